@@ -15,11 +15,16 @@ _PROTECTED |= {".mcp.json", "opencode.json", "opencode.jsonc"}
 class Request:
     kind: rules.Kind
     subjects: tuple[str, ...]
-    """The shell command as the model wrote it, every file that it edits, or the tool's name."""
+    """The shell command as the model wrote it, every file that it edits, every file or folder
+    that it reads or searches, or the tool's name."""
     title: str
     body: str
     """Exactly what is asked for: the command, a diff, or the tool's arguments."""
     language: str = ""
+    leaves_sandbox: bool = False
+    """The command would run outside the agent's own sandbox."""
+    is_filtered: bool = False
+    """A search that shows only names, or from which the driver keeps what is `unreadable`."""
 
 
 @dataclass(frozen=True, slots=True)

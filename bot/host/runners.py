@@ -187,6 +187,7 @@ class Runners:
             site=site,
             permissions=start.permissions,
             is_guest=start.is_guest,
+            deny=start.rules.deny,
             tools=await self._tools.open_for(turn) if traits.converses else None,
             wake=wake,
         )

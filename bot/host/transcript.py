@@ -18,6 +18,7 @@ class Transcript:
         self.tokens = 0
         self.cost: float | None = None
         """In dollars, of this turn alone, like `tokens`."""
+        self.checkout: link.NewCheckout | None = None
         self.is_code = False
         """The answer is a program's plain output, to be shown as a code block."""
         self.has_used_tools = False
@@ -26,6 +27,7 @@ class Transcript:
         self.has_news = False
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()
+        self._usage: list[link.Usage] = []
         self._answer = Answer()
         self._steps: dict[str, link.Step] = {}
         self._plan: tuple[link.Todo, ...] = ()
@@ -34,6 +36,12 @@ class Transcript:
     def touch(self) -> None:
         """The agent has shown a sign of life. Call it for events that change nothing else."""
         self.heard_at = CLOCK.now()
+
+    def count(self, usage: link.Usage) -> None:
+        """Add the tokens of one request, or of several. Call it as soon as they are known."""
+        self.tokens += usage.tokens
+        self._usage.append(usage)
+        self.has_news = True
 
     def write(self, text: str) -> None:
         """Add to the answer."""
@@ -93,4 +101,6 @@ class Transcript:
             plan=self._plan,
             retry=retry,
             refused=self.refused,
+            usage=tuple(self._usage),
+            checkout=self.checkout,
         )

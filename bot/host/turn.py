@@ -13,6 +13,7 @@ from bot.host.permission import Decision, Request
 from bot.host.site import Site
 from bot.host.transcript import Transcript
 from bot.link import messages as link
+from bot.link import rules
 
 _STOPPED = Decision(allow=False, reason="The turn was stopped.")
 
@@ -58,6 +59,21 @@ class Turn(Transcript):
         """Store what resumes this conversation, as early as it can be resumed. None forgets it."""
         self.resume, self.is_fork = token, False
         await self.report(link.Resumable(token=token))
+
+    async def use_model(self, model: str) -> None:
+        """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
+        self.model = model
+
+    async def unreadable(self, folder: str = ".") -> list[str]:
+        """The files and whole folders under this one that the turn may not read, from the top."""
+        return []
+
+    async def screen(self, request: Request) -> Decision:
+        """Check a call before the agent decides whether to ask about it. Allowed means only that
+        nothing forbids it."""
+        if rule := rules.denial(self._rules.deny, request.kind, request.subjects):
+            return Decision(allow=False, reason=f"This workspace's rules forbid it: {rule}")
+        return Decision(allow=True)
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""

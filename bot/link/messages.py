@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from bot.link.repository import Action
 
-VERSION = 3
+VERSION = 4
 LOCAL = "local"
 """The name of the host that the gateway starts on its own machine."""
 UPLOADS = ".crewline-uploads"
@@ -47,7 +47,11 @@ FailureKind = Literal[
     "no_sandbox",
     "conversation_lost",
     "mode_refused",
+    "rule_unenforceable",
+    "call_unseen",
     "over_budget",
+    "no_price",
+    "workspace_removed",
     "outside_roots",
     "not_a_repository",
     "untrusted_repository",
@@ -169,6 +173,31 @@ class Failure(Record, frozen=True):
     output: str = ""
 
 
+class Usage(Record, frozen=True):
+    """Tokens of one model. The four counts do not overlap, and reasoning counts as output."""
+
+    model: str
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+class NewCheckout(Record, frozen=True):
+    """The checkout that was made for a session's first turn."""
+
+    branch: str
+    base: str
+    lacks_unpushed: bool = False
+    """The workspace's folder has commits or changes that are not in the base."""
+    is_fetch_failed: bool = False
+    """The base is the last known state of the remote."""
+
+
 class Result(Record, frozen=True):
     """What a turn has produced, so far or in the end."""
 
@@ -183,6 +212,11 @@ class Result(Record, frozen=True):
     plan: tuple[Todo, ...] = ()
     retry: Retry | None = None
     refused: str = ""
+    usage: tuple[Usage, ...] = ()
+    """`tokens` in detail, as far as the agent gives any, for an estimate of the cost."""
+    is_estimate: bool = False
+    """`cost` is our own, from `usage` and a list of prices."""
+    checkout: NewCheckout | None = None
 
 
 # Commands
@@ -212,6 +246,10 @@ class Start(Record, frozen=True):
     """Those that the gateway runs."""
     has_policy: bool = False
     """The gateway also gets the requests that the mode or a rule would allow."""
+    private: tuple[str, ...] = ()
+    """The bot's own configuration and state, which a guest's turn never reads."""
+    needs_price: bool = False
+    """A budget in money applies, so a model without a known price is refused."""
 
 
 class Steer(Record, frozen=True):

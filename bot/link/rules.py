@@ -20,7 +20,7 @@ from glob import escape
 from pathlib import PurePosixPath
 from typing import Literal
 
-Kind = Literal["run", "edit", "tool"]
+Kind = Literal["run", "edit", "read", "tool"]
 
 MAX_RULE = 200
 _PLAIN = re.compile(r"""[\w @%+=:,./'"-]*""")
@@ -49,7 +49,7 @@ def narrowest(kind: Kind, subjects: Sequence[str]) -> str | None:
 
 def _patterns(rules: Iterable[str], kind: Kind) -> list[str]:
     if kind == "run":
-        return [rule for rule in rules if not rule.startswith(("edit:", "tool:"))]
+        return [rule for rule in rules if not rule.startswith(("edit:", "read:", "tool:"))]
     return [rule[5:].strip() for rule in rules if rule.startswith(f"{kind}:")]
 
 

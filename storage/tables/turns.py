@@ -44,6 +44,8 @@ class Session(Row, table=True):
     agent: str
     seat: str | None = None
     """Its name on its place's team, which it keeps if a fallback takes over from `agent`."""
+    guest: str | None = None
+    """The guest whose own session it is. None for one that members share."""
     driver: str
     permissions: str
     mode_chosen_over: str | None = None
@@ -137,6 +139,10 @@ class Turn(Row, table=True):
     result: bytes | None = None
     tokens: int = Field(default=0, sa_type=BigInteger)
     cost: float | None = None
+    is_estimate: bool = False
+    """We priced its tokens, as its agent reported no cost."""
+    agent: str | None = None
+    """The agent that ran it, which its session may have changed since."""
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None

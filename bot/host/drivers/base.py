@@ -41,6 +41,8 @@ class Launch:
     """
     is_guest: bool = False
     """Rules that the agent's user has saved must not apply, and a prompt must pull in no file."""
+    deny: tuple[str, ...] = ()
+    """The workspace's deny rules, for an agent that must be given them in its own terms."""
     is_aside: bool = False
     """For one question, with no tools, that leaves no conversation behind where that can be."""
     tools: Tools | None = None

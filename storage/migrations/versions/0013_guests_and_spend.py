@@ -1,0 +1,19 @@
+"""A guest's own session; the agent that ran a turn, and whether its cost is an estimate."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0013"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    op.add_column("sessions", sa.Column("guest", sa.String()))
+    op.add_column("turns", sa.Column("agent", sa.String()))
+    op.add_column(
+        "turns", sa.Column("is_estimate", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.execute(
+        "UPDATE turns SET agent = (SELECT agent FROM sessions WHERE id = turns.session_id) "
+        "WHERE started_at IS NOT NULL"
+    )
