@@ -5,26 +5,28 @@ import secrets
 from collections.abc import Awaitable, Callable
 
 from bot.host.drivers.base import Tools
-from bot.host.tools.server import serve
+from bot.host.tools.hook import Hook
+from bot.host.tools.server import Caller, serve
 from bot.host.turn import Turn
 
 
 class ToolAccess:
     def __init__(self) -> None:
         self._tokens: dict[str, str] = {}
-        self._turns: dict[str, Turn] = {}
+        self._callers: dict[str, Caller] = {}
         self._serving: asyncio.Task[tuple[str, Callable[[], Awaitable[None]]]] | None = None
 
     async def open_for(self, turn: Turn) -> Tools:
         if not self._serving:
-            self._serving = asyncio.create_task(serve(self._turns.get))
+            self._serving = asyncio.create_task(serve(self._callers.get))
         url, _ = await asyncio.shield(self._serving)
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
-        self._turns[token] = turn
-        return Tools(url, token, turn.start.tools)
+        caller = self._callers.setdefault(token, Caller(turn, Hook(f"{url}/hook")))
+        caller.turn = turn
+        return Tools(f"{url}/mcp", token, turn.start.tools)
 
     def forget(self, session: str) -> None:
-        self._turns.pop(self._tokens.pop(session, ""), None)
+        self._callers.pop(self._tokens.pop(session, ""), None)
 
     async def close(self) -> None:
         if self._serving:

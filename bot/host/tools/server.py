@@ -1,4 +1,4 @@
-"""The few methods of MCP that tools need, over its streamable HTTP transport, on loopback."""
+"""The few methods of MCP that tools need, and the route for hooks, over HTTP on loopback."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.host.drivers.base import TOOL_SERVER
+from bot.host.tools.hook import HOOK_TOOL, Hook
 from bot.host.tools.registry import ToolError, offered, run
 from bot.host.turn import Turn
 from bot.link.release import version
@@ -20,43 +22,72 @@ if TYPE_CHECKING:
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 KEEP_ALIVE = 15.0
+MAX_REQUEST = 64 * 2**20
+"""A hook sends the whole of a file that is to be written."""
 
 Json = dict[str, Any]
-FindTurn = Callable[[str], Turn | None]
 
 
-async def serve(find_turn: FindTurn) -> tuple[str, Callable[[], Awaitable[None]]]:
+@dataclass(slots=True)
+class Caller:
+    """What a session's token stands for."""
+
+    turn: Turn
+    """The running turn, or else the last."""
+    hook: Hook
+
+
+FindCaller = Callable[[str], Caller | None]
+
+
+async def serve(find_caller: FindCaller) -> tuple[str, Callable[[], Awaitable[None]]]:
     """The server's URL, and how to stop it."""
     from aiohttp import web
 
-    app = web.Application()
-    app.router.add_post("/mcp", partial(_handle, find_turn))
+    app = web.Application(client_max_size=MAX_REQUEST)
+    app.router.add_post("/mcp", partial(_handle_mcp, find_caller))
+    app.router.add_post("/hook", partial(_handle_hook, find_caller))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    return f"http://127.0.0.1:{runner.addresses[0][1]}/mcp", runner.cleanup
+    return f"http://127.0.0.1:{runner.addresses[0][1]}", runner.cleanup
 
 
-async def _handle(find_turn: FindTurn, request: web.Request) -> web.StreamResponse:
+async def _receive(find_caller: FindCaller, request: web.Request) -> tuple[Caller, Json]:
     from aiohttp import web
 
-    turn = find_turn(request.headers.get("Authorization", "").removeprefix("Bearer "))
-    if not turn:
+    caller = find_caller(request.headers.get("Authorization", "").removeprefix("Bearer "))
+    if not caller:
         raise web.HTTPUnauthorized
-    try:
-        message = await request.json()
-    except ValueError:
-        message = None
+    with contextlib.suppress(ValueError):
+        if isinstance(message := await request.json(), dict):
+            return caller, message
+    raise web.HTTPBadRequest(text="Expected one JSON object.")
+
+
+async def _handle_hook(find_caller: FindCaller, request: web.Request) -> web.StreamResponse:
+    caller, call = await _receive(find_caller, request)
+    judging = caller.hook.judge(caller.turn, call)
+    return await _stream(request, "application/json", judging, lambda _: "\n", json.dumps)
+
+
+async def _handle_mcp(find_caller: FindCaller, request: web.Request) -> web.StreamResponse:
+    from aiohttp import web
+
+    caller, message = await _receive(find_caller, request)
+    turn = caller.turn
     match message:
+        case {"id": name, "method": "tools/call", "params": dict(params)} if (
+            params.get("name") == HOOK_TOOL
+        ):
+            return await _stream_result(request, name, params, _call_hook(caller, params))
         case {"id": name, "method": "tools/call", "params": dict(params)}:
-            return await _stream(request, name, params, _call(turn, params))
+            return await _stream_result(request, name, params, _call(turn, params))
         case {"id": name, "method": str(method)}:
             return web.json_response(
                 {"jsonrpc": "2.0", "id": name, **_answer(turn, method, message)}
             )
-        case dict():
-            return web.Response(status=202)
-    raise web.HTTPBadRequest(text="Expected one JSON-RPC message.")
+    return web.Response(status=202)
 
 
 def _answer(turn: Turn, method: str, message: Json) -> Json:
@@ -90,28 +121,55 @@ async def _call(turn: Turn, params: Json) -> Json:
     return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
 
-async def _stream(
+async def _call_hook(caller: Caller, params: Json) -> Json:
+    """Answer in the form of a PreToolUse hook, where an empty object means no objection."""
+    verdict = await caller.hook.judge(caller.turn, params.get("arguments"))
+    veto = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        # A veto without a reason is taken for a broken hook, and the call runs.
+        "permissionDecisionReason": verdict["reason"].strip() or "Denied.",
+    }
+    output = {} if verdict["allow"] else {"hookSpecificOutput": veto}
+    return {"content": [{"type": "text", "text": json.dumps(output)}], "isError": False}
+
+
+async def _stream_result(
     request: web.Request, name: Any, params: Json, call: Awaitable[Json]
+) -> web.StreamResponse:
+    def event(**message: Any) -> str:
+        return f"data: {json.dumps({'jsonrpc': '2.0', **message})}\n\n"
+
+    def beat(count: int) -> str:
+        if (token := (params.get("_meta") or {}).get("progressToken")) is None:
+            return ": waiting\n\n"
+        progress = {"progressToken": token, "progress": count}
+        return event(method="notifications/progress", params=progress)
+
+    return await _stream(
+        request, "text/event-stream", call, beat, lambda result: event(id=name, result=result)
+    )
+
+
+async def _stream(
+    request: web.Request,
+    content_type: str,
+    call: Awaitable[Json],
+    beat: Callable[[int], str],
+    finish: Callable[[Json], str],
 ) -> web.StreamResponse:
     """A call may wait long for a person, and clients give up on a silent request."""
     from aiohttp import web
 
-    async def send(**message: Any) -> None:
-        await response.write(f"data: {json.dumps({'jsonrpc': '2.0', **message})}\n\n".encode())
-
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    response = web.StreamResponse(headers={"Content-Type": content_type})
     work, beats = asyncio.ensure_future(call), 0
-    token = (params.get("_meta") or {}).get("progressToken")
     try:
         with contextlib.suppress(ConnectionError):
             await response.prepare(request)
             while not (await asyncio.wait([work], timeout=KEEP_ALIVE))[0]:
                 beats += 1
-                await response.write(b": waiting\n\n")
-                if token is not None:
-                    progress = {"progressToken": token, "progress": beats}
-                    await send(method="notifications/progress", params=progress)
-            await send(id=name, result=work.result())
+                await response.write(beat(beats).encode())
+            await response.write(finish(work.result()).encode())
     finally:
         work.cancel()
     return response
