@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from bot.host.processes import Process
 from bot.host.site import Site
+from bot.host.tools.hook import Hook
 from bot.host.turn import Turn
 from bot.link.messages import AgentSpec, Conversation, Permissions, ToolSpec
 
@@ -26,6 +27,7 @@ class Tools:
     """For `Authorization: Bearer`. Other users can read a command line, so keep it off that."""
     offered: tuple[ToolSpec, ...] = ()
     """An agent lists its tools once, so a turn that is offered others needs a new runner."""
+    hook: Hook = field(default_factory=Hook, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

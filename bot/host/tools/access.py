@@ -23,7 +23,7 @@ class ToolAccess:
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
         caller = self._callers.setdefault(token, Caller(turn, Hook(f"{url}/hook")))
         caller.turn = turn
-        return Tools(f"{url}/mcp", token, turn.start.tools)
+        return Tools(f"{url}/mcp", token, turn.start.tools, hook=caller.hook)
 
     def forget(self, session: str) -> None:
         self._callers.pop(self._tokens.pop(session, ""), None)
