@@ -99,7 +99,8 @@ class WorkspaceSpec(Record, frozen=True):
     create: bool = False
     root: str | None = None
     """For a repository that was found under a root: the path must still lead inside it."""
-    worktrees: bool = False
+    worktrees: bool | None = False
+    """None where bot.yaml does not say. That is decided before a session's first turn."""
     base: str | None = None
     copy: tuple[str, ...] = ()
     setup: str | None = None
@@ -109,11 +110,20 @@ class WorkspaceSpec(Record, frozen=True):
     """Another machine has its own path for this name. Empty for what only ours can have."""
     start: str | None = None
     """The commit that a flow's checkouts begin at. `base` is then the branch that it is for."""
+    has_clone: bool | None = None
+    """Whether there is a repository for a sandbox to clone. None until the host has been asked."""
+    fork_of: str | None = None
+    """The session whose changes a fork's worktree starts with."""
+
+    @property
+    def has_own_checkout(self) -> bool | None:
+        """None until that is decided."""
+        return self.has_clone if self.sandbox else self.worktrees
 
     @property
     def is_private(self) -> bool:
-        """The session works in a checkout and on a branch of its own."""
-        return self.worktrees or self.sandbox is not None
+        """The session may have a checkout and a branch of its own."""
+        return bool(self.worktrees or self.sandbox)
 
 
 class Step(Record, frozen=True):
@@ -196,6 +206,8 @@ class NewCheckout(Record, frozen=True):
     """The workspace's folder has commits or changes that are not in the base."""
     is_fetch_failed: bool = False
     """The base is the last known state of the remote."""
+    is_fork: bool = False
+    """The base is another session's branch, whose uncommitted changes were copied too."""
 
 
 class Result(Record, frozen=True):
@@ -433,6 +445,13 @@ class FindRepositories(Record, frozen=True):
     """A repository that holds one of these paths is left out."""
 
 
+class InspectWorkspace(Record, frozen=True):
+    """Answered with whether a session can have a checkout of its own there."""
+
+    session: str
+    workspace: WorkspaceSpec
+
+
 class ShowChanges(Record, frozen=True):
     session: str
     workspace: WorkspaceSpec
@@ -459,7 +478,8 @@ class Pushed(Record, frozen=True):
 
 
 class RemoveWorktree(Record, frozen=True):
-    """Answered with a `Kept` if it holds uncommitted or unmerged work, and so stays."""
+    """Answered with a `Kept` if it holds uncommitted or unmerged work, and so stays, or with a
+    `KeptFiles` if it went and held files that git cannot give back."""
 
     session: str
     workspace: WorkspaceSpec
@@ -470,6 +490,13 @@ class RemoveWorktree(Record, frozen=True):
 class Kept(Record, frozen=True):
     path: str
     branch: str
+
+
+class KeptFiles(Record, frozen=True):
+    path: str
+    count: int
+    names: tuple[str, ...]
+    """The first few."""
 
 
 class Aside(Record, frozen=True):
@@ -517,6 +544,7 @@ class Sweep(Record, frozen=True):
 
     uploads_after: float
     homes_after: float
+    kept_files_after: float | None = None
 
 
 class RemoveHome(Record, frozen=True):
@@ -542,6 +570,7 @@ class Abandon(Record, frozen=True):
 Call = (
     PutFile
     | FindRepositories
+    | InspectWorkspace
     | ShowChanges
     | OpenPullRequest
     | RemoveWorktree
