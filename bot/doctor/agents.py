@@ -10,8 +10,8 @@ from bot.config.model import Config
 from bot.doctor import programs
 from bot.doctor.findings import Finding, Level
 from bot.host.drivers.base import LoginCheck
-from bot.link.masking import secrets_among
 from bot.link.messages import Failed
+from bot.link.secret_forms import secrets_among
 
 
 async def check(config: Config, name: str) -> AsyncIterator[Finding]:

@@ -12,12 +12,15 @@ import msgspec
 
 from bot.link import messages as link
 from bot.link.codec import decode, encode
+from bot.link.masking import Mask
 
 log = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, folder: Path, boot: str, send: Callable[[link.Event], None]) -> None:
+    def __init__(
+        self, folder: Path, boot: str, send: Callable[[link.Event], None], mask: Mask | None = None
+    ) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
         for unfinished in folder.glob("*.tmp"):
             unfinished.unlink()
@@ -26,6 +29,7 @@ class Journal:
         self._folder = folder
         self._boot = boot
         self._send = send
+        self._mask = mask or Mask()
         self._last = max(self.kept, default=0)
         self._in_order = asyncio.Lock()
         self._unwritten: set[int] = set()
@@ -34,7 +38,7 @@ class Journal:
         """Returns what was reported, which is the turn's failure if `body` is unreadable."""
         async with self._in_order:
             self._last += 1
-            event = link.Event(seq=self._last, boot=self._boot, turn=turn, body=_checked(body))
+            event = link.Event(self._last, self._boot, turn, self._mask.report(_checked(body)))
             try:
                 await asyncio.to_thread(self._write, event)
             except OSError as error:

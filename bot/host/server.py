@@ -8,8 +8,9 @@ import socket
 import time
 from collections import deque
 from functools import partial
+from pathlib import Path
 
-from bot.host import heir, reaping, uploads
+from bot.host import heir, reaping, uploads, workspace_secrets
 from bot.host.clock import CLOCK
 from bot.host.code import LoadedCode
 from bot.host.journal import Journal
@@ -21,8 +22,9 @@ from bot.host.workspaces import Workspaces
 from bot.link import messages as link
 from bot.link.clock import TICK
 from bot.link.logs import concern, log_through
-from bot.link.masking import Mask, secrets_among
+from bot.link.masking import Mask
 from bot.link.paths import HostPaths
+from bot.link.secret_forms import secrets_among
 from bot.link.wire import PIECE, Wire
 
 PROGRESS_INTERVAL = 0.1
@@ -50,7 +52,7 @@ class Host:
         self._tasks = tasks
         self._mask = Mask()
         log_through(self._mask, logging.StreamHandler())
-        self._journal = Journal(paths.events, self._boot, self._send)
+        self._journal = Journal(paths.events, self._boot, self._send, self._mask)
         workspaces = Workspaces(paths)
         self._tools = ToolAccess()
         self._runners = Runners(paths, workspaces, self._tools, tasks)
@@ -158,6 +160,7 @@ class Host:
         async with asyncio.TaskGroup() as tasks:
             reporter = tasks.create_task(self._report_progress(turn))
             recorder = tasks.create_task(self._report_steps(turn))
+            await self._learn_secrets(turn.start)
             await self._runners.run(turn)
             reporter.cancel()
             recorder.cancel()
@@ -167,6 +170,8 @@ class Host:
             self._finish()
 
     async def _report(self, turn: str, body: link.EventBody) -> None:
+        if isinstance(body, link.Finished) and turn in self._turns:
+            await self._learn_secrets(self._turns[turn][0].start, depth=0)
         kept = await self._journal.report(turn, body)
         if isinstance(kept, link.Finished) and turn in self._turns:
             self._turns[turn][0].end(kept.outcome)
@@ -176,16 +181,31 @@ class Host:
             await asyncio.sleep(max(PROGRESS_INTERVAL, len(self._turns) / MAX_PROGRESS_RATE))
             if turn.has_news and self._wire and not self._wire.is_congested:
                 turn.has_news = False
-                self._wire.send(link.Progress(turn=turn.start.turn, result=turn.preview()))
+                self._wire.send(self._mask.report(link.Progress(turn.start.turn, turn.preview())))
 
     async def _report_steps(self, turn: Turn) -> None:
         while True:
             await asyncio.sleep(STEPS_INTERVAL)
+            if turn.has_used_tools:  # One of them may have written a secret.
+                await self._learn_secrets(turn.start, depth=0)
             if steps := turn.step_log.take_news():
                 await turn.report(link.Stepped(steps))
 
     async def _answer(self, request: link.Request) -> None:
-        self._send(await self._requests.answer(request))
+        response = await self._requests.answer(request)
+        if isinstance(request.call, link.ShowChanges | link.OnRepository):
+            await self._learn_secrets(request.call)
+            response = self._mask.record(response)
+        self._send(response)
+
+    async def _learn_secrets(
+        self,
+        of: link.Start | link.ShowChanges | link.OnRepository,
+        depth: int = workspace_secrets.MAX_DEPTH,
+    ) -> None:
+        """Those in a workspace and in the session's checkout, which the gateway never opens."""
+        folders = Path(of.workspace.path), self._paths.worktrees / of.session
+        self._mask.add(await asyncio.to_thread(workspace_secrets.find, folders, depth))
 
     def _send(self, record: link.ToGateway) -> None:
         if self._wire:

@@ -1,31 +1,29 @@
-"""Keeps known secrets out of chats and logs."""
+"""Keeps known secrets, and well-known forms of keys, out of chats and logs."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, cast
 
+from msgspec.structs import replace
+
+from bot.link import messages as link
+from bot.link import secret_forms
 from bot.link.codec import decode, encode
+from bot.link.secret_forms import STAND_IN
 
 T = TypeVar("T")
 
-STAND_IN = "[secret]"
 MIN_LENGTH = 8
 MIN_PIECE = 4
 ELLIPSIS = "…\n"
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN)(_|$)|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _KEY_IN_LINK = re.compile(r"(#token=|#signin=)[\w-]+")
 
 
 def without_links(text: str) -> str:
     """Spoils the links that open the web chat or the console, whose keys no `Mask` knows."""
     return _KEY_IN_LINK.sub(r"\1…", text)
-
-
-def secrets_among(environ: Mapping[str, str]) -> list[str]:
-    """The values of the variables whose names say so, other than paths to a secret's file."""
-    return [v for name, v in environ.items() if _SECRET_NAME.search(name) and v[:1] not in "/~"]
 
 
 class Mask:
@@ -43,20 +41,23 @@ class Mask:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, STAND_IN)
-        return text
+        return secret_forms.masked(text)
 
     def data(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret.encode(), STAND_IN.encode())
-        return data
+        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def record(self, record: T) -> T:
         """A copy with every string in it masked, or the record itself if it holds no secret."""
-        data = encode(record)
+        data = encode(record).decode()
         quoted = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self._secrets)
-        if not any(each.encode() in data for each in quoted):
+        if not (any(each in data for each in quoted) or secret_forms.may_hold_one(data)):
             return record
-        return decode(encode(self._strings(json.loads(data))), type(record))
+        masked = self._strings(plain := json.loads(data))
+        return record if masked == plain else decode(encode(masked), type(record))
+
+    def report(self, record: T) -> T:
+        """A host's record, also without the parts of secrets that the host's cuts have left."""
+        return cast(T, self._parts(self.record(record)))
 
     def excerpt(self, text: str) -> str:
         """The end of a text that is still growing, in which a secret may be cut on either side."""
@@ -66,7 +67,7 @@ class Mask:
             for size in range(len(secret) - 1, MIN_PIECE - 1, -1):
                 text = text.removesuffix(secret[:size])
                 text = text.removeprefix(secret[-size:]) if head else text
-        return head + text
+        return head + secret_forms.without_cut_ones(text, is_start_cut=bool(head))
 
     def _strings(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -74,3 +75,23 @@ class Mask:
         if isinstance(value, list):
             return [self._strings(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
+
+    def _parts(self, record: object) -> object:
+        match record:
+            case link.Progress(result=result):
+                return replace(record, result=replace(result, text=self.excerpt(result.text)))
+            case link.Event(body=body):
+                return replace(record, body=self._parts(body))
+            case link.ToolCall(data=data):
+                return replace(record, data=self.data(data))
+            case link.Stepped(steps=steps) | link.Finished(steps=steps):
+                return replace(record, steps=tuple(map(self._step, steps)))
+        return record
+
+    def _step(self, step: link.StepRecord) -> link.StepRecord:
+        if len(step.title) == link.MAX_TITLE:
+            step = replace(step, title=self.excerpt(step.title))
+        if step.output_end:
+            end = self.excerpt(ELLIPSIS + step.output_end).removeprefix(ELLIPSIS)
+            step = replace(step, output=self.excerpt(step.output), output_end=end)
+        return step

@@ -18,7 +18,8 @@ from bot.config.source import Source
 from bot.link import bus
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
-from bot.link.masking import Mask, secrets_among
+from bot.link.masking import Mask
+from bot.link.secret_forms import secrets_among
 
 
 def _argv(command: Any) -> Any:
@@ -92,14 +93,10 @@ class Machine:
 
     def masked(self, record: link.ToGateway) -> link.ToGateway:
         """The gateway does not know this machine's secrets, and is not to learn them."""
-        match record := self._mask.record(record):
-            case link.Progress(result=result):
-                return replace(record, result=replace(result, text=self._mask.excerpt(result.text)))
-            case link.Event(body=link.ToolCall() as call):
-                return replace(record, body=replace(call, data=self._mask.data(call.data)))
-        return record
+        return self._mask.report(record)
 
     def _own(self, record: Struct) -> dict[str, Any]:
+        ours = self._file, self._file.with_name(".env"), self.membership.state_dir
         match record:
             case link.AgentSpec():
                 program = self.membership.agents.get(record.name)
@@ -109,8 +106,9 @@ class Machine:
                 path = self.membership.workspaces.get(record.name, _nowhere(record.name))
                 return {"path": str(path), "root": None, "create": False}
             case link.Sandbox():
-                ours = self._file, self._file.with_name(".env"), self.membership.state_dir
                 return {"hidden": tuple(map(str, (*ours, *self.membership.workspaces.values())))}
+            case link.Start():
+                return {"private": tuple(map(str, ours))}
             case link.OpenPullRequest():
                 return {"env": pick(self.environ, FOR_GITHUB)}
         return {}

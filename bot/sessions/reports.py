@@ -117,7 +117,7 @@ def _turn_on(work: Work, host: str, turn_id: str) -> Turn | None:
 
 def _apply_all(work: Work, host: str, events: Sequence[link.Event]) -> None:
     for event in events:
-        _apply(work, host, work.config.mask.record(event))
+        _apply(work, host, work.config.mask.report(event))
     if any(isinstance(event.body, link.Finished) for event in events):
         queue.advance(work)
 

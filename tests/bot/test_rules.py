@@ -1,7 +1,8 @@
 import pytest
 
-from bot.link.masking import Mask, secrets_among
+from bot.link.masking import Mask
 from bot.link.rules import allows, denial, narrowest
+from bot.link.secret_forms import secrets_among
 
 
 @pytest.mark.parametrize(

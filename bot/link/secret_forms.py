@@ -1,0 +1,83 @@
+"""How a secret is recognised: by a variable's name, by its place in a value, or by its form."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote
+
+STAND_IN = "[secret]"
+
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN)(_|$)|(^|_)(PASS|AUTH|SALT|PAT)$|_PWD$|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL",
+    re.IGNORECASE,
+)
+_DEFAULTS = {"password", "postgres", "changeme", "localhost", "development", "production"}
+"""Ordinary words that stand in for a secret on a developer's machine."""
+_RANDOM = re.compile(r"(?=[A-Za-z]{0,64}\d)(?=\d{0,64}[A-Za-z])[A-Za-z0-9]{16}")
+_IN_VALUE = re.compile(
+    r"://[^\s/:@]*:(\S+)@|(?:password|pwd|secret|token|key|sig)=([^\s;&]+)|://(\w{16,})@",
+    re.IGNORECASE,
+)
+
+# No form takes a character that means something to a shell, so none can hide a command.
+_KEY_STARTS = (
+    *("sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
+    *("github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xoxe-", "xapp-", "AIza", "GOCSPX-"),
+    *("ya29.", "npm_", "pypi-", "hf_", "dop_v1_", "shpat_", "gsk_", "xai-"),
+)
+_AWS_STARTS = "AKIA", "ASIA"
+_START = "|".join(map(re.escape, _KEY_STARTS))
+_PEM_LINE = r"(?:(?:\s|\\n)+[-+]?(?:[A-Za-z0-9+/]{40,}=*|[A-Za-z0-9+/]+=+))"
+_PEM_END = r"(?:\s|\\n)+[-+]?[A-Za-z0-9+/]*(?=(?:\s|\\n)+[-+]?-----END)"
+_PLACEHOLDER = r"(?:password|pass|pwd|secret|x+|\*+)@"
+_FORMS = re.compile(
+    rf"(?<![A-Za-z0-9])(?:(?:{_START})(?=[a-z_-]{{0,64}}[A-Z0-9])[\w-]{{20,}}"
+    rf"|(?:{'|'.join(_AWS_STARTS)})[A-Z0-9]{{16}}\b"
+    r"|(?<![_-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"
+    rf"|(?P<login>://[\w.%+-]*:)(?!(?i:{_PLACEHOLDER}))[\w.%+~=!*^,-]+(?=@)"
+    r"|(?P<hook>hooks\.slack\.com/services/)[\w/]{20,}"
+    rf"|(?P<pem>PRIVATE KEY-----){_PEM_LINE}+(?:{_PEM_END})?",
+    re.ASCII,
+)
+_HINTS = *_KEY_STARTS, *_AWS_STARTS, ".eyJ", "@", "hooks.slack.com/", "PRIVATE KEY-----"
+_UNFINISHED = re.compile(
+    rf"(?<![\w-])(?:{_START}|AKIA|ASIA|eyJ)[\w.-]*\Z|(?P<login>://[\w.%+-]*:)[^\s/@]+\Z", re.ASCII
+)
+_REST_OF_PEM = re.compile(r"\A[A-Za-z0-9+/]*(?:\s+[A-Za-z0-9+/]{60,76}(?=\s)){2,}(?:\s+\S+=)?")
+
+
+def secrets_among(environ: Mapping[str, str]) -> list[str]:
+    """The values whose names say so, other than paths, and the passwords inside any value."""
+    named = [v for name, v in environ.items() if _SECRET_NAME.search(name) and not _is_path(v)]
+    return [*named, *(each for value in environ.values() for each in _passwords_in(value))]
+
+
+def secrets_of_dotenv(values: Mapping[str, str]) -> list[str]:
+    """Such a file is made for secrets, so whatever looks random is one too, under any name."""
+    tokens = (v for v in values.values() if _RANDOM.search(v) and not _is_path(v))
+    return [each for each in (*secrets_among(values), *tokens) if each.lower() not in _DEFAULTS]
+
+
+def may_hold_one(text: str) -> bool:
+    """Much quicker than `masked`."""
+    return any(hint in text for hint in _HINTS)
+
+
+def masked(text: str) -> str:
+    """Without well-known forms of keys, and passwords in URLs."""
+    return _FORMS.sub(rf"\g<login>\g<hook>\g<pem>{STAND_IN}", text) if may_hold_one(text) else text
+
+
+def without_cut_ones(text: str, *, is_start_cut: bool) -> str:
+    """For an excerpt, at whose edges a key is too short to be recognised."""
+    text = _REST_OF_PEM.sub(STAND_IN, text) if is_start_cut else text
+    return text[:-500] + _UNFINISHED.sub(r"\g<login>", text[-500:])
+
+
+def _is_path(value: str) -> bool:
+    return value.startswith(("/", "~")) and ("." in value or not _RANDOM.search(value))
+
+
+def _passwords_in(value: str) -> Iterator[str]:
+    for found in _IN_VALUE.finditer(value):
+        password = found[1] or found[2] or found[3]
+        yield from {password, unquote(password)}
