@@ -38,7 +38,7 @@ from bot.sessions.reports import Reports, wake_host
 from bot.triggers.service import run_triggers
 from bot.waking import run_waking, set_clock
 from connectors.network import Network
-from storage import marks, outbox
+from storage import marks, outbox, rules
 from storage.errors import StorageError
 from storage.writer import Database
 
@@ -203,6 +203,7 @@ def _pick_up(work: Work, *, is_first: bool) -> None:
     for row in outbox.unsettled(work.db):
         if courier := work.hub.couriers.get(row.bot):
             work.then(courier.offer, row, may_be_sent=True)
+    rules.follow_renames(work.db, {n: str(w.path) for n, w in work.config.workspaces.items()})
     pairing.offer_codes(work)
     episodes.review(work)
     work.hub.plugins.pick_up(work)

@@ -11,7 +11,7 @@ from storage.paging import Page, Span, page
 from storage.tables import AccessRequest, AuditEntry, Grant, Inbound, Outbound, Session, Turn
 from storage.tables.console import TurnStep
 from storage.tables.schedules import Schedule
-from storage.turns import UNFINISHED
+from storage.turns import SUMS, UNFINISHED
 
 SEARCHED_SESSIONS = 100
 SEARCHED_TURNS = 100
@@ -150,9 +150,8 @@ def first_turn_since(db: Db, day: str) -> int | None:
 
 def spend_from(db: Db, bot: str | None, seq: int) -> tuple[list[Any], int | None]:
     """The sums of the next few turns that started, and the turn to go on from."""
-    groups = col(Turn.day), col(Session.bot), col(Turn.asker), col(Session.agent)
-    sums = func.count(), func.sum(Turn.tokens), func.sum(Turn.cost), func.count(col(Turn.cost))
-    query = select(*groups, *sums).join_from(Turn, Session).group_by(*groups)
+    groups = col(Turn.day), col(Session.bot), col(Turn.asker), col(Turn.agent)
+    query = select(*groups, *SUMS).join_from(Turn, Session).group_by(*groups)
     these = col(Turn.seq) >= seq, col(Turn.seq) < seq + SUMMED_TURNS
     rows = db.execute(query.where(*these, col(Turn.started_at).is_not(None))).all()
     following = db.scalar(select(func.min(Turn.seq)).where(col(Turn.seq) >= seq + SUMMED_TURNS))

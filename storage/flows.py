@@ -7,6 +7,7 @@ from sqlmodel import col, func, select
 
 from storage.tables import Turn
 from storage.tables.flows import Flow
+from storage.turns import SUMS
 
 SOURCE = "flow:"
 """With a flow's id, how the source of each of its turns begins."""
@@ -36,8 +37,8 @@ def open_for(db: Db, kind: str, session_id: str) -> Flow | None:
     return db.exec(_OPEN.where(Flow.kind == kind, Flow.session_id == session_id)).first()
 
 
-def spend(db: Db, sources: Collection[str]) -> tuple[int, float | None]:
-    """The tokens and the cost of the turns with these sources."""
-    sums = select(func.sum(Turn.tokens), func.sum(Turn.cost))
-    tokens, cost = db.exec(sums.where(col(Turn.source).in_(sources))).one()
-    return tokens or 0, cost
+def spend(db: Db, sources: Collection[str]) -> tuple[int, float | None, bool]:
+    """The tokens and the cost of the turns with these sources, and whether it is an estimate."""
+    query = select(*SUMS).where(col(Turn.source).in_(sources))
+    _, tokens, cost, _, estimated = db.exec(query).one()
+    return tokens or 0, cost, estimated > 0

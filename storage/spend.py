@@ -9,10 +9,10 @@ from sqlmodel import col, func, or_, select
 
 from storage.prepared import Lookup
 from storage.tables import Budget, Room, Session, Turn
-from storage.turns import UNSTARTED
+from storage.turns import SUMS, UNSTARTED
 
 _BUDGETS = Lookup(Budget, Budget.bot == bindparam("bot"))
-_COLUMNS: dict[str, Any] = {"person": Turn.asker, "agent": Session.agent, "day": Turn.day}
+_COLUMNS: dict[str, Any] = {"person": Turn.asker, "agent": Turn.agent, "day": Turn.day}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,8 @@ class Spend:
     tokens: int = 0
     dollars: float = 0
     priced_turns: int = 0
-    """Those whose agent reported a cost."""
+    """Those whose cost is known or estimated."""
+    is_estimate: bool = False
 
 
 def by(
@@ -38,12 +39,11 @@ def by(
     filters += [Turn.asker == person] if person else []
     born_there = select(Room.chat).where(Room.bot == bot, Room.born_in == chat)
     filters += [or_(Session.chat == chat, col(Session.chat).in_(born_there))] if chat else []
-    sums: Any = func.count(), func.sum(Turn.tokens), func.sum(Turn.cost), func.count(col(Turn.cost))
-    query = select(_COLUMNS[column], *sums).select_from(Turn).join(Session)
+    query = select(_COLUMNS[column], *SUMS).select_from(Turn).join(Session)
     query = query.where(col(Turn.started_at).is_not(None), *filters).group_by(_COLUMNS[column])
     return {
-        name: Spend(turns, tokens, dollars or 0, priced)
-        for name, turns, tokens, dollars, priced in db.exec(query)
+        name: Spend(turns, tokens, dollars or 0, priced, estimated > 0)
+        for name, turns, tokens, dollars, priced, estimated in db.exec(query)
     }
 
 

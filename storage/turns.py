@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import Session as Db
-from sqlmodel import col, func, select, update
+from sqlmodel import case, col, func, select, update
 
 from storage.prepared import ByKey, Lookup, Statement, among
 from storage.tables import Approval, Session, ToolCall, Turn, TurnState, Verdict
@@ -46,6 +46,15 @@ _MOVES = {
 }
 _ADD = Statement(insert(Turn).inline())
 _SEQ = Statement(select(Turn.seq).where(Turn.id == bindparam("id")))
+
+SUMS: Any = (
+    func.count(col(Turn.started_at)),
+    func.sum(Turn.tokens),
+    func.sum(Turn.cost),
+    func.count(col(Turn.cost)),
+    func.count(case((col(Turn.is_estimate), 1))),
+)
+"""Started turns, their tokens and cost, how many have a cost, and how many an estimated one."""
 
 
 def add(db: Db, turn: Turn) -> None:
@@ -107,6 +116,11 @@ def merged_into(db: Db, turn_id: str) -> list[Turn]:
     return [each for each in _MERGED.all(db, id=turn_id) if each.state == "merged"]
 
 
+def with_files(db: Db, session_id: str) -> tuple[str, ...]:
+    """The ids of a session's turns that came with files."""
+    return tuple(db.exec(select(Turn.id).where(Turn.session_id == session_id, col(Turn.has_files))))
+
+
 def last_started(db: Db, session_id: str, *, limit: int) -> list[Turn]:
     mine = select(Turn).where(Turn.session_id == session_id, col(Turn.started_at).is_not(None))
     return list(db.exec(mine.order_by(col(Turn.started_at).desc()).limit(limit)))[::-1]
@@ -129,11 +143,11 @@ def unfinished_of(db: Db, bot: str, asker: str) -> list[Turn]:
     return list(db.exec(theirs.where(col(Turn.state).in_(UNFINISHED))))
 
 
-def totals(db: Db, session_id: str) -> tuple[int, int, float | None]:
-    """A session's started turns, tokens and cost."""
-    sums = select(func.count(col(Turn.started_at)), func.sum(Turn.tokens), func.sum(Turn.cost))
-    count, tokens, cost = db.exec(sums.where(Turn.session_id == session_id)).one()
-    return count, tokens or 0, cost
+def totals(db: Db, session_id: str) -> tuple[int, int, float | None, bool]:
+    """A session's started turns, tokens and cost, and whether that is an estimate."""
+    query = select(*SUMS).where(Turn.session_id == session_id)
+    count, tokens, cost, _, estimated = db.exec(query).one()
+    return count, tokens or 0, cost, estimated > 0
 
 
 def approvals(db: Db, turn_id: str) -> list[Approval]:

@@ -67,6 +67,6 @@ def _session_lines(call: Call, session: Session) -> Iterator[str]:
         yield words.markdown("status.idle")
     if checkouts.may_collide(call.work, session):
         yield words.markdown("turn.shared_checkout")
-    count, tokens, cost = turns.totals(db, session.id)
-    totals = " · ".join((str(count), *words.spend(tokens, cost)))
+    count, tokens, cost, is_estimate = turns.totals(db, session.id)
+    totals = " · ".join((str(count), *words.spend(tokens, cost, is_estimate)))
     yield words.markdown("status.totals", totals=totals)

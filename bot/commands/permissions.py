@@ -97,7 +97,9 @@ def _edit(
     if action != "remove":
         if len(rules.of(db, workspace)) >= MAX_RULES:
             raise Refusal("too_many_rules", limit=MAX_RULES)
-        db.merge(WorkspaceRule(workspace=workspace, rule=rule, effect=action))
+        configured = call.work.config.workspaces.get(workspace)
+        path = str(configured.path) if configured else None
+        db.merge(WorkspaceRule(workspace=workspace, rule=rule, effect=action, path=path))
     elif stored:
         db.delete(stored)
     elif session and rule in (remembered := session.rules.splitlines()):

@@ -9,7 +9,7 @@ from bot.commands.registry import Reply, command
 from bot.roles import Role
 from bot.router import budgets
 from bot.router.call import Call
-from bot.words import Markdown, Words, bullets, code, money
+from bot.words import Markdown, Words, bullets, code
 from connectors.markdown import literal
 from storage import spend
 from storage.tables import Budget
@@ -103,6 +103,7 @@ def _table(words: Words, column: str, rows: dict[str, spend.Spend]) -> str:
 def _cost(words: Words, row: spend.Spend) -> str:
     if not row.priced_turns:
         return words.plain("usage.no_cost")
+    cost = words.cost(row.dollars, row.is_estimate)
     if unpriced := row.turns - row.priced_turns:
-        return words.plain("usage.part_cost", cost=money(row.dollars), count=unpriced)
-    return money(row.dollars)
+        return words.plain("usage.part_cost", cost=cost, count=unpriced)
+    return cost

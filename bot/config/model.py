@@ -38,11 +38,14 @@ from bot.config.fields import (
 from bot.config.flows import Flows
 from bot.config.keeping import CatchUp, Retention
 from bot.config.plugins import Plugins
+from bot.config.prices import Price
 from bot.config.schedules import DeclaredSchedule
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
-from bot.link.masking import Mask, secrets_among
+from bot.link.masking import Mask
+from bot.link.messages import Price as PriceSpec
 from bot.link.messages import Sandbox, WorkspaceSpec
+from bot.link.secret_forms import secrets_among
 
 WEB = "web"
 """The name of the built-in web chat's bot."""
@@ -114,6 +117,7 @@ class Config(Section):
     when_busy: Annotated[WhenBusy, AnyCase] = "queue"
     agents: Annotated[dict[str, Agent], BeforeValidator(with_presets)] = Field(default={})
     default_agent: str | None = None
+    prices: dict[str, Price] = Field(default={})
     workspaces: dict[str, Workspace]
     default_workspace: str | None = None
     repos: Repos = Repos()
@@ -257,6 +261,10 @@ class Config(Section):
         return {name: value for name, value in self.environ.items() if value not in credentials}
 
     @property
+    def price_list(self) -> dict[str, PriceSpec]:
+        return {model: price.spec for model, price in self.prices.items()}
+
+    @property
     def mask(self) -> Mask:
         return self._mask
 
@@ -280,6 +288,11 @@ class Config(Section):
     def private_paths(self) -> list[Path]:
         """What no workspace should hold."""
         return [self.state_dir, *filter(Path.exists, [self.path.with_name(".env").resolve()])]
+
+    @property
+    def own_paths(self) -> tuple[Path, ...]:
+        """The bot's state and configuration."""
+        return self.state_dir, self.path.resolve(), self.path.with_name(".env").resolve()
 
     @property
     def path(self) -> Path:
@@ -306,8 +319,8 @@ class Config(Section):
     def sandbox_for(self, agent: Agent) -> Sandbox | None:
         if not agent.sandbox:
             return None
-        ours = self.state_dir, self.path.resolve(), self.path.with_name(".env").resolve()
-        hidden = *ours, *(each.path for each in self.workspaces.values()), *self.repos.roots
+        workspaces = (each.path for each in self.workspaces.values())
+        hidden = *self.own_paths, *workspaces, *self.repos.roots
         return Sandbox(mounts=(*agent.traits.login, *agent.mounts), hidden=tuple(map(str, hidden)))
 
     def local(self, when: float) -> datetime:

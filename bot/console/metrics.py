@@ -115,7 +115,7 @@ class _Scrape:
         for name, text, labels in (
             ("turns", "Turns that have ended.", ["bot", "agent", "state"]),
             ("tokens", "Tokens that ended turns used.", ["bot", "agent"]),
-            ("cost_dollars", "What ended turns cost, where agents say.", ["bot", "agent"]),
+            ("cost_dollars", "What ended turns cost, as reported or estimated.", ["bot", "agent"]),
         ):
             counter = core.CounterMetricFamily(f"crewline_{name}", text, labels=labels)
             for key, value in tallies.items():

@@ -131,6 +131,7 @@ def _turn(session: Session, words: Words, work: Work, turn: Turn) -> Json:
         "model": result.model,
         "tokens": result.tokens,
         "cost": result.cost,
+        "is_estimate": result.is_estimate,
         "created_at": turn.created_at,
         "started_at": turn.started_at,
         "ended_at": turn.ended_at,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import date, timedelta
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,7 +16,18 @@ from storage import console
 
 MAX_DAYS = 366
 MAX_ROWS = 100
-HEADINGS = ("day", "bot", "person", "name", "agent", "turns", "tokens", "cost_usd", "priced_turns")
+HEADINGS = (
+    "day",
+    "bot",
+    "person",
+    "name",
+    "agent",
+    "turns",
+    "tokens",
+    "cost_usd",
+    "priced_turns",
+    "estimated_turns",
+)
 
 
 class _Group(NamedTuple):
@@ -32,13 +43,15 @@ class _Sum:
     tokens: int = 0
     cost: float = 0
     priced_turns: int = 0
-    """Those whose agent reported a cost."""
+    """Those whose cost is known or estimated."""
+    estimated_turns: int = 0
 
-    def add(self, turns: int, tokens: int, cost: float | None, priced_turns: int) -> None:
+    def add(self, turns: int, tokens: int, cost: float | None, priced: int, estimated: int) -> None:
         self.turns += turns
         self.tokens += int(tokens)
         self.cost += cost or 0
-        self.priced_turns += priced_turns
+        self.priced_turns += priced
+        self.estimated_turns += estimated
 
 
 async def usage(view: View) -> Json:
@@ -70,7 +83,8 @@ async def spreadsheet(view: View) -> web.Response:
     rows = (
         (
             *(day, bot, who, names[bot, who], agent),
-            *(n.turns, n.tokens, round(n.cost, 6) if n.priced_turns else "", n.priced_turns),
+            *(n.turns, n.tokens, round(n.cost, 6) if n.priced_turns else ""),
+            *(n.priced_turns, n.estimated_turns),
         )
         for (day, bot, who, agent), n in sorted(sums.items())
     )
@@ -99,7 +113,7 @@ async def _collect(view: View) -> tuple[list[str], dict[_Group, _Sum]]:
 def _by(sums: dict[_Group, _Sum], key: Callable[[_Group], Any]) -> dict[Any, _Sum]:
     totals: dict[Any, _Sum] = defaultdict(_Sum)
     for group, each in sums.items():
-        totals[key(group)].add(each.turns, each.tokens, each.cost, each.priced_turns)
+        totals[key(group)].add(*astuple(each))
     return totals
 
 

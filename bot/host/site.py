@@ -29,6 +29,13 @@ class Site:
         is_hidden = self.sandbox and self.sandbox.hides(found, inside=top)
         return found.relative_to(top) if found.is_relative_to(top) and not is_hidden else None
 
+    def names_of(self, path: str | Path) -> list[str]:
+        """A path as it is written, then with links followed. Each from the top, if it is inside."""
+        written, inside = Path(os.path.normpath(self.folder / path)), self.relative(str(path))
+        is_below = written.is_relative_to(self.folder)
+        first = written.relative_to(self.folder) if is_below else written
+        return [str(first), str(inside or real(self.folder / path))]
+
     def read(self, path: str, *, limit: int) -> bytes:
         """A regular file inside the folder, on the agent's word. Blocks, and raises `OSError`."""
         if (inside := self.relative(path)) is None:

@@ -27,7 +27,7 @@ class Transcript:
         self.has_news = False
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()
-        self._usage: list[link.Usage] = []
+        self._usage: dict[str, link.Usage] = {}
         self._answer = Answer()
         self._steps: dict[str, link.Step] = {}
         self._plan: tuple[link.Todo, ...] = ()
@@ -40,7 +40,7 @@ class Transcript:
     def count(self, usage: link.Usage) -> None:
         """Add the tokens of one request, or of several. Call it as soon as they are known."""
         self.tokens += usage.tokens
-        self._usage.append(usage)
+        self._usage[usage.model] = self._usage.get(usage.model, link.Usage(usage.model)) + usage
         self.has_news = True
 
     def write(self, text: str) -> None:
@@ -101,6 +101,6 @@ class Transcript:
             plan=self._plan,
             retry=retry,
             refused=self.refused,
-            usage=tuple(self._usage),
+            usage=tuple(self._usage.values()),
             checkout=self.checkout,
         )

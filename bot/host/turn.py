@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from bot.host import permission
 from bot.host.permission import Decision, Request
+from bot.host.read_scope import ReadScope
 from bot.host.site import Site
 from bot.host.transcript import Transcript
+from bot.host.vetoes import veto
 from bot.link import messages as link
-from bot.link import rules
+from bot.link import prices
 
+_NO_OBJECTION = Decision(allow=True)
 _STOPPED = Decision(allow=False, reason="The turn was stopped.")
 
 
@@ -48,6 +51,9 @@ class Turn(Transcript):
         self.added: list[str] = []
         """The texts of those that it took."""
         self._rules = start.rules
+        self._scope: ReadScope | None = None
+        self._screened: dict[Request, bool] = {}
+        """What the policies have judged, and whether it needs nobody's permission any more."""
         self._waits: dict[str, asyncio.Future[Decision]] = {}
 
     @property
@@ -62,36 +68,49 @@ class Turn(Transcript):
 
     async def use_model(self, model: str) -> None:
         """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
-        self.model = model
+        self.model, start = model, self.start
+        if start.needs_price and not await asyncio.to_thread(prices.is_known, model, start.prices):
+            raise link.Failed("no_price", model or start.agent.name)
+
+    async def may_read(self, path: str) -> bool:
+        return not await asyncio.to_thread((await self._read_scope()).objection, path)
 
     async def unreadable(self, folder: str = ".") -> list[str]:
         """The files and whole folders under this one that the turn may not read, from the top."""
-        return []
+        if not (scope := await self._read_scope()).is_limited:
+            return []
+        found = await asyncio.to_thread(scope.unreadable, self.site.folder / folder)
+        return [self.site.names_of(path)[0] for path in found]
 
     async def screen(self, request: Request) -> Decision:
-        """Check a call before the agent decides whether to ask about it. Allowed means only that
-        nothing forbids it."""
-        if rule := rules.denial(self._rules.deny, request.kind, request.subjects):
-            return Decision(allow=False, reason=f"This workspace's rules forbid it: {rule}")
-        return Decision(allow=True)
+        """Check a call before the agent decides whether to ask about it.
+
+        Allowed means only that nothing forbids it, and the agent may still `ask`.
+        """
+        self._screened.pop(request, None)
+        settled = await self._settle(request)
+        if settled and not settled.allow:
+            return settled
+        if not settled and (self.start.is_guest or permission.is_delicate(request, self.site)):
+            decision = await self._refer(request, is_allowed=False)
+        elif self.start.has_policy and request.kind != "read":
+            decision = await self._refer(request, is_allowed=bool(settled), is_screening=True)
+        else:
+            return _NO_OBJECTION
+        if decision.allow:
+            self._screened[request] = bool(settled) or not decision.is_passed
+        return decision
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
-        if self.ending.done():
-            return _STOPPED
-        settled = permission.settle(request, self.start.permissions, self._rules, self.site)
-        if settled and not settled.allow:
-            self.refused = " ".join(request.subjects)[:200]
+        settled = await self._settle(request)
+        is_plain_read = request.kind == "read" and permission.is_inside(request, self.site)
+        if settled and not (settled.allow and self.start.has_policy and not is_plain_read):
             return settled
-        if settled and not self.start.has_policy:
-            return settled
-        rule = None if self.start.is_guest else permission.rule_for(request, self.site)
-        name, facts = secrets.token_hex(8), None
-        if self.start.has_policy:
-            facts = permission.facts(request, self.site, bool(settled), self.start.is_guest)
-        return await self._put(
-            link.Asked(name, request.title, request.body, request.language, rule, facts=facts)
-        )
+        was_allowed = self._screened.pop(request, None)
+        if was_allowed or (settled and was_allowed is not None):
+            return _NO_OBJECTION
+        return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
 
     async def question(
         self, text: str, options: Sequence[str] = (), *, is_multiple: bool = False
@@ -111,7 +130,8 @@ class Turn(Transcript):
     def decide(self, command: link.Decide) -> None:
         if command.rule:
             self._rules = replace(self._rules, allow=(*self._rules.allow, command.rule))
-        self._resolve(command.approval, Decision(command.allow, command.reason, command.answers))
+        decision = Decision(command.allow, command.reason, command.answers, command.is_passed)
+        self._resolve(command.approval, decision)
 
     def answer_tool(self, command: link.ToolAnswer) -> None:
         self._resolve(command.call, Decision(not command.is_error, command.text))
@@ -122,6 +142,47 @@ class Turn(Transcript):
         self.hurry.set()
         for name in self._waits:
             self._resolve(name, _STOPPED)
+
+    async def _read_scope(self) -> ReadScope:
+        self._scope = self._scope or await ReadScope.of(self.start, self.site)
+        return self._scope
+
+    async def _settle(self, request: Request) -> Decision | None:
+        """None means that neither a rule nor the mode has an answer."""
+        reason = None
+        if self.start.is_guest or self._rules.deny:
+            reason = await asyncio.to_thread(veto, request, await self._read_scope())
+        if self.ending.done():
+            return _STOPPED
+        settled = permission.settle(request, self.start.permissions, self._rules, self.site)
+        settled = Decision(allow=False, reason=reason) if reason else settled
+        if settled and not settled.allow:
+            self.refused = " ".join(request.subjects).replace(f"{self.site.folder}/", "")[:200]
+        return settled
+
+    async def _refer(
+        self,
+        request: Request,
+        *,
+        is_allowed: bool,
+        is_screening: bool = False,
+        is_judged: bool = False,
+    ) -> Decision:
+        """To the policies, unless they have judged it, and then to a person if it needs one."""
+        facts, is_guest = None, self.start.is_guest
+        if self.start.has_policy and not is_judged:
+            facts = permission.facts(request, self.site, is_allowed, is_guest)
+            facts = replace(facts, is_screening=is_screening)
+        asked = link.Asked(
+            approval=secrets.token_hex(8),
+            title=request.title,
+            body=request.body,
+            language=request.language,
+            rule=None if is_guest else permission.rule_for(request, self.site),
+            facts=facts,
+            leaves_sandbox=request.leaves_sandbox,
+        )
+        return await self._put(asked)
 
     async def _put(self, asked: link.Asked) -> Decision:
         try:

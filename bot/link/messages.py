@@ -11,9 +11,11 @@ A gateway must understand older hosts while they finish their turns, and it stor
 records. So add kinds and fields with defaults, never change one, and raise VERSION.
 """
 
+from operator import add
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from bot.link.repository import Action
 
@@ -196,6 +198,18 @@ class Usage(Record, frozen=True):
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.model, *map(add, astuple(self)[1:], astuple(other)[1:]))
+
+
+class Price(Record, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
 
 class NewCheckout(Record, frozen=True):
     """The checkout that was made for a session's first turn."""
@@ -260,8 +274,11 @@ class Start(Record, frozen=True):
     """The gateway also gets the requests that the mode or a rule would allow."""
     private: tuple[str, ...] = ()
     """The bot's own configuration and state, which a guest's turn never reads."""
+    uploads: tuple[str, ...] = ()
+    """For a guest's turn: the turns whose attached files it may read."""
     needs_price: bool = False
     """A budget in money applies, so a model without a known price is refused."""
+    prices: dict[str, Price] = {}
 
 
 class Steer(Record, frozen=True):
@@ -296,6 +313,8 @@ class Decide(Record, frozen=True):
     """To allow from now on."""
     answers: tuple[str, ...] = ()
     """To a question."""
+    is_passed: bool = False
+    """No policy objected, and nobody was asked."""
 
 
 class Release(Record, frozen=True):
@@ -336,6 +355,8 @@ class Facts(Record, frozen=True):
     """By the mode or a rule."""
     rules_apply: bool
     """A rule could have allowed it."""
+    is_screening: bool = False
+    """The agent has not asked, so a person is asked only if a policy says so."""
 
 
 class Asked(Record, frozen=True):
@@ -350,6 +371,7 @@ class Asked(Record, frozen=True):
     is_multiple: bool = False
     facts: Facts | None = None
     """For a request of a turn that `has_policy`."""
+    leaves_sandbox: bool = False
 
 
 class ToolCall(Record, frozen=True):

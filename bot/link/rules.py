@@ -1,56 +1,78 @@
 """Rules that answer a request for permission without asking anyone.
 
-| Rule             | Stands for                                                     |
-|------------------|----------------------------------------------------------------|
-| `git status`     | exactly that command                                           |
-| `git log *`      | that command with any further plain arguments                  |
-| `edit:src/*`     | changes to these files of the workspace; `*` crosses folders   |
-| `tool:NAME`      | any other tool, by the agent's name for it; `*` works          |
+| Rule                  | Stands for                                                     |
+|-----------------------|----------------------------------------------------------------|
+| `git status`          | exactly that command                                           |
+| `git log *`           | that command with any further plain arguments                  |
+| `unsandboxed:COMMAND` | such a command, run outside the agent's own sandbox            |
+| `edit:src/*`          | changes to these files of the workspace; `*` crosses folders   |
+| `read:*.env`          | reading these files, with a tool, a search or a command        |
+| `tool:NAME`           | any other tool, by the agent's name for it; `*` works          |
 
 Allowing is strict, and never covers a chain, a redirection or an expansion that the rule does not
-spell out. Denying is generous: the rule's words anywhere in the command are enough, and
-there a `*` also works inside a word.
+spell out. Denying is generous: the rule's words anywhere in the command are enough, and there a `*`
+also works inside a word. A denied path is found in any case, and with all that is under it.
 """
 
+import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import PurePosixPath
 from typing import Literal
 
 Kind = Literal["run", "edit", "read", "tool"]
+Prefix = Kind | Literal["unsandboxed"]
 
 MAX_RULE = 200
+FORBIDDEN = "This workspace's rules forbid it: {rule}"
 _PLAIN = re.compile(r"""[\w @%+=:,./'"-]*""")
+_PREFIXED = re.compile(r"(edit|read|tool|unsandboxed):\s*(.*?)\s*", re.IGNORECASE | re.DOTALL)
+_COMMANDS = "run", "unsandboxed"
 
 
-def allows(rules: Iterable[str], kind: Kind, subjects: Sequence[str]) -> bool:
-    patterns = _patterns(rules, kind)
-    covers = _covers_command if kind == "run" else fnmatchcase
-    return bool(subjects) and all(any(covers(s, p) for p in patterns) for s in subjects)
+def allows(rules: Iterable[str], kind: Prefix, subjects: Sequence[str]) -> bool:
+    found = patterns(rules, kind)
+    covers = _covers_command if kind in _COMMANDS else fnmatchcase
+    return bool(subjects) and all(any(covers(s, p) for p in found) for s in subjects)
 
 
-def denial(rules: Iterable[str], kind: Kind, subjects: Sequence[str]) -> str | None:
+def denial(rules: Iterable[str], kind: Prefix, subjects: Sequence[str]) -> str | None:
     """The pattern that denies any of the subjects."""
-    touches = _touches_command if kind == "run" else fnmatchcase
-    return next((p for p in _patterns(rules, kind) if any(touches(s, p) for s in subjects)), None)
+    touches: Callable[[str, str], bool] = _touches_command if kind in _COMMANDS else _touches_path
+    touches = fnmatchcase if kind == "tool" else touches
+    return next((p for p in patterns(rules, kind) if any(touches(s, p) for s in subjects)), None)
 
 
-def narrowest(kind: Kind, subjects: Sequence[str]) -> str | None:
+def narrowest(kind: Prefix, subjects: Sequence[str]) -> str | None:
     """A rule for this one command or file. A whole tool is too much to allow with one click."""
     if kind == "tool" or len(subjects) != 1:
         return None
-    rule = f"edit:{escape(subjects[0])}" if kind == "edit" else subjects[0].strip()
+    rule = subjects[0].strip() if kind in _COMMANDS else escape(subjects[0])
+    rule = rule if kind == "run" else f"{kind}:{rule}"
     is_narrow = not rule.endswith(" *") and allows([rule], kind, subjects)
     return rule if is_narrow and len(rule) <= MAX_RULE and "\n" not in rule else None
 
 
-def _patterns(rules: Iterable[str], kind: Kind) -> list[str]:
+def patterns(rules: Iterable[str], kind: Prefix) -> list[str]:
+    """The rules of one kind, without their prefix."""
+    split = ((rule, _PREFIXED.fullmatch(rule)) for rule in rules)
     if kind == "run":
-        return [rule for rule in rules if not rule.startswith(("edit:", "read:", "tool:"))]
-    return [rule[5:].strip() for rule in rules if rule.startswith(f"{kind}:")]
+        return [rule for rule, prefixed in split if not prefixed]
+    found = [each[2] for _, each in split if each and each[1].lower() == kind]
+    return [*map(os.path.expanduser, found)] if kind in ("edit", "read") else found
+
+
+def _touches_path(path: str, pattern: str) -> bool:
+    """A bare name counts in every folder. So does any pattern outside the workspace, where the
+    folder that a worktree was made from has the same files."""
+    path, pattern = path.casefold(), pattern.casefold().removeprefix("./").rstrip("/") or "*"
+    is_anywhere = path.startswith("/") or "/" not in pattern or pattern.startswith("**/")
+    pattern = pattern.removeprefix("**/")
+    wanted = pattern, *([f"*/{pattern}"] if is_anywhere else [])
+    return any(fnmatchcase(f"{path}/", each + below) for each in wanted for below in ("", "/*"))
 
 
 def _covers_command(command: str, pattern: str) -> bool:

@@ -67,9 +67,9 @@ class Request:
 
     turn: Turn
     kind: str
-    """`run`, `edit` or `tool`."""
+    """`run`, `edit`, `tool`, or `read` for a file outside the workspace."""
     subjects: tuple[str, ...]
-    """The shell command, each file that it edits, or the tool's name."""
+    """The shell command, each file that it edits or reads, or the tool's name."""
     body: str
     """Exactly what is asked for: the command, a diff, or the tool's arguments."""
     is_allowed: bool

@@ -10,6 +10,8 @@ from storage.tables import Session
 
 
 def require(call: Call, session: Session, *, askers: Collection[str]) -> None:
+    if orders.is_workspace_removed(call.work.config, session):
+        raise Refusal("workspace_removed", workspace=session.workspace)
     if not (workspace := orders.workspace_of(call.work.config, session)):
         return
     if not workspace.self_approval and call.sender.id in askers:

@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from bot.alerts import episodes
 from bot.delivery import outgoing
 from bot.hub import Place, Work
+from bot.link import messages as link
+from bot.link import prices
 from bot.link.codec import decode
 from bot.words import Words, money
 from storage import alerts, chats, spend
@@ -19,13 +23,15 @@ WARN_AT = 0.8
 class Reading:
     budget: Budget
     used: float
+    is_estimate: bool = False
 
     def describe(self, words: Words) -> str:
         unit = self.budget.unit
+        used = amount(words, unit, self.used)
         return words.plain(
             "budget.reading",
             budget=words.plain(f"budget.{self.budget.scope}"),
-            used=amount(words, unit, self.used),
+            used=words.plain("unit.estimate", cost=used) if self.is_estimate else used,
             limit=amount(words, unit, self.budget.amount),
         )
 
@@ -36,6 +42,17 @@ def amount(words: Words, unit: str, value: float) -> str:
 
 def readings(work: Work, place: Place, person: str) -> Iterator[Reading]:
     """Today's use of each budget that a person's turn in this chat counts against."""
+    for budget, who, where in _applying(work, place, person):
+        days = spend.by(work.db, "day", place.bot, since=work.today, person=who, chat=where)
+        today = days.get(work.today, spend.Spend())
+        if budget.unit == "dollars":
+            yield Reading(budget, today.dollars, today.is_estimate)
+        else:
+            yield Reading(budget, today.tokens)
+
+
+def _applying(work: Work, place: Place, person: str) -> list[tuple[Budget, str | None, str | None]]:
+    """Each with the person and the chat whose spend it limits."""
     found = {(each.scope, each.subject): each for each in spend.budgets(work.db, place.bot)}
     room = chats.room(work.db, place.bot, place.chat) if found else None
     its_chats = place.chat, *([room.born_in] if room else [])
@@ -44,17 +61,25 @@ def readings(work: Work, place: Place, person: str) -> Iterator[Reading]:
         *((found.get(("chat", chat)), None, chat) for chat in its_chats),
         (found.get(("day", "")), None, None),
     )
-    for budget, who, where in applying:
-        if budget:
-            days = spend.by(work.db, "day", place.bot, since=work.today, person=who, chat=where)
-            today = days.get(work.today, spend.Spend())
-            yield Reading(budget, today.dollars if budget.unit == "dollars" else today.tokens)
+    return [(budget, who, where) for budget, who, where in applying if budget]
 
 
 def exhausted(work: Work, place: Place, person: str) -> str | None:
     """The budget that is spent, in words, if one is."""
     spent = (each for each in readings(work, place, person) if each.used >= each.budget.amount)
     return next((each.describe(work.words(place)) for each in spent), None)
+
+
+def is_in_money(work: Work, place: Place, person: str) -> bool:
+    return any(budget.unit == "dollars" for budget, _, _ in _applying(work, place, person))
+
+
+def priced(work: Work, result: link.Result) -> link.Result:
+    """With an estimate of its cost, if its agent has reported tokens and no cost."""
+    if result.cost is not None or not result.tokens:
+        return result
+    cost = prices.estimate(result, work.config.price_list)
+    return replace(result, cost=cost, is_estimate=cost is not None)
 
 
 def warn(work: Work, place: Place, person: str) -> None:

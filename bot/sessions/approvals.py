@@ -22,7 +22,7 @@ def receive(work: Work, turn: Turn, asked: link.Asked) -> None:
 def ask(work: Work, turn: Turn, asked: link.Asked) -> None:
     if turn.stopped_by or work.db.get(Approval, asked.approval):
         return
-    if asked.facts and asked.facts.is_allowed:
+    if asked.facts and (asked.facts.is_allowed or asked.facts.is_screening):
         record(work, turn, link.Asked(asked.approval, "", ""), "passed")
         return
     work.db.add(_row_of(work, turn, asked))
@@ -74,10 +74,14 @@ def decide(work: Work, approval_id: str, verdict: Verdict, by: str | None = None
 
 
 def _row_of(work: Work, turn: Turn, asked: link.Asked) -> Approval:
+    title = asked.title
+    if asked.leaves_sandbox:
+        place = card.place_of(work.db.get_one(Session, turn.session_id), turn)
+        title = work.words(place).plain("approval.unsandboxed", title=title)
     return Approval(
         id=asked.approval,
         turn_id=turn.id,
-        title=asked.title,
+        title=title,
         body=asked.body,
         language=asked.language,
         rule=asked.rule,

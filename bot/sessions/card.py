@@ -291,5 +291,5 @@ def _steps(result: link.Result) -> tuple[Step, ...]:
 
 def _footer(agent: str, result: link.Result, seconds: float | None, words: Words) -> str:
     time = "" if seconds is None else words.duration(max(seconds, 0))
-    parts = agent, result.model, time, *words.spend(result.tokens, result.cost)
+    parts = agent, result.model, time, *words.spend(result.tokens, result.cost, result.is_estimate)
     return one_line(" · ".join(filter(None, parts)))

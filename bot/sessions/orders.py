@@ -11,10 +11,11 @@ from bot.link import messages as link
 from bot.link.codec import decode
 from bot.link.peer import Peer
 from bot.roles import Role
+from bot.router import budgets
 from bot.sessions.asking import answers_of
 from bot.sessions.tools import offered_to
 from bot.teams import hearing
-from storage import rules, sessions
+from storage import rules, sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
 
 _STRICTEST_FIRST: tuple[link.Permissions, ...] = ("read", "ask", "edits", "auto")
@@ -85,13 +86,22 @@ def workspace_name(config: Config, session: Session) -> str:
     """The name that its rules go by: a workspace that bot.yaml has renamed is known by its path."""
     if session.workspace in config.workspaces or not session.checkout:
         return session.workspace or ""
-    path = Path(decode(session.checkout, link.WorkspaceSpec).path)
-    holding = (name for name, each in config.workspaces.items() if path.is_relative_to(each.path))
+    spec = decode(session.checkout, link.WorkspaceSpec)
+    is_at = Path(spec.path).is_relative_to if spec.root else Path(spec.path).__eq__
+    holding = (name for name, each in config.workspaces.items() if is_at(each.path))
     return next(holding, session.workspace or "")
 
 
 def workspace_of(config: Config, session: Session) -> Workspace | None:
     return config.workspaces.get(workspace_name(config, session))
+
+
+def is_workspace_removed(config: Config, session: Session) -> bool:
+    """It is no longer in bot.yaml, nor under a root there, so its rules are unknown."""
+    if not session.checkout or workspace_of(config, session):
+        return False
+    root = decode(session.checkout, link.WorkspaceSpec).root
+    return not (root and any(map(Path(root).is_relative_to, config.repos.roots)))
 
 
 def workspace_rules(work: Work, name: str) -> link.Rules:
@@ -105,11 +115,13 @@ def workspace_rules(work: Work, name: str) -> link.Rules:
 
 
 def start(work: Work, turn: Turn, boot: str) -> link.Start:
-    """Raises `Failed` if bot.yaml no longer has the session's agent or bot."""
+    """Raises `Failed` if bot.yaml no longer has the session's agent, bot or workspace."""
     session = work.db.get_one(Session, turn.session_id)
     agent, bot = agent_of(work.config, session), work.config.all_bots.get(session.bot)
     if not (agent and bot and session.checkout):
         raise link.Failed("agent_changed", session.agent)
+    if is_workspace_removed(work.config, session):
+        raise link.Failed("workspace_removed", session.workspace or "")
     workspace, profile = (
         decode(session.checkout, link.WorkspaceSpec),
         work.hub.hosts.profile(session.host),
@@ -128,6 +140,8 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
         raise link.Failed("mode_refused", bot.guest_permissions)
     lasting = workspace_rules(work, workspace_name(work.config, session))
     allow = *lasting.allow, *session.rules.splitlines()
+    place = Place(session.bot, session.chat)
+    needs_price = agent.traits.converses and budgets.is_in_money(work, place, turn.asker)
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -147,6 +161,10 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
         ),
         has_policy=work.hub.plugins.has_policy,
         tools=offered_to(work, session, turn) if agent.traits.converses else (),
+        needs_price=needs_price,
+        prices=work.config.price_list if needs_price else {},
+        private=tuple(map(str, work.config.own_paths)) if is_guest else (),
+        uploads=turns.with_files(work.db, session.id) if is_guest else (),
     )
 
 
@@ -158,6 +176,7 @@ def decision(approval: Approval) -> link.Decide:
         reason=_reason(approval),
         rule=approval.rule if approval.verdict == "always" else None,
         answers=tuple(answers_of(approval)) if approval.verdict == "answered" else (),
+        is_passed=approval.verdict == "passed",
     )
 
 

@@ -178,8 +178,8 @@ def settle(
     work: Work, turn: Turn, state: TurnState, result: link.Result, *, at: float | None = None
 ) -> None:
     """The only way that a turn ends. The caller then lets the queue `advance`."""
-    ended_at = at or work.now
-    totals = {"tokens": result.tokens, "cost": result.cost}
+    ended_at, result = at or work.now, budgets.priced(work, result)
+    totals = {"tokens": result.tokens, "cost": result.cost, "is_estimate": result.is_estimate}
     if not turns.move(work.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
         return
     turns.drop_approvals(work.db, turn.id)
@@ -232,7 +232,8 @@ def _claim(work: Work, turn: Turn, boot: str) -> bool:
     except link.Failed as error:
         fail(work, turn, error.failure)
         return False
-    if turns.move(work.db, turn, "running", boot=boot, started_at=work.now, mode=start.permissions):
+    how = {"boot": boot, "mode": start.permissions, "agent": session.agent}
+    if turns.move(work.db, turn, "running", started_at=work.now, **how):
         card.draw(work, turn)
         orders.send(work, turn, start)
         logbook.note(work, session, turn)

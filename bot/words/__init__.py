@@ -81,11 +81,16 @@ class Words:
                 parts.append(self.plain(f"unit.{unit}", count=count) if count else "")
         return " ".join(parts[:2]).strip() or self.plain("unit.seconds", count=f"{seconds:.1f}")
 
-    def spend(self, tokens: int, cost: float | None) -> list[str]:
+    def spend(self, tokens: int, cost: float | None, is_estimate: bool = False) -> list[str]:
         count = f"{tokens / 1000:,.1f}k" if tokens >= 1000 else str(tokens)
         parts = [self.plain("unit.tokens", count=count)] if tokens else []
-        return parts if cost is None else [*parts, money(cost)]
+        return parts if cost is None else [*parts, self.cost(cost, is_estimate)]
+
+    def cost(self, dollars: float, is_estimate: bool) -> str:
+        return self.plain("unit.estimate", cost=money(dollars)) if is_estimate else money(dollars)
 
 
 def money(dollars: float) -> str:
+    if 0 < dollars < 0.0005:
+        return "<$0.001"
     return f"${dollars:.3f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"

@@ -193,3 +193,5 @@ class WorkspaceRule(Row, table=True):
     workspace: str = Field(primary_key=True)
     rule: str = Field(primary_key=True)
     effect: Literal["allow", "deny"] = Field(sa_type=String)
+    path: str | None = None
+    """The workspace's folder, by which the rule follows it to a new name."""

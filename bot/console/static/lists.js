@@ -93,8 +93,8 @@ export const people = listPage("people", (data, route) => [
 const SPEND = {
   "turns number": (row) => count(row.turns),
   "tokens number": (row) => count(row.tokens),
-  "cost number": ({ cost, turns, priced_turns }) =>
-    priced_turns ? `${money(cost)}${priced_turns < turns ? "+" : ""}` : "–",
+  "cost number": ({ cost, turns, priced_turns, estimated_turns }) =>
+    priced_turns ? `${estimated_turns ? "≈" : ""}${money(cost)}${priced_turns < turns ? "+" : ""}` : "–",
 };
 
 export const usage = listPage("usage", (data, route) => {

@@ -44,8 +44,9 @@ export function turnView(turn, outputs) {
   );
 }
 
-function footer({ model, started_at, ended_at, tokens, cost }) {
-  const spent = [tokens && t("unit.tokens", { count: compact(tokens) }), cost != null && money(cost)];
+function footer({ model, started_at, ended_at, tokens, cost, is_estimate }) {
+  const price = cost != null && `${is_estimate ? "≈" : ""}${money(cost)}`;
+  const spent = [tokens && t("unit.tokens", { count: compact(tokens) }), price];
   return [model, started_at && ended_at && duration(ended_at - started_at), ...spent].filter(Boolean).join(" · ");
 }
 

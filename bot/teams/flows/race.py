@@ -118,13 +118,13 @@ class Race(Plan, kw_only=True):
         times = [
             each.ended_at - each.started_at for each in had if each.ended_at and each.started_at
         ]
-        _, tokens, cost = turns.totals(run.work.db, entrant.session)
+        _, tokens, cost, is_estimate = turns.totals(run.work.db, entrant.session)
         cells = (
             entrant.name,
             result,
             results.size(words, built) if built else "",
             words.duration(sum(times)) if times else "",
-            " · ".join(words.spend(tokens, cost)),
+            " · ".join(words.spend(tokens, cost, is_estimate)),
         )
         return "| " + " | ".join(literal(one_line(cell)) or "–" for cell in cells) + " |"
 

@@ -86,7 +86,7 @@ def trouble_of(run: Run, cause: link.Failure | Refusal) -> Trouble:
 def cap_reached(run: Run) -> str | None:
     """The cap that the flow's spend has reached, in words, if one is."""
     caps, (tokens_before, dollars_before) = run.work.config.flows, run.progress.forgiven
-    tokens, dollars = flows.spend(run.work.db, run.progress.sources)
+    tokens, dollars, _ = flows.spend(run.work.db, run.progress.sources)
     if (dollars or 0) - dollars_before >= caps.max_dollars:
         return money(caps.max_dollars)
     return (
@@ -97,7 +97,7 @@ def cap_reached(run: Run) -> str | None:
 
 
 def forgive_spend(run: Run) -> None:
-    tokens, dollars = flows.spend(run.work.db, run.progress.sources)
+    tokens, dollars, _ = flows.spend(run.work.db, run.progress.sources)
     run.progress.forgiven = tokens, dollars or 0
 
 

@@ -1,4 +1,4 @@
-"""A guest's own session; the agent that ran a turn, and whether its cost is an estimate."""
+"""A guest's own session, a turn's agent and estimated cost, and the folder that a rule is for."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "0012"
 
 def upgrade() -> None:
     op.add_column("sessions", sa.Column("guest", sa.String()))
+    op.add_column("workspace_rules", sa.Column("path", sa.String()))
     op.add_column("turns", sa.Column("agent", sa.String()))
     op.add_column(
         "turns", sa.Column("is_estimate", sa.Boolean(), nullable=False, server_default=sa.false())

@@ -1,0 +1,176 @@
+"""Which files a shell command reads, searches and writes, as far as its words say."""
+
+import contextlib
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_NESTING = 4
+MAX_MATCHES = 10_000
+"""Of one wildcard."""
+
+_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval"}
+_WRAPPERS = {"sudo", "env", "command", "exec", "time", "nice", "nohup", "timeout", "xargs"}
+_READ_NOTHING = {"ls", "stat", "test", "du", "echo", "printf", "mkdir", "touch", "find"}
+_WRITERS = {"tee", "touch", "rm", "mv", "truncate"}
+_SKIP_HIDDEN = {"rg", "ag"}
+_ALWAYS_RECURSIVE = {*_SKIP_HIDDEN, "ack", "rgrep", "tar", "zip", "rsync"}
+_MAY_RECURSE = {"grep", "egrep", "fgrep", "diff", "cp", "scp"}
+_RECURSIVE_FLAG = re.compile(r"-[a-zA-Z]*[rRa]\w*|--(dereference-)?recursive|--archive|.*recurse")
+_HIDDEN_FLAG = re.compile(r"-[a-zA-Z]*[ug.].*|--(hidden|unrestricted|i?glob).*")
+_PIECE = re.compile(r"[\w.~/+-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A command reads all that is under a folder, except what it is told to skip."""
+
+    folder: Path
+    skipped: tuple[str, ...]
+
+    def reaches(self, path: Path) -> bool:
+        below = path.relative_to(self.folder).parts
+        return not any(fnmatchcase(part, each) for part in below for each in self.skipped)
+
+
+@dataclass(slots=True)
+class Footprint:
+    folder: Path
+    """Where the command has got to with `cd`."""
+    reads: list[Path] = field(default_factory=list)
+    searches: list[Search] = field(default_factory=list)
+    writes: list[Path] = field(default_factory=list)
+
+    def add(self, script: str, depth: int = 0) -> None:
+        """Blocks."""
+        for node in _nodes(script):
+            match node.type:
+                case "command":
+                    words = [node.child_by_field_name("name")]
+                    words += node.children_by_field_name("argument")
+                    self._command([*map(_word, words)], _is_fed_onward(node), depth)
+                case "file_redirect":
+                    is_input = "<" in _text(node.children[0]) + _text(node.children[1])
+                    target = self._expand(_word(node.child_by_field_name("destination")))
+                    (self.reads if is_input else self.writes).extend(target)
+                case "for_statement" | "variable_assignment":
+                    for value in node.children_by_field_name("value"):
+                        self.reads += self._expand(_word(value))
+                case "heredoc_body" if not _is_copied(node):
+                    self._mentions(_text(node))
+
+    def _command(self, words: list[str], is_fed_onward: bool, depth: int) -> None:
+        while len(words) > 1 and re.fullmatch(r"-.*|\w+=.*|\d+\w?", words[0]):
+            words = words[1:]  # A wrapper's own arguments.
+        program, arguments = Path(words[0]).name, words[1:]
+        if program in _WRAPPERS and arguments:
+            self._command(arguments, is_fed_onward, depth)
+            return
+        operands = [self._expand(each) for each in arguments if not each.startswith("-")]
+        named = [path for paths in operands for path in paths]
+        if program in ("cd", "pushd"):
+            self.folder = named[0] if named else Path.home()
+            self.reads += named
+            return
+        if program in _SHELLS and depth < MAX_NESTING:
+            for argument in arguments:
+                self.add(argument, depth + 1)
+        is_in_place = program == "sed" and any(re.match("-i|--in-place", a) for a in arguments)
+        self.writes += named if program in _WRITERS or is_in_place else []
+        self.writes += named[-1:] if program == "cp" else []
+        acts_on_names = is_fed_onward or any(each.startswith("-exec") for each in arguments)
+        if program not in _READ_NOTHING or acts_on_names:
+            self._read(program, arguments, named)
+
+    def _read(self, program: str, arguments: list[str], named: list[Path]) -> None:
+        skipped = [a.partition("=")[2] for a in arguments if re.match("--exclude(-dir)?=", a)]
+        self.reads += (each for each in named if " " not in each.name or os.path.lexists(each))
+        for argument in arguments:
+            if not argument.startswith("--exclude"):
+                self._mentions(argument)
+        if _is_recursive(program, arguments):
+            if program in _SKIP_HIDDEN and not any(map(_HIDDEN_FLAG.fullmatch, arguments)):
+                skipped.append(".*")
+            # The first operand of a search is its pattern, which may be named like a file.
+            places = named[1:] if program.endswith(("grep", "rg", "ag", "ack")) else named
+            existing = [*filter(os.path.exists, places)] or [self.folder]
+            self.searches += (Search(p, tuple(skipped)) for p in existing if os.path.isdir(p))  # noqa: PTH112
+
+    def _mentions(self, text: str) -> None:
+        """Files that are named inside a word, as in `--file=x`, `HEAD:x` or `open('x')`."""
+        for piece in set(_PIECE.findall(text)):
+            self.reads += filter(os.path.isfile, self._expand(piece))
+
+    def _expand(self, word: str) -> list[Path]:
+        word = re.sub(r"^\$\{?HOME\b\}?", "~", re.sub(r"^\$(\{?PWD\b\}?|\(pwd\))", ".", word))
+        word = os.path.expanduser(word.replace("\0", ""))  # noqa: PTH111
+        matches = islice(glob.iglob(word, root_dir=self.folder), MAX_MATCHES)  # noqa: PTH207
+        return [self.folder / each for each in [*matches] or [word] if each]
+
+
+def footprint(command: str, folder: Path) -> Footprint:
+    """Blocks."""
+    found = Footprint(folder)
+    found.add(command)
+    return found
+
+
+def _is_recursive(program: str, arguments: list[str]) -> bool:
+    if program in _MAY_RECURSE:
+        return any(map(_RECURSIVE_FLAG.fullmatch, arguments))
+    return program in {*_ALWAYS_RECURSIVE, "find"} or (program == "git" and "grep" in arguments[:3])
+
+
+def _is_fed_onward(command: "Node") -> bool:
+    """Its output becomes another command's arguments."""
+    outer = command.parent
+    while outer and outer.type in ("redirected_statement", "list"):
+        outer = outer.parent
+    if outer and outer.type == "pipeline":
+        return bool(re.search(r"\b(xargs|parallel|read|(ba|z)?sh)\b", _text(outer)))
+    return bool(outer and outer.type == "command_substitution")
+
+
+def _is_copied(heredoc: "Node") -> bool:
+    """It is a file's new text, not a program."""
+    return bool(re.match(r"(cat|tee)\b", _text(heredoc.parent and heredoc.parent.parent)))
+
+
+@cache
+def _grammar() -> "Language":
+    import tree_sitter_bash  # Only rules about files need it, and the host should start quickly.
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def _nodes(script: str) -> Iterator["Node"]:
+    """In the order in which they are written."""
+    from tree_sitter import Parser
+
+    ahead = [Parser(_grammar()).parse(script.encode(errors="replace")).root_node]
+    while ahead:
+        yield (node := ahead.pop())
+        ahead += reversed(node.named_children)
+
+
+def _text(node: "Node | None") -> str:
+    return node.text.decode(errors="replace") if node and node.text else ""
+
+
+def _word(node: "Node | None") -> str:
+    """Without its quotes."""
+    with contextlib.suppress(ValueError):
+        return " ".join(shlex.split(_text(node)))
+    return _text(node)

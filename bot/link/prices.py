@@ -1,0 +1,50 @@
+"""What tokens cost, for agents that do not say: by bot.yaml's prices, else by genai-prices."""
+
+from collections.abc import Mapping
+
+from bot.link.messages import Price, Result, Usage
+
+_MILLION = 10**6
+_SAMPLE = 1000
+"""Tokens of a request that is too small for the higher rates of a long context."""
+
+
+def is_known(model: str, given: Mapping[str, Price]) -> bool:
+    """Blocks, the first time."""
+    return price_of(model, given) is not None
+
+
+def estimate(result: Result, given: Mapping[str, Price]) -> float | None:
+    """In dollars, of the models that have a price. Tokens with no detail count as input."""
+    undetailed = result.tokens - sum(usage.tokens for usage in result.usage)
+    usages = *result.usage, Usage(result.model, input=undetailed)
+    priced = [(each, price_of(each.model, given)) for each in usages if each.tokens > 0]
+    costs = [_cost(usage, price) for usage, price in priced if price]
+    return sum(costs) if costs else None
+
+
+def price_of(model: str, given: Mapping[str, Price]) -> Price | None:
+    """A model is also known without the provider that an agent puts before its name."""
+    names = [name for name in (model, model.rpartition("/")[2]) if name]
+    own = next((given[name] for name in names if name in given), None)
+    return own or next(filter(None, map(_listed, names)), None)
+
+
+def _cost(usage: Usage, price: Price) -> float:
+    fresh = usage.input * price.input + usage.output * price.output
+    cached = usage.cache_read * price.cache_read + usage.cache_write * price.cache_write
+    return max(fresh + cached, 0) / _MILLION
+
+
+def _listed(model: str) -> Price | None:
+    import genai_prices  # It is large, and an agent that reports its cost never needs it.
+
+    def rate(*kinds: str) -> float:
+        usage = genai_prices.Usage(**{f"{kind}_tokens": _SAMPLE for kind in kinds})
+        return float(genai_prices.calc_price(usage, model).total_price * _MILLION / _SAMPLE)
+
+    try:  # There, cached tokens are a part of the input.
+        cached = rate("input", "cache_read"), rate("input", "cache_write")
+        return Price(rate("input"), rate("output"), *cached)
+    except LookupError:
+        return None
