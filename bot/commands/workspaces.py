@@ -36,6 +36,8 @@ def pick_this(call: Call, target: str) -> None:
 @command("diff", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
 def diff(call: Call) -> None:
     """Show what has changed in this session's checkout."""
+    if call.guest and not _checkout(call).is_private:
+        raise Refusal("shared_changes")
     request = link.ShowChanges(call.session.id, _checkout(call))
     schedule(call.work, Diff(call.place, call.session.host, request))
 

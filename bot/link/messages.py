@@ -34,6 +34,7 @@ Outcome = Literal["done", "failed", "stopped", "interrupted"]
 FailureKind = Literal[
     "agent_missing",
     "agent_changed",
+    "not_own_session",
     "workspace_missing",
     "cannot_start",
     "exit",

@@ -126,7 +126,7 @@ def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
 
 
 def _pick(call: Call, choice_thread: str | None, name: str, spec: link.WorkspaceSpec) -> str:
-    work, here = call.work, call.open_sessions
+    work, here = call.work, (*call.open_sessions, *call.guests_sessions)
     chosen = chats.editable(work.db, call.place.bot, call.place.chat, choice_thread)
     chosen.workspace, chosen.checkout = name, encode(spec)
     waiting = sessions.without_workspace(work.db, call.place.bot, call.place.chat)

@@ -45,7 +45,7 @@ class Session(Row, table=True):
     seat: str | None = None
     """Its name on its place's team, which it keeps if a fallback takes over from `agent`."""
     guest: str | None = None
-    """The guest whose own session it is. None for one that members share."""
+    """The guest whose own session it is. None or `sessions.MIXED` for one that members share."""
     driver: str
     permissions: str
     mode_chosen_over: str | None = None
