@@ -87,6 +87,11 @@ def active(db: Db, host: str) -> list[Turn]:
     return list(db.exec(there.order_by(col(Turn.seq))))
 
 
+def with_background(db: Db) -> list[Turn]:
+    """Those that have left a command running."""
+    return list(db.exec(select(Turn).where(col(Turn.background) > "")))
+
+
 def count_active(db: Db, host: str) -> int:
     there = select(func.count()).join_from(Turn, Session).where(Session.host == host)
     return db.exec(there.where(col(Turn.state).in_(ACTIVE))).one()

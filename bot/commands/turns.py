@@ -8,7 +8,7 @@ from bot.hub import Refusal
 from bot.roles import Role
 from bot.router.admission import vet
 from bot.router.call import Call
-from bot.sessions import busy, queue
+from bot.sessions import background, busy, queue
 from bot.teams import dispatch
 from bot.words import code, one_line
 from connectors.markdown import literal
@@ -24,7 +24,8 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     if subtasks := dispatch.stop_from(call, call.session):
         return call.words.markdown("dispatch.stopping", count=subtasks)
     if not line:
-        raise Refusal("nothing_running")
+        left = [t for t in turns.with_background(call.work.db) if t.session_id == call.session.id]
+        _stop_background(call, *left)
     return call.words.markdown("reply.stopping")
 
 
@@ -58,6 +59,12 @@ def stop_this(call: Call, turn_id: str) -> None:
         _stop(call, turn)
 
 
+@button("stop_background", role=Role.GUEST)
+def stop_background(call: Call, turn_id: str) -> None:
+    if turn := turns.get(call.work.db, turn_id):
+        _stop_background(call, turn)
+
+
 @button("continue", role=Role.MEMBER)
 def continue_this(call: Call, turn_id: str) -> None:
     turn = turns.get(call.work.db, turn_id)
@@ -72,12 +79,23 @@ def send_now(call: Call, turn_id: str) -> None:
 
 
 def _stop(call: Call, *wanted: Turn) -> None:
+    for turn in _stoppable(call, *wanted):
+        queue.stop(call.work, turn, call.sender.id)
+    queue.advance(call.work)
+
+
+def _stop_background(call: Call, *wanted: Turn) -> None:
+    if not (running := [turn for turn in wanted if turn.background]):
+        raise Refusal("nothing_running")
+    for turn in _stoppable(call, *running):
+        background.stop(call.work, turn)
+
+
+def _stoppable(call: Call, *wanted: Turn) -> list[Turn]:
     allowed = [each for each in wanted if call.role >= Role.MEMBER or each.asker == call.sender.id]
     if not allowed:
         raise Refusal("not_yours")
-    for turn in allowed:
-        queue.stop(call.work, turn, call.sender.id)
-    queue.advance(call.work)
+    return allowed
 
 
 def _continue(call: Call, turn: Turn) -> None:

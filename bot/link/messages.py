@@ -31,6 +31,8 @@ MAX_TITLE = 1000
 
 Permissions = Literal["read", "ask", "edits", "auto"]
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
+Cause = Literal["asked", "turn_stopped", "settings_changed", "memory", "host_ended", "agent_ended"]
+"""Why a background command was ended."""
 FailureKind = Literal[
     "agent_missing",
     "agent_changed",
@@ -302,6 +304,8 @@ class ToolAnswer(Record, frozen=True):
 
 
 class Stop(Record, frozen=True):
+    """Or, if the turn has ended, stop what it left running in the background."""
+
     turn: str
 
 
@@ -386,6 +390,15 @@ class Woke(Record, frozen=True):
     """After this turn had ended, its agent began to say something by itself."""
 
 
+class Background(Record, frozen=True):
+    """The commands of this turn that run in the background, also after the turn has ended."""
+
+    running: tuple[str, ...]
+    cut: tuple[str, ...] = ()
+    """Those that were just ended before they were done."""
+    cause: Cause = "agent_ended"
+
+
 class Retracted(Record, frozen=True):
     """The agent no longer waits for this approval."""
 
@@ -406,7 +419,7 @@ class Finished(Record, frozen=True):
     """Those that no `Stepped` has reported as they ended."""
 
 
-EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Stepped | Finished
+EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | Finished
 
 
 class Event(Record, frozen=True):

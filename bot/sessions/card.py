@@ -107,6 +107,8 @@ def reveal(work: Work, turn: Turn) -> None:
 
 
 def _has_news(turn: Turn) -> bool:
+    if turn.background and turn.state not in turns.UNFINISHED:
+        return True
     if turn.state == "done" and turn.result:
         return not turn.is_all_clear and bool(decode(turn.result, link.Result).text.strip())
     return turn.state in ("waiting", "failed", "interrupted")
@@ -197,7 +199,7 @@ def _compose(
     card = replace(
         card,
         steps=_steps(result),
-        notes=(*card.notes, *_ending(turn, result, words)),
+        notes=(*card.notes, *_ending(turn, result, words), *_left_running(turn, words)),
         footer=_footer(session.agent, result, seconds, words),
     )
     if work.config.cards.feedback and turn.state == "done" and result.text.strip():
@@ -242,6 +244,8 @@ def _buttons(turn: Turn, wait: Wait | None, words: Words, *, may_move: bool) -> 
 
     if turn.state == "interrupted" and not turn.continued_by:
         return (replace(button("continue", "continue"), style="primary"),)
+    if turn.background and turn.state not in turns.UNFINISHED:
+        return (button("stop_background", "stop_background"),)
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return ()
     if wait and wait.reason == "in_line":
@@ -261,11 +265,7 @@ def _with_answer(card: Card, text: str, words: Words, limits: Limits) -> tuple[C
 
 def _ending(turn: Turn, result: link.Result, words: Words) -> list[Note]:
     if turn.state == "done":
-        return (
-            []
-            if result.text.strip() or turn.origin == "command" or turn.handed_to
-            else [words.note("turn.no_answer")]
-        )
+        return [] if result.text.strip() or turn.handed_to else [_silence(turn, words)]
     if turn.continued_by:
         return [words.note("turn.continued", who=Person(id=turn.continued_by))]
     if turn.state == "interrupted":
@@ -273,6 +273,20 @@ def _ending(turn: Turn, result: link.Result, words: Words) -> list[Note]:
     return (
         [words.note("turn.stopped_by", who=Person(id=turn.stopped_by))] if turn.stopped_by else []
     )
+
+
+def _silence(turn: Turn, words: Words) -> Note:
+    """What a turn that ended well and without text has done."""
+    if turn.origin != "command":
+        return words.note("turn.no_answer")
+    command = turn.prompt.split()[0]
+    key = "turn.compacted" if command in ("/compact", "/compress") else "turn.command_done"
+    return words.note(key, command=command)
+
+
+def _left_running(turn: Turn, words: Words) -> list[Note]:
+    titles = "; ".join((turn.background or "").splitlines())
+    return [words.note("background.running", what=titles)] if titles else []
 
 
 def _markdown(result: link.Result) -> str:

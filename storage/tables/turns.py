@@ -136,6 +136,8 @@ class Turn(Row, table=True):
     """The run of the host that claimed it. No other has a say in it."""
     stopped_by: str | None = None
     continued_by: str | None = None
+    background: str | None = Field(default=None, index=True)
+    """Its commands that still run in the background, a line each."""
     result: bytes | None = None
     tokens: int = Field(default=0, sa_type=BigInteger)
     cost: float | None = None

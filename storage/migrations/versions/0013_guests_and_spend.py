@@ -14,6 +14,8 @@ def upgrade() -> None:
     op.add_column(
         "turns", sa.Column("is_estimate", sa.Boolean(), nullable=False, server_default=sa.false())
     )
+    op.add_column("turns", sa.Column("background", sa.String()))
+    op.create_index("ix_turns_background", "turns", ["background"])
     op.execute(
         "UPDATE turns SET agent = (SELECT agent FROM sessions WHERE id = turns.session_id) "
         "WHERE started_at IS NOT NULL"
