@@ -44,6 +44,9 @@ class Quoted:
     author: str
     """A name if one is known, else an id."""
     text: str
+    sender: Person | None = field(default=None, compare=False)
+    message: str = field(default="", compare=False)
+    """The author and the message's id, if known. By these two, a guest's words are marked."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,21 +1,36 @@
 """Queries on sessions."""
 
-from sqlalchemy import bindparam
+from sqlalchemy import ColumnElement, bindparam
 from sqlmodel import Session as Db
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from storage.prepared import ByKey, Lookup
 from storage.tables import Session, Turn
+
+MIXED = ""
+"""As `Session.guest`: the members' session, whose conversation a guest joined before schema 0013."""
 
 _OPEN_FIRST = (col(Session.state) == "open").desc(), col(Session.created_at).desc()
 
 
 _BY_ID = ByKey(Session)
 _IN_CHAT = Session.bot == bindparam("bot"), Session.chat == bindparam("chat")
-_OF_CHAT = Lookup(Session, *_IN_CHAT, col(Session.thread).is_(None), order=_OPEN_FIRST, first=True)
-_OF_THREAD = Lookup(
-    Session, *_IN_CHAT, Session.thread == bindparam("thread"), order=_OPEN_FIRST, first=True
-)
+_NO_THREAD, _IN_THREAD = col(Session.thread).is_(None), Session.thread == bindparam("thread")
+_WHOSE = func.coalesce(Session.guest, "")
+
+
+def _latest(*conditions: object) -> Lookup[Session]:
+    return Lookup(Session, *_IN_CHAT, *conditions, order=_OPEN_FIRST, first=True)
+
+
+_OF_CHAT, _OF_THREAD = _latest(_NO_THREAD), _latest(_IN_THREAD)
+_OWN_OF_CHAT = _latest(_NO_THREAD, bindparam("guest") == _WHOSE)
+_OWN_OF_THREAD = _latest(_IN_THREAD, bindparam("guest") == _WHOSE)
+
+
+def belongs_to(guest: str | None) -> ColumnElement[bool]:
+    """The sessions of one guest, or with None those of the members."""
+    return _WHOSE.is_not_distinct_from(guest or "")
 
 
 def of(db: Db, turn: Turn) -> Session:
@@ -25,20 +40,30 @@ def of(db: Db, turn: Turn) -> Session:
 
 
 def latest_at(db: Db, bot: str, chat: str, thread: str | None) -> Session | None:
-    """The open session of a chat or thread, or else the one that began last."""
+    """Anyone's open session in a chat or thread, or else the one that began last."""
     return (_OF_CHAT if thread is None else _OF_THREAD).first(db, bot=bot, chat=chat, thread=thread)
 
 
-def latest_in_seat(db: Db, bot: str, chat: str, thread: str | None, seat: str) -> Session | None:
-    """As `latest_at`, for one member of a team."""
+def latest_own(
+    db: Db, bot: str, chat: str, thread: str | None, *, guest: str | None
+) -> Session | None:
+    """As `latest_at`, among the sessions of one guest, or with None those of the members."""
+    lookup = _OWN_OF_CHAT if thread is None else _OWN_OF_THREAD
+    return lookup.first(db, bot=bot, chat=chat, thread=thread, guest=guest or "")
+
+
+def latest_in_seat(
+    db: Db, bot: str, chat: str, thread: str | None, seat: str, *, guest: str | None
+) -> Session | None:
+    """As `latest_own`, for one member of a team."""
     there = select(Session).where(
-        Session.bot == bot, Session.chat == chat, Session.thread == thread
+        Session.bot == bot, Session.chat == chat, Session.thread == thread, belongs_to(guest)
     )
     return db.exec(there.where(Session.seat == seat).order_by(*_OPEN_FIRST).limit(1)).first()
 
 
 def open_at(db: Db, bot: str, chat: str, thread: str | None) -> list[Session]:
-    """Oldest first."""
+    """Everyone's, oldest first."""
     there = select(Session).where(
         Session.bot == bot, Session.chat == chat, Session.thread == thread
     )

@@ -6,6 +6,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, func, or_, select
 
 from storage.flows import IS_OPEN
+from storage.sessions import belongs_to
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
 
@@ -25,11 +26,15 @@ def last_heard(db: Db, session_id: str) -> bytes | None:
 def said_beside(
     db: Db, session: Session, *, after: int, also: Sequence[int], limit: int
 ) -> list[tuple[Turn, Session]]:
-    """The latest turns of the other open sessions of its place, oldest first."""
-    place = Session.bot == session.bot, Session.chat == session.chat
+    """The latest turns of the other open sessions of its place, oldest first.
+
+    Members' agents hear nothing that a guest said, and a guest's agents nothing that others said.
+    """
+    place = Session.bot == session.bot, Session.chat == session.chat, belongs_to(session.guest)
+    by_whom = Turn.role == "guest" if session.guest else Turn.role != "guest"
     others = Session.thread == session.thread, Session.state == "open", Session.id != session.id
     new = or_(col(Turn.seq) > after, col(Turn.seq).in_(also))
-    found = select(Turn, Session).join(Session).where(*place, *others, new)
+    found = select(Turn, Session).join(Session).where(*place, *others, by_whom, new)
     return list(db.exec(found.order_by(col(Turn.seq).desc()).limit(limit)))[::-1]
 
 

@@ -38,8 +38,8 @@ def agent(call: Call, name: str = "") -> Reply:
         return membership.make_default(call, found)
     chosen = _editable(call, call.choice_thread)
     chosen.agent, chosen.model = found, None
-    if call.latest and call.latest.agent != found:
-        lifecycle.close(call.work, call.latest, call.sender.id, state="replaced")
+    others = [each for each in (call.latest, *call.guests_sessions) if each and each.agent != found]
+    lifecycle.close_all(call.work, others, call.sender.id, state="replaced")
     return call.words.markdown("reply.agent", agent=found)
 
 
@@ -69,6 +69,7 @@ def instructions(call: Call, text: Text = "") -> Reply:
     if len(text) > MAX_INSTRUCTIONS:
         raise Refusal("instructions_too_long", limit=MAX_INSTRUCTIONS)
     if text:
+        call.require(Role.MEMBER)  # Whoever `command_roles` lets in: members' turns are told this.
         _editable(call).instructions = "" if text.lower() == "off" else text
     if current := call.work.settings(call.place).instructions:
         return call.words.markdown("reply.instructions", text=current)

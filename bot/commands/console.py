@@ -69,8 +69,7 @@ def close_this(call: Call, session_id: str) -> None:
     session = call.work.db.get(Session, session_id)
     if session and session.bot == call.place.bot and session.state == "open":
         home = Place(session.bot, session.chat, session.thread)
-        if reply := sessions.close(replace(call, home=home, latest=session)):
-            outgoing.say(call.work, home, reply)
+        outgoing.say(call.work, home, sessions.end(call, session))
 
 
 @button("revoke", role=Role.OWNER)

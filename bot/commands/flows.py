@@ -10,7 +10,7 @@ from bot.hub import Refusal
 from bot.link.repository import branch_of, session_named_by
 from bot.roles import Role
 from bot.router.call import Call
-from bot.sessions import context, lifecycle
+from bot.sessions import chat_history, lifecycle
 from bot.teams.flows import crew, engine, merge, race, review
 from storage import sessions
 from storage.tables import Session
@@ -101,7 +101,8 @@ def quoted_by(call: Call) -> str:
     message = call.message
     if message and (message.attachments or message.unfetched):
         raise Refusal("flow_files")
-    return context.material("what the task quotes or forwards", message.quoted if message else ())
+    quoted = message.quoted if message else ()
+    return chat_history.of_quotes(call.work, call.place, "what the task quotes or forwards", quoted)
 
 
 def _own_branch(call: Call) -> dict[str, Session | None]:
@@ -117,7 +118,11 @@ def _session_of(call: Call, branch: str) -> Session | None:
     if not (prefix := session_named_by(branch)) or branch != branch_of(prefix):
         return None
     found = sessions.in_chat(call.work.db, call.place.bot, call.place.chat, limit=1, prefix=prefix)
-    return found[0] if found and found[0].checkout else None
+    return found[0] if found and found[0].checkout and _may_see(call, found[0]) else None
+
+
+def _may_see(call: Call, session: Session) -> bool:
+    return call.owns(session) or not call.guest
 
 
 def _repository(session: Session) -> tuple[str, str | None]:

@@ -77,11 +77,7 @@ def press(call: Call, action: str) -> Reply:
 def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     call.require(role_for(call, command.name, command.role))
     if command.needs is Needs.SESSION and not call.open_sessions:
-        # A chat whose sessions live in threads may also have one of its own, from before.
-        whole_chat = call.living_at(replace(call.home, thread=None))
-        if not (call.is_top_level and whole_chat.open_sessions):
-            raise Refusal("no_session")
-        call = whole_chat
+        call = _with_session(call, command)
     call = replace(call, may_start=command.needs is Needs.MAY_START)
     if command.reach is not Reach.PLACE:
         rest = reach.without_names(call, rest, message)
@@ -95,6 +91,18 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
         explanation = Markdown(command.help(call.words))
         raise Refusal("usage", usage=code(command.usage), help=explanation) from None
     return f"command {command.name}"
+
+
+def _with_session(call: Call, command: Command) -> Call:
+    """For a caller who has no session where they speak. Raises `Refusal`."""
+    # A chat whose sessions live in threads may also have one of its own, from before.
+    whole_chat = call.living_at(replace(call.home, thread=None))
+    if call.is_top_level and whole_chat.open_sessions:
+        return whole_chat
+    # These commands stop, end and list, and give an agent no words of the caller's.
+    if command.reach is Reach.TEAM and (theirs := call.guests_sessions):
+        return replace(call.alone(), latest=theirs[-1])
+    raise Refusal("no_session")
 
 
 def _press(call: Call, action: str) -> str:

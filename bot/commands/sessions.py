@@ -19,6 +19,7 @@ MAX_LISTED = 20
 def new(call: Call, text: Text = "") -> Reply:
     """End this session and start afresh, at once if you add a request."""
     ending = [each.latest for each in call.to_each(or_all=True) if each.latest]
+    ending += call.guests_sessions
     lifecycle.close_all(call.work, ending, call.sender.id, state="replaced")
     if not text:
         return call.words.markdown("reply.new")
@@ -42,7 +43,14 @@ def group(call: Call, text: Text) -> None:
 def close(call: Call) -> Reply:
     """End this session: stop its turn and empty its queue."""
     session = call.session
+    lifecycle.close_all(call.work, call.guests_sessions, call.sender.id, state="closed")
+    return end(call, session)
+
+
+def end(call: Call, session: Session) -> str:
     lifecycle.close(call.work, session, call.sender.id, state="closed")
+    if not call.owns(session):
+        return call.words.markdown("guest.closed")
     return call.words.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
 
 
@@ -51,6 +59,7 @@ def resume(call: Call, session_id: str = "") -> Reply:
     """Carry on here with the last session, or with another of this chat's."""
     work, home, wanted = call.work, call.home, session_id.lower()
     found = sessions.in_chat(work.db, home.bot, home.chat, limit=MAX_LISTED, prefix=wanted)
+    found = [each for each in found if call.owns(each)]
     ended = [
         each for each in found if each.state != "open" and (wanted or each.thread == home.thread)
     ]
@@ -91,11 +100,12 @@ def list_sessions(call: Call) -> Reply:
     """List this chat's latest sessions."""
     work, words = call.work, call.words
     found = sessions.in_chat(work.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
+    found = [each for each in found if call.owns(each) or not call.guest]
     lines = (
         words.markdown(
             "reply.session_open" if each.state == "open" else "reply.session_closed",
             id=code(each.id[:8]),
-            title=each.title,
+            title=each.title if call.owns(each) else words.plain("guest.title", title=each.title),
             agent=each.agent,
             when=f"{work.config.local(each.created_at):%Y-%m-%d %H:%M}",
         )

@@ -19,8 +19,11 @@ from storage.tables import Session, Turn
 @command("stop", role=Role.GUEST, needs=Needs.SESSION, reach=Reach.TEAM)
 def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     """Stop the running turn, and everything it started. `all` also empties the queue."""
-    if line := turns.unfinished(call.work.db, call.session.id):
-        _stop(call, *(line if what else line[:1]))
+    lines = [turns.unfinished(call.work.db, call.session.id)]
+    if what or not (lines[0] and call.owns(call.session)):
+        lines += (turns.unfinished(call.work.db, each.id) for each in call.guests_sessions)
+    if line := [turn for each in lines for turn in (each if what else each[:1])]:
+        _stop(call, *line)
     if subtasks := dispatch.stop_from(call, call.session):
         return call.words.markdown("dispatch.stopping", count=subtasks)
     if not line:
@@ -102,5 +105,7 @@ def _continue(call: Call, turn: Turn) -> None:
     session = call.work.db.get_one(Session, turn.session_id)
     if session.state != "open":
         raise Refusal("session_closed")
+    if call.guest and not call.owns(session):
+        raise Refusal("members_session")
     vet(replace(call, latest=session, message=None), turn.prompt or queue.CONTINUE)
     queue.take_up(call.work, turn, call.sender.id)

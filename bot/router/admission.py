@@ -69,6 +69,9 @@ def draft(call: Call, prompt: str, origin: str) -> Turn:
 def session_for(call: Call, prompt: str) -> Session:
     """The open one, or a new one, if the caller may ask this of it. Raises `Refusal`."""
     vet(call, prompt)
+    if (session := call.open_session) and not _is_in_open_workspace(call, session):
+        # The chat was opened for another workspace since, and a guest cannot say /new.
+        lifecycle.close(call.work, session, call.sender.id, state="replaced", quietly=True)
     session = call.open_session or _reopen_or_begin(call, prompt)
     _vet_session(call, session)
     return session
@@ -94,7 +97,7 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
         )
         schedule(call.work, job)
     else:
-        preparing.describe(turn, message, bot)
+        preparing.describe(call.work, turn, message, bot)
 
 
 def vet(call: Call, prompt: str) -> None:
@@ -161,18 +164,29 @@ def turns_left(call: Call) -> int:
     return max(quota - used, 0)
 
 
+def _is_in_open_workspace(call: Call, session: Session) -> bool:
+    return not call.owns(session) or call.standing.only_workspace in (None, session.workspace)
+
+
 def _vet_session(call: Call, session: Session) -> None:
+    _require_own(call, session)
     vet_agent(call, session.agent)
-    if call.standing.only_workspace not in (None, session.workspace):
+    if not _is_in_open_workspace(call, session):
         raise Refusal("workspace_not_open")
     if not call.work.hub.hosts.profile(session.host).admits(call.sender.id):
         raise Refusal("host_reserved", host=session.host)
 
 
+def _require_own(call: Call, session: Session) -> None:
+    if not call.owns(session):
+        raise Refusal("guests_session" if session.guest else "members_session")
+
+
 def _reopen_or_begin(call: Call, prompt: str) -> Session:
     if not call.may_start:
         raise Refusal("no_session")
-    if call.latest and (session := rooms.reopen(call.work, call.latest)):
+    may_reopen = call.latest and _is_in_open_workspace(call, call.latest)
+    if call.latest and may_reopen and (session := rooms.reopen(call.work, call.latest)):
         return seat(call, session)
     workspace = None
     if call.role == Role.GUEST:
@@ -201,6 +215,7 @@ def begin(
         host=host,
         person=call.sender.id,
     )
+    session.guest = call.guest
     if call.team:
         session.model = call.team.models.get(session.agent)
     elif agent and agent == choices.agent(work, call.home):
@@ -212,6 +227,7 @@ def begin(
 
 def seat(call: Call, session: Session) -> Session:
     """Make an open session that of the member who is spoken to, or of no team."""
+    _require_own(call, session)
     session.seat = call.seat
     if call.team:
         lineup.establish(call.work, call.home, call.team)

@@ -29,7 +29,7 @@ class Call:
     home: Place
     """Where its session lives, or would."""
     latest: Session | None = None
-    """The open session there, or else the last one that was. In a team, that of `seat`."""
+    """The caller's open session there, or else their last one. In a team, that of `seat`."""
     team: Team | None = None
     seat: str | None = None
     """The member of the team that is spoken to."""
@@ -61,7 +61,9 @@ class Call:
         return call.to(addressed.names[0]) if addressed.names else call
 
     def living_at(self, home: Place) -> Self:
-        latest = sessions.latest_at(self.work.db, home.bot, home.chat, home.thread)
+        latest = sessions.latest_own(
+            self.work.db, home.bot, home.chat, home.thread, guest=self.guest
+        )
         if not (team := lineup.of(self.work, home)):
             return replace(self, home=home, latest=latest, team=None, seat=None)
         if latest and latest.state == "open" and not latest.seat:
@@ -76,7 +78,7 @@ class Call:
         home = self.home
         alone = (each for each in self.open_sessions if not each.seat and each.agent == seat)
         latest = next(alone, None) or sessions.latest_in_seat(
-            self.work.db, home.bot, home.chat, home.thread, seat
+            self.work.db, home.bot, home.chat, home.thread, seat, guest=self.guest
         )
         return replace(self, seat=seat, latest=latest)
 
@@ -104,6 +106,15 @@ class Call:
         return self.standing.role
 
     @property
+    def guest(self) -> str | None:
+        """The caller's id if they have sessions of their own. None for members, who share."""
+        return self.sender.id if self.role < Role.MEMBER else None
+
+    def owns(self, session: Session) -> bool:
+        """Whether the caller's turns may run in it."""
+        return (session.guest or None) == self.guest
+
+    @property
     def bot(self) -> BotConfig:
         return self.work.hub.bots[self.place.bot].config
 
@@ -117,10 +128,21 @@ class Call:
 
     @property
     def open_sessions(self) -> list[Session]:
-        """Those of the whole team, oldest first."""
+        """The caller's with the whole team, oldest first."""
         if self.team:
-            return sessions.open_at(self.work.db, self.home.bot, self.home.chat, self.home.thread)
+            return [each for each in self._everyones if self.owns(each)]
         return [self.open_session] if self.open_session else []
+
+    @property
+    def guests_sessions(self) -> list[Session]:
+        """The open ones here that a member may stop or end. In a team, with the agents named."""
+        names = self.addressed.names
+        theirs = (each for each in self._everyones if each.guest and not self.guest)
+        return [each for each in theirs if not names or each.seat in names]
+
+    @property
+    def _everyones(self) -> list[Session]:
+        return sessions.open_at(self.work.db, self.home.bot, self.home.chat, self.home.thread)
 
     @property
     def agent(self) -> str:

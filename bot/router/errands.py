@@ -50,8 +50,6 @@ def run(work: Work, place: Place, errand: Errand) -> Turn:
     if place.bot not in work.hub.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = call_for(work, place, errand)
-    if errand.role:
-        call = replace(call, standing=Standing(errand.role))
     call.require(Role.MEMBER)
     with work.all_or_nothing():
         if not call.open_session:
@@ -67,7 +65,10 @@ def run(work: Work, place: Place, errand: Errand) -> Turn:
 def call_for(work: Work, place: Place, errand: Errand) -> Call:
     if errand.opening:
         place = replace(place, thread=UNPOSTED + new_id())
-    call = Call.at(work, place, Person(id=errand.asker)).living_at(place)
+    call = Call.at(work, place, Person(id=errand.asker))
+    if errand.role:
+        call = replace(call, standing=Standing(errand.role))
+    call = call.living_at(place)
     if errand.opening:
         return call.alone()
     return call.to(errand.agent) if call.team and errand.agent else call

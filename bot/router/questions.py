@@ -6,7 +6,7 @@ from bot.roles import Role
 from bot.router.call import Call
 from bot.sessions import approvals, asking, card
 from connectors.model import Message
-from storage import turns
+from storage import sessions, turns
 from storage.tables import Approval, Turn
 
 MAX_ANSWER = 10_000
@@ -62,5 +62,5 @@ def choose(call: Call, question_id: str, choice: str) -> None:
 
 def _may_answer(call: Call, turn: Turn) -> bool:
     """A guest's words would steer a turn that has more rights than they do."""
-    is_own = turn.asker == call.sender.id
+    is_own = call.owns(sessions.of(call.work.db, turn))
     return not call.sender.is_bot and (call.role >= Role.MEMBER or is_own)

@@ -23,7 +23,8 @@ def on_edit(work: Work, bot: str, edit: Edited) -> str:
     is_empty = not (text.strip() or waiting[0].has_files)
     if stray := call.addressed.stray:
         call.refuse(call.not_on_team(stray))
-    if stray or is_empty or len(text.encode()) > admission.MAX_KILOBYTES * 1024:
+    is_too_long = len(text.encode()) > admission.MAX_KILOBYTES * 1024
+    if stray or is_empty or is_too_long or not call.owns(session):
         # The old text is not what they want any more, and the new one cannot run.
         return _withdraw(work, waiting)
     for turn in waiting:

@@ -12,6 +12,7 @@ from bot.link.codec import decode
 from bot.link.peer import Peer
 from bot.roles import Role
 from bot.router import budgets
+from bot.sessions import recap
 from bot.sessions.asking import answers_of
 from bot.sessions.tools import offered_to
 from bot.teams import hearing
@@ -128,6 +129,8 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
     )
     if not (turn.boot or profile.has(session.agent, workspace.name)):
         raise link.Failed("not_on_host", session.host)
+    if not turn.boot:
+        _keep_guests_apart(work, session, turn)
     spec, prompt = agent_spec(work.config, session.agent, session.host), turn.prompt
     if agent.traits.converses:
         persona = work.settings(Place(session.bot, session.chat)).instructions
@@ -166,6 +169,15 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
         private=tuple(map(str, work.config.own_paths)) if is_guest else (),
         uploads=turns.with_files(work.db, session.id) if is_guest else (),
     )
+
+
+def _keep_guests_apart(work: Work, session: Session, turn: Turn) -> None:
+    """For a turn that follows from one that was stored before guests had their own sessions."""
+    if (turn.asker if turn.role == str(Role.GUEST) else None) != (session.guest or None):
+        raise link.Failed("not_own_session")
+    if session.guest == sessions.MIXED:
+        recap.drop_guests_words(work, session, turn)
+        release(work, session)
 
 
 def decision(approval: Approval) -> link.Decide:

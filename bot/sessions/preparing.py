@@ -11,9 +11,9 @@ from bot import retries
 from bot.config.bots import WhenBusy
 from bot.connection import Connection
 from bot.delivery import outgoing
-from bot.hub import Hub, Work
+from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job
-from bot.sessions import attachments, busy, card, context, queue
+from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
 from connectors.model import Address, Message, Person
@@ -38,11 +38,12 @@ def unnamed(bot: Connection, people: Iterable[Person]) -> list[str]:
     return list({each.id for each in people if not each.name and each.id not in bot.names})
 
 
-def describe(turn: Turn, message: Message, bot: Connection) -> None:
+def describe(work: Work, turn: Turn, message: Message, bot: Connection) -> None:
     turn.prompt = context.with_names(turn.prompt, message.mentions, bot.names)
     if turn.origin != "command":
         turn.context += context.speaker(message.sender, bot.names)
-        turn.context += context.material("what the message quotes or forwards", message.quoted)
+        place, what = Place(bot.name, message.chat), "what the message quotes or forwards"
+        turn.context += chat_history.of_quotes(work, place, what, message.quoted)
 
 
 @job("prepare")
@@ -87,9 +88,9 @@ class Prepare(Job, frozen=True):
             return
         if message:
             bot, turn.has_files = work.hub.bots[self.bot], bool(message.attachments)
-            describe(turn, message, bot)
-            quoted = [context.as_quoted(each, bot.names) for each in earlier]
-            turn.context += context.material("the earlier messages of this thread", quoted)
+            describe(work, turn, message, bot)
+            place, what = Place(self.bot, message.chat), "the earlier messages of this thread"
+            turn.context += chat_history.of_messages(work, place, what, earlier)
         for name, error in missing:
             _tell_missing(work, turn, name, error)
         queue.wait_or_start(work, turn)

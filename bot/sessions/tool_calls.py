@@ -12,11 +12,12 @@ from bot.delivery.letter import File
 from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.sessions import card, context, orders
+from bot.sessions import card, chat_history, orders
 from bot.sessions.tools import Use, gateway_tool, tools_of
 from bot.words import Words
 from connectors.base import History
 from connectors.errors import ConnectorError, Refused, TryAgain
+from connectors.model import Message
 from storage import outbox, turns
 from storage.tables import Session, ToolCall, Turn
 
@@ -119,12 +120,17 @@ class ReadChat(Job, frozen=True):
 
     async def run(self, hub: Hub, key: str) -> Ending:
         try:
-            text, is_error = await self._read(hub), False
+            messages = await self._read(hub)
         except (ConnectorError, TimeoutError) as error:
-            text, is_error = f"The chat cannot be read: {error!r}", True
-        return lambda work: answer(work, self.call, text, is_error=is_error)
+            problem = f"The chat cannot be read: {error!r}"
+            return lambda work: answer(work, self.call, problem, is_error=True)
+        return lambda work: self._answer(work, messages)
 
-    async def _read(self, hub: Hub) -> str:
+    def _answer(self, work: Work, messages: list[Message]) -> None:
+        text = chat_history.of_messages(work, self.place, "the latest messages", messages)
+        answer(work, self.call, text.strip() or "There are no messages.")
+
+    async def _read(self, hub: Hub) -> list[Message]:
         bot = hub.bots.get(self.place.bot)
         if not (bot and isinstance(bot.connector, History)):
             raise Refused("this platform keeps no history")
@@ -132,5 +138,4 @@ class ReadChat(Job, frozen=True):
             async for attempt in retries.briefly(TryAgain, attempts=3):
                 with attempt:
                     messages = await bot.connector.history(self.place.address, limit=self.limit)
-        quoted = [context.as_quoted(each, bot.names) for each in messages]
-        return context.material("the latest messages", quoted).strip() or "There are no messages."
+        return messages

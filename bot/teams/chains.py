@@ -46,6 +46,8 @@ class Link(Struct, frozen=True, kw_only=True):
         role = min(call.role, Role[self.role.upper()])
         call = replace(call, standing=replace(call.standing, role=role)).living_at(home)
         call.require(Role.GUEST)
+        if not call.owns(session):
+            raise Refusal("members_session")
         return call.to(session.seat) if session.seat else call
 
     def bind(self, turn: Turn) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.hub import Place, Refusal
+from bot.roles import Role
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue
@@ -64,6 +65,7 @@ def make_default(call: Call, name: str) -> str:
 
 
 def brief(call: Call, text: str) -> str:
+    call.require(Role.MEMBER)  # Whoever `command_roles` lets in: members' turns are told this.
     call, team = _with_team(call)
     if len(text) > MAX_BRIEF:
         raise Refusal("brief_too_long", limit=MAX_BRIEF)

@@ -26,7 +26,13 @@ async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Messa
     kept = list(_within_limits(said))
     names = await _names(api, kept) | {bot: bot_name}
     quoted = [
-        Quoted(author=names.get(each.sender.id) or each.sender.id, text=each.text) for each in kept
+        Quoted(
+            author=names.get(each.sender.id) or each.sender.id,
+            text=each.text,
+            sender=each.sender,
+            message=each.id,
+        )
+        for each in kept
     ]
     if left_out := len(said) - len(kept):
         quoted.append(Quoted(author=bot_name, text=f"[{left_out} more left out: too long]"))

@@ -146,13 +146,14 @@ def _change(payload: Json, us: Identity) -> Edited | Deleted | None:
 
 def _quoted(event: Json, card: str, sender: Person, us: Identity) -> Iterator[Quoted]:
     name = (event.get("bot_profile") or {}).get("name") or event.get("username") or sender.id
-    sources = [(name, card)]
+    sources: list[tuple[str, str, Json]] = [(name, card, {})]
     for each in content.attached(event):
         author = each.get("author_name") or each.get("author_subname") or each.get("author_id")
-        sources.append((author or name, content.of_attachment(each)))
-    for author, source in sources:
+        sources.append((author or name, content.of_attachment(each), each))
+    for author, source, shared in sources:
         if text := mrkdwn.read(source, bot=us.user).text:
-            yield Quoted(author=author, text=text)
+            person = Person(id=str(shared["author_id"])) if shared.get("author_id") else None
+            yield Quoted(author=author, text=text, sender=person, message=str(shared.get("ts", "")))
 
 
 def _author(payload: Json, us: Identity) -> Person | None:

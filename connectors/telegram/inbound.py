@@ -111,7 +111,13 @@ class Inbound:
         what = (
             f"[file {file.name}]" if file else f"[{content.unreadable_kind(message) or 'no text'}]"
         )
-        return Quoted(author=author, text=self._reader().read(excerpt or message) or what)
+        user = origin.get("sender_user") or origin.get("from")
+        return Quoted(
+            author=author,
+            text=self._reader().read(excerpt or message) or what,
+            sender=Person(id=str(user["id"]), is_bot=bool(user.get("is_bot"))) if user else None,
+            message=_id_of(message) if {"chat", "message_id"} <= message.keys() else "",
+        )
 
     def _reader(self) -> Reader:
         return Reader(us=self.us, called=self.people.called)

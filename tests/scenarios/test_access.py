@@ -159,9 +159,12 @@ async def test_an_open_groups_guest_stays_in_the_opened_workspace(chat, tmp_path
     owner, guest = chat.owner.at(chat.group()), chat.stranger.at(chat.group())
     private = await owner.ask("about the private one", mention=True)
     await owner.say("/open docs", mention=True)
-    assert "not open to guests" in await guest.at(guest.chat, private.shown.thread).say("me too")
-    public = await guest.ask("about the docs", mention=True)
-    assert "**docs**" in await guest.at(guest.chat, public.shown.thread).say("/status")
+    beside = guest.at(guest.chat, private.shown.thread)
+    assert "Done" in await beside.ask("me too")
+    assert "**docs**" in await beside.say("/status")
+    await owner.say("/open work", mention=True)
+    assert "Done" in await beside.ask("and now")
+    assert "**work**" in await beside.say("/status")
 
 
 async def test_a_guest_only_reads_whatever_the_sessions_mode(chat, claude, model, workspace):
@@ -210,11 +213,14 @@ async def test_a_guest_stops_only_their_own_turns(chat):
     await chat.owner.say(f"/grant @{chat.stranger.id}")
     theirs = await chat.member.at(chat.group()).say("sleep 600", mention=True)
     guest = chat.stranger.at(theirs.shown.chat, theirs.shown.thread)
+    assert "no session here" in await guest.say("/stop")
+    await theirs.click("Stop", by=guest)
+    await chat.sees("only stop your own")
+    await guest.say("true")
     own = await guest.say("true")
-    assert "only stop your own" in await guest.say("/stop")
     await own.click("Withdraw")
     assert "Withdrawn" in await own.until_done()
-    assert "Turns left: 20" in await guest.say("/whoami")
+    assert "Turns left: 19" in await guest.say("/whoami")
     await theirs.until("Working")
 
 

@@ -96,10 +96,13 @@ async def test_a_guest_never_steers_or_interrupts(chat, claude, model, policy):
     model.script("an essay", Say("Once upon", asyncio.Event()))
     await chat.owner.say(f"/grant @{chat.stranger.id}")
     card = await (await chat.owner.at(chat.group()).say("an essay")).until("Once upon")
-    waiting = await chat.stranger.at(chat.group()).say("my turn")
+    guest = chat.stranger.at(chat.group())
+    own = await (await guest.say("an essay")).until("Once upon")
+    waiting = await guest.say("my turn")
     await chat.owner.say("/status")
     assert "number 1 in line" in waiting
     assert "Working" in card
+    assert "Working" in own
 
 
 async def test_send_now_otherwise_interrupts_and_goes_first(chat, workspace):

@@ -1,0 +1,36 @@
+"""What a new conversation is told of the session that it takes over."""
+
+from bot.delivery import outgoing
+from bot.hub import Place, Work
+from bot.link import messages as link
+from bot.link.codec import decode
+from bot.roles import Role
+from bot.sessions import context
+from connectors.model import Quoted
+from storage import turns
+from storage.tables import Session, Turn
+
+MAX_TURNS = 10
+MAX_EACH = 1500
+
+
+def of(work: Work, session: Session) -> str:
+    """Made from what we stored. In the members' session, it leaves out what a guest asked."""
+    said = []
+    for turn in turns.last_started(work.db, session.id, limit=MAX_TURNS):
+        if turn.role == str(Role.GUEST) and not session.guest:
+            continue
+        result = decode(turn.result, link.Result) if turn.result else link.Result()
+        steps = (f"[tool: {step.title[:200]}]" for step in result.steps)
+        said.append(Quoted(author=turn.asker, text=turn.prompt[:MAX_EACH]))
+        said.append(Quoted(author="the agent", text="\n".join((*steps, result.text[-MAX_EACH:]))))
+    return context.material("the conversation so far", said)
+
+
+def drop_guests_words(work: Work, session: Session, turn: Turn) -> None:
+    """Give a session that a guest once joined a new conversation, from this turn on."""
+    if session.resume:
+        turn.context += of(work, session)
+        place = Place(session.bot, session.chat, turn.thread)
+        outgoing.say(work, place, work.words(place).markdown("guest.separated"))
+    session.guest, session.resume, session.is_fork = None, None, False
