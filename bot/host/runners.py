@@ -14,6 +14,7 @@ import msgspec
 
 from bot.host import uploads
 from bot.host.attempts import Attempts
+from bot.host.background import Background
 from bot.host.clock import CLOCK
 from bot.host.drivers.base import Launch, Runner, Traits, drivers
 from bot.host.images import images_among
@@ -37,22 +38,24 @@ class _Seat:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     steering: asyncio.Lock = field(default_factory=asyncio.Lock)
     attempts: Attempts = field(default_factory=Attempts)
+    background: Background = field(default_factory=Background)
     runner: Runner | None = None
     launch: Launch | None = None
     turn: Turn | None = None
     """The running turn, or else the last."""
     idle_since: float | None = None
 
-    async def vacate(self) -> None:
+    async def vacate(self, cause: link.Cause = "agent_ended") -> None:
         runner, self.runner, self.launch = self.runner, None, None
+        await self.background.end_all(cause)
         if runner:
             await runner.close()
 
     async def wake(self) -> None:
         # Behind the lock, so that the end of the turn before is reported first.
         async with self.lock:
-            if self.turn:
-                await self.turn.report(link.Woke())
+            if turn := self.background.latest or self.turn:
+                await turn.report(link.Woke())
 
 
 class Runners:
@@ -75,7 +78,7 @@ class Runners:
             either: list[asyncio.Future[Any]] = [work, turn.ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if turn.ending.done():
-                await self._cut_short(work, seat)
+                await self._cut_short(turn, work, seat)
                 outcome, failure = turn.ending.result(), None
             else:
                 failure = work.result()
@@ -103,28 +106,53 @@ class Runners:
                 await asyncio.wait([turn.ending], timeout=0.2)  # The agent may be starting.
 
     @contextlib.asynccontextmanager
-    async def without(self, session: str) -> AsyncIterator[None]:
+    async def without(self, session: str, cause: link.Cause = "agent_ended") -> AsyncIterator[None]:
         """End a session's agent, after its turn, and start none until the block is done."""
         async with self._take(session) as seat:
             try:
-                await seat.vacate()
+                await seat.vacate(cause)
                 yield
             finally:
                 self._tools.forget(session)
                 del self._seats[session]
 
-    async def release(self, session: str) -> None:
-        async with self.without(session):
+    async def release(self, session: str, cause: link.Cause = "agent_ended") -> None:
+        async with self.without(session, cause):
             pass
 
-    async def release_idle(self, *, every: bool = False) -> None:
-        """Those idle for too long, and the longest idle while there are too many."""
-        seats = self._seats.items()
-        idle = sorted((seat.idle_since, name) for name, seat in seats if seat.idle_since)
-        surplus = len(seats) - (0 if every else self._patience.max_live)
+    async def release_idle(self) -> None:
+        """Those idle for too long, and the longest idle while there are too many.
+
+        One with a command in the background is not idle for too long, and is the last to go.
+        """
+        idle = sorted(
+            (seat.background.is_working, seat.idle_since, name)
+            for name, seat in self._seats.items()
+            if seat.idle_since
+        )
+        surplus = len(self._seats) - self._patience.max_live
         before = CLOCK.now() - self._patience.idle_after
-        going = [name for n, (since, name) in enumerate(idle) if n < surplus or since <= before]
-        await asyncio.gather(*map(self.release, going))
+        going = [
+            name
+            for place, (is_working, since, name) in enumerate(idle)
+            if place < surplus or (since <= before and not is_working)
+        ]
+        await asyncio.gather(*(self.release(name, "memory") for name in going))
+
+    async def suspend(self, cause: link.Cause) -> None:
+        """End every agent that is not in a turn."""
+        idle = [name for name, seat in self._seats.items() if seat.idle_since]
+        await asyncio.gather(*(self.release(name, cause) for name in idle))
+
+    @property
+    def background_grace(self) -> float:
+        """Seconds for which commands in the background keep a host that has no gateway."""
+        is_working = any(seat.background.is_working for seat in self._seats.values())
+        return self._patience.idle_after if is_working else 0
+
+    def stop_background(self, turn_id: str) -> None:
+        for seat in self._seats.values():
+            seat.background.stop(turn_id)
 
     async def aside(self, call: link.Aside) -> str:
         async def discard(_: link.EventBody) -> None:
@@ -189,15 +217,21 @@ class Runners:
             is_guest=start.is_guest,
             deny=start.rules.deny,
             tools=await self._tools.open_for(turn) if traits.converses else None,
+            has_policy=start.has_policy,
             wake=wake,
+            background=seat.background,
         )
         if not seat.runner or seat.launch != launch:
-            await seat.vacate()
+            await seat.vacate("settings_changed")
             seat.runner, seat.launch = _runner(launch), launch
         return seat.runner
 
-    async def _cut_short(self, work: asyncio.Task[link.Failure | None], seat: _Seat) -> None:
+    async def _cut_short(
+        self, turn: Turn, work: asyncio.Task[link.Failure | None], seat: _Seat
+    ) -> None:
         """The agent may finish its books first: that is how a stopped turn's cost is known."""
+        is_stopped = turn.ending.result() == "stopped"
+        await seat.background.end_all("turn_stopped" if is_stopped else "host_ended")
         if seat.runner and not work.done():
             await seat.runner.interrupt()
             await asyncio.wait([work], timeout=INTERRUPT_DEADLINE)

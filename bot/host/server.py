@@ -75,7 +75,7 @@ class Host:
             turn.end("interrupted")
         await asyncio.gather(housekeeping, *(task for _, task in self._turns.values()))
         await self._requests.cancel()
-        await self._runners.release_idle(every=True)
+        await self._runners.suspend("host_ended")
         await self._tools.close()
         if self._wire:
             await self._wire.flush()
@@ -120,15 +120,19 @@ class Host:
             case link.Release():
                 self._tasks.create_task(self._runners.release(command.session))
             case link.Suspend():
-                self._tasks.create_task(self._runners.release_idle(every=True))
+                self._tasks.create_task(self._runners.suspend("memory"))
             case link.Request():
                 self._tasks.create_task(self._answer(command))
             case link.Shutdown():
                 self._must_stop.set()
-            case _ if command.turn in self._turns:
-                self._direct(self._turns[command.turn][0], command)
+            case _:
+                self._direct(self._turns.get(command.turn, (None,))[0], command)
 
-    def _direct(self, turn: Turn, command: link.ToHost) -> None:
+    def _direct(self, turn: Turn | None, command: link.ToHost) -> None:
+        if not turn:
+            if isinstance(command, link.Stop):
+                self._runners.stop_background(command.turn)
+            return
         match command:
             case link.Stop():
                 turn.end("stopped")
@@ -217,7 +221,7 @@ class Host:
             is_all_on_disk = await self._journal.write_the_rest()
             if self._wire or self._turns or self._requests.is_busy or not is_all_on_disk:
                 last_needed = CLOCK.now()
-            elif CLOCK.now() - last_needed > LINGER:
+            elif CLOCK.now() - last_needed > max(LINGER, self._runners.background_grace):
                 heir.bequeath(self._paths.boot, self._boot, self._ended)
                 self._must_stop.set()
             await self._runners.release_idle()

@@ -15,7 +15,7 @@ from bot.hub import Hub, Work
 from bot.link import messages as link
 from bot.link.masking import Mask
 from bot.link.paths import HostPaths
-from bot.sessions import approvals, card, fallback, orders, queue, steps, tool_calls
+from bot.sessions import approvals, background, card, fallback, orders, queue, steps, tool_calls
 from bot.words import Words
 from connectors.base import Limits
 from storage import sessions, slots, turns
@@ -103,8 +103,8 @@ class Reports:
 
 
 def wake_host(work: Work) -> None:
-    """There is work for a host if any turn was left unfinished."""
-    if turns.count_active(work.db, link.LOCAL):
+    """There is work for a host if any turn was left unfinished, or left a command running."""
+    if turns.count_active(work.db, link.LOCAL) or turns.with_background(work.db):
         work.then(work.hub.hosts.local.need)
     queue.advance(work)
 
@@ -130,8 +130,14 @@ def _apply(work: Work, host: str, event: link.Event) -> None:
     match body := event.body:
         case link.Woke():
             _listen(work, session, turn)
-        case _ if turn.state not in turns.ACTIVE:
-            pass
+        case link.Background():
+            background.apply(work, turn, body, once=f"background-{event.boot}-{event.seq}")
+        case _ if turn.state in turns.ACTIVE:
+            _apply_to_active(work, session, turn, body)
+
+
+def _apply_to_active(work: Work, session: Session, turn: Turn, body: link.EventBody) -> None:
+    match body:
         case link.Resumable():
             session.resume, session.is_fork = body.token, False
         case link.ToolCall():
@@ -185,6 +191,7 @@ def _requeue_unheard(work: Work, session: Session, turn: Turn, taken: tuple[str,
 
 def _reconcile(work: Work, host: str, hello: link.Hello, last_seen: dict[str, _Live]) -> None:
     """An earlier host's turns have no result to come. This one's may have missed a command."""
+    background.reconcile(work, host, hello.boot)
     active = turns.active(work.db, host)
     for unwanted in {*hello.turns} - {turn.id for turn in active}:
         work.then(work.hub.hosts[host].send, link.Stop(unwanted))

@@ -46,9 +46,10 @@ async def test_every_change_of_a_line_end_shows(turn, old, new, shown):
     [
         ("../outside", b"hidden", "is outside the workspace"),
         ("large", b"hidden\n" * diffs.MAX_COMPARED, "is too large to compare"),
+        ("secret", b"hidden", "this turn may not read it"),
         ("latin", b"hidden \xe9", "is not UTF-8 text"),
     ],
-    ids=["outside", "large", "latin"],
+    ids=["outside", "large", "secret", "latin"],
 )
 async def test_a_file_that_cannot_be_shown_does_not_look_new(turn, path, content, reason):
     assert "exists" not in await diffs.for_write(turn, path, "new\n")

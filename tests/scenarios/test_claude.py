@@ -199,3 +199,59 @@ async def test_read_mode_reads_the_workspace_and_nothing_else(chat, claude, mode
     assert not model.heard("outside-content")
     assert not (workspace / "made").exists()
     assert not any("approval" in text for text in card.shown.history)
+
+
+@one_platform
+async def test_model_default_goes_back_to_the_users_own_and_compact_says_what_it_did(chat, model):
+    async def model_after(command):
+        await chat.owner.say(command)
+        card = await chat.owner.ask("hello")
+        assert model.requests[-1]["model"] in card
+        return model.requests[-1]["model"]
+
+    assert "No messages to compact" in await chat.owner.ask("/compact")
+    await chat.owner.ask("hello")
+    first = model.requests[-1]["model"]
+    assert await model_after("/model claude-haiku-4-5") == "claude-haiku-4-5"
+    assert await model_after("/model default") == first
+    settings = chat.gateway.home / ".claude/settings.json"
+    settings.write_text(saved := '{"model": "claude-sonnet-4-5"}')
+    assert await model_after("/model claude-haiku-4-5") == "claude-haiku-4-5"
+    assert await model_after("/model default") == "claude-sonnet-4-5"
+    assert settings.read_text() == saved
+
+    before = len(model.requests)
+    card = await chat.owner.ask("/compact")
+    assert "The conversation was compacted" in card
+    assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens · $" in card
+
+
+@one_platform
+async def test_a_usage_limit_is_known_by_its_event_whatever_its_words(chat, claude, model):
+    def rejected(**more):
+        told = {"status": "rejected", **more}
+        headers = {f"anthropic-ratelimit-unified-{k.replace('_', '-')}": told[k] for k in told}
+        return Refuse(429, "no", {**headers, "anthropic-ratelimit-unified-reset": "4000000000"})
+
+    claude["retry_after"] = 0
+    claude["env"] |= {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up"}
+    limits = (
+        rejected(representative_claim="five_hour"),
+        rejected(representative_claim="five_hour"),  # No event tells of what has not changed.
+        rejected(representative_claim="seven_day_opus"),
+        rejected(overage_status="rejected", overage_disabled_reason="out_of_credits"),
+        rejected(overage_status="rejected", overage_disabled_reason="org_level_disabled"),
+    )
+    for number, limit in enumerate(limits):
+        model.script(f"cue-{number}", limit)
+        assert "has reached its usage limit" in await chat.owner.ask(f"cue-{number}")
+    model.script("cue-busy", Refuse(429, "slow down"))
+    assert "limiting our rate" in await chat.owner.ask("cue-busy")
+
+
+@one_platform
+async def test_a_turn_whose_host_is_killed_counts_its_tokens(chat, model):
+    model.script("cue-essay", bash("echo hi"), Say("Once upon", asyncio.Event()))
+    card = await (await chat.owner.say("cue-essay")).until("Once upon")
+    os.kill(chat.gateway.host_pid, signal.SIGKILL)
+    assert "2.2k tokens" in await card.until("Interrupted")

@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from bot.host.background import Background
 from bot.host.processes import Process
 from bot.host.site import Site
 from bot.host.tools.hook import Hook
@@ -45,11 +46,15 @@ class Launch:
     """Rules that the agent's user has saved must not apply, and a prompt must pull in no file."""
     deny: tuple[str, ...] = ()
     """The workspace's deny rules, for an agent that must be given them in its own terms."""
+    has_policy: bool = False
+    """A plugin judges tool calls."""
     is_aside: bool = False
     """For one question, with no tools, that leaves no conversation behind where that can be."""
     tools: Tools | None = None
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
+    background: Background = field(default_factory=Background, compare=False)
+    """Told of the commands that may outlive their turn."""
 
     async def start(
         self, arguments: Sequence[str] = (), env: Mapping[str, str] | None = None

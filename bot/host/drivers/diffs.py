@@ -38,8 +38,7 @@ async def for_write(turn: Turn, path: str, new: str) -> str:
 
 async def snapshot(turn: Turn, path: str) -> Snapshot:
     """Take one before asking and one after, to notice a change while the request waited."""
-    may_read = shown_path(turn.site, path) not in await turn.unreadable()
-    return await asyncio.to_thread(_snapshot, turn.site, path, may_read)
+    return await asyncio.to_thread(_snapshot, turn.site, path, await turn.may_read(path))
 
 
 def compare(path: str, before: Snapshot, new: str) -> str:

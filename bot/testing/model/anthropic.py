@@ -18,7 +18,7 @@ def routes(script: Script) -> list[web.RouteDef]:
         reply = script.reply_to(body, list(_prompts(body["messages"])))
         if isinstance(reply, Refuse):
             error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
-            return web.json_response(error, status=reply.status)
+            return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         async for event in _events(reply, body["model"]):

@@ -30,6 +30,8 @@ class Use:
 class Refuse:
     status: int
     message: str
+    headers: Mapping[str, str] | None = None
+    """Sent by the Anthropic API alone, whose subscriptions tell of their limits in them."""
 
 
 Reply = Say | Use | Refuse

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.host.drivers.base import TOOL_SERVER, Launch
+from bot.host.drivers.claude.calls import as_glob
+from bot.host.drivers.lines import Json
+from bot.host.links import real
 
 _PROTOCOL = (
     *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
@@ -13,7 +16,20 @@ _PROTOCOL = (
     *("--permission-mode", "manual", "--system-prompt-snapshot", "off"),
 )
 _READING = "Read,Grep,Glob,AskUserQuestion"
+_REMOVED = (
+    # Work at another time, in another checkout or in another session would escape the turn.
+    *("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "RemoteTrigger"),
+    *("EnterWorktree", "ExitWorktree", "ListAgents", "SendMessage", "PushNotification"),
+)
+_VARIABLES = {
+    # `@path`, in a prompt or in a skill, would put a file before the model with no tool call.
+    "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
+    "CLAUDE_CODE_DISABLE_CRON": "1",
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
+}
 _TOKEN = "CREWLINE_TOOLS"
+MAX_SETTINGS = 100_000
+"""Characters, since one argument of a program may have 128 KiB."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +45,7 @@ def arguments(launch: Launch, options: Options, resume: str | None, *, is_fork: 
         "append-system-prompt": launch.agent.instructions,
     }
     found = [*_PROTOCOL, *confinement(launch), *(["--fork-session"] if is_fork else [])]
+    found.append(f"--disallowedTools={','.join(_REMOVED)}")
     found += (f"--{flag}={value}" for flag, value in optional.items() if value)
     if launch.tools:
         headers = {"Authorization": f"Bearer ${{{_TOKEN}}}"}
@@ -38,8 +55,32 @@ def arguments(launch: Launch, options: Options, resume: str | None, *, is_fork: 
     return found
 
 
+def settings(launch: Launch, unreadable: list[str]) -> str:
+    """The argument that closes the ways around our hook. It outranks the user's own settings."""
+    # CLAUDE.md can import any file of the workspace.
+    top = real(launch.site.folder)
+    excluded = [as_glob(f"{top}/{path}") + end for path in unreadable for end in ("", "/**")]
+    given: Json = {"env": _VARIABLES}
+    if excluded:
+        given["claudeMdExcludes"] = excluded if len(json.dumps(excluded)) < MAX_SETTINGS else ["**"]
+    if is_bound(launch):
+        given["disableSkillShellExecution"] = True
+    return f"--settings={json.dumps(given)}"
+
+
 def environment(launch: Launch) -> dict[str, str]:
-    return {_TOKEN: launch.tools.token} if launch.tools else {}
+    return _VARIABLES | ({_TOKEN: launch.tools.token} if launch.tools else {})
+
+
+def is_bound(launch: Launch) -> bool:
+    """Whether something forbids calls that Claude Code would make without asking."""
+    return bool(launch.deny) or launch.is_guest or launch.has_policy
+
+
+def is_bare(launch: Launch) -> bool:
+    """In this mode it accepts a hook, and never calls it."""
+    is_set = launch.agent.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
+    return is_set or "--bare" in launch.agent.command
 
 
 def confinement(launch: Launch) -> tuple[str, ...]:

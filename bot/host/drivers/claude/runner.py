@@ -1,16 +1,27 @@
 """One Claude Code process, which serves a session's turns one after another."""
 
 import asyncio
+import itertools
 import logging
-import uuid
 from collections import deque
+from functools import partial
+from typing import Any
 
 from bot.host.drivers import lines
 from bot.host.drivers.base import Launch
-from bot.host.drivers.claude.answer import Answer
-from bot.host.drivers.claude.arguments import Options, arguments, confinement, environment
+from bot.host.drivers.claude.answer import SUBAGENTS, Answer
+from bot.host.drivers.claude.arguments import (
+    Options,
+    arguments,
+    confinement,
+    environment,
+    is_bare,
+    is_bound,
+    settings,
+)
+from bot.host.drivers.claude.gate import HOOKS
+from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.plan import Plan
-from bot.host.drivers.claude.tools import request_for
 from bot.host.drivers.lines import Json
 from bot.host.processes import Process
 from bot.host.turn import Turn
@@ -20,6 +31,9 @@ log = logging.getLogger(__name__)
 
 MAX_UNHEARD = 50_000
 
+_UNHOOKED = "It cannot show Crewline its tool calls. Update it, and start it without --bare."
+_REPORT = "You were restarted just as a background task had news. Look at its output, and report."
+
 
 class ClaudeRunner:
     def __init__(self, launch: Launch, options: Options) -> None:
@@ -28,22 +42,41 @@ class ClaudeRunner:
         self._process: Process | None = None
         self._reader: asyncio.Task[None] | None = None
         self._answer: Answer | None = None
+        self._last: Turn | None = None
+        self._commands: set[str] = set()
+        """Those that run in the background."""
+        self._is_hooked = False
         self._plan = Plan()
+        self._failures = Failures()
         self._unheard: deque[Json] = deque(maxlen=MAX_UNHEARD)
         """What it has said by itself since the last turn, for the next one."""
         self._questions: dict[str, asyncio.Task[None]] = {}
+        self._numbers = itertools.count(1)
+        self._replies: dict[str, asyncio.Future[Json]] = {}
+        self._early: Json = {}
+        """The result with which it gave up while starting."""
 
     async def run(self, turn: Turn) -> None:
-        is_listening = turn.start.is_listening and not turn.prompt
+        try:
+            await self._run(turn)
+        except Failed as error:
+            if error.failure.kind == "conversation_lost":
+                await turn.remember(None)
+                await self.close()
+            raise
+
+    async def _run(self, turn: Turn) -> None:
         is_running = self._process and self._process.is_running
-        if is_listening and not (is_running and self._unheard):
+        is_listening = bool(turn.start.is_listening and not turn.prompt and is_running)
+        if is_listening and not self._unheard:
             return
+        self._last = turn
         if not is_running:
             await self._start(turn)
-        answer = self._answer = Answer(turn, self._plan)
+        answer = self._answer = Answer(turn, self._plan, self._failures, is_hooked=self._is_hooked)
         try:
             if not is_listening:
-                self._prompt(answer, turn.prompt, is_first=True)
+                self._prompt(answer, turn.prompt or _REPORT, is_first=True)
             while self._unheard and not answer.end.done():
                 self._receive(answer, self._unheard.popleft())
             failure = await answer.end
@@ -54,9 +87,7 @@ class ClaudeRunner:
             await asyncio.gather(*self._questions.values(), return_exceptions=True)
         await self._wake_again()
         if failure:
-            if failure.kind == "conversation_lost":
-                await turn.remember(None)
-            if failure.kind == "conversation_lost" or answer.is_given_up:
+            if answer.is_given_up:
                 await self.close()
             raise Failed(failure.kind, failure.subject, failure.output)
 
@@ -67,8 +98,7 @@ class ClaudeRunner:
         return True
 
     async def interrupt(self) -> None:
-        request = {"subtype": "interrupt"}
-        self._send(type="control_request", request_id=str(uuid.uuid4()), request=request)
+        self._tell(subtype="interrupt")
 
     async def close(self) -> None:
         if self._process and self._reader:
@@ -78,9 +108,58 @@ class ClaudeRunner:
 
     async def _start(self, turn: Turn) -> None:
         await self.close()
-        argv = arguments(self._launch, self._options, turn.resume, is_fork=turn.is_fork)
-        self._process = await self._launch.start(argv, environment(self._launch))
+        launch = self._launch
+        argv = arguments(launch, self._options, turn.resume, is_fork=turn.is_fork)
+        # Under confinement it reads no CLAUDE.md.
+        argv.append(settings(launch, [] if confinement(launch) else await turn.unreadable()))
+        self._failures, self._early = Failures(), {}
+        self._process = await launch.start(argv, environment(launch))
         self._reader = asyncio.create_task(self._read(self._process))
+        try:
+            await self._install_hooks()
+            if turn.resume and not launch.agent.model:
+                await self._restore_default_model()
+        except BaseException:
+            await self.close()
+            raise
+
+    async def _install_hooks(self) -> None:
+        launch, reply = self._launch, await self._request(subtype="initialize", hooks=HOOKS)
+        is_applied = reply.get("hooks_applied") and reply.get("hook_on_failure_supported")
+        self._is_hooked = bool(is_applied) and not is_bare(launch)
+        if is_bound(launch) and not (self._is_hooked or launch.is_aside):
+            if launch.deny:
+                raise Failed("rule_unenforceable", launch.deny[0])
+            raise Failed("cannot_start", launch.agent.command[0], _UNHOOKED)
+
+    async def _restore_default_model(self) -> None:
+        """A resumed conversation keeps its last model, over any that the user's settings name."""
+        saved = (await self._request(subtype="get_settings")).get("effective", {})
+        if "ANTHROPIC_MODEL" not in {**self._launch.agent.env, **saved.get("env", {})}:
+            await self._request(subtype="set_model", model=saved.get("model") or "default")
+
+    async def _request(self, **request: object) -> Json:
+        """Empty if Claude refuses it. Raises `Failed` if Claude ends instead."""
+        assert self._reader
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._replies[name := self._tell(**request)] = reply
+        either: list[asyncio.Future[Any]] = [reply, self._reader]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        del self._replies[name]
+        if not self._reader.done():
+            return reply.result()
+        failure = self._failures.of_result(self._early) if self._early else await self._crash()
+        raise Failed(failure.kind, failure.subject, failure.output)
+
+    def _tell(self, **request: object) -> str:
+        name = f"request-{next(self._numbers)}"
+        self._send(type="control_request", request_id=name, request=request)
+        return name
+
+    async def _crash(self) -> Failure:
+        assert self._process
+        status = str(await self._process.wait())
+        return Failure(kind="crash", subject=status, output=self._process.errors)
 
     def _prompt(self, answer: Answer, text: str, *, is_first: bool) -> None:
         content: list[Json] = [
@@ -106,6 +185,7 @@ class ClaudeRunner:
 
     async def _read(self, process: Process) -> None:
         async for event in lines.receive(process):
+            await self._keep_track(event)
             answer = self._answer
             if not answer or answer.end.done():
                 await self._overhear(event)
@@ -115,9 +195,30 @@ class ClaudeRunner:
                 case {"subtype": "init", "session_id": str(name)} if name != answer.turn.resume:
                     await answer.turn.remember(name)
         await process.end()
+        await self._launch.background.end_all("agent_ended")
+        crash = await self._crash()
         if self._answer:
-            status = str(await process.wait())
-            self._answer.finish(Failure(kind="crash", subject=status, output=process.errors))
+            self._answer.finish(crash)
+
+    async def _keep_track(self, event: Json) -> None:
+        """Of what belongs to the process, and not to one turn."""
+        self._failures.read(event)
+        match event:
+            case {"type": "control_response", "response": {"request_id": str(name)} as reply}:
+                if (waiting := self._replies.get(name)) and not waiting.done():
+                    waiting.set_result(reply.get("response") or {})
+            case {"type": "result"} if not self._answer:
+                self._early = event
+            case {"subtype": "background_tasks_changed", "tasks": list(tasks)} if self._last:
+                background = self._launch.background
+                running = {t["task_id"]: t for t in tasks if t.get("task_type") not in SUBAGENTS}
+                known, self._commands = self._commands, set(running)
+                for name in known - running.keys():
+                    await background.end(name)
+                for name in running.keys() - known:
+                    stop = partial(self._tell, subtype="stop_task", task_id=name)
+                    title = str(running[name].get("description") or name)
+                    await background.begin(self._last, name, title, stop)
 
     async def _overhear(self, event: Json) -> None:
         """Between turns, an `init` begins one that Claude starts by itself."""
@@ -125,8 +226,7 @@ class ClaudeRunner:
         if is_beginning or self._unheard:
             self._unheard.append(event)
         elif event.get("type") == "control_request":
-            denied = {"behavior": "deny", "message": "Nobody is there to ask between turns."}
-            self._reply(event["request_id"], subtype="success", response=denied)
+            self._reply(event["request_id"], subtype="error", error="No turn is running.")
         if is_beginning and self._launch.wake:
             await self._launch.wake()
 
@@ -140,7 +240,7 @@ class ClaudeRunner:
     def _receive(self, answer: Answer, event: Json) -> None:
         match event:
             case {"type": "control_request", "request_id": str(name), "request": dict(request)}:
-                task = asyncio.create_task(self._respond(answer.turn, name, request))
+                task = asyncio.create_task(self._respond(answer, name, request))
                 self._questions[name] = task
                 task.add_done_callback(lambda _: self._questions.pop(name, None))
             case {"type": "control_cancel_request", "request_id": str(name)}:
@@ -152,35 +252,15 @@ class ClaudeRunner:
                 except (LookupError, TypeError, AttributeError):
                     log.exception("Skipped an event of Claude Code's")
 
-    async def _respond(self, turn: Turn, name: str, request: Json) -> None:
+    async def _respond(self, answer: Answer, name: str, request: Json) -> None:
+        """Claude takes an error for a denial."""
         try:
-            response = await _decide(turn, request["tool_name"], request["input"])
-        except (LookupError, TypeError, ValueError):
-            self._reply(name, subtype="error", error="Crewline does not understand this request.")
+            response = await answer.gate.respond(request)
+        except Exception:
+            log.exception("Denied a request of Claude Code's")
+            self._reply(name, subtype="error", error="Crewline could not allow this.")
         else:
             self._reply(name, subtype="success", response=response)
 
     def _reply(self, name: str, **response: object) -> None:
         self._send(type="control_response", response={**response, "request_id": name})
-
-
-async def _decide(turn: Turn, tool: str, given: Json) -> Json:
-    if tool == "AskUserQuestion":
-        return await _interview(turn, given)
-    decision = await turn.ask(await asyncio.to_thread(request_for, tool, given, turn.site))
-    if decision.allow:
-        return {"behavior": "allow", "updatedInput": given}
-    return {"behavior": "deny", "message": decision.reason}
-
-
-async def _interview(turn: Turn, given: Json) -> Json:
-    answers = {}
-    for each in given["questions"]:
-        options = each.get("options", [])
-        meanings = (f"{o['label']}: {o['description']}" for o in options if o.get("description"))
-        text, labels = "\n".join((each["question"], *meanings)), [o["label"] for o in options]
-        chosen = await turn.question(text, labels, is_multiple=bool(each.get("multiSelect")))
-        if not chosen:
-            return {"behavior": "deny", "message": "Nobody answered."}
-        answers[each["question"]] = ", ".join(chosen)
-    return {"behavior": "allow", "updatedInput": {**given, "answers": answers}}

@@ -1,0 +1,99 @@
+"""A tool call of Claude's, as a request that rules and people can judge."""
+
+import asyncio
+import itertools
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.host.drivers import diffs
+from bot.host.drivers.claude import edits
+from bot.host.drivers.lines import Json
+from bot.host.links import real
+from bot.host.permission import Request
+from bot.host.turn import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    request: Request
+    arguments: Json
+    """What it is to run with."""
+    before: diffs.Snapshot | None = None
+    """The file that it edits."""
+
+
+async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Call:
+    """`folder` is where Claude's shell is. Raises `Inexact`."""
+    match tool, arguments:
+        case "Bash" | "PowerShell" | "Monitor", {"command": str(command)}:
+            request = Request(
+                kind="run",
+                subjects=(command,),
+                title=tool,
+                body=command,
+                language="bash",
+                leaves_sandbox=bool(arguments.get("dangerouslyDisableSandbox")),
+                tool=tool,
+                folder=folder,
+            )
+            return Call(request, arguments)
+        case ("Edit" | "Write", {"file_path": path}) | ("NotebookEdit", {"notebook_path": path}):
+            return await _edit(turn, tool, arguments, _absolute(path, folder))
+        case ("Read", {"file_path": path}) | ("LSP", {"filePath": path}):
+            return Call(_read(turn, tool, _absolute(path, folder)), arguments)
+        case "Grep", _:
+            return await _grep(turn, arguments, _absolute(arguments.get("path") or ".", folder))
+        case "Glob", {"pattern": str(pattern)}:
+            fixed = itertools.takewhile(
+                re.compile(r"[^*?[{]*").fullmatch, Path(pattern).parent.parts
+            )
+            start = _absolute(str(Path(*fixed)), _absolute(arguments.get("path") or ".", folder))
+            return Call(replace(_read(turn, tool, start), is_filtered=True), arguments)
+        case "ExitPlanMode", {"plan": str(plan)}:
+            body, language = plan, "markdown"
+        case _:
+            body, language = json.dumps(arguments, indent=2, ensure_ascii=False), "json"
+    request = Request(kind="tool", subjects=(tool,), title=tool, body=body, language=language)
+    return Call(request, arguments)
+
+
+def as_glob(path: str) -> str:
+    """A pattern for this path, free of the spaces and commas at which Claude splits one."""
+    return re.sub(r"[^\w./-]", lambda found: "?" if found[0].isascii() else "*", path)
+
+
+def _absolute(path: str, folder: str) -> str:
+    """As Claude reads it: trimmed, and with `..` taken off before any link is followed."""
+    trimmed = re.sub(r"^[\s\ufeff]+|[\s\ufeff]+$", "", path)
+    is_at_home = trimmed.partition("/")[0] == "~"
+    return os.path.normpath(Path(trimmed).expanduser() if is_at_home else Path(folder, trimmed))
+
+
+def _read(turn: Turn, tool: str, path: str) -> Request:
+    shown = diffs.shown_path(turn.site, path)
+    return Request(kind="read", subjects=(path,), title=f"{tool} {shown}", body=shown, tool=tool)
+
+
+async def _edit(turn: Turn, tool: str, arguments: Json, path: str) -> Call:
+    before, shown = await diffs.snapshot(turn, path), diffs.shown_path(turn.site, path)
+    body = await asyncio.to_thread(edits.diff, tool, arguments, shown, before)
+    title = f"{tool} {shown}"
+    request = Request(
+        kind="edit", subjects=(path,), title=title, body=body, language="diff", tool=tool
+    )
+    return Call(request, arguments, before)
+
+
+async def _grep(turn: Turn, arguments: Json, path: str) -> Call:
+    """Of its patterns the last that fits a file wins, and each starts at the searched folder."""
+    request, top, start = _read(turn, "Grep", path), real(turn.site.folder), real(Path(path))
+    barred = [top / name for name in await turn.unreadable(str(start))]
+    if not all(start in each.parents for each in barred):
+        return Call(request, arguments)
+    if barred:
+        left_out = (f"!/{as_glob(str(each.relative_to(start)))}" for each in barred)
+        arguments = {**arguments, "glob": " ".join((arguments.get("glob") or "", *left_out))}
+    return Call(replace(request, is_filtered=True), arguments)

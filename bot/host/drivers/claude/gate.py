@@ -1,0 +1,105 @@
+"""Answers Claude's two requests about a tool call: our hook before each, and its own question."""
+
+from collections.abc import Awaitable, Callable
+
+from bot.host.drivers.base import TOOL_SERVER
+from bot.host.drivers.claude import plan
+from bot.host.drivers.claude.calls import describe
+from bot.host.drivers.claude.edits import Inexact
+from bot.host.drivers.lines import Json
+from bot.host.permission import Decision, Request
+from bot.host.turn import Turn
+
+_WAIT = 2_000_000
+"""Seconds, as near to for ever as its timers go: the hook may wait for a person."""
+HOOKS = {
+    "PreToolUse": [{"hookCallbackIds": ["screen"], "timeout": _WAIT, "onFailure": "block"}],
+    # A hook that makes no worktree keeps subagents and workflows in the session's checkout.
+    "WorktreeCreate": [{"hookCallbackIds": ["worktree"]}],
+}
+_INTERNAL = (*plan.TOOLS, "TaskGet", "TaskList", "TaskStop", "ToolSearch", "AskUserQuestion")
+_ISOLATED = "Subagents work in this session's own checkout. Leave out `isolation`."
+_CHANGED = "The file changed while this waited for approval, so nothing was written. Read it again."
+
+
+class Gate:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._folders: dict[str, str] = {}
+        """For each call that the hook has seen, where Claude's shell was."""
+
+    def has_seen(self, call: str) -> bool:
+        return call in self._folders
+
+    async def respond(self, request: Json) -> Json:
+        match request:
+            case {"subtype": "hook_callback", "callback_id": "screen", "input": dict(call)}:
+                verdict = await self._screen(call)
+                output = {"hookEventName": "PreToolUse", **verdict}
+                return {"hookSpecificOutput": output} if verdict else {}
+            case {"subtype": "can_use_tool", "tool_name": "AskUserQuestion"}:
+                return await self._interview(request["input"])
+            case {"subtype": "can_use_tool"}:
+                return await self._ask(request)
+            case {"subtype": "hook_callback", "callback_id": "worktree"}:
+                return {}
+        raise ValueError(f"Unknown request: {request.get('subtype')}")
+
+    async def _screen(self, asked: Json) -> Json:
+        """No objection is empty, and leaves Claude to ask or not as it would have."""
+        tool, given = asked["tool_name"], asked["tool_input"]
+        self._folders[asked["tool_use_id"]] = asked["cwd"]
+        if is_internal(tool):
+            return {}
+        if tool in ("Agent", "Task") and given.get("isolation"):
+            return _veto(_ISOLATED)
+        outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
+        if isinstance(outcome, str):
+            return _veto(outcome)
+        return {} if outcome == given else {"updatedInput": outcome}
+
+    async def _ask(self, asked: Json) -> Json:
+        folder = self._folders.get(asked.get("tool_use_id", ""), str(self._turn.site.folder))
+        outcome = await self._judge(self._turn.ask, asked["tool_name"], asked["input"], folder)
+        if isinstance(outcome, str):
+            return _denial(outcome)
+        return {"behavior": "allow", "updatedInput": outcome}
+
+    async def _judge(
+        self, decide: Callable[[Request], Awaitable[Decision]], tool: str, given: Json, folder: str
+    ) -> Json | str:
+        """The arguments that the call may run with, or the reason why it may not."""
+        try:
+            call = await describe(self._turn, tool, given, folder)
+            if not (decision := await decide(call.request)).allow:
+                return decision.reason
+            if call.before and call != await describe(self._turn, tool, given, folder):
+                return _CHANGED
+        except Inexact as error:
+            return str(error)
+        return call.arguments
+
+    async def _interview(self, given: Json) -> Json:
+        answers = {}
+        for each in given["questions"]:
+            options = each.get("options", [])
+            meant = (f"{o['label']}: {o['description']}" for o in options if o.get("description"))
+            text, labels = "\n".join((each["question"], *meant)), [o["label"] for o in options]
+            is_multiple = bool(each.get("multiSelect"))
+            if not (chosen := await self._turn.question(text, labels, is_multiple=is_multiple)):
+                return _denial("Nobody answered.")
+            answers[each["question"]] = ", ".join(chosen)
+        return {"behavior": "allow", "updatedInput": {**given, "answers": answers}}
+
+
+def is_internal(tool: str) -> bool:
+    """It reaches nothing but Claude's own state, or the bot."""
+    return tool in _INTERNAL or tool.startswith(f"mcp__{TOOL_SERVER}__")
+
+
+def _veto(reason: str) -> Json:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+def _denial(reason: str) -> Json:
+    return {"behavior": "deny", "message": reason}
