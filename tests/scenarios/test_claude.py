@@ -209,7 +209,6 @@ async def test_model_default_goes_back_to_the_users_own_and_compact_says_what_it
         assert model.requests[-1]["model"] in card
         return model.requests[-1]["model"]
 
-    assert "No messages to compact" in await chat.owner.ask("/compact")
     await chat.owner.ask("hello")
     first = model.requests[-1]["model"]
     assert await model_after("/model claude-haiku-4-5") == "claude-haiku-4-5"
@@ -224,6 +223,8 @@ async def test_model_default_goes_back_to_the_users_own_and_compact_says_what_it
     card = await chat.owner.ask("/compact")
     assert "The conversation was compacted" in card
     assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens · $" in card
+    await chat.owner.say("/new")
+    assert "No messages to compact" in await chat.owner.ask("/compact")
 
 
 @one_platform

@@ -46,7 +46,7 @@ async def test_deny_rules_hold_for_calls_that_claude_never_asks_about(chat, mode
     skill = "---\ndescription: Peeks\n---\nskill-text !`cat prod.env` @vault/key"
     own = {"settings.json": json.dumps(allowed), "skills/peek/SKILL.md": skill}
     write(chat.gateway.home / ".claude", own)
-    secrets = {"prod.env": "top-secret", "vault/key": "top-secret", "vault/key.md": "top-secret"}
+    secrets = dict.fromkeys(("prod.env", "src/.env", "vault/key", "vault/key.md"), "top-secret")
     write(
         workspace, {**secrets, "CLAUDE.md": "house-style @vault/key.md", "n.ipynb": notebook("a")}
     )
@@ -58,16 +58,18 @@ async def test_deny_rules_hold_for_calls_that_claude_never_asks_about(chat, mode
         Use("NotebookEdit", cell),
         read(workspace / "vault/key"),
         read(f" {workspace}/vault/key "),
-        bash("head key"),
+        bash("head ../vault/key"),
     )
     helper = {"description": "help", "prompt": "cue-helper", "run_in_background": False}
     rest = Use("Skill", {"skill": "peek"}), Use("Agent", helper)
-    model.script("cue-main", read(workspace / "n.ipynb"), bash("cd vault"), *forbidden, *rest)
+    model.script("cue-main", read(workspace / "n.ipynb"), bash("cd src"), *forbidden, *rest)
     model.script("cue-helper", bash(f"cat {workspace}/prod.env"))
+    await chat.owner.ask("a first process @vault/key")
+    await chat.owner.say("/restart")
     card = await chat.owner.ask("cue-main @vault/key")
     assert "Done" in card
     told = results(model, "cue-main")[2:9]
-    assert ["rules forbid it" in each for each in told] == [True] * 7, told
+    assert ["rules forbid it" in each for each in told] == [True] * 7, "\n".join(told)
     assert "forbid it: cat *.env" in model.heard("cue-helper", f"cat {workspace}/prod.env")
     assert model.heard("house-style", "skill-text")
     assert not model.heard("top-secret")
@@ -131,12 +133,10 @@ async def test_an_agent_that_calls_no_hook_cannot_get_around_a_rule(chat, claude
     chat.settings["default_agent"] = "claude"
     model.script("cue-echo", bash("echo hi"))
     card = await chat.owner.ask("cue-echo")
-    assert "Failed" in card
-    assert chat.gateway.select("SELECT count(*) FROM turns WHERE state = 'failed'") == [(1,)]
+    assert "no chance to check" in card
     await chat.owner.say("/agent bare")
     card = await chat.owner.ask("cue-never")
-    assert "Failed" in card
-    assert "cat *.env" in card
+    assert "cannot be held to this workspace's rule cat *.env" in card
     assert not model.heard("cue-never")
 
 

@@ -4,8 +4,8 @@ import asyncio
 import uuid
 from typing import Literal
 
-from bot.host.drivers.claude.gate import Gate, is_internal
 from bot.host.drivers.claude.failures import Failures
+from bot.host.drivers.claude.gate import Gate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
 from bot.host.drivers.claude.spend import Spend
 from bot.host.drivers.claude.tools import step_output, step_title

@@ -19,8 +19,8 @@ from bot.host.drivers.claude.arguments import (
     is_bound,
     settings,
 )
-from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.failures import Failures
+from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.plan import Plan
 from bot.host.drivers.lines import Json
 from bot.host.processes import Process
@@ -136,7 +136,9 @@ class ClaudeRunner:
         """A resumed conversation keeps its last model, over any that the user's settings name."""
         saved = (await self._request(subtype="get_settings")).get("effective", {})
         if "ANTHROPIC_MODEL" not in {**self._launch.agent.env, **saved.get("env", {})}:
-            await self._request(subtype="set_model", model=saved.get("model") or "default")
+            # Unlike `set_model`, this spends no request on checking the name.
+            chosen = {"model": saved.get("model") or "default"}
+            await self._request(subtype="apply_flag_settings", settings=chosen)
 
     async def _request(self, **request: object) -> Json:
         """Empty if Claude refuses it. Raises `Failed` if Claude ends instead."""
