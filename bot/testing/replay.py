@@ -26,6 +26,7 @@ _HEARD = ("type", "method", "id", "uuid", "result", "response")
 _CATALOGUES = {
     *("tools", "agents", "skills", "plugins", "slash_commands", "terminal_slash_commands"),
     *("availableCommands", "availableModels", "availableModes", "authMethods", "config", "origins"),
+    "commands",
 }
 """What an agent lists about itself: long, in the vendor's own words, and needed by no turn."""
 

@@ -90,8 +90,10 @@ async def test_three_crashes_in_a_row_stop_the_retries(chat, workspace):
 
 
 async def test_a_silent_agent_is_ended_but_not_while_it_waits_for_a_person(chat):
-    asking = '{"type":"control_request","request_id":"r","request":{"tool_name":"X","input":{}}}'
-    silent = ["sh", "-c", f"read prompt; echo '{asking}'; sleep 600"]
+    ready = '{"type":"control_response","response":{"request_id":"request-1"}}'
+    request = '{"subtype":"can_use_tool","tool_name":"X","input":{}}'
+    asking = f'{{"type":"control_request","request_id":"r","request":{request}}}'
+    silent = ["sh", "-c", f"read hooks; echo '{ready}'; read prompt; echo '{asking}'; sleep 600"]
     chat.settings["agents"] = {"claude": {"command": silent, "stall_after": 1}}
     chat.settings["approvals"]["deny_after"] = 2
     card = await chat.owner.ask("hello")

@@ -15,6 +15,7 @@ LEAST_ROLE = {
 COMMAND_ROLES = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}
 BUTTON_ROLES = {
     "stop": "guest",
+    "stop_background": "guest",
     "allow": "member",
     "always": "member",
     "deny": "member",
