@@ -104,6 +104,8 @@ class Traits:
     """A model is behind it: it keeps context, takes a model and instructions, and gets tools."""
     steers: bool = False
     forks: bool = False
+    forks_elsewhere: bool = True
+    """A fork's conversation can go on in another folder than its original's."""
     commands: tuple[str, ...] = ()
     """Its own slash commands that pass, unless its section lists others."""
     variables: tuple[str, ...] = ()

@@ -38,6 +38,7 @@ class OpenCode(Flavour):
         modes=("read", "ask", "edits", "auto"),
         steers=True,
         forks=True,
+        forks_elsewhere=False,
         commands=("compact", "init"),
         variables=("OPENCODE_*",),
         login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode", str(PLUGIN)),
