@@ -64,6 +64,8 @@ class Webhook(Destination):
     when_header: dict[str, Names] = Field(default={})
     thread_key: Names = ()
     delivery_key: Names = ()
+    allow_repeats: bool = False
+    """Run a body with a `github` signature again when it comes under a new id."""
     title: Names = ()
     per_minute: PositiveInt = 60
 
@@ -80,6 +82,11 @@ class Webhook(Destination):
             except ValueError as error:
                 raise problems_at([(("secret",), str(error))]) from None
         return self
+
+    @property
+    def runs_each_body_once(self) -> bool:
+        """A `github` signature covers no id, so anyone who has seen a delivery can give it one."""
+        return bool(self.secret) and self.signature == "github" and not self.allow_repeats
 
     def credentials(self) -> list[str]:
         return [each.get_secret_value() for each in (self.token, self.secret) if each]

@@ -1,5 +1,6 @@
 """The named webhooks of bot.yaml, under /hooks."""
 
+import hashlib
 import logging
 import time
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from bot.words import one_line
 from connectors.card import Card
 from connectors.serving import Rejection, body_of
 from storage.tables import Session
-from storage.tables.triggers import TriggerMark, TriggerReceipt
+from storage.tables.triggers import SignedBody, TriggerMark, TriggerReceipt
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,8 @@ DELIVERY_HEADERS = ("webhook-id", "X-GitHub-Delivery", "Idempotency-Key")
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Delivery:
     key: str | None
+    body_digest: str | None
+    """Set if this body may run only once, whatever its key."""
     incident: str | None
     title: str
     data: str
@@ -90,6 +93,7 @@ async def _verified_body(request: web.Request, hook: Webhook) -> bytes:
 def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
     """The delivery, or the word for why it starts no turn."""
     headers = request.headers
+    body_digest = hashlib.sha256(body).hexdigest() if hook.runs_each_body_once else None
     if body.startswith(b"payload="):  # GitHub's form, unless JSON is chosen in its settings.
         body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
     payload: Any = limits.parse(body)
@@ -102,6 +106,7 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
     titles = (payloads.values_at(payload, path) for path in hook.title or hook.thread_key)
     return Delivery(
         key=payloads.key_at(payload, hook.delivery_key) or in_headers,
+        body_digest=body_digest,
         incident=payloads.key_at(payload, hook.thread_key),
         title=" · ".join(values[0] for values in titles if values),
         data=payloads.as_untrusted("the payload of a webhook", payload),
@@ -110,10 +115,24 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
 
 def _take(name: str, hook: Webhook, delivery: Delivery, work: Work) -> tuple[str, bool]:
     """The delivery's turn, and whether it is new."""
-    asker, place = f"webhook:{name}", starting.place_of(work.config, hook)
-    key = delivery.key and digest(delivery.key)
-    if key and (earlier := work.db.get(TriggerReceipt, (asker, key))):
-        return earlier.turn_id, False
+    asker, key, body = (
+        f"webhook:{name}",
+        delivery.key and digest(delivery.key),
+        delivery.body_digest,
+    )
+    if body and (replayed := work.db.get(SignedBody, (asker, body))):
+        return replayed.turn_id, False
+    earlier = work.db.get(TriggerReceipt, (asker, key)) if key else None
+    turn = earlier.turn_id if earlier else _start(work, name, hook, delivery, asker=asker)
+    if key and not earlier:
+        work.db.add(TriggerReceipt(asker=asker, key=key, digest="", turn_id=turn))
+    if body:
+        work.db.add(SignedBody(asker=asker, digest=body, turn_id=turn))
+    return turn, not earlier
+
+
+def _start(work: Work, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
+    place = starting.place_of(work.config, hook)
     incident = delivery.incident and digest(f"{place.bot} {place.chat} {delivery.incident}")
     mark = work.db.get(TriggerMark, (asker, incident)) if incident else None
     opening = None
@@ -124,12 +143,10 @@ def _take(name: str, hook: Webhook, delivery: Delivery, work: Work) -> tuple[str
     turn = starting.start_declared(
         work, place, hook, asker=asker, data=delivery.data, opening=opening
     )
-    if key:
-        work.db.add(TriggerReceipt(asker=asker, key=key, digest="", turn_id=turn.id))
     if incident:
         mark = TriggerMark(asker=asker, key=incident, session_id=turn.session_id, at=work.now)
         work.db.merge(mark)
-    return turn.id, True
+    return turn.id
 
 
 def _opening(work: Work, place: Place, name: str, title: str) -> Card:

@@ -12,6 +12,20 @@ class Mark(Row, table=True):
     value: float
 
 
+class Undone(Row, table=True):
+    """A row that a restore left out only because it was made after the backup.
+
+    Nobody revoked it, so the restore of a later backup may bring it back.
+    """
+
+    __tablename__ = "undone"
+
+    kind: str = Field(primary_key=True)
+    """The name of its table."""
+    key: str = Field(primary_key=True)
+    at: float
+
+
 class HeardChat(Row, table=True):
     """A chat that a message has come from. Not every platform will list them all."""
 

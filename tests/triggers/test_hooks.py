@@ -125,3 +125,26 @@ async def test_an_agent_gets_the_payload_fenced_and_may_only_read(
     assert heard.index("<untrusted-data>") < heard.index("Now read") < heard.index("</untrusted")
     assert "outside-content" not in heard
     assert not (workspace / "made").exists()
+
+
+@on_slack
+@pytest.mark.parametrize("keys", [{}, {"delivery_key": "id"}, {"allow_repeats": True}])
+async def test_a_recorded_delivery_runs_once_under_any_id(
+    chat, outside, hook, stored, sweep_after, keys
+):
+    hook |= {"secret": SECRET, **keys}
+
+    async def deliver(body, delivery):
+        return (await outside.call("POST", "/hooks/ops", **from_github(body, delivery)))[0]
+
+    assert await deliver(b'{"id": 1}', "first") == 202
+    await (await chat.sees("triaged")).until_done()
+    if "allow_repeats" in keys:
+        assert [await deliver(b'{"id": 1}', each) for each in ("first", "second")] == [200, 202]
+        return
+    assert await deliver(b'{"id": 1}', "forged") == await deliver(b'{"id": 1}', "") == 200
+    assert await deliver(b'{"id": 1, "try": 2}', "first") == 200
+    await sweep_after(400)
+    assert not stored("* FROM turns")
+    assert await deliver(b'{"id": 1}', "a") == await deliver(b'{"id": 1, "try": 2}', "b") == 200
+    assert await deliver(b'{"id": 2}', "c") == 202
