@@ -4,6 +4,7 @@
 // after which it is loaded again. Nothing is loaded while the tab is hidden.
 
 import { byId, h, morphChildren } from "../../static/dom.js";
+import { stillness } from "../../static/pointer.js";
 import { download, get, keepToken, press, signOut, withQuery } from "./api.js";
 import { askToSignIn, useLink } from "./gate.js";
 import { audit, ignored, people, schedules, sessions, undelivered, usage } from "./lists.js";
@@ -14,6 +15,7 @@ import { language, t } from "./words.js";
 
 const PAGES = { overview, sessions, schedules, people, usage, audit, undelivered, ignored };
 const RETRY_PAUSE = 5000;
+const SIGN_IN_CHECK = 5000;
 
 const main = document.querySelector("main");
 let route, page, timer, me, isShown, isOffline;
@@ -54,6 +56,7 @@ async function load(asked) {
   try {
     me ??= await get("me");
     await asked.load();
+    await stillness();
     if (asked !== page) return;
     if (isOffline) say(null);
     draw();
@@ -145,6 +148,7 @@ addEventListener("click", async ({ target }) => {
   say(null);
   try {
     await (own ?? CONTROLS[pressed.dataset.do])(pressed.dataset, pressed);
+    await stillness();
     if (own && asked === page) show(page.view());
   } catch (failure) {
     say(failure.message);
@@ -160,6 +164,13 @@ addEventListener("submit", (event) => {
   location.hash = withQuery(route.path, query);
 });
 
+/** A page that is not loaded again by itself must still notice that it was signed out. */
+async function checkSignIn() {
+  if (!me || document.hidden) return;
+  await get("me").catch((failure) => failure.status === 401 && refresh());
+}
+
+setInterval(checkSignIn, SIGN_IN_CHECK);
 document.documentElement.lang = language;
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("hashchange", navigate);

@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { h } from "./dom.js";
+import { stillness } from "./pointer.js";
 import { clearProblem, showProblem } from "./problem.js";
 import { words } from "./words.js";
 
@@ -51,6 +52,7 @@ export async function operate(button, message) {
   } catch (failure) {
     showProblem(words.didNotWork(failure.message));
   } finally {
+    await stillness();
     working.delete(button);
     button.removeAttribute("aria-disabled");
   }

@@ -3,11 +3,15 @@
 import { Composer } from "./composer.js";
 import { byId } from "./dom.js";
 import { recall, remember } from "./memory.js";
+import { stillness } from "./pointer.js";
 import { showProblem } from "./problem.js";
 import { Sidebar } from "./sidebar.js";
 import { follow } from "./stream.js";
 import { Thread } from "./thread.js";
 import { translate, words } from "./words.js";
+
+/** The id of an alert that the bot could not store, which is shown wherever the reader is. */
+const UNSTORED = "card.unstored";
 
 const sidebar = new Sidebar();
 const composer = new Composer({ onSent: () => thread.toBottom() });
@@ -42,7 +46,8 @@ const handlers = {
   chat: ({ chat }) => sidebar.update(chat),
 
   async message({ message }) {
-    if (message.chat === thread.chat) await thread.show(message);
+    if (message.id === UNSTORED) await showProblem(message.card.notes.flat().join(" "));
+    else if (message.chat === thread.chat) await thread.show(message);
   },
 
   async removed({ message }) {
@@ -67,7 +72,10 @@ async function connect() {
   if (isFollowing) return;
   if (!recall("token")) return showGate(words.noToken);
   isFollowing = true;
-  await follow({ onEvent: (event) => handlers[event.type]?.(event), onLost: showOffline });
+  await follow({
+    onEvent: (event) => stillness().then(() => handlers[event.type]?.(event)),
+    onLost: () => stillness().then(showOffline),
+  });
   isFollowing = false;
   showGate(words.wrongToken);
 }

@@ -24,7 +24,7 @@ export async function follow({ onEvent, onLost }) {
     if (mustYield()) {
       await visible();
     } else {
-      onLost();
+      await onLost();
       delay = Math.min(2 * delay || 200, LONGEST_DELAY);
       await sleep(delay);
     }

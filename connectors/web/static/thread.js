@@ -4,6 +4,7 @@ import * as api from "./api.js";
 import { operate } from "./controls.js";
 import { byId, morph } from "./dom.js";
 import { messageView } from "./message.js";
+import { stillness } from "./pointer.js";
 import { showProblem } from "./problem.js";
 import { translate, words } from "./words.js";
 
@@ -31,10 +32,10 @@ export class Thread {
 
     const { scroller, log, older, latest } = this.#parts;
     scroller.addEventListener("scroll", () => this.#noticeScroll());
-    new ResizeObserver(() => this.#isFollowing && this.toBottom()).observe(scroller);
+    const follow = () => this.#isFollowing && this.toBottom();
+    new ResizeObserver(() => stillness().then(follow)).observe(scroller);
     latest.addEventListener("click", () => this.toBottom());
     older.addEventListener("click", () => this.#showOlder());
-    log.addEventListener("pointerdown", (event) => event.button === 0 && this.#holdStill());
     log.addEventListener("click", ({ target }) => {
       const button = target.closest("[data-do]");
       const row = [...this.#rows.values()].find(({ node }) => node.contains(button));
@@ -52,6 +53,7 @@ export class Thread {
         messages = [...page.messages, ...messages];
         has_older = page.has_older;
       }
+      await stillness();
       this.#hasOlder = has_older;
       this.#change(() => {
         const kept = new Set(messages.map(({ id }) => id));
@@ -84,26 +86,16 @@ export class Thread {
 
   /** One thing at a time, so that no event is overwritten by a history fetched before it. */
   #inTurn(work) {
-    const result = this.#turn.then(work);
+    const result = this.#turn.then(stillness).then(work);
     this.#turn = result.catch(() => {});
     return result;
-  }
-
-  /** Nothing moves while the pointer is down: a click lands where it was aimed. */
-  #holdStill() {
-    const held = new AbortController();
-    const released = new Promise((release) => {
-      for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
-        addEventListener(type, release, { signal: held.signal });
-      }
-    });
-    this.#inTurn(() => released.then(() => held.abort()).then(() => api.sleep(0)));
   }
 
   #showOlder() {
     this.#inTurn(async () => {
       if (!this.#hasOlder) return;
       const { messages, has_older } = await api.history(this.chat, this.#oldest.id);
+      await stillness();
       const { scroller } = this.#parts;
       const fromBottom = scroller.scrollHeight - scroller.scrollTop;
       this.#hasOlder = has_older;
