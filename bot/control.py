@@ -40,6 +40,10 @@ class Describe(Struct, frozen=True, tag=True):
     """Answered with a `Description`."""
 
 
+class RefreshToken(Struct, frozen=True, tag=True):
+    """Answered with a `Description`, once the web server uses the token that is stored now."""
+
+
 class Send(Struct, frozen=True, kw_only=True, tag=True):
     """Answered with a `Receipt` when it is stored, and another when that is no longer all."""
 
@@ -75,6 +79,9 @@ class Receipt(Struct, frozen=True):
     is_repeat: bool = False
 
 
+Request = Describe | RefreshToken | Send | Order
+
+
 def control_socket(state_dir: Path) -> Path:
     return socket_at(state_dir / "control.socket")
 
@@ -107,7 +114,7 @@ async def _attend(
 ) -> None:
     try:
         line = await asyncio.wait_for(reader.readline(), REQUEST_DEADLINE)
-        request = msgspec.json.decode(line, type=Describe | Send | Order)
+        request = msgspec.json.decode(line, type=Request)
         if not hub:
             standby = Description(pid=os.getpid(), started_at=started_at, bots={}, is_standby=True)
             writer.write(encode(standby) + b"\n" if isinstance(request, Describe) else b"")
@@ -121,6 +128,8 @@ async def _attend(
             writer.write(encode(await desk.serve_operator(hub, request)) + b"\n")
             await asyncio.wait_for(writer.drain(), REQUEST_DEADLINE)
         else:
+            if isinstance(request, RefreshToken) and hub.server:
+                await hub.server.refresh_token()
             bots = {name: _state_of(hub, bot) for name, bot in hub.bots.items()}
             hosts = {
                 each.name: ": ".join(filter(None, (hub.hosts.health(each.name), each.problem)))

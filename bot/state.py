@@ -83,6 +83,15 @@ def holder(lock: Path) -> int | None:
     return None
 
 
+def is_held_by_another(state_dir: Path) -> bool:
+    return holder(gateway_lock(state_dir)) not in (None, os.getpid())
+
+
+def rescued(state_dir: Path) -> Path:
+    """What a gateway saved when its database was taken from under it. The next start uses it."""
+    return state_dir / "rescued.db"
+
+
 def database(state_dir: Path) -> Path:
     return state_dir / "crewline.db"
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
+from connectors.card import Card
 from connectors.errors import ConnectorError
 
 if TYPE_CHECKING:
@@ -14,6 +16,11 @@ if TYPE_CHECKING:
 
 STALL_SECONDS = 30
 """How long a client may leave a request unfinished or a response unread."""
+
+PAGE_TOKEN = "secrets", "token"
+"""The collection and the key under which the server's store holds the page's token."""
+TOKEN_CHECK_SECONDS = 5
+"""How often the server reads that again, since a command on another machine may replace it."""
 
 Guard = Literal["page", "site", "own"]
 """`page` lets in only the person at the page: loopback, the same origin, the page's token.
@@ -48,8 +55,18 @@ class Server(Protocol):
     def has_token(self, request: web.Request) -> bool:
         """Whether the request carries the page's token."""
 
+    async def refresh_token(self) -> None:
+        """Read the page's token from the store. If it is a new one, sign every open page out."""
+
+    def show_unstored(self, card: Card) -> None:
+        """Show a card on the pages that are open now, for when nothing can be stored."""
+
     def to_html(self, markdown: str) -> str:
         """HTML that loads nothing and runs nothing. Slow for a long text."""
+
+
+def new_page_token() -> str:
+    return secrets.token_urlsafe(32)
 
 
 async def body_of(request: web.Request, *, limit: int, complaint: str) -> bytes:

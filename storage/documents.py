@@ -12,19 +12,20 @@ from storage.tables import Document
 from storage.writer import Database
 
 
+def put(db: Db, owner: str, collection: str, key: str, value: Any) -> None:
+    row = db.exec(select(Document).filter_by(owner=owner, collection=collection, key=key)).first()
+    row = row or Document(owner=owner, collection=collection, key=key, value=b"")
+    row.value, row.written_at = msgspec.json.encode(value), time.time()
+    db.add(row)
+
+
 class Documents:
     def __init__(self, database: Database, owner: str) -> None:
         self._database = database
         self.owner = owner
 
     async def put(self, collection: str, key: str, value: Any) -> None:
-        def write(db: Db) -> None:
-            row = db.exec(select(Document).where(self._one(collection, key))).first()
-            row = row or Document(owner=self.owner, collection=collection, key=key, value=b"")
-            row.value, row.written_at = msgspec.json.encode(value), time.time()
-            db.add(row)
-
-        await self._database.run(write)
+        await self._database.run(lambda db: put(db, self.owner, collection, key, value))
 
     async def get(self, collection: str, key: str) -> Any | None:
         query = select(Document.value).where(self._one(collection, key))

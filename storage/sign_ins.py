@@ -15,5 +15,9 @@ def forget(db: Db, digest: str) -> None:
     db.exec(delete(SignIn).where(col(SignIn.digest) == digest))
 
 
+def forget_all(db: Db) -> None:
+    db.exec(delete(SignIn))
+
+
 def forget_expired(db: Db, now: float) -> None:
     db.exec(delete(SignIn).where(col(SignIn.expires_at) <= now))

@@ -15,10 +15,6 @@ def valid_token(db: Db, digest: str, now: float) -> ApiToken | None:
     return token if token and (token.expires_at is None or token.expires_at > now) else None
 
 
-def revoke(db: Db, name: str) -> bool:
-    return db.exec(delete(ApiToken).where(col(ApiToken.name) == name)).rowcount == 1
-
-
 def count_events(db: Db, endpoint: str) -> int:
     return db.exec(select(func.count()).where(OutboundEvent.endpoint == endpoint)).one()
 

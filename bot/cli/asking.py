@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from bot.control import Describe, Description, Send, control_socket
+from bot.control import Describe, Description, Request, control_socket
 from bot.link.codec import decode, encode
-from bot.triggers.wire import Order
 
 T = TypeVar("T")
 
@@ -19,9 +18,7 @@ class NotListening(Exception):
     """Nothing was asked."""
 
 
-def ask(
-    state_dir: Path, request: Describe | Send | Order, shape: type[T], *, wait: float
-) -> Iterator[T]:
+def ask(state_dir: Path, request: Request, shape: type[T], *, wait: float) -> Iterator[T]:
     """The answers, until the gateway hangs up or is silent for `wait` seconds."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(wait)

@@ -57,6 +57,7 @@ def add(config: Config, name: str, people: list[str], file: Path) -> None:
     def insert(db: Db) -> bool:
         if is_new := not db.get(Host, name):
             db.add(row)
+            storing.audit(db, "host added", f"{name} {row.reserved_for}".strip())
         return is_new
 
     try:
@@ -126,7 +127,11 @@ def resume(config: Config, name: str) -> None:
 
 
 def remove(config: Config, name: str) -> None:
-    _with_host(config, name, lambda db, row: db.delete(row))
+    def delete(db: Db, row: Host) -> None:
+        db.delete(row)
+        storing.audit(db, "host removed", name)
+
+    _with_host(config, name, delete)
     typer.echo(f"Removed {name}. Its sessions can be moved from their chats.")
     _configure_nats(config)
 

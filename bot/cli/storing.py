@@ -1,6 +1,7 @@
 """A command's own transaction, so that the gateway may run or not."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -9,8 +10,11 @@ from sqlmodel import Session as Db
 
 from bot import state
 from bot.cli.configuration import leave
+from bot.config.model import WEB
+from bot.triggers.tokens import OPERATOR
 from storage import overview, schema
 from storage.errors import StorageError
+from storage.tables import AuditEntry
 from storage.writer import Database
 
 T = TypeVar("T")
@@ -30,6 +34,8 @@ def transact(state_dir: Path, location: Path | str, unit: Callable[[Db], T]) -> 
 
     try:
         state.prepare(state_dir)
+        if isinstance(location, Path) and state.rescued(state_dir).exists():
+            raise StorageError("the database was lost and saved; `crewline run` puts it back first")
         if isinstance(location, Path) and state.holder(state.gateway_lock(state_dir)):
             # Opening it would migrate it under the running gateway's feet.
             with overview.reading(location) as db:
@@ -38,6 +44,12 @@ def transact(state_dir: Path, location: Path | str, unit: Callable[[Db], T]) -> 
         return asyncio.run(run())
     except (state.StateError, StorageError) as error:
         leave(f"Nothing was changed: {error}", status=1)
+
+
+def audit(db: Db, action: str, detail: str = "", *, bot: str | None = None) -> None:
+    """Record what a command changed. What concerns every bot is filed under the web chat."""
+    now, bot = time.time(), bot or WEB
+    db.add(AuditEntry(at=now, bot=bot, chat="", actor=OPERATOR, action=action, detail=detail))
 
 
 def _is_current(db: Db) -> bool:

@@ -1,5 +1,6 @@
 """`crewline token`. It writes to the database itself, so the gateway may run or not."""
 
+import contextlib
 import re
 import time
 from pathlib import Path
@@ -8,14 +9,16 @@ import typer
 from msgspec.structs import asdict, replace
 from sqlmodel import Session as Db
 
-from bot.cli import columns
+from bot.cli import asking, columns
 from bot.cli.configuration import leave
-from bot.cli.storing import transact
+from bot.cli.storing import audit, transact
 from bot.config.fields import seconds, suggest
-from bot.config.model import Config
+from bot.config.model import WEB, Config
+from bot.control import Description, RefreshToken
 from bot.link.codec import decode, encode
 from bot.triggers.tokens import Scope, digest, new_token
-from storage import triggers
+from connectors.serving import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
+from storage import documents, sign_ins, triggers
 from storage.tables.triggers import ApiToken
 
 HEADINGS = ("NAME", "CREATED", "EXPIRES", "LAST TURN", "SCOPE")
@@ -42,6 +45,7 @@ def create(config: Config, name: str, scope: Scope, expires: str | None) -> None
         if db.get(ApiToken, name):
             return False
         db.add(row)
+        _audit(db, "token created", row)
         return True
 
     if not transact(config.state_dir, config.location, add):
@@ -60,9 +64,45 @@ def show(state_dir: Path, database: Path | str) -> None:
 
 
 def revoke(state_dir: Path, database: Path | str, name: str) -> None:
-    if not transact(state_dir, database, lambda db: triggers.revoke(db, name)):
+    def remove(db: Db) -> bool:
+        if token := db.get(ApiToken, name):
+            db.delete(token)
+            _audit(db, "token revoked", token)
+        return token is not None
+
+    if not transact(state_dir, database, remove):
         leave(f"No token is named {name}; `crewline token list` shows them.", status=2)
     typer.echo(f"Revoked {name}.")
+
+
+def rotate_web(state_dir: Path, database: Path | str) -> None:
+    token = new_page_token()
+
+    def rotate(db: Db) -> None:
+        documents.put(db, f"bot:{WEB}", *PAGE_TOKEN, token)
+        sign_ins.forget_all(db)  # Whoever had the old token could sign in with `/console`.
+        audit(db, "web token rotated")
+
+    transact(state_dir, database, rotate)
+    answer = None
+    with contextlib.suppress(asking.NotListening):
+        answers = asking.ask(state_dir, RefreshToken(), Description, wait=asking.PATIENCE)
+        answer = next(answers, None)
+    if answer and (web := answer.bots.get(WEB)) and web.link:
+        typer.echo("The old token no longer works, and every page is signed out.", err=True)
+        typer.echo(web.link)
+    else:
+        typer.echo(
+            "The web chat has a new token, and the console's sign-ins are ended. No web server "
+            f"answered here; one that runs takes the token up within {TOKEN_CHECK_SECONDS} s. "
+            "`crewline run` and `crewline status` print the new link."
+        )
+
+
+def _audit(db: Db, action: str, token: ApiToken) -> None:
+    name, _, expires, _, scope = _row(token)
+    detail = f"{name} {scope} expires={expires}"
+    audit(db, action, detail, bot=decode(token.scope, Scope).bot)
 
 
 def _checked(config: Config, scope: Scope) -> Scope:

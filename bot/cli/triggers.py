@@ -7,7 +7,7 @@ import typer
 from bot.cli.options import ConfigOption
 
 app = typer.Typer()
-token = typer.Typer(help="Make, list and revoke API tokens.", no_args_is_help=True)
+token = typer.Typer(help="Manage API tokens, and the web chat's.", no_args_is_help=True)
 app.add_typer(token, name="token")
 
 BotOption = Annotated[str | None, typer.Option(help="Its name, if there are several.")]
@@ -125,3 +125,11 @@ def revoke(name: str, config: ConfigOption = None) -> None:
     from bot.cli import locating, tokens
 
     tokens.revoke(locating.state_dir(config), locating.database(config), name)
+
+
+@token.command("rotate-web")
+def rotate_web(config: ConfigOption = None) -> None:
+    """Replace the web chat's token, and sign out every open page and console."""
+    from bot.cli import locating, tokens
+
+    tokens.rotate_web(locating.state_dir(config), locating.database(config))

@@ -13,9 +13,11 @@ from bot.triggers.asking import Caller
 from bot.triggers.wire import NewTurn, Order
 from connectors.serving import Rejection, body_of
 from storage import triggers
+from storage.tables.triggers import ApiToken
 
 MAX_BODY = 2**20
 TURNS_PER_MINUTE = 60
+_ENDED = "this token is unknown, revoked or expired"
 
 
 class Bearers:
@@ -38,18 +40,27 @@ class Bearers:
             self._calls.count(name, limits.CALLS_PER_MINUTE)
         # So a flood of wrong tokens waits in a line of its own, and not in the writer's.
         async with contextlib.nullcontext() if name else self._one_stranger:
-            token = await limits.commit(
-                self._hub, lambda work: triggers.valid_token(work.db, digest, work.now)
-            )
+            token = await self._valid(digest)
         if not token:
             self._known.pop(digest, None)
-            raise Rejection(401, "this token is unknown, revoked or expired")
+            raise Rejection(401, _ENDED)
         if not name:
             self._known[digest] = token.name
             self._calls.count(token.name, limits.CALLS_PER_MINUTE)
         if (scope := decode(token.scope, tokens.Scope)).is_for_metrics != self._for_metrics:
             raise Rejection(403, "a token made with `--metrics` is for /metrics, and no other is")
         return Caller(scope, token.name)
+
+    async def confirm(self, request: web.Request) -> None:
+        """Refuse a caller whose token has ended while their request waited."""
+        digest = tokens.digest(request.headers["Authorization"].split()[-1])
+        if not await self._valid(digest):
+            raise Rejection(401, _ENDED)
+
+    async def _valid(self, digest: str) -> ApiToken | None:
+        return await limits.commit(
+            self._hub, lambda work: triggers.valid_token(work.db, digest, work.now)
+        )
 
 
 class TurnsApi:
@@ -71,18 +82,20 @@ class TurnsApi:
         new, key = limits.parse(body, NewTurn), request.headers.get("Idempotency-Key")
         self._starts.count(caller.asker, TURNS_PER_MINUTE)
         order = Order(action="start", new=new, key=key, wait=_wait_of(request))
-        return await self._answer(caller, order)
+        return await self._answer(request, caller, order)
 
     async def _poll(self, request: web.Request) -> web.Response:
         order = Order(action="poll", turn=request.match_info["turn"], wait=_wait_of(request))
-        return await self._answer(await self._bearers.identify(request), order)
+        return await self._answer(request, await self._bearers.identify(request), order)
 
     async def _cancel(self, request: web.Request) -> web.Response:
         order = Order(action="cancel", turn=request.match_info["turn"], wait=_wait_of(request))
-        return await self._answer(await self._bearers.identify(request), order)
+        return await self._answer(request, await self._bearers.identify(request), order)
 
-    async def _answer(self, caller: Caller, order: Order) -> web.Response:
+    async def _answer(self, request: web.Request, caller: Caller, order: Order) -> web.Response:
         report = await desk.serve(self._hub, caller, order)
+        if order.wait:
+            await self._bearers.confirm(request)
         status = 200 if report.finished or order.action == "poll" else 202
         headers = {"Location": f"/api/turns/{report.id}"} if status == 202 else None
         return web.json_response(body=encode(report), status=status, headers=headers)

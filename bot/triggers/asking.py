@@ -35,7 +35,7 @@ class Caller:
 
     @property
     def asker(self) -> str:
-        return f"token:{self.token}" if self.token else "cli:local"
+        return f"token:{self.token}" if self.token else tokens.OPERATOR
 
 
 def start(work: Work, caller: Caller, new: NewTurn, key: str | None) -> Turn:

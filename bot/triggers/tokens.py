@@ -10,6 +10,8 @@ from msgspec import Struct
 from bot.link.messages import Permissions
 
 SHAPE = re.compile(r"crw_[\w-]{43}", re.ASCII)
+OPERATOR = "cli:local"
+"""The name of whoever runs a command on the bot's machine, and so needs no token."""
 
 
 class Scope(Struct, frozen=True, kw_only=True):

@@ -3,22 +3,24 @@
 import asyncio
 import hashlib
 import re
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from aiohttp import web
 
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
-from connectors.errors import Gone
+from connectors.errors import Gone, TryAgain
 from connectors.model import Address, Attachment, Message
-from connectors.serving import Guard
+from connectors.serving import TOKEN_CHECK_SECONDS, Guard
 from connectors.web.api import ChatApi
 from connectors.web.conversations import Conversations
 from connectors.web.files import Files, file_ref
 from connectors.web.guard import has_token, lasting_token
 from connectors.web.intake import Intake, as_message
-from connectors.web.records import ID, NOTICES, Entry, File
+from connectors.web.records import ID, NOTICES, UNSTORED, Entry, File
 from connectors.web.render import link_to, to_html
 from connectors.web.server import serving
 from connectors.web.settings import Settings
@@ -34,6 +36,7 @@ class WebConnector:
         self._files = Files(context.store)
         self._mounted: dict[Guard, list[web.AbstractRouteDef]] = {"page": [], "site": [], "own": []}
         self._token = ""
+        self._listener: Listener | None = None
         self.public_url = settings.public_url
         self.local_url: str | None = None
 
@@ -49,6 +52,17 @@ class WebConnector:
     def has_token(self, request: web.Request) -> bool:
         return has_token(request, self._token)
 
+    async def refresh_token(self) -> None:
+        token = await lasting_token(self._store)
+        if self._listener and token != self._token:
+            self._token = token
+            self._conversations.feed.dismiss_all()
+            self._announce(self._listener)
+
+    def show_unstored(self, card: Card) -> None:
+        entry = Entry(id=UNSTORED, chat=NOTICES, author="bot", card=card, time=time.time())
+        self._conversations.feed.publish(entry)
+
     def to_html(self, markdown: str) -> str:
         return to_html(markdown)
 
@@ -57,14 +71,21 @@ class WebConnector:
         api = ChatApi(self._conversations, self._files, Intake(self._conversations, listener))
         routes = self._mounted.copy()
         routes["page"] = [*api.routes(), *routes["page"]]
-        async with serving(routes, self._settings, token=self._token) as self.local_url:
-            listener.connected(link=f"{self.local_url}/#token={self._token}")
+        async with serving(routes, self._settings, token=lambda: self._token) as self.local_url:
+            self._listener = listener
+            self._announce(listener)
             try:
-                await asyncio.Event().wait()
+                while True:
+                    await asyncio.sleep(TOKEN_CHECK_SECONDS)
+                    with suppress(TryAgain):
+                        await self.refresh_token()
             finally:
-                self.local_url = None
+                self.local_url = self._listener = None
                 # Streams never end by themselves, and the server would wait for them.
                 self._conversations.feed.dismiss_all()
+
+    def _announce(self, listener: Listener) -> None:
+        listener.connected(link=f"{self.local_url}/#token={self._token}")
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
         entry = Entry(id=_card_id(key), chat=_chat_at(to), author="bot", card=card)

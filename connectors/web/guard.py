@@ -2,8 +2,7 @@
 
 import hmac
 import re
-import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -12,7 +11,7 @@ from yarl import URL
 from connectors.base import Store
 from connectors.errors import ConnectorError, Gone, Refused
 from connectors.network import is_loopback
-from connectors.serving import Guard, Rejection
+from connectors.serving import PAGE_TOKEN, Guard, Rejection, new_page_token
 from connectors.web.documents import Documents
 
 HEADERS = {
@@ -31,10 +30,11 @@ _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[\w.-]+))(?::[0-9]+)?")
 
 
 async def lasting_token(store: Store) -> str:
-    stored = Documents(store, "secrets", str)
-    if not (token := await stored.get("token")):
-        token = secrets.token_urlsafe(32)
-        await stored.put("token", token)
+    collection, key = PAGE_TOKEN
+    stored = Documents(store, collection, str)
+    if not (token := await stored.get(key)):
+        token = new_page_token()
+        await stored.put(key, token)
     return token
 
 
@@ -42,7 +42,7 @@ def protect(
     app: web.Application,
     guards: Mapping[web.AbstractRoute, Guard],
     *,
-    token: str,
+    token: Callable[[], str],
     public_url: str | None,
 ) -> None:
     """A path that no route has is guarded like the page's, so it tells a stranger nothing."""
@@ -53,7 +53,7 @@ def protect(
         try:
             if kind != "own":
                 _check_site(request, None if kind == "page" else public_url)
-            if kind in ("page", None) and not has_token(request, token):
+            if kind in ("page", None) and not has_token(request, token()):
                 raise Rejection(
                     401, "send the token from the printed link as `Authorization: Bearer TOKEN`"
                 )

@@ -9,6 +9,8 @@ ID = "[A-Za-z0-9-]{1,64}"
 """What the page may pick as an id. The bot's ids hold a dot, so the two never collide."""
 
 NOTICES = "notices"
+UNSTORED = "card.unstored"
+"""The id of a card that only the open pages get."""
 TITLE_LENGTH = 80
 
 Activity = Literal["idle", "working", "attention"]

@@ -1,7 +1,7 @@
 """The HTTP server: the page's files, and whichever routes it is given, behind the guard."""
 
 import errno
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -20,7 +20,10 @@ GRACE_SECONDS = 2
 
 @asynccontextmanager
 async def serving(
-    routes: Mapping[Guard, Sequence[web.AbstractRouteDef]], settings: Settings, *, token: str
+    routes: Mapping[Guard, Sequence[web.AbstractRouteDef]],
+    settings: Settings,
+    *,
+    token: Callable[[], str],
 ) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Yields where it listens."""
     app = web.Application()
