@@ -25,10 +25,11 @@ async def terms(
 ) -> AsyncGenerator[Database, None]:
     """The database, each time that this gateway has come to lead, until it is told to end."""
     if not config.database:
-        if kept := restoring.apply(config.state_dir):
-            announce(f"A backup is restored. The database that it replaced is kept as {kept}")
-        async with Database(config.location) as database:
+        restoring.apply(config.state_dir, announce)
+        async with Database(config.location, is_watched=True) as database:
             yield database
+        if database.lost.done():
+            raise StorageError(database.lost.result())
         return
     has_connected = False
     while not ending.is_ordered:

@@ -2,34 +2,67 @@
 
 import logging
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from storage import marks
+from storage import marks, revocations, sqlite
+from storage.attached import SAME_AUDIT_ENTRY, Relation, columns, copy, relation, values
 from storage.backlog import HELD
+from storage.revocations import Right
+from storage.turns import UNFINISHED
 
 log = logging.getLogger(__name__)
 
 DROPPED = "dropped: the database was restored"
 
 _LISTENING = f"{marks.BEGAN}*", f"{marks.HEARD}*"
-_KEYED = "id IN (SELECT turn_id FROM replaced.trigger_receipts)"
-_ENDING = "state, result, ended_at, tokens, cost, stopped_by, continued_by"
+_IS_UNFINISHED = f"state IN {UNFINISHED}"
+_IS_UNSETTLED = "state IN ('pending', 'live')"
+
+Gap = Literal["missing", "unreadable", "earlier", "unrelated"]
 
 
-def carry_over(restored: Path, replaced: Path, now: float) -> None:
-    """Safe to repeat. The replaced file may be missing, damaged or newer, and is only read."""
+@dataclass(slots=True)
+class Carried:
+    gap: Gap | None = None
+    """Why the replaced database could not tell all that was revoked since the backup."""
+    revoked: list[Right] = field(default_factory=list)
+    """What the backup allowed, and stays revoked."""
+    limits: list[Right] = field(default_factory=list)
+    """Those that were added or tightened since the backup, and stay."""
+    valid: list[Right] = field(default_factory=list)
+    """With a gap: all that is valid now."""
+    later_turns: list[str] = field(default_factory=list)
+    closed_sessions: list[str] = field(default_factory=list)
+    """Those that were begun after the backup, and were still open."""
+    unfinished_turns: list[str] = field(default_factory=list)
+    """Those that had not ended in the replaced database, whose cards still say so."""
+    unsent: list[str] = field(default_factory=list)
+    """The keys of the replies that the replaced database had yet to send."""
+    dropped_events: list[int] = field(default_factory=list)
+
+
+def carry_over(restored: Path, replaced: Path, now: float) -> Carried:
+    """The replaced file may be missing, damaged or newer, and is only read."""
+    carried = Carried()
     with closing(sqlite3.connect(restored.as_uri(), uri=True, isolation_level=None)) as db:
-        unhandled = "outcome IS NULL OR outcome = ?"
-        db.execute(f"UPDATE inbox SET outcome = ?, body = x'' WHERE {unhandled}", (DROPPED, HELD))
-        known_since = None
-        try:
-            if replaced.exists():
+        sqlite.make_durable(db)
+        is_unhandled = "outcome IS NULL OR outcome = ?"
+        unhandled = values(db, f"SELECT seq FROM inbox WHERE {is_unhandled}", HELD)
+        db.execute(
+            f"UPDATE inbox SET outcome = ?, body = x'' WHERE {is_unhandled}", (DROPPED, HELD)
+        )
+        db.execute("DELETE FROM undone")
+        before, known_since = revocations.rights(db, now), None
+        if not replaced.exists():
+            carried.gap = "missing"
+        else:
+            with _if_readable(carried):
                 db.execute("ATTACH ? AS replaced", (f"{replaced.as_uri()}?mode=ro",))
-                known_since = _carry_events(db)
-                _carry_the_rest(db)
-        except sqlite3.Error as error:
-            log.warning("Not all that happened since the backup can be read: %s", error)
+                known_since = _carry(db, carried, now)
         if known_since is None:
             # Each bot starts as if for the first time, since any earlier message may have run.
             db.execute("DELETE FROM main.marks WHERE name GLOB ? OR name GLOB ?", _LISTENING)
@@ -38,6 +71,47 @@ def carry_over(restored: Path, replaced: Path, now: float) -> None:
             "ON CONFLICT (name) DO UPDATE SET value = max(value, excluded.value)",
             (marks.FORGOTTEN, known_since or now),
         )
+        after = revocations.rights(db, now)
+        still_dropped = values(db, "SELECT seq FROM main.inbox WHERE outcome = ?", DROPPED)
+    gone = set(before) - set(after)
+    carried.revoked = [each for each in before if each in gone]
+    carried.valid = [each for each in after if carried.gap and each not in carried.limits]
+    carried.dropped_events = sorted({*unhandled} & {*still_dropped})
+    return carried
+
+
+@contextmanager
+def _if_readable(carried: Carried) -> Iterator[None]:
+    """Damage in one table must not cost what the others know."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        log.warning("Not all that happened since the backup can be read: %s", error)
+        carried.gap = "unreadable"
+
+
+def _carry(db: sqlite3.Connection, carried: Carried, now: float) -> float | None:
+    db.execute("SELECT version_num FROM replaced.alembic_version").fetchall()
+    related: Relation = "unrelated"
+    with _if_readable(carried):
+        related = relation(db)
+        carried.gap = None if related == "later" else related
+    if related == "later":
+        with _if_readable(carried):
+            revocations.remove_revoked(db, now)
+        with _if_readable(carried):
+            revocations.remove_lifted(db)
+    if related != "earlier":
+        for take in revocations.LIMITS:
+            with _if_readable(carried):
+                carried.limits += take(db)
+        for step in (_carry_turns, _carry_replies):
+            with _if_readable(carried):
+                step(db, carried)
+    for record in (_carry_audit, _carry_keys, _carry_documents):
+        with _if_readable(carried):
+            record(db)
+    return _carry_events(db)
 
 
 def _carry_events(db: sqlite3.Connection) -> float | None:
@@ -49,50 +123,54 @@ def _carry_events(db: sqlite3.Connection) -> float | None:
 
     if mark("replaced", "max", marks.HEARD) < mark("main", "max", marks.HEARD):
         return None  # It is the older of the two.
-    take_its_word = "UPDATE SET outcome = excluded.outcome, body = excluded.body"
-    _copy(db, "inbox", on_conflict=f"(bot, key) DO {take_its_word} WHERE outcome = '{DROPPED}'")
-    _copy(db, "heard_chats")
-    _copy(db, "marks", on_conflict="(name) DO UPDATE SET value = excluded.value")
+    copy(db, "inbox", key="bot, key", update_if=f"outcome = '{DROPPED}'")
+    copy(db, "heard_chats")
+    copy(db, "marks", key="name")
     began = mark("replaced", "min", marks.BEGAN)
     return max(began, mark("replaced", "max", marks.FORGOTTEN)) or None
 
 
-def _carry_the_rest(db: sqlite3.Connection) -> None:
-    # A key of the API or of a webhook still stands for the turn that it started.
-    keyed = f"id IN (SELECT session_id FROM replaced.turns WHERE {_KEYED})"
-    _copy(db, "sessions", keyed, state="'closed'")
-    _copy(db, "turns", _KEYED)
-    _copy(db, "trigger_receipts")
-    db.execute(
-        f"UPDATE main.turns AS ours SET ({_ENDING}) = "
-        f"(SELECT {_ENDING} FROM replaced.turns AS theirs WHERE theirs.id = ours.id) "
-        "WHERE (ended_at IS NULL OR state = 'interrupted') "
-        "AND id IN (SELECT id FROM replaced.turns WHERE ended_at IS NOT NULL)"
-    )
-    # These are the web chat's side of things, and no other platform's chats go back in time.
-    newer = "SET value = excluded.value, written_at = excluded.written_at"
-    is_newer = "excluded.written_at > written_at"
-    _copy(
-        db, "documents", on_conflict=f"(owner, collection, key) DO UPDATE {newer} WHERE {is_newer}"
-    )
+def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
+    """Spend and guests' quotas are summed from the turns, so each of them comes along."""
+    new = "SELECT id FROM replaced.{0} WHERE {1} EXCEPT SELECT id FROM main.{0}"
+    closing_now = f"state = 'open' AND NOT coalesce({revocations.KEEPS_ITS_MODE}, 0)"
+    closed = values(db, new.format("sessions AS theirs", closing_now))
+    later = values(db, new.format("turns", "1"))
+    copy(db, "sessions", state=f"CASE WHEN {closing_now} THEN 'closed' ELSE state END", goal="NULL")
+    is_behind = f"{_IS_UNFINISHED} OR state = 'interrupted' AND excluded.ended_at IS NOT NULL"
+    copy(db, "turns", key="id", update_if=is_behind)
+    carried.closed_sessions, carried.later_turns = closed, later
+    carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
 
 
-def _copy(
-    db: sqlite3.Connection,
-    table: str,
-    where: str = "1",
-    on_conflict: str = "DO NOTHING",
-    **instead: str,
-) -> None:
-    """The columns that both versions have, in the order of the rows."""
-    ours, theirs = (
-        {row[1] for row in db.execute(f"PRAGMA {which}.table_info({table})")}
-        for which in ("main", "replaced")
+def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:
+    """What is known to be unsent will be sent, and what is known to be sent is not missed."""
+    either = (
+        f"{_IS_UNSETTLED} OR key IN (SELECT key FROM main.outbox WHERE {_IS_UNSETTLED}) "
+        f"OR key IN (SELECT 'turn-' || id FROM replaced.turns WHERE {_IS_UNFINISHED})"
     )
-    names = sorted((ours & theirs) - {"seq"})
-    columns = ", ".join(f'"{name}"' for name in names)
-    values = ", ".join(instead.get(name, f'"{name}"') for name in names)
-    db.execute(
-        f"INSERT INTO main.{table} ({columns}) SELECT {values} FROM replaced.{table} "
-        f"WHERE {where} ORDER BY rowid ON CONFLICT {on_conflict}"
-    )
+    copy(db, "outbox", either, key="key", keep=["follows"], follows="NULL")
+    carried.unsent = values(db, "SELECT key FROM replaced.outbox WHERE state = 'pending'")
+
+
+def _carry_audit(db: sqlite3.Connection) -> None:
+    """Entries keep their `seq` where it is free, since exports go on from one."""
+    both = f"replaced.audit AS entry JOIN main.audit USING ({SAME_AUDIT_ENTRY})"
+    is_new = f"seq NOT IN (SELECT entry.seq FROM {both})"
+    [first] = values(db, f"SELECT min(seq) FROM replaced.audit WHERE {is_new}")
+    [last] = values(db, "SELECT coalesce(max(seq), 0) FROM main.audit")
+    if first is not None:
+        copy(db, "audit", is_new, seq=f"seq + {max(last + 1 - first, 0)}")
+
+
+def _carry_keys(db: sqlite3.Connection) -> None:
+    """A key of the API or of a webhook still stands for the turn that it started."""
+    if columns(db, "replaced", "signed_bodies"):
+        copy(db, "signed_bodies")
+    copy(db, "trigger_receipts", "turn_id IN (SELECT id FROM main.turns)")
+
+
+def _carry_documents(db: sqlite3.Connection) -> None:
+    """These are the web chat's side of things, and no other platform's chats go back in time."""
+    is_newer = "excluded.written_at > written_at AND collection != 'secrets'"
+    copy(db, "documents", key="owner, collection, key", update_if=is_newer)

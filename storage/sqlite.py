@@ -1,10 +1,11 @@
 """The database as a file: looking at one without changing it, copying it, and opening it."""
 
+import fcntl
 import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,15 +81,19 @@ def copy(source: Path, target: Path) -> None:
     """Write one moment of a database, which may be in use, as one private file, or nothing."""
     with _reading(source, f"write {target} from") as database:
         _check(source, database, "integrity_check")
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".unfinished")
-        try:
-            database.execute("VACUUM INTO ?", (name,))
-            os.fsync(handle)
-            move(Path(name), target)
-        finally:
-            os.close(handle)
-            Path(name).unlink(missing_ok=True)
+        write_copy(database, target)
+
+
+def write_copy(database: sqlite3.Connection, target: Path) -> None:
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".unfinished")
+    try:
+        database.execute("VACUUM INTO ?", (name,))
+        _sync(handle)
+        move(Path(name), target)
+    finally:
+        os.close(handle)
+        Path(name).unlink(missing_ok=True)
 
 
 def move(source: Path, target: Path) -> None:
@@ -96,9 +101,22 @@ def move(source: Path, target: Path) -> None:
     source.replace(target)
     folder = os.open(target.parent, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        _sync(folder)
     finally:
         os.close(folder)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if to_the_disk := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Not every file system of macOS has it.
+            fcntl.fcntl(descriptor, to_the_disk)
+
+
+def make_durable(database: sqlite3.Connection) -> None:
+    """The last two are for macOS, whose `fsync` stops at the drive's cache."""
+    for pragma in ("synchronous=FULL", "fullfsync=ON", "checkpoint_fullfsync=ON"):
+        database.execute(f"PRAGMA {pragma}")
 
 
 def copies_of(path: Path) -> Path:
@@ -177,7 +195,8 @@ def _engine(path: Path) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        make_durable(connection)
+        for pragma in ("journal_mode=WAL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

@@ -5,12 +5,14 @@ each inside its own savepoint, so one that raises takes no other with it.
 """
 
 import asyncio
+import contextlib
 import queue
+import sqlite3
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, ProgrammingError
@@ -19,10 +21,15 @@ from sqlmodel import Session as Db
 from storage import sqlite
 from storage.errors import StorageError
 from storage.lease import RENEW_EVERY, Lease
+from storage.open_files import OpenFiles
 
 T = TypeVar("T")
 
 MAX_BATCH = 64
+LOOK_EVERY = 1.0
+"""Seconds between an idle writer's looks at its files."""
+GIVE_UP_AFTER = 120.0
+"""Seconds from `missing` to `lost`, unless someone gives up earlier."""
 _FAULTS_OF_A_UNIT = IntegrityError, DataError, ProgrammingError
 _OVER_A_LIMIT = "54"
 """PostgreSQL's class of errors for such as a value too long for its index."""
@@ -38,8 +45,11 @@ class _Unit:
 
 
 class Database:
-    def __init__(self, location: Path | str) -> None:
-        """A file of SQLite's, or a URL of PostgreSQL's."""
+    def __init__(self, location: Path | str, *, is_watched: bool = False) -> None:
+        """A file of SQLite's, or a URL of PostgreSQL's. A gateway has its file watched."""
+        self.files: OpenFiles | None = None
+        self._is_watched = is_watched
+        self._problem: str | None = None
         self._location = location
         self._units: queue.SimpleQueue[_Unit | None] = queue.SimpleQueue()
         self._lease: Lease | None = None
@@ -47,8 +57,10 @@ class Database:
 
     async def __aenter__(self) -> Self:
         self._loop = asyncio.get_running_loop()
-        self.lost: asyncio.Future[None] = self._loop.create_future()
-        """Set when the connection to a server has ended. Nothing can be written from then on."""
+        self.missing: asyncio.Future[str] = self._loop.create_future()
+        """Says what has become of a watched file. No unit runs from then on."""
+        self.lost: asyncio.Future[str] = self._loop.create_future()
+        """Says why this database is of no more use: its server's connection or its file is gone."""
         self._connection = await asyncio.to_thread(self._open)
         self._thread = threading.Thread(target=self._serve, name="writer", daemon=True)
         self._thread.start()
@@ -58,6 +70,10 @@ class Database:
         self._is_closed = True
         self._units.put(None)
         await asyncio.to_thread(self._thread.join)
+
+    def give_up(self, reason: str) -> None:
+        if not self.lost.done():
+            self.lost.set_result(reason)
 
     async def try_to_lead(self) -> bool:
         """Whoever leads has the schema brought up to date. A file's gateway always does."""
@@ -85,7 +101,11 @@ class Database:
 
     def _open(self) -> Connection:
         if isinstance(self._location, Path):
-            return sqlite.connect(self._location)
+            connection = sqlite.connect(self._location)
+            if self._is_watched:
+                driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+                self.files = OpenFiles(self._location, driver)
+            return connection
         from storage import postgres
 
         connection = postgres.connect(self._location)
@@ -93,11 +113,14 @@ class Database:
         return connection
 
     def _next(self) -> _Unit | None:
-        while self._lease:
+        while self._lease or self.files:
             try:
-                return self._units.get(timeout=RENEW_EVERY)
+                return self._units.get(timeout=RENEW_EVERY if self._lease else LOOK_EVERY)
             except queue.Empty:
-                self._commit([])
+                if self._lease:
+                    self._commit([])
+                with contextlib.suppress(StorageError, OSError):
+                    self._check_files(has_written=False)
         return self._units.get()
 
     def _serve(self) -> None:
@@ -111,6 +134,10 @@ class Database:
                     batch.append(unit)
                 self._commit(batch)
                 self._loop.call_soon_threadsafe(self._announce, batch)
+            if self.files:
+                self.files.step_aside()
+        if self.files:
+            self.files.close()
 
     def _announce(self, batch: list[_Unit]) -> None:
         for unit in batch:
@@ -118,24 +145,42 @@ class Database:
 
     def _commit(self, batch: list[_Unit]) -> None:
         try:
-            with self._connection.begin():
-                if self._lease:
-                    self._lease.renew()
-                for unit in batch:
-                    self._attempt(unit)
+            self._check_files(has_written=False)
+            try:
+                with self._connection.begin():
+                    if self._lease:
+                        self._lease.renew()
+                    for unit in batch:
+                        self._attempt(unit)
+            except Exception:
+                self._recover()
+                raise
+            self._check_files(has_written=True)
         except Exception as error:
-            self._recover()
             cause = getattr(error, "orig", error)
             advice = "; `crewline restore` a sound backup" if sqlite.is_damage(cause) else ""
             for unit in batch:
                 unit.error = StorageError(f"{cause}{advice}")
+
+    def _check_files(self, *, has_written: bool) -> None:
+        if self.files and not self._problem:
+            self._problem = self.files.problem(has_written=has_written)
+            if self._problem:
+                self.files.empty_log()
+                self._loop.call_soon_threadsafe(self._report_missing, self._problem)
+        if self._problem:
+            raise StorageError(self._problem)
+
+    def _report_missing(self, problem: str) -> None:
+        self.missing.set_result(problem)
+        self._loop.call_later(GIVE_UP_AFTER, self.give_up, problem)
 
     def _recover(self) -> None:
         if not self._lease:
             # SQLite leaves its transaction open after some failed commits.
             self._connection.connection.rollback()
         elif self._lease.notice_loss():
-            self._loop.call_soon_threadsafe(self.lost.set_result, None)
+            self._loop.call_soon_threadsafe(self.give_up, "its connection has ended")
 
     def _attempt(self, unit: _Unit) -> None:
         try:

@@ -10,6 +10,7 @@ from functools import partial
 
 from bot import retries
 from bot.alerts import agents, episodes
+from bot.alerts.database_loss import remember_owners, watch_database
 from bot.alerts.overload import watch_load
 from bot.config.alerts import AlertKind
 from bot.delivery import outgoing
@@ -42,7 +43,7 @@ class _View:
 
 async def run_alerts(hub: Hub) -> None:
     async with asyncio.TaskGroup() as tasks:
-        for watch in (watch_load, _watch_links, _review):
+        for watch in (watch_load, _watch_links, _review, remember_owners, watch_database):
             tasks.create_task(retries.for_ever(Exception, "Watching for trouble")(watch, hub))
 
 

@@ -4,8 +4,10 @@ So the gateway can be running, and a crash at any point leaves a step that is si
 """
 
 import secrets
+import shutil
 import sqlite3
 import time
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from storage import sqlite
 from storage.carrying import carry_over
 from storage.errors import StorageError
 
-_STAGED, _READY = "restore.staged", "restore.ready"
+_STAGED, _TAKEN, _DRAFT, _READY = (f"restore.{n}" for n in ("staged", "taken", "draft", "ready"))
 
 
 def stage(backup: Path, state_dir: Path) -> None:
@@ -44,39 +46,72 @@ def is_staged(state_dir: Path) -> bool:
     return (state_dir / _STAGED).exists()
 
 
-def apply(state_dir: Path) -> Path | None:
-    """Returns where the replaced database is kept, if one was. The caller holds the state."""
-    staged, ready, database = state_dir / _STAGED, state_dir / _READY, state.database(state_dir)
+def apply(state_dir: Path, announce: Callable[[str], None]) -> None:
+    """Finish what is staged or was left half done. The caller holds the state."""
+    staged, taken, ready = (state_dir / name for name in (_STAGED, _TAKEN, _READY))
+    database = state.database(state_dir)
+
+    def swap() -> None:
+        _remove(taken)
+        kept = _swap(ready, database, "replaced")
+        where = f" The database that it replaced is kept as {kept}" if kept else ""
+        announce(f"A backup is restored.{where}")
+
     try:
-        kept = _swap(ready, database) if ready.exists() else None
+        if state.rescued(state_dir).exists():
+            _put_back(state_dir, announce)
+        if ready.exists():
+            swap()
         if staged.exists():
-            _prepare(staged, database)
-            sqlite.move(staged, ready)
-            kept = _swap(ready, database)
+            sqlite.move(staged, taken)
+        if taken.exists():
+            _prepare(taken, database, ready)
+            swap()
     except (OSError, sqlite3.Error, DBAPIError, StorageError) as error:
         unstage(state_dir)
+        _remove(taken)
         raise StorageError(f"the backup was not restored: {error}") from error
-    return kept
 
 
-def _prepare(staged: Path, database: Path) -> None:
-    now = time.time()
-    carry_over(staged, database, now)
-    with sqlite.upgraded(staged) as connection, Db(connection) as db:
-        settle_backup(db, now)
-        db.commit()
+def _put_back(state_dir: Path, announce: Callable[[str], None]) -> None:
+    """A database that someone put in the place of a running bot's is a backup to restore."""
+    database = state.database(state_dir)
+    if database.exists() and not is_staged(state_dir):
+        try:
+            stage(database, state_dir)
+        except StorageError as error:
+            announce(f"The file in the database's place is not restored: {error}")
+    found = _swap(state.rescued(state_dir), database, "found")
+    where = f" The file that was in its place is kept as {found}" if found else ""
+    announce(f"The database that was lost while the bot ran is put back.{where}")
 
 
-def _swap(ready: Path, database: Path) -> Path | None:
+def _prepare(taken: Path, database: Path, ready: Path) -> None:
+    """On a copy, so that an attempt after a crash finds the same differences."""
+    now, draft = time.time(), taken.with_name(_DRAFT)
+    _remove(draft)
+    try:
+        shutil.copy(taken, draft)
+        sqlite.upgraded(draft).close()  # An earlier version may have staged it.
+        carried = carry_over(draft, database, now)
+        with sqlite.upgraded(draft) as connection, Db(connection) as db:
+            settle_backup(db, carried, now, asked_at=taken.stat().st_mtime)
+            db.commit()
+        sqlite.move(draft, ready)
+    finally:
+        _remove(draft)
+
+
+def _swap(new: Path, database: Path, label: str) -> Path | None:
     """The name is the same on every attempt, so that a database and its log stay together."""
-    moment = f"{datetime.fromtimestamp(ready.stat().st_mtime):%Y%m%d-%H%M%S-%f}"
-    kept = sqlite.copies_of(database) / f"replaced-{moment}.db"
+    moment = f"{datetime.fromtimestamp(new.stat().st_mtime):%Y%m%d-%H%M%S-%f}"
+    kept = sqlite.copies_of(database) / f"{label}-{moment}.db"
     kept.parent.mkdir(mode=0o700, exist_ok=True)
-    for old, new in ((sqlite.log_of(database), sqlite.log_of(kept)), (database, kept)):
+    for old, place in ((sqlite.log_of(database), sqlite.log_of(kept)), (database, kept)):
         if old.exists() and old.stat().st_size:
-            sqlite.move(old, new)
+            sqlite.move(old, place)
     _remove(database)
-    sqlite.move(ready, database)
+    sqlite.move(new, database)
     return kept if kept.exists() else None
 
 

@@ -1,8 +1,9 @@
 """Ends what was under way: in a backup, where it may have happened since, and before a restore."""
 
 from sqlmodel import Session as Db
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, or_, select, update
 
+from bot.backups import notices
 from bot.hub import Work
 from bot.link.codec import encode
 from bot.link.messages import Result
@@ -10,6 +11,7 @@ from bot.schedules.cards import timing_of
 from bot.sessions import queue
 from bot.teams.flows import restores
 from storage import marks, turns
+from storage.carrying import Carried
 from storage.tables import Approval, Job, Outbound, Turn
 from storage.tables.alerts import Alert
 from storage.tables.console import SignIn
@@ -18,17 +20,31 @@ from storage.tables.schedules import Schedule
 from storage.tables.triggers import OutboundEvent, TriggerMark
 
 
-def settle_backup(db: Db, now: float) -> None:
-    """Without a word in any chat, whose cards may show the true endings by now."""
+def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> None:
+    """Only a card that the replaced database knew is edited: others may show a true ending."""
+    is_cut_short = col(Turn.state).in_(("interrupted", "withdrawn")) & col(Turn.stopped_by).is_(
+        None
+    )
+    is_dropped = or_(
+        col(Turn.state).in_(turns.UNFINISHED), is_cut_short & (col(Turn.ended_at) >= asked_at)
+    )
+    cut = db.exec(select(Turn).where(is_dropped).order_by(col(Turn.seq))).all()
+    for table in (Job, OutboundEvent, Alert, PluginCall):
+        db.exec(delete(table))
+    still_due = set(carried.unsent)
+    unsettled = db.exec(select(Outbound).where(col(Outbound.state).in_(("pending", "live"))))
+    in_doubt = [row for row in unsettled if row.key not in still_due]
+    unsent = [row for row in in_doubt if row.state == "pending"]
+    notices.leave(db, carried, now, cut=cut, unsent=unsent)
+    for row in in_doubt:
+        if row.message:
+            row.state = "sent"
+        else:
+            db.delete(row)
     for states, ending in ((turns.ACTIVE, "interrupted"), (turns.UNSTARTED, "withdrawn")):
         unfinished = update(Turn).where(col(Turn.state).in_(states))
         db.exec(unfinished.values(state=ending, ended_at=now, result=encode(Result())))
     db.exec(update(Approval).where(col(Approval.verdict) == "pending").values(verdict="dropped"))
-    is_unsent = col(Outbound.state).in_(("pending", "live"))
-    db.exec(delete(Outbound).where(is_unsent, col(Outbound.message).is_(None)))
-    db.exec(update(Outbound).where(is_unsent).values(state="sent"))
-    for table in (Job, OutboundEvent, Alert, PluginCall):
-        db.exec(delete(table))
     db.exec(delete(SignIn))  # A link may have been used since, and a browser signed out.
     db.exec(update(PluginRecord).values(jobs=b"{}"))  # Each is next due from now on.
     restores.outdate_all(db)

@@ -9,7 +9,7 @@ import typer
 
 from bot import state
 from bot.cli.configuration import leave
-from storage import sqlite
+from storage import overview, sqlite
 from storage.errors import StorageError
 
 
@@ -34,9 +34,10 @@ def back_up(state_dir: Path, target: Path | None) -> None:
 
 
 def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
-    from bot.backups import restoring
+    from bot.backups import notices, restoring
     from bot.cli import restarting, stopping
 
+    asked_at = time.time()
     try:
         state.prepare(state_dir)
         restoring.stage(backup.absolute(), state_dir)
@@ -53,10 +54,13 @@ def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
         try:
             with state.hold(state_dir):
                 stopping.stop_host(state_dir, grace)
-                restoring.apply(state_dir)
+                restoring.apply(state_dir, lambda _: None)
         except (StorageError, state.StateError) as error:
             restoring.unstage(state_dir)
             leave(f"Crewline cannot restore: {error}", status=1)
-    typer.echo(f"Restored {backup}. Tokens and grants that were revoked since are valid again.")
+    typer.echo(f"Restored {backup}.")
+    with overview.reading(state.database(state_dir)) as db:
+        for line in notices.report_since(db, asked_at):
+            typer.echo(line)
     for kept in set(copies.glob("replaced-*.db")) - earlier:
         typer.echo(f"The database that it replaced is kept as {kept}")

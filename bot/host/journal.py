@@ -1,15 +1,14 @@
 """Events that the gateway has not confirmed yet, one file each, so that they outlive the host."""
 
 import asyncio
-import contextlib
 import logging
-import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
 
+from bot.link import disk
 from bot.link import messages as link
 from bot.link.codec import decode, encode
 from bot.link.masking import Mask
@@ -24,56 +23,66 @@ class Journal:
         folder.mkdir(mode=0o700, exist_ok=True)
         for unfinished in folder.glob("*.tmp"):
             unfinished.unlink()
-        found = filter(None, map(_load, sorted(folder.glob("*.json"))))
-        self.kept = {event.seq: event for event in found}
+        self.kept: dict[int, link.Event] = {}
+        self._files: dict[int, Path] = {}
+        self._last = 0
+        for file in sorted(folder.glob("*.json")):
+            if event := _load(file):
+                # Two hosts use the same numbers if the folder was replaced under one of them.
+                self._last = max(event.seq, self._last + 1)
+                self.kept[self._last] = msgspec.structs.replace(event, seq=self._last)
+                self._files[self._last] = file
         self._folder = folder
         self._boot = boot
         self._send = send
         self._mask = mask or Mask()
-        self._last = max(self.kept, default=0)
         self._in_order = asyncio.Lock()
-        self._unwritten: set[int] = set()
 
     async def report(self, turn: str, body: link.EventBody) -> link.EventBody:
         """Returns what was reported, which is the turn's failure if `body` is unreadable."""
         async with self._in_order:
             self._last += 1
             event = link.Event(self._last, self._boot, turn, self._mask.report(_checked(body)))
+            file = self._files[event.seq] = self._folder / f"{event.seq:012}-{self._boot}.json"
             try:
-                await asyncio.to_thread(self._write, event)
+                await asyncio.to_thread(_write, event, file)
             except OSError as error:
                 log.error("An event is kept in memory only: %s", error)
-                self._unwritten.add(event.seq)
             self.kept[event.seq] = event
             self._send(event)
         return event.body
 
     async def write_the_rest(self) -> bool:
-        """Try again what the disk refused. Returns whether all that is kept is now on it."""
-        with contextlib.suppress(OSError):
-            for seq in sorted(self._unwritten):
+        """Write what the disk refused or has lost. Returns whether all that is kept is on it."""
+        files = {seq: self._files[seq] for seq in self.kept}
+        try:
+            for seq in await asyncio.to_thread(_missing, files) if files else ():
                 if event := self.kept.get(seq):
-                    await asyncio.to_thread(self._write, event)
+                    await asyncio.to_thread(_write, event, files[seq])
                 if seq not in self.kept:  # Confirmed meanwhile.
-                    self.forget(seq)
-                self._unwritten.discard(seq)
-        return not self._unwritten
+                    files[seq].unlink(missing_ok=True)
+        except OSError:
+            return False
+        return True
 
     def forget(self, seq: int) -> None:
-        self.kept.pop(seq, None)
-        self._file(seq).unlink(missing_ok=True)
+        if self.kept.pop(seq, None):
+            self._files.pop(seq).unlink(missing_ok=True)
 
-    def _write(self, event: link.Event) -> None:
-        final = self._file(event.seq)
-        draft = final.with_suffix(".tmp")
-        with draft.open("wb") as file:
-            file.write(encode(event))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(final)
 
-    def _file(self, seq: int) -> Path:
-        return self._folder / f"{seq:012}.json"
+def _missing(files: Mapping[int, Path]) -> list[int]:
+    return [seq for seq, file in files.items() if not file.exists()]
+
+
+def _write(event: link.Event, file: Path) -> None:
+    if not file.parent.exists():
+        log.error("%s was deleted while the host ran, and is made again", file.parent)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = file.with_suffix(".tmp")
+    draft.write_bytes(encode(event))
+    disk.sync(draft)
+    draft.replace(file)
+    disk.sync(file.parent)
 
 
 def _checked(body: link.EventBody) -> link.EventBody:

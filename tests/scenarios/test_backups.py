@@ -61,14 +61,19 @@ async def test_a_restore_while_running_repeats_nothing(chat, database, latch):
     assert "Withdrawn" in waiting
     assert "after the backup" in query(said.split()[-1], "SELECT title FROM sessions")
     assert "after the backup" not in query(database, "SELECT title FROM sessions")
+    notice = (await chat.sees("Restored from a backup")).text
+    assert notice.count("The request of") == 2
+    assert "sleep 600" in notice
+    assert "echo never" in notice
     await chat.stage.redeliver(later)
     await chat.owner.ask("echo new >> log")
     assert ran(chat) == ["running", "queued", "later", "new"]
-    assert [each.history for each in chat.stage.shown[:-3]] == before
+    assert [each.history for each in chat.stage.shown[:-4]] == before
 
 
 @pytest.mark.platforms("lark")
 async def test_a_damaged_database_is_refused_and_a_restore_mends_it(chat, database, tmp_path):
+    await chat.owner.say(f"/member add {chat.stranger.id}")
     await chat.owner.say("/schedule in 1 hour echo scheduled >> log")
     sqlite.copy(database, backup := tmp_path / "backup.db")
     query(backup, "UPDATE schedules SET next_at = created_at")
@@ -83,11 +88,15 @@ async def test_a_damaged_database_is_refused_and_a_restore_mends_it(chat, databa
     assert [each.read_bytes() for each in database.parent.glob("backups/*.db")] == [damaged], said
     shown = len(chat.stage.shown)
     await chat.start()
+    assert "could not be read in full" in said
+    assert f"Valid as in the backup: the grant {chat.stranger.id} (member)" in said
+    assert "stranger (member)" in await chat.sees("could not be read in full")
+    assert (await chat.sees("were dropped")).text.count("may not have arrived") == 2
     await chat.stage.redeliver(later)
     await chat.sees("may have run already")
     await chat.owner.ask("echo new >> log")
     assert ran(chat) == ["later", "new"]
-    assert len(chat.stage.shown) == shown + 2
+    assert len(chat.stage.shown) == shown + 4
 
 
 @pytest.mark.platforms("web")
@@ -107,7 +116,7 @@ async def test_a_bad_file_is_refused_and_none_is_overwritten(chat, database, tmp
 
 
 @pytest.mark.platforms("web")
-@pytest.mark.parametrize("moves", [0, 1, 2])
+@pytest.mark.parametrize("moves", [0, 1, 2, 3])
 async def test_a_restore_that_is_cut_off_is_finished_at_the_next_start(
     chat, database, tmp_path, monkeypatch, moves
 ):
@@ -124,7 +133,7 @@ async def test_a_restore_that_is_cut_off_is_finished_at_the_next_start(
     with monkeypatch.context() as patch:
         patch.setattr(sqlite, "move", lambda *paths: (next(left), move(*paths)))
         with pytest.raises(StopIteration):
-            restoring.apply(chat.gateway.state_dir)
+            restoring.apply(chat.gateway.state_dir, print)
 
     await chat.start()
     [kept] = database.parent.glob("backups/replaced-*.db")

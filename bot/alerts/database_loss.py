@@ -1,0 +1,126 @@
+"""The one alert that is no episode: with the database gone, it is posted past the outbox."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import time
+from typing import Any
+
+from bot import retries, state
+from bot.config.bots import load_platform
+from bot.config.model import WEB
+from bot.hub import Hub, Work
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+from bot.router import access
+from bot.words import Words
+from connectors.base import Context
+from connectors.card import Card, Status
+from connectors.errors import TryAgain
+from connectors.model import Address
+from connectors.network import Network
+from storage import sqlite
+from storage.tables import new_id
+
+log = logging.getLogger(__name__)
+
+OWNERS_EVERY = 1.0
+SETTLE = 1.0
+"""Seconds for whoever deletes or copies the folder to finish."""
+DEADLINE = 20.0
+
+
+class _NoStore:
+    """A connector stores what it needs to repeat a post after a crash. This one never is."""
+
+    async def put(self, collection: str, key: str, value: Any) -> None:
+        pass
+
+    async def get(self, collection: str, key: str) -> None:
+        pass
+
+    async def delete(self, collection: str, key: str) -> None:
+        pass
+
+    async def page(self, collection: str, *, limit: int, before: str | None = None) -> list[Any]:
+        return []
+
+
+async def watch_database(hub: Hub) -> None:
+    """Save what the open file still holds, tell the owners, and end the gateway."""
+    problem = await asyncio.shield(hub.database.missing)
+    log.error("Nothing more is acknowledged, because %s", problem)
+    await asyncio.sleep(SETTLE)
+    if not state.holder(HostPaths(hub.config.state_dir).lock):
+        hub.hosts.local.send(link.Shutdown())  # No command and no next gateway could reach it.
+    advice, path = await asyncio.to_thread(_save, hub)
+
+    def card_for(words: Words) -> Card:
+        keys = "stopped", *advice
+        return Card(
+            status=Status(label=words.plain("database_lost.title"), tone="failure"),
+            notes=tuple(words.note(f"database_lost.{key}", path=path) for key in keys),
+            footer=problem[-300:],
+        )
+
+    await asyncio.gather(
+        *(_tell(hub, name, card_for(Words(bot.config.language))) for name, bot in hub.bots.items())
+    )
+    said = (Words("en").plain(f"database_lost.{key}", path=path) for key in advice)
+    hub.database.give_up(f"{problem} while the bot ran. {' '.join(said)}")
+
+
+def _save(hub: Hub) -> tuple[tuple[str, ...], str]:
+    """The catalogue's advice, and the file that it names."""
+    files, state_dir = hub.database.files, hub.config.state_dir
+    assert files
+    if files.is_overwritten:
+        return ("unsaved",), ""
+    try:
+        if files.is_in_place(files.path):  # Only its log was lost, and the file has all of that.
+            return ("saved",), ""
+        if state.is_held_by_another(state_dir):
+            aside = sqlite.copies_of(files.path) / time.strftime("rescued-%Y%m%d-%H%M%S.db")
+            files.save(aside)
+            return ("set_aside",), str(aside)
+        files.save(state.rescued(state_dir))
+    except (OSError, sqlite3.Error) as error:
+        log.error("The database could not be saved: %s", error)
+        return ("unsaved",), ""
+    return ("saved", "replaced") if files.path.exists() else ("saved",), ""
+
+
+async def _tell(hub: Hub, name: str, card: Card) -> None:
+    if name == WEB and hub.server:
+        hub.server.show_unstored(card)
+        await asyncio.sleep(SETTLE)  # For the pages' streams to send it.
+        return
+    config = hub.bots[name].config
+    context = Context(bot=name, network=Network(hub.config.environ), store=_NoStore())
+    connector = load_platform(config.platform).connect(config.settings, context)
+
+    async def post(owner: str) -> None:
+        to = Address(chat=owner, to_person=True)
+        try:
+            async with asyncio.timeout(DEADLINE):
+                await retries.briefly(TryAgain)(connector.post, to, card, key=new_id())
+        except Exception as error:
+            log.error("%s could not tell %s that the database is gone: %r", name, owner, error)
+
+    async with contextlib.aclosing(connector):
+        await asyncio.gather(*map(post, config.owners or hub.troubles.paired.get(name, ())))
+
+
+async def remember_owners(hub: Hub) -> None:
+    """An owner who paired is known only to the database."""
+
+    def read(work: Work) -> None:
+        hub.troubles.paired = {name: access.owners(work, name) for name in hub.bots}
+
+    while True:
+        is_settled = not any(bot.pairing for bot in hub.bots.values())
+        await hub.transact(read)
+        if is_settled:
+            return
+        await asyncio.sleep(OWNERS_EVERY)

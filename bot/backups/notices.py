@@ -1,0 +1,187 @@
+"""Tells each chat what a restore dropped, and the owners what it may have brought back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from sqlmodel import Session as Db
+from sqlmodel import col, select
+
+from bot.config.model import WEB
+from bot.delivery import outgoing
+from bot.delivery.letter import Content
+from bot.hub import Place, Work
+from bot.jobs import Job, job
+from bot.link.codec import decode, encode
+from bot.router import access
+from bot.sessions import card
+from bot.triggers.tokens import OPERATOR
+from bot.words import Markdown, Words, bullets, one_line
+from connectors.card import Card, Status
+from connectors.model import Address
+from storage import sessions, tables, turns
+from storage.carrying import Carried, Gap
+from storage.revocations import Right
+from storage.tables import AuditEntry, Inbound, Outbound, Session, Turn
+
+AUDITED_AS = "restore"
+MAX_LISTED = 20
+"""In one message."""
+EXCERPT = 80
+
+
+class Losses(Struct):
+    """One chat's. It is stored."""
+
+    later_turns: int = 0
+    closed_sessions: int = 0
+    messages: int = 0
+    turns: list[str] = []
+    replies: list[str] = []
+    """The opening of each."""
+
+
+def leave(
+    db: Db, carried: Carried, now: float, *, cut: Sequence[Turn], unsent: Sequence[Outbound]
+) -> None:
+    """Store the notices in the restored database, whose first gateway posts them."""
+    by_chat = _losses(db, carried, cut, unsent)
+    notices: list[Job] = [TellChat(place, losses) for place, losses in by_chat.items()]
+    notices += [RedrawCard(turn) for turn in carried.unfinished_turns]
+    if carried.gap and carried.gap != "earlier":
+        notices.append(TellOwners(carried.gap, tuple(carried.valid)))
+    db.add_all(tables.Job(kind=each.kind, body=encode(each), due_at=0) for each in notices)
+    for line in _report(carried, by_chat.values()):
+        db.add(AuditEntry(at=now, bot=WEB, chat="", actor=OPERATOR, action=AUDITED_AS, detail=line))
+
+
+def report_since(db: Db, since: float) -> Sequence[str]:
+    """What a restore has written in the audit log, whichever process applied it."""
+    its = AuditEntry.bot == WEB, AuditEntry.action == AUDITED_AS, AuditEntry.at >= since
+    return db.exec(select(AuditEntry.detail).where(*its).order_by(col(AuditEntry.seq))).all()
+
+
+def _losses(
+    db: Db, carried: Carried, cut: Sequence[Turn], unsent: Sequence[Outbound]
+) -> dict[Place, Losses]:
+    found = defaultdict[Place, Losses](Losses)
+
+    def of(session: Session) -> Losses:
+        return found[Place(session.bot, session.chat)]
+
+    for turn in cut:
+        of(sessions.of(db, turn)).turns.append(turn.id)
+    for name in set(carried.later_turns) - {turn.id for turn in cut}:
+        if later := turns.get(db, name):
+            of(sessions.of(db, later)).later_turns += 1
+    for name in carried.closed_sessions:
+        of(db.get_one(Session, name)).closed_sessions += 1
+    for seq in carried.dropped_events:
+        if (event := db.get_one(Inbound, seq)).kind == "Message":
+            found[Place(event.bot, event.chat)].messages += 1
+    cards = {card.key_of(turn.id) for turn in cut}
+    for row in unsent:
+        if row.key not in cards:
+            to = decode(row.address, Address)
+            found[Place(row.bot, to.chat, None, to.to_person)].replies.append(_opening(row))
+    return found
+
+
+def _opening(row: Outbound) -> str:
+    content = decode(row.content, Content)
+    if not (shown := content.card):
+        return content.file.name if content.file else ""
+    notes = (part if isinstance(part, str) else part.handle for n in shown.notes for part in n)
+    status = shown.status.label if shown.status else ""
+    return one_line(f"{status} {shown.text or ' '.join(notes)}", EXCERPT)
+
+
+def _report(carried: Carried, losses: Iterable[Losses]) -> list[str]:
+    """For the audit log, from which the command prints it."""
+    words, told = Words("en"), list(losses)
+    lines = [words.plain(f"restore.gap_{carried.gap}" if carried.gap else "restore.carried")]
+    lists = {"kept_away": carried.revoked, "limit_kept": carried.limits, "came_back": carried.valid}
+    for key, rights in lists.items():
+        lines += [words.plain(f"restore.{key}", what=_named(words, each)) for each in rights]
+    if carried.gap:
+        lines.append(words.plain("restore.check"))
+    if told:
+        cut, unsent = sum(len(one.turns) for one in told), sum(len(one.replies) for one in told)
+        lines.append(words.plain("restore.told", chats=len(told), turns=cut, replies=unsent))
+    return lines
+
+
+def _named(words: Words, right: Right) -> str:
+    where = f" · {right.bot}" if right.bot else ""
+    return one_line(f"{words.plain(f'restore.kind_{right.kind}')} {right.name}{where}")
+
+
+def _listed(words: Words, lines: Sequence[Markdown]) -> Markdown:
+    rest = len(lines) - MAX_LISTED
+    more = [words.markdown("restore.more", count=rest)] if rest > 0 else []
+    return bullets([*lines[:MAX_LISTED], *more])
+
+
+def _post(work: Work, place: Place, paragraphs: Iterable[str]) -> None:
+    status = Status(label=work.words(place).plain("restore.title"), tone="neutral")
+    outgoing.say(work, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
+
+
+@job("restore_tell_chat")
+class TellChat(Job, frozen=True):
+    place: Place
+    losses: Losses
+
+    def end(self, work: Work) -> None:
+        words, losses = work.words(self.place), self.losses
+        counts = {"later_turns": losses.later_turns, "closed_sessions": losses.closed_sessions}
+        cut = filter(None, (turns.get(work.db, each) for each in losses.turns))
+        dropped = [
+            *(_describe(work, words, turn) for turn in cut),
+            *(words.markdown("restore.reply", text=text) for text in losses.replies),
+        ]
+        if losses.messages:
+            dropped.append(words.markdown("restore.messages", count=losses.messages))
+        paragraphs = (
+            words.markdown("restore.chat"),
+            bullets(words.markdown(f"restore.{k}", count=n) for k, n in counts.items() if n),
+            words.markdown("restore.dropped") if dropped else "",
+            _listed(words, dropped),
+        )
+        _post(work, self.place, paragraphs)
+
+
+def _describe(work: Work, words: Words, turn: Turn) -> Markdown:
+    """Only a request that someone wrote in the chat is quoted there."""
+    time = f"{work.config.local(turn.created_at):%Y-%m-%d %H:%M}"
+    if turn.message:
+        text = one_line(work.config.mask.text(turn.prompt), EXCERPT)
+        return words.markdown("restore.turn", time=time, text=text)
+    return words.markdown("restore.unasked_turn", time=time, origin=turn.origin)
+
+
+@job("restore_redraw_card")
+class RedrawCard(Job, frozen=True):
+    turn: str
+
+    def end(self, work: Work) -> None:
+        if turn := turns.get(work.db, self.turn):
+            card.draw(work, turn)
+
+
+@job("restore_tell_owners")
+class TellOwners(Job, frozen=True):
+    gap: Gap
+    rights: tuple[Right, ...]
+
+    def end(self, work: Work) -> None:
+        """An owner of one bot is not shown the people of another."""
+        for bot in work.hub.bots:
+            theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
+            for owner in access.owners(work, bot):
+                words = work.words(place := Place(bot, owner, to_person=True))
+                lines = [words.markdown("restore.came_back", what=_named(words, r)) for r in theirs]
+                reason, check = (
+                    words.markdown(f"restore.{k}") for k in (f"gap_{self.gap}", "check")
+                )
+                _post(work, place, (reason, _listed(words, lines), check))

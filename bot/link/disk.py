@@ -1,0 +1,18 @@
+"""Writes that a power cut cannot take back."""
+
+import contextlib
+import fcntl
+import os
+from pathlib import Path
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's entries. On macOS, `fsync` stops at the drive's cache."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+        if command := getattr(fcntl, "F_FULLFSYNC", None):
+            with contextlib.suppress(OSError):  # A network drive may not have it.
+                fcntl.fcntl(descriptor, command)
+    finally:
+        os.close(descriptor)
