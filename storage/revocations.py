@@ -56,7 +56,8 @@ def _role(column: str) -> str:
 
 KEEPS_ITS_MODE = (
     f"theirs.state = 'open' AND {_mode('theirs.permissions')} < {_mode('theirs.mode_chosen_over')} "
-    f"AND NOT EXISTS (SELECT 1 FROM main.sessions AS ours WHERE state = 'open' AND {_SAME_PLACE})"
+    f"AND NOT EXISTS (SELECT 1 FROM main.sessions AS ours WHERE state = 'open' AND {_SAME_PLACE} "
+    "AND coalesce(ours.guest, '') = '')"
 )
 """A session from after the backup that must stay open: a new one there would be looser."""
 

@@ -3,11 +3,12 @@
 So the gateway can be running, and a crash at any point leaves a step that is simply taken again.
 """
 
+import contextlib
 import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sqlmodel import Session as Db
 
 from bot import state
 from bot.backups.settling import settle_backup
-from storage import sqlite
+from storage import schema, sqlite
 from storage.carrying import carry_over
 from storage.errors import StorageError
 
@@ -93,13 +94,30 @@ def _prepare(taken: Path, database: Path, ready: Path) -> None:
     try:
         shutil.copy(taken, draft)
         sqlite.upgraded(draft).close()  # An earlier version may have staged it.
-        carried = carry_over(draft, database, now)
+        with _at_our_schema(database) as replaced:
+            carried = carry_over(draft, replaced, now)
         with sqlite.upgraded(draft) as connection, Db(connection) as db:
             settle_backup(db, carried, now, asked_at=taken.stat().st_mtime)
             db.commit()
         sqlite.move(draft, ready)
     finally:
         _remove(draft)
+
+
+@contextlib.contextmanager
+def _at_our_schema(database: Path) -> Iterator[Path]:
+    """An upgraded copy of an earlier version's database. Any other is read as far as it can be."""
+    readable, upgraded = database, database.with_name("restore.upgraded")
+    _remove(upgraded)
+    try:
+        with contextlib.suppress(StorageError):
+            if sqlite.examine(database) not in (None, schema.revisions()[-1]):
+                sqlite.copy(database, upgraded)
+                sqlite.upgraded(upgraded).close()
+                readable = upgraded
+        yield readable
+    finally:
+        _remove(upgraded)
 
 
 def _swap(new: Path, database: Path, label: str) -> Path | None:
