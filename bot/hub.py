@@ -65,6 +65,13 @@ class Refusal(Exception):
         self.values = values
 
 
+class Decided(Refusal):
+    """A press came after its matter was settled. The reply mentions `who` settled it."""
+
+    def __init__(self, reason: str, /, *, who: str, **values: Any) -> None:
+        super().__init__(reason, who=who, **values)
+
+
 class Live(Protocol):
     def masked(self) -> Result:
         """The latest progress of a running turn."""

@@ -2,13 +2,23 @@
 
 from functools import cache
 
+from sqlalchemy import bindparam
 from sqlmodel import Session as Db
-from sqlmodel import col, select
+from sqlmodel import col, delete, select, update
 
-from storage.prepared import ByKey
-from storage.tables import ChatSettings, Room
+from storage.prepared import ByKey, Lookup
+from storage.tables import ChatSettings, FailedChange, Room
+
+NOTICE = "unchanged-"
+"""Starts the outbox key of a reply that tells of a failed change."""
 
 _SETTINGS, _ROOMS = ByKey(ChatSettings), ByKey(Room)
+_FAILED = Lookup(
+    FailedChange,
+    FailedChange.bot == bindparam("bot"),
+    FailedChange.chat == bindparam("chat"),
+    FailedChange.person == bindparam("person"),
+)
 
 
 def settings(db: Db, bot: str, chat: str, thread: str | None = None) -> ChatSettings:
@@ -34,3 +44,15 @@ def room(db: Db, bot: str, chat: str) -> Room | None:
 def idle_rooms(db: Db, bot: str, *, since: float) -> list[Room]:
     quiet = Room.bot == bot, ~col(Room.is_archived), Room.active_at <= since
     return list(db.exec(select(Room).where(*quiet)))
+
+
+def failed_changes(db: Db, bot: str, chat: str, person: str) -> list[FailedChange]:
+    return _FAILED.all(db, bot=bot, chat=chat, person=person)
+
+
+def note_told(db: Db, notice: str, at: float) -> None:
+    db.exec(update(FailedChange).where(col(FailedChange.notice) == notice).values(told_at=at))
+
+
+def forget_failed_changes(db: Db, *, before: float) -> None:
+    db.exec(delete(FailedChange).where(col(FailedChange.told_at) < before))

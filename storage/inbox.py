@@ -17,7 +17,8 @@ _ADD = Statement(
     )
 )
 _IS_HELD = exists().where(col(Job.holds) == Inbound.sender, col(Job.bot) == Inbound.bot)
-_NEXT = Lookup(Inbound, col(Inbound.outcome).is_(None), ~_IS_HELD, order=[Inbound.seq], first=True)
+_IS_FREE = (col(Inbound.kind) == "Click") | ~_IS_HELD  # A click names what it acts on.
+_NEXT = Lookup(Inbound, col(Inbound.outcome).is_(None), _IS_FREE, order=[Inbound.seq], first=True)
 _MARK = Statement(update(Inbound).where(col(Inbound.seq) == bindparam("which")))
 
 
@@ -31,8 +32,15 @@ def has(db: Db, bot: str, key: str) -> bool:
 
 
 def next_unhandled(db: Db) -> Inbound | None:
-    """The oldest, less those of people who have a job under way that must come first."""
+    """The oldest, less the messages of people who have a job under way that must come first."""
     return _NEXT.first(db)
+
+
+def unhandled_messages(db: Db, bot: str, chat: str, sender: str, *, limit: int) -> list[bytes]:
+    """The bodies of one person's messages in a chat, oldest first."""
+    theirs = Inbound.bot == bot, Inbound.chat == chat, Inbound.sender == sender
+    waiting = select(Inbound.body).where(col(Inbound.outcome).is_(None), Inbound.kind == "Message")
+    return list(db.exec(waiting.where(*theirs).order_by(col(Inbound.seq)).limit(limit)))
 
 
 def mark_handled(db: Db, seq: int, outcome: str) -> None:

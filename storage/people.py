@@ -43,6 +43,13 @@ def actors_since(db: Db, bot: str, action: str, since: float) -> list[str]:
     return list(db.exec(select(AuditEntry.actor).where(*recent)))
 
 
+def last_entry(db: Db, bot: str, action: str, detail: str) -> AuditEntry | None:
+    """The latest with this action whose detail starts so."""
+    its = select(AuditEntry).where(AuditEntry.bot == bot, AuditEntry.action == action)
+    its = its.where(col(AuditEntry.detail).startswith(detail, autoescape=True))
+    return db.exec(its.order_by(col(AuditEntry.seq).desc()).limit(1)).first()
+
+
 def audit_tail(db: Db, bot: str, *, limit: int) -> list[AuditEntry]:
     mine = select(AuditEntry).where(AuditEntry.bot == bot)
     return list(db.exec(mine.order_by(col(AuditEntry.seq).desc()).limit(limit)))[::-1]

@@ -5,25 +5,37 @@ from bot.router.call import Call
 from connectors.model import Message
 from storage import marks
 
+STAMP_ERROR = 1.0
+"""Telegram gives a message's time in whole seconds."""
+
+
+def written_at(call: Call, message: Message) -> float:
+    """By our clock, and never earlier than it was."""
+    received_at = call.received_at or call.work.now
+    if not message.sent_at:
+        return received_at
+    return min(received_at, call.work.now - _age(call, message) + STAMP_ERROR)
+
+
+def is_stale(call: Call, message: Message) -> bool:
+    return _age(call, message) > call.work.config.catch_up.commands_within
+
 
 def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
     """A command is about how things stood when it was typed: a late /stop hits another turn."""
-    if (age := _age(call, message)) > call.work.config.catch_up.commands_within:
-        return Refusal("stale_command", name=name, time=call.words.duration(age))
+    if is_stale(call, message):
+        return Refusal("stale_command", name=name, time=call.words.duration(_age(call, message)))
     return None
 
 
-def report_forgotten(call: Call, message: Message) -> str | None:
-    """The outcome, if the inbox cannot tell this message from one that has run."""
-
-    def refuse() -> str:
-        raise Refusal("forgotten", time=call.words.duration(age))
-
-    forgotten = marks.get(call.work.db, marks.FORGOTTEN)
-    if not forgotten or not 0 < message.sent_at < forgotten:
+def forgotten(call: Call, message: Message) -> Refusal | None:
+    """If the inbox cannot tell this message from one that has run."""
+    known_since = marks.get(call.work.db, marks.FORGOTTEN)
+    if not known_since or not 0 < message.sent_at < known_since:
         return None
-    age = _age(call, message)
-    return call.attempt(refuse) if 0 < call.work.now - forgotten < age else None
+    if 0 < call.work.now - known_since < (age := _age(call, message)):
+        return Refusal("forgotten", time=call.words.duration(age))
+    return None
 
 
 def _age(call: Call, message: Message) -> float:

@@ -10,7 +10,9 @@ from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.hub import Refusal
 from bot.link import messages as link
+from bot.link.codec import decode
 from bot.roles import Role
+from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import queue
 from bot.words import Markdown, bullets, code
@@ -38,12 +40,18 @@ def show_alerts(
 
 @button("mute", role=Role.OWNER)
 def mute(call: Call, kind: str) -> Reply:
+    if any(each.kind == kind for each in alerts.mutes(call.work.db, call.work.now)):
+        late = late_presses.from_audit(call, "mute alerts", kind, "late_muted")
+        raise late or Refusal("late_muted_elsewhere")
     _change(call, "mute", kind, DAY)
     return _listing(call)
 
 
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
+    offers = (decode(each.offers, list[cards.Offer]) for each in alerts.still_open(call.work.db))
+    if not any(offer.name == "suspend" for each in offers for offer in each):
+        raise Refusal("late_alert")
     call.work.then(call.work.hub.hosts.local.send, link.Suspend())
     call.work.audit(call.place, call.sender.id, "suspend idle sessions")
     return call.words.markdown("alerts.suspended")
@@ -53,9 +61,12 @@ def suspend(call: Call, _: str) -> Reply:
 def halt(call: Call, turn_id: str) -> Reply:
     """Stop a turn from afar. It may be another bot's, where this person's id means nothing."""
     work = call.work
-    if not (turn := turns.get(work.db, turn_id)) or turn.state not in turns.UNFINISHED:
+    if not (turn := turns.get(work.db, turn_id)):
         raise Refusal("turn_over")
     is_ours = work.db.get_one(Session, turn.session_id).bot == call.place.bot
+    if turn.state not in turns.UNFINISHED or turn.stopped_by:
+        is_known = is_ours and turn.stopped_by
+        raise late_presses.on_turn(call, turn) if is_known else Refusal("turn_over")
     queue.stop(work, turn, call.sender.id if is_ours else f"owner:{call.place.bot}")
     work.audit(call.place, call.sender.id, "stop", turn.id)
     return call.words.markdown("reply.stopping")

@@ -3,7 +3,7 @@
 import re
 
 from bot.commands.arguments import BadArguments, Text
-from bot.commands.registry import Reach, Reply, command
+from bot.commands.registry import Changes, Reach, Reply, command
 from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.delivery.outgoing import limits_of
 from bot.hub import Refusal
@@ -24,7 +24,7 @@ def _editable(call: Call, thread: str | None = None) -> ChatSettings:
     return chats.editable(call.work.db, call.place.bot, call.place.chat, thread)
 
 
-@command("agent", role=Role.MEMBER)
+@command("agent", role=Role.MEMBER, changes=Changes.CHOICE)
 def agent(call: Call, name: str = "") -> Reply:
     """Show the agents, or switch to one, which starts a new session."""
     known = call.work.config.agents
@@ -43,7 +43,7 @@ def agent(call: Call, name: str = "") -> Reply:
     return call.words.markdown("reply.agent", agent=found)
 
 
-@command("model", role=Role.MEMBER, reach=Reach.MEMBER)
+@command("model", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
 def model(call: Call, name: str = "") -> Reply:
     """Show the model, or switch to one from the next turn on. `default` goes back."""
     agent = call.work.config.agents.get(call.agent)
@@ -63,7 +63,7 @@ def model(call: Call, name: str = "") -> Reply:
     return call.words.markdown("reply.model", model=code(current or agent.model or "default"))
 
 
-@command("instructions", role=Role.MEMBER)
+@command("instructions", role=Role.MEMBER, changes=Changes.CHAT)
 def instructions(call: Call, text: Text = "") -> Reply:
     """Show or set what the agent is always told in this chat. `off` removes it."""
     if len(text) > MAX_INSTRUCTIONS:
@@ -76,7 +76,7 @@ def instructions(call: Call, text: Text = "") -> Reply:
     return call.words.markdown("reply.no_instructions")
 
 
-@command("reply-mode", role=Role.MEMBER)
+@command("reply-mode", role=Role.MEMBER, changes=Changes.CHAT)
 def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None = None) -> Reply:
     """Show or set where sessions live in this chat, and when a mention is needed."""
     is_direct = bool(call.message and call.message.is_direct)
@@ -92,7 +92,7 @@ def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None =
     return " ".join(map(call.words.markdown, keys))
 
 
-@command("when-busy", role=Role.MEMBER)
+@command("when-busy", role=Role.MEMBER, changes=Changes.CHAT)
 def set_when_busy(call: Call, choice: WhenBusy | None = None) -> Reply:
     """Show or set what a message does in this chat while a turn is running."""
     if choice:

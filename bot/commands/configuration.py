@@ -2,28 +2,31 @@
 
 import asyncio
 
-from bot.commands.registry import command
+from bot.commands.registry import Changes, command
 from bot.config.load import load_again
 from bot.config.source import ConfigError
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.roles import Role
+from bot.router import failed_changes
 from bot.router.call import Call
+from bot.router.failed_changes import Change
 from connectors.card import Card, Quote
 
 MAX_PROBLEMS = 2000
 
 
-@command("reload", role=Role.OWNER)
+@command("reload", role=Role.OWNER, changes=Changes.SESSION)
 def reload(call: Call) -> None:
     """Apply a changed bot.yaml without dropping a turn. If it is wrong, the old one stays."""
-    schedule(call.work, Reload(call.place))
+    schedule(call.work, Reload(call.place, call.sender.id), holds=call.holder)
 
 
 @job("reload")
 class Reload(Job, frozen=True):
     place: Place
+    person: str = ""
 
     async def run(self, hub: Hub, key: str) -> Ending:
         try:
@@ -39,4 +42,5 @@ class Reload(Job, frozen=True):
 
     def _refuse(self, work: Work, problems: str) -> None:
         quote = Quote(title=work.words(self.place).plain("reply.not_reloaded"), body=problems)
-        outgoing.say(work, self.place, Card(quote=quote))
+        change = Change(self.person, "reload", None, is_for_chat=True)
+        failed_changes.report(work, self.place, change, Card(quote=quote))

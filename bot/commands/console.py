@@ -1,7 +1,6 @@
 """The command that signs an owner in to the console, and the buttons that only the console has."""
 
 import secrets
-from dataclasses import replace
 
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
@@ -67,9 +66,10 @@ class RetireLink(Job, frozen=True):
 def close_this(call: Call, session_id: str) -> None:
     """Its chat is told, since nobody there saw it done."""
     session = call.work.db.get(Session, session_id)
-    if session and session.bot == call.place.bot and session.state == "open":
-        home = Place(session.bot, session.chat, session.thread)
-        outgoing.say(call.work, home, sessions.end(call, session))
+    if not (session and session.bot == call.place.bot and session.state == "open"):
+        raise Refusal("session_closed")
+    home = Place(session.bot, session.chat, session.thread)
+    outgoing.say(call.work, home, sessions.end(call, session))
 
 
 @button("revoke", role=Role.OWNER)
@@ -80,6 +80,6 @@ def revoke_this(call: Call, person: str) -> Reply:
 @button("resend", role=Role.OWNER)
 def resend(call: Call, key: str) -> None:
     work, row = call.work, outbox.get(call.work.db, key)
-    if row and row.bot == call.place.bot and row.state == "failed":
-        again = outbox.revise(work.db, row)
-        work.then(work.hub.couriers[row.bot].offer, again, may_be_sent=True)
+    if not (row and row.bot == call.place.bot and row.state == "failed"):
+        raise Refusal("late_resent")
+    work.then(work.hub.couriers[row.bot].offer, outbox.revise(work.db, row), may_be_sent=True)

@@ -19,7 +19,7 @@ def rate(call: Call, target: str) -> None:
     _require_feedback(call)
     turn = turns.get(work.db, turn_id)
     if not turn or sessions.of(work.db, turn).bot != call.place.bot:
-        return
+        raise Refusal("late_forgotten")
     rating: Rating = "up" if thumb == "up" else "down"
     given = work.db.get(Feedback, (turn.id, call.sender.id))
     is_news = not given or given.rating != rating

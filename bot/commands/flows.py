@@ -21,7 +21,7 @@ MAX_BRANCH = 200
 _OPTION = re.compile(r"(?:--|—|–)([A-Za-z]+)(?:[=\s]\s*([^\s,]+(?:,\s*[^\s,]+)*))?\s*")
 
 
-@command("review", role=Role.MEMBER)
+@command("review", role=Role.MEMBER, acts=True)
 def start_review(
     call: Call, text: Annotated[str, Rest("[--builder AGENT] [--reviewer AGENT] [--rounds N] TASK")]
 ) -> None:
@@ -38,7 +38,7 @@ def start_review(
     )
 
 
-@command("race", role=Role.MEMBER)
+@command("race", role=Role.MEMBER, acts=True)
 def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) -> None:
     """Give one task to several agents, compare what they make, and keep one."""
     options, task = _take_options(text, "agents")
@@ -48,7 +48,7 @@ def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) ->
     race.start(call, task, quoted_by(call), agents=named or crew.coders(call)[: race.MAX_ENTRANTS])
 
 
-@command("merge", role=Role.MEMBER)
+@command("merge", role=Role.MEMBER, acts=True)
 def start_merge(
     call: Call, text: Annotated[str, Rest("[BRANCH…] [--into BRANCH] [--agent AGENT]")] = ""
 ) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.catchup.lateness import stale_command
-from bot.commands import reach
+from bot.commands import intent, reach
 from bot.commands.arguments import BadArguments, bind, recognise
 from bot.commands.registry import (
     COMMANDS,
@@ -20,10 +20,12 @@ from bot.commands.registry import (
 from bot.delivery import outgoing
 from bot.hub import Refusal
 from bot.roles import Role
-from bot.router import access
+from bot.router import access, failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call
+from bot.router.failed_changes import Change
 from bot.words import Markdown, code, one_line
+from connectors.card import Card
 from connectors.model import Message
 
 
@@ -33,6 +35,12 @@ def is_for_strangers(call: Call, message: Message) -> bool:
     if name not in COMMANDS or COMMANDS[name].role > Role.STRANGER or message.sender.is_bot:
         return False
     return not access.owners(call.work, call.place.bot)
+
+
+def with_change(call: Call) -> Call:
+    """The call, knowing what its message is to change, so that any refusal of it counts."""
+    found = recognise(call.addressed.text)
+    return replace(call, change=intent.change_of(call, *found)) if found else call
 
 
 def run_command(call: Call, message: Message) -> str | None:
@@ -47,6 +55,7 @@ def run_command(call: Call, message: Message) -> str | None:
         act = partial(_pass_through, call, name, rest, message)
     elif refusal := _unknown(call, name, passing):
         act = partial(_refuse, refusal)
+        call = replace(call, change=intent.change_of(call, refusal.values.get("close", ""), rest))
     else:
         return None
     if (command or name in passing) and (refusal := stale_command(call, message, name)):
@@ -60,8 +69,10 @@ def run_command(call: Call, message: Message) -> str | None:
 
 
 def run_button(call: Call, action: str) -> str:
-    if action.partition(":")[0] not in actions_of(call.work):
+    if not (declared := actions_of(call.work).get(action.partition(":")[0])):
         return "ignored: unknown button"
+    if declared.changes and call.role > Role.STRANGER:
+        call = replace(call, change=Change(call.sender.id, declared.changes, call.choice_thread))
     once = f"click {call.place.bot} {call.sender.id} {action}"
     return call.attempt(partial(_press, call, action), once=once)
 
@@ -76,6 +87,11 @@ def press(call: Call, action: str) -> Reply:
 
 def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     call.require(role_for(call, command.name, command.role))
+    # A later /team or /permissions may be about something else, so it makes nothing good.
+    if call.change and not (call.change.is_for_chat or call.addressed.names):
+        failed_changes.make_good(call.work, call.place, call.change)
+    if command.acts and (rest or not call.change) and (refusal := intent.objection(call, message)):
+        raise refusal
     if command.needs is Needs.SESSION and not call.open_sessions:
         call = _with_session(call, command)
     call = replace(call, may_start=command.needs is Needs.MAY_START)
@@ -84,7 +100,12 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     try:
         act = partial(command.handler, **bind(command.parameters, rest, message.mentions))
         if call.team and command.reach in (Reach.MEMBER, Reach.TEAM):
-            _answer(call, reach.for_each(reach.callers(call, command), act))
+            reply, refusals = reach.for_each(reach.callers(call, command), act)
+            change = call.change
+            if change and any(each.reason not in change.needless_after for each in refusals):
+                failed_changes.report(call.work, call.place, change, Card(text=reply))
+            else:
+                _answer(call, reply)
         else:
             _answer(call, act(reach.callers(call, command)[0]))
     except BadArguments:
@@ -112,6 +133,8 @@ def _press(call: Call, action: str) -> str:
 
 def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
     call.require(Role.MEMBER)
+    if refusal := intent.objection(call, message):
+        raise refusal
     if not all(name in each.session.commands.split() for each in call.to_each()):
         raise Refusal("unknown_command", name=name)
     return admit(

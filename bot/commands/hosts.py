@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.commands.registry import Reply, button, command
+from bot.commands.registry import Changes, Reply, button, command
 from bot.hosts import moving
 from bot.hub import Refusal
 from bot.roles import Role
+from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import choices
 from bot.words import Markdown, bullets, code
@@ -43,7 +44,7 @@ def list_hosts(call: Call) -> Reply:
     return bullets(lines) or words.markdown("hosts.none")
 
 
-@command("host", role=Role.MEMBER)
+@command("host", role=Role.MEMBER, changes=Changes.CHOICE)
 def pick_host(call: Call, name: str = "") -> Reply:
     """Show this session's host, or pick the one for new sessions. `auto` goes back."""
     work, session, known = call.work, call.open_session, call.work.hub.hosts.profiles
@@ -68,19 +69,20 @@ def pick_host(call: Call, name: str = "") -> Reply:
 def offer_move(call: Call, turn_id: str) -> Reply:
     turn = turns.get(call.work.db, turn_id)
     if not (turn and turn.state in turns.UNFINISHED):
-        raise Refusal("stale_move")
+        raise late_presses.on_turn(call, turn)
     session = sessions.of(call.work.db, turn)
     among = moving.targets(call.work, session, call.sender.id)
     return moving.offer(call.work, call.place, session, among)
 
 
-@button("rehome", role=Role.MEMBER)
+@button("rehome", role=Role.MEMBER, changes="host")
 def move(call: Call, target: str) -> None:
     """It names the host that the session was on, so that a second press moves nothing."""
     session_id, old, new = target.split(":")
     session = call.work.db.get(Session, session_id)
     if not (session and session.state == "open" and session.host == old):
-        raise Refusal("stale_move")
+        late = late_presses.from_audit(call, "move session", f"{session_id} {old} ", "late_moved")
+        raise late or Refusal("stale_move")
     if not call.work.hub.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
         raise Refusal("host_reserved", host=old)
     if new not in moving.targets(call.work, session, call.sender.id):

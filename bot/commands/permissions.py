@@ -3,12 +3,12 @@
 from typing import Literal
 
 from bot.commands.arguments import BadArguments, Text
-from bot.commands.registry import Needs, Reach, Reply, button, command
+from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
 from bot.roles import Role
-from bot.router import approvers, questions
+from bot.router import approvers, late_presses, questions
 from bot.router.call import Call
 from bot.sessions import approvals, choices, orders, steerers
 from bot.words import Markdown, bullets, code
@@ -39,7 +39,7 @@ def answer(call: Call, target: str) -> None:
     questions.choose(call, question, choice)
 
 
-@command("mode", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
+@command("mode", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, changes=Changes.CHOICE)
 def mode(call: Call, choice: Permissions | None = None) -> Reply:
     """Show or set what this session's agent may do without asking. `auto` is for owners."""
     session, config = call.session, call.work.config
@@ -57,7 +57,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
     return call.words.markdown(f"permissions.{orders.mode_of(session, agent)}")
 
 
-@command("permissions", role=Role.MEMBER, reach=Reach.MEMBER)
+@command("permissions", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
 def permissions(
     call: Call, action: Literal["allow", "deny", "remove"] | None = None, rule: Text = ""
 ) -> Reply:
@@ -112,7 +112,7 @@ def _decide(call: Call, approval_id: str, verdict: Verdict) -> None:
     work, who = call.work, call.sender.id
     approval = work.db.get(Approval, approval_id)
     if not approval or approval.verdict != "pending":
-        return
+        raise late_presses.on_request(call, approval)
     turn = approvals.turn_of(work, approval)
     if verdict != "denied":
         askers = {turn.asker, *steerers.of(work, turn)}

@@ -30,8 +30,11 @@ def callers(call: Call, command: Command) -> list[Call]:
     return having if is_for_all or call.addressed.names else having[:1]
 
 
-def for_each(members: list[Call], act: Callable[[Call], Reply]) -> str:
-    """One reply, with each member's part under its name. It is refused only if all of them are."""
+def for_each(members: list[Call], act: Callable[[Call], Reply]) -> tuple[str, list[Refusal]]:
+    """One reply, with each member's part under its name, and the refusals among them.
+
+    It is refused as a whole only if every member's part is.
+    """
     parts, refusals = [], []
     for call in members:
         try:
@@ -46,4 +49,4 @@ def for_each(members: list[Call], act: Callable[[Call], Reply]) -> str:
             outgoing.say(call.work, call.place, reply)
     if len(refusals) == len(members):
         raise refusals[0]
-    return "\n\n".join(parts)
+    return "\n\n".join(parts), refusals

@@ -40,6 +40,20 @@ class Reach(Enum):
     """It runs for each member that is named, or else for every one."""
 
 
+class Changes(Enum):
+    """What a command does to the setting in which its sender's next messages run."""
+
+    NOTHING = auto()
+    CHOICE = auto()
+    """Given an argument, something that a thread or else the chat has chosen."""
+    CHAT = auto()
+    """Given an argument, something for all of the chat's sessions."""
+    SESSION = auto()
+    """Which session, or which run of its agent, answers."""
+    STOPS = auto()
+    """It ends what is running, and so also takes back the requests before it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Command:
     name: str
@@ -50,6 +64,9 @@ class Command:
     parameters: tuple[Parameter, ...]
     about: str | None = None
     """A plugin's help, which is in its one language."""
+    changes: Changes = Changes.NOTHING
+    acts: bool = True
+    """Whether it sets work going, and so must not run after a change that failed."""
 
     @property
     def usage(self) -> str:
@@ -66,6 +83,8 @@ class Command:
 class Action:
     role: Role
     handler: Callable[[Call, str], Reply]
+    changes: str | None = None
+    """The command whose change it makes."""
 
 
 COMMANDS: dict[str, Command] = {}
@@ -93,7 +112,13 @@ def role_for(call: Call, name: str, declared: Role) -> Role:
 
 
 def command(
-    name: str, *, role: Role, needs: Needs = Needs.NOTHING, reach: Reach = Reach.PLACE
+    name: str,
+    *,
+    role: Role,
+    needs: Needs = Needs.NOTHING,
+    reach: Reach = Reach.PLACE,
+    changes: Changes = Changes.NOTHING,
+    acts: bool = False,
 ) -> Callable[[Handler], Handler]:
     """The handler runs inside the message's transaction, and raises `Refusal` to undo it all.
 
@@ -108,17 +133,19 @@ def command(
             reach=reach,
             handler=handler,
             parameters=parameters_of(handler),
+            changes=changes,
+            acts=acts or needs is Needs.MAY_START,
         )
         return handler
 
     return register
 
 
-def button(name: str, *, role: Role) -> Callable[[Handler], Handler]:
+def button(name: str, *, role: Role, changes: str | None = None) -> Callable[[Handler], Handler]:
     """Handle the buttons whose action is `name:ID`. The handler gets the id of what it acts on."""
 
     def register(handler: Handler) -> Handler:
-        ACTIONS[name] = Action(role=role, handler=handler)
+        ACTIONS[name] = Action(role=role, handler=handler, changes=changes)
         return handler
 
     return register

@@ -10,6 +10,7 @@ from bot.commands.registry import Reach, Reply, button, command, role_for
 from bot.delivery import outgoing
 from bot.hub import Refusal
 from bot.roles import Role
+from bot.router import late_presses
 from bot.router.call import Call
 from bot.schedules import asking, cards, changes, runs
 from bot.schedules.cards import View
@@ -29,7 +30,7 @@ _VERBS |= {"ls": "list", "remove": "delete", "cancel": "delete"}
 _VERBS |= {"列表": "list", "暂停": "pause", "恢复": "resume", "运行": "run", "删除": "delete"}
 
 
-@command("schedule", role=Role.MEMBER, reach=Reach.REQUEST)
+@command("schedule", role=Role.MEMBER, reach=Reach.REQUEST, acts=True)
 def schedule(
     call: Call, text: Annotated[str, Rest("[quiet] [fresh|same] WHEN TASK | list [all]")]
 ) -> Reply:
@@ -57,11 +58,15 @@ def schedule(
 def press(call: Call, target: str) -> Reply:
     verb, schedule_id, view = target.split(":")
     found = call.work.db.get(Schedule, schedule_id)
-    reply = _change(call, verb, found) if found else None
+    reply = None
+    if late := verb and _late(call, verb, schedule_id, found):
+        if not view:
+            raise late
+        call.refuse(late)  # Not raised, so that the list is still brought up to date.
+    elif found:
+        reply = _change(call, verb, found)
     if view:
         _show(call, View.parse(view))
-    elif not found:
-        raise Refusal("no_such_schedule")
     # A list, a confirmation and a run's card show the change themselves.
     return None if view or verb in ("delete", "run") else reply
 
@@ -84,6 +89,20 @@ def schedule_for_agent(
     call.require(role_for(call, "schedule", Role.MEMBER))
     called = asking.Called(use.call, use.turn.id, use.place, call.sender.id, when, task, quiet)
     jobs.schedule(use.work, called)
+
+
+def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Refusal | None:
+    """If the press would change nothing, because someone has been there first."""
+    if not found:
+        done, otherwise = "deleted", "no_such_schedule"
+    elif verb == "pause" and found.paused_for:
+        done, otherwise = "paused", "late_schedule_is_paused"
+    elif verb == "resume" and found.next_at:
+        done, otherwise = "resumed", "late_schedule_is_on"
+    else:
+        return None
+    subject, reason = schedule_id[: cards.SHORT_ID], f"late_schedule_{done}"
+    return late_presses.from_audit(call, f"schedule {done}", subject, reason) or Refusal(otherwise)
 
 
 def _vet(call: Call, verb: str, schedule: Schedule) -> None:

@@ -1,7 +1,7 @@
 """Commands that begin, end and name sessions."""
 
 from bot.commands.arguments import Text
-from bot.commands.registry import Needs, Reach, Reply, command
+from bot.commands.registry import Changes, Needs, Reach, Reply, command
 from bot.hub import Refusal
 from bot.roles import Role
 from bot.router import births, rooms
@@ -15,7 +15,9 @@ from storage.tables import Session
 MAX_LISTED = 20
 
 
-@command("new", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
+@command(
+    "new", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST, changes=Changes.SESSION
+)
 def new(call: Call, text: Text = "") -> Reply:
     """End this session and start afresh, at once if you add a request."""
     ending = [each.latest for each in call.to_each(or_all=True) if each.latest]
@@ -39,7 +41,7 @@ def group(call: Call, text: Text) -> None:
     births.start_group(call, text)
 
 
-@command("close", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
+@command("close", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.STOPS)
 def close(call: Call) -> Reply:
     """End this session: stop its turn and empty its queue."""
     session = call.session
@@ -54,7 +56,7 @@ def end(call: Call, session: Session) -> str:
     return call.words.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
 
 
-@command("resume", role=Role.MEMBER, reach=Reach.REQUEST)
+@command("resume", role=Role.MEMBER, reach=Reach.REQUEST, changes=Changes.SESSION)
 def resume(call: Call, session_id: str = "") -> Reply:
     """Carry on here with the last session, or with another of this chat's."""
     work, home, wanted = call.work, call.home, session_id.lower()
@@ -125,7 +127,9 @@ def rename(call: Call, title: Text) -> Reply:
     return call.words.markdown("reply.renamed", title=session.title)
 
 
-@command("restart", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
+@command(
+    "restart", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.SESSION
+)
 def restart(call: Call) -> Reply:
     """Stop the agent's process. The next turn starts another, with the same conversation."""
     work = call.work

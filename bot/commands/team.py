@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 
 from bot.commands.arguments import BadArguments, Rest
-from bot.commands.registry import Reply, command
+from bot.commands.registry import Changes, Reply, command
 from bot.hub import Refusal
 from bot.roles import Role
 from bot.router.call import Call
@@ -16,7 +16,7 @@ __all__ = ["hand_offs", "team"]  # Importing a tool declares it.
 _USAGE = "[list | add AGENT… | remove AGENT… | default AGENT | brief TEXT]"
 
 
-@command("team", role=Role.MEMBER)
+@command("team", role=Role.MEMBER, changes=Changes.CHAT)
 def team(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """Put several agents here, and pick who answers with `@name`. `brief off` removes the brief."""
     verb, *rest = text.split(maxsplit=1) or ["list"]

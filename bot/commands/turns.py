@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Literal
 
-from bot.commands.registry import Needs, Reach, Reply, button, command
+from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
 from bot.roles import Role
+from bot.router import late_presses
 from bot.router.admission import vet
 from bot.router.call import Call
 from bot.sessions import background, busy, queue
@@ -16,7 +17,7 @@ from storage import turns
 from storage.tables import Session, Turn
 
 
-@command("stop", role=Role.GUEST, needs=Needs.SESSION, reach=Reach.TEAM)
+@command("stop", role=Role.GUEST, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.STOPS)
 def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     """Stop the running turn, and everything it started. `all` also empties the queue."""
     lines = [turns.unfinished(call.work.db, call.session.id)]
@@ -44,7 +45,7 @@ def show_queue(call: Call) -> Reply:
     return "\n".join(lines) or call.words.markdown("reply.queue_empty")
 
 
-@command("continue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
+@command("continue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True)
 def continue_latest(call: Call) -> Reply:
     """Carry on with the turn that was interrupted."""
     turn = turns.latest(call.work.db, call.session.id, "interrupted")
@@ -56,10 +57,12 @@ def continue_latest(call: Call) -> Reply:
 
 @button("stop", role=Role.GUEST)
 def stop_this(call: Call, turn_id: str) -> None:
-    if turn := turns.get(call.work.db, turn_id):
-        if turn.state in turns.ACTIVE:
-            dispatch.stop_from(call, call.work.db.get_one(Session, turn.session_id), turn)
-        _stop(call, turn)
+    turn = turns.get(call.work.db, turn_id)
+    if not turn or turn.state not in turns.UNFINISHED or turn.stopped_by:
+        raise late_presses.on_turn(call, turn)
+    if turn.state in turns.ACTIVE:
+        dispatch.stop_from(call, call.work.db.get_one(Session, turn.session_id), turn)
+    _stop(call, turn)
 
 
 @button("stop_background", role=Role.GUEST)
@@ -71,14 +74,17 @@ def stop_background(call: Call, turn_id: str) -> None:
 @button("continue", role=Role.MEMBER)
 def continue_this(call: Call, turn_id: str) -> None:
     turn = turns.get(call.work.db, turn_id)
-    if turn and turn.state == "interrupted" and not turn.continued_by:
-        _continue(call, turn)
+    if not turn or turn.state != "interrupted" or turn.continued_by:
+        raise late_presses.on_turn(call, turn)
+    _continue(call, turn)
 
 
 @button("now", role=Role.MEMBER)
 def send_now(call: Call, turn_id: str) -> None:
-    if turn := turns.get(call.work.db, turn_id):
-        busy.send_now(call.work, turn, call.sender.id)
+    turn = turns.get(call.work.db, turn_id)
+    if not turn or turn.state not in turns.UNSTARTED:
+        raise late_presses.on_turn(call, turn)
+    busy.send_now(call.work, turn, call.sender.id)
 
 
 def _stop(call: Call, *wanted: Turn) -> None:

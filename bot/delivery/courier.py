@@ -3,19 +3,22 @@
 Each chat or thread has its own lane, so one that fails holds up no other. A lane makes one call at
 a time: stored messages first and in order, then live edits, which are paced and may be skipped.
 What can wait leaves enough of the platform's rate for every live card's last edit.
+
+The edit that shows a person's decision waits in no lane, and has a part of the rate to itself.
 """
 
 import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakValueDictionary
 
 from bot import retries
 from bot.delivery.letter import Letter, Source
-from bot.delivery.rates import Rates
+from bot.delivery.rates import Rates, Reserve
 from connectors.base import Connector, Sent
 from connectors.errors import ConnectorError, TryAgain
 from connectors.model import Address
@@ -27,6 +30,8 @@ MAX_LIVE_EDITS = 50
 """A second, however many the platform allows, so that drawing them leaves time for all else."""
 SPARE = 5
 """Edits left free for requests for approval, beside one for each live card."""
+FOR_PRESSES = 2
+"""Edits that only decisions may use, beside one for each card that shows a request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +43,12 @@ class Receipt:
     state: str
     sent: Sent | None
     error: str | None
+    at: float
+    """When the last attempt began."""
 
 
 Recorder = Callable[[Receipt], Awaitable[None]]
+_Task = Callable[[Recorder], Coroutine[None, None, None]]
 
 
 @dataclass(slots=True)
@@ -57,7 +65,10 @@ class Courier:
         self._sources: WeakValueDictionary[str, Source] = WeakValueDictionary()
         """By card. One may have news before its card is stored."""
         self._lanes: dict[Address, _Lane] = {}
-        self._new_lanes: asyncio.Queue[Address] = asyncio.Queue()
+        self._new_tasks: asyncio.Queue[_Task] = asyncio.Queue()
+        self._awaited: set[Letter] = set()
+        """Those that show a request, or a turn that is stopping."""
+        self._decided: set[Letter] = set()
         self._next_edit = 0.0
         self._has_sent = asyncio.Event()
 
@@ -70,9 +81,24 @@ class Courier:
             letter.source = self._sources.get(row.key)
             if letter.address not in self._lanes:
                 self._lanes[letter.address] = _Lane()
-                self._new_lanes.put_nowait(letter.address)
+                self._new_tasks.put_nowait(partial(self._serve, letter.address))
             self._lanes[letter.address].letters.append(letter)
+            if letter.sent and letter.is_live and (letter.awaits_outcome or letter.is_due):
+                self._awaited.add(letter)  # An earlier run sent it, and may have shown anything.
+        if letter in self._awaited:
+            self.hurry(row.key)
         self._lanes[letter.address].has_news.set()
+
+    def hurry(self, key: str) -> None:
+        """Send a card's due edit ahead of all else, since it answers what someone did."""
+        letter = self._letters.get(key)
+        if letter and letter.is_due and letter.sent and letter not in self._decided:
+            self._decided.add(letter)
+            self._new_tasks.put_nowait(partial(self._show_decision, letter))
+
+    def sending_since(self, key: str) -> float | None:
+        """For a row whose receipt is not stored yet: the time from which it may be showing."""
+        return letter.sending_since if (letter := self._letters.get(key)) else None
 
     def preview(self, key: str, source: Source) -> None:
         """Most are overtaken before their turn comes, so each is made only when it is sent."""
@@ -84,7 +110,7 @@ class Courier:
     async def run(self, record: Recorder) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
-                tasks.create_task(self._serve(await self._new_lanes.get(), record))
+                tasks.create_task((await self._new_tasks.get())(record))
 
     async def drain(self, chat: str | None = None) -> None:
         """Wait until all that is stored, or all of one chat's, has been sent."""
@@ -107,17 +133,32 @@ class Courier:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wait):
                         await lane.has_news.wait()
-            elif letter.is_due:
-                await self._deliver(letter, record)
-                if not (letter.is_due or letter.is_live):
-                    lane.letters.remove(self._letters.pop(letter.row.key))
             else:
-                await self._refresh(letter)
+                async with letter.turn:
+                    await (
+                        self._deliver(letter, record) if letter.is_due else self._refresh(letter)
+                    )
         del self._lanes[address]
+
+    async def _show_decision(self, letter: Letter, record: Recorder) -> None:
+        while letter.is_due:
+            if (wait := self._rates.wait(letter.call)) > 0:
+                await asyncio.sleep(wait)
+                continue
+            async with letter.turn:
+                if letter.is_due and self._rates.wait(letter.call) <= 0:
+                    await self._deliver(letter, record)
+        self._decided.discard(letter)
+        if lane := self._lanes.get(letter.address):
+            lane.has_news.set()
 
     def _next(self, lane: _Lane) -> tuple[float | None, Letter | None]:
         """The letter to send now, or else how long to sleep."""
-        stored = sorted((each for each in lane.letters if each.is_due), key=_position)
+        decided = self._decided.intersection(lane.letters) if self._decided else ()
+        if any(self._rates.wait(each.call) <= 0 or each.turn.locked() for each in decided):
+            return None, None  # What follows from a decision is shown after it.
+        due = (each for each in lane.letters if each.is_due and each not in decided)
+        stored = sorted(due, key=_position)
         waits = [
             (max(each.row.not_before - time.time(), self._wait(each)), each) for each in stored
         ]
@@ -134,7 +175,9 @@ class Courier:
         return len(self._letters) + SPARE
 
     def _wait(self, letter: Letter) -> float:
-        return self._rates.wait(letter.call, spare=0 if letter.is_urgent else self._spare)
+        reserve = Reserve(len(self._decided), len(self._awaited) + FOR_PRESSES)
+        spare = 0 if letter.is_urgent else self._spare
+        return self._rates.wait(letter.call, spare=spare, reserve=reserve)
 
     def _book_edit(self, letter: Letter) -> float:
         """All live cards share the bot's budget of edits, and take turns in it."""
@@ -148,9 +191,11 @@ class Courier:
     async def _call(self, letter: Letter, send: Callable[[Connector], Awaitable[None]]) -> None:
         call = letter.call
         self._rates.spend(call)
+        letter.sending_since = time.time()
         try:
             await send(self._connector)
         except (TryAgain, TimeoutError) as error:
+            letter.sending_since = None
             self._rates.pause(call.kind, getattr(error, "after", None) or 1)
             raise
 
@@ -160,14 +205,23 @@ class Courier:
             async for attempt in retries.for_ever(TryAgain, f"Sending to {letter.address.chat}"):
                 with attempt:
                     row, state = letter.row, "live" if letter.is_live else "sent"
+                    if letter.awaits_outcome:
+                        self._awaited.add(letter)
                     await self._call(letter, letter.send)
         except Exception as failure:
             is_known = isinstance(failure, ConnectorError)
             log.error("Gave up on %s: %s", row.key, failure, exc_info=not is_known)
             state, error = "failed", str(failure)
-        await record(Receipt(row, letter.address.chat, state, letter.sent, error))
+        at = letter.sending_since or time.time()
+        await record(Receipt(row, letter.address.chat, state, letter.sent, error, at))
         letter.is_due = letter.row.revision != row.revision
         letter.edited_at, letter.next_edit = time.monotonic(), None
+        if letter.is_due and letter in self._awaited:
+            self.hurry(row.key)  # It was decided while the last revision was on its way.
+        elif not letter.awaits_outcome:
+            self._awaited.discard(letter)
+        if not (letter.is_due or letter.is_live):
+            self._lanes[letter.address].letters.remove(self._letters.pop(row.key))
         self._has_sent.set()
 
     async def _refresh(self, letter: Letter) -> None:

@@ -65,6 +65,10 @@ class Letter:
         self.next_edit: float | None = None
         """When its turn for a live edit comes, once it has asked for one."""
         self.edited_at = 0.0
+        self.turn = asyncio.Lock()
+        """Held during a call and its retries, since calls for one message never overlap."""
+        self.sending_since: float | None = None
+        """The Unix time at which the latest attempt began, unless that failed."""
         self._may_be_sent = may_be_sent
         self.revise(row)
 
@@ -78,10 +82,21 @@ class Letter:
         return bool(self.content.card and self.content.card.is_live)
 
     @property
+    def asks(self) -> bool:
+        """Whether it is a turn's card with a request for permission, or a question."""
+        return bool(self.is_live and self.content.card and self.content.card.quote)
+
+    @property
+    def awaits_outcome(self) -> bool:
+        """Whether its next revision tells how a request, or a press of Stop, has ended."""
+        return self.asks or bool(
+            self.is_live and self.content.card and not self.content.card.buttons
+        )
+
+    @property
     def is_urgent(self) -> bool:
         """Anything but an edit that only tells how a turn is getting on."""
-        asks = self.is_due and self.content.card and self.content.card.quote
-        return bool(asks or not (self.sent and self.is_live))
+        return (self.is_due and self.asks) or not (self.sent and self.is_live)
 
     @property
     def call(self) -> Call:

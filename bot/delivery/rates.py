@@ -11,6 +11,8 @@ from connectors.base import Rate
 Kind = Literal["post", "edit", "upload", "read"]
 
 SWEEP_AT = 1000
+LONG_WINDOW = 10.0
+"""Seconds. A full window of this length is too long to wait for."""
 LIVE_SHARE = 2 / 3
 """Of a rate that edits share with posts, what is given to the calls that can be spared."""
 
@@ -22,6 +24,23 @@ class Call:
     message: str
 
 
+@dataclass(frozen=True, slots=True)
+class Reserve:
+    """The edits that only a person's decision may use: at most a third of any rate."""
+
+    due: int = 0
+    expected: int = 0
+    """For decisions yet to be made. Only long windows keep room for them."""
+
+    def of(self, rate: Rate) -> int:
+        if rate.call not in ("edit", "write") or rate.scope == "message":
+            return 0
+        return min(self.due + self.expected * (rate.seconds >= LONG_WINDOW), rate.count // 3)
+
+
+NO_RESERVE = Reserve()
+
+
 class Rates:
     """Sliding windows. `spare` is how many of the whole bot's calls to leave for others."""
 
@@ -30,11 +49,12 @@ class Rates:
         self._made: dict[tuple[Rate, str], deque[float]] = {}
         self._paused_until: dict[Kind, float] = {}
 
-    def wait(self, call: Call, *, spare: int = 0) -> float:
+    def wait(self, call: Call, *, spare: int = 0, reserve: Reserve = NO_RESERVE) -> float:
         """Seconds until the call may be made."""
         ready = [self._paused_until.get(call.kind, 0.0) if spare else 0.0]
         for rate, target in self._windows(call):
-            allowed, made = _share(rate, spare), self._made.get((rate, target), ())
+            allowed = min(_share(rate, spare), rate.count - reserve.of(rate))
+            made = self._made.get((rate, target), ())
             ready += [made[-allowed] + rate.seconds] if len(made) >= allowed else []
             if spare and made and rate.call == "write":
                 ready.append(made[-1] + rate.seconds / (rate.count * LIVE_SHARE))

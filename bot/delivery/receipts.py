@@ -8,7 +8,7 @@ from bot.batching import Batcher
 from bot.delivery.courier import Receipt, Recorder
 from bot.hub import Hub, Work
 from bot.link.codec import encode
-from storage import outbox
+from storage import chats, outbox
 
 DAY = 86400
 
@@ -27,6 +27,8 @@ def _record(work: Work, receipt: Receipt) -> None:
     outbox.record(
         work.db, row.seq, revision=row.revision, state=receipt.state, error=receipt.error, **ids
     )
+    if row.key.startswith(chats.NOTICE):
+        chats.note_told(work.db, row.key, receipt.at)
     subject = f"{row.bot} {chat}"
     if receipt.error is None:
         episodes.clear(work, "undelivered", subject)

@@ -6,14 +6,15 @@ from typing import Self
 
 from bot.config.bots import BotConfig
 from bot.delivery import outgoing
-from bot.hub import Place, Refusal, Work
+from bot.hub import Decided, Place, Refusal, Work
 from bot.roles import Role
-from bot.router import access, placement
+from bot.router import access, failed_changes, placement
 from bot.sessions import choices
 from bot.teams import addressing, lineup
 from bot.teams.addressing import Addressed
 from bot.teams.lineup import Team
 from bot.words import Markdown, Words, code
+from connectors.card import Card
 from connectors.model import Message, Person
 from storage import sessions
 from storage.tables import Session
@@ -34,10 +35,14 @@ class Call:
     seat: str | None = None
     """The member of the team that is spoken to."""
     message: Message | None = None
+    received_at: float | None = None
+    """When the message reached the inbox."""
     addressed: Addressed = field(default_factory=Addressed)
     """What the message says, and to which members."""
     may_start: bool = True
     """Whether a turn may open a session."""
+    change: failed_changes.Change | None = None
+    """Set if the caller's next messages rely on this call."""
 
     @classmethod
     def at(cls, work: Work, place: Place, sender: Person) -> Self:
@@ -187,6 +192,16 @@ class Call:
         return self.refuse(refusal, once=once)
 
     def refuse(self, refusal: Refusal, *, once: str | None = None) -> str:
-        why = self.words.markdown(f"refusal.{refusal.reason}", **refusal.values)
-        outgoing.say(self.work, self.place, why, once=once)
+        """With one `once`, the same words are said only once."""
+        why = self._explain(refusal)
+        if self.change and refusal.reason not in self.change.needless_after:
+            failed_changes.report(self.work, self.place, self.change, why)
+        else:
+            outgoing.say(self.work, self.place, why, once=once and f"{once} {why}")
         return f"refused: {refusal.reason.replace('_', ' ')}"
+
+    def _explain(self, refusal: Refusal) -> Card:
+        key, values = f"refusal.{refusal.reason}", refusal.values
+        if isinstance(refusal, Decided):
+            return Card(notes=(self.words.note(key, **values | {"who": Person(id=values["who"])}),))
+        return Card(text=self.words.markdown(key, **values))

@@ -1,10 +1,11 @@
 """Handles the inbox in order. Each row's effects and its outcome are one transaction."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
-from bot.catchup.lateness import report_forgotten
-from bot.commands import gate
+from bot.catchup import lateness
+from bot.commands import gate, intent
 from bot.commands.arguments import recognise
 from bot.hub import Hub, Place, Work
 from bot.jobs import schedule
@@ -56,7 +57,7 @@ def _route(work: Work, row: Inbound) -> str:
         return "ignored: the bot has left bot.yaml"
     match row.kind:
         case "Message":
-            return _on_message(work, row.bot, decode(row.body, Message))
+            return _on_message(work, row.bot, decode(row.body, Message), row.received_at)
         case "Click":
             return _on_click(work, row.bot, decode(row.body, Click))
         case "Edited":
@@ -68,7 +69,7 @@ def _route(work: Work, row: Inbound) -> str:
     return row.kind.lower()
 
 
-def _on_message(work: Work, bot: str, message: Message) -> str:
+def _on_message(work: Work, bot: str, message: Message, received_at: float) -> str:
     policy = placement.policy_of(work, Place(bot, message.chat), is_direct=message.is_direct)
     is_addressed = placement.is_addressed(
         message, policy, in_own_thread=_listens(work, bot, message)
@@ -79,18 +80,25 @@ def _on_message(work: Work, bot: str, message: Message) -> str:
         return outcome
     if not is_addressed:
         return "ignored: no mention"
-    call = Call.of(work, bot, message)
+    call = replace(Call.of(work, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
         return call.attempt(partial(strangers.knock, call, message))
     if other_bots.is_cut_off(call):
         return "ignored: too many messages from bots in a row"
-    if outcome := report_forgotten(call, message):
-        return outcome
+    return _on_request(call, message, policy)
+
+
+def _on_request(call: Call, message: Message, policy: placement.ChatPolicy) -> str:
+    may_command = call.bot.accept_commands_from_bots or not message.sender.is_bot
+    call = gate.with_change(call) if may_command else call
+    if refusal := lateness.forgotten(call, message):
+        return call.refuse(refusal)
     if stray := call.addressed.stray:
         return call.refuse(call.not_on_team(stray))
-    may_command = call.bot.accept_commands_from_bots or not message.sender.is_bot
     if may_command and (outcome := gate.run_command(call, message)):
         return outcome
+    if refusal := intent.objection(call, message):
+        return call.refuse(refusal)
     if outcome := questions.take_typed(call, message):
         return outcome
     if policy.mode == "group" and not message.thread:
@@ -108,4 +116,7 @@ def _on_click(work: Work, bot: str, click: Click) -> str:
     # Not every platform says in which thread a click was, but we know where we put the card.
     row = outbox.by_message(work.db, bot, click.message)
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
-    return gate.run_button(Call.at(work, place, click.sender), click.action)
+    outcome = gate.run_button(Call.at(work, place, click.sender), click.action)
+    if row:
+        work.then(work.hub.couriers[bot].hurry, row.key)
+    return outcome

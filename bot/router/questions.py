@@ -3,6 +3,7 @@
 from bot.hub import Refusal
 from bot.link.codec import encode
 from bot.roles import Role
+from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import approvals, asking, card
 from connectors.model import Message
@@ -46,7 +47,7 @@ def choose(call: Call, question_id: str, choice: str) -> None:
     work = call.work
     question = work.db.get(Approval, question_id)
     if not question or question.verdict != "pending":
-        return
+        raise late_presses.on_request(call, question)
     turn = approvals.turn_of(work, question)
     if not _may_answer(call, turn):
         raise Refusal("not_your_question")

@@ -1,7 +1,7 @@
 """A stranger gets one polite answer, and the owners get a card to decide with."""
 
 from bot.delivery import outgoing
-from bot.hub import Place, Work
+from bot.hub import Decided, Place, Refusal, Work
 from bot.roles import Role
 from bot.router import access
 from bot.router.call import Call
@@ -51,8 +51,11 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     """Only the first owner's answer counts."""
     work = call.work
     request = work.db.get(AccessRequest, request_id)
-    if not request or request.bot != call.place.bot or request.answer:
-        return
+    if not request or request.bot != call.place.bot:
+        raise Refusal("late_forgotten")
+    if request.answered_by:
+        chosen = call.words.plain(f"button.{request.answer}")
+        raise Decided("late_chosen", who=request.answered_by, what=chosen)
     request.answer, request.answered_by = choice, call.sender.id
     there = Place(request.bot, request.chat, request.thread)
     person = Person(id=request.person, name=request.name, is_external=request.is_external)

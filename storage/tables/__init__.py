@@ -11,7 +11,7 @@ from storage.tables import (
     schedules,
     triggers,
 )
-from storage.tables.chats import ChatSettings, Picker, Room
+from storage.tables.chats import ChatSettings, FailedChange, Picker, Room
 from storage.tables.ids import new_id
 from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed
 from storage.tables.traffic import Document, Inbound, Job, Outbound
@@ -32,6 +32,7 @@ __all__ = [
     "Budget",
     "ChatSettings",
     "Document",
+    "FailedChange",
     "Grant",
     "Inbound",
     "Job",

@@ -65,3 +65,21 @@ class Picker(Row, table=True):
     home_thread: str | None
     choice_thread: str | None
     choices: bytes
+
+
+class FailedChange(Row, table=True):
+    """A person's last command of one name that was to change a setting, and did not."""
+
+    __tablename__ = "failed_changes"
+
+    bot: str = Field(primary_key=True)
+    chat: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    thread: str = Field(primary_key=True)
+    """Empty if it was said outside any thread."""
+    command: str = Field(primary_key=True)
+    is_for_chat: bool
+    """It was meant for every session of the chat."""
+    notice: str
+    """The outbox key of the reply that says so."""
+    told_at: float | None = None

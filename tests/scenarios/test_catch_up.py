@@ -90,7 +90,7 @@ async def test_the_old_is_left_and_a_stale_command_is_reported(chat, pass_time):
     retried = await unheard(chat.owner, "/new")
     pass_time(7200)
     await unheard(chat.owner, "/close")
-    await unheard(chat.owner, note("recent"))
+    await unheard(chat.member, note("recent"))
     pass_time(600)
     await unheard(chat.owner, "/whoami")
     await chat.start()

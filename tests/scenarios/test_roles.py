@@ -93,27 +93,28 @@ async def test_each_button_lets_in_its_role(chat, role):
         await chat.stage.until(lambda: effect in card or len(chat.having("needs the")) > refusals)
         assert (effect in card) == may(role, BUTTON_ROLES[action]), action
 
+    async def end(card):
+        if "Waiting for approval" in card:
+            await card.click("Stop", by=chat.owner)
+        await card.until_done()
+
     async def request(text="true"):
         return await (await asker.say(text)).until("Waiting for approval")
 
     for label, effect in (("Allow", "Allowed by"), ("Deny", "Denied by"), ("Stop", "Stopped by")):
         card = await request()
         await press(card, label, label.lower(), effect)
-        await chat.stage.click(chat.owner.id, card.shown, "Stop")
-        await card.until_done()
+        await end(card)
 
     card = await request()
     waiting = await asker.say("echo next")
     await press(waiting, "Send now", "now", "Waiting for approval")
-    await chat.stage.click(chat.owner.id, card.shown, "Stop")
-    await waiting.until("Waiting for approval")
-    await chat.stage.click(chat.owner.id, waiting.shown, "Stop")
-    await waiting.until_done()
+    await end(card)
+    await end(await waiting.until("Waiting for approval"))
 
     card = await chat.member.say("true")
     await press(card, "Always allow", "always", "for this session")
-    await chat.stage.click(chat.owner.id, card.shown, "Stop")
-    await card.until_done()
+    await end(card)
 
     card = await request()
     await chat.gateway.stop()

@@ -1,0 +1,66 @@
+"""How a person's messages depend on their commands before and after, when those do not run."""
+
+from bot.catchup import lateness
+from bot.commands.arguments import recognise
+from bot.commands.registry import Changes, commands_of
+from bot.hub import Refusal
+from bot.link.codec import decode
+from bot.router import failed_changes
+from bot.router.call import Call
+from bot.router.failed_changes import Change
+from bot.words import Markdown, code
+from connectors.model import Message
+from storage import inbox
+
+LOOK_AHEAD = 200
+"""Of a person's messages that wait in one chat, so many are searched for a late /stop."""
+
+_NOTHING_TO_STOP = "no_session", "no_session_of", "nothing_running"
+
+
+def change_of(call: Call, name: str, rest: str) -> Change | None:
+    """What this command is to change. Without its argument, a choice is only shown."""
+    command = commands_of(call.work).get(name)
+    changes = command.changes if command else Changes.NOTHING
+    if changes is Changes.NOTHING or (changes in (Changes.CHOICE, Changes.CHAT) and not rest):
+        return None
+    return Change(
+        call.sender.id,
+        name,
+        call.choice_thread,
+        is_for_chat=changes is Changes.CHAT,
+        needless_after=_NOTHING_TO_STOP if changes is Changes.STOPS else (),
+    )
+
+
+def objection(call: Call, message: Message) -> Refusal | None:
+    """Why a request would not run as its sender meant it, if so."""
+    failed = failed_changes.unknown_to(
+        call.work,
+        call.home,
+        call.sender.id,
+        written_at=lateness.written_at(call, message),
+        is_settled=bool(call.home.thread and call.open_sessions),
+    )
+    if failed:
+        names = Markdown(", ".join(code(f"/{name}") for name in failed))
+        return Refusal("after_failed_change", names=names)
+    if lateness.is_stale(call, message) and (name := _late_stop(call, message)):
+        return Refusal("before_late_stop", name=name)
+    return None
+
+
+def _late_stop(call: Call, message: Message) -> str | None:
+    """A command that would have stopped this request, had it not come too late to be run."""
+    work, bot = call.work, call.place.bot
+    stops = [name for name, each in commands_of(work).items() if each.changes is Changes.STOPS]
+    bodies = inbox.unhandled_messages(work.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
+    for later in (decode(body, Message) for body in bodies):
+        if not (lateness.is_stale(call, later) and any(x in later.text.lower() for x in stops)):
+            continue
+        other = Call.of(work, bot, later)
+        name, _ = recognise(other.addressed.text) or ("", "")
+        is_there = other.home == call.home or (other.is_top_level and call.is_top_level)
+        if name in stops and is_there:
+            return name
+    return None

@@ -1,0 +1,76 @@
+"""Keeps a message from running in a setting that its sender had tried to change.
+
+Whatever a person wrote before we told them that their command failed, they wrote believing that it
+had worked. What they write afterwards runs.
+"""
+
+from dataclasses import dataclass
+
+from bot.delivery import outgoing
+from bot.hub import Place, Work
+from connectors.card import Card
+from storage import chats, outbox
+from storage.tables import FailedChange, new_id
+
+KEEP = 7 * 86400
+"""Seconds beyond `catch_up.max_age`, for a platform's own late deliveries."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What a command or a press is to do to the setting of its sender's next messages."""
+
+    person: str
+    command: str
+    thread: str | None
+    """None outside any thread."""
+    is_for_chat: bool = False
+    needless_after: tuple[str, ...] = ()
+    """The refusals that mean that things are as the person wants them."""
+
+
+def report(work: Work, place: Place, change: Change, why: Card) -> None:
+    """Say why a change was not made, and hold back what was written before that is seen."""
+    chats.forget_failed_changes(work.db, before=work.now - work.config.catch_up.max_age - KEEP)
+    row = FailedChange(
+        bot=place.bot,
+        chat=place.chat,
+        person=change.person,
+        thread=change.thread or "",
+        command=change.command,
+        is_for_chat=change.is_for_chat,
+        notice=chats.NOTICE + new_id(),
+        told_at=None,
+    )
+    work.db.merge(row)
+    outgoing.show(work, place, row.notice, why)
+
+
+def make_good(work: Work, place: Place, change: Change) -> None:
+    """The same command again takes the place of one that failed."""
+    for row in chats.failed_changes(work.db, place.bot, place.chat, change.person):
+        if (row.command, row.thread) == (change.command, change.thread or ""):
+            work.db.delete(row)
+
+
+def unknown_to(
+    work: Work, home: Place, person: str, *, written_at: float, is_settled: bool
+) -> list[str]:
+    """The failed commands that someone did not know of when they wrote to the session at `home`.
+
+    A thread `is_settled` once it has a session, which no choice outside of it changes.
+    """
+    threads = (home.thread,) if is_settled else (home.thread, "")
+    rows = chats.failed_changes(work.db, home.bot, home.chat, person)
+    relevant = (row for row in rows if row.is_for_chat or row.thread in threads)
+    return sorted({row.command for row in relevant if not _was_told(work, row, written_at)})
+
+
+def _was_told(work: Work, row: FailedChange, by: float) -> bool:
+    if row.told_at is not None:
+        return not by < row.told_at <= work.now  # A time to come is that of a clock since set back.
+    notice = outbox.get(work.db, row.notice)
+    if not notice or notice.state != "pending":
+        return True  # A restore has dropped it, and there is nothing to wait for.
+    since = work.hub.couriers[row.bot].sending_since(row.notice)
+    return since is not None and since <= by

@@ -1,0 +1,46 @@
+"""What a press is told when its matter has been decided: by whom, and how. Nothing is done."""
+
+from bot.hub import Decided, Refusal
+from bot.router.call import Call
+from bot.sessions import asking
+from bot.words import one_line
+from storage import people, turns
+from storage.tables import Approval, Turn
+
+MAX_SHOWN = 80
+
+
+def on_request(call: Call, approval: Approval | None) -> Refusal:
+    """For a request for permission, or a question, that is no longer pending."""
+    if not approval:
+        return Refusal("late_forgotten")
+    what = one_line(
+        ", ".join(asking.answers_of(approval)) or asking.subject_of(approval), MAX_SHOWN
+    )
+    if approval.verdict == "expired":
+        return Refusal("late_expired", what=one_line(asking.subject_of(approval), MAX_SHOWN))
+    if approval.decided_by and approval.verdict in ("allowed", "always", "denied", "answered"):
+        return Decided(f"late_{approval.verdict}", who=approval.decided_by, what=what)
+    turn = turns.get(call.work.db, approval.turn_id)
+    is_going = turn and turn.state in turns.UNFINISHED and not turn.stopped_by
+    return Refusal("late_retracted") if is_going else on_turn(call, turn)
+
+
+def on_turn(call: Call, turn: Turn | None) -> Refusal:
+    """For a turn that is past the point at which its button could act."""
+    if not turn:
+        return Refusal("late_forgotten")
+    if turn.continued_by:
+        return Decided("late_continued", who=turn.continued_by)
+    if turn.stopped_by and turn.state in (*turns.UNFINISHED, "stopped", "withdrawn"):
+        return Decided("late_stopped" if turn.started_at else "late_withdrawn", who=turn.stopped_by)
+    return Refusal("late_turn", state=call.words.plain(f"state.{turn.state}"))
+
+
+def from_audit(call: Call, action: str, subject: str, reason: str) -> Refusal | None:
+    """By the last entry whose detail starts with `subject`. The rest of it fills `what`."""
+    entry = people.last_entry(call.work.db, call.place.bot, action, subject)
+    if not (entry and entry.actor):
+        return None
+    what = entry.detail.removeprefix(subject).strip()
+    return Decided(reason, who=entry.actor, what=one_line(what, MAX_SHOWN))
