@@ -202,7 +202,11 @@ async def test_read_mode_reads_the_workspace_and_nothing_else(chat, claude, mode
 
 
 @one_platform
-async def test_model_default_goes_back_to_the_users_own_and_compact_says_what_it_did(chat, model):
+async def test_the_default_model_comes_back_and_commands_say_what_they_did(chat, claude, model):
+    claude["commands"] = ["compact", "broken"]
+    (skill := chat.gateway.home / ".claude/skills/broken").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\ndescription: Fails\n---\n!`mkdir made`")
+
     async def model_after(command):
         await chat.owner.say(command)
         card = await chat.owner.ask("hello")
@@ -223,8 +227,7 @@ async def test_model_default_goes_back_to_the_users_own_and_compact_says_what_it
     card = await chat.owner.ask("/compact")
     assert "The conversation was compacted" in card
     assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens · $" in card
-    await chat.owner.say("/new")
-    assert "No messages to compact" in await chat.owner.ask("/compact")
+    assert "permission check failed" in await chat.owner.ask("/broken")
 
 
 @one_platform
