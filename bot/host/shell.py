@@ -126,6 +126,11 @@ def footprint(command: str, folder: Path) -> Footprint:
     return found
 
 
+def simple_commands(script: str) -> list[str]:
+    """Each program that a script runs, with its arguments, as written."""
+    return [_text(node) for node in _nodes(script) if node.type == "command"]
+
+
 def _is_recursive(program: str, arguments: list[str]) -> bool:
     if program in _MAY_RECURSE:
         return any(map(_RECURSIVE_FLAG.fullmatch, arguments))

@@ -7,7 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, ValidationError
 
+from bot.host.tools.search import search
 from bot.host.turn import Turn
+from bot.link import rules
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 
@@ -24,7 +26,9 @@ _OWN: dict[str, tuple[Signature, Callable[..., Awaitable[str]]]] = {}
 
 
 def offered(turn: Turn) -> list[ToolSpec]:
-    return [*(signature.spec for signature, _ in _OWN.values()), *turn.start.tools]
+    is_limited = turn.start.is_guest or rules.patterns(turn.start.rules.deny, "read")
+    names = (name for name in _OWN if is_limited or name != search_files.__name__)
+    return [*(_OWN[name][0].spec for name in names), *turn.start.tools]
 
 
 async def run(turn: Turn, name: str, given: Any) -> str:
@@ -71,6 +75,18 @@ async def ask_user(
     if not (answers := await turn.question(question, options, is_multiple=multiple)):
         raise ToolError("Nobody answered.")
     return "\n".join(answers)
+
+
+@tool
+async def search_files(turn: Turn, pattern: str, path: str = ".") -> str:
+    """Find lines by an extended regular expression, in the files that this turn may read.
+
+    Use it when your own search tool is missing or is refused.
+    """
+    try:
+        return await search(turn, pattern, path)
+    except ValueError as error:
+        raise ToolError(str(error)) from None
 
 
 async def _at_gateway(turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"") -> str:
