@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from bot.commands.arguments import BadArguments, Rest, take_person
-from bot.commands.registry import Reply, command
+from bot.commands.registry import Changes, Reply, command
 from bot.roles import Role
 from bot.router import budgets
 from bot.router.call import Call
@@ -41,7 +41,7 @@ def usage(call: Call) -> Reply:
     return "\n\n".join((heading, *parts, limits)).strip()
 
 
-@command("budget", role=Role.OWNER)
+@command("budget", role=Role.OWNER, changes=Changes.CHAT)
 def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """Show the daily budgets, or set one: a person's, each person's, this chat's or the bot's."""
     work, bot = call.work, call.place.bot

@@ -1,23 +1,25 @@
 """Commands that move a conversation between the chat and a terminal, or copy it."""
 
+import dataclasses
 import shlex
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from bot.commands.arguments import Text
-from bot.commands.registry import Needs, Reach, command
+from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.roles import Role
-from bot.router import births
+from bot.router import births, failed_changes
 from bot.router.admission import seat
 from bot.router.call import Call
 from bot.sessions import lifecycle, orders, queue
-from bot.sessions.failures import say_failure
+from bot.sessions.failures import failure_card, say_failure
 from bot.words import bullets, code, one_line
 from connectors.card import Card, Quote
 from connectors.model import Message
@@ -46,7 +48,7 @@ def terminal(call: Call) -> None:
     schedule(work, Terminal(call.place, session.host, link.HandOver(session.id, spec), typed))
 
 
-@command("adopt", role=Role.OWNER)
+@command("adopt", role=Role.OWNER, changes=Changes.CHOICE)
 def adopt(call: Call, conversation_id: str = "") -> None:
     """List the conversations begun in a terminal, or continue one here."""
     assert call.message
@@ -55,7 +57,7 @@ def adopt(call: Call, conversation_id: str = "") -> None:
     schedule(call.work, Adopt(call.place.bot, call.message, conversation_id), holds=call.holder)
 
 
-@command("fork", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.REQUEST)
+@command("fork", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.REQUEST, acts=True)
 def fork(call: Call, text: Text) -> None:
     """Run a request in a new thread, with a copy of this session's conversation."""
     if len(call.addressed.names) > 1:
@@ -107,8 +109,7 @@ class Adopt(Job, frozen=True):
                     f"{key}{name}", search, list[link.Conversation], DEADLINE
                 )
             except link.Failed as error:
-                place = Place(self.bot, self.message.chat, self.message.thread)
-                return say_failure(place, error.failure)
+                return partial(self._fail, error.failure)
             for each in had:
                 if each.id.startswith(self.wanted) and (where := _workspace(config, each.folder)):
                     found.setdefault(each.id, (name, each, *where))
@@ -117,13 +118,31 @@ class Adopt(Job, frozen=True):
     def _end(self, work: Work, found: list[Found]) -> None:
         if self.bot not in work.hub.bots:
             return
-        call = Call.of(work, self.bot, self.message)
+        call = self._call(work)
         found = [each for each in found if not sessions.has_conversation(work.db, each[1].id)]
         if self.wanted and len(found) == 1:
             call.attempt(lambda: _take_in(call, *found[0]))
         else:
             latest = sorted(found, key=lambda each: -each[1].at)[:MAX_LISTED]
-            outgoing.say(work, call.place, _listing(call, latest))
+            _tell(call, Card(text=_listing(call, latest)))
+
+    def _call(self, work: Work) -> Call:
+        call = Call.of(work, self.bot, self.message)
+        change = failed_changes.Change(call.sender.id, "adopt", call.choice_thread)
+        return dataclasses.replace(call, change=change if self.wanted else None)
+
+    def _fail(self, failure: link.Failure, work: Work) -> None:
+        if self.bot in work.hub.bots:
+            call = self._call(work)
+            _tell(call, failure_card(work, call.place, failure))
+
+
+def _tell(call: Call, card: Card) -> None:
+    """Nothing was adopted."""
+    if call.change:
+        failed_changes.report(call.work, call.place, call.change, card)
+    else:
+        outgoing.say(call.work, call.place, card)
 
 
 def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:

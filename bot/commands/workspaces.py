@@ -1,7 +1,7 @@
 """Commands about the code that a session works on. The host does the work, in stored jobs."""
 
 from bot.commands.arguments import Text
-from bot.commands.registry import Needs, Reach, Reply, button, command
+from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.delivery import outgoing
 from bot.delivery.letter import File
 from bot.hub import Hub, Place, Refusal, Work
@@ -21,13 +21,13 @@ DEADLINE = 150.0
 MAX_PATCH_IN_CHAT = 3000
 
 
-@command("repo", role=Role.MEMBER)
+@command("repo", role=Role.MEMBER, changes=Changes.CHOICE)
 def repo(call: Call, name: Text = "") -> None:
     """Pick a workspace, from a list or by name. Another one starts a new session."""
     picker.offer(call, name)
 
 
-@button("repo", role=Role.MEMBER)
+@button("repo", role=Role.MEMBER, changes="repo")
 def pick_this(call: Call, target: str) -> None:
     picker_id, _, number = target.partition(":")
     picker.click(call, picker_id, int(number))
@@ -42,7 +42,7 @@ def diff(call: Call) -> None:
     schedule(call.work, Diff(call.place, call.session.host, request))
 
 
-@command("pr", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
+@command("pr", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, acts=True)
 def pull_request(call: Call, title: Text = "") -> Reply:
     """Push this session's branch and open a pull request."""
     if not (spec := _checkout(call)).is_private:

@@ -11,6 +11,7 @@ from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link.codec import decode, encode
+from bot.router import failed_changes, late_presses
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue
 from bot.sessions.failures import failure_card
@@ -35,13 +36,15 @@ def offer(call: Call, wanted: str = "") -> None:
 def click(call: Call, picker_id: str, number: int) -> None:
     work = call.work
     if not (picker := work.db.get(Picker, picker_id)):
-        return
+        late = late_presses.from_audit(call, "pick workspace", picker_id, "late_chosen")
+        raise late or Refusal("stale_picker")
     call = call.living_at(Place(call.place.bot, call.place.chat, picker.home_thread))
     name, found = list(decode(picker.choices, Choices).items())[number]
     is_same_session = picker.session_id == _first_session(call)
     if not (is_same_session and (spec := choices.as_configured(work.config, name, found))):
         raise Refusal("stale_picker")
     work.db.delete(picker)
+    work.audit(call.place, call.sender.id, "pick workspace", f"{picker.id} {name}")
     card = Card(text=_pick(call, picker.choice_thread, name, spec))
     outgoing.show(work, call.place, f"picker-{picker.id}", card)
 
@@ -87,7 +90,8 @@ class Search(Job, frozen=True):
             outgoing.say(work, self.place, picked)
         else:
             unknown = call.words.markdown("repo.unknown", name=one_line(self.wanted, 80))
-            outgoing.say(work, self.place, unknown)
+            change = failed_changes.Change(self.sender.id, "repo", self.choice_thread)
+            failed_changes.report(work, self.place, change, Card(text=unknown))
 
 
 def _overlap(found: str, configured: Path) -> bool:

@@ -17,6 +17,8 @@ async def test_one_card_compares_and_keep_drops_the_others(chat, repository, mak
         assert shown in card
     assert card.buttons == ["Keep maker", "Keep critic", "Discard all"]
     await (await card.click("Keep maker")).until("Race: decided")
+    await chat.stage.click(chat.owner.id, card.shown, "Discard all")
+    await chat.sees(f"@{chat.owner.id} has already chosen: Keep maker")
     await eventually(lambda: len(repository.ours) == 1)
     [kept] = repository.ours
     assert f"/merge {kept}" in card

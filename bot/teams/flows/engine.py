@@ -6,7 +6,7 @@ from typing import Any
 
 from bot import signals
 from bot.commands.registry import role_for
-from bot.hub import Hub, Place, Refusal, Work
+from bot.hub import Decided, Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link import repository as repo
@@ -98,12 +98,12 @@ def click(call: Call, gate: str, target: str) -> None:
     if not flow or load(call.work, flow).progress.is_outdated:
         raise Refusal("flow_gone")
     if flow.state == "ended":
-        return
+        raise _too_late(call, load(call.work, flow), launched)
     with moving(call.work, flow) as run:
         is_fresh = launched == str(run.progress.launched)
         offered = (each for each in card.choices(run) if is_fresh or each.is_lasting)
-        if (name, gate) not in {(each.name, each.gate) for each in offered}:
-            return
+        if not (chosen := next((x for x in offered if (x.name, x.gate) == (name, gate)), None)):
+            raise _too_late(call, run, launched)
         run.progress.notice, run.progress.touched_at = None, call.work.now
         if name == "stop":
             stop(run, call)
@@ -114,6 +114,16 @@ def click(call: Call, gate: str, target: str) -> None:
         is_final = run.progress.outcome or gate != "flow"
         run.progress.decided_by = call.sender.id if is_final else None
         call.work.audit(run.place, call.sender.id, "flow", f"{flow.kind} {flow.id}: {name}")
+        run.progress.pressed = launched, call.sender.id, chosen.label
+
+
+def _too_late(call: Call, run: Run, launched: str) -> Refusal:
+    progress = run.progress
+    if progress.outcome and progress.outcome.name == "stopped" and progress.decided_by:
+        return Decided("late_flow_stopped", who=progress.decided_by)
+    if progress.pressed and int(progress.pressed[0]) >= int(launched):
+        return Decided("late_chosen", who=progress.pressed[1], what=progress.pressed[2])
+    return Refusal("late_flow", state=card.status(run, run.plan.view(run)).label)
 
 
 def stop(run: Run, by: Call) -> None:

@@ -63,6 +63,8 @@ class Progress(Struct, kw_only=True):
     outcome: Outcome | None = None
     decided_by: str | None = None
     """Whose click, or whose Stop, its outcome is."""
+    pressed: tuple[str, str, str] | None = None
+    """The last click that counted: `launched` as its button had it, the person, and the label."""
     is_outdated: bool = False
     """It came out of a backup, so its card may show a later state, and is left alone."""
 
