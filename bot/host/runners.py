@@ -154,7 +154,7 @@ class Runners:
         for seat in self._seats.values():
             seat.background.stop(turn_id)
 
-    async def aside(self, call: link.Aside) -> str:
+    async def aside(self, call: link.Aside) -> link.Result:
         async def discard(_: link.EventBody) -> None:
             """Nothing of an aside is kept."""
 
@@ -168,7 +168,7 @@ class Runners:
                 await runner.run(turn)
             finally:
                 await runner.close()
-        return turn.result(None).text
+        return turn.result(None)
 
     @contextlib.asynccontextmanager
     async def _take(self, session: str) -> AsyncIterator[_Seat]:

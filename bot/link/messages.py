@@ -536,7 +536,7 @@ class KeptFiles(Record, frozen=True):
 
 
 class Aside(Record, frozen=True):
-    """One question to an agent, outside any conversation and without tools. Answered with text."""
+    """One question to an agent, outside any conversation and without tools. Gives a `Result`."""
 
     agent: AgentSpec
     prompt: str

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from bot.link import prices
 from bot.link.codec import decode
 from bot.words import Words, money
 from storage import alerts, chats, spend
-from storage.tables import Budget
+from storage.tables import Budget, Turn
 
 WARN_AT = 0.8
 
@@ -80,6 +81,15 @@ def priced(work: Work, result: link.Result) -> link.Result:
         return result
     cost = prices.estimate(result, work.config.price_list)
     return replace(result, cost=cost, is_estimate=cost is not None)
+
+
+def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:
+    """A turn bears its own result, and what was spent on its behalf, as on a group's title."""
+    return {
+        "tokens": turn.tokens + result.tokens,
+        "cost": turn.cost if result.cost is None else (turn.cost or 0) + result.cost,
+        "is_estimate": turn.is_estimate or result.is_estimate,
+    }
 
 
 def warn(work: Work, place: Place, person: str) -> None:

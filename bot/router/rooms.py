@@ -8,6 +8,7 @@ from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
+from bot.router import budgets
 from bot.sessions import lifecycle, orders
 from bot.words import one_line
 from connectors.base import Groups
@@ -89,7 +90,7 @@ class Title(Job, frozen=True):
     request: str
 
     async def run(self, hub: Hub, key: str) -> Ending:
-        answer = ""
+        answer = link.Result()
         if agent := hub.config.agents.get(self.agent):
             prompt = _TITLE_PROMPT.format(self.request)
             aside = link.Aside(
@@ -98,14 +99,17 @@ class Title(Job, frozen=True):
                 hub.config.sandbox_for(agent),
             )
             try:
-                answer = await hub.hosts[self.host].request(key, aside, str, TITLE_DEADLINE)
+                answer = await hub.hosts[self.host].request(key, aside, link.Result, TITLE_DEADLINE)
             except link.Failed as error:
                 log.warning("No title for session %s: %s", self.session, error)
-        title = hub.config.mask.text(answer).strip().partition("\n")[0].strip("#*\"'“”「」。. ")
-        return lambda work: self._end(work, one_line(title, lifecycle.MAX_TITLE))
+        return lambda work: self._end(work, hub.config.mask.record(answer))
 
-    def _end(self, work: Work, title: str) -> None:
+    def _end(self, work: Work, answer: link.Result) -> None:
+        line = answer.text.strip().partition("\n")[0].strip("#*\"'“”「」。. ")
+        title = one_line(line, lifecycle.MAX_TITLE)
         session = work.db.get_one(Session, self.session)
+        for turn in turns.of_session(work.db, session.id)[-1:]:
+            turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(work, answer)))
         room = work.db.get_one(Room, (session.bot, session.chat))
         if room.title != "asked":
             return  # Someone has named it meanwhile.

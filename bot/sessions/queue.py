@@ -179,7 +179,7 @@ def settle(
 ) -> None:
     """The only way that a turn ends. The caller then lets the queue `advance`."""
     ended_at, result = at or work.now, budgets.priced(work, result)
-    totals = {"tokens": result.tokens, "cost": result.cost, "is_estimate": result.is_estimate}
+    totals = budgets.totals_with(turn, result)
     if not turns.move(work.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
         return
     turns.drop_approvals(work.db, turn.id)

@@ -122,6 +122,9 @@ async def test_a_fallback_takes_over_with_a_summary_and_says_so(chat, claude, mo
     assert "the password is swordfish" in model.heard("You are taking over")
     [folder] = chat.workspace.glob(".crewline-uploads/*/")
     assert folder.name in model.heard("You are taking over")
+    usage = await chat.owner.say("/usage")
+    assert "| claude | 2 | 1,200 |" in usage
+    assert "| spare | 1 | 1,200 |" in usage
 
 
 @pytest.mark.parametrize("setting", [{"idle_after": 0}, {"max_live": 1}])

@@ -141,6 +141,7 @@ async def test_the_agent_writes_a_title_without_tools(chat, model):
     assert not any(each.get("tools") for each in model.requests if TITLE in str(each["messages"]))
     await owner.ask("go on")
     assert TITLE not in model.heard("go on")
+    assert "| claude | 2 | 3,600 |" in await owner.say("/usage"), "the title's tokens count too"
     await owner.say("/rename Our own name")
     await chat.stage.until(lambda: is_named(chat.stage.rooms[0], "Our own name"))
 

@@ -25,15 +25,19 @@ def made(tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def old(tmp_path):
-    engine = create_engine(f"sqlite:///{tmp_path}/db")
+def at_revision(path, revision):
+    engine = create_engine(f"sqlite:///{path}")
     with engine.begin() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(schema.MIGRATIONS))
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
     engine.dispose()
-    run(tmp_path / "db", "INSERT INTO mutes VALUES ('load', NULL)")
+    return path
+
+
+@pytest.fixture
+def old(tmp_path):
+    run(at_revision(tmp_path / "db", "0001"), "INSERT INTO mutes VALUES ('load', NULL)")
     return tmp_path / "db"
 
 
@@ -106,3 +110,18 @@ def test_without_a_backup_there_is_no_upgrade(old):
     with pytest.raises(StorageError, match="not upgraded"):
         sqlite.connect(old)
     assert files_in(old.parent) == before
+
+
+def test_turns_of_an_older_release_are_charged_to_their_sessions_agent(tmp_path):
+    path = at_revision(tmp_path / "db", "0012")
+    session = "'s', 'b', 'c', 'open', '', 'codex', 'codex', 'ask', '', '', 'local', 0, 0, 1"
+    run(
+        path,
+        "INSERT INTO sessions (id, bot, chat, state, title, agent, driver, permissions, rules, "
+        f"commands, host, is_exclusive, is_fork, created_at) VALUES ({session})",
+        "INSERT INTO turns (id, session_id, state, position, has_files, is_editable, origin, "
+        "asker, role, day, prompt, context, tokens, created_at, started_at, is_quiet) "
+        "VALUES ('t', 's', 'done', 0, 0, 0, 'message', 'U1', 'owner', '', '', '', 7, 1, 1, 0)",
+    )
+    sqlite.connect(path).close()
+    assert run(path, "SELECT agent, tokens, is_estimate FROM turns") == [("codex", 7, 0)]
