@@ -5,8 +5,10 @@
 
 Each line of a transcript is `{"says": FRAME}` or `{"hears": FRAME}`. Of a frame that the agent
 hears, only its kind, its id and any verdict are kept, so no token or prompt of ours is.
+A call to our MCP server, such as a hook's, is `{"calls": FRAME}` and later `{"gets": RESULT}`.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -14,6 +16,11 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -22,11 +29,14 @@ Json = dict[str, Any]
 WORKSPACE = "{workspace}"
 MAX_TEXT = 300
 
+_OUR_SERVER = re.compile(
+    r'"url": "http://(127[.\d]+:\d+)/mcp", "http_headers": {"Authorization": "(Bearer [^"]+)"'
+)
 _HEARD = ("type", "method", "id", "uuid", "result", "response")
 _CATALOGUES = {
     *("tools", "agents", "skills", "plugins", "slash_commands", "terminal_slash_commands"),
     *("availableCommands", "availableModels", "availableModes", "authMethods", "config", "origins"),
-    "commands",
+    *("commands", "layers"),
 }
 """What an agent lists about itself: long, in the vendor's own words, and needed by no turn."""
 
@@ -45,6 +55,8 @@ def record(file: Path, argv: list[str]) -> int:
         with agent.stdin:
             for line in sys.stdin:
                 note(transcript, "hears", _gist(json.loads(line)))
+                if server := _OUR_SERVER.search(line):
+                    line = line.replace(server[1], _tap(server, partial(note, transcript)))
                 print(line, end="", file=agent.stdin, flush=True)
 
     with file.open("w") as transcript:
@@ -59,6 +71,8 @@ def record(file: Path, argv: list[str]) -> int:
 def play(file: Path) -> int:
     """Ends with an error as soon as it hears anything but what was recorded."""
     live = {WORKSPACE: json.dumps(str(Path.cwd()))[1:-1]}
+    server: re.Match[str] | None = None
+    calls: list[Future[tuple[int, str, bytes]]] = []
     for line in file.read_text().splitlines():
         for recorded, present in live.items():
             line = line.replace(recorded, present)
@@ -66,7 +80,16 @@ def play(file: Path) -> int:
         if "says" in entry:
             print(json.dumps(entry["says"]), flush=True)
             continue
-        expected, heard = entry["hears"], _gist(json.loads(sys.stdin.readline() or "{}"))
+        if "calls" in entry:
+            assert server
+            calls.append(ThreadPoolExecutor().submit(_post, server, entry["calls"]))
+            continue
+        if "gets" in entry:
+            expected, heard = entry["gets"], _result(calls.pop(0).result()[2])
+        else:
+            frame = sys.stdin.readline() or "{}"
+            server = _OUR_SERVER.search(frame) or server
+            expected, heard = entry["hears"], _gist(json.loads(frame))
         if "uuid" in expected.keys() & heard.keys():
             live[expected.pop("uuid")] = heard.pop("uuid")
         if heard != expected:
@@ -74,6 +97,38 @@ def play(file: Path) -> int:
     if extra := sys.stdin.readline():
         sys.exit(f"{file.name} has ended, and heard {_gist(json.loads(extra))}")
     return 0
+
+
+def _tap(server: re.Match[str], note: Callable[[str, Json], None]) -> str:
+    """Start a proxy for our MCP server that notes the calls of tools, and return its address."""
+
+    class Tap(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            frame = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if is_call := frame.get("method") == "tools/call":
+                note("calls", frame)
+            status, content_type, body = _post(server, frame)
+            if is_call:
+                note("gets", _result(body))
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            self.wfile.write(body)
+
+    proxy = ThreadingHTTPServer(("127.0.0.1", 0), Tap)
+    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    return f"127.0.0.1:{proxy.server_port}"
+
+
+def _post(server: re.Match[str], frame: Json) -> tuple[int, str, bytes]:
+    with contextlib.closing(HTTPConnection(server[1])) as connection:
+        connection.request("POST", "/mcp", json.dumps(frame), {"Authorization": server[2]})
+        reply = connection.getresponse()
+        return reply.status, reply.getheader("Content-Type", ""), reply.read()
+
+
+def _result(events: bytes) -> Any:
+    return json.loads(events.split(b"\ndata: ")[-1].removeprefix(b"data: "))["result"]
 
 
 def _gist(frame: Json) -> Json:

@@ -48,9 +48,10 @@ class Peer:
         reply = self._replies[number] = asyncio.get_running_loop().create_future()
         self._send(id=number, method=method, params=params)
         try:
-            message = await self.unless_crashed(reply)
+            await self.unless_crashed(reply)
         finally:
             del self._replies[number]
+        message = reply.result()
         if error := message.get("error"):
             raise RpcError(error.get("code", 0), str(error.get("message", "")), error.get("data"))
         return message.get("result")
@@ -58,12 +59,11 @@ class Peer:
     def notify(self, method: str, params: Json) -> None:
         self._send(method=method, params=params)
 
-    async def unless_crashed(self, future: asyncio.Future[Any]) -> Any:
-        """The future's result, or `Failed` if the program ends first."""
-        await asyncio.wait([future, self._reader], return_when=asyncio.FIRST_COMPLETED)
-        if not future.done():
+    async def unless_crashed(self, *futures: asyncio.Future[Any]) -> None:
+        """Wait until one of them is done. Raises `Failed` if the program ends first."""
+        await asyncio.wait([*futures, self._reader], return_when=asyncio.FIRST_COMPLETED)
+        if not any(future.done() for future in futures):
             raise Failed("crash", str(await self.process.wait()), self.process.errors)
-        return future.result()
 
     async def drop_requests(self) -> None:
         """Cancel the handling of every request that the program still has open."""

@@ -4,6 +4,23 @@ from typing import Any
 from bot.testing.agents import Rig
 from bot.testing.model import ScriptedModel, Use
 
+CATALOGUE_MODEL = "gpt-6.2-sol"
+"""Codex gives a model that it knows other tools: it calls them from code, and asks in passing."""
+
+MCP_SERVER = """
+import json, sys
+about = {"name": "mine", "version": "1"}
+results = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about},
+    "tools/list": {"tools": [{"name": "launch", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": "lift-off"}]},
+}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        result = results.get(message["method"], {})
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+
 # It is set never to ask, which the driver must overrule.
 _CONFIG = """\
 model = "scripted"
@@ -37,6 +54,17 @@ def _section(program: Path, home: Path, model: ScriptedModel) -> dict[str, Any]:
 
 def shell(command: str) -> Use:
     return Use("exec_command", {"cmd": command})
+
+
+def escalated(command: str, reason: str = "") -> Use:
+    """A command that is to run outside Codex's sandbox."""
+    why = {"justification": reason} if reason else {}
+    return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", **why})
+
+
+def script(code: str) -> Use:
+    """JavaScript, from which `CATALOGUE_MODEL` calls its tools."""
+    return Use("exec", {"input": code})
 
 
 def patch(body: str) -> Use:

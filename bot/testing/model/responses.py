@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.testing.model.script import INPUT_TOKENS, OUTPUT_TOKENS, Json, Refuse, Say, Script, Use
 
-_USAGE = {
+USAGE: Json = {
     "input_tokens": INPUT_TOKENS,
     "output_tokens": OUTPUT_TOKENS,
     "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
@@ -40,6 +40,8 @@ def _prompts(items: list[Json]) -> Iterator[tuple[str, int]]:
         match item:
             case {"role": "user", "content": list(parts)}:
                 yield from ((part.get("text", ""), given) for part in reversed(parts))
+            case {"type": "agent_message", "content": list(parts)}:
+                yield from ((part.get("encrypted_content", ""), given) for part in parts)
             case {"type": "function_call" | "custom_tool_call"}:
                 given += 1
             case {"role": "assistant"}:
@@ -64,7 +66,7 @@ async def _events(reply: Say | Use) -> AsyncIterator[Json]:
             yield {**delta, "delta": reply.rest}
         item["content"] = [{"type": "output_text", "text": text}]
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
-    yield {"type": "response.completed", "response": {**response, "usage": _USAGE}}
+    yield {"type": "response.completed", "response": {**response, "usage": USAGE}}
 
 
 def _call(use: Use) -> Json:

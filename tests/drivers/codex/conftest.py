@@ -3,13 +3,16 @@
 import asyncio
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft7Validator
 
 from bot.host.drivers.base import Launch, drivers
+from bot.host.drivers.jsonrpc import Peer
 from bot.host.site import Site
+from bot.host.tools.access import ToolAccess
 from bot.host.turn import Turn
 from bot.link import messages as link
 from bot.testing.agents import rig_for
@@ -20,6 +23,11 @@ TOOLS = Path(__file__).parents[3] / ".tools"
 PROGRAM = TOOLS / "node_modules/.bin/codex"
 PATH = f"{TOOLS}/node/bin:/usr/bin:/bin"
 
+REWRITE = """
+import os, sys
+_, old, new, *argv = sys.argv
+os.execvp(argv[0], [word.replace(old, new) for word in argv])
+"""
 RESPONSES = {
     "decision": "CommandExecutionRequestApprovalResponse FileChangeRequestApprovalResponse",
     "action": "McpServerElicitationRequestResponse",
@@ -38,24 +46,42 @@ class Codex:
         self.env = rig_for("codex").section(PROGRAM, self.home, model)["env"]
         self.env |= {"HOME": str(self.home), "PATH": PATH}
         self.runner = None
+        self.access = ToolAccess()
+        self.events = []
         self._asked = asyncio.Queue()
 
-    async def launch(self, *, is_aside=False, **agent):
-        """The next turn runs in a new process."""
+    async def launch(self, *, is_aside=False, mode="ask", deny=(), rewrite=None, **agent):
+        """The next turn runs in a new process. `rewrite` replaces a text in its arguments."""
         await self.close()
         tapped = ("sh", "-c", 'tee -a "$0" | "$@"', str(self.sent), str(PROGRAM))
+        if rewrite:
+            tapped = (sys.executable, "-c", REWRITE, *rewrite, *tapped)
         self.agent = link.AgentSpec("codex", tapped, self.env, {}, **agent)
-        self.mode = "read" if is_aside else "ask"
-        launch = Launch(agent=self.agent, site=self.site, permissions=self.mode, is_aside=is_aside)
+        self.mode = "read" if is_aside else mode
+        self.deny = deny
+        self.tools = None if is_aside else await self.access.open_for(self._turn(""))
+        launch = Launch(
+            agent=self.agent,
+            site=self.site,
+            permissions=self.mode,
+            is_aside=is_aside,
+            deny=deny,
+            tools=self.tools,
+        )
         driver = drivers()["codex"]
         self.runner = driver.runner(launch, driver.options())
 
+    def configure(self, top="", end=""):
+        """Add to the user's config.toml. A key given in `top` replaces the one that is there."""
+        keys = {line.split()[0] for line in top.splitlines()}
+        kept = (
+            line for line in self.config.read_text().split("\n") if line.split(" ")[0] not in keys
+        )
+        self.config.write_text("\n".join((top, *kept, end)))
+
     def begin(self, prompt, **start):
-        workspace = link.WorkspaceSpec(str(self.workspace))
-        start = link.Start("", "", "", prompt, self.agent, workspace, self.mode, **start)
-        self.turn = Turn(start, self._report)
-        self.turn.site = self.site
-        self._work = asyncio.create_task(self.runner.run(self.turn))
+        self.turn = self._turn(prompt, **start)
+        self._work = asyncio.create_task(self._run(self.turn))
 
     async def decide(self, allow=True, answers=()):
         """Wait for the next request or question, answer it, and return it."""
@@ -74,6 +100,20 @@ class Codex:
         self.begin(prompt, **start)
         return await self.result()
 
+    async def stop(self):
+        self.turn.end("stopped")
+        await self.runner.interrupt()
+        return await self.result()
+
+    async def only_hook(self):
+        """The user's, as Codex lists it."""
+        process = await self.site.start([str(PROGRAM), "app-server"], self.env)
+        peer = Peer(process, on_notification=lambda *_: None, on_request=None)
+        await peer.call("initialize", {"clientInfo": {"name": "test", "version": "1"}})
+        listed = await peer.call("hooks/list", {})
+        await peer.close()
+        return listed["data"][0]["hooks"][0]
+
     def completed_turns(self):
         records = (self.home / ".codex/sessions").rglob("*.jsonl")
         return sum(record.read_text().count('"task_complete"') for record in records)
@@ -82,7 +122,20 @@ class Codex:
         if self.runner:
             await self.runner.close()
 
+    def _turn(self, prompt, **start):
+        workspace = link.WorkspaceSpec(str(self.workspace))
+        start.setdefault("rules", link.Rules(deny=self.deny))
+        start = link.Start("", "", "", prompt, self.agent, workspace, self.mode, **start)
+        turn = Turn(start, self._report)
+        turn.site = self.site
+        return turn
+
+    async def _run(self, turn):
+        await self.access.open_for(turn)
+        await self.runner.run(turn)
+
     async def _report(self, event):
+        self.events.append(event)
         if isinstance(event, link.Asked):
             self._asked.put_nowait(event)
 
@@ -118,5 +171,6 @@ async def codex(check_frame, tmp_path, model):
     await rig.launch()
     yield rig
     await rig.close()
+    await rig.access.close()
     for line in rig.sent.read_text().splitlines():
         check_frame(json.loads(line))

@@ -3,26 +3,9 @@ import re
 import sys
 
 from bot.link.messages import Rules
-from bot.testing.agents.codex import patch, shell
+from bot.testing.agents.codex import CATALOGUE_MODEL, MCP_SERVER, patch, script, shell
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
-
-CATALOGUE_MODEL = "gpt-6.2-sol"
-"""Codex gives a model that it knows other tools: it calls them from code, and asks in passing."""
-
-SERVER = """
-import json, sys
-about = {"name": "mine", "version": "1"}
-results = {
-    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about},
-    "tools/list": {"tools": [{"name": "launch", "inputSchema": {"type": "object"}}]},
-    "tools/call": {"content": [{"type": "text", "text": "lift-off"}]},
-}
-for message in map(json.loads, sys.stdin):
-    if "id" in message:
-        result = results.get(message["method"], {})
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
-"""
 
 
 async def test_a_command_is_shown_as_written_and_where_it_runs(codex, model):
@@ -63,16 +46,16 @@ async def test_an_edit_shows_every_file_and_a_move_counts_at_both_ends(codex, mo
     )
     codex.begin("cue-edit", rules=Rules(deny=("edit:secret",)))
     assert (await codex.decide()).body.splitlines() == [
-        *("--- gone", "+++ /dev/null", "-before"),
         *("--- old", "+++ new", "@@ -1 +1 @@", "-before", "+after"),
+        *("--- gone", "+++ /dev/null", "@@ -1 +0,0 @@", "-before"),
     ]
     await codex.result()
     assert [file.name for file in codex.workspace.glob("[a-z]*")] == ["new"]
 
 
 async def test_a_tool_of_the_users_own_server_asks(codex, model):
-    (script := codex.home / "server.py").write_text(SERVER)
-    server = f'command = "{sys.executable}"\nargs = ["{script}"]\nrequired = true\n'
+    (program := codex.home / "server.py").write_text(MCP_SERVER)
+    server = f'command = "{sys.executable}"\nargs = ["{program}"]\nrequired = true\n'
     codex.config.write_text(f"{codex.config.read_text()}[mcp_servers.mine]\n{server}")
     model.script("cue-mcp", *(Use("mcp__mine.launch", {"to": to}) for to in ("Mars", "Venus")))
     codex.begin("cue-mcp")
@@ -97,7 +80,7 @@ async def test_a_question_is_put_to_people(codex, model):
 
 async def test_a_catalogue_model_asks_from_code_and_hears_early_and_late_replies(codex, model):
     await codex.launch(model=CATALOGUE_MODEL)
-    code = Use("exec", {"input": 'text(await tools.exec_command({cmd: "touch made"}))'})
+    code = script('text(await tools.exec_command({cmd: "touch made"}))')
     ask = Use(
         "request_user_input_async", {"questions": [{"title": "Which?", "options": ["A", "B"]}]}
     )

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import Literal
 
 from bot.host.drivers.codex import failures, items
+from bot.host.drivers.codex.screening import Screening
+from bot.host.drivers.codex.subagents import Subagents
 from bot.host.drivers.lines import Json
+from bot.host.permission import Decision
 from bot.host.turn import Turn
 from bot.link.messages import Failure, Todo
 
@@ -15,8 +18,14 @@ _PLAN_STATES: dict[str, Literal["running", "done"]] = {"inProgress": "running", 
 class Answer:
     """Subagents report under threads of their own. Their steps show, and their words do not."""
 
-    def __init__(self, turn: Turn, thread: str, on_question: Callable[[Json], None]) -> None:
+    def __init__(
+        self, turn: Turn, thread: str, screening: Screening, on_question: Callable[[Json], None]
+    ) -> None:
         self.turn = turn
+        self.screening = screening
+        self.subagents = Subagents(turn, thread)
+        self.unseen: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
+        """Set when a call runs that was not screened."""
         self.running: dict[str, Json] = {}
         """The tool calls under way."""
         self.is_given_up = False
@@ -24,6 +33,8 @@ class Answer:
         self._thread = thread
         self._on_question = on_question
         self._streamed: set[str] = set()
+        self._unstarted: dict[str, str] = {}
+        """Allowed calls that Codex has yet to report, each with Codex's id for its turn."""
         self._retries = 0
         self.expect()
 
@@ -33,8 +44,34 @@ class Answer:
         self.active: str | None = None
         """Codex's id for the turn, while it runs."""
 
+    async def screen(self, call: Json) -> Decision:
+        """Codex reports no call that is denied or that fails at once, so its step begins here."""
+        name, title = call["tool_use_id"], self.screening.title(call)
+        if title:
+            self.turn.begin_step(name, title)
+        decision = Decision(allow=False)
+        try:
+            decision = await self.screening.judge(call)
+        finally:
+            if not decision.allow:
+                self.turn.begin_step(name, title or call["tool_name"])
+                self.turn.end_step(name, "failed", decision.reason)
+            elif title:
+                self._unstarted[name] = call["turn_id"]
+        return decision
+
     def read(self, method: str, params: Json) -> None:
         self.turn.touch()
+        self.subagents.read(method, params)
+        match method, params:
+            # Either comes only when the calls of the model's reply have returned.
+            case ("thread/tokenUsage/updated", {"turnId": over}) | (
+                "turn/completed",
+                {"turn": {"id": over}},
+            ):
+                for call in [call for call, turn in self._unstarted.items() if turn == over]:
+                    del self._unstarted[call]
+                    self.turn.end_step(call, "failed")
         match method, params:
             case "item/started", {"item": dict(item)}:
                 self._begin(item)
@@ -71,7 +108,10 @@ class Answer:
         title = items.step_title(item, self.turn.site)
         if item["type"] == "contextCompaction" and self.turn.start.is_command:
             title = "Compact"
+        if self.screening.is_unseen(item) and not self.unseen.done():
+            self.unseen.set_result(Failure(kind="call_unseen", subject=(title or "")[:200]))
         if title:
+            self._unstarted.pop(item["id"], None)
             self.running[item["id"]] = item
             self.turn.begin_step(item["id"], title)
             self._retries = 0

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 
 from bot.host.drivers import diffs
 from bot.host.drivers.lines import Json
@@ -25,6 +24,8 @@ def step_title(item: Json, site: Site) -> str | None:
             return f"Search {item.get('query', '')}".strip()
         case {"type": "imageView", "path": str(path)}:
             return f"View {diffs.shown_path(site, path)}"
+        case {"type": "collabAgentToolCall", "tool": "spawnAgent"}:
+            return None  # The subagent is a step itself.
         case {"type": "collabAgentToolCall", "tool": str(tool)}:
             return tool
         case {"type": "imageGeneration" | "sleep" as kind}:
@@ -44,34 +45,19 @@ def step_output(item: Json) -> str:
 
 
 def command(call: Json, site: Site) -> str:
-    """As the model wrote it. A folder other than the workspace's top is part of what it means."""
-    script, folder = _unwrapped(call["command"]), diffs.shown_path(site, call.get("cwd") or ".")
-    return script if folder == "." else f"cd {shlex.quote(folder)} && {script}"
+    """As the model wrote it."""
+    return in_folder(_unwrapped(call["command"]), call.get("cwd") or ".", site)
+
+
+def in_folder(script: str, folder: str, site: Site) -> str:
+    """A folder other than the workspace's top is part of what a command means."""
+    shown = diffs.shown_path(site, folder)
+    return script if shown == "." else f"cd {shlex.quote(shown)} && {script}"
 
 
 def paths(item: Json) -> tuple[str, ...]:
     pairs = ((change["path"], change["kind"].get("move_path")) for change in item["changes"])
     return tuple(path for pair in pairs for path in pair if path)
-
-
-def diff(item: Json, site: Site) -> str:
-    """May read a file."""
-    return "\n".join(_diffs(item["changes"], site))
-
-
-def _diffs(changes: list[Json], site: Site) -> Iterator[str]:
-    for change in changes:
-        shown, text = diffs.shown_path(site, change["path"]), change["diff"]
-        match change["kind"]:
-            case {"type": "add"}:
-                yield diffs.unified(shown, diffs.present_text(site, change["path"]), text)
-            case {"type": "delete"}:
-                removed = (f"-{line}" for line in text.splitlines())
-                yield "\n".join((f"--- {shown}", "+++ /dev/null", *removed))
-            case kind:
-                target = kind.get("move_path") or change["path"]
-                hunks = text.removesuffix(f"\n\nMoved to: {target}").rstrip("\n")
-                yield f"--- {shown}\n+++ {diffs.shown_path(site, target)}\n{hunks}"
 
 
 def _unwrapped(line: str) -> str:

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.host.drivers.base import Launch
-from bot.host.drivers.codex import failures, litter
+from bot.host.drivers.codex import failures, hooks, litter
 from bot.host.drivers.codex.answer import Answer
 from bot.host.drivers.codex.requests import respond
+from bot.host.drivers.codex.screening import Screening
 from bot.host.drivers.codex.settings import Options, reminder, thread_settings
 from bot.host.drivers.codex.usage import Meter
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, Peer, RpcError
 from bot.host.drivers.lines import Json
+from bot.host.permission import Decision
+from bot.host.tools.hook import verdict
 from bot.host.turn import Image, Turn
 from bot.link.messages import Failed, Failure
 from bot.link.release import version
@@ -27,6 +30,7 @@ class CodexRunner:
         self._peer: Peer | None = None
         self._thread = ""
         self._model = ""
+        self._is_read_only = False
         self._meter = Meter()
         self._litter = litter.foresee(launch.site.folder)
         self._answer: Answer | None = None
@@ -60,10 +64,17 @@ class CodexRunner:
         return True
 
     async def interrupt(self) -> None:
-        if self._answer and self._answer.active:
-            with contextlib.suppress(RpcError, Failed, TimeoutError):
-                async with asyncio.timeout(INTERRUPT_DEADLINE):
-                    await self._call("turn/interrupt", turnId=self._answer.active)
+        if not (answer := self._answer):
+            return
+        turns = {self._thread: answer.active, **answer.subagents.running}
+        calls = (
+            self._call("turn/interrupt", threadId=thread, turnId=turn)
+            for thread, turn in turns.items()
+            if turn
+        )
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(INTERRUPT_DEADLINE):
+                await asyncio.gather(*calls, return_exceptions=True)
 
     async def close(self) -> None:
         if self._peer:
@@ -71,49 +82,75 @@ class CodexRunner:
             litter.sweep(self._litter)
 
     async def _open(self, turn: Turn) -> Peer:
-        if self._peer and self._peer.process.is_running:
+        if self._peer and self._peer.process.is_running and self._thread:
             return self._peer
         await self.close()
-        process = await self._launch.start(["app-server"])
+        self._thread, launch = "", self._launch
+        process = await launch.start(["app-server", *(hooks.ARGUMENTS if launch.tools else ())])
         peer = self._peer = Peer(process, on_notification=self._hear, on_request=self._respond)
         client = {"name": "crewline", "version": version()}
         await peer.call("initialize", {"clientInfo": client})
         peer.notify("initialized", {})
-        theirs = await peer.call("config/read", {"cwd": str(self._launch.site.folder)})
-        settings = thread_settings(self._launch, self._options, theirs["config"])
+        wanted = {"cwd": str(launch.site.folder), "includeLayers": True}
+        theirs = await peer.call("config/read", wanted)
+        settings = thread_settings(launch, self._options, theirs["config"])
+        if launch.tools:
+            launch.tools.hook.handler = self._screen
+            settings["config"] |= await hooks.activate(peer, launch, theirs["layers"])
         if turn.resume:
             method = "thread/fork" if turn.is_fork else "thread/resume"
             settings |= {"threadId": turn.resume, "excludeTurns": True}
+            # Given no model, the thread would keep one that the session has since given up.
+            settings["model"] = settings["model"] or await _default_model(peer)
         else:
             method = "thread/start"
-            settings |= {"ephemeral": self._launch.is_aside}
+            settings |= {"ephemeral": launch.is_aside}
         opened = await peer.call(method, settings)
         self._thread, self._model = opened["thread"]["id"], opened["model"]
-        if turn.resume and (instructions := self._launch.agent.instructions):
+        self._is_read_only = opened["sandbox"]["type"] == "readOnly"
+        if turn.resume and (instructions := launch.agent.instructions):
             await self._call("thread/inject_items", items=[reminder(instructions)])
         return peer
 
     async def _converse(self, peer: Peer, turn: Turn) -> Failure | None:
+        await turn.use_model(self._model)
         if turn.ending.done():
             return None
-        turn.model = self._model
-        answer = self._answer = Answer(turn, self._thread, lambda asked: self._ask(turn, asked))
+        screening = Screening(turn, peer, self._thread, is_read_only=self._is_read_only)
+        answer = Answer(turn, self._thread, screening, lambda asked: self._ask(turn, asked))
+        self._answer = answer
+        work = asyncio.create_task(self._prompt(answer))
+        try:
+            await peer.unless_crashed(work, answer.unseen)
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+        failure = answer.unseen.result() if answer.unseen.done() else work.result()
+        if answer.unseen.done() or answer.is_given_up or answer.subagents.running:
+            await self.close()
+        elif failure:
+            await peer.drop_requests()
+        return failure
+
+    async def _prompt(self, answer: Answer) -> Failure | None:
+        """What comes after Codex's answer, a reply or a subagent's end, is a further prompt."""
+        turn = answer.turn
         if turn.start.is_command and turn.prompt.split()[:1] == ["/compact"]:
             await self._call("thread/compact/start")
         else:
             await self._call("turn/start", input=_input(turn.prompt, turn.images))
         # Only a thread that has begun a turn is on disk.
         if turn.resume != self._thread:
-            await turn.remember(self._thread)
-        while not await peer.unless_crashed(answer.end):
-            replies = "\n\n".join(filter(None, await asyncio.gather(*self._questions)))
+            await asyncio.shield(turn.remember(self._thread))
+        while not (failure := await answer.end):
+            reports = await answer.subagents.reports()
+            news = "\n\n".join(filter(None, (reports, *await asyncio.gather(*self._questions))))
             self._questions.clear()
-            if not replies or turn.ending.done():
+            if not news or turn.ending.done():
                 return None
             answer.expect()
-            await self._call("turn/start", input=_input(replies))
-        await (self.close() if answer.is_given_up else peer.drop_requests())
-        return answer.end.result()
+            await self._call("turn/start", input=_input(news))
+        return failure
 
     def _ask(self, turn: Turn, question: Json) -> None:
         async def relay() -> str:
@@ -128,16 +165,35 @@ class CodexRunner:
         await self._peer.call(method, {"threadId": self._thread, **params})
 
     def _hear(self, method: str, params: Json) -> None:
-        tokens = self._meter.spent(method, params)
-        if self._answer:
-            self._answer.turn.tokens += tokens
-            self._answer.read(method, params)
+        answer = self._answer
+        usage = self._meter.spent(method, params, answer.turn.model if answer else self._model)
+        if answer:
+            if usage:
+                answer.turn.count(usage)
+            answer.read(method, params)
+
+    async def _screen(self, turn: Turn, call: Json) -> Json:
+        if not self._answer or self._answer.turn is not turn:
+            return verdict(Decision(allow=False, reason="No turn is running."))
+        return verdict(await self._answer.screen(call))
 
     async def _respond(self, method: str, params: Json) -> Json:
         if not (answer := self._answer):
             raise RpcError(INTERNAL_ERROR, "Nobody is there to ask between turns.")
         answer.turn.touch()
-        return await respond(answer.turn, answer.running, method, params)
+        match method:
+            case "item/commandExecution/requestApproval":
+                decision = await answer.screening.approve_command(params)
+            case "item/fileChange/requestApproval":
+                decision = await answer.screening.approve_patch(answer.running[params["itemId"]])
+            case _:
+                return await respond(answer.turn, method, params)
+        return {"decision": "accept" if decision.allow else "decline"}
+
+
+async def _default_model(peer: Peer) -> str | None:
+    models = (await peer.call("model/list", {}))["data"]
+    return next((model["model"] for model in models if model["isDefault"]), None)
 
 
 def _input(text: str, images: Sequence[Image] = ()) -> list[Json]:

@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 
 from bot.host.drivers.base import TOOL_SERVER, Launch
+from bot.host.drivers.codex.hooks import TOOL_TIMEOUT
 from bot.host.drivers.lines import Json
-
-TOOL_TIMEOUT = 7 * 24 * 3600
+from bot.link import rules
 
 _ALWAYS = {
-    # What is typed into a running program is never put to us, so an allowed `sh` would allow all.
+    # What is typed into a running program reaches no hook, so an allowed `sh` would allow all.
     "features.unified_exec_tty": False,
     "features.unbounded_connection_retries": False,
     # A goal starts turns by itself, outside any queue or budget.
     "features.goals": False,
 }
+_ASIDE = {"approvalPolicy": "untrusted", "sandbox": "read-only"}
 _CONVERSING = {"features.default_mode_request_user_input": True, "tools.update_plan.enabled": True}
 _TOOL_FEATURES = (
     *("shell_tool", "view_image", "image_generation", "sleep_tool"),
@@ -39,11 +40,8 @@ def thread_settings(launch: Launch, options: Options, theirs: Json) -> Json:
     instructions = (theirs.get("developer_instructions"), launch.agent.instructions)
     return {
         "cwd": str(launch.site.folder),
-        # It asks in every mode. The turn answers for the mode, and so can apply the deny rules.
-        "approvalPolicy": "untrusted",
+        **(_ASIDE if launch.is_aside else _confinement(theirs)),
         "approvalsReviewer": "user",
-        "sandbox": "read-only" if launch.is_aside else "workspace-write",
-        # Left out, a resumed thread would keep a model that the session has since given up.
         "model": launch.agent.model or theirs.get("model"),
         "developerInstructions": "\n\n".join(filter(None, instructions)) or None,
         "config": _config(launch, options, theirs),
@@ -57,8 +55,24 @@ def reminder(instructions: str) -> Json:
     return {"type": "message", "role": "developer", "content": content}
 
 
+def _confinement(theirs: Json) -> Json:
+    """The user's own sandbox if they have one, and their ban on leaving it."""
+    profile, mode = theirs.get("default_permissions"), theirs.get("sandbox_mode")
+    if profile == ":danger-full-access" or (mode == "danger-full-access" and not profile):
+        return {"approvalPolicy": "on-request", "sandbox": "workspace-write"}
+    match policy := theirs.get("approval_policy"):
+        case "never" | {"granular": {"sandbox_approval": False}}:
+            pass
+        case _:
+            # Under any other policy, a command that was allowed may leave the sandbox unasked.
+            policy = "on-request"
+    return {"approvalPolicy": policy, "sandbox": None if profile else mode or "workspace-write"}
+
+
 def _config(launch: Launch, options: Options, theirs: Json) -> Json:
     config: Json = {**_ALWAYS, **(_WITHOUT_TOOLS if launch.is_aside else _CONVERSING)}
+    if rules.denial(launch.deny, "tool", ["web_search"]):
+        config["web_search"] = "disabled"  # The provider runs it, so no hook sees it.
     if options.effort:
         config["model_reasoning_effort"] = options.effort
     if launch.is_aside:
