@@ -24,7 +24,7 @@ WARM_UP, SAMPLES = 20, 200
 
 
 class Subject:
-    """Crewline with its defaults, but for the instant agent and the lifted rates."""
+    """Crewline with its defaults, but for the instant agent, lifted rates and a shared folder."""
 
     def __init__(self, slack: SlackSimulator, folder: Path) -> None:
         self.slack = slack
@@ -34,11 +34,12 @@ class Subject:
         self.workspace.mkdir()
         self.bot = {**slack.settings(), "owners": [self.owner], "rate_limits": False}
         agent = {"driver": "acp", "command": [sys.executable, "-IS", HERE / "instant.py"]}
+        shared = {"worktrees": False, "exclusive": False}
         self.settings: dict[str, Any] = {
             "web": False,
             "bots": {"team": self.bot},
             "agents": {"instant": agent},
-            "workspaces": {"work": {"path": self.workspace}},
+            "workspaces": {"work": {"path": self.workspace, **shared}},
             "alerts": {"mute": "all"},
         }
 

@@ -22,6 +22,8 @@ class Claimant(NamedTuple):
     folder: str | None
     is_exclusive: bool
     seat: str | None
+    workspace: str | None
+    checkout: bytes | None
 
 
 _SESSION = tuple(
@@ -35,6 +37,8 @@ _SESSION = tuple(
             Session.folder,
             Session.is_exclusive,
             Session.seat,
+            Session.workspace,
+            Session.checkout,
         ),
     )
 )
@@ -90,5 +94,13 @@ def ready(db: Db) -> list[Claimant]:
 
 
 def sharing(folder: str | None, session: str, others: list[Claimant]) -> list[Claimant]:
-    """Those of other sessions that work in this folder."""
-    return [each for each in others if folder and each.folder == folder and each.session != session]
+    """Those of other sessions that work in this folder, in one inside it, or in one around it."""
+    if not folder:
+        return []
+    here = f"{folder.rstrip('/')}/"
+
+    def overlaps(other: str) -> bool:
+        there = f"{other.rstrip('/')}/"
+        return here.startswith(there) or there.startswith(here)
+
+    return [it for it in others if it.folder and it.session != session and overlaps(it.folder)]

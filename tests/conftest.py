@@ -37,6 +37,23 @@ def installed(program):
 
 
 @pytest.fixture
+def chat(chat):
+    """Most scenarios hold one session's turn while another runs, and look into the one folder."""
+    chat.settings["workspaces"]["work"] |= {"worktrees": False, "exclusive": False}
+    return chat
+
+
+@pytest.fixture
+def default_folders(chat):
+    """Leaves `worktrees` and `exclusive` out again. Returns the workspace's section."""
+    section = chat.settings["workspaces"]["work"]
+    del section["exclusive"]
+    if not section["worktrees"]:
+        del section["worktrees"]
+    return section
+
+
+@pytest.fixture
 def claude_path():
     return installed("claude")
 
@@ -79,6 +96,19 @@ def git(chat):
         return subprocess.check_output(["git", *arguments], **options).strip()
 
     return run
+
+
+@pytest.fixture
+def origin(git, workspace, tmp_path):
+    """The repository that the workspace is a clone of."""
+    origin = tmp_path / "origin"
+    git(origin, "init", "-q")
+    (origin / "readme").write_text("old\n")
+    (origin / ".gitignore").write_text("local.env\nbuilt\n")
+    git(origin, "add", ".")
+    git(origin, "commit", "-qm", "First")
+    git(workspace, "clone", "-q", origin, ".")
+    return origin
 
 
 class Latch:

@@ -77,7 +77,7 @@ class Campaign:
             "web": False,
             "bots": {each.stage.platform: each.bot() for each in self._traffic},
             "agents": {AGENT: self._ledger.agent()},
-            "workspaces": {"work": {"path": workspace}},
+            "workspaces": {"work": {"path": workspace, "exclusive": False}},
             "cards": {"mention_after": 8},
             "alerts": {"mute": "all", "host_silent_after": "10m"},
         }

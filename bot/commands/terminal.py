@@ -154,7 +154,8 @@ def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | 
         if path.is_relative_to(workspace.path):
             return name, replace(workspace.spec, path=folder, worktrees=False)
     for root in filter(path.is_relative_to, config.repos.roots):
-        return str(path.relative_to(root)), link.WorkspaceSpec(folder, root=str(root))
+        spec = config.repos.spec_of(link.WorkspaceSpec(folder, root=str(root)))
+        return str(path.relative_to(root)), replace(spec, worktrees=False)
     return None
 
 

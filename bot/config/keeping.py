@@ -29,4 +29,5 @@ class Retention(Section):
     replies: Days = 30 * DAY
     uploads: Days = 30 * DAY
     homes: Days = 30 * DAY
+    kept_files: Days = 30 * DAY
     history: Days = 365 * DAY

@@ -55,13 +55,13 @@ SHUTDOWN_GRACE = 20.0
 class Workspace(Section):
     path: ConfigPath
     create: bool = False
-    worktrees: bool = False
+    worktrees: bool | None = None
     base: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] | None = None
     copy_files: Names = Field(default=(), alias="copy")
     setup: str | None = None
     check: str | None = None
     check_timeout: Annotated[Duration, Field(gt=0)] = 30 * 60
-    exclusive: bool = False
+    exclusive: bool | None = None
     allow: Names = ()
     deny: Names = ()
     approvers: Ids = ()
@@ -78,12 +78,19 @@ class Workspace(Section):
     def spec(self) -> WorkspaceSpec:
         ours = {"allow", "deny", "approvers", "self_approval", "check", "check_timeout"}
         keys = self.model_dump(by_alias=True, exclude=ours)
-        return WorkspaceSpec(**{**keys, "path": str(self.path)})
+        return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
 
 
 class Repos(Section):
     roots: Annotated[tuple[ConfigPath, ...], OneOrMany] = ()
-    worktrees: bool = False
+    worktrees: bool | None = None
+    exclusive: bool | None = None
+
+    def spec_of(self, found: WorkspaceSpec) -> WorkspaceSpec:
+        """For a repository under one of the roots."""
+        return WorkspaceSpec(
+            found.path, root=found.root, worktrees=self.worktrees, exclusive=bool(self.exclusive)
+        )
 
 
 class Cards(Section):

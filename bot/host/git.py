@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -53,11 +53,14 @@ class Git:
         """Each file that is not ignored, also in an untracked folder."""
         return await self.names("ls-files", "--others", "--exclude-standard")
 
-    async def is_dirty(self, besides: tuple[str, ...] = ()) -> bool:
-        """`besides` are untracked files."""
-        depth = "all" if besides else "normal"
+    async def is_dirty(
+        self, besides: Collection[str] = (), untouched: Collection[str] = ()
+    ) -> bool:
+        """`besides` count only once they are tracked, and `untouched` once they are staged."""
+        depth = "all" if besides or untouched else "normal"
         found = await self.names("status", "--porcelain", f"--untracked-files={depth}")
-        return bool({*found} - {f"?? {name}" for name in besides})
+        harmless = {f"?? {name}" for name in (*besides, *untouched)}
+        return bool({*found} - harmless - {f" M {name}" for name in untouched})
 
     async def holds(self, commit: str, earlier: str) -> bool:
         return await self.ask("merge-base", "--is-ancestor", earlier, commit) is not None

@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from bot.host import changes, homes, uploads
+from bot.host import changes, homes, kept_files, uploads
 from bot.host.drivers.base import drivers
 from bot.host.repository.actions import Actions
 from bot.host.runners import Runners
@@ -56,7 +56,7 @@ class Requests:
         has_own_limits = isinstance(request.call, link.OnRepository)
         try:
             async with asyncio.timeout(None if has_own_limits else DEADLINE):
-                return link.Response(id=request.id, value=await self._perform(request.call))
+                return link.Response(id=request.id, value=await self._perform(request))
         except link.Failed as error:
             return link.Response(id=request.id, failure=error.failure)
         except Exception as error:
@@ -64,12 +64,14 @@ class Requests:
             failure = link.Failure(kind="internal", output=repr(error))
             return link.Response(id=request.id, failure=failure)
 
-    async def _perform(self, call: link.Call) -> Any:  # noqa: C901 (a case for each call)
-        match call:
+    async def _perform(self, request: link.Request) -> Any:  # noqa: C901 (a case for each call)
+        match call := request.call:
             case link.PutFile():
                 return await asyncio.to_thread(uploads.receive, self._paths.incoming, call)
             case link.FindRepositories():
                 return await asyncio.to_thread(find_repositories, call)
+            case link.InspectWorkspace():
+                return await self._workspaces.offers_checkout(call.session, call.workspace)
             case link.ShowChanges():
                 return await changes.show(self._workspaces.of(call.session, call.workspace))
             case link.OpenPullRequest():
@@ -77,7 +79,7 @@ class Requests:
                 return await changes.open_pull_request(checkout, call.title, call.env)
             case link.RemoveWorktree() | link.RemoveHome() | link.HandOver():
                 async with self._runners.without(call.session):
-                    return await self._with_no_agent(call)
+                    return await self._with_no_agent(call, request.id)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations
                 return await asyncio.to_thread(find, Path.home(), call.agent.env) if find else []
@@ -100,11 +102,11 @@ class Requests:
             await asyncio.wait([answer])
 
     async def _with_no_agent(
-        self, call: link.RemoveWorktree | link.RemoveHome | link.HandOver
+        self, call: link.RemoveWorktree | link.RemoveHome | link.HandOver, request: str
     ) -> Any:
         match call:
             case link.RemoveWorktree():
-                return await self._workspaces.remove(call)
+                return await self._workspaces.remove(call, request)
             case link.RemoveHome():
                 return await asyncio.to_thread(homes.remove, self._paths.homes, call.session)
             case link.HandOver():
@@ -113,4 +115,6 @@ class Requests:
     def _sweep(self, call: link.Sweep) -> list[str]:
         uploads.sweep(self._paths.incoming)
         uploads.expire(self._paths.delivered, call.uploads_after)
+        if call.kept_files_after:
+            kept_files.expire(self._paths.kept, call.kept_files_after)
         return homes.older_than(self._paths.homes, call.homes_after)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from bot.host import untracked
 from bot.host.links import open_in, opened_folder
 from bot.link.messages import UPLOADS, PutFile
 from bot.link.paths import HostPaths
@@ -45,6 +46,9 @@ def deliver(paths: HostPaths, turn: str, checkout: Path) -> list[Path]:
                 with file.open("rb") as content:
                     name = _add(folder, file.name.partition("-")[2], content)
                 delivered.append(checkout / inside / name)
+        if checkout.parent == paths.worktrees:
+            names = ".gitignore", *(file.name for file in delivered)
+            untracked.stamp(checkout, (str(inside / name) for name in names))
     shutil.rmtree(incoming / turn, ignore_errors=True)
     return delivered
 

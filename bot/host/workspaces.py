@@ -4,13 +4,14 @@ import asyncio
 import hashlib
 import os
 import shutil
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.host import clones, worktrees
+from bot.host import bases, clones, forks, kept_files, untracked, worktrees
 from bot.host.git import Git
 from bot.host.sandbox import Sandbox
 from bot.host.site import Site
@@ -23,6 +24,11 @@ MAX_DEPTH = 3
 MAX_FOLDERS = 20_000
 MAX_GIVEN = 50_000
 SETUP_DEADLINE = 20 * 60
+
+_FORKED = (
+    "\n\nThis conversation was forked. You now work in {folder}, a copy of the earlier folder with "
+    "its changes. Leave the earlier folder alone: another session works there."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +48,15 @@ class Workspaces:
         self._paths = paths
         # Git's own locks fail at once where these wait.
         self._locks: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._fetches = bases.Fetches()
+
+    async def offers_checkout(self, session: str, spec: link.WorkspaceSpec) -> bool:
+        """Whether a session can have a checkout of its own, and need not share the folder."""
+        if spec.sandbox:
+            return not self._works_in_place(session, spec)
+        git = self._git(_locate(spec))
+        is_trusted = (git.folder / ".git").exists() and not self._is_exposed(spec)
+        return is_trusted and await _is_repository(git)
 
     async def prepare(self, turn: Turn) -> Site:
         """Where a turn runs. Whatever an earlier attempt left half done is finished first."""
@@ -57,34 +72,84 @@ class Workspaces:
         if not self._is_ready(session):
             how = "git clone" if sandbox else "git worktree add"
             turn.begin_step("worktree", f"{how} {branch_of(session)}")
-            await self.make(session, spec, site)
+            turn.checkout = await self.make(session, spec, site)
             turn.end_step("worktree", "done")
+        if turn.is_fork and not turn.start.is_command:
+            turn.prompt += _FORKED.format(folder=site.folder)
         return site
 
-    async def make(self, session: str, spec: link.WorkspaceSpec, site: Site | None = None) -> None:
+    async def make(
+        self, session: str, spec: link.WorkspaceSpec, site: Site | None = None
+    ) -> link.NewCheckout | None:
         """Give a session its own checkout, unless it has one."""
         if self._is_ready(session):
-            return
+            return None
         self._ready_mark(session).unlink(missing_ok=True)  # It may have outlived its folder.
         await self._finish_deleting(session, spec)
         git = self._git(self._paths.worktrees / session, spec.sandbox)
         try:
             async with asyncio.timeout(SETUP_DEADLINE):
-                base = await self._create(session, spec)
-                await self.set_up(spec, site or git.site)
+                # An original whose checkout is gone had nothing but merged work in it.
+                if (fork_of := spec.fork_of) and self._is_ready(fork_of):
+                    base = self._ready_mark(fork_of).read_text()
+                    made, carried = await self._fork(session, spec, site or git.site, fork_of)
+                else:
+                    made, base = await self._branch_off(session, spec, site or git.site)
+                    carried = set()
         except TimeoutError:
-            raise link.Failed("setup", spec.setup or "git fetch", "timed out") from None
+            raise link.Failed("setup", spec.setup or "git worktree add", "timed out") from None
+        await self._take_stock(session, spec, git, besides=carried)
+        self._ready_mark(session).write_text(base)
+        return made
+
+    async def _branch_off(
+        self, session: str, spec: link.WorkspaceSpec, site: Site
+    ) -> tuple[link.NewCheckout, str]:
+        """Returns what to tell of it, and the base."""
+        branch, source = branch_of(session), self._git(_locate(spec))
+        await _require_repository(source, spec)
+        is_fetched = bool(spec.start) or await self.fetch(source, spec.base)
+        base = await self._create(session, spec, spec.start)
+        copied = await self.set_up(spec, site)
         if spec.start:
-            if len(new := await git.untracked()) > MAX_GIVEN:
+            return link.NewCheckout(branch, base[:8]), base
+        lacks = await bases.lacks_local_work(source, base, copied=copied)
+        return link.NewCheckout(branch, base, lacks, is_fetch_failed=not is_fetched), base
+
+    async def _fork(
+        self, session: str, spec: link.WorkspaceSpec, site: Site, fork_of: str
+    ) -> tuple[link.NewCheckout, set[str]]:
+        """Returns what to tell of it, and the files that were carried over."""
+        original = self._git(self._paths.worktrees / fork_of)
+        await self._create(session, spec, await original("rev-parse", "--verify", "HEAD"))
+        start = await self._git(site.folder)("rev-parse", "--verify", "HEAD")
+        names = await forks.changes_in(original, since=start)
+        if spec.setup:  # It must see a changed list of packages, and may overwrite other changes.
+            await asyncio.to_thread(forks.copy, names, original.folder, site.folder)
+        await self.set_up(spec, site)
+        await asyncio.to_thread(forks.copy, names, original.folder, site.folder)
+        return link.NewCheckout(branch_of(session), branch_of(fork_of), is_fork=True), names
+
+    async def _take_stock(
+        self, session: str, spec: link.WorkspaceSpec, git: Git, *, besides: set[str]
+    ) -> None:
+        """Record what `copy` and `setup` have made."""
+        new = {*await git.untracked()} - besides
+        if spec.start:
+            if len(new) > MAX_GIVEN:
                 why = f"It left over {MAX_GIVEN:,} new files. Have git ignore them."
                 raise link.Failed("setup", spec.setup or "copy", why)
             self._given_list(session).write_text("".join(f"{name}\0" for name in new))
-        self._ready_mark(session).write_text(base)
+        ours = {*new, *await git.names("ls-files", "--modified"), *await untracked.find(git)}
+        untracked.forget(git.folder)
+        await asyncio.to_thread(untracked.stamp, git.folder, ours - besides)
 
-    async def set_up(self, spec: link.WorkspaceSpec, site: Site) -> None:
-        await asyncio.to_thread(_copy, spec.copy, _locate(spec), site)
+    async def set_up(self, spec: link.WorkspaceSpec, site: Site) -> tuple[str, ...]:
+        """Returns the files that were copied."""
+        copied = await asyncio.to_thread(lambda: tuple(_copy(spec.copy, _locate(spec), site)))
         if spec.setup:
             await Git(site).run("sh", "-c", spec.setup, kind="setup", what=spec.setup)
+        return copied
 
     @asynccontextmanager
     async def bench(self, session: str, spec: link.WorkspaceSpec) -> AsyncIterator[Checkout]:
@@ -94,7 +159,7 @@ class Workspaces:
             await self._delete(name, spec)
             try:
                 self._going_mark(name).touch()
-                await self._create(name, spec)
+                await self._create(name, spec, spec.start)
                 yield Checkout(self._git(self._paths.worktrees / name, spec.sandbox))
             finally:
                 await self._delete(name, spec)
@@ -109,6 +174,12 @@ class Workspaces:
 
     def lock(self, source: Git) -> asyncio.Lock:
         return self._locks[source.folder]
+
+    async def fetch(self, source: Git, base: str | None) -> bool:
+        """Returns False if the remote's last known state has to do."""
+        asked_at = time.monotonic()
+        async with self.lock(source):
+            return await self._fetches.attempt(source, base, asked_at=asked_at)
 
     def scratch(self, folder: Path, sandbox: link.Sandbox | None) -> Site:
         """An empty folder that belongs to no session."""
@@ -128,33 +199,36 @@ class Workspaces:
         target = spec.base if spec.start else base.removeprefix("origin/")
         return Checkout(git, branch_of(session), base, target, given)
 
-    async def remove(self, removal: link.RemoveWorktree) -> link.Kept | None:
-        """Remove a session's checkout and branch, unless that would lose work that is wanted."""
+    async def remove(
+        self, removal: link.RemoveWorktree, request: str
+    ) -> link.Kept | link.KeptFiles | None:
+        """Remove a session's checkout and branch, unless that would lose work that is wanted.
+
+        Its untracked files go to a folder that is named for the request, so that a repeat after a
+        crash carries on there, and still tells of them.
+        """
         session, spec = removal.session, removal.workspace
-        folder, branch = self._paths.worktrees / session, branch_of(session)
+        folder, kept = self._paths.worktrees / session, self._paths.kept / request
         bench = self._paths.worktrees / _bench_of(session)
         if not self._locks[bench].locked():
             await self._finish_deleting(bench.name, spec)
         await self._finish_deleting(session, spec)
-        if not folder.is_dir():
-            return None
-        git, source = self._git(folder, spec.sandbox), self._git(_locate(spec))
-        if not removal.discards:
-            given = self.of(session, spec).given if self._is_ready(session) else ()
-            kind = clones if spec.sandbox else worktrees
-            if await git.is_dirty(besides=given) or await kind.holds_work(
-                source, git, branch=branch
-            ):
-                return link.Kept(path=str(folder), branch=branch)
-        await self._delete(session, spec)
-        return None
+        if folder.is_dir():
+            git = self._git(folder, spec.sandbox)
+            if not removal.discards and await self._holds_work(session, spec, git):
+                return link.Kept(path=str(folder), branch=branch_of(session))
+            if self._is_ready(session):  # Or else no agent has been in it.
+                ours = await asyncio.to_thread(untracked.untouched, folder)
+                theirs = (await untracked.find(git)).difference(ours)
+                await asyncio.to_thread(kept_files.move, folder, theirs, kept)
+            await self._delete(session, spec)
+        return await asyncio.to_thread(kept_files.describe, kept)
 
-    async def _create(self, name: str, spec: link.WorkspaceSpec) -> str:
-        """Returns the base."""
+    async def _create(self, name: str, spec: link.WorkspaceSpec, start: str | None) -> str:
+        """Returns the base: `start`, or else the workspace's."""
         source = self._git(_locate(spec))
-        await _require_repository(source, spec)
         async with self.lock(source):
-            base = spec.start or await find_base(source, spec.base, fetch=True)
+            base = start or await bases.find(source, spec.base)
             own = self._git(self._paths.worktrees / name, spec.sandbox)
             kind = clones if spec.sandbox else worktrees
             await kind.make(source, own, branch=branch_of(name), base=base)
@@ -167,10 +241,20 @@ class Workspaces:
             self._going_mark(name).touch()
             self._ready_mark(name).unlink(missing_ok=True)
             self._given_list(name).unlink(missing_ok=True)
+            untracked.forget(self._paths.worktrees / name)
             own = self._git(self._paths.worktrees / name, spec.sandbox)
             await kind.remove(source, own, branch=branch_of(name))
             await source.ask("update-ref", "-d", kept_ref(name))
             self._going_mark(name).unlink()
+
+    async def _holds_work(self, session: str, spec: link.WorkspaceSpec, git: Git) -> bool:
+        """Changes that are not committed, or commits that nothing else has."""
+        ours = await asyncio.to_thread(untracked.untouched, git.folder)
+        given = self.of(session, spec).given if self._is_ready(session) else ()
+        kind = clones if spec.sandbox else worktrees
+        return await git.is_dirty(besides=given, untouched=ours) or await kind.holds_work(
+            self._git(_locate(spec)), git, branch=branch_of(session)
+        )
 
     async def _finish_deleting(self, name: str, spec: link.WorkspaceSpec) -> None:
         if self._going_mark(name).exists():
@@ -244,9 +328,14 @@ def _bench_of(session: str) -> str:
     return hashlib.sha256(session.encode()).hexdigest()[:16]
 
 
-async def _require_repository(git: Git, spec: link.WorkspaceSpec) -> None:
+async def _is_repository(git: Git) -> bool:
+    """The top of one, which has a commit."""
     is_top = await git.ask("rev-parse", "--show-prefix") == ""
-    if not (is_top and await git.ask("rev-parse", "--verify", "HEAD")):
+    return is_top and bool(await git.ask("rev-parse", "--verify", "HEAD"))
+
+
+async def _require_repository(git: Git, spec: link.WorkspaceSpec) -> None:
+    if not await _is_repository(git):
         raise link.Failed("not_a_repository", spec.path)
 
 
@@ -261,21 +350,7 @@ def _locate(spec: link.WorkspaceSpec) -> Path:
     return path
 
 
-async def find_base(git: Git, base: str | None, *, fetch: bool) -> str:
-    """The ref to start from: the remote's version of the base, where a remote has one."""
-    remotes = (await git("remote")).split()
-    named = next((each for each in remotes if base and base.startswith(f"{each}/")), None)
-    remote = named or ("origin" if "origin" in remotes else None)
-    if remote and fetch:
-        await git("fetch", "--quiet", remote)
-    current = await git.ask("symbolic-ref", "--short", "HEAD") or await git("rev-parse", "HEAD")
-    default = await git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
-    wanted = base or default or current
-    is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{remote}/{wanted}")
-    return f"{remote}/{wanted}" if is_remote else wanted
-
-
-def _copy(patterns: tuple[str, ...], source: Path, site: Site) -> None:
+def _copy(patterns: tuple[str, ...], source: Path, site: Site) -> Iterator[str]:
     for found in (path for pattern in patterns for path in source.glob(pattern)):
         tree = (
             Path(top, name) for top, _, names in os.walk(found, followlinks=True) for name in names
@@ -290,3 +365,4 @@ def _copy(patterns: tuple[str, ...], source: Path, site: Site) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.unlink(missing_ok=True)
             shutil.copy2(file, target)
+            yield str(name)

@@ -2,6 +2,8 @@
 
 import contextlib
 
+from msgspec.structs import replace
+
 from bot import signals
 from bot.delivery import outgoing
 from bot.hosts import placing
@@ -58,6 +60,10 @@ def move(work: Work, session: Session, to: str, by: str | None) -> None:
     # Before any turn ends, since that may start the next.
     session.host, session.resume, session.is_fork = to, None, False
     if session.workspace and (spec := lifecycle.checkout_of(session)):
+        # The folder there may be a repository where this one was none, or the other way round.
+        now = choices.as_configured(work.config, session.workspace, spec)
+        worktrees = None if now and now.worktrees is None else spec.worktrees
+        spec = replace(spec, worktrees=worktrees, has_clone=None)
         lifecycle.settle_in(session, session.workspace, spec)
     for turn in stranded:
         queue.fail(work, turn, link.Failure("files_left_behind", old))

@@ -57,6 +57,11 @@ class HostPaths:
         return self.state_dir / "worktrees"
 
     @property
+    def kept(self) -> Path:
+        """For each removed checkout that held untracked files, a folder with those."""
+        return self.state_dir / "kept"
+
+    @property
     def socket(self) -> Path:
         return socket_at(self.root / "socket")
 

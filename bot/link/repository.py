@@ -40,6 +40,7 @@ class Ground(_Record, frozen=True):
     """Of the `branches`."""
     head: str = ""
     """What the workspace's own folder has checked out."""
+    is_fetch_failed: bool = False
 
 
 class Collect(_Record, frozen=True):

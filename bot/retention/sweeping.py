@@ -74,7 +74,7 @@ async def _sweep_host(hub: Hub, host: Peer, now: float) -> None:
     def is_over(session: str, work: Work) -> bool:
         return retention.is_session_over(work.db, session, since=now - kept.homes)
 
-    sweep = link.Sweep(uploads_after=kept.uploads, homes_after=kept.homes)
+    sweep = link.Sweep(kept.uploads, kept.homes, kept.kept_files)
     for session in await host.request(new_id(), sweep, list[str], HOST_DEADLINE):
         if await hub.transact(partial(is_over, session)):
             await host.request(new_id(), link.RemoveHome(session), None, HOST_DEADLINE)

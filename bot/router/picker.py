@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from bot.delivery import outgoing
 from bot.hosts import moving, placing
 from bot.hub import Hub, Place, Refusal, Work
@@ -73,7 +71,7 @@ class Search(Job, frozen=True):
             for name, spec in repositories.items():
                 # Under a second name, a workspace would lose its rules and its approvers.
                 if not any(_overlap(spec.path, each.path) for each in config.workspaces.values()):
-                    found.setdefault(name, replace(spec, worktrees=config.repos.worktrees))
+                    found.setdefault(name, config.repos.spec_of(spec))
         return lambda work: self._end(work, found, failure)
 
     def _end(self, work: Work, found: Choices, failure: link.Failure | None) -> None:

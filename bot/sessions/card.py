@@ -57,6 +57,8 @@ class Wait:
         "stopping",
     ]
     place: int = 0
+    behind: int | None = None
+    """The number of the turn that has its folder."""
 
 
 def key_of(turn_id: str) -> str:
@@ -176,7 +178,11 @@ def _compose(
         label = one_line(f"{session.seat} · {label}")
     card = Card(
         status=Status(label=label, tone=_TONES.get(turn.state, "neutral")),
-        notes=(*_cause(turn, words), *asking.verdicts(approvals, words)),
+        notes=(
+            *_cause(turn, words),
+            *_holder(work, session, wait, words),
+            *asking.verdicts(approvals, words),
+        ),
         buttons=_buttons(turn, wait, words, may_move=bool(work.config.link)),
         footer=session.agent,
         is_live=is_live,
@@ -188,6 +194,8 @@ def _compose(
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
+    if result.checkout:
+        card = replace(card, notes=((_checkout(result.checkout, words),), *card.notes))
     if result.refused:
         card = replace(
             card, notes=(*card.notes, words.note("approval.by_rule", what=result.refused))
@@ -224,10 +232,34 @@ def _cause(turn: Turn, words: Words) -> list[Note]:
     return [words.note(key, what=what)] if key in words.catalogue else []
 
 
+def _holder(work: Work, session: Session, wait: Wait | None, words: Words) -> list[Note]:
+    if not (wait and wait.behind):
+        return []
+    turn = turns.numbered(work.db, wait.behind)
+    other = work.db.get_one(Session, turn.session_id)
+    agent = other.seat or other.agent
+    if other.bot == session.bot:
+        return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
+    # Another bot's person cannot be mentioned here.
+    name = other.bot in work.hub.bots and work.hub.bots[other.bot].names.get(turn.asker)
+    who = name or turn.asker
+    return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
+
+
+def _checkout(new: link.NewCheckout, words: Words) -> str:
+    key = "checkout.fork" if new.is_fork else "checkout.new"
+    said = [words.plain(key, branch=new.branch, base=one_line(new.base, 50))]
+    said += [words.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
+    said += [words.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
+    return one_line(" ".join(said))
+
+
 def preview(
     result: link.Result, agent: str, seconds: float, words: Words, limits: Limits
 ) -> Preview:
-    text = split(_markdown(result), limits)[-1]
+    # The stored card has no note of a new checkout until the turn ends.
+    lead = _checkout(result.checkout, words) if result.checkout else ""
+    text = split("\n\n".join(filter(None, (literal(lead), _markdown(result)))), limits)[-1]
     status = None
     if retry := result.retry:
         key = "retry.now" if retry.seconds_left is None else "retry.soon"

@@ -44,7 +44,7 @@ def for_guest(work: Work, home: Place) -> str:
 def as_configured(config: Config, name: str, found: WorkspaceSpec) -> WorkspaceSpec | None:
     """A workspace that was offered earlier, if bot.yaml still offers it."""
     if found.root:
-        return found if found.root in map(str, config.repos.roots) else None
+        return config.repos.spec_of(found) if found.root in map(str, config.repos.roots) else None
     return config.workspaces[name].spec if name in config.workspaces else None
 
 

@@ -9,18 +9,17 @@ from bot import signals
 from bot.config.load import missing_agents
 from bot.delivery import outgoing
 from bot.hosts import placing
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job, schedule
+from bot.hub import Place, Work
+from bot.jobs import schedule
 from bot.link import messages as link
 from bot.link.codec import decode, encode
-from bot.sessions import choices, orders, queue
-from bot.sessions.failures import failure_card
+from bot.sessions import choices, isolation, orders, queue
+from bot.sessions.checkout_removal import Tidy
 from bot.words import code, one_line
 from storage import turns
 from storage.tables import Session, new_id
 
 MAX_TITLE = 50
-TIDY_DEADLINE = 150.0
 
 
 def title_for(prompt: str) -> str:
@@ -81,16 +80,17 @@ def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
     copy = Session(**original.model_dump())
     copy.id, copy.chat, copy.thread, copy.created_at = new_id(), home.chat, home.thread, work.now
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
+    if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
+        copy.checkout = encode(replace(spec, fork_of=original.id))
     work.db.add(copy)
     return copy
 
 
 def settle_in(session: Session, workspace: str, spec: link.WorkspaceSpec) -> None:
     spec = replace(spec, sandbox=decode(session.sandbox, link.Sandbox) if session.sandbox else None)
-    spec = replace(spec, name=placing.name_of(workspace, spec))
-    session.workspace, session.checkout = workspace, encode(spec)
-    session.folder = None if spec.is_private else f"{session.host}:{spec.path}"
-    session.is_exclusive = spec.exclusive
+    spec = replace(spec, name=placing.name_of(workspace, spec), fork_of=None)
+    session.workspace = workspace
+    isolation.store(session, spec)
 
 
 def checkout_of(session: Session) -> link.WorkspaceSpec | None:
@@ -115,8 +115,11 @@ def close(
     orders.release(work, session)
     signals.SESSION_CLOSED.send(work, session)
     if (spec := checkout_of(session)) and spec.is_private:
-        place = None if quietly else Place(session.bot, session.chat, session.thread)
-        schedule(work, Tidy(session.host, link.RemoveWorktree(session.id, spec, discard), place))
+        # If it is resumed, its original's later changes are none of its business.
+        session.checkout = encode(replace(spec, fork_of=None))
+        place = Place(session.bot, session.chat, session.thread)
+        removal = link.RemoveWorktree(session.id, spec, discard)
+        schedule(work, Tidy(session.host, removal, place, session.title if quietly else None))
 
 
 def close_all(
@@ -124,26 +127,3 @@ def close_all(
 ) -> None:
     for session in sessions:
         close(work, session, by, state=state)
-
-
-@job("tidy")
-class Tidy(Job, frozen=True):
-    host: str
-    removal: link.RemoveWorktree
-    tell: Place | None
-
-    async def run(self, hub: Hub, key: str) -> Ending:
-        try:
-            outcome = await hub.hosts[self.host].request(
-                key, self.removal, link.Kept | None, TIDY_DEADLINE
-            )
-        except link.Failed as error:
-            outcome = error.failure
-        return lambda work: self._report(work, outcome)
-
-    def _report(self, work: Work, outcome: link.Kept | link.Failure | None) -> None:
-        if self.tell and isinstance(outcome, link.Failure):
-            outgoing.say(work, self.tell, failure_card(work, self.tell, outcome))
-        elif self.tell and isinstance(outcome, link.Kept):
-            where = {"path": code(outcome.path), "branch": code(outcome.branch)}
-            outgoing.say(work, self.tell, work.words(self.tell).markdown("repo.kept", **where))

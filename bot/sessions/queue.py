@@ -1,22 +1,26 @@
 """A turn's life: it joins its session's line, is claimed for a host, and settles in one place."""
 
+from bisect import insort
 from collections import Counter
 
 from bot import signals
 from bot.delivery import outgoing
-from bot.hub import Refusal, Work
+from bot.hub import Hub, Refusal, Work
+from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.link.codec import encode
+from bot.link.codec import decode, encode
 from bot.router import budgets
-from bot.sessions import card, logbook, orders, steerers
+from bot.sessions import card, isolation, logbook, orders, steerers
 from bot.sessions.card import Wait
 from bot.teams import checkouts
 from connectors.model import Person
-from storage import sessions, slots, turns
+from storage import jobs, sessions, slots, turns
+from storage.isolation import is_scheduled
 from storage.slots import Claimant
-from storage.tables import Turn, TurnState
+from storage.tables import Session, Turn, TurnState
 
 MAX_WAITING = 100
+INSPECTION_DEADLINE = 150.0
 CONTINUE = (
     "Your turn for the request above was interrupted. "
     "See what is already done, do not repeat it, and carry on."
@@ -111,6 +115,7 @@ def _fill_slots(work: Work, working: list[Claimant]) -> tuple[list[Claimant], li
     """Returns those that are then working, and those that are left ready."""
     ready, served_at = slots.ready(work.db), work.hub.served_at
     held, starting = Counter((each.bot, each.chat) for each in working), set[str]()
+    started: list[Claimant] = []
 
     def precedence(each: Claimant) -> tuple[int, float, int]:
         """A free slot goes to the chat that has the fewest, then to the one served longest ago."""
@@ -125,14 +130,69 @@ def _fill_slots(work: Work, working: list[Claimant]) -> tuple[list[Claimant], li
         if not (boot := host.boot):
             work.then(host.need)
             starting.add(host.name)
+        elif (spec := isolation.undecided(chosen)) and _is_on_host(work, chosen, spec):
+            ready.remove(chosen)
+            if decided := _decide_folder(work, chosen, spec):
+                insort(ready, decided)
+            else:  # Its slot is held for the moment that the host takes to answer.
+                working.append(chosen)
         elif _claim(work, turns.numbered(work.db, chosen.seq), boot):
             ready.remove(chosen)
             working.append(chosen)
+            started.append(chosen)
             held[chosen.bot, chosen.chat] += 1
             served_at[chosen.bot, chosen.chat] = work.now
         else:  # It is held, or it ended without running and the next in its line may be ready.
             working, ready = slots.working(work.db), slots.ready(work.db)
+    for each in (each for each in ready if checkouts.holder(work, each, started)):
+        turn = turns.numbered(work.db, each.seq)  # It may wait for someone else now.
+        card.draw(work, turn, _wait_of(work, turn, working, ready))
     return working, ready
+
+
+def _is_on_host(work: Work, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
+    agent = work.db.get_one(Session, claimant.session).agent
+    return work.hub.hosts.profile(claimant.host).has(agent, spec.name)
+
+
+def _decide_folder(work: Work, claimant: Claimant, spec: link.WorkspaceSpec) -> Claimant | None:
+    """The turn as it then stands in line, or None if its host has to be asked first."""
+    if spec.sandbox or isolation.is_shared(work, claimant.bot):
+        inspection = Inspection(claimant.host, link.InspectWorkspace(claimant.session, spec))
+        if not is_scheduled(work.db, inspection.kind, encode(inspection)):
+            schedule(work, inspection)
+        return None
+    isolation.decide(session := work.db.get_one(Session, claimant.session), spec, has_own=False)
+    return claimant._replace(folder=session.folder, checkout=session.checkout)
+
+
+@job("inspection")
+class Inspection(Job, frozen=True):
+    host: str
+    request: link.InspectWorkspace
+
+    async def run(self, hub: Hub, key: str) -> Ending:
+        try:
+            answer = await hub.hosts[self.host].request(
+                key, self.request, bool, INSPECTION_DEADLINE
+            )
+        except link.Failed as error:
+            answer = error.failure
+        return lambda work: self._apply(work, key, answer)
+
+    def _apply(self, work: Work, key: str, answer: bool | link.Failure) -> None:
+        jobs.remove(work.db, key)  # So that the queue can ask again.
+        session, spec = work.db.get(Session, self.request.session), self.request.workspace
+        stored = session.checkout if session and session.host == self.host else None
+        is_same = stored and decode(stored, link.WorkspaceSpec) == spec
+        line = turns.unfinished(work.db, self.request.session)
+        if session and is_same and isinstance(answer, bool):
+            isolation.decide(session, spec, has_own=answer)
+        elif is_same and line and isinstance(answer, link.Failure) and answer.kind != "host_away":
+            fail(work, line[0], answer)
+        if line:
+            wait_or_start(work, line[0])
+        advance(work)
 
 
 def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None:
@@ -144,11 +204,9 @@ def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None
         return Wait("host_draining")
     if hosts[claimant.host].is_away:
         return Wait("host_silent")
-    sharing = slots.sharing(claimant.folder, claimant.session, working)
-    if any(each.is_exclusive or claimant.is_exclusive for each in sharing):
-        return Wait("checkout_busy")
-    if checkouts.is_taken(work, claimant, working):
-        return Wait("checkout_taken")
+    if holder := checkouts.holder(work, claimant, working):
+        is_exclusive = holder.is_exclusive or claimant.is_exclusive
+        return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
     allowed = troubles.only_sessions if claimant.host == link.LOCAL else None
     if allowed is not None and claimant.session not in allowed:
         return Wait("low_memory")

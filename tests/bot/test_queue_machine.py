@@ -37,7 +37,7 @@ CONFIG = {
     "web": False,
     "max_running": SLOTS,
     "agents": {"steered": {"driver": "claude", "command": ["true"]}},
-    "workspaces": {"work": {"path": "."}},
+    "workspaces": {"work": {"path": ".", "exclusive": False}},
     "bots": {"team": {"platform": "slack", "bot_token": "xoxb-made-up", "app_token": "xapp-up"}},
 }
 

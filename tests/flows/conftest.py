@@ -58,7 +58,7 @@ class Repository:
 
 
 @pytest.fixture
-def repository(chat):
+def repository(chat, default_folders):
     (chat.gateway.home / ".gitconfig").write_text("[user]\nname = Test\nemail = t@example.com\n")
     made = Repository(chat)
     made.git("init", "-q", "-b", "main")

@@ -14,19 +14,6 @@ COMMIT = "echo new > new.txt; git add .; git commit -qm 'Add a file'"
 
 
 @pytest.fixture
-def origin(git, workspace, tmp_path):
-    """The repository that the workspace is a clone of."""
-    origin = tmp_path / "origin"
-    git(origin, "init", "-q")
-    (origin / "readme").write_text("old\n")
-    (origin / ".gitignore").write_text("local.env\nbuilt\n")
-    git(origin, "add", ".")
-    git(origin, "commit", "-qm", "First")
-    git(workspace, "clone", "-q", origin, ".")
-    return origin
-
-
-@pytest.fixture
 def worktrees(chat, origin):
     section = chat.settings["workspaces"]["work"]
     section["worktrees"] = True

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from bot.host import changes
 from bot.host.git import Git
 from bot.host.repository import checks, commits, landing, surveys
@@ -24,8 +26,7 @@ class Actions:
     async def perform(self, call: link.OnRepository) -> repo.Answer:
         match action := call.action:
             case repo.Survey():
-                async with self._source(call) as source, self._workspaces.lock(source):
-                    return await surveys.survey(source, call.workspace.base, action)
+                return await self._survey(call, action)
             case repo.Check():
                 return await self._check(call, action)
             case repo.Land():
@@ -38,6 +39,14 @@ class Actions:
             case _:
                 async with self._runners.without(call.session), self._source(call) as source:
                     return await self._in_checkout(call, action, source)
+
+    async def _survey(self, call: link.OnRepository, survey: repo.Survey) -> repo.Ground:
+        workspaces, base = self._workspaces, call.workspace.base
+        async with self._source(call) as source:
+            is_stale = survey.fetches and not await workspaces.fetch(source, survey.into or base)
+            async with workspaces.lock(source):
+                ground = await surveys.survey(source, base, survey)
+        return replace(ground, is_fetch_failed=is_stale)
 
     async def _in_checkout(
         self, call: link.OnRepository, action: repo.Collect | repo.Show | repo.Combine, source: Git

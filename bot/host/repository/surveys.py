@@ -1,7 +1,7 @@
 """Turns the names of branches into commits."""
 
+from bot.host import bases
 from bot.host.git import Git
-from bot.host.workspaces import find_base
 from bot.link.messages import Failed
 from bot.link.repository import Ground, Survey
 
@@ -9,7 +9,7 @@ from bot.link.repository import Ground, Survey
 async def survey(git: Git, base: str | None, action: Survey) -> Ground:
     if action.into and not await git.ask("check-ref-format", "--normalize", _local(action.into)):
         raise Failed("no_such_branch", action.into)
-    found = await find_base(git, action.into or base, fetch=action.fetches)
+    found = await bases.find(git, action.into or base)
     remote = await _commit(git, f"refs/remotes/{found}")
     target = found.partition("/")[2] if remote else found
     tip = await _commit(git, _local(target))

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot import signals
 from bot.commands.registry import role_for
+from bot.delivery import outgoing
 from bot.hub import Decided, Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
@@ -260,9 +261,11 @@ class Request(Job, frozen=True):
                 return
             if isinstance(answer, link.Failure):
                 _hold(run, step, steps.trouble_of(run, answer))
-            else:
-                run.progress.steps.remove(step)
-                run.plan.on_answer(run, step, answer)
+                return
+            if isinstance(answer, repo.Ground) and answer.is_fetch_failed:
+                outgoing.say(work, run.place, run.words.note("checkout.fetch_failed"))
+            run.progress.steps.remove(step)
+            run.plan.on_answer(run, step, answer)
 
 
 @job("flow_abandon")

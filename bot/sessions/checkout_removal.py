@@ -1,0 +1,66 @@
+"""Has the host remove a closed session's checkout, and tells where its work is kept."""
+
+import logging
+
+from bot.delivery import outgoing
+from bot.hub import UNPOSTED, Hub, Place, Work
+from bot.jobs import Ending, Job, job
+from bot.link import messages as link
+from bot.sessions.failures import failure_card
+from bot.words import Markdown, Words, code
+from storage import chats
+
+log = logging.getLogger(__name__)
+
+DEADLINE = 150.0
+
+
+@job("tidy")
+class Tidy(Job, frozen=True):
+    host: str
+    removal: link.RemoveWorktree
+    tell: Place | None
+    title: str | None = None
+    """Of a session that no person closed. It is named, since the notice answers nothing."""
+
+    async def run(self, hub: Hub, key: str) -> Ending:
+        answer = link.Kept | link.KeptFiles | None
+        try:
+            outcome = await hub.hosts[self.host].request(key, self.removal, answer, DEADLINE)
+        except link.Failed as error:
+            outcome = error.failure
+        return lambda work: self._report(work, outcome)
+
+    def _report(
+        self, work: Work, outcome: link.Kept | link.KeptFiles | link.Failure | None
+    ) -> None:
+        if not outcome:
+            return
+        log.info("The checkout of the closed session %s: %s", self.removal.session, outcome)
+        if not (place := self.tell):
+            return
+        if isinstance(outcome, link.Failure):
+            if self.title is None:
+                outgoing.say(work, place, failure_card(work, place, outcome))
+            return
+        if (room := chats.room(work.db, place.bot, place.chat)) and room.is_archived:
+            place = Place(place.bot, room.person, to_person=True)
+        words, once = work.words(place), None
+        said = [_whereabouts(outcome, work.config.retention.kept_files, words)]
+        if self.host != link.LOCAL:
+            said.append(words.markdown("checkout.on_host", host=self.host))
+        if self.title is not None:
+            said.insert(0, words.markdown("checkout.closed", title=self.title))
+            if (place.thread or "").startswith(UNPOSTED):  # A quiet run, which may come hourly.
+                once = f"kept {place.bot} {place.chat} {self.title} {work.today}"
+        outgoing.say(work, place, " ".join(said), once=once)
+
+
+def _whereabouts(kept: link.Kept | link.KeptFiles, seconds: float, words: Words) -> Markdown:
+    if isinstance(kept, link.Kept):
+        return words.markdown("repo.kept", path=code(kept.path), branch=code(kept.branch))
+    names = Markdown(", ".join(map(code, kept.names)))
+    if more := kept.count - len(kept.names):
+        names = words.markdown("checkout.and_more", names=names, count=more)
+    time = words.duration(seconds)
+    return words.markdown("checkout.kept_files", names=names, time=time, path=code(kept.path))

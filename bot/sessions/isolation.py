@@ -1,0 +1,43 @@
+"""Whether a session works in a checkout of its own, or in the workspace's folder.
+
+Where bot.yaml leaves that open it is decided once, before the session's first turn. Only the host
+can see whether the folder is a repository, so the queue asks it where that matters.
+"""
+
+from msgspec.structs import replace
+
+from bot.hub import Work
+from bot.link.codec import decode, encode
+from bot.link.messages import WorkspaceSpec
+from bot.router.roster import lookup_for
+from storage import isolation
+from storage.slots import Claimant
+from storage.tables import Session
+
+
+def store(session: Session, spec: WorkspaceSpec) -> None:
+    session.checkout, session.is_exclusive = encode(spec), spec.exclusive
+    session.folder = f"{session.host}:{spec.path}" if spec.has_own_checkout is False else None
+
+
+def undecided(claimant: Claimant) -> WorkspaceSpec | None:
+    """The workspace of a turn that cannot start before this is decided."""
+    if claimant.folder or not claimant.checkout:
+        return None
+    spec = decode(claimant.checkout, WorkspaceSpec)
+    return spec if spec.has_own_checkout is None else None
+
+
+def decide(session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
+    decided = replace(spec, has_clone=has_own) if spec.sandbox else replace(spec, worktrees=has_own)
+    store(session, decided)
+
+
+def is_shared(work: Work, bot: str) -> bool:
+    """Whether more than one person can use this bot."""
+    if not (config := work.config.all_bots.get(bot)):
+        return False
+    if any(found and found[0] != "email" for found in map(lookup_for, config.members)):
+        return True
+    people = {*config.owners, *config.members, *isolation.grantees(work.db, bot, work.now)}
+    return len(people) > 1 or isolation.has_open_chat(work.db, bot)
