@@ -19,6 +19,8 @@ agents:
   shell: {}    # Runs what an owner types with sh, once they allow it.
 
 # Where agents work. With none, they get a new empty folder, ./workspace.
+# Once a second person can use a bot, each of its sessions gets its own worktree of a git
+# repository. In any other folder, turns that may write take turns. See docs/workspaces.md.
 # workspaces:
 #   app:
 #     path: ~/src/app

@@ -82,6 +82,10 @@ def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
         copy.checkout = encode(replace(spec, fork_of=original.id))
+    agent = orders.agent_of(work.config, original)
+    if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
+        copy.resume, copy.is_fork = None, False
+        outgoing.say(work, home, work.words(home).markdown("checkout.recap", agent=copy.agent))
     work.db.add(copy)
     return copy
 

@@ -10,7 +10,7 @@ from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link.codec import decode, encode
 from bot.router import budgets
-from bot.sessions import card, isolation, logbook, orders, steerers
+from bot.sessions import card, isolation, logbook, orders, recap, steerers
 from bot.sessions.card import Wait
 from bot.teams import checkouts
 from connectors.model import Person
@@ -30,8 +30,18 @@ CONTINUE = (
 def enqueue(work: Work, turn: Turn) -> None:
     if len(turns.unfinished(work.db, turn.session_id)) > MAX_WAITING:
         raise Refusal("queue_full", limit=MAX_WAITING)
+    turn.context += _recap_of_original(work, work.db.get_one(Session, turn.session_id))
     turns.add(work.db, turn)
     wait_or_start(work, turn)
+
+
+def _recap_of_original(work: Work, session: Session) -> str:
+    """For a fork that has no copy of the conversation."""
+    if session.resume or not session.checkout:
+        return ""
+    fork_of = decode(session.checkout, link.WorkspaceSpec).fork_of
+    original = work.db.get(Session, fork_of) if fork_of else None
+    return recap.of(work, original) if original else ""
 
 
 def follow_up(work: Work, earlier: Turn, origin: str, note: str | None = None) -> None:

@@ -28,6 +28,7 @@ async def test_a_restore_stops_flows_keeps_their_work_and_frees_the_line(
     chat.settings["shutdown_grace"] = 0
     repository.section["check"] = "gate check; true"
     repository.branch("other", other="other")
+    repository.section["worktrees"] = False  # So that the goal makes no branch.
     maker.does("echo 1 > new", "gate round")
     critic.does(critic.approves)
     await chat.start(as_process=True)

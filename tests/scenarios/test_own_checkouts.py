@@ -46,7 +46,7 @@ async def test_a_bot_is_shared_once_a_second_person_can_use_it(chat, workspace, 
     group, chat.bot["members"] = chat.group(), [chat.owner.id]
     assert await folder_of(chat.owner) == workspace
     if sharing == "grant":
-        await chat.owner.say(f"/grant {chat.stage.mention(chat.member.id)}")
+        await chat.owner.say(f"/grant @{chat.member.id}")
     elif sharing == "open chat":
         await chat.owner.at(group).say("/open", mention=True)
     elif sharing == "owners":
@@ -121,7 +121,7 @@ async def test_the_first_card_says_what_the_branch_lacks(chat, git, origin, defa
 async def test_writers_take_turns_and_the_card_says_for_whom(chat, latch, workspace):
     third = chat.stranger
     chat.bot["members"].append(third.id)
-    edit = "old=$(cat log); echo begun; {}; echo $old{} > log"
+    edit = "old=$(cat log); echo begun; {}; echo $old'{}' > log"
     (workspace / "log").touch()
     await (await chat.member.say(edit.format(latch.wait, 1))).until("begun")
     second = await chat.owner.say(edit.format(latch.wait.replace("go", "on"), 2))
@@ -170,9 +170,18 @@ async def test_a_session_from_the_last_release_keeps_its_folder(chat, origin, la
     await chat.member.ask("true")
     await chat.gateway.stop()
     released = {
-        **{"type": "WorkspaceSpec", "path": str(workspace), "create": False, "root": None},
-        **{"worktrees": False, "base": None, "copy": [], "setup": None, "exclusive": False},
-        **{"sandbox": None, "name": "work", "start": None},
+        "type": "WorkspaceSpec",
+        "path": str(workspace),
+        "create": False,
+        "root": None,
+        "worktrees": False,
+        "base": None,
+        "copy": [],
+        "setup": None,
+        "exclusive": False,
+        "sandbox": None,
+        "name": "work",
+        "start": None,
     }
     with closing(sqlite3.connect(state.database(chat.gateway.state_dir))) as db, db:
         db.execute("UPDATE sessions SET checkout = ?", [json.dumps(released).encode()])
