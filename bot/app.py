@@ -29,6 +29,8 @@ from bot.jobs import run_jobs
 from bot.leading import first_of, terms
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
+from bot.names import agents
+from bot.names.bots import Identities
 from bot.retention.sweeping import run_retention
 from bot.router import pairing, roster
 from bot.router.inbound import run_router
@@ -86,8 +88,9 @@ async def _lead(
             return config
         is_first = False
         if changed := serving.result():
-            before, config = config, changed
-            announce(f"{config.path} is reloaded.")
+            if changed is not config:
+                before, config = config, changed
+                announce(f"{config.path} is reloaded.")
         elif not ending.is_ordered and config is before:
             break
         elif not ending.is_ordered:
@@ -103,7 +106,7 @@ async def _lead(
 async def _serve(
     hub: Hub, ending: Ending, announce: Callable[[str], None], *, is_first: bool
 ) -> Config | None:
-    """Returns the new configuration, if that is what ended it."""
+    """Returns the configuration to start again with, if a change is what ended it."""
     if hub.config.web:
         from bot.console.routes import mount
 
@@ -111,10 +114,15 @@ async def _serve(
     async with contextlib.AsyncExitStack() as stack:
         for bot in hub.bots.values():
             stack.push_async_callback(bot.connector.aclose)
+        await (identities := Identities(hub)).establish()
+        await hub.transact(agents.follow)
         remotes = await _remotes(hub) if hub.config.link else None
         await hub.transact(partial(_pick_up, is_first=is_first))
         async with asyncio.TaskGroup() as tasks:
-            connected, changed = tasks.create_task(_connect(hub)), tasks.create_task(_changed(hub))
+            connected = tasks.create_task(_connect(hub, identities))
+            changed = tasks.create_task(_changed(hub))
+            identified = tasks.create_task(identities.has_news.wait())
+            couriers = (x for name, x in hub.couriers.items() if name not in identities.in_doubt)
             loops = (
                 *(run_retention(hub), run_jobs(hub), run_archiving(hub)),
                 serve_control(hub.config.state_dir, hub),
@@ -122,11 +130,11 @@ async def _serve(
                 hub.plugins.run(hub),
                 hub.hosts.local.run(Reports(hub, hub.hosts.local.name)),
                 *([remotes.run()] if remotes else []),
-                *(courier.run(receipts.recorder(hub)) for courier in hub.couriers.values()),
+                *(courier.run(receipts.recorder(hub)) for courier in couriers),
             )
             routing = tasks.create_task(_route(hub))
-            running = [connected, changed, routing, *map(tasks.create_task, loops)]
-            any_end: list[asyncio.Future[Any]] = [ending.scope, connected, changed]
+            running = [connected, changed, identified, routing, *map(tasks.create_task, loops)]
+            any_end: list[asyncio.Future[Any]] = [ending.scope, connected, changed, identified]
             await asyncio.wait(any_end, return_when=asyncio.FIRST_COMPLETED)
             if not ending.is_ordered:
                 await finish_calls(hub, ending)
@@ -141,10 +149,10 @@ async def _serve(
                         routing.cancel()  # What stays in the inbox is carried over.
                         await hub.transact(withdraw_waiting)
                 await wrap_up(hub, scope)
-            new = changed.result() if changed.done() and not ending.is_ordered else None
+            new = changed.result() if changed.done() else hub.config if identified.done() else None
             for task in running:
                 task.cancel()
-    return new
+    return None if ending.is_ordered else new
 
 
 async def _remotes(hub: Hub) -> "Remotes":
@@ -213,10 +221,11 @@ def _pick_up(work: Work, *, is_first: bool) -> None:
     wake_host(work)
 
 
-async def _connect(hub: Hub) -> None:
+async def _connect(hub: Hub, identities: Identities) -> None:
     async with asyncio.TaskGroup() as tasks:
         for bot in hub.bots.values():
-            tasks.create_task(bot.run(Follower(hub, bot).follow if bot.has_backlog else None))
+            follow = Follower(hub, bot).follow if bot.has_backlog else None
+            tasks.create_task(bot.run(identities.confirm, follow))
     await hub.transact(last_words)
 
 

@@ -31,6 +31,7 @@ FLOOD, FLOOD_LASTS = 8, 0.15
 """So many events in one commit mean that more are on their way, for so many seconds."""
 
 Follow = Callable[[Gap], Awaitable[None]]
+Confirm = Callable[["Connection"], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,30 +128,33 @@ class Connection:
         if self.has_backlog:
             self._must_reconnect.set()
 
-    async def run(self, follow: Follow | None) -> None:
-        """Returns only when the platform refuses this bot for good."""
+    async def run(self, confirm: Confirm, follow: Follow | None) -> None:
+        """Returns only when the platform refuses this bot for good.
+
+        `confirm` comes before each connection, and `follow` runs beside it.
+        """
         while not self.is_refused:
             self._must_reconnect.clear()
             async with asyncio.TaskGroup() as tasks:
                 either: list[asyncio.Task[Any]] = [
-                    tasks.create_task(self._stay_connected(follow)),
+                    tasks.create_task(self._stay_connected(confirm, follow)),
                     tasks.create_task(self._must_reconnect.wait()),
                 ]
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
                 for task in either:
                     task.cancel()
 
-    async def _stay_connected(self, follow: Follow | None) -> None:
+    async def _stay_connected(self, confirm: Confirm, follow: Follow | None) -> None:
         try:
             while True:
                 retrying = retries.for_ever(TryAgain, f"Connecting the bot {self.name}")
-                await retrying(self._listen_followed, follow)
+                await retrying(self._listen_followed, confirm, follow)
                 await asyncio.sleep(RECONNECT_PAUSE)
         except Refused as error:
             self.is_refused, self.problem = True, str(error)
             log.error("The bot %s is not running: %s", self.name, error)
 
-    async def _listen_followed(self, follow: Follow | None) -> None:
+    async def _listen_followed(self, confirm: Confirm, follow: Follow | None) -> None:
         async def once_connected() -> None:
             await self._has_connected.wait()
             if follow:
@@ -160,15 +164,16 @@ class Connection:
         self._has_connected.clear()
         following = asyncio.create_task(once_connected())
         try:
-            await self._listen()
+            await self._listen(confirm)
         finally:
             following.cancel()
             await asyncio.wait([following])
 
-    async def _listen(self) -> None:
+    async def _listen(self, confirm: Confirm) -> None:
         """A connection that was made and then lost returns, so that the backoff starts anew,
         unless it asks for a pause."""
         try:
+            await confirm(self)
             await self.connector.listen(self)
         except Refused:
             raise

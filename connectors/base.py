@@ -138,6 +138,14 @@ class Groups(Protocol):
 
 
 @runtime_checkable
+class Identity(Protocol):
+    """A connector that can say which bot its credentials stand for."""
+
+    async def platform_identity(self) -> str:
+        """The bot's id on the platform, the same under new credentials. Fails as `listen` does."""
+
+
+@runtime_checkable
 class Directory(Protocol):
     """A connector that can say who is behind an e-mail address, in a chat or in a user group."""
 

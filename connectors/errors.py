@@ -10,6 +10,9 @@ ConnectorError
 └── Gone                 the chat or message no longer exists, or we are not in it
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ConnectorError(Exception):
     """Its text says what happened and what to do, and holds no credential."""
@@ -44,3 +47,12 @@ class Sensitive(Refused):
 
 class Gone(ConnectorError):
     pass
+
+
+@contextmanager
+def refusing_bad_credentials() -> Iterator[None]:
+    """A post waits until the credentials are mended, but a connection is given up."""
+    try:
+        yield
+    except BadCredentials as error:
+        raise Refused(str(error)) from None

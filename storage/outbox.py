@@ -48,6 +48,15 @@ def by_message(db: Db, bot: str, message: str) -> Revision | None:
     return next(map(Revision._make, _BY_MESSAGE.rows(db, bot=bot, message=message)), None)
 
 
+def starting_with(db: Db, bot: str, key: str) -> list[Revision]:
+    its = _ALL.where(col(Outbound.bot) == bot, col(Outbound.key).startswith(key, autoescape=True))
+    return list(map(Revision._make, db.execute(its)))
+
+
+def change_key(db: Db, row: Revision, key: str) -> None:
+    _REVISE.run(db, which=row.seq, key=key)
+
+
 def unsettled(db: Db) -> list[Revision]:
     return list(map(Revision._make, _UNSETTLED.rows(db)))
 

@@ -7,7 +7,7 @@ from typing import Literal
 from connectors.backlog import Missed
 from connectors.base import Context, Group, Listener, Sent
 from connectors.card import Card
-from connectors.errors import BadCredentials, Refused
+from connectors.errors import Refused, refusing_bad_credentials
 from connectors.lark import directory, groups, history, quotes, render, sdk
 from connectors.lark.api import Api
 from connectors.lark.attempts import Attempts
@@ -32,11 +32,14 @@ class LarkConnector:
         self._cards = Cards(self._messages, Entities(self._api), Attempts(context.store))
         self.limits = replace(render.LIMITS, edit_interval=settings.edit_interval)
 
+    async def platform_identity(self) -> str:
+        with refusing_bad_credentials():
+            await self._bot()  # A mistyped app_id is not another app.
+        return self._api.settings.app_id
+
     async def listen(self, listener: Listener) -> None:
-        try:
+        with refusing_bad_credentials():
             await self._listen(listener)
-        except BadCredentials as error:
-            raise Refused(str(error)) from None
 
     async def _listen(self, listener: Listener) -> None:
         await sdk.load("ws.client")

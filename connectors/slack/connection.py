@@ -12,7 +12,7 @@ import logging
 import aiohttp
 
 from connectors.base import Listener
-from connectors.errors import BadCredentials, Refused, TryAgain
+from connectors.errors import TryAgain, refusing_bad_credentials
 from connectors.slack.api import Api
 from connectors.slack.app import App
 from connectors.slack.content import Json
@@ -28,12 +28,10 @@ MAX_IN_FLIGHT = 256
 
 
 async def listen(api: Api, listener: Listener) -> None:
-    try:
+    with refusing_bad_credentials():
         us = await api.identity()
         app_token = api.settings.app_token.get_secret_value()
         ticket = await api.call(api.client.apps_connections_open(app_token=app_token))
-    except BadCredentials as error:
-        raise Refused(str(error)) from None
 
     app = App(api.client, us, listener)
     with network_failures():

@@ -7,7 +7,7 @@ from typing import Literal
 from connectors.backlog import Missed
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
-from connectors.errors import Gone, Refused
+from connectors.errors import Gone, Refused, refusing_bad_credentials
 from connectors.model import Address, Attachment, Message
 from connectors.slack import connection, directory, files, groups, history, render
 from connectors.slack.api import Api
@@ -32,6 +32,11 @@ class SlackConnector:
     @property
     def limits(self) -> Limits:
         return render.LIMITS
+
+    async def platform_identity(self) -> str:
+        with refusing_bad_credentials():
+            us = await self._api.identity()
+        return f"{us.team}/{us.user}"
 
     async def listen(self, listener: Listener) -> None:
         await connection.listen(self._api, listener)

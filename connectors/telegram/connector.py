@@ -7,7 +7,7 @@ from functools import partial
 
 from connectors.base import Context, Limits, Listener, Sent
 from connectors.card import Card
-from connectors.errors import BadCredentials, Refused, TryAgain
+from connectors.errors import Refused, TryAgain, refusing_bad_credentials
 from connectors.model import Address, Attachment, Person
 from connectors.telegram import ids, polling, render
 from connectors.telegram.api import Api, Json
@@ -37,8 +37,12 @@ class TelegramConnector:
     def limits(self) -> Limits:
         return render.LIMITS
 
+    async def platform_identity(self) -> str:
+        with refusing_bad_credentials():
+            return str((await self._api.call("getMe"))["id"])
+
     async def listen(self, listener: Listener) -> None:
-        try:
+        with refusing_bad_credentials():
             me = await self._api.call("getMe")
             inbound = Inbound(
                 us=Identity(id=me["id"], username=me["username"]),
@@ -48,8 +52,6 @@ class TelegramConnector:
                 supergroups=self._supergroups,
             )
             await polling.listen(self._api, inbound, listener)
-        except BadCredentials as error:
-            raise Refused(str(error)) from None
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
         shown = await self._render(card)

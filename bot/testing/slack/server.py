@@ -11,6 +11,7 @@ from bot.testing.slack.rates import Rates
 from bot.testing.slack.workspace import Json, SlackError, Workspace
 
 _CALLS: dict[str, tuple[Call, str]] = {
+    "auth.test": ("identify", "account_inactive"),
     "chat.postMessage": ("post", "restricted_action"),
     "chat.update": ("edit", "edit_window_closed"),
     "files.completeUploadExternal": ("upload", "posting_to_channel_denied"),

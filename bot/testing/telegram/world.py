@@ -67,7 +67,8 @@ class Post:
 
 class World:
     def __init__(self) -> None:
-        self.bot: Json = {"id": 7_000_000_001, "is_bot": True, "first_name": "Crewline"}
+        number = 7_000_000_000 + secrets.randbelow(10**9)
+        self.bot: Json = {"id": number, "is_bot": True, "first_name": "Crewline"}
         self.bot["username"] = "crewline_bot"
         self.token = f"{self.bot['id']}:made-up-{secrets.token_hex(12)}"
         self.users: dict[int, Json] = {}

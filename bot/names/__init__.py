@@ -1,0 +1,1 @@
+"""Follows the bots and agents that bot.yaml renames."""

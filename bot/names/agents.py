@@ -1,0 +1,67 @@
+"""Recognises a renamed agent by its settings."""
+
+import logging
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from bot.config.agents import Agent
+from bot.hub import Work
+from bot.names import renaming
+from storage import names
+from storage.tables.names import Named
+
+log = logging.getLogger(__name__)
+
+
+class Likeness(NamedTuple):
+    program: str
+    settings: str
+
+
+def follow(work: Work) -> None:
+    rows = names.of_kind(work.db, "agent")
+    before = {each.name: Likeness(each.family, each.fingerprint) for each in rows}
+    now = {name: _likeness(agent) for name, agent in work.config.agents.items()}
+    renaming.rename_agents(work.db, moves := renames(before, now))
+    for old, new in moves.items():
+        work.then(log.info, "The agent %s is now called %s", old, new)
+    known = {each.name: each for each in rows}
+    for name, (family, fingerprint) in now.items():
+        row = known.pop(name, None) or Named(
+            kind="agent", name=name, first_name=name, family="", fingerprint="", created_at=work.now
+        )
+        row.family, row.fingerprint = family, fingerprint
+        work.db.add(row)
+    for gone in known.values():
+        work.db.delete(gone)
+
+
+def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict[str, str]:
+    """By the same settings, or else as the only one to go and the only one to come of a program."""
+    moves: dict[str, str] = {}
+    for old, likeness in before.items():
+        same = (name for name, each in now.items() if each == likeness != before.get(name))
+        free = [name for name in same if name not in moves.values()]
+        if free and now.get(old) != likeness:
+            moves[old] = free[0]
+
+    def is_an_edit(old: str, new: str) -> bool:
+        """One of the two names stays with an agent that is only changed."""
+        stays = old in now and now[old].program == before[old].program
+        return (stays and old not in moves.values()) or (new in before and new not in moves)
+
+    while edited := [old for old, new in moves.items() if is_an_edit(old, new)]:
+        del moves[edited[0]]
+    gone = [name for name in before if name not in now and name not in moves]
+    come = [name for name in now if name not in before and name not in moves.values()]
+    for program in {before[name].program for name in gone}:
+        olds = [name for name in gone if before[name].program == program]
+        news = [name for name in come if now[name].program == program]
+        if len(olds) == len(news) == 1:
+            moves[olds[0]] = news[0]
+    return moves
+
+
+def _likeness(agent: Agent) -> Likeness:
+    settings = agent.model_dump(exclude={"traits", "fallback"})  # That names another agent.
+    return Likeness(renaming.digest(agent.driver, agent.command), renaming.digest(settings))

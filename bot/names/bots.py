@@ -1,0 +1,125 @@
+"""Knows a bot by its identity on its platform, whatever bot.yaml calls it.
+
+Credentials that were seen before tell the identity at once. Others are asked about. If the answer
+could change what is stored under the bot's name, the bot neither listens nor posts until it has it.
+"""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.connection import Connection
+from bot.hub import Hub, Work
+from bot.names import renaming
+from connectors.base import Identity
+from storage import names
+from storage.tables import new_id
+from storage.tables.names import Named
+
+log = logging.getLogger(__name__)
+
+DEADLINE = 10.0
+"""Seconds for which the start of everything waits for a platform's answer."""
+
+
+@dataclass(slots=True)
+class Identities:
+    hub: Hub
+    unknown: set[str] = field(default_factory=set)
+    in_doubt: set[str] = field(default_factory=set)
+    """The unknown bots that may be ones that we know, or have taken the name of one."""
+    has_news: asyncio.Event = field(default_factory=asyncio.Event)
+    """A bot in doubt has been identified, so the gateway must be put together again."""
+
+    async def establish(self) -> None:
+        """Before anything else reads what is stored."""
+        self.unknown, self.in_doubt = await self.hub.transact(_survey)
+        bots = (self.hub.bots[name] for name in self.unknown)
+        asked = [
+            x for x in bots if x.name in self.in_doubt or not isinstance(x.connector, Identity)
+        ]
+        for bot, identity in zip(asked, await asyncio.gather(*map(_try, asked)), strict=True):
+            if identity is not None:
+                await self.hub.transact(partial(_learn, bot, identity))
+                self.unknown.discard(bot.name)
+        self.in_doubt &= self.unknown
+        await self.hub.transact(_follow)
+
+    async def confirm(self, bot: Connection) -> None:
+        """Before each connection. Raises what connecting would."""
+        if bot.name not in self.unknown:
+            return
+        await self.hub.transact(partial(_learn, bot, await _identify(bot)))
+        self.unknown.discard(bot.name)
+        if bot.name in self.in_doubt:
+            self.has_news.set()
+            await asyncio.Future()  # Its successor connects.
+
+
+async def _identify(bot: Connection) -> str:
+    return await bot.connector.platform_identity() if isinstance(bot.connector, Identity) else ""
+
+
+async def _try(bot: Connection) -> str | None:
+    try:
+        return await asyncio.wait_for(_identify(bot), DEADLINE)
+    except Exception as error:
+        log.info("The bot %s is not identified yet: %r", bot.name, error)
+        return None
+
+
+def _fingerprint(bot: Connection) -> str:
+    config = bot.config
+    return renaming.digest(config.platform, config.credentials() or config.settings.model_dump())
+
+
+def _recognised(work: Work) -> tuple[Mapping[str, Named], list[Named]]:
+    """The row of each bot whose credentials we know, and the rows that are left."""
+    left, found = names.of_kind(work.db, "bot"), dict[str, Named]()
+    for must_keep_name in (True, False):  # Two bots may have the same credentials.
+        for name, bot in work.hub.bots.items():
+            same = [row for row in left if row.fingerprint == _fingerprint(bot)]
+            same = [row for row in same if row.name == name or not must_keep_name]
+            if same and name not in found:
+                found[name] = same[0]
+                left = [row for row in left if row is not same[0]]
+    return found, left
+
+
+def _survey(work: Work) -> tuple[set[str], set[str]]:
+    found, left = _recognised(work)
+    unknown = {name: bot for name, bot in work.hub.bots.items() if name not in found}
+    return set(unknown), {
+        name
+        for name, bot in unknown.items()
+        if any(row.name == name or row.family == bot.config.platform for row in left)
+    }
+
+
+def _learn(bot: Connection, identity: str, work: Work) -> None:
+    """Where either side has no identity to compare, the name decides."""
+    kin = [row for row in _recognised(work)[1] if row.family == bot.config.platform]
+    same = [row for row in kin if identity and row.identity == identity]
+    named = [row for row in kin if row.name == bot.name and not (identity and row.identity)]
+    if not (row := next(iter((*sorted(same, key=lambda x: x.name != bot.name), *named)), None)):
+        is_taken = any(each.name == bot.name for each in names.of_kind(work.db, "bot"))
+        name = f"{bot.name}~{new_id()[:6]}" if is_taken else bot.name
+        row = Named(
+            kind="bot",
+            name=name,
+            first_name=name,
+            family=bot.config.platform,
+            fingerprint="",
+            created_at=work.now,
+        )
+    row.identity, row.fingerprint = identity, _fingerprint(bot)
+    work.db.add(row)
+
+
+def _follow(work: Work) -> None:
+    moves = {row.name: name for name, row in _recognised(work)[0].items() if row.name != name}
+    renaming.rename_bots(work.db, moves)
+    for old, new in moves.items():
+        work.then(log.info, "What was stored for the bot %s now belongs to %s", old, new)

@@ -1,0 +1,66 @@
+"""Gives all that is stored under one name another."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+
+from sqlmodel import Session as Db
+
+from bot.alerts import cards
+from bot.delivery.outgoing import key_for
+from bot.link.codec import decode
+from connectors.model import Address
+from storage import alerts, names, outbox
+from storage.tables import new_id
+from storage.tables.names import Named
+
+
+def digest(*settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def rename_bots(db: Db, moves: Mapping[str, str]) -> None:
+    """What another bot left under a new name is set aside, and is there if that bot returns."""
+    aside = {name: f"{name}~{new_id()[:6]}" for name in moves.values() if name not in moves}
+    _rename(db, "bot", aside, _move_bot)
+    _rename(db, "bot", moves, _move_bot)
+
+
+def rename_agents(db: Db, moves: Mapping[str, str]) -> None:
+    _rename(db, "agent", moves, names.move_agent)
+
+
+def catch_up(backup: Db, later: Sequence[Named]) -> None:
+    """Give a backup the names of the database that it replaces, so that their rows compare."""
+    for kind, rename in (("bot", rename_bots), ("agent", rename_agents)):
+        ours, theirs = names.of_kind(backup, kind), [each for each in later if each.kind == kind]
+        was = {each.id: each.name for each in ours}
+        if not ours:
+            was = {id_: name for name, id_ in {x.first_name: x.id for x in theirs[::-1]}.items()}
+        moves = {was[each.id]: each.name for each in theirs if each.id in was}
+        rename(backup, {old: new for old, new in moves.items() if old != new})
+        taken = {each.name for each in names.of_kind(backup, kind)}
+        for each in theirs:
+            if each.id in was or each.name not in taken:
+                backup.merge(each)
+
+
+def _rename(
+    db: Db, kind: str, moves: Mapping[str, str], move: Callable[[Db, str, str], None]
+) -> None:
+    """Names that are swapped go by way of ones that nobody has."""
+    between = {old: f"~{new_id()}" for old, new in moves.items() if new in moves}
+    steps = [(old, between.get(old, new)) for old, new in moves.items()]
+    for old, new in (*steps, *((name, moves[old]) for old, name in between.items())):
+        move(db, old, new)
+        for row in names.of_kind(db, kind):
+            row.name = new if row.name == old else row.name
+
+
+def _move_bot(db: Db, old: str, new: str) -> None:
+    """An alert finds its cards by keys that are made from the bot's name."""
+    for stem in (f"{cards.PREFIX}{each.id}" for each in alerts.still_open(db)):
+        for row in outbox.starting_with(db, old, stem):
+            owner = decode(row.address, Address).chat
+            outbox.change_key(db, row, key_for(stem, f"{new} {owner}"))
+    names.move_bot(db, old, new)

@@ -1,0 +1,89 @@
+"""Changes the name of a bot or an agent wherever it is stored. The new name must be unused."""
+
+import sqlite3
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import Column
+from sqlmodel import Session as Db
+from sqlmodel import SQLModel, col, select, update
+
+from storage import marks
+from storage.tables import ChatSettings, Document, Job, Session
+from storage.tables.alerts import Alert
+from storage.tables.flows import Flow
+from storage.tables.keeping import Mark
+from storage.tables.names import Named
+from storage.tables.plugins import PluginCall
+from storage.tables.triggers import ApiToken, TriggerMark
+
+_AGENT_KEYS = "agent", "agents", "caller", "members", "models"
+
+
+def of_kind(db: Db, kind: str) -> list[Named]:
+    return list(db.exec(select(Named).where(Named.kind == kind).order_by(col(Named.created_at))))
+
+
+def first_name_of_bot(db: Db, name: str) -> str:
+    """For what goes into a digest, and so cannot follow a new name."""
+    return next((each.first_name for each in of_kind(db, "bot") if each.name == name), name)
+
+
+def in_file(path: Path) -> list[Named]:
+    """Those of another SQLite file, oldest first. Empty if it is missing, damaged or too old."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            db.row_factory = sqlite3.Row
+            return [Named(**row) for row in db.execute("SELECT * FROM names ORDER BY created_at")]
+    except sqlite3.Error:
+        return []
+
+
+def move_bot(db: Db, old: str, new: str) -> None:
+    for alert in db.exec(select(Alert).where(Alert.bot == old)).all():
+        whose, space, rest = alert.subject.partition(" ")
+        if whose == old:
+            alert.subject = f"{new}{space}{rest}"
+            alert.key = f"{alert.kind}:{alert.subject}"
+    for column in _columns("bot"):
+        _replace(db, column, old, new)
+    _replace(db, Document.owner, f"bot:{old}", f"bot:{new}")
+    _replace(db, TriggerMark.asker, f"history:{old}", f"history:{new}")
+    for prefix in (marks.BEGAN, marks.HEARD, marks.AHEAD):
+        _replace(db, Mark.name, prefix + old, prefix + new)
+    for json in (Job.body, PluginCall.subject, PluginCall.body, ApiToken.scope):
+        _replace_inside(db, json, ["bot"], old, new)
+    db.expire_all()
+
+
+def move_agent(db: Db, old: str, new: str) -> None:
+    for column in (*_columns("agent"), Session.seat):
+        _replace(db, column, old, new)
+    for json in (ChatSettings.team, Job.body, ApiToken.scope, Flow.plan):
+        _replace_inside(db, json, _AGENT_KEYS, old, new)
+    db.expire_all()
+
+
+def _columns(name: str) -> list[Column[Any]]:
+    return [table.c[name] for table in SQLModel.metadata.tables.values() if name in table.c]
+
+
+def _replace(db: Db, column: Any, old: str | bytes, new: str | bytes) -> None:
+    db.flush()
+    db.connection().execute(update(column.table).where(column == old).values({column.name: new}))
+
+
+def _replace_inside(db: Db, column: Any, keys: Collection[str], old: str, new: str) -> None:
+    def change(value: Any, is_name: bool) -> Any:
+        if isinstance(value, dict):
+            return {change(k, is_name): change(inner, k in keys) for k, inner in value.items()}
+        if isinstance(value, list):
+            return [change(each, is_name) for each in value]
+        return new if is_name and value == old else value
+
+    for stored in filter(None, db.exec(select(column).distinct()).all()):
+        if (changed := change(value := msgspec.json.decode(stored), False)) != value:
+            _replace(db, column, stored, msgspec.json.encode(changed))
