@@ -17,7 +17,8 @@ from sqlmodel import Session as Db
 
 from bot import state
 from bot.backups.settling import settle_backup
-from storage import schema, sqlite
+from bot.names import renaming
+from storage import names, schema, sqlite
 from storage.carrying import carry_over
 from storage.errors import StorageError
 
@@ -95,6 +96,9 @@ def _prepare(taken: Path, database: Path, ready: Path) -> None:
         shutil.copy(taken, draft)
         sqlite.upgraded(draft).close()  # An earlier version may have staged it.
         with _at_our_schema(database) as replaced:
+            with sqlite.upgraded(draft) as connection, Db(connection) as db:
+                renaming.catch_up(db, names.in_file(replaced))
+                db.commit()
             carried = carry_over(draft, replaced, now)
         with sqlite.upgraded(draft) as connection, Db(connection) as db:
             settle_backup(db, carried, now, asked_at=taken.stat().st_mtime)

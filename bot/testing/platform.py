@@ -15,7 +15,9 @@ T = TypeVar("T")
 PATIENCE = 30.0
 """Seconds after which a wait is a failure. It measures nothing."""
 
-Call = Literal["post", "edit", "upload", "download", "create_group", "invite", "history"]
+Call = Literal[
+    "identify", "post", "edit", "upload", "download", "create_group", "invite", "history"
+]
 Fault = Literal["rate_limit", "server_error", "lose_answer", "refuse", "hang"]
 """`lose_answer` does the work and drops the connection; `hang` does it and never answers."""
 

@@ -17,6 +17,7 @@ from bot.triggers.tokens import digest
 from bot.words import one_line
 from connectors.card import Card
 from connectors.serving import Rejection, body_of
+from storage import names
 from storage.tables import Session
 from storage.tables.triggers import SignedBody, TriggerMark, TriggerReceipt
 
@@ -133,7 +134,8 @@ def _take(name: str, hook: Webhook, delivery: Delivery, work: Work) -> tuple[str
 
 def _start(work: Work, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
     place = starting.place_of(work.config, hook)
-    incident = delivery.incident and digest(f"{place.bot} {place.chat} {delivery.incident}")
+    bot = names.first_name_of_bot(work.db, place.bot)
+    incident = delivery.incident and digest(f"{bot} {place.chat} {delivery.incident}")
     mark = work.db.get(TriggerMark, (asker, incident)) if incident else None
     opening = None
     if mark:
