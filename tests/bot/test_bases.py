@@ -1,0 +1,26 @@
+"""A fetch that never ends, with real git."""
+
+import asyncio
+import subprocess
+
+from bot.host import bases
+from bot.host.workspaces import Workspaces
+from bot.link.messages import WorkspaceSpec
+from bot.link.paths import HostPaths
+
+
+async def test_sessions_go_on_past_a_hanging_fetch_and_wait_for_it_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(bases, "FETCH_DEADLINE", 3)
+    script = f"""
+        git init -q -b main origin
+        git -C origin -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m First
+        git clone -q origin work
+        git -C work config remote.origin.uploadpack 'echo >> {tmp_path}/fetches; sleep 600 #'
+    """
+    await asyncio.to_thread(subprocess.run, ["sh", "-ec", script], cwd=tmp_path, check=True)
+    (paths := HostPaths(tmp_path / "state")).processes.mkdir(parents=True)
+    workspaces, spec = Workspaces(paths), WorkspaceSpec(str(tmp_path / "work"), worktrees=True)
+    made = await asyncio.gather(*(workspaces.make(letter * 16, spec) for letter in "abc"))
+    assert {(each.base, each.is_fetch_failed) for each in made} == {("origin/main", True)}
+    assert (tmp_path / "fetches").read_text() == "\n"
+    assert not list(paths.processes.iterdir())
