@@ -41,6 +41,8 @@ async def find(git: Git, base: str | None) -> str:
     remote = await _remote_of(git, base)
     current = await git.ask("symbolic-ref", "--short", "HEAD") or await git("rev-parse", "HEAD")
     default = await git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    if default and not await git.ask("rev-parse", "--verify", f"refs/remotes/{default}"):
+        default = None  # The remote has renamed it since the clone.
     wanted = base or default or current
     is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{remote}/{wanted}")
     return f"{remote}/{wanted}" if is_remote else wanted
@@ -48,8 +50,10 @@ async def find(git: Git, base: str | None) -> str:
 
 async def lacks_local_work(git: Git, base: str, *, copied: tuple[str, ...]) -> bool:
     """Whether the folder has uncommitted changes or unpushed commits that the base has not."""
-    ours = "HEAD", f"refs/heads/{base.partition('/')[2] or base}"
-    unpushed = await git("rev-list", "-1", "--ignore-missing", *ours, "--not", base, "--remotes")
+    is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{base}")
+    ours = "HEAD", *([f"refs/heads/{base.partition('/')[2]}"] if is_remote else [])
+    known = base, "--remotes"
+    unpushed = await git("rev-list", "-1", "--ignore-missing", *ours, "--not", *known, "--")
     return bool(unpushed) or await git.is_dirty(besides=copied)
 
 

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 REMEMBERED = 64
 DEADLINE = 120.0
+REMOVAL_DEADLINE = 3600.0
+"""It may have a great many files to keep."""
 
 
 class Requests:
@@ -54,8 +56,9 @@ class Requests:
 
     async def _respond(self, request: link.Request) -> link.Response:
         has_own_limits = isinstance(request.call, link.OnRepository)
+        deadline = REMOVAL_DEADLINE if isinstance(request.call, link.RemoveWorktree) else DEADLINE
         try:
-            async with asyncio.timeout(None if has_own_limits else DEADLINE):
+            async with asyncio.timeout(None if has_own_limits else deadline):
                 return link.Response(id=request.id, value=await self._perform(request))
         except link.Failed as error:
             return link.Response(id=request.id, failure=error.failure)

@@ -6,13 +6,17 @@ from bot.delivery import outgoing
 from bot.hub import UNPOSTED, Hub, Place, Work
 from bot.jobs import Ending, Job, job
 from bot.link import messages as link
+from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
 from bot.words import Markdown, Words, code
 from storage import chats
 
 log = logging.getLogger(__name__)
 
-DEADLINE = 150.0
+AWAY_DEADLINE, DEADLINE = 150.0, 3700.0
+
+Answer = link.Kept | link.KeptFiles | None
+Outcome = Answer | link.Failure
 
 
 @job("tidy")
@@ -24,16 +28,19 @@ class Tidy(Job, frozen=True):
     """Of a session that no person closed. It is named, since the notice answers nothing."""
 
     async def run(self, hub: Hub, key: str) -> Ending:
-        answer = link.Kept | link.KeptFiles | None
-        try:
-            outcome = await hub.hosts[self.host].request(key, self.removal, answer, DEADLINE)
-        except link.Failed as error:
-            outcome = error.failure
+        outcome = await self._outcome(hub.hosts[self.host], key)
         return lambda work: self._report(work, outcome)
 
-    def _report(
-        self, work: Work, outcome: link.Kept | link.KeptFiles | link.Failure | None
-    ) -> None:
+    async def _outcome(self, host: Peer, key: str) -> Outcome:
+        """A host that is at it is waited for, or nobody would hear where it put the files."""
+        try:
+            deadline = AWAY_DEADLINE if host.is_away else DEADLINE
+            answer: Outcome = await host.request(key, self.removal, Answer, deadline)
+        except link.Failed as error:
+            return error.failure
+        return answer
+
+    def _report(self, work: Work, outcome: Outcome) -> None:
         if not outcome:
             return
         log.info("The checkout of the closed session %s: %s", self.removal.session, outcome)

@@ -100,6 +100,8 @@ class Wizard:
             draft.section("workspaces", name)["path"] = str(folder).replace("${", "$${")
         if folder or not known:
             dialog.say(f"Agents will work in {folder or draft.path.with_name('workspace')}")
+        if folder and (folder / ".git").exists():
+            dialog.say("Once others can use the bot too, each session gets a git worktree of it.")
 
     def _choose_platform(self) -> str:
         dialog, flags = self._dialog, self._flags

@@ -1,7 +1,10 @@
 """Who gets a worktree when bot.yaml does not say, and who waits for whom in a shared folder."""
 
+import asyncio
 import json
+import os
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from bot import state
+from bot.testing.model import Use
+from bot.testing.parts import missing
 
 pytestmark = pytest.mark.usefixtures("default_folders")
 one_platform = pytest.mark.platforms("slack")
@@ -111,6 +116,8 @@ async def test_the_first_card_says_what_the_branch_lacks(chat, git, origin, defa
     git(folder, "switch", "-q", "pushed")
     assert "unpushed or uncommitted work" in await first_card()
     origin.rename(origin.with_name("away"))
+    git(folder, "switch", "-q", "main")
+    git(folder, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/renamed")
     card = await first_card()
     for expected in ("Done", "First", "could not be fetched", "last known state"):
         assert expected in card
@@ -193,3 +200,48 @@ async def test_a_session_from_the_last_release_keeps_its_folder(chat, origin, la
     assert beside.parent.name == "worktrees", "a new session waits for neither"
     latch.open()
     assert f"at:{workspace}" in await card.until_done()
+
+
+@one_platform
+@pytest.mark.usefixtures("origin")
+async def test_a_terminal_and_the_chat_agree_on_the_folder(chat, claude, model, workspace):
+    await chat.owner.ask("said in the chat")
+    [worktree] = (chat.gateway.state_dir / "worktrees").glob("*/")
+    assert f"cd {worktree} && " in await chat.owner.say("/terminal")
+    environ, nothing = chat.gateway.environ | claude["env"], asyncio.subprocess.DEVNULL
+    desk = await asyncio.create_subprocess_exec(
+        *claude["command"], "-p", "at my desk", cwd=workspace, env=environ, stdin=nothing
+    )
+    assert await desk.wait() == 0
+    await chat.owner.say(re.search(r"/adopt [\w-]+", (await chat.owner.say("/adopt")).text)[0])
+    assert "starts from" not in await chat.owner.ask("and now here")
+    assert model.heard("and now here", "at my desk")
+    assert f"cd {workspace} && " in await chat.owner.say("/terminal")
+
+
+@one_platform
+@pytest.mark.usefixtures("origin", "claude")
+async def test_a_guest_reads_in_a_worktree_of_their_own(chat, model):
+    await chat.owner.say(f"/grant @{chat.stranger.id}")
+    await chat.stranger.ask("hello")
+    [worktree] = (chat.gateway.state_dir / "worktrees").glob("*/")
+    (worktree / "readme").write_text("a tracked line")
+    model.script("look", Use("Read", {"file_path": str(worktree / "readme")}))
+    await chat.stranger.ask("look")
+    assert model.heard("look", "a tracked line")
+
+
+@one_platform
+async def test_sandboxes_take_turns_in_a_plain_folder_but_not_in_clones(chat, git, latch):
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    git(app := chat.workspace.with_name("app"), "init", "-q")
+    git(app, "commit", "-q", "--allow-empty", "-m", "First")
+    chat.settings["workspaces"]["app"], chat.settings["default_workspace"] = {"path": app}, "work"
+    chat.settings["agents"]["sh"]["sandbox"] = True
+    await (await chat.member.say(f"echo begun; {latch.wait}")).until("begun")
+    await (await chat.owner.say("true")).until("another agent is writing")
+    for person in (chat.owner, chat.member):
+        await person.say("/repo app")
+    await (await chat.member.say(f"echo begun; {latch.wait}")).until("begun")
+    assert "which starts from main" in await chat.owner.ask("true")
