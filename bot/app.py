@@ -78,13 +78,14 @@ async def _lead(
     announce: Callable[[str], None],
     must_reload: asyncio.Event,
 ) -> Config:
-    """Until the end, or the loss of the database's server. Returns the latest configuration."""
+    """Until the end, or the loss of the database. Returns the latest configuration."""
     before, is_first = config, True
     while not ending.is_ordered:
         hub = _assemble(config, database, announce, must_reload)
         serving = asyncio.create_task(_serve(hub, ending, announce, is_first=is_first))
         if not await first_of(serving, database.lost):
-            announce("The connection to the database is lost, so this gateway no longer leads.")
+            if config.database:
+                announce("The connection to the database is lost, so this gateway no longer leads.")
             return config
         is_first = False
         if changed := serving.result():

@@ -5,10 +5,11 @@ turn would count as interrupted. Under the same one it is sent again, and runs.
 """
 
 import contextlib
-import os
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
+
+from bot.link import disk
 
 
 def bequeath(file: Path, boot: str, ended: Iterable[str]) -> None:
@@ -24,15 +25,7 @@ def inherit(file: Path) -> tuple[str, list[str]]:
     with contextlib.suppress(OSError, ValueError):
         boot, *ended, last = file.read_text().split()
         file.unlink()
-        _sync(file.parent)
+        disk.sync(file.parent)
         if last == "end":  # A power cut may have left only a part.
             return boot, ended
     return secrets.token_hex(8), []
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

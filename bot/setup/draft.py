@@ -23,6 +23,7 @@ from ruamel.yaml.error import YAMLError
 from bot.config.load import load
 from bot.config.model import Config
 from bot.config.source import ConfigError
+from bot.link import disk
 
 
 class Draft:
@@ -164,8 +165,7 @@ def _staged(folder: Path, text: str, *, mode: int) -> Iterator[Path]:
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
             os.fchmod(descriptor, mode)
             file.write(text)
-            file.flush()
-            os.fsync(descriptor)
+        disk.sync(Path(name))
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)
