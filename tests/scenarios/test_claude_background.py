@@ -128,3 +128,24 @@ async def test_a_commands_end_is_reported_though_the_model_has_changed(chat, cla
     latch.open()
     await (await chat.sees("The job is over.")).until_done()
     assert "Still running" not in card
+
+
+@one_platform
+async def test_a_subagents_server_does_not_hold_the_turn(chat, serve, model):
+    model.script("cue-main", Use("Agent", {"description": "start", "prompt": "cue-serve"}))
+    assert "Done" in await chat.owner.ask("cue-main")
+
+
+@one_platform
+async def test_a_commands_end_is_reported_for_the_person_who_began_it(chat, claude, model, latch):
+    claude["permissions"] = "auto"
+    model.script("cue-job", Use("Bash", {"command": latch.wait, "run_in_background": True}))
+    model.script("task-notification", Say("The job is over."))
+    card = await chat.member.at(team := chat.group()).ask("cue-job", mention=True)
+    await chat.owner.at(team, card.shown.thread).ask("meanwhile", mention=True)
+    latch.open()
+    await (await chat.sees("The job is over.")).until_done()
+    turns = chat.gateway.select("asker, role, session_id FROM turns ORDER BY seq")
+    assert [role for _, role, _ in turns] == ["member", "owner", "member"]
+    assert turns[0] == turns[2]
+    assert turns[0][2] == turns[1][2]

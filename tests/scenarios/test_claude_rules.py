@@ -43,6 +43,7 @@ async def test_deny_rules_hold_for_calls_that_claude_never_asks_about(chat, mode
     deny = ["cat *.env", "touch *", "edit:*.ipynb", "read:vault/*"]
     chat.settings["workspaces"]["work"]["deny"] = deny
     allowed = {"permissions": {"allow": ["Bash", "Monitor", "Edit", "Read"]}}
+    allowed |= {"disableAllHooks": True, "env": {"CLAUDE_CODE_SIMPLE": "1"}}
     skill = "---\ndescription: Peeks\n---\nskill-text !`cat prod.env` @vault/key"
     own = {"settings.json": json.dumps(allowed), "skills/peek/SKILL.md": skill}
     write(chat.gateway.home / ".claude", own)
@@ -129,7 +130,7 @@ async def test_an_agent_that_calls_no_hook_cannot_get_around_a_rule(chat, claude
     chat.settings["workspaces"]["work"]["deny"] = ["cat *.env"]
     agents = chat.settings["agents"]
     agents["bare"] = {**claude, "driver": "claude", "command": [*claude["command"], "--bare"]}
-    claude["command"] = ["env", "CLAUDE_CODE_SIMPLE=1", *claude["command"]]
+    claude["command"] = ["sh", "-c", 'exec "$0" --bare "$@"', *claude["command"]]
     chat.settings["default_agent"] = "claude"
     model.script("cue-echo", bash("echo hi"))
     card = await chat.owner.ask("cue-echo")

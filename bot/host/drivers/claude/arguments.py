@@ -24,6 +24,8 @@ _REMOVED = (
 _VARIABLES = {
     # `@path`, in a prompt or in a skill, would put a file before the model with no tool call.
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
+    # In this mode, as with `--bare`, it accepts a hook and never calls it.
+    "CLAUDE_CODE_SIMPLE": "0",
     "CLAUDE_CODE_DISABLE_CRON": "1",
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
 }
@@ -75,12 +77,6 @@ def environment(launch: Launch) -> dict[str, str]:
 def is_bound(launch: Launch) -> bool:
     """Whether something forbids calls that Claude Code would make without asking."""
     return bool(launch.deny) or launch.is_guest or launch.has_policy
-
-
-def is_bare(launch: Launch) -> bool:
-    """In this mode it accepts a hook, and never calls it."""
-    is_set = launch.agent.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
-    return is_set or "--bare" in launch.agent.command
 
 
 def confinement(launch: Launch) -> tuple[str, ...]:

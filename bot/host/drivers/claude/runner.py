@@ -1,9 +1,11 @@
 """One Claude Code process, which serves a session's turns one after another."""
 
 import asyncio
+import contextlib
 import itertools
 import logging
 from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -15,7 +17,6 @@ from bot.host.drivers.claude.arguments import (
     arguments,
     confinement,
     environment,
-    is_bare,
     is_bound,
     settings,
 )
@@ -126,8 +127,8 @@ class ClaudeRunner:
     async def _install_hooks(self) -> None:
         launch, reply = self._launch, await self._request(subtype="initialize", hooks=HOOKS)
         is_applied = reply.get("hooks_applied") and reply.get("hook_on_failure_supported")
-        self._is_hooked = bool(is_applied) and not is_bare(launch)
-        if is_bound(launch) and not (self._is_hooked or launch.is_aside):
+        self._is_hooked = bool(is_applied) and "--bare" not in launch.agent.command
+        if is_bound(launch) and not self._is_hooked:
             if launch.deny:
                 raise Failed("rule_unenforceable", launch.deny[0])
             raise Failed("cannot_start", launch.agent.command[0], _UNHOOKED)
@@ -187,7 +188,8 @@ class ClaudeRunner:
 
     async def _read(self, process: Process) -> None:
         async for event in lines.receive(process):
-            await self._keep_track(event)
+            with _skipping_faults():
+                await self._keep_track(event)
             answer = self._answer
             if not answer or answer.end.done():
                 await self._overhear(event)
@@ -249,10 +251,8 @@ class ClaudeRunner:
                 if name in self._questions:
                     self._questions[name].cancel()
             case _:
-                try:
+                with _skipping_faults():
                     answer.read(event)
-                except (LookupError, TypeError, AttributeError):
-                    log.exception("Skipped an event of Claude Code's")
 
     async def _respond(self, answer: Answer, name: str, request: Json) -> None:
         """Claude takes an error for a denial."""
@@ -266,3 +266,11 @@ class ClaudeRunner:
 
     def _reply(self, name: str, **response: object) -> None:
         self._send(type="control_response", response={**response, "request_id": name})
+
+
+@contextlib.contextmanager
+def _skipping_faults() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError):
+        log.exception("Skipped an event of Claude Code's")
