@@ -37,6 +37,8 @@ class Sandbox:
     """Hidden too, and no mount reaches into them."""
     home: Path | None = None
     """Shown as the home, to one program at a time. Without it, each has an empty one."""
+    provided: tuple[Path, ...] = ()
+    """Files of this host's that a driver needs the program to read, wherever they lie."""
 
     def hides(self, path: Path, *, inside: Path) -> bool:
         """Whether a real path is kept from a program that works in the folder `inside`."""
@@ -77,6 +79,7 @@ class Sandbox:
         mounts = Mounts(cwd, self.mounts, hidden=hidden, ours=ours)
         search = environ.get("PATH", os.defpath)
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
+        mounts.need(self.provided)
         mounts.need(
             Path(path) for name in _CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
         )

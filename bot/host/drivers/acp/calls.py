@@ -3,12 +3,15 @@
 import asyncio
 import json
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.host.drivers import diffs
+from bot.host.drivers.acp.edits import Change, to_edit
 from bot.host.drivers.lines import Json
 from bot.host.permission import Request
 from bot.host.site import Site
+from bot.host.turn import Turn
 
 MAX_TITLE = 200
 
@@ -55,14 +58,14 @@ class Call:
         return self.text or (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False))
 
     @property
-    def changes(self) -> list[tuple[str, str, str]]:
-        """Each a path, its old text and its new text."""
-        return [(d["path"], d.get("oldText") or "", d["newText"]) for d in self._content("diff")]
+    def changes(self) -> list[Change]:
+        found = self._content("diff")
+        return [Change(d["path"], d.get("oldText") or None, d["newText"]) for d in found]
 
     @property
     def paths(self) -> list[str]:
         located = (place["path"] for place in self.fields.get("locations", ()))
-        return list(dict.fromkeys((*located, *(path for path, _, _ in self.changes))))
+        return list(dict.fromkeys((*located, *(change.path for change in self.changes))))
 
     def _content(self, kind: str) -> list[Json]:
         return [item for item in self.fields.get("content", ()) if item.get("type") == kind]
@@ -83,30 +86,36 @@ def step_title(call: Call, site: Site) -> str:
     return title
 
 
-def request_for(call: Call, site: Site) -> Request:
+async def request_for(turn: Turn, call: Call, tool: str) -> Request:
     match call.fields.get("kind"), call.arguments:
         case "execute", {"command": str() | list() as command}:
             line = command if isinstance(command, str) else shlex.join(command)
-            return to_run(line, call.arguments.get("cwd"), site)
+            return to_run(line, call.arguments.get("cwd"), turn.site, tool=tool)
         case "edit", _ if call.paths:
-            return to_edit(call.paths, call.changes, site, otherwise=_details(call))
-    return to_use(call.name, call)
+            details = _details(call)
+            return await to_edit(turn, call.paths, call.changes, tool=tool, otherwise=details)
+    return to_use(tool, call)
 
 
-def to_run(command: str, folder: str | None, site: Site) -> Request:
+def to_run(command: str, folder: str | None, site: Site, *, tool: str) -> Request:
     """A rule for a command must not cover the same words in another folder."""
     if folder and (shown := diffs.shown_path(site, folder)) != ".":
         command = f"cd {shlex.quote(shown)} && {command}"
-    return Request(kind="run", subjects=(command,), title="Run", body=command, language="bash")
+    return Request(
+        kind="run", subjects=(command,), title="Run", body=command, language="bash", tool=tool
+    )
 
 
-def to_edit(
-    paths: list[str], changes: list[tuple[str, str, str]], site: Site, *, otherwise: str = ""
-) -> Request:
-    title = f"Edit {', '.join(diffs.shown_path(site, path) for path in paths)}"
-    patches = (diffs.unified(diffs.shown_path(site, path), *texts) for path, *texts in changes)
-    body, language = ("\n".join(patches), "diff") if changes else (otherwise, "")
-    return Request(kind="edit", subjects=tuple(paths), title=title, body=body, language=language)
+def to_read(paths: Sequence[str], site: Site, *, tool: str, is_filtered: bool = False) -> Request:
+    shown = "\n".join(diffs.shown_path(site, path) for path in paths)
+    return Request(
+        kind="read",
+        subjects=tuple(paths),
+        title="Read",
+        body=shown,
+        is_filtered=is_filtered,
+        tool=tool,
+    )
 
 
 def to_use(tool: str, call: Call) -> Request:

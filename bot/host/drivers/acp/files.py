@@ -5,8 +5,8 @@ Each is done by a program at the agent's site, so that it reaches no further tha
 
 import asyncio
 
-from bot.host.drivers import diffs
-from bot.host.drivers.acp.calls import to_edit
+from bot.host.drivers.acp import edits
+from bot.host.drivers.acp.edits import Change
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.site import Site
 from bot.host.turn import Turn
@@ -20,7 +20,7 @@ _WRITE = 'cat > "$1"'
 
 
 async def read(site: Site, path: str) -> str:
-    data = await _run(site, _READ, path)
+    data = await run_script(site, _READ, path)
     if len(data) > MAX_FILE:
         raise RpcError(INTERNAL_ERROR, f"{path} is over the limit of {MAX_FILE:,} bytes")
     try:
@@ -29,19 +29,18 @@ async def read(site: Site, path: str) -> str:
         raise RpcError(INTERNAL_ERROR, f"{path} is not UTF-8 text") from None
 
 
-async def write(turn: Turn, path: str, text: str) -> None:
+async def write(turn: Turn, change: Change, tool: str) -> None:
     """Once it is allowed."""
-    site, data = turn.site, text.encode(errors="replace")
-    old = await asyncio.to_thread(diffs.present_text, site, path)
-    decision = await turn.ask(await asyncio.to_thread(to_edit, [path], [(path, old, text)], site))
+    decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
     if not decision.allow:
         raise RpcError(INTERNAL_ERROR, decision.reason)
-    if old != await asyncio.to_thread(diffs.present_text, site, path):
-        raise RpcError(INTERNAL_ERROR, f"{path} changed meanwhile. Read it again.")
-    await asyncio.shield(_run(site, _WRITE, path, data))  # A stop must not leave half a file.
+    data = change.new.encode(errors="replace")
+    # A stop must not leave half a file.
+    await asyncio.shield(run_script(turn.site, _WRITE, change.path, data))
 
 
-async def _run(site: Site, script: str, path: str, data: bytes = b"") -> bytes:
+async def run_script(site: Site, script: str, path: str, data: bytes = b"") -> bytes:
+    """The output of a shell script that gets `path` as its argument and `data` as its input."""
     process = await site.start(("/bin/sh", "-c", script, "sh", path), {})
     try:
         process.stdin.write(data)

@@ -3,16 +3,20 @@
 import asyncio
 import re
 from functools import partial
+from typing import Any
 
-from bot.host.drivers.acp import files, forms
+from bot.host.drivers.acp import edits, forms
 from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.session import Session, failure_of
+from bot.host.drivers.acp.session import Session, failure_of, usage_of
 from bot.host.drivers.base import Launch
-from bot.host.drivers.jsonrpc import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError
+from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
 from bot.host.permission import Request
 from bot.host.turn import Turn
+from bot.link.messages import Failed
+
+COUNT_EVERY = 1.0
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _LIKE_A_COMMAND = re.compile(r"[\s\ufeff]*[/$]")
@@ -55,14 +59,19 @@ class AcpRunner:
     async def close(self) -> None:
         if self._session:
             await self._session.peer.close()
+        self._flavour.close()
 
     async def _start(self, turn: Turn) -> Session:
         await self.close()
         flavour, agent = self._flavour, self._launch.agent
-        process = await self._launch.start(flavour.arguments(), flavour.environment())
-        session = self._session = Session(self._launch, process, self._serve)
+        resets_model = flavour.resumes_with_last_model and not agent.model
+        if tools := self._launch.tools:
+            tools.hook.handler = self._screen
         try:
-            await session.open(turn, serves_files=flavour.has_files_served)
+            session = self._session = Session(self._launch, await flavour.start(turn), self._serve)
+            await session.open(
+                turn, serves_files=flavour.has_files_served, resets_model=resets_model
+            )
             turn.touch()
             await flavour.prepare(session)
             if agent.model:
@@ -74,15 +83,16 @@ class AcpRunner:
         return session
 
     async def _take(self, session: Session, turn: Turn) -> None:
-        answer, turn.model = Answer(turn), session.model
-        cost, tokens = session.cost, await self._flavour.total_tokens(session)
+        await self._flavour.announce_model(turn, session.model)
+        answer, cost = Answer(turn), session.cost
         try:
             reply = await self._converse(session, answer)
         finally:
-            if cost is not None and session.cost and session.cost > cost:
-                turn.cost = (turn.cost or 0) + session.cost - cost
-        turn.tokens += (reply.get("usage") or {}).get("totalTokens", 0)
-        turn.tokens += max(await self._flavour.total_tokens(session) - tokens, 0)
+            await self._flavour.count_usage(answer)
+            if not answer.has_counted and cost is not None and (session.cost or 0) > cost:
+                turn.cost = (turn.cost or 0) + (session.cost or 0) - cost
+        if not answer.has_counted and reply.get("usage"):
+            turn.count(usage_of(reply["usage"], turn.model))
         if not turn.ending.done():
             self._flavour.check(answer, reply.get("stopReason", "end_turn"))
 
@@ -93,7 +103,8 @@ class AcpRunner:
         self._prompts = [asyncio.create_task(session.prompt(self._worded(turn), turn.images))]
         try:
             for prompt in self._prompts:  # The list grows while we wait.
-                reply = await prompt
+                reply = await self._await_reply(answer, prompt)
+            await self._flavour.finish(answer, session)
             return reply
         finally:
             prompts, self._prompts = self._prompts, []
@@ -102,6 +113,21 @@ class AcpRunner:
                 prompt.cancel()
             await asyncio.gather(*prompts, return_exceptions=True)
             await session.peer.drop_requests()
+            await self._flavour.end_turn()
+
+    async def _await_reply(self, answer: Answer, prompt: asyncio.Task[Json]) -> Json:
+        """Usage is counted meanwhile, so that a turn that is cut short has its figures too."""
+        either: list[asyncio.Future[Any]] = [prompt, answer.failure]
+        try:
+            while not prompt.done():
+                await asyncio.wait(either, timeout=COUNT_EVERY, return_when=asyncio.FIRST_COMPLETED)
+                if answer.failure.done():
+                    raise answer.failure.result()
+                await self._flavour.count_usage(answer)
+        except Failed:
+            await self.close()
+            raise
+        return prompt.result()
 
     def _worded(self, turn: Turn) -> str:
         if turn.start.is_command:
@@ -113,10 +139,12 @@ class AcpRunner:
 
     def _hear(self, answer: Answer, update: Json) -> None:
         answer.turn.touch()
-        answer.read(update)
-        self._flavour.overhear(answer, update)
+        self._flavour.overhear(answer, update, answer.read(update))
         if self._launch.is_aside and answer.turn.has_used_tools and self._session:
             self._session.cancel()  # Not every agent's tools can be taken away.
+
+    async def _screen(self, turn: Turn, sent: Json) -> Json:
+        return await self._flavour.screen(self._answer, sent)
 
     async def _serve(self, method: str, params: Json) -> Json:
         if answer := self._answer:
@@ -128,21 +156,15 @@ class AcpRunner:
                 if not answer or self._launch.is_aside:
                     return {"action": "cancel"}
                 return await forms.fill(answer.turn, params)
-            case "fs/read_text_file" if self._flavour.has_files_served:
-                return {"content": await files.read(self._launch.site, params["path"])}
-            case "fs/write_text_file" if self._flavour.has_files_served:
-                if not answer:
-                    raise RpcError(INTERNAL_ERROR, "Nobody is there to ask between turns.")
-                await files.write(answer.turn, params["path"], params["content"])
-                return {}
-        raise RpcError(METHOD_NOT_FOUND, f"no method {method}")
+        return await self._flavour.serve(answer, method, params)
 
     async def _permit(self, answer: Answer, params: Json) -> Json:
         asked = params.get("toolCall") or {}
+        answer.seen.add(name := asked.get("toolCallId", ""))
         try:
-            verdict = await self._flavour.judge(answer.call(asked.get("toolCallId", "")), asked)
+            verdict = await self._flavour.judge(answer, answer.call(name), asked)
             if isinstance(verdict, Request):
-                verdict = (await answer.turn.ask(verdict)).allow
+                verdict = (await edits.ask(answer.turn, verdict)).allow
         except asyncio.CancelledError:
             return _CANCELLED  # Its turn is over, but the agent may live on, and needs a reply.
         answer.was_denied = not verdict

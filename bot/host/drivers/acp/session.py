@@ -6,14 +6,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bot.host.drivers.acp.calls import text_of
 from bot.host.drivers.base import TOOL_SERVER, Launch
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import Peer, RpcError
 from bot.host.drivers.lines import Json
 from bot.host.processes import Process
 from bot.host.turn import Image, Turn
-from bot.link.messages import Failed
+from bot.link.messages import Failed, Usage
 from bot.link.release import version
 
 PROTOCOL = 1
@@ -40,7 +39,8 @@ class Session:
         self._able: Json = {}
         self._model_option: str | None = None
 
-    async def open(self, turn: Turn, *, serves_files: bool) -> None:
+    async def open(self, turn: Turn, *, serves_files: bool, resets_model: bool) -> None:
+        """With `resets_model`, a resumed conversation is put back on the agent's default."""
         files = {"readTextFile": serves_files, "writeTextFile": serves_files}
         greeting = await self._call(
             "initialize",
@@ -55,7 +55,10 @@ class Session:
             await turn.remember(None)
             raise Failed("agent_error", output=_FORK_ELSEWHERE)
         if turn.resume and self._resuming:
+            default = await self._default_model() if resets_model else ""
             await self._continue(turn, "session/fork" if turn.is_fork else self._resuming)
+            if default and default != self.model:
+                await self.set_model(default)
         else:
             await self._enter("session/new")
             self.cost = 0
@@ -84,16 +87,6 @@ class Session:
             )
         return await self._call("session/prompt", sessionId=self.id, prompt=blocks)
 
-    async def command(self, text: str) -> str:
-        """What one of the agent's own commands says, which nobody else sees."""
-        heard: list[Json] = []
-        self.listener = heard.append
-        try:
-            await self.prompt(text)
-        finally:
-            self.listener = None
-        return "".join(map(text_of, heard))
-
     def cancel(self) -> None:
         if self.id:
             self.peer.notify("session/cancel", {"sessionId": self.id})
@@ -118,6 +111,13 @@ class Session:
         listed = (await self._call("session/list", cwd=str(site.folder)))["sessions"]
         folders = (each["cwd"] for each in listed if each["sessionId"] == conversation)
         return any(site.relative(folder) == Path() for folder in folders)
+
+    async def _default_model(self) -> str:
+        """ACP tells it only as the model of a new conversation."""
+        await self._enter("session/new")
+        await self.delete()
+        self.cost = None
+        return self.model
 
     async def _continue(self, turn: Turn, method: str) -> None:
         try:
@@ -156,6 +156,14 @@ class Session:
                 self.cost = amount
         if self.listener:
             self.listener(update)
+
+
+def usage_of(reported: Json, model: str) -> Usage:
+    """Agents differ on whether their input includes what was cached. The total settles it."""
+    keys = ("outputTokens", "thoughtTokens", "cachedReadTokens", "cachedWriteTokens", "totalTokens")
+    output, thoughts, cache_read, cache_write, total = (reported.get(key) or 0 for key in keys)
+    fresh = max(total - output - thoughts - cache_read - cache_write, 0)
+    return Usage(model, fresh, output + thoughts, cache_read, cache_write)
 
 
 def failure_of(error: RpcError) -> Failed:

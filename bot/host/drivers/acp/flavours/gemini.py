@@ -1,27 +1,32 @@
-"""Gemini CLI gets an administrator's policy, which outranks the user's and the workspace's."""
+"""Gemini CLI runs no hook over ACP, so it gets a policy that makes it ask about every call."""
 
+import asyncio
 import re
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from bot.host.drivers import diffs
 from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, request_for, text_of, to_run, to_use
+from bot.host.drivers.acp.calls import Call, text_of, to_read, to_run, to_use
+from bot.host.drivers.acp.edits import Change, to_edit, with_line_ends
+from bot.host.drivers.acp.flavours import gemini_policy
+from bot.host.drivers.acp.flavours.gemini_settings import SHELL, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
-from bot.host.drivers.base import Traits
+from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
+from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.lines import Json
 from bot.host.permission import Request
-from bot.link.messages import Failed
+from bot.host.processes import Process
+from bot.host.tools import registry
+from bot.host.turn import Turn
+from bot.link.messages import Usage
 
-POLICIES = Path(__file__).with_name("gemini_policies")
-
-_SYSTEM_POLICIES = (
-    Path("/etc/gemini-cli/policies"),
-    Path("/Library/Application Support/GeminiCli/policies"),
-)
-"""If there are any, ours is ignored."""
 _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.*)", re.DOTALL)
+_EVERYWHERE = "across all workspace directories"
 
 
 class Gemini(Flavour):
@@ -30,41 +35,120 @@ class Gemini(Flavour):
         variables=("GEMINI_*", "GOOGLE_*"),
         login=(
             *("~/.gemini/oauth_creds.json:rw", "~/.gemini/google_accounts.json"),
-            *("~/.gemini/settings.json", "~/.gemini/.env", "~/.gemini/GEMINI.md", str(POLICIES)),
+            *("~/.gemini/settings.json", "~/.gemini/.env", "~/.gemini/GEMINI.md"),
         ),
         terminal=("--resume", "{id}"),
     )
+    resumes_with_last_model = False
 
-    def arguments(self) -> tuple[str, ...]:
-        name = "aside" if self.launch.is_aside else "read" if self.is_confined else "ask"
-        if name == "read" and any(any(each.glob("*.toml")) for each in _SYSTEM_POLICIES):
-            raise Failed("mode_refused", "read")
-        return (f"--admin-policy={POLICIES / name}.toml",)
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._policy: TemporaryDirectory[str] | None = None
+        self._unasked: tuple[str, ...] = ()
+        """The beginnings of the names of the tools that it is not expected to ask about."""
+        self._records: TranscriptFiles | None = None
+        self._counted: set[str] = set()
 
-    def environment(self) -> dict[str, str]:
+    async def start(self, turn: Turn) -> Process:
+        self._policy = TemporaryDirectory(prefix="crewline-policy-")
+        folder, ours = Path(self._policy.name), [tool.name for tool in registry.offered(turn)]
+        # Its search cannot leave files out, and a refusal would not tell the model to use ours.
+        hides_search = bool(await turn.unreadable())
+        try:
+            trusted = await asyncio.to_thread(
+                gemini_policy.write, folder, self.launch, ours, hides_search=hides_search
+            )
+        except SettingsError as error:
+            raise self._cannot_start(str(error)) from error
+        servers = (gemini_policy.OURS, *(f"mcp_{server}_" for server in trusted))
+        self._unasked = (*gemini_policy.INTERNAL, *servers)
         # In a folder that it does not trust it silently drops every MCP server, ours too.
         defaults = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
-        return defaults | self.launch.agent.env
+        # It ignores the first on a machine that has system policies.
+        arguments = (f"--admin-policy={folder}", f"--policy={folder}")
+        return await self._start_with([folder], defaults | self.launch.agent.env, arguments)
 
     async def prepare(self, session: Session) -> None:
         await session.set_mode("default")
+        home = folder_at_site(self.launch, "GEMINI_CLI_HOME")
+        self._records = TranscriptFiles(home, f".gemini/tmp/*/chats/*-{session.id[:8]}.jsonl")
+        await self._new_usage()
 
-    async def judge(self, call: Call, asked: Json) -> Request | bool:
-        call = call.updated(asked)
-        match asked:
-            case {"kind": "read"} if self.is_confined:
-                return bool(call.paths) and all(map(self.launch.site.relative, call.paths))
-            case {"kind": "search"} if self.is_confined:
-                return not call.title.endswith("across all workspace directories")
-            case {"kind": "execute"}:
-                folder = _FOLDER.match(call.text)
-                return to_run(call.title, folder[1] if folder else None, self.launch.site)
-            case {"kind": "edit"}:
-                return request_for(call, self.launch.site)
-        return to_use(asked["toolCallId"].partition("__")[0], call)
+    def close(self) -> None:
+        if self._policy:
+            self._policy.cleanup()
 
-    def overhear(self, answer: Answer, update: Json) -> None:
-        is_thought = update.get("sessionUpdate") == "agent_thought_chunk"
-        if is_thought and (retry := _RETRY.match(text_of(update))):
-            kind = diagnose(retry[2].replace("_", " "))
-            answer.turn.retrying("provider_down" if kind == "agent_error" else kind, int(retry[1]))
+    async def announce_model(self, turn: Turn, model: str) -> None:
+        if model.startswith("auto"):
+            turn.model = model  # It chooses one for each request, which is checked when counted.
+        else:
+            await turn.use_model(model)
+
+    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+        call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
+        if tool.startswith((*gemini_policy.INTERNAL, gemini_policy.OURS)):
+            return True
+        if tool == SHELL:
+            folder = _FOLDER.match(call.text)
+            return to_run(call.title, folder[1] if folder else None, site, tool=tool)
+        if tool == "read_file" and call.paths:
+            return to_read(call.paths, site, tool=tool)
+        if tool in ("grep_search", "glob", "list_directory"):
+            places = _searched(tool, call.title)
+            request = to_read(places, site, tool=tool, is_filtered=tool != "grep_search")
+            return replace(request, body=call.title)
+        if asked.get("kind") == "edit" and call.changes:
+            changes = [await _as_made(answer.turn, tool, change) for change in call.changes]
+            return await to_edit(answer.turn, call.paths, changes, tool=tool)
+        return to_use(tool, call)
+
+    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+        match update:
+            case {"sessionUpdate": "agent_thought_chunk"} if retry := _RETRY.match(text_of(update)):
+                kind = diagnose(retry[2].replace("_", " "))
+                kind = "provider_down" if kind == "agent_error" else kind
+                answer.turn.retrying(kind, int(retry[1]))
+            case {"sessionUpdate": "tool_call", "status": "in_progress"} if call:
+                if not _tool_of(update).startswith(self._unasked):
+                    answer.fail_unseen(call)
+
+    async def count_usage(self, answer: Answer) -> None:
+        used = await self._new_usage()
+        for usage in used:
+            answer.count(usage)
+        if used:
+            await answer.turn.use_model(used[-1].model)
+
+    async def _new_usage(self) -> list[Usage]:
+        used = []
+        for record in await self._records.new_records() if self._records else ():
+            match record:
+                # It writes a message again whenever that changes.
+                case {"id": name, "model": str(model), "tokens": dict(tokens)}:
+                    if name not in self._counted:
+                        self._counted.add(name)
+                        fresh = tokens["input"] + tokens["tool"] - tokens["cached"]
+                        output = tokens["output"] + tokens["thoughts"]
+                        used.append(Usage(model, fresh, output, tokens["cached"]))
+        return used
+
+
+def _tool_of(call: Json) -> str:
+    return str(call["toolCallId"]).partition("__")[0]
+
+
+def _searched(tool: str, title: str) -> list[str]:
+    """The folders that a search may cover. Its title names one, after words of the model's."""
+    if title.endswith(_EVERYWHERE):
+        return [".", ".."]
+    if tool == "list_directory":
+        return [title]
+    _, within, folder = title.rpartition(" within ")
+    return [".", folder] if within and folder != "./" else ["."]
+
+
+async def _as_made(turn: Turn, tool: str, change: Change) -> Change:
+    """It keeps a file's CRLF, though the change that it asks about has none."""
+    present = (await diffs.snapshot(turn, change.path)).text
+    new = with_line_ends(change.new, like=present) if "\r\n" in present else change.new
+    return Change(change.path, None if present or tool == "write_file" else change.old, new)

@@ -1,27 +1,43 @@
-"""Kimi Code edits a git checkout without asking, so we write its files for it, and ask then."""
+"""Kimi Code shows each call to our hook. It edits unasked, so we write its files, and ask then."""
 
+import asyncio
 import contextlib
 import json
-import re
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+from tomllib import TOMLDecodeError
 
+from bot.host import programs
+from bot.host.drivers.acp import files
 from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, to_run, to_use
+from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
+from bot.host.drivers.acp.edits import Change
+from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
+from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
 from bot.host.drivers.acp.flavours.plain import OUR_TOOLS, Flavour
 from bot.host.drivers.acp.session import Session
-from bot.host.drivers.base import Traits
+from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
+from bot.host.drivers.base import Launch, Traits
+from bot.host.drivers.diagnosis import diagnose
+from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Request
-from bot.link.messages import Failed
+from bot.host.permission import Decision, Request
+from bot.host.processes import Process
+from bot.host.tools.hook import verdict
+from bot.host.turn import Turn
+from bot.link.messages import Failed, Usage
+
+HOME = "KIMI_CODE_HOME"
+RECORD_DEADLINE = 2.0
 
 _DEFAULTS = {
     # Its own retries are silent and take minutes. Ours show in the card.
     "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP": "2",
     "KIMI_MCP_TOOL_TIMEOUT_MS": str(24 * 3600 * 1000),
 }
-_SHORT_COMMAND = re.compile(
-    r"Requesting approval to (?:Running|Starting background): (.*[^…])", re.DOTALL
-)
-_TOTAL = re.compile(r"Session total: (\d+) input, (\d+) output")
+_COMPACTING = "Context compaction started"
 
 
 class Kimi(Flavour):
@@ -34,43 +50,125 @@ class Kimi(Flavour):
     )
     has_files_served = True
 
-    def environment(self) -> dict[str, str]:
-        return _DEFAULTS | self.launch.agent.env
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._calls = KimiCalls(launch)
+        self._config: Json = {}
+        self._records: TranscriptFiles | None = None
+        self._is_hooked = False
+        self._ending: Json | None = None
+        """Its own record of how the latest prompt ended."""
+
+    async def start(self, turn: Turn) -> Process:
+        site, given = self.launch.site, self.launch.agent.env
+        home = site.folder / (given.get(HOME) or expanded(self.launch, "~/.kimi-code"))
+        try:
+            self._config = await kimi_home.read_config(site, home)
+            ours = await kimi_home.build(site, home, self._config)
+        except (RpcError, TOMLDecodeError, AttributeError, TypeError) as error:
+            raise self._cannot_start(f"{home}/config.toml could not be copied: {error}") from error
+        self._is_hooked = False
+        python = str(Path(sys.executable).resolve())
+        env = {**_DEFAULTS, **given, **self._hook_variables(), HOME: str(ours)}
+        env |= {"CREWLINE_PYTHON": python, "CREWLINE_HOOK": kimi_hook.__file__}
+        env["KIMI_DISABLE_CRON"] = "1"  # A resumed conversation may have schedules already.
+        needed = await asyncio.to_thread(
+            programs.needs, (python, kimi_hook.__file__), cwd=site.folder, search="", writable=()
+        )
+        return await self._start_with(needed, env)
 
     async def prepare(self, session: Session) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.
+        if self.launch.deny and not self._is_hooked:
+            cause = "Kimi did not run Crewline's hook. Check the [[hooks]] of its config.toml."
+            raise Failed("rule_unenforceable", self.launch.deny[0], cause)
+        home = folder_at_site(self.launch, HOME, ".kimi-code")
+        self._records = TranscriptFiles(home, f"sessions/*/{session.id}/agents/*/wire.jsonl")
+        await self._records.new_records()
 
-    async def judge(self, call: Call, asked: Json) -> Request | bool:
-        tool, request = asked["title"], Call(asked)  # Here the title is always the tool's name.
-        if tool.startswith(OUR_TOOLS) or tool in ("Write", "Edit"):
-            return True
-        arguments = _arguments(call)
-        if tool != "Bash":
-            is_plan = tool == "ExitPlanMode"
-            return to_use(tool, request if is_plan else request.updated({"rawInput": arguments}))
-        if isinstance(command := arguments.get("command"), str):
-            return to_run(command, arguments.get("cwd"), self.launch.site)
-        # Of a subagent's command it shows 50 characters and no folder. So no rule may allow it,
-        # and one that was cut short cannot be put to anyone.
-        found = _SHORT_COMMAND.fullmatch(request.text)
-        return to_run(f"{found[1]}\n# by a subagent", None, self.launch.site) if found else False
+    async def announce_model(self, turn: Turn, model: str) -> None:
+        self._ending = None
+        await turn.use_model(self._model_behind(model))
 
-    async def total_tokens(self, session: Session) -> int:
-        found = _TOTAL.search(await session.command("/usage"))
-        return sum(map(int, found.groups())) if found else 0
+    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+        self._is_hooked = True
+        if sent["hook_event_name"] == "SessionStart":
+            return verdict(Decision(allow=True))
+        if not answer:
+            return await super().screen(answer, sent)
+        decision = await self._calls.screen(answer, sent)
+        answer.was_denied = not decision.allow
+        return verdict(decision)
+
+    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+        return self._calls.judge(call, asked)
+
+    async def serve(self, answer: Answer | None, method: str, params: Json) -> Json:
+        site, path = self.launch.site, params.get("path", "")
+        if method == "fs/read_text_file":
+            if answer and not await answer.turn.may_read(path):
+                raise RpcError(INTERNAL_ERROR, f"This workspace's rules forbid reading {path}.")
+            return {"content": await files.read(site, path)}
+        if method != "fs/write_text_file":
+            return await super().serve(answer, method, params)
+        if not answer:
+            raise RpcError(INTERNAL_ERROR, "Nobody is there to ask between turns.")
+        tool, is_partial = self._calls.writes.get(Path(path), ("Write", False))
+        old = None
+        if is_partial:
+            with contextlib.suppress(RpcError):
+                old = await files.read(site, path)
+        await files.write(answer.turn, Change(path, old, params["content"]), tool)
+        return {}
+
+    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+        if call:
+            self._calls.overhear(answer, update, call)
+
+    async def end_turn(self) -> None:
+        calls, self._calls = self._calls, KimiCalls(self.launch)
+        await calls.close()
+
+    async def count_usage(self, answer: Answer) -> None:
+        for record in await self._records.new_records() if self._records else ():
+            match record:
+                case {"type": "usage.record", "model": str(model), "usage": dict(used)}:
+                    counts = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
+                    answer.count(Usage(self._model_behind(model), *(used[key] for key in counts)))
+                case {"type": "turn.ended", "agentId": "main"}:
+                    self._ending = record
+
+    async def finish(self, answer: Answer, session: Session) -> None:
+        while _is_compacting(answer) and session.peer.process.is_running:
+            await asyncio.sleep(0.1)
+        # It writes its records a moment after it replies.
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + RECORD_DEADLINE
+        while not self._ending and loop.time() < deadline:
+            await asyncio.sleep(0.05)
+            await self.count_usage(answer)
 
     def check(self, answer: Answer, stop_reason: str) -> None:
         super().check(answer, stop_reason)
-        if answer.last_words == "Compaction cancelled.":
+        if answer.last_words.endswith("Compaction cancelled."):
             raise Failed("context_full")
-        if not (answer.last_words or answer.was_denied):
-            said = "Kimi ended its turn without a word, as it does when its provider fails."
-            raise Failed("provider_down", output=said)
+        # When its provider fails, it ends the turn as if all were well.
+        if self._ending and self._ending["reason"] == "failed":
+            error = self._ending.get("error") or {}
+            said, status = error.get("message", ""), (error.get("details") or {}).get("statusCode")
+            raise Failed(diagnose(said, status), output=said)
+        if not (self._ending or answer.last_words or answer.was_denied):
+            raise Failed("provider_down", output="Kimi ended its turn without a word.")
+
+    def _model_behind(self, alias: str) -> str:
+        named = self._config.get("models", {}).get(alias, {}).get("model")
+        return str(named or self.launch.agent.env.get("KIMI_MODEL_NAME") or alias)
 
 
-def _arguments(call: Call) -> Json:
-    """Until a call is allowed they come only as its text."""
-    with contextlib.suppress(ValueError):
-        if isinstance(given := call.arguments or json.loads(call.text), dict):
-            return given
-    return {}
+def _is_compacting(answer: Answer) -> bool:
+    """It replies to `/compact` at once, and says later how that went."""
+    turn = answer.turn
+    is_open = turn.start.is_command and not turn.ending.done()
+    return is_open and answer.last_words.startswith(_COMPACTING)
+
+

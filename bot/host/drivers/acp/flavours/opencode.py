@@ -1,36 +1,41 @@
-"""OpenCode runs as an agent of our own, whose permissions outrank every configured one."""
+"""OpenCode runs as an agent of our own, which our plugin defines and shows us every call of."""
 
 import asyncio
 import contextlib
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 
+from bot.host.drivers import diffs
 from bot.host.drivers.acp.answer import Answer, todo
-from bot.host.drivers.acp.calls import Call, request_for, to_run, to_use
+from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
+from bot.host.drivers.acp.edits import Change, to_edit, with_line_ends
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
 from bot.host.drivers.base import TOOL_SERVER, Traits
+from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Request
-from bot.link.messages import Failed
+from bot.host.permission import Decision, Request
+from bot.host.processes import Process
+from bot.host.tools.hook import verdict
+from bot.host.turn import Turn
+from bot.link.messages import Usage
 
 AGENT = "crewline"
 CONFIG = "OPENCODE_CONFIG_CONTENT"
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 ARGUMENTS_DEADLINE = 5.0
 
-_READING = ("read", "grep", "glob")
-_HARMLESS = dict.fromkeys(("todowrite", f"{TOOL_SERVER}_*"), "allow")
-_USUAL: Json = {
-    "*": "ask",
-    **_HARMLESS,
-    **dict.fromkeys(("grep", "glob", "lsp", "skill"), "allow"),
-    "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
-    # Over ACP a question, or a subagent's request, is never sent, and the turn would hang.
-    **dict.fromkeys(("task", "question", "plan_enter", "plan_exit"), "deny"),
-}
-# Its own idea of "outside" takes in the whole repository, so it asks and we look at each path.
-_READ_ONLY: Json = {"*": "deny", **_HARMLESS, **dict.fromkeys(_READING, "ask")}
+_OURS = f"{TOOL_SERVER}_"
+_READING = ("read", "grep", "glob", "lsp")
+_EDITING = ("edit", "write", "apply_patch")
+_INTERNAL = ("todowrite", "invalid")
+# Over ACP a question, or a subagent's request, is never sent, and the turn would hang.
+_DENIED = ("task", "question", "plan_enter", "plan_exit")
+_LONG_OUTPUTS = ("opencode", "tool-output")
+"""The folder where it keeps the whole of an output that it has cut short."""
+_FILE_OF_MATCHES = re.compile(r"^(/.*):\n((?:(?!/).*\n?)*)", re.MULTILINE)
 
 
 class OpenCode(Flavour):
@@ -41,60 +46,140 @@ class OpenCode(Flavour):
         forks_elsewhere=False,
         commands=("compact", "init"),
         variables=("OPENCODE_*",),
-        login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode", str(PLUGIN)),
+        login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode"),
         terminal=("--session", "{id}"),
     )
 
-    def environment(self) -> dict[str, str]:
+    async def start(self, turn: Turn) -> Process:
         try:
             config = json.loads(self.launch.agent.env.get(CONFIG) or "{}")
             agent = config.setdefault("agent", {}).setdefault(AGENT, {})
-            agent |= {"mode": "primary", "permission": self._permissions()}
+            agent |= {"mode": "primary", "disable": True}
             config.setdefault("experimental", {})["continue_loop_on_deny"] = True
             config.setdefault("plugin", []).append(PLUGIN.as_uri())
         except (ValueError, AttributeError, TypeError) as error:
             problem = f"{CONFIG} must be a JSON object, without comments: {error}"
-            raise Failed("cannot_start", self.launch.agent.command[0], problem) from error
-        confined = {"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if self.is_confined else {}
+            raise self._cannot_start(problem) from error
         # Before it loads a plugin it waits for an npm install of its own, which may fail. An aside
         # must wait too: one that ends mid-install leaves a lock that the next must wait out.
-        defaults = {"npm_config_fetch_retries": "0"}
-        return defaults | self.launch.agent.env | confined | {CONFIG: json.dumps(config)}
+        env = {"npm_config_fetch_retries": "0", **self.launch.agent.env, **self._hook_variables()}
+        env |= {CONFIG: json.dumps(config), "CREWLINE_PERMISSIONS": json.dumps(self._permissions())}
+        if self.is_confined:
+            env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        return await self._start_with([PLUGIN], env)
 
     async def prepare(self, session: Session) -> None:
-        await session.set_mode(AGENT)
-        if session.cost is None:
-            await session.command("/crewline-cost")  # An unknown one only reports the cost so far.
+        try:
+            await session.set_mode(AGENT)
+        except RpcError as error:
+            raise self._cannot_start(
+                "OpenCode did not load Crewline's plugin, without which no rule would hold. "
+                "Remove --pure and OPENCODE_PURE, and check that each opencode.json is valid."
+            ) from error
 
-    async def judge(self, call: Call, asked: Json) -> Request | bool:
+    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+        if not answer:
+            return await super().screen(answer, sent)
+        turn = answer.turn
+        if "matches" in sent:
+            return verdict(Decision(allow=True), matches=await _readable(turn, sent["matches"]))
+        tool, arguments = sent["tool"], sent["arguments"]
+        if tool in _EDITING:
+            # It asks about each edit, and only then says which files that touches.
+            return verdict(Decision(allow=True))
+        answer.seen.add(sent["id"])
+        if _is_harmless(tool):
+            return verdict(Decision(allow=True))
+        request = self._request(tool, arguments)
+        must_ask = request.kind == "read" and not self._is_long_output(request.subjects[0])
+        return verdict(await (turn.ask if must_ask else turn.screen)(request))
+
+    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
         # The request may overtake the update that holds the call's arguments.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(call.has_started.wait(), ARGUMENTS_DEADLINE)
-        site, request = self.launch.site, Call(asked)
-        if self.is_confined:
-            places = (call.arguments.get(key) or "." for key in ("filePath", "path"))
-            is_reading = call.name in _READING and bool(call.arguments)
-            return is_reading and all(map(site.relative, places))
+        request = Call(asked)
         match asked.get("kind"), request.arguments:
             case "execute", {"command": str(command)}:
-                return to_run(_as_written(command), call.arguments.get("workdir"), site)
-            case "edit", _:
-                return request_for(request, site)
+                return self._request("bash", {**call.arguments, "command": _as_written(command)})
+            case "edit", _ if request.paths:
+                return await _to_edit(answer.turn, call, request)
             case "other", {"parentDir": _} | {"directories": _}:
-                return to_use("external_directory", request)
-        return to_use(call.name, call if call.arguments else request)
+                # A read outside has been asked about, and an edit outside is about to be.
+                is_covered = call.name in (*_READING, *_EDITING)
+                return is_covered or to_use("external_directory", request)
+        return _is_harmless(call.name) or to_use(call.name, call if call.arguments else request)
 
-    def overhear(self, answer: Answer, update: Json) -> None:
+    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
         match update:
             case {"title": "todowrite", "rawInput": {"todos": list(todos)}}:
                 answer.turn.set_plan(map(todo, todos))
             case {"kind": "execute", "status": "in_progress", "title": str(command)}:
                 answer.turn.begin_step(update["toolCallId"], _as_written(command))
+            case {"status": "completed"} if call and update["toolCallId"] not in answer.seen:
+                answer.fail_unseen(call)
+            case {"sessionUpdate": "_request_usage", "tokens": tokens}:
+                usage = Usage(
+                    model=update.get("model") or answer.turn.model,
+                    input=tokens["input"],
+                    output=tokens["output"] + tokens["reasoning"],
+                    cache_read=tokens["cache"]["read"],
+                    cache_write=tokens["cache"]["write"],
+                )
+                answer.count(usage, update["cost"])
+
+    def _request(self, tool: str, arguments: Json) -> Request:
+        site = self.launch.site
+        if tool == "bash":
+            return to_run(arguments["command"], arguments.get("workdir"), site, tool=tool)
+        if tool not in _READING:
+            return to_use(tool, Call({"rawInput": arguments}))
+        is_search = tool in ("grep", "glob")
+        path = arguments.get("path" if is_search else "filePath") or "."
+        # Of a folder it shows only names, or matches that we filter.
+        is_filtered = (site.folder / path).is_dir()
+        return to_read([path], site, tool=tool, is_filtered=is_filtered)
+
+    def _is_long_output(self, path: str) -> bool:
+        folder = (self.launch.site.folder / path).resolve().parent
+        return not self.is_confined and folder.parts[-2:] == _LONG_OUTPUTS
 
     def _permissions(self) -> Json:
-        if self.launch.is_aside:
-            return {"*": "deny"}
-        return _READ_ONLY if self.is_confined else _USUAL
+        free = ["read", "grep", "glob", "todowrite", f"{_OURS}*"]
+        free += [] if self.is_confined else ["lsp", "skill"]
+        free = [] if self.launch.is_aside else free
+        return {"free": free, "denied": _DENIED, "isConfined": self.is_confined}
+
+
+def _is_harmless(tool: str) -> bool:
+    return tool in _INTERNAL or tool.startswith(_OURS)
+
+
+async def _readable(turn: Turn, matches: str) -> str:
+    """The output of a search, without the files that the turn may not read."""
+    files = list(_FILE_OF_MATCHES.finditer(matches))
+    kept = [file[0] for file in files if await turn.may_read(file[1])]
+    if len(kept) == len(files):
+        return matches
+    return "".join(kept) or "No files found"
+
+
+async def _to_edit(turn: Turn, call: Call, request: Call) -> Request:
+    """Its own diff ignores line ends and drops the indentation, so we work out the change."""
+    path, changes = request.paths[0], request.changes
+    match call.name, call.arguments:
+        case "write", {"content": str(content)}:
+            changes = [Change(path, None, content)]
+        case "edit", {"oldString": str(old), "newString": str(new)} if old:
+            text = (await diffs.snapshot(turn, path)).text
+            old, new = (with_line_ends(each, like=text) for each in (old, new))
+            if old in text:
+                changes = [Change(path, text, text.replace(old, new))]
+    if len(changes) < len(request.paths):
+        changes = []
+    given = call.arguments.get("patchText") or to_use(call.name, call).body
+    edit = await to_edit(turn, request.paths, changes, tool=call.name, otherwise=given)
+    return replace(edit, language=edit.language or "diff")
 
 
 def _as_written(command: str) -> str:

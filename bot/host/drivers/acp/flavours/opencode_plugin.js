@@ -1,6 +1,113 @@
-// OpenCode asks only about the programs in a command, so a bare `> file` would run unasked.
-export const AskBeforeRedirecting = async () => ({
-  "tool.execute.before": async ({ tool }, { args }) => {
-    if (tool === "bash" && args.command.includes(">")) args.command = `true; ${args.command}`;
-  },
-});
+// Defines Crewline's agent, has every tool call judged before it runs, and reports what is used.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+const AGENT = "crewline";
+const { CREWLINE_HOOK_URL: URL, CREWLINE_HOOK_TOKEN: TOKEN } = process.env;
+// `free` needs no approval unless the user wants one, `denied` never runs, and the rest asks.
+// With `isConfined`, only `free` runs.
+const { free, denied, isConfined } = JSON.parse(process.env.CREWLINE_PERMISSIONS);
+
+async function judge(call) {
+  const response = await fetch(URL, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${TOKEN}` },
+    body: JSON.stringify(call),
+  });
+  const verdict = await response.json();
+  if (verdict.allow !== true) throw new Error(verdict.reason);
+  return verdict;
+}
+
+function matches(pattern, name) {
+  const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&");
+  return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(name);
+}
+
+const spelledOut = (value) => (typeof value === "string" ? { "*": value } : (value ?? {}));
+
+// The last rule that matches decides, so each tool gets all the rules that concern it, in order.
+function tightened(layers) {
+  const ours = { "*": "ask", ...Object.fromEntries(free.map((tool) => [tool, "allow"])) };
+  const rules = [ours, ...layers].flatMap((layer) => Object.entries(spelledOut(layer)));
+  const isFree = (tool) => free.some((pattern) => matches(pattern, tool));
+  const specificity = (tool) => (/[*?]/.test(tool) ? tool.replace(/[*?]/g, "").length : 1000);
+  const tools = [...new Set([...rules.map(([tool]) => tool), ...denied])];
+  const permissions = {};
+  for (const tool of tools.sort((a, b) => specificity(a) - specificity(b))) {
+    const actions = {};
+    for (const [, patterns] of rules.filter(([other]) => matches(other, tool))) {
+      for (const [pattern, action] of Object.entries(spelledOut(patterns))) {
+        delete actions[pattern];
+        const isAllowed = isFree(tool) && (action === "allow" || isConfined);
+        actions[pattern] = action === "deny" ? "deny" : isAllowed ? "allow" : "ask";
+      }
+    }
+    const isDenied = denied.includes(tool) || (isConfined && !isFree(tool));
+    permissions[tool] = isDenied ? "deny" : actions;
+  }
+  return permissions;
+}
+
+// A confined OpenCode loads none of these files, as they may name programs to run.
+async function projectConfigs(directory, top) {
+  const configs = [];
+  for (let folder = directory; ; folder = dirname(folder)) {
+    const names = [".opencode/opencode.jsonc", ".opencode/opencode.json", "opencode.jsonc", "opencode.json"];
+    for (const file of names.map((name) => join(folder, name)).filter(existsSync)) {
+      configs.unshift(Bun.JSONC.parse(await Bun.file(file).text()));
+    }
+    if (folder === top || folder === dirname(folder)) return configs;
+  }
+}
+
+function report(update) {
+  const message = { jsonrpc: "2.0", method: "session/update", params: { update } };
+  process.stdout.write(`${JSON.stringify(message)}\n`);
+}
+
+export const Crewline = async ({ client, directory, worktree }) => {
+  const models = new Map();
+  const unused = new Set();
+  return {
+    config: async (config) => {
+      const configs = [config, ...(isConfined ? await projectConfigs(directory, worktree) : [])];
+      const secrets = { read: { "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow" } };
+      const agents = [config.default_agent ?? "build", AGENT];
+      const permission = tightened([
+        secrets,
+        ...configs.map((each) => each.permission),
+        ...agents.flatMap((name) => configs.map((each) => each.agent?.[name]?.permission)),
+      ]);
+      // The agent is disabled until here, so that nothing runs without this plugin.
+      Object.assign(config.agent[AGENT], { permission, disable: false });
+    },
+    "tool.execute.before": async ({ tool, callID }, { args }) => {
+      await judge({ id: callID, tool, arguments: args });
+      // OpenCode asks only about the programs in a command, so a bare `> file` would run unasked.
+      if (tool === "bash" && args.command.includes(">")) args.command = `true; ${args.command}`;
+    },
+    "tool.execute.after": async ({ tool }, result) => {
+      if (tool !== "grep") return;
+      result.output = (await judge({ matches: result.output })).matches;
+      result.metadata = {};
+    },
+    // A conversation that was begun only to learn the default model is deleted: ACP cannot do it.
+    "chat.message": async ({ sessionID }) => {
+      unused.delete(sessionID);
+      for (const id of unused) await client.session.delete({ path: { id } });
+      unused.clear();
+    },
+    event: async ({ event: { type, properties } }) => {
+      const { info, part } = properties ?? {};
+      if (type === "session.created" && !models.size) unused.add(info.id);
+      if (type === "message.updated" && info.role === "assistant") {
+        models.set(info.id, `${info.providerID}/${info.modelID}`);
+      }
+      if (type === "message.part.updated" && part.type === "step-finish") {
+        const { tokens, cost } = part;
+        report({ sessionUpdate: "_request_usage", model: models.get(part.messageID), tokens, cost });
+      }
+    },
+  };
+};

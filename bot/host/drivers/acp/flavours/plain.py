@@ -1,13 +1,20 @@
 """An agent of which only the protocol is known."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.calls import Call, request_for
 from bot.host.drivers.acp.session import Session
 from bot.host.drivers.base import TOOL_SERVER, Launch, Traits
+from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Request
+from bot.host.permission import Decision, Request
+from bot.host.processes import Process
+from bot.host.tools.hook import verdict
+from bot.host.turn import Turn
 from bot.link.messages import Failed
 
 OUR_TOOLS = f"mcp__{TOOL_SERVER}__"
@@ -17,34 +24,54 @@ class Flavour:
     traits: ClassVar[Traits] = Traits(modes=("ask", "edits", "auto"))
     has_files_served: ClassVar[bool] = False
     """We read and write its files, and so can ask before each write."""
+    resumes_with_last_model: ClassVar[bool] = True
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self.is_confined = launch.permissions == "read"
 
-    def arguments(self) -> tuple[str, ...]:
-        return ()
-
-    def environment(self) -> dict[str, str]:
-        return {}
+    async def start(self, turn: Turn) -> Process:
+        if self.launch.deny:
+            # The protocol has no way to make an agent ask, so any call may go round a rule.
+            raise Failed("rule_unenforceable", self.launch.deny[0])
+        return await self.launch.start()
 
     async def prepare(self, session: Session) -> None:
         """Before a process's first prompt."""
 
-    async def judge(self, call: Call, asked: Json) -> Request | bool:
+    def close(self) -> None:
+        """After a process has ended."""
+
+    async def announce_model(self, turn: Turn, model: str) -> None:
+        await turn.use_model(model)
+
+    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+        """The verdict on what the agent's hook has sent. Between prompts there is no `answer`."""
+        return verdict(Decision(allow=False, reason="No turn is running."))
+
+    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
         """What a request for permission is for, or its answer if that needs nobody."""
         call = call.updated(asked)
         # A title may be the model's own words. A name is not.
         if str(call.fields.get("name")).startswith(OUR_TOOLS):
             return True
-        return request_for(call, self.launch.site)
+        return await request_for(answer.turn, call, call.name)
 
-    def overhear(self, answer: Answer, update: Json) -> None:
-        """Take from an update what the agent says in a way of its own."""
+    async def serve(self, answer: Answer | None, method: str, params: Json) -> Json:
+        """Answer a request that not every agent may make. Between turns there is no `answer`."""
+        raise RpcError(METHOD_NOT_FOUND, f"no method {method}")
 
-    async def total_tokens(self, session: Session) -> int:
-        """A running count, for an agent whose replies have none."""
-        return 0
+    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+        """Take from an update, which may be about a call, what the agent says in its own way."""
+
+    async def count_usage(self, answer: Answer) -> None:
+        """Count what the agent has used since the last time, if it has a record of that."""
+
+    async def finish(self, answer: Answer, session: Session) -> None:
+        """Wait for whatever belongs to a prompt and comes after its reply."""
+
+    async def end_turn(self) -> None:
+        """Drop whatever was kept for the turn's calls."""
 
     def check(self, answer: Answer, stop_reason: str) -> None:
         """Raise `Failed` if a turn that ended without an error has failed nonetheless."""
@@ -52,3 +79,20 @@ class Flavour:
             raise Failed("context_full")
         if stop_reason != "end_turn" and not answer.was_denied:
             raise Failed("agent_error", output=f"The agent stopped early: {stop_reason}")
+
+    async def _start_with(
+        self, files: Sequence[Path], env: Mapping[str, str], arguments: Sequence[str] = ()
+    ) -> Process:
+        """Start the agent so that it can read these files of ours, in a sandbox too."""
+        site = self.launch.site
+        sandbox = site.sandbox and replace(site.sandbox, provided=tuple(files))
+        launch = replace(self.launch, site=replace(site, sandbox=sandbox))
+        return await launch.start(arguments, env)
+
+    def _hook_variables(self) -> dict[str, str]:
+        if not (tools := self.launch.tools):
+            return {}
+        return {"CREWLINE_HOOK_URL": tools.hook.url, "CREWLINE_HOOK_TOKEN": tools.token}
+
+    def _cannot_start(self, cause: str) -> Failed:
+        return Failed("cannot_start", self.launch.agent.command[0], cause)

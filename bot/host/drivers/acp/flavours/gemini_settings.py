@@ -1,0 +1,126 @@
+"""The rules that Gemini's user and the machine's administrator have configured. It all blocks."""
+
+import json
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from bot.host.drivers.base import Launch
+from bot.host.drivers.lines import Json
+
+SHELL = "run_shell_command"
+SYSTEM = Path(
+    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+)
+MAX_SETTINGS = 1_000_000
+
+# Gemini's tiers. A rule's priority, from 0 to 999, counts within its tier.
+_EXTENSION, _USER, _ADMIN = 2, 4, 5
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_TOOL_WITH_PREFIX = re.compile(r"([\w-]+)\((.*)\)")
+
+
+class SettingsError(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Configured:
+    rules: list[Json]
+    """The first that matches a call decides."""
+    checkers: list[Json]
+    trusted_servers: list[str]
+    """The MCP servers whose tools it runs without asking, unless a rule denies them."""
+
+
+def configured(launch: Launch) -> Configured:
+    env, site = launch.agent.env, launch.site
+    home = Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home())
+    layers = list(_settings(launch, home))
+    words = [word for each in launch.agent.command for word in each.split("=", 1)]
+
+    def paths(key: str, flag: str) -> list[Path]:
+        named = [path for layer in layers for path in layer.get(key) or ()]
+        named += (p for word, given in pairwise(words) if word == flag for p in given.split(","))
+        return [site.folder / re.sub("^~(?=/|$)", lambda _: str(home), path) for path in named]
+
+    tiers = {
+        _ADMIN: paths("adminPolicyPaths", "--admin-policy"),
+        _USER: [*paths("policyPaths", "--policy"), home / ".gemini/policies"],
+        _EXTENSION: sorted(home.glob(".gemini/extensions/*/policies")),
+    }
+    ranked, checkers = [], []
+    for tier, places in tiers.items():
+        for policy in policies(places).values():
+            ranked += [(tier, rule) for rule in policy.get("rule", ())]
+            checkers += policy.get("safety_checker", ())
+    ranked += [(_USER, rule) for rule in _rules_of_settings(layers)]
+    ranked.sort(key=lambda pair: (pair[0], pair[1].get("priority", 0)), reverse=True)
+    servers = {name: s for layer in layers for name, s in (layer.get("mcpServers") or {}).items()}
+    return Configured(
+        rules=[rule for _, rule in ranked],
+        checkers=checkers,
+        trusted_servers=[name for name, server in servers.items() if server.get("trust")],
+    )
+
+
+def policies(places: Iterable[Path]) -> dict[Path, Json]:
+    found = {}
+    for place in places:
+        for file in sorted(place.glob("*.toml")) if place.is_dir() else [place]:
+            try:
+                if file.is_file():
+                    found[file] = tomllib.loads(file.read_text("utf-8-sig"))
+            except (OSError, ValueError) as error:
+                raise SettingsError(f"{file} cannot be read: {error}") from error
+    return found
+
+
+def _settings(launch: Launch, home: Path) -> Iterator[Json]:
+    """A later one goes over an earlier."""
+    env, site = launch.agent.env, launch.site
+    system = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM / "settings.json")
+    defaults = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json"
+    project = site.folder / ".gemini/settings.json"
+    for file in (Path(defaults), home / ".gemini/settings.json", project, system):
+        try:
+            is_confined = file is project and site.sandbox
+            data = site.read(str(file), limit=MAX_SETTINGS) if is_confined else file.read_bytes()
+            yield json.loads(_STRING_OR_COMMENT.sub(r"\1", data.decode("utf-8-sig")))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except (OSError, ValueError) as error:
+            raise SettingsError(f"{file} cannot be read: {error}") from error
+
+
+def _rules_of_settings(layers: list[Json]) -> Iterator[Json]:
+    """With the priorities that Gemini gives them."""
+
+    def values(section: str, key: str) -> list[list[str]]:
+        found = ((layer.get(section) or {}).get(key) for layer in layers)
+        return [each for each in found if each is not None]
+
+    for server in (name for names in values("mcp", "excluded") for name in names):
+        yield {"toolName": "*", "mcpName": server, "decision": "deny", "priority": 900}
+    for tool in (name for names in values("tools", "exclude") for name in names):
+        yield {**_calls_of(tool), "decision": "deny", "priority": 400}
+    for tools in values("tools", "allowed")[-1:]:
+        yield from ({**_calls_of(tool), "decision": "allow", "priority": 300} for tool in tools)
+        if any("commandPrefix" in _calls_of(tool) for tool in tools):
+            yield {"toolName": SHELL, "decision": "deny", "priority": 290}
+    for tools in values("tools", "core")[-1:]:
+        yield from ({**_calls_of(tool), "decision": "allow", "priority": 250} for tool in tools)
+        yield {"toolName": "*", "decision": "deny", "priority": 240}
+
+
+def _calls_of(entry: str) -> Json:
+    """An entry is a tool's name, or one such as `run_shell_command(git)`."""
+    found = _TOOL_WITH_PREFIX.fullmatch(entry)
+    tool = found[1] if found else entry
+    if tool not in (SHELL, "ShellTool"):
+        return {"toolName": tool}
+    return {"toolName": SHELL, **({"commandPrefix": found[2]} if found else {})}

@@ -1,0 +1,63 @@
+"""A home for Kimi that has our settings, and is otherwise its user's.
+
+Kimi takes a hook only from the `config.toml` of its home. So ours is a folder inside the user's,
+with a changed copy of that file and a link to everything else: the login and the conversations.
+"""
+
+import tomllib
+from pathlib import Path
+
+from bot.host.drivers.acp import files, toml
+from bot.host.drivers.jsonrpc import RpcError
+from bot.host.drivers.lines import Json
+from bot.host.site import Site
+
+NAME = "crewline"
+
+# Any status but 2 would let the call run.
+_HOOK = {"command": '"$CREWLINE_PYTHON" -I -S "$CREWLINE_HOOK" || exit 2', "timeout": 600}
+# Each starts work that would outlast its turn. Without the task tools, commands and subagents
+# stay in the foreground.
+_DISABLED = (
+    *("TaskList", "TaskOutput", "TaskStop", "WaitFor", "CronCreate", "CronDelete", "CronList"),
+    *("CreateGoal", "GetGoal", "SetGoalBudget", "UpdateGoal", "TowerInit", "TowerSpawn"),
+)
+_BUILD = f"""
+set -e
+umask 077
+mkdir -p "$1/{NAME}"
+cd "$1"
+mkdir -p sessions credentials oauth blobs store cache
+touch session_index.jsonl
+for name in * .[!.]*; do
+  case $name in {NAME} | config.toml) continue ;; esac
+  if [ -e "$name" ] && [ ! -L "{NAME}/$name" ] && [ ! -d "{NAME}/$name" ]; then
+    ln -sf "../$name" {NAME}/ || [ -L "{NAME}/$name" ]
+  fi
+done
+cat > {NAME}/config.$$
+mv {NAME}/config.$$ {NAME}/config.toml
+"""
+
+
+async def read_config(site: Site, home: Path) -> Json:
+    """Raises `RpcError` or `TOMLDecodeError`."""
+    try:
+        text = await files.read(site, str(home / "config.toml"))
+    except RpcError as error:
+        if error.code != files.NOT_FOUND:
+            raise
+        return {}
+    return tomllib.loads(text.removeprefix("\ufeff"))
+
+
+async def build(site: Site, home: Path, config: Json) -> Path:
+    """Our home, made at the site, since in a sandbox the user's is the agent's to change."""
+    tools = config.get("tools", {})
+    hooks = [{"event": event, **_HOOK} for event in ("SessionStart", "PreToolUse")]
+    ours = {
+        "hooks": [*config.get("hooks", ()), *hooks],
+        "tools": {**tools, "disabled": [*tools.get("disabled", ()), *_DISABLED]},
+    }
+    await files.run_script(site, _BUILD, str(home), toml.dumps(config | ours).encode())
+    return home / NAME

@@ -1,0 +1,42 @@
+"""Follows the files in which an agent keeps its conversation, for what ACP does not tell."""
+
+import asyncio
+import contextlib
+import json
+from pathlib import Path
+
+from bot.host.drivers.base import Launch
+from bot.host.drivers.lines import Json
+
+
+def folder_at_site(launch: Launch, variable: str, default: str = "") -> Path:
+    """Where we find the folder that the agent knows by this variable, or else in its home."""
+    home = Path(launch.agent.env.get("HOME") or Path.home())
+    folder = launch.site.folder / (launch.agent.env.get(variable) or home / default)
+    if (sandbox := launch.site.sandbox) and sandbox.home and folder.is_relative_to(Path.home()):
+        return sandbox.home / folder.relative_to(Path.home())
+    return folder
+
+
+class TranscriptFiles:
+    """Files of JSON lines, which only grow."""
+
+    def __init__(self, folder: Path, pattern: str) -> None:
+        self._folder = folder
+        self._pattern = pattern
+        self._offsets: dict[Path, int] = {}
+
+    async def new_records(self) -> list[Json]:
+        records, self._offsets = await asyncio.to_thread(self._read, dict(self._offsets))
+        return records
+
+    def _read(self, offsets: dict[Path, int]) -> tuple[list[Json], dict[Path, int]]:
+        records = []
+        for path in filter(Path.is_file, self._folder.glob(self._pattern)):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                file.seek(offsets.get(path, 0))
+                while (line := file.readline()).endswith(b"\n"):
+                    offsets[path] = file.tell()
+                    with contextlib.suppress(ValueError):
+                        records.append(json.loads(line))
+        return [record for record in records if isinstance(record, dict)], offsets
