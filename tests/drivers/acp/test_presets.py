@@ -104,16 +104,21 @@ async def test_kimi_asks_in_a_checkout_and_never_fails_silently(chat, use_agent,
     assert "4.8k tokens" in await (await card.click("Allow")).until_done()
     assert file.read_text() == "新\n"
 
-    model.script("cue-helper", rig.shell(f"touch ran {'long ' * 10}"), rig.shell("touch short"))
+    model.script("cue-helper", rig.shell(long := f"touch ran {'long ' * 10}end"))
     model.script("cue-delegate", Use("Agent", {"prompt": "cue-helper", "description": "Help"}))
-    await denies(chat, "cue-delegate", "touch short")
-    assert not (workspace / "ran").exists(), "a command that nobody can see whole is refused"
+    await denies(chat, "cue-delegate", long)
+    assert not (workspace / "ran").exists()
 
     options = [{"label": size, "description": size.lower()} for size in ("Small", "Large")]
     question = {"question": "Which size?", "header": "Size", "options": options}
     model.script("cue-ask", Use("AskUserQuestion", {"questions": [question]}))
     await (await (await chat.owner.say("cue-ask")).click("Large")).until_done()
     assert r"\"Which size?\":\"Large\"" in model.heard("cue-ask")
+    model.script("cue-type", Use("AskUserQuestion", {"questions": [question]}))
+    card = await (await chat.owner.say("cue-type")).until("Which size?")
+    await chat.owner.send("Enormous, please")
+    await card.until_done()
+    assert "Enormous, please" in model.heard("cue-type")
 
     model.script("cue-down", Refuse(500, "down"))
     card = await (await chat.owner.say("cue-down")).until("The provider does not answer; attempt")

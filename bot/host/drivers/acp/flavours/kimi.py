@@ -2,21 +2,18 @@
 
 import asyncio
 import contextlib
-import json
 import sys
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from pathlib import Path
 from tomllib import TOMLDecodeError
 
 from bot.host import programs
 from bot.host.drivers.acp import files
 from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
+from bot.host.drivers.acp.calls import Call, text_of
 from bot.host.drivers.acp.edits import Change
 from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
 from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
-from bot.host.drivers.acp.flavours.plain import OUR_TOOLS, Flavour
+from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
 from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
 from bot.host.drivers.base import Launch, Traits
@@ -37,6 +34,7 @@ _DEFAULTS = {
     "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP": "2",
     "KIMI_MCP_TOOL_TIMEOUT_MS": str(24 * 3600 * 1000),
 }
+_PYTHON = str(Path(sys.executable).resolve())
 _COMPACTING = "Context compaction started"
 
 
@@ -56,6 +54,7 @@ class Kimi(Flavour):
         self._config: Json = {}
         self._records: TranscriptFiles | None = None
         self._is_hooked = False
+        self._compacted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._ending: Json | None = None
         """Its own record of how the latest prompt ended."""
 
@@ -68,12 +67,11 @@ class Kimi(Flavour):
         except (RpcError, TOMLDecodeError, AttributeError, TypeError) as error:
             raise self._cannot_start(f"{home}/config.toml could not be copied: {error}") from error
         self._is_hooked = False
-        python = str(Path(sys.executable).resolve())
         env = {**_DEFAULTS, **given, **self._hook_variables(), HOME: str(ours)}
-        env |= {"CREWLINE_PYTHON": python, "CREWLINE_HOOK": kimi_hook.__file__}
+        env |= {"CREWLINE_PYTHON": _PYTHON, "CREWLINE_HOOK": kimi_hook.__file__}
         env["KIMI_DISABLE_CRON"] = "1"  # A resumed conversation may have schedules already.
         needed = await asyncio.to_thread(
-            programs.needs, (python, kimi_hook.__file__), cwd=site.folder, search="", writable=()
+            programs.needs, (_PYTHON, kimi_hook.__file__), cwd=site.folder, search="", writable=()
         )
         return await self._start_with(needed, env)
 
@@ -87,7 +85,7 @@ class Kimi(Flavour):
         await self._records.new_records()
 
     async def announce_model(self, turn: Turn, model: str) -> None:
-        self._ending = None
+        self._ending, self._compacted = None, asyncio.get_running_loop().create_future()
         await turn.use_model(self._model_behind(model))
 
     async def screen(self, answer: Answer | None, sent: Json) -> Json:
@@ -124,6 +122,8 @@ class Kimi(Flavour):
     def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
         if call:
             self._calls.overhear(answer, update, call)
+        elif text_of(update).startswith("Compaction ") and not self._compacted.done():
+            self._compacted.set_result(None)
 
     async def end_turn(self) -> None:
         calls, self._calls = self._calls, KimiCalls(self.launch)
@@ -139,8 +139,10 @@ class Kimi(Flavour):
                     self._ending = record
 
     async def finish(self, answer: Answer, session: Session) -> None:
-        while _is_compacting(answer) and session.peer.process.is_running:
-            await asyncio.sleep(0.1)
+        # It replies to `/compact` at once, and says later how that went.
+        if answer.turn.start.is_command and answer.last_words.startswith(_COMPACTING):
+            answer.turn.new_paragraph()
+            await session.peer.unless_crashed(self._compacted)
         # It writes its records a moment after it replies.
         loop = asyncio.get_running_loop()
         deadline = loop.time() + RECORD_DEADLINE
@@ -163,12 +165,3 @@ class Kimi(Flavour):
     def _model_behind(self, alias: str) -> str:
         named = self._config.get("models", {}).get(alias, {}).get("model")
         return str(named or self.launch.agent.env.get("KIMI_MODEL_NAME") or alias)
-
-
-def _is_compacting(answer: Answer) -> bool:
-    """It replies to `/compact` at once, and says later how that went."""
-    turn = answer.turn
-    is_open = turn.start.is_command and not turn.ending.done()
-    return is_open and answer.last_words.startswith(_COMPACTING)
-
-

@@ -86,7 +86,8 @@ class OpenCode(Flavour):
         tool, arguments = sent["tool"], sent["arguments"]
         if tool in _EDITING:
             # It asks about each edit, and only then says which files that touches.
-            return verdict(Decision(allow=True))
+            may_read = await turn.may_read(arguments.get("filePath") or ".")
+            return verdict(Decision(may_read, "This workspace's rules forbid reading this file."))
         answer.seen.add(sent["id"])
         if _is_harmless(tool):
             return verdict(Decision(allow=True))
