@@ -39,9 +39,12 @@ async def test_deny_rules_hold_under_auto(name, chat, real, model, workspace):
 
     model.script("cue-fetch", fetch, Say("Fetched."))
     await chat.owner.ask("cue-fetch")
-    assert model.heard("was canceled" if name == "gemini" else f"forbid it: {deny[-1]}", "cue-fetch")
+    assert model.heard(
+        "was canceled" if name == "gemini" else f"forbid it: {deny[-1]}", "cue-fetch"
+    )
 
 
+@pytest.mark.platforms("slack")  # The web chat has no guests.
 @pytest.mark.parametrize("name", ["opencode", "gemini"])
 async def test_a_guest_reads_and_searches_only_tracked_files(
     name, chat, real, model, workspace, git
@@ -193,7 +196,7 @@ async def test_kimi_asks_to_fetch_and_to_read_outside_and_leaves_nothing_running
     assert "Nothing is left." in await chat.owner.ask("cue-later")
     request = json.loads(model.heard("cue-later"))
     results = [each["content"] for each in request["messages"] if each["role"] == "tool"][-3:]
-    assert all("not available" in each or "not found" in each for each in results), results
+    assert ["Tool execution failed" in each for each in results] == [True] * 3
     assert not {"CronCreate", "CreateGoal"} & {t["function"]["name"] for t in request["tools"]}
     assert not list(workspace.iterdir())
 

@@ -33,6 +33,7 @@ async def test_each_request_counts_and_the_default_model_comes_back(
     assert "1.2k tokens" in await (await card.click("Stop")).until_done()
 
     if name != "gemini":
+        model.script("cue-stop", Say("A summary."))
         card = await chat.owner.ask("/compact")
         assert "1.2k tokens" in card
         assert name != "kimi" or "Compaction completed." in card
@@ -57,7 +58,7 @@ async def test_the_users_own_cli_finds_the_conversation_and_no_other(
     if name == "opencode":
         assert len(json.loads(await run("session", "list", "--format", "json"))) == 1
     else:
-        [folder] = chat.gateway.home.glob(".kimi-code/sessions/*/session_*")
+        [folder] = chat.gateway.home.glob(".kimi-code/sessions/wd_*/session_*")
         await run("--session", folder.name, "--prompt", "from a terminal")
         assert model.heard("swordfish", "second message", "from a terminal")
         assert "hooks" not in (chat.gateway.home / ".kimi-code/config.toml").read_text()

@@ -164,6 +164,14 @@ async def test_a_conversation_is_resumed_quietly_until_it_is_lost(chat, agent):
     assert len(agent.got("session/load")) == 2
 
 
+async def test_an_agent_that_cannot_be_made_to_ask_is_refused_under_a_deny_rule(chat, agent):
+    agent.on("hello", say("Hello."), END)
+    assert "Hello." in await chat.owner.ask("hello")
+    await chat.owner.say("/permissions deny git push")
+    assert "cannot be held to this workspace's rule git push" in await chat.owner.ask("hello")
+    assert len(agent.got("session/prompt")) == 1
+
+
 @pytest.mark.parametrize(
     ("reply", "told"),
     [

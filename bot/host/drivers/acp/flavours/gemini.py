@@ -11,7 +11,7 @@ from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.calls import Call, text_of, to_read, to_run, to_use
 from bot.host.drivers.acp.edits import Change, to_edit, with_line_ends
 from bot.host.drivers.acp.flavours import gemini_policy
-from bot.host.drivers.acp.flavours.gemini_settings import SHELL, SettingsError
+from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
 from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
@@ -26,6 +26,7 @@ from bot.link.messages import Usage
 
 _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.*)", re.DOTALL)
+_HARMLESS = (*gemini_policy.INTERNAL, gemini_policy.OURS)
 _EVERYWHERE = "across all workspace directories"
 
 
@@ -44,8 +45,7 @@ class Gemini(Flavour):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._policy: TemporaryDirectory[str] | None = None
-        self._unasked: tuple[str, ...] = ()
-        """The beginnings of the names of the tools that it is not expected to ask about."""
+        self._theirs = Configured(rules=[], checkers=[], trusted_servers=[])
         self._records: TranscriptFiles | None = None
         self._counted: set[str] = set()
 
@@ -55,13 +55,11 @@ class Gemini(Flavour):
         # Its search cannot leave files out, and a refusal would not tell the model to use ours.
         hides_search = bool(await turn.unreadable())
         try:
-            trusted = await asyncio.to_thread(
+            self._theirs = await asyncio.to_thread(
                 gemini_policy.write, folder, self.launch, ours, hides_search=hides_search
             )
         except SettingsError as error:
             raise self._cannot_start(str(error)) from error
-        servers = (gemini_policy.OURS, *(f"mcp_{server}_" for server in trusted))
-        self._unasked = (*gemini_policy.INTERNAL, *servers)
         # In a folder that it does not trust it silently drops every MCP server, ours too.
         defaults = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
         # It ignores the first on a machine that has system policies.
@@ -86,9 +84,11 @@ class Gemini(Flavour):
 
     async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
         call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
-        if tool.startswith((*gemini_policy.INTERNAL, gemini_policy.OURS)):
+        if tool.startswith(_HARMLESS):
             return True
         if tool == SHELL:
+            if await asyncio.to_thread(self._theirs.denies, call.title):
+                return False
             folder = _FOLDER.match(call.text)
             return to_run(call.title, folder[1] if folder else None, site, tool=tool)
         if tool == "read_file" and call.paths:
@@ -109,7 +109,8 @@ class Gemini(Flavour):
                 kind = "provider_down" if kind == "agent_error" else kind
                 answer.turn.retrying(kind, int(retry[1]))
             case {"sessionUpdate": "tool_call", "status": "in_progress"} if call:
-                if not _tool_of(update).startswith(self._unasked):
+                trusted = (f"mcp_{server}_" for server in self._theirs.trusted_servers)
+                if not _tool_of(update).startswith((*_HARMLESS, *trusted)):
                     answer.fail_unseen(call)
 
     async def count_usage(self, answer: Answer) -> None:

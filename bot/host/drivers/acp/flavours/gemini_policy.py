@@ -33,8 +33,8 @@ _ASK = {"decision": "ask_user", "argsPattern": "."}
 _ITS_OWN_PATTERN = re.compile(r"[^*?[]+|\*|mcp_\*|mcp_[^*?[_]+_\*")
 
 
-def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) -> list[str]:
-    """Returns the trusted MCP servers. Blocks, and raises `SettingsError` or `Failed`.
+def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) -> Configured:
+    """Returns what the user has configured. Blocks, and raises `SettingsError` or `Failed`.
 
     Each rule gets a file, because Gemini skips the whole of a file with one wrong rule in it.
     """
@@ -45,7 +45,7 @@ def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) 
         ranked = {**rule, "priority": max(_HIGHEST - number, _LOWEST)}
         (folder / f"{number:05}.toml").write_text(toml.dumps({"rule": [ranked]}), "utf-8")
     (folder / "checkers.toml").write_text(toml.dumps({"safety_checker": theirs.checkers}), "utf-8")
-    return theirs.trusted_servers
+    return theirs
 
 
 def _rules(
@@ -101,7 +101,7 @@ def _check_system_policies() -> None:
     for file, policy in gemini_settings.policies([gemini_settings.SYSTEM / "policies"]).items():
         for rule in policy.get("rule", ()):
             is_any_command = {"*", SHELL} & set(_tools(rule)) and not _PATTERNS & rule.keys()
-            is_for_us = "default" in (rule.get("modes") or ["default"])
+            is_for_us = gemini_settings.is_for_default_mode(rule)
             decision = rule.get("decision")
             if is_for_us and (decision == "allow" or (decision == "ask_user" and is_any_command)):
                 raise SettingsError(
@@ -112,5 +112,4 @@ def _check_system_policies() -> None:
 
 
 def _tools(rule: Json) -> list[str]:
-    names = rule.get("toolName", "*")
-    return [names] if isinstance(names, str) else list(names)
+    return gemini_settings.listed(rule.get("toolName", []))

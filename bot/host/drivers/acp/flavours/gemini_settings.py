@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from bot.host import shell
 from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
 
@@ -35,6 +36,14 @@ class Configured:
     checkers: list[Json]
     trusted_servers: list[str]
     """The MCP servers whose tools it runs without asking, unless a rule denies them."""
+
+    def denies(self, script: str) -> bool:
+        """Gemini skips its rules for a command that it finds risky, and only asks about it."""
+        for command in (script, *shell.simple_commands(script)):
+            rule = next((rule for rule in self.rules if _covers(rule, command)), {})
+            if rule.get("decision") == "deny":
+                return True
+        return False
 
 
 def configured(launch: Launch) -> Configured:
@@ -78,6 +87,29 @@ def policies(places: Iterable[Path]) -> dict[Path, Json]:
             except (OSError, ValueError) as error:
                 raise SettingsError(f"{file} cannot be read: {error}") from error
     return found
+
+
+def listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def is_for_default_mode(rule: Json) -> bool:
+    return "default" in (rule.get("modes") or ["default"]) and rule.get("interactive", True)
+
+
+def _covers(rule: Json, command: str) -> bool:
+    is_for_others = rule.keys() & {"mcpName", "subagent", "toolAnnotations"}
+    is_for_shell = {"*", SHELL} & set(listed(rule.get("toolName", [])))
+    if is_for_others or not (is_for_shell and is_for_default_mode(rule)):
+        return False
+    if prefixes := listed(rule.get("commandPrefix", [])):
+        return any(re.match(rf"{re.escape(prefix)}(\s|$)", command) for prefix in prefixes)
+    start = rule.get("commandRegex") and f'"command":"(?:{rule["commandRegex"]})'
+    arguments = f'{{\0"command":{json.dumps(command, ensure_ascii=False)}\0}}'
+    try:
+        return bool(re.search(start or rule.get("argsPattern", ""), arguments))
+    except re.error:
+        return False
 
 
 def _settings(launch: Launch, home: Path) -> Iterator[Json]:

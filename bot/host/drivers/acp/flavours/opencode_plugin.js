@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const AGENT = "crewline";
+const WITHOUT_PATTERNS = ["todowrite", "webfetch", "websearch", "doom_loop"];
 const { CREWLINE_HOOK_URL: URL, CREWLINE_HOOK_TOKEN: TOKEN } = process.env;
 // `free` needs no approval unless the user wants one, `denied` never runs, and the rest asks.
 // With `isConfined`, only `free` runs.
@@ -44,7 +45,7 @@ function tightened(layers) {
       }
     }
     const isDenied = denied.includes(tool) || (isConfined && !isFree(tool));
-    permissions[tool] = isDenied ? "deny" : actions;
+    permissions[tool] = isDenied ? "deny" : WITHOUT_PATTERNS.includes(tool) ? actions["*"] : actions;
   }
   return permissions;
 }
