@@ -52,6 +52,10 @@ async def test_opencode_asks_is_steered_and_forks(chat, use_agent, model, worksp
     assert model.heard("cue-fork", "cue-paint")
     assert "$0.02" in card, "the cost of this turn alone"
 
+    model.script("cue-down", Refuse(500, "down"))
+    card = await (await chat.owner.say("cue-down")).until("The provider does not answer; attempt")
+    assert "Done" not in card
+
 
 async def reads_only_inside(chat, rig, model, workspace, outside, read, search):
     [section] = chat.settings["agents"].values()
@@ -106,7 +110,7 @@ async def test_kimi_asks_in_a_checkout_and_never_fails_silently(chat, use_agent,
 
     model.script("cue-helper", rig.shell(long := f"touch ran {'long ' * 10}end"))
     model.script("cue-delegate", Use("Agent", {"prompt": "cue-helper", "description": "Help"}))
-    await denies(chat, "cue-delegate", long)
+    assert "4.8k tokens" in await denies(chat, "cue-delegate", long), "the subagent's too"
     assert not (workspace / "ran").exists()
 
     options = [{"label": size, "description": size.lower()} for size in ("Small", "Large")]
@@ -119,6 +123,9 @@ async def test_kimi_asks_in_a_checkout_and_never_fails_silently(chat, use_agent,
     await chat.owner.send("Enormous, please")
     await card.until_done()
     assert "Enormous, please" in model.heard("cue-type")
+
+    model.script("cue-wrong", Refuse(400, "the prompt is malformed"))
+    assert "the prompt is malformed" in await chat.owner.ask("cue-wrong")
 
     model.script("cue-down", Refuse(500, "down"))
     card = await (await chat.owner.say("cue-down")).until("The provider does not answer; attempt")

@@ -3,6 +3,7 @@
 import asyncio
 
 from bot.host.drivers.acp.calls import Call, step_title, text_of
+from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.lines import Json
 from bot.host.turn import Turn
 from bot.link.messages import Failed, Todo, Usage
@@ -33,6 +34,10 @@ class Answer:
         self.turn.count(usage)
         if cost > 0:
             self.turn.cost = (self.turn.cost or 0) + cost
+
+    def retrying(self, cause: str, attempt: int) -> None:
+        kind = diagnose(cause)
+        self.turn.retrying("provider_down" if kind == "agent_error" else kind, attempt)
 
     def fail_unseen(self, call: Call) -> None:
         if not self.failure.done():

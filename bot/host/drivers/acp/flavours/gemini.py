@@ -16,7 +16,6 @@ from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
 from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
 from bot.host.drivers.base import Launch, Traits
-from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.lines import Json
 from bot.host.permission import Request
 from bot.host.processes import Process
@@ -105,9 +104,7 @@ class Gemini(Flavour):
     def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
         match update:
             case {"sessionUpdate": "agent_thought_chunk"} if retry := _RETRY.match(text_of(update)):
-                kind = diagnose(retry[2].replace("_", " "))
-                kind = "provider_down" if kind == "agent_error" else kind
-                answer.turn.retrying(kind, int(retry[1]))
+                answer.retrying(retry[2].replace("_", " "), int(retry[1]))
             case {"sessionUpdate": "tool_call", "status": "in_progress"} if call:
                 trusted = (f"mcp_{server}_" for server in self._theirs.trusted_servers)
                 if not _tool_of(update).startswith((*_HARMLESS, *trusted)):

@@ -119,6 +119,8 @@ class OpenCode(Flavour):
                 answer.turn.begin_step(update["toolCallId"], _as_written(command))
             case {"status": "completed"} if call and update["toolCallId"] not in answer.seen:
                 answer.fail_unseen(call)
+            case {"sessionUpdate": "_retry", "attempt": int(attempt), "message": str(message)}:
+                answer.retrying(message, attempt)
             case {"sessionUpdate": "_request_usage", "tokens": tokens}:
                 usage = Usage(
                     model=update.get("model") or answer.turn.model,

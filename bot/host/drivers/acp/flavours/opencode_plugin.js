@@ -100,8 +100,11 @@ export const Crewline = async ({ client, directory, worktree }) => {
       unused.clear();
     },
     event: async ({ event: { type, properties } }) => {
-      const { info, part } = properties ?? {};
+      const { info, part, status } = properties ?? {};
       if (type === "session.created" && !models.size) unused.add(info.id);
+      if (type === "session.status" && status.type === "retry") {
+        report({ sessionUpdate: "_retry", attempt: status.attempt, message: status.message });
+      }
       if (type === "message.updated" && info.role === "assistant") {
         models.set(info.id, `${info.providerID}/${info.modelID}`);
       }
