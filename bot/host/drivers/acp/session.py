@@ -35,6 +35,8 @@ class Session:
         """In dollars, of the whole conversation, if that is known."""
         self.listener: Callable[[Json], None] | None = None
         """Takes the updates. With none they are dropped, as a replayed history must be."""
+        self.discarded: list[str] = []
+        """Empty conversations of ours, which the agent has no method to delete."""
         self._launch = launch
         self._able: Json = {}
         self._model_option: str | None = None
@@ -95,6 +97,8 @@ class Session:
         if self._can("sessionCapabilities", "delete"):
             with contextlib.suppress(RpcError):
                 await self._call("session/delete", sessionId=self.id)
+        else:
+            self.discarded.append(self.id)
 
     @property
     def _resuming(self) -> str | None:

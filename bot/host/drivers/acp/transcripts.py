@@ -9,20 +9,23 @@ from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
 
 
-def folder_at_site(launch: Launch, variable: str, default: str = "") -> Path:
-    """Where we find the folder that the agent knows by this variable, or else in its home."""
+def folders_for(launch: Launch, variable: str, default: str = "") -> list[Path]:
+    """Where we may find the folder that the agent knows by this variable, or else in its home.
+
+    In a sandbox it lies in the session's own home, unless it is mounted.
+    """
     home = Path(launch.agent.env.get("HOME") or Path.home())
     folder = launch.site.folder / (launch.agent.env.get(variable) or home / default)
     if (sandbox := launch.site.sandbox) and sandbox.home and folder.is_relative_to(Path.home()):
-        return sandbox.home / folder.relative_to(Path.home())
-    return folder
+        return [sandbox.home / folder.relative_to(Path.home()), folder]
+    return [folder]
 
 
 class TranscriptFiles:
     """Files of JSON lines, which only grow."""
 
-    def __init__(self, folder: Path, pattern: str) -> None:
-        self._folder = folder
+    def __init__(self, folders: list[Path], pattern: str) -> None:
+        self._folders = folders
         self._pattern = pattern
         self._offsets: dict[Path, int] = {}
 
@@ -32,7 +35,8 @@ class TranscriptFiles:
 
     def _read(self, offsets: dict[Path, int]) -> tuple[list[Json], dict[Path, int]]:
         records = []
-        for path in filter(Path.is_file, self._folder.glob(self._pattern)):
+        found = (path for folder in self._folders for path in folder.glob(self._pattern))
+        for path in filter(Path.is_file, found):
             with contextlib.suppress(OSError), path.open("rb") as file:
                 file.seek(offsets.get(path, 0))
                 while (line := file.readline()).endswith(b"\n"):

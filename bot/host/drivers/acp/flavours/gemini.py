@@ -14,7 +14,7 @@ from bot.host.drivers.acp.flavours import gemini_policy
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
-from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
+from bot.host.drivers.acp.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.lines import Json
 from bot.host.permission import Request
@@ -67,8 +67,8 @@ class Gemini(Flavour):
 
     async def prepare(self, session: Session) -> None:
         await session.set_mode("default")
-        home = folder_at_site(self.launch, "GEMINI_CLI_HOME")
-        self._records = TranscriptFiles(home, f".gemini/tmp/*/chats/*-{session.id[:8]}.jsonl")
+        homes = folders_for(self.launch, "GEMINI_CLI_HOME")
+        self._records = TranscriptFiles(homes, f".gemini/tmp/*/chats/*-{session.id[:8]}.jsonl")
         await self._new_usage()
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
 from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.session import Session
-from bot.host.drivers.acp.transcripts import TranscriptFiles, folder_at_site
+from bot.host.drivers.acp.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
@@ -80,8 +80,8 @@ class Kimi(Flavour):
         if self.launch.deny and not self._is_hooked:
             cause = "Kimi did not run Crewline's hook. Check the [[hooks]] of its config.toml."
             raise Failed("rule_unenforceable", self.launch.deny[0], cause)
-        home = folder_at_site(self.launch, HOME, ".kimi-code")
-        self._records = TranscriptFiles(home, f"sessions/*/{session.id}/agents/*/wire.jsonl")
+        homes = folders_for(self.launch, HOME, ".kimi-code")
+        self._records = TranscriptFiles(homes, f"sessions/*/{session.id}/agents/*/wire.jsonl")
         await self._records.new_records()
 
     async def announce_model(self, turn: Turn, model: str) -> None:

@@ -50,6 +50,8 @@ class OpenCode(Flavour):
         terminal=("--session", "{id}"),
     )
 
+    _discarded: tuple[str, ...] = ()
+
     async def start(self, turn: Turn) -> Process:
         try:
             config = json.loads(self.launch.agent.env.get(CONFIG) or "{}")
@@ -69,6 +71,7 @@ class OpenCode(Flavour):
         return await self._start_with([PLUGIN], env)
 
     async def prepare(self, session: Session) -> None:
+        self._discarded = tuple(session.discarded)
         try:
             await session.set_mode(AGENT)
         except RpcError as error:
@@ -81,6 +84,9 @@ class OpenCode(Flavour):
         if not answer:
             return await super().screen(answer, sent)
         turn = answer.turn
+        if "discarded" in sent:
+            discarded, self._discarded = self._discarded, ()
+            return verdict(Decision(allow=True), discarded=discarded)
         if "matches" in sent:
             return verdict(Decision(allow=True), matches=await _readable(turn, sent["matches"]))
         tool, arguments = sent["tool"], sent["arguments"]

@@ -69,7 +69,6 @@ function report(update) {
 
 export const Crewline = async ({ client, directory, worktree }) => {
   const models = new Map();
-  const unused = new Set();
   return {
     config: async (config) => {
       const configs = [config, ...(isConfined ? await projectConfigs(directory, worktree) : [])];
@@ -94,14 +93,12 @@ export const Crewline = async ({ client, directory, worktree }) => {
       result.metadata = {};
     },
     // A conversation that was begun only to learn the default model is deleted: ACP cannot do it.
-    "chat.message": async ({ sessionID }) => {
-      unused.delete(sessionID);
-      for (const id of unused) await client.session.delete({ path: { id } });
-      unused.clear();
+    "chat.message": async () => {
+      const { discarded = [] } = await judge({ discarded: [] }).catch(() => ({}));
+      for (const id of discarded) await client.session.delete({ path: { id } });
     },
     event: async ({ event: { type, properties } }) => {
       const { info, part, status } = properties ?? {};
-      if (type === "session.created" && !models.size) unused.add(info.id);
       if (type === "session.status" && status.type === "retry") {
         report({ sessionUpdate: "_retry", attempt: status.attempt, message: status.message });
       }
