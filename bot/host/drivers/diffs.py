@@ -49,11 +49,6 @@ def compare(path: str, before: Snapshot, new: str) -> str:
     return "\n".join((f"--- {path}", f"+++ {path}", note, *added))
 
 
-def present_text(site: Site, path: str) -> str:
-    """Empty for a file outside the workspace, which a request must not reveal. Blocks."""
-    return _snapshot(site, path, may_read=True).text
-
-
 def unified(path: str, old: str, new: str) -> str:
     """A change of line ends, or of the final newline, shows like any other."""
     ends_before, ends_after = _line_ends(old), _line_ends(new)
