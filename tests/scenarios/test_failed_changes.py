@@ -6,6 +6,7 @@ import pytest
 
 from bot.router import inbound
 from bot.testing.gateway import eventually
+from bot.testing.platform import NotAcknowledged
 
 HELD_BACK = "which did not take effect"
 may_be_late = pytest.mark.platforms("slack", "lark", "telegram")  # The web chat is down with us.
@@ -29,8 +30,13 @@ def router_may_go(monkeypatch):
 
 async def during_downtime(chat, pass_time, *said):
     await chat.gateway.stop("gateway")
+    patience, chat.simulator.ack_patience = chat.simulator.ack_patience, 0
     for actor, text in said:
-        await chat.simulator.send_unheard(actor.id, actor.chat, text, thread=actor.thread)
+        # Telegram keeps the event for the bot. The others keep only their history.
+        chat.simulator.loses_next_event = chat.stage.platform != "telegram"
+        with pytest.raises(NotAcknowledged):
+            await actor.send(text)
+    chat.simulator.ack_patience = patience
     pass_time(600)
     await chat.start()
 
