@@ -83,8 +83,10 @@ def continue_this(call: Call, turn_id: str) -> None:
 def send_now(call: Call, turn_id: str) -> None:
     turn = turns.get(call.work.db, turn_id)
     if not turn or turn.state not in turns.UNSTARTED:
-        raise late_presses.on_turn(call, turn)
+        late = late_presses.from_audit(call, "send now", turn_id, "late_sent")
+        raise late or late_presses.on_turn(call, turn)
     busy.send_now(call.work, turn, call.sender.id)
+    call.work.audit(call.place, call.sender.id, "send now", turn.id)
 
 
 def _stop(call: Call, *wanted: Turn) -> None:

@@ -10,7 +10,7 @@ from bot.hub import Refusal, Work
 from bot.jobs import Job, job, schedule
 from bot.link.messages import Stop
 from bot.router import admission
-from bot.sessions import orders, queue
+from bot.sessions import card, orders, queue
 from bot.sessions.tools import Use, gateway_tool
 from bot.teams import chains
 from bot.words import one_line
@@ -40,7 +40,8 @@ def hand_off(use: Use, agent: str, text: chains.Text) -> str:
         raise Refusal("handed_off_already")
     title = one_line(call.words.plain("team.handed", name=name, other=call.seat))
     shown = one_line(work.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
-    outgoing.say(work, use.place, Card(quote=Quote(title=title, body=shown)))
+    key = f"{card.key_of(use.turn.id)}-handed"  # By this, a guest's is known in the chat's history.
+    outgoing.show(work, use.place, key, Card(quote=Quote(title=title, body=shown)))
     turn = admission.draft(call, text, ORIGIN)
     turn.state, turn.context = "preparing", _FROM.format(name=name) + _whereabouts(use.session)
     turn.parent = use.turn.id

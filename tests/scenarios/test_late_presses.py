@@ -37,7 +37,9 @@ async def test_a_late_press_on_a_turns_card_is_told_who_decided_what(chat):
     for label in ("Stop", "Allow"):
         assert f"{who} has already stopped" in await press_late(chat, card, label)
 
-    card = await (await chat.owner.say("true")).until("Waiting for approval")
+    await (await chat.owner.say("true")).until("Waiting for approval")
+    card = await (await (await chat.owner.say("true")).click("Send now")).until("for approval")
+    assert f"{who} has already sent" in await press_late(chat, card, "Send now")
     await chat.gateway.stop()
     await chat.start()
     await (await card.click("Continue")).until("Continued by")
