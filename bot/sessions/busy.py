@@ -64,6 +64,8 @@ def _steer(work: Work, running: Turn, turn: Turn) -> bool:
     # It would run with the other turn's rights, and files and commands only reach a new turn.
     is_plain = turn.origin == "message" and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
+    mode = running.mode or "read"  # `/mode` may have tightened the session's since.
+    has_same_rights &= orders.strictest(mode, orders.mode_for(work, turn)) == mode
     host = orders.host_of(work, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):

@@ -68,6 +68,15 @@ async def test_a_steered_message_never_runs_again(chat, working, model, latch, e
 
 
 @one_platform
+async def test_a_message_does_not_steer_a_turn_whose_mode_was_tightened(chat, working):
+    await chat.owner.say("/when-busy steer")
+    await chat.owner.say("/mode read")
+    assert "number 1 in line" in await chat.owner.say("only look")
+    await chat.owner.say("/status")
+    assert "only look" in await chat.owner.say("/queue")
+
+
+@one_platform
 async def test_a_message_does_not_steer_past_an_earlier_one(chat, working, model, latch):
     model.script("read this", Say("Read it."))
     model.script("now sum it up", Say("Summed up."))
