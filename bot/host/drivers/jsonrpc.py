@@ -65,6 +65,9 @@ class Peer:
         if not any(future.done() for future in futures):
             raise Failed("crash", str(await self.process.wait()), self.process.errors)
 
+    def on_exit(self, callback: Callable[[], None]) -> None:
+        self._reader.add_done_callback(lambda _: callback())
+
     async def drop_requests(self) -> None:
         """Cancel the handling of every request that the program still has open."""
         serving = list(self._serving.values())

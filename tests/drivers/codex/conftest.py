@@ -145,7 +145,7 @@ def check_frame(tmp_path_factory):
     if not PROGRAM.exists():
         missing("codex", "install Node.js 22 or later and run `make tools`")
     folder = tmp_path_factory.mktemp("schema")
-    argv = [PROGRAM, "app-server", "generate-json-schema", "--out", folder]
+    argv = [PROGRAM, "app-server", "generate-json-schema", "--experimental", "--out", folder]
     subprocess.run(argv, env={"PATH": PATH, "HOME": str(folder)}, check=True, capture_output=True)
 
     def check(frame):

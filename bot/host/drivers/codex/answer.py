@@ -73,8 +73,8 @@ class Answer:
                     del self._unstarted[call]
                     self.turn.end_step(call, "failed")
         match method, params:
-            case "item/started", {"item": dict(item)}:
-                self._begin(item)
+            case "item/started", {"item": dict(item), "threadId": thread}:
+                self._begin({**item, "threadId": thread})
             case "item/completed", {"item": {"id": str(name)} as item} if name in self.running:
                 del self.running[name]
                 has_failed = item.get("status") in ("failed", "declined")

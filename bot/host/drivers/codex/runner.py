@@ -8,6 +8,7 @@ from typing import Any
 from bot.host.drivers.base import Launch
 from bot.host.drivers.codex import failures, hooks, litter
 from bot.host.drivers.codex.answer import Answer
+from bot.host.drivers.codex.leftovers import Leftovers
 from bot.host.drivers.codex.requests import respond
 from bot.host.drivers.codex.screening import Screening
 from bot.host.drivers.codex.settings import Options, reminder, thread_settings
@@ -32,12 +33,18 @@ class CodexRunner:
         self._model = ""
         self._is_read_only = False
         self._meter = Meter()
+        self._leftovers = Leftovers(launch)
         self._litter = litter.foresee(launch.site.folder)
         self._answer: Answer | None = None
         self._questions: list[asyncio.Task[str]] = []
         """Those that Codex does not wait for. Each ends with the reply that it has yet to hear."""
 
     async def run(self, turn: Turn) -> None:
+        news = self._leftovers.show_ended(turn)
+        if turn.start.is_listening and not turn.prompt:
+            if not news:
+                return
+            turn.prompt = news
         try:
             failure = await self._converse(await self._open(turn), turn)
         except RpcError as error:
@@ -79,6 +86,7 @@ class CodexRunner:
     async def close(self) -> None:
         if self._peer:
             await self._peer.close()
+            await self._leftovers.close()
             litter.sweep(self._litter)
 
     async def _open(self, turn: Turn) -> Peer:
@@ -89,7 +97,10 @@ class CodexRunner:
         process = await launch.start(["app-server", *(hooks.ARGUMENTS if launch.tools else ())])
         peer = self._peer = Peer(process, on_notification=self._hear, on_request=self._respond)
         client = {"name": "crewline", "version": version()}
-        await peer.call("initialize", {"clientInfo": client})
+        self._leftovers.watch(peer)
+        # For stopping a command that was left running, and to be shown all that a command asks for.
+        capabilities = {"experimentalApi": True}
+        await peer.call("initialize", {"clientInfo": client, "capabilities": capabilities})
         peer.notify("initialized", {})
         wanted = {"cwd": str(launch.site.folder), "includeLayers": True}
         theirs = await peer.call("config/read", wanted)
@@ -128,7 +139,9 @@ class CodexRunner:
         failure = answer.unseen.result() if answer.unseen.done() else work.result()
         if answer.unseen.done() or answer.is_given_up or answer.subagents.running:
             await self.close()
-        elif failure:
+        elif not turn.ending.done():
+            self._answer = None
+            await self._leftovers.adopt(peer, turn, answer.running.values())
             await peer.drop_requests()
         return failure
 
@@ -167,6 +180,7 @@ class CodexRunner:
     def _hear(self, method: str, params: Json) -> None:
         answer = self._answer
         usage = self._meter.spent(method, params, answer.turn.model if answer else self._model)
+        self._leftovers.read(method, params, answer and answer.turn)
         if answer:
             if usage:
                 answer.turn.count(usage)
