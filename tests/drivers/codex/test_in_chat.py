@@ -1,10 +1,14 @@
 """The real Codex, as people see it in the chat."""
 
+import os
+import shutil
+
 import pytest
 
-from bot.testing.agents.codex import escalated
+from bot.testing.agents.codex import escalated, patch, shell
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
+from bot.testing.parts import missing
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -58,3 +62,16 @@ async def test_a_command_left_running_shows_can_be_stopped_and_reports_its_end(
             await chat.sees("restarted with other settings")
         await eventually(lambda pid=pid: not is_running(pid))
         await chat.stage.until(lambda card=card: RUNNING not in card)
+
+
+async def test_commands_and_patches_work_inside_our_sandbox(chat, model, use_agent, workspace):
+    """Codex's own may not start there."""
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    use_agent("codex")
+    chat.settings["agents"]["codex"] |= {"permissions": "edits", "sandbox": True}
+    chat.settings["workspaces"]["work"]["allow"] = ["touch *"]
+    model.script("cue-work", shell("touch a"), patch("*** Add File: b\n+x"), escalated("touch c"))
+    card = await (await chat.owner.say("cue-work")).until("outside the agent's own sandbox")
+    await (await card.click("Allow")).until_done()
+    assert {file.name for file in workspace.iterdir()} == {"a", "b", "c"}

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -78,6 +79,9 @@ async def test_the_card_shows_line_ends_and_what_is_overwritten(codex, model):
 
 
 async def test_a_patch_is_not_applied_to_anything_but_what_was_shown(codex, model):
+    (linked := codex.home / "linked").symlink_to(codex.workspace)
+    codex.site = replace(codex.site, folder=linked)
+    await codex.launch()
     (file := codex.workspace / "list").write_text("x\n")
     (codex.workspace / "sub").mkdir()
     (codex.workspace / "link").symlink_to(codex.home / ".codex")

@@ -181,3 +181,17 @@ async def test_the_users_stricter_sandbox_holds_also_in_an_old_conversation(code
     assert (await codex.decide()).leaves_sandbox
     await codex.result()
     assert (codex.workspace / "c").exists()
+
+
+async def test_where_its_sandbox_cannot_start_every_command_says_that_it_leaves_it(codex, model):
+    (broken := codex.home / "bwrap").write_text(
+        '#!/bin/sh\ntest "$1" = --help && exec /usr/bin/bwrap --help\necho not here >&2\nexit 1\n'
+    )
+    broken.chmod(0o755)
+    codex.env["PATH"] = f"{codex.home}:{codex.env['PATH']}"
+    await codex.launch()
+    model.script("cue-bare", shell("touch made"))
+    codex.begin("cue-bare", rules=Rules(allow=("touch *",)))
+    assert (await codex.decide()).leaves_sandbox
+    await codex.result()
+    assert (codex.workspace / "made").exists()

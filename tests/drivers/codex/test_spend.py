@@ -1,6 +1,5 @@
 """Which model answers, and the tokens that it spends."""
 
-
 from bot.link.messages import Usage
 from bot.testing.agents.codex import CATALOGUE_MODEL, shell
 from bot.testing.gateway import eventually

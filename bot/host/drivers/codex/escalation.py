@@ -1,7 +1,7 @@
 """Finds out whether the model wants a command to run outside Codex's sandbox.
 
 Neither the hook nor a request for approval says so, but Codex's record of the conversation does.
-It only spares a person a second card: Codex itself asks before any command leaves the sandbox.
+It only spares a person a second card: Codex itself asks before it grants that wish.
 """
 
 import contextlib

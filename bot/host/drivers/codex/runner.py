@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.host.drivers.base import Launch
-from bot.host.drivers.codex import failures, hooks, litter
+from bot.host.drivers.codex import confinement, failures, hooks, litter
 from bot.host.drivers.codex.answer import Answer
 from bot.host.drivers.codex.leftovers import Leftovers
 from bot.host.drivers.codex.requests import respond
@@ -20,6 +20,7 @@ from bot.host.tools.hook import verdict
 from bot.host.turn import Image, Turn
 from bot.link.messages import Failed, Failure
 from bot.link.release import version
+from bot.link.rules import Kind
 
 INTERRUPT_DEADLINE = 1.0
 
@@ -31,7 +32,7 @@ class CodexRunner:
         self._peer: Peer | None = None
         self._thread = ""
         self._model = ""
-        self._is_read_only = False
+        self._unsandboxed: set[Kind] = set()
         self._meter = Meter()
         self._leftovers = Leftovers(launch)
         self._litter = litter.foresee(launch.site.folder)
@@ -104,7 +105,8 @@ class CodexRunner:
         peer.notify("initialized", {})
         wanted = {"cwd": str(launch.site.folder), "includeLayers": True}
         theirs = await peer.call("config/read", wanted)
-        settings = thread_settings(launch, self._options, theirs["config"])
+        chosen = await confinement.choose(peer, launch, theirs["config"])
+        settings = thread_settings(launch, self._options, theirs["config"], chosen)
         if launch.tools:
             launch.tools.hook.handler = self._screen
             settings["config"] |= await hooks.activate(peer, launch, theirs["layers"])
@@ -118,7 +120,9 @@ class CodexRunner:
             settings |= {"ephemeral": launch.is_aside}
         opened = await peer.call(method, settings)
         self._thread, self._model = opened["thread"]["id"], opened["model"]
-        self._is_read_only = opened["sandbox"]["type"] == "readOnly"
+        self._unsandboxed = {"run"} if chosen.is_missing else set()
+        if opened["sandbox"]["type"] == "readOnly":
+            self._unsandboxed.add("edit")
         if turn.resume and (instructions := launch.agent.instructions):
             await self._call("thread/inject_items", items=[reminder(instructions)])
         return peer
@@ -127,7 +131,7 @@ class CodexRunner:
         await turn.use_model(self._model)
         if turn.ending.done():
             return None
-        screening = Screening(turn, peer, self._thread, is_read_only=self._is_read_only)
+        screening = Screening(turn, peer, self._thread, self._unsandboxed)
         answer = Answer(turn, self._thread, screening, lambda asked: self._ask(turn, asked))
         self._answer = answer
         work = asyncio.create_task(self._prompt(answer))

@@ -17,6 +17,7 @@ from bot.host.permission import Decision, Request
 from bot.host.tools.registry import offered
 from bot.host.turn import Turn
 from bot.link.messages import Failed
+from bot.link.rules import Kind
 
 _ALLOWED = Decision(allow=True)
 _INTERNAL = re.compile(r"update_plan|(message_user)?(request_user_input|send_message_to_user)\w*")
@@ -26,11 +27,12 @@ _MUST_BE_SEEN = ("commandExecution", "fileChange", "mcpToolCall", "imageView")
 class Screening:
     """For one turn."""
 
-    def __init__(self, turn: Turn, peer: Peer, thread: str, *, is_read_only: bool) -> None:
+    def __init__(self, turn: Turn, peer: Peer, thread: str, unsandboxed: set[Kind]) -> None:
+        """`unsandboxed` has the kinds of call that always leave Codex's sandbox."""
         self._turn = turn
         self._peer = peer
         self._thread = thread
-        self._is_read_only = is_read_only
+        self._unsandboxed = unsandboxed
         self._passed: set[str] = set()
         self._commands: dict[str, str] = {}
         """By call, those that need no further approval, wherever they run."""
@@ -93,7 +95,9 @@ class Screening:
             case "Bash", _:
                 return await self._run(call)
             case "view_image", given:
-                return await self._permit(_view(self.title(call), edits.whole_path(call["cwd"], given["path"])))
+                return await self._permit(
+                    _view(self.title(call), edits.whole_path(call["cwd"], given["path"]))
+                )
             case name, _ if _INTERNAL.fullmatch(name) or self._is_ours(name):
                 return _ALLOWED
             case name, {"model": str(model)} if model and name.endswith("spawn_agent"):
@@ -104,9 +108,10 @@ class Screening:
 
     async def _run(self, call: Json) -> Decision:
         command, intent = self._command(call), await escalation.intent_of(self._peer, call)
-        request = requests.shell(command, intent.reason, leaves_sandbox=bool(intent.leaves_sandbox))
+        leaves_sandbox = intent.leaves_sandbox or "run" in self._unsandboxed
+        request = requests.shell(command, intent.reason, leaves_sandbox=leaves_sandbox)
         decision = await self._permit(request)
-        if decision.allow and intent.leaves_sandbox is not None:
+        if decision.allow and (leaves_sandbox or intent.leaves_sandbox is not None):
             self._commands[call["tool_use_id"]] = command
         return decision
 
@@ -116,7 +121,7 @@ class Screening:
             return _ALLOWED
         before = await edits.snapshots(self._turn, changes)
         request = await edits.request(
-            self._turn, changes, before, leaves_sandbox=self._is_read_only
+            self._turn, changes, before, leaves_sandbox="edit" in self._unsandboxed
         )
         if not (decision := await self._permit(request)).allow:
             return decision

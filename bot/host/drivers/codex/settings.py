@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from bot.host.drivers.base import TOOL_SERVER, Launch
+from bot.host.drivers.codex.confinement import Confinement
 from bot.host.drivers.codex.hooks import TOOL_TIMEOUT
 from bot.host.drivers.lines import Json
+from bot.host.links import real
 from bot.link import rules
 
 _ALWAYS = {
@@ -14,7 +16,6 @@ _ALWAYS = {
     # A goal starts turns by itself, outside any queue or budget.
     "features.goals": False,
 }
-_ASIDE = {"approvalPolicy": "untrusted", "sandbox": "read-only"}
 _CONVERSING = {"features.default_mode_request_user_input": True, "tools.update_plan.enabled": True}
 _TOOL_FEATURES = (
     *("shell_tool", "view_image", "image_generation", "sleep_tool"),
@@ -35,12 +36,16 @@ class Options:
     """Each model has its own levels."""
 
 
-def thread_settings(launch: Launch, options: Options, theirs: Json) -> Json:
+def thread_settings(
+    launch: Launch, options: Options, theirs: Json, confinement: Confinement
+) -> Json:
     """To start, resume or fork a thread with. `theirs` is the user's configuration."""
     instructions = (theirs.get("developer_instructions"), launch.agent.instructions)
     return {
-        "cwd": str(launch.site.folder),
-        **(_ASIDE if launch.is_aside else _confinement(theirs)),
+        # Its sandbox cannot write to a workspace that is reached through a link.
+        "cwd": str(real(launch.site.folder)),
+        "sandbox": confinement.sandbox,
+        "approvalPolicy": confinement.policy,
         "approvalsReviewer": "user",
         "model": launch.agent.model or theirs.get("model"),
         "developerInstructions": "\n\n".join(filter(None, instructions)) or None,
@@ -53,20 +58,6 @@ def reminder(instructions: str) -> Json:
     text = f"These instructions replace any earlier version of them:\n\n{instructions}"
     content = [{"type": "input_text", "text": text}]
     return {"type": "message", "role": "developer", "content": content}
-
-
-def _confinement(theirs: Json) -> Json:
-    """The user's own sandbox if they have one, and their ban on leaving it."""
-    profile, mode = theirs.get("default_permissions"), theirs.get("sandbox_mode")
-    if profile == ":danger-full-access" or (mode == "danger-full-access" and not profile):
-        return {"approvalPolicy": "on-request", "sandbox": "workspace-write"}
-    match policy := theirs.get("approval_policy"):
-        case "never" | {"granular": {"sandbox_approval": False}}:
-            pass
-        case _:
-            # Under any other policy, a command that was allowed may leave the sandbox unasked.
-            policy = "on-request"
-    return {"approvalPolicy": policy, "sandbox": None if profile else mode or "workspace-write"}
 
 
 def _config(launch: Launch, options: Options, theirs: Json) -> Json:
