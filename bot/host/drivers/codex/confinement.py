@@ -27,8 +27,8 @@ async def choose(peer: Peer, launch: Launch, theirs: Json) -> Confinement:
     if (profile or mode) not in (_FULL_ACCESS, f":{_FULL_ACCESS}"):
         sandbox = None if profile else mode or "workspace-write"
         match theirs.get("approval_policy"):
-            case "never" | {"granular": {"sandbox_approval": False}} as ban:
-                return Confinement(sandbox, ban)
+            case "never" | {"granular": {"sandbox_approval": False}}:
+                return Confinement(sandbox, theirs["approval_policy"])
         if sandbox != "workspace-write":
             return Confinement(sandbox)
     if await _can_start_sandbox(peer):

@@ -184,7 +184,7 @@ class CodexRunner:
     def _hear(self, method: str, params: Json) -> None:
         answer = self._answer
         usage = self._meter.spent(method, params, answer.turn.model if answer else self._model)
-        self._leftovers.read(method, params, answer and answer.turn)
+        self._leftovers.read(method, params, answer.turn if answer else None)
         if answer:
             if usage:
                 answer.turn.count(usage)
