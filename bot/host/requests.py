@@ -9,9 +9,10 @@ from typing import Any
 from bot.host import changes, homes, kept_files, uploads
 from bot.host.drivers.base import drivers
 from bot.host.repository.actions import Actions
+from bot.host.roots import find_repositories
 from bot.host.runners import Runners
 from bot.host.weights import weigh
-from bot.host.workspaces import Workspaces, find_repositories
+from bot.host.workspaces import Workspaces
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 

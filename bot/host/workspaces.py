@@ -20,8 +20,6 @@ from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.repository import branch_of
 
-MAX_DEPTH = 3
-MAX_FOLDERS = 20_000
 MAX_GIVEN = 50_000
 SETUP_DEADLINE = 20 * 60
 
@@ -301,22 +299,6 @@ class Workspaces:
     def _git(self, folder: Path, sandbox: link.Sandbox | None = None) -> Git:
         """Without the session's home, which its agent may be using."""
         return Git(self.scratch(folder, sandbox))
-
-
-def find_repositories(call: link.FindRepositories) -> dict[str, link.WorkspaceSpec]:
-    """By their path under their root. Symbolic links are not followed. Blocks."""
-    found: dict[str, link.WorkspaceSpec] = {}
-    for root in map(Path, call.roots):
-        for _, (name, folders, files) in zip(range(MAX_FOLDERS), os.walk(root), strict=False):
-            folder, inside = Path(name), Path(name).relative_to(root)
-            is_repository = ".git" in folders or ".git" in files
-            if is_repository and not any(Path(each).is_relative_to(folder) for each in call.avoid):
-                label = str(inside) if inside.parts else root.name
-                label = f"{root.name}/{label}" if label in found else label
-                found.setdefault(label, link.WorkspaceSpec(path=name, root=str(root)))
-            goes_deeper = not is_repository and len(inside.parts) < MAX_DEPTH
-            folders[:] = sorted(each for each in folders if goes_deeper and each[0] != ".")
-    return found
 
 
 def kept_ref(session: str) -> str:

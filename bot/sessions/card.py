@@ -13,7 +13,7 @@ from bot.link import messages as link
 from bot.link.codec import decode
 from bot.roles import Role
 from bot.router import access
-from bot.sessions import asking, thumbs
+from bot.sessions import asking, checkout_notes, thumbs
 from bot.sessions.failures import failure_card
 from bot.teams import checkouts
 from bot.words import Markdown, Words, bullets, one_line
@@ -176,11 +176,12 @@ def _compose(
         label = words.plain(f"turn.{wait.reason}", place=wait.place)
     if session.seat:
         label = one_line(f"{session.seat} · {label}")
+    holder = checkout_notes.holder(work, session, wait.behind if wait else None, words)
     card = Card(
         status=Status(label=label, tone=_TONES.get(turn.state, "neutral")),
         notes=(
             *_cause(turn, words),
-            *_holder(work, session, wait, words),
+            *holder,
             *asking.verdicts(approvals, words),
         ),
         buttons=_buttons(turn, wait, words, may_move=bool(work.config.link)),
@@ -195,7 +196,9 @@ def _compose(
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
     if result.checkout:
-        card = replace(card, notes=((_checkout(result.checkout, words),), *card.notes))
+        card = replace(
+            card, notes=((checkout_notes.new_branch(result.checkout, words),), *card.notes)
+        )
     if result.refused:
         card = replace(
             card, notes=(*card.notes, words.note("approval.by_rule", what=result.refused))
@@ -232,33 +235,11 @@ def _cause(turn: Turn, words: Words) -> list[Note]:
     return [words.note(key, what=what)] if key in words.catalogue else []
 
 
-def _holder(work: Work, session: Session, wait: Wait | None, words: Words) -> list[Note]:
-    if not (wait and wait.behind):
-        return []
-    turn = turns.numbered(work.db, wait.behind)
-    other = work.db.get_one(Session, turn.session_id)
-    agent = other.seat or other.agent
-    if other.bot == session.bot:
-        return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
-    # Another bot's person cannot be mentioned here.
-    name = other.bot in work.hub.bots and work.hub.bots[other.bot].names.get(turn.asker)
-    who = name or turn.asker
-    return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
-
-
-def _checkout(new: link.NewCheckout, words: Words) -> str:
-    key = "checkout.fork" if new.is_fork else "checkout.new"
-    said = [words.plain(key, branch=new.branch, base=one_line(new.base, 50))]
-    said += [words.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
-    said += [words.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
-    return one_line(" ".join(said))
-
-
 def preview(
     result: link.Result, agent: str, seconds: float, words: Words, limits: Limits
 ) -> Preview:
     # The stored card has no note of a new checkout until the turn ends.
-    lead = _checkout(result.checkout, words) if result.checkout else ""
+    lead = checkout_notes.new_branch(result.checkout, words) if result.checkout else ""
     text = split("\n\n".join(filter(None, (literal(lead), _markdown(result)))), limits)[-1]
     status = None
     if retry := result.retry:

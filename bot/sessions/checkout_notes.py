@@ -1,0 +1,32 @@
+"""What a turn's card says about the folder that it works in."""
+
+from bot.hub import Work
+from bot.link import messages as link
+from bot.words import Words, one_line
+from connectors.card import Note
+from connectors.model import Person
+from storage import turns
+from storage.tables import Session
+
+
+def holder(work: Work, session: Session, behind: int | None, words: Words) -> list[Note]:
+    """For whom a turn waits. `behind` is the number of the turn that has its folder."""
+    if not behind:
+        return []
+    turn = turns.numbered(work.db, behind)
+    other = work.db.get_one(Session, turn.session_id)
+    agent = other.seat or other.agent
+    if other.bot == session.bot:
+        return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
+    # Another bot's person cannot be mentioned here.
+    name = other.bot in work.hub.bots and work.hub.bots[other.bot].names.get(turn.asker)
+    who = name or turn.asker
+    return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
+
+
+def new_branch(new: link.NewCheckout, words: Words) -> str:
+    key = "checkout.fork" if new.is_fork else "checkout.new"
+    said = [words.plain(key, branch=new.branch, base=one_line(new.base, 50))]
+    said += [words.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
+    said += [words.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
+    return one_line(" ".join(said))
