@@ -145,6 +145,9 @@ class Agent:
                     self._verdicts[name] = verdict == "allow"
                 case {"request": {"subtype": "interrupt"}}:
                     raise Interrupted
+                case {"type": "control_request", "request_id": name}:
+                    reply = {"subtype": "success", "request_id": name, "response": {}}
+                    send(type="control_response", response=reply)
 
     def _note(self, what: str, job: str = "", script: str = "") -> None:
         who = {"pid": os.getpid(), "host": self._host, "conversation": self._conversation}

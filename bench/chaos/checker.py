@@ -23,6 +23,7 @@ _ASIDES = (
     ", after ",
 )
 """What else may be said, at most once for each turn or request for permission."""
+_LATE_PRESS = "Your press changed nothing"
 _GREETING = "Hello! I put a coding agent to work"
 
 
@@ -71,6 +72,12 @@ def _outcomes_in(evidence: Evidence, place: Place) -> Iterator[Violation]:
         count = sum(each.kind == kind for each in messages)
         yield from _compare(f"replies to {kind}", count, replies[kind], session, place)
     others = [each.text for each in posts if not (each.is_card or _reply_to(each))]
+    late = [text for text in others if _LATE_PRESS in text]
+    others = [text for text in others if _LATE_PRESS not in text]
+    if len(late) > (presses := sum(len(evidence.presses[each.id]) for each in posts)):
+        yield Violation(
+            "duplicate", session, f"{len(late)} answers to {presses} presses in {place}"
+        )
     # A birth that fell back to its message's thread may have got as far as making the group.
     is_abandoned = any(m.kind == "birth" for m in messages) and all(c.place == place for c in cards)
     asides = (*_ASIDES, _GREETING) if is_abandoned else _ASIDES

@@ -71,6 +71,7 @@ SPOILS = [
     ("lost", lambda h: h.messages.append(message("job3", 30))),
     ("lost", lambda h: h.messages.append(message("", 30, kind="stop"))),
     ("lost", lambda h: h.posts[1].texts.append("Done\nThe agent gave no answer.\npuppet")),
+    ("duplicate", lambda h: h.posts.append(note("Your press changed nothing. It is over."))),
     ("unacknowledged", lambda h: setattr(h.messages[1], "ended", None)),
     ("duplicate", lambda h: h.posts.append(card("again", 26, "Done\nanswered job2"))),
     ("duplicate", lambda h: h.posts.append(note("Stopping."))),
