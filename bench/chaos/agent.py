@@ -116,7 +116,7 @@ class Agent:
         name = os.urandom(4).hex()
         given = {"command": f"touch {job}x{name}"}
         use = {"type": "tool_use", "id": name, "name": "Bash", "input": given}
-        send(type="assistant", message={"id": name, "content": [use]})
+        send(type="assistant", message={"id": name, "model": "puppet", "content": [use]})
         if must_ask:
             request = {"subtype": "can_use_tool", "tool_name": "Bash", "input": given}
             send(type="control_request", request_id=name, request=request)
