@@ -58,11 +58,12 @@ class Answer:
             case {"type": "stream_event", "event": dict(inner)} if not is_subagent:
                 self._stream(inner)
             case {"type": "assistant", "message": {"content": list(blocks)} as message}:
-                self._spend.on_message(message, message.get("usage") or {})
                 # A slash command's output, or a reply to a retry without streaming, comes whole.
                 is_whole = not (is_subagent or "error" in event or message["id"] in self._streamed)
                 for block in blocks:
                     self._block(block, with_text=is_whole)
+                # Last: a fault here must not hide a tool call, or a retry would run it again.
+                self._spend.on_message(message, message.get("usage") or {})
             case {"type": "user", "message": {"content": list(blocks)}}:
                 self._note_plan(event)
                 for block in blocks:
