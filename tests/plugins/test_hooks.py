@@ -175,3 +175,22 @@ async def test_a_real_agent_gets_the_tool_and_the_policys_reason(chat, write, cl
     for said in ("Who is on call for a team.", "the lead of web", "not on Fridays"):
         assert said in model.heard("cue")
     assert not (chat.workspace / "refuse").exists()
+
+
+@one_platform
+@pytest.mark.usefixtures("claude")
+async def test_a_policy_judges_once_also_what_the_agent_would_not_ask(chat, write, model, marks):
+    write("""
+        @plugin.policy()
+        def judge(request):
+            mark("judged")
+            return {"ls denied": "deny", "touch asked": "ask"}.get(request.body)
+    """)
+    for command in ("ls denied", "ls .", "touch asked", "touch usual"):
+        model.script(f"cue {command}", Use("Bash", {"command": command}))
+    assert "Denied by plugin:demo" in await chat.owner.ask("cue ls denied")
+    assert "Done" in await chat.owner.ask("cue ls .")
+    for command in ("touch asked", "touch usual"):
+        card = await (await chat.owner.say(f"cue {command}")).until("Waiting for approval")
+        assert "Done" in await (await card.click("Allow")).until_done()
+    assert len(marks("judged")) == 4
