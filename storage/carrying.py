@@ -20,7 +20,6 @@ DROPPED = "dropped: the database was restored"
 
 _LISTENING = f"{marks.BEGAN}*", f"{marks.HEARD}*"
 _IS_UNFINISHED = f"state IN {UNFINISHED}"
-_IS_UNSETTLED = "state IN ('pending', 'live')"
 
 Gap = Literal["missing", "unreadable", "earlier", "unrelated"]
 
@@ -75,7 +74,9 @@ def carry_over(restored: Path, replaced: Path, now: float) -> Carried:
         still_dropped = values(db, "SELECT seq FROM main.inbox WHERE outcome = ?", DROPPED)
     gone = set(before) - set(after)
     carried.revoked = [each for each in before if each in gone]
-    carried.valid = [each for each in after if carried.gap and each not in carried.limits]
+    if carried.gap:
+        has_new_token = any(each.kind == "new_web_token" for each in carried.limits)
+        carried.valid = [each for each in after if not (each.kind == "web_token" and has_new_token)]
     carried.dropped_events = sorted({*unhandled} & {*still_dropped})
     return carried
 
@@ -141,15 +142,16 @@ def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
     copy(db, "turns", key="id", update_if=is_behind)
     carried.closed_sessions, carried.later_turns = closed, later
     carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
+    copy(db, "rooms")  # A group's spend counts toward the chat that it was born in.
+    copy(db, "approvals", key="id", update_if="verdict = 'pending'")
+    copy(db, "turn_steps")
+    copy(db, "feedback")
 
 
 def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:
-    """What is known to be unsent will be sent, and what is known to be sent is not missed."""
-    either = (
-        f"{_IS_UNSETTLED} OR key IN (SELECT key FROM main.outbox WHERE {_IS_UNSETTLED}) "
-        f"OR key IN (SELECT 'turn-' || id FROM replaced.turns WHERE {_IS_UNFINISHED})"
-    )
-    copy(db, "outbox", either, key="key", keep=["follows"], follows="NULL")
+    """What is unsent will be sent, and what is sent is not sent again under its key."""
+    is_behind = "excluded.revision != revision OR excluded.state != state"
+    copy(db, "outbox", key="key", update_if=is_behind, keep=["follows"], follows="NULL")
     carried.unsent = values(db, "SELECT key FROM replaced.outbox WHERE state = 'pending'")
 
 

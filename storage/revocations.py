@@ -17,6 +17,7 @@ Kind = Literal[
     "mode",
     "budget",
     "web_token",
+    "new_web_token",
 ]
 
 
@@ -194,7 +195,7 @@ def _keep_web_token(db: sqlite3.Connection) -> Iterable[Right]:
     token = f"SELECT value FROM main.documents WHERE {_IS_WEB_TOKEN}"
     before = values(db, token)
     copy(db, "documents", _IS_WEB_TOKEN, key="owner, collection, key")
-    return [Right("web_token", "")] if before and before != values(db, token) else ()
+    return [Right("new_web_token", "")] if before and before != values(db, token) else ()
 
 
 LIMITS: tuple[Callable[[sqlite3.Connection], Iterable[Right]], ...] = (

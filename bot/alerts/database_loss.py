@@ -11,7 +11,6 @@ from bot import retries, state
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.hub import Hub, Work
-from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.router import access
 from bot.words import Words
@@ -53,7 +52,9 @@ async def watch_database(hub: Hub) -> None:
     log.error("Nothing more is acknowledged, because %s", problem)
     await asyncio.sleep(SETTLE)
     if not state.holder(HostPaths(hub.config.state_dir).lock):
-        hub.hosts.local.send(link.Shutdown())  # No command and no next gateway could reach it.
+        # No command and no next gateway could reach it. Its last reports wait on its disk.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(hub.hosts.local.stop(), SETTLE)
     advice, path = await asyncio.to_thread(_save, hub)
 
     def card_for(words: Words) -> Card:

@@ -1,7 +1,10 @@
 """What a restore carries over from the database that it replaces, and whom it tells."""
 
+import asyncio
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -140,6 +143,24 @@ async def test_a_reply_that_was_still_unsent_is_delivered(chat, back_up, stored)
     await chat.start()
     await (await chat.sees("the-answer")).until_done()
     assert "dropped" not in await chat.sees("Restored from a backup")
+
+
+@on_slack
+async def test_a_key_of_send_and_a_groups_origin_are_remembered(chat, back_up, stored):
+    chat.bot["dm_mode"] = "group"
+    await chat.owner.say("/whoami")
+    backup = back_up()
+    send = "send", "--chat", chat.owner.chat, "--key", "once", "the report"
+    argv = sys.executable, "-m", "bot", *send, "--config", chat.gateway.config
+    await asyncio.to_thread(subprocess.run, argv, env=chat.gateway.environ, check=True)
+    await chat.owner.send("echo in-a-''group")
+    await (await chat.sees("in-a-group")).until_done()
+    await chat.gateway.stop()
+    restore(chat.gateway.state_dir, backup)
+    await chat.start()
+    await asyncio.to_thread(subprocess.run, argv, env=chat.gateway.environ, check=True)
+    assert len(chat.having("the report")) == 1
+    assert stored("born_in FROM rooms") == [(chat.owner.chat,)]
 
 
 @on_slack
