@@ -8,7 +8,7 @@ from storage.prepared import ByKey, Lookup
 from storage.tables import Session, Turn
 
 MIXED = ""
-"""As `Session.guest`: the members' session, whose conversation a guest joined before schema 0013."""
+"""As `Session.guest`: a members' session that a guest spoke in before schema 0013."""
 
 _OPEN_FIRST = (col(Session.state) == "open").desc(), col(Session.created_at).desc()
 

@@ -24,6 +24,5 @@ def upgrade() -> None:
         f"AND 1 = (SELECT count(DISTINCT asker) {_ITS_TURNS}) "
         f"AND NOT EXISTS (SELECT 1 {_ITS_TURNS} AND role != 'guest')"
     )
-    op.execute(
-        f"UPDATE sessions SET guest = '' WHERE guest IS NULL AND ({_HAD_A_GUEST} OR {_HEARD_A_GUEST})"
-    )
+    is_mixed = f"{_HAD_A_GUEST} OR {_HEARD_A_GUEST}"
+    op.execute(f"UPDATE sessions SET guest = '' WHERE guest IS NULL AND ({is_mixed})")
