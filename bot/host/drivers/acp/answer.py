@@ -39,9 +39,12 @@ class Answer:
         kind = diagnose(cause)
         self.turn.retrying("provider_down" if kind == "agent_error" else kind, attempt)
 
-    def fail_unseen(self, call: Call) -> None:
+    def fail(self, failure: Failed) -> None:
         if not self.failure.done():
-            self.failure.set_result(Failed("call_unseen", step_title(call, self.turn.site)[:200]))
+            self.failure.set_result(failure)
+
+    def fail_unseen(self, call: Call) -> None:
+        self.fail(Failed("call_unseen", step_title(call, self.turn.site)[:200]))
 
     def read(self, update: Json) -> Call | None:
         """Returns the call that the update is about."""

@@ -20,7 +20,7 @@ from bot.host.permission import Decision, Request
 from bot.host.processes import Process
 from bot.host.tools.hook import verdict
 from bot.host.turn import Turn
-from bot.link.messages import Usage
+from bot.link.messages import Failed, Usage
 
 AGENT = "crewline"
 CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -80,6 +80,10 @@ class OpenCode(Flavour):
                 "Remove --pure and OPENCODE_PURE, and check that each opencode.json is valid."
             ) from error
 
+    async def announce_model(self, turn: Turn, model: str) -> None:
+        """It has prices of its own, and our plugin tells us of a model that has none there."""
+        turn.model = model
+
     async def screen(self, answer: Answer | None, sent: Json) -> Json:
         if not answer:
             return await super().screen(answer, sent)
@@ -87,6 +91,8 @@ class OpenCode(Flavour):
         if "discarded" in sent:
             discarded, self._discarded = self._discarded, ()
             return verdict(Decision(allow=True), discarded=discarded)
+        if "unpriced" in sent:
+            return verdict(await _admit(answer, sent["unpriced"]))
         if "matches" in sent:
             return verdict(Decision(allow=True), matches=await _readable(turn, sent["matches"]))
         tool, arguments = sent["tool"], sent["arguments"]
@@ -162,6 +168,15 @@ class OpenCode(Flavour):
 
 def _is_harmless(tool: str) -> bool:
     return tool in _INTERNAL or tool.startswith(_OURS)
+
+
+async def _admit(answer: Answer, model: str) -> Decision:
+    try:
+        await answer.turn.use_model(model)
+    except Failed as refusal:
+        answer.fail(refusal)
+        return Decision(allow=False, reason="This model has no known price.")
+    return Decision(allow=True)
 
 
 async def _readable(turn: Turn, matches: str) -> str:

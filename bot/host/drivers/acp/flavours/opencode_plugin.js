@@ -82,6 +82,11 @@ export const Crewline = async ({ client, directory, worktree }) => {
       // The agent is disabled until here, so that nothing runs without this plugin.
       Object.assign(config.agent[AGENT], { permission, disable: false });
     },
+    // The host decides whether a model may answer when OpenCode cannot say what that costs.
+    "chat.params": async ({ agent, model: { providerID, id, cost } }) => {
+      const isPriced = cost.input > 0 || cost.output > 0;
+      if (URL && agent !== "title" && !isPriced) await judge({ unpriced: `${providerID}/${id}` });
+    },
     "tool.execute.before": async ({ tool, callID }, { args }) => {
       await judge({ id: callID, tool, arguments: args });
       // OpenCode asks only about the programs in a command, so a bare `> file` would run unasked.
