@@ -7,13 +7,17 @@ of a catch-up until it is complete, so one that is cut short is simply done agai
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from functools import partial
 
-from bot.catchup.gap import Gap
+from bot.catchup.gap import Gap, thread_of
 from bot.catchup.merging import merge
-from bot.catchup.reading import Reader
+from bot.catchup.reading import Reader, report_missed
 from bot.connection import Connection
 from bot.hub import Hub, Work
+from bot.link.codec import decode
+from connectors.backlog import Missed
+from connectors.model import Address, Message
 from storage import backlog, marks
 
 log = logging.getLogger(__name__)
@@ -23,6 +27,9 @@ MAX_HOLD = 10.0
 OVERLAP = 300.0
 """For a socket that was dead before we knew it, and for a clock that is off."""
 NOTE_EVERY = 60.0
+
+_Found = dict[Address, list[Message]]
+"""The missed messages of the threads that have been read."""
 
 
 class Follower:
@@ -58,7 +65,7 @@ class Follower:
         forgotten = marks.get(work.db, marks.FORGOTTEN) or 0
         since = max(min(heard or began, work.now) - OVERLAP, min(began, work.now), forgotten)
         if since + OVERLAP < work.now - max_age:
-            log.warning("The bot %s was away for longer than catch_up.max_age", name)
+            report_missed(work, name)
         return max(since, work.now - max_age)
 
     def _close(self, gap: Gap, work: Work) -> None:
@@ -78,7 +85,10 @@ class _CatchUp:
         self._gap = gap
         self._since = since
         self._tasks = asyncio.TaskGroup()
-        self._readings: dict[str, asyncio.Task[None]] = {}
+        self._chats: dict[str, asyncio.Task[None]] = {}
+        self._threads = defaultdict[str, dict[Address, asyncio.Task[Missed | None]]](dict)
+        """By chat. What is said outside any thread counts as one too."""
+        self._hurried: set[str] = set()
 
     async def run(self) -> bool:
         """Whether all was read that the platform will ever let us read."""
@@ -86,8 +96,8 @@ class _CatchUp:
         async with self._tasks:
             urgent = self._tasks.create_task(self._serve_waiting())
             for chat in await self._reader.chats():
-                await asyncio.wait([self._reading(chat)], timeout=MAX_HOLD)
-            while unfinished := [each for each in self._readings.values() if not each.done()]:
+                await asyncio.wait([self._read_chat(chat)], timeout=MAX_HOLD)
+            while unfinished := [each for each in self._chats.values() if not each.done()]:
                 await asyncio.wait(unfinished)
             urgent.cancel()
         return not self._reader.has_failed
@@ -95,26 +105,71 @@ class _CatchUp:
     async def _serve_waiting(self) -> None:
         while True:
             self._gap.has_news.clear()
-            held = await self._hub.transact(lambda work: backlog.held(work.db, self._name))
-            for chat in {each.chat for each in held} - self._reader.urgent:
-                self._reader.urgent.add(chat)
-                self._tasks.create_task(self._hurry(chat, self._reading(chat)))
+            for thread in await self._hub.transact(self._waiting):
+                if not self._read_chat(thread.chat).done():
+                    self._reader.urgent.add(thread)
+                    self._read_thread(thread)
+                    if thread.chat not in self._hurried:
+                        self._hurried.add(thread.chat)
+                        self._tasks.create_task(self._hurry(thread.chat))
             await self._gap.has_news.wait()
 
-    async def _hurry(self, chat: str, reading: asyncio.Task[None]) -> None:
-        if not (await asyncio.wait([reading], timeout=MAX_HOLD))[0]:
-            await self._hub.transact(partial(self._release, chat))
+    async def _hurry(self, chat: str) -> None:
+        """Wait for the whole chat at first, and then only for the threads where events wait."""
+        reading, deadline = self._read_chat(chat), time.monotonic() + MAX_HOLD
+        await asyncio.wait([reading], timeout=MAX_HOLD / 2)
+        while not reading.done():
+            is_overdue = time.monotonic() >= deadline
+            release = partial(self._release_part, chat, self._found(chat), is_overdue)
+            if await self._hub.transact(release):
+                break
+            await asyncio.wait([reading], timeout=MAX_HOLD / 20)
+        self._hurried.remove(chat)
+        self._gap.has_news.set()
 
-    def _reading(self, chat: str) -> asyncio.Task[None]:
+    def _read_chat(self, chat: str) -> asyncio.Task[None]:
         async def read() -> None:
-            missed = await self._reader.missed(chat, since=self._since)
-            if missed:  # Stored first, so that they keep their place if the release fails.
-                await self._hub.transact(lambda work: merge(work, self._name, chat, missed))
+            if top := await self._read_thread(Address(chat=chat)):
+                for thread in self._reader.threads(chat, top):
+                    await self._read_thread(thread)
+            await asyncio.wait(self._threads[chat].values())
+            # Stored first, so that they keep their place if the release fails.
+            await self._hub.transact(partial(self._merge, chat, self._found(chat)))
             await self._hub.transact(partial(self._release, chat))
+            del self._threads[chat]
 
-        if chat not in self._readings:
-            self._readings[chat] = self._tasks.create_task(read())
-        return self._readings[chat]
+        if chat not in self._chats:
+            self._chats[chat] = self._tasks.create_task(read())
+        return self._chats[chat]
+
+    def _read_thread(self, where: Address) -> asyncio.Task[Missed | None]:
+        if where not in (begun := self._threads[where.chat]):
+            begun[where] = self._tasks.create_task(self._reader.missed(where, since=self._since))
+        return begun[where]
+
+    def _found(self, chat: str) -> _Found:
+        done = {where: task.result() for where, task in self._threads[chat].items() if task.done()}
+        return {where: missed.messages if missed else [] for where, missed in done.items()}
+
+    def _waiting(self, work: Work, chat: str | None = None) -> set[Address]:
+        """The threads whose history a held event must follow: its own, and its chat's top level."""
+        rows = backlog.held(work.db, self._name, chat)
+        messages = (decode(row.body, Message) for row in rows if row.kind == "Message")
+        return {*(Address(chat=row.chat) for row in rows), *map(thread_of, messages)}
+
+    def _merge(self, chat: str, found: _Found, work: Work) -> None:
+        if missed := [message for each in found.values() for message in each]:
+            merge(work, self._name, chat, missed)
+
+    def _release_part(self, chat: str, found: _Found, is_overdue: bool, work: Work) -> bool:
+        waiting = self._waiting(work, chat)
+        if not (is_overdue or waiting <= found.keys()):
+            return False
+        self._merge(chat, found, work)
+        self._gap.released_threads.update(waiting, found)
+        backlog.release(work.db, self._name, chat)
+        work.then(work.hub.has_events.set)
+        return True
 
     def _release(self, chat: str, work: Work) -> None:
         self._gap.released.add(chat)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from connectors.model import Click, Edited, Event
+from connectors.model import Address, Click, Edited, Event, Message
 
 
 @dataclass(slots=True)
@@ -13,6 +13,8 @@ class Gap:
 
     is_closed: bool = False
     released: set[str] = field(default_factory=set)
+    released_threads: set[Address] = field(default_factory=set)
+    """Of the chats that are still being read."""
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
     """Events may be waiting."""
 
@@ -21,7 +23,12 @@ class Gap:
         if isinstance(event, Click):  # It names what it acts on, and needs no place in the order.
             return False
         chat = chat_of(event)
-        return chat in waiting or not (self.is_closed or chat in self.released)
+        is_released = chat in self.released or thread_of(event) in self.released_threads
+        return chat in waiting or not (self.is_closed or is_released)
+
+
+def thread_of(event: Event) -> Address:
+    return Address(chat=chat_of(event), thread=event.thread if isinstance(event, Message) else None)
 
 
 def chat_of(event: Event) -> str:

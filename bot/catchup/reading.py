@@ -7,12 +7,13 @@ from functools import partial
 from typing import TypeVar
 
 from bot import retries
+from bot.alerts import episodes
 from bot.connection import Connection
 from bot.delivery.rates import Call, Rates
 from bot.hub import UNPOSTED, Hub, Work
-from connectors.backlog import MAX_MISSED, Backlog, Missed
+from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
-from connectors.model import Address, Message
+from connectors.model import Address
 from storage import backlog
 
 log = logging.getLogger(__name__)
@@ -21,21 +22,26 @@ T = TypeVar("T")
 
 MAX_CHATS = 500
 MAX_THREADS = 50
-"""In one chat."""
+"""Of ours in one chat, among those that the chat's own history says nothing about."""
 RECENT_TURNS, RECENT_DAYS = 2000, 14
 """A thread with one of these turns is read however far up its chat it has gone."""
 AT_ONCE = 4
 ATTEMPTS = 10
 SPARE = 15
-"""Reads that are left free for the chats in which somebody waits."""
+"""Reads that are left free for the chats and threads in which somebody waits."""
 
 _READ = Call("read", "", "")
+
+
+def report_missed(work: Work, bot: str) -> None:
+    """Tell the owners that some messages will never be read."""
+    episodes.sound(work, "missed_messages", bot, bot=bot, lasts=86400)
 
 
 class Reader:
     def __init__(self, hub: Hub, bot: Connection) -> None:
         assert isinstance(bot.connector, Backlog)
-        self.urgent: set[str] = set()
+        self.urgent: set[Address] = set()
         self.has_failed = False
         """Something that could not be read may be readable next time."""
         self._hub = hub
@@ -57,36 +63,31 @@ class Reader:
     async def chats(self) -> list[str]:
         """The likeliest first. Without the platform's list, those that we have heard from."""
         heard = await self._hub.transact(
-            lambda work: backlog.heard_chats(work.db, self._name, limit=MAX_CHATS)
+            lambda work: backlog.heard_chats(work.db, self._name, limit=MAX_CHATS + 1)
         )
-        listed = await self._call(partial(self._backlog.chats, limit=MAX_CHATS)) or []
+        listed = await self._call(partial(self._backlog.chats, limit=MAX_CHATS + 1)) or []
         is_ours = {*heard, *listed}
+        if len(is_ours) > MAX_CHATS:
+            await self._hub.transact(lambda work: report_missed(work, self._name))
         busy = (chat for chat, _ in self._recent if chat in is_ours)
         return list(dict.fromkeys((*busy, *heard, *listed)))[:MAX_CHATS]
 
-    async def missed(self, chat: str, *, since: float) -> list[Message]:
-        if not (top := await self._read(Address(chat=chat), since)):
-            return []
+    def threads(self, chat: str, top: Missed) -> list[Address]:
+        """Those of a chat that may hold missed messages, ours first."""
         ours = [
             thread
             for where, thread in self._recent
             if where == chat and thread and not thread.startswith(UNPOSTED)
         ]
-        threads = [
-            each for each in dict.fromkeys((*ours, *top.threads)) if top.threads.get(each, 1)
-        ]
-        found = list(top.messages)
-        for thread in threads[:MAX_THREADS]:
-            if replies := await self._read(Address(chat=chat, thread=thread), since):
-                found += replies.messages
-        return found
+        older = [each for each in ours if each not in top.threads][:MAX_THREADS]
+        active = dict.fromkeys(each for each in (*ours, *top.threads) if top.threads.get(each))
+        return [Address(chat=chat, thread=each) for each in (*active, *older)]
 
-    async def _read(self, where: Address, since: float) -> Missed | None:
+    async def missed(self, where: Address, *, since: float) -> Missed | None:
+        """None if it cannot be read."""
         missed = await self._call(partial(self._backlog.missed, where, since=since), where)
         if missed and missed.is_cut:
-            log.warning(
-                "%s caught up on only %d messages in %s", self._name, MAX_MISSED, where.chat
-            )
+            await self._hub.transact(lambda work: report_missed(work, self._name))
         return missed
 
     async def _call(
@@ -108,9 +109,7 @@ class Reader:
 
     async def _paced(self, call: Callable[[], Awaitable[T]], where: Address | None) -> T:
         def wait() -> float:
-            return self._rates.wait(
-                _READ, spare=0 if where and where.chat in self.urgent else SPARE
-            )
+            return self._rates.wait(_READ, spare=0 if where in self.urgent else SPARE)
 
         while (seconds := wait()) > 0:  # noqa: ASYNC110 (a chat can become urgent meanwhile)
             await asyncio.sleep(min(seconds, 0.5))

@@ -17,6 +17,7 @@ AlertKind = Literal[
     "agent_unusable",
     "connector_down",
     "missing_scope",
+    "missed_messages",
     "undelivered",
     "event_undelivered",
     "schedule_paused",

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from bot.catchup import following
+from bot.catchup import following, reading
 from bot.link import clock
 from bot.testing.gateway import eventually
 from bot.testing.platform import NotAcknowledged
@@ -85,6 +85,7 @@ async def test_a_dropped_socket_is_caught_up_on_and_an_outsider_stays_one(chat):
 
 async def test_the_old_is_left_and_a_stale_command_is_reported(chat, pass_time):
     chat.settings["catch_up"] = {"max_age": "2h"}
+    await chat.member.say("/whoami")
     await go_away(chat)
     await unheard(chat.owner, note("too-old"))
     retried = await unheard(chat.owner, "/new")
@@ -94,7 +95,7 @@ async def test_the_old_is_left_and_a_stale_command_is_reported(chat, pass_time):
     pass_time(600)
     await unheard(chat.owner, "/whoami")
     await chat.start()
-    await chat.sees("You are")
+    await chat.sees("You are", where=chat.owner.chat)
     await chat.simulator.redeliver(retried)
     assert "not run" in await chat.sees("/close")
     assert "not run" in await chat.sees("/new")
@@ -150,6 +151,52 @@ async def test_a_history_that_cannot_be_read_holds_nobody_up(chat, monkeypatch, 
     chat.simulator.fail("history", fault)
     await chat.start()
     assert "answered" in await chat.owner.ask("echo answered")
+
+
+@pytest.mark.platforms("slack")
+async def test_a_missed_message_comes_first_in_a_chat_too_busy_to_read_at_once(chat):
+    chat.bot["rate_limits"] = True
+    here = chat.member.at(chat.group())
+    await go_away(chat)
+    threads = [here.at(here.chat, await unheard(here, "chatter")) for _ in range(45)]
+    for each in threads:
+        await unheard(each, "more chatter")
+    for number in range(2):
+        await unheard(threads[number], note(f"missed-{number}"), mention=True)
+    await chat.start()
+    for number in range(2):
+        await threads[number].send(note(f"live-{number}"), mention=True)
+        await chat.sees(f"noted live-{number}")
+    assert noted(chat) == ["missed-0", "live-0", "missed-1", "live-1"]
+
+
+async def test_every_thread_with_news_is_read(chat, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_THREADS", 1)
+    here = chat.member.at(chat.group())
+    threads = [(await here.ask("true", mention=True)).shown.thread for _ in range(3)]
+    await chat.gateway.stop("gateway")
+    for number, thread in enumerate(threads):
+        await unheard(here.at(here.chat, thread), note(number))
+    await chat.start()
+    for number in range(3):
+        await chat.sees(f"noted {number}")
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.parametrize("excess", ["age", "chats", "messages"])
+async def test_the_owners_hear_of_what_is_left_out(chat, monkeypatch, pass_time, excess):
+    chat.settings["alerts"] = {"mute": ["memory", "load", "disk", "host_silent", "connector_down"]}
+    await go_away(chat)
+    await unheard(chat.owner, note("one"))
+    if excess == "age":
+        pass_time(2 * 86400)
+    elif excess == "chats":
+        chat.group()
+        monkeypatch.setattr(reading, "MAX_CHATS", 1)
+    else:
+        monkeypatch.setattr(history, "MAX_MISSED", 1)
+    await chat.start()
+    assert "send again" in await chat.sees("not caught up on", where=chat.owner.chat)
 
 
 @pytest.mark.platforms("slack")
