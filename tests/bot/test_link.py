@@ -115,7 +115,7 @@ async def test_a_host_runs_each_turn_once_and_when_left_hands_on_its_boot_id(cha
 async def test_an_event_that_the_disk_refused_is_written_when_it_can_be(tmp_path):
     sent = []
     journal = Journal(tmp_path, "boot", sent.append)
-    (obstacle := tmp_path / "000000000001.tmp").mkdir()
+    (obstacle := tmp_path / "000000000001-boot.tmp").mkdir()
     await journal.report("turn", link.Finished("done", link.Result(text="answer"), at=0))
     assert not await journal.write_the_rest()
     obstacle.rmdir()

@@ -144,7 +144,7 @@ async def test_a_moved_session_ignores_its_old_host(chat, machine, behind_cable,
     assert "Interrupted" in await card.until_done()
     assert str(desk.workspace) in await waiting.until_done()
     await offer.click("Move to desk", by=chat.member)
-    await chat.sees("nothing was changed")
+    await chat.sees("has already moved this session to desk")
 
     if has_finished:
         (laptop.workspace / "go").touch()

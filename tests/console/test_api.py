@@ -116,8 +116,8 @@ async def test_a_reply_that_was_given_up_is_sent_once_by_retry(chat, console):
     [reply] = await console.until("undelivered", lambda page: page["replies"])
     assert "#signin=…" in reply["text"], "nobody else can use the link"
     chat.simulator.mend()
-    for _ in range(2):
-        assert (await console.press(f"resend:{reply['key']}"))[0] == 200
+    for status in (200, 409):
+        assert (await console.press(f"resend:{reply['key']}"))[0] == status
     await chat.sees("Open the console")
     await console.until("undelivered?state=pending", lambda page: not page["replies"])
     assert (await console.get("undelivered"))["replies"] == []
