@@ -35,7 +35,7 @@ class Journal:
         self._folder = folder
         self._boot = boot
         self._send = send
-        self._mask = mask or Mask()
+        self._mask = mask or Mask(knows_forms=False)
         self._in_order = asyncio.Lock()
 
     async def report(self, turn: str, body: link.EventBody) -> link.EventBody:

@@ -50,7 +50,7 @@ class Host:
         self._boot, ended = heir.inherit(paths.boot)
         self._code = LoadedCode()
         self._tasks = tasks
-        self._mask = Mask()
+        self._mask = Mask(knows_forms=False)
         log_through(self._mask, logging.StreamHandler())
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
         workspaces = Workspaces(paths)

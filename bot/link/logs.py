@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 
+from bot.link import secret_forms
 from bot.link.masking import Mask, without_links
 
 _about: ContextVar[tuple[str, str] | None] = ContextVar("about", default=None)
@@ -49,7 +50,8 @@ class JsonLines(logging.Formatter):
 
     def _masked(self, text: str) -> str:
         # Half of a surrogate pair would cost the whole line.
-        return without_links(self._mask.text(text)).encode(errors="replace").decode()
+        text = without_links(secret_forms.masked(self._mask.text(text)))
+        return text.encode(errors="replace").decode()
 
 
 class _Text(JsonLines):

@@ -27,7 +27,10 @@ def without_links(text: str) -> str:
 
 
 class Mask:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[str] = (), *, knows_forms: bool = True) -> None:
+        """A host leaves well-known forms to the gateway. A form may cover only a part of a secret
+        that the gateway alone knows, and the rest could then no longer be found."""
+        self._knows_forms = knows_forms
         self._secrets: list[str] = []
         self.add(secrets)
 
@@ -41,7 +44,7 @@ class Mask:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, STAND_IN)
-        return secret_forms.masked(text)
+        return secret_forms.masked(text) if self._knows_forms else text
 
     def data(self, data: bytes) -> bytes:
         return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
@@ -50,7 +53,8 @@ class Mask:
         """A copy with every string in it masked, or the record itself if it holds no secret."""
         data = encode(record).decode()
         quoted = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self._secrets)
-        if not (any(each in data for each in quoted) or secret_forms.may_hold_one(data)):
+        may_hold_form = self._knows_forms and secret_forms.may_hold_one(data)
+        if not (may_hold_form or any(each in data for each in quoted)):
             return record
         masked = self._strings(plain := json.loads(data))
         return record if masked == plain else decode(encode(masked), type(record))
@@ -67,7 +71,9 @@ class Mask:
             for size in range(len(secret) - 1, MIN_PIECE - 1, -1):
                 text = text.removesuffix(secret[:size])
                 text = text.removeprefix(secret[-size:]) if head else text
-        return head + secret_forms.without_cut_ones(text, is_start_cut=bool(head))
+        if self._knows_forms:
+            text = secret_forms.without_cut_ones(text, is_start_cut=bool(head))
+        return head + text
 
     def _strings(self, value: Any) -> Any:
         if isinstance(value, dict):

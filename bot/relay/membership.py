@@ -60,7 +60,7 @@ class Machine:
         self.membership = membership
         self.environ: Mapping[str, str] = source.environ
         self._file = source.path
-        self._mask = Mask([membership.credential, *secrets_among(self.environ)])
+        self._mask = Mask([membership.credential, *secrets_among(self.environ)], knows_forms=False)
         for program in membership.agents.values():
             self._mask.add(secrets_among(program.env))
 

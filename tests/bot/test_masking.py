@@ -31,6 +31,7 @@ def test_the_password_inside_a_value_is_masked_under_any_name(value, password):
     ("text", "masked"),
     [
         *((f"k={start}{RANDOM};", "k=[secret];") for start in ("sk-ant-api03-", "ghp_", "xoxb-1-")),
+        (f"k=whsec_{RANDOM}+a/b=;", "k=[secret];"),
         ("id " + "AKIA" + "MADEUP0123456789", "id [secret]"),
         (f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}", "[secret]"),
         ("mysql://root:abc@db", "mysql://root:[secret]@db"),

@@ -19,6 +19,13 @@ async def test_the_secrets_of_a_workspace_never_reach_the_chat(chat, workspace):
     assert not chat.having("made-up")
 
 
+@on_slack
+async def test_a_known_secret_that_begins_like_a_key_is_masked_whole(chat):
+    chat.gateway.environ["DEPLOY_TOKEN"] = secret = "sk-MadeUp0123456789madeup%its-tail"
+    assert "[secret]" in await chat.owner.ask(f"echo {secret}")
+    assert not chat.having("its-tail")
+
+
 async def test_a_read_rule_holds_for_commands_under_auto(chat, workspace):
     (workspace / "prod.env").write_text("the content")
     await chat.owner.say("/permissions deny read:*.env")
