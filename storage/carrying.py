@@ -127,7 +127,9 @@ def _carry_events(db: sqlite3.Connection) -> float | None:
     copy(db, "inbox", key="bot, key", update_if=f"outcome = '{DROPPED}'")
     copy(db, "heard_chats")
     copy(db, "marks", key="name")
-    began = mark("replaced", "min", marks.BEGAN)
+    # Only a bot that catches up notes when it began to listen.
+    [first_event] = values(db, "SELECT coalesce(min(received_at), 0) FROM replaced.inbox")
+    began = mark("replaced", "min", marks.BEGAN) or float(first_event)
     return max(began, mark("replaced", "max", marks.FORGOTTEN)) or None
 
 
