@@ -15,7 +15,7 @@ from bot.backups import restoring
 from bot.backups.settling import withdraw_waiting
 from bot.catchup.following import Follower
 from bot.config.load import load_again, warnings
-from bot.config.model import Config
+from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
 from bot.connection import Connection
 from bot.control import serve_control
@@ -248,4 +248,6 @@ async def _route(hub: Hub) -> None:
     """The rosters are read first, or their people's first messages would be a stranger's."""
     await roster.refresh_all(hub)
     await hub.plugins.until_loaded()  # Or their commands would be unknown.
+    if web := hub.bots.get(WEB):
+        await web.has_tried.wait()  # Or `/console` would have no address to link to.
     await asyncio.gather(run_router(hub), roster.keep_fresh(hub))

@@ -55,6 +55,8 @@ class Connection:
         self.config = config
         self.is_connected = False
         self.is_refused = False
+        self.has_tried = asyncio.Event()
+        """Its first attempt to connect has worked or failed."""
         self.problem = ""
         self.link = ""
         self.names: dict[str, str] = {}
@@ -113,6 +115,7 @@ class Connection:
     def connected(self, *, name: str = "", link: str = "") -> None:
         self.is_connected, self.problem, self.link = True, "", link
         self._has_connected.set()
+        self.has_tried.set()
         if link:
             self._announce(f"{self.name}: open {link}")
         else:
@@ -187,6 +190,7 @@ class Connection:
             log.warning("The bot %s lost its connection: %s", self.name, error)
         finally:
             self.is_connected = False
+            self.has_tried.set()
 
 
 def as_row(bot: str, event: Event, now: float) -> dict[str, object]:
