@@ -175,6 +175,7 @@ async def test_merge(chat, repository, maker, killer):
 
 
 async def test_dispatch(chat, repository, maker, critic, killer):
+    repository.section["worktrees"] = False  # Making the caller's would stop at the first gate.
     builds = killer.turns("gate build && echo 1 >> new")
     maker.does(maker.calls("dispatch", agent="critic", task="write"), "echo woken")
     critic.does(*builds)

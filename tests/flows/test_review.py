@@ -94,7 +94,8 @@ async def test_long_findings_come_as_a_file_and_a_second_click_is_stale(chat, ma
     assert "第29条" in (await chat.file("review.md")).decode()
     before = copy.deepcopy(card.shown)
     await (await card.click("Merge")).until("Review: merged")
-    assert await chat.ignores(chat.stage.click(chat.owner.id, before, "Discard"))
+    await chat.stage.click(chat.owner.id, before, "Discard")
+    await chat.sees("has already chosen: Merge")
     assert "Review: merged" in card
     assert sum("review.md" in each.files for each in chat.stage.shown) == 1
 

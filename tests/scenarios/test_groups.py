@@ -165,7 +165,7 @@ async def test_a_message_after_close_resumes_or_starts_afresh_and_says_so(chat):
     await owner.ask("true")
     assert "Turns so far: 2" in await owner.say("/status")
     await owner.say("/close")
-    chat.settings["agents"] = {"other": chat.settings["agents"]["sh"]}
+    chat.settings["agents"] = {"other": chat.settings["agents"]["sh"] | {"command": ["bash"]}}
     await chat.restart()
     assert "starts afresh" in await owner.say("echo $((1 + 1))nd")
     await chat.sees("2nd")

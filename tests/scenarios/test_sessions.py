@@ -162,7 +162,7 @@ async def test_a_change_of_configuration_never_loosens_or_moves_a_session(chat, 
 
 async def test_a_session_whose_agent_is_gone_says_so(chat):
     await chat.owner.ask("true")
-    chat.settings["agents"] = {"other": chat.settings["agents"]["sh"]}
+    chat.settings["agents"] = {"other": chat.settings["agents"]["sh"] | {"command": ["bash"]}}
     await chat.restart()
     assert "no longer in bot.yaml" in await chat.owner.ask("true")
 

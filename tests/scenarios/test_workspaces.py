@@ -34,6 +34,7 @@ async def test_the_first_message_waits_stored_behind_the_picker(chat, tmp_path):
     await picker.click("docs")
     assert f"{tmp_path}/docs" in await card.until_done()
     await chat.stage.click(chat.owner.id, picker.shown, "work")
+    await chat.sees("has already chosen: docs")
     assert "**docs**" in await chat.owner.say("/status")
 
 
