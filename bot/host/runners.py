@@ -5,7 +5,7 @@ import contextlib
 import logging
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,6 @@ class _Seat:
     """One session's place on this host."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    steering: asyncio.Lock = field(default_factory=asyncio.Lock)
     attempts: Attempts = field(default_factory=Attempts)
     background: Background = field(default_factory=Background)
     runner: Runner | None = None
@@ -69,11 +68,15 @@ class Runners:
         self._seats: dict[str, _Seat] = {}
         self._patience = link.Patience()
 
-    async def run(self, turn: Turn) -> None:
-        """Take a turn to its end and report it, whatever happens."""
+    async def run(self, turn: Turn, *, first: Callable[[], Awaitable[None]]) -> None:
+        """Take a turn to its end and report it, whatever happens.
+
+        `first` runs once the session is taken, so that no later command can overtake the turn.
+        """
         async with self._take(turn.start.session) as seat:
             seat.idle_since, seat.turn, self._patience = None, turn, turn.start.patience
             self._tasks.create_task(self.release_idle())
+            await first()
             work = asyncio.create_task(self._work(turn, seat))
             either: list[asyncio.Future[Any]] = [work, turn.ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -84,7 +87,7 @@ class Runners:
                 failure = work.result()
                 outcome = "failed" if failure else "done"
                 turn.end(outcome)
-            async with seat.steering:
+            async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             result, steps = turn.result(failure), turn.step_log.take_news()
             await turn.report(link.Finished(outcome, result, time.time(), steered, steps))
@@ -95,11 +98,10 @@ class Runners:
         if command.message in turn.steers:
             return
         turn.steers[command.message] = False
-        if not (seat := self._seats.get(turn.start.session)):
-            return
-        async with seat.steering:
+        async with turn.steering:
             while not turn.ending.done():
-                if await _offer(seat, turn, command.text):
+                seat = self._seats.get(turn.start.session)
+                if seat and await _offer(seat, turn, command.text):
                     turn.steers[command.message] = True
                     turn.added.append(command.text)
                     return

@@ -164,8 +164,7 @@ class Host:
         async with asyncio.TaskGroup() as tasks:
             reporter = tasks.create_task(self._report_progress(turn))
             recorder = tasks.create_task(self._report_steps(turn))
-            await self._learn_secrets(turn.start)
-            await self._runners.run(turn)
+            await self._runners.run(turn, first=partial(self._learn_secrets, turn.start))
             reporter.cancel()
             recorder.cancel()
         self._ended.append(turn.start.turn)

@@ -46,6 +46,8 @@ class Turn(Transcript):
         self.ending: asyncio.Future[link.Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end before its agent is done."""
         self.hurry = asyncio.Event()
+        self.steering = asyncio.Lock()
+        """Keeps steering messages in their order."""
         self.steers: dict[str, bool] = {}
         """Whether the agent took each steering message."""
         self.added: list[str] = []

@@ -53,6 +53,25 @@ async def test_a_steer_during_the_last_words_is_answered_in_the_same_card(chat, 
 
 
 @one_platform
+@pytest.mark.usefixtures("claude")
+async def test_a_steer_that_reaches_the_host_together_with_its_turn_is_taken(chat, model):
+    chat.settings["when_busy"] = "steer"
+    more = asyncio.Event()
+    model.script("first ask", Say("First answer", more, "."))
+    model.script("second ask", Say("Second answer."))
+    await chat.member.ask("start the host")
+    os.kill(chat.gateway.host_pid, signal.SIGSTOP)
+    try:
+        card = await chat.owner.say("first ask")
+        await (await chat.owner.say("second ask")).until("Added to")
+    finally:
+        os.kill(chat.gateway.host_pid, signal.SIGCONT)
+    await card.until("answer")
+    more.set()
+    assert "Second answer." in await card.until_done()
+
+
+@one_platform
 @pytest.mark.parametrize("end", ["failure", "killed host"])
 async def test_a_steered_message_never_runs_again(chat, working, model, latch, end):
     await chat.owner.say("/when-busy steer")

@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from bot.link.paths import HostPaths
-from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from bot.testing.parts import missing
 
