@@ -117,6 +117,7 @@ async def _serve(
             stack.push_async_callback(bot.connector.aclose)
         await (identities := Identities(hub)).establish()
         await hub.transact(agents.follow)
+        await hub.transact(_resume_sending)
         remotes = await _remotes(hub) if hub.config.link else None
         await hub.transact(partial(_pick_up, is_first=is_first))
         async with asyncio.TaskGroup() as tasks:
@@ -206,12 +207,16 @@ def _plugins_of(config: Config) -> Extensions:
     return Plugins(config)
 
 
-def _pick_up(work: Work, *, is_first: bool) -> None:
-    """Carry on where the last run left off. It may have died in the middle of any send."""
-    set_clock(work)
+def _resume_sending(work: Work) -> None:
+    """Before any card is drawn again, since the last run may have died in the middle of a send."""
     for row in outbox.unsettled(work.db):
         if courier := work.hub.couriers.get(row.bot):
             work.then(courier.offer, row, may_be_sent=True)
+
+
+def _pick_up(work: Work, *, is_first: bool) -> None:
+    """Carry on where the last run left off."""
+    set_clock(work)
     rules.follow_renames(work.db, {n: str(w.path) for n, w in work.config.workspaces.items()})
     pairing.offer_codes(work)
     episodes.review(work)

@@ -46,6 +46,21 @@ async def test_a_turn_runs_in_the_other_machines_workspace(chat, machine):
 
 
 @one_platform
+async def test_a_waiting_card_whose_post_was_cut_off_is_not_posted_again(chat, machine):
+    laptop = await machine("laptop", join=False)
+    laptop.settings["max_running"] = 1
+    await laptop.join()
+    await laptop.until_known(chat.gateway)
+    await (await chat.member.say(f"echo begun; {WAIT}")).until("begun")
+    chat.simulator.fail("post", "hang")
+    card = await chat.owner.say("echo waited")
+    await chat.restart()
+    (laptop.workspace / "go").touch()
+    await (await chat.sees("waited", where=chat.owner.chat)).until_done()
+    assert "waited" in card
+
+
+@one_platform
 async def test_large_files_and_answers_travel_both_ways(chat, machine):
     await machine("laptop")
     content = os.urandom(3 * 2**20)
