@@ -76,15 +76,15 @@ class Network:
                 options["proxy"] = URL(proxy) if proxy else None
                 super().__init__(method, url, **options)
 
-        async def fenced(
-            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-        ) -> aiohttp.ClientResponse:
+        async def wait_for_fence(*_: object) -> None:
             if self._fence:
                 await self._fence()
-            return await send(request)
 
+        # Not a middleware, since one that a request names would take its place.
+        fenced = aiohttp.TraceConfig()
+        fenced.on_request_start.append(wait_for_fence)
         return aiohttp.ClientSession(
-            middlewares=(fenced,) if self._fence else (),
+            trace_configs=[fenced] if self._fence else None,
             connector=aiohttp.TCPConnector(ssl=self.tls),
             request_class=Request,
             cookie_jar=aiohttp.DummyCookieJar(),
