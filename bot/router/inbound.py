@@ -15,10 +15,11 @@ from bot.router import births, other_bots, placement, questions, revisions, stra
 from bot.router.admission import admit
 from bot.router.call import Call
 from bot.router.joining import Welcome
+from bot.sessions import card
 from bot.triggers import watching
 from connectors.model import Address, Click, Deleted, Edited, Joined, Message
 from storage import inbox, outbox, sessions
-from storage.tables import Inbound
+from storage.tables import Approval, Inbound
 
 BATCH = 16
 MAX_GIVING_WAY, LOOK_EVERY = 1.0, 0.02
@@ -114,9 +115,18 @@ def _listens(work: Work, bot: str, message: Message) -> bool:
 
 def _on_click(work: Work, bot: str, click: Click) -> str:
     # Not every platform says in which thread a click was, but we know where we put the card.
-    row = outbox.by_message(work.db, bot, click.message)
+    row = outbox.by_message(work.db, bot, click.message) or _unconfirmed_card(work, bot, click)
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
     outcome = gate.run_button(Call.at(work, place, click.sender), click.action)
     if row:
         work.then(work.hub.couriers[bot].hurry, row.key)
     return outcome
+
+
+def _unconfirmed_card(work: Work, bot: str, click: Click) -> outbox.Revision | None:
+    """A turn's card can be pressed before the platform has told us its message's id."""
+    target = click.action.partition(":")[2].partition(":")[0]
+    approval = work.db.get(Approval, target)
+    row = outbox.get(work.db, card.key_of(approval.turn_id if approval else target))
+    is_here = row and row.bot == bot and decode(row.address, Address).chat == click.chat
+    return row if is_here else None

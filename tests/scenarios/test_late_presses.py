@@ -1,5 +1,6 @@
 """A decision shows at once, and a press that comes after it is told of it."""
 
+import copy
 from dataclasses import replace
 
 import pytest
@@ -108,3 +109,15 @@ async def test_a_decision_shows_while_a_post_in_its_chat_is_stuck(chat, latch):
     await (await card.click("Stop")).until("Stopped by")
     assert not chat.having("You are")
     chat.simulator.mend()
+
+
+@pytest.mark.platforms("lark")
+async def test_a_press_on_a_card_whose_post_is_not_confirmed_is_answered_in_its_thread(chat):
+    chat.simulator.fail("post", "hang")
+    card = await chat.member.at(chat.group()).say("sleep 600", mention=True)
+    before = copy.deepcopy(card.shown)
+    for _ in range(2):
+        await chat.stage.click(chat.member.id, before, "Stop")
+    await eventually(lambda: len(chat.gateway.select("1 FROM inbox WHERE outcome != ''")) == 3)
+    await chat.restart()
+    assert (await chat.sees("changed nothing")).shown.thread == before.thread
