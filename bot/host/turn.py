@@ -70,9 +70,15 @@ class Turn(Transcript):
 
     async def use_model(self, model: str) -> None:
         """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
-        self.model, start = model, self.start
-        if start.needs_price and not await asyncio.to_thread(prices.is_known, model, start.prices):
-            raise link.Failed("no_price", model or start.agent.name)
+        self.model = model
+        if not await self.may_use(model):
+            raise link.Failed("no_price", model or self.start.agent.name)
+
+    async def may_use(self, model: str) -> bool:
+        """Under a budget in money, only a model with a price may be used."""
+        if not self.start.needs_price:
+            return True
+        return await asyncio.to_thread(prices.is_known, model, self.start.prices)
 
     async def may_read(self, path: str) -> bool:
         return not await asyncio.to_thread((await self._read_scope()).objection, path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from bot.host.drivers import interviews
 from bot.host.drivers.base import TOOL_SERVER
 from bot.host.drivers.claude import plan
 from bot.host.drivers.claude.calls import describe
@@ -80,15 +81,11 @@ class Gate:
         return call.arguments
 
     async def _interview(self, given: Json) -> Json:
-        answers = {}
-        for each in given["questions"]:
-            options = each.get("options", [])
-            meant = (f"{o['label']}: {o['description']}" for o in options if o.get("description"))
-            text, labels = "\n".join((each["question"], *meant)), [o["label"] for o in options]
-            is_multiple = bool(each.get("multiSelect"))
-            if not (chosen := await self._turn.question(text, labels, is_multiple=is_multiple)):
-                return _denial("Nobody answered.")
-            answers[each["question"]] = ", ".join(chosen)
+        answers = await interviews.answers(
+            self._turn, given["questions"], multiple_key="multiSelect"
+        )
+        if answers is None:
+            return _denial(interviews.UNANSWERED)
         return {"behavior": "allow", "updatedInput": {**given, "answers": answers}}
 
 

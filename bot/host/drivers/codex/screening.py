@@ -16,7 +16,6 @@ from bot.host.drivers.lines import Json
 from bot.host.permission import Decision, Request
 from bot.host.tools.registry import offered
 from bot.host.turn import Turn
-from bot.link.messages import Failed
 from bot.link.rules import Kind
 
 _ALLOWED = Decision(allow=True)
@@ -101,7 +100,7 @@ class Screening:
             case name, _ if _INTERNAL.fullmatch(name) or self._is_ours(name):
                 return _ALLOWED
             case name, {"model": str(model)} if model and name.endswith("spawn_agent"):
-                if not await self._may_use(model):
+                if not await self._turn.may_use(model):
                     return Decision(allow=False, reason=f"The budget has no price for {model}.")
         name = await self._tool_name(call["tool_name"])
         return await self._turn.screen(requests.tool(name, call["tool_input"]))
@@ -135,16 +134,6 @@ class Screening:
     async def _permit(self, request: Request) -> Decision:
         decision = await self._turn.screen(request)
         return await self._turn.ask(request) if decision.allow else decision
-
-    async def _may_use(self, model: str) -> bool:
-        own = self._turn.model
-        try:
-            await self._turn.use_model(model)
-        except Failed:
-            return False
-        finally:
-            self._turn.model = own
-        return True
 
     async def _tool_name(self, name: str) -> str:
         """The hook gets `mcp__a_b__c` for the tool that rules and cards call `mcp__a-b__c`."""

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
+from bot.host.drivers import interviews
 from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
 from bot.host.drivers.acp.flavours import kimi_hook
@@ -120,15 +121,9 @@ def expanded(launch: Launch, path: str) -> Path:
 
 async def _answers(turn: Turn, arguments: Json) -> Decision:
     """Kimi's own tool drops a typed answer, so it is vetoed, with the answers as the reason."""
-    answers = {}
-    for question in arguments["questions"]:
-        options = question.get("options", ())
-        meanings = (f"{o['label']}: {o['description']}" for o in options if o.get("description"))
-        text, labels = "\n".join((question["question"], *meanings)), [o["label"] for o in options]
-        chosen = await turn.question(text, labels, is_multiple=bool(question.get("multi_select")))
-        if not chosen:
-            return Decision(allow=False, reason="Nobody answered.")
-        answers[question["question"]] = ", ".join(chosen)
+    answers = await interviews.answers(turn, arguments["questions"], multiple_key="multi_select")
+    if answers is None:
+        return Decision(allow=False, reason=interviews.UNANSWERED)
     said = json.dumps({"answers": answers}, ensure_ascii=False, separators=(",", ":"))
     return Decision(allow=False, reason=said)
 
