@@ -13,6 +13,7 @@ SHAPES = {
     "initialize": schema.InitializeRequest,
     "session/new": schema.NewSessionRequest,
     "session/load": schema.LoadSessionRequest,
+    "session/set_mode": schema.SetSessionModeRequest,
     "session/prompt": schema.PromptRequest,
     "session/cancel": schema.CancelNotification,
     "session/set_config_option": schema.SetSessionConfigOptionSelectRequest,
@@ -182,3 +183,18 @@ async def test_an_agent_that_cannot_be_made_to_ask_is_refused_under_a_deny_rule(
 async def test_a_failure_is_explained(chat, agent, reply, told):
     agent.on("fail", reply)
     assert told in await chat.owner.ask("fail")
+
+
+@pytest.mark.parametrize("asks_again", [False, True])
+async def test_an_agent_that_outruns_its_ending_is_neither_heard_nor_allowed(
+    chat, agent, asks_again
+):
+    chat.settings["agents"]["mine"] |= {"flavour": "gemini", "permissions": "auto"}
+    unseen = update("tool_call", toolCallId="shell__1", title="ls", status="in_progress")
+    again = [ask(toolCallId="run_shell_command__2", title="rm x")] if asks_again else []
+    agent.on("session/set_mode", {"result": {}})
+    agent.on("list", unseen, say("Listed."), *again, END)
+    card = await chat.owner.ask("list")
+    assert "so the turn was ended: ls" in card
+    assert "Listed." not in card
+    assert not any(chosen(agent))

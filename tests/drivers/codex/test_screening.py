@@ -4,8 +4,13 @@ import sys
 
 import pytest
 
+from bot.host.drivers.codex.answer import Answer
+from bot.host.drivers.codex.screening import Screening
+from bot.host.site import Site
 from bot.host.tools import server
 from bot.host.tools.access import ToolAccess
+from bot.host.turn import Turn
+from bot.link import messages as link
 from bot.link.messages import Rules
 from bot.testing.agents.codex import CATALOGUE_MODEL, MCP_SERVER, escalated, patch, script, shell
 from bot.testing.model import Use
@@ -80,6 +85,20 @@ async def test_a_call_does_not_run_when_the_hook_fails(codex, model, monkeypatch
     assert (await codex.run("cue-long")).failure is None
     assert model.heard("hook failed")
     assert not (codex.workspace / "made").exists()
+
+
+async def test_after_an_unscreened_call_codex_is_neither_heard_nor_allowed(tmp_path):
+    agent, workspace = link.AgentSpec("codex", (), {}, {}), link.WorkspaceSpec(str(tmp_path))
+    turn = Turn(link.Start("t", "b", "s", "", agent, workspace, "auto"), None)
+    turn.site = Site(tmp_path, tmp_path / "record")
+    answer = Answer(turn, "thread", Screening(turn, None, "thread", set()), print)
+    item = {"id": "c1", "type": "commandExecution", "command": "ls", "source": "agent"}
+    answer.read("item/started", {"threadId": "thread", "item": item})
+    answer.read("item/agentMessage/delta", {"threadId": "thread", "itemId": "m", "delta": "Listed"})
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm x"}, "cwd": str(tmp_path)}
+    assert not (await answer.screen({**call, "tool_use_id": "c2", "turn_id": "t"})).allow
+    assert answer.unseen.done()
+    assert not turn.result(None).text
 
 
 async def test_a_codex_that_passes_the_hook_by_is_ended_or_never_prompted(codex, model):

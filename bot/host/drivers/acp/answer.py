@@ -49,6 +49,8 @@ class Answer:
     def read(self, update: Json) -> Call | None:
         """Returns the call that the update is about."""
         match update:
+            case {"sessionUpdate": "agent_message_chunk"} if self.failure.done():
+                pass  # The agent talks on until its process has ended.
             case {"sessionUpdate": "agent_message_chunk"} if text := text_of(update):
                 if not self.last_words or update.get("messageId") != self._message:
                     self.turn.new_paragraph()

@@ -119,11 +119,11 @@ class AcpRunner:
         """Usage is counted meanwhile, so that a turn that is cut short has its figures too."""
         either: list[asyncio.Future[Any]] = [prompt, answer.failure]
         try:
-            while not prompt.done():
+            while not any(future.done() for future in either):
                 await asyncio.wait(either, timeout=COUNT_EVERY, return_when=asyncio.FIRST_COMPLETED)
-                if answer.failure.done():
-                    raise answer.failure.result()
                 await self._flavour.count_usage(answer)
+            if answer.failure.done():
+                raise answer.failure.result()
         except Failed:
             await self.close()
             raise
@@ -144,10 +144,15 @@ class AcpRunner:
             self._session.cancel()  # Not every agent's tools can be taken away.
 
     async def _screen(self, turn: Turn, sent: Json) -> Json:
-        return await self._flavour.screen(self._answer, sent)
+        return await self._flavour.screen(self._live_answer, sent)
+
+    @property
+    def _live_answer(self) -> Answer | None:
+        """Once a turn has failed, its agent's requests are refused, like those between turns."""
+        return None if self._answer and self._answer.failure.done() else self._answer
 
     async def _serve(self, method: str, params: Json) -> Json:
-        if answer := self._answer:
+        if answer := self._live_answer:
             answer.turn.touch()
         match method:
             case "session/request_permission":

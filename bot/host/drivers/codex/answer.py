@@ -46,6 +46,8 @@ class Answer:
 
     async def screen(self, call: Json) -> Decision:
         """Codex reports no call that is denied or that fails at once, so its step begins here."""
+        if self.unseen.done():
+            return Decision(allow=False, reason="The turn has ended.")
         name, title = call["tool_use_id"], self.screening.title(call)
         if title:
             self.turn.begin_step(name, title)
@@ -124,6 +126,8 @@ class Answer:
             self._write(item["id"], item["text"])
 
     def _write(self, message: str, text: str) -> None:
+        if self.unseen.done():
+            return  # Codex talks on until its process has ended.
         if message not in self._streamed:
             self._streamed.add(message)
             self.turn.new_paragraph()

@@ -196,7 +196,7 @@ class CodexRunner:
         return verdict(await self._answer.screen(call))
 
     async def _respond(self, method: str, params: Json) -> Json:
-        if not (answer := self._answer):
+        if not (answer := self._answer) or answer.unseen.done():
             raise RpcError(INTERNAL_ERROR, "Nobody is there to ask between turns.")
         answer.turn.touch()
         match method:
