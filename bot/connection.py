@@ -11,10 +11,10 @@ from typing import Any
 from sqlmodel import Session as Db
 
 from bot import retries
+from bot.base.codec import encode
 from bot.batching import Batcher
 from bot.catchup.gap import Gap, chat_of
 from bot.config.bots import BotConfig, load_platform
-from bot.link.codec import encode
 from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain

@@ -15,13 +15,13 @@ from sqlmodel import Session as Db
 
 from bot import retries
 from bot.alerts.troubles import Troubles
+from bot.base.clock import Clock
 from bot.bells import Bells
 from bot.config.model import WEB, Config
 from bot.connection import Connection
 from bot.delivery.courier import Courier
 from bot.extensions import Extensions
 from bot.hosts.fleet import Fleet
-from bot.link.clock import Clock
 from bot.link.messages import Result
 from bot.words import Language, Words
 from connectors.model import Address

@@ -12,8 +12,8 @@ from typing import ClassVar, TypeVar
 from msgspec import Struct
 
 from bot import retries
+from bot.base.codec import decode, encode
 from bot.hub import Hub, Work
-from bot.link.codec import decode, encode
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64

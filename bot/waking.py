@@ -3,8 +3,8 @@
 import asyncio
 import logging
 
+from bot.base.clock import TICK
 from bot.hub import Hub, Work
-from bot.link.clock import TICK
 from storage import marks
 
 log = logging.getLogger(__name__)

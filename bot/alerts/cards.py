@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from bot.base.codec import decode
 from bot.delivery import outgoing
 from bot.hub import Place, Work
-from bot.link.codec import decode
 from bot.router import access
 from bot.words import Words, one_line
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status

@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from bot import signals
 from bot.alerts import cards
 from bot.alerts.cards import Offer
+from bot.base.codec import encode
 from bot.config.alerts import AlertKind
 from bot.hub import Work
-from bot.link.codec import encode
 from bot.words import Words
 from storage import alerts
 from storage.tables.alerts import Alert

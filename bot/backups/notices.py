@@ -7,12 +7,12 @@ from msgspec import Struct
 from sqlmodel import Session as Db
 from sqlmodel import col, select
 
+from bot.base.codec import decode, encode
 from bot.config.model import WEB
 from bot.delivery import outgoing
 from bot.delivery.letter import Content
 from bot.hub import Place, Work
 from bot.jobs import Job, job
-from bot.link.codec import decode, encode
 from bot.router import access
 from bot.sessions import card
 from bot.triggers.tokens import OPERATOR

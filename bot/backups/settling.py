@@ -4,8 +4,8 @@ from sqlmodel import Session as Db
 from sqlmodel import col, delete, or_, select, update
 
 from bot.backups import notices
+from bot.base.codec import encode
 from bot.hub import Work
-from bot.link.codec import encode
 from bot.link.messages import Result
 from bot.schedules.cards import timing_of
 from bot.sessions import queue

@@ -10,12 +10,12 @@ import time
 from collections import defaultdict
 from functools import partial
 
+from bot.base.codec import decode
 from bot.catchup.gap import Gap, thread_of
 from bot.catchup.merging import merge
 from bot.catchup.reading import Reader, report_missed
 from bot.connection import Connection
 from bot.hub import Hub, Work
-from bot.link.codec import decode
 from connectors.backlog import Missed
 from connectors.model import Address, Message
 from storage import backlog, marks

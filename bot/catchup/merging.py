@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from bot.base.codec import decode
 from bot.connection import as_row
 from bot.hub import Work
-from bot.link.codec import decode
 from connectors.model import Message
 from storage import backlog, inbox
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from bot.base.codec import decode, encode
 from bot.control import Describe, Description, Request, control_socket
-from bot.link.codec import decode, encode
 
 T = TypeVar("T")
 

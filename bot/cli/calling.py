@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from bot.base.codec import decode, encode
 from bot.cli.configuration import leave
-from bot.link.codec import decode, encode
 from bot.triggers.tokens import SHAPE
 from bot.triggers.wire import Order, Reply, TurnReport
 from connectors.network import Network

@@ -10,8 +10,8 @@ from typing import BinaryIO, NoReturn
 
 import typer
 
+from bot.base.logs import as_text
 from bot.cli.configuration import leave
-from bot.link.logs import as_text
 
 POLL_INTERVAL = 0.2
 

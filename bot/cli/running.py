@@ -14,10 +14,10 @@ import typer
 
 from bot import state
 from bot.app import NoBotRuns, run_gateway
+from bot.base.logs import log_through
 from bot.cli.configuration import leave
 from bot.config.model import Config
 from bot.ending import Ending, Scope
-from bot.link.logs import log_through
 from storage.errors import StorageError
 
 LOG_BYTES = 5_000_000

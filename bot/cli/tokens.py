@@ -9,13 +9,13 @@ import typer
 from msgspec.structs import asdict, replace
 from sqlmodel import Session as Db
 
+from bot.base.codec import decode, encode
 from bot.cli import asking, columns
 from bot.cli.configuration import leave
 from bot.cli.storing import audit, transact
 from bot.config.fields import seconds, suggest
 from bot.config.model import WEB, Config
 from bot.control import Description, RefreshToken
-from bot.link.codec import decode, encode
 from bot.triggers.tokens import Scope, digest, new_token
 from connectors.serving import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
 from storage import documents, sign_ins, triggers

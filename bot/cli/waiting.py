@@ -16,9 +16,9 @@ import msgspec
 import typer
 
 from bot import retries
+from bot.base.codec import decode, encode
 from bot.cli.calling import Absent, Away, Call
 from bot.cli.configuration import leave
-from bot.link.codec import decode, encode
 from bot.triggers.wire import MAX_KEY, MAX_KILOBYTES, NewTurn, Order, TurnReport
 
 FAILED, INVALID, NOT_RUNNING, STILL_RUNNING, UNKNOWN, STOPPED, REFUSED = range(1, 8)

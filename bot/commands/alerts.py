@@ -4,13 +4,13 @@ import typing
 from typing import Literal
 
 from bot.alerts import cards, episodes
+from bot.base.codec import decode
 from bot.commands.arguments import BadArguments
 from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.hub import Refusal
 from bot.link import messages as link
-from bot.link.codec import decode
 from bot.roles import Role
 from bot.router import late_presses
 from bot.router.call import Call

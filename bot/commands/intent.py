@@ -1,10 +1,10 @@
 """How a person's messages depend on their commands before and after, when those do not run."""
 
+from bot.base.codec import decode
 from bot.catchup import lateness
 from bot.commands.arguments import recognise
 from bot.commands.registry import Changes, commands_of
 from bot.hub import Refusal
-from bot.link.codec import decode
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change

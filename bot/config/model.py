@@ -18,6 +18,8 @@ from pydantic import (
 )
 
 from bot import state
+from bot.base.masking import Mask
+from bot.base.secret_forms import secrets_among
 from bot.config.agents import Agent, with_presets
 from bot.config.alerts import Alerts
 from bot.config.bots import BotConfig, CommandRoles, WhenBusy
@@ -42,10 +44,8 @@ from bot.config.prices import Price
 from bot.config.schedules import DeclaredSchedule
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
-from bot.link.masking import Mask
 from bot.link.messages import Price as PriceSpec
 from bot.link.messages import Sandbox, WorkspaceSpec
-from bot.link.secret_forms import secrets_among
 
 WEB = "web"
 """The name of the built-in web chat's bot."""

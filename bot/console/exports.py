@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlmodel import Session as Db
 
-from bot.link.codec import encode
-from bot.link.masking import Mask
+from bot.base.codec import encode
+from bot.base.masking import Mask
 from storage import console
 from storage.tables import AuditEntry
 

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from bot.base.codec import decode
 from bot.console.exports import audit_entry
 from bot.console.views import PAGE, Json, View, opening, person
 from bot.delivery.letter import Content
 from bot.hub import Work
-from bot.link.codec import decode
 from bot.router import access
 from bot.schedules import cards, describe
 from bot.words import Words

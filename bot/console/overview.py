@@ -4,11 +4,11 @@ from collections import Counter
 from typing import Any
 
 from bot.alerts import cards, episodes
+from bot.base.codec import decode
 from bot.connection import Connection
 from bot.console import health
 from bot.console.views import PAGE, Json, View, person
 from bot.hub import Work
-from bot.link.codec import decode
 from bot.link.peer import Peer
 from bot.words import Words
 from storage import alerts, console, turns

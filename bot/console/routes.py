@@ -6,6 +6,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot.base.codec import encode
 from bot.console import actions, lists, sessions, usage
 from bot.console.exports import AuditExport
 from bot.console.health import Health
@@ -14,7 +15,6 @@ from bot.console.overview import overview
 from bot.console.views import Json, View
 from bot.console.visitors import Door
 from bot.hub import Hub
-from bot.link.codec import encode
 from bot.words import catalogue
 from connectors.serving import respond_with
 

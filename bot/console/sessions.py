@@ -4,10 +4,10 @@ import asyncio
 from functools import partial
 from typing import Any
 
+from bot.base.codec import decode
 from bot.console.views import Json, View, cursor, person
 from bot.hub import Work
 from bot.link import messages as link
-from bot.link.codec import decode
 from bot.sessions import asking, lifecycle
 from bot.words import Words
 from connectors.markdown import fenced

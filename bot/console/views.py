@@ -9,10 +9,10 @@ import msgspec
 from aiohttp import web
 from sqlmodel import Session as Db
 
+from bot.base.codec import decode, encode
+from bot.base.masking import without_links
 from bot.console.visitors import Visitor
 from bot.hub import Hub, Work
-from bot.link.codec import decode, encode
-from bot.link.masking import without_links
 from bot.triggers import limits
 from bot.words import Words, one_line
 from connectors.serving import Rejection

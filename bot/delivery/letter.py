@@ -9,8 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from bot.base.codec import decode
 from bot.delivery.rates import Call, Kind
-from bot.link.codec import decode
 from bot.words import Language, Words
 from connectors.base import Connector, Sent
 from connectors.card import MAX_NOTES, Card, Note, Status, Step

@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import replace
 
+from bot.base.codec import encode
 from bot.delivery.letter import Content, File
 from bot.delivery.split import split
 from bot.hub import Place, Work
-from bot.link.codec import encode
 from connectors.base import Limits
 from connectors.card import Card, Note
 from storage import outbox

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.alerts import cards, episodes
+from bot.base.codec import encode
 from bot.batching import Batcher
 from bot.delivery.courier import Receipt, Recorder
 from bot.hub import Hub, Work
-from bot.link.codec import encode
 from storage import chats, outbox
 
 DAY = 86400

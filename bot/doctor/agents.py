@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 
+from bot.base.secret_forms import secrets_among
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
 from bot.doctor import programs
 from bot.doctor.findings import Finding, Level
 from bot.host.drivers.base import LoginCheck
 from bot.link.messages import Failed
-from bot.link.secret_forms import secrets_among
 
 
 async def check(config: Config, name: str) -> AsyncIterator[Finding]:

@@ -1,5 +1,5 @@
 """The host's one clock for stalls and idleness. Its housekeeping keeps it ticking."""
 
-from bot.link.clock import Clock
+from bot.base.clock import Clock
 
 CLOCK = Clock()

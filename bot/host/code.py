@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.host.drivers.base import drivers
 
 _BOT = Path(__file__).parents[1]
+_LOADED = "host/**/*.py", "link/*.py", "base/*.py"
 
 
 class LoadedCode:
@@ -23,7 +24,7 @@ class LoadedCode:
 def _fingerprint() -> bytes | None:
     digest = hashlib.sha256()
     try:
-        for file in sorted((*_BOT.glob("host/**/*.py"), *_BOT.glob("link/*.py"))):
+        for file in sorted(file for pattern in _LOADED for file in _BOT.glob(pattern)):
             digest.update(file.read_bytes())
     except OSError:  # It is being replaced just now.
         return None

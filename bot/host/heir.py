@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from bot.link import disk
+from bot.base import disk
 
 
 def bequeath(file: Path, boot: str, ended: Iterable[str]) -> None:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from bot.link import disk
+from bot.base import disk
+from bot.base.codec import decode, encode
+from bot.base.masking import Mask
 from bot.link import messages as link
-from bot.link.codec import decode, encode
-from bot.link.masking import Mask
+from bot.link.redaction import redact
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Journal:
         """Returns what was reported, which is the turn's failure if `body` is unreadable."""
         async with self._in_order:
             self._last += 1
-            event = link.Event(self._last, self._boot, turn, self._mask.report(_checked(body)))
+            event = link.Event(self._last, self._boot, turn, redact(self._mask, _checked(body)))
             file = self._files[event.seq] = self._folder / f"{event.seq:012}-{self._boot}.json"
             try:
                 await asyncio.to_thread(_write, event, file)

@@ -10,6 +10,10 @@ from collections import deque
 from functools import partial
 from pathlib import Path
 
+from bot.base.clock import TICK
+from bot.base.logs import concern, log_through
+from bot.base.masking import Mask
+from bot.base.secret_forms import secrets_among
 from bot.host import heir, reaping, uploads, workspace_secrets
 from bot.host.clock import CLOCK
 from bot.host.code import LoadedCode
@@ -20,11 +24,8 @@ from bot.host.tools.access import ToolAccess
 from bot.host.turn import Turn
 from bot.host.workspaces import Workspaces
 from bot.link import messages as link
-from bot.link.clock import TICK
-from bot.link.logs import concern, log_through
-from bot.link.masking import Mask
 from bot.link.paths import HostPaths
-from bot.link.secret_forms import secrets_among
+from bot.link.redaction import redact
 from bot.link.wire import PIECE, Wire
 
 PROGRESS_INTERVAL = 0.1
@@ -184,7 +185,7 @@ class Host:
             await asyncio.sleep(max(PROGRESS_INTERVAL, len(self._turns) / MAX_PROGRESS_RATE))
             if turn.has_news and self._wire and not self._wire.is_congested:
                 turn.has_news = False
-                self._wire.send(self._mask.report(link.Progress(turn.start.turn, turn.preview())))
+                self._wire.send(redact(self._mask, link.Progress(turn.start.turn, turn.preview())))
 
     async def _report_steps(self, turn: Turn) -> None:
         while True:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from bot.base.secret_forms import secrets_of_dotenv
 from bot.host.read_scope import SAMPLE_ENDINGS
-from bot.link.secret_forms import secrets_of_dotenv
 
 MAX_DEPTH = 3
 MAX_FOLDERS = 1000

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.base.codec import decode
 from bot.link import messages as link
-from bot.link.codec import decode
 from bot.link.local import LocalHost
 from bot.link.peer import Peer
 from storage.tables.hosts import Host

@@ -5,11 +5,11 @@ from functools import partial
 
 from bot import retries
 from bot.alerts import episodes
+from bot.base.codec import encode
 from bot.hosts import broker, moving
 from bot.hosts.fleet import LOOK_EVERY, profile_of
 from bot.hub import Hub, Work
 from bot.link import messages as link
-from bot.link.codec import encode
 from bot.link.remote import RemoteHost
 from bot.sessions import queue
 from bot.sessions.reports import Reports

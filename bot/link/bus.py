@@ -27,7 +27,7 @@ from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import NotFoundError
 
-from bot.link.codec import encode
+from bot.base.codec import encode
 from bot.link.frames import Parcel
 
 log = logging.getLogger(__name__)

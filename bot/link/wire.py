@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from bot.link.codec import encode
+from bot.base.codec import encode
 
 log = logging.getLogger(__name__)
 

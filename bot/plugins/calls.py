@@ -8,8 +8,8 @@ from typing import ClassVar
 from msgspec import Struct
 
 from bot.alerts import episodes
+from bot.base.codec import decode, encode
 from bot.hub import Work
-from bot.link.codec import decode, encode
 from bot.plugins import wire
 from bot.plugins.process import Broke
 from storage import plugins

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from bot.link.codec import decode, encode
+from bot.base.codec import decode, encode
 from bot.plugins import wire
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bot.base.codec import decode
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
-from bot.link.codec import decode
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
 from bot.roles import Role

@@ -13,8 +13,8 @@ from typing import Literal
 
 import msgspec
 
+from bot.base.codec import encode
 from bot.config.model import Config
-from bot.link.codec import encode
 from bot.plugins import wire
 
 log = logging.getLogger(__name__)

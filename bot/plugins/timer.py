@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from bot.base.codec import decode, encode
 from bot.hub import Work
-from bot.link.codec import decode, encode
 from bot.plugins import calls, wire
 from bot.plugins.process import Broke
 from bot.schedules import pace, zones

@@ -12,14 +12,15 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator
 
+from bot.base.masking import Mask
+from bot.base.secret_forms import secrets_among
 from bot.config.cluster import LinkUrl
 from bot.config.fields import ConfigPath, Section
 from bot.config.source import Source
 from bot.link import bus
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
-from bot.link.masking import Mask
-from bot.link.secret_forms import secrets_among
+from bot.link.redaction import redact
 
 
 def _argv(command: Any) -> Any:
@@ -93,7 +94,7 @@ class Machine:
 
     def masked(self, record: link.ToGateway) -> link.ToGateway:
         """The gateway does not know this machine's secrets, and is not to learn them."""
-        return self._mask.report(record)
+        return redact(self._mask, record)
 
     def _own(self, record: Struct) -> dict[str, Any]:
         ours = self._file, self._file.with_name(".env"), self.membership.state_dir

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from bot.base.codec import decode
 from bot.delivery.letter import Content
 from bot.hub import Hub, Work
 from bot.link import messages as link
-from bot.link.codec import decode
 from bot.link.peer import Peer
 from connectors.base import Hoard
 from storage import retention

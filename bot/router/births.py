@@ -8,10 +8,10 @@ import asyncio
 from dataclasses import replace
 
 from bot import retries
+from bot.base.codec import decode
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
-from bot.link.codec import decode
 from bot.roles import Role
 from bot.router import placement
 from bot.router.admission import admit, seat, vet

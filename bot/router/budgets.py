@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.alerts import episodes
+from bot.base.codec import decode
 from bot.delivery import outgoing
 from bot.hub import Place, Work
 from bot.link import messages as link
 from bot.link import prices
-from bot.link.codec import decode
 from bot.words import Words, money
 from storage import alerts, chats, spend
 from storage.tables import Budget, Turn

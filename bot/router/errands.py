@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot import signals
+from bot.base.codec import encode
 from bot.hosts import moving, placing
 from bot.hub import UNPOSTED, Place, Refusal, Work
-from bot.link.codec import encode
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.roles import Role
 from bot.router import admission

@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
+from bot.base.codec import decode
 from bot.catchup import lateness
 from bot.commands import gate, intent
 from bot.commands.arguments import recognise
 from bot.hub import Hub, Place, Work
 from bot.jobs import schedule
-from bot.link.codec import decode
 from bot.roles import Role
 from bot.router import births, other_bots, placement, questions, revisions, strangers
 from bot.router.admission import admit

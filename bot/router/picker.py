@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from bot.base.codec import decode, encode
 from bot.delivery import outgoing
 from bot.hosts import moving, placing
 from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.link.codec import decode, encode
 from bot.router import failed_changes, late_presses
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue

@@ -1,7 +1,7 @@
 """People's answers to an agent's question: by its buttons, or by their next message."""
 
+from bot.base.codec import encode
 from bot.hub import Refusal
-from bot.link.codec import encode
 from bot.roles import Role
 from bot.router import late_presses
 from bot.router.call import Call

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from bot.base.codec import decode
 from bot.hub import Place, Work
-from bot.link.codec import decode
 from bot.schedules import describe
 from bot.schedules.timing import Timing
 from bot.words import Words, bullets, code, one_line

@@ -1,10 +1,10 @@
 """Adding, pausing, resuming and deleting a schedule."""
 
 from bot.alerts import episodes
+from bot.base.codec import encode
 from bot.config.schedules import MAX_TASK
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
-from bot.link.codec import encode
 from bot.roles import Role
 from bot.router import access
 from bot.router.admission import vet_agent

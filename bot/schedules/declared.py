@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from bot.base.codec import encode
 from bot.config.schedules import DeclaredSchedule
 from bot.hub import Work
-from bot.link.codec import encode
 from bot.schedules import changes, zones
 from storage import schedules
 from storage.tables.schedules import Schedule

@@ -3,10 +3,10 @@
 from typing import cast
 
 from bot import signals
+from bot.base.codec import decode, encode
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
-from bot.link.codec import decode, encode
 from bot.roles import Role
 from bot.router import errands
 from bot.schedules import cards, changes, describe, pace

@@ -1,10 +1,10 @@
 """An agent's requests for permission, from the asking to the one verdict that counts."""
 
+from bot.base.codec import encode
 from bot.delivery import outgoing
 from bot.hub import Hub, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.link.codec import encode
 from bot.roles import Role
 from bot.router import access
 from bot.sessions import asking, card, orders

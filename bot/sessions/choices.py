@@ -1,8 +1,8 @@
 """What a new session starts with: its thread's choice, else its chat's, else bot.yaml's."""
 
+from bot.base.codec import decode
 from bot.config.model import Config
 from bot.hub import Place, Work
-from bot.link.codec import decode
 from bot.link.messages import WorkspaceSpec
 from storage import chats
 from storage.tables import ChatSettings

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.link.masking import without_links
+from bot.base.masking import without_links
 from connectors.model import Message, Person, Quoted
 
 MAX_EACH = 20_000

@@ -6,13 +6,13 @@ from typing import Literal
 from msgspec.structs import replace
 
 from bot import signals
+from bot.base.codec import decode, encode
 from bot.config.load import missing_agents
 from bot.delivery import outgoing
 from bot.hosts import placing
 from bot.hub import Place, Work
 from bot.jobs import schedule
 from bot.link import messages as link
-from bot.link.codec import decode, encode
 from bot.sessions import choices, isolation, orders, queue
 from bot.sessions.checkout_removal import Tidy
 from bot.words import code, one_line

@@ -4,11 +4,11 @@ from bisect import insort
 from collections import Counter
 
 from bot import signals
+from bot.base.codec import decode, encode
 from bot.delivery import outgoing
 from bot.hub import Hub, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.link.codec import decode, encode
 from bot.router import budgets
 from bot.sessions import card, isolation, logbook, orders, recap, steerers
 from bot.sessions.card import Wait

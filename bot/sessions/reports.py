@@ -9,12 +9,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.alerts.crashes import note_crash
+from bot.base.masking import Mask
 from bot.delivery import outgoing
 from bot.delivery.letter import Preview
 from bot.hub import Hub, Work
 from bot.link import messages as link
-from bot.link.masking import Mask
 from bot.link.paths import HostPaths
+from bot.link.redaction import redact
 from bot.sessions import approvals, background, card, fallback, orders, queue, steps, tool_calls
 from bot.words import Words
 from connectors.base import Limits
@@ -117,7 +118,7 @@ def _turn_on(work: Work, host: str, turn_id: str) -> Turn | None:
 
 def _apply_all(work: Work, host: str, events: Sequence[link.Event]) -> None:
     for event in events:
-        _apply(work, host, work.config.mask.report(event))
+        _apply(work, host, redact(work.config.mask, event))
     if any(isinstance(event.body, link.Finished) for event in events):
         queue.advance(work)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from bot.base.masking import ELLIPSIS
 from bot.hub import Work
-from bot.link.masking import ELLIPSIS
 from bot.link.messages import StepRecord
 from storage.tables import Turn
 from storage.tables.console import TurnStep

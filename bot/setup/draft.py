@@ -20,10 +20,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
+from bot.base import disk
 from bot.config.load import load
 from bot.config.model import Config
 from bot.config.source import ConfigError
-from bot.link import disk
 
 
 class Draft:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot import signals
+from bot.base.codec import decode
 from bot.hub import Refusal, Work
 from bot.link import repository as repo
-from bot.link.codec import decode
 from bot.link.messages import Result
 from bot.roles import Role
 from bot.router import admission

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.base.codec import decode, encode
 from bot.hub import Place, Work
-from bot.link.codec import decode, encode
 from storage import chats, sessions
 
 

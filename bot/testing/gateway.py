@@ -15,9 +15,9 @@ import psutil
 
 from bot import state
 from bot.app import run_gateway
+from bot.base.codec import decode
 from bot.config.load import load
 from bot.ending import Ending, Scope
-from bot.link.codec import decode
 from bot.link.paths import HostPaths
 from bot.testing.platform import PATIENCE
 from connectors.model import Address

@@ -6,8 +6,8 @@ import math
 
 from aiohttp import web
 
+from bot.base.codec import decode, encode
 from bot.hub import Hub
-from bot.link.codec import decode, encode
 from bot.triggers import desk, limits, tokens
 from bot.triggers.asking import Caller
 from bot.triggers.wire import NewTurn, Order

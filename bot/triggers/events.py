@@ -6,9 +6,9 @@ import msgspec
 
 from bot import signals
 from bot.alerts import episodes
+from bot.base.codec import encode
 from bot.config.triggers import EventType
 from bot.hub import Work
-from bot.link.codec import encode
 from bot.triggers import reporting
 from storage import triggers, turns
 from storage.tables import Turn

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from bot.base.codec import decode
 from bot.hub import Work
-from bot.link.codec import decode
 from bot.link.messages import Result
 from bot.sessions import card
 from bot.triggers.wire import Problem, TurnReport

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
+from bot.base.codec import decode, encode
 from bot.host.journal import Journal
 from bot.link import messages as link
-from bot.link.codec import decode, encode
 from bot.link.paths import HostPaths
 from bot.link.wire import Wire
 from bot.testing.gateway import eventually

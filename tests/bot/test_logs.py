@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bot.link.logs import JsonLines, as_text
-from bot.link.masking import Mask
+from bot.base.logs import JsonLines, as_text
+from bot.base.masking import Mask
 
 SECRET = 'made-up\n"token"'
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from bot.base.masking import Mask
+from bot.base.secret_forms import secrets_among
 from bot.host import workspace_secrets
 from bot.link import messages as link
-from bot.link.masking import Mask
-from bot.link.secret_forms import secrets_among
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 PEM = "\n".join([(RANDOM * 2)[:64]] * 3 + ["AbCd12"])

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.link.masking import Mask
+from bot.base.masking import Mask
+from bot.base.secret_forms import secrets_among
 from bot.link.rules import allows, denial, narrowest
-from bot.link.secret_forms import secrets_among
 
 
 @pytest.mark.parametrize(

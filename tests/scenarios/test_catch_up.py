@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 
 import pytest
 
+from bot.base import clock
 from bot.catchup import following, reading
-from bot.link import clock
 from bot.testing.gateway import eventually
 from bot.testing.platform import NotAcknowledged
 from connectors.slack import history

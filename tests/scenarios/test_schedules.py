@@ -35,7 +35,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(time, "time", clock := Clock())
     monkeypatch.setattr(time, "time_ns", lambda: int(clock() * 10**9))
     # Time passes here, for the platform too. Taken for a sleep, it would cut the sockets.
-    monkeypatch.setattr("bot.link.clock.LEAP", math.inf)
+    monkeypatch.setattr("bot.base.clock.LEAP", math.inf)
     monkeypatch.setattr(timer, "MAX_SLEEP", 0.02)
     return clock
 

@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from bot.base.codec import decode, encode
 from bot.host.git import GIT, NO_HOOKS
-from bot.link.codec import decode, encode
 from bot.link.environment import ALLOWED, pick
 from bot.link.messages import Failed
 from bot.link.repository import MAX_FILES, Land, Landed

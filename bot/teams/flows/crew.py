@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from bot.base.codec import encode
 from bot.hub import UNPOSTED, Refusal, Work
 from bot.link import repository as repo
-from bot.link.codec import encode
 from bot.link.messages import WorkspaceSpec
 from bot.roles import Role
 from bot.router import admission

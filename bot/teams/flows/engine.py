@@ -5,13 +5,13 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from bot import signals
+from bot.base.codec import decode, encode
 from bot.commands.registry import role_for
 from bot.delivery import outgoing
 from bot.hub import Decided, Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link import repository as repo
-from bot.link.codec import decode, encode
 from bot.link.environment import FOR_GITHUB, pick
 from bot.roles import Role
 from bot.router.call import Call

@@ -11,9 +11,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bot import signals
+from bot.base.codec import decode, encode
 from bot.hub import Refusal, Work
 from bot.link import repository as repo
-from bot.link.codec import decode, encode
 from bot.link.messages import Result
 from bot.roles import Role
 from bot.router import admission

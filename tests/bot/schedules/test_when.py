@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.link.codec import decode, encode
+from bot.base.codec import decode, encode
 from bot.schedules import describe
 from bot.schedules.timing import Timing
 from bot.schedules.when import Unreadable, read, read_alone

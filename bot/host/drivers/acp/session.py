@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from bot.base.release import version
 from bot.host.drivers.base import TOOL_SERVER, Launch
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import Peer, RpcError
@@ -13,7 +14,6 @@ from bot.host.drivers.lines import Json
 from bot.host.processes import Process
 from bot.host.turn import Image, Turn
 from bot.link.messages import Failed, Usage
-from bot.link.release import version
 
 PROTOCOL = 1
 AUTH_REQUIRED = -32000

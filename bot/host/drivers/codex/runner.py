@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
+from bot.base.release import version
 from bot.host.drivers.base import Launch
 from bot.host.drivers.codex import confinement, failures, hooks, litter
 from bot.host.drivers.codex.answer import Answer
@@ -19,7 +20,6 @@ from bot.host.permission import Decision
 from bot.host.tools.hook import verdict
 from bot.host.turn import Image, Turn
 from bot.link.messages import Failed, Failure
-from bot.link.release import version
 from bot.link.rules import Kind
 
 INTERRUPT_DEADLINE = 1.0

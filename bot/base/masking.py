@@ -3,14 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from bot.link import messages as link
-from bot.link import secret_forms
-from bot.link.codec import decode, encode
-from bot.link.secret_forms import STAND_IN
+from bot.base import secret_forms
+from bot.base.codec import decode, encode
+from bot.base.secret_forms import STAND_IN
 
 T = TypeVar("T")
 
@@ -59,10 +56,6 @@ class Mask:
         masked = self._strings(plain := json.loads(data))
         return record if masked == plain else decode(encode(masked), type(record))
 
-    def report(self, record: T) -> T:
-        """A host's record, also without the parts of secrets that the host's cuts have left."""
-        return cast(T, self._parts(self.record(record)))
-
     def excerpt(self, text: str) -> str:
         """The end of a text that is still growing, in which a secret may be cut on either side."""
         head, text = (ELLIPSIS, text[len(ELLIPSIS) :]) if text.startswith(ELLIPSIS) else ("", text)
@@ -81,23 +74,3 @@ class Mask:
         if isinstance(value, list):
             return [self._strings(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
-
-    def _parts(self, record: object) -> object:
-        match record:
-            case link.Progress(result=result):
-                return replace(record, result=replace(result, text=self.excerpt(result.text)))
-            case link.Event(body=body):
-                return replace(record, body=self._parts(body))
-            case link.ToolCall(data=data):
-                return replace(record, data=self.data(data))
-            case link.Stepped(steps=steps) | link.Finished(steps=steps):
-                return replace(record, steps=tuple(map(self._step, steps)))
-        return record
-
-    def _step(self, step: link.StepRecord) -> link.StepRecord:
-        if len(step.title) == link.MAX_TITLE:
-            step = replace(step, title=self.excerpt(step.title))
-        if step.output_end:
-            end = self.excerpt(ELLIPSIS + step.output_end).removeprefix(ELLIPSIS)
-            step = replace(step, output=self.excerpt(step.output), output_end=end)
-        return step

@@ -6,8 +6,8 @@ from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 
-from bot.link import secret_forms
-from bot.link.masking import Mask, without_links
+from bot.base import secret_forms
+from bot.base.masking import Mask, without_links
 
 _about: ContextVar[tuple[str, str] | None] = ContextVar("about", default=None)
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}

@@ -1,0 +1,36 @@
+"""Masks a host's records, also the pieces of secrets that cutting a long text has left."""
+
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
+
+from bot.base.masking import ELLIPSIS, Mask
+from bot.link import messages as link
+
+T = TypeVar("T")
+
+
+def redact(mask: Mask, record: T) -> T:
+    return cast(T, _without_pieces(mask, mask.record(record)))
+
+
+def _without_pieces(mask: Mask, record: object) -> object:
+    match record:
+        case link.Progress(result=result):
+            return replace(record, result=replace(result, text=mask.excerpt(result.text)))
+        case link.Event(body=body):
+            return replace(record, body=_without_pieces(mask, body))
+        case link.ToolCall(data=data):
+            return replace(record, data=mask.data(data))
+        case link.Stepped(steps=steps) | link.Finished(steps=steps):
+            return replace(record, steps=tuple(_step(mask, step) for step in steps))
+    return record
+
+
+def _step(mask: Mask, step: link.StepRecord) -> link.StepRecord:
+    if len(step.title) == link.MAX_TITLE:
+        step = replace(step, title=mask.excerpt(step.title))
+    if step.output_end:
+        end = mask.excerpt(ELLIPSIS + step.output_end).removeprefix(ELLIPSIS)
+        step = replace(step, output=mask.excerpt(step.output), output_end=end)
+    return step
