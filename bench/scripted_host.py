@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from bot import retries
+from bot.base import retries
 from bot.link import bus, frames
 from bot.link import messages as link
 

@@ -25,7 +25,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from bot.parameters import Text
+    from bot.base.parameters import Text
+    from bot.base.roles import Role
     from bot.plugins.plugin import Plugin
     from bot.plugins.store import Store
     from bot.plugins.values import (
@@ -39,15 +40,14 @@ if TYPE_CHECKING:
         Verdict,
         escape,
     )
-    from bot.roles import Role
     from connectors.model import Person
 else:
     _HOMES = {
         "Person": "connectors.model",
         "Plugin": "bot.plugins.plugin",
-        "Role": "bot.roles",
+        "Role": "bot.base.roles",
         "Store": "bot.plugins.store",
-        "Text": "bot.parameters",
+        "Text": "bot.base.parameters",
     }
 
     def __getattr__(name: str) -> object:

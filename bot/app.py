@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot import state
 from bot.alerts import episodes
 from bot.alerts.crashes import note_crash
 from bot.alerts.watching import last_words, run_alerts
 from bot.backups import restoring
 from bot.backups.settling import withdraw_waiting
+from bot.base import state
 from bot.catchup.following import Follower
 from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config

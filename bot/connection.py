@@ -10,9 +10,9 @@ from typing import Any
 
 from sqlmodel import Session as Db
 
-from bot import retries
+from bot.base import retries
+from bot.base.batcher import Batcher
 from bot.base.codec import encode
-from bot.batching import Batcher
 from bot.catchup.gap import Gap, chat_of
 from bot.config.bots import BotConfig, load_platform
 from connectors.backlog import Backlog

@@ -13,8 +13,8 @@ from weakref import WeakValueDictionary
 
 from sqlmodel import Session as Db
 
-from bot import retries
 from bot.alerts.troubles import Troubles
+from bot.base import retries
 from bot.base.clock import Clock
 from bot.bells import Bells
 from bot.config.model import WEB, Config

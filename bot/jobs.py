@@ -11,7 +11,7 @@ from typing import ClassVar, TypeVar
 
 from msgspec import Struct
 
-from bot import retries
+from bot.base import retries
 from bot.base.codec import decode, encode
 from bot.hub import Hub, Work
 from storage import jobs, tables

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlmodel import Session as Db
 
-from bot import retries, state
 from bot.backups import restoring
+from bot.base import retries, state
 from bot.config.model import Config
 from bot.control import serve_control
 from bot.ending import Ending

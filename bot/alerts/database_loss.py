@@ -7,7 +7,7 @@ import sqlite3
 import time
 from typing import Any
 
-from bot import retries, state
+from bot.base import retries, state
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.hub import Hub, Work

@@ -8,10 +8,10 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-from bot import retries
 from bot.alerts import agents, episodes
 from bot.alerts.database_loss import remember_owners, watch_database
 from bot.alerts.overload import watch_load
+from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.delivery import outgoing
 from bot.hosts import moving

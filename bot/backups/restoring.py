@@ -15,8 +15,8 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session as Db
 
-from bot import state
 from bot.backups.settling import settle_backup
+from bot.base import state
 from bot.names import renaming
 from storage import names, schema, sqlite
 from storage.carrying import carry_over

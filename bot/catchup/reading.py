@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from bot import retries
 from bot.alerts import episodes
+from bot.base import retries
 from bot.connection import Connection
 from bot.delivery.rates import Call, Rates
 from bot.hub import UNPOSTED, Hub, Work

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from bot import state
+from bot.base import state
 from bot.cli.configuration import leave
 from storage import overview, sqlite
 from storage.errors import StorageError

@@ -2,7 +2,7 @@
 
 import typer
 
-from bot import state
+from bot.base import state
 from bot.cli import columns
 from bot.cli.configuration import leave
 from bot.config.model import Config

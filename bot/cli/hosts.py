@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 from sqlmodel import Session as Db
 
-from bot import state
+from bot.base import state
 from bot.cli import asking, columns, configuration, storing
 from bot.cli.configuration import leave
 from bot.config.fields import suggest

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from bot import state
+from bot.base import state
 from bot.cli.configuration import leave
 from bot.config import source
 from bot.config.cluster import NEEDS_EXTRA

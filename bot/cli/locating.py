@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from bot import state
+from bot.base import state
 from bot.cli import configuration
 from bot.config import source
 from bot.config.cluster import DatabaseUrl

@@ -77,10 +77,10 @@ def logs(
     as_json: Annotated[bool, typer.Option("--json", help="Print the lines as stored.")] = False,
 ) -> None:
     """Print the last lines of the gateway's log."""
+    from bot.base.state import gateway_log
     from bot.cli import locating
     from bot.cli.logs import show
     from bot.link.paths import HostPaths
-    from bot.state import gateway_log
 
     state_dir = locating.state_dir(config)
     path = HostPaths(state_dir).log if host else gateway_log(state_dir)

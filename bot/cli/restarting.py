@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import typer
 
-from bot import state
+from bot.base import state
 from bot.cli import asking
 from bot.cli.configuration import leave
 from bot.cli.locating import NOT_RUNNING

@@ -12,8 +12,8 @@ from logging.handlers import RotatingFileHandler
 
 import typer
 
-from bot import state
 from bot.app import NoBotRuns, run_gateway
+from bot.base import state
 from bot.base.logs import log_through
 from bot.cli.configuration import leave
 from bot.config.model import Config

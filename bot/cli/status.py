@@ -8,7 +8,7 @@ import msgspec
 import typer
 from msgspec import Struct
 
-from bot import state
+from bot.base import state
 from bot.cli import asking
 from bot.cli.locating import NOT_RUNNING
 from bot.control import BotState

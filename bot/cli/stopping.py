@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from bot import state
+from bot.base import state
 from bot.cli.configuration import leave
 from bot.link.paths import HostPaths
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sqlmodel import Session as Db
 
-from bot import state
+from bot.base import state
 from bot.cli.configuration import leave
 from bot.config.model import WEB
 from bot.triggers.tokens import OPERATOR

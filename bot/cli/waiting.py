@@ -15,7 +15,7 @@ from typing import NoReturn
 import msgspec
 import typer
 
-from bot import retries
+from bot.base import retries
 from bot.base.codec import decode, encode
 from bot.cli.calling import Absent, Away, Call
 from bot.cli.configuration import leave

@@ -4,11 +4,11 @@ import re
 from typing import Annotated, Literal
 
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reply, button, command
 from bot.config.fields import seconds
 from bot.hub import Place, Refusal
-from bot.roles import Role
 from bot.router import access, pairing, roster, strangers
 from bot.router.admission import turns_left
 from bot.router.call import Call

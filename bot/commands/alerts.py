@@ -5,13 +5,13 @@ from typing import Literal
 
 from bot.alerts import cards, episodes
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments
 from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.hub import Refusal
 from bot.link import messages as link
-from bot.roles import Role
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import queue

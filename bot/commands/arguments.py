@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bot.parameters import Parameter, Rest, Text
+from bot.base.parameters import Parameter, Rest, Text
 from connectors.model import Person
 
 __all__ = ["BadArguments", "Rest", "Text", "bind", "recognise", "take_person"]

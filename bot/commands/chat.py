@@ -2,12 +2,12 @@
 
 import re
 
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Reach, Reply, command
 from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.delivery.outgoing import limits_of
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import placement
 from bot.router.admission import vet_agent, when_busy
 from bot.router.call import Call

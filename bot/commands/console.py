@@ -2,12 +2,12 @@
 
 import secrets
 
+from bot.base.roles import Role
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
 from bot.delivery import outgoing
 from bot.hub import Place, Refusal, Work
 from bot.jobs import Job, job, schedule
-from bot.roles import Role
 from bot.router.call import Call
 from bot.triggers.tokens import digest
 from bot.words import Markdown

@@ -1,10 +1,10 @@
 """Thumbs on an answer, and a comment to go with them."""
 
 from bot import signals
+from bot.base.parameters import Text
+from bot.base.roles import Role
 from bot.commands.registry import Reply, button, command
 from bot.hub import Refusal
-from bot.parameters import Text
-from bot.roles import Role
 from bot.router.call import Call
 from bot.sessions import card
 from storage import feedback, sessions, turns

@@ -4,6 +4,7 @@ import difflib
 from dataclasses import replace
 from functools import partial
 
+from bot.base.roles import Role
 from bot.catchup.lateness import stale_command
 from bot.commands import intent, reach
 from bot.commands.arguments import BadArguments, bind, recognise
@@ -19,7 +20,6 @@ from bot.commands.registry import (
 )
 from bot.delivery import outgoing
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import access, failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call

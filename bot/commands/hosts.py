@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from bot.base.roles import Role
 from bot.commands.registry import Changes, Reply, button, command
 from bot.hosts import moving
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import choices

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from bot.base.roles import Role
 from bot.commands.registry import Reach, Reply, command, commands_of, role_for
-from bot.roles import Role
 from bot.router.call import Call
 from bot.sessions import choices, orders
 from bot.teams import checkouts

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
-from bot.roles import Role
 from bot.router import approvers, late_presses, questions
 from bot.router.call import Call
 from bot.sessions import approvals, choices, orders, steerers

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from bot.base.roles import Role
 from bot.commands.registry import Reply, command
-from bot.roles import Role
 from bot.router.call import Call
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
 
+from bot.base.parameters import Parameter, parameters_of
+from bot.base.roles import Role
 from bot.hub import Work
-from bot.parameters import Parameter, parameters_of
-from bot.roles import Role
 from bot.router.call import Call
 from bot.words import Words
 from connectors.card import Card, Note

@@ -1,9 +1,9 @@
 """Commands that begin, end and name sessions."""
 
+from bot.base.roles import Role
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, command
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import births, rooms
 from bot.router.admission import seat, vet_agent
 from bot.router.call import Call

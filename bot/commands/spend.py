@@ -4,9 +4,9 @@ import re
 from datetime import date, timedelta
 from typing import Annotated, Literal
 
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest, take_person
 from bot.commands.registry import Changes, Reply, command
-from bot.roles import Role
 from bot.router import budgets
 from bot.router.call import Call
 from bot.words import Markdown, Words, bullets, code

@@ -3,10 +3,10 @@
 import re
 from typing import Annotated
 
+from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Changes, Reply, command
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router.call import Call
 from bot.teams import hand_offs, membership
 from bot.words import one_line

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from bot.base.roles import Role
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
@@ -14,7 +15,6 @@ from bot.delivery import outgoing
 from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.roles import Role
 from bot.router import births, failed_changes
 from bot.router.admission import seat
 from bot.router.call import Call

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
+from bot.base.roles import Role
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import late_presses
 from bot.router.admission import vet
 from bot.router.call import Call

@@ -1,5 +1,6 @@
 """Commands about the code that a session works on. The host does the work, in stored jobs."""
 
+from bot.base.roles import Role
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.delivery import outgoing
@@ -8,7 +9,6 @@ from bot.hub import Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
-from bot.roles import Role
 from bot.router import picker
 from bot.router.call import Call
 from bot.sessions import lifecycle

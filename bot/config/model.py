@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from bot import state
+from bot.base import state
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
 from bot.config.agents import Agent, with_presets

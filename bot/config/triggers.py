@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
+from bot.base import signatures
 from bot.base.masking import MIN_LENGTH
 from bot.config.errands import Destination
 from bot.config.fields import AnyCase, Duration, Ids, Names, OneOrMany, Section, problems_at
-from bot.triggers import signatures
 
 EventType = Literal["turn.finished", "alert.raised", "feedback.given"]
 

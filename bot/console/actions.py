@@ -8,12 +8,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.commands import gate
 from bot.config.model import WEB
 from bot.console.views import Json, View
 from bot.console.visitors import Visitor
 from bot.hub import Place, Refusal, Work
-from bot.roles import Role
 from bot.router.access import Standing
 from bot.router.call import Call
 from bot.schedules import cards

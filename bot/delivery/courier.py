@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
 
-from bot import retries
+from bot.base import retries
 from bot.delivery.letter import Letter, Source
 from bot.delivery.rates import Rates, Reserve
 from connectors.base import Connector, Sent

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.alerts import cards, episodes
+from bot.base.batcher import Batcher
 from bot.base.codec import encode
-from bot.batching import Batcher
 from bot.delivery.courier import Receipt, Recorder
 from bot.hub import Hub, Work
 from storage import chats, outbox

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from bot import state
+from bot.base import state
 from bot.config.model import Config
 from bot.doctor.findings import Finding
 from storage.errors import StorageError

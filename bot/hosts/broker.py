@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from bot import state
+from bot.base import state
 from bot.config.model import Config
 from bot.link import bus
 from storage.tables.hosts import Host

@@ -3,8 +3,8 @@
 import asyncio
 from functools import partial
 
-from bot import retries
 from bot.alerts import episodes
+from bot.base import retries
 from bot.base.codec import encode
 from bot.hosts import broker, moving
 from bot.hosts.fleet import LOOK_EVERY, profile_of

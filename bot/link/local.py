@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections.abc import Mapping
 
-from bot import retries
+from bot.base import retries
 from bot.link import messages as link
 from bot.link.launching import attach, launch
 from bot.link.paths import HostPaths

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from itertools import count, takewhile
 from typing import Protocol
 
-from bot import retries
+from bot.base import retries
 from bot.link import bus, frames
 from bot.link import messages as link
 from bot.link.peer import HostListener, Peer

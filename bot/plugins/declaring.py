@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from bot.base.roles import Role
 from bot.plugins import wire
 from bot.plugins.store import checked_key
 from bot.plugins.values import Button, Reply
-from bot.roles import Role
 from connectors import card
 from connectors.model import Person
 

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
-from bot.roles import Role
 from bot.sessions import approvals, card, orders, queue, steerers, tool_calls
 from bot.sessions.tools import Use
 from bot.words import Words

@@ -9,15 +9,15 @@ from typing import Any, Concatenate, Generic, TypeAlias, TypeVar, overload
 import msgspec
 from msgspec.structs import replace
 
+from bot.base.parameters import parameters_of
+from bot.base.roles import Role
 from bot.link.tools import Signature
-from bot.parameters import parameters_of
 from bot.plugins import wire
 from bot.plugins.channel import Channel
 from bot.plugins.declaring import Declarations, Declared, check_signature
 from bot.plugins.settings import read_settings
 from bot.plugins.store import Store
 from bot.plugins.values import Call, Place, Reply, Request, Turn, Verdict
-from bot.roles import Role
 
 S = TypeVar("S")
 _T = TypeVar("_T")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from bot.roles import Role
+from bot.base.roles import Role
 from connectors.markdown import literal
 from connectors.model import Person
 

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bot.base.parameters import Parameter
+from bot.base.roles import Role
 from bot.link.messages import ToolSpec
-from bot.parameters import Parameter
 from bot.plugins.values import Call, Place, Request, Turn
-from bot.roles import Role
 from connectors.card import Button, Note
 
 MAX_LINE = 64 * 2**20

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from bot import retries, state
+from bot.base import retries, state
 from bot.link import bus, frames
 from bot.link import messages as link
 from bot.link.launching import attach, launch

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from bot.base.roles import Role
 from bot.hub import Place, Work
-from bot.roles import Role
 from connectors.model import Person
 from storage import chats, people
 from storage.tables import Grant

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from bot.base.roles import Role
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router.call import Call
 from bot.sessions import orders
 from storage.tables import Session

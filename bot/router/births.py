@@ -7,12 +7,12 @@ place, and what they write there at once is not missed.
 import asyncio
 from dataclasses import replace
 
-from bot import retries
+from bot.base import retries
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
-from bot.roles import Role
 from bot.router import placement
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call

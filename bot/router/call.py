@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from bot.base.roles import Role
 from bot.config.bots import BotConfig
 from bot.delivery import outgoing
 from bot.hub import Decided, Place, Refusal, Work
-from bot.roles import Role
 from bot.router import access, failed_changes, placement
 from bot.sessions import choices
 from bot.teams import addressing, lineup

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from bot import signals
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.hosts import moving, placing
 from bot.hub import UNPOSTED, Place, Refusal, Work
 from bot.link.messages import Permissions, WorkspaceSpec
-from bot.roles import Role
 from bot.router import admission
 from bot.router.access import Standing
 from bot.router.call import Call

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.catchup import lateness
 from bot.commands import gate, intent
 from bot.commands.arguments import recognise
 from bot.hub import Hub, Place, Work
 from bot.jobs import schedule
-from bot.roles import Role
 from bot.router import births, other_bots, placement, questions, revisions, strangers
 from bot.router.admission import admit
 from bot.router.call import Call

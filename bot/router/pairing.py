@@ -2,10 +2,10 @@
 
 import secrets
 
+from bot.base.roles import Role
 from bot.connection import Pairing
 from bot.delivery import outgoing
 from bot.hub import Work
-from bot.roles import Role
 from bot.router import access
 from bot.router.call import Call
 from storage import people

@@ -1,8 +1,8 @@
 """People's answers to an agent's question: by its buttons, or by their next message."""
 
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.hub import Refusal
-from bot.roles import Role
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import approvals, asking, card

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from bot.base.roles import Role
 from bot.hub import Place, Work
-from bot.roles import Role
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, queue

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from bot import retries
+from bot.base import retries
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bot.base.roles import Role
 from bot.hub import UNPOSTED, Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job
-from bot.roles import Role
 from bot.router import placement
 from bot.router.call import Call
 from bot.schedules import cards, changes, zones

@@ -2,10 +2,10 @@
 
 from bot.alerts import episodes
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.config.schedules import MAX_TASK
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
-from bot.roles import Role
 from bot.router import access
 from bot.router.admission import vet_agent
 from bot.router.call import Call

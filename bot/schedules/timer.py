@@ -6,7 +6,7 @@ import logging
 from datetime import UTC, datetime
 from typing import Any
 
-from bot import retries
+from bot.base import retries
 from bot.hub import Hub, Work
 from bot.schedules import changes, declared, runs
 from storage import schedules

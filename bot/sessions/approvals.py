@@ -1,11 +1,11 @@
 """An agent's requests for permission, from the asking to the one verdict that counts."""
 
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.delivery import outgoing
 from bot.hub import Hub, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.roles import Role
 from bot.router import access
 from bot.sessions import asking, card, orders
 from bot.words import one_line

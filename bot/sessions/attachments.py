@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from bot import retries
+from bot.base import retries
 from bot.link import messages as link
 from bot.link.peer import Peer
 from connectors.base import Connector

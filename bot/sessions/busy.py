@@ -1,9 +1,9 @@
 """What a message does to the turn that is running: wait for it, steer it, or interrupt it."""
 
+from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.hub import Work
 from bot.link import messages as link
-from bot.roles import Role
 from bot.sessions import card, orders, queue
 from storage import turns
 from storage.tables import Session, Turn

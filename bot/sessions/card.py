@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.delivery import outgoing
 from bot.delivery.letter import File, Preview
 from bot.delivery.split import split
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
-from bot.roles import Role
 from bot.router import access
 from bot.sessions import asking, checkout_notes, thumbs
 from bot.sessions.failures import failure_card

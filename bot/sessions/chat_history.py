@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from bot.base.roles import Role
 from bot.hub import Place, Work
-from bot.roles import Role
 from bot.router import access
 from bot.sessions import card, context
 from connectors.model import Message, Quoted

@@ -5,12 +5,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
 from bot.hub import Place, Work
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.roles import Role
 from bot.router import budgets
 from bot.sessions import recap
 from bot.sessions.asking import answers_of

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
-from bot import retries
+from bot.base import retries
 from bot.config.bots import WhenBusy
 from bot.connection import Connection
 from bot.delivery import outgoing

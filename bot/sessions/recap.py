@@ -1,10 +1,10 @@
 """What a new conversation is told of the session that it takes over."""
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.delivery import outgoing
 from bot.hub import Place, Work
 from bot.link import messages as link
-from bot.roles import Role
 from bot.sessions import context
 from connectors.model import Quoted
 from storage import turns

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, ValidationError
 
-from bot import retries
+from bot.base import retries
 from bot.delivery import outgoing
 from bot.delivery.letter import File
 from bot.hub import Hub, Place, Refusal, Work

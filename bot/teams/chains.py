@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from bot.base.roles import Role
 from bot.hub import Place, Refusal, Work
 from bot.link.repository import branch_of
-from bot.roles import Role
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import lifecycle, orders, steerers

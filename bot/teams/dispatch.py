@@ -9,10 +9,10 @@ from msgspec import structs
 
 from bot import signals
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.hub import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
-from bot.roles import Role
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import choices, context, orders, tool_calls

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from bot.base.roles import Role
 from bot.hub import Place, Refusal
-from bot.roles import Role
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue

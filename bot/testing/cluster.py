@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bot import state
+from bot.base import state
 from bot.testing.gateway import Gateway, eventually
 from bot.testing.machine import Machine
 from bot.testing.servers import Nats, find_nats, find_postgres, free_port

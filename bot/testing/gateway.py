@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import psutil
 
-from bot import state
 from bot.app import run_gateway
+from bot.base import state
 from bot.base.codec import decode
 from bot.config.load import load
 from bot.ending import Ending, Scope

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from msgspec.json import encode
 
+from bot.base.roles import Role
 from bot.config.model import WEB
 from bot.delivery import outgoing
 from bot.delivery.split import beginning
 from bot.hub import Place, Work
-from bot.roles import Role
 from bot.router.errands import Errand
 from bot.sessions.orders import strictest
 from bot.triggers import payloads, starting, tokens

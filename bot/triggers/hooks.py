@@ -10,9 +10,10 @@ from urllib.parse import unquote_to_bytes
 
 from aiohttp import web
 
+from bot.base import signatures
 from bot.config.triggers import Webhook
 from bot.hub import Hub, Place, Work
-from bot.triggers import limits, payloads, signatures, starting
+from bot.triggers import limits, payloads, starting
 from bot.triggers.tokens import digest
 from bot.words import one_line
 from connectors.card import Card

@@ -6,11 +6,11 @@ from functools import partial
 
 import aiohttp
 
-from bot import retries
 from bot.alerts import episodes
+from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
 from bot.hub import Hub, Work
-from bot.triggers import events, signatures
+from bot.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network
 from storage import triggers

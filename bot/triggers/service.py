@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from bot import retries
+from bot.base import retries
 from bot.hub import Hub, Place
 from bot.triggers import polling, posting, starting
 from connectors.withheld import Withheld

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from bot import state
+from bot.base import state
 from bot.testing.gateway import eventually
 from bot.testing.servers import Cable
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bot import state
+from bot.base import state
 from bot.testing.model import Use
 from bot.testing.parts import missing
 

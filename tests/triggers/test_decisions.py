@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.base import signatures
 from bot.config.load import load
 from bot.config.source import ConfigError
-from bot.triggers import payloads, signatures
+from bot.triggers import payloads
 from bot.triggers.posting import pause_for
 
 PAYLOAD = {

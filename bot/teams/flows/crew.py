@@ -5,10 +5,10 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.base.codec import encode
+from bot.base.roles import Role
 from bot.hub import UNPOSTED, Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
-from bot.roles import Role
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot import signals
 from bot.base.codec import decode, encode
+from bot.base.roles import Role
 from bot.commands.registry import role_for
 from bot.delivery import outgoing
 from bot.hub import Decided, Hub, Place, Refusal, Work
@@ -13,7 +14,6 @@ from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
-from bot.roles import Role
 from bot.router.call import Call
 from bot.sessions import lifecycle, queue
 from bot.sessions.tools import Use

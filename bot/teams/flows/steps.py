@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from bot.base.codec import decode
+from bot.base.roles import Role
 from bot.hub import Place, Refusal
 from bot.link import messages as link
-from bot.roles import Role
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import queue

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot import retries
+from bot.base import retries
 
 
 class StateError(Exception):
