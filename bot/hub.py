@@ -16,6 +16,7 @@ from sqlmodel import Session as Db
 from bot.alerts.troubles import Troubles
 from bot.base import retries
 from bot.base.clock import Clock
+from bot.base.translations import Language, Words
 from bot.bells import Bells
 from bot.config.model import WEB, Config
 from bot.connection import Connection
@@ -23,7 +24,6 @@ from bot.delivery.courier import Courier
 from bot.extensions import Extensions
 from bot.hosts.fleet import Fleet
 from bot.link.messages import Result
-from bot.words import Language, Words
 from connectors.model import Address
 from connectors.serving import Server
 from storage import chats

@@ -6,10 +6,10 @@ from dataclasses import replace
 from msgspec import Struct
 
 from bot.base.codec import decode
+from bot.base.translations import Words, one_line
 from bot.delivery import outgoing
 from bot.hub import Place, Work
 from bot.router import access
-from bot.words import Words, one_line
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
 from storage import outbox
 from storage.tables.alerts import Alert

@@ -8,12 +8,12 @@ import time
 from typing import Any
 
 from bot.base import retries, state
+from bot.base.translations import Words
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.hub import Hub, Work
 from bot.link.paths import HostPaths
 from bot.router import access
-from bot.words import Words
 from connectors.base import Context
 from connectors.card import Card, Status
 from connectors.errors import TryAgain

@@ -11,9 +11,9 @@ from bot import signals
 from bot.alerts import cards
 from bot.alerts.cards import Offer
 from bot.base.codec import encode
+from bot.base.translations import Words
 from bot.config.alerts import AlertKind
 from bot.hub import Work
-from bot.words import Words
 from storage import alerts
 from storage.tables.alerts import Alert
 

@@ -9,11 +9,11 @@ from functools import partial
 from bot.alerts import episodes
 from bot.alerts.cards import Offer
 from bot.alerts.gauges import Gauges
+from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.hub import Hub, Work
 from bot.link import messages as link
 from bot.sessions import queue
-from bot.words import one_line
 from storage import turns
 from storage.tables import Session, new_id
 

@@ -8,6 +8,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, select
 
 from bot.base.codec import decode, encode
+from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.config.model import WEB
 from bot.delivery import outgoing
 from bot.delivery.letter import Content
@@ -16,7 +17,6 @@ from bot.jobs import Job, job
 from bot.router import access
 from bot.sessions import card
 from bot.triggers.tokens import OPERATOR
-from bot.words import Markdown, Words, bullets, one_line
 from connectors.card import Card, Status
 from connectors.model import Address
 from storage import sessions, tables, turns

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reply, button, command
 from bot.config.fields import seconds
@@ -13,7 +14,6 @@ from bot.router import access, pairing, roster, strangers
 from bot.router.admission import turns_left
 from bot.router.call import Call
 from bot.sessions import choices, queue
-from bot.words import Markdown, bullets, code
 from connectors.card import Card
 from connectors.markdown import literal
 from connectors.model import Person

@@ -6,6 +6,7 @@ from typing import Literal
 from bot.alerts import cards, episodes
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments
 from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
@@ -15,7 +16,6 @@ from bot.link import messages as link
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import queue
-from bot.words import Markdown, bullets, code
 from storage import alerts, turns
 from storage.tables import Session
 from storage.tables.alerts import Mute

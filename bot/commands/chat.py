@@ -3,6 +3,7 @@
 import re
 
 from bot.base.roles import Role
+from bot.base.translations import Language, Markdown, code
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Reach, Reply, command
 from bot.config.bots import DmMode, Mention, WhenBusy
@@ -13,7 +14,6 @@ from bot.router.admission import vet_agent, when_busy
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
 from bot.teams import membership
-from bot.words import Language, Markdown, code
 from storage import chats
 from storage.tables import ChatSettings
 

@@ -3,6 +3,7 @@
 import secrets
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
 from bot.delivery import outgoing
@@ -10,7 +11,6 @@ from bot.hub import Place, Refusal, Work
 from bot.jobs import Job, job, schedule
 from bot.router.call import Call
 from bot.triggers.tokens import digest
-from bot.words import Markdown
 from connectors.card import Card
 from connectors.model import Person
 from storage import outbox, sign_ins

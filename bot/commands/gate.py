@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, code, one_line
 from bot.catchup.lateness import stale_command
 from bot.commands import intent, reach
 from bot.commands.arguments import BadArguments, bind, recognise
@@ -24,7 +25,6 @@ from bot.router import access, failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call
 from bot.router.failed_changes import Change
-from bot.words import Markdown, code, one_line
 from connectors.card import Card
 from connectors.model import Message
 

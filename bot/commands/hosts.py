@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.commands.registry import Changes, Reply, button, command
 from bot.hosts import moving
 from bot.hub import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import choices
-from bot.words import Markdown, bullets, code
 from storage import chats, sessions, slots, turns
 from storage.tables import Session
 

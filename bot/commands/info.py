@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.commands.registry import Reach, Reply, command, commands_of, role_for
 from bot.router.call import Call
 from bot.sessions import choices, orders
 from bot.teams import checkouts
-from bot.words import Markdown, bullets, code
 from storage import turns
 from storage.tables import Session
 

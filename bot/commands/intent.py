@@ -1,6 +1,7 @@
 """How a person's messages depend on their commands before and after, when those do not run."""
 
 from bot.base.codec import decode
+from bot.base.translations import Markdown, code
 from bot.catchup import lateness
 from bot.commands.arguments import recognise
 from bot.commands.registry import Changes, commands_of
@@ -8,7 +9,6 @@ from bot.hub import Refusal
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change
-from bot.words import Markdown, code
 from connectors.model import Message
 from storage import inbox
 

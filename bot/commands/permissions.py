@@ -3,6 +3,7 @@
 from typing import Literal
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
@@ -11,7 +12,6 @@ from bot.link.rules import MAX_RULE
 from bot.router import approvers, late_presses, questions
 from bot.router.call import Call
 from bot.sessions import approvals, choices, orders, steerers
-from bot.words import Markdown, bullets, code
 from storage import rules
 from storage.tables import Approval, Session, Verdict, WorkspaceRule
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from bot.base.translations import Markdown
 from bot.commands.registry import Command, Needs, Reach, Reply
 from bot.delivery import outgoing
 from bot.hub import Refusal
 from bot.router.call import Call
 from bot.teams import addressing
-from bot.words import Markdown
 from connectors.model import Message
 
 

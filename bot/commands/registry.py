@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
+from bot.base.translations import Words
 from bot.hub import Work
 from bot.router.call import Call
-from bot.words import Words
 from connectors.card import Card, Note
 
 Reply = Card | Note | str | None

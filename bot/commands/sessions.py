@@ -1,6 +1,7 @@
 """Commands that begin, end and name sessions."""
 
 from bot.base.roles import Role
+from bot.base.translations import bullets, code
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, command
 from bot.hub import Refusal
@@ -8,7 +9,6 @@ from bot.router import births, rooms
 from bot.router.admission import seat, vet_agent
 from bot.router.call import Call
 from bot.sessions import lifecycle, orders, queue
-from bot.words import bullets, code
 from storage import chats, sessions, turns
 from storage.tables import Session
 

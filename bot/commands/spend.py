@@ -5,11 +5,11 @@ from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, Words, bullets, code
 from bot.commands.arguments import BadArguments, Rest, take_person
 from bot.commands.registry import Changes, Reply, command
 from bot.router import budgets
 from bot.router.call import Call
-from bot.words import Markdown, Words, bullets, code
 from connectors.markdown import literal
 from storage import spend
 from storage.tables import Budget

@@ -4,12 +4,12 @@ import re
 from typing import Annotated
 
 from bot.base.roles import Role
+from bot.base.translations import one_line
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Changes, Reply, command
 from bot.hub import Refusal
 from bot.router.call import Call
 from bot.teams import hand_offs, membership
-from bot.words import one_line
 
 __all__ = ["hand_offs", "team"]  # Importing a tool declares it.
 

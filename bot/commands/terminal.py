@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.base.roles import Role
+from bot.base.translations import bullets, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
@@ -20,7 +21,6 @@ from bot.router.admission import seat
 from bot.router.call import Call
 from bot.sessions import lifecycle, orders, queue
 from bot.sessions.failures import failure_card, say_failure
-from bot.words import bullets, code, one_line
 from connectors.card import Card, Quote
 from connectors.model import Message
 from storage import sessions, turns

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.base.roles import Role
+from bot.base.translations import code, one_line
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.hub import Refusal
 from bot.router import late_presses
@@ -11,7 +12,6 @@ from bot.router.admission import vet
 from bot.router.call import Call
 from bot.sessions import background, busy, queue
 from bot.teams import dispatch
-from bot.words import code, one_line
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn

@@ -1,6 +1,7 @@
 """Commands about the code that a session works on. The host does the work, in stored jobs."""
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.delivery import outgoing
@@ -13,7 +14,6 @@ from bot.router import picker
 from bot.router.call import Call
 from bot.sessions import lifecycle
 from bot.sessions.failures import say_failure
-from bot.words import Markdown, code, one_line
 from connectors.card import Card, Quote
 from connectors.markdown import fenced
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, InstanceOf, PositiveInt, SecretStr, ValidationInfo
 
+from bot.base.translations import Language
 from bot.config.fields import (
     AnyCase,
     Duration,
@@ -15,7 +16,6 @@ from bot.config.fields import (
     refuse_unknown,
     suggest,
 )
-from bot.words import Language
 from connectors.base import Platform
 
 DmMode = Literal["chat", "thread", "group"]

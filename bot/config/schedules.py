@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
+from bot.base.translations import Words
 from bot.config.errands import Destination
 from bot.config.fields import AnyCase, Duration
 from bot.schedules.pace import GRACE
-from bot.words import Words
 
 MAX_TASK = 10_000
 

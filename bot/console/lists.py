@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from bot.base.codec import decode
+from bot.base.translations import Words
 from bot.console.exports import audit_entry
 from bot.console.views import PAGE, Json, View, opening, person
 from bot.delivery.letter import Content
 from bot.hub import Work
 from bot.router import access
 from bot.schedules import cards, describe
-from bot.words import Words
 from connectors.model import Address
 from storage import console
 from storage.tables import Grant, Inbound

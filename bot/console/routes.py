@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.base.codec import encode
+from bot.base.translations import catalogue
 from bot.console import actions, lists, sessions, usage
 from bot.console.exports import AuditExport
 from bot.console.health import Health
@@ -15,7 +16,6 @@ from bot.console.overview import overview
 from bot.console.views import Json, View
 from bot.console.visitors import Door
 from bot.hub import Hub
-from bot.words import catalogue
 from connectors.serving import respond_with
 
 STATIC = Path(__file__).with_name("static")

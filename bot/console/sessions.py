@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from bot.base.codec import decode
+from bot.base.translations import Words
 from bot.console.views import Json, View, cursor, person
 from bot.hub import Work
 from bot.link import messages as link
 from bot.sessions import asking, lifecycle
-from bot.words import Words
 from connectors.markdown import fenced
 from connectors.serving import Rejection
 from storage import console, feedback, turns

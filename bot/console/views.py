@@ -11,10 +11,10 @@ from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
 from bot.base.masking import without_links
+from bot.base.translations import Words, one_line
 from bot.console.visitors import Visitor
 from bot.hub import Hub, Work
 from bot.triggers import limits
-from bot.words import Words, one_line
 from connectors.serving import Rejection
 from storage import people
 from storage.paging import BadKey, Key, Page, Span

@@ -10,8 +10,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from bot.base.codec import decode
+from bot.base.translations import Language, Words
 from bot.delivery.rates import Call, Kind
-from bot.words import Language, Words
 from connectors.base import Connector, Sent
 from connectors.card import MAX_NOTES, Card, Note, Status, Step
 from connectors.errors import Gone, Refused, Sensitive, Uncertain

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import Words
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
@@ -13,7 +14,6 @@ from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
 from bot.sessions import approvals, card, orders, queue, steerers, tool_calls
 from bot.sessions.tools import Use
-from bot.words import Words
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Turn

@@ -121,7 +121,7 @@ class Plugin(Generic[S]):
         try:
             read_alone(when, now=time.time(), zone="UTC", is_lasting=True)
         except Unreadable as fault:
-            from bot.words import Words
+            from bot.base.translations import Words
 
             why = Words("en").plain(f"refusal.{fault.reason}", text=fault.text)
             raise ValueError(why) from None

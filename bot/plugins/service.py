@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from bot import signals
+from bot.base.translations import Markdown, bullets, code, one_line
 from bot.commands.arguments import recognise
 from bot.commands.registry import Action, Command, Needs, Reach
 from bot.config.model import Config
@@ -19,7 +20,6 @@ from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper
 from bot.router.call import Call
 from bot.sessions.tools import Tool
-from bot.words import Markdown, bullets, code, one_line
 from connectors.model import Message
 from storage import turns
 from storage.tables import Turn

@@ -10,6 +10,7 @@ from dataclasses import replace
 from bot.base import retries
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import Markdown
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
@@ -18,7 +19,6 @@ from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
 from bot.teams import lineup
-from bot.words import Markdown
 from connectors.base import Group, Groups, Sent
 from connectors.card import Card, Quote
 from connectors.errors import ConnectorError, Refused, TryAgain

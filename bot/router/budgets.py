@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from bot.alerts import episodes
 from bot.base.codec import decode
+from bot.base.translations import Words, money
 from bot.delivery import outgoing
 from bot.hub import Place, Work
 from bot.link import messages as link
 from bot.link import prices
-from bot.words import Words, money
 from storage import alerts, chats, spend
 from storage.tables import Budget, Turn
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
 from bot.delivery import outgoing
 from bot.hub import Decided, Place, Refusal, Work
@@ -13,7 +14,6 @@ from bot.sessions import choices
 from bot.teams import addressing, lineup
 from bot.teams.addressing import Addressed
 from bot.teams.lineup import Team
-from bot.words import Markdown, Words, code
 from connectors.card import Card
 from connectors.model import Message, Person
 from storage import sessions

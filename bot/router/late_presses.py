@@ -1,9 +1,9 @@
 """What a press is told when its matter has been decided: by whom, and how. Nothing is done."""
 
+from bot.base.translations import one_line
 from bot.hub import Decided, Refusal
 from bot.router.call import Call
 from bot.sessions import asking
-from bot.words import one_line
 from storage import people, turns
 from storage.tables import Approval, Turn
 

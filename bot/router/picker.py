@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bot.base.codec import decode, encode
+from bot.base.translations import Markdown, code, one_line
 from bot.delivery import outgoing
 from bot.hosts import moving, placing
 from bot.hub import Hub, Place, Refusal, Work
@@ -13,7 +14,6 @@ from bot.router import failed_changes, late_presses
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue
 from bot.sessions.failures import failure_card
-from bot.words import Markdown, code, one_line
 from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Status
 from connectors.model import Person
 from storage import chats, sessions, turns

@@ -4,13 +4,13 @@ import asyncio
 import logging
 
 from bot.base import retries
+from bot.base.translations import one_line
 from bot.delivery import outgoing
 from bot.hub import Hub, Place, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import budgets
 from bot.sessions import lifecycle, orders
-from bot.words import one_line
 from connectors.base import Groups
 from connectors.errors import ConnectorError, TryAgain
 from storage import chats, sessions, turns

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.base.roles import Role
+from bot.base.translations import Words, code
 from bot.hub import UNPOSTED, Hub, Place, Refusal, Work
 from bot.jobs import Ending, Job, job
 from bot.router import placement
 from bot.router.call import Call
 from bot.schedules import cards, changes, zones
 from bot.sessions import context, orders, preparing, steerers, tool_calls
-from bot.words import Words, code
 from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from bot.base.codec import decode
+from bot.base.translations import Words, bullets, code, one_line
 from bot.hub import Place, Work
 from bot.schedules import describe
 from bot.schedules.timing import Timing
-from bot.words import Words, bullets, code, one_line
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules

@@ -3,6 +3,7 @@
 from bot.alerts import episodes
 from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
@@ -13,7 +14,6 @@ from bot.schedules import cards
 from bot.schedules.pace import GRACE
 from bot.schedules.timing import Timing
 from bot.sessions import choices, orders, queue
-from bot.words import Words
 from connectors.model import Person
 from storage import outbox, schedules, turns
 from storage.tables.schedules import Schedule

@@ -1,7 +1,7 @@
 """Due times in the reader's words."""
 
+from bot.base.translations import Markdown, Words, code
 from bot.schedules.timing import Calendar, Cron, Interval, Once, Timing
-from bot.words import Markdown, Words, code
 
 
 def moment(timing: Timing, when: float, words: Words) -> str:

@@ -5,13 +5,13 @@ from typing import cast
 from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
+from bot.base.translations import Words
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
 from bot.router import errands
 from bot.schedules import cards, changes, describe, pace
 from bot.sessions import card, lifecycle
-from bot.words import Words
 from storage import schedules, turns
 from storage.tables.schedules import Schedule
 

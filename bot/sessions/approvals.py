@@ -2,13 +2,13 @@
 
 from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.base.translations import one_line
 from bot.delivery import outgoing
 from bot.hub import Hub, Work
 from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import access
 from bot.sessions import asking, card, orders
-from bot.words import one_line
 from connectors.model import Person
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict

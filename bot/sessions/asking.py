@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.base.codec import decode
+from bot.base.translations import Words, one_line
 from bot.delivery.letter import File
 from bot.delivery.split import beginning
-from bot.words import Words, one_line
 from connectors.base import Limits
 from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Note, Quote
 from connectors.model import Person

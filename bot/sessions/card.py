@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.delivery import outgoing
 from bot.delivery.letter import File, Preview
 from bot.delivery.split import split
@@ -16,7 +17,6 @@ from bot.router import access
 from bot.sessions import asking, checkout_notes, thumbs
 from bot.sessions.failures import failure_card
 from bot.teams import checkouts
-from bot.words import Markdown, Words, bullets, one_line
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
 from connectors.markdown import fenced, literal

@@ -1,8 +1,8 @@
 """What a turn's card says about the folder that it works in."""
 
+from bot.base.translations import Words, one_line
 from bot.hub import Work
 from bot.link import messages as link
-from bot.words import Words, one_line
 from connectors.card import Note
 from connectors.model import Person
 from storage import turns

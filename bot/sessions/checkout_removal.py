@@ -2,13 +2,13 @@
 
 import logging
 
+from bot.base.translations import Markdown, Words, code
 from bot.delivery import outgoing
 from bot.hub import UNPOSTED, Hub, Place, Work
 from bot.jobs import Ending, Job, job
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
-from bot.words import Markdown, Words, code
 from storage import chats
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot import signals
 from bot.base.codec import decode, encode
+from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
 from bot.delivery import outgoing
 from bot.hosts import placing
@@ -15,7 +16,6 @@ from bot.jobs import schedule
 from bot.link import messages as link
 from bot.sessions import choices, isolation, orders, queue
 from bot.sessions.checkout_removal import Tidy
-from bot.words import code, one_line
 from storage import turns
 from storage.tables import Session, new_id
 

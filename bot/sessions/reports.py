@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bot.alerts.crashes import note_crash
 from bot.base.masking import Mask
+from bot.base.translations import Words
 from bot.delivery import outgoing
 from bot.delivery.letter import Preview
 from bot.hub import Hub, Work
@@ -17,7 +18,6 @@ from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
 from bot.sessions import approvals, background, card, fallback, orders, queue, steps, tool_calls
-from bot.words import Words
 from connectors.base import Limits
 from storage import sessions, slots, turns
 from storage.tables import Session, Turn

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.words import Words
+from bot.base.translations import Words
 from connectors.card import Button, Card
 from storage.tables.feedback import Feedback
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, ValidationError
 
 from bot.base import retries
+from bot.base.translations import Words
 from bot.delivery import outgoing
 from bot.delivery.letter import File
 from bot.hub import Hub, Place, Refusal, Work
@@ -14,7 +15,6 @@ from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.sessions import card, chat_history, orders
 from bot.sessions.tools import Use, gateway_tool, tools_of
-from bot.words import Words
 from connectors.base import History
 from connectors.errors import ConnectorError, Refused, TryAgain
 from connectors.model import Message

@@ -10,6 +10,7 @@ from msgspec import structs
 from bot import signals
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import Words, code, one_line
 from bot.hub import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
@@ -20,7 +21,6 @@ from bot.sessions.tools import Use, gateway_tool
 from bot.teams import chains, lineup
 from bot.teams.flows import crew, engine, results, steps
 from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow
-from bot.words import Words, code, one_line
 from connectors.model import Quoted
 from storage import teams
 from storage.tables import Session, Turn

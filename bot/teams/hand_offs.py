@@ -5,6 +5,7 @@ as `preparing` until the caller's turn has ended.
 """
 
 from bot import signals
+from bot.base.translations import one_line
 from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.jobs import Job, job, schedule
@@ -13,7 +14,6 @@ from bot.router import admission
 from bot.sessions import card, orders, queue
 from bot.sessions.tools import Use, gateway_tool
 from bot.teams import chains
-from bot.words import one_line
 from connectors.card import Card, Quote
 from storage import turns
 from storage.tables import Session

@@ -6,13 +6,13 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.base.roles import Role
+from bot.base.translations import Markdown, bullets, code
 from bot.hub import Place, Refusal
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue
 from bot.teams import addressing, dispatch, lineup
 from bot.teams.lineup import Team
-from bot.words import Markdown, bullets, code
 from storage import chats, teams, turns
 
 MAX_MEMBERS = 8

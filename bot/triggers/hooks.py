@@ -11,11 +11,11 @@ from urllib.parse import unquote_to_bytes
 from aiohttp import web
 
 from bot.base import signatures
+from bot.base.translations import one_line
 from bot.config.triggers import Webhook
 from bot.hub import Hub, Place, Work
 from bot.triggers import limits, payloads, starting
 from bot.triggers.tokens import digest
-from bot.words import one_line
 from connectors.card import Card
 from connectors.serving import Rejection, body_of
 from storage import names

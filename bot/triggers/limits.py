@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from bot.base.translations import Words
 from bot.hub import Hub, Refusal, Work
-from bot.words import Words
 from connectors.serving import Rejection
 
 T = TypeVar("T")

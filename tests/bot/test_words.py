@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import bot
+from bot.base.translations import Words, catalogue
 from bot.commands import manual
 from bot.commands.registry import COMMANDS
 from bot.config.alerts import AlertKind
 from bot.link.messages import FailureKind
-from bot.words import Words, catalogue
 from connectors.card import MAX_LINE
 from connectors.model import Person
 from storage.tables import TurnState

@@ -1,10 +1,10 @@
 """A flow's one card. It follows from what is stored, so every move just draws it again."""
 
+from bot.base.translations import one_line
 from bot.delivery import outgoing
 from bot.delivery.letter import File
 from bot.delivery.split import beginning, split
 from bot.teams.flows.plan import Choice, Run, View
-from bot.words import one_line
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import flows

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from bot.base.translations import Words, code, one_line
 from bot.sessions import context
-from bot.words import Words, code, one_line
 from connectors.markdown import literal
 from connectors.model import Quoted
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.base.translations import Markdown, code
 from bot.hub import Place, Refusal, Work
 from bot.link import repository as repo
 from bot.router import admission, approvers
@@ -15,7 +16,6 @@ from bot.router.call import Call
 from bot.sessions import context
 from bot.teams.flows import crew, engine, results
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
-from bot.words import Markdown, code
 from connectors.model import Quoted
 from storage import flows, sessions
 from storage.tables import Session, Turn

@@ -6,11 +6,11 @@ from typing import ClassVar, Literal, TypeVar
 
 from msgspec import Struct
 
+from bot.base.translations import Words
 from bot.hub import Place, Work
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import orders
-from bot.words import Words
 from connectors.card import Quote, Tone
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow

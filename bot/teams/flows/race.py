@@ -5,13 +5,13 @@ surveying ─▶ for each: building ─▶ collecting ─▶ checking ─▶ a p
 
 from msgspec import Struct
 
+from bot.base.translations import Markdown, code, one_line
 from bot.hub import Refusal
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import lifecycle
 from bot.teams.flows import card, crew, engine, results
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
-from bot.words import Markdown, code, one_line
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from bot.base.translations import Markdown, code
 from bot.hub import Refusal
 from bot.link import repository as repo
 from bot.router import admission
@@ -17,7 +18,6 @@ from bot.sessions.tools import Use, gateway_tool
 from bot.teams.flows import crew, engine, merge, results, steps
 from bot.teams.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
-from bot.words import Markdown, code
 from connectors.model import Quoted
 from storage.tables import Turn
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.base.translations import money
 from bot.hub import Place, Refusal
 from bot.link import messages as link
 from bot.router import admission
@@ -11,7 +12,6 @@ from bot.router.call import Call
 from bot.sessions import queue
 from bot.sessions.tools import Offer
 from bot.teams.flows.plan import Run, Step, Trouble
-from bot.words import money
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.base.codec import decode, encode
+from bot.base.translations import Words
 from bot.schedules import describe
 from bot.schedules.timing import Timing
 from bot.schedules.when import Unreadable, read, read_alone
-from bot.words import Words
 
 ZONE = "Asia/Shanghai"
 NOW = datetime(2027, 3, 10, 14, tzinfo=ZoneInfo(ZONE)).timestamp()
