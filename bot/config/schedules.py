@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
+from bot.base.pace import GRACE
 from bot.base.translations import Words
 from bot.config.errands import Destination
 from bot.config.fields import AnyCase, Duration
-from bot.schedules.pace import GRACE
 
 MAX_TASK = 10_000
 
@@ -26,7 +26,10 @@ class DeclaredSchedule(Destination):
     @field_validator("when")
     @classmethod
     def _is_readable(cls, text: str) -> str:
-        from bot.schedules.when import Unreadable, read_alone  # Most files have no schedule.
+        from bot.base.time_phrases import (
+            Unreadable,
+            read_alone,  # Most files have no schedule.
+        )
 
         try:
             read_alone(text, now=time.time(), zone="UTC", is_lasting=True)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.translations import Words
 from bot.console.exports import audit_entry
@@ -10,7 +11,7 @@ from bot.console.views import PAGE, Json, View, opening, person
 from bot.delivery.letter import Content
 from bot.hub import Work
 from bot.router import access
-from bot.schedules import cards, describe
+from bot.schedules import cards
 from connectors.model import Address
 from storage import console
 from storage.tables import Grant, Inbound
@@ -70,7 +71,7 @@ async def ignored(view: View) -> Json:
 
 
 def _schedule(work: Work, schedule: Schedule, words: Words) -> Json:
-    rule, last = describe.rule(cards.timing_of(schedule), words), schedule.last_result
+    rule, last = time_labels.rule(cards.timing_of(schedule), words), schedule.last_result
     return {
         "id": schedule.id,
         "name": schedule.name,

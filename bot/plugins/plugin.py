@@ -116,7 +116,10 @@ class Plugin(Generic[S]):
 
     def job(self, when: str, *, timeout: float = 600) -> Callable[[_Job], _Job]:
         """`when` is written as for a schedule in bot.yaml: `weekdays at 9:00`, or a cron line."""
-        from bot.schedules.when import Unreadable, read_alone  # Most plugins have no job.
+        from bot.base.time_phrases import (
+            Unreadable,
+            read_alone,  # Most plugins have no job.
+        )
 
         try:
             read_alone(when, now=time.time(), zone="UTC", is_lasting=True)

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from bot.base import pace
 from bot.base.codec import decode, encode
+from bot.base.timing import Timing
 from bot.hub import Work
 from bot.plugins import calls, wire
 from bot.plugins.process import Broke
-from bot.schedules import pace, zones
-from bot.schedules.timing import Timing
+from bot.schedules import zones
 from storage import plugins
 from storage.tables.plugins import PluginCall, PluginRecord
 
@@ -40,7 +41,7 @@ def declare(work: Work, record: PluginRecord, handlers: Iterable[wire.Handler]) 
     """A job whose time is unchanged keeps its due run."""
     known, dues = dues_of(record), {}
     for job in (each for each in handlers if each.kind == "job"):
-        from bot.schedules.when import read_alone  # Most plugins have no job.
+        from bot.base.time_phrases import read_alone  # Most plugins have no job.
 
         zone = zones.of_bot(work.config)
         due, declared = known.get(job.name), f"{zone} {job.when}"

@@ -22,7 +22,7 @@ MAX_DEPTH = 24
 
 @contextmanager
 def _reading() -> Iterator[None]:
-    from bot.schedules.when import Unreadable  # Loaded with the first schedule.
+    from bot.base.time_phrases import Unreadable  # Loaded with the first schedule.
 
     try:
         yield
@@ -50,7 +50,7 @@ class Typed(Job, frozen=True):
         return end
 
     def _make(self, call: Call, zone: str) -> str:
-        from bot.schedules.when import read
+        from bot.base.time_phrases import read
 
         with _reading():
             reading = read(self.text, now=self.asked_at, zone=zone)
@@ -98,7 +98,7 @@ class Called(Job, frozen=True):
         return lambda work: tool_calls.attempt(work, self.call, lambda: self._make(work, zone))
 
     def _make(self, work: Work, zone: str) -> str:
-        from bot.schedules.when import read_alone
+        from bot.base.time_phrases import read_alone
 
         turn = turns.get(work.db, self.turn)
         if not turn or turn.stopped_by or turn.state not in turns.ACTIVE:

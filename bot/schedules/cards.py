@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from bot.base import time_labels
 from bot.base.codec import decode
+from bot.base.timing import Timing
 from bot.base.translations import Words, bullets, code, one_line
 from bot.hub import Place, Work
-from bot.schedules import describe
-from bot.schedules.timing import Timing
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules
@@ -61,7 +61,7 @@ def title(schedule: Schedule) -> str:
 def upcoming(schedule: Schedule, words: Words) -> list[str]:
     timing, first = timing_of(schedule), schedule.next_at
     dues = [first, *itertools.islice(timing.after(first), 2)] if first else []
-    return [describe.moment(timing, each, words) for each in dues]
+    return [time_labels.moment(timing, each, words) for each in dues]
 
 
 def confirmation(schedule: Schedule, words: Words) -> Card:
@@ -73,7 +73,7 @@ def confirmation(schedule: Schedule, words: Words) -> Card:
         notes.append(words.note("schedule.by_agent", who=Person(id=schedule.author)))
     return Card(
         status=Status(label=words.plain("schedule.made"), tone="success"),
-        text=f"{describe.rule(timing_of(schedule), words)}\n\n{runs}",
+        text=f"{time_labels.rule(timing_of(schedule), words)}\n\n{runs}",
         quote=_task(schedule, words),
         notes=tuple(notes),
         buttons=(replace(button("delete", schedule, words), label=words.plain("button.undo")),),
@@ -127,7 +127,7 @@ def listing(work: Work, found: Sequence[Schedule], view: View, words: Words) -> 
 
 def _entry(work: Work, schedule: Schedule, number: int, words: Words) -> str:
     timing = timing_of(schedule)
-    traits = [describe.rule(timing, words)]
+    traits = [time_labels.rule(timing, words)]
     traits += [words.markdown("schedule.is_quiet")] if schedule.is_quiet else []
     traits += [words.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
@@ -138,12 +138,12 @@ def _entry(work: Work, schedule: Schedule, number: int, words: Words) -> str:
         reason = words.plain(f"paused.{schedule.paused_for}")
         lines.append(words.markdown("schedule.is_paused", reason=reason))
     elif schedule.next_at:
-        at = describe.moment(timing, schedule.next_at, words)
+        at = time_labels.moment(timing, schedule.next_at, words)
         lines.append(words.markdown("schedule.next", at=at))
     if schedule.last_result and schedule.last_at:
         known = words.catalogue.get(f"result.{schedule.last_result}")
         result = known or words.plain(f"state.{schedule.last_result}")
-        at = describe.moment(timing, schedule.last_at, words)
+        at = time_labels.moment(timing, schedule.last_at, words)
         lines.append(words.markdown("schedule.last", result=result, at=at))
     if schedules.unfinished_runs(work.db, schedule):
         lines.append(words.markdown("schedule.is_running"))

@@ -2,7 +2,9 @@
 
 from bot.alerts import episodes
 from bot.base.codec import encode
+from bot.base.pace import GRACE
 from bot.base.roles import Role
+from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
 from bot.delivery import outgoing
@@ -11,8 +13,6 @@ from bot.router import access
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.schedules import cards
-from bot.schedules.pace import GRACE
-from bot.schedules.timing import Timing
 from bot.sessions import choices, orders, queue
 from connectors.model import Person
 from storage import outbox, schedules, turns

@@ -41,7 +41,7 @@ def _declare(work: Work, name: str, section: DeclaredSchedule, known: Schedule |
     schedule = known or Schedule(name=name, timing=b"", created_at=work.now, **values)
     schedule.sqlmodel_update(values)
     if "declared_when" in changed:
-        from bot.schedules.when import read_alone  # Only a new time needs reading.
+        from bot.base.time_phrases import read_alone  # Only a new time needs reading.
 
         timing = read_alone(section.when, now=work.now, zone=zone, is_lasting=True)
         schedule.timing = encode(timing)

@@ -3,6 +3,7 @@
 from typing import cast
 
 from bot import signals
+from bot.base import pace, time_labels
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.base.translations import Words
@@ -10,7 +11,7 @@ from bot.delivery import outgoing
 from bot.hub import Refusal, Work
 from bot.link import messages as link
 from bot.router import errands
-from bot.schedules import cards, changes, describe, pace
+from bot.schedules import cards, changes
 from bot.sessions import card, lifecycle
 from storage import schedules, turns
 from storage.tables.schedules import Schedule
@@ -42,7 +43,7 @@ def look_at(work: Work, schedule: Schedule) -> None:
     words = work.words(place)
     facts = {
         "task": cards.title(schedule),
-        "at": describe.moment(timing, due, words),
+        "at": time_labels.moment(timing, due, words),
         "count": f"{step.count}{'+' if step.count == pace.MAX_COUNTED else ''}",
     }
     several = "_several" if step.count > 1 else ""
@@ -98,7 +99,7 @@ def _start(work: Work, schedule: Schedule) -> None:
         for session in schedules.abandoned_sessions(work.db, schedule):
             # Not `closed`: a late reply in its thread still gets an answer.
             lifecycle.close(work, session, by="", state="replaced", quietly=True)
-    now = describe.moment(cards.timing_of(schedule), int(work.now), Words("en"))
+    now = time_labels.moment(cards.timing_of(schedule), int(work.now), Words("en"))
     errand = errands.Errand(
         origin="schedule",
         source=schedule.source,

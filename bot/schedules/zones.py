@@ -5,9 +5,9 @@ import logging
 from datetime import datetime
 from functools import cache
 
+from bot.base.timing import zone_named
 from bot.config.model import Config
 from bot.hub import Hub
-from bot.schedules.timing import zone_named
 from connectors.base import Zones
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.schedules import pace
-from bot.schedules.when import read_alone
+from bot.base import pace
+from bot.base.time_phrases import read_alone
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.base import time_labels
 from bot.base.codec import decode, encode
+from bot.base.time_phrases import Unreadable, read, read_alone
+from bot.base.timing import Timing
 from bot.base.translations import Words
-from bot.schedules import describe
-from bot.schedules.timing import Timing
-from bot.schedules.when import Unreadable, read, read_alone
 
 ZONE = "Asia/Shanghai"
 NOW = datetime(2027, 3, 10, 14, tzinfo=ZoneInfo(ZONE)).timestamp()
@@ -259,7 +259,7 @@ def test_what_is_read(when, expected):
     assert read_alone(when, now=NOW, zone=ZONE) == found.timing
     assert decode(encode(found.timing), Timing) == found.timing
     for language in ("en", "zh"):
-        assert describe.rule(found.timing, Words(language))
+        assert time_labels.rule(found.timing, Words(language))
 
 
 @pytest.mark.parametrize(("text", "reason"), table(REFUSED))

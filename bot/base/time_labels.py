@@ -1,7 +1,7 @@
 """Due times in the reader's words."""
 
+from bot.base.timing import Calendar, Cron, Interval, Once, Timing
 from bot.base.translations import Markdown, Words, code
-from bot.schedules.timing import Calendar, Cron, Interval, Once, Timing
 
 
 def moment(timing: Timing, when: float, words: Words) -> str:

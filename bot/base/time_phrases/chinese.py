@@ -2,7 +2,7 @@
 
 import re
 
-from bot.schedules.when.parts import (
+from bot.base.time_phrases.parts import (
     Clock,
     Date,
     DaysAhead,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from bot.schedules.timing import Timing
+from bot.base.timing import Timing
 
 GRACE = 3600.0
 MAX_COUNTED = 1000

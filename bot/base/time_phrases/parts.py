@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
 from typing import Literal
 
-from bot.schedules.timing import Unit
+from bot.base.timing import Unit
 
 END = r"(?![\w'’/-]|[.:]\d|\.[a-z])"
 """Of an English word or a number. `Friday's` and `monday.com` are no days."""

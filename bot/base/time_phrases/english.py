@@ -3,7 +3,7 @@
 import re
 from typing import cast
 
-from bot.schedules.when.parts import (
+from bot.base.time_phrases.parts import (
     END,
     Clock,
     Date,

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from zoneinfo import available_timezones
 
-from bot.schedules.when.parts import END, Clock, Date, Grip, Parts, Phrases, Unreadable, compiled
+from bot.base.time_phrases.parts import END, Clock, Date, Grip, Parts, Phrases, Unreadable, compiled
 
 PHRASES = Phrases()
 

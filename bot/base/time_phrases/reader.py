@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.schedules.timing import Timing
-from bot.schedules.when import chinese, english, notation
-from bot.schedules.when.parts import Grip, Parts, Unreadable, Weekdays, compiled
-from bot.schedules.when.resolve import resolve
+from bot.base.time_phrases import chinese, english, notation
+from bot.base.time_phrases.parts import Grip, Parts, Unreadable, Weekdays, compiled
+from bot.base.time_phrases.resolve import resolve
+from bot.base.timing import Timing
 
 _PHRASES = [*notation.PHRASES, *english.PHRASES, *chinese.PHRASES]
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 32, 0xA0: 32}

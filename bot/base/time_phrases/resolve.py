@@ -5,8 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from msgspec.structs import replace
 
-from bot.schedules.timing import Calendar, Cron, Interval, Once, Rule, Timing, zone_named
-from bot.schedules.when.parts import (
+from bot.base.time_phrases.parts import (
     Clock,
     Date,
     DaysAhead,
@@ -17,6 +16,7 @@ from bot.schedules.when.parts import (
     Unreadable,
     Weekdays,
 )
+from bot.base.timing import Calendar, Cron, Interval, Once, Rule, Timing, zone_named
 
 MIN_INTERVAL = 60
 MAX_YEARS = 10

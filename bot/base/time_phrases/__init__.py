@@ -4,7 +4,7 @@ Libraries for dates guess where this must refuse, and none reads a repetition or
 task begins. So the phrases are ours, and only cron is a library's.
 """
 
-from bot.schedules.when.parts import Unreadable
-from bot.schedules.when.reader import Reading, read, read_alone
+from bot.base.time_phrases.parts import Unreadable
+from bot.base.time_phrases.reader import Reading, read, read_alone
 
 __all__ = ["Reading", "Unreadable", "read", "read_alone"]
