@@ -18,9 +18,9 @@ import msgspec
 from msgspec import Struct
 
 from bot.base.codec import encode
-from bot.connection import Connection
+from bot.core.connection import Connection
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery.outgoing import show
-from bot.hub import Hub, Place, Work
 from bot.link.paths import socket_at
 from bot.triggers.wire import Order
 from connectors.card import Card

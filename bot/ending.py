@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Literal
 
-from bot.hub import Hub
+from bot.core.transaction import Hub
 from storage import turns
 
 Scope = Literal["everything", "gateway"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link.messages import Result
 from storage.tables import Session, Turn
 from storage.tables.alerts import Alert

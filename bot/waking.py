@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from bot.base.clock import TICK
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from storage import marks
 
 log = logging.getLogger(__name__)

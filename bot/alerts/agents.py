@@ -3,7 +3,7 @@
 from bot import signals
 from bot.alerts import episodes
 from bot.config.alerts import AlertKind
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link.messages import FailureKind
 
 _KINDS: dict[FailureKind, AlertKind] = {

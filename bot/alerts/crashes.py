@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from bot.alerts import episodes
-from bot.hub import Work
+from bot.core.transaction import Work
 
 SETTLED_AFTER = 600.0
 """Seconds without another crash after which the episode is over, so a crash loop is one alert."""

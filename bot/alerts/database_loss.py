@@ -11,7 +11,7 @@ from bot.base import retries, state
 from bot.base.translations import Words
 from bot.config.bots import load_platform
 from bot.config.model import WEB
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.link.paths import HostPaths
 from bot.router import access
 from connectors.base import Context

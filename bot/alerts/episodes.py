@@ -13,7 +13,7 @@ from bot.alerts.cards import Offer
 from bot.base.codec import encode
 from bot.base.translations import Words
 from bot.config.alerts import AlertKind
-from bot.hub import Work
+from bot.core.transaction import Work
 from storage import alerts
 from storage.tables.alerts import Alert
 

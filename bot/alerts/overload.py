@@ -11,7 +11,7 @@ from bot.alerts.cards import Offer
 from bot.alerts.gauges import Gauges
 from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.link import messages as link
 from bot.sessions import queue
 from storage import turns

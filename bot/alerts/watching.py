@@ -13,9 +13,9 @@ from bot.alerts.database_loss import remember_owners, watch_database
 from bot.alerts.overload import watch_load
 from bot.base import retries
 from bot.config.alerts import AlertKind
+from bot.core.transaction import Hub, Work
 from bot.delivery import outgoing
 from bot.hosts import moving
-from bot.hub import Hub, Work
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
 from bot.sessions import card, queue

@@ -10,10 +10,10 @@ from sqlmodel import col, select
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.config.model import WEB
+from bot.core.jobs import Job, job
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
 from bot.delivery.letter import Content
-from bot.hub import Place, Work
-from bot.jobs import Job, job
 from bot.router import access
 from bot.sessions import card
 from bot.triggers.tokens import OPERATOR

@@ -5,7 +5,7 @@ from sqlmodel import col, delete, or_, select, update
 
 from bot.backups import notices
 from bot.base.codec import encode
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link.messages import Result
 from bot.schedules.cards import timing_of
 from bot.sessions import queue

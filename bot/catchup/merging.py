@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from bot.base.codec import decode
-from bot.connection import as_row
-from bot.hub import Work
+from bot.core.connection import as_row
+from bot.core.transaction import Work
 from connectors.model import Message
 from storage import backlog, inbox
 

@@ -18,7 +18,7 @@ from bot.cli import asking, columns, configuration, storing
 from bot.cli.configuration import leave
 from bot.config.fields import suggest
 from bot.config.model import Config
-from bot.hosts.fleet import LOOK_EVERY, profile_of
+from bot.core.fleet import LOOK_EVERY, profile_of
 from bot.link.messages import LOCAL
 from storage import hosts, slots, turns
 from storage.tables.hosts import Host

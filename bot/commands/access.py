@@ -9,7 +9,7 @@ from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reply, button, command
 from bot.config.fields import seconds
-from bot.hub import Place, Refusal
+from bot.core.transaction import Place, Refusal
 from bot.router import access, pairing, roster, strangers
 from bot.router.admission import turns_left
 from bot.router.call import Call

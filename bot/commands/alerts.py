@@ -11,7 +11,7 @@ from bot.commands.arguments import BadArguments
 from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.link import messages as link
 from bot.router import late_presses
 from bot.router.call import Call

@@ -6,9 +6,9 @@ from bot.base.roles import Role
 from bot.commands.registry import Changes, command
 from bot.config.load import load_again
 from bot.config.source import ConfigError
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change

@@ -6,9 +6,9 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
+from bot.core.jobs import Job, job, schedule
+from bot.core.transaction import Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Refusal, Work
-from bot.jobs import Job, job, schedule
 from bot.router.call import Call
 from bot.triggers.tokens import digest
 from connectors.card import Card

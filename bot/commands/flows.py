@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import button, command
 from bot.config.flows import MAX_ROUNDS
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.link.repository import branch_of, session_named_by
 from bot.router.call import Call
 from bot.sessions import chat_history, lifecycle

@@ -19,8 +19,8 @@ from bot.commands.registry import (
     commands_of,
     role_for,
 )
+from bot.core.transaction import Refusal
 from bot.delivery import outgoing
-from bot.hub import Refusal
 from bot.router import access, failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call

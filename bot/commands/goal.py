@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.commands.arguments import Rest
 from bot.commands.flows import quoted_by
 from bot.commands.registry import Needs, Reach, Reply, command
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.router import admission
 from bot.router.call import Call
 from bot.teams.flows import card, engine, goal

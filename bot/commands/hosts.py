@@ -7,8 +7,8 @@ from dataclasses import replace
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.commands.registry import Changes, Reply, button, command
+from bot.core.transaction import Refusal
 from bot.hosts import moving
-from bot.hub import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import choices

@@ -5,7 +5,7 @@ from bot.base.translations import Markdown, code
 from bot.catchup import lateness
 from bot.commands.arguments import recognise
 from bot.commands.registry import Changes, commands_of
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change

@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
 from bot.router import approvers, late_presses, questions

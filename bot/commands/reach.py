@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from bot.base.translations import Markdown
 from bot.commands.registry import Command, Needs, Reach, Reply
+from bot.core.transaction import Refusal
 from bot.delivery import outgoing
-from bot.hub import Refusal
 from bot.router.call import Call
 from bot.teams import addressing
 from connectors.model import Message

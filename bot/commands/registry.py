@@ -9,7 +9,7 @@ from typing import TypeVar
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
 from bot.base.translations import Words
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.router.call import Call
 from connectors.card import Card, Note
 

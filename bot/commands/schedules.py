@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bot import jobs
 from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reach, Reply, button, command, role_for
+from bot.core import jobs
+from bot.core.transaction import Refusal
 from bot.delivery import outgoing
-from bot.hub import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.schedules import asking, cards, changes, runs

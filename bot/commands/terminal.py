@@ -12,9 +12,9 @@ from bot.base.translations import bullets, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import births, failed_changes
 from bot.router.admission import seat

@@ -4,10 +4,10 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.delivery import outgoing
 from bot.delivery.letter import File
-from bot.hub import Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import picker

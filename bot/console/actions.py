@@ -13,7 +13,7 @@ from bot.commands import gate
 from bot.config.model import WEB
 from bot.console.views import Json, View
 from bot.console.visitors import Visitor
-from bot.hub import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Work
 from bot.router.access import Standing
 from bot.router.call import Call
 from bot.schedules import cards

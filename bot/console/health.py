@@ -7,7 +7,7 @@ from typing import Literal
 from aiohttp import web
 from sqlmodel import Session as Db
 
-from bot.hub import Hub
+from bot.core.transaction import Hub
 from bot.link.peer import Peer
 from storage import alerts, marks
 from storage.errors import StorageError

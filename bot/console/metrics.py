@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot import signals
 from bot.console.health import Health
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.triggers import limits
 from bot.triggers.api import Bearers
 from connectors.serving import Server

@@ -6,10 +6,10 @@ from typing import Any
 from bot.alerts import cards, episodes
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.connection import Connection
 from bot.console import health
 from bot.console.views import PAGE, Json, View, person
-from bot.hub import Work
+from bot.core.connection import Connection
+from bot.core.transaction import Work
 from bot.link.peer import Peer
 from storage import alerts, console, turns
 from storage.tables.alerts import Alert

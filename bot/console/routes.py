@@ -15,7 +15,7 @@ from bot.console.metrics import Metrics
 from bot.console.overview import overview
 from bot.console.views import Json, View
 from bot.console.visitors import Door
-from bot.hub import Hub
+from bot.core.transaction import Hub
 from connectors.serving import respond_with
 
 STATIC = Path(__file__).with_name("static")

@@ -7,7 +7,7 @@ from typing import Any
 from bot.base.codec import decode
 from bot.base.translations import Words
 from bot.console.views import Json, View, cursor, person
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link import messages as link
 from bot.sessions import asking, lifecycle
 from connectors.markdown import fenced

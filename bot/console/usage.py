@@ -11,7 +11,7 @@ from aiohttp import web
 
 from bot.console import exports
 from bot.console.views import Json, View, person
-from bot.hub import Work
+from bot.core.transaction import Work
 from storage import console
 
 MAX_DAYS = 366

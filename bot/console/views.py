@@ -13,7 +13,7 @@ from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Words, one_line
 from bot.console.visitors import Visitor
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.triggers import limits
 from connectors.serving import Rejection
 from storage import people

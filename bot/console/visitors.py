@@ -13,7 +13,7 @@ from functools import partial
 from aiohttp import web
 
 from bot.config.model import WEB
-from bot.hub import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Work
 from bot.router import access
 from bot.triggers import limits
 from bot.triggers.tokens import digest

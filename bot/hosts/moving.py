@@ -5,9 +5,9 @@ import contextlib
 from msgspec.structs import replace
 
 from bot import signals
+from bot.core.transaction import Place, Refusal, Work
 from bot.delivery import outgoing
 from bot.hosts import placing
-from bot.hub import Place, Refusal, Work
 from bot.link import messages as link
 from bot.sessions import choices, lifecycle, orders, queue
 from connectors.card import MAX_BUTTONS, Button, Card, Status

@@ -1,7 +1,7 @@
 """Which host a new session gets."""
 
-from bot.hosts.fleet import Profile
-from bot.hub import Refusal, Work
+from bot.core.fleet import Profile
+from bot.core.transaction import Refusal, Work
 from bot.link.messages import WorkspaceSpec
 from storage import slots
 

@@ -6,9 +6,9 @@ from functools import partial
 from bot.alerts import episodes
 from bot.base import retries
 from bot.base.codec import encode
+from bot.core.fleet import LOOK_EVERY, profile_of
+from bot.core.transaction import Hub, Work
 from bot.hosts import broker, moving
-from bot.hosts.fleet import LOOK_EVERY, profile_of
-from bot.hub import Hub, Work
 from bot.link import messages as link
 from bot.link.remote import RemoteHost
 from bot.sessions import queue

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.connection import Connection
-from bot.hub import Hub, Work
+from bot.core.connection import Connection
+from bot.core.transaction import Hub, Work
 from bot.names import renaming
 from connectors.base import Identity
 from storage import names

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bot.alerts import episodes
 from bot.base.codec import decode, encode
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.plugins import wire
 from bot.plugins.process import Broke
 from storage import plugins

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words
+from bot.core.transaction import Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke

@@ -10,7 +10,7 @@ from functools import partial
 
 from bot.alerts import episodes
 from bot.base.codec import decode, encode
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.plugins import calls, needs, timer, wire
 from bot.plugins.process import Broke, Process
 from bot.schedules.timer import MAX_SLEEP

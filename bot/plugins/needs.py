@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import replace
 
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Work
 from bot.plugins import wire
 from connectors.card import Card
 from storage import plugins

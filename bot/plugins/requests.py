@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
+from bot.core.transaction import Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Refusal, Work
 from bot.plugins import calls, needs, values, wire
 from bot.plugins.process import Broke
 from bot.router.call import Call

@@ -12,9 +12,9 @@ from bot.base.translations import Markdown, bullets, code, one_line
 from bot.commands.arguments import recognise
 from bot.commands.registry import Action, Command, Needs, Reach
 from bot.config.model import Config
+from bot.core.extensions import Extensions
+from bot.core.transaction import Hub, Refusal, Work
 from bot.delivery import outgoing
-from bot.extensions import Extensions
-from bot.hub import Hub, Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper

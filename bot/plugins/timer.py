@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.base import pace
 from bot.base.codec import decode, encode
 from bot.base.timing import Timing
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.plugins import calls, wire
 from bot.plugins.process import Broke
 from bot.schedules import zones

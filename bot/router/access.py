@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.base.roles import Role
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from connectors.model import Person
 from storage import chats, people
 from storage.tables import Grant

@@ -5,8 +5,8 @@ from typing import cast
 
 from bot.base.roles import Role
 from bot.config.bots import WhenBusy
-from bot.hub import Refusal
-from bot.jobs import schedule
+from bot.core.jobs import schedule
+from bot.core.transaction import Refusal
 from bot.router import budgets, picker, rooms
 from bot.router.call import Call
 from bot.sessions import busy, choices, lifecycle, preparing, queue

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from bot.base.roles import Role
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.router.call import Call
 from bot.sessions import orders
 from storage.tables import Session

@@ -11,9 +11,9 @@ from bot.base import retries
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.router import placement
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call

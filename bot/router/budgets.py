@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from bot.alerts import episodes
 from bot.base.codec import decode
 from bot.base.translations import Words, money
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Work
 from bot.link import messages as link
 from bot.link import prices
 from storage import alerts, chats, spend

@@ -7,8 +7,8 @@ from typing import Self
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
+from bot.core.transaction import Decided, Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Decided, Place, Refusal, Work
 from bot.router import access, failed_changes, placement
 from bot.sessions import choices
 from bot.teams import addressing, lineup

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from bot import signals
 from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.core.transaction import UNPOSTED, Place, Refusal, Work
 from bot.hosts import moving, placing
-from bot.hub import UNPOSTED, Place, Refusal, Work
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
 from bot.router.access import Standing

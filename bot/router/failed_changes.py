@@ -6,8 +6,8 @@ had worked. What they write afterwards runs.
 
 from dataclasses import dataclass
 
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Work
 from connectors.card import Card
 from storage import chats, outbox
 from storage.tables import FailedChange, new_id

@@ -9,8 +9,8 @@ from bot.base.roles import Role
 from bot.catchup import lateness
 from bot.commands import gate, intent
 from bot.commands.arguments import recognise
-from bot.hub import Hub, Place, Work
-from bot.jobs import schedule
+from bot.core.jobs import schedule
+from bot.core.transaction import Hub, Place, Work
 from bot.router import births, other_bots, placement, questions, revisions, strangers
 from bot.router.admission import admit
 from bot.router.call import Call

@@ -1,9 +1,9 @@
 """What the bot does when it is added to a group."""
 
 from bot.base.roles import Role
+from bot.core.jobs import Job, job, schedule
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Work
-from bot.jobs import Job, job, schedule
 from bot.router import births
 from bot.router.call import Call
 from connectors.model import Joined, Message

@@ -1,7 +1,7 @@
 """What a press is told when its matter has been decided: by whom, and how. Nothing is done."""
 
 from bot.base.translations import one_line
-from bot.hub import Decided, Refusal
+from bot.core.transaction import Decided, Refusal
 from bot.router.call import Call
 from bot.sessions import asking
 from storage import people, turns

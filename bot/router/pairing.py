@@ -3,9 +3,9 @@
 import secrets
 
 from bot.base.roles import Role
-from bot.connection import Pairing
+from bot.core.connection import Pairing
+from bot.core.transaction import Work
 from bot.delivery import outgoing
-from bot.hub import Work
 from bot.router import access
 from bot.router.call import Call
 from storage import people

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, code, one_line
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.delivery import outgoing
 from bot.hosts import moving, placing
-from bot.hub import Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
 from bot.router.call import Call

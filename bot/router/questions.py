@@ -2,7 +2,7 @@
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import approvals, asking, card

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.base.roles import Role
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, queue

@@ -5,9 +5,9 @@ import logging
 
 from bot.base import retries
 from bot.base.translations import one_line
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import budgets
 from bot.sessions import lifecycle, orders

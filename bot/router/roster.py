@@ -4,8 +4,8 @@ import asyncio
 import logging
 from typing import Literal
 
-from bot.connection import Connection
-from bot.hub import Hub
+from bot.core.connection import Connection
+from bot.core.transaction import Hub
 from connectors.base import Directory
 from connectors.errors import Gone, Refused
 from storage import people

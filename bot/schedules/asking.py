@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from bot.base.roles import Role
 from bot.base.translations import Words, code
-from bot.hub import UNPOSTED, Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job
+from bot.core.jobs import Ending, Job, job
+from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Work
 from bot.router import placement
 from bot.router.call import Call
 from bot.schedules import cards, changes, zones

@@ -9,7 +9,7 @@ from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
 from bot.base.translations import Words, bullets, code, one_line
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules

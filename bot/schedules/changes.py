@@ -7,8 +7,8 @@ from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
+from bot.core.transaction import Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Refusal, Work
 from bot.router import access
 from bot.router.admission import vet_agent
 from bot.router.call import Call

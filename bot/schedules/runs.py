@@ -7,8 +7,8 @@ from bot.base import pace, time_labels
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.base.translations import Words
+from bot.core.transaction import Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Refusal, Work
 from bot.link import messages as link
 from bot.router import errands
 from bot.schedules import cards, changes

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.base import retries
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.schedules import changes, declared, runs
 from storage import schedules
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from bot.base.timing import zone_named
 from bot.config.model import Config
-from bot.hub import Hub
+from bot.core.transaction import Hub
 from connectors.base import Zones
 
 log = logging.getLogger(__name__)

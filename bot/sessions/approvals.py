@@ -3,9 +3,9 @@
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import one_line
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import access
 from bot.sessions import asking, card, orders

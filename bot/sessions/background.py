@@ -1,7 +1,7 @@
 """Commands that a turn left running in the background: its card shows them until they end."""
 
+from bot.core.transaction import Work
 from bot.delivery import outgoing
-from bot.hub import Work
 from bot.link import messages as link
 from bot.sessions import card, orders
 from storage import sessions, turns

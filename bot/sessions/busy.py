@@ -2,7 +2,7 @@
 
 from bot.base.roles import Role
 from bot.config.bots import WhenBusy
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link import messages as link
 from bot.sessions import card, orders, queue
 from storage import turns

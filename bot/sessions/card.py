@@ -7,11 +7,11 @@ from typing import Literal
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, one_line
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery import outgoing
 from bot.delivery.letter import File, Preview
 from bot.delivery.split import split
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import access
 from bot.sessions import asking, checkout_notes, thumbs

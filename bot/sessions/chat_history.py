@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.base.roles import Role
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.router import access
 from bot.sessions import card, context
 from connectors.model import Message, Quoted

@@ -1,7 +1,7 @@
 """What a turn's card says about the folder that it works in."""
 
 from bot.base.translations import Words, one_line
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link import messages as link
 from connectors.card import Note
 from connectors.model import Person

@@ -3,9 +3,9 @@
 import logging
 
 from bot.base.translations import Markdown, Words, code
+from bot.core.jobs import Ending, Job, job
+from bot.core.transaction import UNPOSTED, Hub, Place, Work
 from bot.delivery import outgoing
-from bot.hub import UNPOSTED, Hub, Place, Work
-from bot.jobs import Ending, Job, job
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card

@@ -2,7 +2,7 @@
 
 from bot.base.codec import decode
 from bot.config.model import Config
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.link.messages import WorkspaceSpec
 from storage import chats
 from storage.tables import ChatSettings

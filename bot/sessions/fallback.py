@@ -1,7 +1,7 @@
 """Hands a session to its agent's `fallback` when the agent has reached its usage limit."""
 
+from bot.core.transaction import Work
 from bot.delivery import outgoing
-from bot.hub import Work
 from bot.sessions import card, lifecycle, orders, queue, recap
 from storage.tables import Session, Turn
 

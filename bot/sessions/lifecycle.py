@@ -9,10 +9,10 @@ from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
+from bot.core.jobs import schedule
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
 from bot.hosts import placing
-from bot.hub import Place, Work
-from bot.jobs import schedule
 from bot.link import messages as link
 from bot.sessions import choices, isolation, orders, queue
 from bot.sessions.checkout_removal import Tidy

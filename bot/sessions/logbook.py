@@ -2,7 +2,7 @@
 
 import logging
 
-from bot.hub import Work
+from bot.core.transaction import Work
 from storage.tables import Session, Turn
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.router import budgets

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from bot.base import retries
 from bot.config.bots import WhenBusy
-from bot.connection import Connection
+from bot.core.connection import Connection
+from bot.core.jobs import Ending, Job, job
+from bot.core.transaction import Hub, Place, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Place, Work
-from bot.jobs import Ending, Job, job
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain

@@ -5,9 +5,9 @@ from collections import Counter
 
 from bot import signals
 from bot.base.codec import decode, encode
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Hub, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.router import budgets
 from bot.sessions import card, isolation, logbook, orders, recap, steerers

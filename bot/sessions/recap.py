@@ -2,8 +2,8 @@
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Work
 from bot.link import messages as link
 from bot.sessions import context
 from connectors.model import Quoted

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from bot.alerts.crashes import note_crash
 from bot.base.masking import Mask
 from bot.base.translations import Words
+from bot.core.transaction import Hub, Work
 from bot.delivery import outgoing
 from bot.delivery.letter import Preview
-from bot.hub import Hub, Work
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact

@@ -1,7 +1,7 @@
 """A turn that others have steered speaks for all of them, and so does what follows from it."""
 
 from bot.base.roles import Role
-from bot.hub import Work
+from bot.core.transaction import Work
 from storage import turns
 from storage.tables import Turn
 

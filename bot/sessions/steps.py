@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.base.masking import ELLIPSIS
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link.messages import StepRecord
 from storage.tables import Turn
 from storage.tables.console import TurnStep

@@ -8,10 +8,10 @@ from msgspec import Meta, ValidationError
 
 from bot.base import retries
 from bot.base.translations import Words
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.delivery import outgoing
 from bot.delivery.letter import File
-from bot.hub import Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.sessions import card, chat_history, orders
 from bot.sessions.tools import Use, gateway_tool, tools_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 from storage.tables import Session, Turn

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bot.base.roles import Role
-from bot.hub import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Work
 from bot.link.repository import branch_of
 from bot.router import admission
 from bot.router.call import Call

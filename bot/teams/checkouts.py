@@ -1,6 +1,6 @@
 """Turns that may write in one folder take turns."""
 
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.sessions import orders
 from storage import slots, turns
 from storage.slots import Claimant

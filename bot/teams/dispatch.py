@@ -11,7 +11,7 @@ from bot import signals
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words, code, one_line
-from bot.hub import Refusal, Work
+from bot.core.transaction import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission

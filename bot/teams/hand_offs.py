@@ -6,9 +6,9 @@ as `preparing` until the caller's turn has ended.
 
 from bot import signals
 from bot.base.translations import one_line
+from bot.core.jobs import Job, job, schedule
+from bot.core.transaction import Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Refusal, Work
-from bot.jobs import Job, job, schedule
 from bot.link.messages import Stop
 from bot.router import admission
 from bot.sessions import card, orders, queue

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bot.base.codec import decode, encode
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.link.messages import Result
 from bot.sessions import context
 from bot.teams import lineup

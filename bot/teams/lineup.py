@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from storage import chats, sessions
 
 

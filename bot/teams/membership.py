@@ -7,7 +7,7 @@ from msgspec import structs
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.hub import Place, Refusal
+from bot.core.transaction import Place, Refusal
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, queue

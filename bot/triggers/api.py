@@ -7,7 +7,7 @@ import math
 from aiohttp import web
 
 from bot.base.codec import decode, encode
-from bot.hub import Hub
+from bot.core.transaction import Hub
 from bot.triggers import desk, limits, tokens
 from bot.triggers.asking import Caller
 from bot.triggers.wire import NewTurn, Order

@@ -7,9 +7,9 @@ from msgspec.json import encode
 
 from bot.base.roles import Role
 from bot.config.model import WEB
+from bot.core.transaction import Place, Work
 from bot.delivery import outgoing
 from bot.delivery.split import beginning
-from bot.hub import Place, Work
 from bot.router.errands import Errand
 from bot.sessions.orders import strictest
 from bot.triggers import payloads, starting, tokens

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot import signals
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.sessions import queue
 from bot.triggers import asking, limits, reporting
 from bot.triggers.asking import Caller

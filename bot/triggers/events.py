@@ -8,7 +8,7 @@ from bot import signals
 from bot.alerts import episodes
 from bot.base.codec import encode
 from bot.config.triggers import EventType
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.triggers import reporting
 from storage import triggers, turns
 from storage.tables import Turn

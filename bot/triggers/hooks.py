@@ -13,7 +13,7 @@ from aiohttp import web
 from bot.base import signatures
 from bot.base.translations import one_line
 from bot.config.triggers import Webhook
-from bot.hub import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Work
 from bot.triggers import limits, payloads, starting
 from bot.triggers.tokens import digest
 from connectors.card import Card

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bot.base.translations import Words
-from bot.hub import Hub, Refusal, Work
+from bot.core.transaction import Hub, Refusal, Work
 from connectors.serving import Rejection
 
 T = TypeVar("T")

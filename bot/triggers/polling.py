@@ -5,7 +5,7 @@ import logging
 import time
 from functools import partial
 
-from bot.hub import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Work
 from bot.triggers import watching
 from connectors.errors import ConnectorError
 from connectors.model import Message

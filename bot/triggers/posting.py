@@ -9,7 +9,7 @@ import aiohttp
 from bot.alerts import episodes
 from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from bot.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network

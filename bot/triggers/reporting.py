@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.hub import Work
+from bot.core.transaction import Work
 from bot.link.messages import Result
 from bot.sessions import card
 from bot.triggers.wire import Problem, TurnReport

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
 from bot.base import retries
-from bot.hub import Hub, Place
+from bot.core.transaction import Hub, Place
 from bot.triggers import polling, posting, starting
 from connectors.withheld import Withheld
 

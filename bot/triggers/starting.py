@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config
 from bot.config.triggers import Watch, Webhook
-from bot.hub import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Work
 from bot.router import errands
 from bot.router.errands import Errand
 from connectors.card import Card

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from bot.config.triggers import Watch
+from bot.core.transaction import Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Place, Refusal, Work
 from bot.triggers import payloads, starting
 from bot.triggers.tokens import digest
 from connectors.model import Message

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.hub import UNPOSTED, Refusal, Work
+from bot.core.transaction import UNPOSTED, Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
 from bot.router import admission

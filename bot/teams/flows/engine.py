@@ -8,9 +8,9 @@ from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.commands.registry import role_for
+from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.transaction import Decided, Hub, Place, Refusal, Work
 from bot.delivery import outgoing
-from bot.hub import Decided, Hub, Place, Refusal, Work
-from bot.jobs import Ending, Job, job, schedule
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick

@@ -13,7 +13,7 @@ from msgspec import Meta
 from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
-from bot.hub import Refusal, Work
+from bot.core.transaction import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.base.translations import Markdown, code
-from bot.hub import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Work
 from bot.link import repository as repo
 from bot.router import admission, approvers
 from bot.router.call import Call

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, TypeVar
 from msgspec import Struct
 
 from bot.base.translations import Words
-from bot.hub import Place, Work
+from bot.core.transaction import Place, Work
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import orders

@@ -6,7 +6,7 @@ surveying ─▶ for each: building ─▶ collecting ─▶ checking ─▶ a p
 from msgspec import Struct
 
 from bot.base.translations import Markdown, code, one_line
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import lifecycle

@@ -4,8 +4,8 @@ from msgspec import structs
 from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
-from bot.hub import Work
-from bot.jobs import Job, job
+from bot.core.jobs import Job, job
+from bot.core.transaction import Work
 from bot.teams.flows import engine
 from bot.teams.flows.plan import Progress
 from storage import flows, tables

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bot.base.translations import Markdown, code
-from bot.hub import Refusal
+from bot.core.transaction import Refusal
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import money
-from bot.hub import Place, Refusal
+from bot.core.transaction import Place, Refusal
 from bot.link import messages as link
 from bot.router import admission
 from bot.router.call import Call

@@ -9,7 +9,7 @@ from storage import plugins
 
 if TYPE_CHECKING:
     from bot.commands.registry import Action, Command
-    from bot.hub import Hub, Work
+    from bot.core.transaction import Hub, Work
     from bot.link.messages import Asked
     from bot.router.call import Call
     from bot.sessions.tools import Tool

@@ -13,8 +13,8 @@ from sqlmodel import Session as Db
 from bot.base import retries
 from bot.base.batcher import Batcher
 from bot.base.codec import encode
-from bot.catchup.gap import Gap, chat_of
 from bot.config.bots import BotConfig, load_platform
+from bot.core.backlog_gap import Gap, chat_of
 from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain

@@ -13,16 +13,16 @@ from weakref import WeakValueDictionary
 
 from sqlmodel import Session as Db
 
-from bot.alerts.troubles import Troubles
 from bot.base import retries
 from bot.base.clock import Clock
 from bot.base.translations import Language, Words
-from bot.bells import Bells
 from bot.config.model import WEB, Config
-from bot.connection import Connection
+from bot.core.connection import Connection
+from bot.core.extensions import Extensions
+from bot.core.fleet import Fleet
+from bot.core.troubles import Troubles
+from bot.core.wakeups import Bells
 from bot.delivery.courier import Courier
-from bot.extensions import Extensions
-from bot.hosts.fleet import Fleet
 from bot.link.messages import Result
 from connectors.model import Address
 from connectors.serving import Server

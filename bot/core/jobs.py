@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from bot.base import retries
 from bot.base.codec import decode, encode
-from bot.hub import Hub, Work
+from bot.core.transaction import Hub, Work
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64
