@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from bench.instant import PAGE
 from bench.rows import Row, poll
 from bench.subjects import subject
-from bot.delivery.split import split
+from bot.core.delivery.split import split
 from connectors.base import Limits
 from connectors.card import Card
 from connectors.lark import render as lark

@@ -18,13 +18,13 @@ from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
 from bot.control import serve_control
+from bot.core import receipts
 from bot.core.connection import Connection
+from bot.core.delivery.sender import Courier
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
-from bot.delivery import receipts
-from bot.delivery.courier import Courier
 from bot.ending import Ending, finish_calls, finish_turns, wrap_up
 from bot.leading import first_of, terms
 from bot.link.local import LocalHost

@@ -19,8 +19,8 @@ from msgspec import Struct
 
 from bot.base.codec import encode
 from bot.core.connection import Connection
+from bot.core.posts import show
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery.outgoing import show
 from bot.link.paths import socket_at
 from bot.triggers.wire import Order
 from connectors.card import Card

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from bot.base.codec import decode
 from bot.base.translations import Words, one_line
+from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.router import access
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
 from storage import outbox
@@ -35,7 +35,7 @@ def post(work: Work, alert: Alert) -> bool:
     """Whether there was anyone to tell."""
     copies = list(_copies(work, alert))
     for key, place in copies:
-        outgoing.show(work, place, key, _card(alert, work.words(place)))
+        posts.show(work, place, key, _card(alert, work.words(place)))
     return bool(copies)
 
 
@@ -50,23 +50,23 @@ def close(work: Work, alert: Alert, *, with_news: bool) -> None:
         past = replace(_card(alert, words), status=status, buttons=())
         past = replace(past, notes=past.notes[:1])
         if not (with_news and f"recovery.{alert.kind}" in words.catalogue):
-            outgoing.show(work, place, key, past)
+            posts.show(work, place, key, past)
             continue
         news = Card(
             status=Status(label=words.plain("alerts.recovered", time=time), tone="success"),
             notes=(words.note(f"recovery.{alert.kind}", **_blanks(alert)),),
         )
         if row.message:
-            outgoing.show(work, place, key, past)
-            outgoing.show(work, place, f"{key}-over", news)
+            posts.show(work, place, key, past)
+            posts.show(work, place, f"{key}-over", news)
         else:  # The alert never got through, so one card tells the whole of it.
-            outgoing.show(work, place, key, replace(news, notes=past.notes + news.notes))
+            posts.show(work, place, key, replace(news, notes=past.notes + news.notes))
 
 
 def _copies(work: Work, alert: Alert) -> Iterator[tuple[str, Place]]:
     for bot in [alert.bot] if alert.bot in work.hub.bots else work.hub.bots:
         for owner in access.owners(work, bot):
-            key = outgoing.key_for(f"{PREFIX}{alert.id}", f"{bot} {owner}")
+            key = posts.key_for(f"{PREFIX}{alert.id}", f"{bot} {owner}")
             yield key, Place(bot, owner, to_person=True)
 
 

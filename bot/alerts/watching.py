@@ -13,8 +13,8 @@ from bot.alerts.database_loss import remember_owners, watch_database
 from bot.alerts.overload import watch_load
 from bot.base import retries
 from bot.config.alerts import AlertKind
+from bot.core import posts
 from bot.core.transaction import Hub, Work
-from bot.delivery import outgoing
 from bot.hosts import moving
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
@@ -119,7 +119,7 @@ def _wait_for(work: Work, host: str) -> None:
             words = work.words(place)
             move = Button(label=words.plain("button.move"), action=f"move:{turn.id}")
             notes, buttons = (words.note("alerts.turn_waits"),), (move,) if work.config.link else ()
-            outgoing.say(work, place, Card(notes=notes, buttons=buttons))
+            posts.say(work, place, Card(notes=notes, buttons=buttons))
 
 
 def _kind_for(host: str) -> AlertKind:

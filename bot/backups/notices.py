@@ -10,10 +10,10 @@ from sqlmodel import col, select
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.config.model import WEB
+from bot.core import posts
+from bot.core.delivery.pending_message import Content
 from bot.core.jobs import Job, job
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
-from bot.delivery.letter import Content
 from bot.router import access
 from bot.sessions import card
 from bot.triggers.tokens import OPERATOR
@@ -124,7 +124,7 @@ def _listed(words: Words, lines: Sequence[Markdown]) -> Markdown:
 
 def _post(work: Work, place: Place, paragraphs: Iterable[str]) -> None:
     status = Status(label=work.words(place).plain("restore.title"), tone="neutral")
-    outgoing.say(work, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
+    posts.say(work, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
 
 
 @job("restore_tell_chat")

@@ -9,8 +9,8 @@ from typing import TypeVar
 from bot.alerts import episodes
 from bot.base import retries
 from bot.core.connection import Connection
+from bot.core.delivery.rates import Call, Rates
 from bot.core.transaction import UNPOSTED, Hub, Work
-from bot.delivery.rates import Call, Rates
 from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
 from connectors.model import Address

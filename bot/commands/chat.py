@@ -7,8 +7,8 @@ from bot.base.translations import Language, Markdown, code
 from bot.commands.arguments import BadArguments, Text
 from bot.commands.registry import Changes, Reach, Reply, command
 from bot.config.bots import DmMode, Mention, WhenBusy
+from bot.core.posts import limits_of
 from bot.core.transaction import Refusal
-from bot.delivery.outgoing import limits_of
 from bot.router import placement
 from bot.router.admission import vet_agent, when_busy
 from bot.router.call import Call

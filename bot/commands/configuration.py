@@ -6,9 +6,9 @@ from bot.base.roles import Role
 from bot.commands.registry import Changes, command
 from bot.config.load import load_again
 from bot.config.source import ConfigError
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery import outgoing
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change
@@ -37,7 +37,7 @@ class Reload(Job, frozen=True):
         return self.end
 
     def end(self, work: Work) -> None:
-        outgoing.say(work, self.place, work.words(self.place).markdown("reply.reloading"))
+        posts.say(work, self.place, work.words(self.place).markdown("reply.reloading"))
         work.then(work.hub.must_reload.set)
 
     def _refuse(self, work: Work, problems: str) -> None:

@@ -6,9 +6,9 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
+from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.router.call import Call
 from bot.triggers.tokens import digest
 from connectors.card import Card
@@ -46,7 +46,7 @@ def console(call: Call) -> Reply:
     words = work.words(place)
     text = words.markdown("signin.link", url=url, time=words.duration(LINK_LIFE))
     notes = () if server.public_url else (words.note("signin.local"),)
-    outgoing.show(work, place, key, Card(text=text, notes=notes))
+    posts.show(work, place, key, Card(text=text, notes=notes))
     schedule(work, RetireLink(place, key), delay=LINK_LIFE)
     return None if is_direct else call.words.markdown("signin.sent")
 
@@ -59,7 +59,7 @@ class RetireLink(Job, frozen=True):
     def end(self, work: Work) -> None:
         if (row := outbox.get(work.db, self.key)) and row.state != "failed":
             text = work.words(self.place).markdown("signin.expired")
-            outgoing.show(work, self.place, self.key, Card(text=text))
+            posts.show(work, self.place, self.key, Card(text=text))
 
 
 @button("close", role=Role.MEMBER)
@@ -69,7 +69,7 @@ def close_this(call: Call, session_id: str) -> None:
     if not (session and session.bot == call.place.bot and session.state == "open"):
         raise Refusal("session_closed")
     home = Place(session.bot, session.chat, session.thread)
-    outgoing.say(call.work, home, sessions.end(call, session))
+    posts.say(call.work, home, sessions.end(call, session))
 
 
 @button("revoke", role=Role.OWNER)

@@ -19,8 +19,8 @@ from bot.commands.registry import (
     commands_of,
     role_for,
 )
+from bot.core import posts
 from bot.core.transaction import Refusal
-from bot.delivery import outgoing
 from bot.router import access, failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call
@@ -163,4 +163,4 @@ def _refuse(refusal: Refusal) -> str:
 
 def _answer(call: Call, reply: Reply) -> None:
     if reply:
-        outgoing.say(call.work, call.place, reply)
+        posts.say(call.work, call.place, reply)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from bot.base.translations import Markdown
 from bot.commands.registry import Command, Needs, Reach, Reply
+from bot.core import posts
 from bot.core.transaction import Refusal
-from bot.delivery import outgoing
 from bot.router.call import Call
 from bot.teams import addressing
 from connectors.model import Message
@@ -46,7 +46,7 @@ def for_each(members: list[Call], act: Callable[[Call], Reply]) -> tuple[str, li
         if isinstance(reply, str):
             parts.append(call.words.markdown("team.part", name=call.seat, text=Markdown(reply)))
         elif reply:
-            outgoing.say(call.work, call.place, reply)
+            posts.say(call.work, call.place, reply)
     if len(refusals) == len(members):
         raise refusals[0]
     return "\n\n".join(parts), refusals

@@ -7,9 +7,8 @@ from msgspec import Meta
 from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reach, Reply, button, command, role_for
-from bot.core import jobs
+from bot.core import jobs, posts
 from bot.core.transaction import Refusal
-from bot.delivery import outgoing
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.schedules import asking, cards, changes, runs
@@ -149,6 +148,4 @@ def _named(call: Call, name: str) -> Schedule:
 
 def _show(call: Call, view: View) -> None:
     found = _visible(call, in_all_chats=view.is_of_all_chats)
-    outgoing.show(
-        call.work, call.place, view.key, cards.listing(call.work, found, view, call.words)
-    )
+    posts.show(call.work, call.place, view.key, cards.listing(call.work, found, view, call.words))

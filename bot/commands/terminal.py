@@ -12,9 +12,9 @@ from bot.base.translations import bullets, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.router import births, failed_changes
 from bot.router.admission import seat
@@ -88,7 +88,7 @@ class Terminal(Job, frozen=True):
     def _show(self, work: Work, folder: str) -> None:
         words, body = work.words(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
         quote = Quote(title=words.plain("terminal.title"), body=body, language="bash")
-        outgoing.say(work, self.place, Card(quote=quote, notes=(words.note("terminal.back"),)))
+        posts.say(work, self.place, Card(quote=quote, notes=(words.note("terminal.back"),)))
 
 
 @job("adopt")
@@ -142,7 +142,7 @@ def _tell(call: Call, card: Card) -> None:
     if call.change:
         failed_changes.report(call.work, call.place, call.change, card)
     else:
-        outgoing.say(call.work, call.place, card)
+        posts.say(call.work, call.place, card)
 
 
 def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:
@@ -170,7 +170,7 @@ def _take_in(
     lifecycle.settle_in(session, workspace, spec)
     session.resume = had.id
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
-    outgoing.say(call.work, call.place, call.words.markdown(key, title=session.title))
+    posts.say(call.work, call.place, call.words.markdown(key, title=session.title))
     return "adopted"
 
 

@@ -4,10 +4,10 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
 from bot.commands.arguments import Text
 from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
+from bot.core import posts
+from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
-from bot.delivery import outgoing
-from bot.delivery.letter import File
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import picker
@@ -72,19 +72,19 @@ class Diff(Job, frozen=True):
         return lambda work: self._show(work, key, changes)
 
     def _show(self, work: Work, key: str, changes: link.Changes) -> None:
-        words, limits = work.words(self.place), outgoing.limits_of(work, self.place.bot)
+        words, limits = work.words(self.place), posts.limits_of(work, self.place.bot)
         if not changes.patch:
-            outgoing.say(work, self.place, words.markdown("repo.no_changes"))
+            posts.say(work, self.place, words.markdown("repo.no_changes"))
         elif limits.measure(changes.patch[: MAX_PATCH_IN_CHAT + 1]) <= MAX_PATCH_IN_CHAT:
             title = one_line(changes.summary.rpartition("\n")[2])
             quote = Quote(title=title, body=changes.patch, language="diff")
-            outgoing.say(work, self.place, Card(quote=quote))
+            posts.say(work, self.place, Card(quote=quote))
         else:
             file = File("changes.patch", f"{changes.patch}\n".encode())
             note = words.note("repo.patch_cut" if changes.is_cut else "repo.patch", name=file.name)
             card = Card(text=fenced(changes.summary), notes=(note,))
-            row = outgoing.show(work, self.place, key, card)
-            outgoing.attach(work, self.place, file, after=row)
+            row = posts.show(work, self.place, key, card)
+            posts.attach(work, self.place, file, after=row)
 
 
 @job("pull_request")
@@ -109,4 +109,4 @@ class PullRequest(Job, frozen=True):
         keys += ["repo.uncommitted"] if pushed.has_uncommitted else []
         values = {"branch": code(pushed.branch), "url": Markdown(pushed.url or "")}
         words = work.words(self.place)
-        outgoing.say(work, self.place, "\n\n".join(words.markdown(key, **values) for key in keys))
+        posts.say(work, self.place, "\n\n".join(words.markdown(key, **values) for key in keys))

@@ -18,11 +18,11 @@ from bot.base.clock import Clock
 from bot.base.translations import Language, Words
 from bot.config.model import WEB, Config
 from bot.core.connection import Connection
+from bot.core.delivery.sender import Courier
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.troubles import Troubles
 from bot.core.wakeups import Bells
-from bot.delivery.courier import Courier
 from bot.link.messages import Result
 from connectors.model import Address
 from connectors.serving import Server

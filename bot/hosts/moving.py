@@ -5,8 +5,8 @@ import contextlib
 from msgspec.structs import replace
 
 from bot import signals
+from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.hosts import placing
 from bot.link import messages as link
 from bot.sessions import choices, lifecycle, orders, queue
@@ -75,7 +75,7 @@ def move(work: Work, session: Session, to: str, by: str | None) -> None:
         if by
         else words.note("hosts.moved", **names)
     )
-    outgoing.say(work, place, told)
+    posts.say(work, place, told)
     work.audit(place, by or "", "move session", f"{session.id} {old} {to}")
     for turn in turns.unfinished(work.db, session.id):
         queue.wait_or_start(work, turn)

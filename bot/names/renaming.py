@@ -8,7 +8,7 @@ from sqlmodel import Session as Db
 
 from bot.alerts import cards
 from bot.base.codec import decode
-from bot.delivery.outgoing import key_for
+from bot.core.posts import key_for
 from connectors.model import Address
 from storage import alerts, names, outbox
 from storage.tables import new_id

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words
+from bot.core import posts
 from bot.core.transaction import Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
@@ -86,7 +86,7 @@ class BeforeTurn(calls.Sequel, frozen=True):
         if not turn.is_quiet:
             place = card.place_of(sessions.of(work.db, turn), turn)
             said = work.words(place).markdown("plugin.skipped", plugin=call.plugin)
-            outgoing.say(work, place, said, once=f"{place} {said} {work.now // 3600}")
+            posts.say(work, place, said, once=f"{place} {said} {work.now // 3600}")
         self.go_on(work, turn)
 
 

@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import replace
 
+from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.plugins import wire
 from connectors.card import Card
 from storage import plugins
@@ -47,7 +47,7 @@ def post(work: Work, plugin: str, place: Place, what: wire.Post | None) -> None:
         buttons=tuple(replace(each, action=f"{plugin}.{each.action}") for each in what.buttons),
     )
     if what.key is None:
-        outgoing.say(work, place, card)
+        posts.say(work, place, card)
     else:
         digest = hashlib.sha256(f"{plugin} {place.bot} {place.chat} {what.key}".encode())
-        outgoing.show(work, place, f"plugin-{digest.hexdigest()[:32]}", card)
+        posts.show(work, place, f"plugin-{digest.hexdigest()[:32]}", card)

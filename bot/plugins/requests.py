@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
+from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.plugins import calls, needs, values, wire
 from bot.plugins.process import Broke
 from bot.router.call import Call
@@ -62,7 +62,7 @@ def _add(
 def _post(work: Work, call: PluginCall, place: Place, outcome: wire.Outcome) -> None:
     if outcome.state == "refused":
         why = outcome.text.strip() or work.words(place).markdown("plugin.no", plugin=call.plugin)
-        outgoing.say(work, place, why)
+        posts.say(work, place, why)
     else:
         needs.post(work, call.plugin, place, outcome.post)
 
@@ -82,7 +82,7 @@ class Reply(calls.Sequel, frozen=True):
     def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
         words, what = work.words(self.place), calls.label_of(call)
         said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
-        outgoing.say(work, self.place, said)
+        posts.say(work, self.place, said)
         work.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
 
@@ -100,4 +100,4 @@ class Remark(calls.Sequel, frozen=True):
         words, what = work.words(self.place), calls.label_of(call)
         said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         once = f"{self.place.bot} {self.place.chat} {said} {work.now // 3600}"
-        outgoing.say(work, self.place, said, once=once)
+        posts.say(work, self.place, said, once=once)

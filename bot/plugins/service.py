@@ -12,9 +12,9 @@ from bot.base.translations import Markdown, bullets, code, one_line
 from bot.commands.arguments import recognise
 from bot.commands.registry import Action, Command, Needs, Reach
 from bot.config.model import Config
+from bot.core import posts
 from bot.core.extensions import Extensions
 from bot.core.transaction import Hub, Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper
@@ -178,7 +178,7 @@ class ByHand(requests.Reply, frozen=True):
         super().done(work, call, outcome)
         if outcome.state == "done":
             job = code(f"{call.plugin}.{call.handler}")
-            outgoing.say(work, self.place, work.words(self.place).markdown("plugin.ran", job=job))
+            posts.say(work, self.place, work.words(self.place).markdown("plugin.ran", job=job))
 
 
 @dataclass(frozen=True, slots=True)

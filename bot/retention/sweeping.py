@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from bot.base.codec import decode
+from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Hub, Work
-from bot.delivery.letter import Content
 from bot.link import messages as link
 from bot.link.peer import Peer
 from connectors.base import Hoard

@@ -11,9 +11,9 @@ from bot.base import retries
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery import outgoing
 from bot.router import placement
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
@@ -43,7 +43,7 @@ def start_anew(call: Call, text: str) -> str:
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
     """In a new thread, or where there are no threads in a new group."""
-    if outgoing.limits_of(call.work, call.place.bot).has_threads:
+    if posts.limits_of(call.work, call.place.bot).has_threads:
         return start_thread(call, text, call.place, fork_of=fork_of)
     return start_group(call, text, fork_of=fork_of)
 
@@ -63,7 +63,7 @@ def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = N
         return _begin(_move(call, replace(place, thread=message.id)), text, fork_of)
     vet(replace(call, latest=None), text)
     key = new_id()
-    outgoing.show(call.work, replace(place, thread=None), key, _introduction(call, "topic", text))
+    posts.show(call.work, replace(place, thread=None), key, _introduction(call, "topic", text))
     schedule(call.work, Topic(place.bot, message, text, key, fork_of), holds=call.holder)
     return "thread"
 
@@ -111,17 +111,17 @@ class Birth(Job, frozen=True):
             )
         )
         choices.inherit(work, call.home, chats.editable(work.db, self.bot, group.chat))
-        outgoing.say(work, there, _introduction(call, "group", self.text))
+        posts.say(work, there, _introduction(call, "group", self.text))
         link = call.words.markdown("group.link", name=self.name, url=Markdown(group.link))
-        outgoing.say(work, call.place, link)
+        posts.say(work, call.place, link)
         _run(_move(call, there), self.text, self.fork_of)
 
     def _fall_back(self, call: Call, reason: str) -> None:
-        outgoing.say(call.work, call.place, call.words.markdown("group.failed", reason=reason))
+        posts.say(call.work, call.place, call.words.markdown("group.failed", reason=reason))
         direct = call.place
         if not self.message.is_direct:
             direct = Place(self.bot, call.sender.id, to_person=True)
-        if outgoing.limits_of(call.work, self.bot).has_threads:
+        if posts.limits_of(call.work, self.bot).has_threads:
             call.attempt(lambda: start_thread(call, self.text, direct, fork_of=self.fork_of))
         else:
             _run(call, self.text, self.fork_of)

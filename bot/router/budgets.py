@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from bot.alerts import episodes
 from bot.base.codec import decode
 from bot.base.translations import Words, money
+from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.link import prices
 from storage import alerts, chats, spend
@@ -102,7 +102,7 @@ def warn(work: Work, place: Place, person: str) -> None:
         if reading.used >= WARN_AT * budget.amount:
             once = f"budget {place.bot} {budget.scope} {subject} {budget.amount} {work.today}"
             warning = words.markdown("budget.warning", reading=reading.describe(words))
-            outgoing.say(work, place, warning, once=once)
+            posts.say(work, place, warning, once=once)
 
 
 def reconsider(work: Work) -> None:

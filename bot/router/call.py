@@ -7,8 +7,8 @@ from typing import Self
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
+from bot.core import posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.router import access, failed_changes, placement
 from bot.sessions import choices
 from bot.teams import addressing, lineup
@@ -197,7 +197,7 @@ class Call:
         if self.change and refusal.reason not in self.change.needless_after:
             failed_changes.report(self.work, self.place, self.change, why)
         else:
-            outgoing.say(self.work, self.place, why, once=once and f"{once} {why}")
+            posts.say(self.work, self.place, why, once=once and f"{once} {why}")
         return f"refused: {refusal.reason.replace('_', ' ')}"
 
     def _explain(self, refusal: Refusal) -> Card:

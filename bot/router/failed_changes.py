@@ -6,8 +6,8 @@ had worked. What they write afterwards runs.
 
 from dataclasses import dataclass
 
+from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from connectors.card import Card
 from storage import chats, outbox
 from storage.tables import FailedChange, new_id
@@ -43,7 +43,7 @@ def report(work: Work, place: Place, change: Change, why: Card) -> None:
         told_at=None,
     )
     work.db.merge(row)
-    outgoing.show(work, place, row.notice, why)
+    posts.show(work, place, row.notice, why)
 
 
 def make_good(work: Work, place: Place, change: Change) -> None:

@@ -1,9 +1,9 @@
 """What the bot does when it is added to a group."""
 
 from bot.base.roles import Role
+from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.router import births
 from bot.router.call import Call
 from connectors.model import Joined, Message
@@ -31,4 +31,4 @@ class Welcome(Job, frozen=True):
             call = Call.of(work, self.bot, said)
             call.attempt(lambda: births.start_anew(call, text))
         else:
-            outgoing.say(work, place, work.words(place).markdown("reply.introduction"))
+            posts.say(work, place, work.words(place).markdown("reply.introduction"))

@@ -1,6 +1,6 @@
 """Cuts off a run of messages from other bots, before two of them answer each other for ever."""
 
-from bot.delivery import outgoing
+from bot.core import posts
 from bot.router.call import Call
 from storage import chats
 
@@ -20,5 +20,5 @@ def is_cut_off(call: Call) -> bool:
     settings.bot_run = 1 if work.now - settings.bot_run_at > QUIET else settings.bot_run + 1
     settings.bot_run_at = work.now
     if settings.bot_run == MAX_RUN + 1:
-        outgoing.say(work, place, call.words.markdown("reply.bots_cut_off", count=MAX_RUN))
+        posts.say(work, place, call.words.markdown("reply.bots_cut_off", count=MAX_RUN))
     return settings.bot_run > MAX_RUN

@@ -3,9 +3,9 @@
 import secrets
 
 from bot.base.roles import Role
+from bot.core import posts
 from bot.core.connection import Pairing
 from bot.core.transaction import Work
-from bot.delivery import outgoing
 from bot.router import access
 from bot.router.call import Call
 from storage import people
@@ -28,7 +28,7 @@ def try_code(call: Call, pairing: Pairing, code: str) -> str | None:
     guessers = people.actors_since(work.db, place.bot, "wrong code", pairing.since)
     if len(guessers) >= MAX_GUESSES or guessers.count(person.id) >= MAX_GUESSES_EACH:
         once = f"locked {place.bot} {person.id} {pairing.since}"
-        outgoing.say(work, place, call.words.markdown("pair.locked"), once=once)
+        posts.say(work, place, call.words.markdown("pair.locked"), once=once)
         return None
     if not secrets.compare_digest(code.upper().encode(), pairing.code.encode()):
         work.audit(place, person.id, "wrong code")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, code, one_line
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.hosts import moving, placing
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
@@ -44,7 +44,7 @@ def click(call: Call, picker_id: str, number: int) -> None:
     work.db.delete(picker)
     work.audit(call.place, call.sender.id, "pick workspace", f"{picker.id} {name}")
     card = Card(text=_pick(call, picker.choice_thread, name, spec))
-    outgoing.show(work, call.place, f"picker-{picker.id}", card)
+    posts.show(work, call.place, f"picker-{picker.id}", card)
 
 
 @job("search")
@@ -80,12 +80,12 @@ class Search(Job, frozen=True):
         home = Place(self.place.bot, self.place.chat, self.home_thread)
         call = Call.at(work, self.place, self.sender).living_at(home)
         if failure:
-            outgoing.say(work, self.place, failure_card(work, self.place, failure))
+            posts.say(work, self.place, failure_card(work, self.place, failure))
         if not self.wanted:
             _show(call, self.choice_thread, found)
         elif name := _match(self.wanted, found):
             picked = _pick(call, self.choice_thread, name, found[name])
-            outgoing.say(work, self.place, picked)
+            posts.say(work, self.place, picked)
         else:
             unknown = call.words.markdown("repo.unknown", name=one_line(self.wanted, 80))
             change = failed_changes.Change(self.sender.id, "repo", self.choice_thread)
@@ -124,7 +124,7 @@ def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
         text=words.markdown("repo.others", names=others) if others else "",
         buttons=buttons,
     )
-    outgoing.show(call.work, call.place, f"picker-{picker.id}", card)
+    posts.show(call.work, call.place, f"picker-{picker.id}", card)
 
 
 def _pick(call: Call, choice_thread: str | None, name: str, spec: link.WorkspaceSpec) -> str:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import cast
 
 from bot.config.bots import DmMode, Mention
+from bot.core.posts import limits_of
 from bot.core.transaction import Place, Work
-from bot.delivery.outgoing import limits_of
 from connectors.model import Message
 from storage import chats
 

@@ -5,9 +5,9 @@ import logging
 
 from bot.base import retries
 from bot.base.translations import one_line
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.router import budgets
 from bot.sessions import lifecycle, orders
@@ -50,7 +50,7 @@ def reopen(work: Work, session: Session) -> Session | None:
         session.state = "open"
         return session
     place = Place(session.bot, session.chat, session.thread)
-    outgoing.say(work, place, work.words(place).markdown("group.afresh", agent=session.agent))
+    posts.say(work, place, work.words(place).markdown("group.afresh", agent=session.agent))
     return None
 
 

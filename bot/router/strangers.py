@@ -1,8 +1,8 @@
 """A stranger gets one polite answer, and the owners get a card to decide with."""
 
 from bot.base.roles import Role
+from bot.core import posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.router import access
 from bot.router.call import Call
 from bot.sessions import choices
@@ -30,7 +30,7 @@ def knock(call: Call, message: Message) -> str:
     if not access.owners(work, place.bot) or len(recent) >= MAX_REQUESTS:
         key = "access.too_many" if recent else "access.no_owner"
         once = f"stranger {place.bot} {person.id} {work.today}"
-        outgoing.say(work, place, call.words.markdown(key, id=person.id), once=once)
+        posts.say(work, place, call.words.markdown(key, id=person.id), once=once)
         return "refused: not a member"
     request = AccessRequest(
         bot=place.bot,
@@ -42,7 +42,7 @@ def knock(call: Call, message: Message) -> str:
         created_at=work.now,
     )
     work.db.add(request)
-    outgoing.say(work, place, call.words.markdown("access.asked", id=person.id))
+    posts.say(work, place, call.words.markdown("access.asked", id=person.id))
     _draw(work, request)
     return "refused: not a member; the owners are asked"
 
@@ -64,7 +64,7 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     elif access.standing_of(work, there, person).role < Role.MEMBER:
         access.give(work, there, person, Role.GUEST, by=call.sender.id, seconds=TERMS[choice])
     news = "access.let_in" if choice in TERMS else "access.turned_away"
-    outgoing.say(work, there, work.words(there).note(news, who=person))
+    posts.say(work, there, work.words(there).note(news, who=person))
     _draw(work, request)
 
 
@@ -88,4 +88,4 @@ def _draw(work: Work, request: AccessRequest) -> None:
         tone: Tone = "neutral" if request.answer else "attention"
         status = Status(label=words.plain("access.title"), tone=tone)
         card = Card(status=status, notes=tuple(notes), buttons=buttons)
-        outgoing.show(work, place, outgoing.key_for(f"access-{request.id}", owner), card)
+        posts.show(work, place, posts.key_for(f"access-{request.id}", owner), card)

@@ -7,8 +7,8 @@ from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
+from bot.core import posts
 from bot.core.transaction import Refusal, Work
-from bot.delivery import outgoing
 from bot.router import access
 from bot.router.admission import vet_agent
 from bot.router.call import Call
@@ -67,9 +67,7 @@ def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
     work.db.add(schedule)
     set_due(work, schedule, cards.timing_of(schedule).next_after(asked_at))
     audit(work, schedule, call.sender.id, "made")
-    outgoing.show(
-        work, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.words)
-    )
+    posts.show(work, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.words))
 
 
 def set_due(work: Work, schedule: Schedule, due: float | None) -> None:
@@ -95,7 +93,7 @@ def halt(work: Work, schedule: Schedule, reason: str) -> None:
     words = work.words(place)
     why = words.plain(f"paused.{reason}")
     note = words.note("schedule.halted", task=task, reason=why)
-    outgoing.say(work, place, cards.notice(schedule, note, words, "resume"))
+    posts.say(work, place, cards.notice(schedule, note, words, "resume"))
     bot = work.config.all_bots.get(schedule.bot)
     why = Words(bot.language if bot else "en").plain(f"paused.{reason}")
     told = schedule.bot if bot else None
@@ -123,7 +121,7 @@ def delete(work: Work, schedule: Schedule, by: str) -> None:
     queue.advance(work)
     if outbox.get(work.db, key := cards.key_of(schedule)):
         place = cards.place_of(schedule)
-        outgoing.show(work, place, key, cards.deleted(schedule, by, work.words(place)))
+        posts.show(work, place, key, cards.deleted(schedule, by, work.words(place)))
     audit(work, schedule, by, "deleted")
     episodes.clear(work, "schedule_paused", schedule.id)
     work.db.delete(schedule)

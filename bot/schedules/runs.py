@@ -7,8 +7,8 @@ from bot.base import pace, time_labels
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.base.translations import Words
+from bot.core import posts
 from bot.core.transaction import Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.router import errands
 from bot.schedules import cards, changes
@@ -56,16 +56,16 @@ def look_at(work: Work, schedule: Schedule) -> None:
         note = words.note(
             f"schedule.missed{several}", **facts, grace=words.duration(schedule.grace)
         )
-        outgoing.say(work, place, cards.notice(schedule, note, words, "run"))
+        posts.say(work, place, cards.notice(schedule, note, words, "run"))
     elif earlier := schedules.unfinished_runs(work.db, schedule):
         _note(work, schedule, "skipped")
         if not schedule.is_quiet or work.now - earlier[0].created_at > STUCK:
             card.reveal(work, earlier[0])
             note = words.note("schedule.skipped", **facts)
-            outgoing.say(work, place, note, once=f"overlap {earlier[0].id}")
+            posts.say(work, place, note, once=f"overlap {earlier[0].id}")
     else:
         if work.now - due > LATE and not schedule.is_quiet:
-            outgoing.say(work, place, words.note(f"schedule.late{several}", **facts))
+            posts.say(work, place, words.note(f"schedule.late{several}", **facts))
         _start_or_tell(work, schedule, words)
 
 
@@ -80,7 +80,7 @@ def _start_or_tell(work: Work, schedule: Schedule, words: Words) -> None:
     if refusal:
         why = words.plain(f"refusal.{refusal.reason}", **refusal.values)
         note = words.note("schedule.refused", task=cards.title(schedule), reason=why)
-        outgoing.say(work, cards.place_of(schedule), cards.notice(schedule, note, words, "run"))
+        posts.say(work, cards.place_of(schedule), cards.notice(schedule, note, words, "run"))
         _fail(work, schedule)
 
 

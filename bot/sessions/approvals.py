@@ -3,9 +3,9 @@
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import one_line
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.router import access
 from bot.sessions import asking, card, orders
@@ -126,7 +126,7 @@ class Remind(Job, frozen=True):
         place, what = card.place_of(session, turn), one_line(asking.subject_of(approval), 80)
         key = "question.remind" if approval.is_question else "approval.remind"
         for who in _able_to_answer(work, session, turn, approval)[:1]:
-            outgoing.say(work, place, work.words(place).note(key, who=Person(id=who), what=what))
+            posts.say(work, place, work.words(place).note(key, who=Person(id=who), what=what))
 
 
 def _able_to_answer(work: Work, session: Session, turn: Turn, approval: Approval) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bot.base.codec import decode
 from bot.base.translations import Words, one_line
-from bot.delivery.letter import File
-from bot.delivery.split import beginning
+from bot.core.delivery.pending_message import File
+from bot.core.delivery.split import beginning
 from connectors.base import Limits
 from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Note, Quote
 from connectors.model import Person

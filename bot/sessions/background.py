@@ -1,7 +1,7 @@
 """Commands that a turn left running in the background: its card shows them until they end."""
 
+from bot.core import posts
 from bot.core.transaction import Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.sessions import card, orders
 from storage import sessions, turns
@@ -15,7 +15,7 @@ def apply(work: Work, turn: Turn, news: link.Background, *, once: str | None = N
     if news.cut and not turn.is_quiet:
         place = card.place_of(sessions.of(work.db, turn), turn)
         note = work.words(place).note(f"background.{news.cause}", what="; ".join(news.cut))
-        outgoing.say(work, place, note, once=once)
+        posts.say(work, place, note, once=once)
 
 
 def stop(work: Work, turn: Turn) -> None:

@@ -7,11 +7,11 @@ from typing import Literal
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, one_line
+from bot.core import posts
+from bot.core.delivery.pending_message import File, Preview
+from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery import outgoing
-from bot.delivery.letter import File, Preview
-from bot.delivery.split import split
 from bot.link import messages as link
 from bot.router import access
 from bot.sessions import asking, checkout_notes, thumbs
@@ -87,7 +87,7 @@ def draw(work: Work, turn: Turn, wait: Wait | None = None) -> None:
     if any(not each.is_question for each in approvals) and turn.role == str(Role.GUEST):
         # A guest cannot approve, and perhaps nobody who can is in their chat.
         for owner in access.owners(work, session.bot):
-            key = outgoing.key_for(key_of(turn.id), owner)
+            key = posts.key_for(key_of(turn.id), owner)
             copies[key] = Place(place.bot, owner, to_person=True)
         whose = work.words(place).note("approval.guest", who=Person(id=turn.asker))
         card = replace(card, notes=(whose, *card.notes))
@@ -97,9 +97,9 @@ def draw(work: Work, turn: Turn, wait: Wait | None = None) -> None:
         (turn.started_at or turn.created_at) + work.config.cards.quiet_for if can_wait else 0
     )
     for key, where in copies.items():
-        row = outgoing.show(work, where, key, card, not_before=not_before)
+        row = posts.show(work, where, key, card, not_before=not_before)
         if file:
-            outgoing.attach(work, where, file, after=row)
+            posts.attach(work, where, file, after=row)
 
 
 def reveal(work: Work, turn: Turn) -> None:
@@ -122,7 +122,7 @@ def _opening_key(session: Session) -> str:
 
 def _post_opening(work: Work, turn: Turn, session: Session, opening: bytes) -> None:
     if not outbox.get(work.db, key := _opening_key(session)):
-        outgoing.show(work, Place(session.bot, session.chat), key, decode(opening, Card))
+        posts.show(work, Place(session.bot, session.chat), key, decode(opening, Card))
         schedule(work, Anchor(turn.id))
 
 
@@ -154,7 +154,7 @@ def _anchor(work: Work, session: Session) -> None:
     if not session.opening:
         return
     row = outbox.get(work.db, _opening_key(session))
-    if row and row.sent and outgoing.limits_of(work, session.bot).has_threads:
+    if row and row.sent and posts.limits_of(work, session.bot).has_threads:
         session.thread = decode(row.sent, Sent).id
     session.opening = None
     for turn in turns.of_session(work.db, session.id):
@@ -166,7 +166,7 @@ def _compose(
     work: Work, session: Session, turn: Turn, approvals: Sequence[Approval], wait: Wait | None
 ) -> tuple[Card, File | None]:
     place = place_of(session, turn)
-    words, limits = work.words(place), outgoing.limits_of(work, session.bot)
+    words, limits = work.words(place), posts.limits_of(work, session.bot)
     pending = [each for each in approvals if each.verdict == "pending"]
     is_live = turn.state in turns.UNFINISHED
     state = "question" if pending and pending[0].is_question else turn.state

@@ -3,9 +3,9 @@
 import logging
 
 from bot.base.translations import Markdown, Words, code
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job
 from bot.core.transaction import UNPOSTED, Hub, Place, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
@@ -48,7 +48,7 @@ class Tidy(Job, frozen=True):
             return
         if isinstance(outcome, link.Failure):
             if self.title is None:
-                outgoing.say(work, place, failure_card(work, place, outcome))
+                posts.say(work, place, failure_card(work, place, outcome))
             return
         if (room := chats.room(work.db, place.bot, place.chat)) and room.is_archived:
             place = Place(place.bot, room.person, to_person=True)
@@ -60,7 +60,7 @@ class Tidy(Job, frozen=True):
             said.insert(0, words.markdown("checkout.closed", title=self.title))
             if (place.thread or "").startswith(UNPOSTED):  # A quiet run, which may come hourly.
                 once = f"kept {place.bot} {place.chat} {self.title} {work.today}"
-        outgoing.say(work, place, " ".join(said), once=once)
+        posts.say(work, place, " ".join(said), once=once)
 
 
 def _whereabouts(kept: link.Kept | link.KeptFiles, seconds: float, words: Words) -> Markdown:

@@ -1,9 +1,9 @@
 """What a host could not do, in the reader's words."""
 
+from bot.core.delivery.split import beginning
 from bot.core.jobs import Ending
+from bot.core.posts import limits_of, say
 from bot.core.transaction import Place, Work
-from bot.delivery.outgoing import limits_of, say
-from bot.delivery.split import beginning
 from bot.link.messages import Failure
 from connectors.card import Card, Quote
 

@@ -1,7 +1,7 @@
 """Hands a session to its agent's `fallback` when the agent has reached its usage limit."""
 
+from bot.core import posts
 from bot.core.transaction import Work
-from bot.delivery import outgoing
 from bot.sessions import card, lifecycle, orders, queue, recap
 from storage.tables import Session, Turn
 
@@ -19,5 +19,5 @@ def take_over(work: Work, failed: Turn) -> None:
         return
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
     lifecycle.hand_to(work, session, agent.fallback)
-    outgoing.say(work, place, work.words(place).markdown("turn.fallback", **names))
+    posts.say(work, place, work.words(place).markdown("turn.fallback", **names))
     queue.follow_up(work, failed, "fallback", _TAKING_OVER + recap.of(work, session))

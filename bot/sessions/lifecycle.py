@@ -9,9 +9,9 @@ from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
+from bot.core import posts
 from bot.core.jobs import schedule
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.hosts import placing
 from bot.link import messages as link
 from bot.sessions import choices, isolation, orders, queue
@@ -59,7 +59,7 @@ def begin(
     if not work.config.agents[name].traits.converses and (installs := missing_agents(work.config)):
         install = code(installs[0])
         hint = work.words(home).markdown("turn.fallback_agent", agent=name, install=install)
-        outgoing.say(work, home, hint)
+        posts.say(work, home, hint)
     return session
 
 
@@ -85,7 +85,7 @@ def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
     agent = orders.agent_of(work.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
-        outgoing.say(work, home, work.words(home).markdown("checkout.recap", agent=copy.agent))
+        posts.say(work, home, work.words(home).markdown("checkout.recap", agent=copy.agent))
     work.db.add(copy)
     return copy
 

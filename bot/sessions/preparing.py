@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from bot.base import retries
 from bot.config.bots import WhenBusy
+from bot.core import posts
 from bot.core.connection import Connection
 from bot.core.jobs import Ending, Job, job
 from bot.core.transaction import Hub, Place, Work
-from bot.delivery import outgoing
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
@@ -133,6 +133,6 @@ def _tell_missing(work: Work, turn: Turn, name: str, error: Exception) -> None:
         limits = {"limit": attachments.MAX_MEGABYTES, "count": attachments.MAX_FILES}
         reason = words.plain("turn.file_too_big", **limits)
     key = "turn.file_missing" if name else "turn.quote_missing"
-    outgoing.say(work, place, words.note(key, name=name, reason=reason))
+    posts.say(work, place, words.note(key, name=name, reason=reason))
     what = f"The attached file {name!r}" if name else "What the message quotes or forwards"
     turn.context += f"\n{what} is missing: it could not be fetched."

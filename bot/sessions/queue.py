@@ -5,9 +5,9 @@ from collections import Counter
 
 from bot import signals
 from bot.base.codec import decode, encode
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.router import budgets
 from bot.sessions import card, isolation, logbook, orders, recap, steerers
@@ -265,7 +265,7 @@ def settle(
         # Nobody is notified of an edit, and by now the asker is doing something else.
         words = work.words(place)
         how = {"state": words.plain(f"state.{state}"), "time": words.duration(took)}
-        outgoing.say(work, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
+        posts.say(work, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
     logbook.note(work, session, turn, failure=result.failure.kind if result.failure else None)
     signals.TURN_ENDED.send(work, signals.Ended(turn, session, result))
 

@@ -2,8 +2,8 @@
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.sessions import context
 from connectors.model import Quoted
@@ -32,5 +32,5 @@ def drop_guests_words(work: Work, session: Session, turn: Turn) -> None:
     if session.resume:
         turn.context += of(work, session)
         place = Place(session.bot, session.chat, turn.thread)
-        outgoing.say(work, place, work.words(place).markdown("guest.separated"))
+        posts.say(work, place, work.words(place).markdown("guest.separated"))
     session.guest, session.resume, session.is_fork = None, None, False

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from bot.alerts.crashes import note_crash
 from bot.base.masking import Mask
 from bot.base.translations import Words
+from bot.core import posts
+from bot.core.delivery.pending_message import Preview
 from bot.core.transaction import Hub, Work
-from bot.delivery import outgoing
-from bot.delivery.letter import Preview
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
@@ -233,5 +233,5 @@ def _find(host: str, turn_id: str, work: Work) -> _Live | None:
     if not (turn and turn.started_at and turn.state in turns.ACTIVE):
         return None
     session = sessions.of(work.db, turn)
-    words, limits = work.words(card.place_of(session, turn)), outgoing.limits_of(work, session.bot)
+    words, limits = work.words(card.place_of(session, turn)), posts.limits_of(work, session.bot)
     return _Live(session.bot, session.agent, turn.started_at, words, limits, work.config.mask)

@@ -8,10 +8,10 @@ from msgspec import Meta, ValidationError
 
 from bot.base import retries
 from bot.base.translations import Words
+from bot.core import posts
+from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
-from bot.delivery import outgoing
-from bot.delivery.letter import File
 from bot.link import messages as link
 from bot.sessions import card, chat_history, orders
 from bot.sessions.tools import Use, gateway_tool, tools_of
@@ -93,7 +93,7 @@ def _send_file(use: Use, name: str) -> str:
     """The host offers it, and has read the file."""
     row = outbox.get(use.work.db, card.key_of(use.turn.id))
     assert row
-    outgoing.attach(use.work, use.place, File(name, use.data), after=row)
+    posts.attach(use.work, use.place, File(name, use.data), after=row)
     return f"{name} is on its way to the chat."
 
 

@@ -6,9 +6,9 @@ as `preparing` until the caller's turn has ended.
 
 from bot import signals
 from bot.base.translations import one_line
+from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Refusal, Work
-from bot.delivery import outgoing
 from bot.link.messages import Stop
 from bot.router import admission
 from bot.sessions import card, orders, queue
@@ -41,7 +41,7 @@ def hand_off(use: Use, agent: str, text: chains.Text) -> str:
     title = one_line(call.words.plain("team.handed", name=name, other=call.seat))
     shown = one_line(work.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
     key = f"{card.key_of(use.turn.id)}-handed"  # By this, a guest's is known in the chat's history.
-    outgoing.show(work, use.place, key, Card(quote=Quote(title=title, body=shown)))
+    posts.show(work, use.place, key, Card(quote=Quote(title=title, body=shown)))
     turn = admission.draft(call, text, ORIGIN)
     turn.state, turn.context = "preparing", _FROM.format(name=name) + _whereabouts(use.session)
     turn.parent = use.turn.id

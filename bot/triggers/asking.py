@@ -7,9 +7,9 @@ from msgspec.json import encode
 
 from bot.base.roles import Role
 from bot.config.model import WEB
+from bot.core import posts
+from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Work
-from bot.delivery import outgoing
-from bot.delivery.split import beginning
 from bot.router.errands import Errand
 from bot.sessions.orders import strictest
 from bot.triggers import payloads, starting, tokens
@@ -96,7 +96,7 @@ def _named_place(work: Work, scope: Scope, new: NewTurn) -> Place:
         bot, chat = WEB, USUAL_CHAT
     if not (bot := bot or work.config.usual_bot):
         raise Rejection(400, f"name one of these as `bot`: {', '.join(bots)}")
-    if new.thread and not outgoing.limits_of(work, bot).has_threads:
+    if new.thread and not posts.limits_of(work, bot).has_threads:
         raise Rejection(400, f"the bot {bot} has no threads; use `session`")
     return Place(bot, chat, new.thread)
 
@@ -128,7 +128,7 @@ def _errand(work: Work, caller: Caller, new: NewTurn, place: Place, *, is_new: b
 
 def _opening(work: Work, place: Place, caller: Caller, text: str) -> Card:
     words, text = work.words(place), work.config.mask.text(text)
-    shown = beginning(text, outgoing.limits_of(work, place.bot), MAX_QUOTED)
+    shown = beginning(text, posts.limits_of(work, place.bot), MAX_QUOTED)
     note = words.note("trigger.token" if caller.token else "trigger.local", name=caller.token)
     body = shown if shown == text else f"{shown}…"
     return Card(quote=Quote(title=words.plain("group.request"), body=body), notes=(note,))

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from bot.config.triggers import Watch
+from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.triggers import payloads, starting
 from bot.triggers.tokens import digest
 from connectors.model import Message
@@ -58,5 +58,5 @@ def _triage(work: Work, name: str, watch: Watch, message: Message, alert: str) -
         return f"turn {starting.start_declared(work, place, watch, asker=asker, data=data).id}"
     except Refusal as refusal:
         why = work.words(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
-        outgoing.say(work, place, why)
+        posts.say(work, place, why)
         return f"refused: {refusal.reason.replace('_', ' ')}"

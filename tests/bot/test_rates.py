@@ -1,4 +1,4 @@
-from bot.delivery.rates import Call, Rates
+from bot.core.delivery.rates import Call, Rates
 from connectors.base import Rate
 
 

@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.delivery.split import split
+from bot.core.delivery.split import split
 from connectors.base import Limits
 from connectors.markdown import parser
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from bot.delivery.split import split
+from bot.core.delivery.split import split
 from bot.testing.lark import view as lark_view
 from bot.testing.slack import blocks as slack_view
 from connectors.card import Card, Status

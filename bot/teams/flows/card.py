@@ -1,9 +1,9 @@
 """A flow's one card. It follows from what is stored, so every move just draws it again."""
 
 from bot.base.translations import one_line
-from bot.delivery import outgoing
-from bot.delivery.letter import File
-from bot.delivery.split import beginning, split
+from bot.core import posts
+from bot.core.delivery.pending_message import File
+from bot.core.delivery.split import beginning, split
 from bot.teams.flows.plan import Choice, Run, View
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
 from connectors.model import Person
@@ -26,7 +26,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     if run.progress.is_outdated:
         return
     work, words, progress, view = run.work, run.words, run.progress, run.plan.view(run)
-    limits, offered = outgoing.limits_of(work, run.flow.bot), choices(run, view)
+    limits, offered = posts.limits_of(work, run.flow.bot), choices(run, view)
     troubles = [*filter(None, (progress.notice, *(step.trouble for step in progress.steps)))]
     outputs = (Quote(title=words.plain("turn.output"), body=t.output) for t in troubles if t.output)
     if quote := next(outputs, view.quote):
@@ -48,16 +48,16 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
         buttons=tuple(_button(run, each) for each in offered),
         footer=" · ".join(words.spend(*flows.spend(work.db, progress.sources))),
     )
-    row = outgoing.show(work, run.place, f"flow-{run.flow.id}", card)
+    row = posts.show(work, run.place, f"flow-{run.flow.id}", card)
     # Any choice but Stop was made on a card that had its file already.
     was_chosen = progress.decided_by and progress.outcome and progress.outcome.name != "stopped"
     if file and not was_chosen:
-        outgoing.attach(work, run.place, file, after=row)
+        posts.attach(work, run.place, file, after=row)
     is_news = has_halted and (progress.outcome or any(each.name != "stop" for each in offered))
     if is_news and work.now - progress.touched_at >= work.config.cards.mention_after:
         # Nobody is notified of an edit.
         said = words.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
-        outgoing.say(work, run.place, said)
+        posts.say(work, run.place, said)
 
 
 def doing(run: Run, session: str) -> str:

@@ -8,9 +8,9 @@ from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.commands.registry import role_for
+from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Decided, Hub, Place, Refusal, Work
-from bot.delivery import outgoing
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
@@ -263,7 +263,7 @@ class Request(Job, frozen=True):
                 _hold(run, step, steps.trouble_of(run, answer))
                 return
             if isinstance(answer, repo.Ground) and answer.is_fetch_failed:
-                outgoing.say(work, run.place, run.words.note("checkout.fetch_failed"))
+                posts.say(work, run.place, run.words.note("checkout.fetch_failed"))
             run.progress.steps.remove(step)
             run.plan.on_answer(run, step, answer)
 

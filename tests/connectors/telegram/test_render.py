@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.delivery.split import beginning
+from bot.core.delivery.split import beginning
 from bot.testing.telegram import entities
 from bot.testing.telegram.world import TelegramError
 from connectors.card import (

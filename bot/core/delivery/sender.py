@@ -17,8 +17,8 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from bot.base import retries
-from bot.delivery.letter import Letter, Source
-from bot.delivery.rates import Rates, Reserve
+from bot.core.delivery.pending_message import Letter, Source
+from bot.core.delivery.rates import Rates, Reserve
 from connectors.base import Connector, Sent
 from connectors.errors import ConnectorError, TryAgain
 from connectors.model import Address

@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import replace
 
 from bot.base.codec import encode
+from bot.core.delivery.pending_message import Content, File
+from bot.core.delivery.split import split
 from bot.core.transaction import Place, Work
-from bot.delivery.letter import Content, File
-from bot.delivery.split import split
 from connectors.base import Limits
 from connectors.card import Card, Note
 from storage import outbox

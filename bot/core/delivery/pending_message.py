@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bot.base.codec import decode
 from bot.base.translations import Language, Words
-from bot.delivery.rates import Call, Kind
+from bot.core.delivery.rates import Call, Kind
 from connectors.base import Connector, Sent
 from connectors.card import MAX_NOTES, Card, Note, Status, Step
 from connectors.errors import Gone, Refused, Sensitive, Uncertain

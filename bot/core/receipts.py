@@ -6,8 +6,8 @@ from functools import partial
 from bot.alerts import cards, episodes
 from bot.base.batcher import Batcher
 from bot.base.codec import encode
+from bot.core.delivery.sender import Receipt, Recorder
 from bot.core.transaction import Hub, Work
-from bot.delivery.courier import Receipt, Recorder
 from storage import chats, outbox
 
 DAY = 86400
