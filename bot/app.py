@@ -7,8 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot.alerts import episodes
-from bot.alerts.crashes import note_crash
 from bot.alerts.watching import last_words, run_alerts
 from bot.backups import restoring
 from bot.backups.settling import withdraw_waiting
@@ -18,8 +16,9 @@ from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
 from bot.control import serve_control
-from bot.core import receipts
+from bot.core import alerts, receipts
 from bot.core.connection import Connection
+from bot.core.crashes import note_crash
 from bot.core.delivery.sender import Courier
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
@@ -219,7 +218,7 @@ def _pick_up(work: Work, *, is_first: bool) -> None:
     set_clock(work)
     rules.follow_renames(work.db, {n: str(w.path) for n, w in work.config.workspaces.items()})
     pairing.offer_codes(work)
-    episodes.review(work)
+    alerts.review(work)
     work.hub.plugins.pick_up(work)
     if is_first and marks.get(work.db, marks.RUNNING):
         note_crash(work, "gateway_crashed", state.gateway_log(work.config.state_dir))

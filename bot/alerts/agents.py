@@ -1,8 +1,8 @@
 """Alerts for an agent that only an owner can mend, as its turns' endings show."""
 
 from bot import signals
-from bot.alerts import episodes
 from bot.config.alerts import AlertKind
+from bot.core import alerts
 from bot.core.transaction import Work
 from bot.link.messages import FailureKind
 
@@ -22,7 +22,7 @@ def note_ending(work: Work, ended: signals.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):
         details = failure.output or f"{failure.kind}: {failure.subject}"
-        episodes.sound(work, kind, agent, lasts=WEEK, details=details[-500:])
+        alerts.sound(work, kind, agent, lasts=WEEK, details=details[-500:])
     elif ended.turn.state == "done":
         for kind in set(_KINDS.values()):
-            episodes.clear(work, kind, agent)
+            alerts.clear(work, kind, agent)

@@ -6,11 +6,11 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from bot.alerts import episodes
-from bot.alerts.cards import Offer
 from bot.alerts.gauges import Gauges
 from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
+from bot.core import alerts
+from bot.core.alert_cards import Offer
 from bot.core.transaction import Hub, Work
 from bot.link import messages as link
 from bot.sessions import queue
@@ -57,12 +57,12 @@ async def _weigh(hub: Hub) -> list[link.Weight]:
 def _judge(readings: dict[Resource, float], weights: Sequence[link.Weight], work: Work) -> None:
     config, troubles = work.config.alerts.overload, work.hub.troubles
     for resource, reading in readings.items():
-        thresholds, was = config.thresholds(resource), episodes.is_open(work, resource)
+        thresholds, was = config.thresholds(resource), alerts.is_open(work, resource)
         if not is_overloaded(reading, thresholds, was=was):
-            episodes.clear(work, resource)
+            alerts.clear(work, resource)
         elif not was:
             details, offers = _heaviest(work, resource, weights)
-            episodes.sound(
+            alerts.sound(
                 work,
                 resource,
                 offers=offers,

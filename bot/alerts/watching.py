@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-from bot.alerts import agents, episodes
+from bot.alerts import agents
 from bot.alerts.database_loss import remember_owners, watch_database
 from bot.alerts.overload import watch_load
 from bot.base import retries
 from bot.config.alerts import AlertKind
-from bot.core import posts
+from bot.core import alerts, posts
 from bot.core.transaction import Hub, Work
 from bot.hosts import moving
 from bot.link.messages import LOCAL
@@ -51,13 +51,13 @@ def last_words(work: Work) -> None:
     """A bot that its platform refuses is down at once, and that may be what ends the gateway."""
     for name, bot in work.hub.bots.items():
         if bot.is_refused:
-            episodes.sound(work, "connector_down", name, details=bot.problem)
+            alerts.sound(work, "connector_down", name, details=bot.problem)
 
 
 async def _review(hub: Hub) -> None:
     while True:
         await asyncio.sleep(REVIEW_EVERY)
-        await hub.transact(episodes.review)
+        await hub.transact(alerts.review)
 
 
 async def _watch_links(hub: Hub) -> None:
@@ -89,17 +89,17 @@ async def _watch_links(hub: Hub) -> None:
 
 
 def _apply(work: Work, view: _View) -> None:
-    episodes.hold(work, "connector_down", view.down, unknown=view.connecting)
+    alerts.hold(work, "connector_down", view.down, unknown=view.connecting)
     for (bot, call), lack in view.scopes.items():
         subject = f"{bot} {call}"
         if lack:
-            episodes.sound(work, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
+            alerts.sound(work, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
         else:
-            episodes.clear(work, "missing_scope", subject)
+            alerts.clear(work, "missing_scope", subject)
     for host in view.silent:
         _wait_for(work, host)
     for host in view.heard:
-        episodes.clear(work, _kind_for(host), host)
+        alerts.clear(work, _kind_for(host), host)
         work.hub.hosts[host].is_silent = False
     queue.advance(work)
 
@@ -108,10 +108,10 @@ def _wait_for(work: Work, host: str) -> None:
     """Nothing is taken from a silent host: it may be working yet, and would then run it twice."""
     peer = work.hub.hosts[host]
     peer.is_silent = True
-    if episodes.is_open(work, _kind_for(host), host):
+    if alerts.is_open(work, _kind_for(host), host):
         return
     log = str(HostPaths(work.config.state_dir).log)
-    episodes.sound(work, _kind_for(host), host, log=log, details=peer.problem)
+    alerts.sound(work, _kind_for(host), host, log=log, details=peer.problem)
     moving.redraw_waiting(work, host)
     for turn in turns.active(work.db, host):
         if not turn.is_quiet:

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from bot.alerts import episodes
 from bot.base import retries
+from bot.core import alerts
 from bot.core.connection import Connection
 from bot.core.delivery.rates import Call, Rates
 from bot.core.transaction import UNPOSTED, Hub, Work
@@ -35,7 +35,7 @@ _READ = Call("read", "", "")
 
 def report_missed(work: Work, bot: str) -> None:
     """Tell the owners that some messages will never be read."""
-    episodes.sound(work, "missed_messages", bot, bot=bot, lasts=86400)
+    alerts.sound(work, "missed_messages", bot, bot=bot, lasts=86400)
 
 
 class Reader:

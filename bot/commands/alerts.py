@@ -3,7 +3,6 @@
 import typing
 from typing import Literal
 
-from bot.alerts import cards, episodes
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
@@ -11,6 +10,8 @@ from bot.commands.arguments import BadArguments
 from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
+from bot.core import alert_cards
+from bot.core import alerts as episodes
 from bot.core.transaction import Refusal
 from bot.link import messages as link
 from bot.router import late_presses
@@ -49,7 +50,9 @@ def mute(call: Call, kind: str) -> Reply:
 
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
-    offers = (decode(each.offers, list[cards.Offer]) for each in alerts.still_open(call.work.db))
+    offers = (
+        decode(each.offers, list[alert_cards.Offer]) for each in alerts.still_open(call.work.db)
+    )
     if not any(offer.name == "suspend" for each in offers for offer in each):
         raise Refusal("late_alert")
     call.work.then(call.work.hub.hosts.local.send, link.Suspend())
@@ -93,7 +96,7 @@ def _listing(call: Call) -> str:
         words.markdown(
             "alerts.line",
             kind=code(each.kind),
-            what=cards.what_happened(each, words),
+            what=alert_cards.what_happened(each, words),
             time=words.duration(max(work.now - each.raised_at, 0)),
         )
         for each in ours[-MAX_LISTED:]

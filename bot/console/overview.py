@@ -3,11 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from bot.alerts import cards, episodes
 from bot.base.codec import decode
 from bot.base.translations import Words
 from bot.console import health
 from bot.console.views import PAGE, Json, View, person
+from bot.core import alert_cards
+from bot.core import alerts as episodes
 from bot.core.connection import Connection
 from bot.core.transaction import Work
 from bot.link.peer import Peer
@@ -82,9 +83,9 @@ def _alert(work: Work, alert: Alert, words: Words) -> Json:
         "id": alert.id,
         "kind": alert.kind,
         "title": words.plain(f"alert_title.{alert.kind}"),
-        "text": cards.what_happened(alert, words),
+        "text": alert_cards.what_happened(alert, words),
         "remedy": words.plain(f"remedy.{alert.kind}", **blanks),
-        "details": blanks.get("details", "").strip("\n")[: cards.MAX_DETAILS],
+        "details": blanks.get("details", "").strip("\n")[: alert_cards.MAX_DETAILS],
         "since": alert.raised_at,
         "is_muted": episodes.is_muted(work, alert.kind),
     }

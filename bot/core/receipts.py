@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bot.alerts import cards, episodes
 from bot.base.batcher import Batcher
 from bot.base.codec import encode
+from bot.core import alert_cards, alerts
 from bot.core.delivery.sender import Receipt, Recorder
 from bot.core.transaction import Hub, Work
 from storage import chats, outbox
@@ -31,7 +31,7 @@ def _record(work: Work, receipt: Receipt) -> None:
         chats.note_told(work.db, row.key, receipt.at)
     subject = f"{row.bot} {chat}"
     if receipt.error is None:
-        episodes.clear(work, "undelivered", subject)
-    elif not row.key.startswith(cards.PREFIX):
+        alerts.clear(work, "undelivered", subject)
+    elif not row.key.startswith(alert_cards.PREFIX):
         values = {"chat": chat, "details": receipt.error}
-        episodes.sound(work, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)
+        alerts.sound(work, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)

@@ -3,9 +3,9 @@
 import asyncio
 from functools import partial
 
-from bot.alerts import episodes
 from bot.base import retries
 from bot.base.codec import encode
+from bot.core import alerts
 from bot.core.fleet import LOOK_EVERY, profile_of
 from bot.core.transaction import Hub, Work
 from bot.hosts import broker, moving
@@ -86,7 +86,7 @@ def _drain(work: Work, row: Host) -> None:
 
 
 def _forget(work: Work, host: str) -> None:
-    episodes.clear(work, "host_away", host, has_recovered=False)
+    alerts.clear(work, "host_away", host, has_recovered=False)
     _abandon(work, host)
     moving.redraw_waiting(work, host)
 

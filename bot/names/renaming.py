@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlmodel import Session as Db
 
-from bot.alerts import cards
 from bot.base.codec import decode
+from bot.core import alert_cards
 from bot.core.posts import key_for
 from connectors.model import Address
 from storage import alerts, names, outbox
@@ -59,7 +59,7 @@ def _rename(
 
 def _move_bot(db: Db, old: str, new: str) -> None:
     """An alert finds its cards by keys that are made from the bot's name."""
-    for stem in (f"{cards.PREFIX}{each.id}" for each in alerts.still_open(db)):
+    for stem in (f"{alert_cards.PREFIX}{each.id}" for each in alerts.still_open(db)):
         for row in outbox.starting_with(db, old, stem):
             owner = decode(row.address, Address).chat
             outbox.change_key(db, row, key_for(stem, f"{new} {owner}"))

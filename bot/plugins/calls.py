@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from bot.alerts import episodes
 from bot.base.codec import decode, encode
+from bot.core import alerts
 from bot.core.transaction import Work
 from bot.plugins import wire
 from bot.plugins.process import Broke
@@ -103,12 +103,12 @@ def recover(work: Work) -> None:
             settle(work, call, Broke("cut" if is_cut else "down"))
         elif call.is_started:
             settle(work, call, Broke("cut"))
-    episodes.hold(work, "plugin_down", {}, unknown={*work.config.plugins})
+    alerts.hold(work, "plugin_down", {}, unknown={*work.config.plugins})
 
 
 def sound(work: Work, plugin: str, what: str, details: str) -> None:
     subject = f"{plugin} ({what})"
-    episodes.sound(work, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
+    alerts.sound(work, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
 
 
 def label_of(call: PluginCall) -> str:

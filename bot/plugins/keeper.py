@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from bot.alerts import episodes
 from bot.base.codec import decode, encode
+from bot.core import alerts
 from bot.core.transaction import Hub, Work
 from bot.plugins import calls, needs, timer, wire
 from bot.plugins.process import Broke, Process
@@ -155,7 +155,7 @@ class Keeper:
             self._processes.remove(process)
 
     def _note_failure(self, work: Work) -> None:
-        episodes.sound(work, "plugin_down", self.name, details=self.problem)
+        alerts.sound(work, "plugin_down", self.name, details=self.problem)
 
     def _adopt(self, manifest: wire.Manifest, work: Work) -> None:
         record = work.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)
@@ -163,7 +163,7 @@ class Keeper:
         with work.contained(f"Declaring the jobs of the plugin {self.name}"):
             timer.declare(work, record, manifest.handlers)
         work.db.add(record)
-        episodes.clear(work, "plugin_down", self.name)
+        alerts.clear(work, "plugin_down", self.name)
         self.manifest, self.has_ever_loaded = manifest, True
         self._on_manifest()
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bot.alerts import episodes
 from bot.base.codec import decode
 from bot.base.translations import Words, money
+from bot.core import alerts as episodes
 from bot.core import posts
 from bot.core.transaction import Place, Work
 from bot.link import messages as link

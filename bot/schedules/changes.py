@@ -1,13 +1,12 @@
 """Adding, pausing, resuming and deleting a schedule."""
 
-from bot.alerts import episodes
 from bot.base.codec import encode
 from bot.base.pace import GRACE
 from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
-from bot.core import posts
+from bot.core import alerts, posts
 from bot.core.transaction import Refusal, Work
 from bot.router import access
 from bot.router.admission import vet_agent
@@ -97,7 +96,7 @@ def halt(work: Work, schedule: Schedule, reason: str) -> None:
     bot = work.config.all_bots.get(schedule.bot)
     why = Words(bot.language if bot else "en").plain(f"paused.{reason}")
     told = schedule.bot if bot else None
-    episodes.sound(work, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
+    alerts.sound(work, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
 
 
 def resume(work: Work, schedule: Schedule, by: str) -> None:
@@ -110,7 +109,7 @@ def resume(work: Work, schedule: Schedule, by: str) -> None:
     schedule.paused_for, schedule.failures = None, 0
     set_due(work, schedule, due if timing.repeats else timing.next_after(work.now) or work.now)
     audit(work, schedule, by, "resumed")
-    episodes.clear(work, "schedule_paused", schedule.id)
+    alerts.clear(work, "schedule_paused", schedule.id)
 
 
 def delete(work: Work, schedule: Schedule, by: str) -> None:
@@ -123,7 +122,7 @@ def delete(work: Work, schedule: Schedule, by: str) -> None:
         place = cards.place_of(schedule)
         posts.show(work, place, key, cards.deleted(schedule, by, work.words(place)))
     audit(work, schedule, by, "deleted")
-    episodes.clear(work, "schedule_paused", schedule.id)
+    alerts.clear(work, "schedule_paused", schedule.id)
     work.db.delete(schedule)
     work.then(work.hub.has_schedules.set)
 

@@ -8,10 +8,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot.alerts.crashes import note_crash
 from bot.base.masking import Mask
 from bot.base.translations import Words
 from bot.core import posts
+from bot.core.crashes import note_crash
 from bot.core.delivery.pending_message import Preview
 from bot.core.transaction import Hub, Work
 from bot.link import messages as link

@@ -5,9 +5,9 @@ from typing import Any, Final
 import msgspec
 
 from bot import signals
-from bot.alerts import episodes
 from bot.base.codec import encode
 from bot.config.triggers import EventType
+from bot.core import alerts
 from bot.core.transaction import Work
 from bot.triggers import reporting
 from storage import triggers, turns
@@ -45,7 +45,7 @@ def _tell_of_alert(work: Work, alert: Alert) -> None:
     # An event about a lost event could be lost in its turn, without end.
     if alert.kind != UNDELIVERED and _wanting(work, "alert.raised"):
         data = alert.model_dump(include={"id", "kind", "subject", "bot"})
-        data |= {"text": episodes.text_of(work, alert), "values": msgspec.json.decode(alert.values)}
+        data |= {"text": alerts.text_of(work, alert), "values": msgspec.json.decode(alert.values)}
         _publish(work, "alert.raised", work.config.mask.record(data))
 
 
@@ -63,7 +63,7 @@ def _publish(work: Work, kind: EventType, data: dict[str, Any]) -> None:
     body = encode({"type": kind, "timestamp": reporting.timestamp(work.now), "data": data})
     for endpoint in _wanting(work, kind):
         if triggers.count_events(work.db, endpoint) >= MAX_WAITING:
-            episodes.sound(work, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
+            alerts.sound(work, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
         else:
             work.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=work.now))
             work.then(work.hub.bells.ring, bell_of(endpoint))

@@ -6,9 +6,9 @@ from functools import partial
 
 import aiohttp
 
-from bot.alerts import episodes
 from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
+from bot.core import alerts
 from bot.core.transaction import Hub, Work
 from bot.triggers import events
 from connectors.errors import Refused, TryAgain
@@ -76,6 +76,6 @@ def pause_for(age: float, retry_after: str) -> float:
 def _settle(event: OutboundEvent, problem: str | None, work: Work) -> None:
     triggers.remove_event(work.db, event)
     if problem:
-        episodes.sound(work, events.UNDELIVERED, event.endpoint, reason=problem)
+        alerts.sound(work, events.UNDELIVERED, event.endpoint, reason=problem)
     else:
-        episodes.clear(work, events.UNDELIVERED, event.endpoint)
+        alerts.clear(work, events.UNDELIVERED, event.endpoint)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from bot.alerts import episodes
+from bot.core import alerts
 from bot.core.transaction import Work
 
 SETTLED_AFTER = 600.0
@@ -13,4 +13,4 @@ SETTLED_AFTER = 600.0
 def note_crash(
     work: Work, kind: Literal["gateway_crashed", "host_crashed"], log: Path | str
 ) -> None:
-    episodes.sound(work, kind, lasts=SETTLED_AFTER, log=str(log))
+    alerts.sound(work, kind, lasts=SETTLED_AFTER, log=str(log))

@@ -8,11 +8,11 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from bot import signals
-from bot.alerts import cards
-from bot.alerts.cards import Offer
 from bot.base.codec import encode
 from bot.base.translations import Words
 from bot.config.alerts import AlertKind
+from bot.core import alert_cards
+from bot.core.alert_cards import Offer
 from bot.core.transaction import Work
 from storage import alerts
 from storage.tables.alerts import Alert
@@ -68,7 +68,7 @@ def clear(work: Work, kind: AlertKind, subject: str = "", *, has_recovered: bool
 def end(work: Work, alert: Alert, *, has_recovered: bool = True) -> None:
     work.db.delete(alert)
     if alert.is_told:
-        cards.close(work, alert, with_news=has_recovered and not is_muted(work, alert.kind))
+        alert_cards.close(work, alert, with_news=has_recovered and not is_muted(work, alert.kind))
 
 
 def hold(
@@ -105,11 +105,11 @@ def is_muted(work: Work, kind: str) -> bool:
 
 def text_of(work: Work, alert: Alert) -> str:
     """In English, for the log and for other programs."""
-    return work.config.mask.text(cards.what_happened(alert, Words("en")))
+    return work.config.mask.text(alert_cards.what_happened(alert, Words("en")))
 
 
 def _tell(work: Work, alert: Alert) -> None:
-    alert.is_told = not is_muted(work, alert.kind) and cards.post(work, alert)
+    alert.is_told = not is_muted(work, alert.kind) and alert_cards.post(work, alert)
 
 
 def _key(kind: str, subject: str) -> str:
