@@ -16,7 +16,7 @@ from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
 from bot.control import serve_control
-from bot.core import alerts, receipts
+from bot.core import alerts, member_lists, receipts
 from bot.core.connection import Connection
 from bot.core.crashes import note_crash
 from bot.core.delivery.sender import Courier
@@ -31,7 +31,7 @@ from bot.link.paths import HostPaths
 from bot.names import agents
 from bot.names.bots import Identities
 from bot.retention.sweeping import run_retention
-from bot.router import pairing, roster
+from bot.router import pairing
 from bot.router.inbound import run_router
 from bot.router.rooms import run_archiving
 from bot.schedules.timer import run_schedules
@@ -250,8 +250,8 @@ async def _changed(hub: Hub) -> Config:
 
 async def _route(hub: Hub) -> None:
     """The rosters are read first, or their people's first messages would be a stranger's."""
-    await roster.refresh_all(hub)
+    await member_lists.refresh_all(hub)
     await hub.plugins.until_loaded()  # Or their commands would be unknown.
     if web := hub.bots.get(WEB):
         await web.has_tried.wait()  # Or `/console` would have no address to link to.
-    await asyncio.gather(run_router(hub), roster.keep_fresh(hub))
+    await asyncio.gather(run_router(hub), member_lists.keep_fresh(hub))

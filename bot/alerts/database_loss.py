@@ -11,9 +11,9 @@ from bot.base import retries, state
 from bot.base.translations import Words
 from bot.config.bots import load_platform
 from bot.config.model import WEB
+from bot.core import access
 from bot.core.transaction import Hub, Work
 from bot.link.paths import HostPaths
-from bot.router import access
 from connectors.base import Context
 from connectors.card import Card, Status
 from connectors.errors import TryAgain

@@ -17,7 +17,7 @@ from sqlmodel import Session as Db
 
 from bot.backups.settling import settle_backup
 from bot.base import state
-from bot.names import renaming
+from bot.core import renames
 from storage import names, schema, sqlite
 from storage.carrying import carry_over
 from storage.errors import StorageError
@@ -97,7 +97,7 @@ def _prepare(taken: Path, database: Path, ready: Path) -> None:
         sqlite.upgraded(draft).close()  # An earlier version may have staged it.
         with _at_our_schema(database) as replaced:
             with sqlite.upgraded(draft) as connection, Db(connection) as db:
-                renaming.catch_up(db, names.in_file(replaced))
+                renames.catch_up(db, names.in_file(replaced))
                 db.commit()
             carried = carry_over(draft, replaced, now)
         with sqlite.upgraded(draft) as connection, Db(connection) as db:

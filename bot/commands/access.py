@@ -9,8 +9,9 @@ from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Rest
 from bot.commands.registry import Reply, button, command
 from bot.config.fields import seconds
+from bot.core import access, member_lists
 from bot.core.transaction import Place, Refusal
-from bot.router import access, pairing, roster, strangers
+from bot.router import pairing, strangers
 from bot.router.admission import turns_left
 from bot.router.call import Call
 from bot.sessions import choices, queue
@@ -56,7 +57,7 @@ def who(call: Call) -> Reply:
     work, words, bot = call.work, call.words, call.place.bot
     members = [
         f"{code(entry)} ({len(people.listed_by(work.db, bot, entry))})"
-        if roster.lookup_for(entry)
+        if member_lists.lookup_for(entry)
         else code(entry)
         for entry in call.bot.members
     ]

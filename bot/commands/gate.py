@@ -19,9 +19,9 @@ from bot.commands.registry import (
     commands_of,
     role_for,
 )
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.transaction import Refusal
-from bot.router import access, failed_changes
+from bot.router import failed_changes
 from bot.router.admission import admit
 from bot.router.call import Call
 from bot.router.failed_changes import Change

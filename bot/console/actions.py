@@ -13,8 +13,8 @@ from bot.commands import gate
 from bot.config.model import WEB
 from bot.console.views import Json, View
 from bot.console.visitors import Visitor
+from bot.core.access import Standing
 from bot.core.transaction import Place, Refusal, Work
-from bot.router.access import Standing
 from bot.router.call import Call
 from bot.schedules import cards
 from bot.sessions import card

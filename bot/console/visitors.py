@@ -13,8 +13,8 @@ from functools import partial
 from aiohttp import web
 
 from bot.config.model import WEB
+from bot.core import access
 from bot.core.transaction import Hub, Place, Work
-from bot.router import access
 from bot.triggers import limits
 from bot.triggers.tokens import digest
 from connectors.model import Person

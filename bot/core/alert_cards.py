@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from bot.base.codec import decode
 from bot.base.translations import Words, one_line
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.transaction import Place, Work
-from bot.router import access
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
 from storage import outbox
 from storage.tables.alerts import Alert

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.config.agents import Agent
+from bot.core import renames as renaming
 from bot.core.transaction import Work
-from bot.names import renaming
 from storage import names
 from storage.tables.names import Named
 

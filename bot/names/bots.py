@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from bot.core import renames
 from bot.core.connection import Connection
 from bot.core.transaction import Hub, Work
-from bot.names import renaming
 from connectors.base import Identity
 from storage import names
 from storage.tables import new_id
@@ -72,7 +72,7 @@ async def _try(bot: Connection) -> str | None:
 
 def _fingerprint(bot: Connection) -> str:
     config = bot.config
-    return renaming.digest(config.platform, config.credentials() or config.settings.model_dump())
+    return renames.digest(config.platform, config.credentials() or config.settings.model_dump())
 
 
 def _recognised(work: Work) -> tuple[Mapping[str, Named], list[Named]]:
@@ -120,6 +120,6 @@ def _learn(bot: Connection, identity: str, work: Work) -> None:
 
 def _follow(work: Work) -> None:
     moves = {row.name: name for name, row in _recognised(work)[0].items() if row.name != name}
-    renaming.rename_bots(work.db, moves)
+    renames.rename_bots(work.db, moves)
     for old, new in moves.items():
         work.then(log.info, "What was stored for the bot %s now belongs to %s", old, new)

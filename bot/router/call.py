@@ -7,9 +7,9 @@ from typing import Self
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.router import access, failed_changes, placement
+from bot.router import failed_changes, placement
 from bot.sessions import choices
 from bot.teams import addressing, lineup
 from bot.teams.addressing import Addressed

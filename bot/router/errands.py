@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from bot import signals
 from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.core.access import Standing
 from bot.core.transaction import UNPOSTED, Place, Refusal, Work
 from bot.hosts import moving, placing
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
-from bot.router.access import Standing
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle, orders
 from connectors.card import Card

@@ -3,10 +3,9 @@
 import secrets
 
 from bot.base.roles import Role
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.connection import Pairing
 from bot.core.transaction import Work
-from bot.router import access
 from bot.router.call import Call
 from storage import people
 

@@ -1,9 +1,8 @@
 """A stranger gets one polite answer, and the owners get a card to decide with."""
 
 from bot.base.roles import Role
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.router import access
 from bot.router.call import Call
 from bot.sessions import choices
 from connectors.card import Button, Card, Status, Tone

@@ -6,9 +6,8 @@ from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
-from bot.core import alerts, posts
+from bot.core import access, alerts, posts
 from bot.core.transaction import Refusal, Work
-from bot.router import access
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.schedules import cards

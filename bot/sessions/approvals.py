@@ -3,11 +3,10 @@
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import one_line
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Work
 from bot.link import messages as link
-from bot.router import access
 from bot.sessions import asking, card, orders
 from connectors.model import Person
 from storage import turns

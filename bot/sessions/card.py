@@ -7,13 +7,12 @@ from typing import Literal
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, one_line
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.link import messages as link
-from bot.router import access
 from bot.sessions import asking, checkout_notes, thumbs
 from bot.sessions.failures import failure_card
 from bot.teams import checkouts

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bot.base.roles import Role
+from bot.core import access
 from bot.core.transaction import Place, Work
-from bot.router import access
 from bot.sessions import card, context
 from connectors.model import Message, Quoted
 from storage import outbox, turns

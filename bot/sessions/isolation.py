@@ -7,9 +7,9 @@ can see whether the folder is a repository, so the queue asks it where that matt
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
+from bot.core.member_lists import lookup_for
 from bot.core.transaction import Work
 from bot.link.messages import WorkspaceSpec
-from bot.router.roster import lookup_for
 from storage import isolation
 from storage.slots import Claimant
 from storage.tables import Session
