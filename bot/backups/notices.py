@@ -11,11 +11,11 @@ from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.config.model import WEB
 from bot.core import access, posts
+from bot.core.api_tokens import OPERATOR
 from bot.core.delivery.pending_message import Content
 from bot.core.jobs import Job, job
 from bot.core.transaction import Place, Work
 from bot.sessions import card
-from bot.triggers.tokens import OPERATOR
 from connectors.card import Card, Status
 from connectors.model import Address
 from storage import sessions, tables, turns

@@ -11,7 +11,7 @@ import msgspec
 
 from bot.base.codec import decode, encode
 from bot.cli.configuration import leave
-from bot.triggers.tokens import SHAPE
+from bot.core.api_tokens import SHAPE
 from bot.triggers.wire import Order, Reply, TurnReport
 from connectors.network import Network
 

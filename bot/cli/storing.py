@@ -11,7 +11,7 @@ from sqlmodel import Session as Db
 from bot.base import state
 from bot.cli.configuration import leave
 from bot.config.model import WEB
-from bot.triggers.tokens import OPERATOR
+from bot.core.api_tokens import OPERATOR
 from storage import overview, schema
 from storage.errors import StorageError
 from storage.tables import AuditEntry

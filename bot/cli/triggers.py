@@ -93,7 +93,7 @@ def create(
 ) -> None:
     """Make a token and print it, this once."""
     from bot.cli import configuration, tokens
-    from bot.triggers.tokens import Scope
+    from bot.core.api_tokens import Scope
 
     if metrics and (chat or all_chats or bot or agent or workspace or permissions):
         configuration.leave("A token for --metrics starts no turns; give only --expires.", status=2)

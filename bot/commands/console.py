@@ -7,10 +7,10 @@ from bot.base.translations import Markdown
 from bot.commands import access, sessions
 from bot.commands.registry import Reply, button, command
 from bot.core import posts
+from bot.core.api_tokens import digest
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Refusal, Work
 from bot.router.call import Call
-from bot.triggers.tokens import digest
 from connectors.card import Card
 from connectors.model import Person
 from storage import outbox, sign_ins

@@ -13,12 +13,12 @@ from bot.commands import gate
 from bot.config.model import WEB
 from bot.console.views import Json, View
 from bot.console.visitors import Visitor
+from bot.core import api_limits
 from bot.core.access import Standing
 from bot.core.transaction import Place, Refusal, Work
 from bot.router.call import Call
 from bot.schedules import cards
 from bot.sessions import card
-from bot.triggers import limits
 from connectors.card import MAX_ACTION
 from connectors.model import Address, Person
 from connectors.serving import Rejection, body_of
@@ -37,7 +37,7 @@ class Press(Struct, forbid_unknown_fields=True):
 
 async def act(view: View) -> Json:
     body = await body_of(view.request, limit=MAX_BODY, complaint="an action is a short text")
-    if refusal := await view.read(partial(_press, view, limits.parse(body, Press))):
+    if refusal := await view.read(partial(_press, view, api_limits.parse(body, Press))):
         reason = view.words.plain(f"refusal.{refusal.reason}", **refusal.values)
         raise Rejection(409, view.hub.config.mask.text(reason))
     return {}

@@ -12,8 +12,8 @@ from aiohttp import web
 
 from bot import signals
 from bot.console.health import Health
+from bot.core import api_limits
 from bot.core.transaction import Hub, Work
-from bot.triggers import limits
 from bot.triggers.api import Bearers
 from connectors.serving import Server
 from storage import alerts, console, turns
@@ -70,7 +70,7 @@ class Metrics:
         is_up = await self._health.is_up()
         up = _Gauge("healthy", "What /healthz says.", None, {"": is_up})
         registry = CollectorRegistry()
-        registry.register(_Scrape(self._hub, [up, *await limits.commit(self._hub, _gauges)]))
+        registry.register(_Scrape(self._hub, [up, *await api_limits.commit(self._hub, _gauges)]))
         ProcessCollector(registry=registry)
         kind = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=generate_latest(registry), headers={"Content-Type": kind})

@@ -13,8 +13,8 @@ from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Words, one_line
 from bot.console.visitors import Visitor
+from bot.core import api_limits
 from bot.core.transaction import Hub, Work
-from bot.triggers import limits
 from connectors.serving import Rejection
 from storage import people
 from storage.paging import BadKey, Key, Page, Span
@@ -61,7 +61,7 @@ class View:
         return given
 
     async def read(self, look: Callable[[Work], T]) -> T:
-        return await limits.commit(self.hub, look)
+        return await api_limits.commit(self.hub, look)
 
     async def listing(
         self,

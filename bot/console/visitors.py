@@ -13,10 +13,9 @@ from functools import partial
 from aiohttp import web
 
 from bot.config.model import WEB
-from bot.core import access
+from bot.core import access, api_limits
+from bot.core.api_tokens import digest
 from bot.core.transaction import Hub, Place, Work
-from bot.triggers import limits
-from bot.triggers.tokens import digest
 from connectors.model import Person
 from connectors.serving import Rejection, Server
 from storage import sign_ins
@@ -52,11 +51,11 @@ class Door:
         proof = self._proof(request)
         check = partial(_still_owner, proof, "browser")
         if proof in self._known:
-            found = await limits.commit(self._hub, check)
+            found = await api_limits.commit(self._hub, check)
         else:
             # So a flood of wrong ones waits in a line of its own, and not in the writer's.
             async with self._one_stranger:
-                found = await limits.commit(self._hub, check)
+                found = await api_limits.commit(self._hub, check)
         if not found or len(self._known) >= MAX_KNOWN:
             self._known.discard(proof)
         else:
@@ -69,7 +68,7 @@ class Door:
         code = digest(_bearer(request))
         cookie, key = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
         async with self._one_stranger:
-            is_in = await limits.commit(
+            is_in = await api_limits.commit(
                 self._hub, partial(_redeem, code, digest(f"{cookie} {key}"))
             )
         if not is_in:
@@ -91,7 +90,7 @@ class Door:
     async def sign_out(self, request: web.Request) -> web.Response:
         if (await self.identify(request)).bot:
             proof = self._proof(request)
-            await limits.commit(self._hub, lambda work: sign_ins.forget(work.db, proof))
+            await api_limits.commit(self._hub, lambda work: sign_ins.forget(work.db, proof))
         response = web.Response(status=204)
         response.del_cookie(self._cookie, path="")
         return response

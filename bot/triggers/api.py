@@ -7,8 +7,9 @@ import math
 from aiohttp import web
 
 from bot.base.codec import decode, encode
+from bot.core import api_limits, api_tokens
 from bot.core.transaction import Hub
-from bot.triggers import desk, limits, tokens
+from bot.triggers import desk
 from bot.triggers.asking import Caller
 from bot.triggers.wire import NewTurn, Order
 from connectors.serving import Rejection, body_of
@@ -29,15 +30,15 @@ class Bearers:
         self._known: dict[str, str] = {}
         """The names of the tokens that were valid when last seen, by digest."""
         self._one_stranger = asyncio.Lock()
-        self._calls = limits.Throttle("calls")
+        self._calls = api_limits.Throttle("calls")
 
     async def identify(self, request: web.Request) -> Caller:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not tokens.SHAPE.fullmatch(given := given.strip()):
+        if scheme.lower() != "bearer" or not api_tokens.SHAPE.fullmatch(given := given.strip()):
             raise Rejection(401, "send `Authorization: Bearer TOKEN`; `crewline token` makes one")
-        digest = tokens.digest(given)
+        digest = api_tokens.digest(given)
         if name := self._known.get(digest):
-            self._calls.count(name, limits.CALLS_PER_MINUTE)
+            self._calls.count(name, api_limits.CALLS_PER_MINUTE)
         # So a flood of wrong tokens waits in a line of its own, and not in the writer's.
         async with contextlib.nullcontext() if name else self._one_stranger:
             token = await self._valid(digest)
@@ -46,19 +47,19 @@ class Bearers:
             raise Rejection(401, _ENDED)
         if not name:
             self._known[digest] = token.name
-            self._calls.count(token.name, limits.CALLS_PER_MINUTE)
-        if (scope := decode(token.scope, tokens.Scope)).is_for_metrics != self._for_metrics:
+            self._calls.count(token.name, api_limits.CALLS_PER_MINUTE)
+        if (scope := decode(token.scope, api_tokens.Scope)).is_for_metrics != self._for_metrics:
             raise Rejection(403, "a token made with `--metrics` is for /metrics, and no other is")
         return Caller(scope, token.name)
 
     async def confirm(self, request: web.Request) -> None:
         """Refuse a caller whose token has ended while their request waited."""
-        digest = tokens.digest(request.headers["Authorization"].split()[-1])
+        digest = api_tokens.digest(request.headers["Authorization"].split()[-1])
         if not await self._valid(digest):
             raise Rejection(401, _ENDED)
 
     async def _valid(self, digest: str) -> ApiToken | None:
-        return await limits.commit(
+        return await api_limits.commit(
             self._hub, lambda work: triggers.valid_token(work.db, digest, work.now)
         )
 
@@ -67,7 +68,7 @@ class TurnsApi:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._bearers = Bearers(hub)
-        self._starts = limits.Throttle("turns")
+        self._starts = api_limits.Throttle("turns")
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -79,7 +80,7 @@ class TurnsApi:
     async def _start(self, request: web.Request) -> web.Response:
         caller = await self._bearers.identify(request)
         body = await body_of(request, limit=MAX_BODY, complaint="a request may be 1 MB at most")
-        new, key = limits.parse(body, NewTurn), request.headers.get("Idempotency-Key")
+        new, key = api_limits.parse(body, NewTurn), request.headers.get("Idempotency-Key")
         self._starts.count(caller.asker, TURNS_PER_MINUTE)
         order = Order(action="start", new=new, key=key, wait=_wait_of(request))
         return await self._answer(request, caller, order)

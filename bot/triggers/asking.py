@@ -7,13 +7,13 @@ from msgspec.json import encode
 
 from bot.base.roles import Role
 from bot.config.model import WEB
-from bot.core import posts
+from bot.core import api_tokens, posts
+from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Work
 from bot.router.errands import Errand
 from bot.sessions.orders import strictest
-from bot.triggers import payloads, starting, tokens
-from bot.triggers.tokens import Scope
+from bot.triggers import payloads, starting
 from bot.triggers.wire import MAX_KILOBYTES, NewTurn
 from connectors.card import Card, Quote
 from connectors.serving import Rejection
@@ -35,13 +35,13 @@ class Caller:
 
     @property
     def asker(self) -> str:
-        return f"token:{self.token}" if self.token else tokens.OPERATOR
+        return f"token:{self.token}" if self.token else api_tokens.OPERATOR
 
 
 def start(work: Work, caller: Caller, new: NewTurn, key: str | None) -> Turn:
     """The key is committed with its turn. Whatever this raises undoes the transaction."""
-    asked = tokens.digest(encode(new, order="sorted").decode())
-    if key and (earlier := work.db.get(TriggerReceipt, (caller.asker, tokens.digest(key)))):
+    asked = api_tokens.digest(encode(new, order="sorted").decode())
+    if key and (earlier := work.db.get(TriggerReceipt, (caller.asker, api_tokens.digest(key)))):
         if earlier.digest != asked:
             raise Rejection(409, "this idempotency key belongs to another request; use a new one")
         return find(work, caller, earlier.turn_id)
@@ -55,7 +55,7 @@ def start(work: Work, caller: Caller, new: NewTurn, key: str | None) -> Turn:
     if key:
         work.db.add(
             TriggerReceipt(
-                asker=caller.asker, key=tokens.digest(key), digest=asked, turn_id=turn.id
+                asker=caller.asker, key=api_tokens.digest(key), digest=asked, turn_id=turn.id
             )
         )
     if caller.token and (token := work.db.get(ApiToken, caller.token)):

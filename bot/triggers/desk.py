@@ -7,11 +7,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot import signals
+from bot.core import api_limits
+from bot.core.api_tokens import Scope
 from bot.core.transaction import Hub, Work
 from bot.sessions import queue
-from bot.triggers import asking, limits, reporting
+from bot.triggers import asking, reporting
 from bot.triggers.asking import Caller
-from bot.triggers.tokens import Scope
 from bot.triggers.wire import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
 from connectors.serving import Rejection
 from storage import turns
@@ -31,17 +32,17 @@ async def serve(hub: Hub, caller: Caller, order: Order) -> TurnReport:
         raise Rejection(400, f"`wait` is a number of seconds from 0 to {MAX_WAIT}")
     if order.key is not None and not 0 < len(order.key) <= MAX_KEY:
         raise Rejection(400, f"an idempotency key has 1 to {MAX_KEY} characters")
-    source, report = await limits.commit(hub, partial(_carry_out, caller, order))
+    source, report = await api_limits.commit(hub, partial(_carry_out, caller, order))
     if report.finished or not order.wait:
         return report
     look = partial(_carry_out, caller, Order(action="poll", turn=report.id))
     with hub.bells.listen(source) as rung:
-        _, report = await limits.commit(hub, look)
+        _, report = await api_limits.commit(hub, look)
         if report.finished:
             return report
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(rung.wait(), order.wait)
-    _, report = await limits.commit(hub, look)
+    _, report = await api_limits.commit(hub, look)
     return report
 
 

@@ -13,9 +13,10 @@ from aiohttp import web
 from bot.base import signatures
 from bot.base.translations import one_line
 from bot.config.triggers import Webhook
+from bot.core import api_limits
+from bot.core.api_tokens import digest
 from bot.core.transaction import Hub, Place, Work
-from bot.triggers import limits, payloads, starting
-from bot.triggers.tokens import digest
+from bot.triggers import payloads, starting
 from connectors.card import Card
 from connectors.serving import Rejection, body_of
 from storage import names
@@ -41,8 +42,8 @@ class Delivery:
 class Hooks:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._calls = limits.Throttle("calls")
-        self._starts = limits.Throttle("deliveries")
+        self._calls = api_limits.Throttle("calls")
+        self._starts = api_limits.Throttle("deliveries")
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/hooks/{name}", self._receive)]
@@ -52,7 +53,7 @@ class Hooks:
         if not (hook := self._hub.config.webhooks.get(name)):
             raise Rejection(404, "bot.yaml has no webhook of this name")
         body = await _verified_body(request, hook)
-        self._calls.count(name, max(limits.CALLS_PER_MINUTE, hook.per_minute))
+        self._calls.count(name, max(api_limits.CALLS_PER_MINUTE, hook.per_minute))
         try:
             delivery = _read(request, hook, body)
         except RecursionError:
@@ -61,7 +62,7 @@ class Hooks:
             return web.json_response({"status": delivery})
         self._starts.count(name, hook.per_minute)
         try:
-            turn, is_new = await limits.commit(self._hub, partial(_take, name, hook, delivery))
+            turn, is_new = await api_limits.commit(self._hub, partial(_take, name, hook, delivery))
         except Rejection as rejection:
             # Few senders show anyone our answer.
             log.warning("A delivery to the webhook %s started no turn: %s", name, rejection)
@@ -98,7 +99,7 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
     body_digest = hashlib.sha256(body).hexdigest() if hook.runs_each_body_once else None
     if body.startswith(b"payload="):  # GitHub's form, unless JSON is chosen in its settings.
         body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
-    payload: Any = limits.parse(body)
+    payload: Any = api_limits.parse(body)
     if headers.get("X-GitHub-Event") == "ping":
         return "pong"
     has_headers = all(headers.get(name) in values for name, values in hook.when_header.items())

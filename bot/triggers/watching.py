@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from bot.config.triggers import Watch
 from bot.core import posts
+from bot.core.api_tokens import digest
 from bot.core.transaction import Place, Refusal, Work
 from bot.triggers import payloads, starting
-from bot.triggers.tokens import digest
 from connectors.model import Message
 from storage import outbox, sessions
 from storage.tables.triggers import TriggerMark

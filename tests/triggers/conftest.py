@@ -5,8 +5,8 @@ import pytest
 
 from bot.cli import tokens
 from bot.config.load import load
+from bot.core.api_tokens import Scope
 from bot.testing.web import WebVisitor
-from bot.triggers.tokens import Scope
 
 
 class Outside:

@@ -5,9 +5,9 @@ import io
 
 import pytest
 
+from bot.core.api_tokens import new_token
 from bot.testing.model import Say
 from bot.triggers.api import MAX_BODY, TURNS_PER_MINUTE
-from bot.triggers.tokens import new_token
 
 on_slack = pytest.mark.platforms("slack")
 
