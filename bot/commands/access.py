@@ -7,9 +7,9 @@ from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Rest
-from bot.commands.registry import Reply, button, command
 from bot.config.fields import seconds
 from bot.core import access, member_lists
+from bot.core.commands import Reply, button, command
 from bot.core.transaction import Place, Refusal
 from bot.router import pairing, strangers
 from bot.router.admission import turns_left

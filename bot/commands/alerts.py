@@ -7,11 +7,11 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments
-from bot.commands.registry import Reply, button, command
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.core import alert_cards
 from bot.core import alerts as episodes
+from bot.core.commands import Reply, button, command
 from bot.core.transaction import Refusal
 from bot.link import messages as link
 from bot.router import late_presses

@@ -5,8 +5,8 @@ import re
 from bot.base.roles import Role
 from bot.base.translations import Language, Markdown, code
 from bot.commands.arguments import BadArguments, Text
-from bot.commands.registry import Changes, Reach, Reply, command
 from bot.config.bots import DmMode, Mention, WhenBusy
+from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.transaction import Refusal
 from bot.router import placement

@@ -3,10 +3,10 @@
 import asyncio
 
 from bot.base.roles import Role
-from bot.commands.registry import Changes, command
 from bot.config.load import load_again
 from bot.config.source import ConfigError
 from bot.core import posts
+from bot.core.commands import Changes, command
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.router import failed_changes

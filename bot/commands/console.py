@@ -5,9 +5,9 @@ import secrets
 from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.commands import access, sessions
-from bot.commands.registry import Reply, button, command
 from bot.core import posts
 from bot.core.api_tokens import digest
+from bot.core.commands import Reply, button, command
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Refusal, Work
 from bot.router.call import Call

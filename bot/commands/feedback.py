@@ -3,7 +3,7 @@
 from bot import signals
 from bot.base.parameters import Text
 from bot.base.roles import Role
-from bot.commands.registry import Reply, button, command
+from bot.core.commands import Reply, button, command
 from bot.core.transaction import Refusal
 from bot.router.call import Call
 from bot.sessions import card

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
-from bot.commands.registry import button, command
 from bot.config.flows import MAX_ROUNDS
+from bot.core.commands import button, command
 from bot.core.transaction import Refusal
 from bot.link.repository import branch_of, session_named_by
 from bot.router.call import Call

@@ -9,7 +9,8 @@ from bot.base.translations import Markdown, code, one_line
 from bot.catchup.lateness import stale_command
 from bot.commands import intent, reach
 from bot.commands.arguments import BadArguments, bind, recognise
-from bot.commands.registry import (
+from bot.core import access, posts
+from bot.core.commands import (
     COMMANDS,
     Command,
     Needs,
@@ -19,7 +20,6 @@ from bot.commands.registry import (
     commands_of,
     role_for,
 )
-from bot.core import access, posts
 from bot.core.transaction import Refusal
 from bot.router import failed_changes
 from bot.router.admission import admit

@@ -6,7 +6,7 @@ from typing import Annotated
 from bot.base.roles import Role
 from bot.commands.arguments import Rest
 from bot.commands.flows import quoted_by
-from bot.commands.registry import Needs, Reach, Reply, command
+from bot.core.commands import Needs, Reach, Reply, command
 from bot.core.transaction import Refusal
 from bot.router import admission
 from bot.router.call import Call

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.commands.registry import Changes, Reply, button, command
+from bot.core.commands import Changes, Reply, button, command
 from bot.core.transaction import Refusal
 from bot.hosts import moving
 from bot.router import late_presses

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.commands.registry import Reach, Reply, command, commands_of, role_for
+from bot.core.commands import Reach, Reply, command, commands_of, role_for
 from bot.router.call import Call
 from bot.sessions import choices, orders
 from bot.teams import checkouts

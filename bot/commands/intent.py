@@ -4,7 +4,7 @@ from bot.base.codec import decode
 from bot.base.translations import Markdown, code
 from bot.catchup import lateness
 from bot.commands.arguments import recognise
-from bot.commands.registry import Changes, commands_of
+from bot.core.commands import Changes, commands_of
 from bot.core.transaction import Refusal
 from bot.router import failed_changes
 from bot.router.call import Call

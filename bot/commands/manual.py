@@ -1,7 +1,7 @@
 """Prints the manual's page of commands, from their declarations."""
 
 from bot.base.translations import Words
-from bot.commands.registry import COMMANDS, Needs
+from bot.core.commands import COMMANDS, Needs
 
 _HEAD = """\
 # Commands

@@ -5,7 +5,7 @@ from typing import Literal
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.commands.arguments import BadArguments, Text
-from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
+from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.transaction import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE

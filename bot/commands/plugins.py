@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bot.base.roles import Role
-from bot.commands.registry import Reply, command
+from bot.core.commands import Reply, command
 from bot.router.call import Call
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from bot.base.translations import Markdown
-from bot.commands.registry import Command, Needs, Reach, Reply
 from bot.core import posts
+from bot.core.commands import Command, Needs, Reach, Reply
 from bot.core.transaction import Refusal
 from bot.router.call import Call
 from bot.teams import addressing

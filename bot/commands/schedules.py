@@ -6,14 +6,14 @@ from msgspec import Meta
 
 from bot.base.roles import Role
 from bot.commands.arguments import BadArguments, Rest
-from bot.commands.registry import Reach, Reply, button, command, role_for
 from bot.core import jobs, posts
+from bot.core.commands import Reach, Reply, button, command, role_for
+from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.schedules import asking, cards, changes, runs
 from bot.schedules.cards import View
-from bot.sessions.tools import Use, gateway_tool
 from storage import schedules
 from storage.tables import new_id
 from storage.tables.schedules import Schedule

@@ -3,7 +3,7 @@
 from bot.base.roles import Role
 from bot.base.translations import bullets, code
 from bot.commands.arguments import Text
-from bot.commands.registry import Changes, Needs, Reach, Reply, command
+from bot.core.commands import Changes, Needs, Reach, Reply, command
 from bot.core.transaction import Refusal
 from bot.router import births, rooms
 from bot.router.admission import seat, vet_agent

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, code
 from bot.commands.arguments import BadArguments, Rest, take_person
-from bot.commands.registry import Changes, Reply, command
+from bot.core.commands import Changes, Reply, command
 from bot.router import budgets
 from bot.router.call import Call
 from connectors.markdown import literal

@@ -6,7 +6,7 @@ from typing import Annotated
 from bot.base.roles import Role
 from bot.base.translations import one_line
 from bot.commands.arguments import BadArguments, Rest
-from bot.commands.registry import Changes, Reply, command
+from bot.core.commands import Changes, Reply, command
 from bot.core.transaction import Refusal
 from bot.router.call import Call
 from bot.teams import hand_offs, membership

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from bot.base.roles import Role
 from bot.base.translations import bullets, code, one_line
 from bot.commands.arguments import Text
-from bot.commands.registry import Changes, Needs, Reach, command
 from bot.config.model import Config
 from bot.core import posts
+from bot.core.commands import Changes, Needs, Reach, command
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link

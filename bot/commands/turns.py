@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.base.roles import Role
 from bot.base.translations import code, one_line
-from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
+from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.transaction import Refusal
 from bot.router import late_presses
 from bot.router.admission import vet

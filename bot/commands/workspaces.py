@@ -3,8 +3,8 @@
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
 from bot.commands.arguments import Text
-from bot.commands.registry import Changes, Needs, Reach, Reply, button, command
 from bot.core import posts
+from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work

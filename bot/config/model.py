@@ -256,7 +256,7 @@ class Config(Section):
         for key, roles in sections.items():
             for name in roles:
                 # Commands are built on the configuration, and are slow to import.
-                from bot.commands.registry import movable
+                from bot.core.commands import movable
 
                 if name not in (known := [*movable(), *of_plugins]):
                     yield (*key, "command_roles", name), f"no such command; {suggest(name, known)}"

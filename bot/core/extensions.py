@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from storage import plugins
 
 if TYPE_CHECKING:
-    from bot.commands.registry import Action, Command
+    from bot.core.commands import Action, Command
+    from bot.core.tools import Tool
     from bot.core.transaction import Hub, Work
     from bot.link.messages import Asked
     from bot.router.call import Call
-    from bot.sessions.tools import Tool
     from connectors.model import Message
     from storage.tables import Turn
 

@@ -8,12 +8,12 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words
 from bot.core import posts
+from bot.core.tools import Use
 from bot.core.transaction import Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
 from bot.sessions import approvals, card, orders, queue, steerers, tool_calls
-from bot.sessions.tools import Use
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Turn

@@ -10,16 +10,16 @@ from typing import Any
 from bot import signals
 from bot.base.translations import Markdown, bullets, code, one_line
 from bot.commands.arguments import recognise
-from bot.commands.registry import Action, Command, Needs, Reach
 from bot.config.model import Config
 from bot.core import posts
+from bot.core.commands import Action, Command, Needs, Reach
 from bot.core.extensions import Extensions
+from bot.core.tools import Tool
 from bot.core.transaction import Hub, Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper
 from bot.router.call import Call
-from bot.sessions.tools import Tool
 from connectors.model import Message
 from storage import turns
 from storage.tables import Turn

@@ -8,13 +8,13 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
+from bot.core.tools import offered_to
 from bot.core.transaction import Place, Work
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.router import budgets
 from bot.sessions import recap
 from bot.sessions.asking import answers_of
-from bot.sessions.tools import offered_to
 from bot.teams import hearing
 from storage import rules, sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn

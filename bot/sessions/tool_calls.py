@@ -11,10 +11,10 @@ from bot.base.translations import Words
 from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.tools import Use, gateway_tool, tools_of
 from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
 from bot.sessions import card, chat_history, orders
-from bot.sessions.tools import Use, gateway_tool, tools_of
 from connectors.base import History
 from connectors.errors import ConnectorError, Refused, TryAgain
 from connectors.model import Message

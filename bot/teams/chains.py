@@ -6,12 +6,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bot.base.roles import Role
+from bot.core.tools import Use
 from bot.core.transaction import Place, Refusal, Work
 from bot.link.repository import branch_of
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import lifecycle, orders, steerers
-from bot.sessions.tools import Use
 from bot.teams.flows import steps
 from connectors.model import Person
 from storage import teams, turns

@@ -11,13 +11,13 @@ from bot import signals
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words, code, one_line
+from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import choices, context, orders, tool_calls
-from bot.sessions.tools import Use, gateway_tool
 from bot.teams import chains, lineup
 from bot.teams.flows import crew, engine, results, steps
 from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow

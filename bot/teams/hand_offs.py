@@ -8,11 +8,11 @@ from bot import signals
 from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
+from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link.messages import Stop
 from bot.router import admission
 from bot.sessions import card, orders, queue
-from bot.sessions.tools import Use, gateway_tool
 from bot.teams import chains
 from connectors.card import Card, Quote
 from storage import turns

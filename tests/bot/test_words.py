@@ -8,8 +8,8 @@ import pytest
 import bot
 from bot.base.translations import Words, catalogue
 from bot.commands import manual
-from bot.commands.registry import COMMANDS
 from bot.config.alerts import AlertKind
+from bot.core.commands import COMMANDS
 from bot.link.messages import FailureKind
 from connectors.card import MAX_LINE
 from connectors.model import Person

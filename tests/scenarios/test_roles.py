@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.commands.registry import ACTIONS, COMMANDS
+from bot.core.commands import ACTIONS, COMMANDS
 
 RANKS = ["stranger", "guest", "member", "owner"]
 LEAST_ROLE = {

@@ -7,16 +7,16 @@ from typing import Any
 from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
-from bot.commands.registry import role_for
 from bot.core import posts
+from bot.core.commands import role_for
 from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.tools import Use
 from bot.core.transaction import Decided, Hub, Place, Refusal, Work
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router.call import Call
 from bot.sessions import lifecycle, queue
-from bot.sessions.tools import Use
 from bot.teams.flows import card, steps
 from bot.teams.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from storage import flows, turns

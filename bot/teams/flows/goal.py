@@ -13,13 +13,13 @@ from msgspec import Meta
 from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
+from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import busy
-from bot.sessions.tools import Use, gateway_tool
 from bot.teams.flows import engine, results, steps
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from storage import flows, turns

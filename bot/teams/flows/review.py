@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bot.base.translations import Markdown, code
+from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, lifecycle, orders
-from bot.sessions.tools import Use, gateway_tool
 from bot.teams.flows import crew, engine, merge, results, steps
 from bot.teams.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
