@@ -31,7 +31,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix .
 
 docs: .venv/.dev  ## Write docs/commands.md from the commands' declarations
-	$(BIN)/python -m bot.commands.manual > docs/commands.md
+	$(BIN)/python -m bot.gateway.command_reference > docs/commands.md
 
 tools: .tools/.installed  ## The agent CLIs that the tests drive
 

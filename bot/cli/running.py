@@ -12,12 +12,12 @@ from logging.handlers import RotatingFileHandler
 
 import typer
 
-from bot.app import NoBotRuns, run_gateway
 from bot.base import state
 from bot.base.logs import log_through
 from bot.cli.configuration import leave
 from bot.config.model import Config
-from bot.ending import Ending, Scope
+from bot.gateway.app import NoBotRuns, run_gateway
+from bot.gateway.shutdown import Ending, Scope
 from storage.errors import StorageError
 
 LOG_BYTES = 5_000_000

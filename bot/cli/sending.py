@@ -10,7 +10,7 @@ import typer
 from bot.cli import asking
 from bot.cli.configuration import leave
 from bot.cli.locating import NOT_RUNNING
-from bot.control import MAX_TEXT, Receipt, Send
+from bot.gateway.control import MAX_TEXT, Receipt, Send
 
 REFUSED, INVALID, STORED, UNKNOWN = 1, 2, 4, 5
 MAX_NAME = 200

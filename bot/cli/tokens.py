@@ -15,8 +15,8 @@ from bot.cli.configuration import leave
 from bot.cli.storing import audit, transact
 from bot.config.fields import seconds, suggest
 from bot.config.model import WEB, Config
-from bot.control import Description, RefreshToken
 from bot.core.api_tokens import Scope, digest, new_token
+from bot.gateway.control import Description, RefreshToken
 from connectors.serving import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
 from storage import documents, sign_ins, triggers
 from storage.tables.triggers import ApiToken

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 
 import psutil
 
-from bot.app import run_gateway
 from bot.base import state
 from bot.base.codec import decode
 from bot.config.load import load
-from bot.ending import Ending, Scope
+from bot.gateway.app import run_gateway
+from bot.gateway.shutdown import Ending, Scope
 from bot.link.paths import HostPaths
 from bot.testing.platform import PATIENCE
 from connectors.model import Address

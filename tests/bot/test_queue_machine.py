@@ -16,13 +16,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from sqlmodel import select
 
-from bot.app import _assemble
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.load import load
 from bot.core.delivery.pending_message import Content
 from bot.core.fleet import Fleet
 from bot.core.transaction import Place
+from bot.gateway.app import _assemble
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions import approvals, busy, card, lifecycle, queue

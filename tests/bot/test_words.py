@@ -7,9 +7,9 @@ import pytest
 
 import bot
 from bot.base.translations import Words, catalogue
-from bot.commands import manual
 from bot.config.alerts import AlertKind
 from bot.core.commands import COMMANDS
+from bot.gateway import command_reference
 from bot.link.messages import FailureKind
 from connectors.card import MAX_LINE
 from connectors.model import Person
@@ -63,6 +63,6 @@ def test_durations(seconds, said):
 
 
 def test_the_manual_lists_todays_commands():
-    assert (Path(__file__).parents[2] / "docs/commands.md").read_text() == manual.page(), (
-        "make docs"
-    )
+    assert (
+        Path(__file__).parents[2] / "docs/commands.md"
+    ).read_text() == command_reference.page(), "make docs"

@@ -14,7 +14,7 @@ import pytest
 import typer
 
 from bot.cli import locating, units
-from bot.control import MAX_TEXT, control_socket
+from bot.gateway.control import MAX_TEXT, control_socket
 from bot.testing.gateway import Gateway, eventually
 
 

@@ -15,7 +15,6 @@ from bot.catchup.following import Follower
 from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
-from bot.control import serve_control
 from bot.core import alerts, member_lists, receipts
 from bot.core.connection import Connection
 from bot.core.crashes import note_crash
@@ -24,8 +23,10 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
-from bot.ending import Ending, finish_calls, finish_turns, wrap_up
-from bot.leading import first_of, terms
+from bot.gateway.control import serve_control
+from bot.gateway.leader_election import first_of, terms
+from bot.gateway.shutdown import Ending, finish_calls, finish_turns, wrap_up
+from bot.gateway.sleep_detection import run_waking, set_clock
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
 from bot.names import agents
@@ -37,7 +38,6 @@ from bot.router.rooms import run_archiving
 from bot.schedules.timer import run_schedules
 from bot.sessions.reports import Reports, wake_host
 from bot.triggers.service import run_triggers
-from bot.waking import run_waking, set_clock
 from connectors.network import Network
 from storage import marks, outbox, rules
 from storage.errors import StorageError

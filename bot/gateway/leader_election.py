@@ -11,8 +11,8 @@ from sqlmodel import Session as Db
 from bot.backups import restoring
 from bot.base import retries, state
 from bot.config.model import Config
-from bot.control import serve_control
-from bot.ending import Ending
+from bot.gateway.control import serve_control
+from bot.gateway.shutdown import Ending
 from storage import marks
 from storage.errors import StorageError, Unreachable
 from storage.writer import Database

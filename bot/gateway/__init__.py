@@ -1,0 +1,1 @@
+"""Puts the layers and the features together, and starts and stops them."""
