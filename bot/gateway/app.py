@@ -23,14 +23,14 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
+from bot.gateway import agent_renames
+from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
 from bot.gateway.leader_election import first_of, terms
 from bot.gateway.shutdown import Ending, finish_calls, finish_turns, wrap_up
 from bot.gateway.sleep_detection import run_waking, set_clock
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
-from bot.names import agents
-from bot.names.bots import Identities
 from bot.retention.sweeping import run_retention
 from bot.router import pairing
 from bot.router.inbound import run_router
@@ -115,7 +115,7 @@ async def _serve(
         for bot in hub.bots.values():
             stack.push_async_callback(bot.connector.aclose)
         await (identities := Identities(hub)).establish()
-        await hub.transact(agents.follow)
+        await hub.transact(agent_renames.follow)
         await hub.transact(_resume_sending)
         remotes = await _remotes(hub) if hub.config.link else None
         await hub.transact(partial(_pick_up, is_first=is_first))

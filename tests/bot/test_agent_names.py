@@ -1,6 +1,6 @@
 import pytest
 
-from bot.names.agents import Likeness, renames
+from bot.gateway.agent_renames import Likeness, renames
 
 
 def agents(text):

@@ -1,1 +1,0 @@
-"""Follows the bots and agents that bot.yaml renames."""
