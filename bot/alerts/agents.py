@@ -1,10 +1,10 @@
 """Alerts for an agent that only an owner can mend, as its turns' endings show."""
 
-from bot import signals
 from bot.config.alerts import AlertKind
 from bot.core import alerts
 from bot.core.transaction import Work
 from bot.link.messages import FailureKind
+from bot.sessions import hooks
 
 _KINDS: dict[FailureKind, AlertKind] = {
     "not_logged_in": "logged_out",
@@ -17,8 +17,8 @@ WEEK = 7 * 86400
 """An agent that nobody uses any more never shows its recovery."""
 
 
-@signals.TURN_ENDED.listen
-def note_ending(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def note_ending(work: Work, ended: hooks.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):
         details = failure.output or f"{failure.kind}: {failure.subject}"

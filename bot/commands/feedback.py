@@ -1,12 +1,11 @@
 """Thumbs on an answer, and a comment to go with them."""
 
-from bot import signals
 from bot.base.parameters import Text
 from bot.base.roles import Role
 from bot.core.commands import Reply, button, command
 from bot.core.transaction import Refusal
 from bot.router.call import Call
-from bot.sessions import card
+from bot.sessions import card, hooks
 from storage import feedback, sessions, turns
 from storage.tables.feedback import Feedback, Rating
 
@@ -34,7 +33,7 @@ def rate(call: Call, target: str) -> None:
     given = work.db.merge(latest)
     if is_news:
         card.draw(work, turn)
-        signals.FEEDBACK_GIVEN.send(work, given)
+        hooks.FEEDBACK_GIVEN.send(work, given)
 
 
 # Not /feedback, which Slack keeps for itself, and would send to its own support.
@@ -48,7 +47,7 @@ def comment(call: Call, text: Text) -> Reply:
     if not given:
         raise Refusal("nothing_rated")
     given.comment = call.work.config.mask.text(text)
-    signals.FEEDBACK_GIVEN.send(call.work, given)
+    hooks.FEEDBACK_GIVEN.send(call.work, given)
     return call.words.markdown("feedback.noted")
 
 

@@ -6,8 +6,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Reach, Reply, command, commands_of, role_for
 from bot.router.call import Call
-from bot.sessions import choices, orders
-from bot.teams import checkouts
+from bot.sessions import choices, folder_locks, orders
 from storage import turns
 from storage.tables import Session
 
@@ -65,7 +64,7 @@ def _session_lines(call: Call, session: Session) -> Iterator[str]:
         yield words.markdown("status.busy", state=state, waiting=len(line) - 1)
     else:
         yield words.markdown("status.idle")
-    if checkouts.may_collide(call.work, session):
+    if folder_locks.may_collide(call.work, session):
         yield words.markdown("turn.shared_checkout")
     count, tokens, cost, is_estimate = turns.totals(db, session.id)
     totals = " · ".join((str(count), *words.spend(tokens, cost, is_estimate)))

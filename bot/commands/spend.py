@@ -8,8 +8,8 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, code
 from bot.commands.arguments import BadArguments, Rest, take_person
 from bot.core.commands import Changes, Reply, command
-from bot.router import budgets
 from bot.router.call import Call
+from bot.sessions import budgets
 from connectors.markdown import literal
 from storage import spend
 from storage.tables import Budget

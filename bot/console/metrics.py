@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from bot import signals
 from bot.console.health import Health
 from bot.core import api_limits
 from bot.core.transaction import Hub, Work
+from bot.sessions import hooks
 from bot.triggers.api import Bearers
 from connectors.serving import Server
 from storage import alerts, console, turns
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 BUCKETS = (1, 5, 15, 60, 300, 900, 3600, math.inf)
 
 
-@signals.TURN_ENDED.listen
-def _count(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _count(work: Work, ended: hooks.Ended) -> None:
     turn, labels = ended.turn, (ended.session.bot, ended.session.agent)
     amounts: dict[tuple[str, ...], float] = {
         ("turns", *labels, turn.state): 1,

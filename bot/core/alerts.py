@@ -7,13 +7,13 @@ open, does nothing, and a bug in either is undone without harm to the caller's t
 import logging
 from collections.abc import Mapping, Sequence
 
-from bot import signals
 from bot.base.codec import encode
 from bot.base.translations import Words
 from bot.config.alerts import AlertKind
 from bot.core import alert_cards
 from bot.core.alert_cards import Offer
 from bot.core.transaction import Work
+from bot.sessions import hooks
 from storage import alerts
 from storage.tables.alerts import Alert
 
@@ -54,7 +54,7 @@ def sound(
         work.db.add(alert)
         work.then(log.warning, "Alert: %s", text_of(work, alert))
         _tell(work, alert)
-        signals.ALERT_RAISED.send(work, alert)
+        hooks.ALERT_RAISED.send(work, alert)
 
 
 def clear(work: Work, kind: AlertKind, subject: str = "", *, has_recovered: bool = True) -> None:

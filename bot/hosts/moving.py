@@ -4,12 +4,10 @@ import contextlib
 
 from msgspec.structs import replace
 
-from bot import signals
 from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
-from bot.hosts import placing
 from bot.link import messages as link
-from bot.sessions import choices, lifecycle, orders, queue
+from bot.sessions import choices, hooks, lifecycle, orders, placement, queue
 from connectors.card import MAX_BUTTONS, Button, Card, Status
 from connectors.model import Person
 from storage import hosts, turns
@@ -22,7 +20,7 @@ _MOVED = (
 
 
 def targets(work: Work, session: Session, person: str) -> list[str]:
-    fit = placing.fitting(work, session.agent, _workspace_of(session), person)
+    fit = placement.fitting(work, session.agent, _workspace_of(session), person)
     return [name for name in fit if name != session.host and not work.hub.hosts[name].is_away]
 
 
@@ -47,7 +45,7 @@ def offer(work: Work, place: Place, session: Session, among: list[str]) -> Card:
 def move(work: Work, session: Session, to: str, by: str | None) -> None:
     """From here on the old host has no say in it, and is told to stop whenever it can be."""
     place, old = Place(session.bot, session.chat, session.thread), session.host
-    signals.SESSION_MOVING.send(work, session)
+    hooks.SESSION_MOVING.send(work, session)
     line = turns.unfinished(work.db, session.id)
     running = [each for each in line if each.state in turns.ACTIVE]
     stranded = [each for each in line if each.state not in turns.ACTIVE and each.has_files]
@@ -89,7 +87,9 @@ def to_workspace(work: Work, session: Session, workspace: str, person: str) -> N
         return  # Its turn says what the host lacks.
     wanted = choices.host(work, Place(session.bot, session.chat, session.thread))
     with contextlib.suppress(Refusal):
-        session.host = placing.choose(work, session.agent, workspace, person=person, wanted=wanted)
+        session.host = placement.choose(
+            work, session.agent, workspace, person=person, wanted=wanted
+        )
 
 
 def empty(work: Work, host: str) -> None:
@@ -98,7 +98,7 @@ def empty(work: Work, host: str) -> None:
         session = work.db.get_one(Session, turn.session_id)
         is_next = turn.state == "queued" and turns.unfinished(work.db, session.id)[0] is turn
         if is_next and session.host == host and targets(work, session, turn.asker):
-            to = placing.choose(work, session.agent, _workspace_of(session), person=turn.asker)
+            to = placement.choose(work, session.agent, _workspace_of(session), person=turn.asker)
             move(work, session, to, None)
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bot import signals
 from bot.base.translations import Markdown, bullets, code, one_line
 from bot.commands.arguments import recognise
 from bot.config.model import Config
@@ -20,6 +19,7 @@ from bot.link import messages as link
 from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper
 from bot.router.call import Call
+from bot.sessions import hooks as signals
 from connectors.model import Message
 from storage import turns
 from storage.tables import Turn

@@ -7,9 +7,9 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.jobs import schedule
 from bot.core.transaction import Refusal
-from bot.router import budgets, picker, rooms
+from bot.router import picker, rooms
 from bot.router.call import Call
-from bot.sessions import busy, choices, lifecycle, preparing, queue
+from bot.sessions import budgets, busy, choices, lifecycle, preparing, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
 from bot.sessions.preparing import Prepare
 from bot.teams import lineup

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from bot import signals
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.access import Standing
 from bot.core.transaction import UNPOSTED, Place, Refusal, Work
-from bot.hosts import moving, placing
+from bot.hosts import moving
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, lifecycle, orders
+from bot.sessions import choices, hooks, lifecycle, orders, placement
 from connectors.card import Card
 from connectors.model import Person
 from storage import turns
@@ -81,7 +80,7 @@ def _in_new_session(call: Call, errand: Errand) -> Call:
     session = admission.begin(call, errand.prompt, agent=errand.agent, workspace=errand.workspace)
     name, found = errand.workspace, errand.checkout
     if name and found and (spec := choices.as_configured(work.config, name, found)):
-        moving.to_workspace(work, session, placing.name_of(name, spec), errand.asker)
+        moving.to_workspace(work, session, placement.name_of(name, spec), errand.asker)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
@@ -91,8 +90,8 @@ def _in_new_session(call: Call, errand: Errand) -> Call:
     return replace(call, latest=session)
 
 
-@signals.TURN_ENDED.listen
-def _tidy(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _tidy(work: Work, ended: hooks.Ended) -> None:
     """Errands come by the hundred, so none leaves an agent alive or an unseen session open."""
     turn, session = ended.turn, ended.session
     if not turn.source or session.state != "open" or turns.unfinished(work.db, session.id):

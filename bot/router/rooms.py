@@ -9,8 +9,7 @@ from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.link import messages as link
-from bot.router import budgets
-from bot.sessions import lifecycle, orders
+from bot.sessions import budgets, lifecycle, orders
 from connectors.base import Groups
 from connectors.errors import ConnectorError, TryAgain
 from storage import chats, sessions, turns

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from bot import signals
 from bot.base import pace, time_labels
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
@@ -12,7 +11,7 @@ from bot.core.transaction import Refusal, Work
 from bot.link import messages as link
 from bot.router import errands
 from bot.schedules import cards, changes
-from bot.sessions import card, lifecycle
+from bot.sessions import card, hooks, lifecycle
 from storage import schedules, turns
 from storage.tables.schedules import Schedule
 
@@ -117,8 +116,8 @@ def _start(work: Work, schedule: Schedule) -> None:
     errands.run(work, place, errand)
 
 
-@signals.TURN_ENDED.listen
-def _on_end(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _on_end(work: Work, ended: hooks.Ended) -> None:
     turn = ended.turn
     if not (schedule := schedules.of_source(work.db, turn.source)):
         return

@@ -13,9 +13,8 @@ from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.link import messages as link
-from bot.sessions import asking, checkout_notes, thumbs
+from bot.sessions import asking, checkout_notes, folder_locks, thumbs
 from bot.sessions.failures import failure_card
-from bot.teams import checkouts
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
 from connectors.markdown import fenced, literal
@@ -187,7 +186,7 @@ def _compose(
         footer=session.agent,
         is_live=is_live,
     )
-    if turn.state in turns.ACTIVE and checkouts.may_collide(work, session):
+    if turn.state in turns.ACTIVE and folder_locks.may_collide(work, session):
         card = replace(card, notes=(*card.notes, words.note("turn.shared_checkout")))
     if pending:
         return asking.with_request(card, pending, work.config.approvals.deny_after, words, limits)

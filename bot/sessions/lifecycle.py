@@ -5,16 +5,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
 from bot.core import posts
 from bot.core.jobs import schedule
 from bot.core.transaction import Place, Work
-from bot.hosts import placing
 from bot.link import messages as link
-from bot.sessions import choices, isolation, orders, queue
+from bot.sessions import choices, hooks, isolation, orders, placement, queue
 from bot.sessions.checkout_removal import Tidy
 from storage import turns
 from storage.tables import Session, new_id
@@ -38,14 +36,14 @@ def begin(
 ) -> Session:
     """Without a `host` it gets the best one that is open to `person`. Raises `Refusal`."""
     name, chosen = agent or choices.agent(work, home), choices.workspace(work, home, workspace)
-    there, wanted = placing.name_of(*chosen) if chosen else None, choices.host(work, home)
+    there, wanted = placement.name_of(*chosen) if chosen else None, choices.host(work, home)
     session = Session(
         bot=home.bot,
         chat=home.chat,
         thread=home.thread,
         title=title_for(prompt),
         agent=name,
-        host=host or placing.choose(work, name, there, person=person, wanted=wanted),
+        host=host or placement.choose(work, name, there, person=person, wanted=wanted),
         driver="",
         permissions="auto",
         commands="",
@@ -92,7 +90,7 @@ def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
 
 def settle_in(session: Session, workspace: str, spec: link.WorkspaceSpec) -> None:
     spec = replace(spec, sandbox=decode(session.sandbox, link.Sandbox) if session.sandbox else None)
-    spec = replace(spec, name=placing.name_of(workspace, spec), fork_of=None)
+    spec = replace(spec, name=placement.name_of(workspace, spec), fork_of=None)
     session.workspace = workspace
     isolation.store(session, spec)
 
@@ -117,7 +115,7 @@ def close(
     for turn in turns.unfinished(work.db, session.id):
         queue.stop(work, turn, by)
     orders.release(work, session)
-    signals.SESSION_CLOSED.send(work, session)
+    hooks.SESSION_CLOSED.send(work, session)
     if (spec := checkout_of(session)) and spec.is_private:
         # If it is resumed, its original's later changes are none of its business.
         session.checkout = encode(replace(spec, fork_of=None))

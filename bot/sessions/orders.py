@@ -12,8 +12,7 @@ from bot.core.tools import offered_to
 from bot.core.transaction import Place, Work
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.router import budgets
-from bot.sessions import recap
+from bot.sessions import budgets, recap
 from bot.sessions.asking import answers_of
 from bot.teams import hearing
 from storage import rules, sessions, turns

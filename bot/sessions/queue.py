@@ -3,16 +3,23 @@
 from bisect import insort
 from collections import Counter
 
-from bot import signals
 from bot.base.codec import decode, encode
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Refusal, Work
 from bot.link import messages as link
-from bot.router import budgets
-from bot.sessions import card, isolation, logbook, orders, recap, steerers
+from bot.sessions import (
+    budgets,
+    card,
+    folder_locks,
+    hooks,
+    isolation,
+    logbook,
+    orders,
+    recap,
+    steerers,
+)
 from bot.sessions.card import Wait
-from bot.teams import checkouts
 from connectors.model import Person
 from storage import jobs, sessions, slots, turns
 from storage.isolation import is_scheduled
@@ -71,7 +78,7 @@ def follow_up(work: Work, earlier: Turn, origin: str, note: str | None = None) -
     turns.add(work.db, turn)
     wait_or_start(work, turn)
     if note:
-        signals.TURN_FOLLOWED.send(work, turn)
+        hooks.TURN_FOLLOWED.send(work, turn)
 
 
 def take_up(work: Work, turn: Turn, by: str) -> None:
@@ -154,7 +161,7 @@ def _fill_slots(work: Work, working: list[Claimant]) -> tuple[list[Claimant], li
             served_at[chosen.bot, chosen.chat] = work.now
         else:  # It is held, or it ended without running and the next in its line may be ready.
             working, ready = slots.working(work.db), slots.ready(work.db)
-    for each in (each for each in ready if checkouts.holder(work, each, started)):
+    for each in (each for each in ready if folder_locks.holder(work, each, started)):
         turn = turns.numbered(work.db, each.seq)  # It may wait for someone else now.
         card.draw(work, turn, _wait_of(work, turn, working, ready))
     return working, ready
@@ -214,7 +221,7 @@ def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None
         return Wait("host_draining")
     if hosts[claimant.host].is_away:
         return Wait("host_silent")
-    if holder := checkouts.holder(work, claimant, working):
+    if holder := folder_locks.holder(work, claimant, working):
         is_exclusive = holder.is_exclusive or claimant.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
     allowed = troubles.only_sessions if claimant.host == link.LOCAL else None
@@ -267,7 +274,7 @@ def settle(
         how = {"state": words.plain(f"state.{state}"), "time": words.duration(took)}
         posts.say(work, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
     logbook.note(work, session, turn, failure=result.failure.kind if result.failure else None)
-    signals.TURN_ENDED.send(work, signals.Ended(turn, session, result))
+    hooks.TURN_ENDED.send(work, hooks.Ended(turn, session, result))
 
 
 def stop(work: Work, turn: Turn, by: str) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from bot import signals
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words, code, one_line
@@ -17,7 +16,7 @@ from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, context, orders, tool_calls
+from bot.sessions import choices, context, hooks, orders, tool_calls
 from bot.teams import chains, lineup
 from bot.teams.flows import crew, engine, results, steps
 from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow
@@ -194,4 +193,4 @@ def review_all(work: Work, bot: str, chat: str) -> None:
         engine.wake(work, each.id)
 
 
-signals.SESSION_CLOSED.listen(lambda work, session: review_all(work, session.bot, session.chat))
+hooks.SESSION_CLOSED.listen(lambda work, session: review_all(work, session.bot, session.chat))

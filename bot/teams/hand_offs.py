@@ -4,7 +4,6 @@ The other's turn is stored at the call, so that the agent hears of any refusal. 
 as `preparing` until the caller's turn has ended.
 """
 
-from bot import signals
 from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
@@ -12,7 +11,7 @@ from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link.messages import Stop
 from bot.router import admission
-from bot.sessions import card, orders, queue
+from bot.sessions import card, hooks, orders, queue
 from bot.teams import chains
 from connectors.card import Card, Quote
 from storage import turns
@@ -72,8 +71,8 @@ class WrapUp(Job, frozen=True):
             schedule(work, self, delay=work.config.teams.wrap_up)
 
 
-@signals.TURN_ENDED.listen
-def _release(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _release(work: Work, ended: hooks.Ended) -> None:
     """Stopping a turn also takes back what it has handed on."""
     caller = ended.turn
     if not (caller.handed_to and (turn := turns.get(work.db, caller.handed_to))):

@@ -6,11 +6,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot import signals
 from bot.core import api_limits
 from bot.core.api_tokens import Scope
 from bot.core.transaction import Hub, Work
-from bot.sessions import queue
+from bot.sessions import hooks, queue
 from bot.triggers import asking, reporting
 from bot.triggers.asking import Caller
 from bot.triggers.wire import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
@@ -60,7 +59,7 @@ def _carry_out(caller: Caller, order: Order, work: Work) -> tuple[str, TurnRepor
     return source, replace(reporting.report(work, latest), id=asked.id)
 
 
-@signals.TURN_ENDED.listen
-def _wake_callers(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _wake_callers(work: Work, ended: hooks.Ended) -> None:
     if source := ended.turn.source:
         work.then(work.hub.bells.ring, source)

@@ -4,11 +4,11 @@ from typing import Any, Final
 
 import msgspec
 
-from bot import signals
 from bot.base.codec import encode
 from bot.config.triggers import EventType
 from bot.core import alerts
 from bot.core.transaction import Work
+from bot.sessions import hooks
 from bot.triggers import reporting
 from storage import triggers, turns
 from storage.tables import Turn
@@ -27,20 +27,20 @@ def bell_of(endpoint: str) -> str:
     return f"events:{endpoint}"
 
 
-@signals.TURN_ENDED.listen
-def _tell_of_turn(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _tell_of_turn(work: Work, ended: hooks.Ended) -> None:
     if _wanting(work, "turn.finished"):
         _publish(work, "turn.finished", _report(work, ended.turn))
 
 
-@signals.FEEDBACK_GIVEN.listen
+@hooks.FEEDBACK_GIVEN.listen
 def _tell_of_feedback(work: Work, given: Feedback) -> None:
     if _wanting(work, "feedback.given") and (turn := turns.get(work.db, given.turn_id)):
         data = given.model_dump(include={"person", "rating", "comment"})
         _publish(work, "feedback.given", data | {"turn": _report(work, turn)})
 
 
-@signals.ALERT_RAISED.listen
+@hooks.ALERT_RAISED.listen
 def _tell_of_alert(work: Work, alert: Alert) -> None:
     # An event about a lost event could be lost in its turn, without end.
     if alert.kind != UNDELIVERED and _wanting(work, "alert.raised"):

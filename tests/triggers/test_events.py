@@ -8,7 +8,7 @@ from aiohttp.test_utils import TestServer
 from sqlalchemy import Engine, event
 from standardwebhooks import Webhook
 
-from bot import signals
+from bot.sessions import hooks
 from bot.testing.gateway import eventually
 
 pytestmark = pytest.mark.platforms("slack")
@@ -85,7 +85,7 @@ async def test_an_alert_is_an_event(chat, endpoint):
 
 
 async def test_with_nothing_configured_triggers_run_no_sql(chat, monkeypatch):
-    statements, listeners = [], signals.TURN_ENDED._listeners
+    statements, listeners = [], hooks.TURN_ENDED._listeners
     ours = [each for each in listeners if each.__module__.startswith("bot.triggers")]
     assert len(ours) == 2
 
@@ -98,7 +98,7 @@ async def test_with_nothing_configured_triggers_run_no_sql(chat, monkeypatch):
     def after(*_):
         note(None, None, "after")
 
-    monkeypatch.setattr(signals.TURN_ENDED, "_listeners", [before, *ours, after])
+    monkeypatch.setattr(hooks.TURN_ENDED, "_listeners", [before, *ours, after])
     await chat.start()
     event.listen(Engine, "before_cursor_execute", note)
     try:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core import posts
@@ -16,7 +15,7 @@ from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router.call import Call
-from bot.sessions import lifecycle, queue
+from bot.sessions import hooks, lifecycle, queue
 from bot.teams.flows import card, steps
 from bot.teams.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from storage import flows, turns
@@ -177,17 +176,17 @@ def _cut_short(run: Run, step: Step) -> None:
         schedule(run.work, Abandon(run.flow.host, step.key))
 
 
-@signals.TURN_FOLLOWED.listen
+@hooks.TURN_FOLLOWED.listen
 def _on_turn(work: Work, turn: Turn) -> None:
     # Not at once: the queue is in the middle of a move, and a fallback may yet take the turn over.
     if flow_id := steps.flow_of(turn):
         wake(work, flow_id)
 
 
-signals.TURN_ENDED.listen(lambda work, ended: _on_turn(work, ended.turn))
+hooks.TURN_ENDED.listen(lambda work, ended: _on_turn(work, ended.turn))
 
 
-@signals.SESSION_MOVING.listen
+@hooks.SESSION_MOVING.listen
 def _on_move(work: Work, session: Session) -> None:
     """A flow's commits and checkouts are all on one host, so it cannot follow."""
     for flow in flows.all_open(work.db):

@@ -10,7 +10,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from bot import signals
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core.tools import Use, gateway_tool
@@ -19,7 +18,7 @@ from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import busy
+from bot.sessions import busy, hooks
 from bot.teams.flows import engine, results, steps
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from storage import flows, turns
@@ -194,13 +193,13 @@ def finish_goal(
     return "Noted. End your turn now."
 
 
-@signals.TURN_ENDED.listen
-def _on_message(work: Work, ended: signals.Ended) -> None:
+@hooks.TURN_ENDED.listen
+def _on_message(work: Work, ended: hooks.Ended) -> None:
     if ended.session.goal and ended.turn.origin == "message":
         engine.wake(work, ended.session.goal)
 
 
-@signals.SESSION_CLOSED.listen
+@hooks.SESSION_CLOSED.listen
 def _on_close(work: Work, session: Session) -> None:
     if session.goal:
         engine.wake(work, session.goal)
