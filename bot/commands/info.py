@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Reach, Reply, command, commands_of, role_for
 from bot.router.call import Call
-from bot.sessions import choices, folder_locks, orders
+from bot.sessions import choices, folder_locks, host_commands
 from storage import turns
 from storage.tables import Session
 
@@ -49,13 +49,13 @@ def _lines(call: Call) -> Iterator[str]:
 
 
 def _session_lines(call: Call, session: Session) -> Iterator[str]:
-    words, db, agent = call.words, call.work.db, orders.agent_of(call.work.config, session)
+    words, db, agent = call.words, call.work.db, host_commands.agent_of(call.work.config, session)
     yield words.markdown("status.title", id=code(session.id[:8]), title=session.title)
     yield words.markdown(
         "status.session",
         agent=f"{session.agent} ({session.model})" if session.model else session.agent,
         workspace=session.workspace or words.plain("status.to_pick"),
-        permissions=code(orders.mode_of(session, agent) if agent else session.permissions),
+        permissions=code(host_commands.mode_of(session, agent) if agent else session.permissions),
     )
     if call.work.config.link:
         yield words.markdown("hosts.here", host=session.host)

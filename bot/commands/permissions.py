@@ -11,7 +11,7 @@ from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
 from bot.router import approvers, late_presses, questions
 from bot.router.call import Call
-from bot.sessions import approvals, choices, orders, steerers
+from bot.sessions import approvals, choices, host_commands, steerers
 from storage import rules
 from storage.tables import Approval, Session, Verdict, WorkspaceRule
 
@@ -43,10 +43,10 @@ def answer(call: Call, target: str) -> None:
 def mode(call: Call, choice: Permissions | None = None) -> Reply:
     """Show or set what this session's agent may do without asking. `auto` is for owners."""
     session, config = call.session, call.work.config
-    if not (agent := orders.agent_of(config, session)):
+    if not (agent := host_commands.agent_of(config, session)):
         raise Refusal("agent_gone", agent=session.agent)
     if choice:
-        workspace = orders.workspace_of(config, session)
+        workspace = host_commands.workspace_of(config, session)
         is_guarded = workspace and (workspace.approvers or not workspace.self_approval)
         lifts_read = agent.permissions == "read" != choice
         if choice == "auto" or (choice == "edits" and is_guarded) or lifts_read:
@@ -54,7 +54,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
         if choice not in agent.traits.modes:
             raise Refusal("mode_not_held", agent=session.agent, modes=", ".join(agent.traits.modes))
         session.permissions, session.mode_chosen_over = choice, agent.permissions
-    return call.words.markdown(f"permissions.{orders.mode_of(session, agent)}")
+    return call.words.markdown(f"permissions.{host_commands.mode_of(session, agent)}")
 
 
 @command("permissions", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
@@ -65,7 +65,7 @@ def permissions(
     session, work = call.open_session, call.work
     chosen = choices.workspace(work, call.home)
     if not (
-        workspace := orders.workspace_name(work.config, session)
+        workspace := host_commands.workspace_name(work.config, session)
         if session
         else chosen and chosen[0]
     ):
@@ -73,7 +73,7 @@ def permissions(
     if action:
         call.require(Role.OWNER)
         _edit(call, workspace, action, rule.strip("`").strip())
-    lasting = orders.workspace_rules(work, workspace)
+    lasting = host_commands.workspace_rules(work, workspace)
     groups = {
         "allow": lasting.allow,
         "deny": lasting.deny,

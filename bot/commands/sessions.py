@@ -8,7 +8,7 @@ from bot.core.transaction import Refusal
 from bot.router import births, rooms
 from bot.router.admission import seat, vet_agent
 from bot.router.call import Call
-from bot.sessions import lifecycle, orders, queue
+from bot.sessions import host_commands, lifecycle, queue
 from storage import chats, sessions, turns
 from storage.tables import Session
 
@@ -86,7 +86,7 @@ def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[C
 
 
 def _reopen(call: Call, session: Session) -> str:
-    if not orders.agent_of(call.work.config, session):
+    if not host_commands.agent_of(call.work.config, session):
         raise Refusal("agent_gone", agent=session.agent)
     vet_agent(call, session.agent)
     if call.open_session:
@@ -136,5 +136,5 @@ def restart(call: Call) -> Reply:
     for turn in turns.unfinished(work.db, call.session.id):
         if turn.state in turns.ACTIVE:
             queue.stop(work, turn, call.sender.id)
-    orders.release(work, call.session)
+    host_commands.release(work, call.session)
     return call.words.markdown("reply.restarted")

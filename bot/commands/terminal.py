@@ -19,7 +19,7 @@ from bot.link import messages as link
 from bot.router import births, failed_changes
 from bot.router.admission import seat
 from bot.router.call import Call
-from bot.sessions import lifecycle, orders, queue
+from bot.sessions import host_commands, lifecycle, queue
 from bot.sessions.failures import failure_card, say_failure
 from connectors.card import Card, Quote
 from connectors.model import Message
@@ -36,7 +36,7 @@ Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
 def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
     work, session = call.work, call.session
-    agent, spec = orders.agent_of(work.config, session), lifecycle.checkout_of(session)
+    agent, spec = host_commands.agent_of(work.config, session), lifecycle.checkout_of(session)
     if not (agent and agent.traits.terminal) or session.sandbox:
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
@@ -63,7 +63,7 @@ def fork(call: Call, text: Text) -> None:
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
     session = call.session
-    agent = orders.agent_of(call.work.config, session)
+    agent = host_commands.agent_of(call.work.config, session)
     if not (agent and agent.traits.forks) or session.sandbox:
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
@@ -103,7 +103,7 @@ class Adopt(Job, frozen=True):
         for name in sorted(config.agents, key=lambda name: name != config.default_agent):
             if (agent := config.agents[name]).sandbox or not agent.traits.converses:
                 continue
-            search = link.FindConversations(orders.agent_spec(config, name, link.LOCAL))
+            search = link.FindConversations(host_commands.agent_spec(config, name, link.LOCAL))
             try:
                 had = await hub.hosts.local.request(
                     f"{key}{name}", search, list[link.Conversation], DEADLINE

@@ -9,7 +9,7 @@ from bot.base.translations import Words
 from bot.console.views import Json, View, cursor, person
 from bot.core.transaction import Work
 from bot.link import messages as link
-from bot.sessions import asking, lifecycle
+from bot.sessions import approval_card, lifecycle
 from connectors.markdown import fenced
 from connectors.serving import Rejection
 from storage import console, feedback, turns
@@ -141,7 +141,7 @@ def _turn(session: Session, words: Words, work: Work, turn: Turn) -> Json:
         return shown | {"steps": [], "earlier_steps": None, "approvals": []}
     latest = console.steps(work.db, turn.id, Span(None, FIRST_STEPS))
     asked = turns.approvals(work.db, turn.id)
-    decided = asking.decided(asked)
+    decided = approval_card.decided(asked)
     pending = [each for each in asked if each.verdict == "pending"]
     return shown | {
         "steps": [_step(row) for row in latest.rows],
@@ -163,12 +163,12 @@ def _approval(work: Work, session: Session, approval: Approval) -> Json:
         "decided_by": person(work, session.bot, approval.decided_by),
         "reason": approval.reason,
         "title": approval.title,
-        "body": approval.body if is_pending else asking.subject_of(approval),
+        "body": approval.body if is_pending else approval_card.subject_of(approval),
         "language": approval.language,
         "rule": approval.rule,
-        "options": asking.options_of(approval) if approval.is_question else None,
+        "options": approval_card.options_of(approval) if approval.is_question else None,
         "is_multiple": approval.is_multiple,
-        "answers": asking.answers_of(approval),
+        "answers": approval_card.answers_of(approval),
     }
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
 from bot.link import messages as link
-from bot.sessions import choices, hooks, lifecycle, orders, placement, queue
+from bot.sessions import choices, hooks, host_commands, lifecycle, placement, queue
 from connectors.card import MAX_BUTTONS, Button, Card, Status
 from connectors.model import Person
 from storage import hosts, turns
@@ -51,8 +51,8 @@ def move(work: Work, session: Session, to: str, by: str | None) -> None:
     stranded = [each for each in line if each.state not in turns.ACTIVE and each.has_files]
     waiting = [each for each in line if each.state not in turns.ACTIVE and not each.has_files]
     for turn in running:
-        orders.send(work, turn, link.Stop(turn.id))
-    orders.release(work, session)
+        host_commands.send(work, turn, link.Stop(turn.id))
+    host_commands.release(work, session)
     if session.resume and waiting:
         waiting[0].context += _MOVED
     # Before any turn ends, since that may start the next.

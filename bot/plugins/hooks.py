@@ -13,7 +13,7 @@ from bot.core.transaction import Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, requests, values, wire
 from bot.plugins.process import Broke
-from bot.sessions import approvals, card, orders, queue, steerers, tool_calls
+from bot.sessions import approvals, card, host_commands, queue, steerers, tool_calls
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Turn
@@ -34,7 +34,7 @@ def _public(work: Work, turn: Turn) -> values.Turn:
         origin=turn.origin,
         agent=session.agent,
         workspace=session.workspace or "",
-        permissions=turn.mode or orders.mode_for(work, turn),
+        permissions=turn.mode or host_commands.mode_for(work, turn),
         prompt=turn.prompt,
         state=turn.state,
         answer=decode(turn.result, link.Result).text[:MAX_ANSWER] if turn.result else "",

@@ -9,9 +9,9 @@ from bot.core.jobs import schedule
 from bot.core.transaction import Refusal
 from bot.router import picker, rooms
 from bot.router.call import Call
-from bot.sessions import budgets, busy, choices, lifecycle, preparing, queue
+from bot.sessions import budgets, busy, choices, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
-from bot.sessions.preparing import Prepare
+from bot.sessions.preparation import Prepare
 from bot.teams import lineup
 from connectors.model import Attachment, Message
 from storage import spend, turns
@@ -90,14 +90,14 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
     converses = bool(agent and agent.traits.converses)
     with_earlier = session is not call.latest and _hears_thread(call, session.agent)
     people = *message.mentions, *([message.sender] if converses else [])
-    if message.attachments or message.unfetched or with_earlier or preparing.unnamed(bot, people):
+    if message.attachments or message.unfetched or with_earlier or preparation.unnamed(bot, people):
         turn.state = "preparing"
         job = Prepare(
             turn.id, session.host, bot.name, message, converses, with_earlier, when_busy(call)
         )
         schedule(call.work, job)
     else:
-        preparing.describe(call.work, turn, message, bot)
+        preparation.describe(call.work, turn, message, bot)
 
 
 def vet(call: Call, prompt: str) -> None:

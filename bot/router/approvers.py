@@ -5,14 +5,14 @@ from collections.abc import Collection
 from bot.base.roles import Role
 from bot.core.transaction import Refusal
 from bot.router.call import Call
-from bot.sessions import orders
+from bot.sessions import host_commands
 from storage.tables import Session
 
 
 def require(call: Call, session: Session, *, askers: Collection[str]) -> None:
-    if orders.is_workspace_removed(call.work.config, session):
+    if host_commands.is_workspace_removed(call.work.config, session):
         raise Refusal("workspace_removed", workspace=session.workspace)
-    if not (workspace := orders.workspace_of(call.work.config, session)):
+    if not (workspace := host_commands.workspace_of(call.work.config, session)):
         return
     if not workspace.self_approval and call.sender.id in askers:
         raise Refusal("own_turn")

@@ -10,7 +10,7 @@ from bot.hosts import moving
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, hooks, lifecycle, orders, placement
+from bot.sessions import choices, hooks, host_commands, lifecycle, placement
 from connectors.card import Card
 from connectors.model import Person
 from storage import turns
@@ -85,7 +85,9 @@ def _in_new_session(call: Call, errand: Errand) -> Call:
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
     if errand.opening:
-        session.permissions = orders.strictest(session.permissions, errand.permissions or "auto")
+        session.permissions = host_commands.strictest(
+            session.permissions, errand.permissions or "auto"
+        )
         session.opening = encode(errand.opening)
     return replace(call, latest=session)
 
@@ -99,4 +101,4 @@ def _tidy(work: Work, ended: hooks.Ended) -> None:
     if session.opening and turn.is_quiet:
         lifecycle.close(work, session, by="", state="closed", quietly=True)
     elif session.thread and not (session.goal or turns.has_messages(work.db, session.id)):
-        orders.release(work, session)
+        host_commands.release(work, session)

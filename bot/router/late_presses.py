@@ -3,7 +3,7 @@
 from bot.base.translations import one_line
 from bot.core.transaction import Decided, Refusal
 from bot.router.call import Call
-from bot.sessions import asking
+from bot.sessions import approval_card
 from storage import people, turns
 from storage.tables import Approval, Turn
 
@@ -15,10 +15,11 @@ def on_request(call: Call, approval: Approval | None) -> Refusal:
     if not approval:
         return Refusal("late_forgotten")
     what = one_line(
-        ", ".join(asking.answers_of(approval)) or asking.subject_of(approval), MAX_SHOWN
+        ", ".join(approval_card.answers_of(approval)) or approval_card.subject_of(approval),
+        MAX_SHOWN,
     )
     if approval.verdict == "expired":
-        return Refusal("late_expired", what=one_line(asking.subject_of(approval), MAX_SHOWN))
+        return Refusal("late_expired", what=one_line(approval_card.subject_of(approval), MAX_SHOWN))
     if approval.decided_by and approval.verdict in ("allowed", "always", "denied", "answered"):
         return Decided(f"late_{approval.verdict}", who=approval.decided_by, what=what)
     turn = turns.get(call.work.db, approval.turn_id)

@@ -5,7 +5,7 @@ from bot.base.roles import Role
 from bot.core.transaction import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
-from bot.sessions import approvals, asking, card
+from bot.sessions import approval_card, approvals, card
 from connectors.model import Message
 from storage import sessions, turns
 from storage.tables import Approval, Turn
@@ -51,7 +51,7 @@ def choose(call: Call, question_id: str, choice: str) -> None:
     turn = approvals.turn_of(work, question)
     if not _may_answer(call, turn):
         raise Refusal("not_your_question")
-    options, chosen = asking.options_of(question), set(asking.answers_of(question))
+    options, chosen = approval_card.options_of(question), set(approval_card.answers_of(question))
     if choice != "done":
         chosen ^= {options[int(choice)]}
     question.answers = encode([each for each in options if each in chosen])

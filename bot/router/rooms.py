@@ -9,7 +9,7 @@ from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.link import messages as link
-from bot.sessions import budgets, lifecycle, orders
+from bot.sessions import budgets, host_commands, lifecycle
 from connectors.base import Groups
 from connectors.errors import ConnectorError, TryAgain
 from storage import chats, sessions, turns
@@ -45,7 +45,7 @@ def reopen(work: Work, session: Session) -> Session | None:
     """In its own group, a message after a close carries on with the session, if that can be."""
     if session.state != "closed" or not chats.room(work.db, session.bot, session.chat):
         return None
-    if orders.agent_of(work.config, session):
+    if host_commands.agent_of(work.config, session):
         session.state = "open"
         return session
     place = Place(session.bot, session.chat, session.thread)
@@ -93,7 +93,7 @@ class Title(Job, frozen=True):
         if agent := hub.config.agents.get(self.agent):
             prompt = _TITLE_PROMPT.format(self.request)
             aside = link.Aside(
-                orders.agent_spec(hub.config, self.agent, self.host),
+                host_commands.agent_spec(hub.config, self.agent, self.host),
                 prompt,
                 hub.config.sandbox_for(agent),
             )

@@ -10,7 +10,7 @@ from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Work
 from bot.router import placement
 from bot.router.call import Call
 from bot.schedules import cards, changes, zones
-from bot.sessions import context, orders, preparing, steerers, tool_calls
+from bot.sessions import context, host_commands, preparation, steerers, tool_calls
 from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn
@@ -41,7 +41,7 @@ class Typed(Job, frozen=True):
         if not (bot := hub.bots.get(self.bot)):
             return self.end
         zone = await zones.of_person(hub, self.bot, self.message.sender.id)
-        await preparing.learn_names(bot, (self.message.sender, *self.message.mentions))
+        await preparation.learn_names(bot, (self.message.sender, *self.message.mentions))
 
         def end(work: Work) -> None:
             call = Call.of(work, self.bot, self.message)
@@ -119,9 +119,9 @@ class Called(Job, frozen=True):
             if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
                 raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
             schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider
-        agent = orders.agent_of(work.config, session)
-        mode = orders.mode_of(session, agent) if agent else "read"
-        schedule.permissions = orders.strictest(mode, turn.permissions or "auto")
+        agent = host_commands.agent_of(work.config, session)
+        mode = host_commands.mode_of(session, agent) if agent else "read"
+        schedule.permissions = host_commands.strictest(mode, turn.permissions or "auto")
         schedule.made_in = turn.id
         changes.add(call, schedule, asked_at=work.now)
         runs = "; ".join(cards.upcoming(schedule, Words("en")))

@@ -11,7 +11,7 @@ from bot.core.transaction import Refusal, Work
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.schedules import cards
-from bot.sessions import choices, orders, queue
+from bot.sessions import choices, host_commands, queue
 from connectors.model import Person
 from storage import outbox, schedules, turns
 from storage.tables.schedules import Schedule
@@ -34,7 +34,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
         raise Refusal("one_member")
     vet_agent(call, call.agent)
     if session and session.checkout:
-        workspace, checkout = orders.workspace_name(work.config, session), session.checkout
+        workspace, checkout = host_commands.workspace_name(work.config, session), session.checkout
     elif chosen := choices.workspace(work, home):
         workspace, checkout = chosen[0], encode(chosen[1])
     else:

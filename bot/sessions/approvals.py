@@ -7,7 +7,7 @@ from bot.core import access, posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Work
 from bot.link import messages as link
-from bot.sessions import asking, card, orders
+from bot.sessions import approval_card, card, host_commands
 from connectors.model import Person
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict
@@ -94,11 +94,11 @@ def _announce(work: Work, turn: Turn, approval: Approval) -> None:
     verdict = approval.verdict
     if verdict not in ("dropped", "passed") and not approval.is_question:
         place = card.place_of(work.db.get_one(Session, turn.session_id), turn)
-        what = f"{approval.id} {asking.subject_of(approval)}"
+        what = f"{approval.id} {approval_card.subject_of(approval)}"
         work.audit(place, approval.decided_by or "", f"approval {verdict}", what)
     if verdict != "passed":
         card.draw(work, turn)
-    orders.send(work, turn, orders.decision(approval))
+    host_commands.send(work, turn, host_commands.decision(approval))
 
 
 def turn_of(work: Work, approval: Approval) -> Turn:
@@ -122,7 +122,7 @@ class Remind(Job, frozen=True):
             return
         turn = turn_of(work, approval)
         session = work.db.get_one(Session, turn.session_id)
-        place, what = card.place_of(session, turn), one_line(asking.subject_of(approval), 80)
+        place, what = card.place_of(session, turn), one_line(approval_card.subject_of(approval), 80)
         key = "question.remind" if approval.is_question else "approval.remind"
         for who in _able_to_answer(work, session, turn, approval)[:1]:
             posts.say(work, place, work.words(place).note(key, who=Person(id=who), what=what))
@@ -135,7 +135,7 @@ def _able_to_answer(work: Work, session: Session, turn: Turn, approval: Approval
     if approval.is_question:
         return asker + owners
     people = owners if turn.role == str(Role.GUEST) else asker + owners
-    if not (workspace := orders.workspace_of(work.config, session)):
+    if not (workspace := host_commands.workspace_of(work.config, session)):
         return people
     if workspace.approvers and turn.asker not in workspace.approvers:
         people = [*workspace.approvers, *owners]

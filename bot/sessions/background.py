@@ -3,7 +3,7 @@
 from bot.core import posts
 from bot.core.transaction import Work
 from bot.link import messages as link
-from bot.sessions import card, orders
+from bot.sessions import card, host_commands
 from storage import sessions, turns
 from storage.tables import Turn
 
@@ -19,11 +19,11 @@ def apply(work: Work, turn: Turn, news: link.Background, *, once: str | None = N
 
 
 def stop(work: Work, turn: Turn) -> None:
-    boot = orders.host_of(work, turn).boot
+    boot = host_commands.host_of(work, turn).boot
     if boot and boot != turn.boot:
         _note_lost(work, turn)
     else:
-        orders.send(work, turn, link.Stop(turn.id))
+        host_commands.send(work, turn, link.Stop(turn.id))
 
 
 def reconcile(work: Work, host: str, boot: str) -> None:

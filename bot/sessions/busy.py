@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Work
 from bot.link import messages as link
-from bot.sessions import card, orders, queue
+from bot.sessions import card, host_commands, queue
 from storage import turns
 from storage.tables import Session, Turn
 
@@ -14,7 +14,7 @@ _INTERRUPTED = "\nYour previous turn was interrupted so that you would read this
 def on_arrival(work: Work, turn: Turn, policy: WhenBusy) -> None:
     if turn.state != "queued" or not (running := _ahead_of(work, turn)):
         return
-    orders.send(work, running, link.Hurry(running.id))
+    host_commands.send(work, running, link.Hurry(running.id))
     if turn.role == str(Role.GUEST) or turn.origin != "message":
         return
     if policy == "steer" and not _would_overtake(work, turn):
@@ -60,20 +60,20 @@ def _would_overtake(work: Work, turn: Turn) -> bool:
 
 def _steer(work: Work, running: Turn, turn: Turn) -> bool:
     """The message is marked as taken first, so that no crash can make it run twice."""
-    agent = orders.agent_of(work.config, work.db.get_one(Session, turn.session_id))
+    agent = host_commands.agent_of(work.config, work.db.get_one(Session, turn.session_id))
     # It would run with the other turn's rights, and files and commands only reach a new turn.
     is_plain = turn.origin == "message" and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
     mode = running.mode or "read"  # `/mode` may have tightened the session's since.
-    has_same_rights &= orders.strictest(mode, orders.mode_for(work, turn)) == mode
-    host = orders.host_of(work, running)
+    has_same_rights &= host_commands.strictest(mode, host_commands.mode_for(work, turn)) == mode
+    host = host_commands.host_of(work, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):
         return False
     if not turns.move(work.db, turn, "merged", merged_into=running.id):
         return False
     card.draw(work, turn)
-    orders.send(work, running, orders.steer(turn))
+    host_commands.send(work, running, host_commands.steer(turn))
     return True
 
 

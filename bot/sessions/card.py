@@ -13,7 +13,7 @@ from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.link import messages as link
-from bot.sessions import asking, checkout_notes, folder_locks, thumbs
+from bot.sessions import approval_card, checkout_notes, folder_locks, thumbs
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
@@ -180,7 +180,7 @@ def _compose(
         notes=(
             *_cause(turn, words),
             *holder,
-            *asking.verdicts(approvals, words),
+            *approval_card.verdicts(approvals, words),
         ),
         buttons=_buttons(turn, wait, words, may_move=bool(work.config.link)),
         footer=session.agent,
@@ -189,7 +189,9 @@ def _compose(
     if turn.state in turns.ACTIVE and folder_locks.may_collide(work, session):
         card = replace(card, notes=(*card.notes, words.note("turn.shared_checkout")))
     if pending:
-        return asking.with_request(card, pending, work.config.approvals.deny_after, words, limits)
+        return approval_card.with_request(
+            card, pending, work.config.approvals.deny_after, words, limits
+        )
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()

@@ -1,7 +1,7 @@
 """Turns that may write in one folder take turns."""
 
 from bot.core.transaction import Work
-from bot.sessions import orders
+from bot.sessions import host_commands
 from storage import slots, turns
 from storage.slots import Claimant
 from storage.tables import Session
@@ -32,4 +32,4 @@ def _take_turns(work: Work, *pair: Claimant | Session) -> bool:
 
 def _writes(work: Work, claimant: Claimant) -> bool:
     turn = turns.numbered(work.db, claimant.seq)
-    return (turn.mode or orders.mode_for(work, turn)) != "read"
+    return (turn.mode or host_commands.mode_for(work, turn)) != "read"

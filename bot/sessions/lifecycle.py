@@ -12,7 +12,7 @@ from bot.core import posts
 from bot.core.jobs import schedule
 from bot.core.transaction import Place, Work
 from bot.link import messages as link
-from bot.sessions import choices, hooks, isolation, orders, placement, queue
+from bot.sessions import choices, hooks, host_commands, isolation, placement, queue
 from bot.sessions.checkout_removal import Tidy
 from storage import turns
 from storage.tables import Session, new_id
@@ -65,7 +65,7 @@ def hand_to(work: Work, session: Session, name: str) -> None:
     """Make this the session's agent, with no conversation yet. The mode can only get stricter."""
     agent = work.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
-    session.permissions = orders.strictest(session.permissions, agent.permissions)
+    session.permissions = host_commands.strictest(session.permissions, agent.permissions)
     session.commands = " ".join(each.lstrip("/").lower() for each in agent.commands)
     session.is_fork, session.mode_chosen_over = False, None
     sandbox = work.config.sandbox_for(agent)
@@ -80,7 +80,7 @@ def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
         copy.checkout = encode(replace(spec, fork_of=original.id))
-    agent = orders.agent_of(work.config, original)
+    agent = host_commands.agent_of(work.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
         posts.say(work, home, work.words(home).markdown("checkout.recap", agent=copy.agent))
@@ -114,7 +114,7 @@ def close(
         return
     for turn in turns.unfinished(work.db, session.id):
         queue.stop(work, turn, by)
-    orders.release(work, session)
+    host_commands.release(work, session)
     hooks.SESSION_CLOSED.send(work, session)
     if (spec := checkout_of(session)) and spec.is_private:
         # If it is resumed, its original's later changes are none of its business.

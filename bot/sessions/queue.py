@@ -13,11 +13,11 @@ from bot.sessions import (
     card,
     folder_locks,
     hooks,
+    host_commands,
     isolation,
-    logbook,
-    orders,
     recap,
     steerers,
+    turn_log,
 )
 from bot.sessions.card import Wait
 from connectors.model import Person
@@ -232,7 +232,7 @@ def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None
 
 def _wait_of(work: Work, turn: Turn, working: list[Claimant], ready: list[Claimant]) -> Wait | None:
     """None if it is being prepared, or waits only for the host to start."""
-    host = orders.host_of(work, turn)
+    host = host_commands.host_of(work, turn)
     working, ready = (
         [each for each in both if each.host == host.name] for both in (working, ready)
     )
@@ -273,7 +273,7 @@ def settle(
         words = work.words(place)
         how = {"state": words.plain(f"state.{state}"), "time": words.duration(took)}
         posts.say(work, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
-    logbook.note(work, session, turn, failure=result.failure.kind if result.failure else None)
+    turn_log.note(work, session, turn, failure=result.failure.kind if result.failure else None)
     hooks.TURN_ENDED.send(work, hooks.Ended(turn, session, result))
 
 
@@ -287,7 +287,7 @@ def stop(work: Work, turn: Turn, by: str) -> None:
     else:
         turns.drop_approvals(work.db, turn.id)
         card.draw(work, turn)
-        orders.send(work, turn, link.Stop(turn=turn.id))
+        host_commands.send(work, turn, link.Stop(turn=turn.id))
 
 
 def fail(work: Work, turn: Turn, failure: link.Failure) -> None:
@@ -303,13 +303,13 @@ def _claim(work: Work, turn: Turn, boot: str) -> bool:
             raise link.Failed("over_budget", reading)
         if not work.hub.hosts.profile(session.host).admits(turn.asker):
             raise link.Failed("host_reserved", session.host)
-        start = orders.start(work, turn, boot)
+        start = host_commands.start(work, turn, boot)
     except link.Failed as error:
         fail(work, turn, error.failure)
         return False
     how = {"boot": boot, "mode": start.permissions, "agent": session.agent}
     if turns.move(work.db, turn, "running", started_at=work.now, **how):
         card.draw(work, turn)
-        orders.send(work, turn, start)
-        logbook.note(work, session, turn)
+        host_commands.send(work, turn, start)
+        turn_log.note(work, session, turn)
     return True

@@ -17,7 +17,16 @@ from bot.core.transaction import Hub, Work
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
-from bot.sessions import approvals, background, card, fallback, orders, queue, steps, tool_calls
+from bot.sessions import (
+    approvals,
+    background,
+    card,
+    fallback,
+    host_commands,
+    queue,
+    steps,
+    tool_calls,
+)
 from connectors.base import Limits
 from storage import sessions, slots, turns
 from storage.tables import Session, Turn
@@ -174,7 +183,7 @@ def _finish(work: Work, session: Session, turn: Turn, finished: link.Finished) -
 
 def _give_up(work: Work, host: str, event: link.Event) -> None:
     if (turn := _turn_on(work, host, event.turn)) and turn.boot == event.boot:
-        orders.send(work, turn, link.Stop(turn.id))
+        host_commands.send(work, turn, link.Stop(turn.id))
         queue.fail(work, turn, link.Failure(kind="internal"))
         queue.advance(work)
 
@@ -210,20 +219,20 @@ def _reconcile(work: Work, host: str, hello: link.Hello, last_seen: dict[str, _L
 
 
 def _repeat_commands(work: Work, turn: Turn, boot: str) -> None:
-    send = orders.host_of(work, turn).send
+    send = host_commands.host_of(work, turn).send
     try:
-        work.then(send, orders.start(work, turn, boot))
+        work.then(send, host_commands.start(work, turn, boot))
     except link.Failed as error:
         work.then(send, link.Stop(turn=turn.id))
         queue.fail(work, turn, error.failure)
     for approval in turns.approvals(work.db, turn.id):
         if approval.verdict != "pending":
-            work.then(send, orders.decision(approval))
+            work.then(send, host_commands.decision(approval))
     for call in turns.tool_calls(work.db, turn.id):
         if call.answer is not None:
-            work.then(send, orders.tool_answer(call))
+            work.then(send, host_commands.tool_answer(call))
     for merged in turns.merged_into(work.db, turn.id):
-        work.then(send, orders.steer(merged))
+        work.then(send, host_commands.steer(merged))
     if turn.stopped_by:
         work.then(send, link.Stop(turn=turn.id))
 

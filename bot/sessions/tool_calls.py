@@ -14,7 +14,7 @@ from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.tools import Use, gateway_tool, tools_of
 from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
-from bot.sessions import card, chat_history, orders
+from bot.sessions import card, chat_history, host_commands
 from connectors.base import History
 from connectors.errors import ConnectorError, Refused, TryAgain
 from connectors.model import Message
@@ -69,7 +69,7 @@ def answer(work: Work, call: str, text: str, *, is_error: bool = False) -> None:
         return  # Its turn ended so long ago that retention has taken it.
     row.answer, row.is_error = work.config.mask.text(text), is_error
     if turn := turns.get(work.db, row.turn_id):
-        orders.send(work, turn, orders.tool_answer(row))
+        host_commands.send(work, turn, host_commands.tool_answer(row))
 
 
 @job("deferred_call")

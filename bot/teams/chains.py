@@ -11,7 +11,7 @@ from bot.core.transaction import Place, Refusal, Work
 from bot.link.repository import branch_of
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import lifecycle, orders, steerers
+from bot.sessions import host_commands, lifecycle, steerers
 from bot.teams.flows import steps
 from connectors.model import Person
 from storage import teams, turns
@@ -79,7 +79,7 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
         thread=turn.thread,
         asker=turn.asker,
         role=str(steerers.least_role(work, turn)),
-        mode=orders.strictest(turn.mode or "read", orders.mode_for(work, turn)),
+        mode=host_commands.strictest(turn.mode or "read", host_commands.mode_for(work, turn)),
         depth=turn.depth + 1,
         steerers=tuple(steerers.of(work, turn)),
     )

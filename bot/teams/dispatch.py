@@ -16,7 +16,7 @@ from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, context, hooks, orders, tool_calls
+from bot.sessions import choices, context, hooks, host_commands, tool_calls
 from bot.teams import chains, lineup
 from bot.teams.flows import crew, engine, results, steps
 from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow
@@ -159,7 +159,7 @@ def dispatch(use: Use, agent: str, task: chains.Text) -> None:
     assert call.seat
     session = crew.hire(call, call.seat, "subtask", task, beside=caller)
     session.model = call.team.models.get(call.seat)
-    session.permissions = orders.strictest(session.permissions, link.mode)
+    session.permissions = host_commands.strictest(session.permissions, link.mode)
     told = f"{_SUBTASK.format(name=caller.seat)}\n\n{call.team.brief}".rstrip()
     plan = Dispatch(
         task=task,

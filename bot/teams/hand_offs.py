@@ -11,7 +11,7 @@ from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link.messages import Stop
 from bot.router import admission
-from bot.sessions import card, hooks, orders, queue
+from bot.sessions import card, hooks, host_commands, queue
 from bot.teams import chains
 from connectors.card import Card, Quote
 from storage import turns
@@ -66,7 +66,7 @@ class WrapUp(Job, frozen=True):
 
     def end(self, work: Work) -> None:
         if (turn := turns.get(work.db, self.turn)) and turn.state in turns.ACTIVE:
-            orders.send(work, turn, Stop(turn.id))
+            host_commands.send(work, turn, Stop(turn.id))
             # Again, in case its host was not there to hear.
             schedule(work, self, delay=work.config.teams.wrap_up)
 

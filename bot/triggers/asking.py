@@ -12,7 +12,7 @@ from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Work
 from bot.router.errands import Errand
-from bot.sessions.orders import strictest
+from bot.sessions.host_commands import strictest
 from bot.triggers import payloads, starting
 from bot.triggers.wire import MAX_KILOBYTES, NewTurn
 from connectors.card import Card, Quote

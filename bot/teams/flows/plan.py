@@ -10,7 +10,7 @@ from bot.base.translations import Words
 from bot.core.transaction import Place, Work
 from bot.link import repository as repo
 from bot.router.call import Call
-from bot.sessions import orders
+from bot.sessions import host_commands
 from connectors.card import Quote, Tone
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -164,7 +164,7 @@ class Run:
 
     def check(self, session: str, commit: str | None = None) -> bool:
         """Request the workspace's `check`, as the step "checking". False if bot.yaml has none."""
-        workspace = orders.workspace_of(self.work.config, self.session(session))
+        workspace = host_commands.workspace_of(self.work.config, self.session(session))
         if not (workspace and workspace.check):
             return False
         action = repo.Check(workspace.check, workspace.check_timeout, commit)

@@ -14,7 +14,7 @@ from bot.core.transaction import Refusal
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import context, lifecycle, orders
+from bot.sessions import context, host_commands, lifecycle
 from bot.teams.flows import crew, engine, merge, results, steps
 from bot.teams.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
 from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
@@ -272,7 +272,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
         if not work.config.agents[name].traits.converses:
             raise Refusal("no_coder", agent=name)
     if "read" in work.config.agents[reviewer].traits.modes:
-        second.permissions = orders.strictest(second.permissions, "read")
+        second.permissions = host_commands.strictest(second.permissions, "read")
     if first.sandbox:
         crew.confine(work, second)
     plan = Review(

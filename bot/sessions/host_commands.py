@@ -13,7 +13,7 @@ from bot.core.transaction import Place, Work
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions import budgets, recap
-from bot.sessions.asking import answers_of
+from bot.sessions.approval_card import answers_of
 from bot.teams import hearing
 from storage import rules, sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
