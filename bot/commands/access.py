@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.commands.arguments import BadArguments, Rest
 from bot.config.fields import seconds
 from bot.core import access, member_lists
 from bot.core.commands import Reply, button, command
 from bot.core.transaction import Place, Refusal
 from bot.router import pairing, strangers
 from bot.router.admission import turns_left
+from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.sessions import choices, queue
 from connectors.card import Card

@@ -6,7 +6,6 @@ from typing import Literal
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.commands.arguments import BadArguments
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.core import alert_cards
@@ -15,6 +14,7 @@ from bot.core.commands import Reply, button, command
 from bot.core.transaction import Refusal
 from bot.link import messages as link
 from bot.router import late_presses
+from bot.router.arguments import BadArguments
 from bot.router.call import Call
 from bot.sessions import queue
 from storage import alerts, turns

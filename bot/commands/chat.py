@@ -4,13 +4,13 @@ import re
 
 from bot.base.roles import Role
 from bot.base.translations import Language, Markdown, code
-from bot.commands.arguments import BadArguments, Text
 from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.transaction import Refusal
 from bot.router import placement
 from bot.router.admission import vet_agent, when_busy
+from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
 from bot.teams import membership

@@ -4,11 +4,11 @@ import re
 from typing import Annotated
 
 from bot.base.roles import Role
-from bot.commands.arguments import BadArguments, Rest
 from bot.config.flows import MAX_ROUNDS
 from bot.core.commands import button, command
 from bot.core.transaction import Refusal
 from bot.link.repository import branch_of, session_named_by
+from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.sessions import chat_history, lifecycle
 from bot.teams.flows import crew, engine, merge, race, review

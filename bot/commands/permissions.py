@@ -4,12 +4,12 @@ from typing import Literal
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.commands.arguments import BadArguments, Text
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.transaction import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
 from bot.router import approvers, late_presses, questions
+from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
 from bot.sessions import approvals, choices, host_commands, steerers
 from storage import rules

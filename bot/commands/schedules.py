@@ -5,12 +5,12 @@ from typing import Annotated
 from msgspec import Meta
 
 from bot.base.roles import Role
-from bot.commands.arguments import BadArguments, Rest
 from bot.core import jobs, posts
 from bot.core.commands import Reach, Reply, button, command, role_for
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal
 from bot.router import late_presses
+from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.schedules import asking, cards, changes, runs
 from bot.schedules.cards import View

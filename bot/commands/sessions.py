@@ -2,11 +2,11 @@
 
 from bot.base.roles import Role
 from bot.base.translations import bullets, code
-from bot.commands.arguments import Text
 from bot.core.commands import Changes, Needs, Reach, Reply, command
 from bot.core.transaction import Refusal
 from bot.router import births, rooms
 from bot.router.admission import seat, vet_agent
+from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import host_commands, lifecycle, queue
 from storage import chats, sessions, turns

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, bullets, code
-from bot.commands.arguments import BadArguments, Rest, take_person
 from bot.core.commands import Changes, Reply, command
+from bot.router.arguments import BadArguments, Rest, take_person
 from bot.router.call import Call
 from bot.sessions import budgets
 from connectors.markdown import literal

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from bot.base.roles import Role
 from bot.base.translations import one_line
-from bot.commands.arguments import BadArguments, Rest
 from bot.core.commands import Changes, Reply, command
 from bot.core.transaction import Refusal
+from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.teams import hand_offs, membership
 

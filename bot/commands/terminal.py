@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from bot.base.roles import Role
 from bot.base.translations import bullets, code, one_line
-from bot.commands.arguments import Text
 from bot.config.model import Config
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, command
@@ -18,6 +17,7 @@ from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
 from bot.router import births, failed_changes
 from bot.router.admission import seat
+from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import host_commands, lifecycle, queue
 from bot.sessions.failures import failure_card, say_failure

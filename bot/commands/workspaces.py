@@ -2,7 +2,6 @@
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
-from bot.commands.arguments import Text
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
@@ -11,6 +10,7 @@ from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import picker
+from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import lifecycle
 from bot.sessions.failures import say_failure

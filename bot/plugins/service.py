@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from bot.base.translations import Markdown, bullets, code, one_line
-from bot.commands.arguments import recognise
 from bot.config.model import Config
 from bot.core import posts
 from bot.core.commands import Action, Command, Needs, Reach
@@ -18,6 +17,7 @@ from bot.core.transaction import Hub, Refusal, Work
 from bot.link import messages as link
 from bot.plugins import calls, checking, hooks, requests, timer, wire
 from bot.plugins.keeper import Keeper
+from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.sessions import hooks as signals
 from connectors.model import Message

@@ -6,13 +6,21 @@ from functools import partial
 
 from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.catchup import lateness
-from bot.commands import gate, intent
-from bot.commands.arguments import recognise
 from bot.core.jobs import schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.router import births, other_bots, placement, questions, revisions, strangers
+from bot.router import (
+    births,
+    gate,
+    intent,
+    lateness,
+    other_bots,
+    placement,
+    questions,
+    revisions,
+    strangers,
+)
 from bot.router.admission import admit
+from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.router.joining import Welcome
 from bot.sessions import card

@@ -6,9 +6,6 @@ from functools import partial
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
-from bot.catchup.lateness import stale_command
-from bot.commands import intent, reach
-from bot.commands.arguments import BadArguments, bind, recognise
 from bot.core import access, posts
 from bot.core.commands import (
     COMMANDS,
@@ -21,10 +18,12 @@ from bot.core.commands import (
     role_for,
 )
 from bot.core.transaction import Refusal
-from bot.router import failed_changes
+from bot.router import failed_changes, intent, reach
 from bot.router.admission import admit
+from bot.router.arguments import BadArguments, bind, recognise
 from bot.router.call import Call
 from bot.router.failed_changes import Change
+from bot.router.lateness import stale_command
 from connectors.card import Card
 from connectors.model import Message
 

@@ -2,11 +2,10 @@
 
 from bot.base.codec import decode
 from bot.base.translations import Markdown, code
-from bot.catchup import lateness
-from bot.commands.arguments import recognise
 from bot.core.commands import Changes, commands_of
 from bot.core.transaction import Refusal
-from bot.router import failed_changes
+from bot.router import failed_changes, lateness
+from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.router.failed_changes import Change
 from connectors.model import Message
