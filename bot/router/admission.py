@@ -7,12 +7,11 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.jobs import schedule
 from bot.core.transaction import Refusal
-from bot.router import picker, rooms
+from bot.router import picker, rooms, seats
 from bot.router.call import Call
 from bot.sessions import budgets, busy, choices, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
 from bot.sessions.preparation import Prepare
-from bot.teams import lineup
 from connectors.model import Attachment, Message
 from storage import spend, turns
 from storage.tables import Session, Turn
@@ -230,7 +229,7 @@ def seat(call: Call, session: Session) -> Session:
     _require_own(call, session)
     session.seat = call.seat
     if call.team:
-        lineup.establish(call.work, call.home, call.team)
+        seats.establish(call.work, call.home, call.team)
     return session
 
 

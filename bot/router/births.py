@@ -14,11 +14,10 @@ from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.router import placement
+from bot.router import placement, seats
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
-from bot.teams import lineup
 from connectors.base import Group, Groups, Sent
 from connectors.card import Card, Quote
 from connectors.errors import ConnectorError, Refused, TryAgain
@@ -153,7 +152,7 @@ class Topic(Job, frozen=True):
 def _move(call: Call, place: Place) -> Call:
     """The team goes along."""
     if call.team:
-        lineup.establish(call.work, place, call.team)
+        seats.establish(call.work, place, call.team)
     return call.moved_to(place)
 
 

@@ -9,11 +9,10 @@ from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.router import failed_changes, placement
+from bot.router import addressing, failed_changes, placement, seats
+from bot.router.addressing import Addressed
+from bot.router.seats import Team
 from bot.sessions import choices
-from bot.teams import addressing, lineup
-from bot.teams.addressing import Addressed
-from bot.teams.lineup import Team
 from connectors.card import Card
 from connectors.model import Message, Person
 from storage import sessions
@@ -69,7 +68,7 @@ class Call:
         latest = sessions.latest_own(
             self.work.db, home.bot, home.chat, home.thread, guest=self.guest
         )
-        if not (team := lineup.of(self.work, home)):
+        if not (team := seats.of(self.work, home)):
             return replace(self, home=home, latest=latest, team=None, seat=None)
         if latest and latest.state == "open" and not latest.seat:
             team = team.led_by(latest.agent)  # It began alone, and its thread stays its own.

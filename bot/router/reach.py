@@ -6,8 +6,8 @@ from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.commands import Command, Needs, Reach, Reply
 from bot.core.transaction import Refusal
+from bot.router import addressing
 from bot.router.call import Call
-from bot.teams import addressing
 from connectors.model import Message
 
 

@@ -14,10 +14,10 @@ from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.link import repository as repo
 from bot.link.messages import Result
-from bot.router import admission
+from bot.router import admission, seats
 from bot.router.call import Call
 from bot.sessions import choices, context, hooks, host_commands, tool_calls
-from bot.teams import chains, lineup
+from bot.teams import chains
 from bot.teams.flows import crew, engine, results, steps
 from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow
 from connectors.model import Quoted
@@ -85,7 +85,7 @@ class Dispatch(Plan, kw_only=True):
         """It is over when its caller's session is, or when its agent is taken off the team."""
         work, caller = run.work, run.work.db.get(Session, self.link.session)
         home = replace(run.place, thread=caller.thread if caller else None)
-        team = lineup.of(work, home)
+        team = seats.of(work, home)
         is_wanted = self.agent in (team.members if team else [choices.agent(work, home)])
         if not (run.progress.outcome or (caller and caller.state == "open" and is_wanted)):
             run.end("stopped", "neutral")

@@ -7,8 +7,8 @@ from msgspec import Struct
 from bot.base.codec import decode, encode
 from bot.core.transaction import Place, Work
 from bot.link.messages import Result
+from bot.router import seats
 from bot.sessions import context
-from bot.teams import lineup
 from connectors.model import Quoted
 from storage import teams, turns
 from storage.tables import Session, Turn
@@ -31,7 +31,7 @@ class Heard(Struct, frozen=True):
 
 
 def briefing(work: Work, session: Session) -> str:
-    team = session.seat and lineup.of(work, Place(session.bot, session.chat, session.thread))
+    team = session.seat and seats.of(work, Place(session.bot, session.chat, session.thread))
     if not team:
         return ""
     others = ", ".join(sorted(each for each in team.members if each != session.seat))

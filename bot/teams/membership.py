@@ -8,11 +8,12 @@ from msgspec import structs
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.transaction import Place, Refusal
+from bot.router import addressing, seats
 from bot.router.admission import vet_agent
 from bot.router.call import Call
+from bot.router.seats import Team
 from bot.sessions import choices, lifecycle, queue
-from bot.teams import addressing, dispatch, lineup
-from bot.teams.lineup import Team
+from bot.teams import dispatch
 from storage import chats, teams, turns
 
 MAX_MEMBERS = 8
@@ -44,7 +45,7 @@ def remove(call: Call, names: Sequence[str]) -> str:
     work, home = call.work, call.home
     if not (members := tuple(each for each in team.members if each not in names)):
         raise Refusal("last_member")
-    lineup.store(work, home, team)  # Seats the session that began alone, if there is one.
+    seats.store(work, home, team)  # Seats the session that began alone, if there is one.
     for session in teams.seated_in(work.db, home.bot, home.chat):
         own = chats.settings(work.db, home.bot, home.chat, session.thread)
         if session.thread == home.thread or not (home.thread or own.agent):
@@ -74,7 +75,7 @@ def brief(call: Call, text: str) -> str:
 
 def choose_model(call: Call, model: str | None) -> None:
     there, team = _with_team(call)
-    lineup.store(call.work, there.home, team.with_model(call.agent, model))
+    seats.store(call.work, there.home, team.with_model(call.agent, model))
 
 
 def listing(call: Call) -> str:
@@ -114,5 +115,5 @@ def _with_team(call: Call, members: Sequence[str] = ()) -> tuple[Call, Team]:
 
 
 def _change(call: Call, team: Team) -> str:
-    lineup.store(call.work, call.home, team)
+    seats.store(call.work, call.home, team)
     return listing(call)

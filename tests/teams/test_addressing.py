@@ -1,6 +1,6 @@
 import pytest
 
-from bot.teams.addressing import Addressed, read_message
+from bot.router.addressing import Addressed, read_message
 from connectors.model import Person
 
 TEAM = "claude", "codex", "codex-mini"
