@@ -10,7 +10,7 @@ from bot.config.fields import seconds
 from bot.core import access, member_lists
 from bot.core.commands import Reply, button, command
 from bot.core.transaction import Place, Refusal
-from bot.router import pairing, strangers
+from bot.router import access_requests, pairing
 from bot.router.admission import turns_left
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
@@ -161,7 +161,7 @@ def audit(call: Call) -> Reply:
 @button("access", role=Role.OWNER)
 def answer_request(call: Call, target: str) -> None:
     request, _, choice = target.partition(":")
-    strangers.answer(call, request, choice)
+    access_requests.answer(call, request, choice)
 
 
 def _read_terms(text: str) -> tuple[int | None, float | None]:

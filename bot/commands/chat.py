@@ -8,7 +8,7 @@ from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.transaction import Refusal
-from bot.router import placement
+from bot.router import routing
 from bot.router.admission import vet_agent, when_busy
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
@@ -87,7 +87,7 @@ def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None =
     if mode:
         chosen = _editable(call)
         chosen.mode, chosen.mention = mode, mention or chosen.mention
-    policy = placement.policy_of(call.work, call.place, is_direct=is_direct)
+    policy = routing.policy_of(call.work, call.place, is_direct=is_direct)
     keys = [f"mode.{policy.mode}", *([] if is_direct else [f"mention.{policy.mention}"])]
     return " ".join(map(call.words.markdown, keys))
 

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.base.translations import bullets, code
 from bot.core.commands import Changes, Needs, Reach, Reply, command
 from bot.core.transaction import Refusal
-from bot.router import births, rooms
+from bot.router import new_places, session_groups
 from bot.router.admission import seat, vet_agent
 from bot.router.arguments import Text
 from bot.router.call import Call
@@ -25,20 +25,20 @@ def new(call: Call, text: Text = "") -> Reply:
     lifecycle.close_all(call.work, ending, call.sender.id, state="replaced")
     if not text:
         return call.words.markdown("reply.new")
-    births.start_anew(call, text)
+    new_places.start_anew(call, text)
     return None
 
 
 @command("topic", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
 def topic(call: Call, text: Text) -> None:
     """Run a request in a thread of its own."""
-    births.start_apart(call, text)
+    new_places.start_apart(call, text)
 
 
 @command("group", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
 def group(call: Call, text: Text) -> None:
     """Run a request in a private group of its own."""
-    births.start_group(call, text)
+    new_places.start_group(call, text)
 
 
 @command("close", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.STOPS)
@@ -123,7 +123,7 @@ def rename(call: Call, title: Text) -> Reply:
     session.title = lifecycle.title_for(title)
     if not session.thread and (room := chats.room(call.work.db, session.bot, session.chat)):
         room.title = "settled"
-        rooms.rename(call.work, room, session.title)
+        session_groups.rename(call.work, room, session.title)
     return call.words.markdown("reply.renamed", title=session.title)
 
 

@@ -15,7 +15,7 @@ from bot.core.commands import Changes, Needs, Reach, command
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
-from bot.router import births, failed_changes
+from bot.router import failed_changes, new_places
 from bot.router.admission import seat
 from bot.router.arguments import Text
 from bot.router.call import Call
@@ -68,7 +68,7 @@ def fork(call: Call, text: Text) -> None:
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
         raise Refusal("no_conversation")
-    births.start_apart(call, text, fork_of=session.id)
+    new_places.start_apart(call, text, fork_of=session.id)
 
 
 @job("terminal")

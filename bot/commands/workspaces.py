@@ -9,7 +9,7 @@ from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
-from bot.router import picker
+from bot.router import workspace_picker
 from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import lifecycle
@@ -24,13 +24,13 @@ MAX_PATCH_IN_CHAT = 3000
 @command("repo", role=Role.MEMBER, changes=Changes.CHOICE)
 def repo(call: Call, name: Text = "") -> None:
     """Pick a workspace, from a list or by name. Another one starts a new session."""
-    picker.offer(call, name)
+    workspace_picker.offer(call, name)
 
 
 @button("repo", role=Role.MEMBER, changes="repo")
 def pick_this(call: Call, target: str) -> None:
     picker_id, _, number = target.partition(":")
-    picker.click(call, picker_id, int(number))
+    workspace_picker.click(call, picker_id, int(number))
 
 
 @command("diff", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)

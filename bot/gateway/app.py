@@ -34,7 +34,7 @@ from bot.link.paths import HostPaths
 from bot.retention.sweeping import run_retention
 from bot.router import pairing
 from bot.router.inbound import run_router
-from bot.router.rooms import run_archiving
+from bot.router.session_groups import run_archiving
 from bot.schedules.timer import run_schedules
 from bot.sessions.reports import Reports, wake_host
 from bot.triggers.service import run_triggers

@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.jobs import schedule
 from bot.core.transaction import Refusal
-from bot.router import picker, rooms, seats
+from bot.router import seats, session_groups, workspace_picker
 from bot.router.call import Call
 from bot.sessions import budgets, busy, choices, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
@@ -43,7 +43,7 @@ def draft(call: Call, prompt: str, origin: str) -> Turn:
     if not (
         session.workspace or any(turns.unfinished(work.db, each.id) for each in call.open_sessions)
     ):
-        picker.offer(replace(call, place=there, message=None))
+        workspace_picker.offer(replace(call, place=there, message=None))
     message = call.message
     turn = Turn(
         session_id=session.id,
@@ -80,7 +80,7 @@ def submit(call: Call, turn: Turn) -> None:
     work = call.work
     queue.enqueue(work, turn)
     busy.on_arrival(work, turn, when_busy(call))
-    rooms.note_turn(work, work.db.get_one(Session, turn.session_id), turn.prompt)
+    session_groups.note_turn(work, work.db.get_one(Session, turn.session_id), turn.prompt)
 
 
 def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None:
@@ -185,7 +185,7 @@ def _reopen_or_begin(call: Call, prompt: str) -> Session:
     if not call.may_start:
         raise Refusal("no_session")
     may_reopen = call.latest and _is_in_open_workspace(call, call.latest)
-    if call.latest and may_reopen and (session := rooms.reopen(call.work, call.latest)):
+    if call.latest and may_reopen and (session := session_groups.reopen(call.work, call.latest)):
         return seat(call, session)
     workspace = None
     if call.role == Role.GUEST:

@@ -9,7 +9,7 @@ from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
 from bot.core.transaction import Decided, Place, Refusal, Work
-from bot.router import addressing, failed_changes, placement, seats
+from bot.router import addressing, failed_changes, routing, seats
 from bot.router.addressing import Addressed
 from bot.router.seats import Team
 from bot.sessions import choices
@@ -51,9 +51,9 @@ class Call:
     @classmethod
     def of(cls, work: Work, bot: str, message: Message, *, home: Place | None = None) -> Self:
         place = Place(bot, message.chat, message.thread)
-        policy = placement.policy_of(work, place, is_direct=message.is_direct)
+        policy = routing.policy_of(work, place, is_direct=message.is_direct)
         own = message.thread and sessions.latest_at(work.db, bot, message.chat, message.thread)
-        thread = placement.home_thread(message, policy, in_own_thread=bool(own))
+        thread = routing.home_thread(message, policy, in_own_thread=bool(own))
         call = replace(cls.at(work, place, message.sender), message=message)
         call = call.living_at(home or Place(bot, message.chat, thread))
         if not call.team:

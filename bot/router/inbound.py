@@ -9,20 +9,20 @@ from bot.base.roles import Role
 from bot.core.jobs import schedule
 from bot.core.transaction import Hub, Place, Work
 from bot.router import (
-    births,
+    access_requests,
     gate,
     intent,
     lateness,
+    message_edits,
+    new_places,
     other_bots,
-    placement,
     questions,
-    revisions,
-    strangers,
+    routing,
 )
 from bot.router.admission import admit
 from bot.router.arguments import recognise
 from bot.router.call import Call
-from bot.router.joining import Welcome
+from bot.router.welcome import Welcome
 from bot.sessions import card
 from bot.triggers import watching
 from connectors.model import Address, Click, Deleted, Edited, Joined, Message
@@ -70,19 +70,17 @@ def _route(work: Work, row: Inbound) -> str:
         case "Click":
             return _on_click(work, row.bot, decode(row.body, Click))
         case "Edited":
-            return revisions.on_edit(work, row.bot, decode(row.body, Edited))
+            return message_edits.on_edit(work, row.bot, decode(row.body, Edited))
         case "Deleted":
-            return revisions.on_deletion(work, row.bot, decode(row.body, Deleted))
+            return message_edits.on_deletion(work, row.bot, decode(row.body, Deleted))
         case "Joined":
             schedule(work, Welcome(row.bot, decode(row.body, Joined)))
     return row.kind.lower()
 
 
 def _on_message(work: Work, bot: str, message: Message, received_at: float) -> str:
-    policy = placement.policy_of(work, Place(bot, message.chat), is_direct=message.is_direct)
-    is_addressed = placement.is_addressed(
-        message, policy, in_own_thread=_listens(work, bot, message)
-    )
+    policy = routing.policy_of(work, Place(bot, message.chat), is_direct=message.is_direct)
+    is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(work, bot, message))
     work.hub.plugins.overhear(work, bot, message)
     is_request = is_addressed and not message.sender.is_bot
     if not is_request and (outcome := watching.consider(work, bot, message)):
@@ -91,13 +89,13 @@ def _on_message(work: Work, bot: str, message: Message, received_at: float) -> s
         return "ignored: no mention"
     call = replace(Call.of(work, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
-        return call.attempt(partial(strangers.knock, call, message))
+        return call.attempt(partial(access_requests.knock, call, message))
     if other_bots.is_cut_off(call):
         return "ignored: too many messages from bots in a row"
     return _on_request(call, message, policy)
 
 
-def _on_request(call: Call, message: Message, policy: placement.ChatPolicy) -> str:
+def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str:
     may_command = call.bot.accept_commands_from_bots or not message.sender.is_bot
     call = gate.with_change(call) if may_command else call
     if refusal := lateness.forgotten(call, message):
@@ -111,7 +109,7 @@ def _on_request(call: Call, message: Message, policy: placement.ChatPolicy) -> s
     if outcome := questions.take_typed(call, message):
         return outcome
     if policy.mode == "group" and not message.thread:
-        return call.attempt(partial(births.start_group, call, call.addressed.text))
+        return call.attempt(partial(new_places.start_group, call, call.addressed.text))
     return call.attempt(partial(admit, call, call.addressed.text))
 
 

@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.base.translations import Words, code
 from bot.core.jobs import Ending, Job, job
 from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Work
-from bot.router import placement
+from bot.router import routing
 from bot.router.call import Call
 from bot.schedules import cards, changes, zones
 from bot.sessions import context, host_commands, preparation, steerers, tool_calls
@@ -57,7 +57,7 @@ class Typed(Job, frozen=True):
         is_fresh = reading.is_fresh
         if is_fresh is None:
             # As a message would: where each gets a place of its own, so does each run.
-            policy = placement.policy_of(call.work, call.place, is_direct=self.message.is_direct)
+            policy = routing.policy_of(call.work, call.place, is_direct=self.message.is_direct)
             is_fresh = policy.mode != "chat" and call.is_top_level
         names = call.work.hub.bots[self.bot].names
         task = context.with_names(reading.task, self.message.mentions, names)

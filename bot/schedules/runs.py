@@ -9,7 +9,7 @@ from bot.base.translations import Words
 from bot.core import posts
 from bot.core.transaction import Refusal, Work
 from bot.link import messages as link
-from bot.router import errands
+from bot.router import automated_turns
 from bot.schedules import cards, changes
 from bot.sessions import card, hooks, lifecycle
 from storage import schedules, turns
@@ -99,7 +99,7 @@ def _start(work: Work, schedule: Schedule) -> None:
             # Not `closed`: a late reply in its thread still gets an answer.
             lifecycle.close(work, session, by="", state="replaced", quietly=True)
     now = time_labels.moment(cards.timing_of(schedule), int(work.now), Words("en"))
-    errand = errands.Errand(
+    errand = automated_turns.Errand(
         origin="schedule",
         source=schedule.source,
         asker=schedule.author or f"schedule:{schedule.name}",
@@ -113,7 +113,7 @@ def _start(work: Work, schedule: Schedule) -> None:
         workspace=schedule.workspace,
         checkout=decode(schedule.checkout, link.WorkspaceSpec) if schedule.checkout else None,
     )
-    errands.run(work, place, errand)
+    automated_turns.run(work, place, errand)
 
 
 @hooks.TURN_ENDED.listen

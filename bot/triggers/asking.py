@@ -11,7 +11,7 @@ from bot.core import api_tokens, posts
 from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Work
-from bot.router.errands import Errand
+from bot.router.automated_turns import Errand
 from bot.sessions.host_commands import strictest
 from bot.triggers import payloads, starting
 from bot.triggers.wire import MAX_KILOBYTES, NewTurn

@@ -7,8 +7,8 @@ from bot.config.agents import Agent
 from bot.config.model import Config
 from bot.config.triggers import Watch, Webhook
 from bot.core.transaction import Place, Refusal, Work
-from bot.router import errands
-from bot.router.errands import Errand
+from bot.router import automated_turns
+from bot.router.automated_turns import Errand
 from connectors.card import Card
 from storage import turns
 from storage.tables import Session, Turn
@@ -25,7 +25,7 @@ def start(work: Work, place: Place, errand: Errand) -> Turn:
     if agent and errand.permissions not in (None, "auto", *agent.traits.modes):
         raise Refusal("mode_not_held", agent=name, modes=", ".join(agent.traits.modes))
     with work.all_or_nothing():
-        turn = errands.run(work, place, errand)
+        turn = automated_turns.run(work, place, errand)
         if not work.db.get_one(Session, turn.session_id).workspace:
             raise Refusal("name_a_workspace", names=", ".join(work.config.workspaces))
     return turn
@@ -35,7 +35,7 @@ def agent_for(work: Work, place: Place, errand: Errand) -> tuple[str, Agent | No
     """The agent that the errand would go to."""
     if place.bot not in work.hub.bots:
         raise Refusal("bot_gone", bot=place.bot)
-    call = errands.call_for(work, place, errand)
+    call = automated_turns.call_for(work, place, errand)
     name = call.agent if call.open_session else errand.agent or call.agent
     return name, work.config.agents.get(name)
 

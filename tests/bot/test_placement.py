@@ -1,6 +1,6 @@
 import pytest
 
-from bot.router.placement import ChatPolicy, home_thread, is_addressed
+from bot.router.routing import ChatPolicy, home_thread, is_addressed
 from connectors.model import Message, Person
 
 

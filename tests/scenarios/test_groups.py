@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bot.router import rooms
+from bot.router import session_groups
 from bot.testing.gateway import eventually
 from bot.testing.model import Refuse, Say
 
@@ -185,7 +185,7 @@ async def test_a_guest_spends_the_grant_that_let_them_in(chat):
 async def test_an_idle_group_is_archived_but_never_a_busy_one_or_one_that_is_owed_an_answer(
     chat, latch, stored, pass_time, monkeypatch
 ):
-    monkeypatch.setattr(rooms, "MAX_SWEEP_INTERVAL", 0.05)
+    monkeypatch.setattr(session_groups, "MAX_SWEEP_INTERVAL", 0.05)
     chat.bot["archive_groups_after"] = "1h"
     await chat.owner.send(f"{latch.wait}; echo $((6 * 7))x")
     card = await chat.sees("Working")

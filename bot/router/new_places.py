@@ -14,7 +14,7 @@ from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
-from bot.router import placement, seats
+from bot.router import routing, seats
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
@@ -32,9 +32,7 @@ MAX_QUOTED = 1000
 def start_anew(call: Call, text: str) -> str:
     """Where the chat's sessions live. With no message, a thread needs a post to hang from."""
     message = call.message
-    policy = placement.policy_of(
-        call.work, call.place, is_direct=bool(message and message.is_direct)
-    )
+    policy = routing.policy_of(call.work, call.place, is_direct=bool(message and message.is_direct))
     if message and not message.is_visible and policy.mode != "chat":
         return start_thread(call, text, call.place)
     return admit(call, text)

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Work
-from bot.router import births
+from bot.router import new_places
 from bot.router.call import Call
 from connectors.model import Joined, Message
 from storage import chats, jobs
@@ -19,7 +19,7 @@ class Welcome(Job, frozen=True):
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
         if self.bot not in work.hub.bots or chats.room(work.db, place.bot, place.chat):
             return
-        if jobs.any_of(work.db, births.Birth.kind):
+        if jobs.any_of(work.db, new_places.Birth.kind):
             # This may be the very group that is being born, which has its own introduction.
             schedule(work, self, delay=1)
             return
@@ -29,6 +29,6 @@ class Welcome(Job, frozen=True):
                 id=self.joined.id, chat=place.chat, sender=inviter, text=text, is_visible=False
             )
             call = Call.of(work, self.bot, said)
-            call.attempt(lambda: births.start_anew(call, text))
+            call.attempt(lambda: new_places.start_anew(call, text))
         else:
             posts.say(work, place, work.words(place).markdown("reply.introduction"))
