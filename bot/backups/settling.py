@@ -6,10 +6,10 @@ from sqlmodel import col, delete, or_, select, update
 from bot.backups import notices
 from bot.base.codec import encode
 from bot.core.transaction import Work
+from bot.features.flows import restores
 from bot.link.messages import Result
 from bot.schedules.cards import timing_of
 from bot.sessions import queue
-from bot.teams.flows import restores
 from storage import marks, turns
 from storage.carrying import Carried
 from storage.tables import Approval, Job, Outbound, Turn

@@ -7,8 +7,6 @@ from bot.commands import (
     configuration,
     console,
     feedback,
-    flows,
-    goal,
     hosts,
     info,
     permissions,
@@ -21,6 +19,7 @@ from bot.commands import (
     turns,
     workspaces,
 )
+from bot.features.flows import commands, goal_command
 
 __all__ = [
     "access",

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 from bot.base.roles import Role
 from bot.core.tools import Use
 from bot.core.transaction import Place, Refusal, Work
+from bot.features.flows import steps
 from bot.link.repository import branch_of
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import host_commands, lifecycle, steerers
-from bot.teams.flows import steps
 from connectors.model import Person
 from storage import teams, turns
 from storage.tables import Session, Turn

@@ -12,14 +12,14 @@ from bot.base.roles import Role
 from bot.base.translations import Words, code, one_line
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
+from bot.features.flows import engine, flow_sessions, results, steps
+from bot.features.flows.plan import Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission, seats
 from bot.router.call import Call
 from bot.sessions import choices, context, hooks, host_commands, tool_calls
 from bot.teams import chains
-from bot.teams.flows import crew, engine, results, steps
-from bot.teams.flows.plan import Plan, Run, Step, Trouble, View, flow
 from connectors.model import Quoted
 from storage import teams
 from storage.tables import Session, Turn
@@ -67,7 +67,7 @@ class Dispatch(Plan, kw_only=True):
         # A sandboxed caller's clone began at the base, whatever the workspace has checked out.
         shared = answer.start if run.session(self.link.session).sandbox else answer.head
         self.start = answer.commits[0] if answer.commits else shared
-        crew.start_at(run, structs.replace(answer, start=self.start), step.session)
+        flow_sessions.start_at(run, structs.replace(answer, start=self.start), step.session)
         run.ask("subtask", step.session, self.task, self.told)
         self._answer_call(run, None)
 
@@ -79,7 +79,7 @@ class Dispatch(Plan, kw_only=True):
         """A turn that was stopped or interrupted has no result yet, and waits for a person."""
         turn = steps.latest_turn(run, step)
         if not turn or turn.state == "failed":
-            crew.give_up(run, trouble)
+            flow_sessions.give_up(run, trouble)
 
     def on_wake(self, run: Run) -> None:
         """It is over when its caller's session is, or when its agent is taken off the team."""
@@ -103,7 +103,7 @@ class Dispatch(Plan, kw_only=True):
                 reason = steps.trouble_of(run, refusal).said
                 run.progress.notice = Trouble(run.words.plain("dispatch.not_told", reason=reason))
         if not (self.result and self.result.files):
-            crew.dismiss(run, run.flow.session_id, discard=False)
+            flow_sessions.dismiss(run, run.flow.session_id, discard=False)
 
     def view(self, run: Run) -> View:
         words, names = run.words, {"name": self.caller, "other": self.agent}
@@ -157,7 +157,7 @@ def dispatch(use: Use, agent: str, task: chains.Text) -> None:
         raise Refusal("too_many_subtasks", limit=MAX_OPEN)
     assert call.team
     assert call.seat
-    session = crew.hire(call, call.seat, "subtask", task, beside=caller)
+    session = flow_sessions.hire(call, call.seat, "subtask", task, beside=caller)
     session.model = call.team.models.get(call.seat)
     session.permissions = host_commands.strictest(session.permissions, link.mode)
     told = f"{_SUBTASK.format(name=caller.seat)}\n\n{call.team.brief}".rstrip()

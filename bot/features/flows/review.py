@@ -11,13 +11,13 @@ from msgspec import Meta
 from bot.base.translations import Markdown, code
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal
+from bot.features.flows import engine, flow_sessions, merge, results, steps
+from bot.features.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, host_commands, lifecycle
-from bot.teams.flows import crew, engine, merge, results, steps
-from bot.teams.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
-from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from connectors.model import Quoted
 from storage.tables import Turn
 
@@ -87,7 +87,7 @@ class Review(Plan, kw_only=True):
         match answer:
             case repo.Ground():
                 self.ground = answer
-                crew.start_at(run, answer, self.builder, self.reviewer)
+                flow_sessions.start_at(run, answer, self.builder, self.reviewer)
                 run.ask("building", self.builder, self.task, _BUILD + self.quoted)
             case repo.Collected() if step.name == "confirming":
                 self._count(run, answer.commit)
@@ -111,7 +111,7 @@ class Review(Plan, kw_only=True):
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
         if step.name == "surveying":
-            crew.give_up(run, trouble)
+            flow_sessions.give_up(run, trouble)
         elif self.halt:  # The person may now want one of the other choices.
             run.drop(step)
             run.progress.notice = trouble
@@ -138,9 +138,9 @@ class Review(Plan, kw_only=True):
 
     def on_end(self, run: Run) -> None:
         outcome = run.progress.outcome and run.progress.outcome.name
-        crew.dismiss(run, self.reviewer, discard=True)
+        flow_sessions.dismiss(run, self.reviewer, discard=True)
         if outcome not in ("proposed", "handed_over"):
-            crew.dismiss(run, self.builder, discard=outcome == "discarded")
+            flow_sessions.dismiss(run, self.builder, discard=outcome == "discarded")
 
     def view(self, run: Run) -> View:
         words, (builder, reviewer) = run.words, self.agents
@@ -266,15 +266,15 @@ class Review(Plan, kw_only=True):
 
 def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:
     work = call.work
-    first = crew.hire(call, builder, "builder", task, beside=call.open_session)
-    second = crew.hire(call, reviewer, "reviewer", task, beside=first)
+    first = flow_sessions.hire(call, builder, "builder", task, beside=call.open_session)
+    second = flow_sessions.hire(call, reviewer, "reviewer", task, beside=first)
     for name in (builder, reviewer):
         if not work.config.agents[name].traits.converses:
             raise Refusal("no_coder", agent=name)
     if "read" in work.config.agents[reviewer].traits.modes:
         second.permissions = host_commands.strictest(second.permissions, "read")
     if first.sandbox:
-        crew.confine(work, second)
+        flow_sessions.confine(work, second)
     plan = Review(
         task=task,
         quoted=quoted,

@@ -1,9 +1,9 @@
 """A host's answers in words: for the card, and for an agent."""
 
 from bot.base.translations import Words, code, one_line
+from bot.features.flows.plan import Run, Trouble
 from bot.link import repository as repo
 from bot.sessions import context
-from bot.teams.flows.plan import Run, Trouble
 from connectors.card import Quote
 from connectors.markdown import fenced, literal
 from connectors.model import Quoted

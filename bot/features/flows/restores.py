@@ -6,8 +6,8 @@ from sqlmodel import Session as Db
 from bot.base.codec import decode, encode
 from bot.core.jobs import Job, job
 from bot.core.transaction import Work
-from bot.teams.flows import engine
-from bot.teams.flows.plan import Progress
+from bot.features.flows import engine
+from bot.features.flows.plan import Progress
 from storage import flows, tables
 from storage.tables.flows import Flow
 

@@ -7,12 +7,12 @@ from msgspec import structs
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.transaction import UNPOSTED, Refusal, Work
+from bot.features.flows.plan import Run, Trouble
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
-from bot.teams.flows.plan import Run, Trouble
 from connectors.card import Card
 from storage import turns
 from storage.tables import Session, new_id

@@ -7,11 +7,11 @@ from bot.base.roles import Role
 from bot.base.translations import money
 from bot.core.tools import Offer
 from bot.core.transaction import Place, Refusal
+from bot.features.flows.plan import Run, Step, Trouble
 from bot.link import messages as link
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import queue
-from bot.teams.flows.plan import Run, Step, Trouble
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn

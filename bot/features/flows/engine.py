@@ -11,13 +11,13 @@ from bot.core.commands import role_for
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.tools import Use
 from bot.core.transaction import Decided, Hub, Place, Refusal, Work
+from bot.features.flows import card, steps
+from bot.features.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router.call import Call
 from bot.sessions import hooks, lifecycle, queue
-from bot.teams.flows import card, steps
-from bot.teams.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow

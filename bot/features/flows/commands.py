@@ -7,11 +7,11 @@ from bot.base.roles import Role
 from bot.config.flows import MAX_ROUNDS
 from bot.core.commands import button, command
 from bot.core.transaction import Refusal
+from bot.features.flows import engine, flow_sessions, merge, race, review
 from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.sessions import chat_history, lifecycle
-from bot.teams.flows import crew, engine, merge, race, review
 from storage import sessions
 from storage.tables import Session
 
@@ -30,8 +30,8 @@ def start_review(
     rounds = options.get("rounds", str(call.work.config.flows.max_rounds))
     if not task or rounds not in map(str, range(1, MAX_ROUNDS + 1)):
         raise BadArguments
-    coders = crew.coders(call)
-    builder = options.get("builder") or next(iter(coders), crew.usual(call))
+    coders = flow_sessions.coders(call)
+    builder = options.get("builder") or next(iter(coders), flow_sessions.usual(call))
     reviewer = options.get("reviewer") or next((n for n in coders if n != builder), builder)
     review.start(
         call, task, quoted_by(call), builder=builder, reviewer=reviewer, rounds=int(rounds)
@@ -45,7 +45,9 @@ def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) ->
     if not task:
         raise BadArguments
     named = options.get("agents", "").replace(",", " ").split()
-    race.start(call, task, quoted_by(call), agents=named or crew.coders(call)[: race.MAX_ENTRANTS])
+    race.start(
+        call, task, quoted_by(call), agents=named or flow_sessions.coders(call)[: race.MAX_ENTRANTS]
+    )
 
 
 @command("merge", role=Role.MEMBER, acts=True)

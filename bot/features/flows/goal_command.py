@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Annotated
 
 from bot.base.roles import Role
-from bot.commands.flows import quoted_by
 from bot.core.commands import Needs, Reach, Reply, command
 from bot.core.transaction import Refusal
+from bot.features.flows import card, engine, goal
+from bot.features.flows.commands import quoted_by
 from bot.router import admission
 from bot.router.arguments import Rest
 from bot.router.call import Call
-from bot.teams.flows import card, engine, goal
 from storage.tables.flows import Flow
 
 _VERBS = {verb: verb for verb in ("pause", "resume", "stop")} | {"": "status", "status": "status"}

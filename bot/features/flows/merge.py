@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from bot.base.translations import Markdown, code
 from bot.core.transaction import Place, Refusal, Work
+from bot.features.flows import engine, flow_sessions, results
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
 from bot.router import admission, approvers
 from bot.router.call import Call
 from bot.sessions import context
-from bot.teams.flows import crew, engine, results
-from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from connectors.model import Quoted
 from storage import flows, sessions
 from storage.tables import Session, Turn
@@ -100,7 +100,7 @@ class Merge(Plan, kw_only=True):
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
         if step.name in ("surveying", "fetching"):
-            crew.give_up(run, trouble)
+            flow_sessions.give_up(run, trouble)
         elif step.name == "landing":
             run.drop(step)
             run.progress.notice = trouble
@@ -121,7 +121,7 @@ class Merge(Plan, kw_only=True):
                 self._collect(run)
 
     def on_end(self, run: Run) -> None:
-        crew.dismiss(run, self.session, discard=True)
+        flow_sessions.dismiss(run, self.session, discard=True)
         for waiting in _line(run):
             engine.wake(run.work, waiting)
 
@@ -170,12 +170,12 @@ class Merge(Plan, kw_only=True):
 
     def _on_ground(self, run: Run, ground: repo.Ground) -> None:
         if not ground.target:
-            crew.give_up(run, Trouble(run.words.plain("merge.no_target")))
+            flow_sessions.give_up(run, Trouble(run.words.plain("merge.no_target")))
             return
         for branch, commit in zip(self._named, ground.commits, strict=True):
             branch.commit = commit
         self.ground, self.into = ground, ground.target
-        crew.start_at(run, ground, self.session)
+        flow_sessions.start_at(run, ground, self.session)
         self._go_on(run)
 
     def _on_branch(self, run: Run, session: str, found: repo.Collected) -> None:
@@ -218,7 +218,7 @@ class Merge(Plan, kw_only=True):
             self._collect(run)
         elif not self._has_coder(run):
             said = run.words.plain("merge.no_coder", agent=self.agent)
-            crew.give_up(run, Trouble(said, "\n".join(files)))
+            flow_sessions.give_up(run, Trouble(said, "\n".join(files)))
         elif self.attempts >= run.work.config.flows.max_rounds:
             self.halt = "unresolved"
         else:
@@ -231,7 +231,7 @@ class Merge(Plan, kw_only=True):
         if result.unresolved:
             self._resolve(run, result.unresolved)
         elif not result.has_parents:
-            crew.give_up(run, Trouble(run.words.plain("merge.undone", agent=self.agent)))
+            flow_sessions.give_up(run, Trouble(run.words.plain("merge.undone", agent=self.agent)))
         else:
             self.resolved += self.conflicts
             self.result, self.conflicts, self.unmarked, self.checked = result, (), (), None
@@ -250,11 +250,14 @@ def start(
 ) -> None:
     if len(branches) > MAX_BRANCHES:
         raise Refusal("too_many_branches", limit=MAX_BRANCHES)
-    work, agent = call.work, agent or next(iter(crew.coders(call)), crew.usual(call))
+    work, agent = (
+        call.work,
+        agent or next(iter(flow_sessions.coders(call)), flow_sessions.usual(call)),
+    )
     names = ", ".join(each.name for each in branches)
-    session = crew.hire(call, agent, "merger", names, beside=beside)
+    session = flow_sessions.hire(call, agent, "merger", names, beside=beside)
     if any(_is_from_sandbox(work, name) for name in (into or "", *(b.name for b in branches))):
-        crew.confine(work, session)
+        flow_sessions.confine(work, session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(work, place, call.sender.id, plan, session)
 

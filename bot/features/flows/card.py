@@ -4,7 +4,7 @@ from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning, split
-from bot.teams.flows.plan import Choice, Run, View
+from bot.features.flows.plan import Choice, Run, View
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import flows

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from bot.base.translations import Markdown, code, one_line
 from bot.core.transaction import Refusal
+from bot.features.flows import card, engine, flow_sessions, results
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import lifecycle
-from bot.teams.flows import card, crew, engine, results
-from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn
@@ -53,7 +53,7 @@ class Race(Plan, kw_only=True):
             case repo.Ground():
                 self.start = answer.start
                 for each in self.entrants:
-                    crew.start_at(run, answer, each.session)
+                    flow_sessions.start_at(run, answer, each.session)
                     run.ask("building", each.session, self.task, _BUILD + self.quoted)
             case repo.Collected():
                 entrant.built = answer
@@ -63,7 +63,7 @@ class Race(Plan, kw_only=True):
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
         if step.name == "surveying":
-            crew.give_up(run, trouble)
+            flow_sessions.give_up(run, trouble)
 
     def on_choice(self, run: Run, name: str, call: Call) -> None:
         winner = next((each for each in self.entrants if each.session == name), None)
@@ -80,7 +80,7 @@ class Race(Plan, kw_only=True):
         is_decided = bool(run.progress.outcome and run.progress.outcome.name != "stopped")
         for each in self.entrants:
             if each.session != self.kept:
-                crew.dismiss(run, each.session, discard=is_decided)
+                flow_sessions.dismiss(run, each.session, discard=is_decided)
 
     def view(self, run: Run) -> View:
         words = run.words
@@ -136,7 +136,7 @@ def start(call: Call, task: str, quoted: str, *, agents: list[str]) -> None:
     entrants = []
     for number, agent in enumerate(agents, 1):
         beside = sessions[0] if sessions else call.open_session
-        sessions.append(crew.hire(call, agent, "entrant", task, beside=beside))
+        sessions.append(flow_sessions.hire(call, agent, "entrant", task, beside=beside))
         name = agent if agents.count(agent) == 1 else f"{agent} {number}"
         entrants.append(Entrant(name=name, session=sessions[-1].id))
     plan = Race(task=task, quoted=quoted, entrants=entrants)

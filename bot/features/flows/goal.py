@@ -14,13 +14,13 @@ from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
+from bot.features.flows import engine, results, steps
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import busy, hooks
-from bot.teams.flows import engine, results, steps
-from bot.teams.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
