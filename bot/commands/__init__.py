@@ -14,12 +14,12 @@ from bot.commands import (
     schedules,
     sessions,
     spend,
-    team,
     terminal,
     turns,
     workspaces,
 )
 from bot.features.flows import commands, goal_command
+from bot.features.teams import commands as team
 
 __all__ = [
     "access",

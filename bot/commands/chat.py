@@ -8,12 +8,12 @@ from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.transaction import Refusal
+from bot.features.teams import membership
 from bot.router import routing
 from bot.router.admission import vet_agent, when_busy
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
-from bot.teams import membership
 from storage import chats
 from storage.tables import ChatSettings
 

@@ -7,11 +7,11 @@ from bot.base.roles import Role
 from bot.base.translations import code, one_line
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.transaction import Refusal
+from bot.features.teams import dispatch
 from bot.router import late_presses
 from bot.router.admission import vet
 from bot.router.call import Call
 from bot.sessions import background, busy, queue
-from bot.teams import dispatch
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn

@@ -10,11 +10,11 @@ from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
 from bot.core.tools import offered_to
 from bot.core.transaction import Place, Work
+from bot.features.teams import team_context
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions import budgets, recap
 from bot.sessions.approval_card import answers_of
-from bot.teams import hearing
 from storage import rules, sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
 
@@ -133,10 +133,10 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
     spec, prompt = agent_spec(work.config, session.agent, session.host), turn.prompt
     if agent.traits.converses:
         persona = work.settings(Place(session.bot, session.chat)).instructions
-        told = agent.instructions, persona, hearing.briefing(work, session)
+        told = agent.instructions, persona, team_context.briefing(work, session)
         instructions = "\n\n".join(filter(None, told)).strip()
         spec = replace(spec, model=session.model or agent.model, instructions=instructions)
-        prompt = f"{prompt}\n\n{turn.context}{hearing.catch_up(work, turn, session)}".strip()
+        prompt = f"{prompt}\n\n{turn.context}{team_context.catch_up(work, turn, session)}".strip()
     is_guest = turn.role == str(Role.GUEST)
     if is_guest and not agent.holds_guests_to(bot.guest_permissions):
         raise link.Failed("mode_refused", bot.guest_permissions)

@@ -9,10 +9,10 @@ from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
+from bot.features.teams import delegation
 from bot.link.messages import Stop
 from bot.router import admission
 from bot.sessions import card, hooks, host_commands, queue
-from bot.teams import chains
 from connectors.card import Card, Quote
 from storage import turns
 from storage.tables import Session
@@ -24,15 +24,15 @@ _FROM = "\nThe message above is from the agent {name}, which has handed the work
 _BRANCH = " It works in a checkout of its own; what it has committed is on the branch {branch}."
 
 
-@gateway_tool("hand_off", posts=True, offered=chains.is_on_team)
-def hand_off(use: Use, agent: str, text: chains.Text) -> str:
+@gateway_tool("hand_off", posts=True, offered=delegation.is_on_team)
+def hand_off(use: Use, agent: str, text: delegation.Text) -> str:
     """End your turn, and have another agent of your team carry on. Call it last.
 
     `text` is all that you ask of it. Its answer goes to the chat, not back to you. If you work in
     a git worktree, commit first: the other has its own.
     """
     work, name = use.work, use.session.seat
-    link, call = chains.extend(use, agent)
+    link, call = delegation.extend(use, agent)
     if call.seat == name:
         raise Refusal("hand_off_to_self")
     if use.turn.handed_to:
@@ -54,7 +54,7 @@ def hand_off(use: Use, agent: str, text: chains.Text) -> str:
 
 
 def _whereabouts(session: Session) -> str:
-    branch = chains.branch_in_reach(session)
+    branch = delegation.branch_in_reach(session)
     return _BRANCH.format(branch=branch) if branch else ""
 
 

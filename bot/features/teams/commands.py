@@ -7,9 +7,9 @@ from bot.base.roles import Role
 from bot.base.translations import one_line
 from bot.core.commands import Changes, Reply, command
 from bot.core.transaction import Refusal
+from bot.features.teams import hand_offs, membership
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
-from bot.teams import hand_offs, membership
 
 __all__ = ["hand_offs", "team"]  # Importing a tool declares it.
 

@@ -14,12 +14,12 @@ from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Work
 from bot.features.flows import engine, flow_sessions, results, steps
 from bot.features.flows.plan import Plan, Run, Step, Trouble, View, flow
+from bot.features.teams import delegation
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission, seats
 from bot.router.call import Call
 from bot.sessions import choices, context, hooks, host_commands, tool_calls
-from bot.teams import chains
 from connectors.model import Quoted
 from storage import teams
 from storage.tables import Session, Turn
@@ -41,7 +41,7 @@ class Dispatch(Plan, kw_only=True):
     told: str
     agent: str
     caller: str
-    link: chains.Link
+    link: delegation.Link
     call: str | None
     """The tool call, until it is answered."""
     turn: str = ""
@@ -51,7 +51,7 @@ class Dispatch(Plan, kw_only=True):
     result: repo.Collected | None = None
 
     def begin(self, run: Run) -> None:
-        branch = chains.branch_in_reach(run.session(self.link.session))
+        branch = delegation.branch_in_reach(run.session(self.link.session))
         own = (branch,) if branch else ()
         run.request("surveying", run.flow.session_id, repo.Survey(fetches=False, branches=own))
 
@@ -143,15 +143,15 @@ class Dispatch(Plan, kw_only=True):
         admission.submit(call, turn)
 
 
-@gateway_tool("dispatch", posts=True, offered=chains.is_on_team)
-def dispatch(use: Use, agent: str, task: chains.Text) -> None:
+@gateway_tool("dispatch", posts=True, offered=delegation.is_on_team)
+def dispatch(use: Use, agent: str, task: delegation.Text) -> None:
     """Have an agent of your team, or a copy of you, do a subtask while you go on or end your turn.
 
     It knows only `task`, and gets a git worktree of its own at your last commit, so commit what it
     needs first. Its report and its commit come to you as a later message.
     """
     work, caller = use.work, use.session
-    link, call = chains.extend(use, agent)
+    link, call = delegation.extend(use, agent)
     call.require(Role.MEMBER)
     if len(teams.open_subtasks(work.db, caller.bot, caller.chat)) >= MAX_OPEN:
         raise Refusal("too_many_subtasks", limit=MAX_OPEN)

@@ -8,12 +8,12 @@ from msgspec import structs
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.transaction import Place, Refusal
+from bot.features.teams import dispatch
 from bot.router import addressing, seats
 from bot.router.admission import vet_agent
 from bot.router.call import Call
 from bot.router.seats import Team
 from bot.sessions import choices, lifecycle, queue
-from bot.teams import dispatch
 from storage import chats, teams, turns
 
 MAX_MEMBERS = 8
