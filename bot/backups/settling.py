@@ -7,8 +7,8 @@ from bot.backups import notices
 from bot.base.codec import encode
 from bot.core.transaction import Work
 from bot.features.flows import restores
+from bot.features.schedules.cards import timing_of
 from bot.link.messages import Result
-from bot.schedules.cards import timing_of
 from bot.sessions import queue
 from storage import marks, turns
 from storage.carrying import Carried

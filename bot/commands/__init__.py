@@ -11,7 +11,6 @@ from bot.commands import (
     info,
     permissions,
     plugins,
-    schedules,
     sessions,
     spend,
     terminal,
@@ -19,6 +18,7 @@ from bot.commands import (
     workspaces,
 )
 from bot.features.flows import commands, goal_command
+from bot.features.schedules import commands as schedules
 from bot.features.teams import commands as team
 
 __all__ = [

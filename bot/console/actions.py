@@ -15,9 +15,9 @@ from bot.console.visitors import Visitor
 from bot.core import api_limits
 from bot.core.access import Standing
 from bot.core.transaction import Place, Refusal, Work
+from bot.features.schedules import cards
 from bot.router import gate
 from bot.router.call import Call
-from bot.schedules import cards
 from bot.sessions import card
 from connectors.card import MAX_ACTION
 from connectors.model import Address, Person

@@ -11,7 +11,7 @@ from bot.console.views import PAGE, Json, View, opening, person
 from bot.core import access
 from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Work
-from bot.schedules import cards
+from bot.features.schedules import cards
 from connectors.model import Address
 from storage import console
 from storage.tables import Grant, Inbound

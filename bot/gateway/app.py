@@ -23,6 +23,7 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
+from bot.features.schedules.timer import run_schedules
 from bot.gateway import agent_renames
 from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
@@ -35,7 +36,6 @@ from bot.retention.sweeping import run_retention
 from bot.router import pairing
 from bot.router.inbound import run_router
 from bot.router.session_groups import run_archiving
-from bot.schedules.timer import run_schedules
 from bot.sessions.reports import Reports, wake_host
 from bot.triggers.service import run_triggers
 from connectors.network import Network

@@ -11,9 +11,9 @@ from functools import partial
 from bot.base.codec import decode, encode
 from bot.core import alerts
 from bot.core.transaction import Hub, Work
+from bot.features.schedules.timer import MAX_SLEEP
 from bot.plugins import calls, needs, timer, wire
 from bot.plugins.process import Broke, Process
-from bot.schedules.timer import MAX_SLEEP
 from storage.tables.plugins import PluginCall, PluginRecord
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ import pytest
 
 from bot.config.load import load
 from bot.config.source import ConfigError
-from bot.schedules import timer
+from bot.features.schedules import timer
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 

@@ -8,9 +8,9 @@ from bot.base.roles import Role
 from bot.base.translations import Words
 from bot.core import posts
 from bot.core.transaction import Refusal, Work
+from bot.features.schedules import cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
-from bot.schedules import cards, changes
 from bot.sessions import card, hooks, lifecycle
 from storage import schedules, turns
 from storage.tables.schedules import Schedule

@@ -9,11 +9,11 @@ from bot.core import jobs, posts
 from bot.core.commands import Reach, Reply, button, command, role_for
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal
+from bot.features.schedules import cards, changes, requests, runs
+from bot.features.schedules.cards import View
 from bot.router import late_presses
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
-from bot.schedules import asking, cards, changes, runs
-from bot.schedules.cards import View
 from storage import schedules
 from storage.tables import new_id
 from storage.tables.schedules import Schedule
@@ -40,7 +40,7 @@ def schedule(
         case None, _ if word != "help":
             if call.message.attachments:
                 raise Refusal("schedule_with_files")
-            typed = asking.Typed(call.place.bot, call.message, text, call.work.now)
+            typed = requests.Typed(call.place.bot, call.message, text, call.work.now)
             jobs.schedule(call.work, typed, holds=call.holder)
         case "list", [] | ["all" | "全部"]:
             if rest and not call.message.is_direct:
@@ -84,9 +84,9 @@ def schedule_for_agent(
     in the asker's time zone unless it names one. Write `task` so that it can be understood alone.
     A `quiet` run posts only if it has something to report.
     """
-    call = asking.caller_of(use.work, use.turn, use.session, use.place)
+    call = requests.caller_of(use.work, use.turn, use.session, use.place)
     call.require(role_for(call, "schedule", Role.MEMBER))
-    called = asking.Called(use.call, use.turn.id, use.place, call.sender.id, when, task, quiet)
+    called = requests.Called(use.call, use.turn.id, use.place, call.sender.id, when, task, quiet)
     jobs.schedule(use.work, called)
 
 

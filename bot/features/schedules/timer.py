@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.base import retries
 from bot.core.transaction import Hub, Work
-from bot.schedules import changes, declared, runs
+from bot.features.schedules import changes, declared, runs
 from storage import schedules
 
 BATCH = 16

@@ -8,9 +8,9 @@ from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
 from bot.core import access, alerts, posts
 from bot.core.transaction import Refusal, Work
+from bot.features.schedules import cards
 from bot.router.admission import vet_agent
 from bot.router.call import Call
-from bot.schedules import cards
 from bot.sessions import choices, host_commands, queue
 from connectors.model import Person
 from storage import outbox, schedules, turns

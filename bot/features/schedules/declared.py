@@ -5,7 +5,7 @@ from typing import Any
 from bot.base.codec import encode
 from bot.config.schedules import DeclaredSchedule
 from bot.core.transaction import Work
-from bot.schedules import changes, zones
+from bot.features.schedules import changes, zones
 from storage import schedules
 from storage.tables.schedules import Schedule
 

@@ -7,9 +7,9 @@ from bot.base.roles import Role
 from bot.base.translations import Words, code
 from bot.core.jobs import Ending, Job, job
 from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Work
+from bot.features.schedules import cards, changes, zones
 from bot.router import routing
 from bot.router.call import Call
-from bot.schedules import cards, changes, zones
 from bot.sessions import context, host_commands, preparation, steerers, tool_calls
 from connectors.model import Message, Person
 from storage import schedules, turns
