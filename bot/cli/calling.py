@@ -12,7 +12,7 @@ import msgspec
 from bot.base.codec import decode, encode
 from bot.cli.configuration import leave
 from bot.core.api_tokens import SHAPE
-from bot.triggers.wire import Order, Reply, TurnReport
+from bot.features.triggers.api_types import Order, Reply, TurnReport
 from connectors.network import Network
 
 PATIENCE = 20.0

@@ -55,7 +55,7 @@ def ask(
     stopped, and 7 if it was refused.
     """
     from bot.cli import calling, waiting
-    from bot.triggers.wire import NewTurn
+    from bot.features.triggers.api_types import NewTurn
 
     call = calling.connect(config, url, token)
     text, data = waiting.read(words or [])

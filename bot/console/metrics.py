@@ -13,8 +13,8 @@ from aiohttp import web
 from bot.console.health import Health
 from bot.core import api_limits
 from bot.core.transaction import Hub, Work
+from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
-from bot.triggers.api import Bearers
 from connectors.serving import Server
 from storage import alerts, console, turns
 

@@ -24,6 +24,7 @@ from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
 from bot.features.schedules.timer import run_schedules
+from bot.features.triggers.feature import run_triggers
 from bot.gateway import agent_renames
 from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
@@ -37,7 +38,6 @@ from bot.router import pairing
 from bot.router.inbound import run_router
 from bot.router.session_groups import run_archiving
 from bot.sessions.reports import Reports, wake_host
-from bot.triggers.service import run_triggers
 from connectors.network import Network
 from storage import marks, outbox, rules
 from storage.errors import StorageError

@@ -21,8 +21,8 @@ from bot.base.codec import encode
 from bot.core.connection import Connection
 from bot.core.posts import show
 from bot.core.transaction import Hub, Place, Work
+from bot.features.triggers.api_types import Order
 from bot.link.paths import socket_at
-from bot.triggers.wire import Order
 from connectors.card import Card
 from storage import outbox, overview
 from storage.tables import Outbound
@@ -123,9 +123,9 @@ async def _attend(
                 writer.write(encode(receipt) + b"\n")
         elif isinstance(request, Order):
             # The commands import this module too, and have no use for the router.
-            from bot.triggers import desk
+            from bot.features.triggers import api_handler
 
-            writer.write(encode(await desk.serve_operator(hub, request)) + b"\n")
+            writer.write(encode(await api_handler.serve_operator(hub, request)) + b"\n")
             await asyncio.wait_for(writer.drain(), REQUEST_DEADLINE)
         else:
             if isinstance(request, RefreshToken) and hub.server:

@@ -8,6 +8,7 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core.jobs import schedule
 from bot.core.transaction import Hub, Place, Work
+from bot.features.triggers import watches
 from bot.router import (
     access_requests,
     gate,
@@ -24,7 +25,6 @@ from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.router.welcome import Welcome
 from bot.sessions import card
-from bot.triggers import watching
 from connectors.model import Address, Click, Deleted, Edited, Joined, Message
 from storage import inbox, outbox, sessions
 from storage.tables import Approval, Inbound
@@ -83,7 +83,7 @@ def _on_message(work: Work, bot: str, message: Message, received_at: float) -> s
     is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(work, bot, message))
     work.hub.plugins.overhear(work, bot, message)
     is_request = is_addressed and not message.sender.is_bot
-    if not is_request and (outcome := watching.consider(work, bot, message)):
+    if not is_request and (outcome := watches.consider(work, bot, message)):
         return outcome
     if not is_addressed:
         return "ignored: no mention"

@@ -6,8 +6,8 @@ import io
 import pytest
 
 from bot.core.api_tokens import new_token
+from bot.features.triggers.api import MAX_BODY, TURNS_PER_MINUTE
 from bot.testing.model import Say
-from bot.triggers.api import MAX_BODY, TURNS_PER_MINUTE
 
 on_slack = pytest.mark.platforms("slack")
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from bot.base import signatures
 from bot.config.load import load
 from bot.config.source import ConfigError
-from bot.triggers import payloads
-from bot.triggers.posting import pause_for
+from bot.features.triggers import payloads
+from bot.features.triggers.event_sender import pause_for
 
 PAYLOAD = {
     "pull": {"number": 7, "draft": False, "body": None, "labels": [{"name": "a"}, {"name": "b"}]},

@@ -86,7 +86,7 @@ async def test_an_alert_is_an_event(chat, endpoint):
 
 async def test_with_nothing_configured_triggers_run_no_sql(chat, monkeypatch):
     statements, listeners = [], hooks.TURN_ENDED._listeners
-    ours = [each for each in listeners if each.__module__.startswith("bot.triggers")]
+    ours = [each for each in listeners if each.__module__.startswith("bot.features.triggers")]
     assert len(ours) == 2
 
     def note(_connection, _cursor, statement, *_):

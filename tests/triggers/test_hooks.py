@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 import pytest
 from standardwebhooks import Webhook
 
+from bot.features.triggers.webhooks import MAX_BODY
 from bot.testing.agents import rig_for
 from bot.testing.model import Say
-from bot.triggers.hooks import MAX_BODY
 
 on_slack = pytest.mark.platforms("slack")
 SECRET = "made-up-for-the-hook"

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from bot.core.transaction import Hub, Place, Work
-from bot.triggers import watching
+from bot.features.triggers import watches
 from connectors.errors import ConnectorError
 from connectors.model import Message
 from connectors.withheld import Withheld
@@ -65,4 +65,4 @@ def _take(bot: str, message: Message, work: Work) -> None:
     )
     if not inbox.has(work.db, bot, row.key):
         work.db.add(row)
-        row.outcome = watching.consider(work, bot, message) or row.outcome
+        row.outcome = watches.consider(work, bot, message) or row.outcome

@@ -8,8 +8,8 @@ from bot.base.codec import encode
 from bot.config.triggers import EventType
 from bot.core import alerts
 from bot.core.transaction import Work
+from bot.features.triggers import turn_reports
 from bot.sessions import hooks
-from bot.triggers import reporting
 from storage import triggers, turns
 from storage.tables import Turn
 from storage.tables.alerts import Alert
@@ -50,7 +50,7 @@ def _tell_of_alert(work: Work, alert: Alert) -> None:
 
 
 def _report(work: Work, turn: Turn) -> dict[str, Any]:
-    data: dict[str, Any] = msgspec.to_builtins(reporting.report(work, turn))
+    data: dict[str, Any] = msgspec.to_builtins(turn_reports.report(work, turn))
     answer = data["answer"]
     return data | {"answer": answer[:MAX_ANSWER], "truncated": len(answer) > MAX_ANSWER}
 
@@ -60,7 +60,7 @@ def _wanting(work: Work, kind: EventType) -> list[str]:
 
 
 def _publish(work: Work, kind: EventType, data: dict[str, Any]) -> None:
-    body = encode({"type": kind, "timestamp": reporting.timestamp(work.now), "data": data})
+    body = encode({"type": kind, "timestamp": turn_reports.timestamp(work.now), "data": data})
     for endpoint in _wanting(work, kind):
         if triggers.count_events(work.db, endpoint) >= MAX_WAITING:
             alerts.sound(work, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")

@@ -11,10 +11,10 @@ from bot.core import api_tokens, posts
 from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Work
+from bot.features.triggers import launch, payloads
+from bot.features.triggers.api_types import MAX_KILOBYTES, NewTurn
 from bot.router.automated_turns import Errand
 from bot.sessions.host_commands import strictest
-from bot.triggers import payloads, starting
-from bot.triggers.wire import MAX_KILOBYTES, NewTurn
 from connectors.card import Card, Quote
 from connectors.serving import Rejection
 from storage import turns
@@ -47,10 +47,10 @@ def start(work: Work, caller: Caller, new: NewTurn, key: str | None) -> Turn:
         return find(work, caller, earlier.turn_id)
     place, is_new = _destination(work, caller.scope, new)
     errand = _errand(work, caller, new, place, is_new=is_new)
-    name, agent = starting.agent_for(work, place, errand)
+    name, agent = launch.agent_for(work, place, errand)
     if new.data is not None and agent and not agent.traits.converses:
         raise Rejection(400, f"the agent {name} is a command, which takes a text and no data")
-    turn = starting.start(work, place, errand)
+    turn = launch.start(work, place, errand)
     _check_session(work.db.get_one(Session, turn.session_id), caller.scope, new)
     if key:
         work.db.add(

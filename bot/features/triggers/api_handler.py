@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from bot.core import api_limits
 from bot.core.api_tokens import Scope
 from bot.core.transaction import Hub, Work
+from bot.features.triggers import api_turns, turn_reports
+from bot.features.triggers.api_turns import Caller
+from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
 from bot.sessions import hooks, queue
-from bot.triggers import asking, reporting
-from bot.triggers.asking import Caller
-from bot.triggers.wire import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
 from connectors.serving import Rejection
 from storage import turns
 
@@ -47,16 +47,16 @@ async def serve(hub: Hub, caller: Caller, order: Order) -> TurnReport:
 
 def _carry_out(caller: Caller, order: Order, work: Work) -> tuple[str, TurnReport]:
     if order.action == "start" and order.new:
-        asked = asking.start(work, caller, order.new, order.key)
+        asked = api_turns.start(work, caller, order.new, order.key)
     else:
-        asked = asking.find(work, caller, order.turn)
+        asked = api_turns.find(work, caller, order.turn)
     source = asked.source or ""
     # Continue, or a fallback agent, takes the request up in a further turn.
     latest = turns.latest_from(work.db, source) or asked
     if order.action == "cancel":
         queue.stop(work, latest, caller.asker)
         queue.advance(work)
-    return source, replace(reporting.report(work, latest), id=asked.id)
+    return source, replace(turn_reports.report(work, latest), id=asked.id)
 
 
 @hooks.TURN_ENDED.listen

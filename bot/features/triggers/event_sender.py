@@ -10,7 +10,7 @@ from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
 from bot.core import alerts
 from bot.core.transaction import Hub, Work
-from bot.triggers import events
+from bot.features.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network
 from storage import triggers

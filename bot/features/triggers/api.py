@@ -9,9 +9,9 @@ from aiohttp import web
 from bot.base.codec import decode, encode
 from bot.core import api_limits, api_tokens
 from bot.core.transaction import Hub
-from bot.triggers import desk
-from bot.triggers.asking import Caller
-from bot.triggers.wire import NewTurn, Order
+from bot.features.triggers import api_handler
+from bot.features.triggers.api_turns import Caller
+from bot.features.triggers.api_types import NewTurn, Order
 from connectors.serving import Rejection, body_of
 from storage import triggers
 from storage.tables.triggers import ApiToken
@@ -94,7 +94,7 @@ class TurnsApi:
         return await self._answer(request, await self._bearers.identify(request), order)
 
     async def _answer(self, request: web.Request, caller: Caller, order: Order) -> web.Response:
-        report = await desk.serve(self._hub, caller, order)
+        report = await api_handler.serve(self._hub, caller, order)
         if order.wait:
             await self._bearers.confirm(request)
         status = 200 if report.finished or order.action == "poll" else 202

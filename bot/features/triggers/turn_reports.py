@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from bot.base.codec import decode
 from bot.base.translations import Words
 from bot.core.transaction import Work
+from bot.features.triggers.api_types import Problem, TurnReport
 from bot.link.messages import Result
 from bot.sessions import card
-from bot.triggers.wire import Problem, TurnReport
 from storage import turns
 from storage.tables import Session, Turn
 

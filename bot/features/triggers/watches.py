@@ -6,7 +6,7 @@ from bot.config.triggers import Watch
 from bot.core import posts
 from bot.core.api_tokens import digest
 from bot.core.transaction import Place, Refusal, Work
-from bot.triggers import payloads, starting
+from bot.features.triggers import launch, payloads
 from connectors.model import Message
 from storage import outbox, sessions
 from storage.tables.triggers import TriggerMark
@@ -18,7 +18,7 @@ MAX_SEARCHED = 20_000
 def consider(work: Work, bot: str, message: Message) -> str | None:
     """The outcome, if a watch takes the message. The first that matches does."""
     for name, watch in work.config.watch.items():
-        if starting.place_of(work.config, watch) == Place(bot, message.chat):
+        if launch.place_of(work.config, watch) == Place(bot, message.chat):
             with work.contained(f"The watch {name}"):
                 if (alert := alert_in(message, watch)) is not None:
                     return _triage(work, name, watch, message, alert)
@@ -42,7 +42,7 @@ def _text_of(message: Message) -> str:
 def _triage(work: Work, name: str, watch: Watch, message: Message, alert: str) -> str:
     asker, place = (
         f"watch:{name}",
-        replace(starting.place_of(work.config, watch), thread=message.id),
+        replace(launch.place_of(work.config, watch), thread=message.id),
     )
     if any(outbox.by_message(work.db, bot, message.id) for bot in work.hub.bots):
         return "ignored: another of our bots said it"
@@ -55,7 +55,7 @@ def _triage(work: Work, name: str, watch: Watch, message: Message, alert: str) -
     said = {"from": message.sender.id, "text": _text_of(message)}
     data = payloads.as_untrusted("the message that raised the alert", said)
     try:
-        return f"turn {starting.start_declared(work, place, watch, asker=asker, data=data).id}"
+        return f"turn {launch.start_declared(work, place, watch, asker=asker, data=data).id}"
     except Refusal as refusal:
         why = work.words(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
         posts.say(work, place, why)

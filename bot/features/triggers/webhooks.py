@@ -16,7 +16,7 @@ from bot.config.triggers import Webhook
 from bot.core import api_limits
 from bot.core.api_tokens import digest
 from bot.core.transaction import Hub, Place, Work
-from bot.triggers import payloads, starting
+from bot.features.triggers import launch, payloads
 from connectors.card import Card
 from connectors.serving import Rejection, body_of
 from storage import names
@@ -135,7 +135,7 @@ def _take(name: str, hook: Webhook, delivery: Delivery, work: Work) -> tuple[str
 
 
 def _start(work: Work, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
-    place = starting.place_of(work.config, hook)
+    place = launch.place_of(work.config, hook)
     bot = names.first_name_of_bot(work.db, place.bot)
     incident = delivery.incident and digest(f"{bot} {place.chat} {delivery.incident}")
     mark = work.db.get(TriggerMark, (asker, incident)) if incident else None
@@ -144,7 +144,7 @@ def _start(work: Work, name: str, hook: Webhook, delivery: Delivery, *, asker: s
         place = Place(place.bot, place.chat, work.db.get_one(Session, mark.session_id).thread)
     else:
         opening = _opening(work, place, name, delivery.title)
-    turn = starting.start_declared(
+    turn = launch.start_declared(
         work, place, hook, asker=asker, data=delivery.data, opening=opening
     )
     if incident:

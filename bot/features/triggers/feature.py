@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.base import retries
 from bot.core.transaction import Hub, Place
-from bot.triggers import polling, posting, starting
+from bot.features.triggers import event_sender, launch, watch_poller
 from connectors.withheld import Withheld
 
 
@@ -25,19 +25,19 @@ async def run_triggers(hub: Hub) -> None:
 
 def _mount(hub: Hub) -> None:
     if server := hub.server:
-        from bot.triggers.api import TurnsApi
-        from bot.triggers.hooks import Hooks
+        from bot.features.triggers.api import TurnsApi
+        from bot.features.triggers.webhooks import Hooks
 
         server.mount([*TurnsApi(hub).routes(), *Hooks(hub).routes()], guard="own")
 
 
 def _loops(hub: Hub) -> Iterator[tuple[str, Callable[[], Awaitable[None]]]]:
     for name, endpoint in hub.config.events.items():
-        yield f"Sending events to {name}", partial(posting.post_events, hub, name, endpoint)
+        yield f"Sending events to {name}", partial(event_sender.post_events, hub, name, endpoint)
     watched: dict[Place, float] = {}
     for watch in hub.config.watch.values():
-        place = starting.place_of(hub.config, watch)
+        place = launch.place_of(hub.config, watch)
         watched[place] = min(watch.poll_every, watched.get(place, watch.poll_every))
     for place, every in watched.items():
         if isinstance(connector := hub.bots[place.bot].connector, Withheld):
-            yield f"Watching {place.chat}", partial(polling.poll, hub, place, connector, every)
+            yield f"Watching {place.chat}", partial(watch_poller.poll, hub, place, connector, every)
