@@ -27,9 +27,9 @@ __all__ = [
 if TYPE_CHECKING:
     from bot.base.parameters import Text
     from bot.base.roles import Role
-    from bot.plugins.plugin import Plugin
-    from bot.plugins.store import Store
-    from bot.plugins.values import (
+    from bot.features.plugins.plugin import Plugin
+    from bot.features.plugins.store import Store
+    from bot.features.plugins.values import (
         Button,
         Call,
         Place,
@@ -44,9 +44,9 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "Person": "connectors.model",
-        "Plugin": "bot.plugins.plugin",
+        "Plugin": "bot.features.plugins.plugin",
         "Role": "bot.base.roles",
-        "Store": "bot.plugins.store",
+        "Store": "bot.features.plugins.store",
         "Text": "bot.base.parameters",
     }
 
@@ -54,4 +54,4 @@ else:
         """Every process of ours imports this package, and most need none of these."""
         if name not in __all__:
             raise AttributeError(f"module 'bot' has no attribute {name!r}")
-        return getattr(import_module(_HOMES.get(name, "bot.plugins.values")), name)
+        return getattr(import_module(_HOMES.get(name, "bot.features.plugins.values")), name)

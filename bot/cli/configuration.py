@@ -27,7 +27,7 @@ def try_plugins(config: Config) -> None:
     if config.plugins:
         import asyncio
 
-        from bot.plugins.checking import try_loading
+        from bot.features.plugins.validation import try_loading
 
         if problems := asyncio.run(try_loading(config)):
             leave("\n".join(problems), status=2)

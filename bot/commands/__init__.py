@@ -10,7 +10,6 @@ from bot.commands import (
     hosts,
     info,
     permissions,
-    plugins,
     sessions,
     spend,
     terminal,
@@ -18,6 +17,7 @@ from bot.commands import (
     workspaces,
 )
 from bot.features.flows import commands, goal_command
+from bot.features.plugins import feature
 from bot.features.schedules import commands as schedules
 from bot.features.teams import commands as team
 

@@ -27,7 +27,7 @@ class Extensions:
         """Settle what the last run's plugins left."""
         is_alerted = any(key.startswith("plugin_down:") for key in work.hub.troubles.keys)
         if is_alerted or plugins.calls(work.db):
-            from bot.plugins.service import Plugins
+            from bot.features.plugins.manager import Plugins
 
             Plugins(work.config).pick_up(work)
 

@@ -201,7 +201,7 @@ def _assemble(
 def _plugins_of(config: Config) -> Extensions:
     if not config.plugins:
         return Extensions()
-    from bot.plugins.service import Plugins
+    from bot.features.plugins.manager import Plugins
 
     return Plugins(config)
 

@@ -181,4 +181,4 @@ async def test_a_gateway_without_plugins_imports_none_of_their_code(chat, tmp_pa
     await chat.gateway.stop()
     modules = json.loads((tmp_path / "m").read_text())
     assert "bot.gateway.app" in modules
-    assert not [each for each in modules if each.startswith("bot.plugins")]
+    assert not [each for each in modules if each.startswith("bot.features.plugins")]

@@ -6,9 +6,9 @@ import types
 from pathlib import Path
 from typing import Any
 
-from bot.plugins import wire
-from bot.plugins.plugin import Plugin
-from bot.plugins.settings import BadSettings
+from bot.features.plugins import wire
+from bot.features.plugins.plugin import Plugin
+from bot.features.plugins.settings import BadSettings
 
 ENTRY_POINTS = "crewline.plugins"
 MAX_FRAMES = 5
@@ -35,7 +35,7 @@ def load(order: wire.Load) -> Plugin[Any] | wire.Unloadable:
 def describe(error: BaseException) -> str:
     """The error first, since a long text is cut, and then where in the plugin's code it was."""
     ours = (
-        str(Path(__file__).parents[1]),
+        str(Path(__file__).parents[2]),
         "<frozen",
         str(Path(traceback.__file__).parent / "asyncio"),
     )

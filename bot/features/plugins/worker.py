@@ -14,11 +14,11 @@ from typing import Any
 
 import msgspec
 
+from bot.features.plugins import loader, wire
+from bot.features.plugins.channel import Channel
+from bot.features.plugins.declarations import Declarations, Declared, checked_text
+from bot.features.plugins.values import Refusal, Verdict
 from bot.link.tools import Signature
-from bot.plugins import loading, wire
-from bot.plugins.channel import Channel
-from bot.plugins.declaring import Declarations, Declared, checked_text
-from bot.plugins.values import Refusal, Verdict
 from connectors.model import Person
 
 MAX_REASON = 1000
@@ -33,7 +33,7 @@ class Worker:
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         asyncio.set_event_loop(self._loop)
-        plugin = loading.load(self._channel.order)
+        plugin = loader.load(self._channel.order)
         if isinstance(plugin, wire.Unloadable):
             self._channel.send(plugin)
         else:
@@ -61,7 +61,7 @@ class Worker:
         except Refusal as refusal:
             outcome = wire.Outcome(call.id, "refused", str(refusal)[:MAX_REASON])
         except BaseException as error:
-            outcome = wire.Outcome(call.id, "raised", loading.describe(error))
+            outcome = wire.Outcome(call.id, "raised", loader.describe(error))
         self._channel.send(outcome)
 
     def _result(self, declared: Declared, subject: wire.Subject) -> object:

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterator, Mapping
 
 from bot.config.model import Config
-from bot.plugins import wire
-from bot.plugins.process import Broke, Process
+from bot.features.plugins import wire
+from bot.features.plugins.process import Broke, Process
 
 
 async def try_loading(config: Config) -> list[str]:

@@ -8,9 +8,9 @@ from bot.base import pace
 from bot.base.codec import decode, encode
 from bot.base.timing import Timing
 from bot.core.transaction import Work
+from bot.features.plugins import calls, wire
+from bot.features.plugins.process import Broke
 from bot.features.schedules import zones
-from bot.plugins import calls, wire
-from bot.plugins.process import Broke
 from storage import plugins
 from storage.tables.plugins import PluginCall, PluginRecord
 

@@ -15,7 +15,7 @@ import msgspec
 
 from bot.base.codec import encode
 from bot.config.model import Config
-from bot.plugins import wire
+from bot.features.plugins import wire
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ class Process:
         output, _, prints = await _line(stack)
         with theirs, prints:
             child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-Pu", "-m", "bot.plugins.worker", str(theirs.fileno())),
+                *(sys.executable, "-Pu", "-m", "bot.features.plugins.worker", str(theirs.fileno())),
                 pass_fds=[theirs.fileno()],
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=prints.fileno(),

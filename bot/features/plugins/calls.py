@@ -10,8 +10,8 @@ from msgspec import Struct
 from bot.base.codec import decode, encode
 from bot.core import alerts
 from bot.core.transaction import Work
-from bot.plugins import wire
-from bot.plugins.process import Broke
+from bot.features.plugins import wire
+from bot.features.plugins.process import Broke
 from storage import plugins
 from storage.tables.plugins import PluginCall
 

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.base.roles import Role
-from bot.plugins import wire
-from bot.plugins.store import checked_key
-from bot.plugins.values import Button, Reply
+from bot.features.plugins import wire
+from bot.features.plugins.store import checked_key
+from bot.features.plugins.values import Button, Reply
 from connectors import card
 from connectors.model import Person
 

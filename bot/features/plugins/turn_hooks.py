@@ -10,9 +10,9 @@ from bot.base.translations import Words
 from bot.core import posts
 from bot.core.tools import Use
 from bot.core.transaction import Refusal, Work
+from bot.features.plugins import calls, requests, values, wire
+from bot.features.plugins.process import Broke
 from bot.link import messages as link
-from bot.plugins import calls, requests, values, wire
-from bot.plugins.process import Broke
 from bot.sessions import approvals, card, host_commands, queue, steerers, tool_calls
 from connectors.model import Person
 from storage import sessions, turns

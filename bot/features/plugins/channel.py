@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from bot.base.codec import decode, encode
-from bot.plugins import wire
+from bot.features.plugins import wire
 
 
 class Channel:

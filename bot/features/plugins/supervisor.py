@@ -11,9 +11,9 @@ from functools import partial
 from bot.base.codec import decode, encode
 from bot.core import alerts
 from bot.core.transaction import Hub, Work
+from bot.features.plugins import calls, scheduled_jobs, services, wire
+from bot.features.plugins.process import Broke, Process
 from bot.features.schedules.timer import MAX_SLEEP
-from bot.plugins import calls, needs, timer, wire
-from bot.plugins.process import Broke, Process
 from storage.tables.plugins import PluginCall, PluginRecord
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ class Keeper:
         while True:
             due = None
             if self.handlers("job"):
-                due = await self._hub.transact(partial(timer.fire, plugin=self.name))
+                due = await self._hub.transact(partial(scheduled_jobs.fire, plugin=self.name))
             await asyncio.sleep(min(due - time.time(), MAX_SLEEP) if due else MAX_SLEEP)
 
     async def _make(self, call: PluginCall) -> None:
@@ -161,7 +161,7 @@ class Keeper:
         record = work.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)
         record.manifest = encode(manifest)
         with work.contained(f"Declaring the jobs of the plugin {self.name}"):
-            timer.declare(work, record, manifest.handlers)
+            scheduled_jobs.declare(work, record, manifest.handlers)
         work.db.add(record)
         alerts.clear(work, "plugin_down", self.name)
         self.manifest, self.has_ever_loaded = manifest, True
@@ -173,7 +173,9 @@ class Keeper:
                 return wire.Answer(asked.id, error=f"a plugin may say {MAX_POSTS} things a minute")
             self._posts.append(time.monotonic())
         try:
-            value = await self._hub.transact(lambda work: needs.meet(work, self.name, asked.need))
-        except needs.Unmet as error:
+            value = await self._hub.transact(
+                lambda work: services.meet(work, self.name, asked.need)
+            )
+        except services.Unmet as error:
             return wire.Answer(asked.id, error=str(error))
         return wire.Answer(asked.id, value)

@@ -14,9 +14,9 @@ from bot.core.commands import Action, Command, Needs, Reach
 from bot.core.extensions import Extensions
 from bot.core.tools import Tool
 from bot.core.transaction import Hub, Refusal, Work
+from bot.features.plugins import calls, requests, scheduled_jobs, turn_hooks, validation, wire
+from bot.features.plugins.supervisor import Keeper
 from bot.link import messages as link
-from bot.plugins import calls, checking, hooks, requests, timer, wire
-from bot.plugins.keeper import Keeper
 from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.sessions import hooks as signals
@@ -80,7 +80,7 @@ class Plugins(Extensions):
             return False
         # What they are shown is what runs, so its message can no longer be edited.
         turns.move(work.db, turn, "preparing", is_hooked=True, is_editable=False)
-        hooks.BeforeTurn(turn.id, later).go_on(work, turn)
+        turn_hooks.BeforeTurn(turn.id, later).go_on(work, turn)
         return True
 
     @property
@@ -89,12 +89,12 @@ class Plugins(Extensions):
 
     def vets(self, work: Work, turn: Turn, asked: link.Asked) -> bool:
         if asked.facts:
-            hooks.Vetting(turn.id, asked, self._perhaps_having("policy")).go_on(work, turn)
+            turn_hooks.Vetting(turn.id, asked, self._perhaps_having("policy")).go_on(work, turn)
         return bool(asked.facts)
 
     def after_turn(self, work: Work, turn: Turn) -> None:
         for plugin, _ in self._handlers("after_turn"):
-            hooks.after_turn(work, plugin, turn)
+            turn_hooks.after_turn(work, plugin, turn)
 
     def answer(self, call: Call, job: str | None) -> str | None:
         if job is None:
@@ -107,7 +107,7 @@ class Plugins(Extensions):
         if name not in jobs:
             raise Refusal("no_such_job", names=", ".join(jobs) or "-")
         plugin, _, job = name.partition(".")
-        if not timer.start(call.work, plugin, job, ByHand(call.place, call.sender.id)):
+        if not scheduled_jobs.start(call.work, plugin, job, ByHand(call.place, call.sender.id)):
             raise Refusal("job_running")
 
     async def _until_idle(self) -> None:
@@ -141,7 +141,7 @@ class Plugins(Extensions):
             for plugin, each in reversed([*self._handlers("command")])
         }
         self.actions = {
-            checking.public_name(plugin, each): Action(
+            validation.public_name(plugin, each): Action(
                 role=each.role, handler=partial(requests.press, plugin, each.name)
             )
             for plugin, each in self._handlers("button")
@@ -152,7 +152,7 @@ class Plugins(Extensions):
 
     def _check(self, work: Work) -> None:
         manifests = {name: each.manifest for name, each in self._keepers.items()}
-        if problems := "\n".join(checking.misfits(work.config, manifests)):
+        if problems := "\n".join(validation.misfits(work.config, manifests)):
             calls.sound(work, work.config.path.name, "plugins", problems)
 
     def _line(self, call: Call, keeper: Keeper) -> str:
@@ -160,7 +160,7 @@ class Plugins(Extensions):
         if keeper.problem:
             problem = one_line(keeper.problem.partition("\n")[0])
             return words.markdown("plugin.is_down", plugin=keeper.name, problem=problem)
-        dues, parts = timer.dues_of(record) if record else {}, []
+        dues, parts = scheduled_jobs.dues_of(record) if record else {}, []
         for each in keeper.manifest.handlers:
             if each.kind == "job" and (due := dues.get(each.name)) and due.next_at:
                 job, at = f"{keeper.name}.{each.name}", due.timing.local(due.next_at)
@@ -195,9 +195,9 @@ def _tool(plugin: str, handler: wire.Handler) -> Tool:
     assert handler.tool
     return Tool(
         _Described(handler.tool),
-        partial(hooks.use_tool, plugin, handler),
+        partial(turn_hooks.use_tool, plugin, handler),
         posts=False,
-        is_offered=lambda _work, _session, turn: hooks.is_offered(handler, turn),
+        is_offered=lambda _work, _session, turn: turn_hooks.is_offered(handler, turn),
     )
 
 

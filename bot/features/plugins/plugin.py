@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from bot.base.parameters import parameters_of
 from bot.base.roles import Role
+from bot.features.plugins import wire
+from bot.features.plugins.channel import Channel
+from bot.features.plugins.declarations import Declarations, Declared, check_signature
+from bot.features.plugins.settings import read_settings
+from bot.features.plugins.store import Store
+from bot.features.plugins.values import Call, Place, Reply, Request, Turn, Verdict
 from bot.link.tools import Signature
-from bot.plugins import wire
-from bot.plugins.channel import Channel
-from bot.plugins.declaring import Declarations, Declared, check_signature
-from bot.plugins.settings import read_settings
-from bot.plugins.store import Store
-from bot.plugins.values import Call, Place, Reply, Request, Turn, Verdict
 
 S = TypeVar("S")
 _T = TypeVar("_T")

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from bot.core import posts
 from bot.core.transaction import Place, Refusal, Work
-from bot.plugins import calls, needs, values, wire
-from bot.plugins.process import Broke
+from bot.features.plugins import calls, services, values, wire
+from bot.features.plugins.process import Broke
 from bot.router.call import Call
 from connectors.model import Person
 from storage.tables import new_id
@@ -64,7 +64,7 @@ def _post(work: Work, call: PluginCall, place: Place, outcome: wire.Outcome) -> 
         why = outcome.text.strip() or work.words(place).markdown("plugin.no", plugin=call.plugin)
         posts.say(work, place, why)
     else:
-        needs.post(work, call.plugin, place, outcome.post)
+        services.post(work, call.plugin, place, outcome.post)
 
 
 class Reply(calls.Sequel, frozen=True):

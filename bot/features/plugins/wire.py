@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from bot.base.parameters import Parameter
 from bot.base.roles import Role
+from bot.features.plugins.values import Call, Place, Request, Turn
 from bot.link.messages import ToolSpec
-from bot.plugins.values import Call, Place, Request, Turn
 from connectors.card import Button, Note
 
 MAX_LINE = 64 * 2**20

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.core import posts
 from bot.core.transaction import Place, Work
-from bot.plugins import wire
+from bot.features.plugins import wire
 from connectors.card import Card
 from storage import plugins
 

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from bot.plugins import wire
-from bot.plugins.channel import Channel
+from bot.features.plugins import wire
+from bot.features.plugins.channel import Channel
 
 T = TypeVar("T")
 
