@@ -2,7 +2,6 @@
 
 from bot.commands import (
     access,
-    alerts,
     chat,
     configuration,
     console,
@@ -17,6 +16,7 @@ from bot.commands import (
     workspaces,
 )
 from bot.features.flows import commands, goal_command
+from bot.features.monitoring import commands as alerts
 from bot.features.plugins import feature
 from bot.features.schedules import commands as schedules
 from bot.features.teams import commands as team

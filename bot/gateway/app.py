@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot.alerts.watching import last_words, run_alerts
 from bot.backups import restoring
 from bot.backups.settling import withdraw_waiting
 from bot.base import state
@@ -23,6 +22,7 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
+from bot.features.monitoring.connectivity import last_words, run_alerts
 from bot.features.schedules.timer import run_schedules
 from bot.features.triggers.feature import run_triggers
 from bot.gateway import agent_renames

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.alerts.gauges import Gauges
-from bot.alerts.overload import is_critical, is_overloaded
 from bot.config.alerts import Overload
+from bot.features.monitoring.gauges import Gauges
+from bot.features.monitoring.overload import is_critical, is_overloaded
 
 
 def machine(root, membership, files):

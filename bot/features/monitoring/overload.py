@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from bot.alerts.gauges import Gauges
 from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.core import alerts
 from bot.core.alert_cards import Offer
 from bot.core.transaction import Hub, Work
+from bot.features.monitoring.gauges import Gauges
 from bot.link import messages as link
 from bot.sessions import queue
 from storage import turns

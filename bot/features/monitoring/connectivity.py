@@ -8,13 +8,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-from bot.alerts import agents
-from bot.alerts.database_loss import remember_owners, watch_database
-from bot.alerts.overload import watch_load
 from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.core import alerts, posts
 from bot.core.transaction import Hub, Work
+from bot.features.monitoring import agent_health
+from bot.features.monitoring.database_loss import remember_owners, watch_database
+from bot.features.monitoring.overload import watch_load
 from bot.hosts import moving
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths

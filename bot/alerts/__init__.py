@@ -1,1 +1,0 @@
-"""Telling the owners what has gone wrong, once, and when it is over."""

@@ -1,0 +1,1 @@
+"""Watches agents, connections, the machine and the database, and alerts the owners."""
