@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from bot.backups import restoring
 from bot.backups.settling import withdraw_waiting
 from bot.base import state
-from bot.catchup.following import Follower
 from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
 from bot.config.source import ConfigError
@@ -22,6 +21,7 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
+from bot.features.catch_up.follower import Follower
 from bot.features.monitoring.connectivity import last_words, run_alerts
 from bot.features.schedules.timer import run_schedules
 from bot.features.triggers.feature import run_triggers

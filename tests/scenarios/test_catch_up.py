@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import pytest
 
 from bot.base import clock
-from bot.catchup import following, reading
+from bot.features.catch_up import follower, history_reader
 from bot.testing.gateway import eventually
 from bot.testing.platform import NotAcknowledged
 from connectors.slack import history
@@ -146,7 +146,7 @@ async def test_a_release_that_cannot_be_committed_lets_nothing_overtake(chat, ca
 
 @pytest.mark.parametrize("fault", ["hang", "refuse"])
 async def test_a_history_that_cannot_be_read_holds_nobody_up(chat, monkeypatch, fault):
-    monkeypatch.setattr(following, "MAX_HOLD", 0.05 if fault == "hang" else 600)
+    monkeypatch.setattr(follower, "MAX_HOLD", 0.05 if fault == "hang" else 600)
     await go_away(chat)
     chat.simulator.fail("history", fault)
     await chat.start()
@@ -171,7 +171,7 @@ async def test_a_missed_message_comes_first_in_a_chat_too_busy_to_read_at_once(c
 
 
 async def test_every_thread_with_news_is_read(chat, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_THREADS", 1)
+    monkeypatch.setattr(history_reader, "MAX_THREADS", 1)
     here = chat.member.at(chat.group())
     threads = [(await here.ask("true", mention=True)).shown.thread for _ in range(3)]
     await chat.gateway.stop("gateway")
@@ -192,7 +192,7 @@ async def test_the_owners_hear_of_what_is_left_out(chat, monkeypatch, pass_time,
         pass_time(2 * 86400)
     elif excess == "chats":
         chat.group()
-        monkeypatch.setattr(reading, "MAX_CHATS", 1)
+        monkeypatch.setattr(history_reader, "MAX_CHATS", 1)
     else:
         monkeypatch.setattr(history, "MAX_MISSED", 1)
     await chat.start()

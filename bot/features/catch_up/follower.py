@@ -11,11 +11,11 @@ from collections import defaultdict
 from functools import partial
 
 from bot.base.codec import decode
-from bot.catchup.merging import merge
-from bot.catchup.reading import Reader, report_missed
 from bot.core.backlog_gap import Gap, thread_of
 from bot.core.connection import Connection
 from bot.core.transaction import Hub, Work
+from bot.features.catch_up.history_reader import Reader, report_missed
+from bot.features.catch_up.inbox_merge import merge
 from connectors.backlog import Missed
 from connectors.model import Address, Message
 from storage import backlog, marks
