@@ -8,7 +8,7 @@ from sqlmodel import col, delete, func, select, update
 
 from storage.prepared import Statement
 from storage.tables import Inbound, Session, Turn
-from storage.tables.keeping import HeardChat
+from storage.tables.catch_up import HeardChat
 
 HELD = "waiting until the chat's history is read"
 """In place of an outcome, which keeps the router off the row."""

@@ -3,7 +3,7 @@
 from sqlmodel import Session as Db
 
 from storage.prepared import ByKey
-from storage.tables.keeping import Mark
+from storage.tables.catch_up import Mark
 
 SKIPPED = "skipped"
 """Seconds of sleep and jumps, by which stored jobs' clock is behind the wall clock."""

@@ -14,8 +14,8 @@ from sqlmodel import SQLModel, col, select, update
 from storage import marks
 from storage.tables import ChatSettings, Document, Job, Session
 from storage.tables.alerts import Alert
+from storage.tables.catch_up import Mark
 from storage.tables.flows import Flow
-from storage.tables.keeping import Mark
 from storage.tables.names import Named
 from storage.tables.plugins import PluginCall
 from storage.tables.triggers import ApiToken, TriggerMark

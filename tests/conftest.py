@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from bot.retention import sweeping
+from bot.features.retention import sweep as sweeping
 from bot.testing import parts
 from bot.testing.agents import rig_for
 from bot.testing.gateway import eventually

@@ -38,9 +38,9 @@ from bot.config.fields import (
     suggest,
 )
 from bot.config.flows import Flows
-from bot.config.keeping import CatchUp, Retention
 from bot.config.plugins import Plugins
 from bot.config.prices import Price
+from bot.config.retention import CatchUp, Retention
 from bot.config.schedules import DeclaredSchedule
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook

@@ -23,6 +23,7 @@ from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
 from bot.features.catch_up.follower import Follower
 from bot.features.monitoring.connectivity import last_words, run_alerts
+from bot.features.retention.sweep import run_retention
 from bot.features.schedules.timer import run_schedules
 from bot.features.triggers.feature import run_triggers
 from bot.gateway import agent_renames
@@ -33,7 +34,6 @@ from bot.gateway.shutdown import Ending, finish_calls, finish_turns, wrap_up
 from bot.gateway.sleep_detection import run_waking, set_clock
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
-from bot.retention.sweeping import run_retention
 from bot.router import pairing
 from bot.router.inbound import run_router
 from bot.router.session_groups import run_archiving

@@ -2,11 +2,11 @@
 
 from storage.tables import (
     alerts,
+    catch_up,
     console,
     feedback,
     flows,
     hosts,
-    keeping,
     names,
     plugins,
     schedules,
