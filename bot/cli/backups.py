@@ -34,8 +34,9 @@ def back_up(state_dir: Path, target: Path | None) -> None:
 
 
 def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
-    from bot.backups import notices, restoring
     from bot.cli import restarting, stopping
+    from bot.features.backups import notices
+    from bot.features.backups import restore as restoring
 
     asked_at = time.time()
     try:

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot.backups import restoring
-from bot.backups.settling import withdraw_waiting
 from bot.base import state
 from bot.config.load import load_again, warnings
 from bot.config.model import WEB, Config
@@ -21,6 +19,8 @@ from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
 from bot.core.transaction import Hub, Work
+from bot.features.backups import restore
+from bot.features.backups.restore_cleanup import withdraw_waiting
 from bot.features.catch_up.follower import Follower
 from bot.features.monitoring.connectivity import last_words, run_alerts
 from bot.features.retention.sweep import run_retention
@@ -146,7 +146,7 @@ async def _serve(
                     await asyncio.gather(
                         finish_turns(hub, ending, announce), finish_calls(hub, ending)
                     )
-                    if restoring.is_staged(hub.config.state_dir):
+                    if restore.is_staged(hub.config.state_dir):
                         routing.cancel()  # What stays in the inbox is carried over.
                         await hub.transact(withdraw_waiting)
                 await wrap_up(hub, scope)

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlmodel import Session as Db
 
-from bot.backups import restoring
 from bot.base import retries, state
 from bot.config.model import Config
+from bot.features.backups import restore
 from bot.gateway.control import serve_control
 from bot.gateway.shutdown import Ending
 from storage import marks
@@ -25,7 +25,7 @@ async def terms(
 ) -> AsyncGenerator[Database, None]:
     """The database, each time that this gateway has come to lead, until it is told to end."""
     if not config.database:
-        restoring.apply(config.state_dir, announce)
+        restore.apply(config.state_dir, announce)
         async with Database(config.location, is_watched=True) as database:
             yield database
         if database.lost.done():

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bot.backups import restoring
+from bot.features.backups import restore
 from bot.testing.gateway import eventually
 from storage import sqlite
 
@@ -60,7 +60,7 @@ async def test_a_card_that_a_restore_left_behind_says_so(chat, repository, maker
     critic.does("echo 2 > new")
     card = await (await chat.owner.say("/race write")).until("pick one")
     await chat.gateway.stop()
-    restoring.stage(back_up(chat, tmp_path / "backup.db"), chat.gateway.state_dir)
+    restore.stage(back_up(chat, tmp_path / "backup.db"), chat.gateway.state_dir)
     await chat.start()
     await card.click("Keep maker")
     await chat.sees("the database was restored")

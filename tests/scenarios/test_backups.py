@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.backups import restoring
+from bot.features.backups import restore
 from bot.testing.gateway import eventually
 from storage import sqlite
 from storage.errors import StorageError
@@ -108,7 +108,7 @@ async def test_a_bad_file_is_refused_and_none_is_overwritten(chat, database, tmp
     query(newer, "UPDATE alembic_version SET version_num = '9999'")
     for name, reason in (("newer", "a newer"), ("empty", "is empty"), ("missing", "not a file")):
         with pytest.raises(StorageError, match=reason):
-            restoring.stage(tmp_path / name, chat.gateway.state_dir)
+            restore.stage(tmp_path / name, chat.gateway.state_dir)
     assert "is damaged" in await crewline(chat.gateway, "restore", tmp_path / "cut", exits=2)
     assert "exists already" in await crewline(chat.gateway, "backup", database, exits=2)
     assert not list(chat.gateway.state_dir.glob("restore*"))
@@ -128,12 +128,12 @@ async def test_a_restore_that_is_cut_off_is_finished_at_the_next_start(
     await chat.owner.say("/rename after the backup")
     await eventually(lambda: not query(database, "SELECT 1 FROM outbox WHERE state = 'pending'"))
     await chat.gateway.stop()
-    restoring.stage(tmp_path / "backup.db", chat.gateway.state_dir)
+    restore.stage(tmp_path / "backup.db", chat.gateway.state_dir)
     left, move = iter(range(moves)), sqlite.move
     with monkeypatch.context() as patch:
         patch.setattr(sqlite, "move", lambda *paths: (next(left), move(*paths)))
         with pytest.raises(StopIteration):
-            restoring.apply(chat.gateway.state_dir, print)
+            restore.apply(chat.gateway.state_dir, print)
 
     await chat.start()
     [kept] = database.parent.glob("backups/replaced-*.db")

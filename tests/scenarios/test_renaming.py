@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.backups import restoring
+from bot.features.backups import restore
 from bot.testing.chat import Chat
 from bot.testing.gateway import eventually
 from bot.testing.plugin import STAGES
@@ -152,7 +152,7 @@ async def test_a_backup_from_before_a_rename_undoes_no_revocation_and_repeats_no
     ran = await chat.owner.send("echo ran >> log")
     await chat.sees("Done")
     await chat.gateway.stop()
-    restoring.stage(tmp_path / "backup.db", chat.gateway.state_dir)
+    restore.stage(tmp_path / "backup.db", chat.gateway.state_dir)
     await start_as(chat, second=chat.bot)
     await chat.stage.redeliver(ran)
     await chat.owner.send("echo last")

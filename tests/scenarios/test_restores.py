@@ -12,7 +12,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import create_engine
 
-from bot.backups import restoring
+from bot.features.backups import restore as restoring
 from bot.testing.gateway import eventually
 from storage import schema, sqlite
 

@@ -3,15 +3,15 @@
 from sqlmodel import Session as Db
 from sqlmodel import col, delete, or_, select, update
 
-from bot.backups import notices
 from bot.base.codec import encode
 from bot.core.transaction import Work
+from bot.features.backups import notices
 from bot.features.flows import restores
 from bot.features.schedules.cards import timing_of
 from bot.link.messages import Result
 from bot.sessions import queue
 from storage import marks, turns
-from storage.carrying import Carried
+from storage.restore_merge import Carried
 from storage.tables import Approval, Job, Outbound, Turn
 from storage.tables.alerts import Alert
 from storage.tables.console import SignIn

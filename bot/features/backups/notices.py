@@ -19,7 +19,7 @@ from bot.sessions import card
 from connectors.card import Card, Status
 from connectors.model import Address
 from storage import sessions, tables, turns
-from storage.carrying import Carried, Gap
+from storage.restore_merge import Carried, Gap
 from storage.revocations import Right
 from storage.tables import AuditEntry, Inbound, Outbound, Session, Turn
 

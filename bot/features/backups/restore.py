@@ -15,12 +15,12 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session as Db
 
-from bot.backups.settling import settle_backup
 from bot.base import state
 from bot.core import renames
+from bot.features.backups.restore_cleanup import settle_backup
 from storage import names, schema, sqlite
-from storage.carrying import carry_over
 from storage.errors import StorageError
+from storage.restore_merge import carry_over
 
 _STAGED, _TAKEN, _DRAFT, _READY = (f"restore.{n}" for n in ("staged", "taken", "draft", "ready"))
 
