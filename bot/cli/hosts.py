@@ -162,7 +162,7 @@ def _transact(config: Config, unit: Callable[[Db], T]) -> T:
 
 
 def _configure_nats(config: Config) -> None:
-    from bot.hosts import broker
+    from bot.features.cluster import broker
 
     broker.configure(config, _transact(config, hosts.every))
     if not config.nats.managed:

@@ -6,7 +6,6 @@ from bot.commands import (
     configuration,
     console,
     feedback,
-    hosts,
     info,
     permissions,
     sessions,
@@ -15,6 +14,7 @@ from bot.commands import (
     turns,
     workspaces,
 )
+from bot.features.cluster import commands as hosts
 from bot.features.flows import commands, goal_command
 from bot.features.monitoring import commands as alerts
 from bot.features.plugins import feature

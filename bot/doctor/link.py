@@ -10,7 +10,7 @@ from storage.errors import StorageError
 
 
 async def check(config: Config) -> AsyncIterator[Finding]:
-    from bot.hosts import broker
+    from bot.features.cluster import broker
     from bot.link import bus
 
     if config.nats.managed and not broker.program(config):

@@ -44,7 +44,7 @@ from storage.errors import StorageError
 from storage.writer import Database
 
 if TYPE_CHECKING:
-    from bot.hosts.remotes import Remotes
+    from bot.features.cluster.remotes import Remotes
 
 log = logging.getLogger(__name__)
 
@@ -157,7 +157,7 @@ async def _serve(
 
 
 async def _remotes(hub: Hub) -> "Remotes":
-    from bot.hosts.remotes import Remotes  # It needs the `cluster` extra.
+    from bot.features.cluster.remotes import Remotes  # It needs the `cluster` extra.
 
     remotes = Remotes(hub)
     await hub.transact(remotes.pick_up)

@@ -6,7 +6,7 @@ from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.access import Standing
 from bot.core.transaction import UNPOSTED, Place, Refusal, Work
-from bot.hosts import moving
+from bot.features.cluster import moves
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
@@ -80,7 +80,7 @@ def _in_new_session(call: Call, errand: Errand) -> Call:
     session = admission.begin(call, errand.prompt, agent=errand.agent, workspace=errand.workspace)
     name, found = errand.workspace, errand.checkout
     if name and found and (spec := choices.as_configured(work.config, name, found)):
-        moving.to_workspace(work, session, placement.name_of(name, spec), errand.asker)
+        moves.to_workspace(work, session, placement.name_of(name, spec), errand.asker)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")

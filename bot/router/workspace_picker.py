@@ -8,7 +8,7 @@ from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Refusal, Work
-from bot.hosts import moving
+from bot.features.cluster import moves
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
 from bot.router.call import Call
@@ -135,7 +135,7 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
     for each in (
         each for each in waiting if each.thread == call.home.thread or choice_thread is None
     ):
-        moving.to_workspace(work, each, placement.name_of(name, spec), call.sender.id)
+        moves.to_workspace(work, each, placement.name_of(name, spec), call.sender.id)
         lifecycle.settle_in(each, name, spec)
         for turn in turns.unfinished(work.db, each.id):
             queue.wait_or_start(work, turn)

@@ -12,10 +12,10 @@ from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.core import alerts, posts
 from bot.core.transaction import Hub, Work
+from bot.features.cluster import moves
 from bot.features.monitoring import agent_health
 from bot.features.monitoring.database_loss import remember_owners, watch_database
 from bot.features.monitoring.overload import watch_load
-from bot.hosts import moving
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
 from bot.sessions import card, queue
@@ -112,7 +112,7 @@ def _wait_for(work: Work, host: str) -> None:
         return
     log = str(HostPaths(work.config.state_dir).log)
     alerts.sound(work, _kind_for(host), host, log=log, details=peer.problem)
-    moving.redraw_waiting(work, host)
+    moves.redraw_waiting(work, host)
     for turn in turns.active(work.db, host):
         if not turn.is_quiet:
             place = card.place_of(work.db.get_one(Session, turn.session_id), turn)

@@ -8,7 +8,7 @@ from bot.base.codec import encode
 from bot.core import alerts
 from bot.core.fleet import LOOK_EVERY, profile_of
 from bot.core.transaction import Hub, Work
-from bot.hosts import broker, moving
+from bot.features.cluster import broker, moves
 from bot.link import messages as link
 from bot.link.remote import RemoteHost
 from bot.sessions import queue
@@ -36,7 +36,7 @@ class Remotes:
             before, profile = fleet.profile(row.name), profile_of(row)
             if row.name not in fleet.profiles or before != profile:
                 fleet.put(peer, profile)
-                moving.redraw_waiting(work, row.name)
+                moves.redraw_waiting(work, row.name)
             if row.drain:
                 _drain(work, row)
         return rows
@@ -80,15 +80,15 @@ class Remotes:
 
 def _drain(work: Work, row: Host) -> None:
     if row.drain == "move":
-        moving.empty(work, row.name)
-    moving.redraw_waiting(work, row.name)
+        moves.empty(work, row.name)
+    moves.redraw_waiting(work, row.name)
     work.then(work.hub.hosts[row.name].send, link.Suspend())
 
 
 def _forget(work: Work, host: str) -> None:
     alerts.clear(work, "host_away", host, has_recovered=False)
     _abandon(work, host)
-    moving.redraw_waiting(work, host)
+    moves.redraw_waiting(work, host)
 
 
 def _abandon(work: Work, host: str) -> None:
@@ -119,4 +119,4 @@ class _Reports(Reports):
         if row := work.db.get(Host, self._host):
             row.is_expected = False
         _abandon(work, self._host)
-        moving.redraw_waiting(work, self._host)
+        moves.redraw_waiting(work, self._host)

@@ -8,7 +8,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Changes, Reply, button, command
 from bot.core.transaction import Refusal
-from bot.hosts import moving
+from bot.features.cluster import moves
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import choices
@@ -59,8 +59,8 @@ def pick_host(call: Call, name: str = "") -> Reply:
     said = call.words.markdown("hosts.picked" if wanted in known else "hosts.auto", host=wanted)
     if not session:
         return said
-    if name in moving.targets(work, session, call.sender.id):
-        card = moving.offer(work, call.place, session, [name])
+    if name in moves.targets(work, session, call.sender.id):
+        card = moves.offer(work, call.place, session, [name])
         return replace(card, text=f"{said}\n\n{card.text}")
     return f"{call.words.markdown('hosts.here', host=session.host)} {said}"
 
@@ -71,8 +71,8 @@ def offer_move(call: Call, turn_id: str) -> Reply:
     if not (turn and turn.state in turns.UNFINISHED):
         raise late_presses.on_turn(call, turn)
     session = sessions.of(call.work.db, turn)
-    among = moving.targets(call.work, session, call.sender.id)
-    return moving.offer(call.work, call.place, session, among)
+    among = moves.targets(call.work, session, call.sender.id)
+    return moves.offer(call.work, call.place, session, among)
 
 
 @button("rehome", role=Role.MEMBER, changes="host")
@@ -85,9 +85,9 @@ def move(call: Call, target: str) -> None:
         raise late or Refusal("stale_move")
     if not call.work.hub.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
         raise Refusal("host_reserved", host=old)
-    if new not in moving.targets(call.work, session, call.sender.id):
+    if new not in moves.targets(call.work, session, call.sender.id):
         raise Refusal("host_unfit", host=new, agent=session.agent)
-    moving.move(call.work, session, new, call.sender.id)
+    moves.move(call.work, session, new, call.sender.id)
 
 
 def _names(names: Iterable[str]) -> Markdown:
