@@ -4,7 +4,7 @@ import typer
 
 from bot.cli.configuration import leave
 from bot.config.model import Config
-from bot.console.exports import AuditExport
+from bot.features.console.exports import AuditExport
 from storage import overview
 from storage.errors import StorageError
 

@@ -4,7 +4,6 @@ from bot.commands import (
     access,
     chat,
     configuration,
-    console,
     feedback,
     info,
     permissions,
@@ -15,6 +14,7 @@ from bot.commands import (
     workspaces,
 )
 from bot.features.cluster import commands as hosts
+from bot.features.console import commands as console
 from bot.features.flows import commands, goal_command
 from bot.features.monitoring import commands as alerts
 from bot.features.plugins import feature

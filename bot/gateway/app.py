@@ -108,7 +108,7 @@ async def _serve(
 ) -> Config | None:
     """Returns the configuration to start again with, if a change is what ended it."""
     if hub.config.web:
-        from bot.console.routes import mount
+        from bot.features.console.routes import mount
 
         mount(hub)
     async with contextlib.AsyncExitStack() as stack:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bench.history import grow_to
-from bot.console.exports import spreadsheet
+from bot.features.console.exports import spreadsheet
 from bot.testing.model import Say, Use
 
 pytestmark = pytest.mark.platforms("slack")

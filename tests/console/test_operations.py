@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.console import health
+from bot.features.console import health
 from bot.testing.platform import PATIENCE
 
 pytestmark = pytest.mark.platforms("slack")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bot.commands import console as command
+from bot.features.console import commands as command
 from bot.sessions.context import material
 from connectors.model import Quoted
 
@@ -113,7 +113,7 @@ async def test_the_public_url_is_the_only_other_site_and_is_not_the_chats(chat, 
 async def test_without_the_web_server_there_is_no_console(chat):
     assert "needs the web server" in await chat.owner.say("/console")
     code = "import sys, bot.cli.running; print([m for m in sys.modules if m.startswith(%r)])"
-    heavy = "bot.console", "prometheus_client", "storage.console", "connectors.web."
+    heavy = "bot.features.console", "prometheus_client", "storage.console", "connectors.web."
     assert subprocess.check_output([sys.executable, "-c", code % (heavy,)], text=True) == "[]\n"
 
 

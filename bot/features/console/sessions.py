@@ -6,8 +6,8 @@ from typing import Any
 
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.console.views import Json, View, cursor, person
 from bot.core.transaction import Work
+from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
 from bot.sessions import approval_card, lifecycle
 from connectors.markdown import fenced

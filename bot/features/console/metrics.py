@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from bot.console.health import Health
 from bot.core import api_limits
 from bot.core.transaction import Hub, Work
+from bot.features.console.health import Health
 from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
 from connectors.serving import Server

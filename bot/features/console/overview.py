@@ -5,12 +5,12 @@ from typing import Any
 
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.console import health
-from bot.console.views import PAGE, Json, View, person
 from bot.core import alert_cards
 from bot.core import alerts as episodes
 from bot.core.connection import Connection
 from bot.core.transaction import Work
+from bot.features.console import health
+from bot.features.console.views import PAGE, Json, View, person
 from bot.link.peer import Peer
 from storage import alerts, console, turns
 from storage.tables.alerts import Alert

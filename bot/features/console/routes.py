@@ -8,14 +8,14 @@ from aiohttp.typedefs import Handler
 
 from bot.base.codec import encode
 from bot.base.translations import catalogue
-from bot.console import actions, lists, sessions, usage
-from bot.console.exports import AuditExport
-from bot.console.health import Health
-from bot.console.metrics import Metrics
-from bot.console.overview import overview
-from bot.console.views import Json, View
-from bot.console.visitors import Door
 from bot.core.transaction import Hub
+from bot.features.console import actions, lists, sessions, usage
+from bot.features.console.exports import AuditExport
+from bot.features.console.health import Health
+from bot.features.console.metrics import Metrics
+from bot.features.console.overview import overview
+from bot.features.console.views import Json, View
+from bot.features.console.visitors import Door
 from connectors.serving import respond_with
 
 STATIC = Path(__file__).with_name("static")

@@ -6,11 +6,11 @@ from typing import Any
 from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.console.exports import audit_entry
-from bot.console.views import PAGE, Json, View, opening, person
 from bot.core import access
 from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Work
+from bot.features.console.exports import audit_entry
+from bot.features.console.views import PAGE, Json, View, opening, person
 from bot.features.schedules import cards
 from connectors.model import Address
 from storage import console

@@ -12,9 +12,9 @@ from sqlmodel import Session as Db
 from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Words, one_line
-from bot.console.visitors import Visitor
 from bot.core import api_limits
 from bot.core.transaction import Hub, Work
+from bot.features.console.visitors import Visitor
 from connectors.serving import Rejection
 from storage import people
 from storage.paging import BadKey, Key, Page, Span

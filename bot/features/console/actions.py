@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.model import WEB
-from bot.console.views import Json, View
-from bot.console.visitors import Visitor
 from bot.core import api_limits
 from bot.core.access import Standing
 from bot.core.transaction import Place, Refusal, Work
+from bot.features.console.views import Json, View
+from bot.features.console.visitors import Visitor
 from bot.features.schedules import cards
 from bot.router import gate
 from bot.router.call import Call

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from bot.console import exports
-from bot.console.views import Json, View, person
 from bot.core.transaction import Work
+from bot.features.console import exports
+from bot.features.console.views import Json, View, person
 from storage import console
 
 MAX_DAYS = 366
