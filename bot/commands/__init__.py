@@ -4,7 +4,6 @@ from bot.commands import (
     access,
     chat,
     configuration,
-    feedback,
     info,
     permissions,
     sessions,
@@ -15,6 +14,7 @@ from bot.commands import (
 )
 from bot.features.cluster import commands as hosts
 from bot.features.console import commands as console
+from bot.features.feedback import commands as feedback
 from bot.features.flows import commands, goal_command
 from bot.features.monitoring import commands as alerts
 from bot.features.plugins import feature

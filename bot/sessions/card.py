@@ -12,8 +12,9 @@ from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.transaction import Hub, Place, Work
+from bot.features.feedback import thumbs
 from bot.link import messages as link
-from bot.sessions import approval_card, checkout_notes, folder_locks, thumbs
+from bot.sessions import approval_card, checkout_notes, folder_locks
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
