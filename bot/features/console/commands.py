@@ -4,12 +4,12 @@ import secrets
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown
-from bot.commands import access, sessions
 from bot.core import posts
 from bot.core.api_tokens import digest
 from bot.core.commands import Reply, button, command
 from bot.core.jobs import Job, job, schedule
 from bot.core.transaction import Place, Refusal, Work
+from bot.features.chat_commands import access, sessions
 from bot.router.call import Call
 from connectors.card import Card
 from connectors.model import Person

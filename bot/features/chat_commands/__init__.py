@@ -1,0 +1,1 @@
+"""The everyday commands and buttons, with a module for each family."""
