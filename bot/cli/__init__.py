@@ -40,7 +40,8 @@ def options(
 def run(config: ConfigOption = None) -> None:
     """Run the bot. Ctrl-C stops it and its agents; SIGTERM leaves the agents working."""
     gc.disable()  # Until all is loaded: collecting meanwhile takes a tenth of the start.
-    from bot.cli import configuration, running
+    from bot.cli import configuration
+    from bot.cli import run as running
 
     running.run(configuration.read(config, may_create=True))
 

@@ -34,7 +34,7 @@ def back_up(state_dir: Path, target: Path | None) -> None:
 
 
 def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
-    from bot.cli import restarting, stopping
+    from bot.cli import restart, stop
     from bot.features.backups import notices
     from bot.features.backups import restore as restoring
 
@@ -50,11 +50,11 @@ def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
         typer.echo(
             f"The bot stops, once its turns have finished or after {grace:g} s, and restarts."
         )
-        restarting.start_anew(state_dir, pid, signal.SIGUSR2, patience=grace + stopping.DEADLINE)
+        restart.start_anew(state_dir, pid, signal.SIGUSR2, patience=grace + stop.DEADLINE)
     else:
         try:
             with state.hold(state_dir):
-                stopping.stop_host(state_dir, grace)
+                stop.stop_host(state_dir, grace)
                 restoring.apply(state_dir, lambda _: None)
         except (StorageError, state.StateError) as error:
             restoring.unstage(state_dir)

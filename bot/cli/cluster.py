@@ -34,7 +34,7 @@ def join(
     if file and context.invoked_subcommand:
         leave("--join takes no subcommand.", status=2)
     if file:
-        from bot.cli import joining
+        from bot.cli import join as joining
 
         joining.join(file)
 
@@ -101,6 +101,6 @@ def remove(name: str, config: ConfigOption = None) -> None:
 @db.command()
 def copy(config: ConfigOption = None) -> None:
     """Copy state_dir's SQLite database into the empty `database` of bot.yaml, and verify it."""
-    from bot.cli import configuration, copying
+    from bot.cli import configuration, db_copy
 
-    copying.copy(configuration.read(config, warn=False))
+    db_copy.copy(configuration.read(config, warn=False))

@@ -14,7 +14,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 from sqlmodel import Session as Db
 
 from bot.base import state
-from bot.cli import asking, columns, configuration, storing
+from bot.cli import columns, configuration, control_client, database
 from bot.cli.configuration import leave
 from bot.config.fields import suggest
 from bot.config.model import Config
@@ -57,7 +57,7 @@ def add(config: Config, name: str, people: list[str], file: Path) -> None:
     def insert(db: Db) -> bool:
         if is_new := not db.get(Host, name):
             db.add(row)
-            storing.audit(db, "host added", f"{name} {row.reserved_for}".strip())
+            database.audit(db, "host added", f"{name} {row.reserved_for}".strip())
         return is_new
 
     try:
@@ -77,7 +77,7 @@ def add(config: Config, name: str, people: list[str], file: Path) -> None:
 
 
 def show(config: Config) -> None:
-    description = asking.describe(config.state_dir)
+    description = control_client.describe(config.state_dir)
     healths = description.hosts if description else {}
 
     def rows(db: Db) -> list[tuple[str, ...]]:
@@ -129,7 +129,7 @@ def resume(config: Config, name: str) -> None:
 def remove(config: Config, name: str) -> None:
     def delete(db: Db, row: Host) -> None:
         db.delete(row)
-        storing.audit(db, "host removed", name)
+        database.audit(db, "host removed", name)
 
     _with_host(config, name, delete)
     typer.echo(f"Removed {name}. Its sessions can be moved from their chats.")
@@ -158,7 +158,7 @@ def _with_host(config: Config, name: str, act: Callable[[Db, Host], object]) -> 
 
 
 def _transact(config: Config, unit: Callable[[Db], T]) -> T:
-    return storing.transact(config.state_dir, config.location, unit)
+    return database.transact(config.state_dir, config.location, unit)
 
 
 def _configure_nats(config: Config) -> None:

@@ -16,10 +16,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show the processes, bots, turns and replies. Exits 0 if the gateway runs, and 3 if not."""
-    from bot.cli import locating
+    from bot.cli import state_location
     from bot.cli.status import report
 
-    report(locating.state_dir(config), locating.database(config), as_json=as_json)
+    report(state_location.state_dir(config), state_location.database(config), as_json=as_json)
 
 
 @app.command()
@@ -28,15 +28,19 @@ def stop(
     now: Annotated[bool, typer.Option("--now", help="Interrupt running turns at once.")] = False,
 ) -> None:
     """Stop the bot and its agents. Running turns get `shutdown_grace` to finish."""
-    from bot.cli import locating, stopping
+    from bot.cli import state_location
+    from bot.cli import stop as stopping
 
-    stopping.stop(locating.state_dir(config), grace=locating.shutdown_grace(config), now=now)
+    stopping.stop(
+        state_location.state_dir(config), grace=state_location.shutdown_grace(config), now=now
+    )
 
 
 @app.command()
 def restart(config: ConfigOption = None) -> None:
     """Start the gateway anew, on the installed code and bot.yaml. No turn is interrupted."""
-    from bot.cli import configuration, restarting
+    from bot.cli import configuration
+    from bot.cli import restart as restarting
 
     restarting.restart(configuration.read(config).state_dir)
 
@@ -49,10 +53,10 @@ def backup(
     config: ConfigOption = None,
 ) -> None:
     """Copy the database, also while the bot runs, and print the copy's path."""
-    from bot.cli import backups, locating
+    from bot.cli import backups, state_location
 
-    backups.require_file(locating.database(config), "pg_dump")
-    backups.back_up(locating.state_dir(config), file)
+    backups.require_file(state_location.database(config), "pg_dump")
+    backups.back_up(state_location.state_dir(config), file)
 
 
 @app.command()
@@ -78,11 +82,11 @@ def logs(
 ) -> None:
     """Print the last lines of the gateway's log."""
     from bot.base.state import gateway_log
-    from bot.cli import locating
+    from bot.cli import state_location
     from bot.cli.logs import show
     from bot.link.paths import HostPaths
 
-    state_dir = locating.state_dir(config)
+    state_dir = state_location.state_dir(config)
     path = HostPaths(state_dir).log if host else gateway_log(state_dir)
     show(path, lines=lines, follow=follow, as_json=as_json)
 
@@ -121,9 +125,10 @@ def send(
     Exits 0 if delivered, 1 if refused, 2 on bad input, 3 if no gateway runs, 4 if it is stored
     and still being tried, and 5 if the gateway did not answer.
     """
-    from bot.cli import locating, sending
+    from bot.cli import send as sending
+    from bot.cli import state_location
 
-    state_dir = locating.state_dir(config)
+    state_dir = state_location.state_dir(config)
     sending.send(
         state_dir, text, bot=bot, chat=chat, thread=thread, person=person, key=key, wait=wait
     )
@@ -136,7 +141,7 @@ def why(
     bot: Annotated[str | None, typer.Option(help="Only this bot's.")] = None,
 ) -> None:
     """List the latest inbound events, and what was decided for each."""
-    from bot.cli import locating
+    from bot.cli import state_location
     from bot.cli.why import explain
 
-    explain(locating.database(config), limit=limit, bot=bot)
+    explain(state_location.database(config), limit=limit, bot=bot)

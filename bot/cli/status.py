@@ -9,8 +9,8 @@ import typer
 from msgspec import Struct
 
 from bot.base import state
-from bot.cli import asking
-from bot.cli.locating import NOT_RUNNING
+from bot.cli import control_client
+from bot.cli.state_location import NOT_RUNNING
 from bot.gateway.control import BotState
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
@@ -57,7 +57,7 @@ def report(state_dir: Path, database: Path | str, *, as_json: bool) -> None:
 
 
 def _gather(state_dir: Path, database: Path | str) -> Status:
-    if description := asking.describe(state_dir):
+    if description := control_client.describe(state_dir):
         gateway = Process("standby" if description.is_standby else "running", description.pid)
     else:
         pid = state.holder(state.gateway_lock(state_dir))

@@ -10,9 +10,9 @@ from msgspec.structs import asdict, replace
 from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
-from bot.cli import asking, columns
+from bot.cli import columns, control_client
 from bot.cli.configuration import leave
-from bot.cli.storing import audit, transact
+from bot.cli.database import audit, transact
 from bot.config.fields import seconds, suggest
 from bot.config.model import WEB, Config
 from bot.core.api_tokens import Scope, digest, new_token
@@ -85,8 +85,10 @@ def rotate_web(state_dir: Path, database: Path | str) -> None:
 
     transact(state_dir, database, rotate)
     answer = None
-    with contextlib.suppress(asking.NotListening):
-        answers = asking.ask(state_dir, RefreshToken(), Description, wait=asking.PATIENCE)
+    with contextlib.suppress(control_client.NotListening):
+        answers = control_client.ask(
+            state_dir, RefreshToken(), Description, wait=control_client.PATIENCE
+        )
         answer = next(answers, None)
     if answer and (web := answer.bots.get(WEB)) and web.link:
         typer.echo("The old token no longer works, and every page is signed out.", err=True)

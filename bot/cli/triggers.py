@@ -54,10 +54,11 @@ def ask(
     4 if it is still running, 5 if the gateway stopped answering, 6 if it was
     stopped, and 7 if it was refused.
     """
-    from bot.cli import calling, waiting
+    from bot.cli import ask as waiting
+    from bot.cli import turns_client
     from bot.features.triggers.api_types import NewTurn
 
-    call = calling.connect(config, url, token)
+    call = turns_client.connect(config, url, token)
     text, data = waiting.read(words or [])
     new = NewTurn(
         text=text,
@@ -114,22 +115,22 @@ def create(
 @token.command("list")
 def list_tokens(config: ConfigOption = None) -> None:
     """List the tokens, and what each may do."""
-    from bot.cli import locating, tokens
+    from bot.cli import state_location, tokens
 
-    tokens.show(locating.state_dir(config), locating.database(config))
+    tokens.show(state_location.state_dir(config), state_location.database(config))
 
 
 @token.command()
 def revoke(name: str, config: ConfigOption = None) -> None:
     """End a token at once. The turns that it has started go on."""
-    from bot.cli import locating, tokens
+    from bot.cli import state_location, tokens
 
-    tokens.revoke(locating.state_dir(config), locating.database(config), name)
+    tokens.revoke(state_location.state_dir(config), state_location.database(config), name)
 
 
 @token.command("rotate-web")
 def rotate_web(config: ConfigOption = None) -> None:
     """Replace the web chat's token, and sign out every open page and console."""
-    from bot.cli import locating, tokens
+    from bot.cli import state_location, tokens
 
-    tokens.rotate_web(locating.state_dir(config), locating.database(config))
+    tokens.rotate_web(state_location.state_dir(config), state_location.database(config))

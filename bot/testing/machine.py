@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from bot.cli import asking, hosts
+from bot.cli import control_client, hosts
 from bot.config.load import load
 from bot.testing.gateway import Gateway, eventually
 from bot.testing.platform import PATIENCE
@@ -46,7 +46,7 @@ class Machine(Gateway):
         """Until the gateway has taken its hello."""
         async with asyncio.timeout(PATIENCE):
             while True:
-                said = await asyncio.to_thread(asking.describe, gateway.state_dir)
+                said = await asyncio.to_thread(control_client.describe, gateway.state_dir)
                 if said and said.hosts.get(self.name) == health:
                     return
                 await asyncio.sleep(0.02)

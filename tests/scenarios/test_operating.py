@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from bot.cli import locating, units
+from bot.cli import state_location, units
 from bot.gateway.control import MAX_TEXT, control_socket
 from bot.testing.gateway import Gateway, eventually
 
@@ -149,10 +149,10 @@ def test_the_state_directory_is_told_from_a_wrong_file_or_not_at_all(tmp_path, t
     (config := tmp_path / "bot.yaml").write_text(text)
     (tmp_path / ".env").write_text("PLACE=there")
     if expected:
-        assert locating.state_dir(config) == tmp_path / expected
+        assert state_location.state_dir(config) == tmp_path / expected
     else:
         with pytest.raises(typer.Exit):
-            locating.state_dir(config)
+            state_location.state_dir(config)
 
 
 async def test_a_service_is_written_without_secrets_and_removed(tmp_path):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import typer
 
-from bot.cli import asking
+from bot.cli import control_client
 from bot.cli.configuration import leave
-from bot.cli.locating import NOT_RUNNING
+from bot.cli.state_location import NOT_RUNNING
 from bot.gateway.control import MAX_TEXT, Receipt, Send
 
 REFUSED, INVALID, STORED, UNKNOWN = 1, 2, 4, 5
@@ -41,8 +41,10 @@ def send(
         wait=wait,
     )
     try:
-        receipts = list(asking.ask(state_dir, request, Receipt, wait=wait + asking.PATIENCE))
-    except asking.NotListening:
+        receipts = list(
+            control_client.ask(state_dir, request, Receipt, wait=wait + control_client.PATIENCE)
+        )
+    except control_client.NotListening:
         leave(f"Not sent, and not stored: no gateway runs in {state_dir}.", status=NOT_RUNNING)
     _conclude(receipts[-1] if receipts else None, request.key)
 

@@ -9,9 +9,9 @@ import psutil
 import typer
 
 from bot.base import state
-from bot.cli import asking
+from bot.cli import control_client
 from bot.cli.configuration import leave
-from bot.cli.locating import NOT_RUNNING
+from bot.cli.state_location import NOT_RUNNING
 
 DEADLINE = 60.0
 
@@ -30,7 +30,7 @@ def start_anew(state_dir: Path, pid: int, how: signal.Signals, *, patience: floa
         gateway.send_signal(how)
         # Not the lock: looking at it just when the new gateway takes it would keep that one out.
         while gateway.status() != psutil.STATUS_ZOMBIE:
-            if (answer := asking.describe(state_dir)) and answer.started_at > asked_at:
+            if (answer := control_client.describe(state_dir)) and answer.started_at > asked_at:
                 return
             if time.monotonic() > deadline:
                 leave(f"Process {pid} does not answer; see `crewline logs`.", status=1)

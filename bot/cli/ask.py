@@ -17,8 +17,8 @@ import typer
 
 from bot.base import retries
 from bot.base.codec import decode, encode
-from bot.cli.calling import Absent, Away, Call
 from bot.cli.configuration import leave
+from bot.cli.turns_client import Absent, Away, Call
 from bot.features.triggers.api_types import MAX_KEY, MAX_KILOBYTES, NewTurn, Order, TurnReport
 
 FAILED, INVALID, NOT_RUNNING, STILL_RUNNING, UNKNOWN, STOPPED, REFUSED = range(1, 8)

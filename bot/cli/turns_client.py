@@ -38,18 +38,18 @@ def connect(config: Path | None, url: str | None, token: str | None) -> Call:
         if not token:
             leave("--url needs a token, in CREWLINE_TOKEN or --token.", status=2)
         return partial(_over_http, url.rstrip("/"), token)
-    from bot.cli import locating
+    from bot.cli import state_location
 
-    state_dir = locating.state_dir(config)
+    state_dir = state_location.state_dir(config)
     return partial(_over_own_http, state_dir, token) if token else partial(_over_socket, state_dir)
 
 
 def _over_socket(state_dir: Path, order: Order) -> Reply:
-    from bot.cli import asking
+    from bot.cli import control_client
 
     try:
-        replies = list(asking.ask(state_dir, order, Reply, wait=order.wait + PATIENCE))
-    except asking.NotListening:
+        replies = list(control_client.ask(state_dir, order, Reply, wait=order.wait + PATIENCE))
+    except control_client.NotListening:
         raise Absent(f"no gateway runs in {state_dir}") from None
     if not replies or replies[0].status >= 500:
         raise Away(replies[0].error if replies else "the gateway hung up")
@@ -58,10 +58,10 @@ def _over_socket(state_dir: Path, order: Order) -> Reply:
 
 def _over_own_http(state_dir: Path, token: str, order: Order) -> Reply:
     """A token that is given holds, also where none is needed."""
-    from bot.cli import asking
+    from bot.cli import control_client
     from bot.config.model import WEB
 
-    description = asking.describe(state_dir)
+    description = control_client.describe(state_dir)
     if not (description and (web := description.bots.get(WEB)) and web.link):
         raise Absent(f"no gateway with a web server runs in {state_dir}")
     return _over_http(web.link.partition("/#")[0], token, order)

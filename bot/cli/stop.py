@@ -60,9 +60,9 @@ def _tell_of_waiting() -> None:
 
 
 def _answers(state_dir: Path) -> bool:
-    from bot.cli import asking  # It takes a second, which a usual stop does not.
+    from bot.cli import control_client  # It takes a second, which a usual stop does not.
 
-    return asking.describe(state_dir) is not None
+    return control_client.describe(state_dir) is not None
 
 
 def _signal(pid: int, number: signal.Signals) -> None:
