@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import cluster, doctor, operate, service, setup, triggers
+from bot.cli import cluster, operate, service, triggers
+from bot.cli.doctor import command
 from bot.cli.options import ConfigOption
+from bot.cli.setup import command
 
 app = typer.Typer(
     help="Put coding agents to work from Slack, Lark, Telegram and the browser.",
@@ -17,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for family in (setup, doctor, operate, triggers, cluster, service):
+for family in (command, command, operate, triggers, cluster, service):
     app.add_typer(family.app)
 
 

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
-from bot.setup import slack as slack_guide
+from bot.cli.setup import slack as slack_guide
 from bot.testing.gateway import Gateway, eventually
 from bot.testing.parts import missing
 from bot.testing.registration import LarkWithRegistration, SlackWithScopes

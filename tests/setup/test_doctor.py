@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.doctor import examination
+from bot.cli.doctor import examination
 from storage.writer import Database
 
 SH = {"sh": {"driver": "command", "command": ["sh"]}}

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from bot.setup import lark, slack
-from bot.setup.platforms import guide_for
+from bot.cli.setup import lark, slack
+from bot.cli.setup.platforms import guide_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 

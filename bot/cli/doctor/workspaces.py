@@ -3,9 +3,9 @@
 import os
 from collections.abc import AsyncIterator
 
+from bot.cli.doctor import programs
+from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.doctor import programs
-from bot.doctor.findings import Finding
 from bot.host.git import GIT
 from bot.link.messages import Failed
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.setup.dialog import SetupError
-from bot.setup.platforms import DEADLINE
+from bot.cli.setup.dialog import SetupError
+from bot.cli.setup.platforms import DEADLINE
 from connectors.errors import ConnectorError
 from connectors.lark import failures, sdk
 from connectors.lark.payload import Json, parse, part, string

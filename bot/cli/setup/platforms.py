@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bot.setup.dialog import Dialog, SetupError
+from bot.cli.setup.dialog import Dialog, SetupError
 from connectors.errors import ConnectorError
 from connectors.network import Network
 
@@ -125,7 +125,7 @@ class Guide:
 
 def guide_for(platform: str) -> Guide:
     """Each one loads its platform's SDK."""
-    guide: Guide = importlib.import_module(f"bot.setup.{platform}").GUIDE
+    guide: Guide = importlib.import_module("bot.cli.setup.").GUIDE
     return guide
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from bot.base.secret_forms import secrets_among
+from bot.cli.doctor import programs
+from bot.cli.doctor.findings import Finding, Level
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
-from bot.doctor import programs
-from bot.doctor.findings import Finding, Level
 from bot.host.drivers.base import LoginCheck
 from bot.link.messages import Failed
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.setup.dialog import Dialog, SetupError
-from bot.setup.platforms import App, Guide, Identity, Scope, Visit, list_scopes
+from bot.cli.setup.dialog import Dialog, SetupError
+from bot.cli.setup.platforms import App, Guide, Identity, Scope, Visit, list_scopes
 from connectors.network import Network
 from connectors.slack.api import Api
 from connectors.slack.settings import Settings

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import typer
 
+from bot.cli.doctor.findings import Finding, Level
 from bot.cli.options import ConfigOption
-from bot.doctor.findings import Finding, Level
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def doctor(config: ConfigOption = None) -> None:
     import asyncio
 
     from bot.cli import configuration
-    from bot.doctor.examination import examine
+    from bot.cli.doctor.examination import examine
 
     levels = Counter[Level]()
 

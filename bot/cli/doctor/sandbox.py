@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from bot.cli.doctor import programs, storage
+from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.doctor import programs, storage
-from bot.doctor.findings import Finding
 from bot.link.messages import Failed, Sandbox
 
 FIX = (

@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
 
+from bot.cli.doctor import sandbox
+from bot.cli.setup.bots import add_bot
+from bot.cli.setup.dialog import Dialog, SetupError
+from bot.cli.setup.draft import Draft, variables_in
+from bot.cli.setup.flags import Flags
+from bot.cli.setup.platforms import TITLES
 from bot.config.agents import presets
 from bot.config.load import load, warnings
 from bot.config.model import WEB
-from bot.doctor import sandbox
-from bot.setup.bots import add_bot
-from bot.setup.dialog import Dialog, SetupError
-from bot.setup.draft import Draft, variables_in
-from bot.setup.flags import Flags
-from bot.setup.platforms import TITLES
 
 
 class Wizard:

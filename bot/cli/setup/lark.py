@@ -10,9 +10,9 @@ from functools import partial
 import segno
 import typer
 
-from bot.setup.dialog import Dialog, SetupError
-from bot.setup.lark_registration import register
-from bot.setup.platforms import App, Guide, Identity, Scope, Visit, list_scopes
+from bot.cli.setup.dialog import Dialog, SetupError
+from bot.cli.setup.lark_registration import register
+from bot.cli.setup.platforms import App, Guide, Identity, Scope, Visit, list_scopes
 from connectors.errors import Refused
 from connectors.lark.api import Api
 from connectors.lark.payload import part, string

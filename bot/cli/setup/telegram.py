@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from bot.setup.dialog import SetupError
-from bot.setup.platforms import App, Caution, Guide, Identity, Visit
+from bot.cli.setup.dialog import SetupError
+from bot.cli.setup.platforms import App, Caution, Guide, Identity, Visit
 from connectors.errors import Gone, Refused
 from connectors.network import Network
 from connectors.telegram.api import Api

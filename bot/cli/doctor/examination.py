@@ -5,10 +5,10 @@ import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
+from bot.cli.doctor import agents, bots, link, sandbox, storage, workspaces
+from bot.cli.doctor.findings import Finding
 from bot.config.load import missing_agents, warnings
 from bot.config.model import Config
-from bot.doctor import agents, bots, link, sandbox, storage, workspaces
-from bot.doctor.findings import Finding
 
 DEADLINE = 30.0
 

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.doctor.findings import Finding
 from storage.errors import StorageError
 
 DEADLINE = 15.0

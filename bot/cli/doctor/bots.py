@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncIterator
 
+from bot.cli.doctor.findings import Finding
+from bot.cli.setup.platforms import TITLES, guide_for, list_scopes
 from bot.config.model import Config
-from bot.doctor.findings import Finding
-from bot.setup.platforms import TITLES, guide_for, list_scopes
 from connectors.errors import BadCredentials, ConnectorError, Refused
 from connectors.network import Network
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from bot.base import state
+from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.doctor.findings import Finding
 from storage.errors import StorageError
 
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import chain, count
 
+from bot.cli.setup.dialog import Dialog, SetupError
+from bot.cli.setup.draft import Draft, on_one_line, variables_in
+from bot.cli.setup.flags import Flags
+from bot.cli.setup.platforms import TITLES, App, Guide, Visit, guide_for, list_scopes
 from bot.config.bots import BotConfig
 from bot.config.model import WEB, Config
-from bot.setup.dialog import Dialog, SetupError
-from bot.setup.draft import Draft, on_one_line, variables_in
-from bot.setup.flags import Flags
-from bot.setup.platforms import TITLES, App, Guide, Visit, guide_for, list_scopes
 from connectors.network import Network
 
 _MANY_PEOPLE = r"[^@\s]+@[^@\s]+|(chat|group):\S+"

@@ -55,10 +55,10 @@ def setup(
 ) -> None:
     """Connect Slack, Lark, Telegram or the web chat. Run it again to add or replace a bot."""
     from bot.cli.configuration import leave
+    from bot.cli.setup.dialog import Dialog, SetupError
+    from bot.cli.setup.flags import Flags
+    from bot.cli.setup.wizard import Wizard
     from bot.config.source import ConfigError
-    from bot.setup.dialog import Dialog, SetupError
-    from bot.setup.flags import Flags
-    from bot.setup.wizard import Wizard
 
     flags = Flags(
         agent=agent,
