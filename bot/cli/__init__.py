@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from bot.cli import cluster, operate, service, triggers
-from bot.cli.doctor import command
+from bot.cli.doctor import command as doctor
 from bot.cli.options import ConfigOption
-from bot.cli.setup import command
+from bot.cli.setup import command as setup
 
 app = typer.Typer(
     help="Put coding agents to work from Slack, Lark, Telegram and the browser.",
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for family in (command, command, operate, triggers, cluster, service):
+for family in (setup, doctor, operate, triggers, cluster, service):
     app.add_typer(family.app)
 
 
@@ -43,9 +43,9 @@ def run(config: ConfigOption = None) -> None:
     """Run the bot. Ctrl-C stops it and its agents; SIGTERM leaves the agents working."""
     gc.disable()  # Until all is loaded: collecting meanwhile takes a tenth of the start.
     from bot.cli import configuration
-    from bot.cli import run as running
+    from bot.cli.run import run_in_foreground
 
-    running.run(configuration.read(config, may_create=True))
+    run_in_foreground(configuration.read(config, may_create=True))
 
 
 @app.command()

@@ -14,11 +14,11 @@ def copy(config: Config) -> None:
         leave("Name the target first: add `database: postgresql://…` to bot.yaml.", status=2)
     if not (source := state.database(config.state_dir)).exists():
         leave(f"There is no {source} to copy.", status=2)
-    from storage import copying
+    from storage import postgres_copy
 
     try:
         with state.hold(config.state_dir):
-            counts = copying.copy(source, config.database)
+            counts = postgres_copy.copy(source, config.database)
     except (state.StateError, StorageError) as error:
         leave(f"Nothing was copied: {error}", status=1)
     columns.show(

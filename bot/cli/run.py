@@ -25,7 +25,7 @@ LOG_BYTES = 5_000_000
 log = logging.getLogger(__name__)
 
 
-def run(config: Config) -> None:
+def run_in_foreground(config: Config) -> None:
     try:
         state.prepare(config.state_dir)
         file = RotatingFileHandler(

@@ -24,7 +24,7 @@ from bot.config.agents import Agent, with_presets
 from bot.config.alerts import Alerts
 from bot.config.bots import BotConfig, CommandRoles, WhenBusy
 from bot.config.cluster import DatabaseUrl, LinkUrl, Nats
-from bot.config.errands import Destination
+from bot.config.destinations import Destination
 from bot.config.fields import (
     AnyCase,
     ConfigPath,

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from bot.base.pace import GRACE
 from bot.base.translations import Words
-from bot.config.errands import Destination
+from bot.config.destinations import Destination
 from bot.config.fields import AnyCase, Duration
 
 MAX_TASK = 10_000

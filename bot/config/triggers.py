@@ -17,7 +17,7 @@ from pydantic import (
 
 from bot.base import signatures
 from bot.base.masking import MIN_LENGTH
-from bot.config.errands import Destination
+from bot.config.destinations import Destination
 from bot.config.fields import AnyCase, Duration, Ids, Names, OneOrMany, Section, problems_at
 
 EventType = Literal["turn.finished", "alert.raised", "feedback.given"]

@@ -11,7 +11,7 @@ import msgspec
 
 from bot.base.translations import Words
 from bot.core.transaction import Hub, Refusal, Work
-from connectors.serving import Rejection
+from connectors.http import Rejection
 
 T = TypeVar("T")
 

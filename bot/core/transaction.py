@@ -24,8 +24,8 @@ from bot.core.fleet import Fleet
 from bot.core.troubles import Troubles
 from bot.core.wakeups import Bells
 from bot.link.messages import Result
+from connectors.http import Server
 from connectors.model import Address
-from connectors.serving import Server
 from storage import chats
 from storage.errors import StorageError
 from storage.tables import AuditEntry, ChatSettings

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from bot.host.reaping import GRACE, MARK, enrol, reap
+from bot.host.process_reaper import GRACE, MARK, enrol, reap
 from bot.link.environment import ALLOWED, pick
 from bot.link.messages import Failed
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from bot.host import programs
 from bot.host.links import is_within, real
 from bot.host.mounts import Mounts
+from bot.host.process_reaper import BUBBLEWRAP
 from bot.host.processes import Process
-from bot.host.reaping import BUBBLEWRAP
 from bot.link.messages import Failed
 
 START_DEADLINE = 30.0

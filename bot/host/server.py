@@ -14,7 +14,7 @@ from bot.base.clock import TICK
 from bot.base.logs import concern, log_through
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
-from bot.host import heir, reaping, uploads, workspace_secrets
+from bot.host import boot_id, process_reaper, uploads, workspace_secrets
 from bot.host.clock import CLOCK
 from bot.host.code import LoadedCode
 from bot.host.journal import Journal
@@ -40,7 +40,7 @@ LINGER = 10.0
 async def serve(paths: HostPaths, listener: socket.socket) -> None:
     paths.processes.mkdir(mode=0o700, exist_ok=True)
     uploads.sweep(paths.incoming)
-    await asyncio.gather(*map(reaping.reap, paths.processes.iterdir()))
+    await asyncio.gather(*map(process_reaper.reap, paths.processes.iterdir()))
     async with asyncio.TaskGroup() as tasks:
         await Host(paths, tasks).run(listener)
 
@@ -48,7 +48,7 @@ async def serve(paths: HostPaths, listener: socket.socket) -> None:
 class Host:
     def __init__(self, paths: HostPaths, tasks: asyncio.TaskGroup) -> None:
         self._paths = paths
-        self._boot, ended = heir.inherit(paths.boot)
+        self._boot, ended = boot_id.inherit(paths.boot)
         self._code = LoadedCode()
         self._tasks = tasks
         self._mask = Mask(knows_forms=False)
@@ -222,7 +222,7 @@ class Host:
             if self._wire or self._turns or self._requests.is_busy or not is_all_on_disk:
                 last_needed = CLOCK.now()
             elif CLOCK.now() - last_needed > max(LINGER, self._runners.background_grace):
-                heir.bequeath(self._paths.boot, self._boot, self._ended)
+                boot_id.bequeath(self._paths.boot, self._boot, self._ended)
                 self._must_stop.set()
             await self._runners.release_idle()
             with contextlib.suppress(TimeoutError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from bot.host.reaping import MARK
+from bot.host.process_reaper import MARK
 from bot.link.messages import Weight
 
 SAMPLE = 0.25

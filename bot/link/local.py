@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from bot.base import retries
 from bot.link import messages as link
-from bot.link.launching import attach, launch
+from bot.link.host_launcher import attach, launch
 from bot.link.paths import HostPaths
 from bot.link.peer import HostListener, Peer
 

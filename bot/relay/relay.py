@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from bot.base import retries, state
 from bot.link import bus, frames
 from bot.link import messages as link
-from bot.link.launching import attach, launch
+from bot.link.host_launcher import attach, launch
 from bot.link.paths import HostPaths
 from bot.link.wire import Wire
 from bot.relay.membership import Machine

@@ -8,8 +8,8 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
+from connectors.http import Rejection, body_of, chunks_of, respond_with
 from connectors.model import Click
-from connectors.serving import Rejection, body_of, chunks_of, respond_with
 from connectors.web import wire
 from connectors.web.conversations import Conversations
 from connectors.web.feed import Follower

@@ -13,8 +13,8 @@ from aiohttp import web
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
 from connectors.errors import Gone, TryAgain
+from connectors.http import TOKEN_CHECK_SECONDS, Guard
 from connectors.model import Address, Attachment, Message
-from connectors.serving import TOKEN_CHECK_SECONDS, Guard
 from connectors.web.api import ChatApi
 from connectors.web.conversations import Conversations
 from connectors.web.files import Files, file_ref

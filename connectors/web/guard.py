@@ -10,8 +10,8 @@ from yarl import URL
 
 from connectors.base import Store
 from connectors.errors import ConnectorError, Gone, Refused
+from connectors.http import PAGE_TOKEN, Guard, Rejection, new_page_token
 from connectors.network import is_loopback
-from connectors.serving import PAGE_TOKEN, Guard, Rejection, new_page_token
 from connectors.web.documents import Documents
 
 HEADERS = {

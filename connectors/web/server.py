@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 
 from connectors.errors import Refused
-from connectors.serving import Guard
+from connectors.http import Guard
 from connectors.web.guard import is_local, protect
 from connectors.web.settings import Settings
 

@@ -20,8 +20,8 @@ from bot.router import gate
 from bot.router.call import Call
 from bot.sessions import card
 from connectors.card import MAX_ACTION
+from connectors.http import Rejection, body_of
 from connectors.model import Address, Person
-from connectors.serving import Rejection, body_of
 from storage import outbox, sessions, turns
 from storage.tables import AccessRequest, Approval, Session
 from storage.tables.schedules import Schedule

@@ -15,7 +15,7 @@ from bot.core.transaction import Hub, Work
 from bot.features.console.health import Health
 from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
-from connectors.serving import Server
+from connectors.http import Server
 from storage import alerts, console, turns
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from bot.features.console.metrics import Metrics
 from bot.features.console.overview import overview
 from bot.features.console.views import Json, View
 from bot.features.console.visitors import Door
-from connectors.serving import respond_with
+from connectors.http import respond_with
 
 STATIC = Path(__file__).with_name("static")
 SECTIONS = ("console", "button", "state", "role", "unit", "approval", "question")

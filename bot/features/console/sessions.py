@@ -10,8 +10,8 @@ from bot.core.transaction import Work
 from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
 from bot.sessions import approval_card, lifecycle
+from connectors.http import Rejection
 from connectors.markdown import fenced
-from connectors.serving import Rejection
 from storage import console, feedback, turns
 from storage.paging import Span
 from storage.tables import Approval, Session, Turn, new_id

@@ -15,7 +15,7 @@ from bot.base.translations import Words, one_line
 from bot.core import api_limits
 from bot.core.transaction import Hub, Work
 from bot.features.console.visitors import Visitor
-from connectors.serving import Rejection
+from connectors.http import Rejection
 from storage import people
 from storage.paging import BadKey, Key, Page, Span
 

@@ -16,8 +16,8 @@ from bot.config.model import WEB
 from bot.core import access, api_limits
 from bot.core.api_tokens import digest
 from bot.core.transaction import Hub, Place, Work
+from connectors.http import Rejection, Server
 from connectors.model import Person
-from connectors.serving import Rejection, Server
 from storage import sign_ins
 from storage.tables.console import SignIn
 

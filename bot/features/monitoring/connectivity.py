@@ -23,7 +23,7 @@ from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
 
-__all__ = ["agents", "last_words", "run_alerts"]
+__all__ = ["agent_health", "last_words", "run_alerts"]
 
 LOOK_EVERY = 2.0
 REVIEW_EVERY = 30.0

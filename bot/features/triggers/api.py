@@ -12,7 +12,7 @@ from bot.core.transaction import Hub
 from bot.features.triggers import api_handler
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import NewTurn, Order
-from connectors.serving import Rejection, body_of
+from connectors.http import Rejection, body_of
 from storage import triggers
 from storage.tables.triggers import ApiToken
 

@@ -13,7 +13,7 @@ from bot.features.triggers import api_turns, turn_reports
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
 from bot.sessions import hooks, queue
-from connectors.serving import Rejection
+from connectors.http import Rejection
 from storage import turns
 
 _OPERATOR = Caller(Scope(role="owner"))

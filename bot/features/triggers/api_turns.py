@@ -16,7 +16,7 @@ from bot.features.triggers.api_types import MAX_KILOBYTES, NewTurn
 from bot.router.automated_turns import Errand
 from bot.sessions.host_commands import strictest
 from connectors.card import Card, Quote
-from connectors.serving import Rejection
+from connectors.http import Rejection
 from storage import turns
 from storage.tables import Session, Turn, new_id
 from storage.tables.triggers import ApiToken, TriggerReceipt

@@ -18,7 +18,7 @@ from bot.core.api_tokens import digest
 from bot.core.transaction import Hub, Place, Work
 from bot.features.triggers import launch, payloads
 from connectors.card import Card
-from connectors.serving import Rejection, body_of
+from connectors.http import Rejection, body_of
 from storage import names
 from storage.tables import Session
 from storage.tables.triggers import SignedBody, TriggerMark, TriggerReceipt
