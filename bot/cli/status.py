@@ -63,14 +63,14 @@ def _gather(state_dir: Path, database: Path | str) -> Status:
         pid = state.holder(state.gateway_lock(state_dir))
         gateway = Process("silent" if pid else "stopped", pid)
     host = state.holder(HostPaths(state_dir).lock)
-    work, replies = _count(database)
+    tx, replies = _count(database)
     return Status(
         state_dir=str(state_dir),
         gateway=gateway,
         host=Process("running" if host else "stopped", host),
         bots=description.bots if description else {},
         hosts=description.hosts if description else {},
-        turns=work,
+        turns=tx,
         replies=replies,
     )
 
@@ -108,9 +108,9 @@ def _lines(status: Status) -> Iterator[tuple[str, str]]:
             yield "", f"open {bot.link}"
         if bot.pairing_code:
             yield "", f"it has no owner; to become it, send it: !pair {bot.pairing_code}"
-    if work := status.turns:
-        waits = f"{work.waiting} waiting for a person, {work.queued} queued"
-        yield "Turns", f"{work.running} running, {waits}"
+    if tx := status.turns:
+        waits = f"{tx.waiting} waiting for a person, {tx.queued} queued"
+        yield "Turns", f"{tx.running} running, {waits}"
     if replies := status.replies:
         yield "Replies", f"{replies.undelivered} undelivered, {replies.failed} given up on"
     yield "State", status.state_dir

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.base.roles import Role
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.model import Person
 from storage import chats, people
 from storage.tables import Grant
@@ -17,43 +17,43 @@ class Standing:
     """For a guest of an open chat: the one workspace that was opened."""
 
 
-def owners(work: Work, bot: str) -> list[str]:
+def owners(tx: Transaction, bot: str) -> list[str]:
     """Those in bot.yaml, or, while it names none, whoever paired."""
-    config = work.config.all_bots.get(bot)
+    config = tx.config.all_bots.get(bot)
     if config and config.owners:
         return list(config.owners)
-    return [grant.person for grant in people.grants(work.db, bot, "owner", work.now)]
+    return [grant.person for grant in people.grants(tx.db, bot, "owner", tx.now)]
 
 
-def standing_of(work: Work, place: Place, person: Person) -> Standing:
-    if person.id in owners(work, place.bot):
+def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
+    if person.id in owners(tx, place.bot):
         return Standing(Role.OWNER)
-    if is_configured_member(work, place.bot, person):
+    if is_configured_member(tx, place.bot, person):
         return Standing(Role.MEMBER)
-    grant = people.grant_of(work.db, place.bot, person.id, work.now)
+    grant = people.grant_of(tx.db, place.bot, person.id, tx.now)
     if grant and grant.role != "owner":
         return Standing(Role[grant.role.upper()], grant)
     if not (person.is_external or person.is_bot):
         # A guest's own group is as open as the chat that it was born in.
-        room = chats.room(work.db, place.bot, place.chat)
+        room = chats.room(tx.db, place.bot, place.chat)
         for chat in (place.chat, *([room.born_in] if room and room.person == person.id else [])):
-            if workspace := chats.settings(work.db, place.bot, chat).open_workspace:
+            if workspace := chats.settings(tx.db, place.bot, chat).open_workspace:
                 return Standing(Role.GUEST, only_workspace=workspace)
     return Standing(Role.STRANGER)
 
 
-def is_configured_member(work: Work, bot: str, person: Person) -> bool:
+def is_configured_member(tx: Transaction, bot: str, person: Person) -> bool:
     """Being in a listed chat or user group is not enough for an outsider or a bot."""
-    members = work.hub.bots[bot].config.members
+    members = tx.hub.bots[bot].config.members
     if person.id in members:
         return True
     if person.is_external or person.is_bot:
         return False
-    return any(entry in members for entry in people.entries_listing(work.db, bot, person.id))
+    return any(entry in members for entry in people.entries_listing(tx.db, bot, person.id))
 
 
 def give(
-    work: Work,
+    tx: Transaction,
     place: Place,
     person: Person,
     role: Role,
@@ -63,8 +63,8 @@ def give(
     seconds: float | None = None,
 ) -> Grant:
     """Replaces whatever the person was granted before."""
-    expires_at = None if seconds is None else work.now + seconds
-    grant = work.db.merge(
+    expires_at = None if seconds is None else tx.now + seconds
+    grant = tx.db.merge(
         Grant(
             bot=place.bot,
             person=person.id,
@@ -75,5 +75,5 @@ def give(
         )
     )
     limits = (f"{turns} turns" if turns else "", f"{seconds:g} s" if seconds else "")
-    work.audit(place, by, "grant", " ".join(filter(None, (person.id, str(role), *limits))))
+    tx.audit(place, by, "grant", " ".join(filter(None, (person.id, str(role), *limits))))
     return grant

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.base.codec import decode
 from bot.base.translations import Words, one_line
 from bot.core import access, posts
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
 from storage import outbox
 from storage.tables.alerts import Alert
@@ -30,41 +30,41 @@ def what_happened(alert: Alert, words: Words) -> str:
     return words.plain(f"alert.{alert.kind}", **_blanks(alert))
 
 
-def post(work: Work, alert: Alert) -> bool:
+def post(tx: Transaction, alert: Alert) -> bool:
     """Whether there was anyone to tell."""
-    copies = list(_copies(work, alert))
+    copies = list(_copies(tx, alert))
     for key, place in copies:
-        posts.show(work, place, key, _card(alert, work.words(place)))
+        posts.show(tx, place, key, _card(alert, tx.words(place)))
     return bool(copies)
 
 
-def close(work: Work, alert: Alert, *, with_news: bool) -> None:
+def close(tx: Transaction, alert: Alert, *, with_news: bool) -> None:
     """Mark the cards as over. Nobody is notified of an edit, so a recovery is also a new card."""
-    for key, place in _copies(work, alert):
-        if not (row := outbox.get(work.db, key)) or row.state == "failed":
+    for key, place in _copies(tx, alert):
+        if not (row := outbox.get(tx.db, key)) or row.state == "failed":
             continue
-        words = work.words(place)
-        time = words.duration(max(work.now - alert.raised_at, 0))
+        words = tx.words(place)
+        time = words.duration(max(tx.now - alert.raised_at, 0))
         status = Status(label=words.plain("alerts.over", time=time), tone="neutral")
         past = replace(_card(alert, words), status=status, buttons=())
         past = replace(past, notes=past.notes[:1])
         if not (with_news and f"recovery.{alert.kind}" in words.catalogue):
-            posts.show(work, place, key, past)
+            posts.show(tx, place, key, past)
             continue
         news = Card(
             status=Status(label=words.plain("alerts.recovered", time=time), tone="success"),
             notes=(words.note(f"recovery.{alert.kind}", **_blanks(alert)),),
         )
         if row.message:
-            posts.show(work, place, key, past)
-            posts.show(work, place, f"{key}-over", news)
+            posts.show(tx, place, key, past)
+            posts.show(tx, place, f"{key}-over", news)
         else:  # The alert never got through, so one card tells the whole of it.
-            posts.show(work, place, key, replace(news, notes=past.notes + news.notes))
+            posts.show(tx, place, key, replace(news, notes=past.notes + news.notes))
 
 
-def _copies(work: Work, alert: Alert) -> Iterator[tuple[str, Place]]:
-    for bot in [alert.bot] if alert.bot in work.hub.bots else work.hub.bots:
-        for owner in access.owners(work, bot):
+def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
+    for bot in [alert.bot] if alert.bot in tx.hub.bots else tx.hub.bots:
+        for owner in access.owners(tx, bot):
             key = posts.key_for(f"{PREFIX}{alert.id}", f"{bot} {owner}")
             yield key, Place(bot, owner, to_person=True)
 

@@ -12,7 +12,7 @@ from bot.base.translations import Words
 from bot.config.alerts import AlertKind
 from bot.core import alert_cards
 from bot.core.alert_cards import Offer
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.sessions import hooks
 from storage import alerts
 from storage.tables.alerts import Alert
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def sound(
-    work: Work,
+    tx: Transaction,
     kind: AlertKind,
     subject: str = "",
     *,
@@ -34,13 +34,13 @@ def sound(
 
     With `lasts`, the episode ends by itself once it has not been sounded for that many seconds.
     """
-    with work.contained(f"Raising the alert {kind}"):
-        key, ends_at = _key(kind, subject), None if lasts is None else work.now + lasts
-        work.hub.troubles.keys.add(key)
-        if alert := work.db.get(Alert, key):
+    with tx.contained(f"Raising the alert {kind}"):
+        key, ends_at = _key(kind, subject), None if lasts is None else tx.now + lasts
+        tx.hub.troubles.keys.add(key)
+        if alert := tx.db.get(Alert, key):
             alert.ends_at = ends_at
             return
-        mask = work.config.mask
+        mask = tx.config.mask
         alert = Alert(
             key=key,
             kind=kind,
@@ -48,68 +48,70 @@ def sound(
             bot=bot,
             values=encode({name: mask.text(text) for name, text in values.items()}),
             offers=encode(offers),
-            raised_at=work.now,
+            raised_at=tx.now,
             ends_at=ends_at,
         )
-        work.db.add(alert)
-        work.then(log.warning, "Alert: %s", text_of(work, alert))
-        _tell(work, alert)
-        hooks.ALERT_RAISED.send(work, alert)
+        tx.db.add(alert)
+        tx.then(log.warning, "Alert: %s", text_of(tx, alert))
+        _tell(tx, alert)
+        hooks.ALERT_RAISED.send(tx, alert)
 
 
-def clear(work: Work, kind: AlertKind, subject: str = "", *, has_recovered: bool = True) -> None:
+def clear(
+    tx: Transaction, kind: AlertKind, subject: str = "", *, has_recovered: bool = True
+) -> None:
     """Cheap enough to call on every success."""
-    if (key := _key(kind, subject)) in work.hub.troubles.keys:
-        with work.contained(f"Clearing the alert {kind}"):
-            if alert := work.db.get(Alert, key):
-                end(work, alert, has_recovered=has_recovered)
+    if (key := _key(kind, subject)) in tx.hub.troubles.keys:
+        with tx.contained(f"Clearing the alert {kind}"):
+            if alert := tx.db.get(Alert, key):
+                end(tx, alert, has_recovered=has_recovered)
 
 
-def end(work: Work, alert: Alert, *, has_recovered: bool = True) -> None:
-    work.db.delete(alert)
+def end(tx: Transaction, alert: Alert, *, has_recovered: bool = True) -> None:
+    tx.db.delete(alert)
     if alert.is_told:
-        alert_cards.close(work, alert, with_news=has_recovered and not is_muted(work, alert.kind))
+        alert_cards.close(tx, alert, with_news=has_recovered and not is_muted(tx, alert.kind))
 
 
 def hold(
-    work: Work, kind: AlertKind, ongoing: Mapping[str, Mapping[str, str]], *, unknown: set[str]
+    tx: Transaction, kind: AlertKind, ongoing: Mapping[str, Mapping[str, str]], *, unknown: set[str]
 ) -> None:
     """Make these subjects, with their values, the open ones of a kind. The `unknown` may stay."""
     for subject, values in ongoing.items():
-        sound(work, kind, subject, bot=None, lasts=None, offers=(), **values)
-    for alert in alerts.still_open(work.db):
+        sound(tx, kind, subject, bot=None, lasts=None, offers=(), **values)
+    for alert in alerts.still_open(tx.db):
         if alert.kind == kind and alert.subject not in {*ongoing, *unknown}:
-            end(work, alert)
+            end(tx, alert)
 
 
-def review(work: Work) -> None:
+def review(tx: Transaction) -> None:
     """End what has run out, and tell what a mute, or the want of an owner, had held back."""
-    found = alerts.still_open(work.db)
-    work.hub.troubles.keys = {alert.key for alert in found}
+    found = alerts.still_open(tx.db)
+    tx.hub.troubles.keys = {alert.key for alert in found}
     for alert in found:
-        with work.contained(f"Reviewing the alert {alert.key}"):
-            if alert.ends_at is not None and alert.ends_at <= work.now:
-                end(work, alert, has_recovered=False)
+        with tx.contained(f"Reviewing the alert {alert.key}"):
+            if alert.ends_at is not None and alert.ends_at <= tx.now:
+                end(tx, alert, has_recovered=False)
             elif not alert.is_told:
-                _tell(work, alert)
+                _tell(tx, alert)
 
 
-def is_open(work: Work, kind: AlertKind, subject: str = "") -> bool:
-    return work.db.get(Alert, _key(kind, subject)) is not None
+def is_open(tx: Transaction, kind: AlertKind, subject: str = "") -> bool:
+    return tx.db.get(Alert, _key(kind, subject)) is not None
 
 
-def is_muted(work: Work, kind: str) -> bool:
-    muted = {*work.config.alerts.mute, *(each.kind for each in alerts.mutes(work.db, work.now))}
+def is_muted(tx: Transaction, kind: str) -> bool:
+    muted = {*tx.config.alerts.mute, *(each.kind for each in alerts.mutes(tx.db, tx.now))}
     return bool(muted & {kind, "all"})
 
 
-def text_of(work: Work, alert: Alert) -> str:
+def text_of(tx: Transaction, alert: Alert) -> str:
     """In English, for the log and for other programs."""
-    return work.config.mask.text(alert_cards.what_happened(alert, Words("en")))
+    return tx.config.mask.text(alert_cards.what_happened(alert, Words("en")))
 
 
-def _tell(work: Work, alert: Alert) -> None:
-    alert.is_told = not is_muted(work, alert.kind) and alert_cards.post(work, alert)
+def _tell(tx: Transaction, alert: Alert) -> None:
+    alert.is_told = not is_muted(tx, alert.kind) and alert_cards.post(tx, alert)
 
 
 def _key(kind: str, subject: str) -> str:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
 from bot.base.translations import Words
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.router.call import Call
 from connectors.card import Card, Note
 
@@ -91,13 +91,13 @@ COMMANDS: dict[str, Command] = {}
 ACTIONS: dict[str, Action] = {}
 
 
-def commands_of(work: Work) -> dict[str, Command]:
+def commands_of(tx: Transaction) -> dict[str, Command]:
     """A plugin's wins over our own, so that a new command of ours breaks no plugin."""
-    return COMMANDS | work.hub.plugins.commands
+    return COMMANDS | tx.hub.plugins.commands
 
 
-def actions_of(work: Work) -> dict[str, Action]:
-    return ACTIONS | work.hub.plugins.actions
+def actions_of(tx: Transaction) -> dict[str, Action]:
+    return ACTIONS | tx.hub.plugins.actions
 
 
 def movable() -> list[str]:
@@ -107,7 +107,7 @@ def movable() -> list[str]:
 
 def role_for(call: Call, name: str, declared: Role) -> Role:
     """A button that has a command's name moves with that command."""
-    moved = call.bot.command_roles.get(name) or call.work.config.command_roles.get(name)
+    moved = call.bot.command_roles.get(name) or call.tx.config.command_roles.get(name)
     return Role[moved.upper()] if moved else declared
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Literal
 
 from bot.core import alerts
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 
 SETTLED_AFTER = 600.0
 """Seconds without another crash after which the episode is over, so a crash loop is one alert."""
 
 
 def note_crash(
-    work: Work, kind: Literal["gateway_crashed", "host_crashed"], log: Path | str
+    tx: Transaction, kind: Literal["gateway_crashed", "host_crashed"], log: Path | str
 ) -> None:
-    alerts.sound(work, kind, lasts=SETTLED_AFTER, log=str(log))
+    alerts.sound(tx, kind, lasts=SETTLED_AFTER, log=str(log))

@@ -10,7 +10,7 @@ from storage import plugins
 if TYPE_CHECKING:
     from bot.core.commands import Action, Command
     from bot.core.tools import Tool
-    from bot.core.transaction import Hub, Work
+    from bot.core.transaction import Hub, Transaction
     from bot.link.messages import Asked
     from bot.router.call import Call
     from connectors.model import Message
@@ -23,13 +23,13 @@ class Extensions:
         self.actions: dict[str, Action] = {}
         self.tools: dict[str, Tool] = {}
 
-    def pick_up(self, work: "Work") -> None:
+    def pick_up(self, tx: "Transaction") -> None:
         """Settle what the last run's plugins left."""
-        is_alerted = any(key.startswith("plugin_down:") for key in work.hub.troubles.keys)
-        if is_alerted or plugins.calls(work.db):
+        is_alerted = any(key.startswith("plugin_down:") for key in tx.hub.troubles.keys)
+        if is_alerted or plugins.calls(tx.db):
             from bot.features.plugins.manager import Plugins
 
-            Plugins(work.config).pick_up(work)
+            Plugins(tx.config).pick_up(tx)
 
     async def run(self, hub: "Hub") -> None:
         pass
@@ -44,10 +44,10 @@ class Extensions:
     async def stop(self) -> None:
         """Cut short the calls that still run."""
 
-    def overhear(self, work: "Work", bot: str, message: "Message") -> None:
+    def overhear(self, tx: "Transaction", bot: str, message: "Message") -> None:
         pass
 
-    def holds(self, work: "Work", turn: "Turn") -> bool:
+    def holds(self, tx: "Transaction", turn: "Turn") -> bool:
         """Whether a turn that would start now is `preparing` again, for the hooks before it."""
         return False
 
@@ -55,7 +55,7 @@ class Extensions:
     def has_policy(self) -> bool:
         return False
 
-    def vets(self, work: "Work", turn: "Turn", asked: "Asked") -> bool:
+    def vets(self, tx: "Transaction", turn: "Turn", asked: "Asked") -> bool:
         """Whether the request goes to the policies first."""
         return False
 

@@ -13,13 +13,13 @@ from msgspec import Struct
 
 from bot.base import retries
 from bot.base.codec import decode, encode
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64
 MAX_SLEEP = 60.0
 
-Ending = Callable[[Work], object]
+Ending = Callable[[Transaction], object]
 
 
 class Job(Struct, frozen=True):
@@ -29,7 +29,7 @@ class Job(Struct, frozen=True):
         """Do the slow part; a mere timer has none. `key` is the same on every attempt."""
         return self.end
 
-    def end(self, work: Work) -> None:
+    def end(self, tx: Transaction) -> None:
         pass
 
 
@@ -50,16 +50,16 @@ def job(kind: str) -> Callable[[JobT], JobT]:
 
 
 def schedule(
-    work: Work, what: Job, *, delay: float = 0, holds: tuple[str, str] | None = None
+    tx: Transaction, what: Job, *, delay: float = 0, holds: tuple[str, str] | None = None
 ) -> None:
     """`holds` names a bot and a person, whose later messages then wait for the job's end.
 
     Time that the machine sleeps is no part of `delay`.
     """
-    row = tables.Job(kind=what.kind, body=encode(what), due_at=work.hub.clock.now() + delay)
+    row = tables.Job(kind=what.kind, body=encode(what), due_at=tx.hub.clock.now() + delay)
     row.bot, row.holds = holds or (None, None)
-    work.db.add(row)
-    work.then(work.hub.has_jobs.set)
+    tx.db.add(row)
+    tx.then(tx.hub.has_jobs.set)
 
 
 async def run_jobs(hub: Hub) -> None:
@@ -70,8 +70,8 @@ async def run_jobs(hub: Hub) -> None:
         running.discard(row.id)
         hub.has_jobs.set()
 
-    def upcoming(work: Work) -> list[tables.Job]:
-        return jobs.upcoming(work.db, besides=taken, limit=MAX_AT_ONCE - len(taken))
+    def upcoming(tx: Transaction) -> list[tables.Job]:
+        return jobs.upcoming(tx.db, besides=taken, limit=MAX_AT_ONCE - len(taken))
 
     async with asyncio.TaskGroup() as tasks:
         while True:
@@ -91,10 +91,10 @@ async def run_jobs(hub: Hub) -> None:
 async def _attempt(hub: Hub, row: tables.Job) -> None:
     ending = await decode(row.body, _KINDS[row.kind]).run(hub, row.id)
 
-    def end(work: Work) -> None:
-        ending(work)
-        jobs.remove(work.db, row.id)
+    def end(tx: Transaction) -> None:
+        ending(tx)
+        jobs.remove(tx.db, row.id)
         if row.holds:
-            work.then(hub.has_events.set)
+            tx.then(hub.has_events.set)
 
     await hub.transact(end)

@@ -58,4 +58,4 @@ async def _read(hub: Hub, bot: Connection, entry: str) -> None:
     except Exception as error:
         log.warning("%s: the members entry %s was not refreshed: %r", bot.name, entry, error)
         return
-    await hub.transact(lambda work: people.set_listed(work.db, bot.name, entry, found))
+    await hub.transact(lambda tx: people.set_listed(tx.db, bot.name, entry, found))

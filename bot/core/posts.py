@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.base.codec import encode
 from bot.core.delivery.pending_message import Content, File
 from bot.core.delivery.split import split
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.base import Limits
 from connectors.card import Card, Note
 from storage import outbox
@@ -16,32 +16,32 @@ from storage.tables import new_id
 _UNKNOWN = Limits(text_size=4000, measure=len, edit_interval=1)
 
 
-def limits_of(work: Work, bot: str) -> Limits:
+def limits_of(tx: Transaction, bot: str) -> Limits:
     """What is said by a bot that has left bot.yaml waits in the outbox for its return."""
-    return work.hub.bots[bot].connector.limits if bot in work.hub.bots else _UNKNOWN
+    return tx.hub.bots[bot].connector.limits if bot in tx.hub.bots else _UNKNOWN
 
 
-def say(work: Work, place: Place, what: Card | Note | str, *, once: str | None = None) -> None:
+def say(tx: Transaction, place: Place, what: Card | Note | str, *, once: str | None = None) -> None:
     """Post a card, a note or Markdown. Of the posts with one `once`, only the first is made."""
     key = new_id() if once is None else hashlib.sha256(once.encode()).hexdigest()[:32]
-    if once is not None and outbox.get(work.db, key):
+    if once is not None and outbox.get(tx.db, key):
         return
     if not isinstance(what, Card):
         what = Card(text=what) if isinstance(what, str) else Card(notes=(what,))
-    show(work, place, key, what)
+    show(tx, place, key, what)
 
 
-def show(work: Work, place: Place, key: str, card: Card, *, not_before: float = 0) -> Revision:
+def show(tx: Transaction, place: Place, key: str, card: Card, *, not_before: float = 0) -> Revision:
     """Post a card, or edit the one with this key. Text that does not fit follows in more cards."""
-    card, limits = work.config.mask.record(card), limits_of(work, place.bot)
+    card, limits = tx.config.mask.record(card), limits_of(tx, place.bot)
     reserve = limits.measure(card.quote.body) if card.quote else 0
     first, *rest = split(card.text, limits, reserve=reserve) if card.text else [""]
-    language = work.words(place).language
+    language = tx.words(place).language
     content = Content(card=replace(card, text=first), language=language)
-    lead = _put(work, place, key, content, not_before=not_before)
+    lead = _put(tx, place, key, content, not_before=not_before)
     for number, text in enumerate(rest, 2):
         content = Content(card=Card(text=text), language=language)
-        _put(work, place, f"{key}-{number}", content, follows=lead.seq)
+        _put(tx, place, f"{key}-{number}", content, follows=lead.seq)
     return lead
 
 
@@ -50,15 +50,15 @@ def key_for(stem: str, person: str) -> str:
     return f"{stem}-{hashlib.sha256(person.encode()).hexdigest()[:8]}"
 
 
-def attach(work: Work, place: Place, file: File, *, after: Revision) -> None:
+def attach(tx: Transaction, place: Place, file: File, *, after: Revision) -> None:
     """Post a file behind a card, once however often the card is drawn."""
     key = f"{after.key}-{hashlib.sha256(file.name.encode() + file.content).hexdigest()[:8]}"
-    masked = File(work.config.mask.text(file.name), work.config.mask.data(file.content))
-    _put(work, place, key, Content(file=masked), follows=after.seq)
+    masked = File(tx.config.mask.text(file.name), tx.config.mask.data(file.content))
+    _put(tx, place, key, Content(file=masked), follows=after.seq)
 
 
 def _put(
-    work: Work,
+    tx: Transaction,
     place: Place,
     key: str,
     content: Content,
@@ -67,21 +67,21 @@ def _put(
     not_before: float = 0,
 ) -> Revision:
     body = encode(content)
-    if row := outbox.get(work.db, key):
+    if row := outbox.get(tx.db, key):
         if row.content == body:
             return row
-        row = outbox.revise(work.db, row, content=body, not_before=not_before)
+        row = outbox.revise(tx.db, row, content=body, not_before=not_before)
     else:
         row = outbox.add(
-            work.db,
+            tx.db,
             key,
             bot=place.bot,
             address=encode(place.address),
             content=body,
             follows=follows,
-            created_at=work.now,
+            created_at=tx.now,
             not_before=not_before,
         )
-    if courier := work.hub.couriers.get(place.bot):
-        work.then(courier.offer, row)
+    if courier := tx.hub.couriers.get(place.bot):
+        tx.then(courier.offer, row)
     return row

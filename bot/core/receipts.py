@@ -7,31 +7,31 @@ from bot.base.batcher import Batcher
 from bot.base.codec import encode
 from bot.core import alert_cards, alerts
 from bot.core.delivery.sender import Receipt, Recorder
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from storage import chats, outbox
 
 DAY = 86400
 
 
 def recorder(hub: Hub) -> Recorder:
-    def record_all(receipts: Sequence[Receipt], work: Work) -> None:
+    def record_all(receipts: Sequence[Receipt], tx: Transaction) -> None:
         for receipt in receipts:
-            _record(work, receipt)
+            _record(tx, receipt)
 
     return Batcher[Receipt](lambda receipts: hub.transact(partial(record_all, receipts))).add
 
 
-def _record(work: Work, receipt: Receipt) -> None:
+def _record(tx: Transaction, receipt: Receipt) -> None:
     row, sent, chat = receipt.row, receipt.sent, receipt.chat
     ids: dict[str, str | bytes] = {"message": sent.id, "sent": encode(sent)} if sent else {}
     outbox.record(
-        work.db, row.seq, revision=row.revision, state=receipt.state, error=receipt.error, **ids
+        tx.db, row.seq, revision=row.revision, state=receipt.state, error=receipt.error, **ids
     )
     if row.key.startswith(chats.NOTICE):
-        chats.note_told(work.db, row.key, receipt.at)
+        chats.note_told(tx.db, row.key, receipt.at)
     subject = f"{row.bot} {chat}"
     if receipt.error is None:
-        alerts.clear(work, "undelivered", subject)
+        alerts.clear(tx, "undelivered", subject)
     elif not row.key.startswith(alert_cards.PREFIX):
         values = {"chat": chat, "details": receipt.error}
-        alerts.sound(work, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)
+        alerts.sound(tx, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 from storage.tables import Session, Turn
 
 Handler = TypeVar("Handler", bound=Callable[..., str | None])
-Offer = Callable[[Work, Session, Turn], bool]
+Offer = Callable[[Transaction, Session, Turn], bool]
 
 
 @dataclass(frozen=True, slots=True)
 class Use:
     """One call of a tool."""
 
-    work: Work
+    tx: Transaction
     call: str
     turn: Turn
     session: Session
@@ -65,10 +65,10 @@ def gateway_tool(
     return register
 
 
-def tools_of(work: Work) -> dict[str, Tool]:
-    return TOOLS | work.hub.plugins.tools
+def tools_of(tx: Transaction) -> dict[str, Tool]:
+    return TOOLS | tx.hub.plugins.tools
 
 
-def offered_to(work: Work, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
-    tools = (tool for _, tool in sorted(tools_of(work).items()))
-    return tuple(each.signature.spec for each in tools if each.is_offered(work, session, turn))
+def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
+    tools = (tool for _, tool in sorted(tools_of(tx).items()))
+    return tuple(each.signature.spec for each in tools if each.is_offered(tx, session, turn))

@@ -104,11 +104,11 @@ class Hub:
         """The web chat's, unless that is turned off."""
         return cast(Server, self.bots[WEB].connector) if WEB in self.bots else None
 
-    async def transact(self, decide: Callable[["Work"], T]) -> T:
+    async def transact(self, decide: Callable[["Transaction"], T]) -> T:
         """Run `decide` on the writer's thread, again and again while the database is failing."""
         return await retries.for_ever(StorageError, "Writing to the database")(self._once, decide)
 
-    async def _once(self, decide: Callable[["Work"], T]) -> T:
+    async def _once(self, decide: Callable[["Transaction"], T]) -> T:
         effects: list[Callable[[], object]] = []
 
         def apply_effects() -> None:
@@ -116,12 +116,12 @@ class Hub:
                 effect()
 
         return await self.database.run(
-            lambda db: decide(Work(self, db, time.time(), effects)), on_commit=apply_effects
+            lambda db: decide(Transaction(self, db, time.time(), effects)), on_commit=apply_effects
         )
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class Transaction:
     """One transaction. Whatever reaches outside it waits for the commit, through `then`."""
 
     hub: Hub

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.config.agents import Agent
 from bot.core import renames as renaming
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from storage import names
 from storage.tables.names import Named
 
@@ -18,22 +18,22 @@ class Likeness(NamedTuple):
     settings: str
 
 
-def follow(work: Work) -> None:
-    rows = names.of_kind(work.db, "agent")
+def follow(tx: Transaction) -> None:
+    rows = names.of_kind(tx.db, "agent")
     before = {each.name: Likeness(each.family, each.fingerprint) for each in rows}
-    now = {name: _likeness(agent) for name, agent in work.config.agents.items()}
-    renaming.rename_agents(work.db, moves := renames(before, now))
+    now = {name: _likeness(agent) for name, agent in tx.config.agents.items()}
+    renaming.rename_agents(tx.db, moves := renames(before, now))
     for old, new in moves.items():
-        work.then(log.info, "The agent %s is now called %s", old, new)
+        tx.then(log.info, "The agent %s is now called %s", old, new)
     known = {each.name: each for each in rows}
     for name, (family, fingerprint) in now.items():
         row = known.pop(name, None) or Named(
-            kind="agent", name=name, first_name=name, family="", fingerprint="", created_at=work.now
+            kind="agent", name=name, first_name=name, family="", fingerprint="", created_at=tx.now
         )
         row.family, row.fingerprint = family, fingerprint
-        work.db.add(row)
+        tx.db.add(row)
     for gone in known.values():
-        work.db.delete(gone)
+        tx.db.delete(gone)
 
 
 def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict[str, str]:

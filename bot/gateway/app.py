@@ -18,7 +18,7 @@ from bot.core.delivery.sender import Courier
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.backups import restore
 from bot.features.backups.restore_cleanup import withdraw_waiting
 from bot.features.catch_up.follower import Follower
@@ -206,24 +206,24 @@ def _plugins_of(config: Config) -> Extensions:
     return Plugins(config)
 
 
-def _resume_sending(work: Work) -> None:
+def _resume_sending(tx: Transaction) -> None:
     """Before any card is drawn again, since the last run may have died in the middle of a send."""
-    for row in outbox.unsettled(work.db):
-        if courier := work.hub.couriers.get(row.bot):
-            work.then(courier.offer, row, may_be_sent=True)
+    for row in outbox.unsettled(tx.db):
+        if courier := tx.hub.couriers.get(row.bot):
+            tx.then(courier.offer, row, may_be_sent=True)
 
 
-def _pick_up(work: Work, *, is_first: bool) -> None:
+def _pick_up(tx: Transaction, *, is_first: bool) -> None:
     """Carry on where the last run left off."""
-    set_clock(work)
-    rules.follow_renames(work.db, {n: str(w.path) for n, w in work.config.workspaces.items()})
-    pairing.offer_codes(work)
-    alerts.review(work)
-    work.hub.plugins.pick_up(work)
-    if is_first and marks.get(work.db, marks.RUNNING):
-        note_crash(work, "gateway_crashed", state.gateway_log(work.config.state_dir))
-    marks.put(work.db, marks.RUNNING, 1)
-    wake_host(work)
+    set_clock(tx)
+    rules.follow_renames(tx.db, {n: str(w.path) for n, w in tx.config.workspaces.items()})
+    pairing.offer_codes(tx)
+    alerts.review(tx)
+    tx.hub.plugins.pick_up(tx)
+    if is_first and marks.get(tx.db, marks.RUNNING):
+        note_crash(tx, "gateway_crashed", state.gateway_log(tx.config.state_dir))
+    marks.put(tx.db, marks.RUNNING, 1)
+    wake_host(tx)
 
 
 async def _connect(hub: Hub, identities: Identities) -> None:

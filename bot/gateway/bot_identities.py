@@ -12,7 +12,7 @@ from functools import partial
 
 from bot.core import renames
 from bot.core.connection import Connection
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from connectors.base import Identity
 from storage import names
 from storage.tables import new_id
@@ -75,11 +75,11 @@ def _fingerprint(bot: Connection) -> str:
     return renames.digest(config.platform, config.credentials() or config.settings.model_dump())
 
 
-def _recognised(work: Work) -> tuple[Mapping[str, Named], list[Named]]:
+def _recognised(tx: Transaction) -> tuple[Mapping[str, Named], list[Named]]:
     """The row of each bot whose credentials we know, and the rows that are left."""
-    left, found = names.of_kind(work.db, "bot"), dict[str, Named]()
+    left, found = names.of_kind(tx.db, "bot"), dict[str, Named]()
     for must_keep_name in (True, False):  # Two bots may have the same credentials.
-        for name, bot in work.hub.bots.items():
+        for name, bot in tx.hub.bots.items():
             same = [row for row in left if row.fingerprint == _fingerprint(bot)]
             same = [row for row in same if row.name == name or not must_keep_name]
             if same and name not in found:
@@ -88,9 +88,9 @@ def _recognised(work: Work) -> tuple[Mapping[str, Named], list[Named]]:
     return found, left
 
 
-def _survey(work: Work) -> tuple[set[str], set[str]]:
-    found, left = _recognised(work)
-    unknown = {name: bot for name, bot in work.hub.bots.items() if name not in found}
+def _survey(tx: Transaction) -> tuple[set[str], set[str]]:
+    found, left = _recognised(tx)
+    unknown = {name: bot for name, bot in tx.hub.bots.items() if name not in found}
     return set(unknown), {
         name
         for name, bot in unknown.items()
@@ -98,13 +98,13 @@ def _survey(work: Work) -> tuple[set[str], set[str]]:
     }
 
 
-def _learn(bot: Connection, identity: str, work: Work) -> None:
+def _learn(bot: Connection, identity: str, tx: Transaction) -> None:
     """Where either side has no identity to compare, the name decides."""
-    kin = [row for row in _recognised(work)[1] if row.family == bot.config.platform]
+    kin = [row for row in _recognised(tx)[1] if row.family == bot.config.platform]
     same = [row for row in kin if identity and row.identity == identity]
     named = [row for row in kin if row.name == bot.name and not (identity and row.identity)]
     if not (row := next(iter((*sorted(same, key=lambda x: x.name != bot.name), *named)), None)):
-        is_taken = any(each.name == bot.name for each in names.of_kind(work.db, "bot"))
+        is_taken = any(each.name == bot.name for each in names.of_kind(tx.db, "bot"))
         name = f"{bot.name}~{new_id()[:6]}" if is_taken else bot.name
         row = Named(
             kind="bot",
@@ -112,14 +112,14 @@ def _learn(bot: Connection, identity: str, work: Work) -> None:
             first_name=name,
             family=bot.config.platform,
             fingerprint="",
-            created_at=work.now,
+            created_at=tx.now,
         )
     row.identity, row.fingerprint = identity, _fingerprint(bot)
-    work.db.add(row)
+    tx.db.add(row)
 
 
-def _follow(work: Work) -> None:
-    moves = {row.name: name for name, row in _recognised(work)[0].items() if row.name != name}
-    renames.rename_bots(work.db, moves)
+def _follow(tx: Transaction) -> None:
+    moves = {row.name: name for name, row in _recognised(tx)[0].items() if row.name != name}
+    renames.rename_bots(tx.db, moves)
     for old, new in moves.items():
-        work.then(log.info, "What was stored for the bot %s now belongs to %s", old, new)
+        tx.then(log.info, "What was stored for the bot %s now belongs to %s", old, new)

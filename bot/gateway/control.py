@@ -20,7 +20,7 @@ from msgspec import Struct
 from bot.base.codec import encode
 from bot.core.connection import Connection
 from bot.core.posts import show
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.features.triggers.api_types import Order
 from bot.link.paths import socket_at
 from connectors.card import Card
@@ -167,7 +167,7 @@ async def _send(hub: Hub, request: Send) -> AsyncIterator[Receipt]:
         async with asyncio.timeout(request.wait):
             for part in parts:
                 await hub.couriers[bot].settled(part.key)
-    parts = await hub.transact(lambda work: overview.parts_of(work.db, parts[0].seq))
+    parts = await hub.transact(lambda tx: overview.parts_of(tx.db, parts[0].seq))
     if failed := next((part for part in parts if part.state == "failed"), None):
         reason = hub.config.mask.text(failed.error or "")
         if sent := sum(part.state == "sent" for part in parts):
@@ -177,9 +177,9 @@ async def _send(hub: Hub, request: Send) -> AsyncIterator[Receipt]:
         yield Receipt("delivered", is_repeat=is_repeat)
 
 
-def _store(place: Place, request: Send, work: Work) -> tuple[list[Outbound], bool]:
+def _store(place: Place, request: Send, tx: Transaction) -> tuple[list[Outbound], bool]:
     """The message's rows, and whether they were there already."""
     key = hashlib.sha256(encode(("send", place, request.key))).hexdigest()[:32]
-    earlier = outbox.get(work.db, key)
-    lead = earlier or show(work, place, key, Card(text=request.text))
-    return overview.parts_of(work.db, lead.seq), earlier is not None
+    earlier = outbox.get(tx.db, key)
+    lead = earlier or show(tx, place, key, Card(text=request.text))
+    return overview.parts_of(tx.db, lead.seq), earlier is not None

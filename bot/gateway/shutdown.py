@@ -73,4 +73,4 @@ async def wrap_up(hub: Hub, scope: Scope) -> None:
 
 
 async def _count_active(hub: Hub) -> int:
-    return await hub.transact(lambda work: turns.count_active(work.db, hub.hosts.local.name))
+    return await hub.transact(lambda tx: turns.count_active(tx.db, hub.hosts.local.name))

@@ -4,15 +4,15 @@ import asyncio
 import logging
 
 from bot.base.clock import TICK
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from storage import marks
 
 log = logging.getLogger(__name__)
 
 
-def set_clock(work: Work) -> None:
+def set_clock(tx: Transaction) -> None:
     """Stored jobs are due by this clock, so it goes on from where the last run left it."""
-    work.hub.clock.skipped = marks.get(work.db, marks.SKIPPED) or 0
+    tx.hub.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
 
 
 async def run_waking(hub: Hub) -> None:
@@ -35,6 +35,6 @@ async def run_waking(hub: Hub) -> None:
         """Apart from the ticks, which must not wait for a failing database."""
         while await has_leapt.wait():
             has_leapt.clear()
-            await hub.transact(lambda work: marks.put(work.db, marks.SKIPPED, clock.skipped))
+            await hub.transact(lambda tx: marks.put(tx.db, marks.SKIPPED, clock.skipped))
 
     await asyncio.gather(tick(), store())

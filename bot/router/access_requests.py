@@ -2,7 +2,7 @@
 
 from bot.base.roles import Role
 from bot.core import access, posts
-from bot.core.transaction import Decided, Place, Refusal, Work
+from bot.core.transaction import Decided, Place, Refusal, Transaction
 from bot.router.call import Call
 from bot.sessions import choices
 from connectors.card import Button, Card, Status, Tone
@@ -18,18 +18,18 @@ REFUSE = "refuse"
 
 
 def knock(call: Call, message: Message) -> str:
-    work, place, person = call.work, call.place, call.sender
-    room = chats.room(work.db, place.bot, place.chat)
+    tx, place, person = call.tx, call.place, call.sender
+    room = chats.room(tx.db, place.bot, place.chat)
     is_for_us = message.is_direct or message.mentions_bot or (room and room.person == person.id)
     if person.is_bot or not is_for_us:
         return "ignored: not a member"
-    recent = people.requests_since(work.db, place.bot, work.now - DAY)
+    recent = people.requests_since(tx.db, place.bot, tx.now - DAY)
     if any(each.person == person.id and each.answer not in TERMS for each in recent):
         return "ignored: has asked for access already"
-    if not access.owners(work, place.bot) or len(recent) >= MAX_REQUESTS:
+    if not access.owners(tx, place.bot) or len(recent) >= MAX_REQUESTS:
         key = "access.too_many" if recent else "access.no_owner"
-        once = f"stranger {place.bot} {person.id} {work.today}"
-        posts.say(work, place, call.words.markdown(key, id=person.id), once=once)
+        once = f"stranger {place.bot} {person.id} {tx.today}"
+        posts.say(tx, place, call.words.markdown(key, id=person.id), once=once)
         return "refused: not a member"
     request = AccessRequest(
         bot=place.bot,
@@ -38,18 +38,18 @@ def knock(call: Call, message: Message) -> str:
         is_external=person.is_external,
         chat=place.chat,
         thread=place.thread,
-        created_at=work.now,
+        created_at=tx.now,
     )
-    work.db.add(request)
-    posts.say(work, place, call.words.markdown("access.asked", id=person.id))
-    _draw(work, request)
+    tx.db.add(request)
+    posts.say(tx, place, call.words.markdown("access.asked", id=person.id))
+    _draw(tx, request)
     return "refused: not a member; the owners are asked"
 
 
 def answer(call: Call, request_id: str, choice: str) -> None:
     """Only the first owner's answer counts."""
-    work = call.work
-    request = work.db.get(AccessRequest, request_id)
+    tx = call.tx
+    request = tx.db.get(AccessRequest, request_id)
     if not request or request.bot != call.place.bot:
         raise Refusal("late_forgotten")
     if request.answered_by:
@@ -59,20 +59,20 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     there = Place(request.bot, request.chat, request.thread)
     person = Person(id=request.person, name=request.name, is_external=request.is_external)
     if choice not in TERMS:
-        work.audit(there, call.sender.id, "refuse access", person.id)
-    elif access.standing_of(work, there, person).role < Role.MEMBER:
-        access.give(work, there, person, Role.GUEST, by=call.sender.id, seconds=TERMS[choice])
+        tx.audit(there, call.sender.id, "refuse access", person.id)
+    elif access.standing_of(tx, there, person).role < Role.MEMBER:
+        access.give(tx, there, person, Role.GUEST, by=call.sender.id, seconds=TERMS[choice])
     news = "access.let_in" if choice in TERMS else "access.turned_away"
-    posts.say(work, there, work.words(there).note(news, who=person))
-    _draw(work, request)
+    posts.say(tx, there, tx.words(there).note(news, who=person))
+    _draw(tx, request)
 
 
-def _draw(work: Work, request: AccessRequest) -> None:
+def _draw(tx: Transaction, request: AccessRequest) -> None:
     person = Person(id=request.person, name=request.name)
-    workspace = choices.for_guest(work, Place(request.bot, request.chat))
-    for owner in access.owners(work, request.bot):
+    workspace = choices.for_guest(tx, Place(request.bot, request.chat))
+    for owner in access.owners(tx, request.bot):
         place = Place(request.bot, owner, to_person=True)
-        words = work.words(place)
+        words = tx.words(place)
         notes = [words.note("access.request", who=person, id=person.id)]
         notes += [words.note("access.external")] if request.is_external else []
         notes += [words.note("access.guests_read", workspace=workspace)]
@@ -87,4 +87,4 @@ def _draw(work: Work, request: AccessRequest) -> None:
         tone: Tone = "neutral" if request.answer else "attention"
         status = Status(label=words.plain("access.title"), tone=tone)
         card = Card(status=status, notes=tuple(notes), buttons=buttons)
-        posts.show(work, place, posts.key_for(f"access-{request.id}", owner), card)
+        posts.show(tx, place, posts.key_for(f"access-{request.id}", owner), card)

@@ -37,11 +37,11 @@ def listeners(call: Call) -> list[Call]:
 
 
 def draft(call: Call, prompt: str, origin: str) -> Turn:
-    work = call.work
+    tx = call.tx
     session = session_for(call, prompt)
     there = replace(call.place, thread=call.place.thread or call.home.thread)
     if not (
-        session.workspace or any(turns.unfinished(work.db, each.id) for each in call.open_sessions)
+        session.workspace or any(turns.unfinished(tx.db, each.id) for each in call.open_sessions)
     ):
         workspace_picker.offer(replace(call, place=there, message=None))
     message = call.message
@@ -55,10 +55,10 @@ def draft(call: Call, prompt: str, origin: str) -> Turn:
         asker=call.sender.id,
         role=str(call.role),
         grant_id=_counted_grant(call),
-        day=work.today,
+        day=tx.today,
         thread=there.thread,
         prompt=prompt,
-        created_at=work.now,
+        created_at=tx.now,
     )
     if message:
         _prepare(call, message, session, turn)
@@ -70,22 +70,22 @@ def session_for(call: Call, prompt: str) -> Session:
     vet(call, prompt)
     if (session := call.open_session) and not _is_in_open_workspace(call, session):
         # The chat was opened for another workspace since, and a guest cannot say /new.
-        lifecycle.close(call.work, session, call.sender.id, state="replaced", quietly=True)
+        lifecycle.close(call.tx, session, call.sender.id, state="replaced", quietly=True)
     session = call.open_session or _reopen_or_begin(call, prompt)
     _vet_session(call, session)
     return session
 
 
 def submit(call: Call, turn: Turn) -> None:
-    work = call.work
-    queue.enqueue(work, turn)
-    busy.on_arrival(work, turn, when_busy(call))
-    session_groups.note_turn(work, work.db.get_one(Session, turn.session_id), turn.prompt)
+    tx = call.tx
+    queue.enqueue(tx, turn)
+    busy.on_arrival(tx, turn, when_busy(call))
+    session_groups.note_turn(tx, tx.db.get_one(Session, turn.session_id), turn.prompt)
 
 
 def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None:
     """Most messages need nothing fetched, and are ready at once."""
-    bot, agent = call.work.hub.bots[session.bot], call.work.config.agents.get(session.agent)
+    bot, agent = call.tx.hub.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
     with_earlier = session is not call.latest and _hears_thread(call, session.agent)
     people = *message.mentions, *([message.sender] if converses else [])
@@ -94,9 +94,9 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
         job = Prepare(
             turn.id, session.host, bot.name, message, converses, with_earlier, when_busy(call)
         )
-        schedule(call.work, job)
+        schedule(call.tx, job)
     else:
-        preparation.describe(call.work, turn, message, bot)
+        preparation.describe(call.tx, turn, message, bot)
 
 
 def vet(call: Call, prompt: str) -> None:
@@ -117,14 +117,14 @@ def vet(call: Call, prompt: str) -> None:
             raise Refusal("file_too_big", name=each.name, limit=MAX_MEGABYTES)
     if call.role == Role.GUEST and not turns_left(call):
         raise Refusal("grant_spent" if _counted_grant(call) else "quota_spent")
-    if reading := budgets.exhausted(call.work, call.place, call.sender.id):
+    if reading := budgets.exhausted(call.tx, call.place, call.sender.id):
         raise Refusal("over_budget", reading=reading)
     vet_agent(call, agent)
 
 
 def _hears_thread(call: Call, agent: str) -> bool:
     """Whether this is the first that an agent which converses hears of a thread with a past."""
-    message, configured = call.message, call.work.config.agents.get(agent)
+    message, configured = call.message, call.tx.config.agents.get(agent)
     has_past = message and message.thread not in (None, message.id)
     is_there = message and message.thread == call.place.thread
     return (
@@ -139,7 +139,7 @@ def vet_agent(call: Call, name: str) -> None:
 
 
 def _bar(call: Call, name: str) -> Refusal | None:
-    if not (agent := call.work.config.agents.get(name)):
+    if not (agent := call.tx.config.agents.get(name)):
         return None  # The turn says so, and what to do about it.
     if agent.owners_only and call.role < Role.OWNER:
         return Refusal("owners_only", agent=name)
@@ -149,16 +149,16 @@ def _bar(call: Call, name: str) -> Refusal | None:
 
 
 def when_busy(call: Call) -> WhenBusy:
-    chosen = cast(WhenBusy | None, call.work.settings(call.place).when_busy)
-    return chosen or call.bot.when_busy or call.work.config.when_busy
+    chosen = cast(WhenBusy | None, call.tx.settings(call.place).when_busy)
+    return chosen or call.bot.when_busy or call.tx.config.when_busy
 
 
 def turns_left(call: Call) -> int:
     """Of a guest's quota: their grant's, or else the day's."""
-    work, grant = call.work, call.standing.grant
+    tx, grant = call.tx, call.standing.grant
     quota = grant.turns if grant and grant.turns else call.bot.guest_turns_per_day
     used = spend.guest_turns(
-        work.db, call.place.bot, call.sender.id, grant=_counted_grant(call), day=work.today
+        tx.db, call.place.bot, call.sender.id, grant=_counted_grant(call), day=tx.today
     )
     return max(quota - used, 0)
 
@@ -172,7 +172,7 @@ def _vet_session(call: Call, session: Session) -> None:
     vet_agent(call, session.agent)
     if not _is_in_open_workspace(call, session):
         raise Refusal("workspace_not_open")
-    if not call.work.hub.hosts.profile(session.host).admits(call.sender.id):
+    if not call.tx.hub.hosts.profile(session.host).admits(call.sender.id):
         raise Refusal("host_reserved", host=session.host)
 
 
@@ -185,11 +185,11 @@ def _reopen_or_begin(call: Call, prompt: str) -> Session:
     if not call.may_start:
         raise Refusal("no_session")
     may_reopen = call.latest and _is_in_open_workspace(call, call.latest)
-    if call.latest and may_reopen and (session := session_groups.reopen(call.work, call.latest)):
+    if call.latest and may_reopen and (session := session_groups.reopen(call.tx, call.latest)):
         return seat(call, session)
     workspace = None
     if call.role == Role.GUEST:
-        workspace = call.standing.only_workspace or choices.for_guest(call.work, call.home)
+        workspace = call.standing.only_workspace or choices.for_guest(call.tx, call.home)
     return begin(call, prompt, workspace=workspace)
 
 
@@ -197,16 +197,16 @@ def begin(
     call: Call, prompt: str, *, agent: str | None = None, workspace: str | None = None
 ) -> Session:
     """A member's session joins the others in their workspace, on their host."""
-    work, mates = call.work, call.open_sessions
-    if call.seat and call.seat not in work.config.agents:
+    tx, mates = call.tx, call.open_sessions
+    if call.seat and call.seat not in tx.config.agents:
         raise Refusal("member_gone", agent=call.seat)
     host = mates[0].host if mates else None
-    if (there := work.hub.hosts.profiles.get(host or "")) and not (
+    if (there := tx.hub.hosts.profiles.get(host or "")) and not (
         there.has(call.agent, mates[0].workspace) and there.admits(call.sender.id)
     ):
         raise Refusal("not_on_teams_host", agent=call.agent, host=host)
     session = lifecycle.begin(
-        work,
+        tx,
         call.home,
         prompt,
         agent=call.seat or agent,
@@ -217,8 +217,8 @@ def begin(
     session.guest = call.guest
     if call.team:
         session.model = call.team.models.get(session.agent)
-    elif agent and agent == choices.agent(work, call.home):
-        session.model = choices.model(work, call.home)
+    elif agent and agent == choices.agent(tx, call.home):
+        session.model = choices.model(tx, call.home)
     if mates and mates[0].workspace and (spec := lifecycle.checkout_of(mates[0])):
         lifecycle.settle_in(session, mates[0].workspace, spec)
     return seat(call, session)
@@ -229,7 +229,7 @@ def seat(call: Call, session: Session) -> Session:
     _require_own(call, session)
     session.seat = call.seat
     if call.team:
-        seats.establish(call.work, call.home, call.team)
+        seats.establish(call.tx, call.home, call.team)
     return session
 
 

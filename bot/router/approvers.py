@@ -10,9 +10,9 @@ from storage.tables import Session
 
 
 def require(call: Call, session: Session, *, askers: Collection[str]) -> None:
-    if host_commands.is_workspace_removed(call.work.config, session):
+    if host_commands.is_workspace_removed(call.tx.config, session):
         raise Refusal("workspace_removed", workspace=session.workspace)
-    if not (workspace := host_commands.workspace_of(call.work.config, session)):
+    if not (workspace := host_commands.workspace_of(call.tx.config, session)):
         return
     if not workspace.self_approval and call.sender.id in askers:
         raise Refusal("own_turn")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.access import Standing
-from bot.core.transaction import UNPOSTED, Place, Refusal, Work
+from bot.core.transaction import UNPOSTED, Place, Refusal, Transaction
 from bot.features.cluster import moves
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
@@ -44,13 +44,13 @@ class Errand:
     """Where the workspace was found, for one that bot.yaml only offers under a root."""
 
 
-def run(work: Work, place: Place, errand: Errand) -> Turn:
+def run(tx: Transaction, place: Place, errand: Errand) -> Turn:
     """Queue a turn in the place's session, or a new one. After a `Refusal` nothing has changed."""
-    if place.bot not in work.hub.bots:
+    if place.bot not in tx.hub.bots:
         raise Refusal("bot_gone", bot=place.bot)
-    call = call_for(work, place, errand)
+    call = call_for(tx, place, errand)
     call.require(Role.MEMBER)
-    with work.all_or_nothing():
+    with tx.all_or_nothing():
         if not call.open_session:
             call = _in_new_session(call, errand)
         turn = admission.draft(call, errand.prompt, errand.origin)
@@ -61,10 +61,10 @@ def run(work: Work, place: Place, errand: Errand) -> Turn:
     return turn
 
 
-def call_for(work: Work, place: Place, errand: Errand) -> Call:
+def call_for(tx: Transaction, place: Place, errand: Errand) -> Call:
     if errand.opening:
         place = replace(place, thread=UNPOSTED + new_id())
-    call = Call.at(work, place, Person(id=errand.asker))
+    call = Call.at(tx, place, Person(id=errand.asker))
     if errand.role:
         call = replace(call, standing=Standing(errand.role))
     call = call.living_at(place)
@@ -74,13 +74,13 @@ def call_for(work: Work, place: Place, errand: Errand) -> Call:
 
 
 def _in_new_session(call: Call, errand: Errand) -> Call:
-    work = call.work
-    if errand.agent and errand.agent not in work.config.agents:
-        raise Refusal("no_such_agent", name=errand.agent, names=", ".join(work.config.agents))
+    tx = call.tx
+    if errand.agent and errand.agent not in tx.config.agents:
+        raise Refusal("no_such_agent", name=errand.agent, names=", ".join(tx.config.agents))
     session = admission.begin(call, errand.prompt, agent=errand.agent, workspace=errand.workspace)
     name, found = errand.workspace, errand.checkout
-    if name and found and (spec := choices.as_configured(work.config, name, found)):
-        moves.to_workspace(work, session, placement.name_of(name, spec), errand.asker)
+    if name and found and (spec := choices.as_configured(tx.config, name, found)):
+        moves.to_workspace(tx, session, placement.name_of(name, spec), errand.asker)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
@@ -93,12 +93,12 @@ def _in_new_session(call: Call, errand: Errand) -> Call:
 
 
 @hooks.TURN_ENDED.listen
-def _tidy(work: Work, ended: hooks.Ended) -> None:
+def _tidy(tx: Transaction, ended: hooks.Ended) -> None:
     """Errands come by the hundred, so none leaves an agent alive or an unseen session open."""
     turn, session = ended.turn, ended.session
-    if not turn.source or session.state != "open" or turns.unfinished(work.db, session.id):
+    if not turn.source or session.state != "open" or turns.unfinished(tx.db, session.id):
         return
     if session.opening and turn.is_quiet:
-        lifecycle.close(work, session, by="", state="closed", quietly=True)
-    elif session.thread and not (session.goal or turns.has_messages(work.db, session.id)):
-        host_commands.release(work, session)
+        lifecycle.close(tx, session, by="", state="closed", quietly=True)
+    elif session.thread and not (session.goal or turns.has_messages(tx.db, session.id)):
+        host_commands.release(tx, session)

@@ -8,7 +8,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, Words, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
-from bot.core.transaction import Decided, Place, Refusal, Work
+from bot.core.transaction import Decided, Place, Refusal, Transaction
 from bot.router import addressing, failed_changes, routing, seats
 from bot.router.addressing import Addressed
 from bot.router.seats import Team
@@ -21,7 +21,7 @@ from storage.tables import Session
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Call:
-    work: Work
+    tx: Transaction
     sender: Person
     standing: access.Standing
     place: Place
@@ -44,31 +44,29 @@ class Call:
     """Set if the caller's next messages rely on this call."""
 
     @classmethod
-    def at(cls, work: Work, place: Place, sender: Person) -> Self:
-        standing = access.standing_of(work, place, sender)
-        return cls(work=work, sender=sender, standing=standing, place=place, home=place)
+    def at(cls, tx: Transaction, place: Place, sender: Person) -> Self:
+        standing = access.standing_of(tx, place, sender)
+        return cls(tx=tx, sender=sender, standing=standing, place=place, home=place)
 
     @classmethod
-    def of(cls, work: Work, bot: str, message: Message, *, home: Place | None = None) -> Self:
+    def of(cls, tx: Transaction, bot: str, message: Message, *, home: Place | None = None) -> Self:
         place = Place(bot, message.chat, message.thread)
-        policy = routing.policy_of(work, place, is_direct=message.is_direct)
-        own = message.thread and sessions.latest_at(work.db, bot, message.chat, message.thread)
+        policy = routing.policy_of(tx, place, is_direct=message.is_direct)
+        own = message.thread and sessions.latest_at(tx.db, bot, message.chat, message.thread)
         thread = routing.home_thread(message, policy, in_own_thread=bool(own))
-        call = replace(cls.at(work, place, message.sender), message=message)
+        call = replace(cls.at(tx, place, message.sender), message=message)
         call = call.living_at(home or Place(bot, message.chat, thread))
         if not call.team:
             return replace(call, addressed=Addressed(message.text))
         addressed = addressing.read_message(
-            message.text, call.team.members, message.mentions, work.config.agents
+            message.text, call.team.members, message.mentions, tx.config.agents
         )
         call = replace(call, addressed=addressed)
         return call.to(addressed.names[0]) if addressed.names else call
 
     def living_at(self, home: Place) -> Self:
-        latest = sessions.latest_own(
-            self.work.db, home.bot, home.chat, home.thread, guest=self.guest
-        )
-        if not (team := seats.of(self.work, home)):
+        latest = sessions.latest_own(self.tx.db, home.bot, home.chat, home.thread, guest=self.guest)
+        if not (team := seats.of(self.tx, home)):
             return replace(self, home=home, latest=latest, team=None, seat=None)
         if latest and latest.state == "open" and not latest.seat:
             team = team.led_by(latest.agent)  # It began alone, and its thread stays its own.
@@ -82,7 +80,7 @@ class Call:
         home = self.home
         alone = (each for each in self.open_sessions if not each.seat and each.agent == seat)
         latest = next(alone, None) or sessions.latest_in_seat(
-            self.work.db, home.bot, home.chat, home.thread, seat, guest=self.guest
+            self.tx.db, home.bot, home.chat, home.thread, seat, guest=self.guest
         )
         return replace(self, seat=seat, latest=latest)
 
@@ -120,11 +118,11 @@ class Call:
 
     @property
     def bot(self) -> BotConfig:
-        return self.work.hub.bots[self.place.bot].config
+        return self.tx.hub.bots[self.place.bot].config
 
     @property
     def words(self) -> Words:
-        return self.work.words(self.place)
+        return self.tx.words(self.place)
 
     @property
     def open_session(self) -> Session | None:
@@ -146,14 +144,14 @@ class Call:
 
     @property
     def _everyones(self) -> list[Session]:
-        return sessions.open_at(self.work.db, self.home.bot, self.home.chat, self.home.thread)
+        return sessions.open_at(self.tx.db, self.home.bot, self.home.chat, self.home.thread)
 
     @property
     def agent(self) -> str:
         """The one that would answer."""
         if self.open_session:
             return self.open_session.agent
-        return self.seat or choices.agent(self.work, self.home)
+        return self.seat or choices.agent(self.tx, self.home)
 
     @property
     def session(self) -> Session:
@@ -184,7 +182,7 @@ class Call:
         """Returns the outcome. Whatever is refused, or breaks, changes nothing and is answered."""
         refusal = Refusal("internal")
         try:
-            with self.work.contained(f"Handling an event in {self.place}", Refusal):
+            with self.tx.contained(f"Handling an event in {self.place}", Refusal):
                 return act()
         except Refusal as error:
             refusal = error
@@ -194,9 +192,9 @@ class Call:
         """With one `once`, the same words are said only once."""
         why = self._explain(refusal)
         if self.change and refusal.reason not in self.change.needless_after:
-            failed_changes.report(self.work, self.place, self.change, why)
+            failed_changes.report(self.tx, self.place, self.change, why)
         else:
-            posts.say(self.work, self.place, why, once=once and f"{once} {why}")
+            posts.say(self.tx, self.place, why, once=once and f"{once} {why}")
         return f"refused: {refusal.reason.replace('_', ' ')}"
 
     def _explain(self, refusal: Refusal) -> Card:

@@ -7,7 +7,7 @@ had worked. What they write afterwards runs.
 from dataclasses import dataclass
 
 from bot.core import posts
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.card import Card
 from storage import chats, outbox
 from storage.tables import FailedChange, new_id
@@ -29,9 +29,9 @@ class Change:
     """The refusals that mean that things are as the person wants them."""
 
 
-def report(work: Work, place: Place, change: Change, why: Card) -> None:
+def report(tx: Transaction, place: Place, change: Change, why: Card) -> None:
     """Say why a change was not made, and hold back what was written before that is seen."""
-    chats.forget_failed_changes(work.db, before=work.now - work.config.catch_up.max_age - KEEP)
+    chats.forget_failed_changes(tx.db, before=tx.now - tx.config.catch_up.max_age - KEEP)
     row = FailedChange(
         bot=place.bot,
         chat=place.chat,
@@ -42,35 +42,35 @@ def report(work: Work, place: Place, change: Change, why: Card) -> None:
         notice=chats.NOTICE + new_id(),
         told_at=None,
     )
-    work.db.merge(row)
-    posts.show(work, place, row.notice, why)
+    tx.db.merge(row)
+    posts.show(tx, place, row.notice, why)
 
 
-def make_good(work: Work, place: Place, change: Change) -> None:
+def make_good(tx: Transaction, place: Place, change: Change) -> None:
     """The same command again takes the place of one that failed."""
-    for row in chats.failed_changes(work.db, place.bot, place.chat, change.person):
+    for row in chats.failed_changes(tx.db, place.bot, place.chat, change.person):
         if (row.command, row.thread) == (change.command, change.thread or ""):
-            work.db.delete(row)
+            tx.db.delete(row)
 
 
 def unknown_to(
-    work: Work, home: Place, person: str, *, written_at: float, is_settled: bool
+    tx: Transaction, home: Place, person: str, *, written_at: float, is_settled: bool
 ) -> list[str]:
     """The failed commands that someone did not know of when they wrote to the session at `home`.
 
     A thread `is_settled` once it has a session, which no choice outside of it changes.
     """
     threads = (home.thread,) if is_settled else (home.thread, "")
-    rows = chats.failed_changes(work.db, home.bot, home.chat, person)
+    rows = chats.failed_changes(tx.db, home.bot, home.chat, person)
     relevant = (row for row in rows if row.is_for_chat or row.thread in threads)
-    return sorted({row.command for row in relevant if not _was_told(work, row, written_at)})
+    return sorted({row.command for row in relevant if not _was_told(tx, row, written_at)})
 
 
-def _was_told(work: Work, row: FailedChange, by: float) -> bool:
+def _was_told(tx: Transaction, row: FailedChange, by: float) -> bool:
     if row.told_at is not None:
-        return not by < row.told_at <= work.now  # A time to come is that of a clock since set back.
-    notice = outbox.get(work.db, row.notice)
+        return not by < row.told_at <= tx.now  # A time to come is that of a clock since set back.
+    notice = outbox.get(tx.db, row.notice)
     if not notice or notice.state != "pending":
         return True  # A restore has dropped it, and there is nothing to wait for.
-    since = work.hub.couriers[row.bot].sending_since(row.notice)
+    since = tx.hub.couriers[row.bot].sending_since(row.notice)
     return since is not None and since <= by

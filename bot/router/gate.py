@@ -33,7 +33,7 @@ def is_for_strangers(call: Call, message: Message) -> bool:
     name, _ = recognise(message.text) or ("", "")
     if name not in COMMANDS or COMMANDS[name].role > Role.STRANGER or message.sender.is_bot:
         return False
-    return not access.owners(call.work, call.place.bot)
+    return not access.owners(call.tx, call.place.bot)
 
 
 def with_change(call: Call) -> Call:
@@ -48,7 +48,7 @@ def run_command(call: Call, message: Message) -> str | None:
         return None
     name, rest = found
     passing = call.open_session.commands.split() if call.open_session else []
-    if command := commands_of(call.work).get(name):
+    if command := commands_of(call.tx).get(name):
         act = partial(_run, call, command, rest, message)
     elif name in passing:
         act = partial(_pass_through, call, name, rest, message)
@@ -63,12 +63,12 @@ def run_command(call: Call, message: Message) -> str | None:
     typed = f"/{name}" if command and command.role == Role.STRANGER else f"/{name} {rest}"
     outcome = call.attempt(act)
     action = "command refused" if outcome.startswith("refused") else "command"
-    call.work.audit(call.place, call.sender.id, action, one_line(typed[:1000]))
+    call.tx.audit(call.place, call.sender.id, action, one_line(typed[:1000]))
     return outcome
 
 
 def run_button(call: Call, action: str) -> str:
-    if not (declared := actions_of(call.work).get(action.partition(":")[0])):
+    if not (declared := actions_of(call.tx).get(action.partition(":")[0])):
         return "ignored: unknown button"
     if declared.changes and call.role > Role.STRANGER:
         call = replace(call, change=Change(call.sender.id, declared.changes, call.choice_thread))
@@ -79,7 +79,7 @@ def run_button(call: Call, action: str) -> str:
 def press(call: Call, action: str) -> Reply:
     """A known button, for a caller that shows the reply or the `Refusal` itself."""
     name, _, target = action.partition(":")
-    declared = actions_of(call.work)[name]
+    declared = actions_of(call.tx)[name]
     call.require(role_for(call, name, declared.role))
     return declared.handler(replace(call, may_start=False), target)
 
@@ -88,7 +88,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     call.require(role_for(call, command.name, command.role))
     # A later /team or /permissions may be about something else, so it makes nothing good.
     if call.change and not (call.change.is_for_chat or call.addressed.names):
-        failed_changes.make_good(call.work, call.place, call.change)
+        failed_changes.make_good(call.tx, call.place, call.change)
     if command.acts and (rest or not call.change) and (refusal := intent.objection(call, message)):
         raise refusal
     if command.needs is Needs.SESSION and not call.open_sessions:
@@ -102,7 +102,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
             reply, refusals = reach.for_each(reach.callers(call, command), act)
             change = call.change
             if change and any(each.reason not in change.needless_after for each in refusals):
-                failed_changes.report(call.work, call.place, change, Card(text=reply))
+                failed_changes.report(call.tx, call.place, change, Card(text=reply))
             else:
                 _answer(call, reply)
         else:
@@ -144,11 +144,11 @@ def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
 def _unknown(call: Call, name: str, passing: list[str]) -> Refusal | None:
     """A near miss is a typo. Other words are text, unless a model would have to guess at a `/x`."""
     if close := difflib.get_close_matches(
-        name, [*commands_of(call.work), *passing], n=1, cutoff=0.75
+        name, [*commands_of(call.tx), *passing], n=1, cutoff=0.75
     ):
         return Refusal("misspelt_command", name=name, close=close[0])
     session = call.open_session
-    agent = call.work.config.agents.get(call.agent)
+    agent = call.tx.config.agents.get(call.agent)
     if not (agent and agent.traits.converses) or call.addressed.text.lstrip()[0] in "!！":
         return None
     if not session and name in agent.commands:
@@ -162,4 +162,4 @@ def _refuse(refusal: Refusal) -> str:
 
 def _answer(call: Call, reply: Reply) -> None:
     if reply:
-        posts.say(call.work, call.place, reply)
+        posts.say(call.tx, call.place, reply)

@@ -7,7 +7,7 @@ from functools import partial
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core.jobs import schedule
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.features.triggers import watches
 from bot.router import (
     access_requests,
@@ -49,45 +49,45 @@ async def _give_way(hub: Hub) -> None:
         await asyncio.sleep(LOOK_EVERY)
 
 
-def _handle_batch(work: Work) -> bool:
+def _handle_batch(tx: Transaction) -> bool:
     """Whether there may be more."""
     for _ in range(BATCH):
-        if not (row := inbox.next_unhandled(work.db)):
+        if not (row := inbox.next_unhandled(tx.db)):
             return False
         outcome = "failed: see the log"
-        with work.contained(f"Handling the event {row.key}"):
-            outcome = _route(work, row)
-        inbox.mark_handled(work.db, row.seq, outcome)
+        with tx.contained(f"Handling the event {row.key}"):
+            outcome = _route(tx, row)
+        inbox.mark_handled(tx.db, row.seq, outcome)
     return True
 
 
-def _route(work: Work, row: Inbound) -> str:
-    if row.bot not in work.hub.bots:
+def _route(tx: Transaction, row: Inbound) -> str:
+    if row.bot not in tx.hub.bots:
         return "ignored: the bot has left bot.yaml"
     match row.kind:
         case "Message":
-            return _on_message(work, row.bot, decode(row.body, Message), row.received_at)
+            return _on_message(tx, row.bot, decode(row.body, Message), row.received_at)
         case "Click":
-            return _on_click(work, row.bot, decode(row.body, Click))
+            return _on_click(tx, row.bot, decode(row.body, Click))
         case "Edited":
-            return message_edits.on_edit(work, row.bot, decode(row.body, Edited))
+            return message_edits.on_edit(tx, row.bot, decode(row.body, Edited))
         case "Deleted":
-            return message_edits.on_deletion(work, row.bot, decode(row.body, Deleted))
+            return message_edits.on_deletion(tx, row.bot, decode(row.body, Deleted))
         case "Joined":
-            schedule(work, Welcome(row.bot, decode(row.body, Joined)))
+            schedule(tx, Welcome(row.bot, decode(row.body, Joined)))
     return row.kind.lower()
 
 
-def _on_message(work: Work, bot: str, message: Message, received_at: float) -> str:
-    policy = routing.policy_of(work, Place(bot, message.chat), is_direct=message.is_direct)
-    is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(work, bot, message))
-    work.hub.plugins.overhear(work, bot, message)
+def _on_message(tx: Transaction, bot: str, message: Message, received_at: float) -> str:
+    policy = routing.policy_of(tx, Place(bot, message.chat), is_direct=message.is_direct)
+    is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(tx, bot, message))
+    tx.hub.plugins.overhear(tx, bot, message)
     is_request = is_addressed and not message.sender.is_bot
-    if not is_request and (outcome := watches.consider(work, bot, message)):
+    if not is_request and (outcome := watches.consider(tx, bot, message)):
         return outcome
     if not is_addressed:
         return "ignored: no mention"
-    call = replace(Call.of(work, bot, message), received_at=received_at)
+    call = replace(Call.of(tx, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
         return call.attempt(partial(access_requests.knock, call, message))
     if other_bots.is_cut_off(call):
@@ -113,26 +113,26 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
     return call.attempt(partial(admit, call, call.addressed.text))
 
 
-def _listens(work: Work, bot: str, message: Message) -> bool:
+def _listens(tx: Transaction, bot: str, message: Message) -> bool:
     """Whether this is a thread of ours. After a close, only its commands still are."""
-    latest = message.thread and sessions.latest_at(work.db, bot, message.chat, message.thread)
+    latest = message.thread and sessions.latest_at(tx.db, bot, message.chat, message.thread)
     return bool(latest and (latest.state != "closed" or recognise(message.text)))
 
 
-def _on_click(work: Work, bot: str, click: Click) -> str:
+def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     # Not every platform says in which thread a click was, but we know where we put the card.
-    row = outbox.by_message(work.db, bot, click.message) or _unconfirmed_card(work, bot, click)
+    row = outbox.by_message(tx.db, bot, click.message) or _unconfirmed_card(tx, bot, click)
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
-    outcome = gate.run_button(Call.at(work, place, click.sender), click.action)
+    outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
     if row:
-        work.then(work.hub.couriers[bot].hurry, row.key)
+        tx.then(tx.hub.couriers[bot].hurry, row.key)
     return outcome
 
 
-def _unconfirmed_card(work: Work, bot: str, click: Click) -> outbox.Revision | None:
+def _unconfirmed_card(tx: Transaction, bot: str, click: Click) -> outbox.Revision | None:
     """A turn's card can be pressed before the platform has told us its message's id."""
     target = click.action.partition(":")[2].partition(":")[0]
-    approval = work.db.get(Approval, target)
-    row = outbox.get(work.db, card.key_of(approval.turn_id if approval else target))
+    approval = tx.db.get(Approval, target)
+    row = outbox.get(tx.db, card.key_of(approval.turn_id if approval else target))
     is_here = row and row.bot == bot and decode(row.address, Address).chat == click.chat
     return row if is_here else None

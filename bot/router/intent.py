@@ -19,7 +19,7 @@ _NOTHING_TO_STOP = "no_session", "no_session_of", "nothing_running"
 
 def change_of(call: Call, name: str, rest: str) -> Change | None:
     """What this command is to change. Without its argument, a choice is only shown."""
-    command = commands_of(call.work).get(name)
+    command = commands_of(call.tx).get(name)
     changes = command.changes if command else Changes.NOTHING
     if changes is Changes.NOTHING or (changes in (Changes.CHOICE, Changes.CHAT) and not rest):
         return None
@@ -35,7 +35,7 @@ def change_of(call: Call, name: str, rest: str) -> Change | None:
 def objection(call: Call, message: Message) -> Refusal | None:
     """Why a request would not run as its sender meant it, if so."""
     failed = failed_changes.unknown_to(
-        call.work,
+        call.tx,
         call.home,
         call.sender.id,
         written_at=lateness.written_at(call, message),
@@ -51,13 +51,13 @@ def objection(call: Call, message: Message) -> Refusal | None:
 
 def _late_stop(call: Call, message: Message) -> str | None:
     """A command that would have stopped this request, had it not come too late to be run."""
-    work, bot = call.work, call.place.bot
-    stops = [name for name, each in commands_of(work).items() if each.changes is Changes.STOPS]
-    bodies = inbox.unhandled_messages(work.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
+    tx, bot = call.tx, call.place.bot
+    stops = [name for name, each in commands_of(tx).items() if each.changes is Changes.STOPS]
+    bodies = inbox.unhandled_messages(tx.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
     for later in (decode(body, Message) for body in bodies):
         if not (lateness.is_stale(call, later) and any(x in later.text.lower() for x in stops)):
             continue
-        other = Call.of(work, bot, later)
+        other = Call.of(tx, bot, later)
         name, _ = recognise(other.addressed.text) or ("", "")
         is_there = other.home == call.home or (other.is_top_level and call.is_top_level)
         if name in stops and is_there:

@@ -22,7 +22,7 @@ def on_request(call: Call, approval: Approval | None) -> Refusal:
         return Refusal("late_expired", what=one_line(approval_card.subject_of(approval), MAX_SHOWN))
     if approval.decided_by and approval.verdict in ("allowed", "always", "denied", "answered"):
         return Decided(f"late_{approval.verdict}", who=approval.decided_by, what=what)
-    turn = turns.get(call.work.db, approval.turn_id)
+    turn = turns.get(call.tx.db, approval.turn_id)
     is_going = turn and turn.state in turns.UNFINISHED and not turn.stopped_by
     return Refusal("late_retracted") if is_going else on_turn(call, turn)
 
@@ -40,7 +40,7 @@ def on_turn(call: Call, turn: Turn | None) -> Refusal:
 
 def from_audit(call: Call, action: str, subject: str, reason: str) -> Refusal | None:
     """By the last entry whose detail starts with `subject`. The rest of it fills `what`."""
-    entry = people.last_entry(call.work.db, call.place.bot, action, subject)
+    entry = people.last_entry(call.tx.db, call.place.bot, action, subject)
     if not (entry and entry.actor):
         return None
     what = entry.detail.removeprefix(subject).strip()

@@ -11,14 +11,14 @@ STAMP_ERROR = 1.0
 
 def written_at(call: Call, message: Message) -> float:
     """By our clock, and never earlier than it was."""
-    received_at = call.received_at or call.work.now
+    received_at = call.received_at or call.tx.now
     if not message.sent_at:
         return received_at
-    return min(received_at, call.work.now - _age(call, message) + STAMP_ERROR)
+    return min(received_at, call.tx.now - _age(call, message) + STAMP_ERROR)
 
 
 def is_stale(call: Call, message: Message) -> bool:
-    return _age(call, message) > call.work.config.catch_up.commands_within
+    return _age(call, message) > call.tx.config.catch_up.commands_within
 
 
 def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
@@ -30,10 +30,10 @@ def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
 
 def forgotten(call: Call, message: Message) -> Refusal | None:
     """If the inbox cannot tell this message from one that has run."""
-    known_since = marks.get(call.work.db, marks.FORGOTTEN)
+    known_since = marks.get(call.tx.db, marks.FORGOTTEN)
     if not known_since or not 0 < message.sent_at < known_since:
         return None
-    if 0 < call.work.now - known_since < (age := _age(call, message)):
+    if 0 < call.tx.now - known_since < (age := _age(call, message)):
         return Refusal("forgotten", time=call.words.duration(age))
     return None
 
@@ -42,5 +42,5 @@ def _age(call: Call, message: Message) -> float:
     """Less what every message has been late by, since that is the fault of a clock."""
     if not message.sent_at:
         return 0
-    ahead = marks.get(call.work.db, marks.AHEAD + call.place.bot) or 0
-    return call.work.now - ahead - message.sent_at
+    ahead = marks.get(call.tx.db, marks.AHEAD + call.place.bot) or 0
+    return call.tx.now - ahead - message.sent_at

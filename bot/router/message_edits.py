@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.base.roles import Role
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, queue
@@ -12,13 +12,13 @@ from storage import sessions, teams, turns
 from storage.tables import Turn
 
 
-def on_edit(work: Work, bot: str, edit: Edited) -> str:
+def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
     message = edit.message
-    waiting = turns.unstarted_for(work.db, bot, message.chat, message.id)
+    waiting = turns.unstarted_for(tx.db, bot, message.chat, message.id)
     if not (waiting and waiting[0].is_editable and waiting[0].asker == message.sender.id):
         return "ignored: no turn waits for the edited message"
-    session = sessions.of(work.db, waiting[0])
-    call = Call.of(work, bot, message, home=Place(bot, session.chat, session.thread))
+    session = sessions.of(tx.db, waiting[0])
+    call = Call.of(tx, bot, message, home=Place(bot, session.chat, session.thread))
     text = call.addressed.text
     is_empty = not (text.strip() or waiting[0].has_files)
     if stray := call.addressed.stray:
@@ -26,18 +26,18 @@ def on_edit(work: Work, bot: str, edit: Edited) -> str:
     is_too_long = len(text.encode()) > admission.MAX_KILOBYTES * 1024
     if stray or is_empty or is_too_long or not call.owns(session):
         # The old text is not what they want any more, and the new one cannot run.
-        return _withdraw(work, waiting)
+        return _withdraw(tx, waiting)
     for turn in waiting:
-        turn.prompt = context.with_names(text, message.mentions, work.hub.bots[bot].names)
+        turn.prompt = context.with_names(text, message.mentions, tx.hub.bots[bot].names)
     if call.team:
         _readdress(call, message.id, waiting)
     return f"edit of turn {_ids(waiting)}"
 
 
-def on_deletion(work: Work, bot: str, deletion: Deleted) -> str:
-    if not (waiting := turns.unstarted_for(work.db, bot, deletion.chat, deletion.message)):
+def on_deletion(tx: Transaction, bot: str, deletion: Deleted) -> str:
+    if not (waiting := turns.unstarted_for(tx.db, bot, deletion.chat, deletion.message)):
         return "ignored: no turn waits for the deleted message"
-    return _withdraw(work, waiting)
+    return _withdraw(tx, waiting)
 
 
 def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
@@ -50,16 +50,16 @@ def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
 
     named = admission.listeners(call)
     kept = {each.session.id for each in named if each.open_session}
-    _withdraw(call.work, [each for each in waiting if each.session_id not in kept])
+    _withdraw(call.tx, [each for each in waiting if each.session_id not in kept])
     for each in named:
-        if not (each.latest and teams.was_asked(call.work.db, each.latest.id, message)):
+        if not (each.latest and teams.was_asked(call.tx.db, each.latest.id, message)):
             each.attempt(partial(ask, each))
 
 
-def _withdraw(work: Work, waiting: list[Turn]) -> str:
+def _withdraw(tx: Transaction, waiting: list[Turn]) -> str:
     for turn in waiting:
-        queue.stop(work, turn, turn.asker)
-    queue.advance(work)
+        queue.stop(tx, turn, turn.asker)
+    queue.advance(tx)
     return f"withdrawal of turn {_ids(waiting)}"
 
 

@@ -13,7 +13,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.router import routing, seats
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
@@ -32,7 +32,7 @@ MAX_QUOTED = 1000
 def start_anew(call: Call, text: str) -> str:
     """Where the chat's sessions live. With no message, a thread needs a post to hang from."""
     message = call.message
-    policy = routing.policy_of(call.work, call.place, is_direct=bool(message and message.is_direct))
+    policy = routing.policy_of(call.tx, call.place, is_direct=bool(message and message.is_direct))
     if message and not message.is_visible and policy.mode != "chat":
         return start_thread(call, text, call.place)
     return admit(call, text)
@@ -40,7 +40,7 @@ def start_anew(call: Call, text: str) -> str:
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
     """In a new thread, or where there are no threads in a new group."""
-    if posts.limits_of(call.work, call.place.bot).has_threads:
+    if posts.limits_of(call.tx, call.place.bot).has_threads:
         return start_thread(call, text, call.place, fork_of=fork_of)
     return start_group(call, text, fork_of=fork_of)
 
@@ -48,7 +48,7 @@ def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
 def start_group(call: Call, text: str, *, fork_of: str | None = None) -> str:
     assert call.message
     vet(replace(call, latest=None), text)
-    schedule(call.work, Birth(call.place.bot, call.message, text, fork_of), holds=call.holder)
+    schedule(call.tx, Birth(call.place.bot, call.message, text, fork_of), holds=call.holder)
     return "group"
 
 
@@ -60,8 +60,8 @@ def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = N
         return _begin(_move(call, replace(place, thread=message.id)), text, fork_of)
     vet(replace(call, latest=None), text)
     key = new_id()
-    posts.show(call.work, replace(place, thread=None), key, _introduction(call, "topic", text))
-    schedule(call.work, Topic(place.bot, message, text, key, fork_of), holds=call.holder)
+    posts.show(call.tx, replace(place, thread=None), key, _introduction(call, "topic", text))
+    schedule(call.tx, Topic(place.bot, message, text, key, fork_of), holds=call.holder)
     return "thread"
 
 
@@ -91,12 +91,12 @@ class Birth(Job, frozen=True):
                 )
         except (ConnectorError, TimeoutError) as error:
             reason = str(error) or "timed out"
-            return lambda work: self._fall_back(Call.of(work, self.bot, self.message), reason)
-        return lambda work: self._move_in(Call.of(work, self.bot, self.message), group, key)
+            return lambda tx: self._fall_back(Call.of(tx, self.bot, self.message), reason)
+        return lambda tx: self._move_in(Call.of(tx, self.bot, self.message), group, key)
 
     def _move_in(self, call: Call, group: Group, key: str) -> None:
-        work, there = call.work, Place(self.bot, group.chat)
-        work.db.add(
+        tx, there = call.tx, Place(self.bot, group.chat)
+        tx.db.add(
             Room(
                 bot=self.bot,
                 chat=group.chat,
@@ -104,21 +104,21 @@ class Birth(Job, frozen=True):
                 name=self.name,
                 person=call.sender.id,
                 born_in=call.place.chat,
-                active_at=work.now,
+                active_at=tx.now,
             )
         )
-        choices.inherit(work, call.home, chats.editable(work.db, self.bot, group.chat))
-        posts.say(work, there, _introduction(call, "group", self.text))
+        choices.inherit(tx, call.home, chats.editable(tx.db, self.bot, group.chat))
+        posts.say(tx, there, _introduction(call, "group", self.text))
         link = call.words.markdown("group.link", name=self.name, url=Markdown(group.link))
-        posts.say(work, call.place, link)
+        posts.say(tx, call.place, link)
         _run(_move(call, there), self.text, self.fork_of)
 
     def _fall_back(self, call: Call, reason: str) -> None:
-        posts.say(call.work, call.place, call.words.markdown("group.failed", reason=reason))
+        posts.say(call.tx, call.place, call.words.markdown("group.failed", reason=reason))
         direct = call.place
         if not self.message.is_direct:
             direct = Place(self.bot, call.sender.id, to_person=True)
-        if posts.limits_of(call.work, self.bot).has_threads:
+        if posts.limits_of(call.tx, self.bot).has_threads:
             call.attempt(lambda: start_thread(call, self.text, direct, fork_of=self.fork_of))
         else:
             _run(call, self.text, self.fork_of)
@@ -135,12 +135,12 @@ class Topic(Job, frozen=True):
 
     async def run(self, hub: Hub, key: str) -> Ending:
         if not (courier := hub.couriers.get(self.bot)):
-            return lambda work: None
+            return lambda tx: None
         await courier.settled(self.root)
         return self.end
 
-    def end(self, work: Work) -> None:
-        call, row = Call.of(work, self.bot, self.message), outbox.get(work.db, self.root)
+    def end(self, tx: Transaction) -> None:
+        call, row = Call.of(tx, self.bot, self.message), outbox.get(tx.db, self.root)
         if row and row.sent:
             sent = decode(row.sent, Sent)
             call = _move(call, Place(self.bot, sent.chat, sent.id))
@@ -150,18 +150,16 @@ class Topic(Job, frozen=True):
 def _move(call: Call, place: Place) -> Call:
     """The team goes along."""
     if call.team:
-        seats.establish(call.work, place, call.team)
+        seats.establish(call.tx, place, call.team)
     return call.moved_to(place)
 
 
 def _begin(call: Call, text: str, fork_of: str | None) -> str:
     call = replace(call, may_start=True)
     if fork_of and not call.open_session:
-        original = call.work.db.get_one(Session, fork_of)
+        original = call.tx.db.get_one(Session, fork_of)
         call = call.to(original.seat or original.agent) if call.team else call
-        call = replace(
-            call, latest=seat(call, lifecycle.fork(call.work, original, call.home, text))
-        )
+        call = replace(call, latest=seat(call, lifecycle.fork(call.tx, original, call.home, text)))
     return admit(call, text)
 
 

@@ -11,14 +11,14 @@ QUIET = 10 * 60
 
 def is_cut_off(call: Call) -> bool:
     """Counts by chat, since bots that start threads would escape a count by thread."""
-    work, place = call.work, call.place
+    tx, place = call.tx, call.place
     if not call.sender.is_bot:
-        if (settings := work.settings(place)).bot_run:
+        if (settings := tx.settings(place)).bot_run:
             settings.bot_run = 0
         return False
-    settings = chats.editable(work.db, place.bot, place.chat)
-    settings.bot_run = 1 if work.now - settings.bot_run_at > QUIET else settings.bot_run + 1
-    settings.bot_run_at = work.now
+    settings = chats.editable(tx.db, place.bot, place.chat)
+    settings.bot_run = 1 if tx.now - settings.bot_run_at > QUIET else settings.bot_run + 1
+    settings.bot_run_at = tx.now
     if settings.bot_run == MAX_RUN + 1:
-        posts.say(work, place, call.words.markdown("reply.bots_cut_off", count=MAX_RUN))
+        posts.say(tx, place, call.words.markdown("reply.bots_cut_off", count=MAX_RUN))
     return settings.bot_run > MAX_RUN

@@ -5,7 +5,7 @@ import secrets
 from bot.base.roles import Role
 from bot.core import access, posts
 from bot.core.connection import Pairing
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.router.call import Call
 from storage import people
 
@@ -15,23 +15,23 @@ MAX_GUESSES = 50
 """For one code. The next start makes another."""
 
 
-def offer_codes(work: Work) -> None:
-    for name, bot in work.hub.bots.items():
-        if not access.owners(work, name):
-            bot.pairing = Pairing("".join(secrets.choice(ALPHABET) for _ in range(8)), work.now)
+def offer_codes(tx: Transaction) -> None:
+    for name, bot in tx.hub.bots.items():
+        if not access.owners(tx, name):
+            bot.pairing = Pairing("".join(secrets.choice(ALPHABET) for _ in range(8)), tx.now)
 
 
 def try_code(call: Call, pairing: Pairing, code: str) -> str | None:
     """The reply. A wrong guess is not a refusal, which would undo the count."""
-    work, place, person = call.work, call.place, call.sender
-    guessers = people.actors_since(work.db, place.bot, "wrong code", pairing.since)
+    tx, place, person = call.tx, call.place, call.sender
+    guessers = people.actors_since(tx.db, place.bot, "wrong code", pairing.since)
     if len(guessers) >= MAX_GUESSES or guessers.count(person.id) >= MAX_GUESSES_EACH:
         once = f"locked {place.bot} {person.id} {pairing.since}"
-        posts.say(work, place, call.words.markdown("pair.locked"), once=once)
+        posts.say(tx, place, call.words.markdown("pair.locked"), once=once)
         return None
     if not secrets.compare_digest(code.upper().encode(), pairing.code.encode()):
-        work.audit(place, person.id, "wrong code")
+        tx.audit(place, person.id, "wrong code")
         return call.words.markdown("pair.wrong")
-    access.give(work, place, person, Role.OWNER, by=person.id)
-    work.then(setattr, work.hub.bots[place.bot], "pairing", None)
+    access.give(tx, place, person, Role.OWNER, by=person.id)
+    tx.then(setattr, tx.hub.bots[place.bot], "pairing", None)
     return call.words.markdown("pair.done")

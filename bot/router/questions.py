@@ -27,13 +27,13 @@ def take_typed(call: Call, message: Message) -> str | None:
         return call.refuse(Refusal("whose_question", names=", ".join(asked)))
     for question in asked.values():
         question.answers = encode([answer])
-        if approvals.decide(call.work, question.id, "answered", call.sender.id):
+        if approvals.decide(call.tx, question.id, "answered", call.sender.id):
             return "answer to a question"
     return None
 
 
 def _open_question(call: Call) -> Approval | None:
-    db, session = call.work.db, call.open_session
+    db, session = call.tx.db, call.open_session
     for turn in turns.unfinished(db, session.id)[:1] if session else ():
         asked = turns.approvals(db, turn.id) if turn.state == "waiting" else []
         shown = next((each for each in asked if each.verdict == "pending"), None)
@@ -44,11 +44,11 @@ def _open_question(call: Call) -> Approval | None:
 
 def choose(call: Call, question_id: str, choice: str) -> None:
     """`choice` is an option's number, or `done` after ticking several."""
-    work = call.work
-    question = work.db.get(Approval, question_id)
+    tx = call.tx
+    question = tx.db.get(Approval, question_id)
     if not question or question.verdict != "pending":
         raise late_presses.on_request(call, question)
-    turn = approvals.turn_of(work, question)
+    turn = approvals.turn_of(tx, question)
     if not _may_answer(call, turn):
         raise Refusal("not_your_question")
     options, chosen = approval_card.options_of(question), set(approval_card.answers_of(question))
@@ -56,12 +56,12 @@ def choose(call: Call, question_id: str, choice: str) -> None:
         chosen ^= {options[int(choice)]}
     question.answers = encode([each for each in options if each in chosen])
     if chosen and (choice == "done" or not question.is_multiple):
-        approvals.decide(work, question.id, "answered", call.sender.id)
+        approvals.decide(tx, question.id, "answered", call.sender.id)
     else:
-        card.draw(work, turn)
+        card.draw(tx, turn)
 
 
 def _may_answer(call: Call, turn: Turn) -> bool:
     """A guest's words would steer a turn that has more rights than they do."""
-    is_own = call.owns(sessions.of(call.work.db, turn))
+    is_own = call.owns(sessions.of(call.tx.db, turn))
     return not call.sender.is_bot and (call.role >= Role.MEMBER or is_own)

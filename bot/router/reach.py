@@ -14,7 +14,7 @@ from connectors.model import Message
 def without_names(call: Call, rest: str, message: Message) -> str:
     if not call.team or call.addressed.text != message.text:
         return rest
-    found = addressing.read(rest, call.team.members, message.mentions, call.work.config.agents)
+    found = addressing.read(rest, call.team.members, message.mentions, call.tx.config.agents)
     if found.stray:
         raise call.not_on_team(found.stray)
     return found.text
@@ -38,7 +38,7 @@ def for_each(members: list[Call], act: Callable[[Call], Reply]) -> tuple[str, li
     parts, refusals = [], []
     for call in members:
         try:
-            with call.work.all_or_nothing():
+            with call.tx.all_or_nothing():
                 reply = act(call)
         except Refusal as refusal:
             refusals.append(refusal)
@@ -46,7 +46,7 @@ def for_each(members: list[Call], act: Callable[[Call], Reply]) -> tuple[str, li
         if isinstance(reply, str):
             parts.append(call.words.markdown("team.part", name=call.seat, text=Markdown(reply)))
         elif reply:
-            posts.say(call.work, call.place, reply)
+            posts.say(call.tx, call.place, reply)
     if len(refusals) == len(members):
         raise refusals[0]
     return "\n\n".join(parts), refusals

@@ -5,7 +5,7 @@ from typing import cast
 
 from bot.config.bots import DmMode, Mention
 from bot.core.posts import limits_of
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.model import Message
 from storage import chats
 
@@ -16,14 +16,14 @@ class ChatPolicy:
     mention: Mention
 
 
-def policy_of(work: Work, place: Place, *, is_direct: bool) -> ChatPolicy:
+def policy_of(tx: Transaction, place: Place, *, is_direct: bool) -> ChatPolicy:
     """What was chosen in the chat, else what suits a group of our own, else what bot.yaml says."""
-    config, chosen = work.hub.bots[place.bot].config, work.settings(place)
+    config, chosen = tx.hub.bots[place.bot].config, tx.settings(place)
     mode, mention = config.dm_mode if is_direct else config.group_mode, config.mention
-    if not is_direct and chats.room(work.db, place.bot, place.chat):
+    if not is_direct and chats.room(tx.db, place.bot, place.chat):
         mode, mention = "chat", "never"
     mode, mention = cast(DmMode, chosen.mode or mode), cast(Mention, chosen.mention or mention)
-    if mode == "thread" and not limits_of(work, place.bot).has_threads:
+    if mode == "thread" and not limits_of(tx, place.bot).has_threads:
         mode = "chat"
     return ChatPolicy(mode=mode, mention=mention)
 

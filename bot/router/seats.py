@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from storage import chats, sessions
 
 
@@ -23,31 +23,31 @@ class Team(Struct, frozen=True):
         return replace(self, models={**others, name: model} if model else others)
 
 
-def of(work: Work, home: Place) -> Team | None:
+def of(tx: Transaction, home: Place) -> Team | None:
     """A thread has its chat's team, unless it has chosen a team or an agent of its own."""
-    chosen = work.settings(home)
-    if home.thread and (own := chats.settings(work.db, home.bot, home.chat, home.thread)).agent:
+    chosen = tx.settings(home)
+    if home.thread and (own := chats.settings(tx.db, home.bot, home.chat, home.thread)).agent:
         chosen = own
     return decode(chosen.team, Team) if chosen.team else None
 
 
-def store(work: Work, home: Place, team: Team) -> None:
+def store(tx: Transaction, home: Place, team: Team) -> None:
     """The agent that was alone there keeps its session. A team of one is no team."""
-    chosen, default = chats.editable(work.db, home.bot, home.chat, home.thread), team.members[0]
+    chosen, default = chats.editable(tx.db, home.bot, home.chat, home.thread), team.members[0]
     is_team = len(team.members) > 1
     chosen.agent, chosen.team = default, encode(team) if is_team else None
     chosen.model = None if is_team else team.models.get(default)
-    _seat_all(work, home, is_team=is_team)
+    _seat_all(tx, home, is_team=is_team)
 
 
-def establish(work: Work, home: Place, team: Team) -> None:
+def establish(tx: Transaction, home: Place, team: Team) -> None:
     """As `store`, but a thread that has this team from its chat goes on following the chat."""
-    if team == of(work, home):
-        _seat_all(work, home, is_team=True)
+    if team == of(tx, home):
+        _seat_all(tx, home, is_team=True)
     else:
-        store(work, home, team)
+        store(tx, home, team)
 
 
-def _seat_all(work: Work, home: Place, *, is_team: bool) -> None:
-    for session in sessions.open_at(work.db, home.bot, home.chat, home.thread):
+def _seat_all(tx: Transaction, home: Place, *, is_team: bool) -> None:
+    for session in sessions.open_at(tx.db, home.bot, home.chat, home.thread):
         session.seat = (session.seat or session.agent) if is_team else None

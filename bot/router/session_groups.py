@@ -7,7 +7,7 @@ from bot.base import retries
 from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.link import messages as link
 from bot.sessions import budgets, host_commands, lifecycle
 from connectors.base import Groups
@@ -27,58 +27,58 @@ _TITLE_PROMPT = (
 )
 
 
-def note_turn(work: Work, session: Session, prompt: str) -> None:
-    if not (room := chats.room(work.db, session.bot, session.chat)):
+def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
+    if not (room := chats.room(tx.db, session.bot, session.chat)):
         return
-    room.active_at = work.now
+    room.active_at = tx.now
     if room.is_archived:
         room.is_archived = False
-        rename(work, room, room.name)
-    agent = work.config.agents.get(session.agent)
+        rename(tx, room, room.name)
+    agent = tx.config.agents.get(session.agent)
     if room.title == "wanted" and agent and agent.traits.converses:
         room.title, room.title_attempts = "asked", room.title_attempts + 1
         request = prompt if room.title_attempts == 1 else f"{room.name}\n{prompt}"
-        schedule(work, Title(session.id, session.host, session.agent, request[:2000]))
+        schedule(tx, Title(session.id, session.host, session.agent, request[:2000]))
 
 
-def reopen(work: Work, session: Session) -> Session | None:
+def reopen(tx: Transaction, session: Session) -> Session | None:
     """In its own group, a message after a close carries on with the session, if that can be."""
-    if session.state != "closed" or not chats.room(work.db, session.bot, session.chat):
+    if session.state != "closed" or not chats.room(tx.db, session.bot, session.chat):
         return None
-    if host_commands.agent_of(work.config, session):
+    if host_commands.agent_of(tx.config, session):
         session.state = "open"
         return session
     place = Place(session.bot, session.chat, session.thread)
-    posts.say(work, place, work.words(place).markdown("group.afresh", agent=session.agent))
+    posts.say(tx, place, tx.words(place).markdown("group.afresh", agent=session.agent))
     return None
 
 
-def rename(work: Work, room: Room, name: str) -> None:
+def rename(tx: Transaction, room: Room, name: str) -> None:
     room.name = name
-    schedule(work, Mirror(room.bot, room.chat))
+    schedule(tx, Mirror(room.bot, room.chat))
 
 
 async def run_archiving(hub: Hub) -> None:
     async def repeat(bot: str, after: float) -> None:
         while True:
             await asyncio.sleep(min(after, MAX_SWEEP_INTERVAL))
-            await hub.transact(lambda work: _archive_idle(work, bot, after))
+            await hub.transact(lambda tx: _archive_idle(tx, bot, after))
 
     limits = ((name, bot.config.archive_groups_after) for name, bot in hub.bots.items())
     await asyncio.gather(*(repeat(name, after) for name, after in limits if after))
 
 
-def _archive_idle(work: Work, bot: str, after: float) -> None:
-    for room in chats.idle_rooms(work.db, bot, since=work.now - after):
-        inside = sessions.in_chat(work.db, bot, room.chat, limit=100)
-        if any(turns.unfinished(work.db, session.id) for session in inside):
-            room.active_at = work.now
+def _archive_idle(tx: Transaction, bot: str, after: float) -> None:
+    for room in chats.idle_rooms(tx.db, bot, since=tx.now - after):
+        inside = sessions.in_chat(tx.db, bot, room.chat, limit=100)
+        if any(turns.unfinished(tx.db, session.id) for session in inside):
+            room.active_at = tx.now
             continue
         for session in inside:
             if session.state == "open":
-                lifecycle.close(work, session, by="", state="closed", quietly=True)
+                lifecycle.close(tx, session, by="", state="closed", quietly=True)
         room.is_archived = True
-        schedule(work, Mirror(bot, room.chat))
+        schedule(tx, Mirror(bot, room.chat))
 
 
 @job("title")
@@ -101,21 +101,21 @@ class Title(Job, frozen=True):
                 answer = await hub.hosts[self.host].request(key, aside, link.Result, TITLE_DEADLINE)
             except link.Failed as error:
                 log.warning("No title for session %s: %s", self.session, error)
-        return lambda work: self._end(work, hub.config.mask.record(answer))
+        return lambda tx: self._end(tx, hub.config.mask.record(answer))
 
-    def _end(self, work: Work, answer: link.Result) -> None:
+    def _end(self, tx: Transaction, answer: link.Result) -> None:
         line = answer.text.strip().partition("\n")[0].strip("#*\"'“”「」。. ")
         title = one_line(line, lifecycle.MAX_TITLE)
-        session = work.db.get_one(Session, self.session)
-        for turn in turns.of_session(work.db, session.id)[-1:]:
-            turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(work, answer)))
-        room = work.db.get_one(Room, (session.bot, session.chat))
+        session = tx.db.get_one(Session, self.session)
+        for turn in turns.of_session(tx.db, session.id)[-1:]:
+            turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(tx, answer)))
+        room = tx.db.get_one(Room, (session.bot, session.chat))
         if room.title != "asked":
             return  # Someone has named it meanwhile.
         room.title = "settled" if title or room.title_attempts >= MAX_TITLE_ATTEMPTS else "wanted"
         if title:
             session.title = title
-            rename(work, room, title)
+            rename(tx, room, title)
 
 
 @job("mirror")
@@ -136,7 +136,7 @@ class Mirror(Job, frozen=True):
 
     async def _apply(self, hub: Hub, groups: Groups) -> None:
         await hub.couriers[self.bot].drain(self.chat)  # An archived group takes nothing more.
-        room = await hub.transact(lambda work: work.db.get_one(Room, (self.bot, self.chat)))
+        room = await hub.transact(lambda tx: tx.db.get_one(Room, (self.bot, self.chat)))
         if room.is_archived:
             await groups.archive_group(room.chat, name=room.name)
         else:

@@ -3,7 +3,7 @@
 from bot.base.roles import Role
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.router import new_places
 from bot.router.call import Call
 from connectors.model import Joined, Message
@@ -15,20 +15,20 @@ class Welcome(Job, frozen=True):
     bot: str
     joined: Joined
 
-    def end(self, work: Work) -> None:
+    def end(self, tx: Transaction) -> None:
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
-        if self.bot not in work.hub.bots or chats.room(work.db, place.bot, place.chat):
+        if self.bot not in tx.hub.bots or chats.room(tx.db, place.bot, place.chat):
             return
-        if jobs.any_of(work.db, new_places.Birth.kind):
+        if jobs.any_of(tx.db, new_places.Birth.kind):
             # This may be the very group that is being born, which has its own introduction.
-            schedule(work, self, delay=1)
+            schedule(tx, self, delay=1)
             return
-        text = work.hub.bots[self.bot].config.on_join
-        if inviter and text and Call.at(work, place, inviter).role >= Role.MEMBER:
+        text = tx.hub.bots[self.bot].config.on_join
+        if inviter and text and Call.at(tx, place, inviter).role >= Role.MEMBER:
             said = Message(
                 id=self.joined.id, chat=place.chat, sender=inviter, text=text, is_visible=False
             )
-            call = Call.of(work, self.bot, said)
+            call = Call.of(tx, self.bot, said)
             call.attempt(lambda: new_places.start_anew(call, text))
         else:
-            posts.say(work, place, work.words(place).markdown("reply.introduction"))
+            posts.say(tx, place, tx.words(place).markdown("reply.introduction"))

@@ -7,7 +7,7 @@ from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Work
+from bot.core.transaction import Hub, Place, Refusal, Transaction
 from bot.features.cluster import moves
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
@@ -28,23 +28,23 @@ Choices = dict[str, link.WorkspaceSpec]
 def offer(call: Call, wanted: str = "") -> None:
     """Pick `wanted`, or with no name show the card. The person's next message waits for it."""
     search = Search(call.place, call.sender, call.home.thread, call.choice_thread, wanted)
-    schedule(call.work, search, holds=call.holder)
+    schedule(call.tx, search, holds=call.holder)
 
 
 def click(call: Call, picker_id: str, number: int) -> None:
-    work = call.work
-    if not (picker := work.db.get(Picker, picker_id)):
+    tx = call.tx
+    if not (picker := tx.db.get(Picker, picker_id)):
         late = late_presses.from_audit(call, "pick workspace", picker_id, "late_chosen")
         raise late or Refusal("stale_picker")
     call = call.living_at(Place(call.place.bot, call.place.chat, picker.home_thread))
     name, found = list(decode(picker.choices, Choices).items())[number]
     is_same_session = picker.session_id == _first_session(call)
-    if not (is_same_session and (spec := choices.as_configured(work.config, name, found))):
+    if not (is_same_session and (spec := choices.as_configured(tx.config, name, found))):
         raise Refusal("stale_picker")
-    work.db.delete(picker)
-    work.audit(call.place, call.sender.id, "pick workspace", f"{picker.id} {name}")
+    tx.db.delete(picker)
+    tx.audit(call.place, call.sender.id, "pick workspace", f"{picker.id} {name}")
     card = Card(text=_pick(call, picker.choice_thread, name, spec))
-    posts.show(work, call.place, f"picker-{picker.id}", card)
+    posts.show(tx, call.place, f"picker-{picker.id}", card)
 
 
 @job("search")
@@ -72,24 +72,24 @@ class Search(Job, frozen=True):
                 # Under a second name, a workspace would lose its rules and its approvers.
                 if not any(_overlap(spec.path, each.path) for each in config.workspaces.values()):
                     found.setdefault(name, config.repos.spec_of(spec))
-        return lambda work: self._end(work, found, failure)
+        return lambda tx: self._end(tx, found, failure)
 
-    def _end(self, work: Work, found: Choices, failure: link.Failure | None) -> None:
-        if self.place.bot not in work.hub.bots:
+    def _end(self, tx: Transaction, found: Choices, failure: link.Failure | None) -> None:
+        if self.place.bot not in tx.hub.bots:
             return
         home = Place(self.place.bot, self.place.chat, self.home_thread)
-        call = Call.at(work, self.place, self.sender).living_at(home)
+        call = Call.at(tx, self.place, self.sender).living_at(home)
         if failure:
-            posts.say(work, self.place, failure_card(work, self.place, failure))
+            posts.say(tx, self.place, failure_card(tx, self.place, failure))
         if not self.wanted:
             _show(call, self.choice_thread, found)
         elif name := _match(self.wanted, found):
             picked = _pick(call, self.choice_thread, name, found[name])
-            posts.say(work, self.place, picked)
+            posts.say(tx, self.place, picked)
         else:
             unknown = call.words.markdown("repo.unknown", name=one_line(self.wanted, 80))
             change = failed_changes.Change(self.sender.id, "repo", self.choice_thread)
-            failed_changes.report(work, self.place, change, Card(text=unknown))
+            failed_changes.report(tx, self.place, change, Card(text=unknown))
 
 
 def _overlap(found: str, configured: Path) -> bool:
@@ -113,7 +113,7 @@ def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
         choice_thread=choice_thread,
         choices=encode({name: found[name] for name in names[:MAX_BUTTONS]}),
     )
-    call.work.db.add(picker)
+    call.tx.db.add(picker)
     buttons = tuple(
         Button(label=one_line(name, MAX_LABEL), action=f"repo:{picker.id}:{number}")
         for number, name in enumerate(names[:MAX_BUTTONS])
@@ -124,21 +124,21 @@ def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
         text=words.markdown("repo.others", names=others) if others else "",
         buttons=buttons,
     )
-    posts.show(call.work, call.place, f"picker-{picker.id}", card)
+    posts.show(call.tx, call.place, f"picker-{picker.id}", card)
 
 
 def _pick(call: Call, choice_thread: str | None, name: str, spec: link.WorkspaceSpec) -> str:
-    work, here = call.work, (*call.open_sessions, *call.guests_sessions)
-    chosen = chats.editable(work.db, call.place.bot, call.place.chat, choice_thread)
+    tx, here = call.tx, (*call.open_sessions, *call.guests_sessions)
+    chosen = chats.editable(tx.db, call.place.bot, call.place.chat, choice_thread)
     chosen.workspace, chosen.checkout = name, encode(spec)
-    waiting = sessions.without_workspace(work.db, call.place.bot, call.place.chat)
+    waiting = sessions.without_workspace(tx.db, call.place.bot, call.place.chat)
     for each in (
         each for each in waiting if each.thread == call.home.thread or choice_thread is None
     ):
-        moves.to_workspace(work, each, placement.name_of(name, spec), call.sender.id)
+        moves.to_workspace(tx, each, placement.name_of(name, spec), call.sender.id)
         lifecycle.settle_in(each, name, spec)
-        for turn in turns.unfinished(work.db, each.id):
-            queue.wait_or_start(work, turn)
+        for turn in turns.unfinished(tx.db, each.id):
+            queue.wait_or_start(tx, turn)
     elsewhere = [each for each in here if each.workspace != name]
-    lifecycle.close_all(work, elsewhere, call.sender.id, state="replaced")
+    lifecycle.close_all(tx, elsewhere, call.sender.id, state="replaced")
     return call.words.markdown("repo.switched" if elsewhere else "repo.picked", name=name)

@@ -11,7 +11,7 @@ from bot.base.codec import decode
 from bot.base.translations import Words, money
 from bot.core import alerts as episodes
 from bot.core import posts
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link import messages as link
 from bot.link import prices
 from storage import alerts, chats, spend
@@ -41,21 +41,23 @@ def amount(words: Words, unit: str, value: float) -> str:
     return money(value) if unit == "dollars" else words.plain("unit.tokens", count=f"{value:,.0f}")
 
 
-def readings(work: Work, place: Place, person: str) -> Iterator[Reading]:
+def readings(tx: Transaction, place: Place, person: str) -> Iterator[Reading]:
     """Today's use of each budget that a person's turn in this chat counts against."""
-    for budget, who, where in _applying(work, place, person):
-        days = spend.by(work.db, "day", place.bot, since=work.today, person=who, chat=where)
-        today = days.get(work.today, spend.Spend())
+    for budget, who, where in _applying(tx, place, person):
+        days = spend.by(tx.db, "day", place.bot, since=tx.today, person=who, chat=where)
+        today = days.get(tx.today, spend.Spend())
         if budget.unit == "dollars":
             yield Reading(budget, today.dollars, today.is_estimate)
         else:
             yield Reading(budget, today.tokens)
 
 
-def _applying(work: Work, place: Place, person: str) -> list[tuple[Budget, str | None, str | None]]:
+def _applying(
+    tx: Transaction, place: Place, person: str
+) -> list[tuple[Budget, str | None, str | None]]:
     """Each with the person and the chat whose spend it limits."""
-    found = {(each.scope, each.subject): each for each in spend.budgets(work.db, place.bot)}
-    room = chats.room(work.db, place.bot, place.chat) if found else None
+    found = {(each.scope, each.subject): each for each in spend.budgets(tx.db, place.bot)}
+    room = chats.room(tx.db, place.bot, place.chat) if found else None
     its_chats = place.chat, *([room.born_in] if room else [])
     applying = (
         (found.get(("person", person)) or found.get(("person", "")), person, None),
@@ -65,21 +67,21 @@ def _applying(work: Work, place: Place, person: str) -> list[tuple[Budget, str |
     return [(budget, who, where) for budget, who, where in applying if budget]
 
 
-def exhausted(work: Work, place: Place, person: str) -> str | None:
+def exhausted(tx: Transaction, place: Place, person: str) -> str | None:
     """The budget that is spent, in words, if one is."""
-    spent = (each for each in readings(work, place, person) if each.used >= each.budget.amount)
-    return next((each.describe(work.words(place)) for each in spent), None)
+    spent = (each for each in readings(tx, place, person) if each.used >= each.budget.amount)
+    return next((each.describe(tx.words(place)) for each in spent), None)
 
 
-def is_in_money(work: Work, place: Place, person: str) -> bool:
-    return any(budget.unit == "dollars" for budget, _, _ in _applying(work, place, person))
+def is_in_money(tx: Transaction, place: Place, person: str) -> bool:
+    return any(budget.unit == "dollars" for budget, _, _ in _applying(tx, place, person))
 
 
-def priced(work: Work, result: link.Result) -> link.Result:
+def priced(tx: Transaction, result: link.Result) -> link.Result:
     """With an estimate of its cost, if its agent has reported tokens and no cost."""
     if result.cost is not None or not result.tokens:
         return result
-    cost = prices.estimate(result, work.config.price_list)
+    cost = prices.estimate(result, tx.config.price_list)
     return replace(result, cost=cost, is_estimate=cost is not None)
 
 
@@ -92,37 +94,37 @@ def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:
     }
 
 
-def warn(work: Work, place: Place, person: str) -> None:
+def warn(tx: Transaction, place: Place, person: str) -> None:
     """Once a day for each budget, and again if its amount is changed."""
-    for reading in readings(work, place, person):
-        budget, words = reading.budget, work.words(place)
+    for reading in readings(tx, place, person):
+        budget, words = reading.budget, tx.words(place)
         subject = person if budget.scope == "person" else budget.subject
         if reading.used >= budget.amount:
-            _alert(work, place, person, reading, f"{place.bot} {budget.scope} {subject}".strip())
+            _alert(tx, place, person, reading, f"{place.bot} {budget.scope} {subject}".strip())
         if reading.used >= WARN_AT * budget.amount:
-            once = f"budget {place.bot} {budget.scope} {subject} {budget.amount} {work.today}"
+            once = f"budget {place.bot} {budget.scope} {subject} {budget.amount} {tx.today}"
             warning = words.markdown("budget.warning", reading=reading.describe(words))
-            posts.say(work, place, warning, once=once)
+            posts.say(tx, place, warning, once=once)
 
 
-def reconsider(work: Work) -> None:
+def reconsider(tx: Transaction) -> None:
     """After a budget has changed, end the alerts of those that are no longer spent."""
-    for alert in alerts.still_open(work.db):
+    for alert in alerts.still_open(tx.db):
         if alert.kind == "budget_spent" and alert.bot:
             values = decode(alert.values, dict[str, str])
-            if not exhausted(work, Place(alert.bot, values["chat"]), values["person"]):
-                episodes.end(work, alert)
+            if not exhausted(tx, Place(alert.bot, values["chat"]), values["person"]):
+                episodes.end(tx, alert)
 
 
-def _alert(work: Work, place: Place, person: str, reading: Reading, subject: str) -> None:
-    midnight = work.config.local(work.now).replace(hour=0, minute=0, second=0) + timedelta(days=1)
+def _alert(tx: Transaction, place: Place, person: str, reading: Reading, subject: str) -> None:
+    midnight = tx.config.local(tx.now).replace(hour=0, minute=0, second=0) + timedelta(days=1)
     episodes.sound(
-        work,
+        tx,
         "budget_spent",
         subject,
         bot=place.bot,
-        lasts=midnight.timestamp() - work.now,
-        reading=reading.describe(work.words(Place(place.bot, ""))),
+        lasts=midnight.timestamp() - tx.now,
+        reading=reading.describe(tx.words(Place(place.bot, ""))),
         person=person,
         chat=place.chat,
     )

@@ -11,7 +11,7 @@ from bot.core import access, posts
 from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.features.feedback import thumbs
 from bot.link import messages as link
 from bot.sessions import approval_card, checkout_notes, folder_locks
@@ -68,43 +68,41 @@ def place_of(session: Session, turn: Turn) -> Place:
     return Place(session.bot, session.chat, turn.thread)
 
 
-def draw(work: Work, turn: Turn, wait: Wait | None = None) -> None:
-    session = work.db.get_one(Session, turn.session_id)
+def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
+    session = tx.db.get_one(Session, turn.session_id)
     if turn.is_quiet:
         if not _has_news(turn):
             return
         turn.is_quiet = False
-    if turn.merged_into and (steered := turns.get(work.db, turn.merged_into)):
-        reveal(work, steered)  # Someone waits for its answer now.
+    if turn.merged_into and (steered := turns.get(tx.db, turn.merged_into)):
+        reveal(tx, steered)  # Someone waits for its answer now.
     if session.opening:
-        _post_opening(work, turn, session, session.opening)
+        _post_opening(tx, turn, session, session.opening)
         return
     place = place_of(session, turn)
-    approvals = turns.approvals(work.db, turn.id) if turn.started_at else []
-    card, file = _compose(work, session, turn, approvals, wait)
+    approvals = turns.approvals(tx.db, turn.id) if turn.started_at else []
+    card, file = _compose(tx, session, turn, approvals, wait)
     copies = {key_of(turn.id): place}
     if any(not each.is_question for each in approvals) and turn.role == str(Role.GUEST):
         # A guest cannot approve, and perhaps nobody who can is in their chat.
-        for owner in access.owners(work, session.bot):
+        for owner in access.owners(tx, session.bot):
             key = posts.key_for(key_of(turn.id), owner)
             copies[key] = Place(place.bot, owner, to_person=True)
-        whose = work.words(place).note("approval.guest", who=Person(id=turn.asker))
+        whose = tx.words(place).note("approval.guest", who=Person(id=turn.asker))
         card = replace(card, notes=(whose, *card.notes))
     # Held back for a moment, so that a quick turn posts nothing but its answer.
     can_wait = card.is_live and turn.state != "waiting"
-    not_before = (
-        (turn.started_at or turn.created_at) + work.config.cards.quiet_for if can_wait else 0
-    )
+    not_before = (turn.started_at or turn.created_at) + tx.config.cards.quiet_for if can_wait else 0
     for key, where in copies.items():
-        row = posts.show(work, where, key, card, not_before=not_before)
+        row = posts.show(tx, where, key, card, not_before=not_before)
         if file:
-            posts.attach(work, where, file, after=row)
+            posts.attach(tx, where, file, after=row)
 
 
-def reveal(work: Work, turn: Turn) -> None:
+def reveal(tx: Transaction, turn: Turn) -> None:
     if turn.is_quiet:
         turn.is_quiet = False
-        draw(work, turn)
+        draw(tx, turn)
 
 
 def _has_news(turn: Turn) -> bool:
@@ -119,10 +117,10 @@ def _opening_key(session: Session) -> str:
     return f"opening-{session.id}"
 
 
-def _post_opening(work: Work, turn: Turn, session: Session, opening: bytes) -> None:
-    if not outbox.get(work.db, key := _opening_key(session)):
-        posts.show(work, Place(session.bot, session.chat), key, decode(opening, Card))
-        schedule(work, Anchor(turn.id))
+def _post_opening(tx: Transaction, turn: Turn, session: Session, opening: bytes) -> None:
+    if not outbox.get(tx.db, key := _opening_key(session)):
+        posts.show(tx, Place(session.bot, session.chat), key, decode(opening, Card))
+        schedule(tx, Anchor(turn.id))
 
 
 @job("anchor")
@@ -137,35 +135,35 @@ class Anchor(Job, frozen=True):
 async def until_placed(hub: Hub, turn_id: str) -> None:
     """Wait until a turn that is no longer quiet has the thread that its card goes in."""
 
-    def session_of(work: Work) -> Session:
-        turn = turns.get(work.db, turn_id)
+    def session_of(tx: Transaction) -> Session:
+        turn = turns.get(tx.db, turn_id)
         assert turn
-        return work.db.get_one(Session, turn.session_id)
+        return tx.db.get_one(Session, turn.session_id)
 
     if (session := await hub.transact(session_of)).opening:
         if courier := hub.couriers.get(session.bot):
             await courier.settled(_opening_key(session))
-        await hub.transact(lambda work: _anchor(work, session_of(work)))
+        await hub.transact(lambda tx: _anchor(tx, session_of(tx)))
 
 
-def _anchor(work: Work, session: Session) -> None:
+def _anchor(tx: Transaction, session: Session) -> None:
     """Move a session into the thread of its opening, and draw the cards that waited for that."""
     if not session.opening:
         return
-    row = outbox.get(work.db, _opening_key(session))
-    if row and row.sent and posts.limits_of(work, session.bot).has_threads:
+    row = outbox.get(tx.db, _opening_key(session))
+    if row and row.sent and posts.limits_of(tx, session.bot).has_threads:
         session.thread = decode(row.sent, Sent).id
     session.opening = None
-    for turn in turns.of_session(work.db, session.id):
+    for turn in turns.of_session(tx.db, session.id):
         turn.thread = session.thread
-        draw(work, turn)
+        draw(tx, turn)
 
 
 def _compose(
-    work: Work, session: Session, turn: Turn, approvals: Sequence[Approval], wait: Wait | None
+    tx: Transaction, session: Session, turn: Turn, approvals: Sequence[Approval], wait: Wait | None
 ) -> tuple[Card, File | None]:
     place = place_of(session, turn)
-    words, limits = work.words(place), posts.limits_of(work, session.bot)
+    words, limits = tx.words(place), posts.limits_of(tx, session.bot)
     pending = [each for each in approvals if each.verdict == "pending"]
     is_live = turn.state in turns.UNFINISHED
     state = "question" if pending and pending[0].is_question else turn.state
@@ -175,7 +173,7 @@ def _compose(
         label = words.plain(f"turn.{wait.reason}", place=wait.place)
     if session.seat:
         label = one_line(f"{session.seat} · {label}")
-    holder = checkout_notes.holder(work, session, wait.behind if wait else None, words)
+    holder = checkout_notes.holder(tx, session, wait.behind if wait else None, words)
     card = Card(
         status=Status(label=label, tone=_TONES.get(turn.state, "neutral")),
         notes=(
@@ -183,15 +181,15 @@ def _compose(
             *holder,
             *approval_card.verdicts(approvals, words),
         ),
-        buttons=_buttons(turn, wait, words, may_move=bool(work.config.link)),
+        buttons=_buttons(turn, wait, words, may_move=bool(tx.config.link)),
         footer=session.agent,
         is_live=is_live,
     )
-    if turn.state in turns.ACTIVE and folder_locks.may_collide(work, session):
+    if turn.state in turns.ACTIVE and folder_locks.may_collide(tx, session):
         card = replace(card, notes=(*card.notes, words.note("turn.shared_checkout")))
     if pending:
         return approval_card.with_request(
-            card, pending, work.config.approvals.deny_after, words, limits
+            card, pending, tx.config.approvals.deny_after, words, limits
         )
     if is_live:
         return card, None
@@ -205,7 +203,7 @@ def _compose(
             card, notes=(*card.notes, words.note("approval.by_rule", what=result.refused))
         )
     if result.failure:
-        said = failure_card(work, place, result.failure)
+        said = failure_card(tx, place, result.failure)
         card = replace(card, quote=said.quote, notes=card.notes + said.notes)
     seconds = turn.ended_at - turn.started_at if turn.ended_at and turn.started_at else None
     card = replace(
@@ -214,14 +212,14 @@ def _compose(
         notes=(*card.notes, *_ending(turn, result, words), *_left_running(turn, words)),
         footer=_footer(session.agent, result, seconds, words),
     )
-    if work.config.cards.feedback and turn.state == "done" and result.text.strip():
-        card = thumbs.with_thumbs(card, turn.id, feedback.of_turn(work.db, turn.id), words)
-    return _with_answer(card, _with_link(work, session, result, words), words, limits)
+    if tx.config.cards.feedback and turn.state == "done" and result.text.strip():
+        card = thumbs.with_thumbs(card, turn.id, feedback.of_turn(tx.db, turn.id), words)
+    return _with_answer(card, _with_link(tx, session, result, words), words, limits)
 
 
-def _with_link(work: Work, session: Session, result: link.Result, words: Words) -> str:
+def _with_link(tx: Transaction, session: Session, result: link.Result, words: Words) -> str:
     """A card that may not show all leads to the console. First, since an answer may end in code."""
-    text, server = _markdown(result), work.hub.server
+    text, server = _markdown(result), tx.hub.server
     is_long = len(text) > link.MAX_PREVIEW or len(result.steps) >= MAX_STEPS
     if not (is_long and server and server.public_url):
         return text

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.base.roles import Role
 from bot.core import access
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.sessions import card, context
 from connectors.model import Message, Quoted
 from storage import outbox, turns
@@ -12,21 +12,21 @@ from storage import outbox, turns
 _WHOSE = {Role.GUEST: "a guest's words", Role.STRANGER: "not a member's words"}
 
 
-def of_messages(work: Work, place: Place, what: str, messages: Sequence[Message]) -> str:
-    names = work.hub.bots[place.bot].names
-    return of_quotes(work, place, what, [context.as_quoted(each, names) for each in messages])
+def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Message]) -> str:
+    names = tx.hub.bots[place.bot].names
+    return of_quotes(tx, place, what, [context.as_quoted(each, names) for each in messages])
 
 
-def of_quotes(work: Work, place: Place, what: str, quoted: Sequence[Quoted]) -> str:
-    return context.material(what, [_marked(work, place, each) for each in quoted])
+def of_quotes(tx: Transaction, place: Place, what: str, quoted: Sequence[Quoted]) -> str:
+    return context.material(what, [_marked(tx, place, each) for each in quoted])
 
 
-def _marked(work: Work, place: Place, quoted: Quoted) -> Quoted:
+def _marked(tx: Transaction, place: Place, quoted: Quoted) -> Quoted:
     why = None
-    if ours := outbox.by_message(work.db, place.bot, quoted.message):
+    if ours := outbox.by_message(tx.db, place.bot, quoted.message):
         # A guest can have their agent say anything.
-        turn = turns.get(work.db, ours.key.removeprefix(card.key_of("")).partition("-")[0])
+        turn = turns.get(tx.db, ours.key.removeprefix(card.key_of("")).partition("-")[0])
         why = "an answer to a guest" if turn and turn.role == str(Role.GUEST) else None
     elif quoted.sender:
-        why = _WHOSE.get(access.standing_of(work, place, quoted.sender).role)
+        why = _WHOSE.get(access.standing_of(tx, place, quoted.sender).role)
     return context.Untrusted(author=quoted.author, text=quoted.text, why=why) if why else quoted

@@ -1,7 +1,7 @@
 """What a turn's card says about the folder that it works in."""
 
 from bot.base.translations import Words, one_line
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from connectors.card import Note
 from connectors.model import Person
@@ -9,17 +9,17 @@ from storage import turns
 from storage.tables import Session
 
 
-def holder(work: Work, session: Session, behind: int | None, words: Words) -> list[Note]:
+def holder(tx: Transaction, session: Session, behind: int | None, words: Words) -> list[Note]:
     """For whom a turn waits. `behind` is the number of the turn that has its folder."""
     if not behind:
         return []
-    turn = turns.numbered(work.db, behind)
-    other = work.db.get_one(Session, turn.session_id)
+    turn = turns.numbered(tx.db, behind)
+    other = tx.db.get_one(Session, turn.session_id)
     agent = other.seat or other.agent
     if other.bot == session.bot:
         return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
     # Another bot's person cannot be mentioned here.
-    name = other.bot in work.hub.bots and work.hub.bots[other.bot].names.get(turn.asker)
+    name = other.bot in tx.hub.bots and tx.hub.bots[other.bot].names.get(turn.asker)
     who = name or turn.asker
     return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
 

@@ -5,7 +5,7 @@ import logging
 from bot.base.translations import Markdown, Words, code
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import UNPOSTED, Hub, Place, Work
+from bot.core.transaction import UNPOSTED, Hub, Place, Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
@@ -29,7 +29,7 @@ class Tidy(Job, frozen=True):
 
     async def run(self, hub: Hub, key: str) -> Ending:
         outcome = await self._outcome(hub.hosts[self.host], key)
-        return lambda work: self._report(work, outcome)
+        return lambda tx: self._report(tx, outcome)
 
     async def _outcome(self, host: Peer, key: str) -> Outcome:
         """A host that is at it is waited for, or nobody would hear where it put the files."""
@@ -40,7 +40,7 @@ class Tidy(Job, frozen=True):
             return error.failure
         return answer
 
-    def _report(self, work: Work, outcome: Outcome) -> None:
+    def _report(self, tx: Transaction, outcome: Outcome) -> None:
         if not outcome:
             return
         log.info("The checkout of the closed session %s: %s", self.removal.session, outcome)
@@ -48,19 +48,19 @@ class Tidy(Job, frozen=True):
             return
         if isinstance(outcome, link.Failure):
             if self.title is None:
-                posts.say(work, place, failure_card(work, place, outcome))
+                posts.say(tx, place, failure_card(tx, place, outcome))
             return
-        if (room := chats.room(work.db, place.bot, place.chat)) and room.is_archived:
+        if (room := chats.room(tx.db, place.bot, place.chat)) and room.is_archived:
             place = Place(place.bot, room.person, to_person=True)
-        words, once = work.words(place), None
-        said = [_whereabouts(outcome, work.config.retention.kept_files, words)]
+        words, once = tx.words(place), None
+        said = [_whereabouts(outcome, tx.config.retention.kept_files, words)]
         if self.host != link.LOCAL:
             said.append(words.markdown("checkout.on_host", host=self.host))
         if self.title is not None:
             said.insert(0, words.markdown("checkout.closed", title=self.title))
             if (place.thread or "").startswith(UNPOSTED):  # A quiet run, which may come hourly.
-                once = f"kept {place.bot} {place.chat} {self.title} {work.today}"
-        posts.say(work, place, " ".join(said), once=once)
+                once = f"kept {place.bot} {place.chat} {self.title} {tx.today}"
+        posts.say(tx, place, " ".join(said), once=once)
 
 
 def _whereabouts(kept: link.Kept | link.KeptFiles, seconds: float, words: Words) -> Markdown:

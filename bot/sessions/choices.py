@@ -2,30 +2,32 @@
 
 from bot.base.codec import decode
 from bot.config.model import Config
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import chats
 from storage.tables import ChatSettings
 
 
-def agent(work: Work, home: Place) -> str:
-    chosen = (each.agent for each in _layers(work, home) if each.agent in work.config.agents)
-    return next(chosen, None) or work.config.choose_agent()
+def agent(tx: Transaction, home: Place) -> str:
+    chosen = (each.agent for each in _layers(tx, home) if each.agent in tx.config.agents)
+    return next(chosen, None) or tx.config.choose_agent()
 
 
-def model(work: Work, home: Place) -> str | None:
+def model(tx: Transaction, home: Place) -> str | None:
     """A model chosen for the chat's agent does not follow a thread to another agent."""
-    return next((each.model for each in _layers(work, home) if each.model or each.agent), None)
+    return next((each.model for each in _layers(tx, home) if each.model or each.agent), None)
 
 
-def host(work: Work, home: Place) -> str | None:
-    return next((each.host for each in _layers(work, home) if each.host), None)
+def host(tx: Transaction, home: Place) -> str | None:
+    return next((each.host for each in _layers(tx, home) if each.host), None)
 
 
-def workspace(work: Work, home: Place, name: str | None = None) -> tuple[str, WorkspaceSpec] | None:
+def workspace(
+    tx: Transaction, home: Place, name: str | None = None
+) -> tuple[str, WorkspaceSpec] | None:
     """The one with this name, or else the chosen one. None if someone has to pick."""
-    config = work.config
-    for layer in _layers(work, home):
+    config = tx.config
+    for layer in _layers(tx, home):
         if layer.workspace and layer.checkout and name in (None, layer.workspace):
             found = decode(layer.checkout, WorkspaceSpec)
             if spec := as_configured(config, layer.workspace, found):
@@ -35,10 +37,10 @@ def workspace(work: Work, home: Place, name: str | None = None) -> tuple[str, Wo
     return (name, config.workspaces[name].spec) if name in config.workspaces else None
 
 
-def for_guest(work: Work, home: Place) -> str:
+def for_guest(tx: Transaction, home: Place) -> str:
     """A guest may not pick, so with no choice they get the first in bot.yaml."""
-    chosen = workspace(work, home)
-    return chosen[0] if chosen else next(iter(work.config.workspaces))
+    chosen = workspace(tx, home)
+    return chosen[0] if chosen else next(iter(tx.config.workspaces))
 
 
 def as_configured(config: Config, name: str, found: WorkspaceSpec) -> WorkspaceSpec | None:
@@ -48,14 +50,14 @@ def as_configured(config: Config, name: str, found: WorkspaceSpec) -> WorkspaceS
     return config.workspaces[name].spec if name in config.workspaces else None
 
 
-def inherit(work: Work, parent: Place, child: ChatSettings) -> None:
-    child.agent, child.model = agent(work, parent), model(work, parent)
-    child.host, chat = host(work, parent), work.settings(parent)
+def inherit(tx: Transaction, parent: Place, child: ChatSettings) -> None:
+    child.agent, child.model = agent(tx, parent), model(tx, parent)
+    child.host, chat = host(tx, parent), tx.settings(parent)
     child.language, child.instructions = chat.language, chat.instructions
-    picked = next((each for each in _layers(work, parent) if each.workspace), chat)
+    picked = next((each for each in _layers(tx, parent) if each.workspace), chat)
     child.workspace, child.checkout = picked.workspace, picked.checkout
 
 
-def _layers(work: Work, home: Place) -> list[ChatSettings]:
+def _layers(tx: Transaction, home: Place) -> list[ChatSettings]:
     threads = (home.thread, None) if home.thread else (None,)
-    return [chats.settings(work.db, home.bot, home.chat, thread) for thread in threads]
+    return [chats.settings(tx.db, home.bot, home.chat, thread) for thread in threads]

@@ -3,13 +3,13 @@
 from bot.core.delivery.split import beginning
 from bot.core.jobs import Ending
 from bot.core.posts import limits_of, say
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link.messages import Failure
 from connectors.card import Card, Quote
 
 
-def failure_card(work: Work, place: Place, failure: Failure) -> Card:
-    words, limits = work.words(place), limits_of(work, place.bot)
+def failure_card(tx: Transaction, place: Place, failure: Failure) -> Card:
+    words, limits = tx.words(place), limits_of(tx, place.bot)
     body = beginning(failure.output.strip(), limits, limits.text_size // 3)
     return Card(
         quote=Quote(title=words.plain("turn.output"), body=body) if body else None,
@@ -18,4 +18,4 @@ def failure_card(work: Work, place: Place, failure: Failure) -> Card:
 
 
 def say_failure(place: Place, failure: Failure) -> Ending:
-    return lambda work: say(work, place, failure_card(work, place, failure))
+    return lambda tx: say(tx, place, failure_card(tx, place, failure))

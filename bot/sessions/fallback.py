@@ -1,7 +1,7 @@
 """Hands a session to its agent's `fallback` when the agent has reached its usage limit."""
 
 from bot.core import posts
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.sessions import card, host_commands, lifecycle, queue, recap
 from storage.tables import Session, Turn
 
@@ -11,13 +11,13 @@ _TAKING_OVER = (
 )
 
 
-def take_over(work: Work, failed: Turn) -> None:
-    session = work.db.get_one(Session, failed.session_id)
-    agent = host_commands.agent_of(work.config, session)
+def take_over(tx: Transaction, failed: Turn) -> None:
+    session = tx.db.get_one(Session, failed.session_id)
+    agent = host_commands.agent_of(tx.config, session)
     # One step only: two agents that name each other would pass a turn back and forth.
     if not (agent and agent.fallback) or failed.origin == "fallback" or session.state != "open":
         return
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
-    lifecycle.hand_to(work, session, agent.fallback)
-    posts.say(work, place, work.words(place).markdown("turn.fallback", **names))
-    queue.follow_up(work, failed, "fallback", _TAKING_OVER + recap.of(work, session))
+    lifecycle.hand_to(tx, session, agent.fallback)
+    posts.say(tx, place, tx.words(place).markdown("turn.fallback", **names))
+    queue.follow_up(tx, failed, "fallback", _TAKING_OVER + recap.of(tx, session))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.link.messages import Result
 from storage.tables import Session, Turn
 from storage.tables.alerts import Alert
@@ -16,24 +16,26 @@ T = TypeVar("T")
 
 class Signal(Generic[T]):
     def __init__(self) -> None:
-        self._listeners: list[Callable[[Work, T], None]] = []
+        self._listeners: list[Callable[[Transaction, T], None]] = []
 
-    def listen(self, listener: Callable[[Work, T], None]) -> Callable[[Work, T], None]:
+    def listen(
+        self, listener: Callable[[Transaction, T], None]
+    ) -> Callable[[Transaction, T], None]:
         self._listeners.append(listener)
         return listener
 
-    def send(self, work: Work, news: T) -> None:
+    def send(self, tx: Transaction, news: T) -> None:
         """A listener that breaks is undone alone."""
         try:
-            with work.all_or_nothing():  # A savepoint for each costs more than most of them do.
+            with tx.all_or_nothing():  # A savepoint for each costs more than most of them do.
                 for listener in self._listeners:
-                    listener(work, news)
+                    listener(tx, news)
         except Exception as error:
             if is_outage(error):
                 raise
             for listener in self._listeners:
-                with work.contained(listener.__qualname__):
-                    listener(work, news)
+                with tx.contained(listener.__qualname__):
+                    listener(tx, news)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
 from bot.core.tools import offered_to
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.features.teams import team_context
 from bot.link import messages as link
 from bot.link.peer import Peer
@@ -26,17 +26,17 @@ _REASONS = {
 }
 
 
-def host_of(work: Work, turn: Turn) -> Peer:
-    return work.hub.hosts[sessions.of(work.db, turn).host]
+def host_of(tx: Transaction, turn: Turn) -> Peer:
+    return tx.hub.hosts[sessions.of(tx.db, turn).host]
 
 
-def send(work: Work, turn: Turn, command: link.ToHost) -> None:
+def send(tx: Transaction, turn: Turn, command: link.ToHost) -> None:
     """To the turn's host, once this is committed."""
-    work.then(host_of(work, turn).send, command)
+    tx.then(host_of(tx, turn).send, command)
 
 
-def release(work: Work, session: Session) -> None:
-    work.then(work.hub.hosts[session.host].send, link.Release(session=session.id))
+def release(tx: Transaction, session: Session) -> None:
+    tx.then(tx.hub.hosts[session.host].send, link.Release(session=session.id))
 
 
 def strictest(*modes: str) -> link.Permissions:
@@ -72,10 +72,10 @@ def mode_of(session: Session, agent: Agent) -> link.Permissions:
     return strictest(session.permissions, "auto" if is_choice_valid else agent.permissions)
 
 
-def mode_for(work: Work, turn: Turn) -> link.Permissions:
+def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
     """The mode that a turn would start in now."""
-    session = work.db.get_one(Session, turn.session_id)
-    agent, bot = agent_of(work.config, session), work.config.all_bots.get(session.bot)
+    session = tx.db.get_one(Session, turn.session_id)
+    agent, bot = agent_of(tx.config, session), tx.config.all_bots.get(session.bot)
     if not (agent and bot):
         return "read"
     rights = bot.guest_permissions if turn.role == str(Role.GUEST) else "auto"
@@ -104,9 +104,9 @@ def is_workspace_removed(config: Config, session: Session) -> bool:
     return not (root and any(map(Path(root).is_relative_to, config.repos.roots)))
 
 
-def workspace_rules(work: Work, name: str) -> link.Rules:
+def workspace_rules(tx: Transaction, name: str) -> link.Rules:
     """Those in bot.yaml, and those added from a chat."""
-    configured, added = work.config.workspaces.get(name), rules.of(work.db, name)
+    configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
     allow, deny = (configured.allow, configured.deny) if configured else ((), ())
     return link.Rules(
         allow=(*allow, *(each.rule for each in added if each.effect == "allow")),
@@ -114,36 +114,36 @@ def workspace_rules(work: Work, name: str) -> link.Rules:
     )
 
 
-def start(work: Work, turn: Turn, boot: str) -> link.Start:
+def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     """Raises `Failed` if bot.yaml no longer has the session's agent, bot or workspace."""
-    session = work.db.get_one(Session, turn.session_id)
-    agent, bot = agent_of(work.config, session), work.config.all_bots.get(session.bot)
+    session = tx.db.get_one(Session, turn.session_id)
+    agent, bot = agent_of(tx.config, session), tx.config.all_bots.get(session.bot)
     if not (agent and bot and session.checkout):
         raise link.Failed("agent_changed", session.agent)
-    if is_workspace_removed(work.config, session):
+    if is_workspace_removed(tx.config, session):
         raise link.Failed("workspace_removed", session.workspace or "")
     workspace, profile = (
         decode(session.checkout, link.WorkspaceSpec),
-        work.hub.hosts.profile(session.host),
+        tx.hub.hosts.profile(session.host),
     )
     if not (turn.boot or profile.has(session.agent, workspace.name)):
         raise link.Failed("not_on_host", session.host)
     if not turn.boot:
-        _keep_guests_apart(work, session, turn)
-    spec, prompt = agent_spec(work.config, session.agent, session.host), turn.prompt
+        _keep_guests_apart(tx, session, turn)
+    spec, prompt = agent_spec(tx.config, session.agent, session.host), turn.prompt
     if agent.traits.converses:
-        persona = work.settings(Place(session.bot, session.chat)).instructions
-        told = agent.instructions, persona, team_context.briefing(work, session)
+        persona = tx.settings(Place(session.bot, session.chat)).instructions
+        told = agent.instructions, persona, team_context.briefing(tx, session)
         instructions = "\n\n".join(filter(None, told)).strip()
         spec = replace(spec, model=session.model or agent.model, instructions=instructions)
-        prompt = f"{prompt}\n\n{turn.context}{team_context.catch_up(work, turn, session)}".strip()
+        prompt = f"{prompt}\n\n{turn.context}{team_context.catch_up(tx, turn, session)}".strip()
     is_guest = turn.role == str(Role.GUEST)
     if is_guest and not agent.holds_guests_to(bot.guest_permissions):
         raise link.Failed("mode_refused", bot.guest_permissions)
-    lasting = workspace_rules(work, workspace_name(work.config, session))
+    lasting = workspace_rules(tx, workspace_name(tx.config, session))
     allow = *lasting.allow, *session.rules.splitlines()
     place = Place(session.bot, session.chat)
-    needs_price = agent.traits.converses and budgets.is_in_money(work, place, turn.asker)
+    needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -151,7 +151,7 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
         prompt=prompt,
         agent=spec,
         workspace=workspace,
-        permissions=mode_for(work, turn),
+        permissions=mode_for(tx, turn),
         resume=session.resume,
         is_guest=is_guest,
         is_command=turn.origin == "command",
@@ -159,24 +159,24 @@ def start(work: Work, turn: Turn, boot: str) -> link.Start:
         is_fork=session.is_fork,
         rules=link.Rules(allow=() if is_guest else allow, deny=lasting.deny),
         patience=link.Patience(
-            agent.stall_after, agent.retry_after, work.config.idle_after, work.config.max_live
+            agent.stall_after, agent.retry_after, tx.config.idle_after, tx.config.max_live
         ),
-        has_policy=work.hub.plugins.has_policy,
-        tools=offered_to(work, session, turn) if agent.traits.converses else (),
+        has_policy=tx.hub.plugins.has_policy,
+        tools=offered_to(tx, session, turn) if agent.traits.converses else (),
         needs_price=needs_price,
-        prices=work.config.price_list if needs_price else {},
-        private=tuple(map(str, work.config.own_paths)) if is_guest else (),
-        uploads=turns.with_files(work.db, session.id) if is_guest else (),
+        prices=tx.config.price_list if needs_price else {},
+        private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
+        uploads=turns.with_files(tx.db, session.id) if is_guest else (),
     )
 
 
-def _keep_guests_apart(work: Work, session: Session, turn: Turn) -> None:
+def _keep_guests_apart(tx: Transaction, session: Session, turn: Turn) -> None:
     """For a turn that follows from one that was stored before guests had their own sessions."""
     if (turn.asker if turn.role == str(Role.GUEST) else None) != (session.guest or None):
         raise link.Failed("not_own_session")
     if session.guest == sessions.MIXED:
-        recap.drop_guests_words(work, session, turn)
-        release(work, session)
+        recap.drop_guests_words(tx, session, turn)
+        release(tx, session)
 
 
 def decision(approval: Approval) -> link.Decide:

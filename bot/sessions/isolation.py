@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
 from bot.core.member_lists import lookup_for
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import isolation
 from storage.slots import Claimant
@@ -33,11 +33,11 @@ def decide(session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
     store(session, decided)
 
 
-def is_shared(work: Work, bot: str) -> bool:
+def is_shared(tx: Transaction, bot: str) -> bool:
     """Whether more than one person can use this bot."""
-    if not (config := work.config.all_bots.get(bot)):
+    if not (config := tx.config.all_bots.get(bot)):
         return False
     if any(found and found[0] != "email" for found in map(lookup_for, config.members)):
         return True
-    people = {*config.owners, *config.members, *isolation.grantees(work.db, bot, work.now)}
-    return len(people) > 1 or isolation.has_open_chat(work.db, bot)
+    people = {*config.owners, *config.members, *isolation.grantees(tx.db, bot, tx.now)}
+    return len(people) > 1 or isolation.has_open_chat(tx.db, bot)

@@ -10,7 +10,7 @@ from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
 from bot.core import posts
 from bot.core.jobs import schedule
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link import messages as link
 from bot.sessions import choices, hooks, host_commands, isolation, placement, queue
 from bot.sessions.checkout_removal import Tidy
@@ -25,7 +25,7 @@ def title_for(prompt: str) -> str:
 
 
 def begin(
-    work: Work,
+    tx: Transaction,
     home: Place,
     prompt: str,
     *,
@@ -35,56 +35,56 @@ def begin(
     person: str = "",
 ) -> Session:
     """Without a `host` it gets the best one that is open to `person`. Raises `Refusal`."""
-    name, chosen = agent or choices.agent(work, home), choices.workspace(work, home, workspace)
-    there, wanted = placement.name_of(*chosen) if chosen else None, choices.host(work, home)
+    name, chosen = agent or choices.agent(tx, home), choices.workspace(tx, home, workspace)
+    there, wanted = placement.name_of(*chosen) if chosen else None, choices.host(tx, home)
     session = Session(
         bot=home.bot,
         chat=home.chat,
         thread=home.thread,
         title=title_for(prompt),
         agent=name,
-        host=host or placement.choose(work, name, there, person=person, wanted=wanted),
+        host=host or placement.choose(tx, name, there, person=person, wanted=wanted),
         driver="",
         permissions="auto",
         commands="",
-        created_at=work.now,
+        created_at=tx.now,
     )
-    hand_to(work, session, name)
-    session.model = None if agent else choices.model(work, home)
+    hand_to(tx, session, name)
+    session.model = None if agent else choices.model(tx, home)
     if chosen:
         settle_in(session, *chosen)
-    work.db.add(session)
-    if not work.config.agents[name].traits.converses and (installs := missing_agents(work.config)):
+    tx.db.add(session)
+    if not tx.config.agents[name].traits.converses and (installs := missing_agents(tx.config)):
         install = code(installs[0])
-        hint = work.words(home).markdown("turn.fallback_agent", agent=name, install=install)
-        posts.say(work, home, hint)
+        hint = tx.words(home).markdown("turn.fallback_agent", agent=name, install=install)
+        posts.say(tx, home, hint)
     return session
 
 
-def hand_to(work: Work, session: Session, name: str) -> None:
+def hand_to(tx: Transaction, session: Session, name: str) -> None:
     """Make this the session's agent, with no conversation yet. The mode can only get stricter."""
-    agent = work.config.agents[name]
+    agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
     session.permissions = host_commands.strictest(session.permissions, agent.permissions)
     session.commands = " ".join(each.lstrip("/").lower() for each in agent.commands)
     session.is_fork, session.mode_chosen_over = False, None
-    sandbox = work.config.sandbox_for(agent)
+    sandbox = tx.config.sandbox_for(agent)
     session.sandbox = encode(sandbox) if sandbox else session.sandbox
     if session.workspace and (spec := checkout_of(session)):
         settle_in(session, session.workspace, spec)
 
 
-def fork(work: Work, original: Session, home: Place, prompt: str) -> Session:
+def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Session:
     copy = Session(**original.model_dump())
-    copy.id, copy.chat, copy.thread, copy.created_at = new_id(), home.chat, home.thread, work.now
+    copy.id, copy.chat, copy.thread, copy.created_at = new_id(), home.chat, home.thread, tx.now
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
         copy.checkout = encode(replace(spec, fork_of=original.id))
-    agent = host_commands.agent_of(work.config, original)
+    agent = host_commands.agent_of(tx.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
-        posts.say(work, home, work.words(home).markdown("checkout.recap", agent=copy.agent))
-    work.db.add(copy)
+        posts.say(tx, home, tx.words(home).markdown("checkout.recap", agent=copy.agent))
+    tx.db.add(copy)
     return copy
 
 
@@ -100,7 +100,7 @@ def checkout_of(session: Session) -> link.WorkspaceSpec | None:
 
 
 def close(
-    work: Work,
+    tx: Transaction,
     session: Session,
     by: str,
     *,
@@ -112,20 +112,20 @@ def close(
     was_open, session.state = session.state == "open", state
     if not (was_open or discard):
         return
-    for turn in turns.unfinished(work.db, session.id):
-        queue.stop(work, turn, by)
-    host_commands.release(work, session)
-    hooks.SESSION_CLOSED.send(work, session)
+    for turn in turns.unfinished(tx.db, session.id):
+        queue.stop(tx, turn, by)
+    host_commands.release(tx, session)
+    hooks.SESSION_CLOSED.send(tx, session)
     if (spec := checkout_of(session)) and spec.is_private:
         # If it is resumed, its original's later changes are none of its business.
         session.checkout = encode(replace(spec, fork_of=None))
         place = Place(session.bot, session.chat, session.thread)
         removal = link.RemoveWorktree(session.id, spec, discard)
-        schedule(work, Tidy(session.host, removal, place, session.title if quietly else None))
+        schedule(tx, Tidy(session.host, removal, place, session.title if quietly else None))
 
 
 def close_all(
-    work: Work, sessions: Iterable[Session], by: str, *, state: Literal["closed", "replaced"]
+    tx: Transaction, sessions: Iterable[Session], by: str, *, state: Literal["closed", "replaced"]
 ) -> None:
     for session in sessions:
-        close(work, session, by, state=state)
+        close(tx, session, by, state=state)

@@ -1,7 +1,7 @@
 """Which host a new session gets."""
 
 from bot.core.fleet import Profile
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import slots
 
@@ -11,19 +11,24 @@ def name_of(workspace: str, spec: WorkspaceSpec) -> str:
     return "" if spec.root else workspace
 
 
-def fitting(work: Work, agent: str, workspace: str | None, person: str) -> dict[str, Profile]:
+def fitting(tx: Transaction, agent: str, workspace: str | None, person: str) -> dict[str, Profile]:
     return {
         name: profile
-        for name, profile in work.hub.hosts.profiles.items()
+        for name, profile in tx.hub.hosts.profiles.items()
         if profile.has(agent, workspace) and profile.admits(person) and not profile.is_draining
     }
 
 
 def choose(
-    work: Work, agent: str, workspace: str | None, *, person: str = "", wanted: str | None = None
+    tx: Transaction,
+    agent: str,
+    workspace: str | None,
+    *,
+    person: str = "",
+    wanted: str | None = None,
 ) -> str:
     """Of those that are there, the person's own, and then the least loaded. Raises `Refusal`."""
-    fleet, fit = work.hub.hosts, fitting(work, agent, workspace, person)
+    fleet, fit = tx.hub.hosts, fitting(tx, agent, workspace, person)
     if wanted and wanted in fleet.profiles:
         if wanted not in fit:
             raise Refusal("host_unfit", host=wanted, agent=agent)
@@ -32,7 +37,7 @@ def choose(
         raise Refusal("no_host", agent=agent)
     if len(fit) == 1:
         return next(iter(fit))
-    turns, sessions = slots.unfinished_by_host(work.db), slots.open_by_host(work.db)
+    turns, sessions = slots.unfinished_by_host(tx.db), slots.open_by_host(tx.db)
 
     def rank(name: str) -> tuple[bool, bool, float, float]:
         room, is_shared = fit[name].max_running, not fit[name].reserved_for

@@ -12,7 +12,7 @@ from bot.config.bots import WhenBusy
 from bot.core import posts
 from bot.core.connection import Connection
 from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
@@ -38,12 +38,12 @@ def unnamed(bot: Connection, people: Iterable[Person]) -> list[str]:
     return list({each.id for each in people if not each.name and each.id not in bot.names})
 
 
-def describe(work: Work, turn: Turn, message: Message, bot: Connection) -> None:
+def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> None:
     turn.prompt = context.with_names(turn.prompt, message.mentions, bot.names)
     if turn.origin != "command":
         turn.context += context.speaker(message.sender, bot.names)
         place, what = Place(bot.name, message.chat), "what the message quotes or forwards"
-        turn.context += chat_history.of_quotes(work, place, what, message.quoted)
+        turn.context += chat_history.of_quotes(tx, place, what, message.quoted)
 
 
 @job("prepare")
@@ -59,7 +59,7 @@ class Prepare(Job, frozen=True):
 
     async def run(self, hub: Hub, key: str) -> Ending:
         if not (bot := hub.bots.get(self.bot)):
-            return lambda work: self._release(work, None, [], [])
+            return lambda tx: self._release(tx, None, [], [])
         message, connector = self.message, bot.connector
         missing: list[tuple[str, Exception]] = []
         if message.unfetched and isinstance(connector, Details):
@@ -74,27 +74,27 @@ class Prepare(Job, frozen=True):
         missing += await attachments.carry_all(
             hub.hosts[self.host], connector, self.turn, message.attachments
         )
-        return lambda work: self._release(work, message, earlier, missing)
+        return lambda tx: self._release(tx, message, earlier, missing)
 
     def _release(
         self,
-        work: Work,
+        tx: Transaction,
         message: Message | None,
         earlier: list[Message],
         missing: list[tuple[str, Exception]],
     ) -> None:
-        turn = turns.get(work.db, self.turn)
-        if not turn or not turns.move(work.db, turn, "queued"):
+        turn = turns.get(tx.db, self.turn)
+        if not turn or not turns.move(tx.db, turn, "queued"):
             return
         if message:
-            bot, turn.has_files = work.hub.bots[self.bot], bool(message.attachments)
-            describe(work, turn, message, bot)
+            bot, turn.has_files = tx.hub.bots[self.bot], bool(message.attachments)
+            describe(tx, turn, message, bot)
             place, what = Place(self.bot, message.chat), "the earlier messages of this thread"
-            turn.context += chat_history.of_messages(work, place, what, earlier)
+            turn.context += chat_history.of_messages(tx, place, what, earlier)
         for name, error in missing:
-            _tell_missing(work, turn, name, error)
-        queue.wait_or_start(work, turn)
-        busy.on_arrival(work, turn, self.when_busy)
+            _tell_missing(tx, turn, name, error)
+        queue.wait_or_start(tx, turn)
+        busy.on_arrival(tx, turn, self.when_busy)
 
 
 async def _or_else(
@@ -125,14 +125,14 @@ async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
         await asyncio.gather(*(learn(details, each) for each in unnamed(bot, people)[:MAX_NAMES]))
 
 
-def _tell_missing(work: Work, turn: Turn, name: str, error: Exception) -> None:
+def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:
     """Both the person and the agent. With no name, it is what the message quotes."""
-    place = card.place_of(work.db.get_one(Session, turn.session_id), turn)
-    words, reason = work.words(place), str(error) or type(error).__name__
+    place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
+    words, reason = tx.words(place), str(error) or type(error).__name__
     if isinstance(error, attachments.TooBig):
         limits = {"limit": attachments.MAX_MEGABYTES, "count": attachments.MAX_FILES}
         reason = words.plain("turn.file_too_big", **limits)
     key = "turn.file_missing" if name else "turn.quote_missing"
-    posts.say(work, place, words.note(key, name=name, reason=reason))
+    posts.say(tx, place, words.note(key, name=name, reason=reason))
     what = f"The attached file {name!r}" if name else "What the message quotes or forwards"
     turn.context += f"\n{what} is missing: it could not be fetched."

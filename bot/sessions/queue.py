@@ -6,7 +6,7 @@ from collections import Counter
 from bot.base.codec import decode, encode
 from bot.core import posts
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Refusal, Work
+from bot.core.transaction import Hub, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import (
     budgets,
@@ -34,29 +34,29 @@ CONTINUE = (
 )
 
 
-def enqueue(work: Work, turn: Turn) -> None:
-    if len(turns.unfinished(work.db, turn.session_id)) > MAX_WAITING:
+def enqueue(tx: Transaction, turn: Turn) -> None:
+    if len(turns.unfinished(tx.db, turn.session_id)) > MAX_WAITING:
         raise Refusal("queue_full", limit=MAX_WAITING)
-    turn.context += _recap_of_original(work, work.db.get_one(Session, turn.session_id))
-    turns.add(work.db, turn)
-    wait_or_start(work, turn)
+    turn.context += _recap_of_original(tx, tx.db.get_one(Session, turn.session_id))
+    turns.add(tx.db, turn)
+    wait_or_start(tx, turn)
 
 
-def _recap_of_original(work: Work, session: Session) -> str:
+def _recap_of_original(tx: Transaction, session: Session) -> str:
     """For a fork that has no copy of the conversation."""
     if session.resume or not session.checkout:
         return ""
     fork_of = decode(session.checkout, link.WorkspaceSpec).fork_of
-    original = work.db.get(Session, fork_of) if fork_of else None
-    return recap.of(work, original) if original else ""
+    original = tx.db.get(Session, fork_of) if fork_of else None
+    return recap.of(tx, original) if original else ""
 
 
-def follow_up(work: Work, earlier: Turn, origin: str, note: str | None = None) -> None:
+def follow_up(tx: Transaction, earlier: Turn, origin: str, note: str | None = None) -> None:
     """Put a turn first in line, with the rights and the place of the one that it follows from.
 
     With a `note` it takes up the same request: all that the earlier turn was given, then the note.
     """
-    prompt, context = (earlier.prompt, f"{_given(work, earlier)}\n\n{note}") if note else ("", "")
+    prompt, context = (earlier.prompt, f"{_given(tx, earlier)}\n\n{note}") if note else ("", "")
     turn = Turn(
         session_id=earlier.session_id,
         state="queued",
@@ -65,72 +65,72 @@ def follow_up(work: Work, earlier: Turn, origin: str, note: str | None = None) -
         permissions=earlier.permissions,
         depth=earlier.depth,
         asker=earlier.asker,
-        steerers="\n".join(steerers.of(work, earlier)),
-        role=str(steerers.least_role(work, earlier)),
+        steerers="\n".join(steerers.of(tx, earlier)),
+        role=str(steerers.least_role(tx, earlier)),
         grant_id=earlier.grant_id,
-        day=work.today,
+        day=tx.today,
         thread=earlier.thread,
         prompt=prompt,
         context=context,
-        created_at=work.now,
+        created_at=tx.now,
     )
-    move_to_front(work, turn)
-    turns.add(work.db, turn)
-    wait_or_start(work, turn)
+    move_to_front(tx, turn)
+    turns.add(tx.db, turn)
+    wait_or_start(tx, turn)
     if note:
-        hooks.TURN_FOLLOWED.send(work, turn)
+        hooks.TURN_FOLLOWED.send(tx, turn)
 
 
-def take_up(work: Work, turn: Turn, by: str) -> None:
+def take_up(tx: Transaction, turn: Turn, by: str) -> None:
     """With the first asker's rights: a member's click must not lend theirs to a guest's request."""
     turn.continued_by = by
-    card.draw(work, turn)
-    follow_up(work, turn, "continue", CONTINUE)
+    card.draw(tx, turn)
+    follow_up(tx, turn, "continue", CONTINUE)
 
 
-def _given(work: Work, turn: Turn) -> str:
+def _given(tx: Transaction, turn: Turn) -> str:
     files = f"\nIts attached files are in {link.UPLOADS}/{turn.id}/." if turn.has_files else ""
-    added = (f"\n\nAdded meanwhile: {each.prompt}" for each in turns.merged_into(work.db, turn.id))
+    added = (f"\n\nAdded meanwhile: {each.prompt}" for each in turns.merged_into(tx.db, turn.id))
     return "".join((turn.context, files, *added))
 
 
-def move_to_front(work: Work, turn: Turn) -> None:
-    line = turns.unfinished(work.db, turn.session_id)
+def move_to_front(tx: Transaction, turn: Turn) -> None:
+    line = turns.unfinished(tx.db, turn.session_id)
     turn.position = min((each.position for each in line), default=0) - 1
 
 
-def wait_or_start(work: Work, turn: Turn) -> None:
+def wait_or_start(tx: Transaction, turn: Turn) -> None:
     """Start a turn if it may start, and otherwise tell what it waits for."""
-    session = sessions.of(work.db, turn)
-    line = [each.id for each in turns.unfinished(work.db, turn.session_id)]
+    session = sessions.of(tx.db, turn)
+    line = [each.id for each in turns.unfinished(tx.db, turn.session_id)]
     if turn.state not in turns.UNSTARTED:
         return
     if ahead := line.index(turn.id):
-        card.draw(work, turn, Wait("in_line", ahead))
+        card.draw(tx, turn, Wait("in_line", ahead))
     elif not session.workspace:
-        card.draw(work, turn, Wait("no_workspace"))
+        card.draw(tx, turn, Wait("no_workspace"))
     elif turn.state == "preparing" and turn.parent:
-        card.draw(work, turn, Wait("handing_over"))
+        card.draw(tx, turn, Wait("handing_over"))
     else:
-        working, ready = _fill_slots(work, slots.working(work.db))
+        working, ready = _fill_slots(tx, slots.working(tx.db))
         if turn.state in turns.UNSTARTED:
-            card.draw(work, turn, _wait_of(work, turn, working, ready))
+            card.draw(tx, turn, _wait_of(tx, turn, working, ready))
 
 
-def advance(work: Work) -> None:
+def advance(tx: Transaction) -> None:
     """Start every turn that may start now."""
-    if _with_room(work, working := slots.working(work.db)):
-        _fill_slots(work, working)
+    if _with_room(tx, working := slots.working(tx.db)):
+        _fill_slots(tx, working)
 
 
-def _with_room(work: Work, working: list[Claimant]) -> set[str]:
+def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
     busy = Counter(each.host for each in working)
-    return {name for name, each in work.hub.hosts.profiles.items() if busy[name] < each.max_running}
+    return {name for name, each in tx.hub.hosts.profiles.items() if busy[name] < each.max_running}
 
 
-def _fill_slots(work: Work, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
+def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
     """Returns those that are then working, and those that are left ready."""
-    ready, served_at = slots.ready(work.db), work.hub.served_at
+    ready, served_at = slots.ready(tx.db), tx.hub.served_at
     held, starting = Counter((each.bot, each.chat) for each in working), set[str]()
     started: list[Claimant] = []
 
@@ -139,47 +139,49 @@ def _fill_slots(work: Work, working: list[Claimant]) -> tuple[list[Claimant], li
         chat = each.bot, each.chat
         return held.get(chat, 0), served_at.get(chat, 0), each.seq
 
-    while hosts := _with_room(work, working) - starting:
+    while hosts := _with_room(tx, working) - starting:
         line = sorted((each for each in ready if each.host in hosts), key=precedence)
-        if not (chosen := next((each for each in line if not _bar(work, each, working)), None)):
+        if not (chosen := next((each for each in line if not _bar(tx, each, working)), None)):
             break
-        host = work.hub.hosts[chosen.host]
+        host = tx.hub.hosts[chosen.host]
         if not (boot := host.boot):
-            work.then(host.need)
+            tx.then(host.need)
             starting.add(host.name)
-        elif (spec := isolation.undecided(chosen)) and _is_on_host(work, chosen, spec):
+        elif (spec := isolation.undecided(chosen)) and _is_on_host(tx, chosen, spec):
             ready.remove(chosen)
-            if decided := _decide_folder(work, chosen, spec):
+            if decided := _decide_folder(tx, chosen, spec):
                 insort(ready, decided)
             else:  # Its slot is held for the moment that the host takes to answer.
                 working.append(chosen)
-        elif _claim(work, turns.numbered(work.db, chosen.seq), boot):
+        elif _claim(tx, turns.numbered(tx.db, chosen.seq), boot):
             ready.remove(chosen)
             working.append(chosen)
             started.append(chosen)
             held[chosen.bot, chosen.chat] += 1
-            served_at[chosen.bot, chosen.chat] = work.now
+            served_at[chosen.bot, chosen.chat] = tx.now
         else:  # It is held, or it ended without running and the next in its line may be ready.
-            working, ready = slots.working(work.db), slots.ready(work.db)
-    for each in (each for each in ready if folder_locks.holder(work, each, started)):
-        turn = turns.numbered(work.db, each.seq)  # It may wait for someone else now.
-        card.draw(work, turn, _wait_of(work, turn, working, ready))
+            working, ready = slots.working(tx.db), slots.ready(tx.db)
+    for each in (each for each in ready if folder_locks.holder(tx, each, started)):
+        turn = turns.numbered(tx.db, each.seq)  # It may wait for someone else now.
+        card.draw(tx, turn, _wait_of(tx, turn, working, ready))
     return working, ready
 
 
-def _is_on_host(work: Work, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
-    agent = work.db.get_one(Session, claimant.session).agent
-    return work.hub.hosts.profile(claimant.host).has(agent, spec.name)
+def _is_on_host(tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
+    agent = tx.db.get_one(Session, claimant.session).agent
+    return tx.hub.hosts.profile(claimant.host).has(agent, spec.name)
 
 
-def _decide_folder(work: Work, claimant: Claimant, spec: link.WorkspaceSpec) -> Claimant | None:
+def _decide_folder(
+    tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec
+) -> Claimant | None:
     """The turn as it then stands in line, or None if its host has to be asked first."""
-    if spec.sandbox or isolation.is_shared(work, claimant.bot):
+    if spec.sandbox or isolation.is_shared(tx, claimant.bot):
         inspection = Inspection(claimant.host, link.InspectWorkspace(claimant.session, spec))
-        if not is_scheduled(work.db, inspection.kind, encode(inspection)):
-            schedule(work, inspection)
+        if not is_scheduled(tx.db, inspection.kind, encode(inspection)):
+            schedule(tx, inspection)
         return None
-    isolation.decide(session := work.db.get_one(Session, claimant.session), spec, has_own=False)
+    isolation.decide(session := tx.db.get_one(Session, claimant.session), spec, has_own=False)
     return claimant._replace(folder=session.folder, checkout=session.checkout)
 
 
@@ -195,33 +197,33 @@ class Inspection(Job, frozen=True):
             )
         except link.Failed as error:
             answer = error.failure
-        return lambda work: self._apply(work, key, answer)
+        return lambda tx: self._apply(tx, key, answer)
 
-    def _apply(self, work: Work, key: str, answer: bool | link.Failure) -> None:
-        jobs.remove(work.db, key)  # So that the queue can ask again.
-        session, spec = work.db.get(Session, self.request.session), self.request.workspace
+    def _apply(self, tx: Transaction, key: str, answer: bool | link.Failure) -> None:
+        jobs.remove(tx.db, key)  # So that the queue can ask again.
+        session, spec = tx.db.get(Session, self.request.session), self.request.workspace
         stored = session.checkout if session and session.host == self.host else None
         is_same = stored and decode(stored, link.WorkspaceSpec) == spec
-        line = turns.unfinished(work.db, self.request.session)
+        line = turns.unfinished(tx.db, self.request.session)
         if session and is_same and isinstance(answer, bool):
             isolation.decide(session, spec, has_own=answer)
         elif is_same and line and isinstance(answer, link.Failure) and answer.kind != "host_away":
-            fail(work, line[0], answer)
+            fail(tx, line[0], answer)
         if line:
-            wait_or_start(work, line[0])
-        advance(work)
+            wait_or_start(tx, line[0])
+        advance(tx)
 
 
-def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None:
+def _bar(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
     """What keeps a turn from taking a free slot."""
-    troubles, hosts = work.hub.troubles, work.hub.hosts
+    troubles, hosts = tx.hub.troubles, tx.hub.hosts
     if troubles.is_stopping:
         return Wait("stopping")
     if hosts.profile(claimant.host).is_draining:
         return Wait("host_draining")
     if hosts[claimant.host].is_away:
         return Wait("host_silent")
-    if holder := folder_locks.holder(work, claimant, working):
+    if holder := folder_locks.holder(tx, claimant, working):
         is_exclusive = holder.is_exclusive or claimant.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
     allowed = troubles.only_sessions if claimant.host == link.LOCAL else None
@@ -230,86 +232,88 @@ def _bar(work: Work, claimant: Claimant, working: list[Claimant]) -> Wait | None
     return None
 
 
-def _wait_of(work: Work, turn: Turn, working: list[Claimant], ready: list[Claimant]) -> Wait | None:
+def _wait_of(
+    tx: Transaction, turn: Turn, working: list[Claimant], ready: list[Claimant]
+) -> Wait | None:
     """None if it is being prepared, or waits only for the host to start."""
-    host = host_commands.host_of(work, turn)
+    host = host_commands.host_of(tx, turn)
     working, ready = (
         [each for each in both if each.host == host.name] for both in (working, ready)
     )
-    free = max(work.hub.hosts.profile(host.name).max_running - len(working), 0)
+    free = max(tx.hub.hosts.profile(host.name).max_running - len(working), 0)
     for ahead, claimant in enumerate(ready):
         if claimant.seq == turn.seq:
-            bar = _bar(work, claimant, working if host.boot else working + ready[:ahead])
+            bar = _bar(tx, claimant, working if host.boot else working + ready[:ahead])
             return bar or (Wait("no_slot", ahead + 1 - free) if ahead >= free else None)
     return None
 
 
-def cut_short(work: Work, turn: Turn, result: link.Result) -> None:
+def cut_short(tx: Transaction, turn: Turn, result: link.Result) -> None:
     """Its host will not report its end."""
-    settle(work, turn, "stopped" if turn.stopped_by else "interrupted", result)
+    settle(tx, turn, "stopped" if turn.stopped_by else "interrupted", result)
 
 
 def settle(
-    work: Work, turn: Turn, state: TurnState, result: link.Result, *, at: float | None = None
+    tx: Transaction, turn: Turn, state: TurnState, result: link.Result, *, at: float | None = None
 ) -> None:
     """The only way that a turn ends. The caller then lets the queue `advance`."""
-    ended_at, result = at or work.now, budgets.priced(work, result)
+    ended_at, result = at or tx.now, budgets.priced(tx, result)
     totals = budgets.totals_with(turn, result)
-    if not turns.move(work.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
+    if not turns.move(tx.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
         return
-    turns.drop_approvals(work.db, turn.id)
-    card.draw(work, turn)
-    session = sessions.of(work.db, turn)
+    turns.drop_approvals(tx.db, turn.id)
+    card.draw(tx, turn)
+    session = sessions.of(tx.db, turn)
     place = card.place_of(session, turn)
     if result.tokens or result.cost:
-        budgets.warn(work, place, turn.asker)
+        budgets.warn(tx, place, turn.asker)
     took = ended_at - turn.created_at
     if (
-        took >= work.config.cards.mention_after
+        took >= tx.config.cards.mention_after
         and turn.person
         and not (turn.stopped_by or turn.source)
     ):
         # Nobody is notified of an edit, and by now the asker is doing something else.
-        words = work.words(place)
+        words = tx.words(place)
         how = {"state": words.plain(f"state.{state}"), "time": words.duration(took)}
-        posts.say(work, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
-    turn_log.note(work, session, turn, failure=result.failure.kind if result.failure else None)
-    hooks.TURN_ENDED.send(work, hooks.Ended(turn, session, result))
+        posts.say(tx, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
+    turn_log.note(tx, session, turn, failure=result.failure.kind if result.failure else None)
+    hooks.TURN_ENDED.send(tx, hooks.Ended(turn, session, result))
 
 
-def stop(work: Work, turn: Turn, by: str) -> None:
+def stop(tx: Transaction, turn: Turn, by: str) -> None:
     """A waiting turn is withdrawn at once; a running one settles when its host says so."""
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return
     turn.stopped_by = by
     if turn.state in turns.UNSTARTED:
-        settle(work, turn, "withdrawn", link.Result())
+        settle(tx, turn, "withdrawn", link.Result())
     else:
-        turns.drop_approvals(work.db, turn.id)
-        card.draw(work, turn)
-        host_commands.send(work, turn, link.Stop(turn=turn.id))
+        turns.drop_approvals(tx.db, turn.id)
+        card.draw(tx, turn)
+        host_commands.send(tx, turn, link.Stop(turn=turn.id))
 
 
-def fail(work: Work, turn: Turn, failure: link.Failure) -> None:
-    settle(work, turn, "failed", link.Result(failure=failure))
+def fail(tx: Transaction, turn: Turn, failure: link.Failure) -> None:
+    settle(tx, turn, "failed", link.Result(failure=failure))
 
 
-def _claim(work: Work, turn: Turn, boot: str) -> bool:
-    if work.hub.plugins.holds(work, turn):
+def _claim(tx: Transaction, turn: Turn, boot: str) -> bool:
+    if tx.hub.plugins.holds(tx, turn):
         return False
-    session = sessions.of(work.db, turn)
+    session = sessions.of(tx.db, turn)
     try:
-        if reading := budgets.exhausted(work, card.place_of(session, turn), turn.asker):
+        if reading := budgets.exhausted(tx, card.place_of(session, turn), turn.asker):
             raise link.Failed("over_budget", reading)
-        if not work.hub.hosts.profile(session.host).admits(turn.asker):
+        if not tx.hub.hosts.profile(session.host).admits(turn.asker):
             raise link.Failed("host_reserved", session.host)
-        start = host_commands.start(work, turn, boot)
+        start = host_commands.start(tx, turn, boot)
     except link.Failed as error:
-        fail(work, turn, error.failure)
+        fail(tx, turn, error.failure)
         return False
     how = {"boot": boot, "mode": start.permissions, "agent": session.agent}
-    if turns.move(work.db, turn, "running", started_at=work.now, **how):
-        card.draw(work, turn)
-        host_commands.send(work, turn, start)
-        turn_log.note(work, session, turn)
+    if turns.move(tx.db, turn, "running", started_at=tx.now, **how):
+        card.draw(tx, turn)
+        host_commands.send(tx, turn, start)
+        turn_log.note(tx, session, turn)
     return True

@@ -3,7 +3,7 @@
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core import posts
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link import messages as link
 from bot.sessions import context
 from connectors.model import Quoted
@@ -14,10 +14,10 @@ MAX_TURNS = 10
 MAX_EACH = 1500
 
 
-def of(work: Work, session: Session) -> str:
+def of(tx: Transaction, session: Session) -> str:
     """Made from what we stored. In the members' session, it leaves out what a guest asked."""
     said = []
-    for turn in turns.last_started(work.db, session.id, limit=MAX_TURNS):
+    for turn in turns.last_started(tx.db, session.id, limit=MAX_TURNS):
         if turn.role == str(Role.GUEST) and not session.guest:
             continue
         result = decode(turn.result, link.Result) if turn.result else link.Result()
@@ -27,10 +27,10 @@ def of(work: Work, session: Session) -> str:
     return context.material("the conversation so far", said)
 
 
-def drop_guests_words(work: Work, session: Session, turn: Turn) -> None:
+def drop_guests_words(tx: Transaction, session: Session, turn: Turn) -> None:
     """Give a session that a guest once joined a new conversation, from this turn on."""
     if session.resume:
-        turn.context += of(work, session)
+        turn.context += of(tx, session)
         place = Place(session.bot, session.chat, turn.thread)
-        posts.say(work, place, work.words(place).markdown("guest.separated"))
+        posts.say(tx, place, tx.words(place).markdown("guest.separated"))
     session.guest, session.resume, session.is_fork = None, None, False

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from bot.base.masking import ELLIPSIS
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.link.messages import StepRecord
 from storage.tables import Turn
 from storage.tables.console import TurnStep
 
 
-def keep(work: Work, turn: Turn, steps: Sequence[StepRecord]) -> None:
+def keep(tx: Transaction, turn: Turn, steps: Sequence[StepRecord]) -> None:
     for step in steps:
         output = f"{step.output}\n{ELLIPSIS}{step.output_end}" if step.output_end else step.output
-        work.db.merge(
+        tx.db.merge(
             TurnStep(
                 turn_id=turn.id,
                 number=step.number,

@@ -12,7 +12,7 @@ from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.tools import Use, gateway_tool, tools_of
-from bot.core.transaction import Hub, Place, Refusal, Work
+from bot.core.transaction import Hub, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import card, chat_history, host_commands
 from connectors.base import History
@@ -24,52 +24,52 @@ from storage.tables import Session, ToolCall, Turn
 DEADLINE = 45.0
 
 
-def begin(work: Work, turn: Turn, call: link.ToolCall) -> None:
-    if work.db.get(ToolCall, call.call):
+def begin(tx: Transaction, turn: Turn, call: link.ToolCall) -> None:
+    if tx.db.get(ToolCall, call.call):
         return
-    work.db.add(ToolCall(id=call.call, turn_id=turn.id))
-    if posts := (tool := tools_of(work).get(call.name)) and tool.posts:
-        card.reveal(work, turn)
-    if posts and work.db.get_one(Session, turn.session_id).opening:
-        schedule(work, Deferred(turn.id, call))
+    tx.db.add(ToolCall(id=call.call, turn_id=turn.id))
+    if posts := (tool := tools_of(tx).get(call.name)) and tool.posts:
+        card.reveal(tx, turn)
+    if posts and tx.db.get_one(Session, turn.session_id).opening:
+        schedule(tx, Deferred(turn.id, call))
     else:
-        _run(work, turn, call)
+        _run(tx, turn, call)
 
 
-def attempt(work: Work, call: str, act: Callable[[], str | None]) -> None:
+def attempt(tx: Transaction, call: str, act: Callable[[], str | None]) -> None:
     """Whatever is refused, or breaks, changes nothing, and the agent is told why."""
     refusal = Refusal("internal")
-    with work.contained(f"The tool call {call}"):
+    with tx.contained(f"The tool call {call}"):
         try:
-            with work.all_or_nothing():
+            with tx.all_or_nothing():
                 if (text := act()) is not None:
-                    answer(work, call, text)
+                    answer(tx, call, text)
                 return
         except Refusal as error:
             refusal = error
     why = Words("en").plain(f"refusal.{refusal.reason}", **refusal.values)
-    answer(work, call, why, is_error=True)
+    answer(tx, call, why, is_error=True)
 
 
-def _run(work: Work, turn: Turn, call: link.ToolCall) -> None:
-    use = Use(work, call.call, turn, work.db.get_one(Session, turn.session_id), call.data)
-    if not (tool := tools_of(work).get(call.name)):
-        answer(work, call.call, "The gateway does not know this tool.", is_error=True)
+def _run(tx: Transaction, turn: Turn, call: link.ToolCall) -> None:
+    use = Use(tx, call.call, turn, tx.db.get_one(Session, turn.session_id), call.data)
+    if not (tool := tools_of(tx).get(call.name)):
+        answer(tx, call.call, "The gateway does not know this tool.", is_error=True)
         return
     try:
         arguments = tool.signature.bind(call.arguments)
     except ValidationError as error:
-        answer(work, call.call, f"Wrong arguments: {error}", is_error=True)
+        answer(tx, call.call, f"Wrong arguments: {error}", is_error=True)
     else:
-        attempt(work, call.call, lambda: tool.handler(use, **arguments))
+        attempt(tx, call.call, lambda: tool.handler(use, **arguments))
 
 
-def answer(work: Work, call: str, text: str, *, is_error: bool = False) -> None:
-    if not (row := work.db.get(ToolCall, call)):
+def answer(tx: Transaction, call: str, text: str, *, is_error: bool = False) -> None:
+    if not (row := tx.db.get(ToolCall, call)):
         return  # Its turn ended so long ago that retention has taken it.
-    row.answer, row.is_error = work.config.mask.text(text), is_error
-    if turn := turns.get(work.db, row.turn_id):
-        host_commands.send(work, turn, host_commands.tool_answer(row))
+    row.answer, row.is_error = tx.config.mask.text(text), is_error
+    if turn := turns.get(tx.db, row.turn_id):
+        host_commands.send(tx, turn, host_commands.tool_answer(row))
 
 
 @job("deferred_call")
@@ -83,17 +83,17 @@ class Deferred(Job, frozen=True):
         await card.until_placed(hub, self.turn)
         return self.end
 
-    def end(self, work: Work) -> None:
-        if turn := turns.get(work.db, self.turn):
-            _run(work, turn, self.call)
+    def end(self, tx: Transaction) -> None:
+        if turn := turns.get(tx.db, self.turn):
+            _run(tx, turn, self.call)
 
 
 @gateway_tool("send_file", posts=True, offered=lambda *_: False)
 def _send_file(use: Use, name: str) -> str:
     """The host offers it, and has read the file."""
-    row = outbox.get(use.work.db, card.key_of(use.turn.id))
+    row = outbox.get(use.tx.db, card.key_of(use.turn.id))
     assert row
-    posts.attach(use.work, use.place, File(name, use.data), after=row)
+    posts.attach(use.tx, use.place, File(name, use.data), after=row)
     return f"{name} is on its way to the chat."
 
 
@@ -109,7 +109,7 @@ def _nothing_to_report(use: Use) -> str:
 @gateway_tool("read_chat")
 def _read_chat(use: Use, limit: Annotated[int, Meta(ge=1, le=100)] = 30) -> None:
     """Read the latest messages of the chat or thread where you were asked."""
-    schedule(use.work, ReadChat(use.call, use.place, limit))
+    schedule(use.tx, ReadChat(use.call, use.place, limit))
 
 
 @job("read_chat")
@@ -123,12 +123,12 @@ class ReadChat(Job, frozen=True):
             messages = await self._read(hub)
         except (ConnectorError, TimeoutError) as error:
             problem = f"The chat cannot be read: {error!r}"
-            return lambda work: answer(work, self.call, problem, is_error=True)
-        return lambda work: self._answer(work, messages)
+            return lambda tx: answer(tx, self.call, problem, is_error=True)
+        return lambda tx: self._answer(tx, messages)
 
-    def _answer(self, work: Work, messages: list[Message]) -> None:
-        text = chat_history.of_messages(work, self.place, "the latest messages", messages)
-        answer(work, self.call, text.strip() or "There are no messages.")
+    def _answer(self, tx: Transaction, messages: list[Message]) -> None:
+        text = chat_history.of_messages(tx, self.place, "the latest messages", messages)
+        answer(tx, self.call, text.strip() or "There are no messages.")
 
     async def _read(self, hub: Hub) -> list[Message]:
         bot = hub.bots.get(self.place.bot)

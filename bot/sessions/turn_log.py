@@ -2,13 +2,13 @@
 
 import logging
 
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from storage.tables import Session, Turn
 
 log = logging.getLogger(__name__)
 
 
-def note(work: Work, session: Session, turn: Turn, *, failure: str | None = None) -> None:
+def note(tx: Transaction, session: Session, turn: Turn, *, failure: str | None = None) -> None:
     fields: dict[str, object] = {
         "session": session.id,
         "turn": turn.id,
@@ -21,4 +21,4 @@ def note(work: Work, session: Session, turn: Turn, *, failure: str | None = None
         seconds = round(turn.ended_at - (turn.started_at or turn.ended_at), 3)
         fields |= {"state": turn.state, "failure": failure, "seconds": seconds}
         fields |= {"tokens": turn.tokens, "cost": turn.cost}
-    work.then(log.info, "Turn ended" if turn.ended_at else "Turn started", extra=fields)
+    tx.then(log.info, "Turn ended" if turn.ended_at else "Turn started", extra=fields)

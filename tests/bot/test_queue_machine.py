@@ -140,7 +140,7 @@ class Queue(RuleBasedStateMachine):
         return self.loop.run(run())
 
     def with_turn(self, name, decide):
-        self.transact(lambda work: decide(work, turns.get(work.db, name)))
+        self.transact(lambda tx: decide(tx, turns.get(tx.db, name)))
 
     def having(self, *states):
         return [name for name, turn in self.turns.items() if turn.state in states]
@@ -151,30 +151,30 @@ class Queue(RuleBasedStateMachine):
             self.write_one(chat, policy, slow)
 
     def write_one(self, chat, policy, slow):
-        def arrive(work):
+        def arrive(tx):
             if chat not in self.sessions:
-                self.sessions[chat] = lifecycle.begin(work, Place("team", chat), "").id
-                work.db.flush()
+                self.sessions[chat] = lifecycle.begin(tx, Place("team", chat), "").id
+                tx.db.flush()
             turn = Turn(
                 session_id=self.sessions[chat],
                 state="preparing" if slow else "queued",
                 origin="message",
                 asker="U1",
                 role=str(Role.MEMBER),
-                day=work.today,
+                day=tx.today,
                 thread=None,
                 prompt="work",
-                created_at=work.now,
+                created_at=tx.now,
             )
-            queue.enqueue(work, turn)
-            busy.on_arrival(work, turn, policy)
+            queue.enqueue(tx, turn)
+            busy.on_arrival(tx, turn, policy)
 
         self.transact(arrive)
 
-    def release(self, work, turn):
-        if turns.move(work.db, turn, "queued"):
-            queue.wait_or_start(work, turn)
-            busy.on_arrival(work, turn, "steer")
+    def release(self, tx, turn):
+        if turns.move(tx.db, turn, "queued"):
+            queue.wait_or_start(tx, turn)
+            busy.on_arrival(tx, turn, "steer")
 
     @precondition(lambda self: self.having("preparing"))
     @rule(which=any_one)
@@ -184,9 +184,9 @@ class Queue(RuleBasedStateMachine):
     @precondition(lambda self: self.turns)
     @rule(which=any_one)
     def press_stop(self, which):
-        def stop(work, turn):
-            queue.stop(work, turn, "U1")
-            queue.advance(work)
+        def stop(tx, turn):
+            queue.stop(tx, turn, "U1")
+            queue.advance(tx)
 
         self.with_turn(pick(self.turns, which), stop)
 
@@ -194,33 +194,33 @@ class Queue(RuleBasedStateMachine):
     @rule(which=any_one)
     def press_send_now(self, which):
         self.moved.add(name := pick(self.turns, which))
-        self.with_turn(name, lambda work, turn: busy.send_now(work, turn, "U1"))
+        self.with_turn(name, lambda tx, turn: busy.send_now(tx, turn, "U1"))
 
     @precondition(lambda self: self.having("interrupted"))
     @rule(which=any_one)
     def press_continue(self, which):
-        def carry_on(work, turn):
+        def carry_on(tx, turn):
             if turn.session_id in self.sessions.values():
-                queue.follow_up(work, turn, "continue", "Carry on.")
+                queue.follow_up(tx, turn, "continue", "Carry on.")
 
         self.with_turn(pick(self.having("interrupted"), which), carry_on)
 
     @precondition(lambda self: self.having("waiting"))
     @rule(which=any_one, verdict=st.sampled_from(["allowed", "denied", "expired"]))
     def decide(self, which, verdict):
-        def decide(work):
-            approval = pick(work.db.exec(select(Approval).order_by(Approval.id)).all(), which)
+        def decide(tx):
+            approval = pick(tx.db.exec(select(Approval).order_by(Approval.id)).all(), which)
             was_pending = approval.verdict == "pending"
-            assert approvals.decide(work, approval.id, verdict, "U1") == was_pending
+            assert approvals.decide(tx, approval.id, verdict, "U1") == was_pending
 
         self.transact(decide)
 
     @precondition(lambda self: self.sessions)
     @rule(which=any_one)
     def close(self, which):
-        def close(work):
-            lifecycle.close(work, work.db.get_one(Session, session), "U1", state="replaced")
-            queue.advance(work)
+        def close(tx):
+            lifecycle.close(tx, tx.db.get_one(Session, session), "U1", state="replaced")
+            queue.advance(tx)
 
         session = self.sessions.pop(pick(self.sessions, which))
         self.transact(close)
@@ -275,14 +275,14 @@ class Queue(RuleBasedStateMachine):
         self.host.boot = f"boot {self.host.run}"
         hello = link.Hello(link.VERSION, self.host.boot, turns=tuple(self.host.running))
         self.loop.run(self.reports.on_ready(hello))
-        self.transact(lambda work: None)
+        self.transact(lambda tx: None)
 
     @invariant()
     def hold_invariants(self):
-        def read(work):
-            found = {t.id: t for t in work.db.exec(select(Turn).order_by(Turn.seq))}
-            rows = {name: outbox.get(work.db, card.key_of(name)) for name in found}
-            pending = work.db.exec(select(Approval.turn_id).where(Approval.verdict == "pending"))
+        def read(tx):
+            found = {t.id: t for t in tx.db.exec(select(Turn).order_by(Turn.seq))}
+            rows = {name: outbox.get(tx.db, card.key_of(name)) for name in found}
+            pending = tx.db.exec(select(Approval.turn_id).where(Approval.verdict == "pending"))
             return found, rows, set(pending)
 
         before, (self.turns, rows, asking) = self.turns, self.transact(read)

@@ -14,7 +14,7 @@ from bot.core import access, posts
 from bot.core.api_tokens import OPERATOR
 from bot.core.delivery.pending_message import Content
 from bot.core.jobs import Job, job
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.sessions import card
 from connectors.card import Card, Status
 from connectors.model import Address
@@ -121,9 +121,9 @@ def _listed(words: Words, lines: Sequence[Markdown]) -> Markdown:
     return bullets([*lines[:MAX_LISTED], *more])
 
 
-def _post(work: Work, place: Place, paragraphs: Iterable[str]) -> None:
-    status = Status(label=work.words(place).plain("restore.title"), tone="neutral")
-    posts.say(work, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
+def _post(tx: Transaction, place: Place, paragraphs: Iterable[str]) -> None:
+    status = Status(label=tx.words(place).plain("restore.title"), tone="neutral")
+    posts.say(tx, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
 
 
 @job("restore_tell_chat")
@@ -131,12 +131,12 @@ class TellChat(Job, frozen=True):
     place: Place
     losses: Losses
 
-    def end(self, work: Work) -> None:
-        words, losses = work.words(self.place), self.losses
+    def end(self, tx: Transaction) -> None:
+        words, losses = tx.words(self.place), self.losses
         counts = {"later_turns": losses.later_turns, "closed_sessions": losses.closed_sessions}
-        cut = filter(None, (turns.get(work.db, each) for each in losses.turns))
+        cut = filter(None, (turns.get(tx.db, each) for each in losses.turns))
         dropped = [
-            *(_describe(work, words, turn) for turn in cut),
+            *(_describe(tx, words, turn) for turn in cut),
             *(words.markdown("restore.reply", text=text) for text in losses.replies),
         ]
         if losses.messages:
@@ -147,14 +147,14 @@ class TellChat(Job, frozen=True):
             words.markdown("restore.dropped") if dropped else "",
             _listed(words, dropped),
         )
-        _post(work, self.place, paragraphs)
+        _post(tx, self.place, paragraphs)
 
 
-def _describe(work: Work, words: Words, turn: Turn) -> Markdown:
+def _describe(tx: Transaction, words: Words, turn: Turn) -> Markdown:
     """Only a request that someone wrote in the chat is quoted there."""
-    time = f"{work.config.local(turn.created_at):%Y-%m-%d %H:%M}"
+    time = f"{tx.config.local(turn.created_at):%Y-%m-%d %H:%M}"
     if turn.message:
-        text = one_line(work.config.mask.text(turn.prompt), EXCERPT)
+        text = one_line(tx.config.mask.text(turn.prompt), EXCERPT)
         return words.markdown("restore.turn", time=time, text=text)
     return words.markdown("restore.unasked_turn", time=time, origin=turn.origin)
 
@@ -163,9 +163,9 @@ def _describe(work: Work, words: Words, turn: Turn) -> Markdown:
 class RedrawCard(Job, frozen=True):
     turn: str
 
-    def end(self, work: Work) -> None:
-        if turn := turns.get(work.db, self.turn):
-            card.draw(work, turn)
+    def end(self, tx: Transaction) -> None:
+        if turn := turns.get(tx.db, self.turn):
+            card.draw(tx, turn)
 
 
 @job("restore_tell_owners")
@@ -173,14 +173,14 @@ class TellOwners(Job, frozen=True):
     gap: Gap
     rights: tuple[Right, ...]
 
-    def end(self, work: Work) -> None:
+    def end(self, tx: Transaction) -> None:
         """An owner of one bot is not shown the people of another."""
-        for bot in work.hub.bots:
+        for bot in tx.hub.bots:
             theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
-            for owner in access.owners(work, bot):
-                words = work.words(place := Place(bot, owner, to_person=True))
+            for owner in access.owners(tx, bot):
+                words = tx.words(place := Place(bot, owner, to_person=True))
                 lines = [words.markdown("restore.came_back", what=_named(words, r)) for r in theirs]
                 reason, check = (
                     words.markdown(f"restore.{k}") for k in (f"gap_{self.gap}", "check")
                 )
-                _post(work, place, (reason, _listed(words, lines), check))
+                _post(tx, place, (reason, _listed(words, lines), check))

@@ -4,7 +4,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, delete, or_, select, update
 
 from bot.base.codec import encode
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.backups import notices
 from bot.features.flows import restores
 from bot.features.schedules.cards import timing_of
@@ -56,8 +56,8 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
         schedule.trail = schedule.skipped_until = None
 
 
-def withdraw_waiting(work: Work) -> None:
+def withdraw_waiting(tx: Transaction) -> None:
     """The restored database will not know them, so their cards must say so now."""
-    restores.stop_all(work)
-    for turn in work.db.exec(select(Turn).where(col(Turn.state).in_(turns.UNSTARTED))).all():
-        queue.settle(work, turn, "withdrawn", Result())
+    restores.stop_all(tx)
+    for turn in tx.db.exec(select(Turn).where(col(Turn.state).in_(turns.UNSTARTED))).all():
+        queue.settle(tx, turn, "withdrawn", Result())

@@ -13,7 +13,7 @@ from functools import partial
 from bot.base.codec import decode
 from bot.core.backlog_gap import Gap, thread_of
 from bot.core.connection import Connection
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.catch_up.history_reader import Reader, report_missed
 from bot.features.catch_up.inbox_merge import merge
 from connectors.backlog import Missed
@@ -55,26 +55,26 @@ class Follower:
             heard_until = time.time()
             await asyncio.sleep(NOTE_EVERY)
 
-    def _since(self, work: Work) -> float | None:
-        name, max_age = self._bot.name, work.config.catch_up.max_age
-        began, heard = (marks.get(work.db, each + name) for each in (marks.BEGAN, marks.HEARD))
-        if began is None or began > work.now:
-            marks.put(work.db, marks.BEGAN + name, work.now)
+    def _since(self, tx: Transaction) -> float | None:
+        name, max_age = self._bot.name, tx.config.catch_up.max_age
+        began, heard = (marks.get(tx.db, each + name) for each in (marks.BEGAN, marks.HEARD))
+        if began is None or began > tx.now:
+            marks.put(tx.db, marks.BEGAN + name, tx.now)
         if began is None or not max_age:
             return None
-        forgotten = marks.get(work.db, marks.FORGOTTEN) or 0
-        since = max(min(heard or began, work.now) - OVERLAP, min(began, work.now), forgotten)
-        if since + OVERLAP < work.now - max_age:
-            report_missed(work, name)
-        return max(since, work.now - max_age)
+        forgotten = marks.get(tx.db, marks.FORGOTTEN) or 0
+        since = max(min(heard or began, tx.now) - OVERLAP, min(began, tx.now), forgotten)
+        if since + OVERLAP < tx.now - max_age:
+            report_missed(tx, name)
+        return max(since, tx.now - max_age)
 
-    def _close(self, gap: Gap, work: Work) -> None:
+    def _close(self, gap: Gap, tx: Transaction) -> None:
         gap.is_closed = True
-        backlog.release(work.db, self._bot.name)
-        work.then(work.hub.has_events.set)
+        backlog.release(tx.db, self._bot.name)
+        tx.then(tx.hub.has_events.set)
 
-    def _note(self, heard_until: float, work: Work) -> None:
-        marks.put(work.db, marks.HEARD + self._bot.name, heard_until)
+    def _note(self, heard_until: float, tx: Transaction) -> None:
+        marks.put(tx.db, marks.HEARD + self._bot.name, heard_until)
 
 
 class _CatchUp:
@@ -151,27 +151,27 @@ class _CatchUp:
         done = {where: task.result() for where, task in self._threads[chat].items() if task.done()}
         return {where: missed.messages if missed else [] for where, missed in done.items()}
 
-    def _waiting(self, work: Work, chat: str | None = None) -> set[Address]:
+    def _waiting(self, tx: Transaction, chat: str | None = None) -> set[Address]:
         """The threads whose history a held event must follow: its own, and its chat's top level."""
-        rows = backlog.held(work.db, self._name, chat)
+        rows = backlog.held(tx.db, self._name, chat)
         messages = (decode(row.body, Message) for row in rows if row.kind == "Message")
         return {*(Address(chat=row.chat) for row in rows), *map(thread_of, messages)}
 
-    def _merge(self, chat: str, found: _Found, work: Work) -> None:
+    def _merge(self, chat: str, found: _Found, tx: Transaction) -> None:
         if missed := [message for each in found.values() for message in each]:
-            merge(work, self._name, chat, missed)
+            merge(tx, self._name, chat, missed)
 
-    def _release_part(self, chat: str, found: _Found, is_overdue: bool, work: Work) -> bool:
-        waiting = self._waiting(work, chat)
+    def _release_part(self, chat: str, found: _Found, is_overdue: bool, tx: Transaction) -> bool:
+        waiting = self._waiting(tx, chat)
         if not (is_overdue or waiting <= found.keys()):
             return False
-        self._merge(chat, found, work)
+        self._merge(chat, found, tx)
         self._gap.released_threads.update(waiting, found)
-        backlog.release(work.db, self._name, chat)
-        work.then(work.hub.has_events.set)
+        backlog.release(tx.db, self._name, chat)
+        tx.then(tx.hub.has_events.set)
         return True
 
-    def _release(self, chat: str, work: Work) -> None:
+    def _release(self, chat: str, tx: Transaction) -> None:
         self._gap.released.add(chat)
-        backlog.release(work.db, self._name, chat)
-        work.then(work.hub.has_events.set)
+        backlog.release(tx.db, self._name, chat)
+        tx.then(tx.hub.has_events.set)

@@ -10,7 +10,7 @@ from bot.base import retries
 from bot.core import alerts
 from bot.core.connection import Connection
 from bot.core.delivery.rates import Call, Rates
-from bot.core.transaction import UNPOSTED, Hub, Work
+from bot.core.transaction import UNPOSTED, Hub, Transaction
 from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
 from connectors.model import Address
@@ -33,9 +33,9 @@ SPARE = 15
 _READ = Call("read", "", "")
 
 
-def report_missed(work: Work, bot: str) -> None:
+def report_missed(tx: Transaction, bot: str) -> None:
     """Tell the owners that some messages will never be read."""
-    alerts.sound(work, "missed_messages", bot, bot=bot, lasts=86400)
+    alerts.sound(tx, "missed_messages", bot, bot=bot, lasts=86400)
 
 
 class Reader:
@@ -53,9 +53,9 @@ class Reader:
         self._complaints: set[str] = set()
 
     async def begin(self) -> None:
-        def recent(work: Work) -> list[tuple[str, str | None]]:
-            since = work.now - RECENT_DAYS * 86400
-            return backlog.recent_threads(work.db, self._name, turns=RECENT_TURNS, since=since)
+        def recent(tx: Transaction) -> list[tuple[str, str | None]]:
+            since = tx.now - RECENT_DAYS * 86400
+            return backlog.recent_threads(tx.db, self._name, turns=RECENT_TURNS, since=since)
 
         self.urgent, self.has_failed, self._complaints = set(), False, set()
         self._recent = await self._hub.transact(recent)
@@ -63,12 +63,12 @@ class Reader:
     async def chats(self) -> list[str]:
         """The likeliest first. Without the platform's list, those that we have heard from."""
         heard = await self._hub.transact(
-            lambda work: backlog.heard_chats(work.db, self._name, limit=MAX_CHATS + 1)
+            lambda tx: backlog.heard_chats(tx.db, self._name, limit=MAX_CHATS + 1)
         )
         listed = await self._call(partial(self._backlog.chats, limit=MAX_CHATS + 1)) or []
         is_ours = {*heard, *listed}
         if len(is_ours) > MAX_CHATS:
-            await self._hub.transact(lambda work: report_missed(work, self._name))
+            await self._hub.transact(lambda tx: report_missed(tx, self._name))
         busy = (chat for chat, _ in self._recent if chat in is_ours)
         return list(dict.fromkeys((*busy, *heard, *listed)))[:MAX_CHATS]
 
@@ -87,7 +87,7 @@ class Reader:
         """None if it cannot be read."""
         missed = await self._call(partial(self._backlog.missed, where, since=since), where)
         if missed and missed.is_cut:
-            await self._hub.transact(lambda work: report_missed(work, self._name))
+            await self._hub.transact(lambda tx: report_missed(tx, self._name))
         return missed
 
     async def _call(
@@ -98,7 +98,7 @@ class Reader:
         except Gone:
             if where and not where.thread:
                 forget = backlog.forget_chat
-                await self._hub.transact(lambda work: forget(work.db, self._name, where.chat))
+                await self._hub.transact(lambda tx: forget(tx.db, self._name, where.chat))
         except Exception as error:
             self.has_failed |= not isinstance(error, Refused)
             if str(error) not in self._complaints:  # A missing scope is the same in every chat.

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 from bot.base.codec import decode
 from bot.core.connection import as_row
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from connectors.model import Message
 from storage import backlog, inbox
 
 
-def merge(work: Work, bot: str, chat: str, missed: list[Message]) -> None:
+def merge(tx: Transaction, bot: str, chat: str, missed: list[Message]) -> None:
     """All stay held. Those that the inbox knows already change nothing, like any redelivery."""
-    is_direct = backlog.is_direct(work.db, bot, chat)  # A history does not always say.
+    is_direct = backlog.is_direct(tx.db, bot, chat)  # A history does not always say.
     rows = {
-        each.key: as_row(bot, replace(each, is_direct=each.is_direct or is_direct), work.now)
+        each.key: as_row(bot, replace(each, is_direct=each.is_direct or is_direct), tx.now)
         for each in missed
     }
     sent_at = {each.key: each.sent_at for each in missed}
-    latest, held = max(sent_at.values()), backlog.held(work.db, bot, chat)
+    latest, held = max(sent_at.values()), backlog.held(tx.db, bot, chat)
     for row in held:
         rows[row.key] = row.model_dump(exclude={"seq"})
         # What came live may itself be a late delivery of something older.
@@ -25,5 +25,5 @@ def merge(work: Work, bot: str, chat: str, missed: list[Message]) -> None:
             sent_at.setdefault(row.key, at)
     in_order = sorted(sent_at, key=sent_at.__getitem__)
     in_order += (row.key for row in held if row.key not in sent_at)
-    backlog.take_out(work.db, held)
-    inbox.add(work.db, [rows[key] | {"outcome": backlog.HELD} for key in in_order])
+    backlog.take_out(tx.db, held)
+    inbox.add(tx.db, [rows[key] | {"outcome": backlog.HELD} for key in in_order])

@@ -28,8 +28,8 @@ MAX_SECONDS = 3650 * 86400
 @command("pair", role=Role.STRANGER)
 def pair(call: Call, code: str) -> Reply:
     """Become the owner of a bot that has none, with the code that it printed at its start."""
-    offer = call.work.hub.bots[call.place.bot].pairing
-    if not offer or access.owners(call.work, call.place.bot):
+    offer = call.tx.hub.bots[call.place.bot].pairing
+    if not offer or access.owners(call.tx, call.place.bot):
         raise Refusal("has_owner")
     if not (call.message and call.message.is_direct):
         raise Refusal("only_in_direct")
@@ -46,7 +46,7 @@ def whoami(call: Call) -> Reply:
         lines.append(words.markdown("access.turns_left", count=turns_left(call)))
     if grant and grant.expires_at:
         lines.append(
-            words.markdown("access.ends_in", time=words.duration(grant.expires_at - call.work.now))
+            words.markdown("access.ends_in", time=words.duration(grant.expires_at - call.tx.now))
         )
     return bullets(lines)
 
@@ -54,19 +54,19 @@ def whoami(call: Call) -> Reply:
 @command("who", role=Role.MEMBER)
 def who(call: Call) -> Reply:
     """List who is let in."""
-    work, words, bot = call.work, call.words, call.place.bot
+    tx, words, bot = call.tx, call.words, call.place.bot
     members = [
-        f"{code(entry)} ({len(people.listed_by(work.db, bot, entry))})"
+        f"{code(entry)} ({len(people.listed_by(tx.db, bot, entry))})"
         if member_lists.lookup_for(entry)
         else code(entry)
         for entry in call.bot.members
     ]
     groups: dict[str, list[str]] = {
-        "owners": [code(owner) for owner in access.owners(work, bot)],
-        "members": [*members, *map(_named, people.grants(work.db, bot, "member", work.now))],
+        "owners": [code(owner) for owner in access.owners(tx, bot)],
+        "members": [*members, *map(_named, people.grants(tx.db, bot, "member", tx.now))],
         "guests": [
             f"{_named(each)} ({_terms(call, each)})"
-            for each in people.grants(work.db, bot, "guest", work.now)
+            for each in people.grants(tx.db, bot, "guest", tx.now)
         ],
     }
     lines = [
@@ -74,7 +74,7 @@ def who(call: Call) -> Reply:
         for kind, names in groups.items()
         if names
     ]
-    if workspace := work.settings(call.place).open_workspace:
+    if workspace := tx.settings(call.place).open_workspace:
         lines.append(words.markdown("access.opened", workspace=workspace))
     return bullets(lines)
 
@@ -82,21 +82,21 @@ def who(call: Call) -> Reply:
 @command("grant", role=Role.OWNER)
 def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h]")] = "") -> Reply:
     """Let someone talk as a guest, for a number of turns or a time if you say so."""
-    work, words = call.work, call.words
+    tx, words = call.tx, call.words
     count, length = _read_terms(terms)
-    if access.standing_of(work, call.place, person).role >= Role.MEMBER:
+    if access.standing_of(tx, call.place, person).role >= Role.MEMBER:
         raise Refusal("already_member")
     by = call.sender.id
-    given = access.give(work, call.place, person, Role.GUEST, by=by, turns=count, seconds=length)
+    given = access.give(tx, call.place, person, Role.GUEST, by=by, turns=count, seconds=length)
     # What the owner chose in their own direct messages is not what the guest will get.
     is_direct = call.message and call.message.is_direct
     there = Place(call.place.bot, "" if is_direct else call.place.chat)
     notes = [
         words.note("access.granted", who=person, terms=_terms(call, given)),
-        words.note("access.guests_read", workspace=choices.for_guest(work, there)),
+        words.note("access.guests_read", workspace=choices.for_guest(tx, there)),
     ]
-    agent = choices.agent(work, there)
-    if not work.config.agents[agent].holds_guests_to(call.bot.guest_permissions):
+    agent = choices.agent(tx, there)
+    if not tx.config.agents[agent].holds_guests_to(call.bot.guest_permissions):
         notes.append(words.note("refusal.not_for_guests", agent=agent))
     return Card(notes=tuple(notes))
 
@@ -104,16 +104,16 @@ def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h
 @command("revoke", role=Role.OWNER)
 def revoke(call: Call, person: Person) -> Reply:
     """Take back what someone was granted, and stop their turns."""
-    work, bot = call.work, call.place.bot
-    if person.id in access.owners(work, bot) or access.is_configured_member(work, bot, person):
+    tx, bot = call.tx, call.place.bot
+    if person.id in access.owners(tx, bot) or access.is_configured_member(tx, bot, person):
         raise Refusal("in_config")
-    if not (given := people.grant_of(work.db, bot, person.id, work.now)):
+    if not (given := people.grant_of(tx.db, bot, person.id, tx.now)):
         raise Refusal("not_granted")
-    work.db.delete(given)
-    work.audit(call.place, call.sender.id, "revoke", f"{person.id} {given.role}")
-    for turn in turns.unfinished_of(work.db, bot, person.id):
-        queue.stop(work, turn, call.sender.id)
-    queue.advance(work)
+    tx.db.delete(given)
+    tx.audit(call.place, call.sender.id, "revoke", f"{person.id} {given.role}")
+    for turn in turns.unfinished_of(tx.db, bot, person.id):
+        queue.stop(tx, turn, call.sender.id)
+    queue.advance(tx)
     return call.words.note("access.revoked", who=person)
 
 
@@ -122,23 +122,23 @@ def member(call: Call, action: Literal["add", "remove"], person: Person) -> Repl
     """Make someone a member, or take that back."""
     if action == "remove":
         return revoke(call, person)
-    if person.id in access.owners(call.work, call.place.bot):
+    if person.id in access.owners(call.tx, call.place.bot):
         raise Refusal("already_member")
-    access.give(call.work, call.place, person, Role.MEMBER, by=call.sender.id)
+    access.give(call.tx, call.place, person, Role.MEMBER, by=call.sender.id)
     return call.words.note("access.member_added", who=person)
 
 
 @command("open", role=Role.OWNER)
 def open_chat(call: Call, workspace: Annotated[str, Rest("[WORKSPACE|off]")] = "") -> Reply:
     """Let everyone of your organisation in this group talk as a guest. `off` ends that."""
-    work, chat = call.work, Place(call.place.bot, call.place.chat)
+    tx, chat = call.tx, Place(call.place.bot, call.place.chat)
     if call.message and call.message.is_direct:
         raise Refusal("only_in_groups")
-    settings = chats.editable(work.db, chat.bot, chat.chat)
+    settings = chats.editable(tx.db, chat.bot, chat.chat)
     if workspace.lower() == "off":
         settings.open_workspace = None
         return call.words.markdown("access.closed")
-    if not (chosen := choices.workspace(work, chat, workspace or None)):
+    if not (chosen := choices.workspace(tx, chat, workspace or None)):
         raise BadArguments
     settings.open_workspace = settings.workspace = chosen[0]
     settings.checkout = encode(chosen[1])
@@ -150,10 +150,10 @@ def audit(call: Call) -> Reply:
     """Show the latest grants, approvals, budget changes and commands."""
     if not (call.message and call.message.is_direct):
         raise Refusal("only_in_direct")
-    local = call.work.config.local
+    local = call.tx.config.local
     lines = (
         literal(f"{local(each.at):%m-%d %H:%M} {each.actor} {each.action}: {each.detail}")
-        for each in people.audit_tail(call.work.db, call.place.bot, limit=MAX_AUDIT)
+        for each in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
     )
     return bullets(lines) or call.words.markdown("access.no_audit")
 
@@ -186,7 +186,5 @@ def _terms(call: Call, given: Grant) -> str:
     daily = words.plain("access.turns_a_day", count=call.bot.guest_turns_per_day)
     terms = [words.plain("access.turns", count=given.turns) if given.turns else daily]
     if given.expires_at:
-        terms.append(
-            words.plain("access.for", time=words.duration(given.expires_at - call.work.now))
-        )
+        terms.append(words.plain("access.for", time=words.duration(given.expires_at - call.tx.now)))
     return ", ".join(terms)

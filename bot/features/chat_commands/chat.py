@@ -21,13 +21,13 @@ MAX_INSTRUCTIONS = 4000
 
 
 def _editable(call: Call, thread: str | None = None) -> ChatSettings:
-    return chats.editable(call.work.db, call.place.bot, call.place.chat, thread)
+    return chats.editable(call.tx.db, call.place.bot, call.place.chat, thread)
 
 
 @command("agent", role=Role.MEMBER, changes=Changes.CHOICE)
 def agent(call: Call, name: str = "") -> Reply:
     """Show the agents, or switch to one, which starts a new session."""
-    known = call.work.config.agents
+    known = call.tx.config.agents
     names = Markdown(", ".join(map(code, known)))
     if not name:
         return call.words.markdown("reply.agents", agent=call.agent, names=names)
@@ -39,18 +39,18 @@ def agent(call: Call, name: str = "") -> Reply:
     chosen = _editable(call, call.choice_thread)
     chosen.agent, chosen.model = found, None
     others = [each for each in (call.latest, *call.guests_sessions) if each and each.agent != found]
-    lifecycle.close_all(call.work, others, call.sender.id, state="replaced")
+    lifecycle.close_all(call.tx, others, call.sender.id, state="replaced")
     return call.words.markdown("reply.agent", agent=found)
 
 
 @command("model", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
 def model(call: Call, name: str = "") -> Reply:
     """Show the model, or switch to one from the next turn on. `default` goes back."""
-    agent = call.work.config.agents.get(call.agent)
+    agent = call.tx.config.agents.get(call.agent)
     if not (agent and agent.traits.converses):
         raise Refusal("no_model", agent=call.agent)
     holder = call.open_session
-    chosen = call.team.models.get(call.agent) if call.team else choices.model(call.work, call.home)
+    chosen = call.team.models.get(call.agent) if call.team else choices.model(call.tx, call.home)
     current = holder.model if holder else chosen
     if name:
         if not re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", name):
@@ -71,7 +71,7 @@ def instructions(call: Call, text: Text = "") -> Reply:
     if text:
         call.require(Role.MEMBER)  # Whoever `command_roles` lets in: members' turns are told this.
         _editable(call).instructions = "" if text.lower() == "off" else text
-    if current := call.work.settings(call.place).instructions:
+    if current := call.tx.settings(call.place).instructions:
         return call.words.markdown("reply.instructions", text=current)
     return call.words.markdown("reply.no_instructions")
 
@@ -82,12 +82,12 @@ def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None =
     is_direct = bool(call.message and call.message.is_direct)
     if mode == "group" and not is_direct:
         raise Refusal("only_in_direct")
-    if mode == "thread" and not limits_of(call.work, call.place.bot).has_threads:
+    if mode == "thread" and not limits_of(call.tx, call.place.bot).has_threads:
         raise Refusal("no_threads")
     if mode:
         chosen = _editable(call)
         chosen.mode, chosen.mention = mode, mention or chosen.mention
-    policy = routing.policy_of(call.work, call.place, is_direct=is_direct)
+    policy = routing.policy_of(call.tx, call.place, is_direct=is_direct)
     keys = [f"mode.{policy.mode}", *([] if is_direct else [f"mention.{policy.mention}"])]
     return " ".join(map(call.words.markdown, keys))
 

@@ -8,7 +8,7 @@ from bot.config.source import ConfigError
 from bot.core import posts
 from bot.core.commands import Changes, command
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change
@@ -20,7 +20,7 @@ MAX_PROBLEMS = 2000
 @command("reload", role=Role.OWNER, changes=Changes.SESSION)
 def reload(call: Call) -> None:
     """Apply a changed bot.yaml without dropping a turn. If it is wrong, the old one stays."""
-    schedule(call.work, Reload(call.place, call.sender.id), holds=call.holder)
+    schedule(call.tx, Reload(call.place, call.sender.id), holds=call.holder)
 
 
 @job("reload")
@@ -33,14 +33,14 @@ class Reload(Job, frozen=True):
             await asyncio.to_thread(load_again, hub.config)
         except ConfigError as error:
             problems = str(error)[:MAX_PROBLEMS]
-            return lambda work: self._refuse(work, problems)
+            return lambda tx: self._refuse(tx, problems)
         return self.end
 
-    def end(self, work: Work) -> None:
-        posts.say(work, self.place, work.words(self.place).markdown("reply.reloading"))
-        work.then(work.hub.must_reload.set)
+    def end(self, tx: Transaction) -> None:
+        posts.say(tx, self.place, tx.words(self.place).markdown("reply.reloading"))
+        tx.then(tx.hub.must_reload.set)
 
-    def _refuse(self, work: Work, problems: str) -> None:
-        quote = Quote(title=work.words(self.place).plain("reply.not_reloaded"), body=problems)
+    def _refuse(self, tx: Transaction, problems: str) -> None:
+        quote = Quote(title=tx.words(self.place).plain("reply.not_reloaded"), body=problems)
         change = Change(self.person, "reload", None, is_for_chat=True)
-        failed_changes.report(work, self.place, change, Card(quote=quote))
+        failed_changes.report(tx, self.place, change, Card(quote=quote))

@@ -17,7 +17,7 @@ def show_help(call: Call) -> Reply:
     words, session = call.words, call.open_session
     lines = [
         f"{code(each.usage)} {each.help(words)}"
-        for name, each in sorted(commands_of(call.work).items())
+        for name, each in sorted(commands_of(call.tx).items())
         if Role.STRANGER < role_for(call, name, each.role) <= call.role
     ]
     if session and session.commands and call.role >= Role.MEMBER:
@@ -29,10 +29,10 @@ def show_help(call: Call) -> Reply:
 @command("status", role=Role.GUEST, reach=Reach.REQUEST)
 def status(call: Call) -> Reply:
     """Show this session's agent, workspace, queue and spend."""
-    work, words = call.work, call.words
+    tx, words = call.tx, call.words
     lines = [line for each in call.to_each(or_all=True) for line in _lines(each)]
     if call.role == Role.OWNER:
-        for name, bot in work.hub.bots.items():
+        for name, bot in tx.hub.bots.items():
             key = "status.connected" if bot.is_connected else "status.disconnected"
             lines.append(words.markdown(key, bot=name, reason=bot.problem))
     return bullets(lines)
@@ -42,14 +42,14 @@ def _lines(call: Call) -> Iterator[str]:
     if session := call.open_session:
         yield from _session_lines(call, session)
     else:
-        chosen = choices.workspace(call.work, call.home)
+        chosen = choices.workspace(call.tx, call.home)
         workspace = chosen[0] if chosen else call.words.plain("status.to_pick")
         key = "status.no_member_session" if call.team else "status.no_session"
         yield call.words.markdown(key, agent=call.agent, workspace=workspace)
 
 
 def _session_lines(call: Call, session: Session) -> Iterator[str]:
-    words, db, agent = call.words, call.work.db, host_commands.agent_of(call.work.config, session)
+    words, db, agent = call.words, call.tx.db, host_commands.agent_of(call.tx.config, session)
     yield words.markdown("status.title", id=code(session.id[:8]), title=session.title)
     yield words.markdown(
         "status.session",
@@ -57,14 +57,14 @@ def _session_lines(call: Call, session: Session) -> Iterator[str]:
         workspace=session.workspace or words.plain("status.to_pick"),
         permissions=code(host_commands.mode_of(session, agent) if agent else session.permissions),
     )
-    if call.work.config.link:
+    if call.tx.config.link:
         yield words.markdown("hosts.here", host=session.host)
     if line := turns.unfinished(db, session.id):
         state = words.plain(f"state.{line[0].state}")
         yield words.markdown("status.busy", state=state, waiting=len(line) - 1)
     else:
         yield words.markdown("status.idle")
-    if folder_locks.may_collide(call.work, session):
+    if folder_locks.may_collide(call.tx, session):
         yield words.markdown("turn.shared_checkout")
     count, tokens, cost, is_estimate = turns.totals(db, session.id)
     totals = " · ".join((str(count), *words.spend(tokens, cost, is_estimate)))

@@ -42,7 +42,7 @@ def answer(call: Call, target: str) -> None:
 @command("mode", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, changes=Changes.CHOICE)
 def mode(call: Call, choice: Permissions | None = None) -> Reply:
     """Show or set what this session's agent may do without asking. `auto` is for owners."""
-    session, config = call.session, call.work.config
+    session, config = call.session, call.tx.config
     if not (agent := host_commands.agent_of(config, session)):
         raise Refusal("agent_gone", agent=session.agent)
     if choice:
@@ -62,10 +62,10 @@ def permissions(
     call: Call, action: Literal["allow", "deny", "remove"] | None = None, rule: Text = ""
 ) -> Reply:
     """Show the rules of this workspace and session. An owner can add and remove them."""
-    session, work = call.open_session, call.work
-    chosen = choices.workspace(work, call.home)
+    session, tx = call.open_session, call.tx
+    chosen = choices.workspace(tx, call.home)
     if not (
-        workspace := host_commands.workspace_name(work.config, session)
+        workspace := host_commands.workspace_name(tx.config, session)
         if session
         else chosen and chosen[0]
     ):
@@ -73,7 +73,7 @@ def permissions(
     if action:
         call.require(Role.OWNER)
         _edit(call, workspace, action, rule.strip("`").strip())
-    lasting = host_commands.workspace_rules(work, workspace)
+    lasting = host_commands.workspace_rules(tx, workspace)
     groups = {
         "allow": lasting.allow,
         "deny": lasting.deny,
@@ -90,14 +90,14 @@ def permissions(
 def _edit(
     call: Call, workspace: str, action: Literal["allow", "deny", "remove"], rule: str
 ) -> None:
-    db, session = call.work.db, call.open_session
+    db, session = call.tx.db, call.open_session
     if not 0 < len(rule) <= MAX_RULE or "\n" in rule:
         raise BadArguments
     stored = db.get(WorkspaceRule, (workspace, rule))
     if action != "remove":
         if len(rules.of(db, workspace)) >= MAX_RULES:
             raise Refusal("too_many_rules", limit=MAX_RULES)
-        configured = call.work.config.workspaces.get(workspace)
+        configured = call.tx.config.workspaces.get(workspace)
         path = str(configured.path) if configured else None
         db.merge(WorkspaceRule(workspace=workspace, rule=rule, effect=action, path=path))
     elif stored:
@@ -109,12 +109,12 @@ def _edit(
 
 
 def _decide(call: Call, approval_id: str, verdict: Verdict) -> None:
-    work, who = call.work, call.sender.id
-    approval = work.db.get(Approval, approval_id)
+    tx, who = call.tx, call.sender.id
+    approval = tx.db.get(Approval, approval_id)
     if not approval or approval.verdict != "pending":
         raise late_presses.on_request(call, approval)
-    turn = approvals.turn_of(work, approval)
+    turn = approvals.turn_of(tx, approval)
     if verdict != "denied":
-        askers = {turn.asker, *steerers.of(work, turn)}
-        approvers.require(call, work.db.get_one(Session, turn.session_id), askers=askers)
-    approvals.decide(work, approval_id, verdict, who)
+        askers = {turn.asker, *steerers.of(tx, turn)}
+        approvers.require(call, tx.db.get_one(Session, turn.session_id), askers=askers)
+    approvals.decide(tx, approval_id, verdict, who)

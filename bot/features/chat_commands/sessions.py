@@ -22,7 +22,7 @@ def new(call: Call, text: Text = "") -> Reply:
     """End this session and start afresh, at once if you add a request."""
     ending = [each.latest for each in call.to_each(or_all=True) if each.latest]
     ending += call.guests_sessions
-    lifecycle.close_all(call.work, ending, call.sender.id, state="replaced")
+    lifecycle.close_all(call.tx, ending, call.sender.id, state="replaced")
     if not text:
         return call.words.markdown("reply.new")
     new_places.start_anew(call, text)
@@ -45,12 +45,12 @@ def group(call: Call, text: Text) -> None:
 def close(call: Call) -> Reply:
     """End this session: stop its turn and empty its queue."""
     session = call.session
-    lifecycle.close_all(call.work, call.guests_sessions, call.sender.id, state="closed")
+    lifecycle.close_all(call.tx, call.guests_sessions, call.sender.id, state="closed")
     return end(call, session)
 
 
 def end(call: Call, session: Session) -> str:
-    lifecycle.close(call.work, session, call.sender.id, state="closed")
+    lifecycle.close(call.tx, session, call.sender.id, state="closed")
     if not call.owns(session):
         return call.words.markdown("guest.closed")
     return call.words.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
@@ -59,8 +59,8 @@ def end(call: Call, session: Session) -> str:
 @command("resume", role=Role.MEMBER, reach=Reach.REQUEST, changes=Changes.SESSION)
 def resume(call: Call, session_id: str = "") -> Reply:
     """Carry on here with the last session, or with another of this chat's."""
-    work, home, wanted = call.work, call.home, session_id.lower()
-    found = sessions.in_chat(work.db, home.bot, home.chat, limit=MAX_LISTED, prefix=wanted)
+    tx, home, wanted = call.tx, call.home, session_id.lower()
+    found = sessions.in_chat(tx.db, home.bot, home.chat, limit=MAX_LISTED, prefix=wanted)
     found = [each for each in found if call.owns(each)]
     ended = [
         each for each in found if each.state != "open" and (wanted or each.thread == home.thread)
@@ -86,11 +86,11 @@ def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[C
 
 
 def _reopen(call: Call, session: Session) -> str:
-    if not host_commands.agent_of(call.work.config, session):
+    if not host_commands.agent_of(call.tx.config, session):
         raise Refusal("agent_gone", agent=session.agent)
     vet_agent(call, session.agent)
     if call.open_session:
-        lifecycle.close(call.work, call.session, call.sender.id, state="replaced")
+        lifecycle.close(call.tx, call.session, call.sender.id, state="replaced")
     session.state, session.thread = "open", call.home.thread
     seat(call, session)
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
@@ -100,8 +100,8 @@ def _reopen(call: Call, session: Session) -> str:
 @command("sessions", role=Role.MEMBER)
 def list_sessions(call: Call) -> Reply:
     """List this chat's latest sessions."""
-    work, words = call.work, call.words
-    found = sessions.in_chat(work.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
+    tx, words = call.tx, call.words
+    found = sessions.in_chat(tx.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
     found = [each for each in found if call.owns(each) or not call.guest]
     lines = (
         words.markdown(
@@ -109,7 +109,7 @@ def list_sessions(call: Call) -> Reply:
             id=code(each.id[:8]),
             title=each.title if call.owns(each) else words.plain("guest.title", title=each.title),
             agent=each.agent,
-            when=f"{work.config.local(each.created_at):%Y-%m-%d %H:%M}",
+            when=f"{tx.config.local(each.created_at):%Y-%m-%d %H:%M}",
         )
         for each in found
     )
@@ -121,9 +121,9 @@ def rename(call: Call, title: Text) -> Reply:
     """Give this session, and its group, a new title."""
     session = call.session
     session.title = lifecycle.title_for(title)
-    if not session.thread and (room := chats.room(call.work.db, session.bot, session.chat)):
+    if not session.thread and (room := chats.room(call.tx.db, session.bot, session.chat)):
         room.title = "settled"
-        session_groups.rename(call.work, room, session.title)
+        session_groups.rename(call.tx, room, session.title)
     return call.words.markdown("reply.renamed", title=session.title)
 
 
@@ -132,9 +132,9 @@ def rename(call: Call, title: Text) -> Reply:
 )
 def restart(call: Call) -> Reply:
     """Stop the agent's process. The next turn starts another, with the same conversation."""
-    work = call.work
-    for turn in turns.unfinished(work.db, call.session.id):
+    tx = call.tx
+    for turn in turns.unfinished(tx.db, call.session.id):
         if turn.state in turns.ACTIVE:
-            queue.stop(work, turn, call.sender.id)
-    host_commands.release(work, call.session)
+            queue.stop(tx, turn, call.sender.id)
+    host_commands.release(tx, call.session)
     return call.words.markdown("reply.restarted")

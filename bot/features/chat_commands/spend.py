@@ -26,17 +26,17 @@ _USAGE = "[@PERSON|everyone|chat|day  $5|2m tokens|off]"
 @command("usage", role=Role.GUEST)
 def usage(call: Call) -> Reply:
     """Show the last week's spend by person, agent and day. A guest sees their own."""
-    work, words = call.work, call.words
-    since = (date.fromisoformat(work.today) - timedelta(days=DAYS - 1)).isoformat()
+    tx, words = call.tx, call.words
+    since = (date.fromisoformat(tx.today) - timedelta(days=DAYS - 1)).isoformat()
     only = call.sender.id if call.role < Role.MEMBER else None
     columns: tuple[Literal["person", "agent", "day"], ...] = "person", "agent", "day"
     parts = [
         _table(words, column, rows)
         for column in columns
-        if (rows := spend.by(work.db, column, call.place.bot, since=since, person=only))
+        if (rows := spend.by(tx.db, column, call.place.bot, since=since, person=only))
     ]
     heading = words.markdown("usage.title" if parts else "usage.none", days=DAYS)
-    readings = budgets.readings(work, call.place, call.sender.id)
+    readings = budgets.readings(tx, call.place, call.sender.id)
     limits = bullets(literal(each.describe(words)) for each in readings)
     return "\n\n".join((heading, *parts, limits)).strip()
 
@@ -44,18 +44,18 @@ def usage(call: Call) -> Reply:
 @command("budget", role=Role.OWNER, changes=Changes.CHAT)
 def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """Show the daily budgets, or set one: a person's, each person's, this chat's or the bot's."""
-    work, bot = call.work, call.place.bot
+    tx, bot = call.tx, call.place.bot
     if text:
         scope, subject, rest = _read_scope(call, text)
-        if old := work.db.get(Budget, (bot, scope, subject)):
-            work.db.delete(old)
-            work.db.flush()
+        if old := tx.db.get(Budget, (bot, scope, subject)):
+            tx.db.delete(old)
+            tx.db.flush()
         if rest != "off":
             unit, amount = _read_amount(rest)
-            work.db.add(Budget(bot=bot, scope=scope, subject=subject, unit=unit, amount=amount))
-        work.audit(call.place, call.sender.id, "budget", f"{scope} {subject} {rest}")
-        budgets.reconsider(work)
-    lines = [_describe(call.words, each) for each in spend.budgets(work.db, bot)]
+            tx.db.add(Budget(bot=bot, scope=scope, subject=subject, unit=unit, amount=amount))
+        tx.audit(call.place, call.sender.id, "budget", f"{scope} {subject} {rest}")
+        budgets.reconsider(tx)
+    lines = [_describe(call.words, each) for each in spend.budgets(tx.db, bot)]
     return bullets(lines) or call.words.markdown("budget.none")
 
 

@@ -13,7 +13,7 @@ from bot.config.model import Config
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, command
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Work
+from bot.core.transaction import Hub, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.router import failed_changes, new_places
 from bot.router.admission import seat
@@ -35,17 +35,17 @@ Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
 @command("terminal", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
 def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
-    work, session = call.work, call.session
-    agent, spec = host_commands.agent_of(work.config, session), lifecycle.checkout_of(session)
+    tx, session = call.tx, call.session
+    agent, spec = host_commands.agent_of(tx.config, session), lifecycle.checkout_of(session)
     if not (agent and agent.traits.terminal) or session.sandbox:
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
         raise Refusal("no_conversation")
-    for turn in turns.unfinished(work.db, session.id):
-        queue.stop(work, turn, call.sender.id)
+    for turn in turns.unfinished(tx.db, session.id):
+        queue.stop(tx, turn, call.sender.id)
     arguments = (each.replace("{id}", session.resume) for each in agent.traits.terminal)
     typed = shlex.join((agent.command[0], *arguments))
-    schedule(work, Terminal(call.place, session.host, link.HandOver(session.id, spec), typed))
+    schedule(tx, Terminal(call.place, session.host, link.HandOver(session.id, spec), typed))
 
 
 @command("adopt", role=Role.OWNER, changes=Changes.CHOICE)
@@ -54,7 +54,7 @@ def adopt(call: Call, conversation_id: str = "") -> None:
     assert call.message
     if not (conversation_id or call.message.is_direct):
         raise Refusal("only_in_direct")
-    schedule(call.work, Adopt(call.place.bot, call.message, conversation_id), holds=call.holder)
+    schedule(call.tx, Adopt(call.place.bot, call.message, conversation_id), holds=call.holder)
 
 
 @command("fork", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.REQUEST, acts=True)
@@ -63,7 +63,7 @@ def fork(call: Call, text: Text) -> None:
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
     session = call.session
-    agent = host_commands.agent_of(call.work.config, session)
+    agent = host_commands.agent_of(call.tx.config, session)
     if not (agent and agent.traits.forks) or session.sandbox:
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
@@ -83,12 +83,12 @@ class Terminal(Job, frozen=True):
             folder = await hub.hosts[self.host].request(key, self.request, str, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
-        return lambda work: self._show(work, folder)
+        return lambda tx: self._show(tx, folder)
 
-    def _show(self, work: Work, folder: str) -> None:
-        words, body = work.words(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
+    def _show(self, tx: Transaction, folder: str) -> None:
+        words, body = tx.words(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
         quote = Quote(title=words.plain("terminal.title"), body=body, language="bash")
-        posts.say(work, self.place, Card(quote=quote, notes=(words.note("terminal.back"),)))
+        posts.say(tx, self.place, Card(quote=quote, notes=(words.note("terminal.back"),)))
 
 
 @job("adopt")
@@ -113,36 +113,36 @@ class Adopt(Job, frozen=True):
             for each in had:
                 if each.id.startswith(self.wanted) and (where := _workspace(config, each.folder)):
                     found.setdefault(each.id, (name, each, *where))
-        return lambda work: self._end(work, list(found.values()))
+        return lambda tx: self._end(tx, list(found.values()))
 
-    def _end(self, work: Work, found: list[Found]) -> None:
-        if self.bot not in work.hub.bots:
+    def _end(self, tx: Transaction, found: list[Found]) -> None:
+        if self.bot not in tx.hub.bots:
             return
-        call = self._call(work)
-        found = [each for each in found if not sessions.has_conversation(work.db, each[1].id)]
+        call = self._call(tx)
+        found = [each for each in found if not sessions.has_conversation(tx.db, each[1].id)]
         if self.wanted and len(found) == 1:
             call.attempt(lambda: _take_in(call, *found[0]))
         else:
             latest = sorted(found, key=lambda each: -each[1].at)[:MAX_LISTED]
             _tell(call, Card(text=_listing(call, latest)))
 
-    def _call(self, work: Work) -> Call:
-        call = Call.of(work, self.bot, self.message)
+    def _call(self, tx: Transaction) -> Call:
+        call = Call.of(tx, self.bot, self.message)
         change = failed_changes.Change(call.sender.id, "adopt", call.choice_thread)
         return dataclasses.replace(call, change=change if self.wanted else None)
 
-    def _fail(self, failure: link.Failure, work: Work) -> None:
-        if self.bot in work.hub.bots:
-            call = self._call(work)
-            _tell(call, failure_card(work, call.place, failure))
+    def _fail(self, failure: link.Failure, tx: Transaction) -> None:
+        if self.bot in tx.hub.bots:
+            call = self._call(tx)
+            _tell(call, failure_card(tx, call.place, failure))
 
 
 def _tell(call: Call, card: Card) -> None:
     """Nothing was adopted."""
     if call.change:
-        failed_changes.report(call.work, call.place, call.change, card)
+        failed_changes.report(call.tx, call.place, call.change, card)
     else:
-        posts.say(call.work, call.place, card)
+        posts.say(call.tx, call.place, card)
 
 
 def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:
@@ -164,13 +164,13 @@ def _take_in(
 ) -> str:
     call = call.to(agent) if call.team else call
     if call.latest:
-        lifecycle.close(call.work, call.latest, call.sender.id, state="replaced")
-    session = lifecycle.begin(call.work, call.home, had.title, agent=agent, host=link.LOCAL)
+        lifecycle.close(call.tx, call.latest, call.sender.id, state="replaced")
+    session = lifecycle.begin(call.tx, call.home, had.title, agent=agent, host=link.LOCAL)
     seat(call, session)
     lifecycle.settle_in(session, workspace, spec)
     session.resume = had.id
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
-    posts.say(call.work, call.place, call.words.markdown(key, title=session.title))
+    posts.say(call.tx, call.place, call.words.markdown(key, title=session.title))
     return "adopted"
 
 

@@ -20,15 +20,15 @@ from storage.tables import Session, Turn
 @command("stop", role=Role.GUEST, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.STOPS)
 def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     """Stop the running turn, and everything it started. `all` also empties the queue."""
-    lines = [turns.unfinished(call.work.db, call.session.id)]
+    lines = [turns.unfinished(call.tx.db, call.session.id)]
     if what or not (lines[0] and call.owns(call.session)):
-        lines += (turns.unfinished(call.work.db, each.id) for each in call.guests_sessions)
+        lines += (turns.unfinished(call.tx.db, each.id) for each in call.guests_sessions)
     if line := [turn for each in lines for turn in (each if what else each[:1])]:
         _stop(call, *line)
     if subtasks := dispatch.stop_from(call, call.session):
         return call.words.markdown("dispatch.stopping", count=subtasks)
     if not line:
-        left = [t for t in turns.with_background(call.work.db) if t.session_id == call.session.id]
+        left = [t for t in turns.with_background(call.tx.db) if t.session_id == call.session.id]
         _stop_background(call, *left)
     return call.words.markdown("reply.stopping")
 
@@ -36,7 +36,7 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
 @command("queue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
 def show_queue(call: Call) -> Reply:
     """List the messages that are waiting in this session."""
-    line = turns.unfinished(call.work.db, call.session.id)
+    line = turns.unfinished(call.tx.db, call.session.id)
     waiting = (each for each in line if each.state in turns.UNSTARTED)
     lines = (
         f"{number}. {code(each.asker)} {literal(one_line(each.prompt[:500], 80))}"
@@ -48,7 +48,7 @@ def show_queue(call: Call) -> Reply:
 @command("continue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True)
 def continue_latest(call: Call) -> Reply:
     """Carry on with the turn that was interrupted."""
-    turn = turns.latest(call.work.db, call.session.id, "interrupted")
+    turn = turns.latest(call.tx.db, call.session.id, "interrupted")
     if not turn or turn.continued_by:
         raise Refusal("nothing_to_continue")
     _continue(call, turn)
@@ -57,23 +57,23 @@ def continue_latest(call: Call) -> Reply:
 
 @button("stop", role=Role.GUEST)
 def stop_this(call: Call, turn_id: str) -> None:
-    turn = turns.get(call.work.db, turn_id)
+    turn = turns.get(call.tx.db, turn_id)
     if not turn or turn.state not in turns.UNFINISHED or turn.stopped_by:
         raise late_presses.on_turn(call, turn)
     if turn.state in turns.ACTIVE:
-        dispatch.stop_from(call, call.work.db.get_one(Session, turn.session_id), turn)
+        dispatch.stop_from(call, call.tx.db.get_one(Session, turn.session_id), turn)
     _stop(call, turn)
 
 
 @button("stop_background", role=Role.GUEST)
 def stop_background(call: Call, turn_id: str) -> None:
-    if turn := turns.get(call.work.db, turn_id):
+    if turn := turns.get(call.tx.db, turn_id):
         _stop_background(call, turn)
 
 
 @button("continue", role=Role.MEMBER)
 def continue_this(call: Call, turn_id: str) -> None:
-    turn = turns.get(call.work.db, turn_id)
+    turn = turns.get(call.tx.db, turn_id)
     if not turn or turn.state != "interrupted" or turn.continued_by:
         raise late_presses.on_turn(call, turn)
     _continue(call, turn)
@@ -81,25 +81,25 @@ def continue_this(call: Call, turn_id: str) -> None:
 
 @button("now", role=Role.MEMBER)
 def send_now(call: Call, turn_id: str) -> None:
-    turn = turns.get(call.work.db, turn_id)
+    turn = turns.get(call.tx.db, turn_id)
     if not turn or turn.state not in turns.UNSTARTED:
         late = late_presses.from_audit(call, "send now", turn_id, "late_sent")
         raise late or late_presses.on_turn(call, turn)
-    busy.send_now(call.work, turn, call.sender.id)
-    call.work.audit(call.place, call.sender.id, "send now", turn.id)
+    busy.send_now(call.tx, turn, call.sender.id)
+    call.tx.audit(call.place, call.sender.id, "send now", turn.id)
 
 
 def _stop(call: Call, *wanted: Turn) -> None:
     for turn in _stoppable(call, *wanted):
-        queue.stop(call.work, turn, call.sender.id)
-    queue.advance(call.work)
+        queue.stop(call.tx, turn, call.sender.id)
+    queue.advance(call.tx)
 
 
 def _stop_background(call: Call, *wanted: Turn) -> None:
     if not (running := [turn for turn in wanted if turn.background]):
         raise Refusal("nothing_running")
     for turn in _stoppable(call, *running):
-        background.stop(call.work, turn)
+        background.stop(call.tx, turn)
 
 
 def _stoppable(call: Call, *wanted: Turn) -> list[Turn]:
@@ -110,10 +110,10 @@ def _stoppable(call: Call, *wanted: Turn) -> list[Turn]:
 
 
 def _continue(call: Call, turn: Turn) -> None:
-    session = call.work.db.get_one(Session, turn.session_id)
+    session = call.tx.db.get_one(Session, turn.session_id)
     if session.state != "open":
         raise Refusal("session_closed")
     if call.guest and not call.owns(session):
         raise Refusal("members_session")
     vet(replace(call, latest=session, message=None), turn.prompt or queue.CONTINUE)
-    queue.take_up(call.work, turn, call.sender.id)
+    queue.take_up(call.tx, turn, call.sender.id)

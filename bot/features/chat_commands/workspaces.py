@@ -6,7 +6,7 @@ from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Work
+from bot.core.transaction import Hub, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import workspace_picker
@@ -39,7 +39,7 @@ def diff(call: Call) -> None:
     if call.guest and not _checkout(call).is_private:
         raise Refusal("shared_changes")
     request = link.ShowChanges(call.session.id, _checkout(call))
-    schedule(call.work, Diff(call.place, call.session.host, request))
+    schedule(call.tx, Diff(call.place, call.session.host, request))
 
 
 @command("pr", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, acts=True)
@@ -48,7 +48,7 @@ def pull_request(call: Call, title: Text = "") -> Reply:
     if not (spec := _checkout(call)).is_private:
         raise Refusal("no_branch")
     session, title = call.session, one_line(title, 200)
-    schedule(call.work, PullRequest(call.place, session.host, session.id, spec, title))
+    schedule(call.tx, PullRequest(call.place, session.host, session.id, spec, title))
     return None
 
 
@@ -69,22 +69,22 @@ class Diff(Job, frozen=True):
             changes = await hub.hosts[self.host].request(key, self.request, link.Changes, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
-        return lambda work: self._show(work, key, changes)
+        return lambda tx: self._show(tx, key, changes)
 
-    def _show(self, work: Work, key: str, changes: link.Changes) -> None:
-        words, limits = work.words(self.place), posts.limits_of(work, self.place.bot)
+    def _show(self, tx: Transaction, key: str, changes: link.Changes) -> None:
+        words, limits = tx.words(self.place), posts.limits_of(tx, self.place.bot)
         if not changes.patch:
-            posts.say(work, self.place, words.markdown("repo.no_changes"))
+            posts.say(tx, self.place, words.markdown("repo.no_changes"))
         elif limits.measure(changes.patch[: MAX_PATCH_IN_CHAT + 1]) <= MAX_PATCH_IN_CHAT:
             title = one_line(changes.summary.rpartition("\n")[2])
             quote = Quote(title=title, body=changes.patch, language="diff")
-            posts.say(work, self.place, Card(quote=quote))
+            posts.say(tx, self.place, Card(quote=quote))
         else:
             file = File("changes.patch", f"{changes.patch}\n".encode())
             note = words.note("repo.patch_cut" if changes.is_cut else "repo.patch", name=file.name)
             card = Card(text=fenced(changes.summary), notes=(note,))
-            row = posts.show(work, self.place, key, card)
-            posts.attach(work, self.place, file, after=row)
+            row = posts.show(tx, self.place, key, card)
+            posts.attach(tx, self.place, file, after=row)
 
 
 @job("pull_request")
@@ -102,11 +102,11 @@ class PullRequest(Job, frozen=True):
             pushed = await hub.hosts[self.host].request(key, request, link.Pushed, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
-        return lambda work: self._show(work, pushed)
+        return lambda tx: self._show(tx, pushed)
 
-    def _show(self, work: Work, pushed: link.Pushed) -> None:
+    def _show(self, tx: Transaction, pushed: link.Pushed) -> None:
         keys = ["repo.pull_request" if pushed.url else "repo.pushed"]
         keys += ["repo.uncommitted"] if pushed.has_uncommitted else []
         values = {"branch": code(pushed.branch), "url": Markdown(pushed.url or "")}
-        words = work.words(self.place)
-        posts.say(work, self.place, "\n\n".join(words.markdown(key, **values) for key in keys))
+        words = tx.words(self.place)
+        posts.say(tx, self.place, "\n\n".join(words.markdown(key, **values) for key in keys))

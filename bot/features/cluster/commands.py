@@ -19,7 +19,7 @@ from storage.tables import Session
 @command("hosts", role=Role.MEMBER)
 def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
-    words, fleet, db = call.words, call.work.hub.hosts, call.work.db
+    words, fleet, db = call.words, call.tx.hub.hosts, call.tx.db
     running, open_ = Counter(each.host for each in slots.working(db)), slots.open_by_host(db)
     lines = []
     for name, profile in fleet.profiles.items():
@@ -47,47 +47,47 @@ def list_hosts(call: Call) -> Reply:
 @command("host", role=Role.MEMBER, changes=Changes.CHOICE)
 def pick_host(call: Call, name: str = "") -> Reply:
     """Show this session's host, or pick the one for new sessions. `auto` goes back."""
-    work, session, known = call.work, call.open_session, call.work.hub.hosts.profiles
+    tx, session, known = call.tx, call.open_session, call.tx.hub.hosts.profiles
     if name.lower() not in ("", "auto", *known):
         raise Refusal("unknown_host", name=name, names=_names(known))
     if name := name.lower():
         if not (name == "auto" or known[name].admits(call.sender.id)):
             raise Refusal("host_reserved", host=name)
-        chosen = chats.editable(work.db, call.place.bot, call.place.chat, call.choice_thread)
+        chosen = chats.editable(tx.db, call.place.bot, call.place.chat, call.choice_thread)
         chosen.host = None if name == "auto" else name
-    wanted = choices.host(work, call.home)
+    wanted = choices.host(tx, call.home)
     said = call.words.markdown("hosts.picked" if wanted in known else "hosts.auto", host=wanted)
     if not session:
         return said
-    if name in moves.targets(work, session, call.sender.id):
-        card = moves.offer(work, call.place, session, [name])
+    if name in moves.targets(tx, session, call.sender.id):
+        card = moves.offer(tx, call.place, session, [name])
         return replace(card, text=f"{said}\n\n{card.text}")
     return f"{call.words.markdown('hosts.here', host=session.host)} {said}"
 
 
 @button("move", role=Role.MEMBER)
 def offer_move(call: Call, turn_id: str) -> Reply:
-    turn = turns.get(call.work.db, turn_id)
+    turn = turns.get(call.tx.db, turn_id)
     if not (turn and turn.state in turns.UNFINISHED):
         raise late_presses.on_turn(call, turn)
-    session = sessions.of(call.work.db, turn)
-    among = moves.targets(call.work, session, call.sender.id)
-    return moves.offer(call.work, call.place, session, among)
+    session = sessions.of(call.tx.db, turn)
+    among = moves.targets(call.tx, session, call.sender.id)
+    return moves.offer(call.tx, call.place, session, among)
 
 
 @button("rehome", role=Role.MEMBER, changes="host")
 def move(call: Call, target: str) -> None:
     """It names the host that the session was on, so that a second press moves nothing."""
     session_id, old, new = target.split(":")
-    session = call.work.db.get(Session, session_id)
+    session = call.tx.db.get(Session, session_id)
     if not (session and session.state == "open" and session.host == old):
         late = late_presses.from_audit(call, "move session", f"{session_id} {old} ", "late_moved")
         raise late or Refusal("stale_move")
-    if not call.work.hub.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
+    if not call.tx.hub.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
         raise Refusal("host_reserved", host=old)
-    if new not in moves.targets(call.work, session, call.sender.id):
+    if new not in moves.targets(call.tx, session, call.sender.id):
         raise Refusal("host_unfit", host=new, agent=session.agent)
-    moves.move(call.work, session, new, call.sender.id)
+    moves.move(call.tx, session, new, call.sender.id)
 
 
 def _names(names: Iterable[str]) -> Markdown:

@@ -5,7 +5,7 @@ import contextlib
 from msgspec.structs import replace
 
 from bot.core import posts
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import choices, hooks, host_commands, lifecycle, placement, queue
 from connectors.card import MAX_BUTTONS, Button, Card, Status
@@ -19,16 +19,16 @@ _MOVED = (
 )
 
 
-def targets(work: Work, session: Session, person: str) -> list[str]:
-    fit = placement.fitting(work, session.agent, _workspace_of(session), person)
-    return [name for name in fit if name != session.host and not work.hub.hosts[name].is_away]
+def targets(tx: Transaction, session: Session, person: str) -> list[str]:
+    fit = placement.fitting(tx, session.agent, _workspace_of(session), person)
+    return [name for name in fit if name != session.host and not tx.hub.hosts[name].is_away]
 
 
-def offer(work: Work, place: Place, session: Session, among: list[str]) -> Card:
+def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> Card:
     """Says what a move loses, with a button for each host that could take the session."""
     if not among:
         raise Refusal("nowhere_to_move", agent=session.agent)
-    words = work.words(place)
+    words = tx.words(place)
     return Card(
         status=Status(label=words.plain("hosts.move_title"), tone="attention"),
         text=words.markdown("hosts.move_loses", host=session.host),
@@ -42,71 +42,69 @@ def offer(work: Work, place: Place, session: Session, among: list[str]) -> Card:
     )
 
 
-def move(work: Work, session: Session, to: str, by: str | None) -> None:
+def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
     """From here on the old host has no say in it, and is told to stop whenever it can be."""
     place, old = Place(session.bot, session.chat, session.thread), session.host
-    hooks.SESSION_MOVING.send(work, session)
-    line = turns.unfinished(work.db, session.id)
+    hooks.SESSION_MOVING.send(tx, session)
+    line = turns.unfinished(tx.db, session.id)
     running = [each for each in line if each.state in turns.ACTIVE]
     stranded = [each for each in line if each.state not in turns.ACTIVE and each.has_files]
     waiting = [each for each in line if each.state not in turns.ACTIVE and not each.has_files]
     for turn in running:
-        host_commands.send(work, turn, link.Stop(turn.id))
-    host_commands.release(work, session)
+        host_commands.send(tx, turn, link.Stop(turn.id))
+    host_commands.release(tx, session)
     if session.resume and waiting:
         waiting[0].context += _MOVED
     # Before any turn ends, since that may start the next.
     session.host, session.resume, session.is_fork = to, None, False
     if session.workspace and (spec := lifecycle.checkout_of(session)):
         # The folder there may be a repository where this one was none, or the other way round.
-        now = choices.as_configured(work.config, session.workspace, spec)
+        now = choices.as_configured(tx.config, session.workspace, spec)
         worktrees = None if now and now.worktrees is None else spec.worktrees
         spec = replace(spec, worktrees=worktrees, has_clone=None)
         lifecycle.settle_in(session, session.workspace, spec)
     for turn in stranded:
-        queue.fail(work, turn, link.Failure("files_left_behind", old))
+        queue.fail(tx, turn, link.Failure("files_left_behind", old))
     for turn in running:
-        queue.cut_short(work, turn, link.Result())
-    words, names = work.words(place), {"old": old, "new": to}
+        queue.cut_short(tx, turn, link.Result())
+    words, names = tx.words(place), {"old": old, "new": to}
     told = (
         words.note("hosts.moved_by", who=Person(id=by), **names)
         if by
         else words.note("hosts.moved", **names)
     )
-    posts.say(work, place, told)
-    work.audit(place, by or "", "move session", f"{session.id} {old} {to}")
-    for turn in turns.unfinished(work.db, session.id):
-        queue.wait_or_start(work, turn)
+    posts.say(tx, place, told)
+    tx.audit(place, by or "", "move session", f"{session.id} {old} {to}")
+    for turn in turns.unfinished(tx.db, session.id):
+        queue.wait_or_start(tx, turn)
 
 
-def to_workspace(work: Work, session: Session, workspace: str, person: str) -> None:
+def to_workspace(tx: Transaction, session: Session, workspace: str, person: str) -> None:
     """It was placed before its workspace was known. Files that were sent there hold it."""
-    if work.hub.hosts.profile(session.host).has(session.agent, workspace):
+    if tx.hub.hosts.profile(session.host).has(session.agent, workspace):
         return
-    if any(turn.has_files for turn in turns.unfinished(work.db, session.id)):
+    if any(turn.has_files for turn in turns.unfinished(tx.db, session.id)):
         return  # Its turn says what the host lacks.
-    wanted = choices.host(work, Place(session.bot, session.chat, session.thread))
+    wanted = choices.host(tx, Place(session.bot, session.chat, session.thread))
     with contextlib.suppress(Refusal):
-        session.host = placement.choose(
-            work, session.agent, workspace, person=person, wanted=wanted
-        )
+        session.host = placement.choose(tx, session.agent, workspace, person=person, wanted=wanted)
 
 
-def empty(work: Work, host: str) -> None:
+def empty(tx: Transaction, host: str) -> None:
     """Move each session of a draining host that has a turn to run, and none running."""
-    for turn in hosts.unfinished_turns(work.db, host):
-        session = work.db.get_one(Session, turn.session_id)
-        is_next = turn.state == "queued" and turns.unfinished(work.db, session.id)[0] is turn
-        if is_next and session.host == host and targets(work, session, turn.asker):
-            to = placement.choose(work, session.agent, _workspace_of(session), person=turn.asker)
-            move(work, session, to, None)
+    for turn in hosts.unfinished_turns(tx.db, host):
+        session = tx.db.get_one(Session, turn.session_id)
+        is_next = turn.state == "queued" and turns.unfinished(tx.db, session.id)[0] is turn
+        if is_next and session.host == host and targets(tx, session, turn.asker):
+            to = placement.choose(tx, session.agent, _workspace_of(session), person=turn.asker)
+            move(tx, session, to, None)
 
 
-def redraw_waiting(work: Work, host: str) -> None:
+def redraw_waiting(tx: Transaction, host: str) -> None:
     """What its next turns wait for has changed."""
-    for turn in hosts.unfinished_turns(work.db, host):
-        if turn.state == "queued" and turns.unfinished(work.db, turn.session_id)[0] is turn:
-            queue.wait_or_start(work, turn)
+    for turn in hosts.unfinished_turns(tx.db, host):
+        if turn.state == "queued" and turns.unfinished(tx.db, turn.session_id)[0] is turn:
+            queue.wait_or_start(tx, turn)
 
 
 def _workspace_of(session: Session) -> str | None:

@@ -7,7 +7,7 @@ from bot.base import retries
 from bot.base.codec import encode
 from bot.core import alerts
 from bot.core.fleet import LOOK_EVERY, profile_of
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.cluster import broker, moves
 from bot.link import messages as link
 from bot.link.remote import RemoteHost
@@ -23,30 +23,30 @@ class Remotes:
         self._peers: dict[str, RemoteHost] = {}
         """By public key, since a name may be removed and added again."""
 
-    def review(self, work: Work) -> list[Host]:
+    def review(self, tx: Transaction) -> list[Host]:
         """Make the fleet what the table says."""
-        rows, fleet = hosts.every(work.db), work.hub.hosts
+        rows, fleet = hosts.every(tx.db), tx.hub.hosts
         for key in self._peers.keys() - {row.public_key for row in rows}:
             gone = self._peers.pop(key)
             fleet.drop(gone.name)
-            work.then(gone.dismiss)
-            _forget(work, gone.name)
+            tx.then(gone.dismiss)
+            _forget(tx, gone.name)
         for row in rows:
             peer = self._peers.get(row.public_key) or self._peer_for(row)
             before, profile = fleet.profile(row.name), profile_of(row)
             if row.name not in fleet.profiles or before != profile:
                 fleet.put(peer, profile)
-                moves.redraw_waiting(work, row.name)
+                moves.redraw_waiting(tx, row.name)
             if row.drain:
-                _drain(work, row)
+                _drain(tx, row)
         return rows
 
-    def pick_up(self, work: Work) -> None:
+    def pick_up(self, tx: Transaction) -> None:
         """A host may have been removed while no gateway ran."""
-        self.review(work)
-        known = {link.LOCAL, *work.hub.hosts.profiles}
-        for gone in slots.unfinished_by_host(work.db).keys() - known:
-            _forget(work, gone)
+        self.review(tx)
+        known = {link.LOCAL, *tx.hub.hosts.profiles}
+        for gone in slots.unfinished_by_host(tx.db).keys() - known:
+            _forget(tx, gone)
 
     async def run(self) -> None:
         hub, links = self._hub, dict[str, asyncio.Task[None]]()
@@ -78,23 +78,23 @@ class Remotes:
         return peer
 
 
-def _drain(work: Work, row: Host) -> None:
+def _drain(tx: Transaction, row: Host) -> None:
     if row.drain == "move":
-        moves.empty(work, row.name)
-    moves.redraw_waiting(work, row.name)
-    work.then(work.hub.hosts[row.name].send, link.Suspend())
+        moves.empty(tx, row.name)
+    moves.redraw_waiting(tx, row.name)
+    tx.then(tx.hub.hosts[row.name].send, link.Suspend())
 
 
-def _forget(work: Work, host: str) -> None:
-    alerts.clear(work, "host_away", host, has_recovered=False)
-    _abandon(work, host)
-    moves.redraw_waiting(work, host)
+def _forget(tx: Transaction, host: str) -> None:
+    alerts.clear(tx, "host_away", host, has_recovered=False)
+    _abandon(tx, host)
+    moves.redraw_waiting(tx, host)
 
 
-def _abandon(work: Work, host: str) -> None:
+def _abandon(tx: Transaction, host: str) -> None:
     """No result is to come from this host."""
-    for turn in turns.active(work.db, host):
-        queue.cut_short(work, turn, link.Result())
+    for turn in turns.active(tx.db, host):
+        queue.cut_short(tx, turn, link.Result())
 
 
 class _Reports(Reports):
@@ -109,14 +109,14 @@ class _Reports(Reports):
         self._peer.boot, self._peer.is_expected = None, False
         await self._hub.transact(self._see_off)
 
-    def _note(self, offer: link.Offer | None, work: Work) -> None:
-        if row := work.db.get(Host, self._host):
+    def _note(self, offer: link.Offer | None, tx: Transaction) -> None:
+        if row := tx.db.get(Host, self._host):
             row.is_expected, row.offer = True, encode(offer) if offer else None
-            work.hub.hosts.put(self._peer, profile_of(row))
+            tx.hub.hosts.put(self._peer, profile_of(row))
             self._peer.is_silent = False
 
-    def _see_off(self, work: Work) -> None:
-        if row := work.db.get(Host, self._host):
+    def _see_off(self, tx: Transaction) -> None:
+        if row := tx.db.get(Host, self._host):
             row.is_expected = False
-        _abandon(work, self._host)
-        moves.redraw_waiting(work, self._host)
+        _abandon(tx, self._host)
+        moves.redraw_waiting(tx, self._host)

@@ -12,7 +12,7 @@ from bot.base.roles import Role
 from bot.config.model import WEB
 from bot.core import api_limits
 from bot.core.access import Standing
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.console.views import Json, View
 from bot.features.console.visitors import Visitor
 from bot.features.schedules import cards
@@ -43,39 +43,39 @@ async def act(view: View) -> Json:
     return {}
 
 
-def _press(view: View, press: Press, work: Work) -> Refusal | None:
-    place = _place(work, view.visitor, press)
-    if not (place and view.visitor.sees(place.bot) and place.bot in work.hub.bots):
+def _press(view: View, press: Press, tx: Transaction) -> Refusal | None:
+    place = _place(tx, view.visitor, press)
+    if not (place and view.visitor.sees(place.bot) and place.bot in tx.hub.bots):
         raise Rejection(404, view.words.plain("console.gone"))
-    call = _call(work, view.visitor, place)
+    call = _call(tx, view.visitor, place)
     refusal: Refusal | None = Refusal("internal")
     try:
-        with work.contained("A button of the console", Refusal):
+        with tx.contained("A button of the console", Refusal):
             gate.press(call, press.action)
             refusal = None
     except Refusal as error:
         refusal = error
-    work.audit(place, call.sender.id, "console refused" if refusal else "console", press.action)
+    tx.audit(place, call.sender.id, "console refused" if refusal else "console", press.action)
     return refusal
 
 
-def _call(work: Work, visitor: Visitor, place: Place) -> Call:
+def _call(tx: Transaction, visitor: Visitor, place: Place) -> Call:
     if visitor.bot or place.bot == WEB:
-        return Call.at(work, place, visitor.person)
+        return Call.at(tx, place, visitor.person)
     # The token is the operator's, who owns every bot and has an id on none of their platforms.
     operator = Person(id=f"{WEB}:{visitor.person.id}")
-    return replace(Call.at(work, place, operator), standing=Standing(Role.OWNER))
+    return replace(Call.at(tx, place, operator), standing=Standing(Role.OWNER))
 
 
-def _place(work: Work, visitor: Visitor, press: Press) -> Place | None:
+def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
     """Where the thing is that it acts on. Only these buttons can be pressed from here."""
-    db, parts = work.db, press.action.split(":")
+    db, parts = tx.db, press.action.split(":")
     match parts:
         case ["stop" | "continue", turn]:
-            return _place_of_turn(work, turn)
+            return _place_of_turn(tx, turn)
         case ["allow" | "always" | "deny", name] | ["answer", name, _] if _is_choice(parts[2:]):
             approval = db.get(Approval, name)
-            return _place_of_turn(work, approval.turn_id) if approval else None
+            return _place_of_turn(tx, approval.turn_id) if approval else None
         case ["close", name]:
             session = db.get(Session, name)
             return Place(session.bot, session.chat, session.thread) if session else None
@@ -97,6 +97,6 @@ def _is_choice(rest: list[str]) -> bool:
     return all(re.fullmatch("[0-9]{1,3}|done", each) for each in rest)
 
 
-def _place_of_turn(work: Work, turn_id: str) -> Place | None:
-    turn = turns.get(work.db, turn_id)
-    return card.place_of(sessions.of(work.db, turn), turn) if turn else None
+def _place_of_turn(tx: Transaction, turn_id: str) -> Place | None:
+    turn = turns.get(tx.db, turn_id)
+    return card.place_of(sessions.of(tx.db, turn), turn) if turn else None

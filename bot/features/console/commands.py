@@ -8,7 +8,7 @@ from bot.core import posts
 from bot.core.api_tokens import digest
 from bot.core.commands import Reply, button, command
 from bot.core.jobs import Job, job, schedule
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.chat_commands import access, sessions
 from bot.router.call import Call
 from connectors.card import Card
@@ -24,30 +24,30 @@ LINK_LIFE = 10 * 60
 def console(call: Call) -> Reply:
     """Get a link, in a direct message, that signs you in to the console."""
     call.require(Role.OWNER)  # `command_roles` cannot hand this one on.
-    work, server, person = call.work, call.work.hub.server, call.sender
+    tx, server, person = call.tx, call.tx.hub.server, call.sender
     if not (server and (base := server.public_url or server.local_url)):
         raise Refusal("no_console")
     code, key = secrets.token_urlsafe(32), f"signin-{new_id()}"
-    sign_ins.forget_expired(work.db, work.now)
-    work.db.add(
+    sign_ins.forget_expired(tx.db, tx.now)
+    tx.db.add(
         SignIn(
             digest=digest(code),
             kind="link",
             bot=call.place.bot,
             person=person.id,
             name=person.name,
-            expires_at=work.now + LINK_LIFE,
+            expires_at=tx.now + LINK_LIFE,
         )
     )
     is_direct = call.message and call.message.is_direct
     place = call.place if is_direct else Place(call.place.bot, person.id, to_person=True)
     # A fragment reaches no server: neither a proxy's log nor the chat's preview sees the code.
     url = Markdown(f"{base}/console/#signin={code}")
-    words = work.words(place)
+    words = tx.words(place)
     text = words.markdown("signin.link", url=url, time=words.duration(LINK_LIFE))
     notes = () if server.public_url else (words.note("signin.local"),)
-    posts.show(work, place, key, Card(text=text, notes=notes))
-    schedule(work, RetireLink(place, key), delay=LINK_LIFE)
+    posts.show(tx, place, key, Card(text=text, notes=notes))
+    schedule(tx, RetireLink(place, key), delay=LINK_LIFE)
     return None if is_direct else call.words.markdown("signin.sent")
 
 
@@ -56,20 +56,20 @@ class RetireLink(Job, frozen=True):
     place: Place
     key: str
 
-    def end(self, work: Work) -> None:
-        if (row := outbox.get(work.db, self.key)) and row.state != "failed":
-            text = work.words(self.place).markdown("signin.expired")
-            posts.show(work, self.place, self.key, Card(text=text))
+    def end(self, tx: Transaction) -> None:
+        if (row := outbox.get(tx.db, self.key)) and row.state != "failed":
+            text = tx.words(self.place).markdown("signin.expired")
+            posts.show(tx, self.place, self.key, Card(text=text))
 
 
 @button("close", role=Role.MEMBER)
 def close_this(call: Call, session_id: str) -> None:
     """Its chat is told, since nobody there saw it done."""
-    session = call.work.db.get(Session, session_id)
+    session = call.tx.db.get(Session, session_id)
     if not (session and session.bot == call.place.bot and session.state == "open"):
         raise Refusal("session_closed")
     home = Place(session.bot, session.chat, session.thread)
-    posts.say(call.work, home, sessions.end(call, session))
+    posts.say(call.tx, home, sessions.end(call, session))
 
 
 @button("revoke", role=Role.OWNER)
@@ -79,7 +79,7 @@ def revoke_this(call: Call, person: str) -> Reply:
 
 @button("resend", role=Role.OWNER)
 def resend(call: Call, key: str) -> None:
-    work, row = call.work, outbox.get(call.work.db, key)
+    tx, row = call.tx, outbox.get(call.tx.db, key)
     if not (row and row.bot == call.place.bot and row.state == "failed"):
         raise Refusal("late_resent")
-    work.then(work.hub.couriers[row.bot].offer, outbox.revise(work.db, row), may_be_sent=True)
+    tx.then(tx.hub.couriers[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)

@@ -8,7 +8,7 @@ from bot.base.codec import decode
 from bot.base.translations import Words
 from bot.core import access
 from bot.core.delivery.pending_message import Content
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.console.exports import audit_entry
 from bot.features.console.views import PAGE, Json, View, opening, person
 from bot.features.schedules import cards
@@ -24,27 +24,27 @@ async def schedules(view: View) -> Json:
     return await view.listing(
         "schedules",
         lambda db, span: console.schedules(db, view.visitor.bot, span),
-        lambda work, row: _schedule(work, row.Schedule, view.words),
+        lambda tx, row: _schedule(tx, row.Schedule, view.words),
     )
 
 
 async def people(view: View) -> Json:
-    now = await view.read(lambda work: work.now)
+    now = await view.read(lambda tx: tx.now)
     bots = [name for name in view.hub.bots if view.visitor.sees(name)]
     grants = await view.listing(
         "grants",
         lambda db, span: console.grants(db, view.visitor.bot, span, now=now),
-        lambda work, row: _grant(row.Grant),
+        lambda tx, row: _grant(row.Grant),
     )
-    return {"bots": await view.read(lambda work: [_bot(work, name) for name in bots]), **grants}
+    return {"bots": await view.read(lambda tx: [_bot(tx, name) for name in bots]), **grants}
 
 
 async def audit(view: View) -> Json:
     text = view.search
 
-    def show(work: Work, row: Any) -> Json:
+    def show(tx: Transaction, row: Any) -> Json:
         entry = row.AuditEntry
-        return audit_entry(entry) | {"person": person(work, entry.bot, entry.actor)}
+        return audit_entry(entry) | {"person": person(tx, entry.bot, entry.actor)}
 
     return await view.listing(
         "entries", lambda db, span: console.audit(db, view.visitor.bot, span, text=text), show
@@ -66,21 +66,21 @@ async def ignored(view: View) -> Json:
     return await view.listing(
         "events",
         lambda db, span: console.inbound(db, bot, span, text=text, only_ignored=only_ignored),
-        lambda work, row: _event(work, row.Inbound, view.words),
+        lambda tx, row: _event(tx, row.Inbound, view.words),
     )
 
 
-def _schedule(work: Work, schedule: Schedule, words: Words) -> Json:
+def _schedule(tx: Transaction, schedule: Schedule, words: Words) -> Json:
     rule, last = time_labels.rule(cards.timing_of(schedule), words), schedule.last_result
     return {
         "id": schedule.id,
         "name": schedule.name,
-        "task": opening(work, schedule.task, 300),
+        "task": opening(tx, schedule.task, 300),
         "rule": re.sub(r"\\(.)|`", r"\1", rule).strip(),
         "zone": cards.timing_of(schedule).zone,
         "bot": schedule.bot,
         "chat": schedule.chat,
-        "author": person(work, schedule.bot, schedule.author),
+        "author": person(tx, schedule.bot, schedule.author),
         "next_at": schedule.next_at,
         "paused_for": schedule.paused_for and words.plain(f"paused.{schedule.paused_for}"),
         "last_at": schedule.last_at,
@@ -89,12 +89,12 @@ def _schedule(work: Work, schedule: Schedule, words: Words) -> Json:
     }
 
 
-def _bot(work: Work, bot: str) -> Json:
-    asked = console.open_requests(work.db, bot, since=work.now - REQUESTS_FOR, limit=PAGE)
+def _bot(tx: Transaction, bot: str) -> Json:
+    asked = console.open_requests(tx.db, bot, since=tx.now - REQUESTS_FOR, limit=PAGE)
     return {
         "name": bot,
-        "owners": [person(work, bot, each) for each in access.owners(work, bot)],
-        "members": [person(work, bot, each) for each in work.hub.bots[bot].config.members],
+        "owners": [person(tx, bot, each) for each in access.owners(tx, bot)],
+        "members": [person(tx, bot, each) for each in tx.hub.bots[bot].config.members],
         "requests": [
             {
                 "id": each.id,
@@ -117,7 +117,7 @@ def _grant(grant: Grant) -> Json:
     }
 
 
-def _reply(work: Work, row: Any) -> Json:
+def _reply(tx: Transaction, row: Any) -> Json:
     reply, text = row.Outbound, ""
     content = decode(row.card or b"{}", Content)
     if card := content.card:
@@ -129,20 +129,20 @@ def _reply(work: Work, row: Any) -> Json:
         "bot": reply.bot,
         "chat": decode(reply.address, Address).chat,
         "is_file": not content.card,
-        "text": opening(work, content.file.name if content.file else text, 200),
+        "text": opening(tx, content.file.name if content.file else text, 200),
         "error": reply.error,
         "created_at": reply.created_at,
     }
 
 
-def _event(work: Work, event: Inbound, words: Words) -> Json:
+def _event(tx: Transaction, event: Inbound, words: Words) -> Json:
     reason = re.sub(r"\W+", "_", (event.outcome or "").partition(": ")[2])
     return {
         "seq": event.seq,
         "bot": event.bot,
         "chat": event.chat,
         "kind": event.kind.lower(),
-        "sender": person(work, event.bot, event.sender),
+        "sender": person(tx, event.bot, event.sender),
         "outcome": event.outcome,
         "advice": words.catalogue.get(f"why.{reason}"),
         "received_at": event.received_at,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.core import api_limits
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.console.health import Health
 from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
@@ -25,7 +25,7 @@ BUCKETS = (1, 5, 15, 60, 300, 900, 3600, math.inf)
 
 
 @hooks.TURN_ENDED.listen
-def _count(work: Work, ended: hooks.Ended) -> None:
+def _count(tx: Transaction, ended: hooks.Ended) -> None:
     turn, labels = ended.turn, (ended.session.bot, ended.session.agent)
     amounts: dict[tuple[str, ...], float] = {
         ("turns", *labels, turn.state): 1,
@@ -39,7 +39,7 @@ def _count(work: Work, ended: hooks.Ended) -> None:
         ):
             amounts |= {(name, str(bound)): 1 for bound in BUCKETS if seconds <= bound}
             amounts[name, "sum"] = seconds
-    work.then(_add, work.hub, amounts)
+    tx.then(_add, tx.hub, amounts)
 
 
 def _add(hub: Hub, amounts: dict[tuple[str, ...], float]) -> None:
@@ -76,8 +76,8 @@ class Metrics:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": kind})
 
 
-def _gauges(work: Work) -> list[_Gauge]:
-    hub, db = work.hub, work.db
+def _gauges(tx: Transaction) -> list[_Gauge]:
+    hub, db = tx.hub, tx.db
     states: dict[str, float] = dict.fromkeys(turns.UNFINISHED, 0)
     for row in console.count_unfinished(db):
         states[row.state] += row.turns

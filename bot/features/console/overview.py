@@ -8,7 +8,7 @@ from bot.base.translations import Words
 from bot.core import alert_cards
 from bot.core import alerts as episodes
 from bot.core.connection import Connection
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.console import health
 from bot.features.console.views import PAGE, Json, View, person
 from bot.link.peer import Peer
@@ -19,25 +19,23 @@ from storage.tables.alerts import Alert
 async def overview(view: View) -> Json:
     visitor = view.visitor
 
-    def look(work: Work) -> Json:
+    def look(tx: Transaction) -> Json:
         by_state, by_host = Counter[str](), Counter[str]()
-        for row in console.count_unfinished(work.db):
+        for row in console.count_unfinished(tx.db):
             state = row.state if row.state in turns.ACTIVE else "queued"
             by_state[state] += row.turns if visitor.sees(row.bot) else 0
             by_host[row.host] += row.turns if row.state in turns.ACTIVE else 0
-        troubles = [each for each in alerts.still_open(work.db) if visitor.sees(each.bot)]
+        troubles = [each for each in alerts.still_open(tx.db) if visitor.sees(each.bot)]
         return {
-            "bots": [_bot(each) for each in work.hub.bots.values()],
-            "hosts": [_host(work, each, by_host[each.name]) for each in work.hub.hosts],
+            "bots": [_bot(each) for each in tx.hub.bots.values()],
+            "hosts": [_host(tx, each, by_host[each.name]) for each in tx.hub.hosts],
             "counts": {
                 **{state: by_state[state] for state in ("running", "waiting", "queued")},
-                "undelivered": console.count_outbound(work.db, visitor.bot, "failed"),
+                "undelivered": console.count_outbound(tx.db, visitor.bot, "failed"),
                 "alerts": len(troubles),
             },
-            "turns": [
-                _turn(work, row) for row in console.unfinished(work.db, visitor.bot, limit=PAGE)
-            ],
-            "alerts": [_alert(work, each, view.words) for each in troubles[::-1][:PAGE]],
+            "turns": [_turn(tx, row) for row in console.unfinished(tx.db, visitor.bot, limit=PAGE)],
+            "alerts": [_alert(tx, each, view.words) for each in troubles[::-1][:PAGE]],
         }
 
     return await view.read(look)
@@ -54,17 +52,17 @@ def _bot(bot: Connection) -> Json:
     }
 
 
-def _host(work: Work, host: Peer, running: int) -> Json:
+def _host(tx: Transaction, host: Peer, running: int) -> Json:
     return {
         "name": host.name,
-        "state": health.host_state(work.hub, host, running=running),
-        "problem": work.config.mask.text(host.problem),
+        "state": health.host_state(tx.hub, host, running=running),
+        "problem": tx.config.mask.text(host.problem),
         "running": running,
-        "max_running": work.hub.hosts.profile(host.name).max_running,
+        "max_running": tx.hub.hosts.profile(host.name).max_running,
     }
 
 
-def _turn(work: Work, row: Any) -> Json:
+def _turn(tx: Transaction, row: Any) -> Json:
     session = row.Session
     return {
         "id": row.id,
@@ -72,12 +70,12 @@ def _turn(work: Work, row: Any) -> Json:
         "title": session.title,
         "agent": session.agent,
         "state": "stopping" if row.stopped_by else row.state,
-        "asker": person(work, session.bot, row.asker),
+        "asker": person(tx, session.bot, row.asker),
         "since": row.started_at or row.created_at,
     }
 
 
-def _alert(work: Work, alert: Alert, words: Words) -> Json:
+def _alert(tx: Transaction, alert: Alert, words: Words) -> Json:
     blanks = {"subject": alert.subject, **decode(alert.values, dict[str, str])}
     return {
         "id": alert.id,
@@ -87,5 +85,5 @@ def _alert(work: Work, alert: Alert, words: Words) -> Json:
         "remedy": words.plain(f"remedy.{alert.kind}", **blanks),
         "details": blanks.get("details", "").strip("\n")[: alert_cards.MAX_DETAILS],
         "since": alert.raised_at,
-        "is_muted": episodes.is_muted(work, alert.kind),
+        "is_muted": episodes.is_muted(tx, alert.kind),
     }

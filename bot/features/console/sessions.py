@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
 from bot.sessions import approval_card, lifecycle
@@ -32,10 +32,10 @@ async def listing(view: View) -> Json:
     found = await view.listing(
         "sessions",
         lambda db, span: console.sessions(db, bot, span, text=text, only_open=only_open),
-        lambda work, row: _session(row.Session),
+        lambda tx, row: _session(row.Session),
     )
     ids = [each["id"] for each in found["sessions"]]
-    last = await view.read(lambda work: console.last_turns(work.db, ids))
+    last = await view.read(lambda tx: console.last_turns(tx.db, ids))
     for each in found["sessions"]:
         turn = last.get(each["id"])
         each["last_turn"] = turn and {"state": turn.state, "created_at": turn.created_at}
@@ -48,18 +48,16 @@ async def transcript(view: View) -> Json:
     show = partial(_turn, session, view.words)
     if "after" in view.request.query:
         later = partial(console.turns_after, session_id=session.id, seq=view.number("after", 0))
-        shown = await view.read(lambda work: [show(work, t) for t in later(work.db, limit=TURNS)])
+        shown = await view.read(lambda tx: [show(tx, t) for t in later(tx.db, limit=TURNS)])
         found: Json = {"turns": shown[::-1], "next": None}
     else:
         found = await view.listing(
             "turns",
             lambda db, span: console.turns_before(db, session.id, span),
-            lambda work, row: show(work, row.Turn),
+            lambda tx, row: show(tx, row.Turn),
             size=TURNS,
         )
-    line = await view.read(
-        lambda work: [show(work, t) for t in turns.unfinished(work.db, session.id)]
-    )
+    line = await view.read(lambda tx: [show(tx, t) for t in turns.unfinished(tx.db, session.id)])
     await asyncio.to_thread(_render, view, [*found["turns"], *line])
     return {"session": _session(session), "line": line, **found}
 
@@ -67,13 +65,13 @@ async def transcript(view: View) -> Json:
 async def steps(view: View) -> Json:
     turn = await view.read(partial(_find_turn, view))
     return await view.listing(
-        "steps", lambda db, span: console.steps(db, turn.id, span), lambda work, row: _step(row)
+        "steps", lambda db, span: console.steps(db, turn.id, span), lambda tx, row: _step(row)
     )
 
 
 async def step(view: View) -> Json:
     number = view.number("number", 0)
-    found = await view.read(lambda work: work.db.get(TurnStep, (_find_turn(view, work).id, number)))
+    found = await view.read(lambda tx: tx.db.get(TurnStep, (_find_turn(view, tx).id, number)))
     if not found:
         raise Rejection(404, "there is no such step")
     return {"number": number, "title": found.title, "state": found.state, "output": found.output}
@@ -93,16 +91,16 @@ async def diff(view: View) -> Json:
     return {"summary": changes.summary, "patch": patch, "is_cut": changes.is_cut}
 
 
-def _find(view: View, work: Work) -> Session:
-    session = work.db.get(Session, view.request.match_info["session"])
+def _find(view: View, tx: Transaction) -> Session:
+    session = tx.db.get(Session, view.request.match_info["session"])
     if not (session and view.visitor.sees(session.bot)):
         raise Rejection(404, view.words.plain("console.no_session"))
     return session
 
 
-def _find_turn(view: View, work: Work) -> Turn:
-    turn = turns.get(work.db, view.request.match_info["turn"])
-    if not turn or turn.session_id != _find(view, work).id:
+def _find_turn(view: View, tx: Transaction) -> Turn:
+    turn = turns.get(tx.db, view.request.match_info["turn"])
+    if not turn or turn.session_id != _find(view, tx).id:
         raise Rejection(404, "there is no such turn")
     return turn
 
@@ -112,18 +110,18 @@ def _session(session: Session) -> Json:
     return {name: getattr(session, name) for name in shown.split()}
 
 
-def _turn(session: Session, words: Words, work: Work, turn: Turn) -> Json:
-    live = work.hub.live.get(turn.id) if turn.state in turns.ACTIVE else None
+def _turn(session: Session, words: Words, tx: Transaction, turn: Turn) -> Json:
+    live = tx.hub.live.get(turn.id) if turn.state in turns.ACTIVE else None
     result = live.masked() if live else decode(turn.result or b"{}", link.Result)
     shown: Json = {
         "id": turn.id,
         "seq": turn.seq,
         "state": turn.state,
         "origin": turn.origin,
-        "asker": person(work, session.bot, turn.asker),
-        "stopped_by": person(work, session.bot, turn.stopped_by),
+        "asker": person(tx, session.bot, turn.asker),
+        "stopped_by": person(tx, session.bot, turn.stopped_by),
         "may_continue": turn.state == "interrupted" and not turn.continued_by,
-        "prompt": _cut(work.config.mask.text(turn.prompt), MAX_PROMPT),
+        "prompt": _cut(tx.config.mask.text(turn.prompt), MAX_PROMPT),
         "answer": _cut(result.text, MAX_ANSWER),
         "is_code": result.is_code,
         "failure": result.failure and _failure(result.failure, words),
@@ -135,18 +133,18 @@ def _turn(session: Session, words: Words, work: Work, turn: Turn) -> Json:
         "created_at": turn.created_at,
         "started_at": turn.started_at,
         "ended_at": turn.ended_at,
-        "feedback": [_feedback(work, session, each) for each in feedback.of_turn(work.db, turn.id)],
+        "feedback": [_feedback(tx, session, each) for each in feedback.of_turn(tx.db, turn.id)],
     }
     if not turn.started_at:
         return shown | {"steps": [], "earlier_steps": None, "approvals": []}
-    latest = console.steps(work.db, turn.id, Span(None, FIRST_STEPS))
-    asked = turns.approvals(work.db, turn.id)
+    latest = console.steps(tx.db, turn.id, Span(None, FIRST_STEPS))
+    asked = turns.approvals(tx.db, turn.id)
     decided = approval_card.decided(asked)
     pending = [each for each in asked if each.verdict == "pending"]
     return shown | {
         "steps": [_step(row) for row in latest.rows],
         "earlier_steps": cursor(latest.next),
-        "approvals": [_approval(work, session, each) for each in decided[-MAX_VERDICTS:] + pending],
+        "approvals": [_approval(tx, session, each) for each in decided[-MAX_VERDICTS:] + pending],
     }
 
 
@@ -154,13 +152,13 @@ def _step(row: Any) -> Json:
     return {name: getattr(row, name) for name in ("number", "title", "state", "has_output")}
 
 
-def _approval(work: Work, session: Session, approval: Approval) -> Json:
+def _approval(tx: Transaction, session: Session, approval: Approval) -> Json:
     """What waits is never cut, since whoever allows it must be able to read all of it."""
     is_pending = approval.verdict == "pending"
     return {
         "id": approval.id,
         "verdict": approval.verdict,
-        "decided_by": person(work, session.bot, approval.decided_by),
+        "decided_by": person(tx, session.bot, approval.decided_by),
         "reason": approval.reason,
         "title": approval.title,
         "body": approval.body if is_pending else approval_card.subject_of(approval),
@@ -172,8 +170,8 @@ def _approval(work: Work, session: Session, approval: Approval) -> Json:
     }
 
 
-def _feedback(work: Work, session: Session, given: Feedback) -> Json:
-    who = person(work, session.bot, given.person)
+def _feedback(tx: Transaction, session: Session, given: Feedback) -> Json:
+    who = person(tx, session.bot, given.person)
     return {"person": who, "rating": given.rating, "comment": given.comment}
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.console import exports
 from bot.features.console.views import Json, View, person
 from storage import console
@@ -59,8 +59,8 @@ async def usage(view: View) -> Json:
     by_day = _by(sums, lambda group: group.day)
     people = _largest(_by(sums, lambda group: (group.bot, group.person)))
 
-    def named(work: Work) -> list[Json]:
-        return [{"bot": bot, "person": person(work, bot, who), **n} for (bot, who), n in people]
+    def named(tx: Transaction) -> list[Json]:
+        return [{"bot": bot, "person": person(tx, bot, who), **n} for (bot, who), n in people]
 
     return {
         "total": asdict(_by(sums, lambda group: None)[None]),
@@ -75,8 +75,8 @@ async def spreadsheet(view: View) -> web.Response:
     everyone = list({(group.bot, group.person) for group in sums})
     names: dict[tuple[str, str], str] = {}
 
-    def name(some: list[tuple[str, str]], work: Work) -> dict[tuple[str, str], str]:
-        return {each: (person(work, *each) or {}).get("name", "") for each in some}
+    def name(some: list[tuple[str, str]], tx: Transaction) -> dict[tuple[str, str], str]:
+        return {each: (person(tx, *each) or {}).get("name", "") for each in some}
 
     for start in range(0, len(everyone), MAX_ROWS):
         names |= await view.read(partial(name, everyone[start : start + MAX_ROWS]))
@@ -94,14 +94,14 @@ async def spreadsheet(view: View) -> web.Response:
 
 async def _collect(view: View) -> tuple[list[str], dict[_Group, _Sum]]:
     count = view.number("days", 30, least=1, most=MAX_DAYS)
-    today = date.fromisoformat(await view.read(lambda work: work.today))
+    today = date.fromisoformat(await view.read(lambda tx: tx.today))
     days = [(today - timedelta(days=back)).isoformat() for back in range(count)][::-1]
     sums: dict[_Group, _Sum] = defaultdict(_Sum)
 
-    def some(first: int, work: Work) -> tuple[list[Any], int | None]:
-        return console.spend_from(work.db, view.visitor.bot, first)
+    def some(first: int, tx: Transaction) -> tuple[list[Any], int | None]:
+        return console.spend_from(tx.db, view.visitor.bot, first)
 
-    seq = await view.read(lambda work: console.first_turn_since(work.db, days[0]))
+    seq = await view.read(lambda tx: console.first_turn_since(tx.db, days[0]))
     while seq is not None:
         rows, seq = await view.read(partial(some, seq))
         for row in rows:

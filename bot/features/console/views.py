@@ -13,7 +13,7 @@ from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Words, one_line
 from bot.core import api_limits
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.console.visitors import Visitor
 from connectors.http import Rejection
 from storage import people
@@ -60,14 +60,14 @@ class View:
             raise Rejection(400, f"`{name}` is one of: {', '.join(choices)}")
         return given
 
-    async def read(self, look: Callable[[Work], T]) -> T:
+    async def read(self, look: Callable[[Transaction], T]) -> T:
         return await api_limits.commit(self.hub, look)
 
     async def listing(
         self,
         name: str,
         fetch: Callable[[Db, Span], Page[Any]],
-        show: Callable[[Work, Any], Json],
+        show: Callable[[Transaction, Any], Json],
         *,
         size: int = PAGE,
     ) -> Json:
@@ -75,9 +75,9 @@ class View:
         items: list[Json] = []
         before = _key(self.request.query.get("before", ""))
 
-        def look(work: Work) -> tuple[list[Json], Key | None]:
-            found = fetch(work.db, Span(before, size - len(items)))
-            return [show(work, row) for row in found.rows], found.next
+        def look(tx: Transaction) -> tuple[list[Json], Key | None]:
+            found = fetch(tx.db, Span(before, size - len(items)))
+            return [show(tx, row) for row in found.rows], found.next
 
         for _ in range(MAX_WINDOWS):
             try:
@@ -103,16 +103,16 @@ def _key(text: str) -> Key | None:
         raise Rejection(400, _BAD_KEY) from None
 
 
-def person(work: Work, bot: str, who: str | None) -> Json | None:
+def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
     """With a name, if the bot has come across one."""
     if not who:
         return None
-    name = work.hub.bots[bot].names.get(who) if bot in work.hub.bots else None
-    if not name and (grant := people.grant_of(work.db, bot, who, work.now)):
+    name = tx.hub.bots[bot].names.get(who) if bot in tx.hub.bots else None
+    if not name and (grant := people.grant_of(tx.db, bot, who, tx.now)):
         name = grant.name
     return {"id": who, "name": name or ""}
 
 
-def opening(work: Work, text: str, limit: int) -> str:
+def opening(tx: Transaction, text: str, limit: int) -> str:
     """A text's start on one line. It is masked first, since the cut could fall inside a secret."""
-    return one_line(without_links(work.config.mask.text(text[: 100 * limit])), limit)
+    return one_line(without_links(tx.config.mask.text(text[: 100 * limit])), limit)

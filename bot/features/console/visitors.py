@@ -15,7 +15,7 @@ from aiohttp import web
 from bot.config.model import WEB
 from bot.core import access, api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from connectors.http import Rejection, Server
 from connectors.model import Person
 from storage import sign_ins
@@ -90,7 +90,7 @@ class Door:
     async def sign_out(self, request: web.Request) -> web.Response:
         if (await self.identify(request)).bot:
             proof = self._proof(request)
-            await api_limits.commit(self._hub, lambda work: sign_ins.forget(work.db, proof))
+            await api_limits.commit(self._hub, lambda tx: sign_ins.forget(tx.db, proof))
         response = web.Response(status=204)
         response.del_cookie(self._cookie, path="")
         return response
@@ -108,20 +108,20 @@ def _bearer(request: web.Request) -> str:
     return given
 
 
-def _still_owner(proof: str, kind: str, work: Work) -> SignIn | None:
-    if not (found := sign_ins.valid(work.db, proof, kind, work.now)):
+def _still_owner(proof: str, kind: str, tx: Transaction) -> SignIn | None:
+    if not (found := sign_ins.valid(tx.db, proof, kind, tx.now)):
         return None
-    if found.bot in work.hub.bots and found.person in access.owners(work, found.bot):
+    if found.bot in tx.hub.bots and found.person in access.owners(tx, found.bot):
         return found
-    sign_ins.forget(work.db, proof)
+    sign_ins.forget(tx.db, proof)
     return None
 
 
-def _redeem(code: str, proof: str, work: Work) -> bool:
-    if not (link := _still_owner(code, "link", work)):
+def _redeem(code: str, proof: str, tx: Transaction) -> bool:
+    if not (link := _still_owner(code, "link", tx)):
         return False
     who = {"bot": link.bot, "person": link.person, "name": link.name}
-    work.audit(Place(link.bot, ""), link.person, "console sign-in")
-    sign_ins.forget(work.db, code)
-    work.db.add(SignIn(digest=proof, kind="browser", expires_at=work.now + LIFE, **who))
+    tx.audit(Place(link.bot, ""), link.person, "console sign-in")
+    sign_ins.forget(tx.db, code)
+    tx.db.add(SignIn(digest=proof, kind="browser", expires_at=tx.now + LIFE, **who))
     return True

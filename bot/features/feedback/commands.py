@@ -14,13 +14,13 @@ MAX_COMMENT = 2000
 
 @button("rate", role=Role.GUEST)
 def rate(call: Call, target: str) -> None:
-    work, (turn_id, _, thumb) = call.work, target.partition(":")
+    tx, (turn_id, _, thumb) = call.tx, target.partition(":")
     _require_feedback(call)
-    turn = turns.get(work.db, turn_id)
-    if not turn or sessions.of(work.db, turn).bot != call.place.bot:
+    turn = turns.get(tx.db, turn_id)
+    if not turn or sessions.of(tx.db, turn).bot != call.place.bot:
         raise Refusal("late_forgotten")
     rating: Rating = "up" if thumb == "up" else "down"
-    given = work.db.get(Feedback, (turn.id, call.sender.id))
+    given = tx.db.get(Feedback, (turn.id, call.sender.id))
     is_news = not given or given.rating != rating
     # Also for the same thumb again, which is how a comment gets to an earlier answer.
     latest = Feedback(
@@ -28,12 +28,12 @@ def rate(call: Call, target: str) -> None:
         person=call.sender.id,
         rating=rating,
         comment=given.comment if given else "",
-        rated_at=work.now,
+        rated_at=tx.now,
     )
-    given = work.db.merge(latest)
+    given = tx.db.merge(latest)
     if is_news:
-        card.draw(work, turn)
-        hooks.FEEDBACK_GIVEN.send(work, given)
+        card.draw(tx, turn)
+        hooks.FEEDBACK_GIVEN.send(tx, given)
 
 
 # Not /feedback, which Slack keeps for itself, and would send to its own support.
@@ -43,14 +43,14 @@ def comment(call: Call, text: Text) -> Reply:
     _require_feedback(call)
     if len(text) > MAX_COMMENT:
         raise Refusal("comment_too_long", limit=MAX_COMMENT)
-    given = feedback.latest_by(call.work.db, call.sender.id, call.place.bot, call.place.chat)
+    given = feedback.latest_by(call.tx.db, call.sender.id, call.place.bot, call.place.chat)
     if not given:
         raise Refusal("nothing_rated")
-    given.comment = call.work.config.mask.text(text)
-    hooks.FEEDBACK_GIVEN.send(call.work, given)
+    given.comment = call.tx.config.mask.text(text)
+    hooks.FEEDBACK_GIVEN.send(call.tx, given)
     return call.words.markdown("feedback.noted")
 
 
 def _require_feedback(call: Call) -> None:
-    if not call.work.config.cards.feedback:
+    if not call.tx.config.cards.feedback:
         raise Refusal("feedback_off")

@@ -25,8 +25,8 @@ def choices(run: Run, view: View | None = None) -> list[Choice]:
 def draw(run: Run, *, has_halted: bool = False) -> None:
     if run.progress.is_outdated:
         return
-    work, words, progress, view = run.work, run.words, run.progress, run.plan.view(run)
-    limits, offered = posts.limits_of(work, run.flow.bot), choices(run, view)
+    tx, words, progress, view = run.tx, run.words, run.progress, run.plan.view(run)
+    limits, offered = posts.limits_of(tx, run.flow.bot), choices(run, view)
     troubles = [*filter(None, (progress.notice, *(step.trouble for step in progress.steps)))]
     outputs = (Quote(title=words.plain("turn.output"), body=t.output) for t in troubles if t.output)
     if quote := next(outputs, view.quote):
@@ -35,7 +35,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     whole = f"{progress.outcome.said if progress.outcome else ''}\n\n{view.text}".strip()
     reserve = limits.measure(quote.body) if quote else 0
     # More cards for the rest would stay behind when this one gets shorter.
-    text, *rest = split(work.config.mask.text(whole), limits, reserve=reserve) if whole else [""]
+    text, *rest = split(tx.config.mask.text(whole), limits, reserve=reserve) if whole else [""]
     file = File(f"{run.flow.kind}.md", whole.encode()) if rest and not run.under_way else None
     notes: list[Note] = [(one_line(each.said),) for each in troubles[: MAX_NOTES - 2]]
     if progress.outcome and progress.decided_by:
@@ -46,18 +46,18 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
         quote=quote,
         notes=(*notes, *([words.note("flow.in_file", name=file.name)] if file else [])),
         buttons=tuple(_button(run, each) for each in offered),
-        footer=" · ".join(words.spend(*flows.spend(work.db, progress.sources))),
+        footer=" · ".join(words.spend(*flows.spend(tx.db, progress.sources))),
     )
-    row = posts.show(work, run.place, f"flow-{run.flow.id}", card)
+    row = posts.show(tx, run.place, f"flow-{run.flow.id}", card)
     # Any choice but Stop was made on a card that had its file already.
     was_chosen = progress.decided_by and progress.outcome and progress.outcome.name != "stopped"
     if file and not was_chosen:
-        posts.attach(work, run.place, file, after=row)
+        posts.attach(tx, run.place, file, after=row)
     is_news = has_halted and (progress.outcome or any(each.name != "stop" for each in offered))
-    if is_news and work.now - progress.touched_at >= work.config.cards.mention_after:
+    if is_news and tx.now - progress.touched_at >= tx.config.cards.mention_after:
         # Nobody is notified of an edit.
         said = words.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
-        posts.say(work, run.place, said)
+        posts.say(tx, run.place, said)
 
 
 def doing(run: Run, session: str) -> str:

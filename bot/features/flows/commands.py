@@ -27,7 +27,7 @@ def start_review(
 ) -> None:
     """Have one agent build a task and another review it, until it is ready for you to merge."""
     options, task = _take_options(text, "builder", "reviewer", "rounds")
-    rounds = options.get("rounds", str(call.work.config.flows.max_rounds))
+    rounds = options.get("rounds", str(call.tx.config.flows.max_rounds))
     if not task or rounds not in map(str, range(1, MAX_ROUNDS + 1)):
         raise BadArguments
     coders = flow_sessions.coders(call)
@@ -104,7 +104,7 @@ def quoted_by(call: Call) -> str:
     if message and (message.attachments or message.unfetched):
         raise Refusal("flow_files")
     quoted = message.quoted if message else ()
-    return chat_history.of_quotes(call.work, call.place, "what the task quotes or forwards", quoted)
+    return chat_history.of_quotes(call.tx, call.place, "what the task quotes or forwards", quoted)
 
 
 def _own_branch(call: Call) -> dict[str, Session | None]:
@@ -119,7 +119,7 @@ def _session_of(call: Call, branch: str) -> Session | None:
     """The session of this chat that has this branch. A sandboxed one has it in its clone alone."""
     if not (prefix := session_named_by(branch)) or branch != branch_of(prefix):
         return None
-    found = sessions.in_chat(call.work.db, call.place.bot, call.place.chat, limit=1, prefix=prefix)
+    found = sessions.in_chat(call.tx.db, call.place.bot, call.place.chat, limit=1, prefix=prefix)
     return found[0] if found and found[0].checkout and _may_see(call, found[0]) else None
 
 

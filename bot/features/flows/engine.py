@@ -10,7 +10,7 @@ from bot.core import posts
 from bot.core.commands import role_for
 from bot.core.jobs import Ending, Job, job, schedule
 from bot.core.tools import Use
-from bot.core.transaction import Decided, Hub, Place, Refusal, Work
+from bot.core.transaction import Decided, Hub, Place, Refusal, Transaction
 from bot.features.flows import card, steps
 from bot.features.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from bot.link import messages as link
@@ -27,9 +27,9 @@ ABANDON_WITHIN = 600.0
 """Seconds that a host is waited for, to tell it of a stop. It has time limits of its own."""
 
 
-def start(work: Work, place: Place, asker: str, plan: Plan, session: Session) -> None:
+def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> None:
     """`session` is the first of those that it works with, which are all on one host."""
-    if flows.count_working(work.db) >= MAX_WORKING:
+    if flows.count_working(tx.db) >= MAX_WORKING:
         raise Refusal("too_many_flows", limit=MAX_WORKING)
     if not (spec := lifecycle.checkout_of(session)):
         raise Refusal("no_workspace")
@@ -44,23 +44,23 @@ def start(work: Work, place: Place, asker: str, plan: Plan, session: Session) ->
         host=session.host,
         path=spec.path,
         plan=encode(plan),
-        progress=encode(Progress(touched_at=work.now)),
-        created_at=work.now,
+        progress=encode(Progress(touched_at=tx.now)),
+        created_at=tx.now,
     )
-    work.db.add(flow)
-    with moving(work, flow) as run:
+    tx.db.add(flow)
+    with moving(tx, flow) as run:
         run.plan.begin(run)
         card.draw(run)  # So that it stands above the card of a first turn.
 
 
-def load(work: Work, flow: Flow) -> Run:
-    return Run(work, flow, decode(flow.plan, KINDS[flow.kind]), decode(flow.progress, Progress))
+def load(tx: Transaction, flow: Flow) -> Run:
+    return Run(tx, flow, decode(flow.plan, KINDS[flow.kind]), decode(flow.progress, Progress))
 
 
 @contextmanager
-def moving(work: Work, flow: Flow) -> Iterator[Run]:
+def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
     """What the block decides about a flow that has not ended is carried out, stored and shown."""
-    run = load(work, flow)
+    run = load(tx, flow)
     yield run
     progress, was_working = run.progress, flow.state == "working"
     while not progress.outcome and (new := [each for each in run.under_way if not each.key]):
@@ -79,32 +79,32 @@ def moving(work: Work, flow: Flow) -> Iterator[Run]:
 @contextmanager
 def called_by(use: Use, name: str) -> Iterator[Run]:
     """For a tool: the flow that is still waiting for this very turn, as its step `name`."""
-    flow = flows.get(use.work.db, steps.flow_of(use.turn) or "")
-    awaited = load(use.work, flow).progress.steps if flow else []
+    flow = flows.get(use.tx.db, steps.flow_of(use.turn) or "")
+    awaited = load(use.tx, flow).progress.steps if flow else []
     if not (flow and any((each.key, each.name) == (use.turn.source, name) for each in awaited)):
         raise Refusal("flow_not_waiting")
-    with moving(use.work, flow) as run:
+    with moving(use.tx, flow) as run:
         yield run
 
 
-def wake(work: Work, flow_id: str) -> None:
+def wake(tx: Transaction, flow_id: str) -> None:
     """Have a flow look at its turns, and call its `on_wake`, in a transaction of its own."""
-    schedule(work, Look(flow_id))
+    schedule(tx, Look(flow_id))
 
 
 def click(call: Call, gate: str, target: str) -> None:
     flow_id, launched, name = target.split(":", 2)
-    flow = flows.get(call.work.db, flow_id)
-    if not flow or load(call.work, flow).progress.is_outdated:
+    flow = flows.get(call.tx.db, flow_id)
+    if not flow or load(call.tx, flow).progress.is_outdated:
         raise Refusal("flow_gone")
     if flow.state == "ended":
-        raise _too_late(call, load(call.work, flow), launched)
-    with moving(call.work, flow) as run:
+        raise _too_late(call, load(call.tx, flow), launched)
+    with moving(call.tx, flow) as run:
         is_fresh = launched == str(run.progress.launched)
         offered = (each for each in card.choices(run) if is_fresh or each.is_lasting)
         if not (chosen := next((x for x in offered if (x.name, x.gate) == (name, gate)), None)):
             raise _too_late(call, run, launched)
-        run.progress.notice, run.progress.touched_at = None, call.work.now
+        run.progress.notice, run.progress.touched_at = None, call.tx.now
         if name == "stop":
             stop(run, call)
         elif name == "continue":
@@ -113,7 +113,7 @@ def click(call: Call, gate: str, target: str) -> None:
             run.plan.on_choice(run, name, call)
         is_final = run.progress.outcome or gate != "flow"
         run.progress.decided_by = call.sender.id if is_final else None
-        call.work.audit(run.place, call.sender.id, "flow", f"{flow.kind} {flow.id}: {name}")
+        call.tx.audit(run.place, call.sender.id, "flow", f"{flow.kind} {flow.id}: {name}")
         run.progress.pressed = launched, call.sender.id, chosen.label
 
 
@@ -130,7 +130,7 @@ def stop(run: Run, by: Call) -> None:
     """Raises `Refusal`."""
     by.require(role_for(by, "stop", Role.MEMBER))
     for turn in filter(None, (steps.latest_turn(run, step) for step in run.progress.steps)):
-        queue.stop(run.work, turn, by.sender.id)
+        queue.stop(run.tx, turn, by.sender.id)
     run.progress.decided_by = by.sender.id
     run.end("stopped", "neutral")
 
@@ -152,13 +152,13 @@ def _launch(run: Run, step: Step) -> None:
     run.progress.launched += 1
     step.key = steps.key_for(run, step)
     try:
-        with run.work.all_or_nothing():
+        with run.tx.all_or_nothing():
             if not step.action:
                 steps.queue_turn(run, step)
                 return
             if isinstance(step.action, repo.Check):
                 steps.as_asker(run, run.session(step.session))
-            schedule(run.work, Request(run.flow.id, step.key))
+            schedule(run.tx, Request(run.flow.id, step.key))
     except Refusal as refusal:
         _hold(run, step, steps.trouble_of(run, refusal))
 
@@ -170,28 +170,28 @@ def _hold(run: Run, step: Step, trouble: Trouble) -> None:
 
 def _cut_short(run: Run, step: Step) -> None:
     if turn := steps.latest_turn(run, step):
-        queue.stop(run.work, turn, run.flow.asker)
-        queue.advance(run.work)
+        queue.stop(run.tx, turn, run.flow.asker)
+        queue.advance(run.tx)
     elif step.action and step.key and not step.trouble:
-        schedule(run.work, Abandon(run.flow.host, step.key))
+        schedule(run.tx, Abandon(run.flow.host, step.key))
 
 
 @hooks.TURN_FOLLOWED.listen
-def _on_turn(work: Work, turn: Turn) -> None:
+def _on_turn(tx: Transaction, turn: Turn) -> None:
     # Not at once: the queue is in the middle of a move, and a fallback may yet take the turn over.
     if flow_id := steps.flow_of(turn):
-        wake(work, flow_id)
+        wake(tx, flow_id)
 
 
-hooks.TURN_ENDED.listen(lambda work, ended: _on_turn(work, ended.turn))
+hooks.TURN_ENDED.listen(lambda tx, ended: _on_turn(tx, ended.turn))
 
 
 @hooks.SESSION_MOVING.listen
-def _on_move(work: Work, session: Session) -> None:
+def _on_move(tx: Transaction, session: Session) -> None:
     """A flow's commits and checkouts are all on one host, so it cannot follow."""
-    for flow in flows.all_open(work.db):
-        if session.id in (flow.session_id, *(s.session for s in load(work, flow).progress.steps)):
-            with moving(work, flow) as run:
+    for flow in flows.all_open(tx.db):
+        if session.id in (flow.session_id, *(s.session for s in load(tx, flow).progress.steps)):
+            with moving(tx, flow) as run:
                 run.end("stopped", "neutral")
 
 
@@ -199,13 +199,13 @@ def _on_move(work: Work, session: Session) -> None:
 class Look(Job, frozen=True):
     flow: str
 
-    def end(self, work: Work) -> None:
-        if not (flow := flows.get(work.db, self.flow)):
+    def end(self, tx: Transaction) -> None:
+        if not (flow := flows.get(tx.db, self.flow)):
             return
         if flow.state == "ended":  # A turn that was stopped has now told its cost.
-            card.draw(load(work, flow))
+            card.draw(load(tx, flow))
             return
-        with moving(work, flow) as run:
+        with moving(tx, flow) as run:
             for step in [*run.progress.steps]:
                 if turn := steps.latest_turn(run, step):
                     _read(run, step, turn)
@@ -236,33 +236,33 @@ class Request(Job, frozen=True):
             answer = await hub.hosts[host].request(self.step, order, repo.Answer, None)
         except link.Failed as error:
             answer = error.failure
-        return lambda work: self._deliver(work, work.config.mask.record(answer))
+        return lambda tx: self._deliver(tx, tx.config.mask.record(answer))
 
     def _awaited(self, run: Run) -> Step | None:
         return next((each for each in run.progress.steps if each.key == self.step), None)
 
-    def _order(self, work: Work) -> tuple[str, link.OnRepository] | None:
-        flow = flows.get(work.db, self.flow)
-        if not (flow and (step := self._awaited(load(work, flow))) and step.action):
+    def _order(self, tx: Transaction) -> tuple[str, link.OnRepository] | None:
+        flow = flows.get(tx.db, self.flow)
+        if not (flow and (step := self._awaited(load(tx, flow))) and step.action):
             return None
-        spec = lifecycle.checkout_of(work.db.get_one(Session, step.session))
+        spec = lifecycle.checkout_of(tx.db.get_one(Session, step.session))
         assert spec
         pushes = isinstance(step.action, repo.Propose) and flow.host == link.LOCAL
-        env = pick(work.config.environ, FOR_GITHUB) if pushes else {}
+        env = pick(tx.config.environ, FOR_GITHUB) if pushes else {}
         return flow.host, link.OnRepository(step.session, spec, step.action, env)
 
-    def _deliver(self, work: Work, answer: repo.Answer | link.Failure) -> None:
-        flow = flows.get(work.db, self.flow)
+    def _deliver(self, tx: Transaction, answer: repo.Answer | link.Failure) -> None:
+        flow = flows.get(tx.db, self.flow)
         if not flow or flow.state == "ended":
             return
-        with moving(work, flow) as run:
+        with moving(tx, flow) as run:
             if not (step := self._awaited(run)):
                 return
             if isinstance(answer, link.Failure):
                 _hold(run, step, steps.trouble_of(run, answer))
                 return
             if isinstance(answer, repo.Ground) and answer.is_fetch_failed:
-                posts.say(work, run.place, run.words.note("checkout.fetch_failed"))
+                posts.say(tx, run.place, run.words.note("checkout.fetch_failed"))
             run.progress.steps.remove(step)
             run.plan.on_answer(run, step, answer)
 

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.core.transaction import UNPOSTED, Refusal, Work
+from bot.core.transaction import UNPOSTED, Refusal, Transaction
 from bot.features.flows.plan import Run, Trouble
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
@@ -20,8 +20,8 @@ from storage.tables import Session, new_id
 
 def coders(call: Call) -> list[str]:
     """The coding agents that the caller may use, the one of this chat or thread first."""
-    config, here = call.work.config, usual(call)
-    elsewhere = {n for each in call.work.hub.hosts.profiles.values() for n in each.agents or ()}
+    config, here = call.tx.config, usual(call)
+    elsewhere = {n for each in call.tx.hub.hosts.profiles.values() for n in each.agents or ()}
     fit = (
         name
         for name, each in config.agents.items()
@@ -33,8 +33,8 @@ def coders(call: Call) -> list[str]:
 
 
 def usual(call: Call) -> str:
-    is_known = call.agent in call.work.config.agents
-    return call.agent if is_known else choices.agent(call.work, call.home)
+    is_known = call.agent in call.tx.config.agents
+    return call.agent if is_known else choices.agent(call.tx, call.home)
 
 
 def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None) -> Session:
@@ -42,20 +42,20 @@ def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None
 
     Its thread opens with `part.PART` of the catalogue, when it first has a turn.
     """
-    work, names = call.work, call.work.config.agents
+    tx, names = call.tx, call.tx.config.agents
     if agent not in names:
         raise Refusal("no_such_agent", name=agent, names=", ".join(names))
     beside = beside if beside and beside.checkout else None
-    chosen = choices.workspace(work, call.home)
+    chosen = choices.workspace(tx, call.home)
     if beside and beside.workspace:
         chosen = beside.workspace, _spec(beside)
     if not chosen:
         raise Refusal("no_workspace")
-    there = work.hub.hosts.profile(beside.host) if beside else None
+    there = tx.hub.hosts.profile(beside.host) if beside else None
     if beside and there and not (there.has(agent, chosen[0]) and there.admits(call.sender.id)):
         raise Refusal("not_on_flows_host", agent=agent, host=beside.host)
     session = lifecycle.begin(
-        work,
+        tx,
         replace(call.place, thread=UNPOSTED + new_id()),
         task,
         agent=agent,
@@ -63,8 +63,8 @@ def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None
         host=beside.host if beside else None,
         person=call.sender.id,
     )
-    if agent == choices.agent(work, call.home):
-        session.model = choices.model(work, call.home)
+    if agent == choices.agent(tx, call.home):
+        session.model = choices.model(tx, call.home)
     lifecycle.settle_in(session, chosen[0], structs.replace(chosen[1], worktrees=True))
     opening = call.words.note(f"part.{part}", agent=agent, task=session.title)
     session.opening = encode(Card(notes=(opening,)))
@@ -72,10 +72,10 @@ def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None
     return session
 
 
-def confine(work: Work, session: Session) -> None:
+def confine(tx: Transaction, session: Session) -> None:
     """What a sandboxed agent wrote may hold hooks and settings, so it is opened in a sandbox."""
-    agent = work.config.agents[session.agent].model_copy(update={"sandbox": True})
-    session.sandbox = encode(work.config.sandbox_for(agent))
+    agent = tx.config.agents[session.agent].model_copy(update={"sandbox": True})
+    session.sandbox = encode(tx.config.sandbox_for(agent))
     lifecycle.settle_in(session, session.workspace or "", _spec(session))
 
 
@@ -87,11 +87,11 @@ def start_at(run: Run, ground: repo.Ground, *sessions: str) -> None:
 
 def dismiss(run: Run, session_id: str, *, discard: bool) -> None:
     """Unless told to `discard` it, a checkout that holds work stays, and its thread is told."""
-    if not (session := run.work.db.get(Session, session_id)):
+    if not (session := run.tx.db.get(Session, session_id)):
         return
-    lifecycle.close(run.work, session, run.flow.asker, state="closed", discard=discard)
-    if not turns.of_session(run.work.db, session_id):
-        run.work.db.delete(session)
+    lifecycle.close(run.tx, session, run.flow.asker, state="closed", discard=discard)
+    if not turns.of_session(run.tx.db, session_id):
+        run.tx.db.delete(session)
 
 
 def give_up(run: Run, trouble: Trouble) -> None:

@@ -13,7 +13,7 @@ from msgspec import Meta
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core.tools import Use, gateway_tool
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.flows import engine, results, steps
 from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
@@ -86,7 +86,7 @@ class Goal(Plan, kw_only=True):
         if turn and turn.state in ("stopped", "withdrawn"):
             run.drop(step)
             self.round -= turn.state == "withdrawn"
-            if busy.was_interrupted(run.work, turn):
+            if busy.was_interrupted(run.tx, turn):
                 self._go_on(run)
             else:
                 self.halt = "paused"
@@ -97,7 +97,7 @@ class Goal(Plan, kw_only=True):
             return
         if session.state != "open":
             run.end("stopped", "neutral")
-        elif self.halt == "needs_person" and _is_answered(run.work, session, self.halted_at):
+        elif self.halt == "needs_person" and _is_answered(run.tx, session, self.halted_at):
             self.resume(run)
 
     def on_choice(self, run: Run, name: str, call: Call) -> None:
@@ -123,7 +123,7 @@ class Goal(Plan, kw_only=True):
         if run.progress.steps:
             return
         if self.round >= self.rounds:
-            self.rounds += run.work.config.flows.max_goal_rounds
+            self.rounds += run.tx.config.flows.max_goal_rounds
         self._go_on(run)
 
     def view(self, run: Run) -> View:
@@ -169,8 +169,8 @@ class Goal(Plan, kw_only=True):
         return bool(done) and is_new
 
 
-def of(work: Work, session: Session | None) -> Flow | None:
-    found = flows.get(work.db, session.goal) if session and session.goal else None
+def of(tx: Transaction, session: Session | None) -> Flow | None:
+    found = flows.get(tx.db, session.goal) if session and session.goal else None
     return found if found and found.state != "ended" else None
 
 
@@ -194,26 +194,26 @@ def finish_goal(
 
 
 @hooks.TURN_ENDED.listen
-def _on_message(work: Work, ended: hooks.Ended) -> None:
+def _on_message(tx: Transaction, ended: hooks.Ended) -> None:
     if ended.session.goal and ended.turn.origin == "message":
-        engine.wake(work, ended.session.goal)
+        engine.wake(tx, ended.session.goal)
 
 
 @hooks.SESSION_CLOSED.listen
-def _on_close(work: Work, session: Session) -> None:
+def _on_close(tx: Transaction, session: Session) -> None:
     if session.goal:
-        engine.wake(work, session.goal)
+        engine.wake(tx, session.goal)
 
 
 def _session(run: Run) -> Session:
     return run.session(run.flow.session_id)
 
 
-def _is_answered(work: Work, session: Session, since: float) -> bool:
+def _is_answered(tx: Transaction, session: Session, since: float) -> bool:
     """By a member's message that was sent after the agent had asked."""
     return any(
         (each.origin, each.state) == ("message", "done")
         and each.role != str(Role.GUEST)
         and each.created_at > since
-        for each in turns.last_started(work.db, session.id, limit=5)
+        for each in turns.last_started(tx.db, session.id, limit=5)
     )

@@ -26,28 +26,28 @@ def set_goal(
         _start(call, text)
         return None
     members = call.to_each(or_all=True)
-    if not (found := [*filter(None, (goal.of(call.work, each.open_session) for each in members))]):
+    if not (found := [*filter(None, (goal.of(call.tx, each.open_session) for each in members))]):
         raise Refusal("no_goal")
     return "\n\n".join(_steer(call, each, verb) for each in found)
 
 
 def _start(call: Call, text: str) -> None:
-    work, agent = call.work, call.work.config.agents.get(call.agent)
+    tx, agent = call.tx, call.tx.config.agents.get(call.agent)
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
     if not (agent and agent.traits.converses):
         raise Refusal("no_goal_for", agent=call.agent)
     quoted = quoted_by(call)
     session = admission.session_for(call, text)
-    if goal.of(work, session):
+    if goal.of(tx, session):
         raise Refusal("has_goal")
-    plan = goal.Goal(text=text, quoted=quoted, rounds=work.config.flows.max_goal_rounds)
+    plan = goal.Goal(text=text, quoted=quoted, rounds=tx.config.flows.max_goal_rounds)
     place = replace(call.place, thread=call.place.thread or call.home.thread)
-    engine.start(work, place, call.sender.id, plan, session)
+    engine.start(tx, place, call.sender.id, plan, session)
 
 
 def _steer(call: Call, flow: Flow, verb: str) -> str:
-    with engine.moving(call.work, flow) as run:
+    with engine.moving(call.tx, flow) as run:
         if verb == "stop":
             engine.stop(run, call)
         elif verb == "resume" and any(step.trouble for step in run.progress.steps):

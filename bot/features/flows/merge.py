@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.base.translations import Markdown, code
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.flows import engine, flow_sessions, results
 from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
 from bot.link import repository as repo
@@ -123,7 +123,7 @@ class Merge(Plan, kw_only=True):
     def on_end(self, run: Run) -> None:
         flow_sessions.dismiss(run, self.session, discard=True)
         for waiting in _line(run):
-            engine.wake(run.work, waiting)
+            engine.wake(run.tx, waiting)
 
     def view(self, run: Run) -> View:
         words, target = run.words, code(self.into or "…")
@@ -165,7 +165,7 @@ class Merge(Plan, kw_only=True):
         return (Choice("mend", words.plain("button.mend")), again) if can_mend else (again,)
 
     def _has_coder(self, run: Run) -> bool:
-        agent = run.work.config.agents.get(run.session(self.session).agent)
+        agent = run.tx.config.agents.get(run.session(self.session).agent)
         return bool(agent and agent.traits.converses)
 
     def _on_ground(self, run: Run, ground: repo.Ground) -> None:
@@ -219,7 +219,7 @@ class Merge(Plan, kw_only=True):
         elif not self._has_coder(run):
             said = run.words.plain("merge.no_coder", agent=self.agent)
             flow_sessions.give_up(run, Trouble(said, "\n".join(files)))
-        elif self.attempts >= run.work.config.flows.max_rounds:
+        elif self.attempts >= run.tx.config.flows.max_rounds:
             self.halt = "unresolved"
         else:
             self.attempts += 1
@@ -250,16 +250,16 @@ def start(
 ) -> None:
     if len(branches) > MAX_BRANCHES:
         raise Refusal("too_many_branches", limit=MAX_BRANCHES)
-    work, agent = (
-        call.work,
+    tx, agent = (
+        call.tx,
         agent or next(iter(flow_sessions.coders(call)), flow_sessions.usual(call)),
     )
     names = ", ".join(each.name for each in branches)
     session = flow_sessions.hire(call, agent, "merger", names, beside=beside)
-    if any(_is_from_sandbox(work, name) for name in (into or "", *(b.name for b in branches))):
-        flow_sessions.confine(work, session)
+    if any(_is_from_sandbox(tx, name) for name in (into or "", *(b.name for b in branches))):
+        flow_sessions.confine(tx, session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
-    engine.start(work, place, call.sender.id, plan, session)
+    engine.start(tx, place, call.sender.id, plan, session)
 
 
 def is_under_way(run: Run) -> bool:
@@ -276,28 +276,26 @@ def say_landed(run: Run, commit: str, target: str) -> None:
     run.end("merged", "success", said)
 
 
-def _is_from_sandbox(work: Work, branch: str) -> bool:
+def _is_from_sandbox(tx: Transaction, branch: str) -> bool:
     if not (prefix := repo.session_named_by(branch)):
         return False
     # A branch can outlive all record of its session, which may then have been any agent's.
-    makers = sessions.starting_with(work.db, prefix)
+    makers = sessions.starting_with(tx.db, prefix)
     if not makers:
-        return any(each.sandbox for each in work.config.agents.values())
+        return any(each.sandbox for each in tx.config.agents.values())
     return any(each.sandbox for each in makers)
 
 
 def _stop_earlier(call: Call, flow_id: str) -> None:
-    earlier = flows.get(call.work.db, flow_id)
+    earlier = flows.get(call.tx.db, flow_id)
     if not earlier or earlier.state != "waiting":
         raise Refusal("merge_at_work")
-    with engine.moving(call.work, earlier) as run:
+    with engine.moving(call.tx, earlier) as run:
         engine.stop(run, call)
 
 
 def _line(run: Run) -> list[str]:
-    return [
-        each.id for each in flows.open_on(run.work.db, Merge.kind, run.flow.host, run.flow.path)
-    ]
+    return [each.id for each in flows.open_on(run.tx.db, Merge.kind, run.flow.host, run.flow.path)]
 
 
 def _ahead_of(run: Run) -> int:

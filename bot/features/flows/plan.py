@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, TypeVar
 from msgspec import Struct
 
 from bot.base.translations import Words
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import host_commands
@@ -130,7 +130,7 @@ class Plan(Struct, kw_only=True):
 class Run:
     """One flow, in one transaction."""
 
-    work: Work
+    tx: Transaction
     flow: Flow
     plan: Plan
     progress: Progress
@@ -142,14 +142,14 @@ class Run:
 
     @property
     def words(self) -> Words:
-        return self.work.words(self.place)
+        return self.tx.words(self.place)
 
     @property
     def under_way(self) -> list[Step]:
         return [each for each in self.progress.steps if not each.trouble]
 
     def session(self, session_id: str) -> Session:
-        return self.work.db.get_one(Session, session_id)
+        return self.tx.db.get_one(Session, session_id)
 
     def ask(
         self, name: str, session: str, prompt: str, context: str = "", *, goes_last: bool = False
@@ -164,7 +164,7 @@ class Run:
 
     def check(self, session: str, commit: str | None = None) -> bool:
         """Request the workspace's `check`, as the step "checking". False if bot.yaml has none."""
-        workspace = host_commands.workspace_of(self.work.config, self.session(session))
+        workspace = host_commands.workspace_of(self.tx.config, self.session(session))
         if not (workspace and workspace.check):
             return False
         action = repo.Check(workspace.check, workspace.check_timeout, commit)

@@ -114,11 +114,11 @@ class Race(Plan, kw_only=True):
                 if built.files
                 else words.plain("race.nothing")
             )
-        had = turns.of_session(run.work.db, entrant.session)
+        had = turns.of_session(run.tx.db, entrant.session)
         times = [
             each.ended_at - each.started_at for each in had if each.ended_at and each.started_at
         ]
-        _, tokens, cost, is_estimate = turns.totals(run.work.db, entrant.session)
+        _, tokens, cost, is_estimate = turns.totals(run.tx.db, entrant.session)
         cells = (
             entrant.name,
             result,
@@ -131,7 +131,7 @@ class Race(Plan, kw_only=True):
 
 def start(call: Call, task: str, quoted: str, *, agents: list[str]) -> None:
     if not 2 <= len(agents) <= MAX_ENTRANTS:
-        raise Refusal("race_size", limit=MAX_ENTRANTS, names=", ".join(call.work.config.agents))
+        raise Refusal("race_size", limit=MAX_ENTRANTS, names=", ".join(call.tx.config.agents))
     sessions: list[Session] = []
     entrants = []
     for number, agent in enumerate(agents, 1):
@@ -140,4 +140,4 @@ def start(call: Call, task: str, quoted: str, *, agents: list[str]) -> None:
         name = agent if agents.count(agent) == 1 else f"{agent} {number}"
         entrants.append(Entrant(name=name, session=sessions[-1].id))
     plan = Race(task=task, quoted=quoted, entrants=entrants)
-    engine.start(call.work, call.place, call.sender.id, plan, sessions[0])
+    engine.start(call.tx, call.place, call.sender.id, plan, sessions[0])

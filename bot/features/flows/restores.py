@@ -5,16 +5,16 @@ from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
 from bot.core.jobs import Job, job
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.flows import engine
 from bot.features.flows.plan import Progress
 from storage import flows, tables
 from storage.tables.flows import Flow
 
 
-def stop_all(work: Work) -> None:
+def stop_all(tx: Transaction) -> None:
     """In the database that is about to be replaced, which knows what their cards say."""
-    _stop(work, flows.all_open(work.db))
+    _stop(tx, flows.all_open(tx.db))
 
 
 def outdate_all(db: Db) -> None:
@@ -33,11 +33,11 @@ class Retire(Job, frozen=True):
 
     flows: tuple[str, ...]
 
-    def end(self, work: Work) -> None:
-        _stop(work, [each for each in flows.all_open(work.db) if each.id in self.flows])
+    def end(self, tx: Transaction) -> None:
+        _stop(tx, [each for each in flows.all_open(tx.db) if each.id in self.flows])
 
 
-def _stop(work: Work, unfinished: list[Flow]) -> None:
+def _stop(tx: Transaction, unfinished: list[Flow]) -> None:
     for flow in unfinished:
-        with work.contained(f"Stopping the flow {flow.id}"), engine.moving(work, flow) as run:
+        with tx.contained(f"Stopping the flow {flow.id}"), engine.moving(tx, flow) as run:
             run.end("stopped", "neutral", run.words.markdown("flow.restored"))

@@ -15,13 +15,15 @@ def task(text: str) -> str:
     return f"> {literal(one_line(text[: 10 * MAX_TASK], MAX_TASK))}"
 
 
-def size(words: Words, work: repo.Collected) -> str:
-    return words.plain("flow.size", files=work.files, added=work.added, removed=work.removed)
+def size(words: Words, change: repo.Collected) -> str:
+    return words.plain("flow.size", files=change.files, added=change.added, removed=change.removed)
 
 
-def changes(words: Words, work: repo.Collected) -> str:
-    heading = words.markdown("flow.changes", commit=code(work.commit[:8]), size=size(words, work))
-    return f"{heading}\n\n{fenced(work.stat)}" if work.stat else heading
+def changes(words: Words, change: repo.Collected) -> str:
+    heading = words.markdown(
+        "flow.changes", commit=code(change.commit[:8]), size=size(words, change)
+    )
+    return f"{heading}\n\n{fenced(change.stat)}" if change.stat else heading
 
 
 def check(words: Words, checked: repo.Checked | None) -> str:

@@ -248,7 +248,7 @@ class Review(Plan, kw_only=True):
             run.progress.notice = results.not_landed(run, landed)
         else:
             try:
-                with run.work.all_or_nothing():
+                with run.tx.all_or_nothing():
                     self._hand_over(run)
             except Refusal as refusal:
                 run.progress.notice = steps.trouble_of(run, refusal)
@@ -265,16 +265,16 @@ class Review(Plan, kw_only=True):
 
 
 def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:
-    work = call.work
+    tx = call.tx
     first = flow_sessions.hire(call, builder, "builder", task, beside=call.open_session)
     second = flow_sessions.hire(call, reviewer, "reviewer", task, beside=first)
     for name in (builder, reviewer):
-        if not work.config.agents[name].traits.converses:
+        if not tx.config.agents[name].traits.converses:
             raise Refusal("no_coder", agent=name)
-    if "read" in work.config.agents[reviewer].traits.modes:
+    if "read" in tx.config.agents[reviewer].traits.modes:
         second.permissions = host_commands.strictest(second.permissions, "read")
     if first.sandbox:
-        flow_sessions.confine(work, second)
+        flow_sessions.confine(tx, second)
     plan = Review(
         task=task,
         quoted=quoted,
@@ -283,7 +283,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
         agents=(builder, reviewer),
         max_rounds=rounds,
     )
-    engine.start(work, call.place, call.sender.id, plan, first)
+    engine.start(tx, call.place, call.sender.id, plan, first)
 
 
 @gateway_tool("submit_review", offered=steps.during("reviewing"))

@@ -35,12 +35,12 @@ def during(name: str) -> Offer:
 
 def as_asker(run: Run, session: Session) -> Call:
     """Raises `Refusal` if the flow's asker may no longer have things run."""
-    if session.bot not in run.work.hub.bots:
+    if session.bot not in run.tx.hub.bots:
         raise Refusal("bot_gone", bot=session.bot)
     if session.state != "open":
         raise Refusal("session_closed")
     home = Place(session.bot, session.chat, session.thread)
-    call = replace(Call.at(run.work, home, Person(id=run.flow.asker)), latest=session)
+    call = replace(Call.at(run.tx, home, Person(id=run.flow.asker)), latest=session)
     if call.role < Role.MEMBER:
         raise Refusal("flow_asker")
     return call
@@ -62,12 +62,12 @@ def continue_turn(run: Run, turn: Turn, by: Call) -> None:
     session = run.session(turn.session_id)
     admission.vet_agent(by, session.agent)
     admission.vet(as_asker(run, session), turn.prompt)
-    queue.take_up(run.work, turn, by.sender.id)
+    queue.take_up(run.tx, turn, by.sender.id)
 
 
 def latest_turn(run: Run, step: Step) -> Turn | None:
     """A turn that continues another, or that a fallback takes over, has the same source."""
-    return turns.latest_from(run.work.db, step.key) if step.key and not step.action else None
+    return turns.latest_from(run.tx.db, step.key) if step.key and not step.action else None
 
 
 def trouble_of_turn(run: Run, turn: Turn) -> Trouble:
@@ -85,8 +85,8 @@ def trouble_of(run: Run, cause: link.Failure | Refusal) -> Trouble:
 
 def cap_reached(run: Run) -> str | None:
     """The cap that the flow's spend has reached, in words, if one is."""
-    caps, (tokens_before, dollars_before) = run.work.config.flows, run.progress.forgiven
-    tokens, dollars, _ = flows.spend(run.work.db, run.progress.sources)
+    caps, (tokens_before, dollars_before) = run.tx.config.flows, run.progress.forgiven
+    tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
     if (dollars or 0) - dollars_before >= caps.max_dollars:
         return money(caps.max_dollars)
     return (
@@ -97,7 +97,7 @@ def cap_reached(run: Run) -> str | None:
 
 
 def forgive_spend(run: Run) -> None:
-    tokens, dollars, _ = flows.spend(run.work.db, run.progress.sources)
+    tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
     run.progress.forgiven = tokens, dollars or 0
 
 

@@ -2,7 +2,7 @@
 
 from bot.config.alerts import AlertKind
 from bot.core import alerts
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.link.messages import FailureKind
 from bot.sessions import hooks
 
@@ -18,11 +18,11 @@ WEEK = 7 * 86400
 
 
 @hooks.TURN_ENDED.listen
-def note_ending(work: Work, ended: hooks.Ended) -> None:
+def note_ending(tx: Transaction, ended: hooks.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):
         details = failure.output or f"{failure.kind}: {failure.subject}"
-        alerts.sound(work, kind, agent, lasts=WEEK, details=details[-500:])
+        alerts.sound(tx, kind, agent, lasts=WEEK, details=details[-500:])
     elif ended.turn.state == "done":
         for kind in set(_KINDS.values()):
-            alerts.clear(work, kind, agent)
+            alerts.clear(tx, kind, agent)

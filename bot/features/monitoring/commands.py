@@ -41,7 +41,7 @@ def show_alerts(
 
 @button("mute", role=Role.OWNER)
 def mute(call: Call, kind: str) -> Reply:
-    if any(each.kind == kind for each in alerts.mutes(call.work.db, call.work.now)):
+    if any(each.kind == kind for each in alerts.mutes(call.tx.db, call.tx.now)):
         late = late_presses.from_audit(call, "mute alerts", kind, "late_muted")
         raise late or Refusal("late_muted_elsewhere")
     _change(call, "mute", kind, DAY)
@@ -51,59 +51,59 @@ def mute(call: Call, kind: str) -> Reply:
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
     offers = (
-        decode(each.offers, list[alert_cards.Offer]) for each in alerts.still_open(call.work.db)
+        decode(each.offers, list[alert_cards.Offer]) for each in alerts.still_open(call.tx.db)
     )
     if not any(offer.name == "suspend" for each in offers for offer in each):
         raise Refusal("late_alert")
-    call.work.then(call.work.hub.hosts.local.send, link.Suspend())
-    call.work.audit(call.place, call.sender.id, "suspend idle sessions")
+    call.tx.then(call.tx.hub.hosts.local.send, link.Suspend())
+    call.tx.audit(call.place, call.sender.id, "suspend idle sessions")
     return call.words.markdown("alerts.suspended")
 
 
 @button("halt", role=Role.OWNER)
 def halt(call: Call, turn_id: str) -> Reply:
     """Stop a turn from afar. It may be another bot's, where this person's id means nothing."""
-    work = call.work
-    if not (turn := turns.get(work.db, turn_id)):
+    tx = call.tx
+    if not (turn := turns.get(tx.db, turn_id)):
         raise Refusal("turn_over")
-    is_ours = work.db.get_one(Session, turn.session_id).bot == call.place.bot
+    is_ours = tx.db.get_one(Session, turn.session_id).bot == call.place.bot
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         is_known = is_ours and turn.stopped_by
         raise late_presses.on_turn(call, turn) if is_known else Refusal("turn_over")
-    queue.stop(work, turn, call.sender.id if is_ours else f"owner:{call.place.bot}")
-    work.audit(call.place, call.sender.id, "stop", turn.id)
+    queue.stop(tx, turn, call.sender.id if is_ours else f"owner:{call.place.bot}")
+    tx.audit(call.place, call.sender.id, "stop", turn.id)
     return call.words.markdown("reply.stopping")
 
 
 def _change(call: Call, change: str, kind: str, length: float | None) -> None:
-    work = call.work
+    tx = call.tx
     if kind not in KINDS:
         raise Refusal("no_such_alert", kinds=Markdown(", ".join(map(code, KINDS))))
     if change == "mute":
-        work.db.merge(Mute(kind=kind, until=None if length is None else work.now + length))
+        tx.db.merge(Mute(kind=kind, until=None if length is None else tx.now + length))
     else:
-        for each in alerts.mutes(work.db, work.now):
+        for each in alerts.mutes(tx.db, tx.now):
             if kind in (each.kind, "all"):
-                work.db.delete(each)
-        episodes.review(work)
-    work.audit(call.place, call.sender.id, f"{change} alerts", kind)
+                tx.db.delete(each)
+        episodes.review(tx)
+    tx.audit(call.place, call.sender.id, f"{change} alerts", kind)
 
 
 def _listing(call: Call) -> str:
-    work, words = call.work, call.words
-    ours = [each for each in alerts.still_open(work.db) if each.bot in (None, call.place.bot)]
+    tx, words = call.tx, call.words
+    ours = [each for each in alerts.still_open(tx.db) if each.bot in (None, call.place.bot)]
     lines = [
         words.markdown(
             "alerts.line",
             kind=code(each.kind),
             what=alert_cards.what_happened(each, words),
-            time=words.duration(max(work.now - each.raised_at, 0)),
+            time=words.duration(max(tx.now - each.raised_at, 0)),
         )
         for each in ours[-MAX_LISTED:]
     ]
-    muted = [words.markdown("alerts.muted_in_file", kind=code(k)) for k in work.config.alerts.mute]
-    for each in alerts.mutes(work.db, work.now):
-        left = words.duration(each.until - work.now) if each.until else ""
+    muted = [words.markdown("alerts.muted_in_file", kind=code(k)) for k in tx.config.alerts.mute]
+    for each in alerts.mutes(tx.db, tx.now):
+        left = words.duration(each.until - tx.now) if each.until else ""
         key = "alerts.muted_for" if left else "alerts.muted"
         muted.append(words.markdown(key, kind=code(each.kind), time=left))
     return "\n\n".join((bullets(lines) or words.markdown("alerts.none"), *muted))

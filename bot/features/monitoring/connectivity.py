@@ -11,7 +11,7 @@ from functools import partial
 from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.core import alerts, posts
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.cluster import moves
 from bot.features.monitoring import agent_health
 from bot.features.monitoring.database_loss import remember_owners, watch_database
@@ -47,11 +47,11 @@ async def run_alerts(hub: Hub) -> None:
             tasks.create_task(retries.for_ever(Exception, "Watching for trouble")(watch, hub))
 
 
-def last_words(work: Work) -> None:
+def last_words(tx: Transaction) -> None:
     """A bot that its platform refuses is down at once, and that may be what ends the gateway."""
-    for name, bot in work.hub.bots.items():
+    for name, bot in tx.hub.bots.items():
         if bot.is_refused:
-            alerts.sound(work, "connector_down", name, details=bot.problem)
+            alerts.sound(tx, "connector_down", name, details=bot.problem)
 
 
 async def _review(hub: Hub) -> None:
@@ -88,38 +88,38 @@ async def _watch_links(hub: Hub) -> None:
             last = view
 
 
-def _apply(work: Work, view: _View) -> None:
-    alerts.hold(work, "connector_down", view.down, unknown=view.connecting)
+def _apply(tx: Transaction, view: _View) -> None:
+    alerts.hold(tx, "connector_down", view.down, unknown=view.connecting)
     for (bot, call), lack in view.scopes.items():
         subject = f"{bot} {call}"
         if lack:
-            alerts.sound(work, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
+            alerts.sound(tx, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
         else:
-            alerts.clear(work, "missing_scope", subject)
+            alerts.clear(tx, "missing_scope", subject)
     for host in view.silent:
-        _wait_for(work, host)
+        _wait_for(tx, host)
     for host in view.heard:
-        alerts.clear(work, _kind_for(host), host)
-        work.hub.hosts[host].is_silent = False
-    queue.advance(work)
+        alerts.clear(tx, _kind_for(host), host)
+        tx.hub.hosts[host].is_silent = False
+    queue.advance(tx)
 
 
-def _wait_for(work: Work, host: str) -> None:
+def _wait_for(tx: Transaction, host: str) -> None:
     """Nothing is taken from a silent host: it may be working yet, and would then run it twice."""
-    peer = work.hub.hosts[host]
+    peer = tx.hub.hosts[host]
     peer.is_silent = True
-    if alerts.is_open(work, _kind_for(host), host):
+    if alerts.is_open(tx, _kind_for(host), host):
         return
-    log = str(HostPaths(work.config.state_dir).log)
-    alerts.sound(work, _kind_for(host), host, log=log, details=peer.problem)
-    moves.redraw_waiting(work, host)
-    for turn in turns.active(work.db, host):
+    log = str(HostPaths(tx.config.state_dir).log)
+    alerts.sound(tx, _kind_for(host), host, log=log, details=peer.problem)
+    moves.redraw_waiting(tx, host)
+    for turn in turns.active(tx.db, host):
         if not turn.is_quiet:
-            place = card.place_of(work.db.get_one(Session, turn.session_id), turn)
-            words = work.words(place)
+            place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
+            words = tx.words(place)
             move = Button(label=words.plain("button.move"), action=f"move:{turn.id}")
-            notes, buttons = (words.note("alerts.turn_waits"),), (move,) if work.config.link else ()
-            posts.say(work, place, Card(notes=notes, buttons=buttons))
+            notes, buttons = (words.note("alerts.turn_waits"),), (move,) if tx.config.link else ()
+            posts.say(tx, place, Card(notes=notes, buttons=buttons))
 
 
 def _kind_for(host: str) -> AlertKind:

@@ -12,7 +12,7 @@ from bot.base.translations import Words
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.core import access
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.link.paths import HostPaths
 from connectors.base import Context
 from connectors.card import Card, Status
@@ -116,8 +116,8 @@ async def _tell(hub: Hub, name: str, card: Card) -> None:
 async def remember_owners(hub: Hub) -> None:
     """An owner who paired is known only to the database."""
 
-    def read(work: Work) -> None:
-        hub.troubles.paired = {name: access.owners(work, name) for name in hub.bots}
+    def read(tx: Transaction) -> None:
+        hub.troubles.paired = {name: access.owners(tx, name) for name in hub.bots}
 
     while True:
         is_settled = not any(bot.pairing for bot in hub.bots.values())

@@ -10,7 +10,7 @@ from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.core import alerts
 from bot.core.alert_cards import Offer
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.monitoring.gauges import Gauges
 from bot.link import messages as link
 from bot.sessions import queue
@@ -54,42 +54,44 @@ async def _weigh(hub: Hub) -> list[link.Weight]:
     return weights
 
 
-def _judge(readings: dict[Resource, float], weights: Sequence[link.Weight], work: Work) -> None:
-    config, troubles = work.config.alerts.overload, work.hub.troubles
+def _judge(
+    readings: dict[Resource, float], weights: Sequence[link.Weight], tx: Transaction
+) -> None:
+    config, troubles = tx.config.alerts.overload, tx.hub.troubles
     for resource, reading in readings.items():
-        thresholds, was = config.thresholds(resource), alerts.is_open(work, resource)
+        thresholds, was = config.thresholds(resource), alerts.is_open(tx, resource)
         if not is_overloaded(reading, thresholds, was=was):
-            alerts.clear(work, resource)
+            alerts.clear(tx, resource)
         elif not was:
-            details, offers = _heaviest(work, resource, weights)
+            details, offers = _heaviest(tx, resource, weights)
             alerts.sound(
-                work,
+                tx,
                 resource,
                 offers=offers,
                 details=details,
                 reading=f"{reading:.{2 if resource == 'load' else 0}f}",
                 enter=f"{thresholds[0]:.3g}",
                 leave=f"{thresholds[1]:.3g}",
-                folder=str(work.config.state_dir),
+                folder=str(tx.config.state_dir),
             )
     was_holding = troubles.only_sessions is not None
     live = frozenset(each.session for each in weights)
     troubles.only_sessions = live if is_critical(readings["memory"], config) else None
     if was_holding:
-        queue.advance(work)
+        queue.advance(tx)
 
 
 def _heaviest(
-    work: Work, resource: Resource, weights: Sequence[link.Weight]
+    tx: Transaction, resource: Resource, weights: Sequence[link.Weight]
 ) -> tuple[str, list[Offer]]:
     if resource == "disk":
         return "", []
     lines, offers = list[str](), [Offer("suspend")]
     for weight in sorted(weights, key=lambda each: -(each.cpu if resource == "load" else each.rss)):
-        if len(lines) < HEAVIEST and (session := work.db.get(Session, weight.session)):
+        if len(lines) < HEAVIEST and (session := tx.db.get(Session, weight.session)):
             title = one_line(session.title, 30)
             figures = f"{weight.rss / 2**20:5.0f} MiB {weight.cpu:4.0%} CPU"
             lines.append(f"{figures}  {session.agent}  {title}")
-            if turn := turns.latest(work.db, session.id, *turns.ACTIVE):
+            if turn := turns.latest(tx.db, session.id, *turns.ACTIVE):
                 offers.append(Offer("halt", turn.id, title))
     return "\n".join(lines), offers

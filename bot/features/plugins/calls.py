@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bot.base.codec import decode, encode
 from bot.core import alerts
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.plugins import wire
 from bot.features.plugins.process import Broke
 from storage import plugins
@@ -33,13 +33,13 @@ class Sequel(Struct, frozen=True):
     def __init_subclass__(cls) -> None:
         Sequel.kinds[cls.__name__] = cls
 
-    def is_wanted(self, work: Work) -> bool:
+    def is_wanted(self, tx: Transaction) -> bool:
         return True
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
         pass
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         pass
 
 
@@ -48,12 +48,17 @@ def bell_of(plugin: str) -> str:
 
 
 def add(
-    work: Work, plugin: str, kind: wire.Kind, handler: str, subject: wire.Subject, sequel: Sequel
+    tx: Transaction,
+    plugin: str,
+    kind: wire.Kind,
+    handler: str,
+    subject: wire.Subject,
+    sequel: Sequel,
 ) -> bool:
     """False if too many are waiting."""
-    if kind not in URGENT and plugins.count_calls(work.db, plugin) >= MAX_WAITING:
+    if kind not in URGENT and plugins.count_calls(tx.db, plugin) >= MAX_WAITING:
         details = f"{MAX_WAITING} calls are waiting, so new ones are refused"
-        sound(work, plugin, "queue", details)
+        sound(tx, plugin, "queue", details)
         return False
     row = PluginCall(
         plugin=plugin,
@@ -63,52 +68,52 @@ def add(
         sequel=type(sequel).__name__,
         body=encode(sequel),
     )
-    work.db.add(row)
-    work.then(work.hub.bells.ring, bell_of(plugin))
+    tx.db.add(row)
+    tx.then(tx.hub.bells.ring, bell_of(plugin))
     return True
 
 
-def take(work: Work, plugin: str, room: int) -> list[PluginCall]:
+def take(tx: Transaction, plugin: str, room: int) -> list[PluginCall]:
     """Mark as started all that are urgent, and the oldest others that there is room for."""
     taken = []
-    for call in plugins.unstarted(work.db, plugin, urgent=URGENT, others=room):
-        if _sequel_of(call).is_wanted(work):
+    for call in plugins.unstarted(tx.db, plugin, urgent=URGENT, others=room):
+        if _sequel_of(call).is_wanted(tx):
             call.is_started = True
             taken.append(call)
         else:
-            work.db.delete(call)
-            work.then(work.hub.bells.ring, bell_of(plugin))
+            tx.db.delete(call)
+            tx.then(tx.hub.bells.ring, bell_of(plugin))
     return taken
 
 
-def settle(work: Work, call: PluginCall, result: wire.Outcome | Broke) -> None:
+def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | Broke) -> None:
     if isinstance(result, Broke) and result.cause == "cut" and call.kind in DECIDING:
-        work.db.get_one(PluginCall, call.seq).is_started = False
+        tx.db.get_one(PluginCall, call.seq).is_started = False
         return
-    plugins.remove_call(work.db, call.seq)
-    with work.contained(f"Settling a call of the plugin {call.plugin}"):
+    plugins.remove_call(tx.db, call.seq)
+    with tx.contained(f"Settling a call of the plugin {call.plugin}"):
         if isinstance(result, wire.Outcome):
-            _sequel_of(call).done(work, call, result)
+            _sequel_of(call).done(tx, call, result)
         else:
-            _sequel_of(call).broke(work, call, result)
+            _sequel_of(call).broke(tx, call, result)
     if isinstance(result, Broke) and result.details and result.cause != "down":
-        sound(work, call.plugin, label_of(call), result.details)
+        sound(tx, call.plugin, label_of(call), result.details)
 
 
-def recover(work: Work) -> None:
+def recover(tx: Transaction) -> None:
     """Settle what the last run cut short, and what waits for a plugin that has left bot.yaml."""
-    for call in plugins.calls(work.db):
-        if call.plugin not in work.config.plugins:
+    for call in plugins.calls(tx.db):
+        if call.plugin not in tx.config.plugins:
             is_cut = call.is_started and call.kind not in DECIDING
-            settle(work, call, Broke("cut" if is_cut else "down"))
+            settle(tx, call, Broke("cut" if is_cut else "down"))
         elif call.is_started:
-            settle(work, call, Broke("cut"))
-    alerts.hold(work, "plugin_down", {}, unknown={*work.config.plugins})
+            settle(tx, call, Broke("cut"))
+    alerts.hold(tx, "plugin_down", {}, unknown={*tx.config.plugins})
 
 
-def sound(work: Work, plugin: str, what: str, details: str) -> None:
+def sound(tx: Transaction, plugin: str, what: str, details: str) -> None:
     subject = f"{plugin} ({what})"
-    alerts.sound(work, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
+    alerts.sound(tx, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
 
 
 def label_of(call: PluginCall) -> str:

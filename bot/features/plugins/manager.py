@@ -13,7 +13,7 @@ from bot.core import posts
 from bot.core.commands import Action, Command, Needs, Reach
 from bot.core.extensions import Extensions
 from bot.core.tools import Tool
-from bot.core.transaction import Hub, Refusal, Work
+from bot.core.transaction import Hub, Refusal, Transaction
 from bot.features.plugins import calls, requests, scheduled_jobs, turn_hooks, validation, wire
 from bot.features.plugins.supervisor import Keeper
 from bot.link import messages as link
@@ -34,11 +34,11 @@ class Plugins(Extensions):
         super().__init__()
         self._keepers = {name: Keeper(name, self._register) for name in config.plugins}
 
-    def pick_up(self, work: Work) -> None:
+    def pick_up(self, tx: Transaction) -> None:
         for keeper in self._keepers.values():
-            keeper.recall(work)
+            keeper.recall(tx)
         self._register()
-        calls.recover(work)
+        calls.recover(tx)
 
     async def run(self, hub: Hub) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -66,35 +66,35 @@ class Plugins(Extensions):
         while any(each.has_process for each in self._keepers.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    def overhear(self, work: Work, bot: str, message: Message) -> None:
+    def overhear(self, tx: Transaction, bot: str, message: Message) -> None:
         listeners = list(self._handlers("listener"))
         if listeners and not (message.sender.is_bot or recognise(message.text)):
-            call = Call.of(work, bot, message)
+            call = Call.of(tx, bot, message)
             for plugin, handler in listeners:
                 if call.role >= handler.role:
                     requests.overhear(plugin, handler.name, call)
 
-    def holds(self, work: Work, turn: Turn) -> bool:
+    def holds(self, tx: Transaction, turn: Turn) -> bool:
         later = self._perhaps_having("before_turn")
         if not later or turn.is_hooked or turn.origin == "agent":
             return False
         # What they are shown is what runs, so its message can no longer be edited.
-        turns.move(work.db, turn, "preparing", is_hooked=True, is_editable=False)
-        turn_hooks.BeforeTurn(turn.id, later).go_on(work, turn)
+        turns.move(tx.db, turn, "preparing", is_hooked=True, is_editable=False)
+        turn_hooks.BeforeTurn(turn.id, later).go_on(tx, turn)
         return True
 
     @property
     def has_policy(self) -> bool:
         return bool(self._perhaps_having("policy"))
 
-    def vets(self, work: Work, turn: Turn, asked: link.Asked) -> bool:
+    def vets(self, tx: Transaction, turn: Turn, asked: link.Asked) -> bool:
         if asked.facts:
-            turn_hooks.Vetting(turn.id, asked, self._perhaps_having("policy")).go_on(work, turn)
+            turn_hooks.Vetting(turn.id, asked, self._perhaps_having("policy")).go_on(tx, turn)
         return bool(asked.facts)
 
-    def after_turn(self, work: Work, turn: Turn) -> None:
+    def after_turn(self, tx: Transaction, turn: Turn) -> None:
         for plugin, _ in self._handlers("after_turn"):
-            turn_hooks.after_turn(work, plugin, turn)
+            turn_hooks.after_turn(tx, plugin, turn)
 
     def answer(self, call: Call, job: str | None) -> str | None:
         if job is None:
@@ -107,7 +107,7 @@ class Plugins(Extensions):
         if name not in jobs:
             raise Refusal("no_such_job", names=", ".join(jobs) or "-")
         plugin, _, job = name.partition(".")
-        if not scheduled_jobs.start(call.work, plugin, job, ByHand(call.place, call.sender.id)):
+        if not scheduled_jobs.start(call.tx, plugin, job, ByHand(call.place, call.sender.id)):
             raise Refusal("job_running")
 
     async def _until_idle(self) -> None:
@@ -150,13 +150,13 @@ class Plugins(Extensions):
             each.name: _tool(plugin, each) for plugin, each in reversed([*self._handlers("tool")])
         }
 
-    def _check(self, work: Work) -> None:
+    def _check(self, tx: Transaction) -> None:
         manifests = {name: each.manifest for name, each in self._keepers.items()}
-        if problems := "\n".join(validation.misfits(work.config, manifests)):
-            calls.sound(work, work.config.path.name, "plugins", problems)
+        if problems := "\n".join(validation.misfits(tx.config, manifests)):
+            calls.sound(tx, tx.config.path.name, "plugins", problems)
 
     def _line(self, call: Call, keeper: Keeper) -> str:
-        words, record = call.words, call.work.db.get(PluginRecord, keeper.name)
+        words, record = call.words, call.tx.db.get(PluginRecord, keeper.name)
         if keeper.problem:
             problem = one_line(keeper.problem.partition("\n")[0])
             return words.markdown("plugin.is_down", plugin=keeper.name, problem=problem)
@@ -174,11 +174,11 @@ class Plugins(Extensions):
 class ByHand(requests.Reply, frozen=True):
     """A job's run that an owner asked for."""
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
-        super().done(work, call, outcome)
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
+        super().done(tx, call, outcome)
         if outcome.state == "done":
             job = code(f"{call.plugin}.{call.handler}")
-            posts.say(work, self.place, work.words(self.place).markdown("plugin.ran", job=job))
+            posts.say(tx, self.place, tx.words(self.place).markdown("plugin.ran", job=job))
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +202,6 @@ def _tool(plugin: str, handler: wire.Handler) -> Tool:
 
 
 @signals.TURN_ENDED.listen
-def _after_turn(work: Work, ended: signals.Ended) -> None:
-    if isinstance(work.hub.plugins, Plugins):
-        work.hub.plugins.after_turn(work, ended.turn)
+def _after_turn(tx: Transaction, ended: signals.Ended) -> None:
+    if isinstance(tx.hub.plugins, Plugins):
+        tx.hub.plugins.after_turn(tx, ended.turn)

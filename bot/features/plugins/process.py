@@ -116,8 +116,8 @@ class Process:
                 cwd=self._config.path.parent,
                 start_new_session=True,
             )
-        for work in (self._read(lines), self._relay(output), self._watch(child)):
-            stack.push_async_callback(_cancel, asyncio.create_task(work))
+        for task in (self._read(lines), self._relay(output), self._watch(child)):
+            stack.push_async_callback(_cancel, asyncio.create_task(task))
         stack.push_async_callback(_kill, child)
         file = str(section.file) if section.file else None
         self._send(wire.Load(self._name, file, section.package, section.settings))

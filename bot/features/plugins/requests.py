@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from bot.core import posts
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.plugins import calls, services, values, wire
 from bot.features.plugins.process import Broke
 from bot.router.call import Call
@@ -23,15 +23,15 @@ def press(plugin: str, handler: str, call: Call, value: str) -> None:
     arguments, sequel = {"value": unquote(value)}, Reply(call.place, call.sender.id)
     if not _add(call, plugin, "button", handler, arguments, sequel):
         raise Refusal("plugin_busy", plugin=plugin)
-    call.work.audit(call.place, call.sender.id, "button", f"{plugin}.{handler} {value}")
+    call.tx.audit(call.place, call.sender.id, "button", f"{plugin}.{handler} {value}")
 
 
 def overhear(plugin: str, handler: str, call: Call) -> None:
     _add(call, plugin, "listener", handler, {}, Remark(call.place))
 
 
-def named(work: Work, bot: str, person: Person) -> Person:
-    known = work.hub.bots[bot].names if bot in work.hub.bots else {}
+def named(tx: Transaction, bot: str, person: Person) -> Person:
+    known = tx.hub.bots[bot].names if bot in tx.hub.bots else {}
     return replace(person, name=person.name or known.get(person.id, ""))
 
 
@@ -49,22 +49,22 @@ def _add(
 ) -> bool:
     seen = values.Call(
         id=new_id(),
-        person=named(call.work, call.place.bot, call.sender),
+        person=named(call.tx, call.place.bot, call.sender),
         role=call.role,
         place=public(call.place),
         language=call.words.language,
         text=call.message.text if call.message else "",
     )
     subject = wire.Subject(call=seen, arguments=arguments)
-    return calls.add(call.work, plugin, kind, handler, subject, sequel)
+    return calls.add(call.tx, plugin, kind, handler, subject, sequel)
 
 
-def _post(work: Work, call: PluginCall, place: Place, outcome: wire.Outcome) -> None:
+def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome) -> None:
     if outcome.state == "refused":
-        why = outcome.text.strip() or work.words(place).markdown("plugin.no", plugin=call.plugin)
-        posts.say(work, place, why)
+        why = outcome.text.strip() or tx.words(place).markdown("plugin.no", plugin=call.plugin)
+        posts.say(tx, place, why)
     else:
-        services.post(work, call.plugin, place, outcome.post)
+        services.post(tx, call.plugin, place, outcome.post)
 
 
 class Reply(calls.Sequel, frozen=True):
@@ -73,17 +73,17 @@ class Reply(calls.Sequel, frozen=True):
     place: Place
     person: str
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
-        _post(work, call, self.place, outcome)
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
+        _post(tx, call, self.place, outcome)
         if outcome.state == "refused":
             what = f"{call.plugin} {calls.label_of(call)}"
-            work.audit(self.place, self.person, "plugin refused", what)
+            tx.audit(self.place, self.person, "plugin refused", what)
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
-        words, what = work.words(self.place), calls.label_of(call)
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+        words, what = tx.words(self.place), calls.label_of(call)
         said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
-        posts.say(work, self.place, said)
-        work.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
+        posts.say(tx, self.place, said)
+        tx.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
 
 class Remark(calls.Sequel, frozen=True):
@@ -91,13 +91,13 @@ class Remark(calls.Sequel, frozen=True):
 
     place: Place
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
-        _post(work, call, self.place, outcome)
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
+        _post(tx, call, self.place, outcome)
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         if error.cause in ("down", "cut"):
             return
-        words, what = work.words(self.place), calls.label_of(call)
+        words, what = tx.words(self.place), calls.label_of(call)
         said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
-        once = f"{self.place.bot} {self.place.chat} {said} {work.now // 3600}"
-        posts.say(work, self.place, said, once=once)
+        once = f"{self.place.bot} {self.place.chat} {said} {tx.now // 3600}"
+        posts.say(tx, self.place, said, once=once)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from bot.core import posts
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.features.plugins import wire
 from connectors.card import Card
 from storage import plugins
@@ -16,29 +16,27 @@ class Unmet(Exception):
     """Its text becomes a `ValueError` in the plugin."""
 
 
-def meet(work: Work, plugin: str, need: wire.Need) -> object:
+def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:
     match need:
         case wire.Say(place=place):
-            if (bot := place.bot or work.config.usual_bot) not in work.hub.bots:
-                raise Unmet(f"give this Place one of the bots: {', '.join(work.hub.bots)}")
+            if (bot := place.bot or tx.config.usual_bot) not in tx.hub.bots:
+                raise Unmet(f"give this Place one of the bots: {', '.join(tx.hub.bots)}")
             if not place.chat:
                 raise Unmet("this Place has no chat")
-            post(work, plugin, Place(bot, place.chat, place.thread, place.to_person), need.post)
+            post(tx, plugin, Place(bot, place.chat, place.thread, place.to_person), need.post)
             return None
         case wire.ListKeys():
-            return sorted(
-                key for key in plugins.keys(work.db, plugin) if key.startswith(need.prefix)
-            )
-    found = plugins.value(work.db, plugin, need.key)
+            return sorted(key for key in plugins.keys(tx.db, plugin) if key.startswith(need.prefix))
+    found = plugins.value(tx.db, plugin, need.key)
     if isinstance(need, wire.Write) and (found == need.expected or not need.is_conditional):
         is_new = found is None and need.value is not None
-        if is_new and plugins.count_keys(work.db, plugin) >= MAX_KEYS:
+        if is_new and plugins.count_keys(tx.db, plugin) >= MAX_KEYS:
             raise Unmet(f"a plugin's store holds {MAX_KEYS:,} keys at most")
-        plugins.put(work.db, plugin, need.key, need.value)
+        plugins.put(tx.db, plugin, need.key, need.value)
     return found
 
 
-def post(work: Work, plugin: str, place: Place, what: wire.Post | None) -> None:
+def post(tx: Transaction, plugin: str, place: Place, what: wire.Post | None) -> None:
     if not (what and (what.text.strip() or what.note or what.buttons)):
         return
     card = Card(
@@ -47,7 +45,7 @@ def post(work: Work, plugin: str, place: Place, what: wire.Post | None) -> None:
         buttons=tuple(replace(each, action=f"{plugin}.{each.action}") for each in what.buttons),
     )
     if what.key is None:
-        posts.say(work, place, card)
+        posts.say(tx, place, card)
     else:
         digest = hashlib.sha256(f"{plugin} {place.bot} {place.chat} {what.key}".encode())
-        posts.show(work, place, f"plugin-{digest.hexdigest()[:32]}", card)
+        posts.show(tx, place, f"plugin-{digest.hexdigest()[:32]}", card)

@@ -10,7 +10,7 @@ from functools import partial
 
 from bot.base.codec import decode, encode
 from bot.core import alerts
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.plugins import calls, scheduled_jobs, services, wire
 from bot.features.plugins.process import Broke, Process
 from bot.features.schedules.timer import MAX_SLEEP
@@ -51,8 +51,8 @@ class Keeper:
         """One that has never loaded may have been listed as a guard, so it has a broken policy."""
         return bool(self.handlers(kind)) or (kind == "policy" and not self.has_ever_loaded)
 
-    def recall(self, work: Work) -> None:
-        if record := work.db.get(PluginRecord, self.name):
+    def recall(self, tx: Transaction) -> None:
+        if record := tx.db.get(PluginRecord, self.name):
             self.manifest, self.has_ever_loaded = decode(record.manifest, wire.Manifest), True
 
     @property
@@ -100,7 +100,7 @@ class Keeper:
                 log.warning(
                     "The plugin %s failed in %s: %s", self.name, calls.label_of(call), error
                 )
-        await self._hub.transact(lambda work: calls.settle(work, call, result))
+        await self._hub.transact(lambda tx: calls.settle(tx, call, result))
         del self.running[id(call)]
         self._hub.bells.ring(calls.bell_of(self.name))
 
@@ -154,16 +154,16 @@ class Keeper:
         finally:
             self._processes.remove(process)
 
-    def _note_failure(self, work: Work) -> None:
-        alerts.sound(work, "plugin_down", self.name, details=self.problem)
+    def _note_failure(self, tx: Transaction) -> None:
+        alerts.sound(tx, "plugin_down", self.name, details=self.problem)
 
-    def _adopt(self, manifest: wire.Manifest, work: Work) -> None:
-        record = work.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)
+    def _adopt(self, manifest: wire.Manifest, tx: Transaction) -> None:
+        record = tx.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)
         record.manifest = encode(manifest)
-        with work.contained(f"Declaring the jobs of the plugin {self.name}"):
-            scheduled_jobs.declare(work, record, manifest.handlers)
-        work.db.add(record)
-        alerts.clear(work, "plugin_down", self.name)
+        with tx.contained(f"Declaring the jobs of the plugin {self.name}"):
+            scheduled_jobs.declare(tx, record, manifest.handlers)
+        tx.db.add(record)
+        alerts.clear(tx, "plugin_down", self.name)
         self.manifest, self.has_ever_loaded = manifest, True
         self._on_manifest()
 
@@ -173,9 +173,7 @@ class Keeper:
                 return wire.Answer(asked.id, error=f"a plugin may say {MAX_POSTS} things a minute")
             self._posts.append(time.monotonic())
         try:
-            value = await self._hub.transact(
-                lambda work: services.meet(work, self.name, asked.need)
-            )
+            value = await self._hub.transact(lambda tx: services.meet(tx, self.name, asked.need))
         except services.Unmet as error:
             return wire.Answer(asked.id, error=str(error))
         return wire.Answer(asked.id, value)

@@ -9,7 +9,7 @@ from bot.base.roles import Role
 from bot.base.translations import Words
 from bot.core import posts
 from bot.core.tools import Use
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.plugins import calls, requests, values, wire
 from bot.features.plugins.process import Broke
 from bot.link import messages as link
@@ -23,18 +23,18 @@ MAX_ANSWER = 200_000
 """Characters of a turn's answer that a plugin is shown."""
 
 
-def _public(work: Work, turn: Turn) -> values.Turn:
-    session = sessions.of(work.db, turn)
+def _public(tx: Transaction, turn: Turn) -> values.Turn:
+    session = sessions.of(tx.db, turn)
     return values.Turn(
         id=turn.id,
         session=session.id,
         place=requests.public(card.place_of(session, turn)),
-        person=requests.named(work, session.bot, Person(id=turn.asker)),
-        role=steerers.least_role(work, turn),
+        person=requests.named(tx, session.bot, Person(id=turn.asker)),
+        role=steerers.least_role(tx, turn),
         origin=turn.origin,
         agent=session.agent,
         workspace=session.workspace or "",
-        permissions=turn.mode or host_commands.mode_for(work, turn),
+        permissions=turn.mode or host_commands.mode_for(tx, turn),
         prompt=turn.prompt,
         state=turn.state,
         answer=decode(turn.result, link.Result).text[:MAX_ANSWER] if turn.result else "",
@@ -43,14 +43,14 @@ def _public(work: Work, turn: Turn) -> values.Turn:
     )
 
 
-def _in_state(work: Work, turn_id: str, *states: str) -> Turn | None:
-    turn = turns.get(work.db, turn_id)
+def _in_state(tx: Transaction, turn_id: str, *states: str) -> Turn | None:
+    turn = turns.get(tx.db, turn_id)
     return turn if turn and turn.state in states and not turn.stopped_by else None
 
 
-def _still_listed(work: Work, plugins: tuple[str, ...]) -> tuple[str, ...]:
+def _still_listed(tx: Transaction, plugins: tuple[str, ...]) -> tuple[str, ...]:
     """Nobody would make the call of one that has left bot.yaml since it was put in line."""
-    return tuple(each for each in plugins if each in work.config.plugins)
+    return tuple(each for each in plugins if each in tx.config.plugins)
 
 
 class BeforeTurn(calls.Sequel, frozen=True):
@@ -59,41 +59,41 @@ class BeforeTurn(calls.Sequel, frozen=True):
     turn: str
     later: tuple[str, ...]
 
-    def go_on(self, work: Work, turn: Turn) -> None:
-        if later := _still_listed(work, self.later):
-            subject, sequel = wire.Subject(turn=_public(work, turn)), replace(self, later=later[1:])
-            calls.add(work, later[0], "before_turn", "before_turn", subject, sequel)
-        elif turns.move(work.db, turn, "queued"):
-            queue.wait_or_start(work, turn)
+    def go_on(self, tx: Transaction, turn: Turn) -> None:
+        if later := _still_listed(tx, self.later):
+            subject, sequel = wire.Subject(turn=_public(tx, turn)), replace(self, later=later[1:])
+            calls.add(tx, later[0], "before_turn", "before_turn", subject, sequel)
+        elif turns.move(tx.db, turn, "queued"):
+            queue.wait_or_start(tx, turn)
 
-    def is_wanted(self, work: Work) -> bool:
-        return bool(_in_state(work, self.turn, "preparing"))
+    def is_wanted(self, tx: Transaction) -> bool:
+        return bool(_in_state(tx, self.turn, "preparing"))
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
-        if not (turn := _in_state(work, self.turn, "preparing")):
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
+        if not (turn := _in_state(tx, self.turn, "preparing")):
             return
         if outcome.state == "refused":
             why = f"{call.plugin}: {outcome.text}" if outcome.text else call.plugin
-            queue.fail(work, turn, link.Failure(kind="plugin_refused", subject=why))
-            queue.advance(work)
+            queue.fail(tx, turn, link.Failure(kind="plugin_refused", subject=why))
+            queue.advance(tx)
             return
         turn.context += f"\n\n{outcome.text}" if outcome.text else ""
-        self.go_on(work, turn)
+        self.go_on(tx, turn)
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
-        if not (turn := _in_state(work, self.turn, "preparing")):
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+        if not (turn := _in_state(tx, self.turn, "preparing")):
             return
         if not turn.is_quiet:
-            place = card.place_of(sessions.of(work.db, turn), turn)
-            said = work.words(place).markdown("plugin.skipped", plugin=call.plugin)
-            posts.say(work, place, said, once=f"{place} {said} {work.now // 3600}")
-        self.go_on(work, turn)
+            place = card.place_of(sessions.of(tx.db, turn), turn)
+            said = tx.words(place).markdown("plugin.skipped", plugin=call.plugin)
+            posts.say(tx, place, said, once=f"{place} {said} {tx.now // 3600}")
+        self.go_on(tx, turn)
 
 
-def after_turn(work: Work, plugin: str, turn: Turn) -> None:
-    place = card.place_of(sessions.of(work.db, turn), turn)
-    subject = wire.Subject(turn=_public(work, turn))
-    calls.add(work, plugin, "after_turn", "after_turn", subject, requests.Remark(place))
+def after_turn(tx: Transaction, plugin: str, turn: Turn) -> None:
+    place = card.place_of(sessions.of(tx.db, turn), turn)
+    subject = wire.Subject(turn=_public(tx, turn))
+    calls.add(tx, plugin, "after_turn", "after_turn", subject, requests.Remark(place))
 
 
 class Vetting(calls.Sequel, frozen=True):
@@ -105,55 +105,55 @@ class Vetting(calls.Sequel, frozen=True):
     allowed_by: str = ""
     must_ask: bool = False
 
-    def go_on(self, work: Work, turn: Turn) -> None:
+    def go_on(self, tx: Transaction, turn: Turn) -> None:
         facts = self.asked.facts
         assert facts
-        if later := _still_listed(work, self.later):
+        if later := _still_listed(tx, self.later):
             request = values.Request(
-                turn=_public(work, turn),
+                turn=_public(tx, turn),
                 kind=facts.kind,
                 subjects=facts.subjects,
                 body=self.asked.body,
                 is_allowed=facts.is_allowed,
             )
             sequel = replace(self, later=later[1:])
-            calls.add(work, later[0], "policy", "policy", wire.Subject(request=request), sequel)
+            calls.add(tx, later[0], "policy", "policy", wire.Subject(request=request), sequel)
         elif self.allowed_by and facts.rules_apply and not (self.must_ask or facts.is_allowed):
-            approvals.record(work, turn, self.asked, "allowed", by=f"plugin:{self.allowed_by}")
+            approvals.record(tx, turn, self.asked, "allowed", by=f"plugin:{self.allowed_by}")
         else:
             approvals.ask(
-                work,
+                tx,
                 turn,
                 replace(self.asked, facts=None, rule=None) if self.must_ask else self.asked,
             )
 
-    def is_wanted(self, work: Work) -> bool:
-        return bool(_in_state(work, self.turn, *turns.ACTIVE))
+    def is_wanted(self, tx: Transaction) -> bool:
+        return bool(_in_state(tx, self.turn, *turns.ACTIVE))
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
-        if not (turn := _in_state(work, self.turn, *turns.ACTIVE)):
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
+        if not (turn := _in_state(tx, self.turn, *turns.ACTIVE)):
             return
         if outcome.state == "refused" or outcome.text == "deny":
             reason = outcome.text if outcome.state == "refused" else ""
             by = f"plugin:{call.plugin}"
-            approvals.record(work, turn, self.asked, "denied", by=by, reason=reason)
+            approvals.record(tx, turn, self.asked, "denied", by=by, reason=reason)
         elif outcome.text == "allow":
-            replace(self, allowed_by=call.plugin).go_on(work, turn)
+            replace(self, allowed_by=call.plugin).go_on(tx, turn)
         else:
-            replace(self, must_ask=self.must_ask or outcome.text == "ask").go_on(work, turn)
+            replace(self, must_ask=self.must_ask or outcome.text == "ask").go_on(tx, turn)
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
-        if turn := _in_state(work, self.turn, *turns.ACTIVE):
-            words = work.words(card.place_of(sessions.of(work.db, turn), turn))
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+        if turn := _in_state(tx, self.turn, *turns.ACTIVE):
+            words = tx.words(card.place_of(sessions.of(tx.db, turn), turn))
             title = words.plain("plugin.unjudged", plugin=call.plugin, title=self.asked.title)
-            replace(self, must_ask=True, asked=replace(self.asked, title=title)).go_on(work, turn)
+            replace(self, must_ask=True, asked=replace(self.asked, title=title)).go_on(tx, turn)
 
 
 def use_tool(plugin: str, handler: wire.Handler, use: Use, /, **arguments: Any) -> None:
-    if steerers.least_role(use.work, use.turn) < handler.role:
+    if steerers.least_role(use.tx, use.turn) < handler.role:
         raise Refusal("role", role=str(handler.role))
-    subject = wire.Subject(turn=_public(use.work, use.turn), arguments=arguments)
-    calls.add(use.work, plugin, "tool", handler.name, subject, ToolUse(use.turn.id, use.call))
+    subject = wire.Subject(turn=_public(use.tx, use.turn), arguments=arguments)
+    calls.add(use.tx, plugin, "tool", handler.name, subject, ToolUse(use.turn.id, use.call))
 
 
 def is_offered(handler: wire.Handler, turn: Turn) -> bool:
@@ -164,15 +164,15 @@ class ToolUse(calls.Sequel, frozen=True):
     turn: str
     call: str
 
-    def is_wanted(self, work: Work) -> bool:
-        return bool(_in_state(work, self.turn, *turns.ACTIVE))
+    def is_wanted(self, tx: Transaction) -> bool:
+        return bool(_in_state(tx, self.turn, *turns.ACTIVE))
 
-    def done(self, work: Work, call: PluginCall, outcome: wire.Outcome) -> None:
+    def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
         is_error = outcome.state == "refused"
         text = outcome.text or ("Refused." if is_error else "Done.")
-        tool_calls.answer(work, self.call, text, is_error=is_error)
+        tool_calls.answer(tx, self.call, text, is_error=is_error)
 
-    def broke(self, work: Work, call: PluginCall, error: Broke) -> None:
+    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         what = calls.label_of(call)
         said = Words("en").plain(f"plugin.{error.cause}", plugin=call.plugin, what=what)
-        tool_calls.answer(work, self.call, said, is_error=True)
+        tool_calls.answer(tx, self.call, said, is_error=True)

@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.base.codec import decode
 from bot.core.delivery.pending_message import Content
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from connectors.base import Hoard
@@ -64,15 +64,15 @@ def _steps(hub: Hub, now: float) -> Iterator[retention.Step]:
                 yield retention.documents(bot.store.owner, prefix, now - getattr(kept, kind))
 
 
-def _take(step: retention.Step, after: int, work: Work) -> int | None:
-    return step(work.db, after)
+def _take(step: retention.Step, after: int, tx: Transaction) -> int | None:
+    return step(tx.db, after)
 
 
 async def _sweep_host(hub: Hub, host: Peer, now: float) -> None:
     kept = hub.config.retention
 
-    def is_over(session: str, work: Work) -> bool:
-        return retention.is_session_over(work.db, session, since=now - kept.homes)
+    def is_over(session: str, tx: Transaction) -> bool:
+        return retention.is_session_over(tx.db, session, since=now - kept.homes)
 
     sweep = link.Sweep(kept.uploads, kept.homes, kept.kept_files)
     for session in await host.request(new_id(), sweep, list[str], HOST_DEADLINE):

@@ -9,7 +9,7 @@ from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
 from bot.base.translations import Words, bullets, code, one_line
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules
@@ -104,7 +104,7 @@ def button(verb: str, schedule: Schedule, words: Words, view: View | None = None
     return Button(label=words.plain(f"button.schedule_{verb}"), action=action)
 
 
-def listing(work: Work, found: Sequence[Schedule], view: View, words: Words) -> Card:
+def listing(tx: Transaction, found: Sequence[Schedule], view: View, words: Words) -> Card:
     if not found:
         return Card(text=words.markdown("schedule.none"))
     pages = (len(found) - 1) // PAGE + 1
@@ -112,7 +112,7 @@ def listing(work: Work, found: Sequence[Schedule], view: View, words: Words) -> 
     entries: list[str] = []
     buttons: list[Button] = []
     for number, each in list(enumerate(found, 1))[view.page * PAGE :][:PAGE]:
-        entries.append(_entry(work, each, number, words))
+        entries.append(_entry(tx, each, number, words))
         verbs = ["resume"] if each.paused_for else ["pause"] if each.next_at else []
         for verb in (*verbs, "run", *([] if each.name else ["delete"])):
             plain = button(verb, each, words, view)
@@ -125,13 +125,13 @@ def listing(work: Work, found: Sequence[Schedule], view: View, words: Words) -> 
     return Card(text="\n\n".join(entries), buttons=tuple(buttons), footer=footer)
 
 
-def _entry(work: Work, schedule: Schedule, number: int, words: Words) -> str:
+def _entry(tx: Transaction, schedule: Schedule, number: int, words: Words) -> str:
     timing = timing_of(schedule)
     traits = [time_labels.rule(timing, words)]
     traits += [words.markdown("schedule.is_quiet")] if schedule.is_quiet else []
     traits += [words.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
-        name = work.hub.bots[schedule.bot].names.get(schedule.author)
+        name = tx.hub.bots[schedule.bot].names.get(schedule.author)
         traits.append(words.markdown("schedule.by", who=name or code(schedule.author)))
     lines = [" · ".join(traits)]
     if schedule.paused_for:
@@ -145,7 +145,7 @@ def _entry(work: Work, schedule: Schedule, number: int, words: Words) -> str:
         result = known or words.plain(f"state.{schedule.last_result}")
         at = time_labels.moment(timing, schedule.last_at, words)
         lines.append(words.markdown("schedule.last", result=result, at=at))
-    if schedules.unfinished_runs(work.db, schedule):
+    if schedules.unfinished_runs(tx.db, schedule):
         lines.append(words.markdown("schedule.is_running"))
     short_id = code(schedule.id[:SHORT_ID])
     head = words.markdown("schedule.entry", number=number, task=title(schedule), id=short_id)

@@ -7,7 +7,7 @@ from bot.base.timing import Timing
 from bot.base.translations import Words
 from bot.config.schedules import MAX_TASK
 from bot.core import access, alerts, posts
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.schedules import cards
 from bot.router.admission import vet_agent
 from bot.router.call import Call
@@ -23,19 +23,19 @@ BY_A_PERSON = "person"
 
 def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bool) -> Schedule:
     """A schedule of the caller's, for the session that they speak to or ones like it."""
-    work, home, session = call.work, call.home, call.open_session
+    tx, home, session = call.tx, call.home, call.open_session
     call.require(Role.MEMBER)
     if len(task) > MAX_TASK:
         raise Refusal("task_too_long", limit=MAX_TASK)
-    theirs = schedules.of_bot(work.db, home.bot, author=call.sender.id)
+    theirs = schedules.of_bot(tx.db, home.bot, author=call.sender.id)
     if sum(not each.is_over for each in theirs) >= MAX_EACH:
         raise Refusal("too_many_schedules", limit=MAX_EACH)
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
     vet_agent(call, call.agent)
     if session and session.checkout:
-        workspace, checkout = host_commands.workspace_name(work.config, session), session.checkout
-    elif chosen := choices.workspace(work, home):
+        workspace, checkout = host_commands.workspace_name(tx.config, session), session.checkout
+    elif chosen := choices.workspace(tx, home):
         workspace, checkout = chosen[0], encode(chosen[1])
     else:
         raise Refusal("no_workspace")
@@ -51,7 +51,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
         is_quiet=is_quiet,
         is_fresh=is_fresh,
         agent=call.seat,
-        created_at=work.now,
+        created_at=tx.now,
     )
     if is_fresh:
         # A later /repo or /agent in the chat must not turn the task on something else.
@@ -60,80 +60,80 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
 
 
 def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
-    work = call.work
-    schedules.forget_finished(work.db, before=work.now - KEEP_FINISHED)
-    work.db.add(schedule)
-    set_due(work, schedule, cards.timing_of(schedule).next_after(asked_at))
-    audit(work, schedule, call.sender.id, "made")
-    posts.show(work, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.words))
+    tx = call.tx
+    schedules.forget_finished(tx.db, before=tx.now - KEEP_FINISHED)
+    tx.db.add(schedule)
+    set_due(tx, schedule, cards.timing_of(schedule).next_after(asked_at))
+    audit(tx, schedule, call.sender.id, "made")
+    posts.show(tx, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.words))
 
 
-def set_due(work: Work, schedule: Schedule, due: float | None) -> None:
+def set_due(tx: Transaction, schedule: Schedule, due: float | None) -> None:
     schedule.next_at, schedule.trail, schedule.skipped_until = due, None, None
-    work.then(work.hub.has_schedules.set)
+    tx.then(tx.hub.has_schedules.set)
 
 
-def pause(work: Work, schedule: Schedule, by: str) -> None:
+def pause(tx: Transaction, schedule: Schedule, by: str) -> None:
     if schedule.next_at:
         schedule.paused_for = BY_A_PERSON
-        set_due(work, schedule, None)
-        audit(work, schedule, by, "paused")
+        set_due(tx, schedule, None)
+        audit(tx, schedule, by, "paused")
 
 
-def halt(work: Work, schedule: Schedule, reason: str) -> None:
+def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
     """Pause it for a trouble, and tell its author and the owners."""
     if schedule.paused_for:
         return
     schedule.paused_for = reason
-    set_due(work, schedule, None)
-    audit(work, schedule, "", "paused")
+    set_due(tx, schedule, None)
+    audit(tx, schedule, "", "paused")
     place, task = cards.place_of(schedule), cards.title(schedule)
-    words = work.words(place)
+    words = tx.words(place)
     why = words.plain(f"paused.{reason}")
     note = words.note("schedule.halted", task=task, reason=why)
-    posts.say(work, place, cards.notice(schedule, note, words, "resume"))
-    bot = work.config.all_bots.get(schedule.bot)
+    posts.say(tx, place, cards.notice(schedule, note, words, "resume"))
+    bot = tx.config.all_bots.get(schedule.bot)
     why = Words(bot.language if bot else "en").plain(f"paused.{reason}")
     told = schedule.bot if bot else None
-    alerts.sound(work, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
+    alerts.sound(tx, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
 
 
-def resume(work: Work, schedule: Schedule, by: str) -> None:
+def resume(tx: Transaction, schedule: Schedule, by: str) -> None:
     """What fell due meanwhile is not made up for. A single run whose time has come runs now."""
     if not schedule.paused_for:
         return
     timing = cards.timing_of(schedule)
     # After the clock was set back a little, the last run may lie ahead of it.
-    due = timing.next_after(min(max(work.now, schedule.last_at or 0), work.now + schedule.grace))
+    due = timing.next_after(min(max(tx.now, schedule.last_at or 0), tx.now + schedule.grace))
     schedule.paused_for, schedule.failures = None, 0
-    set_due(work, schedule, due if timing.repeats else timing.next_after(work.now) or work.now)
-    audit(work, schedule, by, "resumed")
-    alerts.clear(work, "schedule_paused", schedule.id)
+    set_due(tx, schedule, due if timing.repeats else timing.next_after(tx.now) or tx.now)
+    audit(tx, schedule, by, "resumed")
+    alerts.clear(tx, "schedule_paused", schedule.id)
 
 
-def delete(work: Work, schedule: Schedule, by: str) -> None:
+def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     """A run that waits is withdrawn. One that has begun goes on, if it has a card to stop it by."""
-    for turn in schedules.unfinished_runs(work.db, schedule):
+    for turn in schedules.unfinished_runs(tx.db, schedule):
         if turn.state in turns.UNSTARTED or turn.is_quiet:
-            queue.stop(work, turn, by)
-    queue.advance(work)
-    if outbox.get(work.db, key := cards.key_of(schedule)):
+            queue.stop(tx, turn, by)
+    queue.advance(tx)
+    if outbox.get(tx.db, key := cards.key_of(schedule)):
         place = cards.place_of(schedule)
-        posts.show(work, place, key, cards.deleted(schedule, by, work.words(place)))
-    audit(work, schedule, by, "deleted")
-    alerts.clear(work, "schedule_paused", schedule.id)
-    work.db.delete(schedule)
-    work.then(work.hub.has_schedules.set)
+        posts.show(tx, place, key, cards.deleted(schedule, by, tx.words(place)))
+    audit(tx, schedule, by, "deleted")
+    alerts.clear(tx, "schedule_paused", schedule.id)
+    tx.db.delete(schedule)
+    tx.then(tx.hub.has_schedules.set)
 
 
-def has_rights(work: Work, schedule: Schedule) -> bool:
+def has_rights(tx: Transaction, schedule: Schedule) -> bool:
     """Whether its author is still a member."""
     if not schedule.author:
         return True
     author = Person(id=schedule.author, is_external=schedule.is_outsider)
-    return access.standing_of(work, cards.place_of(schedule), author).role >= Role.MEMBER
+    return access.standing_of(tx, cards.place_of(schedule), author).role >= Role.MEMBER
 
 
-def audit(work: Work, schedule: Schedule, by: str, what: str) -> None:
+def audit(tx: Transaction, schedule: Schedule, by: str, what: str) -> None:
     detail = f"{schedule.id[: cards.SHORT_ID]} {cards.title(schedule)}"
-    work.audit(cards.place_of(schedule), by, f"schedule {what}", detail)
+    tx.audit(cards.place_of(schedule), by, f"schedule {what}", detail)

@@ -40,8 +40,8 @@ def schedule(
         case None, _ if word != "help":
             if call.message.attachments:
                 raise Refusal("schedule_with_files")
-            typed = requests.Typed(call.place.bot, call.message, text, call.work.now)
-            jobs.schedule(call.work, typed, holds=call.holder)
+            typed = requests.Typed(call.place.bot, call.message, text, call.tx.now)
+            jobs.schedule(call.tx, typed, holds=call.holder)
         case "list", [] | ["all" | "全部"]:
             if rest and not call.message.is_direct:
                 raise Refusal("only_in_direct")
@@ -56,7 +56,7 @@ def schedule(
 @button("schedule", role=Role.MEMBER)
 def press(call: Call, target: str) -> Reply:
     verb, schedule_id, view = target.split(":")
-    found = call.work.db.get(Schedule, schedule_id)
+    found = call.tx.db.get(Schedule, schedule_id)
     reply = None
     if late := verb and _late(call, verb, schedule_id, found):
         if not view:
@@ -84,10 +84,10 @@ def schedule_for_agent(
     in the asker's time zone unless it names one. Write `task` so that it can be understood alone.
     A `quiet` run posts only if it has something to report.
     """
-    call = requests.caller_of(use.work, use.turn, use.session, use.place)
+    call = requests.caller_of(use.tx, use.turn, use.session, use.place)
     call.require(role_for(call, "schedule", Role.MEMBER))
     called = requests.Called(use.call, use.turn.id, use.place, call.sender.id, when, task, quiet)
-    jobs.schedule(use.work, called)
+    jobs.schedule(use.tx, called)
 
 
 def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Refusal | None:
@@ -108,11 +108,11 @@ def _vet(call: Call, verb: str, schedule: Schedule) -> None:
     """Any member may pause one, as any may stop a turn. The rest is for its author or an owner."""
     if verb != "pause" and call.sender.id != schedule.author and call.role < Role.OWNER:
         raise Refusal("not_your_schedule")
-    if verb in ("resume", "run") and not changes.has_rights(call.work, schedule):
+    if verb in ("resume", "run") and not changes.has_rights(call.tx, schedule):
         raise Refusal("author_has_no_rights")
     if verb in ("pause", "resume") and schedule.is_over:
         raise Refusal("schedule_is_over")
-    if verb == "run" and schedules.unfinished_runs(call.work.db, schedule):
+    if verb == "run" and schedules.unfinished_runs(call.tx.db, schedule):
         raise Refusal("schedule_is_running")
     if verb == "delete" and schedule.name:
         raise Refusal("schedule_is_declared")
@@ -120,12 +120,12 @@ def _vet(call: Call, verb: str, schedule: Schedule) -> None:
 
 def _change(call: Call, verb: str, schedule: Schedule) -> Reply:
     _vet(call, verb, schedule)
-    _CHANGES[verb](call.work, schedule, call.sender.id)
+    _CHANGES[verb](call.tx, schedule, call.sender.id)
     return call.words.markdown(f"schedule.did_{verb}", task=cards.title(schedule))
 
 
 def _visible(call: Call, *, in_all_chats: bool) -> list[Schedule]:
-    db, place = call.work.db, call.place
+    db, place = call.tx.db, call.place
     if not in_all_chats:
         return schedules.of_bot(db, place.bot, chat=place.chat)
     return schedules.of_bot(
@@ -148,4 +148,4 @@ def _named(call: Call, name: str) -> Schedule:
 
 def _show(call: Call, view: View) -> None:
     found = _visible(call, in_all_chats=view.is_of_all_chats)
-    posts.show(call.work, call.place, view.key, cards.listing(call.work, found, view, call.words))
+    posts.show(call.tx, call.place, view.key, cards.listing(call.tx, found, view, call.words))

@@ -4,29 +4,29 @@ from typing import Any
 
 from bot.base.codec import encode
 from bot.config.schedules import DeclaredSchedule
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.schedules import changes, zones
 from storage import schedules
 from storage.tables.schedules import Schedule
 
 
-def apply(work: Work) -> None:
-    stored = {each.name: each for each in schedules.declared(work.db)}
-    for name, section in work.config.schedules.items():
+def apply(tx: Transaction) -> None:
+    stored = {each.name: each for each in schedules.declared(tx.db)}
+    for name, section in tx.config.schedules.items():
         known = stored.pop(name, None)
-        with work.contained(f"Declaring the schedule {name}"):
-            _declare(work, name, section, known)
+        with tx.contained(f"Declaring the schedule {name}"):
+            _declare(tx, name, section, known)
     for gone in stored.values():
-        with work.contained(f"Removing the schedule {gone.name}"):
-            changes.delete(work, gone, by="")
+        with tx.contained(f"Removing the schedule {gone.name}"):
+            changes.delete(tx, gone, by="")
 
 
-def _declare(work: Work, name: str, section: DeclaredSchedule, known: Schedule | None) -> None:
+def _declare(tx: Transaction, name: str, section: DeclaredSchedule, known: Schedule | None) -> None:
     """An unchanged time keeps its due run. Any change lifts a pause that a trouble caused."""
-    zone = section.timezone.key if section.timezone else zones.of_bot(work.config)
+    zone = section.timezone.key if section.timezone else zones.of_bot(tx.config)
     values: dict[str, Any] = {
         "declared_when": f"{zone} {section.when}",
-        "bot": section.bot or work.config.usual_bot,
+        "bot": section.bot or tx.config.usual_bot,
         "chat": section.chat,
         "author": section.author,
         "task": section.task,
@@ -38,19 +38,17 @@ def _declare(work: Work, name: str, section: DeclaredSchedule, known: Schedule |
         "workspace": section.workspace,
     }
     changed = {key for key in values if not known or getattr(known, key) != values[key]}
-    schedule = known or Schedule(name=name, timing=b"", created_at=work.now, **values)
+    schedule = known or Schedule(name=name, timing=b"", created_at=tx.now, **values)
     schedule.sqlmodel_update(values)
     if "declared_when" in changed:
         from bot.base.time_phrases import read_alone  # Only a new time needs reading.
 
-        timing = read_alone(section.when, now=work.now, zone=zone, is_lasting=True)
+        timing = read_alone(section.when, now=tx.now, zone=zone, is_lasting=True)
         schedule.timing = encode(timing)
-        changes.set_due(
-            work, schedule, None if schedule.paused_for else timing.next_after(work.now)
-        )
+        changes.set_due(tx, schedule, None if schedule.paused_for else timing.next_after(tx.now))
     elif "grace" in changed:
-        changes.set_due(work, schedule, schedule.next_at)
-    work.db.add(schedule)
+        changes.set_due(tx, schedule, schedule.next_at)
+    tx.db.add(schedule)
     if changed and schedule.paused_for != changes.BY_A_PERSON:
         schedule.failures = 0
-        changes.resume(work, schedule, by="")
+        changes.resume(tx, schedule, by="")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from bot.base.roles import Role
 from bot.base.translations import Words, code
 from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Work
+from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Transaction
 from bot.features.schedules import cards, changes, zones
 from bot.router import routing
 from bot.router.call import Call
@@ -43,8 +43,8 @@ class Typed(Job, frozen=True):
         zone = await zones.of_person(hub, self.bot, self.message.sender.id)
         await preparation.learn_names(bot, (self.message.sender, *self.message.mentions))
 
-        def end(work: Work) -> None:
-            call = Call.of(work, self.bot, self.message)
+        def end(tx: Transaction) -> None:
+            call = Call.of(tx, self.bot, self.message)
             call.attempt(lambda: self._make(call, zone))
 
         return end
@@ -57,9 +57,9 @@ class Typed(Job, frozen=True):
         is_fresh = reading.is_fresh
         if is_fresh is None:
             # As a message would: where each gets a place of its own, so does each run.
-            policy = routing.policy_of(call.work, call.place, is_direct=self.message.is_direct)
+            policy = routing.policy_of(call.tx, call.place, is_direct=self.message.is_direct)
             is_fresh = policy.mode != "chat" and call.is_top_level
-        names = call.work.hub.bots[self.bot].names
+        names = call.tx.hub.bots[self.bot].names
         task = context.with_names(reading.task, self.message.mentions, names)
         schedule = changes.draft(
             call, reading.timing, task, is_quiet=reading.is_quiet, is_fresh=is_fresh
@@ -68,18 +68,18 @@ class Typed(Job, frozen=True):
         return "schedule"
 
 
-def caller_of(work: Work, turn: Turn, session: Session, place: Place) -> Call:
+def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Call:
     """The person that a turn's agent would schedule for. Raises `Refusal` if there is none."""
-    is_triggered = turn.source and not schedules.of_source(work.db, turn.source)
+    is_triggered = turn.source and not schedules.of_source(tx.db, turn.source)
     is_unasked = is_triggered or turn.depth or turn.origin in ("agent", "bot")
     if is_unasked or turn.role == str(Role.GUEST):
         raise Refusal("turn_cannot_schedule")
-    if not (turn.person and session.bot in work.hub.bots):
+    if not (turn.person and session.bot in tx.hub.bots):
         raise Refusal("turn_cannot_schedule")
-    if {*steerers.of(work, turn)} - {turn.asker}:  # Its runs would be in the first asker's name.
+    if {*steerers.of(tx, turn)} - {turn.asker}:  # Its runs would be in the first asker's name.
         raise Refusal("steered_cannot_schedule")
     home = Place(session.bot, session.chat, session.thread)
-    call = Call.at(work, place, Person(id=turn.person)).living_at(home)
+    call = Call.at(tx, place, Person(id=turn.person)).living_at(home)
     return call.to(session.seat) if session.seat else call
 
 
@@ -95,34 +95,34 @@ class Called(Job, frozen=True):
 
     async def run(self, hub: Hub, key: str) -> Ending:
         zone = await zones.of_person(hub, self.place.bot, self.person)
-        return lambda work: tool_calls.attempt(work, self.call, lambda: self._make(work, zone))
+        return lambda tx: tool_calls.attempt(tx, self.call, lambda: self._make(tx, zone))
 
-    def _make(self, work: Work, zone: str) -> str:
+    def _make(self, tx: Transaction, zone: str) -> str:
         from bot.base.time_phrases import read_alone
 
-        turn = turns.get(work.db, self.turn)
+        turn = turns.get(tx.db, self.turn)
         if not turn or turn.stopped_by or turn.state not in turns.ACTIVE:
             raise Refusal("nothing_running")
-        session = work.db.get_one(Session, turn.session_id)
-        call = caller_of(work, turn, session, self.place)
+        session = tx.db.get_one(Session, turn.session_id)
+        call = caller_of(tx, turn, session, self.place)
         with _reading():
-            timing = read_alone(self.when, now=work.now, zone=zone)
-        theirs = schedules.of_bot(work.db, session.bot, author=self.person)
+            timing = read_alone(self.when, now=tx.now, zone=zone)
+        theirs = schedules.of_bot(tx.db, session.bot, author=self.person)
         made = [each for each in theirs if each.made_in and not each.is_over]
         if len(made) >= MAX_BY_AGENTS:
             raise Refusal("too_many_by_agents", limit=MAX_BY_AGENTS)
         # Nobody can come back to a session whose thread was never posted.
         is_fresh = (session.thread or "").startswith(UNPOSTED)
         schedule = changes.draft(call, timing, self.task, is_quiet=self.is_quiet, is_fresh=is_fresh)
-        if parent := schedules.of_source(work.db, turn.source):
+        if parent := schedules.of_source(tx.db, turn.source):
             has_one = any(each.made_in == turn.id for each in theirs)
             if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
                 raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
             schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider
-        agent = host_commands.agent_of(work.config, session)
+        agent = host_commands.agent_of(tx.config, session)
         mode = host_commands.mode_of(session, agent) if agent else "read"
         schedule.permissions = host_commands.strictest(mode, turn.permissions or "auto")
         schedule.made_in = turn.id
-        changes.add(call, schedule, asked_at=work.now)
+        changes.add(call, schedule, asked_at=tx.now)
         runs = "; ".join(cards.upcoming(schedule, Words("en")))
         return f"Scheduled for: {runs}. The chat has been shown this, with a button to undo it."

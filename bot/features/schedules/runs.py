@@ -7,7 +7,7 @@ from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.base.translations import Words
 from bot.core import posts
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.schedules import cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
@@ -26,12 +26,12 @@ _SCHEDULED = (
 )
 
 
-def look_at(work: Work, schedule: Schedule) -> None:
+def look_at(tx: Transaction, schedule: Schedule) -> None:
     """The due time is taken in the transaction that queues its turn, so it fires once."""
     due, timing = schedule.next_at, cards.timing_of(schedule)
     trail = decode(schedule.trail, pace.Trail) if schedule.trail else pace.Trail()
-    step = pace.step(timing, due, trail, work.now, schedule.grace)
-    if not schedules.advance(work.db, schedule, due=due, to=step.next_at):
+    step = pace.step(timing, due, trail, tx.now, schedule.grace)
+    if not schedules.advance(tx.db, schedule, due=due, to=step.next_at):
         return
     skipped = step.trail.skipped
     schedule.trail = encode(step.trail)
@@ -39,66 +39,66 @@ def look_at(work: Work, schedule: Schedule) -> None:
     if not (due and step.count):
         return
     place = cards.place_of(schedule)
-    words = work.words(place)
+    words = tx.words(place)
     facts = {
         "task": cards.title(schedule),
         "at": time_labels.moment(timing, due, words),
         "count": f"{step.count}{'+' if step.count == pace.MAX_COUNTED else ''}",
     }
     several = "_several" if step.count > 1 else ""
-    if schedule.bot not in work.hub.bots:
-        changes.halt(work, schedule, "bot_gone")
-    elif not changes.has_rights(work, schedule):
-        changes.halt(work, schedule, "rights")
+    if schedule.bot not in tx.hub.bots:
+        changes.halt(tx, schedule, "bot_gone")
+    elif not changes.has_rights(tx, schedule):
+        changes.halt(tx, schedule, "rights")
     elif not step.is_in_time:
-        _note(work, schedule, "missed")
+        _note(tx, schedule, "missed")
         note = words.note(
             f"schedule.missed{several}", **facts, grace=words.duration(schedule.grace)
         )
-        posts.say(work, place, cards.notice(schedule, note, words, "run"))
-    elif earlier := schedules.unfinished_runs(work.db, schedule):
-        _note(work, schedule, "skipped")
-        if not schedule.is_quiet or work.now - earlier[0].created_at > STUCK:
-            card.reveal(work, earlier[0])
+        posts.say(tx, place, cards.notice(schedule, note, words, "run"))
+    elif earlier := schedules.unfinished_runs(tx.db, schedule):
+        _note(tx, schedule, "skipped")
+        if not schedule.is_quiet or tx.now - earlier[0].created_at > STUCK:
+            card.reveal(tx, earlier[0])
             note = words.note("schedule.skipped", **facts)
-            posts.say(work, place, note, once=f"overlap {earlier[0].id}")
+            posts.say(tx, place, note, once=f"overlap {earlier[0].id}")
     else:
-        if work.now - due > LATE and not schedule.is_quiet:
-            posts.say(work, place, words.note(f"schedule.late{several}", **facts))
-        _start_or_tell(work, schedule, words)
+        if tx.now - due > LATE and not schedule.is_quiet:
+            posts.say(tx, place, words.note(f"schedule.late{several}", **facts))
+        _start_or_tell(tx, schedule, words)
 
 
-def _start_or_tell(work: Work, schedule: Schedule, words: Words) -> None:
+def _start_or_tell(tx: Transaction, schedule: Schedule, words: Words) -> None:
     refusal: Refusal | None = Refusal("internal")
-    with work.contained(f"Starting the schedule {schedule.id}"):
+    with tx.contained(f"Starting the schedule {schedule.id}"):
         try:
-            _start(work, schedule)
+            _start(tx, schedule)
             refusal = None
         except Refusal as error:
             refusal = error
     if refusal:
         why = words.plain(f"refusal.{refusal.reason}", **refusal.values)
         note = words.note("schedule.refused", task=cards.title(schedule), reason=why)
-        posts.say(work, cards.place_of(schedule), cards.notice(schedule, note, words, "run"))
-        _fail(work, schedule)
+        posts.say(tx, cards.place_of(schedule), cards.notice(schedule, note, words, "run"))
+        _fail(tx, schedule)
 
 
-def run_now(work: Work, schedule: Schedule, by: str) -> None:
+def run_now(tx: Transaction, schedule: Schedule, by: str) -> None:
     if schedule.is_over:
         # A missed run is now made up for, and no clock that is set back may bring it again.
-        changes.set_due(work, schedule, None)
-    changes.audit(work, schedule, by, "run")
-    _start(work, schedule)
+        changes.set_due(tx, schedule, None)
+    changes.audit(tx, schedule, by, "run")
+    _start(tx, schedule)
 
 
-def _start(work: Work, schedule: Schedule) -> None:
+def _start(tx: Transaction, schedule: Schedule) -> None:
     """Raises `Refusal`."""
     place = cards.place_of(schedule)
     if schedule.is_fresh:
-        for session in schedules.abandoned_sessions(work.db, schedule):
+        for session in schedules.abandoned_sessions(tx.db, schedule):
             # Not `closed`: a late reply in its thread still gets an answer.
-            lifecycle.close(work, session, by="", state="replaced", quietly=True)
-    now = time_labels.moment(cards.timing_of(schedule), int(work.now), Words("en"))
+            lifecycle.close(tx, session, by="", state="replaced", quietly=True)
+    now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Words("en"))
     errand = automated_turns.Errand(
         origin="schedule",
         source=schedule.source,
@@ -108,38 +108,38 @@ def _start(work: Work, schedule: Schedule) -> None:
         context=_SCHEDULED.format(now=now),
         is_quiet=schedule.is_quiet,
         permissions=cast(link.Permissions | None, schedule.permissions),
-        opening=cards.opening(schedule, work.words(place)) if schedule.is_fresh else None,
+        opening=cards.opening(schedule, tx.words(place)) if schedule.is_fresh else None,
         agent=schedule.agent,
         workspace=schedule.workspace,
         checkout=decode(schedule.checkout, link.WorkspaceSpec) if schedule.checkout else None,
     )
-    automated_turns.run(work, place, errand)
+    automated_turns.run(tx, place, errand)
 
 
 @hooks.TURN_ENDED.listen
-def _on_end(work: Work, ended: hooks.Ended) -> None:
+def _on_end(tx: Transaction, ended: hooks.Ended) -> None:
     turn = ended.turn
-    if not (schedule := schedules.of_source(work.db, turn.source)):
+    if not (schedule := schedules.of_source(tx.db, turn.source)):
         return
     # A command that nobody allowed ends as stopped, and would go on asking for ever.
     was_ignored = turn.state == "stopped" and any(
-        each.verdict == "expired" for each in turns.approvals(work.db, turn.id)
+        each.verdict == "expired" for each in turns.approvals(tx.db, turn.id)
     )
     if turn.state == "failed" or was_ignored:
-        _fail(work, schedule)
+        _fail(tx, schedule)
     elif turn.state == "done":
         schedule.failures = 0
-        _note(work, schedule, "all_clear" if turn.is_quiet else "done")
+        _note(tx, schedule, "all_clear" if turn.is_quiet else "done")
     else:
-        _note(work, schedule, turn.state)
+        _note(tx, schedule, turn.state)
 
 
-def _fail(work: Work, schedule: Schedule) -> None:
-    _note(work, schedule, "failed")
+def _fail(tx: Transaction, schedule: Schedule) -> None:
+    _note(tx, schedule, "failed")
     schedule.failures += 1
     if schedule.failures >= MAX_FAILURES and schedule.next_at:
-        changes.halt(work, schedule, "failures")
+        changes.halt(tx, schedule, "failures")
 
 
-def _note(work: Work, schedule: Schedule, result: str) -> None:
-    schedule.last_result, schedule.last_at = result, work.now
+def _note(tx: Transaction, schedule: Schedule, result: str) -> None:
+    schedule.last_result, schedule.last_at = result, tx.now

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.base import retries
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.schedules import changes, declared, runs
 from storage import schedules
 
@@ -32,19 +32,19 @@ async def _keep(hub: Hub) -> None:
                     await hub.has_schedules.wait()
 
 
-def _fire(work: Work) -> tuple[float | None, bool]:
-    for schedule in schedules.to_look_at(work.db, work.now, limit=BATCH):
+def _fire(tx: Transaction) -> tuple[float | None, bool]:
+    for schedule in schedules.to_look_at(tx.db, tx.now, limit=BATCH):
         is_sound = False
-        with work.contained(f"The schedule {schedule.id}"):
-            runs.look_at(work, schedule)
+        with tx.contained(f"The schedule {schedule.id}"):
+            runs.look_at(tx, schedule)
             is_sound = True
         if not is_sound:
-            with work.contained(f"Pausing the schedule {schedule.id}"):
-                changes.halt(work, schedule, "broken")
+            with tx.contained(f"Pausing the schedule {schedule.id}"):
+                changes.halt(tx, schedule, "broken")
             # Even if nobody could be told, it must not be due again at once.
             schedule.paused_for = "broken"
-            changes.set_due(work, schedule, None)
-    return schedules.earliest(work.db)
+            changes.set_due(tx, schedule, None)
+    return schedules.earliest(tx.db)
 
 
 class _Alarm:

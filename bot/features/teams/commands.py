@@ -36,7 +36,7 @@ def team(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
 
 def _agents(call: Call, typed: str) -> list[str]:
     """A member that has left bot.yaml can still be named, to remove it."""
-    agents = call.work.config.agents
+    agents = call.tx.config.agents
     known = {each.lower(): each for each in (*agents, *(call.team.members if call.team else ()))}
     if not (names := re.findall(r"[^\s,，、@＠`]+", typed)):
         raise BadArguments

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from bot.base.roles import Role
 from bot.core.tools import Use
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.flows import steps
 from bot.link.repository import branch_of
 from bot.router import admission
@@ -34,15 +34,15 @@ class Link(Struct, frozen=True, kw_only=True):
     depth: int
     steerers: tuple[str, ...] = ()
 
-    def caller(self, work: Work) -> Call:
+    def caller(self, tx: Transaction) -> Call:
         """The asker, with no more rights than they had then or have now. Raises `Refusal`."""
-        session = work.db.get(Session, self.session)
+        session = tx.db.get(Session, self.session)
         if not (session and session.state == "open"):
             raise Refusal("session_closed")
-        if session.bot not in work.hub.bots:
+        if session.bot not in tx.hub.bots:
             raise Refusal("bot_gone", bot=session.bot)
         home = Place(session.bot, session.chat, session.thread)
-        call = Call.at(work, replace(home, thread=self.thread), Person(id=self.asker))
+        call = Call.at(tx, replace(home, thread=self.thread), Person(id=self.asker))
         role = min(call.role, Role[self.role.upper()])
         call = replace(call, standing=replace(call.standing, role=role)).living_at(home)
         call.require(Role.GUEST)
@@ -56,7 +56,7 @@ class Link(Struct, frozen=True, kw_only=True):
         turn.steerers = "\n".join(self.steerers)
 
 
-def is_on_team(work: Work, session: Session, turn: Turn) -> bool:
+def is_on_team(tx: Transaction, session: Session, turn: Turn) -> bool:
     return session.seat is not None
 
 
@@ -68,7 +68,7 @@ def branch_in_reach(session: Session) -> str | None:
 
 def extend(use: Use, name: str) -> tuple[Link, Call]:
     """For a tool that passes work to the member with this name. Raises `Refusal`."""
-    work, turn, session = use.work, use.turn, use.session
+    tx, turn, session = use.tx, use.turn, use.session
     if turn.state not in turns.ACTIVE or turn.stopped_by:
         raise Refusal("nothing_running")
     # A token would get all the agents through its one, and a goal would spend past its cap.
@@ -78,21 +78,21 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
         session=session.id,
         thread=turn.thread,
         asker=turn.asker,
-        role=str(steerers.least_role(work, turn)),
-        mode=host_commands.strictest(turn.mode or "read", host_commands.mode_for(work, turn)),
+        role=str(steerers.least_role(tx, turn)),
+        mode=host_commands.strictest(turn.mode or "read", host_commands.mode_for(tx, turn)),
         depth=turn.depth + 1,
-        steerers=tuple(steerers.of(work, turn)),
+        steerers=tuple(steerers.of(tx, turn)),
     )
-    call = link.caller(work)
+    call = link.caller(tx)
     if not (call.team and session.seat):
         raise Refusal("no_team")
     wanted = name.strip().removeprefix("@")
     call = call.to(next((m for m in call.team.members if m.lower() == wanted.lower()), wanted))
     _vet_member(call, link, session)
-    caps = work.config.teams
+    caps = tx.config.teams
     if link.depth > caps.max_depth:
         raise Refusal("chain_too_deep", limit=caps.max_depth)
-    lately = teams.count_passed_on(work.db, session.bot, session.chat, since=work.now - HOUR)
+    lately = teams.count_passed_on(tx.db, session.bot, session.chat, since=tx.now - HOUR)
     if lately >= caps.max_per_hour:
         raise Refusal("chain_too_fast", limit=caps.max_per_hour)
     return link, call
@@ -100,7 +100,7 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
 
 def _vet_member(call: Call, link: Link, session: Session) -> None:
     admission.vet_agent(call, call.agent)
-    if not (agent := call.work.config.agents.get(call.agent)):
+    if not (agent := call.tx.config.agents.get(call.agent)):
         raise Refusal("member_gone", agent=call.agent)
     if link.mode not in ("auto", *agent.traits.modes):
         raise Refusal("mode_not_held", agent=call.agent, modes=", ".join(agent.traits.modes))

@@ -11,7 +11,7 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Words, code, one_line
 from bot.core.tools import Use, gateway_tool
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.flows import engine, flow_sessions, results, steps
 from bot.features.flows.plan import Plan, Run, Step, Trouble, View, flow
 from bot.features.teams import delegation
@@ -83,10 +83,10 @@ class Dispatch(Plan, kw_only=True):
 
     def on_wake(self, run: Run) -> None:
         """It is over when its caller's session is, or when its agent is taken off the team."""
-        work, caller = run.work, run.work.db.get(Session, self.link.session)
+        tx, caller = run.tx, run.tx.db.get(Session, self.link.session)
         home = replace(run.place, thread=caller.thread if caller else None)
-        team = seats.of(work, home)
-        is_wanted = self.agent in (team.members if team else [choices.agent(work, home)])
+        team = seats.of(tx, home)
+        is_wanted = self.agent in (team.members if team else [choices.agent(tx, home)])
         if not (run.progress.outcome or (caller and caller.state == "open" and is_wanted)):
             run.end("stopped", "neutral")
 
@@ -97,7 +97,7 @@ class Dispatch(Plan, kw_only=True):
             self._answer_call(run, why.said if why else "It was stopped.")
         elif run.progress.outcome.name != "stopped":
             try:
-                with run.work.all_or_nothing():
+                with run.tx.all_or_nothing():
                     self._wake_caller(run, why)
             except Refusal as refusal:
                 reason = steps.trouble_of(run, refusal).said
@@ -122,11 +122,11 @@ class Dispatch(Plan, kw_only=True):
                 raise Refusal("not_dispatched", reason=failure)
             return f"Dispatched to {self.agent}. Do not wait: the result comes as a later message."
 
-        tool_calls.attempt(run.work, self.call or "", answer)
+        tool_calls.attempt(run.tx, self.call or "", answer)
         self.call = None
 
     def _wake_caller(self, run: Run, trouble: Trouble | None) -> None:
-        call = self.link.caller(run.work)
+        call = self.link.caller(run.tx)
         ended, task = "failed" if trouble else "finished", one_line(self.task, 200)
         prompt = _RESULT.format(agent=self.agent, ended=ended, task=task)
         turn = admission.draft(call, prompt, "subtask_result")
@@ -150,10 +150,10 @@ def dispatch(use: Use, agent: str, task: delegation.Text) -> None:
     It knows only `task`, and gets a git worktree of its own at your last commit, so commit what it
     needs first. Its report and its commit come to you as a later message.
     """
-    work, caller = use.work, use.session
+    tx, caller = use.tx, use.session
     link, call = delegation.extend(use, agent)
     call.require(Role.MEMBER)
-    if len(teams.open_subtasks(work.db, caller.bot, caller.chat)) >= MAX_OPEN:
+    if len(teams.open_subtasks(tx.db, caller.bot, caller.chat)) >= MAX_OPEN:
         raise Refusal("too_many_subtasks", limit=MAX_OPEN)
     assert call.team
     assert call.seat
@@ -170,7 +170,7 @@ def dispatch(use: Use, agent: str, task: delegation.Text) -> None:
         call=use.call,
         turn=use.turn.id,
     )
-    engine.start(work, use.place, use.turn.asker, plan, session)
+    engine.start(tx, use.place, use.turn.asker, plan, session)
 
 
 def stop_from(call: Call, session: Session, turn: Turn | None = None) -> int:
@@ -178,19 +178,19 @@ def stop_from(call: Call, session: Session, turn: Turn | None = None) -> int:
     if call.role < Role.MEMBER:
         return 0
     count = 0
-    for each in teams.open_subtasks(call.work.db, session.bot, session.chat):
+    for each in teams.open_subtasks(call.tx.db, session.bot, session.chat):
         plan = decode(each.plan, Dispatch)
         if plan.link.session == session.id and (not turn or plan.turn == turn.id):
-            with engine.moving(call.work, each) as run:
+            with engine.moving(call.tx, each) as run:
                 engine.stop(run, call)
             count += 1
     return count
 
 
-def review_all(work: Work, bot: str, chat: str) -> None:
+def review_all(tx: Transaction, bot: str, chat: str) -> None:
     """Have a chat's subtasks see whether they are still wanted."""
-    for each in teams.open_subtasks(work.db, bot, chat):
-        engine.wake(work, each.id)
+    for each in teams.open_subtasks(tx.db, bot, chat):
+        engine.wake(tx, each.id)
 
 
-hooks.SESSION_CLOSED.listen(lambda work, session: review_all(work, session.bot, session.chat))
+hooks.SESSION_CLOSED.listen(lambda tx, session: review_all(tx, session.bot, session.chat))

@@ -8,7 +8,7 @@ from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
 from bot.core.tools import Use, gateway_tool
-from bot.core.transaction import Refusal, Work
+from bot.core.transaction import Refusal, Transaction
 from bot.features.teams import delegation
 from bot.link.messages import Stop
 from bot.router import admission
@@ -31,23 +31,23 @@ def hand_off(use: Use, agent: str, text: delegation.Text) -> str:
     `text` is all that you ask of it. Its answer goes to the chat, not back to you. If you work in
     a git worktree, commit first: the other has its own.
     """
-    work, name = use.work, use.session.seat
+    tx, name = use.tx, use.session.seat
     link, call = delegation.extend(use, agent)
     if call.seat == name:
         raise Refusal("hand_off_to_self")
     if use.turn.handed_to:
         raise Refusal("handed_off_already")
     title = one_line(call.words.plain("team.handed", name=name, other=call.seat))
-    shown = one_line(work.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
+    shown = one_line(tx.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
     key = f"{card.key_of(use.turn.id)}-handed"  # By this, a guest's is known in the chat's history.
-    posts.show(work, use.place, key, Card(quote=Quote(title=title, body=shown)))
+    posts.show(tx, use.place, key, Card(quote=Quote(title=title, body=shown)))
     turn = admission.draft(call, text, ORIGIN)
     turn.state, turn.context = "preparing", _FROM.format(name=name) + _whereabouts(use.session)
     turn.parent = use.turn.id
     link.bind(turn)
     admission.submit(call, turn)
     use.turn.handed_to = turn.id
-    schedule(work, WrapUp(use.turn.id), delay=work.config.teams.wrap_up)
+    schedule(tx, WrapUp(use.turn.id), delay=tx.config.teams.wrap_up)
     return (
         f"Handed to {call.seat}, which starts when your turn ends. End it now; use no more tools."
     )
@@ -64,20 +64,20 @@ class WrapUp(Job, frozen=True):
 
     turn: str
 
-    def end(self, work: Work) -> None:
-        if (turn := turns.get(work.db, self.turn)) and turn.state in turns.ACTIVE:
-            host_commands.send(work, turn, Stop(turn.id))
+    def end(self, tx: Transaction) -> None:
+        if (turn := turns.get(tx.db, self.turn)) and turn.state in turns.ACTIVE:
+            host_commands.send(tx, turn, Stop(turn.id))
             # Again, in case its host was not there to hear.
-            schedule(work, self, delay=work.config.teams.wrap_up)
+            schedule(tx, self, delay=tx.config.teams.wrap_up)
 
 
 @hooks.TURN_ENDED.listen
-def _release(work: Work, ended: hooks.Ended) -> None:
+def _release(tx: Transaction, ended: hooks.Ended) -> None:
     """Stopping a turn also takes back what it has handed on."""
     caller = ended.turn
-    if not (caller.handed_to and (turn := turns.get(work.db, caller.handed_to))):
+    if not (caller.handed_to and (turn := turns.get(tx.db, caller.handed_to))):
         return
     if caller.stopped_by is not None:
-        queue.stop(work, turn, caller.stopped_by)
-    elif turns.move(work.db, turn, "queued"):
-        queue.wait_or_start(work, turn)
+        queue.stop(tx, turn, caller.stopped_by)
+    elif turns.move(tx.db, turn, "queued"):
+        queue.wait_or_start(tx, turn)

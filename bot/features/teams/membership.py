@@ -24,7 +24,7 @@ def add(call: Call, names: Sequence[str]) -> str:
     """The agent that was there alone is the team's first member, and its default."""
     call = _where_it_counts(call)
     team = call.team or Team((call.agent,)).with_model(
-        call.agent, choices.model(call.work, call.home)
+        call.agent, choices.model(call.tx, call.home)
     )
     for name in names:
         vet_agent(call, name)
@@ -42,20 +42,20 @@ def add(call: Call, names: Sequence[str]) -> str:
 def remove(call: Call, names: Sequence[str]) -> str:
     """Their work stops, in every thread that has this team."""
     call, team = _with_team(call, names)
-    work, home = call.work, call.home
+    tx, home = call.tx, call.home
     if not (members := tuple(each for each in team.members if each not in names)):
         raise Refusal("last_member")
-    seats.store(work, home, team)  # Seats the session that began alone, if there is one.
-    for session in teams.seated_in(work.db, home.bot, home.chat):
-        own = chats.settings(work.db, home.bot, home.chat, session.thread)
+    seats.store(tx, home, team)  # Seats the session that began alone, if there is one.
+    for session in teams.seated_in(tx.db, home.bot, home.chat):
+        own = chats.settings(tx.db, home.bot, home.chat, session.thread)
         if session.thread == home.thread or not (home.thread or own.agent):
             if session.seat in names:
-                lifecycle.close(work, session, call.sender.id, state="replaced")
+                lifecycle.close(tx, session, call.sender.id, state="replaced")
             elif len(members) == 1:
                 session.seat = None
     reply = _change(call, structs.replace(team, members=members))
-    dispatch.review_all(work, home.bot, home.chat)
-    queue.advance(work)
+    dispatch.review_all(tx, home.bot, home.chat)
+    queue.advance(tx)
     return reply
 
 
@@ -75,14 +75,14 @@ def brief(call: Call, text: str) -> str:
 
 def choose_model(call: Call, model: str | None) -> None:
     there, team = _with_team(call)
-    seats.store(call.work, there.home, team.with_model(call.agent, model))
+    seats.store(call.tx, there.home, team.with_model(call.agent, model))
 
 
 def listing(call: Call) -> str:
     call = _where_it_counts(call)
     words = call.words
     if not (team := call.team):
-        known = Markdown(", ".join(map(code, call.work.config.agents)))
+        known = Markdown(", ".join(map(code, call.tx.config.agents)))
         return words.markdown("team.none", agent=call.agent, names=known)
     lines = bullets(_line(call.to(each)) for each in team.members)
     parts = [words.markdown("team.heading"), lines]
@@ -93,7 +93,7 @@ def listing(call: Call) -> str:
 def _line(call: Call) -> str:
     assert call.team
     words, session = call.words, call.open_session
-    line = turns.unfinished(call.work.db, session.id) if session else []
+    line = turns.unfinished(call.tx.db, session.id) if session else []
     key = "team.default" if call.seat == call.team.members[0] else "team.member"
     state = f" · {words.plain(f'state.{line[0].state}')}" if line else ""
     return words.markdown(key, name=code(f"@{call.seat}")) + state
@@ -115,5 +115,5 @@ def _with_team(call: Call, members: Sequence[str] = ()) -> tuple[Call, Team]:
 
 
 def _change(call: Call, team: Team) -> str:
-    seats.store(call.work, call.home, team)
+    seats.store(call.tx, call.home, team)
     return listing(call)

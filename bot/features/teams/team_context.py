@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bot.base.codec import decode, encode
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.link.messages import Result
 from bot.router import seats
 from bot.sessions import context
@@ -30,41 +30,41 @@ class Heard(Struct, frozen=True):
     """Those that had not ended."""
 
 
-def briefing(work: Work, session: Session) -> str:
-    team = session.seat and seats.of(work, Place(session.bot, session.chat, session.thread))
+def briefing(tx: Transaction, session: Session) -> str:
+    team = session.seat and seats.of(tx, Place(session.bot, session.chat, session.thread))
     if not team:
         return ""
     others = ", ".join(sorted(each for each in team.members if each != session.seat))
     return f"{_ROSTER.format(name=session.seat, others=others)}\n\n{team.brief}".strip()
 
 
-def catch_up(work: Work, turn: Turn, session: Session) -> str:
+def catch_up(tx: Transaction, turn: Turn, session: Session) -> str:
     """It counts as heard once the turn is done: after a failure, twice is better than never."""
     if not session.seat or turn.origin in ("command", "agent"):
         return ""
-    stored = teams.last_heard(work.db, session.id)
+    stored = teams.last_heard(tx.db, session.id)
     heard = decode(stored, Heard) if stored else Heard()
-    news = teams.said_beside(work.db, session, after=heard.up_to, also=heard.but, limit=MAX_TURNS)
+    news = teams.said_beside(tx.db, session, after=heard.up_to, also=heard.but, limit=MAX_TURNS)
     if not turn.heard:
         open_ended = tuple(each.seq for each, _ in news if each.state in turns.UNFINISHED)
         up_to = max((heard.up_to, *(each.seq for each, _ in news)))
         turn.heard = encode(Heard(up_to, open_ended))
-    said = [line for each, other in news for line in _lines(work, each, other, session)]
+    said = [line for each, other in news for line in _lines(tx, each, other, session)]
     return context.material("what was said to and by your team since your last turn", said)
 
 
-def _lines(work: Work, turn: Turn, speaker: Session, listener: Session) -> Iterator[Quoted]:
+def _lines(tx: Transaction, turn: Turn, speaker: Session, listener: Session) -> Iterator[Quoted]:
     if turn.is_quiet or not (turn.started_at or turn.state == "merged"):
         return
     name = speaker.seat or speaker.agent
-    if turn.prompt and not (turn.message and teams.was_asked(work.db, listener.id, turn.message)):
-        yield Quoted(author=f"{_asker(work, turn, speaker.bot)}, to {name}", text=turn.prompt)
+    if turn.prompt and not (turn.message and teams.was_asked(tx.db, listener.id, turn.message)):
+        yield Quoted(author=f"{_asker(tx, turn, speaker.bot)}, to {name}", text=turn.prompt)
     if turn.result:
         ending = "" if turn.state == "done" else f" ({turn.state})"
         yield Quoted(author=f"the agent {name}{ending}", text=decode(turn.result, Result).text)
 
 
-def _asker(work: Work, turn: Turn, bot: str) -> str:
+def _asker(tx: Transaction, turn: Turn, bot: str) -> str:
     if turn.depth:
         return "an agent"
-    return (bot in work.hub.bots and work.hub.bots[bot].names.get(turn.asker)) or turn.asker
+    return (bot in tx.hub.bots and tx.hub.bots[bot].names.get(turn.asker)) or turn.asker

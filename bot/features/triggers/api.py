@@ -60,7 +60,7 @@ class Bearers:
 
     async def _valid(self, digest: str) -> ApiToken | None:
         return await api_limits.commit(
-            self._hub, lambda work: triggers.valid_token(work.db, digest, work.now)
+            self._hub, lambda tx: triggers.valid_token(tx.db, digest, tx.now)
         )
 
 

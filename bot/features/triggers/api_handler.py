@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.core import api_limits
 from bot.core.api_tokens import Scope
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.triggers import api_turns, turn_reports
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
@@ -45,21 +45,21 @@ async def serve(hub: Hub, caller: Caller, order: Order) -> TurnReport:
     return report
 
 
-def _carry_out(caller: Caller, order: Order, work: Work) -> tuple[str, TurnReport]:
+def _carry_out(caller: Caller, order: Order, tx: Transaction) -> tuple[str, TurnReport]:
     if order.action == "start" and order.new:
-        asked = api_turns.start(work, caller, order.new, order.key)
+        asked = api_turns.start(tx, caller, order.new, order.key)
     else:
-        asked = api_turns.find(work, caller, order.turn)
+        asked = api_turns.find(tx, caller, order.turn)
     source = asked.source or ""
     # Continue, or a fallback agent, takes the request up in a further turn.
-    latest = turns.latest_from(work.db, source) or asked
+    latest = turns.latest_from(tx.db, source) or asked
     if order.action == "cancel":
-        queue.stop(work, latest, caller.asker)
-        queue.advance(work)
-    return source, replace(turn_reports.report(work, latest), id=asked.id)
+        queue.stop(tx, latest, caller.asker)
+        queue.advance(tx)
+    return source, replace(turn_reports.report(tx, latest), id=asked.id)
 
 
 @hooks.TURN_ENDED.listen
-def _wake_callers(work: Work, ended: hooks.Ended) -> None:
+def _wake_callers(tx: Transaction, ended: hooks.Ended) -> None:
     if source := ended.turn.source:
-        work.then(work.hub.bells.ring, source)
+        tx.then(tx.hub.bells.ring, source)

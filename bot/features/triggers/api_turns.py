@@ -10,7 +10,7 @@ from bot.config.model import WEB
 from bot.core import api_tokens, posts
 from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
-from bot.core.transaction import Place, Work
+from bot.core.transaction import Place, Transaction
 from bot.features.triggers import launch, payloads
 from bot.features.triggers.api_types import MAX_KILOBYTES, NewTurn
 from bot.router.automated_turns import Errand
@@ -38,45 +38,45 @@ class Caller:
         return f"token:{self.token}" if self.token else api_tokens.OPERATOR
 
 
-def start(work: Work, caller: Caller, new: NewTurn, key: str | None) -> Turn:
+def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Turn:
     """The key is committed with its turn. Whatever this raises undoes the transaction."""
     asked = api_tokens.digest(encode(new, order="sorted").decode())
-    if key and (earlier := work.db.get(TriggerReceipt, (caller.asker, api_tokens.digest(key)))):
+    if key and (earlier := tx.db.get(TriggerReceipt, (caller.asker, api_tokens.digest(key)))):
         if earlier.digest != asked:
             raise Rejection(409, "this idempotency key belongs to another request; use a new one")
-        return find(work, caller, earlier.turn_id)
-    place, is_new = _destination(work, caller.scope, new)
-    errand = _errand(work, caller, new, place, is_new=is_new)
-    name, agent = launch.agent_for(work, place, errand)
+        return find(tx, caller, earlier.turn_id)
+    place, is_new = _destination(tx, caller.scope, new)
+    errand = _errand(tx, caller, new, place, is_new=is_new)
+    name, agent = launch.agent_for(tx, place, errand)
     if new.data is not None and agent and not agent.traits.converses:
         raise Rejection(400, f"the agent {name} is a command, which takes a text and no data")
-    turn = launch.start(work, place, errand)
-    _check_session(work.db.get_one(Session, turn.session_id), caller.scope, new)
+    turn = launch.start(tx, place, errand)
+    _check_session(tx.db.get_one(Session, turn.session_id), caller.scope, new)
     if key:
-        work.db.add(
+        tx.db.add(
             TriggerReceipt(
                 asker=caller.asker, key=api_tokens.digest(key), digest=asked, turn_id=turn.id
             )
         )
-    if caller.token and (token := work.db.get(ApiToken, caller.token)):
-        token.used_at = work.now
+    if caller.token and (token := tx.db.get(ApiToken, caller.token)):
+        token.used_at = tx.now
     return turn
 
 
-def find(work: Work, caller: Caller, turn_id: str) -> Turn:
-    turn = turns.get(work.db, turn_id)
+def find(tx: Transaction, caller: Caller, turn_id: str) -> Turn:
+    turn = turns.get(tx.db, turn_id)
     if not (turn and turn.asker == caller.asker and turn.source):
         raise Rejection(404, "this token has started no turn with that id")
     return turn
 
 
-def _destination(work: Work, scope: Scope, new: NewTurn) -> tuple[Place, bool]:
+def _destination(tx: Transaction, scope: Scope, new: NewTurn) -> tuple[Place, bool]:
     """Where the turn goes, and whether it gets a session of its own there."""
     if new.session and new.thread:
         raise Rejection(400, "give `session` or `thread`, not both")
     if new.session in (None, "new", "chat"):
-        place = _named_place(work, scope, new)
-    elif session := work.db.get(Session, new.session):
+        place = _named_place(tx, scope, new)
+    elif session := tx.db.get(Session, new.session):
         place = Place(session.bot, session.chat, session.thread)
     else:
         raise Rejection(400, "`session` is new, chat, or the session of an earlier turn")
@@ -87,21 +87,21 @@ def _destination(work: Work, scope: Scope, new: NewTurn) -> tuple[Place, bool]:
     return place, new.session in (None, "new") and not new.thread
 
 
-def _named_place(work: Work, scope: Scope, new: NewTurn) -> Place:
-    bot, bots = new.bot or scope.bot, work.hub.bots
+def _named_place(tx: Transaction, scope: Scope, new: NewTurn) -> Place:
+    bot, bots = new.bot or scope.bot, tx.hub.bots
     chat = new.chat or (scope.chats[0] if len(scope.chats) == 1 else None)
     if not chat:
         if scope.chats or bot not in (None, WEB) or WEB not in bots:
             raise Rejection(400, "say in which `chat` the turn runs")
         bot, chat = WEB, USUAL_CHAT
-    if not (bot := bot or work.config.usual_bot):
+    if not (bot := bot or tx.config.usual_bot):
         raise Rejection(400, f"name one of these as `bot`: {', '.join(bots)}")
-    if new.thread and not posts.limits_of(work, bot).has_threads:
+    if new.thread and not posts.limits_of(tx, bot).has_threads:
         raise Rejection(400, f"the bot {bot} has no threads; use `session`")
     return Place(bot, chat, new.thread)
 
 
-def _errand(work: Work, caller: Caller, new: NewTurn, place: Place, *, is_new: bool) -> Errand:
+def _errand(tx: Transaction, caller: Caller, new: NewTurn, place: Place, *, is_new: bool) -> Errand:
     scope, context = caller.scope, ""
     if not new.text.strip():
         raise Rejection(400, "`text` is empty")
@@ -110,7 +110,7 @@ def _errand(work: Work, caller: Caller, new: NewTurn, place: Place, *, is_new: b
         if len(data) > MAX_KILOBYTES * 1024:
             raise Rejection(413, f"`data` is over the limit of {MAX_KILOBYTES} KB")
         context = payloads.as_untrusted("what came with the request", new.data)
-    session = work.db.get(Session, new.session) if new.session else None
+    session = tx.db.get(Session, new.session) if new.session else None
     modes = [each for each in (new.permissions, scope.permissions) if each]
     return Errand(
         origin=ORIGIN,
@@ -120,15 +120,15 @@ def _errand(work: Work, caller: Caller, new: NewTurn, place: Place, *, is_new: b
         prompt=new.text,
         context=context,
         permissions=strictest(*modes) if modes else None,
-        opening=_opening(work, place, caller, new.text) if is_new else None,
+        opening=_opening(tx, place, caller, new.text) if is_new else None,
         agent=(session and session.seat) or new.agent or next(iter(scope.agents), None),
         workspace=new.workspace or next(iter(scope.workspaces), None),
     )
 
 
-def _opening(work: Work, place: Place, caller: Caller, text: str) -> Card:
-    words, text = work.words(place), work.config.mask.text(text)
-    shown = beginning(text, posts.limits_of(work, place.bot), MAX_QUOTED)
+def _opening(tx: Transaction, place: Place, caller: Caller, text: str) -> Card:
+    words, text = tx.words(place), tx.config.mask.text(text)
+    shown = beginning(text, posts.limits_of(tx, place.bot), MAX_QUOTED)
     note = words.note("trigger.token" if caller.token else "trigger.local", name=caller.token)
     body = shown if shown == text else f"{shown}…"
     return Card(quote=Quote(title=words.plain("group.request"), body=body), notes=(note,))

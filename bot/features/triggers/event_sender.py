@@ -9,7 +9,7 @@ import aiohttp
 from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
 from bot.core import alerts
-from bot.core.transaction import Hub, Work
+from bot.core.transaction import Hub, Transaction
 from bot.features.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network
@@ -73,9 +73,9 @@ def pause_for(age: float, retry_after: str) -> float:
     return min(max(age / 2, asked, MIN_PAUSE), MAX_PAUSE)
 
 
-def _settle(event: OutboundEvent, problem: str | None, work: Work) -> None:
-    triggers.remove_event(work.db, event)
+def _settle(event: OutboundEvent, problem: str | None, tx: Transaction) -> None:
+    triggers.remove_event(tx.db, event)
     if problem:
-        alerts.sound(work, events.UNDELIVERED, event.endpoint, reason=problem)
+        alerts.sound(tx, events.UNDELIVERED, event.endpoint, reason=problem)
     else:
-        alerts.clear(work, events.UNDELIVERED, event.endpoint)
+        alerts.clear(tx, events.UNDELIVERED, event.endpoint)

@@ -7,7 +7,7 @@ import msgspec
 from bot.base.codec import encode
 from bot.config.triggers import EventType
 from bot.core import alerts
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.triggers import turn_reports
 from bot.sessions import hooks
 from storage import triggers, turns
@@ -28,42 +28,42 @@ def bell_of(endpoint: str) -> str:
 
 
 @hooks.TURN_ENDED.listen
-def _tell_of_turn(work: Work, ended: hooks.Ended) -> None:
-    if _wanting(work, "turn.finished"):
-        _publish(work, "turn.finished", _report(work, ended.turn))
+def _tell_of_turn(tx: Transaction, ended: hooks.Ended) -> None:
+    if _wanting(tx, "turn.finished"):
+        _publish(tx, "turn.finished", _report(tx, ended.turn))
 
 
 @hooks.FEEDBACK_GIVEN.listen
-def _tell_of_feedback(work: Work, given: Feedback) -> None:
-    if _wanting(work, "feedback.given") and (turn := turns.get(work.db, given.turn_id)):
+def _tell_of_feedback(tx: Transaction, given: Feedback) -> None:
+    if _wanting(tx, "feedback.given") and (turn := turns.get(tx.db, given.turn_id)):
         data = given.model_dump(include={"person", "rating", "comment"})
-        _publish(work, "feedback.given", data | {"turn": _report(work, turn)})
+        _publish(tx, "feedback.given", data | {"turn": _report(tx, turn)})
 
 
 @hooks.ALERT_RAISED.listen
-def _tell_of_alert(work: Work, alert: Alert) -> None:
+def _tell_of_alert(tx: Transaction, alert: Alert) -> None:
     # An event about a lost event could be lost in its turn, without end.
-    if alert.kind != UNDELIVERED and _wanting(work, "alert.raised"):
+    if alert.kind != UNDELIVERED and _wanting(tx, "alert.raised"):
         data = alert.model_dump(include={"id", "kind", "subject", "bot"})
-        data |= {"text": alerts.text_of(work, alert), "values": msgspec.json.decode(alert.values)}
-        _publish(work, "alert.raised", work.config.mask.record(data))
+        data |= {"text": alerts.text_of(tx, alert), "values": msgspec.json.decode(alert.values)}
+        _publish(tx, "alert.raised", tx.config.mask.record(data))
 
 
-def _report(work: Work, turn: Turn) -> dict[str, Any]:
-    data: dict[str, Any] = msgspec.to_builtins(turn_reports.report(work, turn))
+def _report(tx: Transaction, turn: Turn) -> dict[str, Any]:
+    data: dict[str, Any] = msgspec.to_builtins(turn_reports.report(tx, turn))
     answer = data["answer"]
     return data | {"answer": answer[:MAX_ANSWER], "truncated": len(answer) > MAX_ANSWER}
 
 
-def _wanting(work: Work, kind: EventType) -> list[str]:
-    return [name for name, each in work.config.events.items() if kind in each.types]
+def _wanting(tx: Transaction, kind: EventType) -> list[str]:
+    return [name for name, each in tx.config.events.items() if kind in each.types]
 
 
-def _publish(work: Work, kind: EventType, data: dict[str, Any]) -> None:
-    body = encode({"type": kind, "timestamp": turn_reports.timestamp(work.now), "data": data})
-    for endpoint in _wanting(work, kind):
-        if triggers.count_events(work.db, endpoint) >= MAX_WAITING:
-            alerts.sound(work, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
+def _publish(tx: Transaction, kind: EventType, data: dict[str, Any]) -> None:
+    body = encode({"type": kind, "timestamp": turn_reports.timestamp(tx.now), "data": data})
+    for endpoint in _wanting(tx, kind):
+        if triggers.count_events(tx.db, endpoint) >= MAX_WAITING:
+            alerts.sound(tx, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
         else:
-            work.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=work.now))
-            work.then(work.hub.bells.ring, bell_of(endpoint))
+            tx.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=tx.now))
+            tx.then(tx.hub.bells.ring, bell_of(endpoint))

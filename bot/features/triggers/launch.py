@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config
 from bot.config.triggers import Watch, Webhook
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.router import automated_turns
 from bot.router.automated_turns import Errand
 from connectors.card import Card
@@ -17,27 +17,27 @@ MAX_UNFINISHED = 100
 """Turns of one token, webhook or watch on one bot."""
 
 
-def start(work: Work, place: Place, errand: Errand) -> Turn:
+def start(tx: Transaction, place: Place, errand: Errand) -> Turn:
     """After a `Refusal` nothing has changed."""
-    if len(turns.unfinished_of(work.db, place.bot, errand.asker)) >= MAX_UNFINISHED:
+    if len(turns.unfinished_of(tx.db, place.bot, errand.asker)) >= MAX_UNFINISHED:
         raise Refusal("too_many_turns", limit=MAX_UNFINISHED)
-    name, agent = agent_for(work, place, errand)
+    name, agent = agent_for(tx, place, errand)
     if agent and errand.permissions not in (None, "auto", *agent.traits.modes):
         raise Refusal("mode_not_held", agent=name, modes=", ".join(agent.traits.modes))
-    with work.all_or_nothing():
-        turn = automated_turns.run(work, place, errand)
-        if not work.db.get_one(Session, turn.session_id).workspace:
-            raise Refusal("name_a_workspace", names=", ".join(work.config.workspaces))
+    with tx.all_or_nothing():
+        turn = automated_turns.run(tx, place, errand)
+        if not tx.db.get_one(Session, turn.session_id).workspace:
+            raise Refusal("name_a_workspace", names=", ".join(tx.config.workspaces))
     return turn
 
 
-def agent_for(work: Work, place: Place, errand: Errand) -> tuple[str, Agent | None]:
+def agent_for(tx: Transaction, place: Place, errand: Errand) -> tuple[str, Agent | None]:
     """The agent that the errand would go to."""
-    if place.bot not in work.hub.bots:
+    if place.bot not in tx.hub.bots:
         raise Refusal("bot_gone", bot=place.bot)
-    call = automated_turns.call_for(work, place, errand)
+    call = automated_turns.call_for(tx, place, errand)
     name = call.agent if call.open_session else errand.agent or call.agent
-    return name, work.config.agents.get(name)
+    return name, tx.config.agents.get(name)
 
 
 def place_of(config: Config, trigger: Webhook | Watch) -> Place:
@@ -45,7 +45,7 @@ def place_of(config: Config, trigger: Webhook | Watch) -> Place:
 
 
 def start_declared(
-    work: Work,
+    tx: Transaction,
     place: Place,
     trigger: Webhook | Watch,
     *,
@@ -54,7 +54,7 @@ def start_declared(
     opening: Card | None = None,
 ) -> Turn:
     """The prompt is bot.yaml's alone. `data` is context, which a `command` agent never gets."""
-    named = work.config.agents.get(trigger.agent or "")
+    named = tx.config.agents.get(trigger.agent or "")
     errand = Errand(
         origin=asker.partition(":")[0],
         source=asker,
@@ -67,7 +67,7 @@ def start_declared(
         agent=trigger.agent,
         workspace=trigger.workspace,
     )
-    _, agent = agent_for(work, place, errand)
+    _, agent = agent_for(tx, place, errand)
     must_ask = agent and "read" not in agent.traits.modes
     mode = trigger.permissions or ("ask" if must_ask else "read")
-    return start(work, place, replace(errand, permissions=mode))
+    return start(tx, place, replace(errand, permissions=mode))

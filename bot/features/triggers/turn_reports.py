@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from bot.base.codec import decode
 from bot.base.translations import Words
-from bot.core.transaction import Work
+from bot.core.transaction import Transaction
 from bot.features.triggers.api_types import Problem, TurnReport
 from bot.link.messages import Result
 from bot.sessions import card
@@ -17,14 +17,14 @@ def timestamp(when: float) -> str:
     return exact.replace("+00:00", "Z")
 
 
-def report(work: Work, turn: Turn) -> TurnReport:
-    session = work.db.get_one(Session, turn.session_id)
+def report(tx: Transaction, turn: Turn) -> TurnReport:
+    session = tx.db.get_one(Session, turn.session_id)
     result = decode(turn.result, Result) if turn.result else Result()
     problem = None
     if failure := result.failure:
         message = Words("en").plain(f"failure.{failure.kind}", subject=failure.subject)
         problem = Problem(kind=failure.kind, message=message, output=failure.output)
-    return work.config.mask.record(
+    return tx.config.mask.record(
         TurnReport(
             id=turn.id,
             state=turn.state,

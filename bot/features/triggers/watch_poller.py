@@ -5,7 +5,7 @@ import logging
 import time
 from functools import partial
 
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.features.triggers import watches
 from connectors.errors import ConnectorError
 from connectors.model import Message
@@ -43,15 +43,15 @@ async def poll(hub: Hub, place: Place, connector: Withheld, every: float) -> Non
         await asyncio.sleep(pause)
 
 
-def _watched_since(place: Place, work: Work) -> float:
+def _watched_since(place: Place, tx: Transaction) -> float:
     """What was said before anyone watched the chat is left alone."""
     whose = {"asker": f"history:{place.bot}", "key": place.chat}
-    mark = work.db.get(TriggerMark, whose) or TriggerMark(**whose, at=work.now)
-    work.db.add(mark)
+    mark = tx.db.get(TriggerMark, whose) or TriggerMark(**whose, at=tx.now)
+    tx.db.add(mark)
     return mark.at
 
 
-def _take(bot: str, message: Message, work: Work) -> None:
+def _take(bot: str, message: Message, tx: Transaction) -> None:
     """The inbox remembers it, under a key that cannot displace an event for the same message."""
     row = Inbound(
         bot=bot,
@@ -60,9 +60,9 @@ def _take(bot: str, message: Message, work: Work) -> None:
         sender=message.sender.id,
         kind="History",
         body=b"",
-        received_at=work.now,
+        received_at=tx.now,
         outcome="ignored: no watch matches",
     )
-    if not inbox.has(work.db, bot, row.key):
-        work.db.add(row)
-        row.outcome = watches.consider(work, bot, message) or row.outcome
+    if not inbox.has(tx.db, bot, row.key):
+        tx.db.add(row)
+        row.outcome = watches.consider(tx, bot, message) or row.outcome

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.config.triggers import Watch
 from bot.core import posts
 from bot.core.api_tokens import digest
-from bot.core.transaction import Place, Refusal, Work
+from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.triggers import launch, payloads
 from connectors.model import Message
 from storage import outbox, sessions
@@ -15,13 +15,13 @@ MAX_SEARCHED = 20_000
 """Characters."""
 
 
-def consider(work: Work, bot: str, message: Message) -> str | None:
+def consider(tx: Transaction, bot: str, message: Message) -> str | None:
     """The outcome, if a watch takes the message. The first that matches does."""
-    for name, watch in work.config.watch.items():
-        if launch.place_of(work.config, watch) == Place(bot, message.chat):
-            with work.contained(f"The watch {name}"):
+    for name, watch in tx.config.watch.items():
+        if launch.place_of(tx.config, watch) == Place(bot, message.chat):
+            with tx.contained(f"The watch {name}"):
                 if (alert := alert_in(message, watch)) is not None:
-                    return _triage(work, name, watch, message, alert)
+                    return _triage(tx, name, watch, message, alert)
     return None
 
 
@@ -39,24 +39,24 @@ def _text_of(message: Message) -> str:
     return "\n".join(filter(None, (message.text, *(each.text for each in message.quoted))))
 
 
-def _triage(work: Work, name: str, watch: Watch, message: Message, alert: str) -> str:
+def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: str) -> str:
     asker, place = (
         f"watch:{name}",
-        replace(launch.place_of(work.config, watch), thread=message.id),
+        replace(launch.place_of(tx.config, watch), thread=message.id),
     )
-    if any(outbox.by_message(work.db, bot, message.id) for bot in work.hub.bots):
+    if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.hub.bots):
         return "ignored: another of our bots said it"
-    if sessions.latest_at(work.db, place.bot, place.chat, place.thread):
+    if sessions.latest_at(tx.db, place.bot, place.chat, place.thread):
         return "ignored: the alert has a thread already"
-    last = work.db.get(TriggerMark, (asker, digest(alert)))
-    if last and 0 <= work.now - last.at < watch.cooldown:
+    last = tx.db.get(TriggerMark, (asker, digest(alert)))
+    if last and 0 <= tx.now - last.at < watch.cooldown:
         return f"ignored: the watch {name} is cooling down"
-    work.db.merge(TriggerMark(asker=asker, key=digest(alert), at=work.now))
+    tx.db.merge(TriggerMark(asker=asker, key=digest(alert), at=tx.now))
     said = {"from": message.sender.id, "text": _text_of(message)}
     data = payloads.as_untrusted("the message that raised the alert", said)
     try:
-        return f"turn {launch.start_declared(work, place, watch, asker=asker, data=data).id}"
+        return f"turn {launch.start_declared(tx, place, watch, asker=asker, data=data).id}"
     except Refusal as refusal:
-        why = work.words(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
-        posts.say(work, place, why)
+        why = tx.words(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
+        posts.say(tx, place, why)
         return f"refused: {refusal.reason.replace('_', ' ')}"

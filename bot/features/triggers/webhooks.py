@@ -15,7 +15,7 @@ from bot.base.translations import one_line
 from bot.config.triggers import Webhook
 from bot.core import api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Hub, Place, Work
+from bot.core.transaction import Hub, Place, Transaction
 from bot.features.triggers import launch, payloads
 from connectors.card import Card
 from connectors.http import Rejection, body_of
@@ -116,44 +116,42 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
     )
 
 
-def _take(name: str, hook: Webhook, delivery: Delivery, work: Work) -> tuple[str, bool]:
+def _take(name: str, hook: Webhook, delivery: Delivery, tx: Transaction) -> tuple[str, bool]:
     """The delivery's turn, and whether it is new."""
     asker, key, body = (
         f"webhook:{name}",
         delivery.key and digest(delivery.key),
         delivery.body_digest,
     )
-    if body and (replayed := work.db.get(SignedBody, (asker, body))):
+    if body and (replayed := tx.db.get(SignedBody, (asker, body))):
         return replayed.turn_id, False
-    earlier = work.db.get(TriggerReceipt, (asker, key)) if key else None
-    turn = earlier.turn_id if earlier else _start(work, name, hook, delivery, asker=asker)
+    earlier = tx.db.get(TriggerReceipt, (asker, key)) if key else None
+    turn = earlier.turn_id if earlier else _start(tx, name, hook, delivery, asker=asker)
     if key and not earlier:
-        work.db.add(TriggerReceipt(asker=asker, key=key, digest="", turn_id=turn))
+        tx.db.add(TriggerReceipt(asker=asker, key=key, digest="", turn_id=turn))
     if body:
-        work.db.add(SignedBody(asker=asker, digest=body, turn_id=turn))
+        tx.db.add(SignedBody(asker=asker, digest=body, turn_id=turn))
     return turn, not earlier
 
 
-def _start(work: Work, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
-    place = launch.place_of(work.config, hook)
-    bot = names.first_name_of_bot(work.db, place.bot)
+def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
+    place = launch.place_of(tx.config, hook)
+    bot = names.first_name_of_bot(tx.db, place.bot)
     incident = delivery.incident and digest(f"{bot} {place.chat} {delivery.incident}")
-    mark = work.db.get(TriggerMark, (asker, incident)) if incident else None
+    mark = tx.db.get(TriggerMark, (asker, incident)) if incident else None
     opening = None
     if mark:
-        place = Place(place.bot, place.chat, work.db.get_one(Session, mark.session_id).thread)
+        place = Place(place.bot, place.chat, tx.db.get_one(Session, mark.session_id).thread)
     else:
-        opening = _opening(work, place, name, delivery.title)
-    turn = launch.start_declared(
-        work, place, hook, asker=asker, data=delivery.data, opening=opening
-    )
+        opening = _opening(tx, place, name, delivery.title)
+    turn = launch.start_declared(tx, place, hook, asker=asker, data=delivery.data, opening=opening)
     if incident:
-        mark = TriggerMark(asker=asker, key=incident, session_id=turn.session_id, at=work.now)
-        work.db.merge(mark)
+        mark = TriggerMark(asker=asker, key=incident, session_id=turn.session_id, at=tx.now)
+        tx.db.merge(mark)
     return turn.id
 
 
-def _opening(work: Work, place: Place, name: str, title: str) -> Card:
-    origin = work.words(place).note("trigger.hook", name=name)
-    title = one_line(work.config.mask.text(title))
+def _opening(tx: Transaction, place: Place, name: str, title: str) -> Card:
+    origin = tx.words(place).note("trigger.hook", name=name)
+    title = one_line(tx.config.mask.text(title))
     return Card(notes=((title,), origin) if title else (origin,))
