@@ -145,9 +145,9 @@ def sweep_after(chat, monkeypatch, pass_time, caplog):
     """Comes back so many days later, and waits for a whole sweep."""
     sweep, swept = sweeping._sweep, asyncio.Event()
 
-    async def watched(hub, now):
-        await eventually(lambda: any(host.boot for host in hub.hosts))
-        await sweep(hub, now)
+    async def watched(gateway, now):
+        await eventually(lambda: any(host.boot for host in gateway.hosts))
+        await sweep(gateway, now)
         swept.set()
 
     async def come_back(days):

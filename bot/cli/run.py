@@ -17,7 +17,7 @@ from bot.base.logs import log_through
 from bot.cli.configuration import leave
 from bot.config.model import Config
 from bot.gateway.app import NoBotRuns, run_gateway
-from bot.gateway.shutdown import Ending, Scope
+from bot.gateway.shutdown import Scope, Shutdown
 from storage.errors import StorageError
 
 LOG_BYTES = 5_000_000
@@ -48,18 +48,18 @@ def _announce(line: str) -> None:
 
 async def _until_signal(config: Config) -> bool:
     loop, must_reload, must_restart = asyncio.get_running_loop(), asyncio.Event(), False
-    ending = Ending()
+    shutdown = Shutdown()
 
     def end(scope: Scope, *, now: bool = False) -> None:
         nonlocal must_restart
         must_restart = False
-        ending.order(scope, now=now)
+        shutdown.order(scope, now=now)
 
     def restart(scope: Scope) -> None:
         nonlocal must_restart
-        if not ending.is_ordered:
+        if not shutdown.is_ordered:
             must_restart = True
-            ending.order(scope)
+            shutdown.order(scope)
 
     loop.add_signal_handler(signal.SIGINT, end, "everything")
     loop.add_signal_handler(signal.SIGQUIT, lambda: end("everything", now=True))
@@ -71,5 +71,5 @@ async def _until_signal(config: Config) -> bool:
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()
-    await run_gateway(config, ending, _announce, must_reload)
+    await run_gateway(config, shutdown, _announce, must_reload)
     return must_restart

@@ -44,7 +44,7 @@ def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
 
 def is_configured_member(tx: Transaction, bot: str, person: Person) -> bool:
     """Being in a listed chat or user group is not enough for an outsider or a bot."""
-    members = tx.hub.bots[bot].config.members
+    members = tx.gateway.bots[bot].config.members
     if person.id in members:
         return True
     if person.is_external or person.is_bot:

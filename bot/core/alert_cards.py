@@ -63,7 +63,7 @@ def close(tx: Transaction, alert: Alert, *, with_news: bool) -> None:
 
 
 def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
-    for bot in [alert.bot] if alert.bot in tx.hub.bots else tx.hub.bots:
+    for bot in [alert.bot] if alert.bot in tx.gateway.bots else tx.gateway.bots:
         for owner in access.owners(tx, bot):
             key = posts.key_for(f"{PREFIX}{alert.id}", f"{bot} {owner}")
             yield key, Place(bot, owner, to_person=True)

@@ -36,7 +36,7 @@ def sound(
     """
     with tx.contained(f"Raising the alert {kind}"):
         key, ends_at = _key(kind, subject), None if lasts is None else tx.now + lasts
-        tx.hub.troubles.keys.add(key)
+        tx.gateway.troubles.keys.add(key)
         if alert := tx.db.get(Alert, key):
             alert.ends_at = ends_at
             return
@@ -61,7 +61,7 @@ def clear(
     tx: Transaction, kind: AlertKind, subject: str = "", *, has_recovered: bool = True
 ) -> None:
     """Cheap enough to call on every success."""
-    if (key := _key(kind, subject)) in tx.hub.troubles.keys:
+    if (key := _key(kind, subject)) in tx.gateway.troubles.keys:
         with tx.contained(f"Clearing the alert {kind}"):
             if alert := tx.db.get(Alert, key):
                 end(tx, alert, has_recovered=has_recovered)
@@ -87,7 +87,7 @@ def hold(
 def review(tx: Transaction) -> None:
     """End what has run out, and tell what a mute, or the want of an owner, had held back."""
     found = alerts.still_open(tx.db)
-    tx.hub.troubles.keys = {alert.key for alert in found}
+    tx.gateway.troubles.keys = {alert.key for alert in found}
     for alert in found:
         with tx.contained(f"Reviewing the alert {alert.key}"):
             if alert.ends_at is not None and alert.ends_at <= tx.now:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bot.base.translations import Words
-from bot.core.transaction import Hub, Refusal, Transaction
+from bot.core.transaction import Gateway, Refusal, Transaction
 from connectors.http import Rejection
 
 T = TypeVar("T")
@@ -53,11 +53,11 @@ def parse(body: bytes, shape: Any = Any) -> Any:
         raise Rejection(400, f"the request is not valid: {error}") from None
 
 
-async def commit(hub: Hub, decide: Callable[[Transaction], T]) -> T:
+async def commit(gateway: Gateway, decide: Callable[[Transaction], T]) -> T:
     """A transaction that someone waits for. Whatever it refuses is undone, and is a `Rejection`."""
     try:
         async with asyncio.timeout(COMMIT_DEADLINE):
-            return await hub.transact(decide)
+            return await gateway.transact(decide)
     except Refusal as refusal:
         status = _STATUSES.get(refusal.reason, 400)
         reason = Words("en").plain(f"refusal.{refusal.reason}", **refusal.values)

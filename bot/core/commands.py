@@ -93,11 +93,11 @@ ACTIONS: dict[str, Action] = {}
 
 def commands_of(tx: Transaction) -> dict[str, Command]:
     """A plugin's wins over our own, so that a new command of ours breaks no plugin."""
-    return COMMANDS | tx.hub.plugins.commands
+    return COMMANDS | tx.gateway.plugins.commands
 
 
 def actions_of(tx: Transaction) -> dict[str, Action]:
-    return ACTIONS | tx.hub.plugins.actions
+    return ACTIONS | tx.gateway.plugins.actions
 
 
 def movable() -> list[str]:

@@ -10,7 +10,7 @@ from storage import plugins
 if TYPE_CHECKING:
     from bot.core.commands import Action, Command
     from bot.core.tools import Tool
-    from bot.core.transaction import Hub, Transaction
+    from bot.core.transaction import Gateway, Transaction
     from bot.link.messages import Asked
     from bot.router.call import Call
     from connectors.model import Message
@@ -25,13 +25,13 @@ class Extensions:
 
     def pick_up(self, tx: "Transaction") -> None:
         """Settle what the last run's plugins left."""
-        is_alerted = any(key.startswith("plugin_down:") for key in tx.hub.troubles.keys)
+        is_alerted = any(key.startswith("plugin_down:") for key in tx.gateway.troubles.keys)
         if is_alerted or plugins.calls(tx.db):
             from bot.features.plugins.manager import Plugins
 
             Plugins(tx.config).pick_up(tx)
 
-    async def run(self, hub: "Hub") -> None:
+    async def run(self, gateway: "Gateway") -> None:
         pass
 
     async def until_loaded(self) -> None:

@@ -13,19 +13,19 @@ from msgspec import Struct
 
 from bot.base import retries
 from bot.base.codec import decode, encode
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64
 MAX_SLEEP = 60.0
 
-Ending = Callable[[Transaction], object]
+Completion = Callable[[Transaction], object]
 
 
 class Job(Struct, frozen=True):
     kind: ClassVar[str]
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         """Do the slow part; a mere timer has none. `key` is the same on every attempt."""
         return self.end
 
@@ -56,45 +56,45 @@ def schedule(
 
     Time that the machine sleeps is no part of `delay`.
     """
-    row = tables.Job(kind=what.kind, body=encode(what), due_at=tx.hub.clock.now() + delay)
+    row = tables.Job(kind=what.kind, body=encode(what), due_at=tx.gateway.clock.now() + delay)
     row.bot, row.holds = holds or (None, None)
     tx.db.add(row)
-    tx.then(tx.hub.has_jobs.set)
+    tx.then(tx.gateway.has_jobs.set)
 
 
-async def run_jobs(hub: Hub) -> None:
+async def run_jobs(gateway: Gateway) -> None:
     running: set[str] = set()
 
     async def run(row: tables.Job) -> None:
-        await retries.for_ever(Exception, f"The job {row.kind}")(_attempt, hub, row)
+        await retries.for_ever(Exception, f"The job {row.kind}")(_attempt, gateway, row)
         running.discard(row.id)
-        hub.has_jobs.set()
+        gateway.has_jobs.set()
 
     def upcoming(tx: Transaction) -> list[tables.Job]:
         return jobs.upcoming(tx.db, besides=taken, limit=MAX_AT_ONCE - len(taken))
 
     async with asyncio.TaskGroup() as tasks:
         while True:
-            hub.has_jobs.clear()
+            gateway.has_jobs.clear()
             taken, sleep = frozenset(running), MAX_SLEEP
-            for row in await hub.transact(upcoming):
-                if (wait := row.due_at - hub.clock.now()) > 0:
+            for row in await gateway.transact(upcoming):
+                if (wait := row.due_at - gateway.clock.now()) > 0:
                     sleep = min(sleep, wait)
                     break
                 running.add(row.id)
                 tasks.create_task(run(row))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(sleep):
-                    await hub.has_jobs.wait()
+                    await gateway.has_jobs.wait()
 
 
-async def _attempt(hub: Hub, row: tables.Job) -> None:
-    ending = await decode(row.body, _KINDS[row.kind]).run(hub, row.id)
+async def _attempt(gateway: Gateway, row: tables.Job) -> None:
+    ending = await decode(row.body, _KINDS[row.kind]).run(gateway, row.id)
 
     def end(tx: Transaction) -> None:
         ending(tx)
         jobs.remove(tx.db, row.id)
         if row.holds:
-            tx.then(hub.has_events.set)
+            tx.then(gateway.has_events.set)
 
-    await hub.transact(end)
+    await gateway.transact(end)

@@ -5,7 +5,7 @@ import logging
 from typing import Literal
 
 from bot.core.connection import Connection
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from connectors.base import Directory
 from connectors.errors import Gone, Refused
 from storage import people
@@ -26,24 +26,24 @@ def lookup_for(entry: str) -> tuple[Kind, str] | None:
     return ("email", entry) if "@" in entry else None
 
 
-async def refresh_all(hub: Hub) -> None:
-    await asyncio.gather(*(_refresh(hub, bot) for bot in hub.bots.values()))
+async def refresh_all(gateway: Gateway) -> None:
+    await asyncio.gather(*(_refresh(gateway, bot) for bot in gateway.bots.values()))
 
 
-async def keep_fresh(hub: Hub) -> None:
+async def keep_fresh(gateway: Gateway) -> None:
     async def repeat(bot: Connection) -> None:
         while any(map(lookup_for, bot.config.members)):
             await asyncio.sleep(bot.config.refresh_members)
-            await _refresh(hub, bot)
+            await _refresh(gateway, bot)
 
-    await asyncio.gather(*map(repeat, hub.bots.values()))
-
-
-async def _refresh(hub: Hub, bot: Connection) -> None:
-    await asyncio.gather(*(_read(hub, bot, entry) for entry in set(bot.config.members)))
+    await asyncio.gather(*map(repeat, gateway.bots.values()))
 
 
-async def _read(hub: Hub, bot: Connection, entry: str) -> None:
+async def _refresh(gateway: Gateway, bot: Connection) -> None:
+    await asyncio.gather(*(_read(gateway, bot, entry) for entry in set(bot.config.members)))
+
+
+async def _read(gateway: Gateway, bot: Connection, entry: str) -> None:
     """An outage keeps the people we knew. A refusal does not: we would never see them leave."""
     if not (lookup := lookup_for(entry)):
         return
@@ -58,4 +58,4 @@ async def _read(hub: Hub, bot: Connection, entry: str) -> None:
     except Exception as error:
         log.warning("%s: the members entry %s was not refreshed: %r", bot.name, entry, error)
         return
-    await hub.transact(lambda tx: people.set_listed(tx.db, bot.name, entry, found))
+    await gateway.transact(lambda tx: people.set_listed(tx.db, bot.name, entry, found))

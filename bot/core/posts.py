@@ -18,7 +18,7 @@ _UNKNOWN = Limits(text_size=4000, measure=len, edit_interval=1)
 
 def limits_of(tx: Transaction, bot: str) -> Limits:
     """What is said by a bot that has left bot.yaml waits in the outbox for its return."""
-    return tx.hub.bots[bot].connector.limits if bot in tx.hub.bots else _UNKNOWN
+    return tx.gateway.bots[bot].connector.limits if bot in tx.gateway.bots else _UNKNOWN
 
 
 def say(tx: Transaction, place: Place, what: Card | Note | str, *, once: str | None = None) -> None:
@@ -82,6 +82,6 @@ def _put(
             created_at=tx.now,
             not_before=not_before,
         )
-    if courier := tx.hub.couriers.get(place.bot):
+    if courier := tx.gateway.couriers.get(place.bot):
         tx.then(courier.offer, row)
     return row

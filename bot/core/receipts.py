@@ -7,18 +7,18 @@ from bot.base.batcher import Batcher
 from bot.base.codec import encode
 from bot.core import alert_cards, alerts
 from bot.core.delivery.sender import Receipt, Recorder
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from storage import chats, outbox
 
 DAY = 86400
 
 
-def recorder(hub: Hub) -> Recorder:
+def recorder(gateway: Gateway) -> Recorder:
     def record_all(receipts: Sequence[Receipt], tx: Transaction) -> None:
         for receipt in receipts:
             _record(tx, receipt)
 
-    return Batcher[Receipt](lambda receipts: hub.transact(partial(record_all, receipts))).add
+    return Batcher[Receipt](lambda receipts: gateway.transact(partial(record_all, receipts))).add
 
 
 def _record(tx: Transaction, receipt: Receipt) -> None:

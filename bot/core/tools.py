@@ -66,7 +66,7 @@ def gateway_tool(
 
 
 def tools_of(tx: Transaction) -> dict[str, Tool]:
-    return TOOLS | tx.hub.plugins.tools
+    return TOOLS | tx.gateway.plugins.tools
 
 
 def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:

@@ -78,7 +78,7 @@ class Live(Protocol):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Hub:
+class Gateway:
     config: Config
     database: Database
     hosts: Fleet
@@ -124,14 +124,14 @@ class Hub:
 class Transaction:
     """One transaction. Whatever reaches outside it waits for the commit, through `then`."""
 
-    hub: Hub
+    gateway: Gateway
     db: Db
     now: float
     _effects: list[Callable[[], object]]
 
     @property
     def config(self) -> Config:
-        return self.hub.config
+        return self.gateway.config
 
     @property
     def today(self) -> str:

@@ -18,7 +18,7 @@ from bot.core.delivery.sender import Courier
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.backups import restore
 from bot.features.backups.restore_cleanup import withdraw_waiting
 from bot.features.catch_up.follower import Follower
@@ -30,7 +30,7 @@ from bot.gateway import agent_renames
 from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
 from bot.gateway.leader_election import first_of, terms
-from bot.gateway.shutdown import Ending, finish_calls, finish_turns, wrap_up
+from bot.gateway.shutdown import Shutdown, finish_calls, finish_turns, wrap_up
 from bot.gateway.sleep_detection import run_waking, set_clock
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
@@ -55,33 +55,33 @@ class NoBotRuns(Exception):
 
 async def run_gateway(
     config: Config,
-    ending: Ending,
+    shutdown: Shutdown,
     announce: Callable[[str], None],
     must_reload: asyncio.Event,
 ) -> None:
-    """Run until `ending` says what to stop.
+    """Run until `shutdown` says what to stop.
 
     A reload takes everything down and up again, which drops no turn for the same reason that a
     restart drops none.
     """
     with state.hold(config.state_dir):
-        async with contextlib.aclosing(terms(config, ending, announce)) as databases:
+        async with contextlib.aclosing(terms(config, shutdown, announce)) as databases:
             async for database in databases:
-                config = await _lead(config, database, ending, announce, must_reload)
+                config = await _lead(config, database, shutdown, announce, must_reload)
 
 
 async def _lead(
     config: Config,
     database: Database,
-    ending: Ending,
+    shutdown: Shutdown,
     announce: Callable[[str], None],
     must_reload: asyncio.Event,
 ) -> Config:
     """Until the end, or the loss of the database. Returns the latest configuration."""
     before, is_first = config, True
-    while not ending.is_ordered:
-        hub = _assemble(config, database, announce, must_reload)
-        serving = asyncio.create_task(_serve(hub, ending, announce, is_first=is_first))
+    while not shutdown.is_ordered:
+        gateway = _assemble(config, database, announce, must_reload)
+        serving = asyncio.create_task(_serve(gateway, shutdown, announce, is_first=is_first))
         if not await first_of(serving, database.lost):
             if config.database:
                 announce("The connection to the database is lost, so this gateway no longer leads.")
@@ -91,82 +91,95 @@ async def _lead(
             if changed is not config:
                 before, config = config, changed
                 announce(f"{config.path} is reloaded.")
-        elif not ending.is_ordered and config is before:
+        elif not shutdown.is_ordered and config is before:
             break
-        elif not ending.is_ordered:
+        elif not shutdown.is_ordered:
             log.error("No bot runs with the new bot.yaml, so the old one is back")
             config = before
     with contextlib.suppress(StorageError):
         await database.run(lambda db: marks.put(db, marks.RUNNING, 0))
-    if not ending.is_ordered:
+    if not shutdown.is_ordered:
         raise NoBotRuns("no bot is running; the lines above say why")
     return config
 
 
 async def _serve(
-    hub: Hub, ending: Ending, announce: Callable[[str], None], *, is_first: bool
+    gateway: Gateway, shutdown: Shutdown, announce: Callable[[str], None], *, is_first: bool
 ) -> Config | None:
     """Returns the configuration to start again with, if a change is what ended it."""
-    if hub.config.web:
+    if gateway.config.web:
         from bot.features.console.routes import mount
 
-        mount(hub)
+        mount(gateway)
     async with contextlib.AsyncExitStack() as stack:
-        for bot in hub.bots.values():
+        for bot in gateway.bots.values():
             stack.push_async_callback(bot.connector.aclose)
-        await (identities := Identities(hub)).establish()
-        await hub.transact(agent_renames.follow)
-        await hub.transact(_resume_sending)
-        remotes = await _remotes(hub) if hub.config.link else None
-        await hub.transact(partial(_pick_up, is_first=is_first))
+        await (identities := Identities(gateway)).establish()
+        await gateway.transact(agent_renames.follow)
+        await gateway.transact(_resume_sending)
+        remotes = await _remotes(gateway) if gateway.config.link else None
+        await gateway.transact(partial(_pick_up, is_first=is_first))
         async with asyncio.TaskGroup() as tasks:
-            connected = tasks.create_task(_connect(hub, identities))
-            changed = tasks.create_task(_changed(hub))
+            connected = tasks.create_task(_connect(gateway, identities))
+            changed = tasks.create_task(_changed(gateway))
             identified = tasks.create_task(identities.has_news.wait())
-            couriers = (x for name, x in hub.couriers.items() if name not in identities.in_doubt)
-            loops = (
-                *(run_retention(hub), run_jobs(hub), run_archiving(hub)),
-                serve_control(hub.config.state_dir, hub),
-                *(run_triggers(hub), run_schedules(hub), run_alerts(hub), run_waking(hub)),
-                hub.plugins.run(hub),
-                hub.hosts.local.run(Reports(hub, hub.hosts.local.name)),
-                *([remotes.run()] if remotes else []),
-                *(courier.run(receipts.recorder(hub)) for courier in couriers),
+            couriers = (
+                x for name, x in gateway.couriers.items() if name not in identities.in_doubt
             )
-            routing = tasks.create_task(_route(hub))
+            loops = (
+                *(run_retention(gateway), run_jobs(gateway), run_archiving(gateway)),
+                serve_control(gateway.config.state_dir, gateway),
+                *(
+                    run_triggers(gateway),
+                    run_schedules(gateway),
+                    run_alerts(gateway),
+                    run_waking(gateway),
+                ),
+                gateway.plugins.run(gateway),
+                gateway.hosts.local.run(Reports(gateway, gateway.hosts.local.name)),
+                *([remotes.run()] if remotes else []),
+                *(courier.run(receipts.recorder(gateway)) for courier in couriers),
+            )
+            routing = tasks.create_task(_route(gateway))
             running = [connected, changed, identified, routing, *map(tasks.create_task, loops)]
-            any_end: list[asyncio.Future[Any]] = [ending.scope, connected, changed, identified]
+            any_end: list[asyncio.Future[Any]] = [shutdown.scope, connected, changed, identified]
             await asyncio.wait(any_end, return_when=asyncio.FIRST_COMPLETED)
-            if not ending.is_ordered:
-                await finish_calls(hub, ending)
-            if not ending.is_ordered:
-                await wrap_up(hub, "gateway")
-            if ending.is_ordered:  # Perhaps only since a moment ago.
-                if (scope := ending.scope.result()) == "everything":
+            if not shutdown.is_ordered:
+                await finish_calls(gateway, shutdown)
+            if not shutdown.is_ordered:
+                await wrap_up(gateway, "gateway")
+            if shutdown.is_ordered:  # Perhaps only since a moment ago.
+                if (scope := shutdown.scope.result()) == "everything":
                     await asyncio.gather(
-                        finish_turns(hub, ending, announce), finish_calls(hub, ending)
+                        finish_turns(gateway, shutdown, announce), finish_calls(gateway, shutdown)
                     )
-                    if restore.is_staged(hub.config.state_dir):
+                    if restore.is_staged(gateway.config.state_dir):
                         routing.cancel()  # What stays in the inbox is carried over.
-                        await hub.transact(withdraw_waiting)
-                await wrap_up(hub, scope)
-            new = changed.result() if changed.done() else hub.config if identified.done() else None
+                        await gateway.transact(withdraw_waiting)
+                await wrap_up(gateway, scope)
+            new = (
+                changed.result()
+                if changed.done()
+                else gateway.config
+                if identified.done()
+                else None
+            )
             for task in running:
                 task.cancel()
-    return None if ending.is_ordered else new
+    return None if shutdown.is_ordered else new
 
 
-async def _remotes(hub: Hub) -> "Remotes":
+async def _remotes(gateway: Gateway) -> "Remotes":
     from bot.features.cluster.remotes import Remotes  # It needs the `cluster` extra.
 
-    remotes = Remotes(hub)
-    await hub.transact(remotes.pick_up)
+    remotes = Remotes(gateway)
+    await gateway.transact(remotes.pick_up)
     return remotes
 
 
 def _assemble(
     config: Config, database: Database, announce: Callable[[str], None], must_reload: asyncio.Event
-) -> Hub:
+) -> Gateway:
     network, has_events = Network(config.environ, fence=database.fence), asyncio.Event()
     bots = {
         name: Connection(
@@ -183,7 +196,7 @@ def _assemble(
         name: Courier(bot.connector, keeps_rates=bot.config.rate_limits)
         for name, bot in bots.items()
     }
-    return Hub(
+    return Gateway(
         config=config,
         database=database,
         hosts=Fleet(
@@ -209,7 +222,7 @@ def _plugins_of(config: Config) -> Extensions:
 def _resume_sending(tx: Transaction) -> None:
     """Before any card is drawn again, since the last run may have died in the middle of a send."""
     for row in outbox.unsettled(tx.db):
-        if courier := tx.hub.couriers.get(row.bot):
+        if courier := tx.gateway.couriers.get(row.bot):
             tx.then(courier.offer, row, may_be_sent=True)
 
 
@@ -219,27 +232,27 @@ def _pick_up(tx: Transaction, *, is_first: bool) -> None:
     rules.follow_renames(tx.db, {n: str(w.path) for n, w in tx.config.workspaces.items()})
     pairing.offer_codes(tx)
     alerts.review(tx)
-    tx.hub.plugins.pick_up(tx)
+    tx.gateway.plugins.pick_up(tx)
     if is_first and marks.get(tx.db, marks.RUNNING):
         note_crash(tx, "gateway_crashed", state.gateway_log(tx.config.state_dir))
     marks.put(tx.db, marks.RUNNING, 1)
     wake_host(tx)
 
 
-async def _connect(hub: Hub, identities: Identities) -> None:
+async def _connect(gateway: Gateway, identities: Identities) -> None:
     async with asyncio.TaskGroup() as tasks:
-        for bot in hub.bots.values():
-            follow = Follower(hub, bot).follow if bot.has_backlog else None
+        for bot in gateway.bots.values():
+            follow = Follower(gateway, bot).follow if bot.has_backlog else None
             tasks.create_task(bot.run(identities.confirm, follow))
-    await hub.transact(last_words)
+    await gateway.transact(last_words)
 
 
-async def _changed(hub: Hub) -> Config:
+async def _changed(gateway: Gateway) -> Config:
     while True:
-        await hub.must_reload.wait()
-        hub.must_reload.clear()
+        await gateway.must_reload.wait()
+        gateway.must_reload.clear()
         try:
-            config = await asyncio.to_thread(load_again, hub.config)
+            config = await asyncio.to_thread(load_again, gateway.config)
         except ConfigError as error:
             log.error("The old configuration stays, because the new one is wrong:\n%s", error)
             continue
@@ -248,10 +261,10 @@ async def _changed(hub: Hub) -> Config:
         return config
 
 
-async def _route(hub: Hub) -> None:
+async def _route(gateway: Gateway) -> None:
     """The rosters are read first, or their people's first messages would be a stranger's."""
-    await member_lists.refresh_all(hub)
-    await hub.plugins.until_loaded()  # Or their commands would be unknown.
-    if web := hub.bots.get(WEB):
+    await member_lists.refresh_all(gateway)
+    await gateway.plugins.until_loaded()  # Or their commands would be unknown.
+    if web := gateway.bots.get(WEB):
         await web.has_tried.wait()  # Or `/console` would have no address to link to.
-    await asyncio.gather(run_router(hub), member_lists.keep_fresh(hub))
+    await asyncio.gather(run_router(gateway), member_lists.keep_fresh(gateway))

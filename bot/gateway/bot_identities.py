@@ -12,7 +12,7 @@ from functools import partial
 
 from bot.core import renames
 from bot.core.connection import Connection
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from connectors.base import Identity
 from storage import names
 from storage.tables import new_id
@@ -26,7 +26,7 @@ DEADLINE = 10.0
 
 @dataclass(slots=True)
 class Identities:
-    hub: Hub
+    gateway: Gateway
     unknown: set[str] = field(default_factory=set)
     in_doubt: set[str] = field(default_factory=set)
     """The unknown bots that may be ones that we know, or have taken the name of one."""
@@ -35,23 +35,23 @@ class Identities:
 
     async def establish(self) -> None:
         """Before anything else reads what is stored."""
-        self.unknown, self.in_doubt = await self.hub.transact(_survey)
-        bots = (self.hub.bots[name] for name in self.unknown)
+        self.unknown, self.in_doubt = await self.gateway.transact(_survey)
+        bots = (self.gateway.bots[name] for name in self.unknown)
         asked = [
             x for x in bots if x.name in self.in_doubt or not isinstance(x.connector, Identity)
         ]
         for bot, identity in zip(asked, await asyncio.gather(*map(_try, asked)), strict=True):
             if identity is not None:
-                await self.hub.transact(partial(_learn, bot, identity))
+                await self.gateway.transact(partial(_learn, bot, identity))
                 self.unknown.discard(bot.name)
         self.in_doubt &= self.unknown
-        await self.hub.transact(_follow)
+        await self.gateway.transact(_follow)
 
     async def confirm(self, bot: Connection) -> None:
         """Before each connection. Raises what connecting would."""
         if bot.name not in self.unknown:
             return
-        await self.hub.transact(partial(_learn, bot, await _identify(bot)))
+        await self.gateway.transact(partial(_learn, bot, await _identify(bot)))
         self.unknown.discard(bot.name)
         if bot.name in self.in_doubt:
             self.has_news.set()
@@ -79,7 +79,7 @@ def _recognised(tx: Transaction) -> tuple[Mapping[str, Named], list[Named]]:
     """The row of each bot whose credentials we know, and the rows that are left."""
     left, found = names.of_kind(tx.db, "bot"), dict[str, Named]()
     for must_keep_name in (True, False):  # Two bots may have the same credentials.
-        for name, bot in tx.hub.bots.items():
+        for name, bot in tx.gateway.bots.items():
             same = [row for row in left if row.fingerprint == _fingerprint(bot)]
             same = [row for row in same if row.name == name or not must_keep_name]
             if same and name not in found:
@@ -90,7 +90,7 @@ def _recognised(tx: Transaction) -> tuple[Mapping[str, Named], list[Named]]:
 
 def _survey(tx: Transaction) -> tuple[set[str], set[str]]:
     found, left = _recognised(tx)
-    unknown = {name: bot for name, bot in tx.hub.bots.items() if name not in found}
+    unknown = {name: bot for name, bot in tx.gateway.bots.items() if name not in found}
     return set(unknown), {
         name
         for name, bot in unknown.items()

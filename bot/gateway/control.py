@@ -20,7 +20,7 @@ from msgspec import Struct
 from bot.base.codec import encode
 from bot.core.connection import Connection
 from bot.core.posts import show
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.features.triggers.api_types import Order
 from bot.link.paths import socket_at
 from connectors.card import Card
@@ -86,13 +86,13 @@ def control_socket(state_dir: Path) -> Path:
     return socket_at(state_dir / "control.socket")
 
 
-async def serve_control(state_dir: Path, hub: Hub | None) -> None:
+async def serve_control(state_dir: Path, gateway: Gateway | None) -> None:
     """Until cancelled; a standby has no hub. The bot works without it, so a failure is logged."""
     started_at = time.time()
     async with asyncio.TaskGroup() as tasks:
 
         def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            task = tasks.create_task(_attend(hub, started_at, reader, writer))
+            task = tasks.create_task(_attend(gateway, started_at, reader, writer))
             task.add_done_callback(lambda _: writer.close())
 
         try:
@@ -110,30 +110,33 @@ async def serve_control(state_dir: Path, hub: Hub | None) -> None:
 
 
 async def _attend(
-    hub: Hub | None, started_at: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    gateway: Gateway | None,
+    started_at: float,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
 ) -> None:
     try:
         line = await asyncio.wait_for(reader.readline(), REQUEST_DEADLINE)
         request = msgspec.json.decode(line, type=Request)
-        if not hub:
+        if not gateway:
             standby = Description(pid=os.getpid(), started_at=started_at, bots={}, is_standby=True)
             writer.write(encode(standby) + b"\n" if isinstance(request, Describe) else b"")
         elif isinstance(request, Send):
-            async for receipt in _send(hub, request):
+            async for receipt in _send(gateway, request):
                 writer.write(encode(receipt) + b"\n")
         elif isinstance(request, Order):
             # The commands import this module too, and have no use for the router.
             from bot.features.triggers import api_handler
 
-            writer.write(encode(await api_handler.serve_operator(hub, request)) + b"\n")
+            writer.write(encode(await api_handler.serve_operator(gateway, request)) + b"\n")
             await asyncio.wait_for(writer.drain(), REQUEST_DEADLINE)
         else:
-            if isinstance(request, RefreshToken) and hub.server:
-                await hub.server.refresh_token()
-            bots = {name: _state_of(hub, bot) for name, bot in hub.bots.items()}
+            if isinstance(request, RefreshToken) and gateway.server:
+                await gateway.server.refresh_token()
+            bots = {name: _state_of(gateway, bot) for name, bot in gateway.bots.items()}
             hosts = {
-                each.name: ": ".join(filter(None, (hub.hosts.health(each.name), each.problem)))
-                for each in hub.hosts
+                each.name: ": ".join(filter(None, (gateway.hosts.health(each.name), each.problem)))
+                for each in gateway.hosts
             }
             description = Description(
                 pid=os.getpid(), started_at=started_at, bots=bots, hosts=hosts
@@ -145,31 +148,31 @@ async def _attend(
         log.exception("A request on the control socket broke")
 
 
-def _state_of(hub: Hub, bot: Connection) -> BotState:
+def _state_of(gateway: Gateway, bot: Connection) -> BotState:
     return BotState(
         platform=bot.config.platform,
         state="connected" if bot.is_connected else "disconnected",
-        problem=hub.config.mask.text(bot.problem) or None,
+        problem=gateway.config.mask.text(bot.problem) or None,
         link=(bot.is_connected and bot.link) or None,
         pairing_code=bot.pairing.code if bot.pairing else None,
     )
 
 
-async def _send(hub: Hub, request: Send) -> AsyncIterator[Receipt]:
-    bot = request.bot or hub.config.usual_bot or ""
-    if bot not in hub.bots:
-        yield Receipt("invalid", f"name one of these with --bot: {', '.join(hub.bots)}")
+async def _send(gateway: Gateway, request: Send) -> AsyncIterator[Receipt]:
+    bot = request.bot or gateway.config.usual_bot or ""
+    if bot not in gateway.bots:
+        yield Receipt("invalid", f"name one of these with --bot: {', '.join(gateway.bots)}")
         return
     place = Place(bot, request.chat, request.thread, request.to_person)
-    parts, is_repeat = await hub.transact(partial(_store, place, request))
+    parts, is_repeat = await gateway.transact(partial(_store, place, request))
     yield Receipt("stored", is_repeat=is_repeat)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.wait):
             for part in parts:
-                await hub.couriers[bot].settled(part.key)
-    parts = await hub.transact(lambda tx: overview.parts_of(tx.db, parts[0].seq))
+                await gateway.couriers[bot].settled(part.key)
+    parts = await gateway.transact(lambda tx: overview.parts_of(tx.db, parts[0].seq))
     if failed := next((part for part in parts if part.state == "failed"), None):
-        reason = hub.config.mask.text(failed.error or "")
+        reason = gateway.config.mask.text(failed.error or "")
         if sent := sum(part.state == "sent" for part in parts):
             reason += f" ({sent} of its {len(parts)} parts were delivered)"
         yield Receipt("refused", reason, is_repeat)

@@ -12,7 +12,7 @@ from bot.base import retries, state
 from bot.config.model import Config
 from bot.features.backups import restore
 from bot.gateway.control import serve_control
-from bot.gateway.shutdown import Ending
+from bot.gateway.shutdown import Shutdown
 from storage import marks
 from storage.errors import StorageError, Unreachable
 from storage.writer import Database
@@ -21,7 +21,7 @@ LOOK_EVERY = 0.25
 
 
 async def terms(
-    config: Config, ending: Ending, announce: Callable[[str], None]
+    config: Config, shutdown: Shutdown, announce: Callable[[str], None]
 ) -> AsyncGenerator[Database, None]:
     """The database, each time that this gateway has come to lead, until it is told to end."""
     if not config.database:
@@ -32,12 +32,12 @@ async def terms(
             raise StorageError(database.lost.result())
         return
     has_connected = False
-    while not ending.is_ordered:
+    while not shutdown.is_ordered:
         async with contextlib.AsyncExitStack() as stack:
             answering = asyncio.create_task(serve_control(config.state_dir, None))
             taking = asyncio.create_task(_take_over(stack, config, announce, has_connected))
             try:
-                has_connected = await first_of(taking, ending.scope)
+                has_connected = await first_of(taking, shutdown.scope)
             finally:
                 answering.cancel()
                 await asyncio.wait([answering])

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Literal
 
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from storage import turns
 
 Scope = Literal["everything", "gateway"]
@@ -15,7 +15,7 @@ WRAP_UP: dict[Scope, float] = {"everything": 15.0, "gateway": 2.0}
 LOOK_EVERY = 0.1
 
 
-class Ending:
+class Shutdown:
     """What the operator has asked for. The first order stands, and a later one only hurries it."""
 
     def __init__(self) -> None:
@@ -32,15 +32,17 @@ class Ending:
             self.scope.set_result(scope)
 
 
-async def finish_turns(hub: Hub, ending: Ending, announce: Callable[[str], None]) -> None:
+async def finish_turns(
+    gateway: Gateway, shutdown: Shutdown, announce: Callable[[str], None]
+) -> None:
     """Start no more, and wait for those that run. Events are still handled, or none could be
     approved or stopped.
     """
-    hub.troubles.is_stopping, grace = True, hub.config.shutdown_grace
+    gateway.troubles.is_stopping, grace = True, gateway.config.shutdown_grace
     is_announced = False
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(grace):
-            while not ending.is_hurried and (count := await _count_active(hub)):
+            while not shutdown.is_hurried and (count := await _count_active(gateway)):
                 if not is_announced:
                     announce(
                         f"Stopping: waiting up to {grace:g} s for {count} running "
@@ -50,27 +52,27 @@ async def finish_turns(hub: Hub, ending: Ending, announce: Callable[[str], None]
                 await asyncio.sleep(LOOK_EVERY)
 
 
-async def finish_calls(hub: Hub, ending: Ending) -> None:
+async def finish_calls(gateway: Gateway, shutdown: Shutdown) -> None:
     """Plugins' handlers end with the gateway, so they get the grace at a reload too."""
 
     def must_go() -> bool:
-        return ending.is_hurried or (ending.is_ordered and ending.scope.result() == "gateway")
+        return shutdown.is_hurried or (shutdown.is_ordered and shutdown.scope.result() == "gateway")
 
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(hub.config.shutdown_grace):
-            while not (hub.plugins.close() or must_go()):  # noqa: ASYNC110
+        async with asyncio.timeout(gateway.config.shutdown_grace):
+            while not (gateway.plugins.close() or must_go()):  # noqa: ASYNC110
                 await asyncio.sleep(LOOK_EVERY)
 
 
-async def wrap_up(hub: Hub, scope: Scope) -> None:
+async def wrap_up(gateway: Gateway, scope: Scope) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(WRAP_UP[scope]):
-            await hub.plugins.stop()
+            await gateway.plugins.stop()
             if scope == "everything":
-                await hub.hosts.local.stop()
-            for courier in hub.couriers.values():
+                await gateway.hosts.local.stop()
+            for courier in gateway.couriers.values():
                 await courier.drain()
 
 
-async def _count_active(hub: Hub) -> int:
-    return await hub.transact(lambda tx: turns.count_active(tx.db, hub.hosts.local.name))
+async def _count_active(gateway: Gateway) -> int:
+    return await gateway.transact(lambda tx: turns.count_active(tx.db, gateway.hosts.local.name))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from bot.base.clock import TICK
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from storage import marks
 
 log = logging.getLogger(__name__)
@@ -12,11 +12,11 @@ log = logging.getLogger(__name__)
 
 def set_clock(tx: Transaction) -> None:
     """Stored jobs are due by this clock, so it goes on from where the last run left it."""
-    tx.hub.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
+    tx.gateway.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
 
 
-async def run_waking(hub: Hub) -> None:
-    clock, has_leapt = hub.clock, asyncio.Event()
+async def run_waking(gateway: Gateway) -> None:
+    clock, has_leapt = gateway.clock, asyncio.Event()
 
     async def tick() -> None:
         leaps = 0
@@ -25,9 +25,9 @@ async def run_waking(hub: Hub) -> None:
             if leaps != (leaps := clock.leaps):
                 log.warning("The machine has slept, or its clock was set. The bots reconnect.")
                 # Its socket may be dead without knowing it, and then it would hear nothing.
-                for bot in hub.bots.values():
+                for bot in gateway.bots.values():
                     bot.reconnect()
-                hub.has_schedules.set()
+                gateway.has_schedules.set()
                 has_leapt.set()
             await asyncio.sleep(TICK)
 
@@ -35,6 +35,6 @@ async def run_waking(hub: Hub) -> None:
         """Apart from the ticks, which must not wait for a failing database."""
         while await has_leapt.wait():
             has_leapt.clear()
-            await hub.transact(lambda tx: marks.put(tx.db, marks.SKIPPED, clock.skipped))
+            await gateway.transact(lambda tx: marks.put(tx.db, marks.SKIPPED, clock.skipped))
 
     await asyncio.gather(tick(), store())

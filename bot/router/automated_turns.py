@@ -46,7 +46,7 @@ class Errand:
 
 def run(tx: Transaction, place: Place, errand: Errand) -> Turn:
     """Queue a turn in the place's session, or a new one. After a `Refusal` nothing has changed."""
-    if place.bot not in tx.hub.bots:
+    if place.bot not in tx.gateway.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = call_for(tx, place, errand)
     call.require(Role.MEMBER)

@@ -118,7 +118,7 @@ class Call:
 
     @property
     def bot(self) -> BotConfig:
-        return self.tx.hub.bots[self.place.bot].config
+        return self.tx.gateway.bots[self.place.bot].config
 
     @property
     def words(self) -> Words:

@@ -7,7 +7,7 @@ from functools import partial
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core.jobs import schedule
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.features.triggers import watches
 from bot.router import (
     access_requests,
@@ -33,18 +33,18 @@ BATCH = 16
 MAX_GIVING_WAY, LOOK_EVERY = 1.0, 0.02
 
 
-async def run_router(hub: Hub) -> None:
+async def run_router(gateway: Gateway) -> None:
     while True:
-        hub.has_events.clear()
-        if not await hub.transact(_handle_batch):
-            await hub.has_events.wait()
-            await _give_way(hub)
+        gateway.has_events.clear()
+        if not await gateway.transact(_handle_batch):
+            await gateway.has_events.wait()
+            await _give_way(gateway)
 
 
-async def _give_way(hub: Hub) -> None:
+async def _give_way(gateway: Gateway) -> None:
     """To the acknowledgements of a burst, which a platform waits for only briefly."""
     for _ in range(round(MAX_GIVING_WAY / LOOK_EVERY)):
-        if not any(bot.is_flooded for bot in hub.bots.values()):
+        if not any(bot.is_flooded for bot in gateway.bots.values()):
             return
         await asyncio.sleep(LOOK_EVERY)
 
@@ -62,7 +62,7 @@ def _handle_batch(tx: Transaction) -> bool:
 
 
 def _route(tx: Transaction, row: Inbound) -> str:
-    if row.bot not in tx.hub.bots:
+    if row.bot not in tx.gateway.bots:
         return "ignored: the bot has left bot.yaml"
     match row.kind:
         case "Message":
@@ -81,7 +81,7 @@ def _route(tx: Transaction, row: Inbound) -> str:
 def _on_message(tx: Transaction, bot: str, message: Message, received_at: float) -> str:
     policy = routing.policy_of(tx, Place(bot, message.chat), is_direct=message.is_direct)
     is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(tx, bot, message))
-    tx.hub.plugins.overhear(tx, bot, message)
+    tx.gateway.plugins.overhear(tx, bot, message)
     is_request = is_addressed and not message.sender.is_bot
     if not is_request and (outcome := watches.consider(tx, bot, message)):
         return outcome
@@ -125,7 +125,7 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
     outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
     if row:
-        tx.then(tx.hub.couriers[bot].hurry, row.key)
+        tx.then(tx.gateway.couriers[bot].hurry, row.key)
     return outcome
 
 

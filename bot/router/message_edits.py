@@ -28,7 +28,7 @@ def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
         # The old text is not what they want any more, and the new one cannot run.
         return _withdraw(tx, waiting)
     for turn in waiting:
-        turn.prompt = context.with_names(text, message.mentions, tx.hub.bots[bot].names)
+        turn.prompt = context.with_names(text, message.mentions, tx.gateway.bots[bot].names)
     if call.team:
         _readdress(call, message.id, waiting)
     return f"edit of turn {_ids(waiting)}"

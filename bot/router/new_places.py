@@ -12,8 +12,8 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.core import posts
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.router import routing, seats
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
@@ -76,8 +76,8 @@ class Birth(Job, frozen=True):
     def name(self) -> str:
         return lifecycle.title_for(self.text or " ".join(a.name for a in self.message.attachments))
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        if not (bot := hub.bots.get(self.bot)):
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (bot := gateway.bots.get(self.bot)):
             return self.end
         try:
             if not isinstance(bot.connector, Groups):
@@ -133,8 +133,8 @@ class Topic(Job, frozen=True):
     """The key of the post that the thread hangs from."""
     fork_of: str | None = None
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        if not (courier := hub.couriers.get(self.bot)):
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (courier := gateway.couriers.get(self.bot)):
             return lambda tx: None
         await courier.settled(self.root)
         return self.end

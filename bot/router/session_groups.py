@@ -6,8 +6,8 @@ import logging
 from bot.base import retries
 from bot.base.translations import one_line
 from bot.core import posts
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.link import messages as link
 from bot.sessions import budgets, host_commands, lifecycle
 from connectors.base import Groups
@@ -58,13 +58,13 @@ def rename(tx: Transaction, room: Room, name: str) -> None:
     schedule(tx, Mirror(room.bot, room.chat))
 
 
-async def run_archiving(hub: Hub) -> None:
+async def run_archiving(gateway: Gateway) -> None:
     async def repeat(bot: str, after: float) -> None:
         while True:
             await asyncio.sleep(min(after, MAX_SWEEP_INTERVAL))
-            await hub.transact(lambda tx: _archive_idle(tx, bot, after))
+            await gateway.transact(lambda tx: _archive_idle(tx, bot, after))
 
-    limits = ((name, bot.config.archive_groups_after) for name, bot in hub.bots.items())
+    limits = ((name, bot.config.archive_groups_after) for name, bot in gateway.bots.items())
     await asyncio.gather(*(repeat(name, after) for name, after in limits if after))
 
 
@@ -88,20 +88,22 @@ class Title(Job, frozen=True):
     agent: str
     request: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         answer = link.Result()
-        if agent := hub.config.agents.get(self.agent):
+        if agent := gateway.config.agents.get(self.agent):
             prompt = _TITLE_PROMPT.format(self.request)
             aside = link.Aside(
-                host_commands.agent_spec(hub.config, self.agent, self.host),
+                host_commands.agent_spec(gateway.config, self.agent, self.host),
                 prompt,
-                hub.config.sandbox_for(agent),
+                gateway.config.sandbox_for(agent),
             )
             try:
-                answer = await hub.hosts[self.host].request(key, aside, link.Result, TITLE_DEADLINE)
+                answer = await gateway.hosts[self.host].request(
+                    key, aside, link.Result, TITLE_DEADLINE
+                )
             except link.Failed as error:
                 log.warning("No title for session %s: %s", self.session, error)
-        return lambda tx: self._end(tx, hub.config.mask.record(answer))
+        return lambda tx: self._end(tx, gateway.config.mask.record(answer))
 
     def _end(self, tx: Transaction, answer: link.Result) -> None:
         line = answer.text.strip().partition("\n")[0].strip("#*\"'“”「」。. ")
@@ -125,18 +127,18 @@ class Mirror(Job, frozen=True):
     bot: str
     chat: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        bot = hub.bots.get(self.bot)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        bot = gateway.bots.get(self.bot)
         if bot and isinstance(bot.connector, Groups):
             try:
-                await retries.briefly(TryAgain)(self._apply, hub, bot.connector)
+                await retries.briefly(TryAgain)(self._apply, gateway, bot.connector)
             except ConnectorError as error:
                 log.warning("%s: could not change the group %s: %s", self.bot, self.chat, error)
         return self.end
 
-    async def _apply(self, hub: Hub, groups: Groups) -> None:
-        await hub.couriers[self.bot].drain(self.chat)  # An archived group takes nothing more.
-        room = await hub.transact(lambda tx: tx.db.get_one(Room, (self.bot, self.chat)))
+    async def _apply(self, gateway: Gateway, groups: Groups) -> None:
+        await gateway.couriers[self.bot].drain(self.chat)  # An archived group takes nothing more.
+        room = await gateway.transact(lambda tx: tx.db.get_one(Room, (self.bot, self.chat)))
         if room.is_archived:
             await groups.archive_group(room.chat, name=room.name)
         else:

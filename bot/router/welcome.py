@@ -17,13 +17,13 @@ class Welcome(Job, frozen=True):
 
     def end(self, tx: Transaction) -> None:
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
-        if self.bot not in tx.hub.bots or chats.room(tx.db, place.bot, place.chat):
+        if self.bot not in tx.gateway.bots or chats.room(tx.db, place.bot, place.chat):
             return
         if jobs.any_of(tx.db, new_places.Birth.kind):
             # This may be the very group that is being born, which has its own introduction.
             schedule(tx, self, delay=1)
             return
-        text = tx.hub.bots[self.bot].config.on_join
+        text = tx.gateway.bots[self.bot].config.on_join
         if inviter and text and Call.at(tx, place, inviter).role >= Role.MEMBER:
             said = Message(
                 id=self.joined.id, chat=place.chat, sender=inviter, text=text, is_visible=False

@@ -6,8 +6,8 @@ from pathlib import Path
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Refusal, Transaction
 from bot.features.cluster import moves
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
@@ -55,15 +55,15 @@ class Search(Job, frozen=True):
     choice_thread: str | None
     wanted: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        config = hub.config
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        config = gateway.config
         found: Choices = {name: each.spec for name, each in config.workspaces.items()}
         failure = None
         if config.repos.roots and self.wanted not in found:
             roots, avoid = map(str, config.repos.roots), map(str, config.private_paths)
             search = link.FindRepositories(tuple(roots), tuple(avoid))
             try:
-                repositories: Choices = await hub.hosts.local.request(
+                repositories: Choices = await gateway.hosts.local.request(
                     key, search, Choices, DEADLINE
                 )
             except link.Failed as error:
@@ -75,7 +75,7 @@ class Search(Job, frozen=True):
         return lambda tx: self._end(tx, found, failure)
 
     def _end(self, tx: Transaction, found: Choices, failure: link.Failure | None) -> None:
-        if self.place.bot not in tx.hub.bots:
+        if self.place.bot not in tx.gateway.bots:
             return
         home = Place(self.place.bot, self.place.chat, self.home_thread)
         call = Call.at(tx, self.place, self.sender).living_at(home)

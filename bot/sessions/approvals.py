@@ -4,8 +4,8 @@ from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import one_line
 from bot.core import access, posts
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Transaction
 from bot.link import messages as link
 from bot.sessions import approval_card, card, host_commands
 from connectors.model import Person
@@ -14,7 +14,7 @@ from storage.tables import Approval, Session, Turn, Verdict
 
 
 def receive(tx: Transaction, turn: Turn, asked: link.Asked) -> None:
-    if not tx.hub.plugins.vets(tx, turn, asked):
+    if not tx.gateway.plugins.vets(tx, turn, asked):
         ask(tx, turn, asked)
 
 
@@ -111,9 +111,9 @@ def turn_of(tx: Transaction, approval: Approval) -> Turn:
 class Remind(Job, frozen=True):
     approval: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        approval = await hub.transact(lambda tx: tx.db.get_one(Approval, self.approval))
-        await card.until_placed(hub, approval.turn_id)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        approval = await gateway.transact(lambda tx: tx.db.get_one(Approval, self.approval))
+        await card.until_placed(gateway, approval.turn_id)
         return self.end
 
     def end(self, tx: Transaction) -> None:

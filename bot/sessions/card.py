@@ -10,8 +10,8 @@ from bot.base.translations import Markdown, Words, bullets, one_line
 from bot.core import access, posts
 from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.features.feedback import thumbs
 from bot.link import messages as link
 from bot.sessions import approval_card, checkout_notes, folder_locks
@@ -127,12 +127,12 @@ def _post_opening(tx: Transaction, turn: Turn, session: Session, opening: bytes)
 class Anchor(Job, frozen=True):
     turn: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        await until_placed(hub, self.turn)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        await until_placed(gateway, self.turn)
         return self.end
 
 
-async def until_placed(hub: Hub, turn_id: str) -> None:
+async def until_placed(gateway: Gateway, turn_id: str) -> None:
     """Wait until a turn that is no longer quiet has the thread that its card goes in."""
 
     def session_of(tx: Transaction) -> Session:
@@ -140,10 +140,10 @@ async def until_placed(hub: Hub, turn_id: str) -> None:
         assert turn
         return tx.db.get_one(Session, turn.session_id)
 
-    if (session := await hub.transact(session_of)).opening:
-        if courier := hub.couriers.get(session.bot):
+    if (session := await gateway.transact(session_of)).opening:
+        if courier := gateway.couriers.get(session.bot):
             await courier.settled(_opening_key(session))
-        await hub.transact(lambda tx: _anchor(tx, session_of(tx)))
+        await gateway.transact(lambda tx: _anchor(tx, session_of(tx)))
 
 
 def _anchor(tx: Transaction, session: Session) -> None:
@@ -219,7 +219,7 @@ def _compose(
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, words: Words) -> str:
     """A card that may not show all leads to the console. First, since an answer may end in code."""
-    text, server = _markdown(result), tx.hub.server
+    text, server = _markdown(result), tx.gateway.server
     is_long = len(text) > link.MAX_PREVIEW or len(result.steps) >= MAX_STEPS
     if not (is_long and server and server.public_url):
         return text

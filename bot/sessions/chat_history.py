@@ -13,7 +13,7 @@ _WHOSE = {Role.GUEST: "a guest's words", Role.STRANGER: "not a member's words"}
 
 
 def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Message]) -> str:
-    names = tx.hub.bots[place.bot].names
+    names = tx.gateway.bots[place.bot].names
     return of_quotes(tx, place, what, [context.as_quoted(each, names) for each in messages])
 
 

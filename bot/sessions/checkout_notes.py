@@ -19,7 +19,7 @@ def holder(tx: Transaction, session: Session, behind: int | None, words: Words) 
     if other.bot == session.bot:
         return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
     # Another bot's person cannot be mentioned here.
-    name = other.bot in tx.hub.bots and tx.hub.bots[other.bot].names.get(turn.asker)
+    name = other.bot in tx.gateway.bots and tx.gateway.bots[other.bot].names.get(turn.asker)
     who = name or turn.asker
     return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
 

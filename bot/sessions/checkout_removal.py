@@ -4,8 +4,8 @@ import logging
 
 from bot.base.translations import Markdown, Words, code
 from bot.core import posts
-from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import UNPOSTED, Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job
+from bot.core.transaction import UNPOSTED, Gateway, Place, Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
@@ -27,8 +27,8 @@ class Tidy(Job, frozen=True):
     title: str | None = None
     """Of a session that no person closed. It is named, since the notice answers nothing."""
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        outcome = await self._outcome(hub.hosts[self.host], key)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        outcome = await self._outcome(gateway.hosts[self.host], key)
         return lambda tx: self._report(tx, outcome)
 
     async def _outcome(self, host: Peer, key: str) -> Outcome:

@@ -1,7 +1,7 @@
 """What a host could not do, in the reader's words."""
 
 from bot.core.delivery.split import beginning
-from bot.core.jobs import Ending
+from bot.core.jobs import Completion
 from bot.core.posts import limits_of, say
 from bot.core.transaction import Place, Transaction
 from bot.link.messages import Failure
@@ -17,5 +17,5 @@ def failure_card(tx: Transaction, place: Place, failure: Failure) -> Card:
     )
 
 
-def say_failure(place: Place, failure: Failure) -> Ending:
+def say_failure(place: Place, failure: Failure) -> Completion:
     return lambda tx: say(tx, place, failure_card(tx, place, failure))

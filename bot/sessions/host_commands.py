@@ -27,7 +27,7 @@ _REASONS = {
 
 
 def host_of(tx: Transaction, turn: Turn) -> Peer:
-    return tx.hub.hosts[sessions.of(tx.db, turn).host]
+    return tx.gateway.hosts[sessions.of(tx.db, turn).host]
 
 
 def send(tx: Transaction, turn: Turn, command: link.ToHost) -> None:
@@ -36,7 +36,7 @@ def send(tx: Transaction, turn: Turn, command: link.ToHost) -> None:
 
 
 def release(tx: Transaction, session: Session) -> None:
-    tx.then(tx.hub.hosts[session.host].send, link.Release(session=session.id))
+    tx.then(tx.gateway.hosts[session.host].send, link.Release(session=session.id))
 
 
 def strictest(*modes: str) -> link.Permissions:
@@ -124,7 +124,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         raise link.Failed("workspace_removed", session.workspace or "")
     workspace, profile = (
         decode(session.checkout, link.WorkspaceSpec),
-        tx.hub.hosts.profile(session.host),
+        tx.gateway.hosts.profile(session.host),
     )
     if not (turn.boot or profile.has(session.agent, workspace.name)):
         raise link.Failed("not_on_host", session.host)
@@ -161,7 +161,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         patience=link.Patience(
             agent.stall_after, agent.retry_after, tx.config.idle_after, tx.config.max_live
         ),
-        has_policy=tx.hub.plugins.has_policy,
+        has_policy=tx.gateway.plugins.has_policy,
         tools=offered_to(tx, session, turn) if agent.traits.converses else (),
         needs_price=needs_price,
         prices=tx.config.price_list if needs_price else {},

@@ -14,7 +14,7 @@ def name_of(workspace: str, spec: WorkspaceSpec) -> str:
 def fitting(tx: Transaction, agent: str, workspace: str | None, person: str) -> dict[str, Profile]:
     return {
         name: profile
-        for name, profile in tx.hub.hosts.profiles.items()
+        for name, profile in tx.gateway.hosts.profiles.items()
         if profile.has(agent, workspace) and profile.admits(person) and not profile.is_draining
     }
 
@@ -28,7 +28,7 @@ def choose(
     wanted: str | None = None,
 ) -> str:
     """Of those that are there, the person's own, and then the least loaded. Raises `Refusal`."""
-    fleet, fit = tx.hub.hosts, fitting(tx, agent, workspace, person)
+    fleet, fit = tx.gateway.hosts, fitting(tx, agent, workspace, person)
     if wanted and wanted in fleet.profiles:
         if wanted not in fit:
             raise Refusal("host_unfit", host=wanted, agent=agent)

@@ -11,8 +11,8 @@ from bot.base import retries
 from bot.config.bots import WhenBusy
 from bot.core import posts
 from bot.core.connection import Connection
-from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
@@ -57,8 +57,8 @@ class Prepare(Job, frozen=True):
     """It is the first that we hear of a thread."""
     when_busy: WhenBusy
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        if not (bot := hub.bots.get(self.bot)):
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (bot := gateway.bots.get(self.bot)):
             return lambda tx: self._release(tx, None, [], [])
         message, connector = self.message, bot.connector
         missing: list[tuple[str, Exception]] = []
@@ -72,7 +72,7 @@ class Prepare(Job, frozen=True):
         speakers = (message, *earlier) if self.converses else ()
         await learn_names(bot, (*message.mentions, *(each.sender for each in speakers)))
         missing += await attachments.carry_all(
-            hub.hosts[self.host], connector, self.turn, message.attachments
+            gateway.hosts[self.host], connector, self.turn, message.attachments
         )
         return lambda tx: self._release(tx, message, earlier, missing)
 
@@ -87,7 +87,7 @@ class Prepare(Job, frozen=True):
         if not turn or not turns.move(tx.db, turn, "queued"):
             return
         if message:
-            bot, turn.has_files = tx.hub.bots[self.bot], bool(message.attachments)
+            bot, turn.has_files = tx.gateway.bots[self.bot], bool(message.attachments)
             describe(tx, turn, message, bot)
             place, what = Place(self.bot, message.chat), "the earlier messages of this thread"
             turn.context += chat_history.of_messages(tx, place, what, earlier)

@@ -5,8 +5,8 @@ from collections import Counter
 
 from bot.base.codec import decode, encode
 from bot.core import posts
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Refusal, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import (
     budgets,
@@ -125,12 +125,14 @@ def advance(tx: Transaction) -> None:
 
 def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
     busy = Counter(each.host for each in working)
-    return {name for name, each in tx.hub.hosts.profiles.items() if busy[name] < each.max_running}
+    return {
+        name for name, each in tx.gateway.hosts.profiles.items() if busy[name] < each.max_running
+    }
 
 
 def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
     """Returns those that are then working, and those that are left ready."""
-    ready, served_at = slots.ready(tx.db), tx.hub.served_at
+    ready, served_at = slots.ready(tx.db), tx.gateway.served_at
     held, starting = Counter((each.bot, each.chat) for each in working), set[str]()
     started: list[Claimant] = []
 
@@ -143,7 +145,7 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
         line = sorted((each for each in ready if each.host in hosts), key=precedence)
         if not (chosen := next((each for each in line if not _bar(tx, each, working)), None)):
             break
-        host = tx.hub.hosts[chosen.host]
+        host = tx.gateway.hosts[chosen.host]
         if not (boot := host.boot):
             tx.then(host.need)
             starting.add(host.name)
@@ -169,7 +171,7 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
 
 def _is_on_host(tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
     agent = tx.db.get_one(Session, claimant.session).agent
-    return tx.hub.hosts.profile(claimant.host).has(agent, spec.name)
+    return tx.gateway.hosts.profile(claimant.host).has(agent, spec.name)
 
 
 def _decide_folder(
@@ -190,9 +192,9 @@ class Inspection(Job, frozen=True):
     host: str
     request: link.InspectWorkspace
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            answer = await hub.hosts[self.host].request(
+            answer = await gateway.hosts[self.host].request(
                 key, self.request, bool, INSPECTION_DEADLINE
             )
         except link.Failed as error:
@@ -216,7 +218,7 @@ class Inspection(Job, frozen=True):
 
 def _bar(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
     """What keeps a turn from taking a free slot."""
-    troubles, hosts = tx.hub.troubles, tx.hub.hosts
+    troubles, hosts = tx.gateway.troubles, tx.gateway.hosts
     if troubles.is_stopping:
         return Wait("stopping")
     if hosts.profile(claimant.host).is_draining:
@@ -240,7 +242,7 @@ def _wait_of(
     working, ready = (
         [each for each in both if each.host == host.name] for both in (working, ready)
     )
-    free = max(tx.hub.hosts.profile(host.name).max_running - len(working), 0)
+    free = max(tx.gateway.hosts.profile(host.name).max_running - len(working), 0)
     for ahead, claimant in enumerate(ready):
         if claimant.seq == turn.seq:
             bar = _bar(tx, claimant, working if host.boot else working + ready[:ahead])
@@ -299,13 +301,13 @@ def fail(tx: Transaction, turn: Turn, failure: link.Failure) -> None:
 
 
 def _claim(tx: Transaction, turn: Turn, boot: str) -> bool:
-    if tx.hub.plugins.holds(tx, turn):
+    if tx.gateway.plugins.holds(tx, turn):
         return False
     session = sessions.of(tx.db, turn)
     try:
         if reading := budgets.exhausted(tx, card.place_of(session, turn), turn.asker):
             raise link.Failed("over_budget", reading)
-        if not tx.hub.hosts.profile(session.host).admits(turn.asker):
+        if not tx.gateway.hosts.profile(session.host).admits(turn.asker):
             raise link.Failed("host_reserved", session.host)
         start = host_commands.start(tx, turn, boot)
     except link.Failed as error:

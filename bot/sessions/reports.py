@@ -13,7 +13,7 @@ from bot.base.translations import Words
 from bot.core import posts
 from bot.core.crashes import note_crash
 from bot.core.delivery.pending_message import Preview
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
@@ -57,14 +57,14 @@ class _Live:
 
 
 class Reports:
-    def __init__(self, hub: Hub, host: str) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway, host: str) -> None:
+        self._gateway = gateway
         self._host = host
         self._live: dict[str, _Live] = {}
 
     async def on_events(self, events: Sequence[link.Event]) -> None:
         try:
-            await self._hub.transact(lambda tx: _apply_all(tx, self._host, events))
+            await self._gateway.transact(lambda tx: _apply_all(tx, self._host, events))
         except Exception:
             await self._single_out(events)
         for event in events:
@@ -78,26 +78,26 @@ class Reports:
                 await self.on_events([event])
         else:
             log.exception("An event cannot be applied", extra={"turn": events[0].turn})
-            await self._hub.transact(lambda tx: _give_up(tx, self._host, events[0]))
+            await self._gateway.transact(lambda tx: _give_up(tx, self._host, events[0]))
 
     async def on_hello(self, hello: link.Hello) -> None:
         pass
 
     async def on_ready(self, hello: link.Hello) -> None:
         last_seen, self._live = self._live, {}
-        await self._hub.transact(lambda tx: _reconcile(tx, self._host, hello, last_seen))
+        await self._gateway.transact(lambda tx: _reconcile(tx, self._host, hello, last_seen))
 
     async def on_progress(self, progress: link.Progress) -> None:
         live, find = self._live.get(progress.turn), partial(_find, self._host, progress.turn)
-        if not (live := live or await self._hub.transact(find)):
+        if not (live := live or await self._gateway.transact(find)):
             return
         self._live[progress.turn], live.result = live, progress.result
-        self._hub.live[progress.turn] = live
-        if courier := self._hub.couriers.get(live.bot):
+        self._gateway.live[progress.turn] = live
+        if courier := self._gateway.couriers.get(live.bot):
             courier.preview(card.key_of(progress.turn), live)
 
     async def on_unavailable(self, reason: str) -> None:
-        log_file = HostPaths(self._hub.config.state_dir).log
+        log_file = HostPaths(self._gateway.config.state_dir).log
         failure = link.Failure(kind="host_unavailable", subject=str(log_file), output=reason)
 
         def fail_all(tx: Transaction) -> None:
@@ -106,16 +106,16 @@ class Reports:
             # Running turns stay as they are: only a host can say what became of them.
             wake_host(tx)
 
-        await self._hub.transact(fail_all)
+        await self._gateway.transact(fail_all)
 
     async def has_running_turns(self) -> bool:
-        return await self._hub.transact(lambda tx: turns.count_active(tx.db, self._host) > 0)
+        return await self._gateway.transact(lambda tx: turns.count_active(tx.db, self._host) > 0)
 
 
 def wake_host(tx: Transaction) -> None:
     """There is work for a host if any turn was left unfinished, or left a command running."""
     if turns.count_active(tx.db, link.LOCAL) or turns.with_background(tx.db):
-        tx.then(tx.hub.hosts.local.need)
+        tx.then(tx.gateway.hosts.local.need)
     queue.advance(tx)
 
 
@@ -204,7 +204,7 @@ def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[st
     background.reconcile(tx, host, hello.boot)
     active = turns.active(tx.db, host)
     for unwanted in {*hello.turns} - {turn.id for turn in active}:
-        tx.then(tx.hub.hosts[host].send, link.Stop(unwanted))
+        tx.then(tx.gateway.hosts[host].send, link.Stop(unwanted))
     for turn in active:
         if turn.boot == hello.boot:
             _repeat_commands(tx, turn, hello.boot)

@@ -10,9 +10,9 @@ from bot.base import retries
 from bot.base.translations import Words
 from bot.core import posts
 from bot.core.delivery.pending_message import File
-from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.jobs import Completion, Job, job, schedule
 from bot.core.tools import Use, gateway_tool, tools_of
-from bot.core.transaction import Hub, Place, Refusal, Transaction
+from bot.core.transaction import Gateway, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import card, chat_history, host_commands
 from connectors.base import History
@@ -79,8 +79,8 @@ class Deferred(Job, frozen=True):
     turn: str
     call: link.ToolCall
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        await card.until_placed(hub, self.turn)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        await card.until_placed(gateway, self.turn)
         return self.end
 
     def end(self, tx: Transaction) -> None:
@@ -118,9 +118,9 @@ class ReadChat(Job, frozen=True):
     place: Place
     limit: int
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            messages = await self._read(hub)
+            messages = await self._read(gateway)
         except (ConnectorError, TimeoutError) as error:
             problem = f"The chat cannot be read: {error!r}"
             return lambda tx: answer(tx, self.call, problem, is_error=True)
@@ -130,8 +130,8 @@ class ReadChat(Job, frozen=True):
         text = chat_history.of_messages(tx, self.place, "the latest messages", messages)
         answer(tx, self.call, text.strip() or "There are no messages.")
 
-    async def _read(self, hub: Hub) -> list[Message]:
-        bot = hub.bots.get(self.place.bot)
+    async def _read(self, gateway: Gateway) -> list[Message]:
+        bot = gateway.bots.get(self.place.bot)
         if not (bot and isinstance(bot.connector, History)):
             raise Refused("this platform keeps no history")
         async with asyncio.timeout(DEADLINE):

@@ -17,7 +17,7 @@ from bot.base import state
 from bot.base.codec import decode
 from bot.config.load import load
 from bot.gateway.app import run_gateway
-from bot.gateway.shutdown import Ending, Scope
+from bot.gateway.shutdown import Scope, Shutdown
 from bot.link.paths import HostPaths
 from bot.testing.platform import PATIENCE
 from connectors.model import Address
@@ -66,10 +66,10 @@ class Gateway:
     async def start(self) -> None:
         """On this loop, which is quick, and enough for whatever needs no signal."""
         self.lines = []
-        self._ending = Ending()
+        self._shutdown = Shutdown()
         config = load(self.config, self.environ)
         self._task = asyncio.create_task(
-            run_gateway(config, self._ending, self.lines.append, asyncio.Event())
+            run_gateway(config, self._shutdown, self.lines.append, asyncio.Event())
         )
 
     async def spawn(self, argv: Sequence[str | Path] = ()) -> None:
@@ -106,7 +106,7 @@ class Gateway:
             await self.signal(everything if scope == "everything" else signal.SIGTERM)
         elif task := self._task:
             self._task = None
-            self._ending.order(scope, now=now)
+            self._shutdown.order(scope, now=now)
             await task
 
     async def signal(self, number: signal.Signals) -> None:

@@ -105,12 +105,12 @@ class Queue(RuleBasedStateMachine):
             folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
             (folder / "bot.yaml").write_text(json.dumps(CONFIG))
             database = await self.stack.enter_async_context(Database(folder / "db"))
-            hub = _assemble(load(folder / "bot.yaml", {}), database, print, asyncio.Event())
-            self.stack.push_async_callback(hub.bots["team"].connector.aclose)
-            return replace(hub, hosts=Fleet(self.host, SLOTS))
+            gateway = _assemble(load(folder / "bot.yaml", {}), database, print, asyncio.Event())
+            self.stack.push_async_callback(gateway.bots["team"].connector.aclose)
+            return replace(gateway, hosts=Fleet(self.host, SLOTS))
 
-        self.hub = self.loop.run(assemble())
-        self.reports = Reports(self.hub, self.host.name)
+        self.gateway = self.loop.run(assemble())
+        self.reports = Reports(self.gateway, self.host.name)
 
     def teardown(self):
         with self.loop:
@@ -133,7 +133,7 @@ class Queue(RuleBasedStateMachine):
 
     def transact(self, decide):
         async def run():
-            result = await self.hub.transact(decide)
+            result = await self.gateway.transact(decide)
             await asyncio.sleep(0)
             return result
 

@@ -175,7 +175,7 @@ class TellOwners(Job, frozen=True):
 
     def end(self, tx: Transaction) -> None:
         """An owner of one bot is not shown the people of another."""
-        for bot in tx.hub.bots:
+        for bot in tx.gateway.bots:
             theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
             for owner in access.owners(tx, bot):
                 words = tx.words(place := Place(bot, owner, to_person=True))

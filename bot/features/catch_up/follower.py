@@ -13,7 +13,7 @@ from functools import partial
 from bot.base.codec import decode
 from bot.core.backlog_gap import Gap, thread_of
 from bot.core.connection import Connection
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.catch_up.history_reader import Reader, report_missed
 from bot.features.catch_up.inbox_merge import merge
 from connectors.backlog import Missed
@@ -33,25 +33,27 @@ _Found = dict[Address, list[Message]]
 
 
 class Follower:
-    def __init__(self, hub: Hub, bot: Connection) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway, bot: Connection) -> None:
+        self._gateway = gateway
         self._bot = bot
-        self._reader = Reader(hub, bot)
+        self._reader = Reader(gateway, bot)
 
     async def follow(self, gap: Gap) -> None:
         """Runs from when the bot is connected until that connection ends."""
-        heard_until, since = time.time(), await self._hub.transact(self._since)
+        heard_until, since = time.time(), await self._gateway.transact(self._since)
         is_complete = True
         if since is not None:
             try:
-                is_complete = await _CatchUp(self._hub, self._bot, self._reader, gap, since).run()
+                is_complete = await _CatchUp(
+                    self._gateway, self._bot, self._reader, gap, since
+                ).run()
             except Exception:
                 log.exception("Catching up broke for the bot %s", self._bot.name)
                 is_complete = False
-        await self._hub.transact(partial(self._close, gap))
+        await self._gateway.transact(partial(self._close, gap))
         while is_complete:
             # It lags a round behind: after a sleep, this may run before the socket is given up.
-            await self._hub.transact(partial(self._note, heard_until))
+            await self._gateway.transact(partial(self._note, heard_until))
             heard_until = time.time()
             await asyncio.sleep(NOTE_EVERY)
 
@@ -71,15 +73,17 @@ class Follower:
     def _close(self, gap: Gap, tx: Transaction) -> None:
         gap.is_closed = True
         backlog.release(tx.db, self._bot.name)
-        tx.then(tx.hub.has_events.set)
+        tx.then(tx.gateway.has_events.set)
 
     def _note(self, heard_until: float, tx: Transaction) -> None:
         marks.put(tx.db, marks.HEARD + self._bot.name, heard_until)
 
 
 class _CatchUp:
-    def __init__(self, hub: Hub, bot: Connection, reader: Reader, gap: Gap, since: float) -> None:
-        self._hub = hub
+    def __init__(
+        self, gateway: Gateway, bot: Connection, reader: Reader, gap: Gap, since: float
+    ) -> None:
+        self._gateway = gateway
         self._name = bot.name
         self._reader = reader
         self._gap = gap
@@ -105,7 +109,7 @@ class _CatchUp:
     async def _serve_waiting(self) -> None:
         while True:
             self._gap.has_news.clear()
-            for thread in await self._hub.transact(self._waiting):
+            for thread in await self._gateway.transact(self._waiting):
                 if not self._read_chat(thread.chat).done():
                     self._reader.urgent.add(thread)
                     self._read_thread(thread)
@@ -121,7 +125,7 @@ class _CatchUp:
         while not reading.done():
             is_overdue = time.monotonic() >= deadline
             release = partial(self._release_part, chat, self._found(chat), is_overdue)
-            if await self._hub.transact(release):
+            if await self._gateway.transact(release):
                 break
             await asyncio.wait([reading], timeout=MAX_HOLD / 20)
         self._hurried.remove(chat)
@@ -134,8 +138,8 @@ class _CatchUp:
                     await self._read_thread(thread)
             await asyncio.wait(self._threads[chat].values())
             # Stored first, so that they keep their place if the release fails.
-            await self._hub.transact(partial(self._merge, chat, self._found(chat)))
-            await self._hub.transact(partial(self._release, chat))
+            await self._gateway.transact(partial(self._merge, chat, self._found(chat)))
+            await self._gateway.transact(partial(self._release, chat))
             del self._threads[chat]
 
         if chat not in self._chats:
@@ -168,10 +172,10 @@ class _CatchUp:
         self._merge(chat, found, tx)
         self._gap.released_threads.update(waiting, found)
         backlog.release(tx.db, self._name, chat)
-        tx.then(tx.hub.has_events.set)
+        tx.then(tx.gateway.has_events.set)
         return True
 
     def _release(self, chat: str, tx: Transaction) -> None:
         self._gap.released.add(chat)
         backlog.release(tx.db, self._name, chat)
-        tx.then(tx.hub.has_events.set)
+        tx.then(tx.gateway.has_events.set)

@@ -10,7 +10,7 @@ from bot.base import retries
 from bot.core import alerts
 from bot.core.connection import Connection
 from bot.core.delivery.rates import Call, Rates
-from bot.core.transaction import UNPOSTED, Hub, Transaction
+from bot.core.transaction import UNPOSTED, Gateway, Transaction
 from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
 from connectors.model import Address
@@ -39,12 +39,12 @@ def report_missed(tx: Transaction, bot: str) -> None:
 
 
 class Reader:
-    def __init__(self, hub: Hub, bot: Connection) -> None:
+    def __init__(self, gateway: Gateway, bot: Connection) -> None:
         assert isinstance(bot.connector, Backlog)
         self.urgent: set[Address] = set()
         self.has_failed = False
         """Something that could not be read may be readable next time."""
-        self._hub = hub
+        self._gateway = gateway
         self._name = bot.name
         self._backlog = bot.connector
         self._rates = Rates(bot.connector.limits.rates if bot.config.rate_limits else ())
@@ -58,17 +58,17 @@ class Reader:
             return backlog.recent_threads(tx.db, self._name, turns=RECENT_TURNS, since=since)
 
         self.urgent, self.has_failed, self._complaints = set(), False, set()
-        self._recent = await self._hub.transact(recent)
+        self._recent = await self._gateway.transact(recent)
 
     async def chats(self) -> list[str]:
         """The likeliest first. Without the platform's list, those that we have heard from."""
-        heard = await self._hub.transact(
+        heard = await self._gateway.transact(
             lambda tx: backlog.heard_chats(tx.db, self._name, limit=MAX_CHATS + 1)
         )
         listed = await self._call(partial(self._backlog.chats, limit=MAX_CHATS + 1)) or []
         is_ours = {*heard, *listed}
         if len(is_ours) > MAX_CHATS:
-            await self._hub.transact(lambda tx: report_missed(tx, self._name))
+            await self._gateway.transact(lambda tx: report_missed(tx, self._name))
         busy = (chat for chat, _ in self._recent if chat in is_ours)
         return list(dict.fromkeys((*busy, *heard, *listed)))[:MAX_CHATS]
 
@@ -87,7 +87,7 @@ class Reader:
         """None if it cannot be read."""
         missed = await self._call(partial(self._backlog.missed, where, since=since), where)
         if missed and missed.is_cut:
-            await self._hub.transact(lambda tx: report_missed(tx, self._name))
+            await self._gateway.transact(lambda tx: report_missed(tx, self._name))
         return missed
 
     async def _call(
@@ -98,7 +98,7 @@ class Reader:
         except Gone:
             if where and not where.thread:
                 forget = backlog.forget_chat
-                await self._hub.transact(lambda tx: forget(tx.db, self._name, where.chat))
+                await self._gateway.transact(lambda tx: forget(tx.db, self._name, where.chat))
         except Exception as error:
             self.has_failed |= not isinstance(error, Refused)
             if str(error) not in self._complaints:  # A missing scope is the same in every chat.

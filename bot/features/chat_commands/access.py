@@ -28,7 +28,7 @@ MAX_SECONDS = 3650 * 86400
 @command("pair", role=Role.STRANGER)
 def pair(call: Call, code: str) -> Reply:
     """Become the owner of a bot that has none, with the code that it printed at its start."""
-    offer = call.tx.hub.bots[call.place.bot].pairing
+    offer = call.tx.gateway.bots[call.place.bot].pairing
     if not offer or access.owners(call.tx, call.place.bot):
         raise Refusal("has_owner")
     if not (call.message and call.message.is_direct):

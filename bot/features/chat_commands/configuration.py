@@ -7,8 +7,8 @@ from bot.config.load import load_again
 from bot.config.source import ConfigError
 from bot.core import posts
 from bot.core.commands import Changes, command
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change
@@ -28,9 +28,9 @@ class Reload(Job, frozen=True):
     place: Place
     person: str = ""
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            await asyncio.to_thread(load_again, hub.config)
+            await asyncio.to_thread(load_again, gateway.config)
         except ConfigError as error:
             problems = str(error)[:MAX_PROBLEMS]
             return lambda tx: self._refuse(tx, problems)
@@ -38,7 +38,7 @@ class Reload(Job, frozen=True):
 
     def end(self, tx: Transaction) -> None:
         posts.say(tx, self.place, tx.words(self.place).markdown("reply.reloading"))
-        tx.then(tx.hub.must_reload.set)
+        tx.then(tx.gateway.must_reload.set)
 
     def _refuse(self, tx: Transaction, problems: str) -> None:
         quote = Quote(title=tx.words(self.place).plain("reply.not_reloaded"), body=problems)

@@ -32,7 +32,7 @@ def status(call: Call) -> Reply:
     tx, words = call.tx, call.words
     lines = [line for each in call.to_each(or_all=True) for line in _lines(each)]
     if call.role == Role.OWNER:
-        for name, bot in tx.hub.bots.items():
+        for name, bot in tx.gateway.bots.items():
             key = "status.connected" if bot.is_connected else "status.disconnected"
             lines.append(words.markdown(key, bot=name, reason=bot.problem))
     return bullets(lines)

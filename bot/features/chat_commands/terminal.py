@@ -12,8 +12,8 @@ from bot.base.translations import bullets, code, one_line
 from bot.config.model import Config
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, command
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.router import failed_changes, new_places
 from bot.router.admission import seat
@@ -78,9 +78,9 @@ class Terminal(Job, frozen=True):
     request: link.HandOver
     typed: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            folder = await hub.hosts[self.host].request(key, self.request, str, DEADLINE)
+            folder = await gateway.hosts[self.host].request(key, self.request, str, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
         return lambda tx: self._show(tx, folder)
@@ -97,15 +97,15 @@ class Adopt(Job, frozen=True):
     message: Message
     wanted: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        config = hub.config
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        config = gateway.config
         found: dict[str, Found] = {}
         for name in sorted(config.agents, key=lambda name: name != config.default_agent):
             if (agent := config.agents[name]).sandbox or not agent.traits.converses:
                 continue
             search = link.FindConversations(host_commands.agent_spec(config, name, link.LOCAL))
             try:
-                had = await hub.hosts.local.request(
+                had = await gateway.hosts.local.request(
                     f"{key}{name}", search, list[link.Conversation], DEADLINE
                 )
             except link.Failed as error:
@@ -116,7 +116,7 @@ class Adopt(Job, frozen=True):
         return lambda tx: self._end(tx, list(found.values()))
 
     def _end(self, tx: Transaction, found: list[Found]) -> None:
-        if self.bot not in tx.hub.bots:
+        if self.bot not in tx.gateway.bots:
             return
         call = self._call(tx)
         found = [each for each in found if not sessions.has_conversation(tx.db, each[1].id)]
@@ -132,7 +132,7 @@ class Adopt(Job, frozen=True):
         return dataclasses.replace(call, change=change if self.wanted else None)
 
     def _fail(self, failure: link.Failure, tx: Transaction) -> None:
-        if self.bot in tx.hub.bots:
+        if self.bot in tx.gateway.bots:
             call = self._call(tx)
             _tell(call, failure_card(tx, call.place, failure))
 

@@ -5,8 +5,8 @@ from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
-from bot.core.jobs import Ending, Job, job, schedule
-from bot.core.transaction import Hub, Place, Refusal, Transaction
+from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.transaction import Gateway, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import workspace_picker
@@ -64,9 +64,11 @@ class Diff(Job, frozen=True):
     host: str
     request: link.ShowChanges
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            changes = await hub.hosts[self.host].request(key, self.request, link.Changes, DEADLINE)
+            changes = await gateway.hosts[self.host].request(
+                key, self.request, link.Changes, DEADLINE
+            )
         except link.Failed as error:
             return say_failure(self.place, error.failure)
         return lambda tx: self._show(tx, key, changes)
@@ -95,11 +97,11 @@ class PullRequest(Job, frozen=True):
     workspace: link.WorkspaceSpec
     title: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        env = pick(hub.config.environ, FOR_GITHUB) if self.host == link.LOCAL else {}
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        env = pick(gateway.config.environ, FOR_GITHUB) if self.host == link.LOCAL else {}
         request = link.OpenPullRequest(self.session, self.workspace, self.title, env)
         try:
-            pushed = await hub.hosts[self.host].request(key, request, link.Pushed, DEADLINE)
+            pushed = await gateway.hosts[self.host].request(key, request, link.Pushed, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
         return lambda tx: self._show(tx, pushed)

@@ -21,7 +21,7 @@ _MOVED = (
 
 def targets(tx: Transaction, session: Session, person: str) -> list[str]:
     fit = placement.fitting(tx, session.agent, _workspace_of(session), person)
-    return [name for name in fit if name != session.host and not tx.hub.hosts[name].is_away]
+    return [name for name in fit if name != session.host and not tx.gateway.hosts[name].is_away]
 
 
 def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> Card:
@@ -81,7 +81,7 @@ def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
 
 def to_workspace(tx: Transaction, session: Session, workspace: str, person: str) -> None:
     """It was placed before its workspace was known. Files that were sent there hold it."""
-    if tx.hub.hosts.profile(session.host).has(session.agent, workspace):
+    if tx.gateway.hosts.profile(session.host).has(session.agent, workspace):
         return
     if any(turn.has_files for turn in turns.unfinished(tx.db, session.id)):
         return  # Its turn says what the host lacks.

@@ -7,7 +7,7 @@ from bot.base import retries
 from bot.base.codec import encode
 from bot.core import alerts
 from bot.core.fleet import LOOK_EVERY, profile_of
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.cluster import broker, moves
 from bot.link import messages as link
 from bot.link.remote import RemoteHost
@@ -18,14 +18,14 @@ from storage.tables.hosts import Host
 
 
 class Remotes:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
         self._peers: dict[str, RemoteHost] = {}
         """By public key, since a name may be removed and added again."""
 
     def review(self, tx: Transaction) -> list[Host]:
         """Make the fleet what the table says."""
-        rows, fleet = hosts.every(tx.db), tx.hub.hosts
+        rows, fleet = hosts.every(tx.db), tx.gateway.hosts
         for key in self._peers.keys() - {row.public_key for row in rows}:
             gone = self._peers.pop(key)
             fleet.drop(gone.name)
@@ -44,20 +44,20 @@ class Remotes:
     def pick_up(self, tx: Transaction) -> None:
         """A host may have been removed while no gateway ran."""
         self.review(tx)
-        known = {link.LOCAL, *tx.hub.hosts.profiles}
+        known = {link.LOCAL, *tx.gateway.hosts.profiles}
         for gone in slots.unfinished_by_host(tx.db).keys() - known:
             _forget(tx, gone)
 
     async def run(self) -> None:
-        hub, links = self._hub, dict[str, asyncio.Task[None]]()
-        server = broker.Server(hub.config) if hub.config.nats.managed else None
+        gateway, links = self._gateway, dict[str, asyncio.Task[None]]()
+        server = broker.Server(gateway.config) if gateway.config.nats.managed else None
         async with asyncio.TaskGroup() as tasks:
             known: set[str] | None = None
             while True:
-                rows = await hub.transact(self.review)
+                rows = await gateway.transact(self.review)
                 if server and known != (keys := {row.public_key for row in rows}):
                     await retries.doggedly(OSError, "Configuring NATS")(
-                        asyncio.to_thread, broker.configure, hub.config, rows
+                        asyncio.to_thread, broker.configure, gateway.config, rows
                     )
                     if known is None:
                         keep = retries.doggedly((broker.BrokerError, OSError), "Running NATS")
@@ -68,12 +68,12 @@ class Remotes:
                     links.pop(key).cancel()
                 for key in self._peers.keys() - links.keys():
                     peer = self._peers[key]
-                    links[key] = tasks.create_task(peer.run(_Reports(hub, peer)))
+                    links[key] = tasks.create_task(peer.run(_Reports(gateway, peer)))
                 await asyncio.sleep(LOOK_EVERY)
 
     def _peer_for(self, row: Host) -> RemoteHost:
-        address = broker.address(self._hub.config, row.gateway_credential)
-        peer = RemoteHost(row.name, address, fence=self._hub.database.fence)
+        address = broker.address(self._gateway.config, row.gateway_credential)
+        peer = RemoteHost(row.name, address, fence=self._gateway.database.fence)
         peer.is_expected, self._peers[row.public_key] = row.is_expected, peer
         return peer
 
@@ -82,7 +82,7 @@ def _drain(tx: Transaction, row: Host) -> None:
     if row.drain == "move":
         moves.empty(tx, row.name)
     moves.redraw_waiting(tx, row.name)
-    tx.then(tx.hub.hosts[row.name].send, link.Suspend())
+    tx.then(tx.gateway.hosts[row.name].send, link.Suspend())
 
 
 def _forget(tx: Transaction, host: str) -> None:
@@ -98,21 +98,21 @@ def _abandon(tx: Transaction, host: str) -> None:
 
 
 class _Reports(Reports):
-    def __init__(self, hub: Hub, peer: RemoteHost) -> None:
-        super().__init__(hub, peer.name)
+    def __init__(self, gateway: Gateway, peer: RemoteHost) -> None:
+        super().__init__(gateway, peer.name)
         self._peer = peer
 
     async def on_hello(self, hello: link.Hello) -> None:
-        await self._hub.transact(partial(self._note, hello.offer))
+        await self._gateway.transact(partial(self._note, hello.offer))
 
     async def on_left(self) -> None:
         self._peer.boot, self._peer.is_expected = None, False
-        await self._hub.transact(self._see_off)
+        await self._gateway.transact(self._see_off)
 
     def _note(self, offer: link.Offer | None, tx: Transaction) -> None:
         if row := tx.db.get(Host, self._host):
             row.is_expected, row.offer = True, encode(offer) if offer else None
-            tx.hub.hosts.put(self._peer, profile_of(row))
+            tx.gateway.hosts.put(self._peer, profile_of(row))
             self._peer.is_silent = False
 
     def _see_off(self, tx: Transaction) -> None:

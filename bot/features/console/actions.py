@@ -39,13 +39,13 @@ async def act(view: View) -> Json:
     body = await body_of(view.request, limit=MAX_BODY, complaint="an action is a short text")
     if refusal := await view.read(partial(_press, view, api_limits.parse(body, Press))):
         reason = view.words.plain(f"refusal.{refusal.reason}", **refusal.values)
-        raise Rejection(409, view.hub.config.mask.text(reason))
+        raise Rejection(409, view.gateway.config.mask.text(reason))
     return {}
 
 
 def _press(view: View, press: Press, tx: Transaction) -> Refusal | None:
     place = _place(tx, view.visitor, press)
-    if not (place and view.visitor.sees(place.bot) and place.bot in tx.hub.bots):
+    if not (place and view.visitor.sees(place.bot) and place.bot in tx.gateway.bots):
         raise Rejection(404, view.words.plain("console.gone"))
     call = _call(tx, view.visitor, place)
     refusal: Refusal | None = Refusal("internal")

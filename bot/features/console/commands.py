@@ -24,7 +24,7 @@ LINK_LIFE = 10 * 60
 def console(call: Call) -> Reply:
     """Get a link, in a direct message, that signs you in to the console."""
     call.require(Role.OWNER)  # `command_roles` cannot hand this one on.
-    tx, server, person = call.tx, call.tx.hub.server, call.sender
+    tx, server, person = call.tx, call.tx.gateway.server, call.sender
     if not (server and (base := server.public_url or server.local_url)):
         raise Refusal("no_console")
     code, key = secrets.token_urlsafe(32), f"signin-{new_id()}"
@@ -82,4 +82,4 @@ def resend(call: Call, key: str) -> None:
     tx, row = call.tx, outbox.get(call.tx.db, key)
     if not (row and row.bot == call.place.bot and row.state == "failed"):
         raise Refusal("late_resent")
-    tx.then(tx.hub.couriers[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)
+    tx.then(tx.gateway.couriers[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)

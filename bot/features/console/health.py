@@ -7,7 +7,7 @@ from typing import Literal
 from aiohttp import web
 from sqlmodel import Session as Db
 
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from bot.link.peer import Peer
 from storage import alerts, marks
 from storage.errors import StorageError
@@ -19,20 +19,20 @@ DEADLINE = 5.0
 
 
 def host_state(
-    hub: Hub, host: Peer, *, running: int
+    gateway: Gateway, host: Peer, *, running: int
 ) -> Literal["up", "draining", "idle", "silent", "away"]:
     if host.is_silent:
         return "silent"
     if host.boot:
-        return "draining" if hub.hosts.profile(host.name).is_draining else "up"
-    return "idle" if host is hub.hosts.local and not running else "away"
+        return "draining" if gateway.hosts.profile(host.name).is_draining else "up"
+    return "idle" if host is gateway.hosts.local and not running else "away"
 
 
 class Health:
     """Anyone may ask, so all who ask within a second share one write."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
         self._probe: asyncio.Task[bool] | None = None
         self._probed_at = 0.0
 
@@ -52,20 +52,20 @@ class Health:
         return probe.done() and probe.result()
 
     async def _look(self) -> bool:
-        hub = self._hub
+        gateway = self._gateway
 
         def write(db: Db) -> set[str]:
             marks.put(db, PROBED, time.time())
             return {each.subject for each in alerts.still_open(db) if each.kind == "connector_down"}
 
         try:
-            long_down = await hub.database.run(write)
+            long_down = await gateway.database.run(write)
         except StorageError:
             return False
         has_lost_bot = any(
             bot.is_refused or (not bot.is_connected and name in long_down)
-            for name, bot in hub.bots.items()
+            for name, bot in gateway.bots.items()
         )
-        takers = [each for each in hub.hosts if hub.hosts.profile(each.name).max_running]
-        has_host = any(host_state(hub, each, running=0) in ("up", "idle") for each in takers)
-        return has_host and not (has_lost_bot or hub.troubles.is_stopping)
+        takers = [each for each in gateway.hosts if gateway.hosts.profile(each.name).max_running]
+        has_host = any(host_state(gateway, each, running=0) in ("up", "idle") for each in takers)
+        return has_host and not (has_lost_bot or gateway.troubles.is_stopping)

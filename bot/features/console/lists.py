@@ -30,7 +30,7 @@ async def schedules(view: View) -> Json:
 
 async def people(view: View) -> Json:
     now = await view.read(lambda tx: tx.now)
-    bots = [name for name in view.hub.bots if view.visitor.sees(name)]
+    bots = [name for name in view.gateway.bots if view.visitor.sees(name)]
     grants = await view.listing(
         "grants",
         lambda db, span: console.grants(db, view.visitor.bot, span, now=now),
@@ -94,7 +94,7 @@ def _bot(tx: Transaction, bot: str) -> Json:
     return {
         "name": bot,
         "owners": [person(tx, bot, each) for each in access.owners(tx, bot)],
-        "members": [person(tx, bot, each) for each in tx.hub.bots[bot].config.members],
+        "members": [person(tx, bot, each) for each in tx.gateway.bots[bot].config.members],
         "requests": [
             {
                 "id": each.id,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.core import api_limits
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.console.health import Health
 from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
@@ -39,12 +39,12 @@ def _count(tx: Transaction, ended: hooks.Ended) -> None:
         ):
             amounts |= {(name, str(bound)): 1 for bound in BUCKETS if seconds <= bound}
             amounts[name, "sum"] = seconds
-    tx.then(_add, tx.hub, amounts)
+    tx.then(_add, tx.gateway, amounts)
 
 
-def _add(hub: Hub, amounts: dict[tuple[str, ...], float]) -> None:
+def _add(gateway: Gateway, amounts: dict[tuple[str, ...], float]) -> None:
     for key, amount in amounts.items():
-        hub.tallies[key] += amount
+        gateway.tallies[key] += amount
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +56,11 @@ class _Gauge:
 
 
 class Metrics:
-    def __init__(self, hub: Hub, server: Server, health: Health) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway, server: Server, health: Health) -> None:
+        self._gateway = gateway
         self._server = server
         self._health = health
-        self._bearers = Bearers(hub, for_metrics=True)
+        self._bearers = Bearers(gateway, for_metrics=True)
 
     async def answer(self, request: web.Request) -> web.Response:
         if not self._server.has_token(request):
@@ -70,19 +70,21 @@ class Metrics:
         is_up = await self._health.is_up()
         up = _Gauge("healthy", "What /healthz says.", None, {"": is_up})
         registry = CollectorRegistry()
-        registry.register(_Scrape(self._hub, [up, *await api_limits.commit(self._hub, _gauges)]))
+        registry.register(
+            _Scrape(self._gateway, [up, *await api_limits.commit(self._gateway, _gauges)])
+        )
         ProcessCollector(registry=registry)
         kind = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=generate_latest(registry), headers={"Content-Type": kind})
 
 
 def _gauges(tx: Transaction) -> list[_Gauge]:
-    hub, db = tx.hub, tx.db
+    gateway, db = tx.gateway, tx.db
     states: dict[str, float] = dict.fromkeys(turns.UNFINISHED, 0)
     for row in console.count_unfinished(db):
         states[row.state] += row.turns
-    bots: dict[str, float] = {name: bot.is_connected for name, bot in hub.bots.items()}
-    hosts: dict[str, float] = {host.name: not host.is_away for host in hub.hosts}
+    bots: dict[str, float] = {name: bot.is_connected for name, bot in gateway.bots.items()}
+    hosts: dict[str, float] = {host.name: not host.is_away for host in gateway.hosts}
     replies: dict[str, float] = {
         s: console.count_outbound(db, None, s) for s in ("pending", "failed")
     }
@@ -99,7 +101,7 @@ def _gauges(tx: Transaction) -> list[_Gauge]:
 
 @dataclass(frozen=True, eq=False)
 class _Scrape:
-    hub: Hub
+    gateway: Gateway
     gauges: Iterable[_Gauge]
 
     def collect(self) -> Iterator[Metric]:
@@ -111,7 +113,7 @@ class _Scrape:
             for label, value in gauge.values.items():
                 family.add_metric([label], value)
             yield family
-        tallies = self.hub.tallies
+        tallies = self.gateway.tallies
         for name, text, labels in (
             ("turns", "Turns that have ended.", ["bot", "agent", "state"]),
             ("tokens", "Tokens that ended turns used.", ["bot", "agent"]),

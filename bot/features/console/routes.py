@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 
 from bot.base.codec import encode
 from bot.base.translations import catalogue
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from bot.features.console import actions, lists, sessions, usage
 from bot.features.console.exports import AuditExport
 from bot.features.console.health import Health
@@ -25,17 +25,17 @@ SECTIONS = ("console", "button", "state", "role", "unit", "approval", "question"
 Page = Callable[[View], Awaitable[Json | web.StreamResponse]]
 
 
-def mount(hub: Hub) -> None:
-    server = hub.server
+def mount(gateway: Gateway) -> None:
+    server = gateway.server
     assert server
-    door, health = Door(hub, server), Health(hub)
+    door, health = Door(gateway, server), Health(gateway)
 
     def behind_door(page: Page) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
-            answer = await page(View(hub, await door.identify(request), request))
+            answer = await page(View(gateway, await door.identify(request), request))
             if isinstance(answer, web.StreamResponse):
                 return answer
-            return web.json_response(body=encode(hub.config.mask.record(answer)))
+            return web.json_response(body=encode(gateway.config.mask.record(answer)))
 
         return handle
 
@@ -68,7 +68,7 @@ def mount(hub: Hub) -> None:
         *(web.get(path, behind_door(page), allow_head=False) for path, page in pages.items()),
     ]
     server.mount(routes, guard="site")
-    metrics = Metrics(hub, server, health)
+    metrics = Metrics(gateway, server, health)
     server.mount(
         [web.get("/healthz", health.answer), web.get("/metrics", metrics.answer)], guard="own"
     )
@@ -95,11 +95,13 @@ async def _me(view: View) -> Json:
 
 
 async def _export_audit(view: View) -> web.StreamResponse:
-    export = AuditExport(view.hub.config.mask, after=view.number("after", 0), bot=view.visitor.bot)
+    export = AuditExport(
+        view.gateway.config.mask, after=view.number("after", 0), bot=view.visitor.bot
+    )
 
     async def pieces() -> AsyncIterator[bytes]:
         while not export.is_done:
             # Not `transact`, which may run a unit twice, and this one moves the export on.
-            yield await view.hub.database.run(export.next_piece)
+            yield await view.gateway.database.run(export.next_piece)
 
     return await respond_with(view.request, pieces(), content_type="application/json")

@@ -81,13 +81,15 @@ async def diff(view: View) -> Json:
     session, words = await view.read(partial(_find, view)), view.words
     if not (spec := lifecycle.checkout_of(session)):
         raise Rejection(409, words.plain("refusal.no_workspace"))
-    host, request = view.hub.hosts[session.host], link.ShowChanges(session.id, spec)
+    host, request = view.gateway.hosts[session.host], link.ShowChanges(session.id, spec)
     try:
         changes = await host.request(new_id(), request, link.Changes, DIFF_DEADLINE)
     except link.Failed as error:
         why = _failure(error.failure, words)
-        raise Rejection(409, view.hub.config.mask.text(f"{why['text']} {why['output']}")) from None
-    patch = view.hub.config.mask.excerpt(changes.patch) if changes.is_cut else changes.patch
+        raise Rejection(
+            409, view.gateway.config.mask.text(f"{why['text']} {why['output']}")
+        ) from None
+    patch = view.gateway.config.mask.excerpt(changes.patch) if changes.is_cut else changes.patch
     return {"summary": changes.summary, "patch": patch, "is_cut": changes.is_cut}
 
 
@@ -111,7 +113,7 @@ def _session(session: Session) -> Json:
 
 
 def _turn(session: Session, words: Words, tx: Transaction, turn: Turn) -> Json:
-    live = tx.hub.live.get(turn.id) if turn.state in turns.ACTIVE else None
+    live = tx.gateway.live.get(turn.id) if turn.state in turns.ACTIVE else None
     result = live.masked() if live else decode(turn.result or b"{}", link.Result)
     shown: Json = {
         "id": turn.id,
@@ -185,7 +187,7 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _render(view: View, shown: list[Json]) -> None:
-    server = view.hub.server
+    server = view.gateway.server
     assert server
     for turn in shown:
         text = turn["answer"]

@@ -13,7 +13,7 @@ from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Words, one_line
 from bot.core import api_limits
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.console.visitors import Visitor
 from connectors.http import Rejection
 from storage import people
@@ -32,7 +32,7 @@ _BAD_KEY = "`before` must be the `next` of an earlier page of this list"
 
 @dataclass(frozen=True, slots=True)
 class View:
-    hub: Hub
+    gateway: Gateway
     visitor: Visitor
     request: web.Request
 
@@ -61,7 +61,7 @@ class View:
         return given
 
     async def read(self, look: Callable[[Transaction], T]) -> T:
-        return await api_limits.commit(self.hub, look)
+        return await api_limits.commit(self.gateway, look)
 
     async def listing(
         self,
@@ -107,7 +107,7 @@ def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
     """With a name, if the bot has come across one."""
     if not who:
         return None
-    name = tx.hub.bots[bot].names.get(who) if bot in tx.hub.bots else None
+    name = tx.gateway.bots[bot].names.get(who) if bot in tx.gateway.bots else None
     if not name and (grant := people.grant_of(tx.db, bot, who, tx.now)):
         name = grant.name
     return {"id": who, "name": name or ""}

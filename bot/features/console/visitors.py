@@ -15,7 +15,7 @@ from aiohttp import web
 from bot.config.model import WEB
 from bot.core import access, api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.transaction import Gateway, Place, Transaction
 from connectors.http import Rejection, Server
 from connectors.model import Person
 from storage import sign_ins
@@ -37,25 +37,25 @@ class Visitor:
 
 
 class Door:
-    def __init__(self, hub: Hub, server: Server) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway, server: Server) -> None:
+        self._gateway = gateway
         self._server = server
         # Cookies know no ports, and a machine may run several bots.
-        self._cookie = f"crewline-{digest(str(hub.config.state_dir))[:8]}"
+        self._cookie = f"crewline-{digest(str(gateway.config.state_dir))[:8]}"
         self._known: set[str] = set()
         self._one_stranger = asyncio.Lock()
 
     async def identify(self, request: web.Request) -> Visitor:
         if self._server.has_token(request):
-            return Visitor(Person(id=self._hub.bots[WEB].config.owners[0]), None)
+            return Visitor(Person(id=self._gateway.bots[WEB].config.owners[0]), None)
         proof = self._proof(request)
         check = partial(_still_owner, proof, "browser")
         if proof in self._known:
-            found = await api_limits.commit(self._hub, check)
+            found = await api_limits.commit(self._gateway, check)
         else:
             # So a flood of wrong ones waits in a line of its own, and not in the writer's.
             async with self._one_stranger:
-                found = await api_limits.commit(self._hub, check)
+                found = await api_limits.commit(self._gateway, check)
         if not found or len(self._known) >= MAX_KNOWN:
             self._known.discard(proof)
         else:
@@ -69,7 +69,7 @@ class Door:
         cookie, key = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
         async with self._one_stranger:
             is_in = await api_limits.commit(
-                self._hub, partial(_redeem, code, digest(f"{cookie} {key}"))
+                self._gateway, partial(_redeem, code, digest(f"{cookie} {key}"))
             )
         if not is_in:
             raise Rejection(401, "this link was used, or has expired; `/console` gets another")
@@ -90,7 +90,7 @@ class Door:
     async def sign_out(self, request: web.Request) -> web.Response:
         if (await self.identify(request)).bot:
             proof = self._proof(request)
-            await api_limits.commit(self._hub, lambda tx: sign_ins.forget(tx.db, proof))
+            await api_limits.commit(self._gateway, lambda tx: sign_ins.forget(tx.db, proof))
         response = web.Response(status=204)
         response.del_cookie(self._cookie, path="")
         return response
@@ -111,7 +111,7 @@ def _bearer(request: web.Request) -> str:
 def _still_owner(proof: str, kind: str, tx: Transaction) -> SignIn | None:
     if not (found := sign_ins.valid(tx.db, proof, kind, tx.now)):
         return None
-    if found.bot in tx.hub.bots and found.person in access.owners(tx, found.bot):
+    if found.bot in tx.gateway.bots and found.person in access.owners(tx, found.bot):
         return found
     sign_ins.forget(tx.db, proof)
     return None

@@ -8,9 +8,9 @@ from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core import posts
 from bot.core.commands import role_for
-from bot.core.jobs import Ending, Job, job, schedule
+from bot.core.jobs import Completion, Job, job, schedule
 from bot.core.tools import Use
-from bot.core.transaction import Decided, Hub, Place, Refusal, Transaction
+from bot.core.transaction import Decided, Gateway, Place, Refusal, Transaction
 from bot.features.flows import card, steps
 from bot.features.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
 from bot.link import messages as link
@@ -227,13 +227,13 @@ class Request(Job, frozen=True):
     flow: str
     step: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        if not (found := await hub.transact(self._order)):
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (found := await gateway.transact(self._order)):
             return self.end
         host, order = found
         try:
             # The host keeps the time. One that is away is waited for, until someone says Stop.
-            answer = await hub.hosts[host].request(self.step, order, repo.Answer, None)
+            answer = await gateway.hosts[host].request(self.step, order, repo.Answer, None)
         except link.Failed as error:
             answer = error.failure
         return lambda tx: self._deliver(tx, tx.config.mask.record(answer))
@@ -272,7 +272,9 @@ class Abandon(Job, frozen=True):
     host: str
     request: str
 
-    async def run(self, hub: Hub, key: str) -> Ending:
+    async def run(self, gateway: Gateway, key: str) -> Completion:
         with suppress(link.Failed):
-            await hub.hosts[self.host].request(key, link.Abandon(self.request), Any, ABANDON_WITHIN)
+            await gateway.hosts[self.host].request(
+                key, link.Abandon(self.request), Any, ABANDON_WITHIN
+            )
         return self.end

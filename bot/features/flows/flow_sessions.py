@@ -21,7 +21,7 @@ from storage.tables import Session, new_id
 def coders(call: Call) -> list[str]:
     """The coding agents that the caller may use, the one of this chat or thread first."""
     config, here = call.tx.config, usual(call)
-    elsewhere = {n for each in call.tx.hub.hosts.profiles.values() for n in each.agents or ()}
+    elsewhere = {n for each in call.tx.gateway.hosts.profiles.values() for n in each.agents or ()}
     fit = (
         name
         for name, each in config.agents.items()
@@ -51,7 +51,7 @@ def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None
         chosen = beside.workspace, _spec(beside)
     if not chosen:
         raise Refusal("no_workspace")
-    there = tx.hub.hosts.profile(beside.host) if beside else None
+    there = tx.gateway.hosts.profile(beside.host) if beside else None
     if beside and there and not (there.has(agent, chosen[0]) and there.admits(call.sender.id)):
         raise Refusal("not_on_flows_host", agent=agent, host=beside.host)
     session = lifecycle.begin(

@@ -35,7 +35,7 @@ def during(name: str) -> Offer:
 
 def as_asker(run: Run, session: Session) -> Call:
     """Raises `Refusal` if the flow's asker may no longer have things run."""
-    if session.bot not in run.tx.hub.bots:
+    if session.bot not in run.tx.gateway.bots:
         raise Refusal("bot_gone", bot=session.bot)
     if session.state != "open":
         raise Refusal("session_closed")

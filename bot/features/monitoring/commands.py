@@ -55,7 +55,7 @@ def suspend(call: Call, _: str) -> Reply:
     )
     if not any(offer.name == "suspend" for each in offers for offer in each):
         raise Refusal("late_alert")
-    call.tx.then(call.tx.hub.hosts.local.send, link.Suspend())
+    call.tx.then(call.tx.gateway.hosts.local.send, link.Suspend())
     call.tx.audit(call.place, call.sender.id, "suspend idle sessions")
     return call.words.markdown("alerts.suspended")
 

@@ -11,7 +11,7 @@ from functools import partial
 from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.core import alerts, posts
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.cluster import moves
 from bot.features.monitoring import agent_health
 from bot.features.monitoring.database_loss import remember_owners, watch_database
@@ -41,33 +41,33 @@ class _View:
     """Both of hosts. One that is in neither has owed an answer for a short while."""
 
 
-async def run_alerts(hub: Hub) -> None:
+async def run_alerts(gateway: Gateway) -> None:
     async with asyncio.TaskGroup() as tasks:
         for watch in (watch_load, _watch_links, _review, remember_owners, watch_database):
-            tasks.create_task(retries.for_ever(Exception, "Watching for trouble")(watch, hub))
+            tasks.create_task(retries.for_ever(Exception, "Watching for trouble")(watch, gateway))
 
 
 def last_words(tx: Transaction) -> None:
     """A bot that its platform refuses is down at once, and that may be what ends the gateway."""
-    for name, bot in tx.hub.bots.items():
+    for name, bot in tx.gateway.bots.items():
         if bot.is_refused:
             alerts.sound(tx, "connector_down", name, details=bot.problem)
 
 
-async def _review(hub: Hub) -> None:
+async def _review(gateway: Gateway) -> None:
     while True:
         await asyncio.sleep(REVIEW_EVERY)
-        await hub.transact(alerts.review)
+        await gateway.transact(alerts.review)
 
 
-async def _watch_links(hub: Hub) -> None:
-    config, bots = hub.config.alerts, hub.bots
+async def _watch_links(gateway: Gateway) -> None:
+    config, bots = gateway.config.alerts, gateway.bots
     pause = max(min(LOOK_EVERY, config.connector_down_after, config.host_silent_after / 2), 0.05)
     absences, silences, last = Counter[str](), Counter[str](), None
     while True:
         await asyncio.sleep(pause)
         absences = Counter({n: absences[n] + 1 for n, bot in bots.items() if not bot.is_connected})
-        silences = Counter({h.name: silences[h.name] + 1 for h in hub.hosts if h.is_unheard})
+        silences = Counter({h.name: silences[h.name] + 1 for h in gateway.hosts if h.is_unheard})
         view = _View(
             down={
                 name: {"details": bots[name].problem}
@@ -79,12 +79,12 @@ async def _watch_links(hub: Hub) -> None:
             silent={
                 n for n, looks in silences.items() if looks * pause >= config.host_silent_after
             },
-            heard={host.name for host in hub.hosts} - silences.keys(),
+            heard={host.name for host in gateway.hosts} - silences.keys(),
         )
-        for host in hub.hosts:
+        for host in gateway.hosts:
             host.ping()
         if view != last:
-            await hub.transact(partial(_apply, view=view))
+            await gateway.transact(partial(_apply, view=view))
             last = view
 
 
@@ -100,13 +100,13 @@ def _apply(tx: Transaction, view: _View) -> None:
         _wait_for(tx, host)
     for host in view.heard:
         alerts.clear(tx, _kind_for(host), host)
-        tx.hub.hosts[host].is_silent = False
+        tx.gateway.hosts[host].is_silent = False
     queue.advance(tx)
 
 
 def _wait_for(tx: Transaction, host: str) -> None:
     """Nothing is taken from a silent host: it may be working yet, and would then run it twice."""
-    peer = tx.hub.hosts[host]
+    peer = tx.gateway.hosts[host]
     peer.is_silent = True
     if alerts.is_open(tx, _kind_for(host), host):
         return

@@ -12,7 +12,7 @@ from bot.base.translations import Words
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.core import access
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.link.paths import HostPaths
 from connectors.base import Context
 from connectors.card import Card, Status
@@ -46,16 +46,16 @@ class _NoStore:
         return []
 
 
-async def watch_database(hub: Hub) -> None:
+async def watch_database(gateway: Gateway) -> None:
     """Save what the open file still holds, tell the owners, and end the gateway."""
-    problem = await asyncio.shield(hub.database.missing)
+    problem = await asyncio.shield(gateway.database.missing)
     log.error("Nothing more is acknowledged, because %s", problem)
     await asyncio.sleep(SETTLE)
-    if not state.holder(HostPaths(hub.config.state_dir).lock):
+    if not state.holder(HostPaths(gateway.config.state_dir).lock):
         # No command and no next gateway could reach it. Its last reports wait on its disk.
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(hub.hosts.local.stop(), SETTLE)
-    advice, path = await asyncio.to_thread(_save, hub)
+            await asyncio.wait_for(gateway.hosts.local.stop(), SETTLE)
+    advice, path = await asyncio.to_thread(_save, gateway)
 
     def card_for(words: Words) -> Card:
         keys = "stopped", *advice
@@ -66,15 +66,18 @@ async def watch_database(hub: Hub) -> None:
         )
 
     await asyncio.gather(
-        *(_tell(hub, name, card_for(Words(bot.config.language))) for name, bot in hub.bots.items())
+        *(
+            _tell(gateway, name, card_for(Words(bot.config.language)))
+            for name, bot in gateway.bots.items()
+        )
     )
     said = (Words("en").plain(f"database_lost.{key}", path=path) for key in advice)
-    hub.database.give_up(f"{problem} while the bot ran. {' '.join(said)}")
+    gateway.database.give_up(f"{problem} while the bot ran. {' '.join(said)}")
 
 
-def _save(hub: Hub) -> tuple[tuple[str, ...], str]:
+def _save(gateway: Gateway) -> tuple[tuple[str, ...], str]:
     """The catalogue's advice, and the file that it names."""
-    files, state_dir = hub.database.files, hub.config.state_dir
+    files, state_dir = gateway.database.files, gateway.config.state_dir
     assert files
     if files.is_overwritten:
         return ("unsaved",), ""
@@ -92,13 +95,13 @@ def _save(hub: Hub) -> tuple[tuple[str, ...], str]:
     return ("saved", "replaced") if files.path.exists() else ("saved",), ""
 
 
-async def _tell(hub: Hub, name: str, card: Card) -> None:
-    if name == WEB and hub.server:
-        hub.server.show_unstored(card)
+async def _tell(gateway: Gateway, name: str, card: Card) -> None:
+    if name == WEB and gateway.server:
+        gateway.server.show_unstored(card)
         await asyncio.sleep(SETTLE)  # For the pages' streams to send it.
         return
-    config = hub.bots[name].config
-    context = Context(bot=name, network=Network(hub.config.environ), store=_NoStore())
+    config = gateway.bots[name].config
+    context = Context(bot=name, network=Network(gateway.config.environ), store=_NoStore())
     connector = load_platform(config.platform).connect(config.settings, context)
 
     async def post(owner: str) -> None:
@@ -110,18 +113,18 @@ async def _tell(hub: Hub, name: str, card: Card) -> None:
             log.error("%s could not tell %s that the database is gone: %r", name, owner, error)
 
     async with contextlib.aclosing(connector):
-        await asyncio.gather(*map(post, config.owners or hub.troubles.paired.get(name, ())))
+        await asyncio.gather(*map(post, config.owners or gateway.troubles.paired.get(name, ())))
 
 
-async def remember_owners(hub: Hub) -> None:
+async def remember_owners(gateway: Gateway) -> None:
     """An owner who paired is known only to the database."""
 
     def read(tx: Transaction) -> None:
-        hub.troubles.paired = {name: access.owners(tx, name) for name in hub.bots}
+        gateway.troubles.paired = {name: access.owners(tx, name) for name in gateway.bots}
 
     while True:
-        is_settled = not any(bot.pairing for bot in hub.bots.values())
-        await hub.transact(read)
+        is_settled = not any(bot.pairing for bot in gateway.bots.values())
+        await gateway.transact(read)
         if is_settled:
             return
         await asyncio.sleep(OWNERS_EVERY)

@@ -10,7 +10,7 @@ from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.core import alerts
 from bot.core.alert_cards import Offer
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.monitoring.gauges import Gauges
 from bot.link import messages as link
 from bot.sessions import queue
@@ -33,31 +33,33 @@ def is_critical(memory: float, config: Overload) -> bool:
     return memory >= max(config.critical_memory_percent, config.memory_percent)
 
 
-async def watch_load(hub: Hub) -> None:
-    config, gauges = hub.config.alerts.overload, Gauges(hub.config.state_dir)
+async def watch_load(gateway: Gateway) -> None:
+    config, gauges = gateway.config.alerts.overload, Gauges(gateway.config.state_dir)
     while True:
-        is_holding = hub.troubles.only_sessions is not None
+        is_holding = gateway.troubles.only_sessions is not None
         await asyncio.sleep(min(config.every_seconds, WHILE_CRITICAL if is_holding else math.inf))
         readings = await asyncio.to_thread(gauges.read)
         is_high = any(readings[each] >= config.thresholds(each)[0] for each in readings)
-        weights = await _weigh(hub) if is_high else []
-        await hub.transact(partial(_judge, readings, weights))
+        weights = await _weigh(gateway) if is_high else []
+        await gateway.transact(partial(_judge, readings, weights))
 
 
-async def _weigh(hub: Hub) -> list[link.Weight]:
+async def _weigh(gateway: Gateway) -> list[link.Weight]:
     """A host that is not running has no sessions, and is not started to say so."""
     weights: list[link.Weight] = []
-    if hub.hosts.local.boot:
+    if gateway.hosts.local.boot:
         with contextlib.suppress(link.Failed):
             shape = list[link.Weight]
-            weights = await hub.hosts.local.request(new_id(), link.Weigh(), shape, WEIGH_DEADLINE)
+            weights = await gateway.hosts.local.request(
+                new_id(), link.Weigh(), shape, WEIGH_DEADLINE
+            )
     return weights
 
 
 def _judge(
     readings: dict[Resource, float], weights: Sequence[link.Weight], tx: Transaction
 ) -> None:
-    config, troubles = tx.config.alerts.overload, tx.hub.troubles
+    config, troubles = tx.config.alerts.overload, tx.gateway.troubles
     for resource, reading in readings.items():
         thresholds, was = config.thresholds(resource), alerts.is_open(tx, resource)
         if not is_overloaded(reading, thresholds, was=was):

@@ -69,7 +69,7 @@ def add(
         body=encode(sequel),
     )
     tx.db.add(row)
-    tx.then(tx.hub.bells.ring, bell_of(plugin))
+    tx.then(tx.gateway.bells.ring, bell_of(plugin))
     return True
 
 
@@ -82,7 +82,7 @@ def take(tx: Transaction, plugin: str, room: int) -> list[PluginCall]:
             taken.append(call)
         else:
             tx.db.delete(call)
-            tx.then(tx.hub.bells.ring, bell_of(plugin))
+            tx.then(tx.gateway.bells.ring, bell_of(plugin))
     return taken
 
 

@@ -10,4 +10,4 @@ from bot.router.call import Call
 @command("plugins", role=Role.OWNER)
 def plugins(call: Call, action: Literal["run"] | None = None, job: str = "") -> Reply:
     """List the plugins and what each adds. `run PLUGIN.JOB` runs a scheduled job now."""
-    return call.tx.hub.plugins.answer(call, job if action else None)
+    return call.tx.gateway.plugins.answer(call, job if action else None)

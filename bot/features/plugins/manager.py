@@ -13,7 +13,7 @@ from bot.core import posts
 from bot.core.commands import Action, Command, Needs, Reach
 from bot.core.extensions import Extensions
 from bot.core.tools import Tool
-from bot.core.transaction import Hub, Refusal, Transaction
+from bot.core.transaction import Gateway, Refusal, Transaction
 from bot.features.plugins import calls, requests, scheduled_jobs, turn_hooks, validation, wire
 from bot.features.plugins.supervisor import Keeper
 from bot.link import messages as link
@@ -40,12 +40,12 @@ class Plugins(Extensions):
         self._register()
         calls.recover(tx)
 
-    async def run(self, hub: Hub) -> None:
+    async def run(self, gateway: Gateway) -> None:
         async with asyncio.TaskGroup() as tasks:
             for keeper in self._keepers.values():
-                tasks.create_task(keeper.run(hub))
+                tasks.create_task(keeper.run(gateway))
             await self.until_loaded()
-            await hub.transact(self._check)
+            await gateway.transact(self._check)
 
     async def until_loaded(self) -> None:
         for keeper in self._keepers.values():
@@ -203,5 +203,5 @@ def _tool(plugin: str, handler: wire.Handler) -> Tool:
 
 @signals.TURN_ENDED.listen
 def _after_turn(tx: Transaction, ended: signals.Ended) -> None:
-    if isinstance(tx.hub.plugins, Plugins):
-        tx.hub.plugins.after_turn(tx, ended.turn)
+    if isinstance(tx.gateway.plugins, Plugins):
+        tx.gateway.plugins.after_turn(tx, ended.turn)

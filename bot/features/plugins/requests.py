@@ -31,7 +31,7 @@ def overhear(plugin: str, handler: str, call: Call) -> None:
 
 
 def named(tx: Transaction, bot: str, person: Person) -> Person:
-    known = tx.hub.bots[bot].names if bot in tx.hub.bots else {}
+    known = tx.gateway.bots[bot].names if bot in tx.gateway.bots else {}
     return replace(person, name=person.name or known.get(person.id, ""))
 
 

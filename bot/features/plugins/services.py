@@ -19,8 +19,8 @@ class Unmet(Exception):
 def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:
     match need:
         case wire.Say(place=place):
-            if (bot := place.bot or tx.config.usual_bot) not in tx.hub.bots:
-                raise Unmet(f"give this Place one of the bots: {', '.join(tx.hub.bots)}")
+            if (bot := place.bot or tx.config.usual_bot) not in tx.gateway.bots:
+                raise Unmet(f"give this Place one of the bots: {', '.join(tx.gateway.bots)}")
             if not place.chat:
                 raise Unmet("this Place has no chat")
             post(tx, plugin, Place(bot, place.chat, place.thread, place.to_person), need.post)

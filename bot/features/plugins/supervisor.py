@@ -10,7 +10,7 @@ from functools import partial
 
 from bot.base.codec import decode, encode
 from bot.core import alerts
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.plugins import calls, scheduled_jobs, services, wire
 from bot.features.plugins.process import Broke, Process
 from bot.features.schedules.timer import MAX_SLEEP
@@ -64,19 +64,19 @@ class Keeper:
         for process in self._processes:
             process.end(Broke("cut"))
 
-    async def run(self, hub: Hub) -> None:
-        self._hub = hub
+    async def run(self, gateway: Gateway) -> None:
+        self._gateway = gateway
         async with asyncio.TaskGroup() as self._tasks:
             with contextlib.suppress(Broke):
                 await self._process()
             self.was_tried.set()
             self._tasks.create_task(self._keep_time())
-            with hub.bells.listen(calls.bell_of(self.name)) as rung:
+            with gateway.bells.listen(calls.bell_of(self.name)) as rung:
                 while not self._is_stopped:
                     rung.clear()
                     busy = sum(each.kind not in calls.URGENT for each in self.running.values())
                     room = 0 if self.is_closing else MAX_AT_ONCE - busy
-                    for call in await hub.transact(
+                    for call in await gateway.transact(
                         partial(calls.take, plugin=self.name, room=room)
                     ):
                         self.running[id(call)] = call
@@ -87,7 +87,7 @@ class Keeper:
         while True:
             due = None
             if self.handlers("job"):
-                due = await self._hub.transact(partial(scheduled_jobs.fire, plugin=self.name))
+                due = await self._gateway.transact(partial(scheduled_jobs.fire, plugin=self.name))
             await asyncio.sleep(min(due - time.time(), MAX_SLEEP) if due else MAX_SLEEP)
 
     async def _make(self, call: PluginCall) -> None:
@@ -100,9 +100,9 @@ class Keeper:
                 log.warning(
                     "The plugin %s failed in %s: %s", self.name, calls.label_of(call), error
                 )
-        await self._hub.transact(lambda tx: calls.settle(tx, call, result))
+        await self._gateway.transact(lambda tx: calls.settle(tx, call, result))
         del self.running[id(call)]
-        self._hub.bells.ring(calls.bell_of(self.name))
+        self._gateway.bells.ring(calls.bell_of(self.name))
 
     async def _result_of(self, call: PluginCall) -> wire.Outcome:
         """While it was loading, it was asked about every turn, as it might have had an opinion."""
@@ -132,7 +132,7 @@ class Keeper:
                 return self._latest
             if self.problem and time.monotonic() - self._failed_at < RETRY_AFTER:
                 raise Broke("down")
-            process = Process(self._hub.config, self.name, self._serve)
+            process = Process(self._gateway.config, self.name, self._serve)
             self._processes.add(process)
             self._tasks.create_task(self._hold(process))
             try:
@@ -142,9 +142,9 @@ class Keeper:
                     raise Broke("cut") from None
                 self.problem, self._failed_at = error.details, time.monotonic()
                 log.error("The plugin %s is not running: %s", self.name, error)
-                await self._hub.transact(self._note_failure)
+                await self._gateway.transact(self._note_failure)
                 raise
-            await self._hub.transact(partial(self._adopt, manifest))
+            await self._gateway.transact(partial(self._adopt, manifest))
             self._latest, self.problem = process, ""
             return process
 
@@ -173,7 +173,9 @@ class Keeper:
                 return wire.Answer(asked.id, error=f"a plugin may say {MAX_POSTS} things a minute")
             self._posts.append(time.monotonic())
         try:
-            value = await self._hub.transact(lambda tx: services.meet(tx, self.name, asked.need))
+            value = await self._gateway.transact(
+                lambda tx: services.meet(tx, self.name, asked.need)
+            )
         except services.Unmet as error:
             return wire.Answer(asked.id, error=str(error))
         return wire.Answer(asked.id, value)

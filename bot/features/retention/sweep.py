@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.base.codec import decode
 from bot.core.delivery.pending_message import Content
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from connectors.base import Hoard
@@ -23,32 +23,32 @@ PAUSE = 0.02
 HOST_DEADLINE = 150.0
 
 
-async def run_retention(hub: Hub) -> None:
+async def run_retention(gateway: Gateway) -> None:
     await asyncio.sleep(FIRST_AFTER)
     while True:
         try:
-            await _sweep(hub, time.time())
+            await _sweep(gateway, time.time())
         except Exception:
             log.exception("Sweeping broke, and is tried again in an hour")
         await asyncio.sleep(EVERY)
 
 
-async def _sweep(hub: Hub, now: float) -> None:
-    for step in _steps(hub, now):
+async def _sweep(gateway: Gateway, now: float) -> None:
+    for step in _steps(gateway, now):
         after: int | None = 0
         while after is not None:
-            after = await hub.transact(partial(_take, step, after))
+            after = await gateway.transact(partial(_take, step, after))
             await asyncio.sleep(PAUSE)
-    for host in hub.hosts:
+    for host in gateway.hosts:
         try:
             if not host.is_away:  # None is started for this.
-                await _sweep_host(hub, host, now)
+                await _sweep_host(gateway, host, now)
         except link.Failed as error:
             log.warning("The files of the host %s were not swept: %s", host.name, error)
 
 
-def _steps(hub: Hub, now: float) -> Iterator[retention.Step]:
-    kept = hub.config.retention
+def _steps(gateway: Gateway, now: float) -> Iterator[retention.Step]:
+    kept = gateway.config.retention
 
     def is_needed(row: Outbound) -> bool:
         card = decode(row.content, Content).card
@@ -58,7 +58,7 @@ def _steps(hub: Hub, now: float) -> Iterator[retention.Step]:
     yield from retention.of_ended_turns(now - kept.events)
     yield retention.replies(now - kept.replies, is_needed=is_needed)
     yield from retention.history(now - kept.history)
-    for bot in hub.bots.values():
+    for bot in gateway.bots.values():
         if isinstance(bot.connector, Hoard):
             for prefix, kind in bot.connector.hoarded.items():
                 yield retention.documents(bot.store.owner, prefix, now - getattr(kept, kind))
@@ -68,13 +68,13 @@ def _take(step: retention.Step, after: int, tx: Transaction) -> int | None:
     return step(tx.db, after)
 
 
-async def _sweep_host(hub: Hub, host: Peer, now: float) -> None:
-    kept = hub.config.retention
+async def _sweep_host(gateway: Gateway, host: Peer, now: float) -> None:
+    kept = gateway.config.retention
 
     def is_over(session: str, tx: Transaction) -> bool:
         return retention.is_session_over(tx.db, session, since=now - kept.homes)
 
     sweep = link.Sweep(kept.uploads, kept.homes, kept.kept_files)
     for session in await host.request(new_id(), sweep, list[str], HOST_DEADLINE):
-        if await hub.transact(partial(is_over, session)):
+        if await gateway.transact(partial(is_over, session)):
             await host.request(new_id(), link.RemoveHome(session), None, HOST_DEADLINE)

@@ -131,7 +131,7 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, words: Words) -> st
     traits += [words.markdown("schedule.is_quiet")] if schedule.is_quiet else []
     traits += [words.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
-        name = tx.hub.bots[schedule.bot].names.get(schedule.author)
+        name = tx.gateway.bots[schedule.bot].names.get(schedule.author)
         traits.append(words.markdown("schedule.by", who=name or code(schedule.author)))
     lines = [" · ".join(traits)]
     if schedule.paused_for:

@@ -70,7 +70,7 @@ def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
 
 def set_due(tx: Transaction, schedule: Schedule, due: float | None) -> None:
     schedule.next_at, schedule.trail, schedule.skipped_until = due, None, None
-    tx.then(tx.hub.has_schedules.set)
+    tx.then(tx.gateway.has_schedules.set)
 
 
 def pause(tx: Transaction, schedule: Schedule, by: str) -> None:
@@ -123,7 +123,7 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     audit(tx, schedule, by, "deleted")
     alerts.clear(tx, "schedule_paused", schedule.id)
     tx.db.delete(schedule)
-    tx.then(tx.hub.has_schedules.set)
+    tx.then(tx.gateway.has_schedules.set)
 
 
 def has_rights(tx: Transaction, schedule: Schedule) -> bool:

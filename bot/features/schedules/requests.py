@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from bot.base.roles import Role
 from bot.base.translations import Words, code
-from bot.core.jobs import Ending, Job, job
-from bot.core.transaction import UNPOSTED, Hub, Place, Refusal, Transaction
+from bot.core.jobs import Completion, Job, job
+from bot.core.transaction import UNPOSTED, Gateway, Place, Refusal, Transaction
 from bot.features.schedules import cards, changes, zones
 from bot.router import routing
 from bot.router.call import Call
@@ -37,10 +37,10 @@ class Typed(Job, frozen=True):
     text: str
     asked_at: float
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        if not (bot := hub.bots.get(self.bot)):
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (bot := gateway.bots.get(self.bot)):
             return self.end
-        zone = await zones.of_person(hub, self.bot, self.message.sender.id)
+        zone = await zones.of_person(gateway, self.bot, self.message.sender.id)
         await preparation.learn_names(bot, (self.message.sender, *self.message.mentions))
 
         def end(tx: Transaction) -> None:
@@ -59,7 +59,7 @@ class Typed(Job, frozen=True):
             # As a message would: where each gets a place of its own, so does each run.
             policy = routing.policy_of(call.tx, call.place, is_direct=self.message.is_direct)
             is_fresh = policy.mode != "chat" and call.is_top_level
-        names = call.tx.hub.bots[self.bot].names
+        names = call.tx.gateway.bots[self.bot].names
         task = context.with_names(reading.task, self.message.mentions, names)
         schedule = changes.draft(
             call, reading.timing, task, is_quiet=reading.is_quiet, is_fresh=is_fresh
@@ -74,7 +74,7 @@ def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Ca
     is_unasked = is_triggered or turn.depth or turn.origin in ("agent", "bot")
     if is_unasked or turn.role == str(Role.GUEST):
         raise Refusal("turn_cannot_schedule")
-    if not (turn.person and session.bot in tx.hub.bots):
+    if not (turn.person and session.bot in tx.gateway.bots):
         raise Refusal("turn_cannot_schedule")
     if {*steerers.of(tx, turn)} - {turn.asker}:  # Its runs would be in the first asker's name.
         raise Refusal("steered_cannot_schedule")
@@ -93,8 +93,8 @@ class Called(Job, frozen=True):
     task: str
     is_quiet: bool
 
-    async def run(self, hub: Hub, key: str) -> Ending:
-        zone = await zones.of_person(hub, self.place.bot, self.person)
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        zone = await zones.of_person(gateway, self.place.bot, self.person)
         return lambda tx: tool_calls.attempt(tx, self.call, lambda: self._make(tx, zone))
 
     def _make(self, tx: Transaction, zone: str) -> str:

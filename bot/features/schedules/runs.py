@@ -46,7 +46,7 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
         "count": f"{step.count}{'+' if step.count == pace.MAX_COUNTED else ''}",
     }
     several = "_several" if step.count > 1 else ""
-    if schedule.bot not in tx.hub.bots:
+    if schedule.bot not in tx.gateway.bots:
         changes.halt(tx, schedule, "bot_gone")
     elif not changes.has_rights(tx, schedule):
         changes.halt(tx, schedule, "rights")

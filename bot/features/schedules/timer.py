@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.base import retries
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.schedules import changes, declared, runs
 from storage import schedules
 
@@ -16,20 +16,20 @@ MAX_SLEEP = 15.0
 """A timer notices neither a jump of the wall clock nor a laptop's sleep, so we look this often."""
 
 
-async def run_schedules(hub: Hub) -> None:
-    await retries.for_ever(Exception, "Keeping the schedules")(_keep, hub)
+async def run_schedules(gateway: Gateway) -> None:
+    await retries.for_ever(Exception, "Keeping the schedules")(_keep, gateway)
 
 
-async def _keep(hub: Hub) -> None:
-    await hub.transact(declared.apply)
-    with contextlib.closing(_Alarm(hub.has_schedules)) as alarm:
+async def _keep(gateway: Gateway) -> None:
+    await gateway.transact(declared.apply)
+    with contextlib.closing(_Alarm(gateway.has_schedules)) as alarm:
         while True:
-            hub.has_schedules.clear()
-            due, may_come_back = await hub.transact(_fire)
+            gateway.has_schedules.clear()
+            due, may_come_back = await gateway.transact(_fire)
             alarm.set(due)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(MAX_SLEEP if due or may_come_back else None):
-                    await hub.has_schedules.wait()
+                    await gateway.has_schedules.wait()
 
 
 def _fire(tx: Transaction) -> tuple[float | None, bool]:

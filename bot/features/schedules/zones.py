@@ -7,7 +7,7 @@ from functools import cache
 
 from bot.base.timing import zone_named
 from bot.config.model import Config
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from connectors.base import Zones
 
 log = logging.getLogger(__name__)
@@ -15,16 +15,16 @@ log = logging.getLogger(__name__)
 DEADLINE = 5.0
 
 
-async def of_person(hub: Hub, bot: str, person: str) -> str:
+async def of_person(gateway: Gateway, bot: str, person: str) -> str:
     """Theirs where the platform tells it, and else the bot's."""
-    connection = hub.bots.get(bot)
+    connection = gateway.bots.get(bot)
     if connection and isinstance(connection.connector, Zones):
         try:
             if zone := await asyncio.wait_for(connection.connector.zone_of(person), DEADLINE):
                 return str(zone_named(zone))
         except Exception as error:
             log.warning("%s: no time zone for %s: %r", bot, person, error)
-    return of_bot(hub.config)
+    return of_bot(gateway.config)
 
 
 def of_bot(config: Config) -> str:

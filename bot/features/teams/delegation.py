@@ -39,7 +39,7 @@ class Link(Struct, frozen=True, kw_only=True):
         session = tx.db.get(Session, self.session)
         if not (session and session.state == "open"):
             raise Refusal("session_closed")
-        if session.bot not in tx.hub.bots:
+        if session.bot not in tx.gateway.bots:
             raise Refusal("bot_gone", bot=session.bot)
         home = Place(session.bot, session.chat, session.thread)
         call = Call.at(tx, replace(home, thread=self.thread), Person(id=self.asker))

@@ -67,4 +67,4 @@ def _lines(tx: Transaction, turn: Turn, speaker: Session, listener: Session) -> 
 def _asker(tx: Transaction, turn: Turn, bot: str) -> str:
     if turn.depth:
         return "an agent"
-    return (bot in tx.hub.bots and tx.hub.bots[bot].names.get(turn.asker)) or turn.asker
+    return (bot in tx.gateway.bots and tx.gateway.bots[bot].names.get(turn.asker)) or turn.asker

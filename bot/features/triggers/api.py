@@ -8,7 +8,7 @@ from aiohttp import web
 
 from bot.base.codec import decode, encode
 from bot.core import api_limits, api_tokens
-from bot.core.transaction import Hub
+from bot.core.transaction import Gateway
 from bot.features.triggers import api_handler
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import NewTurn, Order
@@ -24,8 +24,8 @@ _ENDED = "this token is unknown, revoked or expired"
 class Bearers:
     """Tells who is calling. The database is asked each time, so a revocation counts at once."""
 
-    def __init__(self, hub: Hub, *, for_metrics: bool = False) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway, *, for_metrics: bool = False) -> None:
+        self._gateway = gateway
         self._for_metrics = for_metrics
         self._known: dict[str, str] = {}
         """The names of the tokens that were valid when last seen, by digest."""
@@ -60,14 +60,14 @@ class Bearers:
 
     async def _valid(self, digest: str) -> ApiToken | None:
         return await api_limits.commit(
-            self._hub, lambda tx: triggers.valid_token(tx.db, digest, tx.now)
+            self._gateway, lambda tx: triggers.valid_token(tx.db, digest, tx.now)
         )
 
 
 class TurnsApi:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._bearers = Bearers(hub)
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._bearers = Bearers(gateway)
         self._starts = api_limits.Throttle("turns")
 
     def routes(self) -> list[web.RouteDef]:
@@ -94,7 +94,7 @@ class TurnsApi:
         return await self._answer(request, await self._bearers.identify(request), order)
 
     async def _answer(self, request: web.Request, caller: Caller, order: Order) -> web.Response:
-        report = await api_handler.serve(self._hub, caller, order)
+        report = await api_handler.serve(self._gateway, caller, order)
         if order.wait:
             await self._bearers.confirm(request)
         status = 200 if report.finished or order.action == "poll" else 202

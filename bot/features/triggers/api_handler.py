@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.core import api_limits
 from bot.core.api_tokens import Scope
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.triggers import api_turns, turn_reports
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
@@ -19,29 +19,29 @@ from storage import turns
 _OPERATOR = Caller(Scope(role="owner"))
 
 
-async def serve_operator(hub: Hub, order: Order) -> Reply:
+async def serve_operator(gateway: Gateway, order: Order) -> Reply:
     try:
-        return Reply(200, await serve(hub, _OPERATOR, order))
+        return Reply(200, await serve(gateway, _OPERATOR, order))
     except Rejection as rejection:
         return Reply(rejection.status, error=str(rejection))
 
 
-async def serve(hub: Hub, caller: Caller, order: Order) -> TurnReport:
+async def serve(gateway: Gateway, caller: Caller, order: Order) -> TurnReport:
     if not 0 <= order.wait <= MAX_WAIT:
         raise Rejection(400, f"`wait` is a number of seconds from 0 to {MAX_WAIT}")
     if order.key is not None and not 0 < len(order.key) <= MAX_KEY:
         raise Rejection(400, f"an idempotency key has 1 to {MAX_KEY} characters")
-    source, report = await api_limits.commit(hub, partial(_carry_out, caller, order))
+    source, report = await api_limits.commit(gateway, partial(_carry_out, caller, order))
     if report.finished or not order.wait:
         return report
     look = partial(_carry_out, caller, Order(action="poll", turn=report.id))
-    with hub.bells.listen(source) as rung:
-        _, report = await api_limits.commit(hub, look)
+    with gateway.bells.listen(source) as rung:
+        _, report = await api_limits.commit(gateway, look)
         if report.finished:
             return report
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(rung.wait(), order.wait)
-    _, report = await api_limits.commit(hub, look)
+    _, report = await api_limits.commit(gateway, look)
     return report
 
 
@@ -62,4 +62,4 @@ def _carry_out(caller: Caller, order: Order, tx: Transaction) -> tuple[str, Turn
 @hooks.TURN_ENDED.listen
 def _wake_callers(tx: Transaction, ended: hooks.Ended) -> None:
     if source := ended.turn.source:
-        tx.then(tx.hub.bells.ring, source)
+        tx.then(tx.gateway.bells.ring, source)

@@ -88,7 +88,7 @@ def _destination(tx: Transaction, scope: Scope, new: NewTurn) -> tuple[Place, bo
 
 
 def _named_place(tx: Transaction, scope: Scope, new: NewTurn) -> Place:
-    bot, bots = new.bot or scope.bot, tx.hub.bots
+    bot, bots = new.bot or scope.bot, tx.gateway.bots
     chat = new.chat or (scope.chats[0] if len(scope.chats) == 1 else None)
     if not chat:
         if scope.chats or bot not in (None, WEB) or WEB not in bots:

@@ -9,7 +9,7 @@ import aiohttp
 from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
 from bot.core import alerts
-from bot.core.transaction import Hub, Transaction
+from bot.core.transaction import Gateway, Transaction
 from bot.features.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network
@@ -24,12 +24,12 @@ FINAL = (410, 413, 422)
 """The same event would get the same answer again, and hold up those behind it."""
 
 
-async def post_events(hub: Hub, name: str, endpoint: Subscriber) -> None:
-    async with Network(hub.config.environ, fence=hub.database.fence).session() as http:
-        with hub.bells.listen(events.bell_of(name)) as rung:
+async def post_events(gateway: Gateway, name: str, endpoint: Subscriber) -> None:
+    async with Network(gateway.config.environ, fence=gateway.database.fence).session() as http:
+        with gateway.bells.listen(events.bell_of(name)) as rung:
             while True:
                 rung.clear()
-                if not (event := await hub.transact(lambda w: triggers.next_event(w.db, name))):
+                if not (event := await gateway.transact(lambda w: triggers.next_event(w.db, name))):
                     await rung.wait()
                     continue
                 problem = None
@@ -39,7 +39,7 @@ async def post_events(hub: Hub, name: str, endpoint: Subscriber) -> None:
                 except Refused as error:
                     problem = str(error)
                     log.error("An event for %s is given up: %s", name, problem)
-                await hub.transact(partial(_settle, event, problem))
+                await gateway.transact(partial(_settle, event, problem))
 
 
 async def _attempt(http: aiohttp.ClientSession, endpoint: Subscriber, event: OutboundEvent) -> None:

@@ -66,4 +66,4 @@ def _publish(tx: Transaction, kind: EventType, data: dict[str, Any]) -> None:
             alerts.sound(tx, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
         else:
             tx.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=tx.now))
-            tx.then(tx.hub.bells.ring, bell_of(endpoint))
+            tx.then(tx.gateway.bells.ring, bell_of(endpoint))

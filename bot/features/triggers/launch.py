@@ -33,7 +33,7 @@ def start(tx: Transaction, place: Place, errand: Errand) -> Turn:
 
 def agent_for(tx: Transaction, place: Place, errand: Errand) -> tuple[str, Agent | None]:
     """The agent that the errand would go to."""
-    if place.bot not in tx.hub.bots:
+    if place.bot not in tx.gateway.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = automated_turns.call_for(tx, place, errand)
     name = call.agent if call.open_session else errand.agent or call.agent

@@ -5,7 +5,7 @@ import logging
 import time
 from functools import partial
 
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.features.triggers import watches
 from connectors.errors import ConnectorError
 from connectors.model import Message
@@ -21,15 +21,15 @@ OVERLAP = 60.0
 DEADLINE = 60.0
 
 
-async def poll(hub: Hub, place: Place, connector: Withheld, every: float) -> None:
-    since = await hub.transact(partial(_watched_since, place))
+async def poll(gateway: Gateway, place: Place, connector: Withheld, every: float) -> None:
+    since = await gateway.transact(partial(_watched_since, place))
     seen: set[str] = set()
     problem = ""
     while True:
         began, pause = time.time(), every
         try:
             async with asyncio.timeout(DEADLINE):
-                since = max(since, began - max(hub.config.catch_up.max_age, every + OVERLAP))
+                since = max(since, began - max(gateway.config.catch_up.max_age, every + OVERLAP))
                 messages = await connector.from_other_bots(place.chat, since=since)
         except (ConnectorError, TimeoutError) as error:
             if problem != (problem := str(error) or "timed out"):
@@ -38,7 +38,7 @@ async def poll(hub: Hub, place: Place, connector: Withheld, every: float) -> Non
         else:
             for message in messages:
                 if message.id not in seen:
-                    await hub.transact(partial(_take, place.bot, message))
+                    await gateway.transact(partial(_take, place.bot, message))
             since, seen, problem = max(since, began - OVERLAP), {m.id for m in messages}, ""
         await asyncio.sleep(pause)
 

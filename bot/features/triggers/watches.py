@@ -44,7 +44,7 @@ def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: s
         f"watch:{name}",
         replace(launch.place_of(tx.config, watch), thread=message.id),
     )
-    if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.hub.bots):
+    if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.gateway.bots):
         return "ignored: another of our bots said it"
     if sessions.latest_at(tx.db, place.bot, place.chat, place.thread):
         return "ignored: the alert has a thread already"

@@ -15,7 +15,7 @@ from bot.base.translations import one_line
 from bot.config.triggers import Webhook
 from bot.core import api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Hub, Place, Transaction
+from bot.core.transaction import Gateway, Place, Transaction
 from bot.features.triggers import launch, payloads
 from connectors.card import Card
 from connectors.http import Rejection, body_of
@@ -40,8 +40,8 @@ class Delivery:
 
 
 class Hooks:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
         self._calls = api_limits.Throttle("calls")
         self._starts = api_limits.Throttle("deliveries")
 
@@ -50,7 +50,7 @@ class Hooks:
 
     async def _receive(self, request: web.Request) -> web.Response:
         name = request.match_info["name"]
-        if not (hook := self._hub.config.webhooks.get(name)):
+        if not (hook := self._gateway.config.webhooks.get(name)):
             raise Rejection(404, "bot.yaml has no webhook of this name")
         body = await _verified_body(request, hook)
         self._calls.count(name, max(api_limits.CALLS_PER_MINUTE, hook.per_minute))
@@ -62,7 +62,9 @@ class Hooks:
             return web.json_response({"status": delivery})
         self._starts.count(name, hook.per_minute)
         try:
-            turn, is_new = await api_limits.commit(self._hub, partial(_take, name, hook, delivery))
+            turn, is_new = await api_limits.commit(
+                self._gateway, partial(_take, name, hook, delivery)
+            )
         except Rejection as rejection:
             # Few senders show anyone our answer.
             log.warning("A delivery to the webhook %s started no turn: %s", name, rejection)
