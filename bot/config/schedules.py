@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator
 
 from bot.base.pace import GRACE
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.config.destinations import Destination
 from bot.config.fields import AnyCase, Duration
 
@@ -35,6 +35,6 @@ class DeclaredSchedule(Destination):
             read_alone(text, now=time.time(), zone="UTC", is_lasting=True)
         except Unreadable as fault:
             raise ValueError(
-                Words("en").plain(f"refusal.{fault.reason}", text=fault.text)
+                Translator("en").plain(f"refusal.{fault.reason}", text=fault.text)
             ) from None
         return text

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import Struct
 
 from bot.base.codec import decode
-from bot.base.translations import Words, one_line
+from bot.base.translations import Translator, one_line
 from bot.core import access, posts
 from bot.core.transaction import Place, Transaction
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
@@ -26,15 +26,15 @@ class Offer(Struct, frozen=True):
     what: str = ""
 
 
-def what_happened(alert: Alert, words: Words) -> str:
-    return words.plain(f"alert.{alert.kind}", **_blanks(alert))
+def what_happened(alert: Alert, i18n: Translator) -> str:
+    return i18n.plain(f"alert.{alert.kind}", **_blanks(alert))
 
 
 def post(tx: Transaction, alert: Alert) -> bool:
     """Whether there was anyone to tell."""
     copies = list(_copies(tx, alert))
     for key, place in copies:
-        posts.show(tx, place, key, _card(alert, tx.words(place)))
+        posts.show(tx, place, key, _card(alert, tx.i18n(place)))
     return bool(copies)
 
 
@@ -43,17 +43,17 @@ def close(tx: Transaction, alert: Alert, *, with_news: bool) -> None:
     for key, place in _copies(tx, alert):
         if not (row := outbox.get(tx.db, key)) or row.state == "failed":
             continue
-        words = tx.words(place)
-        time = words.duration(max(tx.now - alert.raised_at, 0))
-        status = Status(label=words.plain("alerts.over", time=time), tone="neutral")
-        past = replace(_card(alert, words), status=status, buttons=())
+        i18n = tx.i18n(place)
+        time = i18n.duration(max(tx.now - alert.raised_at, 0))
+        status = Status(label=i18n.plain("alerts.over", time=time), tone="neutral")
+        past = replace(_card(alert, i18n), status=status, buttons=())
         past = replace(past, notes=past.notes[:1])
-        if not (with_news and f"recovery.{alert.kind}" in words.catalogue):
+        if not (with_news and f"recovery.{alert.kind}" in i18n.catalogue):
             posts.show(tx, place, key, past)
             continue
         news = Card(
-            status=Status(label=words.plain("alerts.recovered", time=time), tone="success"),
-            notes=(words.note(f"recovery.{alert.kind}", **_blanks(alert)),),
+            status=Status(label=i18n.plain("alerts.recovered", time=time), tone="success"),
+            notes=(i18n.note(f"recovery.{alert.kind}", **_blanks(alert)),),
         )
         if row.message:
             posts.show(tx, place, key, past)
@@ -69,17 +69,17 @@ def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
             yield key, Place(bot, owner, to_person=True)
 
 
-def _card(alert: Alert, words: Words) -> Card:
+def _card(alert: Alert, i18n: Translator) -> Card:
     blanks = _blanks(alert)
     details = blanks.get("details", "").strip()[:MAX_DETAILS]
     offers = *decode(alert.offers, list[Offer]), Offer("mute", alert.kind)
     return Card(
-        status=Status(label=words.plain(f"alert_title.{alert.kind}"), tone="failure"),
-        quote=Quote(title=_quote_title(alert, words), body=details) if details else None,
-        notes=tuple(words.note(f"{part}.{alert.kind}", **blanks) for part in ("alert", "remedy")),
+        status=Status(label=i18n.plain(f"alert_title.{alert.kind}"), tone="failure"),
+        quote=Quote(title=_quote_title(alert, i18n), body=details) if details else None,
+        notes=tuple(i18n.note(f"{part}.{alert.kind}", **blanks) for part in ("alert", "remedy")),
         buttons=tuple(
             Button(
-                label=one_line(words.plain(f"button.{each.name}", what=each.what), MAX_LABEL),
+                label=one_line(i18n.plain(f"button.{each.name}", what=each.what), MAX_LABEL),
                 action=f"{each.name}:{each.target}",
             )
             for each in offers
@@ -87,8 +87,8 @@ def _card(alert: Alert, words: Words) -> Card:
     )
 
 
-def _quote_title(alert: Alert, words: Words) -> str:
-    return words.catalogue.get(f"details.{alert.kind}") or words.plain("alerts.details")
+def _quote_title(alert: Alert, i18n: Translator) -> str:
+    return i18n.catalogue.get(f"details.{alert.kind}") or i18n.plain("alerts.details")
 
 
 def _blanks(alert: Alert) -> dict[str, str]:

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from bot.base.codec import encode
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.config.alerts import AlertKind
 from bot.core import alert_cards
 from bot.core.alert_cards import Offer
@@ -107,7 +107,7 @@ def is_muted(tx: Transaction, kind: str) -> bool:
 
 def text_of(tx: Transaction, alert: Alert) -> str:
     """In English, for the log and for other programs."""
-    return tx.config.mask.text(alert_cards.what_happened(alert, Words("en")))
+    return tx.config.mask.text(alert_cards.what_happened(alert, Translator("en")))
 
 
 def _tell(tx: Transaction, alert: Alert) -> None:

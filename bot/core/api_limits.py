@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.transaction import Gateway, Refusal, Transaction
 from connectors.http import Rejection
 
@@ -60,7 +60,7 @@ async def commit(gateway: Gateway, decide: Callable[[Transaction], T]) -> T:
             return await gateway.transact(decide)
     except Refusal as refusal:
         status = _STATUSES.get(refusal.reason, 400)
-        reason = Words("en").plain(f"refusal.{refusal.reason}", **refusal.values)
+        reason = Translator("en").plain(f"refusal.{refusal.reason}", **refusal.values)
         raise Rejection(status, reason, retry_after=60 if status == 429 else None) from None
     except TimeoutError:
         reason = "the database did not answer in time; send this again with the same key"

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.transaction import Transaction
 from bot.router.call import Call
 from connectors.card import Card, Note
@@ -72,11 +72,11 @@ class Command:
     def usage(self) -> str:
         return " ".join((f"/{self.name}", *(each.usage for each in self.parameters)))
 
-    def help(self, words: Words) -> str:
+    def help(self, i18n: Translator) -> str:
         """The docstring is the English; other catalogues translate it."""
         if self.about is not None:
             return self.about
-        return words.catalogue.get(f"help.{self.name}") or inspect.getdoc(self.handler) or ""
+        return i18n.catalogue.get(f"help.{self.name}") or inspect.getdoc(self.handler) or ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

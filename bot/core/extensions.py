@@ -61,4 +61,4 @@ class Extensions:
 
     def answer(self, call: "Call", job: str | None) -> str | None:
         """The reply to `/plugins`, which may name a job to run."""
-        return call.words.markdown("plugin.none")
+        return call.i18n.markdown("plugin.none")

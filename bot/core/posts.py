@@ -36,7 +36,7 @@ def show(tx: Transaction, place: Place, key: str, card: Card, *, not_before: flo
     card, limits = tx.config.mask.record(card), limits_of(tx, place.bot)
     reserve = limits.measure(card.quote.body) if card.quote else 0
     first, *rest = split(card.text, limits, reserve=reserve) if card.text else [""]
-    language = tx.words(place).language
+    language = tx.i18n(place).language
     content = Content(card=replace(card, text=first), language=language)
     lead = _put(tx, place, key, content, not_before=not_before)
     for number, text in enumerate(rest, 2):

@@ -15,7 +15,7 @@ from sqlmodel import Session as Db
 
 from bot.base import retries
 from bot.base.clock import Clock
-from bot.base.translations import Language, Words
+from bot.base.translations import Language, Translator
 from bot.config.model import WEB, Config
 from bot.core.connection import Connection
 from bot.core.delivery.sender import Courier
@@ -162,10 +162,10 @@ class Transaction:
                 raise
             log.exception("%s broke", doing)
 
-    def words(self, place: Place) -> Words:
+    def i18n(self, place: Place) -> Translator:
         bot = self.config.all_bots.get(place.bot)
         language = self.settings(place).language or (bot.language if bot else "en")
-        return Words(cast(Language, language))
+        return Translator(cast(Language, language))
 
     def settings(self, place: Place) -> ChatSettings:
         """Those of the place's whole chat, to read. `chats.editable` gives them to change."""

@@ -1,6 +1,6 @@
 """Prints the manual's page of commands, from their declarations."""
 
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.commands import COMMANDS, Needs
 
 _HEAD = """\
@@ -24,7 +24,7 @@ _NEEDS = {Needs.NOTHING: "", Needs.SESSION: "needs one", Needs.MAY_START: "may s
 
 def page() -> str:
     rows = (
-        (f"`{each.usage}`", str(each.role), _NEEDS[each.needs], each.help(Words("en")))
+        (f"`{each.usage}`", str(each.role), _NEEDS[each.needs], each.help(Translator("en")))
         for each in sorted(COMMANDS.values(), key=lambda each: (each.role, each.name))
     )
     cells = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)

@@ -29,7 +29,7 @@ def knock(call: Call, message: Message) -> str:
     if not access.owners(tx, place.bot) or len(recent) >= MAX_REQUESTS:
         key = "access.too_many" if recent else "access.no_owner"
         once = f"stranger {place.bot} {person.id} {tx.today}"
-        posts.say(tx, place, call.words.markdown(key, id=person.id), once=once)
+        posts.say(tx, place, call.i18n.markdown(key, id=person.id), once=once)
         return "refused: not a member"
     request = AccessRequest(
         bot=place.bot,
@@ -41,7 +41,7 @@ def knock(call: Call, message: Message) -> str:
         created_at=tx.now,
     )
     tx.db.add(request)
-    posts.say(tx, place, call.words.markdown("access.asked", id=person.id))
+    posts.say(tx, place, call.i18n.markdown("access.asked", id=person.id))
     _draw(tx, request)
     return "refused: not a member; the owners are asked"
 
@@ -53,7 +53,7 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     if not request or request.bot != call.place.bot:
         raise Refusal("late_forgotten")
     if request.answered_by:
-        chosen = call.words.plain(f"button.{request.answer}")
+        chosen = call.i18n.plain(f"button.{request.answer}")
         raise Decided("late_chosen", who=request.answered_by, what=chosen)
     request.answer, request.answered_by = choice, call.sender.id
     there = Place(request.bot, request.chat, request.thread)
@@ -63,7 +63,7 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     elif access.standing_of(tx, there, person).role < Role.MEMBER:
         access.give(tx, there, person, Role.GUEST, by=call.sender.id, seconds=TERMS[choice])
     news = "access.let_in" if choice in TERMS else "access.turned_away"
-    posts.say(tx, there, tx.words(there).note(news, who=person))
+    posts.say(tx, there, tx.i18n(there).note(news, who=person))
     _draw(tx, request)
 
 
@@ -72,19 +72,19 @@ def _draw(tx: Transaction, request: AccessRequest) -> None:
     workspace = choices.for_guest(tx, Place(request.bot, request.chat))
     for owner in access.owners(tx, request.bot):
         place = Place(request.bot, owner, to_person=True)
-        words = tx.words(place)
-        notes = [words.note("access.request", who=person, id=person.id)]
-        notes += [words.note("access.external")] if request.is_external else []
-        notes += [words.note("access.guests_read", workspace=workspace)]
+        i18n = tx.i18n(place)
+        notes = [i18n.note("access.request", who=person, id=person.id)]
+        notes += [i18n.note("access.external")] if request.is_external else []
+        notes += [i18n.note("access.guests_read", workspace=workspace)]
         buttons = tuple(
-            Button(label=words.plain(f"button.{choice}"), action=f"access:{request.id}:{choice}")
+            Button(label=i18n.plain(f"button.{choice}"), action=f"access:{request.id}:{choice}")
             for choice in (*TERMS, REFUSE)
             if not request.answer
         )
         if request.answered_by:
-            label, who = words.plain(f"button.{request.answer}"), Person(id=request.answered_by)
-            notes += [words.note("access.answered", who=who, choice=label)]
+            label, who = i18n.plain(f"button.{request.answer}"), Person(id=request.answered_by)
+            notes += [i18n.note("access.answered", who=who, choice=label)]
         tone: Tone = "neutral" if request.answer else "attention"
-        status = Status(label=words.plain("access.title"), tone=tone)
+        status = Status(label=i18n.plain("access.title"), tone=tone)
         card = Card(status=status, notes=tuple(notes), buttons=buttons)
         posts.show(tx, place, posts.key_for(f"access-{request.id}", owner), card)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bot.base.roles import Role
-from bot.base.translations import Markdown, Words, code
+from bot.base.translations import Markdown, Translator, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
 from bot.core.transaction import Decided, Place, Refusal, Transaction
@@ -121,8 +121,8 @@ class Call:
         return self.tx.gateway.bots[self.place.bot].config
 
     @property
-    def words(self) -> Words:
-        return self.tx.words(self.place)
+    def i18n(self) -> Translator:
+        return self.tx.i18n(self.place)
 
     @property
     def open_session(self) -> Session | None:
@@ -176,7 +176,7 @@ class Call:
 
     def require(self, role: Role) -> None:
         if self.role < role:
-            raise Refusal("role", role=self.words.plain(f"role.{role!s}"))
+            raise Refusal("role", role=self.i18n.plain(f"role.{role!s}"))
 
     def attempt(self, act: Callable[[], str], *, once: str | None = None) -> str:
         """Returns the outcome. Whatever is refused, or breaks, changes nothing and is answered."""
@@ -200,5 +200,5 @@ class Call:
     def _explain(self, refusal: Refusal) -> Card:
         key, values = f"refusal.{refusal.reason}", refusal.values
         if isinstance(refusal, Decided):
-            return Card(notes=(self.words.note(key, **values | {"who": Person(id=values["who"])}),))
-        return Card(text=self.words.markdown(key, **values))
+            return Card(notes=(self.i18n.note(key, **values | {"who": Person(id=values["who"])}),))
+        return Card(text=self.i18n.markdown(key, **values))

@@ -108,7 +108,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
         else:
             _answer(call, act(reach.callers(call, command)[0]))
     except BadArguments:
-        explanation = Markdown(command.help(call.words))
+        explanation = Markdown(command.help(call.i18n))
         raise Refusal("usage", usage=code(command.usage), help=explanation) from None
     return f"command {command.name}"
 

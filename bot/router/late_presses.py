@@ -35,7 +35,7 @@ def on_turn(call: Call, turn: Turn | None) -> Refusal:
         return Decided("late_continued", who=turn.continued_by)
     if turn.stopped_by and turn.state in (*turns.UNFINISHED, "stopped", "withdrawn"):
         return Decided("late_stopped" if turn.started_at else "late_withdrawn", who=turn.stopped_by)
-    return Refusal("late_turn", state=call.words.plain(f"state.{turn.state}"))
+    return Refusal("late_turn", state=call.i18n.plain(f"state.{turn.state}"))
 
 
 def from_audit(call: Call, action: str, subject: str, reason: str) -> Refusal | None:

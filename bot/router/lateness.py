@@ -24,7 +24,7 @@ def is_stale(call: Call, message: Message) -> bool:
 def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
     """A command is about how things stood when it was typed: a late /stop hits another turn."""
     if is_stale(call, message):
-        return Refusal("stale_command", name=name, time=call.words.duration(_age(call, message)))
+        return Refusal("stale_command", name=name, time=call.i18n.duration(_age(call, message)))
     return None
 
 
@@ -34,7 +34,7 @@ def forgotten(call: Call, message: Message) -> Refusal | None:
     if not known_since or not 0 < message.sent_at < known_since:
         return None
     if 0 < call.tx.now - known_since < (age := _age(call, message)):
-        return Refusal("forgotten", time=call.words.duration(age))
+        return Refusal("forgotten", time=call.i18n.duration(age))
     return None
 
 

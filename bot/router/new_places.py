@@ -109,12 +109,12 @@ class Birth(Job, frozen=True):
         )
         choices.inherit(tx, call.home, chats.editable(tx.db, self.bot, group.chat))
         posts.say(tx, there, _introduction(call, "group", self.text))
-        link = call.words.markdown("group.link", name=self.name, url=Markdown(group.link))
+        link = call.i18n.markdown("group.link", name=self.name, url=Markdown(group.link))
         posts.say(tx, call.place, link)
         _run(_move(call, there), self.text, self.fork_of)
 
     def _fall_back(self, call: Call, reason: str) -> None:
-        posts.say(call.tx, call.place, call.words.markdown("group.failed", reason=reason))
+        posts.say(call.tx, call.place, call.i18n.markdown("group.failed", reason=reason))
         direct = call.place
         if not self.message.is_direct:
             direct = Place(self.bot, call.sender.id, to_person=True)
@@ -172,7 +172,7 @@ def _run(call: Call, text: str, fork_of: str | None) -> None:
 
 
 def _introduction(call: Call, kind: str, text: str) -> Card:
-    words = call.words
+    i18n = call.i18n
     body = text if len(text) <= MAX_QUOTED else f"{text[:MAX_QUOTED]}…"
-    quote = Quote(title=words.plain("group.request"), body=body) if body else None
-    return Card(quote=quote, notes=(words.note(f"group.{kind}_introduction", who=call.sender),))
+    quote = Quote(title=i18n.plain("group.request"), body=body) if body else None
+    return Card(quote=quote, notes=(i18n.note(f"group.{kind}_introduction", who=call.sender),))

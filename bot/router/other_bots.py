@@ -20,5 +20,5 @@ def is_cut_off(call: Call) -> bool:
     settings.bot_run = 1 if tx.now - settings.bot_run_at > QUIET else settings.bot_run + 1
     settings.bot_run_at = tx.now
     if settings.bot_run == MAX_RUN + 1:
-        posts.say(tx, place, call.words.markdown("reply.bots_cut_off", count=MAX_RUN))
+        posts.say(tx, place, call.i18n.markdown("reply.bots_cut_off", count=MAX_RUN))
     return settings.bot_run > MAX_RUN

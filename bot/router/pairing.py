@@ -27,11 +27,11 @@ def try_code(call: Call, pairing: Pairing, code: str) -> str | None:
     guessers = people.actors_since(tx.db, place.bot, "wrong code", pairing.since)
     if len(guessers) >= MAX_GUESSES or guessers.count(person.id) >= MAX_GUESSES_EACH:
         once = f"locked {place.bot} {person.id} {pairing.since}"
-        posts.say(tx, place, call.words.markdown("pair.locked"), once=once)
+        posts.say(tx, place, call.i18n.markdown("pair.locked"), once=once)
         return None
     if not secrets.compare_digest(code.upper().encode(), pairing.code.encode()):
         tx.audit(place, person.id, "wrong code")
-        return call.words.markdown("pair.wrong")
+        return call.i18n.markdown("pair.wrong")
     access.give(tx, place, person, Role.OWNER, by=person.id)
     tx.then(setattr, tx.gateway.bots[place.bot], "pairing", None)
-    return call.words.markdown("pair.done")
+    return call.i18n.markdown("pair.done")

@@ -42,9 +42,9 @@ def for_each(members: list[Call], act: Callable[[Call], Reply]) -> tuple[str, li
                 reply = act(call)
         except Refusal as refusal:
             refusals.append(refusal)
-            reply = call.words.markdown(f"refusal.{refusal.reason}", **refusal.values)
+            reply = call.i18n.markdown(f"refusal.{refusal.reason}", **refusal.values)
         if isinstance(reply, str):
-            parts.append(call.words.markdown("team.part", name=call.seat, text=Markdown(reply)))
+            parts.append(call.i18n.markdown("team.part", name=call.seat, text=Markdown(reply)))
         elif reply:
             posts.say(call.tx, call.place, reply)
     if len(refusals) == len(members):

@@ -49,7 +49,7 @@ def reopen(tx: Transaction, session: Session) -> Session | None:
         session.state = "open"
         return session
     place = Place(session.bot, session.chat, session.thread)
-    posts.say(tx, place, tx.words(place).markdown("group.afresh", agent=session.agent))
+    posts.say(tx, place, tx.i18n(place).markdown("group.afresh", agent=session.agent))
     return None
 
 

@@ -31,4 +31,4 @@ class Welcome(Job, frozen=True):
             call = Call.of(tx, self.bot, said)
             call.attempt(lambda: new_places.start_anew(call, text))
         else:
-            posts.say(tx, place, tx.words(place).markdown("reply.introduction"))
+            posts.say(tx, place, tx.i18n(place).markdown("reply.introduction"))

@@ -87,7 +87,7 @@ class Search(Job, frozen=True):
             picked = _pick(call, self.choice_thread, name, found[name])
             posts.say(tx, self.place, picked)
         else:
-            unknown = call.words.markdown("repo.unknown", name=one_line(self.wanted, 80))
+            unknown = call.i18n.markdown("repo.unknown", name=one_line(self.wanted, 80))
             change = failed_changes.Change(self.sender.id, "repo", self.choice_thread)
             failed_changes.report(tx, self.place, change, Card(text=unknown))
 
@@ -106,7 +106,7 @@ def _first_session(call: Call) -> str | None:
 
 
 def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
-    words, names = call.words, list(found)
+    i18n, names = call.i18n, list(found)
     picker = Picker(
         session_id=_first_session(call),
         home_thread=call.home.thread,
@@ -120,8 +120,8 @@ def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
     )
     others = Markdown(", ".join(map(code, names[MAX_BUTTONS:MAX_NAMED])))
     card = Card(
-        status=Status(label=words.plain("repo.title"), tone="attention"),
-        text=words.markdown("repo.others", names=others) if others else "",
+        status=Status(label=i18n.plain("repo.title"), tone="attention"),
+        text=i18n.markdown("repo.others", names=others) if others else "",
         buttons=buttons,
     )
     posts.show(call.tx, call.place, f"picker-{picker.id}", card)
@@ -141,4 +141,4 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
             queue.wait_or_start(tx, turn)
     elsewhere = [each for each in here if each.workspace != name]
     lifecycle.close_all(tx, elsewhere, call.sender.id, state="replaced")
-    return call.words.markdown("repo.switched" if elsewhere else "repo.picked", name=name)
+    return call.i18n.markdown("repo.switched" if elsewhere else "repo.picked", name=name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.base.codec import decode
-from bot.base.translations import Words, one_line
+from bot.base.translations import Translator, one_line
 from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning
 from connectors.base import Limits
@@ -33,9 +33,9 @@ def decided(approvals: Sequence[Approval]) -> list[Approval]:
     return [each for each in approvals if each.verdict not in ("pending", "dropped", "passed")]
 
 
-def verdicts(approvals: Sequence[Approval], words: Words) -> tuple[Note, ...]:
+def verdicts(approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...]:
     return tuple(
-        words.note(
+        i18n.note(
             f"{'question' if each.is_question else 'approval'}.{_entry_for(each)}",
             **({"reason": each.reason} if each.reason else {}),
             who=Person(id=each.decided_by or ""),
@@ -50,7 +50,7 @@ def _entry_for(approval: Approval) -> str:
 
 
 def with_request(
-    card: Card, pending: Sequence[Approval], deadline: float, words: Words, limits: Limits
+    card: Card, pending: Sequence[Approval], deadline: float, i18n: Translator, limits: Limits
 ) -> tuple[Card, File | None]:
     """The oldest request that waits. One too long for the card also comes as a file."""
     request, file = pending[0], None
@@ -58,28 +58,28 @@ def with_request(
     long_options = (f"- {each}" for each in options_of(request) if len(each) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
     shown = beginning(body, limits, limits.text_size)
-    notes = [*card.notes, words.note(f"{kind}.deadline", time=words.duration(deadline))]
+    notes = [*card.notes, i18n.note(f"{kind}.deadline", time=i18n.duration(deadline))]
     if shown != body:
         file = File("request.txt", body.encode())
-        notes.append(words.note("approval.in_file", name=file.name))
+        notes.append(i18n.note("approval.in_file", name=file.name))
     if len(pending) > 1:
-        notes.append(words.note("approval.more", count=len(pending) - 1))
-    title = words.plain(f"{kind}.title", title=one_line(request.title, 200))
-    buttons = _choices(request, words) if request.is_question else _verdict_buttons(request, words)
+        notes.append(i18n.note("approval.more", count=len(pending) - 1))
+    title = i18n.plain(f"{kind}.title", title=one_line(request.title, 200))
+    buttons = _choices(request, i18n) if request.is_question else _verdict_buttons(request, i18n)
     quote = Quote(title=title, body=shown, language=request.language)
     return replace(card, quote=quote, notes=tuple(notes), buttons=(*buttons, *card.buttons)), file
 
 
-def _verdict_buttons(request: Approval, words: Words) -> list[Button]:
-    always = Button(label=words.plain("button.always_allow"), action=f"always:{request.id}")
+def _verdict_buttons(request: Approval, i18n: Translator) -> list[Button]:
+    always = Button(label=i18n.plain("button.always_allow"), action=f"always:{request.id}")
     return [
-        Button(label=words.plain("button.allow"), action=f"allow:{request.id}", style="primary"),
+        Button(label=i18n.plain("button.allow"), action=f"allow:{request.id}", style="primary"),
         *([always] if request.rule else []),
-        Button(label=words.plain("button.deny"), action=f"deny:{request.id}", style="danger"),
+        Button(label=i18n.plain("button.deny"), action=f"deny:{request.id}", style="danger"),
     ]
 
 
-def _choices(question: Approval, words: Words) -> list[Button]:
+def _choices(question: Approval, i18n: Translator) -> list[Button]:
     chosen, buttons = answers_of(question), []
     for number, option in enumerate(options_of(question)[:MAX_OPTIONS]):
         box = ("☑ " if option in chosen else "☐ ") if question.is_multiple else ""
@@ -87,5 +87,5 @@ def _choices(question: Approval, words: Words) -> list[Button]:
         buttons.append(Button(label=label, action=f"answer:{question.id}:{number}"))
     if question.is_multiple and chosen:
         action = f"answer:{question.id}:done"
-        buttons.append(Button(label=words.plain("button.submit"), action=action, style="primary"))
+        buttons.append(Button(label=i18n.plain("button.submit"), action=action, style="primary"))
     return buttons

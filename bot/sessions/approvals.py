@@ -76,7 +76,7 @@ def _row_of(tx: Transaction, turn: Turn, asked: link.Asked) -> Approval:
     title = asked.title
     if asked.leaves_sandbox:
         place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
-        title = tx.words(place).plain("approval.unsandboxed", title=title)
+        title = tx.i18n(place).plain("approval.unsandboxed", title=title)
     return Approval(
         id=asked.approval,
         turn_id=turn.id,
@@ -125,7 +125,7 @@ class Remind(Job, frozen=True):
         place, what = card.place_of(session, turn), one_line(approval_card.subject_of(approval), 80)
         key = "question.remind" if approval.is_question else "approval.remind"
         for who in _able_to_answer(tx, session, turn, approval)[:1]:
-            posts.say(tx, place, tx.words(place).note(key, who=Person(id=who), what=what))
+            posts.say(tx, place, tx.i18n(place).note(key, who=Person(id=who), what=what))
 
 
 def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: Approval) -> list[str]:

@@ -14,7 +14,7 @@ def apply(tx: Transaction, turn: Turn, news: link.Background, *, once: str | Non
         card.draw(tx, turn)
     if news.cut and not turn.is_quiet:
         place = card.place_of(sessions.of(tx.db, turn), turn)
-        note = tx.words(place).note(f"background.{news.cause}", what="; ".join(news.cut))
+        note = tx.i18n(place).note(f"background.{news.cause}", what="; ".join(news.cut))
         posts.say(tx, place, note, once=once)
 
 

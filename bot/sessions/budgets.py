@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.base.codec import decode
-from bot.base.translations import Words, money
+from bot.base.translations import Translator, money
 from bot.core import alerts as episodes
 from bot.core import posts
 from bot.core.transaction import Place, Transaction
@@ -26,19 +26,19 @@ class Reading:
     used: float
     is_estimate: bool = False
 
-    def describe(self, words: Words) -> str:
+    def describe(self, i18n: Translator) -> str:
         unit = self.budget.unit
-        used = amount(words, unit, self.used)
-        return words.plain(
+        used = amount(i18n, unit, self.used)
+        return i18n.plain(
             "budget.reading",
-            budget=words.plain(f"budget.{self.budget.scope}"),
-            used=words.plain("unit.estimate", cost=used) if self.is_estimate else used,
-            limit=amount(words, unit, self.budget.amount),
+            budget=i18n.plain(f"budget.{self.budget.scope}"),
+            used=i18n.plain("unit.estimate", cost=used) if self.is_estimate else used,
+            limit=amount(i18n, unit, self.budget.amount),
         )
 
 
-def amount(words: Words, unit: str, value: float) -> str:
-    return money(value) if unit == "dollars" else words.plain("unit.tokens", count=f"{value:,.0f}")
+def amount(i18n: Translator, unit: str, value: float) -> str:
+    return money(value) if unit == "dollars" else i18n.plain("unit.tokens", count=f"{value:,.0f}")
 
 
 def readings(tx: Transaction, place: Place, person: str) -> Iterator[Reading]:
@@ -70,7 +70,7 @@ def _applying(
 def exhausted(tx: Transaction, place: Place, person: str) -> str | None:
     """The budget that is spent, in words, if one is."""
     spent = (each for each in readings(tx, place, person) if each.used >= each.budget.amount)
-    return next((each.describe(tx.words(place)) for each in spent), None)
+    return next((each.describe(tx.i18n(place)) for each in spent), None)
 
 
 def is_in_money(tx: Transaction, place: Place, person: str) -> bool:
@@ -97,13 +97,13 @@ def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:
 def warn(tx: Transaction, place: Place, person: str) -> None:
     """Once a day for each budget, and again if its amount is changed."""
     for reading in readings(tx, place, person):
-        budget, words = reading.budget, tx.words(place)
+        budget, i18n = reading.budget, tx.i18n(place)
         subject = person if budget.scope == "person" else budget.subject
         if reading.used >= budget.amount:
             _alert(tx, place, person, reading, f"{place.bot} {budget.scope} {subject}".strip())
         if reading.used >= WARN_AT * budget.amount:
             once = f"budget {place.bot} {budget.scope} {subject} {budget.amount} {tx.today}"
-            warning = words.markdown("budget.warning", reading=reading.describe(words))
+            warning = i18n.markdown("budget.warning", reading=reading.describe(i18n))
             posts.say(tx, place, warning, once=once)
 
 
@@ -124,7 +124,7 @@ def _alert(tx: Transaction, place: Place, person: str, reading: Reading, subject
         subject,
         bot=place.bot,
         lasts=midnight.timestamp() - tx.now,
-        reading=reading.describe(tx.words(Place(place.bot, ""))),
+        reading=reading.describe(tx.i18n(Place(place.bot, ""))),
         person=person,
         chat=place.chat,
     )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.base.translations import Markdown, Words, bullets, one_line
+from bot.base.translations import Markdown, Translator, bullets, one_line
 from bot.core import access, posts
 from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
@@ -88,7 +88,7 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
         for owner in access.owners(tx, session.bot):
             key = posts.key_for(key_of(turn.id), owner)
             copies[key] = Place(place.bot, owner, to_person=True)
-        whose = tx.words(place).note("approval.guest", who=Person(id=turn.asker))
+        whose = tx.i18n(place).note("approval.guest", who=Person(id=turn.asker))
         card = replace(card, notes=(whose, *card.notes))
     # Held back for a moment, so that a quick turn posts nothing but its answer.
     can_wait = card.is_live and turn.state != "waiting"
@@ -163,44 +163,44 @@ def _compose(
     tx: Transaction, session: Session, turn: Turn, approvals: Sequence[Approval], wait: Wait | None
 ) -> tuple[Card, File | None]:
     place = place_of(session, turn)
-    words, limits = tx.words(place), posts.limits_of(tx, session.bot)
+    i18n, limits = tx.i18n(place), posts.limits_of(tx, session.bot)
     pending = [each for each in approvals if each.verdict == "pending"]
     is_live = turn.state in turns.UNFINISHED
     state = "question" if pending and pending[0].is_question else turn.state
     state = "queued" if state == "preparing" and not turn.has_files else state
-    label = words.plain(f"state.{'stopping' if is_live and turn.stopped_by else state}")
+    label = i18n.plain(f"state.{'stopping' if is_live and turn.stopped_by else state}")
     if wait:
-        label = words.plain(f"turn.{wait.reason}", place=wait.place)
+        label = i18n.plain(f"turn.{wait.reason}", place=wait.place)
     if session.seat:
         label = one_line(f"{session.seat} · {label}")
-    holder = checkout_notes.holder(tx, session, wait.behind if wait else None, words)
+    holder = checkout_notes.holder(tx, session, wait.behind if wait else None, i18n)
     card = Card(
         status=Status(label=label, tone=_TONES.get(turn.state, "neutral")),
         notes=(
-            *_cause(turn, words),
+            *_cause(turn, i18n),
             *holder,
-            *approval_card.verdicts(approvals, words),
+            *approval_card.verdicts(approvals, i18n),
         ),
-        buttons=_buttons(turn, wait, words, may_move=bool(tx.config.link)),
+        buttons=_buttons(turn, wait, i18n, may_move=bool(tx.config.link)),
         footer=session.agent,
         is_live=is_live,
     )
     if turn.state in turns.ACTIVE and folder_locks.may_collide(tx, session):
-        card = replace(card, notes=(*card.notes, words.note("turn.shared_checkout")))
+        card = replace(card, notes=(*card.notes, i18n.note("turn.shared_checkout")))
     if pending:
         return approval_card.with_request(
-            card, pending, tx.config.approvals.deny_after, words, limits
+            card, pending, tx.config.approvals.deny_after, i18n, limits
         )
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
     if result.checkout:
         card = replace(
-            card, notes=((checkout_notes.new_branch(result.checkout, words),), *card.notes)
+            card, notes=((checkout_notes.new_branch(result.checkout, i18n),), *card.notes)
         )
     if result.refused:
         card = replace(
-            card, notes=(*card.notes, words.note("approval.by_rule", what=result.refused))
+            card, notes=(*card.notes, i18n.note("approval.by_rule", what=result.refused))
         )
     if result.failure:
         said = failure_card(tx, place, result.failure)
@@ -209,50 +209,52 @@ def _compose(
     card = replace(
         card,
         steps=_steps(result),
-        notes=(*card.notes, *_ending(turn, result, words), *_left_running(turn, words)),
-        footer=_footer(session.agent, result, seconds, words),
+        notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
+        footer=_footer(session.agent, result, seconds, i18n),
     )
     if tx.config.cards.feedback and turn.state == "done" and result.text.strip():
-        card = thumbs.with_thumbs(card, turn.id, feedback.of_turn(tx.db, turn.id), words)
-    return _with_answer(card, _with_link(tx, session, result, words), words, limits)
+        card = thumbs.with_thumbs(card, turn.id, feedback.of_turn(tx.db, turn.id), i18n)
+    return _with_answer(card, _with_link(tx, session, result, i18n), i18n, limits)
 
 
-def _with_link(tx: Transaction, session: Session, result: link.Result, words: Words) -> str:
+def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
     """A card that may not show all leads to the console. First, since an answer may end in code."""
     text, server = _markdown(result), tx.gateway.server
     is_long = len(text) > link.MAX_PREVIEW or len(result.steps) >= MAX_STEPS
     if not (is_long and server and server.public_url):
         return text
     url = Markdown(f"{server.public_url}/console/#/sessions/{session.id}")
-    return f"{words.markdown('turn.in_console', url=url)}\n\n{text}".strip()
+    return f"{i18n.markdown('turn.in_console', url=url)}\n\n{text}".strip()
 
 
-def _cause(turn: Turn, words: Words) -> list[Note]:
+def _cause(turn: Turn, i18n: Translator) -> list[Note]:
     """No message stands above the card, so it says what it answers, if its origin has words."""
     key = f"origin.{turn.origin}"
     what = one_line(turn.prompt[:500], 80)
-    return [words.note(key, what=what)] if key in words.catalogue else []
+    return [i18n.note(key, what=what)] if key in i18n.catalogue else []
 
 
 def preview(
-    result: link.Result, agent: str, seconds: float, words: Words, limits: Limits
+    result: link.Result, agent: str, seconds: float, i18n: Translator, limits: Limits
 ) -> Preview:
     # The stored card has no note of a new checkout until the turn ends.
-    lead = checkout_notes.new_branch(result.checkout, words) if result.checkout else ""
+    lead = checkout_notes.new_branch(result.checkout, i18n) if result.checkout else ""
     text = split("\n\n".join(filter(None, (literal(lead), _markdown(result)))), limits)[-1]
     status = None
     if retry := result.retry:
         key = "retry.now" if retry.seconds_left is None else "retry.soon"
-        cause = words.catalogue.get(f"retry.{retry.kind}") or words.plain("retry.other")
-        left = words.duration(retry.seconds_left or 0)
-        label = words.plain(key, cause=cause, attempt=retry.attempt + 1, time=left)
+        cause = i18n.catalogue.get(f"retry.{retry.kind}") or i18n.plain("retry.other")
+        left = i18n.duration(retry.seconds_left or 0)
+        label = i18n.plain(key, cause=cause, attempt=retry.attempt + 1, time=left)
         status = Status(label=label, tone="attention")
-    return Preview(text, _steps(result), _footer(agent, result, seconds, words), status)
+    return Preview(text, _steps(result), _footer(agent, result, seconds, i18n), status)
 
 
-def _buttons(turn: Turn, wait: Wait | None, words: Words, *, may_move: bool) -> tuple[Button, ...]:
+def _buttons(
+    turn: Turn, wait: Wait | None, i18n: Translator, *, may_move: bool
+) -> tuple[Button, ...]:
     def button(label: str, action: str) -> Button:
-        return Button(label=words.plain(f"button.{label}"), action=f"{action}:{turn.id}")
+        return Button(label=i18n.plain(f"button.{label}"), action=f"{action}:{turn.id}")
 
     if turn.state == "interrupted" and not turn.continued_by:
         return (replace(button("continue", "continue"), style="primary"),)
@@ -267,38 +269,38 @@ def _buttons(turn: Turn, wait: Wait | None, words: Words, *, may_move: bool) -> 
     return (button("withdraw" if wait else "stop", "stop"),)
 
 
-def _with_answer(card: Card, text: str, words: Words, limits: Limits) -> tuple[Card, File | None]:
+def _with_answer(
+    card: Card, text: str, i18n: Translator, limits: Limits
+) -> tuple[Card, File | None]:
     if len(content := text.encode()) <= MAX_ANSWER_IN_CHAT:
         return replace(card, text=text), None
     file = File("answer.md", content)
-    notes = *card.notes, words.note("turn.answer_in_file", name=file.name)
+    notes = *card.notes, i18n.note("turn.answer_in_file", name=file.name)
     return replace(card, text=split(text[: link.MAX_PREVIEW], limits)[0], notes=notes), file
 
 
-def _ending(turn: Turn, result: link.Result, words: Words) -> list[Note]:
+def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:
     if turn.state == "done":
-        return [] if result.text.strip() or turn.handed_to else [_silence(turn, words)]
+        return [] if result.text.strip() or turn.handed_to else [_silence(turn, i18n)]
     if turn.continued_by:
-        return [words.note("turn.continued", who=Person(id=turn.continued_by))]
+        return [i18n.note("turn.continued", who=Person(id=turn.continued_by))]
     if turn.state == "interrupted":
-        return [words.note("turn.interrupted")]
-    return (
-        [words.note("turn.stopped_by", who=Person(id=turn.stopped_by))] if turn.stopped_by else []
-    )
+        return [i18n.note("turn.interrupted")]
+    return [i18n.note("turn.stopped_by", who=Person(id=turn.stopped_by))] if turn.stopped_by else []
 
 
-def _silence(turn: Turn, words: Words) -> Note:
+def _silence(turn: Turn, i18n: Translator) -> Note:
     """What a turn that ended well and without text has done."""
     if turn.origin != "command":
-        return words.note("turn.no_answer")
+        return i18n.note("turn.no_answer")
     command = turn.prompt.split()[0]
     key = "turn.compacted" if command in ("/compact", "/compress") else "turn.command_done"
-    return words.note(key, command=command)
+    return i18n.note(key, command=command)
 
 
-def _left_running(turn: Turn, words: Words) -> list[Note]:
+def _left_running(turn: Turn, i18n: Translator) -> list[Note]:
     titles = "; ".join((turn.background or "").splitlines())
-    return [words.note("background.running", what=titles)] if titles else []
+    return [i18n.note("background.running", what=titles)] if titles else []
 
 
 def _markdown(result: link.Result) -> str:
@@ -315,7 +317,7 @@ def _steps(result: link.Result) -> tuple[Step, ...]:
     return tuple(Step(title=one_line(step.title, 120), state=step.state) for step in result.steps)
 
 
-def _footer(agent: str, result: link.Result, seconds: float | None, words: Words) -> str:
-    time = "" if seconds is None else words.duration(max(seconds, 0))
-    parts = agent, result.model, time, *words.spend(result.tokens, result.cost, result.is_estimate)
+def _footer(agent: str, result: link.Result, seconds: float | None, i18n: Translator) -> str:
+    time = "" if seconds is None else i18n.duration(max(seconds, 0))
+    parts = agent, result.model, time, *i18n.spend(result.tokens, result.cost, result.is_estimate)
     return one_line(" · ".join(filter(None, parts)))

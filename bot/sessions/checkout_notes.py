@@ -1,6 +1,6 @@
 """What a turn's card says about the folder that it works in."""
 
-from bot.base.translations import Words, one_line
+from bot.base.translations import Translator, one_line
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from connectors.card import Note
@@ -9,7 +9,7 @@ from storage import turns
 from storage.tables import Session
 
 
-def holder(tx: Transaction, session: Session, behind: int | None, words: Words) -> list[Note]:
+def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translator) -> list[Note]:
     """For whom a turn waits. `behind` is the number of the turn that has its folder."""
     if not behind:
         return []
@@ -17,16 +17,16 @@ def holder(tx: Transaction, session: Session, behind: int | None, words: Words) 
     other = tx.db.get_one(Session, turn.session_id)
     agent = other.seat or other.agent
     if other.bot == session.bot:
-        return [words.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
+        return [i18n.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
     # Another bot's person cannot be mentioned here.
     name = other.bot in tx.gateway.bots and tx.gateway.bots[other.bot].names.get(turn.asker)
     who = name or turn.asker
-    return [words.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
+    return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
 
 
-def new_branch(new: link.NewCheckout, words: Words) -> str:
+def new_branch(new: link.NewCheckout, i18n: Translator) -> str:
     key = "checkout.fork" if new.is_fork else "checkout.new"
-    said = [words.plain(key, branch=new.branch, base=one_line(new.base, 50))]
-    said += [words.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
-    said += [words.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
+    said = [i18n.plain(key, branch=new.branch, base=one_line(new.base, 50))]
+    said += [i18n.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
+    said += [i18n.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
     return one_line(" ".join(said))

@@ -2,7 +2,7 @@
 
 import logging
 
-from bot.base.translations import Markdown, Words, code
+from bot.base.translations import Markdown, Translator, code
 from bot.core import posts
 from bot.core.jobs import Completion, Job, job
 from bot.core.transaction import UNPOSTED, Gateway, Place, Transaction
@@ -52,22 +52,22 @@ class Tidy(Job, frozen=True):
             return
         if (room := chats.room(tx.db, place.bot, place.chat)) and room.is_archived:
             place = Place(place.bot, room.person, to_person=True)
-        words, once = tx.words(place), None
-        said = [_whereabouts(outcome, tx.config.retention.kept_files, words)]
+        i18n, once = tx.i18n(place), None
+        said = [_whereabouts(outcome, tx.config.retention.kept_files, i18n)]
         if self.host != link.LOCAL:
-            said.append(words.markdown("checkout.on_host", host=self.host))
+            said.append(i18n.markdown("checkout.on_host", host=self.host))
         if self.title is not None:
-            said.insert(0, words.markdown("checkout.closed", title=self.title))
+            said.insert(0, i18n.markdown("checkout.closed", title=self.title))
             if (place.thread or "").startswith(UNPOSTED):  # A quiet run, which may come hourly.
                 once = f"kept {place.bot} {place.chat} {self.title} {tx.today}"
         posts.say(tx, place, " ".join(said), once=once)
 
 
-def _whereabouts(kept: link.Kept | link.KeptFiles, seconds: float, words: Words) -> Markdown:
+def _whereabouts(kept: link.Kept | link.KeptFiles, seconds: float, i18n: Translator) -> Markdown:
     if isinstance(kept, link.Kept):
-        return words.markdown("repo.kept", path=code(kept.path), branch=code(kept.branch))
+        return i18n.markdown("repo.kept", path=code(kept.path), branch=code(kept.branch))
     names = Markdown(", ".join(map(code, kept.names)))
     if more := kept.count - len(kept.names):
-        names = words.markdown("checkout.and_more", names=names, count=more)
-    time = words.duration(seconds)
-    return words.markdown("checkout.kept_files", names=names, time=time, path=code(kept.path))
+        names = i18n.markdown("checkout.and_more", names=names, count=more)
+    time = i18n.duration(seconds)
+    return i18n.markdown("checkout.kept_files", names=names, time=time, path=code(kept.path))

@@ -9,11 +9,11 @@ from connectors.card import Card, Quote
 
 
 def failure_card(tx: Transaction, place: Place, failure: Failure) -> Card:
-    words, limits = tx.words(place), limits_of(tx, place.bot)
+    i18n, limits = tx.i18n(place), limits_of(tx, place.bot)
     body = beginning(failure.output.strip(), limits, limits.text_size // 3)
     return Card(
-        quote=Quote(title=words.plain("turn.output"), body=body) if body else None,
-        notes=(words.note(f"failure.{failure.kind}", subject=failure.subject),),
+        quote=Quote(title=i18n.plain("turn.output"), body=body) if body else None,
+        notes=(i18n.note(f"failure.{failure.kind}", subject=failure.subject),),
     )
 
 

@@ -19,5 +19,5 @@ def take_over(tx: Transaction, failed: Turn) -> None:
         return
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
     lifecycle.hand_to(tx, session, agent.fallback)
-    posts.say(tx, place, tx.words(place).markdown("turn.fallback", **names))
+    posts.say(tx, place, tx.i18n(place).markdown("turn.fallback", **names))
     queue.follow_up(tx, failed, "fallback", _TAKING_OVER + recap.of(tx, session))

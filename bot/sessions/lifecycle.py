@@ -56,7 +56,7 @@ def begin(
     tx.db.add(session)
     if not tx.config.agents[name].traits.converses and (installs := missing_agents(tx.config)):
         install = code(installs[0])
-        hint = tx.words(home).markdown("turn.fallback_agent", agent=name, install=install)
+        hint = tx.i18n(home).markdown("turn.fallback_agent", agent=name, install=install)
         posts.say(tx, home, hint)
     return session
 
@@ -83,7 +83,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     agent = host_commands.agent_of(tx.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
-        posts.say(tx, home, tx.words(home).markdown("checkout.recap", agent=copy.agent))
+        posts.say(tx, home, tx.i18n(home).markdown("checkout.recap", agent=copy.agent))
     tx.db.add(copy)
     return copy
 

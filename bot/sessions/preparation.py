@@ -128,11 +128,11 @@ async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
 def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:
     """Both the person and the agent. With no name, it is what the message quotes."""
     place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
-    words, reason = tx.words(place), str(error) or type(error).__name__
+    i18n, reason = tx.i18n(place), str(error) or type(error).__name__
     if isinstance(error, attachments.TooBig):
         limits = {"limit": attachments.MAX_MEGABYTES, "count": attachments.MAX_FILES}
-        reason = words.plain("turn.file_too_big", **limits)
+        reason = i18n.plain("turn.file_too_big", **limits)
     key = "turn.file_missing" if name else "turn.quote_missing"
-    posts.say(tx, place, words.note(key, name=name, reason=reason))
+    posts.say(tx, place, i18n.note(key, name=name, reason=reason))
     what = f"The attached file {name!r}" if name else "What the message quotes or forwards"
     turn.context += f"\n{what} is missing: it could not be fetched."

@@ -276,9 +276,9 @@ def settle(
         and not (turn.stopped_by or turn.source)
     ):
         # Nobody is notified of an edit, and by now the asker is doing something else.
-        words = tx.words(place)
-        how = {"state": words.plain(f"state.{state}"), "time": words.duration(took)}
-        posts.say(tx, place, words.note("turn.ended", who=Person(id=turn.asker), **how))
+        i18n = tx.i18n(place)
+        how = {"state": i18n.plain(f"state.{state}"), "time": i18n.duration(took)}
+        posts.say(tx, place, i18n.note("turn.ended", who=Person(id=turn.asker), **how))
     turn_log.note(tx, session, turn, failure=result.failure.kind if result.failure else None)
     hooks.TURN_ENDED.send(tx, hooks.Ended(turn, session, result))
 

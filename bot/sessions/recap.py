@@ -32,5 +32,5 @@ def drop_guests_words(tx: Transaction, session: Session, turn: Turn) -> None:
     if session.resume:
         turn.context += of(tx, session)
         place = Place(session.bot, session.chat, turn.thread)
-        posts.say(tx, place, tx.words(place).markdown("guest.separated"))
+        posts.say(tx, place, tx.i18n(place).markdown("guest.separated"))
     session.guest, session.resume, session.is_fork = None, None, False

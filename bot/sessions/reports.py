@@ -9,7 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.base.masking import Mask
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.crashes import note_crash
 from bot.core.delivery.pending_message import Preview
@@ -43,7 +43,7 @@ class _Live:
     bot: str
     agent: str
     started_at: float
-    words: Words
+    i18n: Translator
     limits: Limits
     mask: Mask
     result: link.Result = field(default_factory=link.Result)
@@ -53,7 +53,7 @@ class _Live:
 
     def preview(self) -> Preview:
         seconds = time.time() - self.started_at
-        return card.preview(self.masked(), self.agent, seconds, self.words, self.limits)
+        return card.preview(self.masked(), self.agent, seconds, self.i18n, self.limits)
 
 
 class Reports:
@@ -242,5 +242,5 @@ def _find(host: str, turn_id: str, tx: Transaction) -> _Live | None:
     if not (turn and turn.started_at and turn.state in turns.ACTIVE):
         return None
     session = sessions.of(tx.db, turn)
-    words, limits = tx.words(card.place_of(session, turn)), posts.limits_of(tx, session.bot)
-    return _Live(session.bot, session.agent, turn.started_at, words, limits, tx.config.mask)
+    i18n, limits = tx.i18n(card.place_of(session, turn)), posts.limits_of(tx, session.bot)
+    return _Live(session.bot, session.agent, turn.started_at, i18n, limits, tx.config.mask)

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, ValidationError
 
 from bot.base import retries
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Completion, Job, job, schedule
@@ -47,7 +47,7 @@ def attempt(tx: Transaction, call: str, act: Callable[[], str | None]) -> None:
                 return
         except Refusal as error:
             refusal = error
-    why = Words("en").plain(f"refusal.{refusal.reason}", **refusal.values)
+    why = Translator("en").plain(f"refusal.{refusal.reason}", **refusal.values)
     answer(tx, call, why, is_error=True)
 
 

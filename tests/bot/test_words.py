@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bot
-from bot.base.translations import Words, catalogue
+from bot.base.translations import Translator, catalogue
 from bot.config.alerts import AlertKind
 from bot.core.commands import COMMANDS
 from bot.gateway import command_reference
@@ -47,7 +47,7 @@ def test_every_entry_that_the_source_names_exists():
 
 
 def test_peoples_text_stays_text_and_a_note_stays_short():
-    words = Words("en")
+    words = Translator("en")
     assert words.markdown("reply.renamed", title="[a](b) *c*").endswith(r"\[a\](b) \*c\*")
     who = Person(id="p")
     note = words.note("approval.allowed", who=who, what="x" * 1000)
@@ -59,7 +59,7 @@ def test_peoples_text_stays_text_and_a_note_stays_short():
     ("seconds", "said"), [(0.26, "0.3 s"), (59, "59 s"), (3600, "1 h"), (3725, "1 h 2 min")]
 )
 def test_durations(seconds, said):
-    assert Words("en").duration(seconds) == said
+    assert Translator("en").duration(seconds) == said
 
 
 def test_the_manual_lists_todays_commands():

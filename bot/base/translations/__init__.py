@@ -43,7 +43,7 @@ def bullets(lines: Iterable[str]) -> Markdown:
     return Markdown("\n".join(f"- {line}" for line in lines))
 
 
-class Words:
+class Translator:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.catalogue = catalogue(language)

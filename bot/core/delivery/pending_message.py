@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from bot.base.codec import decode
-from bot.base.translations import Language, Words
+from bot.base.translations import Language, Translator
 from bot.core.delivery.rates import Call, Kind
 from connectors.base import Connector, Sent
 from connectors.card import MAX_NOTES, Card, Note, Status, Step
@@ -175,21 +175,21 @@ class Letter:
         try:
             await self._show(connector, card)
         except Sensitive:
-            note = Words(self.content.language).note("delivery.masked")
+            note = Translator(self.content.language).note("delivery.masked")
             await self._show(connector, _masked(card, note))
 
     async def _show_apart(self, connector: Connector, card: Card) -> None:
         """The card without the agent's words, which go as plain text, or else as a file."""
-        words, notes = Words(self.content.language), card.notes
+        i18n, notes = Translator(self.content.language), card.notes
         quote = fenced(card.quote.body, card.quote.language) if card.quote else ""
         if text := "" if card.is_live and not quote else f"{card.text}\n\n{quote}".strip():
             key, file = f"{self.row.key}-f{self.row.revision}", File("message.md", text.encode())
-            note = words.note("delivery.as_text")
+            note = i18n.note("delivery.as_text")
             try:
                 await self._post_plain(connector, text, key)
             except Refused:
                 await self._upload(connector, file, f"{key}f")
-                note = words.note("delivery.refused", name=file.name)
+                note = i18n.note("delivery.refused", name=file.name)
             notes = (note, *notes)[:MAX_NOTES]
         bare = replace(card, text="", quote=None, steps=(), notes=notes)
         await self._show(connector, bare, or_anew=(Gone,) if card.is_live else (Gone, Refused))

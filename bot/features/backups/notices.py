@@ -8,7 +8,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, select
 
 from bot.base.codec import decode, encode
-from bot.base.translations import Markdown, Words, bullets, one_line
+from bot.base.translations import Markdown, Translator, bullets, one_line
 from bot.config.model import WEB
 from bot.core import access, posts
 from bot.core.api_tokens import OPERATOR
@@ -97,32 +97,32 @@ def _opening(row: Outbound) -> str:
 
 def _report(carried: Carried, losses: Iterable[Losses]) -> list[str]:
     """For the audit log, from which the command prints it."""
-    words, told = Words("en"), list(losses)
-    lines = [words.plain(f"restore.gap_{carried.gap}" if carried.gap else "restore.carried")]
+    i18n, told = Translator("en"), list(losses)
+    lines = [i18n.plain(f"restore.gap_{carried.gap}" if carried.gap else "restore.carried")]
     lists = {"kept_away": carried.revoked, "limit_kept": carried.limits, "came_back": carried.valid}
     for key, rights in lists.items():
-        lines += [words.plain(f"restore.{key}", what=_named(words, each)) for each in rights]
+        lines += [i18n.plain(f"restore.{key}", what=_named(i18n, each)) for each in rights]
     if carried.gap:
-        lines.append(words.plain("restore.check"))
+        lines.append(i18n.plain("restore.check"))
     if told:
         cut, unsent = sum(len(one.turns) for one in told), sum(len(one.replies) for one in told)
-        lines.append(words.plain("restore.told", chats=len(told), turns=cut, replies=unsent))
+        lines.append(i18n.plain("restore.told", chats=len(told), turns=cut, replies=unsent))
     return lines
 
 
-def _named(words: Words, right: Right) -> str:
+def _named(i18n: Translator, right: Right) -> str:
     where = f" · {right.bot}" if right.bot else ""
     return one_line(f"{words.plain(f'restore.kind_{right.kind}')} {right.name}{where}")
 
 
-def _listed(words: Words, lines: Sequence[Markdown]) -> Markdown:
+def _listed(i18n: Translator, lines: Sequence[Markdown]) -> Markdown:
     rest = len(lines) - MAX_LISTED
-    more = [words.markdown("restore.more", count=rest)] if rest > 0 else []
+    more = [i18n.markdown("restore.more", count=rest)] if rest > 0 else []
     return bullets([*lines[:MAX_LISTED], *more])
 
 
 def _post(tx: Transaction, place: Place, paragraphs: Iterable[str]) -> None:
-    status = Status(label=tx.words(place).plain("restore.title"), tone="neutral")
+    status = Status(label=tx.i18n(place).plain("restore.title"), tone="neutral")
     posts.say(tx, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
 
 
@@ -132,31 +132,31 @@ class TellChat(Job, frozen=True):
     losses: Losses
 
     def end(self, tx: Transaction) -> None:
-        words, losses = tx.words(self.place), self.losses
+        i18n, losses = tx.i18n(self.place), self.losses
         counts = {"later_turns": losses.later_turns, "closed_sessions": losses.closed_sessions}
         cut = filter(None, (turns.get(tx.db, each) for each in losses.turns))
         dropped = [
-            *(_describe(tx, words, turn) for turn in cut),
-            *(words.markdown("restore.reply", text=text) for text in losses.replies),
+            *(_describe(tx, i18n, turn) for turn in cut),
+            *(i18n.markdown("restore.reply", text=text) for text in losses.replies),
         ]
         if losses.messages:
-            dropped.append(words.markdown("restore.messages", count=losses.messages))
+            dropped.append(i18n.markdown("restore.messages", count=losses.messages))
         paragraphs = (
-            words.markdown("restore.chat"),
-            bullets(words.markdown(f"restore.{k}", count=n) for k, n in counts.items() if n),
-            words.markdown("restore.dropped") if dropped else "",
-            _listed(words, dropped),
+            i18n.markdown("restore.chat"),
+            bullets(i18n.markdown(f"restore.{k}", count=n) for k, n in counts.items() if n),
+            i18n.markdown("restore.dropped") if dropped else "",
+            _listed(i18n, dropped),
         )
         _post(tx, self.place, paragraphs)
 
 
-def _describe(tx: Transaction, words: Words, turn: Turn) -> Markdown:
+def _describe(tx: Transaction, i18n: Translator, turn: Turn) -> Markdown:
     """Only a request that someone wrote in the chat is quoted there."""
     time = f"{tx.config.local(turn.created_at):%Y-%m-%d %H:%M}"
     if turn.message:
         text = one_line(tx.config.mask.text(turn.prompt), EXCERPT)
-        return words.markdown("restore.turn", time=time, text=text)
-    return words.markdown("restore.unasked_turn", time=time, origin=turn.origin)
+        return i18n.markdown("restore.turn", time=time, text=text)
+    return i18n.markdown("restore.unasked_turn", time=time, origin=turn.origin)
 
 
 @job("restore_redraw_card")
@@ -178,9 +178,9 @@ class TellOwners(Job, frozen=True):
         for bot in tx.gateway.bots:
             theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
             for owner in access.owners(tx, bot):
-                words = tx.words(place := Place(bot, owner, to_person=True))
-                lines = [words.markdown("restore.came_back", what=_named(words, r)) for r in theirs]
+                i18n = tx.i18n(place := Place(bot, owner, to_person=True))
+                lines = [i18n.markdown("restore.came_back", what=_named(i18n, r)) for r in theirs]
                 reason, check = (
-                    words.markdown(f"restore.{k}") for k in (f"gap_{self.gap}", "check")
+                    i18n.markdown(f"restore.{k}") for k in (f"gap_{self.gap}", "check")
                 )
-                _post(tx, place, (reason, _listed(words, lines), check))
+                _post(tx, place, (reason, _listed(i18n, lines), check))

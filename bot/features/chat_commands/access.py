@@ -39,14 +39,14 @@ def pair(call: Call, code: str) -> Reply:
 @command("whoami", role=Role.GUEST)
 def whoami(call: Call) -> Reply:
     """Show your id and role, and a guest's quota."""
-    words, grant = call.words, call.standing.grant
-    role = words.plain(f"role.{call.role!s}")
-    lines = [words.markdown("access.whoami", id=code(call.sender.id), role=role)]
+    i18n, grant = call.i18n, call.standing.grant
+    role = i18n.plain(f"role.{call.role!s}")
+    lines = [i18n.markdown("access.whoami", id=code(call.sender.id), role=role)]
     if call.role == Role.GUEST:
-        lines.append(words.markdown("access.turns_left", count=turns_left(call)))
+        lines.append(i18n.markdown("access.turns_left", count=turns_left(call)))
     if grant and grant.expires_at:
         lines.append(
-            words.markdown("access.ends_in", time=words.duration(grant.expires_at - call.tx.now))
+            i18n.markdown("access.ends_in", time=i18n.duration(grant.expires_at - call.tx.now))
         )
     return bullets(lines)
 
@@ -54,7 +54,7 @@ def whoami(call: Call) -> Reply:
 @command("who", role=Role.MEMBER)
 def who(call: Call) -> Reply:
     """List who is let in."""
-    tx, words, bot = call.tx, call.words, call.place.bot
+    tx, i18n, bot = call.tx, call.i18n, call.place.bot
     members = [
         f"{code(entry)} ({len(people.listed_by(tx.db, bot, entry))})"
         if member_lists.lookup_for(entry)
@@ -70,19 +70,19 @@ def who(call: Call) -> Reply:
         ],
     }
     lines = [
-        words.markdown(f"access.{kind}", names=Markdown(", ".join(names)))
+        i18n.markdown(f"access.{kind}", names=Markdown(", ".join(names)))
         for kind, names in groups.items()
         if names
     ]
     if workspace := tx.settings(call.place).open_workspace:
-        lines.append(words.markdown("access.opened", workspace=workspace))
+        lines.append(i18n.markdown("access.opened", workspace=workspace))
     return bullets(lines)
 
 
 @command("grant", role=Role.OWNER)
 def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h]")] = "") -> Reply:
     """Let someone talk as a guest, for a number of turns or a time if you say so."""
-    tx, words = call.tx, call.words
+    tx, i18n = call.tx, call.i18n
     count, length = _read_terms(terms)
     if access.standing_of(tx, call.place, person).role >= Role.MEMBER:
         raise Refusal("already_member")
@@ -92,12 +92,12 @@ def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h
     is_direct = call.message and call.message.is_direct
     there = Place(call.place.bot, "" if is_direct else call.place.chat)
     notes = [
-        words.note("access.granted", who=person, terms=_terms(call, given)),
-        words.note("access.guests_read", workspace=choices.for_guest(tx, there)),
+        i18n.note("access.granted", who=person, terms=_terms(call, given)),
+        i18n.note("access.guests_read", workspace=choices.for_guest(tx, there)),
     ]
     agent = choices.agent(tx, there)
     if not tx.config.agents[agent].holds_guests_to(call.bot.guest_permissions):
-        notes.append(words.note("refusal.not_for_guests", agent=agent))
+        notes.append(i18n.note("refusal.not_for_guests", agent=agent))
     return Card(notes=tuple(notes))
 
 
@@ -114,7 +114,7 @@ def revoke(call: Call, person: Person) -> Reply:
     for turn in turns.unfinished_of(tx.db, bot, person.id):
         queue.stop(tx, turn, call.sender.id)
     queue.advance(tx)
-    return call.words.note("access.revoked", who=person)
+    return call.i18n.note("access.revoked", who=person)
 
 
 @command("member", role=Role.OWNER)
@@ -125,7 +125,7 @@ def member(call: Call, action: Literal["add", "remove"], person: Person) -> Repl
     if person.id in access.owners(call.tx, call.place.bot):
         raise Refusal("already_member")
     access.give(call.tx, call.place, person, Role.MEMBER, by=call.sender.id)
-    return call.words.note("access.member_added", who=person)
+    return call.i18n.note("access.member_added", who=person)
 
 
 @command("open", role=Role.OWNER)
@@ -137,12 +137,12 @@ def open_chat(call: Call, workspace: Annotated[str, Rest("[WORKSPACE|off]")] = "
     settings = chats.editable(tx.db, chat.bot, chat.chat)
     if workspace.lower() == "off":
         settings.open_workspace = None
-        return call.words.markdown("access.closed")
+        return call.i18n.markdown("access.closed")
     if not (chosen := choices.workspace(tx, chat, workspace or None)):
         raise BadArguments
     settings.open_workspace = settings.workspace = chosen[0]
     settings.checkout = encode(chosen[1])
-    return call.words.markdown("access.opened", workspace=chosen[0])
+    return call.i18n.markdown("access.opened", workspace=chosen[0])
 
 
 @command("audit", role=Role.OWNER)
@@ -155,7 +155,7 @@ def audit(call: Call) -> Reply:
         literal(f"{local(each.at):%m-%d %H:%M} {each.actor} {each.action}: {each.detail}")
         for each in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
     )
-    return bullets(lines) or call.words.markdown("access.no_audit")
+    return bullets(lines) or call.i18n.markdown("access.no_audit")
 
 
 @button("access", role=Role.OWNER)
@@ -182,9 +182,9 @@ def _named(given: Grant) -> str:
 
 
 def _terms(call: Call, given: Grant) -> str:
-    words = call.words
-    daily = words.plain("access.turns_a_day", count=call.bot.guest_turns_per_day)
-    terms = [words.plain("access.turns", count=given.turns) if given.turns else daily]
+    i18n = call.i18n
+    daily = i18n.plain("access.turns_a_day", count=call.bot.guest_turns_per_day)
+    terms = [i18n.plain("access.turns", count=given.turns) if given.turns else daily]
     if given.expires_at:
-        terms.append(words.plain("access.for", time=words.duration(given.expires_at - call.tx.now)))
+        terms.append(i18n.plain("access.for", time=i18n.duration(given.expires_at - call.tx.now)))
     return ", ".join(terms)

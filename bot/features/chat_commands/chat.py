@@ -30,7 +30,7 @@ def agent(call: Call, name: str = "") -> Reply:
     known = call.tx.config.agents
     names = Markdown(", ".join(map(code, known)))
     if not name:
-        return call.words.markdown("reply.agents", agent=call.agent, names=names)
+        return call.i18n.markdown("reply.agents", agent=call.agent, names=names)
     if not (found := next((each for each in known if each.lower() == name.lower()), None)):
         raise Refusal("unknown_agent", name=name, names=names)
     vet_agent(call, found)
@@ -40,7 +40,7 @@ def agent(call: Call, name: str = "") -> Reply:
     chosen.agent, chosen.model = found, None
     others = [each for each in (call.latest, *call.guests_sessions) if each and each.agent != found]
     lifecycle.close_all(call.tx, others, call.sender.id, state="replaced")
-    return call.words.markdown("reply.agent", agent=found)
+    return call.i18n.markdown("reply.agent", agent=found)
 
 
 @command("model", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
@@ -60,7 +60,7 @@ def model(call: Call, name: str = "") -> Reply:
             membership.choose_model(call, current)
         else:
             (holder or _editable(call, call.choice_thread)).model = current
-    return call.words.markdown("reply.model", model=code(current or agent.model or "default"))
+    return call.i18n.markdown("reply.model", model=code(current or agent.model or "default"))
 
 
 @command("instructions", role=Role.MEMBER, changes=Changes.CHAT)
@@ -72,8 +72,8 @@ def instructions(call: Call, text: Text = "") -> Reply:
         call.require(Role.MEMBER)  # Whoever `command_roles` lets in: members' turns are told this.
         _editable(call).instructions = "" if text.lower() == "off" else text
     if current := call.tx.settings(call.place).instructions:
-        return call.words.markdown("reply.instructions", text=current)
-    return call.words.markdown("reply.no_instructions")
+        return call.i18n.markdown("reply.instructions", text=current)
+    return call.i18n.markdown("reply.no_instructions")
 
 
 @command("reply-mode", role=Role.MEMBER, changes=Changes.CHAT)
@@ -89,7 +89,7 @@ def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None =
         chosen.mode, chosen.mention = mode, mention or chosen.mention
     policy = routing.policy_of(call.tx, call.place, is_direct=is_direct)
     keys = [f"mode.{policy.mode}", *([] if is_direct else [f"mention.{policy.mention}"])]
-    return " ".join(map(call.words.markdown, keys))
+    return " ".join(map(call.i18n.markdown, keys))
 
 
 @command("when-busy", role=Role.MEMBER, changes=Changes.CHAT)
@@ -97,11 +97,11 @@ def set_when_busy(call: Call, choice: WhenBusy | None = None) -> Reply:
     """Show or set what a message does in this chat while a turn is running."""
     if choice:
         _editable(call).when_busy = choice
-    return call.words.markdown(f"when_busy.{when_busy(call)}")
+    return call.i18n.markdown(f"when_busy.{when_busy(call)}")
 
 
 @command("language", role=Role.MEMBER)
 def language(call: Call, choice: Language) -> Reply:
     """Set the language that the bot speaks in this chat."""
     _editable(call).language = choice
-    return call.words.markdown("reply.language")
+    return call.i18n.markdown("reply.language")

@@ -37,10 +37,10 @@ class Reload(Job, frozen=True):
         return self.end
 
     def end(self, tx: Transaction) -> None:
-        posts.say(tx, self.place, tx.words(self.place).markdown("reply.reloading"))
+        posts.say(tx, self.place, tx.i18n(self.place).markdown("reply.reloading"))
         tx.then(tx.gateway.must_reload.set)
 
     def _refuse(self, tx: Transaction, problems: str) -> None:
-        quote = Quote(title=tx.words(self.place).plain("reply.not_reloaded"), body=problems)
+        quote = Quote(title=tx.i18n(self.place).plain("reply.not_reloaded"), body=problems)
         change = Change(self.person, "reload", None, is_for_chat=True)
         failed_changes.report(tx, self.place, change, Card(quote=quote))

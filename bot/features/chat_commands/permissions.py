@@ -54,7 +54,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
         if choice not in agent.traits.modes:
             raise Refusal("mode_not_held", agent=session.agent, modes=", ".join(agent.traits.modes))
         session.permissions, session.mode_chosen_over = choice, agent.permissions
-    return call.words.markdown(f"permissions.{host_commands.mode_of(session, agent)}")
+    return call.i18n.markdown(f"permissions.{host_commands.mode_of(session, agent)}")
 
 
 @command("permissions", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
@@ -80,11 +80,11 @@ def permissions(
         "session": session.rules.splitlines() if session else [],
     }
     lines = (
-        call.words.markdown(f"permissions.{kind}", rules=Markdown(", ".join(map(code, found))))
+        call.i18n.markdown(f"permissions.{kind}", rules=Markdown(", ".join(map(code, found))))
         for kind, found in groups.items()
         if found
     )
-    return bullets(lines) or call.words.markdown("permissions.none", workspace=workspace)
+    return bullets(lines) or call.i18n.markdown("permissions.none", workspace=workspace)
 
 
 def _edit(

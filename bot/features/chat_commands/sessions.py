@@ -24,7 +24,7 @@ def new(call: Call, text: Text = "") -> Reply:
     ending += call.guests_sessions
     lifecycle.close_all(call.tx, ending, call.sender.id, state="replaced")
     if not text:
-        return call.words.markdown("reply.new")
+        return call.i18n.markdown("reply.new")
     new_places.start_anew(call, text)
     return None
 
@@ -52,8 +52,8 @@ def close(call: Call) -> Reply:
 def end(call: Call, session: Session) -> str:
     lifecycle.close(call.tx, session, call.sender.id, state="closed")
     if not call.owns(session):
-        return call.words.markdown("guest.closed")
-    return call.words.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
+        return call.i18n.markdown("guest.closed")
+    return call.i18n.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
 
 
 @command("resume", role=Role.MEMBER, reach=Reach.REQUEST, changes=Changes.SESSION)
@@ -94,26 +94,26 @@ def _reopen(call: Call, session: Session) -> str:
     session.state, session.thread = "open", call.home.thread
     seat(call, session)
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
-    return call.words.markdown(key, title=session.title)
+    return call.i18n.markdown(key, title=session.title)
 
 
 @command("sessions", role=Role.MEMBER)
 def list_sessions(call: Call) -> Reply:
     """List this chat's latest sessions."""
-    tx, words = call.tx, call.words
+    tx, i18n = call.tx, call.i18n
     found = sessions.in_chat(tx.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
     found = [each for each in found if call.owns(each) or not call.guest]
     lines = (
-        words.markdown(
+        i18n.markdown(
             "reply.session_open" if each.state == "open" else "reply.session_closed",
             id=code(each.id[:8]),
-            title=each.title if call.owns(each) else words.plain("guest.title", title=each.title),
+            title=each.title if call.owns(each) else i18n.plain("guest.title", title=each.title),
             agent=each.agent,
             when=f"{tx.config.local(each.created_at):%Y-%m-%d %H:%M}",
         )
         for each in found
     )
-    return bullets(lines) or words.markdown("reply.no_sessions")
+    return bullets(lines) or i18n.markdown("reply.no_sessions")
 
 
 @command("rename", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
@@ -124,7 +124,7 @@ def rename(call: Call, title: Text) -> Reply:
     if not session.thread and (room := chats.room(call.tx.db, session.bot, session.chat)):
         room.title = "settled"
         session_groups.rename(call.tx, room, session.title)
-    return call.words.markdown("reply.renamed", title=session.title)
+    return call.i18n.markdown("reply.renamed", title=session.title)
 
 
 @command(
@@ -137,4 +137,4 @@ def restart(call: Call) -> Reply:
         if turn.state in turns.ACTIVE:
             queue.stop(tx, turn, call.sender.id)
     host_commands.release(tx, call.session)
-    return call.words.markdown("reply.restarted")
+    return call.i18n.markdown("reply.restarted")

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from bot.base.roles import Role
-from bot.base.translations import Markdown, Words, bullets, code
+from bot.base.translations import Markdown, Translator, bullets, code
 from bot.core.commands import Changes, Reply, command
 from bot.router.arguments import BadArguments, Rest, take_person
 from bot.router.call import Call
@@ -26,18 +26,18 @@ _USAGE = "[@PERSON|everyone|chat|day  $5|2m tokens|off]"
 @command("usage", role=Role.GUEST)
 def usage(call: Call) -> Reply:
     """Show the last week's spend by person, agent and day. A guest sees their own."""
-    tx, words = call.tx, call.words
+    tx, i18n = call.tx, call.i18n
     since = (date.fromisoformat(tx.today) - timedelta(days=DAYS - 1)).isoformat()
     only = call.sender.id if call.role < Role.MEMBER else None
     columns: tuple[Literal["person", "agent", "day"], ...] = "person", "agent", "day"
     parts = [
-        _table(words, column, rows)
+        _table(i18n, column, rows)
         for column in columns
         if (rows := spend.by(tx.db, column, call.place.bot, since=since, person=only))
     ]
-    heading = words.markdown("usage.title" if parts else "usage.none", days=DAYS)
+    heading = i18n.markdown("usage.title" if parts else "usage.none", days=DAYS)
     readings = budgets.readings(tx, call.place, call.sender.id)
-    limits = bullets(literal(each.describe(words)) for each in readings)
+    limits = bullets(literal(each.describe(i18n)) for each in readings)
     return "\n\n".join((heading, *parts, limits)).strip()
 
 
@@ -55,8 +55,8 @@ def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
             tx.db.add(Budget(bot=bot, scope=scope, subject=subject, unit=unit, amount=amount))
         tx.audit(call.place, call.sender.id, "budget", f"{scope} {subject} {rest}")
         budgets.reconsider(tx)
-    lines = [_describe(call.words, each) for each in spend.budgets(tx.db, bot)]
-    return bullets(lines) or call.words.markdown("budget.none")
+    lines = [_describe(call.i18n, each) for each in spend.budgets(tx.db, bot)]
+    return bullets(lines) or call.i18n.markdown("budget.none")
 
 
 def _read_scope(call: Call, text: str) -> tuple[Literal["person", "chat", "day"], str, str]:
@@ -83,27 +83,27 @@ def _read_amount(text: str) -> tuple[Literal["tokens", "dollars"], float]:
     raise BadArguments
 
 
-def _describe(words: Words, each: Budget) -> Markdown:
+def _describe(i18n: Translator, each: Budget) -> Markdown:
     kind = "everyone" if each.scope == "person" and not each.subject else each.scope
-    limit = budgets.amount(words, each.unit, each.amount)
-    return words.markdown(f"budget.of_{kind}", subject=code(each.subject), limit=limit)
+    limit = budgets.amount(i18n, each.unit, each.amount)
+    return i18n.markdown(f"budget.of_{kind}", subject=code(each.subject), limit=limit)
 
 
-def _table(words: Words, column: str, rows: dict[str, spend.Spend]) -> str:
+def _table(i18n: Translator, column: str, rows: dict[str, spend.Spend]) -> str:
     by_size = sorted(rows, key=lambda name: (-rows[name].dollars, -rows[name].tokens))
     names = sorted(rows) if column == "day" else by_size[:MAX_ROWS]
-    titles = (words.plain(f"usage.{key}") for key in (column, "turns", "tokens", "cost"))
+    titles = (i18n.plain(f"usage.{key}") for key in (column, "turns", "tokens", "cost"))
     lines = [" | ".join(titles), "--- | ---: | ---: | ---:"]
     for name in names:
         row = rows[name]
-        lines.append(f"{literal(name)} | {row.turns} | {row.tokens:,} | {_cost(words, row)}")
+        lines.append(f"{literal(name)} | {row.turns} | {row.tokens:,} | {_cost(i18n, row)}")
     return "\n".join(f"| {line} |" for line in lines)
 
 
-def _cost(words: Words, row: spend.Spend) -> str:
+def _cost(i18n: Translator, row: spend.Spend) -> str:
     if not row.priced_turns:
-        return words.plain("usage.no_cost")
-    cost = words.cost(row.dollars, row.is_estimate)
+        return i18n.plain("usage.no_cost")
+    cost = i18n.cost(row.dollars, row.is_estimate)
     if unpriced := row.turns - row.priced_turns:
-        return words.plain("usage.part_cost", cost=cost, count=unpriced)
+        return i18n.plain("usage.part_cost", cost=cost, count=unpriced)
     return cost

@@ -86,9 +86,9 @@ class Terminal(Job, frozen=True):
         return lambda tx: self._show(tx, folder)
 
     def _show(self, tx: Transaction, folder: str) -> None:
-        words, body = tx.words(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
-        quote = Quote(title=words.plain("terminal.title"), body=body, language="bash")
-        posts.say(tx, self.place, Card(quote=quote, notes=(words.note("terminal.back"),)))
+        i18n, body = tx.i18n(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
+        quote = Quote(title=i18n.plain("terminal.title"), body=body, language="bash")
+        posts.say(tx, self.place, Card(quote=quote, notes=(i18n.note("terminal.back"),)))
 
 
 @job("adopt")
@@ -170,14 +170,14 @@ def _take_in(
     lifecycle.settle_in(session, workspace, spec)
     session.resume = had.id
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
-    posts.say(call.tx, call.place, call.words.markdown(key, title=session.title))
+    posts.say(call.tx, call.place, call.i18n.markdown(key, title=session.title))
     return "adopted"
 
 
 def _listing(call: Call, found: list[Found]) -> str:
-    words = call.words
+    i18n = call.i18n
     lines = (
-        words.markdown(
+        i18n.markdown(
             "terminal.conversation",
             command=code(f"/adopt {had.id}"),
             title=one_line(had.title, lifecycle.MAX_TITLE),
@@ -186,4 +186,4 @@ def _listing(call: Call, found: list[Found]) -> str:
         )
         for agent, had, workspace, _ in found
     )
-    return bullets(lines) or words.markdown("terminal.none")
+    return bullets(lines) or i18n.markdown("terminal.none")

@@ -26,11 +26,11 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     if line := [turn for each in lines for turn in (each if what else each[:1])]:
         _stop(call, *line)
     if subtasks := dispatch.stop_from(call, call.session):
-        return call.words.markdown("dispatch.stopping", count=subtasks)
+        return call.i18n.markdown("dispatch.stopping", count=subtasks)
     if not line:
         left = [t for t in turns.with_background(call.tx.db) if t.session_id == call.session.id]
         _stop_background(call, *left)
-    return call.words.markdown("reply.stopping")
+    return call.i18n.markdown("reply.stopping")
 
 
 @command("queue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
@@ -42,7 +42,7 @@ def show_queue(call: Call) -> Reply:
         f"{number}. {code(each.asker)} {literal(one_line(each.prompt[:500], 80))}"
         for number, each in enumerate(waiting, 1)
     )
-    return "\n".join(lines) or call.words.markdown("reply.queue_empty")
+    return "\n".join(lines) or call.i18n.markdown("reply.queue_empty")
 
 
 @command("continue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True)

@@ -74,16 +74,16 @@ class Diff(Job, frozen=True):
         return lambda tx: self._show(tx, key, changes)
 
     def _show(self, tx: Transaction, key: str, changes: link.Changes) -> None:
-        words, limits = tx.words(self.place), posts.limits_of(tx, self.place.bot)
+        i18n, limits = tx.i18n(self.place), posts.limits_of(tx, self.place.bot)
         if not changes.patch:
-            posts.say(tx, self.place, words.markdown("repo.no_changes"))
+            posts.say(tx, self.place, i18n.markdown("repo.no_changes"))
         elif limits.measure(changes.patch[: MAX_PATCH_IN_CHAT + 1]) <= MAX_PATCH_IN_CHAT:
             title = one_line(changes.summary.rpartition("\n")[2])
             quote = Quote(title=title, body=changes.patch, language="diff")
             posts.say(tx, self.place, Card(quote=quote))
         else:
             file = File("changes.patch", f"{changes.patch}\n".encode())
-            note = words.note("repo.patch_cut" if changes.is_cut else "repo.patch", name=file.name)
+            note = i18n.note("repo.patch_cut" if changes.is_cut else "repo.patch", name=file.name)
             card = Card(text=fenced(changes.summary), notes=(note,))
             row = posts.show(tx, self.place, key, card)
             posts.attach(tx, self.place, file, after=row)
@@ -110,5 +110,5 @@ class PullRequest(Job, frozen=True):
         keys = ["repo.pull_request" if pushed.url else "repo.pushed"]
         keys += ["repo.uncommitted"] if pushed.has_uncommitted else []
         values = {"branch": code(pushed.branch), "url": Markdown(pushed.url or "")}
-        words = tx.words(self.place)
-        posts.say(tx, self.place, "\n\n".join(words.markdown(key, **values) for key in keys))
+        i18n = tx.i18n(self.place)
+        posts.say(tx, self.place, "\n\n".join(i18n.markdown(key, **values) for key in keys))

@@ -19,15 +19,15 @@ from storage.tables import Session
 @command("hosts", role=Role.MEMBER)
 def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
-    words, fleet, db = call.words, call.tx.gateway.hosts, call.tx.db
+    i18n, fleet, db = call.i18n, call.tx.gateway.hosts, call.tx.db
     running, open_ = Counter(each.host for each in slots.working(db)), slots.open_by_host(db)
     lines = []
     for name, profile in fleet.profiles.items():
         parts = [
-            words.markdown(
+            i18n.markdown(
                 "hosts.line",
                 host=name,
-                health=words.plain(f"health.{fleet.health(name)}"),
+                health=i18n.plain(f"health.{fleet.health(name)}"),
                 running=running[name],
                 room=profile.max_running,
                 sessions=open_.get(name, 0),
@@ -35,13 +35,13 @@ def list_hosts(call: Call) -> Reply:
         ]
         if profile.agents and profile.workspaces:
             has = {"agents": _names(profile.agents), "workspaces": _names(profile.workspaces)}
-            parts.append(words.markdown("hosts.has", **has))
+            parts.append(i18n.markdown("hosts.has", **has))
         if profile.reserved_for:
-            parts.append(words.markdown("hosts.reserved", people=_names(profile.reserved_for)))
+            parts.append(i18n.markdown("hosts.reserved", people=_names(profile.reserved_for)))
         if (problem := fleet[name].problem) and call.role == Role.OWNER:
             parts.append(code(problem))
         lines.append(" · ".join(parts))
-    return bullets(lines) or words.markdown("hosts.none")
+    return bullets(lines) or i18n.markdown("hosts.none")
 
 
 @command("host", role=Role.MEMBER, changes=Changes.CHOICE)
@@ -56,13 +56,13 @@ def pick_host(call: Call, name: str = "") -> Reply:
         chosen = chats.editable(tx.db, call.place.bot, call.place.chat, call.choice_thread)
         chosen.host = None if name == "auto" else name
     wanted = choices.host(tx, call.home)
-    said = call.words.markdown("hosts.picked" if wanted in known else "hosts.auto", host=wanted)
+    said = call.i18n.markdown("hosts.picked" if wanted in known else "hosts.auto", host=wanted)
     if not session:
         return said
     if name in moves.targets(tx, session, call.sender.id):
         card = moves.offer(tx, call.place, session, [name])
         return replace(card, text=f"{said}\n\n{card.text}")
-    return f"{call.words.markdown('hosts.here', host=session.host)} {said}"
+    return f"{call.i18n.markdown('hosts.here', host=session.host)} {said}"
 
 
 @button("move", role=Role.MEMBER)

@@ -28,13 +28,13 @@ def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> 
     """Says what a move loses, with a button for each host that could take the session."""
     if not among:
         raise Refusal("nowhere_to_move", agent=session.agent)
-    words = tx.words(place)
+    i18n = tx.i18n(place)
     return Card(
-        status=Status(label=words.plain("hosts.move_title"), tone="attention"),
-        text=words.markdown("hosts.move_loses", host=session.host),
+        status=Status(label=i18n.plain("hosts.move_title"), tone="attention"),
+        text=i18n.markdown("hosts.move_loses", host=session.host),
         buttons=tuple(
             Button(
-                label=words.plain("button.move_to", host=name),
+                label=i18n.plain("button.move_to", host=name),
                 action=f"rehome:{session.id}:{session.host}:{name}",
             )
             for name in among[:MAX_BUTTONS]
@@ -67,11 +67,11 @@ def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
         queue.fail(tx, turn, link.Failure("files_left_behind", old))
     for turn in running:
         queue.cut_short(tx, turn, link.Result())
-    words, names = tx.words(place), {"old": old, "new": to}
+    i18n, names = tx.i18n(place), {"old": old, "new": to}
     told = (
-        words.note("hosts.moved_by", who=Person(id=by), **names)
+        i18n.note("hosts.moved_by", who=Person(id=by), **names)
         if by
-        else words.note("hosts.moved", **names)
+        else i18n.note("hosts.moved", **names)
     )
     posts.say(tx, place, told)
     tx.audit(place, by or "", "move session", f"{session.id} {old} {to}")

@@ -38,7 +38,7 @@ class Press(Struct, forbid_unknown_fields=True):
 async def act(view: View) -> Json:
     body = await body_of(view.request, limit=MAX_BODY, complaint="an action is a short text")
     if refusal := await view.read(partial(_press, view, api_limits.parse(body, Press))):
-        reason = view.words.plain(f"refusal.{refusal.reason}", **refusal.values)
+        reason = view.i18n.plain(f"refusal.{refusal.reason}", **refusal.values)
         raise Rejection(409, view.gateway.config.mask.text(reason))
     return {}
 
@@ -46,7 +46,7 @@ async def act(view: View) -> Json:
 def _press(view: View, press: Press, tx: Transaction) -> Refusal | None:
     place = _place(tx, view.visitor, press)
     if not (place and view.visitor.sees(place.bot) and place.bot in tx.gateway.bots):
-        raise Rejection(404, view.words.plain("console.gone"))
+        raise Rejection(404, view.i18n.plain("console.gone"))
     call = _call(tx, view.visitor, place)
     refusal: Refusal | None = Refusal("internal")
     try:

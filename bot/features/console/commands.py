@@ -43,12 +43,12 @@ def console(call: Call) -> Reply:
     place = call.place if is_direct else Place(call.place.bot, person.id, to_person=True)
     # A fragment reaches no server: neither a proxy's log nor the chat's preview sees the code.
     url = Markdown(f"{base}/console/#signin={code}")
-    words = tx.words(place)
-    text = words.markdown("signin.link", url=url, time=words.duration(LINK_LIFE))
-    notes = () if server.public_url else (words.note("signin.local"),)
+    i18n = tx.i18n(place)
+    text = i18n.markdown("signin.link", url=url, time=i18n.duration(LINK_LIFE))
+    notes = () if server.public_url else (i18n.note("signin.local"),)
     posts.show(tx, place, key, Card(text=text, notes=notes))
     schedule(tx, RetireLink(place, key), delay=LINK_LIFE)
-    return None if is_direct else call.words.markdown("signin.sent")
+    return None if is_direct else call.i18n.markdown("signin.sent")
 
 
 @job("retire_link")
@@ -58,7 +58,7 @@ class RetireLink(Job, frozen=True):
 
     def end(self, tx: Transaction) -> None:
         if (row := outbox.get(tx.db, self.key)) and row.state != "failed":
-            text = tx.words(self.place).markdown("signin.expired")
+            text = tx.i18n(self.place).markdown("signin.expired")
             posts.show(tx, self.place, self.key, Card(text=text))
 
 

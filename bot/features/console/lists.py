@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.base import time_labels
 from bot.base.codec import decode
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import access
 from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Transaction
@@ -24,7 +24,7 @@ async def schedules(view: View) -> Json:
     return await view.listing(
         "schedules",
         lambda db, span: console.schedules(db, view.visitor.bot, span),
-        lambda tx, row: _schedule(tx, row.Schedule, view.words),
+        lambda tx, row: _schedule(tx, row.Schedule, view.i18n),
     )
 
 
@@ -66,12 +66,12 @@ async def ignored(view: View) -> Json:
     return await view.listing(
         "events",
         lambda db, span: console.inbound(db, bot, span, text=text, only_ignored=only_ignored),
-        lambda tx, row: _event(tx, row.Inbound, view.words),
+        lambda tx, row: _event(tx, row.Inbound, view.i18n),
     )
 
 
-def _schedule(tx: Transaction, schedule: Schedule, words: Words) -> Json:
-    rule, last = time_labels.rule(cards.timing_of(schedule), words), schedule.last_result
+def _schedule(tx: Transaction, schedule: Schedule, i18n: Translator) -> Json:
+    rule, last = time_labels.rule(cards.timing_of(schedule), i18n), schedule.last_result
     return {
         "id": schedule.id,
         "name": schedule.name,
@@ -82,10 +82,10 @@ def _schedule(tx: Transaction, schedule: Schedule, words: Words) -> Json:
         "chat": schedule.chat,
         "author": person(tx, schedule.bot, schedule.author),
         "next_at": schedule.next_at,
-        "paused_for": schedule.paused_for and words.plain(f"paused.{schedule.paused_for}"),
+        "paused_for": schedule.paused_for and i18n.plain(f"paused.{schedule.paused_for}"),
         "last_at": schedule.last_at,
         "last_result": last
-        and (words.catalogue.get(f"result.{last}") or words.plain(f"state.{last}")),
+        and (i18n.catalogue.get(f"result.{last}") or i18n.plain(f"state.{last}")),
     }
 
 
@@ -135,7 +135,7 @@ def _reply(tx: Transaction, row: Any) -> Json:
     }
 
 
-def _event(tx: Transaction, event: Inbound, words: Words) -> Json:
+def _event(tx: Transaction, event: Inbound, i18n: Translator) -> Json:
     reason = re.sub(r"\W+", "_", (event.outcome or "").partition(": ")[2])
     return {
         "seq": event.seq,
@@ -144,6 +144,6 @@ def _event(tx: Transaction, event: Inbound, words: Words) -> Json:
         "kind": event.kind.lower(),
         "sender": person(tx, event.bot, event.sender),
         "outcome": event.outcome,
-        "advice": words.catalogue.get(f"why.{reason}"),
+        "advice": i18n.catalogue.get(f"why.{reason}"),
         "received_at": event.received_at,
     }

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from bot.base.codec import decode
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import alert_cards
 from bot.core import alerts as episodes
 from bot.core.connection import Connection
@@ -35,7 +35,7 @@ async def overview(view: View) -> Json:
                 "alerts": len(troubles),
             },
             "turns": [_turn(tx, row) for row in console.unfinished(tx.db, visitor.bot, limit=PAGE)],
-            "alerts": [_alert(tx, each, view.words) for each in troubles[::-1][:PAGE]],
+            "alerts": [_alert(tx, each, view.i18n) for each in troubles[::-1][:PAGE]],
         }
 
     return await view.read(look)
@@ -75,14 +75,14 @@ def _turn(tx: Transaction, row: Any) -> Json:
     }
 
 
-def _alert(tx: Transaction, alert: Alert, words: Words) -> Json:
+def _alert(tx: Transaction, alert: Alert, i18n: Translator) -> Json:
     blanks = {"subject": alert.subject, **decode(alert.values, dict[str, str])}
     return {
         "id": alert.id,
         "kind": alert.kind,
-        "title": words.plain(f"alert_title.{alert.kind}"),
-        "text": alert_cards.what_happened(alert, words),
-        "remedy": words.plain(f"remedy.{alert.kind}", **blanks),
+        "title": i18n.plain(f"alert_title.{alert.kind}"),
+        "text": alert_cards.what_happened(alert, i18n),
+        "remedy": i18n.plain(f"remedy.{alert.kind}", **blanks),
         "details": blanks.get("details", "").strip("\n")[: alert_cards.MAX_DETAILS],
         "since": alert.raised_at,
         "is_muted": episodes.is_muted(tx, alert.kind),

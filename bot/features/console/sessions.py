@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bot.base.codec import decode
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
@@ -45,7 +45,7 @@ async def listing(view: View) -> Json:
 async def transcript(view: View) -> Json:
     """`line` is every unfinished turn. `turns` is a page of all: with `after`, the next few."""
     session = await view.read(partial(_find, view))
-    show = partial(_turn, session, view.words)
+    show = partial(_turn, session, view.i18n)
     if "after" in view.request.query:
         later = partial(console.turns_after, session_id=session.id, seq=view.number("after", 0))
         shown = await view.read(lambda tx: [show(tx, t) for t in later(tx.db, limit=TURNS)])
@@ -78,14 +78,14 @@ async def step(view: View) -> Json:
 
 
 async def diff(view: View) -> Json:
-    session, words = await view.read(partial(_find, view)), view.words
+    session, i18n = await view.read(partial(_find, view)), view.i18n
     if not (spec := lifecycle.checkout_of(session)):
-        raise Rejection(409, words.plain("refusal.no_workspace"))
+        raise Rejection(409, i18n.plain("refusal.no_workspace"))
     host, request = view.gateway.hosts[session.host], link.ShowChanges(session.id, spec)
     try:
         changes = await host.request(new_id(), request, link.Changes, DIFF_DEADLINE)
     except link.Failed as error:
-        why = _failure(error.failure, words)
+        why = _failure(error.failure, i18n)
         raise Rejection(
             409, view.gateway.config.mask.text(f"{why['text']} {why['output']}")
         ) from None
@@ -96,7 +96,7 @@ async def diff(view: View) -> Json:
 def _find(view: View, tx: Transaction) -> Session:
     session = tx.db.get(Session, view.request.match_info["session"])
     if not (session and view.visitor.sees(session.bot)):
-        raise Rejection(404, view.words.plain("console.no_session"))
+        raise Rejection(404, view.i18n.plain("console.no_session"))
     return session
 
 
@@ -112,7 +112,7 @@ def _session(session: Session) -> Json:
     return {name: getattr(session, name) for name in shown.split()}
 
 
-def _turn(session: Session, words: Words, tx: Transaction, turn: Turn) -> Json:
+def _turn(session: Session, i18n: Translator, tx: Transaction, turn: Turn) -> Json:
     live = tx.gateway.live.get(turn.id) if turn.state in turns.ACTIVE else None
     result = live.masked() if live else decode(turn.result or b"{}", link.Result)
     shown: Json = {
@@ -126,7 +126,7 @@ def _turn(session: Session, words: Words, tx: Transaction, turn: Turn) -> Json:
         "prompt": _cut(tx.config.mask.text(turn.prompt), MAX_PROMPT),
         "answer": _cut(result.text, MAX_ANSWER),
         "is_code": result.is_code,
-        "failure": result.failure and _failure(result.failure, words),
+        "failure": result.failure and _failure(result.failure, i18n),
         "plan": [{"title": each.title, "state": each.state} for each in result.plan],
         "model": result.model,
         "tokens": result.tokens,
@@ -177,8 +177,8 @@ def _feedback(tx: Transaction, session: Session, given: Feedback) -> Json:
     return {"person": who, "rating": given.rating, "comment": given.comment}
 
 
-def _failure(failure: link.Failure, words: Words) -> Json:
-    text = words.plain(f"failure.{failure.kind}", subject=failure.subject)
+def _failure(failure: link.Failure, i18n: Translator) -> Json:
+    text = i18n.plain(f"failure.{failure.kind}", subject=failure.subject)
     return {"kind": failure.kind, "text": text, "output": _cut(failure.output, MAX_PROMPT)}
 
 

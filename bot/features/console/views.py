@@ -11,7 +11,7 @@ from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
 from bot.base.masking import without_links
-from bot.base.translations import Words, one_line
+from bot.base.translations import Translator, one_line
 from bot.core import api_limits
 from bot.core.transaction import Gateway, Transaction
 from bot.features.console.visitors import Visitor
@@ -37,9 +37,9 @@ class View:
     request: web.Request
 
     @property
-    def words(self) -> Words:
+    def i18n(self) -> Translator:
         language = self.request.headers.get("Accept-Language", "")
-        return Words("zh" if language.startswith("zh") else "en")
+        return Translator("zh" if language.startswith("zh") else "en")
 
     @property
     def search(self) -> str:

@@ -48,7 +48,7 @@ def comment(call: Call, text: Text) -> Reply:
         raise Refusal("nothing_rated")
     given.comment = call.tx.config.mask.text(text)
     hooks.FEEDBACK_GIVEN.send(call.tx, given)
-    return call.words.markdown("feedback.noted")
+    return call.i18n.markdown("feedback.noted")
 
 
 def _require_feedback(call: Call) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from connectors.card import Button, Card
 from storage.tables.feedback import Feedback
 
 _THUMBS = {"up": "👍", "down": "👎"}
 
 
-def with_thumbs(card: Card, turn_id: str, given: Sequence[Feedback], words: Words) -> Card:
+def with_thumbs(card: Card, turn_id: str, given: Sequence[Feedback], i18n: Translator) -> Card:
     ratings: list[str] = [each.rating for each in given]
     buttons = tuple(
         Button(
@@ -19,5 +19,5 @@ def with_thumbs(card: Card, turn_id: str, given: Sequence[Feedback], words: Word
         )
         for rating, thumb in _THUMBS.items()
     )
-    notes = (*card.notes, words.note("feedback.thanks")) if given else card.notes
+    notes = (*card.notes, i18n.note("feedback.thanks")) if given else card.notes
     return replace(card, buttons=(*card.buttons, *buttons), notes=notes)

@@ -13,22 +13,22 @@ from storage import flows
 def choices(run: Run, view: View | None = None) -> list[Choice]:
     if run.progress.outcome:
         return []
-    view, words = view or run.plan.view(run), run.words
+    view, i18n = view or run.plan.view(run), run.i18n
     found = [*view.choices]
     if any(step.trouble for step in run.progress.steps):
-        found.append(Choice("continue", words.plain("button.continue"), "primary"))
+        found.append(Choice("continue", i18n.plain("button.continue"), "primary"))
     if view.can_stop:
-        found.append(Choice("stop", words.plain("button.stop"), is_lasting=True))
+        found.append(Choice("stop", i18n.plain("button.stop"), is_lasting=True))
     return found
 
 
 def draw(run: Run, *, has_halted: bool = False) -> None:
     if run.progress.is_outdated:
         return
-    tx, words, progress, view = run.tx, run.words, run.progress, run.plan.view(run)
+    tx, i18n, progress, view = run.tx, run.i18n, run.progress, run.plan.view(run)
     limits, offered = posts.limits_of(tx, run.flow.bot), choices(run, view)
     troubles = [*filter(None, (progress.notice, *(step.trouble for step in progress.steps)))]
-    outputs = (Quote(title=words.plain("turn.output"), body=t.output) for t in troubles if t.output)
+    outputs = (Quote(title=i18n.plain("turn.output"), body=t.output) for t in troubles if t.output)
     if quote := next(outputs, view.quote):
         end = beginning(quote.body.strip()[::-1], limits, limits.text_size // 6)[::-1]
         quote = Quote(title=quote.title, body=end) if end else None
@@ -39,14 +39,14 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     file = File(f"{run.flow.kind}.md", whole.encode()) if rest and not run.under_way else None
     notes: list[Note] = [(one_line(each.said),) for each in troubles[: MAX_NOTES - 2]]
     if progress.outcome and progress.decided_by:
-        notes.append(words.note("flow.decided_by", who=Person(id=progress.decided_by)))
+        notes.append(i18n.note("flow.decided_by", who=Person(id=progress.decided_by)))
     card = Card(
         status=(shown := status(run, view)),
         text=text,
         quote=quote,
-        notes=(*notes, *([words.note("flow.in_file", name=file.name)] if file else [])),
+        notes=(*notes, *([i18n.note("flow.in_file", name=file.name)] if file else [])),
         buttons=tuple(_button(run, each) for each in offered),
-        footer=" · ".join(words.spend(*flows.spend(tx.db, progress.sources))),
+        footer=" · ".join(i18n.spend(*flows.spend(tx.db, progress.sources))),
     )
     row = posts.show(tx, run.place, f"flow-{run.flow.id}", card)
     # Any choice but Stop was made on a card that had its file already.
@@ -56,7 +56,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     is_news = has_halted and (progress.outcome or any(each.name != "stop" for each in offered))
     if is_news and tx.now - progress.touched_at >= tx.config.cards.mention_after:
         # Nobody is notified of an edit.
-        said = words.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
+        said = i18n.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
         posts.say(tx, run.place, said)
 
 
@@ -66,20 +66,20 @@ def doing(run: Run, session: str) -> str:
     if not step:
         return ""
     key = "flow.held" if step.trouble else f"doing.{step.name}"
-    return run.words.plain(key, agent=run.session(session).agent)
+    return run.i18n.plain(key, agent=run.session(session).agent)
 
 
 def status(run: Run, view: View) -> Status:
-    words, steps = run.words, run.under_way
+    i18n, steps = run.i18n, run.under_way
     if outcome := run.progress.outcome:
-        label, tone = words.plain(f"outcome.{outcome.name}"), outcome.tone
+        label, tone = i18n.plain(f"outcome.{outcome.name}"), outcome.tone
     elif steps:
-        label = doing(run, steps[0].session) if len(steps) == 1 else words.plain("state.running")
+        label = doing(run, steps[0].session) if len(steps) == 1 else i18n.plain("state.running")
         tone = "busy"
     else:
-        label, tone = view.waits_for or words.plain("flow.held"), "attention"
+        label, tone = view.waits_for or i18n.plain("flow.held"), "attention"
     return Status(
-        label=one_line(words.plain("flow.status", title=view.title, status=label)), tone=tone
+        label=one_line(i18n.plain("flow.status", title=view.title, status=label)), tone=tone
     )
 
 

@@ -262,7 +262,7 @@ class Request(Job, frozen=True):
                 _hold(run, step, steps.trouble_of(run, answer))
                 return
             if isinstance(answer, repo.Ground) and answer.is_fetch_failed:
-                posts.say(tx, run.place, run.words.note("checkout.fetch_failed"))
+                posts.say(tx, run.place, run.i18n.note("checkout.fetch_failed"))
             run.progress.steps.remove(step)
             run.plan.on_answer(run, step, answer)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from bot.base.translations import Words, code, one_line
+from bot.base.translations import Translator, code, one_line
 from bot.sessions import context
 from connectors.markdown import literal
 from connectors.model import Quoted
@@ -39,13 +39,13 @@ class Verdict(Struct, kw_only=True):
     def unanswered(self) -> list[int]:
         return [n for n in range(1, len(self.findings) + 1) if n not in self.answers]
 
-    def for_people(self, words: Words) -> str:
+    def for_people(self, i18n: Translator) -> str:
         lines = []
         for number, each in enumerate(self.findings, 1):
-            severity = words.plain(f"severity.{each.severity}")
+            severity = i18n.plain(f"severity.{each.severity}")
             parts = [f"{number}. **{severity}**", each.file and code(each.where), _line(each.text)]
             if answer := self.answers.get(number):
-                parts.append(words.markdown(f"review.{answer[0]}", note=one_line(answer[1], 1500)))
+                parts.append(i18n.markdown(f"review.{answer[0]}", note=one_line(answer[1], 1500)))
             lines.append(" ".join(filter(None, parts)))
         return "\n\n".join(filter(None, (_line(self.summary), "\n".join(lines))))
 

@@ -66,7 +66,7 @@ def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None
     if agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
     lifecycle.settle_in(session, chosen[0], structs.replace(chosen[1], worktrees=True))
-    opening = call.words.note(f"part.{part}", agent=agent, task=session.title)
+    opening = call.i18n.note(f"part.{part}", agent=agent, task=session.title)
     session.opening = encode(Card(notes=(opening,)))
     admission.vet(replace(call, latest=session, message=None), task)
     return session

@@ -127,22 +127,22 @@ class Goal(Plan, kw_only=True):
         self._go_on(run)
 
     def view(self, run: Run) -> View:
-        words, agent = run.words, _session(run).agent
-        count = words.markdown("goal.round", agent=agent, round=self.round, rounds=self.rounds)
+        i18n, agent = run.i18n, _session(run).agent
+        count = i18n.markdown("goal.round", agent=agent, round=self.round, rounds=self.rounds)
         parts = [results.task(self.text), count]
         if self.summary:
-            parts.append(words.markdown("goal.summary", agent=agent, text=self.summary))
+            parts.append(i18n.markdown("goal.summary", agent=agent, text=self.summary))
         if self.checked:
-            parts.append(words.markdown("flow.line", text=results.check(words, self.checked)))
+            parts.append(i18n.markdown("flow.line", text=results.check(i18n, self.checked)))
         if self.halt and not run.progress.outcome:
-            parts.append(words.markdown(f"goal.{self.halt}_means"))
+            parts.append(i18n.markdown(f"goal.{self.halt}_means"))
         name = "resume" if self.halt else "pause"
-        choice = Choice(name, words.plain(f"button.goal_{name}"), is_lasting=True)
+        choice = Choice(name, i18n.plain(f"button.goal_{name}"), is_lasting=True)
         return View(
-            title=words.plain("goal.title"),
-            waits_for=words.plain(f"goal.{self.halt}") if self.halt else "",
+            title=i18n.plain("goal.title"),
+            waits_for=i18n.plain(f"goal.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
-            quote=results.check_output(words, self.checked),
+            quote=results.check_output(i18n, self.checked),
             choices=() if len(run.under_way) < len(run.progress.steps) else (choice,),
         )
 

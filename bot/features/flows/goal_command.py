@@ -55,4 +55,4 @@ def _steer(call: Call, flow: Flow, verb: str) -> str:
         if verb in ("pause", "resume"):
             run.plan.on_choice(run, verb, call)
     view = run.plan.view(run)
-    return f"{call.words.markdown('goal.now', status=card.status(run, view).label)}\n\n{view.text}"
+    return f"{call.i18n.markdown('goal.now', status=card.status(run, view).label)}\n\n{view.text}"

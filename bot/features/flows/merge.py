@@ -126,24 +126,24 @@ class Merge(Plan, kw_only=True):
             engine.wake(run.tx, waiting)
 
     def view(self, run: Run) -> View:
-        words, target = run.words, code(self.into or "…")
+        i18n, target = run.i18n, code(self.into or "…")
         names = Markdown(", ".join(code(each.name) for each in self.branches))
-        parts: list[str] = [words.markdown("merge.what", branches=names, target=target)]
+        parts: list[str] = [i18n.markdown("merge.what", branches=names, target=target)]
         is_deciding = not (run.progress.steps or run.progress.outcome)
         if is_deciding and self.halt:
-            parts.append(words.markdown(f"merge.{self.halt}_means", target=target))
+            parts.append(i18n.markdown(f"merge.{self.halt}_means", target=target))
         if files := [*dict.fromkeys((*self.resolved, *self.conflicts))]:
             listed = Markdown(", ".join(map(code, files[: repo.MAX_FILES])))
-            parts.append(words.markdown("merge.conflicts", agent=self.agent, files=listed))
+            parts.append(i18n.markdown("merge.conflicts", agent=self.agent, files=listed))
         if self.result and self.merged == len(self.branches) and self.result.files:
-            parts.append(results.changes(words, self.result))
+            parts.append(results.changes(i18n, self.result))
         if self.checked or self.halt == "ready":
-            parts.append(words.markdown("flow.line", text=results.check(words, self.checked)))
+            parts.append(i18n.markdown("flow.line", text=results.check(i18n, self.checked)))
         return View(
-            title=words.plain("merge.title"),
-            waits_for=words.plain(f"merge.{self.halt}") if self.halt else "",
+            title=i18n.plain("merge.title"),
+            waits_for=i18n.plain(f"merge.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
-            quote=results.check_output(words, self.checked),
+            quote=results.check_output(i18n, self.checked),
             choices=self._choices(run) if is_deciding else (),
             can_stop=not any(step.name == "landing" for step in run.progress.steps),
         )
@@ -153,16 +153,16 @@ class Merge(Plan, kw_only=True):
         return [each for each in self.branches if not (each.commit or each.session)]
 
     def _choices(self, run: Run) -> tuple[Choice, ...]:
-        words = run.words
+        i18n = run.i18n
         if self.halt == "ready":
-            return (Choice("merge", words.plain("button.merge"), "primary", gate="merge"),)
+            return (Choice("merge", i18n.plain("button.merge"), "primary", gate="merge"),)
         if self.halt == "in_line":
             # Its card may be in a chat that nobody reads, and it would hold the line for good.
             first = _line(run)[:1] if _ahead_of(run) else []
-            return tuple(Choice(each, words.plain("button.stop_earlier")) for each in first)
-        again = Choice("again", words.plain("button.try_again"))
+            return tuple(Choice(each, i18n.plain("button.stop_earlier")) for each in first)
+        again = Choice("again", i18n.plain("button.try_again"))
         can_mend = self.halt == "check_failed" and self._has_coder(run)
-        return (Choice("mend", words.plain("button.mend")), again) if can_mend else (again,)
+        return (Choice("mend", i18n.plain("button.mend")), again) if can_mend else (again,)
 
     def _has_coder(self, run: Run) -> bool:
         agent = run.tx.config.agents.get(run.session(self.session).agent)
@@ -170,7 +170,7 @@ class Merge(Plan, kw_only=True):
 
     def _on_ground(self, run: Run, ground: repo.Ground) -> None:
         if not ground.target:
-            flow_sessions.give_up(run, Trouble(run.words.plain("merge.no_target")))
+            flow_sessions.give_up(run, Trouble(run.i18n.plain("merge.no_target")))
             return
         for branch, commit in zip(self._named, ground.commits, strict=True):
             branch.commit = commit
@@ -182,7 +182,7 @@ class Merge(Plan, kw_only=True):
         branch = next(each for each in self.branches if each.session == session)
         branch.commit = found.commit
         if found.has_uncommitted:
-            run.progress.notice = Trouble(run.words.plain("merge.uncommitted", branch=branch.name))
+            run.progress.notice = Trouble(run.i18n.plain("merge.uncommitted", branch=branch.name))
         self._go_on(run)
 
     def _go_on(self, run: Run) -> None:
@@ -196,7 +196,7 @@ class Merge(Plan, kw_only=True):
                 "combining", self.session, repo.Combine(self.head, branch.commit, self._message)
             )
         elif self.head == self.ground.tip:
-            run.end("nothing", "neutral", run.words.markdown("merge.nothing"))
+            run.end("nothing", "neutral", run.i18n.markdown("merge.nothing"))
         elif not run.check(self.session, self.head):
             self.halt = "ready"
 
@@ -217,7 +217,7 @@ class Merge(Plan, kw_only=True):
         if not files:
             self._collect(run)
         elif not self._has_coder(run):
-            said = run.words.plain("merge.no_coder", agent=self.agent)
+            said = run.i18n.plain("merge.no_coder", agent=self.agent)
             flow_sessions.give_up(run, Trouble(said, "\n".join(files)))
         elif self.attempts >= run.tx.config.flows.max_rounds:
             self.halt = "unresolved"
@@ -231,7 +231,7 @@ class Merge(Plan, kw_only=True):
         if result.unresolved:
             self._resolve(run, result.unresolved)
         elif not result.has_parents:
-            flow_sessions.give_up(run, Trouble(run.words.plain("merge.undone", agent=self.agent)))
+            flow_sessions.give_up(run, Trouble(run.i18n.plain("merge.undone", agent=self.agent)))
         else:
             self.resolved += self.conflicts
             self.result, self.conflicts, self.unmarked, self.checked = result, (), (), None
@@ -272,7 +272,7 @@ def require_approver(run: Run, call: Call) -> None:
 
 
 def say_landed(run: Run, commit: str, target: str) -> None:
-    said = run.words.markdown("merge.landed", commit=code(commit[:8]), target=code(target))
+    said = run.i18n.markdown("merge.landed", commit=code(commit[:8]), target=code(target))
     run.end("merged", "success", said)
 
 

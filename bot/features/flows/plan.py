@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeVar
 
 from msgspec import Struct
 
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.transaction import Place, Transaction
 from bot.link import repository as repo
 from bot.router.call import Call
@@ -141,8 +141,8 @@ class Run:
         return Place(self.flow.bot, self.flow.chat, self.flow.thread)
 
     @property
-    def words(self) -> Words:
-        return self.tx.words(self.place)
+    def i18n(self) -> Translator:
+        return self.tx.i18n(self.place)
 
     @property
     def under_way(self) -> list[Step]:

@@ -69,11 +69,11 @@ class Race(Plan, kw_only=True):
         winner = next((each for each in self.entrants if each.session == name), None)
         others = (each for each in self.entrants if each is not winner)
         dropped = Markdown(", ".join(code(repo.branch_of(each.session)) for each in others))
-        said: str = run.words.markdown("race.dropped", branches=dropped)
+        said: str = run.i18n.markdown("race.dropped", branches=dropped)
         if winner:
             self.kept, branch = winner.session, repo.branch_of(winner.session)
             how = {"agent": winner.name, "branch": code(branch), "merge": code(f"/merge {branch}")}
-            said = f"{run.words.markdown('race.kept', **how)} {said}"
+            said = f"{run.i18n.markdown('race.kept', **how)} {said}"
         run.end("kept" if winner else "discarded", "success" if winner else "neutral", said)
 
     def on_end(self, run: Run) -> None:
@@ -83,36 +83,34 @@ class Race(Plan, kw_only=True):
                 flow_sessions.dismiss(run, each.session, discard=is_decided)
 
     def view(self, run: Run) -> View:
-        words = run.words
+        i18n = run.i18n
         choices = [
-            Choice(each.session, words.plain("button.keep", agent=each.name), is_lasting=True)
+            Choice(each.session, i18n.plain("button.keep", agent=each.name), is_lasting=True)
             for each in self.entrants
             if each.is_done and each.built and each.built.files
         ]
         parts = [results.task(self.task)]
         if self.start:
             rows = (self._row(run, each) for each in self.entrants)
-            parts.append("\n".join((words.plain("race.columns"), "|---" * 5 + "|", *rows)))
+            parts.append("\n".join((i18n.plain("race.columns"), "|---" * 5 + "|", *rows)))
         if not run.under_way:
-            choices.append(Choice("discard", words.plain("button.discard_all"), "danger"))
+            choices.append(Choice("discard", i18n.plain("button.discard_all"), "danger"))
         if choices and not run.progress.outcome:
-            parts.append(words.markdown("race.keep_does"))
+            parts.append(i18n.markdown("race.keep_does"))
         return View(
-            title=words.plain("race.title"),
-            waits_for=words.plain("race.over"),
+            title=i18n.plain("race.title"),
+            waits_for=i18n.plain("race.over"),
             text="\n\n".join(parts),
             choices=tuple(choices),
             can_stop=bool(run.progress.steps),
         )
 
     def _row(self, run: Run, entrant: Entrant) -> str:
-        words, built = run.words, entrant.built
-        result = card.doing(run, entrant.session) or words.plain("race.unfinished")
+        i18n, built = run.i18n, entrant.built
+        result = card.doing(run, entrant.session) or i18n.plain("race.unfinished")
         if entrant.is_done and built:
             result = (
-                results.check(words, entrant.checked)
-                if built.files
-                else words.plain("race.nothing")
+                results.check(i18n, entrant.checked) if built.files else i18n.plain("race.nothing")
             )
         had = turns.of_session(run.tx.db, entrant.session)
         times = [
@@ -122,9 +120,9 @@ class Race(Plan, kw_only=True):
         cells = (
             entrant.name,
             result,
-            results.size(words, built) if built else "",
-            words.duration(sum(times)) if times else "",
-            " · ".join(words.spend(tokens, cost, is_estimate)),
+            results.size(i18n, built) if built else "",
+            i18n.duration(sum(times)) if times else "",
+            " · ".join(i18n.spend(tokens, cost, is_estimate)),
         )
         return "| " + " | ".join(literal(one_line(cell)) or "–" for cell in cells) + " |"
 

@@ -40,4 +40,4 @@ class Retire(Job, frozen=True):
 def _stop(tx: Transaction, unfinished: list[Flow]) -> None:
     for flow in unfinished:
         with tx.contained(f"Stopping the flow {flow.id}"), engine.moving(tx, flow) as run:
-            run.end("stopped", "neutral", run.words.markdown("flow.restored"))
+            run.end("stopped", "neutral", run.i18n.markdown("flow.restored"))

@@ -1,6 +1,6 @@
 """A host's answers in words: for the card, and for an agent."""
 
-from bot.base.translations import Words, code, one_line
+from bot.base.translations import Translator, code, one_line
 from bot.features.flows.plan import Run, Trouble
 from bot.link import repository as repo
 from bot.sessions import context
@@ -15,28 +15,26 @@ def task(text: str) -> str:
     return f"> {literal(one_line(text[: 10 * MAX_TASK], MAX_TASK))}"
 
 
-def size(words: Words, change: repo.Collected) -> str:
-    return words.plain("flow.size", files=change.files, added=change.added, removed=change.removed)
+def size(i18n: Translator, change: repo.Collected) -> str:
+    return i18n.plain("flow.size", files=change.files, added=change.added, removed=change.removed)
 
 
-def changes(words: Words, change: repo.Collected) -> str:
-    heading = words.markdown(
-        "flow.changes", commit=code(change.commit[:8]), size=size(words, change)
-    )
+def changes(i18n: Translator, change: repo.Collected) -> str:
+    heading = i18n.markdown("flow.changes", commit=code(change.commit[:8]), size=size(i18n, change))
     return f"{heading}\n\n{fenced(change.stat)}" if change.stat else heading
 
 
-def check(words: Words, checked: repo.Checked | None) -> str:
+def check(i18n: Translator, checked: repo.Checked | None) -> str:
     if not checked:
-        return words.plain("check.none")
+        return i18n.plain("check.none")
     how = "passed" if checked.passed else "timed_out" if checked.status is None else "failed"
-    return words.plain(f"check.{how}", time=words.duration(checked.seconds), status=checked.status)
+    return i18n.plain(f"check.{how}", time=i18n.duration(checked.seconds), status=checked.status)
 
 
-def check_output(words: Words, checked: repo.Checked | None) -> Quote | None:
+def check_output(i18n: Translator, checked: repo.Checked | None) -> Quote | None:
     is_shown = checked and not checked.passed
     return (
-        Quote(title=words.plain("check.output"), body=checked.output)
+        Quote(title=i18n.plain("check.output"), body=checked.output)
         if checked and is_shown
         else None
     )
@@ -48,9 +46,9 @@ def check_for_agent(checked: repo.Checked | None) -> str:
     output = context.material(
         "the end of its output", [Quoted(author="check", text=checked.output)]
     )
-    return f"\n\n{check(Words('en'), checked)}. It has to pass.{output}"
+    return f"\n\n{check(Translator('en'), checked)}. It has to pass.{output}"
 
 
 def not_landed(run: Run, landed: repo.Landed) -> Trouble:
-    said = run.words.plain(f"landing.{landed.outcome}", tree=one_line(landed.tree, 120))
+    said = run.i18n.plain(f"landing.{landed.outcome}", tree=one_line(landed.tree, 120))
     return Trouble(said, "\n".join(landed.files))

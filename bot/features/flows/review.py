@@ -106,7 +106,7 @@ class Review(Plan, kw_only=True):
                 self._after_landing(run, answer)
             case repo.Proposed():
                 key = "repo.pull_request" if answer.url else "repo.pushed"
-                said = run.words.markdown(key, branch=self._branch, url=Markdown(answer.url or ""))
+                said = run.i18n.markdown(key, branch=self._branch, url=Markdown(answer.url or ""))
                 run.end("proposed", "success", said)
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
@@ -129,7 +129,7 @@ class Review(Plan, kw_only=True):
             proposal = repo.Propose(self.commit, self.ground.target, title, body)
             run.request("proposing", self.builder, proposal)
         elif name == "discard":
-            said = run.words.markdown("review.discarded", branch=self._branch)
+            said = run.i18n.markdown("review.discarded", branch=self._branch)
             run.end("discarded", "neutral", said)
         else:
             for agent in self.agents:
@@ -143,27 +143,27 @@ class Review(Plan, kw_only=True):
             flow_sessions.dismiss(run, self.builder, discard=outcome == "discarded")
 
     def view(self, run: Run) -> View:
-        words, (builder, reviewer) = run.words, self.agents
+        i18n, (builder, reviewer) = run.i18n, self.agents
         names = {"builder": builder, "reviewer": reviewer, "branch": self._branch}
         now = self.rounds + (not self.halt and not run.progress.outcome)
         rounds = {"round": max(now, 1), "rounds": self.max_rounds}
-        parts = [results.task(self.task), words.markdown("review.cast", **names, **rounds)]
+        parts = [results.task(self.task), i18n.markdown("review.cast", **names, **rounds)]
         is_deciding = bool(self.halt and not run.progress.steps and not run.progress.outcome)
         if is_deciding:
             parts.append(self._stakes(run))
         if self.built and self.built.files:
-            parts.append(results.changes(words, self.built))
+            parts.append(results.changes(i18n, self.built))
         if self.checked or (self.halt and self.halt != "nothing"):
-            parts.append(words.markdown("flow.line", text=results.check(words, self.checked)))
+            parts.append(i18n.markdown("flow.line", text=results.check(i18n, self.checked)))
         for verdict in reversed(self.verdicts):
             key = "review.approves" if verdict.approves else "review.objects"
-            parts.append(words.markdown(key, reviewer=reviewer, commit=code(verdict.commit[:8])))
-            parts.append(verdict.for_people(words))
+            parts.append(i18n.markdown(key, reviewer=reviewer, commit=code(verdict.commit[:8])))
+            parts.append(verdict.for_people(i18n))
         return View(
-            title=words.plain("review.title"),
-            waits_for=words.plain(f"review.{self.halt}") if self.halt else "",
+            title=i18n.plain("review.title"),
+            waits_for=i18n.plain(f"review.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
-            quote=results.check_output(words, self.checked),
+            quote=results.check_output(i18n, self.checked),
             choices=self._choices(run) if is_deciding else (),
             can_stop=not self.halt,
         )
@@ -178,7 +178,7 @@ class Review(Plan, kw_only=True):
 
     def _choices(self, run: Run) -> tuple[Choice, ...]:
         def label(name: str) -> str:
-            return run.words.plain(f"button.{name}")
+            return run.i18n.plain(f"button.{name}")
 
         style: Literal["primary", "default"] = "primary" if self.halt == "approved" else "default"
         again = label("another_round" if self.halt == "capped" else "ask_again")
@@ -192,8 +192,8 @@ class Review(Plan, kw_only=True):
 
     def _stakes(self, run: Run) -> str:
         target, commit = code(self.ground.target or ""), code(self.commit[:8])
-        merging = run.words.markdown("review.merge_does", commit=commit, target=target)
-        dropping = run.words.markdown("review.discard_does", branch=self._branch)
+        merging = run.i18n.markdown("review.merge_does", commit=commit, target=target)
+        dropping = run.i18n.markdown("review.discard_does", branch=self._branch)
         return f"{merging} {dropping}" if self._can_merge else dropping
 
     def _collect(self, run: Run) -> None:
@@ -261,7 +261,7 @@ class Review(Plan, kw_only=True):
             name=repo.branch_of(builder.id), session=builder.id, commit=self.commit
         )
         merge.start(call, run.place, [branch], into=self.ground.target, beside=builder)
-        run.end("handed_over", "neutral", run.words.markdown("review.handed_over"))
+        run.end("handed_over", "neutral", run.i18n.markdown("review.handed_over"))
 
 
 def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:

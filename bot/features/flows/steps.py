@@ -72,15 +72,15 @@ def latest_turn(run: Run, step: Step) -> Turn | None:
 
 def trouble_of_turn(run: Run, turn: Turn) -> Trouble:
     agent, result = run.session(turn.session_id).agent, decode(turn.result or b"{}", link.Result)
-    said = run.words.plain(f"trouble.{turn.state}", agent=agent)
+    said = run.i18n.plain(f"trouble.{turn.state}", agent=agent)
     why = trouble_of(run, result.failure) if result.failure else Trouble("")
     return Trouble(f"{said} {why.said}".strip(), why.output)
 
 
 def trouble_of(run: Run, cause: link.Failure | Refusal) -> Trouble:
     if isinstance(cause, Refusal):
-        return Trouble(run.words.plain(f"refusal.{cause.reason}", **cause.values))
-    return Trouble(run.words.plain(f"failure.{cause.kind}", subject=cause.subject), cause.output)
+        return Trouble(run.i18n.plain(f"refusal.{cause.reason}", **cause.values))
+    return Trouble(run.i18n.plain(f"failure.{cause.kind}", subject=cause.subject), cause.output)
 
 
 def cap_reached(run: Run) -> str | None:
@@ -90,7 +90,7 @@ def cap_reached(run: Run) -> str | None:
     if (dollars or 0) - dollars_before >= caps.max_dollars:
         return money(caps.max_dollars)
     return (
-        run.words.spend(caps.max_tokens, None)[0]
+        run.i18n.spend(caps.max_tokens, None)[0]
         if tokens - tokens_before >= caps.max_tokens
         else None
     )

@@ -57,7 +57,7 @@ def suspend(call: Call, _: str) -> Reply:
         raise Refusal("late_alert")
     call.tx.then(call.tx.gateway.hosts.local.send, link.Suspend())
     call.tx.audit(call.place, call.sender.id, "suspend idle sessions")
-    return call.words.markdown("alerts.suspended")
+    return call.i18n.markdown("alerts.suspended")
 
 
 @button("halt", role=Role.OWNER)
@@ -72,7 +72,7 @@ def halt(call: Call, turn_id: str) -> Reply:
         raise late_presses.on_turn(call, turn) if is_known else Refusal("turn_over")
     queue.stop(tx, turn, call.sender.id if is_ours else f"owner:{call.place.bot}")
     tx.audit(call.place, call.sender.id, "stop", turn.id)
-    return call.words.markdown("reply.stopping")
+    return call.i18n.markdown("reply.stopping")
 
 
 def _change(call: Call, change: str, kind: str, length: float | None) -> None:
@@ -90,20 +90,20 @@ def _change(call: Call, change: str, kind: str, length: float | None) -> None:
 
 
 def _listing(call: Call) -> str:
-    tx, words = call.tx, call.words
+    tx, i18n = call.tx, call.i18n
     ours = [each for each in alerts.still_open(tx.db) if each.bot in (None, call.place.bot)]
     lines = [
-        words.markdown(
+        i18n.markdown(
             "alerts.line",
             kind=code(each.kind),
-            what=alert_cards.what_happened(each, words),
-            time=words.duration(max(tx.now - each.raised_at, 0)),
+            what=alert_cards.what_happened(each, i18n),
+            time=i18n.duration(max(tx.now - each.raised_at, 0)),
         )
         for each in ours[-MAX_LISTED:]
     ]
-    muted = [words.markdown("alerts.muted_in_file", kind=code(k)) for k in tx.config.alerts.mute]
+    muted = [i18n.markdown("alerts.muted_in_file", kind=code(k)) for k in tx.config.alerts.mute]
     for each in alerts.mutes(tx.db, tx.now):
-        left = words.duration(each.until - tx.now) if each.until else ""
+        left = i18n.duration(each.until - tx.now) if each.until else ""
         key = "alerts.muted_for" if left else "alerts.muted"
-        muted.append(words.markdown(key, kind=code(each.kind), time=left))
-    return "\n\n".join((bullets(lines) or words.markdown("alerts.none"), *muted))
+        muted.append(i18n.markdown(key, kind=code(each.kind), time=left))
+    return "\n\n".join((bullets(lines) or i18n.markdown("alerts.none"), *muted))

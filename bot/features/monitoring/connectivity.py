@@ -116,9 +116,9 @@ def _wait_for(tx: Transaction, host: str) -> None:
     for turn in turns.active(tx.db, host):
         if not turn.is_quiet:
             place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
-            words = tx.words(place)
-            move = Button(label=words.plain("button.move"), action=f"move:{turn.id}")
-            notes, buttons = (words.note("alerts.turn_waits"),), (move,) if tx.config.link else ()
+            i18n = tx.i18n(place)
+            move = Button(label=i18n.plain("button.move"), action=f"move:{turn.id}")
+            notes, buttons = (i18n.note("alerts.turn_waits"),), (move,) if tx.config.link else ()
             posts.say(tx, place, Card(notes=notes, buttons=buttons))
 
 

@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from bot.base import retries, state
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.core import access
@@ -57,21 +57,21 @@ async def watch_database(gateway: Gateway) -> None:
             await asyncio.wait_for(gateway.hosts.local.stop(), SETTLE)
     advice, path = await asyncio.to_thread(_save, gateway)
 
-    def card_for(words: Words) -> Card:
+    def card_for(i18n: Translator) -> Card:
         keys = "stopped", *advice
         return Card(
-            status=Status(label=words.plain("database_lost.title"), tone="failure"),
-            notes=tuple(words.note(f"database_lost.{key}", path=path) for key in keys),
+            status=Status(label=i18n.plain("database_lost.title"), tone="failure"),
+            notes=tuple(i18n.note(f"database_lost.{key}", path=path) for key in keys),
             footer=problem[-300:],
         )
 
     await asyncio.gather(
         *(
-            _tell(gateway, name, card_for(Words(bot.config.language)))
+            _tell(gateway, name, card_for(Translator(bot.config.language)))
             for name, bot in gateway.bots.items()
         )
     )
-    said = (Words("en").plain(f"database_lost.{key}", path=path) for key in advice)
+    said = (Translator("en").plain(f"database_lost.{key}", path=path) for key in advice)
     gateway.database.give_up(f"{problem} while the bot ran. {' '.join(said)}")
 
 

@@ -156,19 +156,19 @@ class Plugins(Extensions):
             calls.sound(tx, tx.config.path.name, "plugins", problems)
 
     def _line(self, call: Call, keeper: Keeper) -> str:
-        words, record = call.words, call.tx.db.get(PluginRecord, keeper.name)
+        i18n, record = call.i18n, call.tx.db.get(PluginRecord, keeper.name)
         if keeper.problem:
             problem = one_line(keeper.problem.partition("\n")[0])
-            return words.markdown("plugin.is_down", plugin=keeper.name, problem=problem)
+            return i18n.markdown("plugin.is_down", plugin=keeper.name, problem=problem)
         dues, parts = scheduled_jobs.dues_of(record) if record else {}, []
         for each in keeper.manifest.handlers:
             if each.kind == "job" and (due := dues.get(each.name)) and due.next_at:
                 job, at = f"{keeper.name}.{each.name}", due.timing.local(due.next_at)
-                parts.append(words.markdown("plugin.job", job=code(job), at=f"{at:%F %R %Z}"))
+                parts.append(i18n.markdown("plugin.job", job=code(job), at=f"{at:%F %R %Z}"))
             else:
                 parts.append(code(calls.label(each.kind, each.name)))
         has = Markdown(", ".join(parts) or "-")
-        return words.markdown("plugin.is_up", plugin=keeper.name, has=has)
+        return i18n.markdown("plugin.is_up", plugin=keeper.name, has=has)
 
 
 class ByHand(requests.Reply, frozen=True):
@@ -178,7 +178,7 @@ class ByHand(requests.Reply, frozen=True):
         super().done(tx, call, outcome)
         if outcome.state == "done":
             job = code(f"{call.plugin}.{call.handler}")
-            posts.say(tx, self.place, tx.words(self.place).markdown("plugin.ran", job=job))
+            posts.say(tx, self.place, tx.i18n(self.place).markdown("plugin.ran", job=job))
 
 
 @dataclass(frozen=True, slots=True)

@@ -124,9 +124,9 @@ class Plugin(Generic[S]):
         try:
             read_alone(when, now=time.time(), zone="UTC", is_lasting=True)
         except Unreadable as fault:
-            from bot.base.translations import Words
+            from bot.base.translations import Translator
 
-            why = Words("en").plain(f"refusal.{fault.reason}", text=fault.text)
+            why = Translator("en").plain(f"refusal.{fault.reason}", text=fault.text)
             raise ValueError(why) from None
         return self._declare("job", None, timeout, describe=lambda _: {"when": when})
 

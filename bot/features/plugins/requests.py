@@ -52,7 +52,7 @@ def _add(
         person=named(call.tx, call.place.bot, call.sender),
         role=call.role,
         place=public(call.place),
-        language=call.words.language,
+        language=call.i18n.language,
         text=call.message.text if call.message else "",
     )
     subject = wire.Subject(call=seen, arguments=arguments)
@@ -61,7 +61,7 @@ def _add(
 
 def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome) -> None:
     if outcome.state == "refused":
-        why = outcome.text.strip() or tx.words(place).markdown("plugin.no", plugin=call.plugin)
+        why = outcome.text.strip() or tx.i18n(place).markdown("plugin.no", plugin=call.plugin)
         posts.say(tx, place, why)
     else:
         services.post(tx, call.plugin, place, outcome.post)
@@ -80,8 +80,8 @@ class Reply(calls.Sequel, frozen=True):
             tx.audit(self.place, self.person, "plugin refused", what)
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
-        words, what = tx.words(self.place), calls.label_of(call)
-        said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
+        i18n, what = tx.i18n(self.place), calls.label_of(call)
+        said = i18n.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         posts.say(tx, self.place, said)
         tx.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
@@ -97,7 +97,7 @@ class Remark(calls.Sequel, frozen=True):
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         if error.cause in ("down", "cut"):
             return
-        words, what = tx.words(self.place), calls.label_of(call)
-        said = words.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
+        i18n, what = tx.i18n(self.place), calls.label_of(call)
+        said = i18n.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         once = f"{self.place.bot} {self.place.chat} {said} {tx.now // 3600}"
         posts.say(tx, self.place, said, once=once)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.tools import Use
 from bot.core.transaction import Refusal, Transaction
@@ -85,7 +85,7 @@ class BeforeTurn(calls.Sequel, frozen=True):
             return
         if not turn.is_quiet:
             place = card.place_of(sessions.of(tx.db, turn), turn)
-            said = tx.words(place).markdown("plugin.skipped", plugin=call.plugin)
+            said = tx.i18n(place).markdown("plugin.skipped", plugin=call.plugin)
             posts.say(tx, place, said, once=f"{place} {said} {tx.now // 3600}")
         self.go_on(tx, turn)
 
@@ -144,8 +144,8 @@ class Vetting(calls.Sequel, frozen=True):
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         if turn := _in_state(tx, self.turn, *turns.ACTIVE):
-            words = tx.words(card.place_of(sessions.of(tx.db, turn), turn))
-            title = words.plain("plugin.unjudged", plugin=call.plugin, title=self.asked.title)
+            i18n = tx.i18n(card.place_of(sessions.of(tx.db, turn), turn))
+            title = i18n.plain("plugin.unjudged", plugin=call.plugin, title=self.asked.title)
             replace(self, must_ask=True, asked=replace(self.asked, title=title)).go_on(tx, turn)
 
 
@@ -174,5 +174,5 @@ class ToolUse(calls.Sequel, frozen=True):
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         what = calls.label_of(call)
-        said = Words("en").plain(f"plugin.{error.cause}", plugin=call.plugin, what=what)
+        said = Translator("en").plain(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         tool_calls.answer(tx, self.call, said, is_error=True)

@@ -8,7 +8,7 @@ from typing import Self
 from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
-from bot.base.translations import Words, bullets, code, one_line
+from bot.base.translations import Translator, bullets, code, one_line
 from bot.core.transaction import Place, Transaction
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
@@ -58,101 +58,101 @@ def title(schedule: Schedule) -> str:
     return schedule.name or one_line(schedule.task[:500], 80)
 
 
-def upcoming(schedule: Schedule, words: Words) -> list[str]:
+def upcoming(schedule: Schedule, i18n: Translator) -> list[str]:
     timing, first = timing_of(schedule), schedule.next_at
     dues = [first, *itertools.islice(timing.after(first), 2)] if first else []
-    return [time_labels.moment(timing, each, words) for each in dues]
+    return [time_labels.moment(timing, each, i18n) for each in dues]
 
 
-def confirmation(schedule: Schedule, words: Words) -> Card:
-    runs = bullets(words.markdown("schedule.run", at=each) for each in upcoming(schedule, words))
-    notes = [words.note("schedule.fresh" if schedule.is_fresh else "schedule.same")]
+def confirmation(schedule: Schedule, i18n: Translator) -> Card:
+    runs = bullets(i18n.markdown("schedule.run", at=each) for each in upcoming(schedule, i18n))
+    notes = [i18n.note("schedule.fresh" if schedule.is_fresh else "schedule.same")]
     if schedule.is_quiet:
-        notes.append(words.note("schedule.quiet"))
+        notes.append(i18n.note("schedule.quiet"))
     if schedule.made_in and schedule.author:
-        notes.append(words.note("schedule.by_agent", who=Person(id=schedule.author)))
+        notes.append(i18n.note("schedule.by_agent", who=Person(id=schedule.author)))
     return Card(
-        status=Status(label=words.plain("schedule.made"), tone="success"),
-        text=f"{time_labels.rule(timing_of(schedule), words)}\n\n{runs}",
-        quote=_task(schedule, words),
+        status=Status(label=i18n.plain("schedule.made"), tone="success"),
+        text=f"{time_labels.rule(timing_of(schedule), i18n)}\n\n{runs}",
+        quote=_task(schedule, i18n),
         notes=tuple(notes),
-        buttons=(replace(button("delete", schedule, words), label=words.plain("button.undo")),),
-        footer=words.plain("schedule.footer", id=schedule.id[:SHORT_ID]),
+        buttons=(replace(button("delete", schedule, i18n), label=i18n.plain("button.undo")),),
+        footer=i18n.plain("schedule.footer", id=schedule.id[:SHORT_ID]),
     )
 
 
-def deleted(schedule: Schedule, by: str, words: Words) -> Card:
-    note = words.note("schedule.deleted", who=Person(id=by), task=title(schedule))
+def deleted(schedule: Schedule, by: str, i18n: Translator) -> Card:
+    note = i18n.note("schedule.deleted", who=Person(id=by), task=title(schedule))
     return Card(notes=(note,))
 
 
-def opening(schedule: Schedule, words: Words) -> Card:
+def opening(schedule: Schedule, i18n: Translator) -> Card:
     """What the thread of a fresh run hangs from."""
-    footer = words.plain("schedule.footer", id=schedule.name or schedule.id[:SHORT_ID])
-    quote = replace(_task(schedule, words), title=words.plain("schedule.opening"))
+    footer = i18n.plain("schedule.footer", id=schedule.name or schedule.id[:SHORT_ID])
+    quote = replace(_task(schedule, i18n), title=i18n.plain("schedule.opening"))
     return Card(quote=quote, footer=one_line(footer))
 
 
-def notice(schedule: Schedule, note: Note, words: Words, verb: str) -> Card:
+def notice(schedule: Schedule, note: Note, i18n: Translator, verb: str) -> Card:
     """Bad news, and the button that mends it."""
     who = (Person(id=schedule.author), " ") if schedule.author else ()
-    return Card(notes=((*who, *note),), buttons=(button(verb, schedule, words),))
+    return Card(notes=((*who, *note),), buttons=(button(verb, schedule, i18n),))
 
 
-def button(verb: str, schedule: Schedule, words: Words, view: View | None = None) -> Button:
+def button(verb: str, schedule: Schedule, i18n: Translator, view: View | None = None) -> Button:
     action = f"schedule:{verb}:{schedule.id}:{view or ''}"
-    return Button(label=words.plain(f"button.schedule_{verb}"), action=action)
+    return Button(label=i18n.plain(f"button.schedule_{verb}"), action=action)
 
 
-def listing(tx: Transaction, found: Sequence[Schedule], view: View, words: Words) -> Card:
+def listing(tx: Transaction, found: Sequence[Schedule], view: View, i18n: Translator) -> Card:
     if not found:
-        return Card(text=words.markdown("schedule.none"))
+        return Card(text=i18n.markdown("schedule.none"))
     pages = (len(found) - 1) // PAGE + 1
     view = replace(view, page=min(view.page, pages - 1))
     entries: list[str] = []
     buttons: list[Button] = []
     for number, each in list(enumerate(found, 1))[view.page * PAGE :][:PAGE]:
-        entries.append(_entry(tx, each, number, words))
+        entries.append(_entry(tx, each, number, i18n))
         verbs = ["resume"] if each.paused_for else ["pause"] if each.next_at else []
         for verb in (*verbs, "run", *([] if each.name else ["delete"])):
-            plain = button(verb, each, words, view)
+            plain = button(verb, each, i18n, view)
             label = f"{plain.label} {number}" if len(found) > 1 else plain.label
             buttons.append(replace(plain, label=label))
     if pages > 1:
         following = replace(view, page=(view.page + 1) % pages)
-        buttons.append(Button(label=words.plain("button.more"), action=f"schedule:::{following}"))
-    footer = words.plain("schedule.page", page=view.page + 1, pages=pages) if pages > 1 else ""
+        buttons.append(Button(label=i18n.plain("button.more"), action=f"schedule:::{following}"))
+    footer = i18n.plain("schedule.page", page=view.page + 1, pages=pages) if pages > 1 else ""
     return Card(text="\n\n".join(entries), buttons=tuple(buttons), footer=footer)
 
 
-def _entry(tx: Transaction, schedule: Schedule, number: int, words: Words) -> str:
+def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -> str:
     timing = timing_of(schedule)
-    traits = [time_labels.rule(timing, words)]
-    traits += [words.markdown("schedule.is_quiet")] if schedule.is_quiet else []
-    traits += [words.markdown("schedule.is_declared")] if schedule.name else []
+    traits = [time_labels.rule(timing, i18n)]
+    traits += [i18n.markdown("schedule.is_quiet")] if schedule.is_quiet else []
+    traits += [i18n.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
         name = tx.gateway.bots[schedule.bot].names.get(schedule.author)
-        traits.append(words.markdown("schedule.by", who=name or code(schedule.author)))
+        traits.append(i18n.markdown("schedule.by", who=name or code(schedule.author)))
     lines = [" · ".join(traits)]
     if schedule.paused_for:
-        reason = words.plain(f"paused.{schedule.paused_for}")
-        lines.append(words.markdown("schedule.is_paused", reason=reason))
+        reason = i18n.plain(f"paused.{schedule.paused_for}")
+        lines.append(i18n.markdown("schedule.is_paused", reason=reason))
     elif schedule.next_at:
-        at = time_labels.moment(timing, schedule.next_at, words)
-        lines.append(words.markdown("schedule.next", at=at))
+        at = time_labels.moment(timing, schedule.next_at, i18n)
+        lines.append(i18n.markdown("schedule.next", at=at))
     if schedule.last_result and schedule.last_at:
-        known = words.catalogue.get(f"result.{schedule.last_result}")
-        result = known or words.plain(f"state.{schedule.last_result}")
-        at = time_labels.moment(timing, schedule.last_at, words)
-        lines.append(words.markdown("schedule.last", result=result, at=at))
+        known = i18n.catalogue.get(f"result.{schedule.last_result}")
+        result = known or i18n.plain(f"state.{schedule.last_result}")
+        at = time_labels.moment(timing, schedule.last_at, i18n)
+        lines.append(i18n.markdown("schedule.last", result=result, at=at))
     if schedules.unfinished_runs(tx.db, schedule):
-        lines.append(words.markdown("schedule.is_running"))
+        lines.append(i18n.markdown("schedule.is_running"))
     short_id = code(schedule.id[:SHORT_ID])
-    head = words.markdown("schedule.entry", number=number, task=title(schedule), id=short_id)
+    head = i18n.markdown("schedule.entry", number=number, task=title(schedule), id=short_id)
     return f"{head}\n\n{bullets(lines)}"
 
 
-def _task(schedule: Schedule, words: Words) -> Quote:
+def _task(schedule: Schedule, i18n: Translator) -> Quote:
     task = schedule.task
     body = task if len(task) <= MAX_QUOTED else f"{task[:MAX_QUOTED]}…"
-    return Quote(title=words.plain("schedule.task"), body=body)
+    return Quote(title=i18n.plain("schedule.task"), body=body)

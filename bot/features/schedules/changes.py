@@ -4,7 +4,7 @@ from bot.base.codec import encode
 from bot.base.pace import GRACE
 from bot.base.roles import Role
 from bot.base.timing import Timing
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.config.schedules import MAX_TASK
 from bot.core import access, alerts, posts
 from bot.core.transaction import Refusal, Transaction
@@ -65,7 +65,7 @@ def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
     tx.db.add(schedule)
     set_due(tx, schedule, cards.timing_of(schedule).next_after(asked_at))
     audit(tx, schedule, call.sender.id, "made")
-    posts.show(tx, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.words))
+    posts.show(tx, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.i18n))
 
 
 def set_due(tx: Transaction, schedule: Schedule, due: float | None) -> None:
@@ -88,12 +88,12 @@ def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
     set_due(tx, schedule, None)
     audit(tx, schedule, "", "paused")
     place, task = cards.place_of(schedule), cards.title(schedule)
-    words = tx.words(place)
-    why = words.plain(f"paused.{reason}")
-    note = words.note("schedule.halted", task=task, reason=why)
-    posts.say(tx, place, cards.notice(schedule, note, words, "resume"))
+    i18n = tx.i18n(place)
+    why = i18n.plain(f"paused.{reason}")
+    note = i18n.note("schedule.halted", task=task, reason=why)
+    posts.say(tx, place, cards.notice(schedule, note, i18n, "resume"))
     bot = tx.config.all_bots.get(schedule.bot)
-    why = Words(bot.language if bot else "en").plain(f"paused.{reason}")
+    why = Translator(bot.language if bot else "en").plain(f"paused.{reason}")
     told = schedule.bot if bot else None
     alerts.sound(tx, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
 
@@ -119,7 +119,7 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     queue.advance(tx)
     if outbox.get(tx.db, key := cards.key_of(schedule)):
         place = cards.place_of(schedule)
-        posts.show(tx, place, key, cards.deleted(schedule, by, tx.words(place)))
+        posts.show(tx, place, key, cards.deleted(schedule, by, tx.i18n(place)))
     audit(tx, schedule, by, "deleted")
     alerts.clear(tx, "schedule_paused", schedule.id)
     tx.db.delete(schedule)

@@ -121,7 +121,7 @@ def _vet(call: Call, verb: str, schedule: Schedule) -> None:
 def _change(call: Call, verb: str, schedule: Schedule) -> Reply:
     _vet(call, verb, schedule)
     _CHANGES[verb](call.tx, schedule, call.sender.id)
-    return call.words.markdown(f"schedule.did_{verb}", task=cards.title(schedule))
+    return call.i18n.markdown(f"schedule.did_{verb}", task=cards.title(schedule))
 
 
 def _visible(call: Call, *, in_all_chats: bool) -> list[Schedule]:
@@ -148,4 +148,4 @@ def _named(call: Call, name: str) -> Schedule:
 
 def _show(call: Call, view: View) -> None:
     found = _visible(call, in_all_chats=view.is_of_all_chats)
-    posts.show(call.tx, call.place, view.key, cards.listing(call.tx, found, view, call.words))
+    posts.show(call.tx, call.place, view.key, cards.listing(call.tx, found, view, call.i18n))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.base.roles import Role
-from bot.base.translations import Words, code
+from bot.base.translations import Translator, code
 from bot.core.jobs import Completion, Job, job
 from bot.core.transaction import UNPOSTED, Gateway, Place, Refusal, Transaction
 from bot.features.schedules import cards, changes, zones
@@ -124,5 +124,5 @@ class Called(Job, frozen=True):
         schedule.permissions = host_commands.strictest(mode, turn.permissions or "auto")
         schedule.made_in = turn.id
         changes.add(call, schedule, asked_at=tx.now)
-        runs = "; ".join(cards.upcoming(schedule, Words("en")))
+        runs = "; ".join(cards.upcoming(schedule, Translator("en")))
         return f"Scheduled for: {runs}. The chat has been shown this, with a button to undo it."

@@ -5,7 +5,7 @@ from typing import cast
 from bot.base import pace, time_labels
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.transaction import Refusal, Transaction
 from bot.features.schedules import cards, changes
@@ -39,10 +39,10 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
     if not (due and step.count):
         return
     place = cards.place_of(schedule)
-    words = tx.words(place)
+    i18n = tx.i18n(place)
     facts = {
         "task": cards.title(schedule),
-        "at": time_labels.moment(timing, due, words),
+        "at": time_labels.moment(timing, due, i18n),
         "count": f"{step.count}{'+' if step.count == pace.MAX_COUNTED else ''}",
     }
     several = "_several" if step.count > 1 else ""
@@ -52,23 +52,21 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
         changes.halt(tx, schedule, "rights")
     elif not step.is_in_time:
         _note(tx, schedule, "missed")
-        note = words.note(
-            f"schedule.missed{several}", **facts, grace=words.duration(schedule.grace)
-        )
-        posts.say(tx, place, cards.notice(schedule, note, words, "run"))
+        note = i18n.note(f"schedule.missed{several}", **facts, grace=i18n.duration(schedule.grace))
+        posts.say(tx, place, cards.notice(schedule, note, i18n, "run"))
     elif earlier := schedules.unfinished_runs(tx.db, schedule):
         _note(tx, schedule, "skipped")
         if not schedule.is_quiet or tx.now - earlier[0].created_at > STUCK:
             card.reveal(tx, earlier[0])
-            note = words.note("schedule.skipped", **facts)
+            note = i18n.note("schedule.skipped", **facts)
             posts.say(tx, place, note, once=f"overlap {earlier[0].id}")
     else:
         if tx.now - due > LATE and not schedule.is_quiet:
-            posts.say(tx, place, words.note(f"schedule.late{several}", **facts))
-        _start_or_tell(tx, schedule, words)
+            posts.say(tx, place, i18n.note(f"schedule.late{several}", **facts))
+        _start_or_tell(tx, schedule, i18n)
 
 
-def _start_or_tell(tx: Transaction, schedule: Schedule, words: Words) -> None:
+def _start_or_tell(tx: Transaction, schedule: Schedule, i18n: Translator) -> None:
     refusal: Refusal | None = Refusal("internal")
     with tx.contained(f"Starting the schedule {schedule.id}"):
         try:
@@ -77,9 +75,9 @@ def _start_or_tell(tx: Transaction, schedule: Schedule, words: Words) -> None:
         except Refusal as error:
             refusal = error
     if refusal:
-        why = words.plain(f"refusal.{refusal.reason}", **refusal.values)
-        note = words.note("schedule.refused", task=cards.title(schedule), reason=why)
-        posts.say(tx, cards.place_of(schedule), cards.notice(schedule, note, words, "run"))
+        why = i18n.plain(f"refusal.{refusal.reason}", **refusal.values)
+        note = i18n.note("schedule.refused", task=cards.title(schedule), reason=why)
+        posts.say(tx, cards.place_of(schedule), cards.notice(schedule, note, i18n, "run"))
         _fail(tx, schedule)
 
 
@@ -98,7 +96,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
         for session in schedules.abandoned_sessions(tx.db, schedule):
             # Not `closed`: a late reply in its thread still gets an answer.
             lifecycle.close(tx, session, by="", state="replaced", quietly=True)
-    now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Words("en"))
+    now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Translator("en"))
     errand = automated_turns.Errand(
         origin="schedule",
         source=schedule.source,
@@ -108,7 +106,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
         context=_SCHEDULED.format(now=now),
         is_quiet=schedule.is_quiet,
         permissions=cast(link.Permissions | None, schedule.permissions),
-        opening=cards.opening(schedule, tx.words(place)) if schedule.is_fresh else None,
+        opening=cards.opening(schedule, tx.i18n(place)) if schedule.is_fresh else None,
         agent=schedule.agent,
         workspace=schedule.workspace,
         checkout=decode(schedule.checkout, link.WorkspaceSpec) if schedule.checkout else None,

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.base.translations import Words, code, one_line
+from bot.base.translations import Translator, code, one_line
 from bot.core.tools import Use, gateway_tool
 from bot.core.transaction import Refusal, Transaction
 from bot.features.flows import engine, flow_sessions, results, steps
@@ -101,20 +101,20 @@ class Dispatch(Plan, kw_only=True):
                     self._wake_caller(run, why)
             except Refusal as refusal:
                 reason = steps.trouble_of(run, refusal).said
-                run.progress.notice = Trouble(run.words.plain("dispatch.not_told", reason=reason))
+                run.progress.notice = Trouble(run.i18n.plain("dispatch.not_told", reason=reason))
         if not (self.result and self.result.files):
             flow_sessions.dismiss(run, run.flow.session_id, discard=False)
 
     def view(self, run: Run) -> View:
-        words, names = run.words, {"name": self.caller, "other": self.agent}
-        parts = [words.markdown("dispatch.cast", **names), results.task(self.task)]
+        i18n, names = run.i18n, {"name": self.caller, "other": self.agent}
+        parts = [i18n.markdown("dispatch.cast", **names), results.task(self.task)]
         if self.result and self.result.files:
             merge = code(f"/merge {repo.branch_of(run.flow.session_id)}")
             parts += (
-                results.changes(words, self.result),
-                words.markdown("dispatch.kept", merge=merge),
+                results.changes(i18n, self.result),
+                i18n.markdown("dispatch.kept", merge=merge),
             )
-        return View(title=words.plain("dispatch.title"), text="\n\n".join(parts))
+        return View(title=i18n.plain("dispatch.title"), text="\n\n".join(parts))
 
     def _answer_call(self, run: Run, failure: str | None) -> None:
         def answer() -> str:
@@ -134,7 +134,7 @@ class Dispatch(Plan, kw_only=True):
         if self.result and self.result.files:
             branch, size = (
                 repo.branch_of(run.flow.session_id),
-                results.size(Words("en"), self.result),
+                results.size(Translator("en"), self.result),
             )
             turn.context = _WORK.format(commit=self.result.commit, branch=branch, size=size)
         said = self.report, *((trouble.said, trouble.output) if trouble else ())

@@ -37,7 +37,7 @@ def hand_off(use: Use, agent: str, text: delegation.Text) -> str:
         raise Refusal("hand_off_to_self")
     if use.turn.handed_to:
         raise Refusal("handed_off_already")
-    title = one_line(call.words.plain("team.handed", name=name, other=call.seat))
+    title = one_line(call.i18n.plain("team.handed", name=name, other=call.seat))
     shown = one_line(tx.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
     key = f"{card.key_of(use.turn.id)}-handed"  # By this, a guest's is known in the chat's history.
     posts.show(tx, use.place, key, Card(quote=Quote(title=title, body=shown)))

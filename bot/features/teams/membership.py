@@ -80,23 +80,23 @@ def choose_model(call: Call, model: str | None) -> None:
 
 def listing(call: Call) -> str:
     call = _where_it_counts(call)
-    words = call.words
+    i18n = call.i18n
     if not (team := call.team):
         known = Markdown(", ".join(map(code, call.tx.config.agents)))
-        return words.markdown("team.none", agent=call.agent, names=known)
+        return i18n.markdown("team.none", agent=call.agent, names=known)
     lines = bullets(_line(call.to(each)) for each in team.members)
-    parts = [words.markdown("team.heading"), lines]
-    parts += [words.markdown("team.brief", text=team.brief)] if team.brief else []
-    return "\n\n".join((*parts, words.markdown("team.how", example=code(f"@{team.members[1]}"))))
+    parts = [i18n.markdown("team.heading"), lines]
+    parts += [i18n.markdown("team.brief", text=team.brief)] if team.brief else []
+    return "\n\n".join((*parts, i18n.markdown("team.how", example=code(f"@{team.members[1]}"))))
 
 
 def _line(call: Call) -> str:
     assert call.team
-    words, session = call.words, call.open_session
+    i18n, session = call.i18n, call.open_session
     line = turns.unfinished(call.tx.db, session.id) if session else []
     key = "team.default" if call.seat == call.team.members[0] else "team.member"
     state = f" · {words.plain(f'state.{line[0].state}')}" if line else ""
-    return words.markdown(key, name=code(f"@{call.seat}")) + state
+    return i18n.markdown(key, name=code(f"@{call.seat}")) + state
 
 
 def _where_it_counts(call: Call) -> Call:

@@ -127,11 +127,11 @@ def _errand(tx: Transaction, caller: Caller, new: NewTurn, place: Place, *, is_n
 
 
 def _opening(tx: Transaction, place: Place, caller: Caller, text: str) -> Card:
-    words, text = tx.words(place), tx.config.mask.text(text)
+    i18n, text = tx.i18n(place), tx.config.mask.text(text)
     shown = beginning(text, posts.limits_of(tx, place.bot), MAX_QUOTED)
-    note = words.note("trigger.token" if caller.token else "trigger.local", name=caller.token)
+    note = i18n.note("trigger.token" if caller.token else "trigger.local", name=caller.token)
     body = shown if shown == text else f"{shown}…"
-    return Card(quote=Quote(title=words.plain("group.request"), body=body), notes=(note,))
+    return Card(quote=Quote(title=i18n.plain("group.request"), body=body), notes=(note,))
 
 
 def _check_session(session: Session, scope: Scope, new: NewTurn) -> None:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from bot.base.codec import decode
-from bot.base.translations import Words
+from bot.base.translations import Translator
 from bot.core.transaction import Transaction
 from bot.features.triggers.api_types import Problem, TurnReport
 from bot.link.messages import Result
@@ -22,7 +22,7 @@ def report(tx: Transaction, turn: Turn) -> TurnReport:
     result = decode(turn.result, Result) if turn.result else Result()
     problem = None
     if failure := result.failure:
-        message = Words("en").plain(f"failure.{failure.kind}", subject=failure.subject)
+        message = Translator("en").plain(f"failure.{failure.kind}", subject=failure.subject)
         problem = Problem(kind=failure.kind, message=message, output=failure.output)
     return tx.config.mask.record(
         TurnReport(

@@ -57,6 +57,6 @@ def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: s
     try:
         return f"turn {launch.start_declared(tx, place, watch, asker=asker, data=data).id}"
     except Refusal as refusal:
-        why = tx.words(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
+        why = tx.i18n(place).markdown(f"refusal.{refusal.reason}", **refusal.values)
         posts.say(tx, place, why)
         return f"refused: {refusal.reason.replace('_', ' ')}"

@@ -154,6 +154,6 @@ def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, ask
 
 
 def _opening(tx: Transaction, place: Place, name: str, title: str) -> Card:
-    origin = tx.words(place).note("trigger.hook", name=name)
+    origin = tx.i18n(place).note("trigger.hook", name=name)
     title = one_line(tx.config.mask.text(title))
     return Card(notes=((title,), origin) if title else (origin,))

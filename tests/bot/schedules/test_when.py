@@ -12,7 +12,7 @@ from bot.base import time_labels
 from bot.base.codec import decode, encode
 from bot.base.time_phrases import Unreadable, read, read_alone
 from bot.base.timing import Timing
-from bot.base.translations import Words
+from bot.base.translations import Translator
 
 ZONE = "Asia/Shanghai"
 NOW = datetime(2027, 3, 10, 14, tzinfo=ZoneInfo(ZONE)).timestamp()
@@ -259,7 +259,7 @@ def test_what_is_read(when, expected):
     assert read_alone(when, now=NOW, zone=ZONE) == found.timing
     assert decode(encode(found.timing), Timing) == found.timing
     for language in ("en", "zh"):
-        assert time_labels.rule(found.timing, Words(language))
+        assert time_labels.rule(found.timing, Translator(language))
 
 
 @pytest.mark.parametrize(("text", "reason"), table(REFUSED))
@@ -267,7 +267,7 @@ def test_what_is_refused_has_a_reason_and_an_example(text, reason):
     with pytest.raises(Unreadable) as refused:
         reading(text)
     assert refused.value.reason == f"when_{reason}"
-    assert "`" in Words("zh").catalogue[f"refusal.when_{reason}"]
+    assert "`" in Translator("zh").catalogue[f"refusal.when_{reason}"]
 
 
 @pytest.mark.parametrize(
@@ -368,7 +368,7 @@ def test_any_text_is_refused_or_gives_times_to_come_and_an_unchanged_task(words,
         assert all(later - due >= 59.999 for due, later in itertools.pairwise(dues))
         assert text.rstrip().endswith(found.task)
         return
-    assert f"refusal.{reason}" in Words("en").catalogue
+    assert f"refusal.{reason}" in Translator("en").catalogue
 
 
 @quick
