@@ -69,7 +69,9 @@ class ScriptedHost:
 async def main(files: list[str]) -> None:
     async with asyncio.TaskGroup() as tasks:
         for file in files:
-            tasks.create_task(retries.doggedly(bus.BusError, file)(ScriptedHost(Path(file)).run))
+            tasks.create_task(
+                retries.retry_connection(bus.BusError, file)(ScriptedHost(Path(file)).run)
+            )
 
 
 if __name__ == "__main__":

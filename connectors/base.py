@@ -181,11 +181,11 @@ class History(Protocol):
 
 
 @runtime_checkable
-class Hoard(Protocol):
+class ExpiringStore(Protocol):
     """A connector whose `Store` would grow for ever."""
 
     @property
-    def hoarded(self) -> Mapping[str, Literal["history", "uploads"]]:
+    def expiring_collections(self) -> Mapping[str, Literal["history", "uploads"]]:
         """By the start of a collection's name: the retention after which its documents go."""
 
 

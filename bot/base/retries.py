@@ -37,7 +37,9 @@ def for_ever(errors: type[Exception], doing: str) -> AsyncRetrying:
     return AsyncRetrying(retry=retry_if_exception_type(errors), wait=_wait, before_sleep=warn)
 
 
-def doggedly(errors: type[Exception] | tuple[type[Exception], ...], doing: str) -> AsyncRetrying:
+def retry_connection(
+    errors: type[Exception] | tuple[type[Exception], ...], doing: str
+) -> AsyncRetrying:
     """For a connection of our own, which is wanted back at once. A new cause is logged."""
     last = ""
 

@@ -1,6 +1,6 @@
 """The one mechanism for every alert: a trouble begins, the owners are told once, and it ends.
 
-An episode is a row, so it outlives a restart. Sounding an open one, or clearing one that is not
+An episode is a row, so it outlives a restart. Raising an open one, or clearing one that is not
 open, does nothing, and a bug in either is undone without harm to the caller's transaction.
 """
 
@@ -14,13 +14,13 @@ from bot.core import alert_cards
 from bot.core.alert_cards import Offer
 from bot.core.transaction import Transaction
 from bot.sessions import hooks
-from storage import alerts
+from storage.alerts import mutes, still_open
 from storage.tables.alerts import Alert
 
 log = logging.getLogger(__name__)
 
 
-def sound(
+def raise_alert(
     tx: Transaction,
     kind: AlertKind,
     subject: str = "",
@@ -32,7 +32,7 @@ def sound(
 ) -> None:
     """`values` fill the blanks of the kind's text, and `details` among them is quoted below it.
 
-    With `lasts`, the episode ends by itself once it has not been sounded for that many seconds.
+    With `lasts`, the episode ends by itself once it has not been raised for that many seconds.
     """
     with tx.contained(f"Raising the alert {kind}"):
         key, ends_at = _key(kind, subject), None if lasts is None else tx.now + lasts
@@ -78,15 +78,15 @@ def hold(
 ) -> None:
     """Make these subjects, with their values, the open ones of a kind. The `unknown` may stay."""
     for subject, values in ongoing.items():
-        sound(tx, kind, subject, bot=None, lasts=None, offers=(), **values)
-    for alert in alerts.still_open(tx.db):
+        raise_alert(tx, kind, subject, bot=None, lasts=None, offers=(), **values)
+    for alert in still_open(tx.db):
         if alert.kind == kind and alert.subject not in {*ongoing, *unknown}:
             end(tx, alert)
 
 
 def review(tx: Transaction) -> None:
     """End what has run out, and tell what a mute, or the want of an owner, had held back."""
-    found = alerts.still_open(tx.db)
+    found = still_open(tx.db)
     tx.gateway.troubles.keys = {alert.key for alert in found}
     for alert in found:
         with tx.contained(f"Reviewing the alert {alert.key}"):
@@ -101,7 +101,7 @@ def is_open(tx: Transaction, kind: AlertKind, subject: str = "") -> bool:
 
 
 def is_muted(tx: Transaction, kind: str) -> bool:
-    muted = {*tx.config.alerts.mute, *(each.kind for each in alerts.mutes(tx.db, tx.now))}
+    muted = {*tx.config.alerts.mute, *(each.kind for each in mutes(tx.db, tx.now))}
     return bool(muted & {kind, "all"})
 
 

@@ -13,4 +13,4 @@ SETTLED_AFTER = 600.0
 def note_crash(
     tx: Transaction, kind: Literal["gateway_crashed", "host_crashed"], log: Path | str
 ) -> None:
-    alerts.sound(tx, kind, lasts=SETTLED_AFTER, log=str(log))
+    alerts.raise_alert(tx, kind, lasts=SETTLED_AFTER, log=str(log))

@@ -82,6 +82,6 @@ def _put(
             created_at=tx.now,
             not_before=not_before,
         )
-    if courier := tx.gateway.couriers.get(place.bot):
-        tx.then(courier.offer, row)
+    if sender := tx.gateway.senders.get(place.bot):
+        tx.then(sender.offer, row)
     return row

@@ -34,4 +34,4 @@ def _record(tx: Transaction, receipt: Receipt) -> None:
         alerts.clear(tx, "undelivered", subject)
     elif not row.key.startswith(alert_cards.PREFIX):
         values = {"chat": chat, "details": receipt.error}
-        alerts.sound(tx, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)
+        alerts.raise_alert(tx, "undelivered", subject, bot=row.bot, lasts=DAY, offers=(), **values)

@@ -14,7 +14,7 @@ Offer = Callable[[Transaction, Session, Turn], bool]
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class ToolUse:
     """One call of a tool."""
 
     tx: Transaction
@@ -49,7 +49,7 @@ TOOLS: dict[str, Tool] = {}
 def gateway_tool(
     name: str, *, posts: bool = False, offered: Offer = lambda *_: True
 ) -> Callable[[Handler], Handler]:
-    """The handler gets a `Use` and the arguments. It answers, or leaves that to a job's `attempt`.
+    """The handler gets a `ToolUse` and the arguments. It answers, or leaves that to a job.
 
     Its parameters and docstring are what the agent is told. Before a tool that `posts`, the turn's
     card and its thread are made, also for a quiet turn.

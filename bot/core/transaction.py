@@ -18,11 +18,11 @@ from bot.base.clock import Clock
 from bot.base.translations import Language, Translator
 from bot.config.model import WEB, Config
 from bot.core.connection import Connection
-from bot.core.delivery.sender import Courier
+from bot.core.delivery.sender import OutboxSender
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.troubles import Troubles
-from bot.core.wakeups import Bells
+from bot.core.wakeups import Wakeups
 from bot.link.messages import Result
 from connectors.http import Server
 from connectors.model import Address
@@ -83,14 +83,14 @@ class Gateway:
     database: Database
     hosts: Fleet
     bots: dict[str, Connection]
-    couriers: dict[str, Courier]
+    senders: dict[str, OutboxSender]
     has_events: asyncio.Event
     must_reload: asyncio.Event
     has_jobs: asyncio.Event = field(default_factory=asyncio.Event)
     plugins: Extensions = field(default_factory=Extensions)
     troubles: Troubles = field(default_factory=Troubles)
     clock: Clock = field(default_factory=Clock)
-    bells: Bells = field(default_factory=Bells)
+    wakeups: Wakeups = field(default_factory=Wakeups)
     has_schedules: asyncio.Event = field(default_factory=asyncio.Event)
     served_at: dict[tuple[str, str], float] = field(default_factory=dict)
     """When each chat last had a turn start, so that chats take turns for a free slot."""

@@ -5,26 +5,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Bells:
+class Wakeups:
     def __init__(self) -> None:
         self._listening: dict[str, set[asyncio.Event]] = {}
 
     @contextmanager
     def listen(self, name: str) -> Iterator[asyncio.Event]:
         """Listen first and look second, so that nothing is missed in between."""
-        rung = asyncio.Event()
-        self._listening.setdefault(name, set()).add(rung)
+        woken = asyncio.Event()
+        self._listening.setdefault(name, set()).add(woken)
         try:
-            yield rung
+            yield woken
         finally:
-            self._listening[name].remove(rung)
+            self._listening[name].remove(woken)
             if not self._listening[name]:
                 del self._listening[name]
 
-    def ring(self, name: str) -> None:
-        for rung in self._listening.get(name, ()):
-            rung.set()
+    def notify(self, name: str) -> None:
+        for woken in self._listening.get(name, ()):
+            woken.set()
 
-    def ring_all(self) -> None:
+    def notify_all(self) -> None:
         for name in self._listening:
-            self.ring(name)
+            self.notify(name)

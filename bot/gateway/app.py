@@ -14,7 +14,7 @@ from bot.config.source import ConfigError
 from bot.core import alerts, member_lists, receipts
 from bot.core.connection import Connection
 from bot.core.crashes import note_crash
-from bot.core.delivery.sender import Courier
+from bot.core.delivery.sender import OutboxSender
 from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
 from bot.core.jobs import run_jobs
@@ -123,9 +123,7 @@ async def _serve(
             connected = tasks.create_task(_connect(gateway, identities))
             changed = tasks.create_task(_changed(gateway))
             identified = tasks.create_task(identities.has_news.wait())
-            couriers = (
-                x for name, x in gateway.couriers.items() if name not in identities.in_doubt
-            )
+            senders = (x for name, x in gateway.senders.items() if name not in identities.in_doubt)
             loops = (
                 *(run_retention(gateway), run_jobs(gateway), run_archiving(gateway)),
                 serve_control(gateway.config.state_dir, gateway),
@@ -138,7 +136,7 @@ async def _serve(
                 gateway.plugins.run(gateway),
                 gateway.hosts.local.run(Reports(gateway, gateway.hosts.local.name)),
                 *([remotes.run()] if remotes else []),
-                *(courier.run(receipts.recorder(gateway)) for courier in couriers),
+                *(sender.run(receipts.recorder(gateway)) for sender in senders),
             )
             routing = tasks.create_task(_route(gateway))
             running = [connected, changed, identified, routing, *map(tasks.create_task, loops)]
@@ -192,8 +190,8 @@ def _assemble(
         )
         for name, section in config.all_bots.items()
     }
-    couriers = {
-        name: Courier(bot.connector, keeps_rates=bot.config.rate_limits)
+    senders = {
+        name: OutboxSender(bot.connector, keeps_rates=bot.config.rate_limits)
         for name, bot in bots.items()
     }
     return Gateway(
@@ -204,7 +202,7 @@ def _assemble(
             config.max_running if config.has_local_host else None,
         ),
         bots=bots,
-        couriers=couriers,
+        senders=senders,
         has_events=has_events,
         must_reload=must_reload,
         plugins=_plugins_of(config),
@@ -222,8 +220,8 @@ def _plugins_of(config: Config) -> Extensions:
 def _resume_sending(tx: Transaction) -> None:
     """Before any card is drawn again, since the last run may have died in the middle of a send."""
     for row in outbox.unsettled(tx.db):
-        if courier := tx.gateway.couriers.get(row.bot):
-            tx.then(courier.offer, row, may_be_sent=True)
+        if sender := tx.gateway.senders.get(row.bot):
+            tx.then(sender.offer, row, may_be_sent=True)
 
 
 def _pick_up(tx: Transaction, *, is_first: bool) -> None:

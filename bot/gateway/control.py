@@ -87,7 +87,7 @@ def control_socket(state_dir: Path) -> Path:
 
 
 async def serve_control(state_dir: Path, gateway: Gateway | None) -> None:
-    """Until cancelled; a standby has no hub. The bot works without it, so a failure is logged."""
+    """Until cancelled; a standby passes None. The bot works without it, so a failure is logged."""
     started_at = time.time()
     async with asyncio.TaskGroup() as tasks:
 
@@ -169,7 +169,7 @@ async def _send(gateway: Gateway, request: Send) -> AsyncIterator[Receipt]:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.wait):
             for part in parts:
-                await gateway.couriers[bot].settled(part.key)
+                await gateway.senders[bot].settled(part.key)
     parts = await gateway.transact(lambda tx: overview.parts_of(tx.db, parts[0].seq))
     if failed := next((part for part in parts if part.state == "failed"), None):
         reason = gateway.config.mask.text(failed.error or "")

@@ -62,7 +62,7 @@ async def _take_over(
     is_patient: bool,
 ) -> Database | None:
     """None if the connection ends first. At the start, a server that is away is an error."""
-    opening = retries.doggedly(Unreachable if is_patient else (), "Opening the database")
+    opening = retries.retry_connection(Unreachable if is_patient else (), "Opening the database")
     database = Database(config.location)
     await opening(stack.enter_async_context, database)
     try:

@@ -70,8 +70,8 @@ async def wrap_up(gateway: Gateway, scope: Scope) -> None:
             await gateway.plugins.stop()
             if scope == "everything":
                 await gateway.hosts.local.stop()
-            for courier in gateway.couriers.values():
-                await courier.drain()
+            for sender in gateway.senders.values():
+                await sender.drain()
 
 
 async def _count_active(gateway: Gateway) -> int:

@@ -37,7 +37,7 @@ class RemoteHost(Peer):
 
     async def run(self, listener: RemoteListener) -> None:
         """Nothing that one host says can end the gateway."""
-        await retries.doggedly(Exception, f"The link to {self.name}")(self._serve, listener)
+        await retries.retry_connection(Exception, f"The link to {self.name}")(self._serve, listener)
 
     async def _serve(self, listener: RemoteListener) -> None:
         try:

@@ -57,7 +57,7 @@ class Relay:
                 os.kill(pid, number)
 
     async def _stay_connected(self) -> None:
-        await retries.doggedly(bus.BusError, "The link to the gateway")(self._connect)
+        await retries.retry_connection(bus.BusError, "The link to the gateway")(self._connect)
 
     async def _connect(self) -> None:
         try:

@@ -17,7 +17,7 @@ TERMS: dict[str, float | None] = {"hour": 3600, "day": DAY, "always": None}
 REFUSE = "refuse"
 
 
-def knock(call: Call, message: Message) -> str:
+def request_access(call: Call, message: Message) -> str:
     tx, place, person = call.tx, call.place, call.sender
     room = chats.room(tx.db, place.bot, place.chat)
     is_for_us = message.is_direct or message.mentions_bot or (room and room.person == person.id)

@@ -33,7 +33,7 @@ def listeners(call: Call) -> list[Call]:
     named = call.to_each()
     if not call.addressed.is_for_all:
         return named
-    return [each for each in named if not _bar(each, each.agent)] or named
+    return [each for each in named if not _refusal_for(each, each.agent)] or named
 
 
 def draft(call: Call, prompt: str, origin: str) -> Turn:
@@ -134,11 +134,11 @@ def _hears_thread(call: Call, agent: str) -> bool:
 
 
 def vet_agent(call: Call, name: str) -> None:
-    if refusal := _bar(call, name):
+    if refusal := _refusal_for(call, name):
         raise refusal
 
 
-def _bar(call: Call, name: str) -> Refusal | None:
+def _refusal_for(call: Call, name: str) -> Refusal | None:
     if not (agent := call.tx.config.agents.get(name)):
         return None  # The turn says so, and what to do about it.
     if agent.owners_only and call.role < Role.OWNER:

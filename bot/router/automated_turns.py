@@ -24,7 +24,7 @@ _QUIET = (
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Errand:
+class AutomatedTurn:
     origin: str
     source: str
     asker: str
@@ -44,51 +44,53 @@ class Errand:
     """Where the workspace was found, for one that bot.yaml only offers under a root."""
 
 
-def run(tx: Transaction, place: Place, errand: Errand) -> Turn:
+def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
     """Queue a turn in the place's session, or a new one. After a `Refusal` nothing has changed."""
     if place.bot not in tx.gateway.bots:
         raise Refusal("bot_gone", bot=place.bot)
-    call = call_for(tx, place, errand)
+    call = call_for(tx, place, request)
     call.require(Role.MEMBER)
     with tx.all_or_nothing():
         if not call.open_session:
-            call = _in_new_session(call, errand)
-        turn = admission.draft(call, errand.prompt, errand.origin)
-        turn.source = errand.source
-        turn.context = errand.context + (_QUIET if errand.is_quiet else "")
-        turn.is_quiet, turn.permissions = errand.is_quiet, errand.permissions
+            call = _in_new_session(call, request)
+        turn = admission.draft(call, request.prompt, request.origin)
+        turn.source = request.source
+        turn.context = request.context + (_QUIET if request.is_quiet else "")
+        turn.is_quiet, turn.permissions = request.is_quiet, request.permissions
         admission.submit(call, turn)
     return turn
 
 
-def call_for(tx: Transaction, place: Place, errand: Errand) -> Call:
-    if errand.opening:
+def call_for(tx: Transaction, place: Place, request: AutomatedTurn) -> Call:
+    if request.opening:
         place = replace(place, thread=UNPOSTED + new_id())
-    call = Call.at(tx, place, Person(id=errand.asker))
-    if errand.role:
-        call = replace(call, standing=Standing(errand.role))
+    call = Call.at(tx, place, Person(id=request.asker))
+    if request.role:
+        call = replace(call, standing=Standing(request.role))
     call = call.living_at(place)
-    if errand.opening:
+    if request.opening:
         return call.alone()
-    return call.to(errand.agent) if call.team and errand.agent else call
+    return call.to(request.agent) if call.team and request.agent else call
 
 
-def _in_new_session(call: Call, errand: Errand) -> Call:
+def _in_new_session(call: Call, request: AutomatedTurn) -> Call:
     tx = call.tx
-    if errand.agent and errand.agent not in tx.config.agents:
-        raise Refusal("no_such_agent", name=errand.agent, names=", ".join(tx.config.agents))
-    session = admission.begin(call, errand.prompt, agent=errand.agent, workspace=errand.workspace)
-    name, found = errand.workspace, errand.checkout
+    if request.agent and request.agent not in tx.config.agents:
+        raise Refusal("no_such_agent", name=request.agent, names=", ".join(tx.config.agents))
+    session = admission.begin(
+        call, request.prompt, agent=request.agent, workspace=request.workspace
+    )
+    name, found = request.workspace, request.checkout
     if name and found and (spec := choices.as_configured(tx.config, name, found)):
-        moves.to_workspace(tx, session, placement.name_of(name, spec), errand.asker)
+        moves.to_workspace(tx, session, placement.name_of(name, spec), request.asker)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
-    if errand.opening:
+    if request.opening:
         session.permissions = host_commands.strictest(
-            session.permissions, errand.permissions or "auto"
+            session.permissions, request.permissions or "auto"
         )
-        session.opening = encode(errand.opening)
+        session.opening = encode(request.opening)
     return replace(call, latest=session)
 
 

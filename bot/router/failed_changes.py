@@ -72,5 +72,5 @@ def _was_told(tx: Transaction, row: FailedChange, by: float) -> bool:
     notice = outbox.get(tx.db, row.notice)
     if not notice or notice.state != "pending":
         return True  # A restore has dropped it, and there is nothing to wait for.
-    since = tx.gateway.couriers[row.bot].sending_since(row.notice)
+    since = tx.gateway.senders[row.bot].sending_since(row.notice)
     return since is not None and since <= by

@@ -89,7 +89,7 @@ def _on_message(tx: Transaction, bot: str, message: Message, received_at: float)
         return "ignored: no mention"
     call = replace(Call.of(tx, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
-        return call.attempt(partial(access_requests.knock, call, message))
+        return call.attempt(partial(access_requests.request_access, call, message))
     if other_bots.is_cut_off(call):
         return "ignored: too many messages from bots in a row"
     return _on_request(call, message, policy)
@@ -125,7 +125,7 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
     outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
     if row:
-        tx.then(tx.gateway.couriers[bot].hurry, row.key)
+        tx.then(tx.gateway.senders[bot].hurry, row.key)
     return outcome
 
 

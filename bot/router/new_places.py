@@ -48,7 +48,7 @@ def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
 def start_group(call: Call, text: str, *, fork_of: str | None = None) -> str:
     assert call.message
     vet(replace(call, latest=None), text)
-    schedule(call.tx, Birth(call.place.bot, call.message, text, fork_of), holds=call.holder)
+    schedule(call.tx, CreateGroup(call.place.bot, call.message, text, fork_of), holds=call.holder)
     return "group"
 
 
@@ -61,12 +61,12 @@ def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = N
     vet(replace(call, latest=None), text)
     key = new_id()
     posts.show(call.tx, replace(place, thread=None), key, _introduction(call, "topic", text))
-    schedule(call.tx, Topic(place.bot, message, text, key, fork_of), holds=call.holder)
+    schedule(call.tx, CreateThread(place.bot, message, text, key, fork_of), holds=call.holder)
     return "thread"
 
 
 @job("birth")
-class Birth(Job, frozen=True):
+class CreateGroup(Job, frozen=True):
     bot: str
     message: Message
     text: str
@@ -125,7 +125,7 @@ class Birth(Job, frozen=True):
 
 
 @job("topic")
-class Topic(Job, frozen=True):
+class CreateThread(Job, frozen=True):
     bot: str
     message: Message
     text: str
@@ -134,9 +134,9 @@ class Topic(Job, frozen=True):
     fork_of: str | None = None
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        if not (courier := gateway.couriers.get(self.bot)):
+        if not (sender := gateway.senders.get(self.bot)):
             return lambda tx: None
-        await courier.settled(self.root)
+        await sender.settled(self.root)
         return self.end
 
     def end(self, tx: Transaction) -> None:

@@ -38,7 +38,7 @@ def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
     if room.title == "wanted" and agent and agent.traits.converses:
         room.title, room.title_attempts = "asked", room.title_attempts + 1
         request = prompt if room.title_attempts == 1 else f"{room.name}\n{prompt}"
-        schedule(tx, Title(session.id, session.host, session.agent, request[:2000]))
+        schedule(tx, GenerateTitle(session.id, session.host, session.agent, request[:2000]))
 
 
 def reopen(tx: Transaction, session: Session) -> Session | None:
@@ -55,7 +55,7 @@ def reopen(tx: Transaction, session: Session) -> Session | None:
 
 def rename(tx: Transaction, room: Room, name: str) -> None:
     room.name = name
-    schedule(tx, Mirror(room.bot, room.chat))
+    schedule(tx, SyncGroup(room.bot, room.chat))
 
 
 async def run_archiving(gateway: Gateway) -> None:
@@ -78,11 +78,11 @@ def _archive_idle(tx: Transaction, bot: str, after: float) -> None:
             if session.state == "open":
                 lifecycle.close(tx, session, by="", state="closed", quietly=True)
         room.is_archived = True
-        schedule(tx, Mirror(bot, room.chat))
+        schedule(tx, SyncGroup(bot, room.chat))
 
 
 @job("title")
-class Title(Job, frozen=True):
+class GenerateTitle(Job, frozen=True):
     session: str
     host: str
     agent: str
@@ -121,7 +121,7 @@ class Title(Job, frozen=True):
 
 
 @job("mirror")
-class Mirror(Job, frozen=True):
+class SyncGroup(Job, frozen=True):
     """Make the platform's group agree with its row."""
 
     bot: str
@@ -137,7 +137,7 @@ class Mirror(Job, frozen=True):
         return self.end
 
     async def _apply(self, gateway: Gateway, groups: Groups) -> None:
-        await gateway.couriers[self.bot].drain(self.chat)  # An archived group takes nothing more.
+        await gateway.senders[self.bot].drain(self.chat)  # An archived group takes nothing more.
         room = await gateway.transact(lambda tx: tx.db.get_one(Room, (self.bot, self.chat)))
         if room.is_archived:
             await groups.archive_group(room.chat, name=room.name)

@@ -19,7 +19,7 @@ class Welcome(Job, frozen=True):
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
         if self.bot not in tx.gateway.bots or chats.room(tx.db, place.bot, place.chat):
             return
-        if jobs.any_of(tx.db, new_places.Birth.kind):
+        if jobs.any_of(tx.db, new_places.CreateGroup.kind):
             # This may be the very group that is being born, which has its own introduction.
             schedule(tx, self, delay=1)
             return

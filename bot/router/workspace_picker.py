@@ -27,7 +27,7 @@ Choices = dict[str, link.WorkspaceSpec]
 
 def offer(call: Call, wanted: str = "") -> None:
     """Pick `wanted`, or with no name show the card. The person's next message waits for it."""
-    search = Search(call.place, call.sender, call.home.thread, call.choice_thread, wanted)
+    search = FindWorkspaces(call.place, call.sender, call.home.thread, call.choice_thread, wanted)
     schedule(call.tx, search, holds=call.holder)
 
 
@@ -48,7 +48,7 @@ def click(call: Call, picker_id: str, number: int) -> None:
 
 
 @job("search")
-class Search(Job, frozen=True):
+class FindWorkspaces(Job, frozen=True):
     place: Place
     sender: Person
     home_thread: str | None

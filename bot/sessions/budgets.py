@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode
 from bot.base.translations import Translator, money
-from bot.core import alerts as episodes
-from bot.core import posts
+from bot.core import alerts, posts
 from bot.core.transaction import Place, Transaction
 from bot.link import messages as link
 from bot.link import prices
-from storage import alerts, chats, spend
+from storage import chats, spend
+from storage.alerts import still_open
 from storage.tables import Budget, Turn
 
 WARN_AT = 0.8
@@ -109,16 +109,16 @@ def warn(tx: Transaction, place: Place, person: str) -> None:
 
 def reconsider(tx: Transaction) -> None:
     """After a budget has changed, end the alerts of those that are no longer spent."""
-    for alert in alerts.still_open(tx.db):
+    for alert in still_open(tx.db):
         if alert.kind == "budget_spent" and alert.bot:
             values = decode(alert.values, dict[str, str])
             if not exhausted(tx, Place(alert.bot, values["chat"]), values["person"]):
-                episodes.end(tx, alert)
+                alerts.end(tx, alert)
 
 
 def _alert(tx: Transaction, place: Place, person: str, reading: Reading, subject: str) -> None:
     midnight = tx.config.local(tx.now).replace(hour=0, minute=0, second=0) + timedelta(days=1)
-    episodes.sound(
+    alerts.raise_alert(
         tx,
         "budget_spent",
         subject,

@@ -141,8 +141,8 @@ async def until_placed(gateway: Gateway, turn_id: str) -> None:
         return tx.db.get_one(Session, turn.session_id)
 
     if (session := await gateway.transact(session_of)).opening:
-        if courier := gateway.couriers.get(session.bot):
-            await courier.settled(_opening_key(session))
+        if sender := gateway.senders.get(session.bot):
+            await sender.settled(_opening_key(session))
         await gateway.transact(lambda tx: _anchor(tx, session_of(tx)))
 
 

@@ -20,7 +20,7 @@ Outcome = Answer | link.Failure
 
 
 @job("tidy")
-class Tidy(Job, frozen=True):
+class RemoveCheckout(Job, frozen=True):
     host: str
     removal: link.RemoveWorktree
     tell: Place | None

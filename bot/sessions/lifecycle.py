@@ -13,7 +13,7 @@ from bot.core.jobs import schedule
 from bot.core.transaction import Place, Transaction
 from bot.link import messages as link
 from bot.sessions import choices, hooks, host_commands, isolation, placement, queue
-from bot.sessions.checkout_removal import Tidy
+from bot.sessions.checkout_removal import RemoveCheckout
 from storage import turns
 from storage.tables import Session, new_id
 
@@ -121,7 +121,9 @@ def close(
         session.checkout = encode(replace(spec, fork_of=None))
         place = Place(session.bot, session.chat, session.thread)
         removal = link.RemoveWorktree(session.id, spec, discard)
-        schedule(tx, Tidy(session.host, removal, place, session.title if quietly else None))
+        schedule(
+            tx, RemoveCheckout(session.host, removal, place, session.title if quietly else None)
+        )
 
 
 def close_all(

@@ -143,7 +143,7 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
 
     while hosts := _with_room(tx, working) - starting:
         line = sorted((each for each in ready if each.host in hosts), key=precedence)
-        if not (chosen := next((each for each in line if not _bar(tx, each, working)), None)):
+        if not (chosen := next((each for each in line if not blocked_by(tx, each, working)), None)):
             break
         host = tx.gateway.hosts[chosen.host]
         if not (boot := host.boot):
@@ -216,7 +216,7 @@ class Inspection(Job, frozen=True):
         advance(tx)
 
 
-def _bar(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
+def blocked_by(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
     """What keeps a turn from taking a free slot."""
     troubles, hosts = tx.gateway.troubles, tx.gateway.hosts
     if troubles.is_stopping:
@@ -245,8 +245,8 @@ def _wait_of(
     free = max(tx.gateway.hosts.profile(host.name).max_running - len(working), 0)
     for ahead, claimant in enumerate(ready):
         if claimant.seq == turn.seq:
-            bar = _bar(tx, claimant, working if host.boot else working + ready[:ahead])
-            return bar or (Wait("no_slot", ahead + 1 - free) if ahead >= free else None)
+            wait = blocked_by(tx, claimant, working if host.boot else working + ready[:ahead])
+            return wait or (Wait("no_slot", ahead + 1 - free) if ahead >= free else None)
     return None
 
 

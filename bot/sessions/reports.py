@@ -93,8 +93,8 @@ class Reports:
             return
         self._live[progress.turn], live.result = live, progress.result
         self._gateway.live[progress.turn] = live
-        if courier := self._gateway.couriers.get(live.bot):
-            courier.preview(card.key_of(progress.turn), live)
+        if sender := self._gateway.senders.get(live.bot):
+            sender.preview(card.key_of(progress.turn), live)
 
     async def on_unavailable(self, reason: str) -> None:
         log_file = HostPaths(self._gateway.config.state_dir).log

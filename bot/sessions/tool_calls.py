@@ -11,7 +11,7 @@ from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.tools import Use, gateway_tool, tools_of
+from bot.core.tools import ToolUse, gateway_tool, tools_of
 from bot.core.transaction import Gateway, Place, Refusal, Transaction
 from bot.link import messages as link
 from bot.sessions import card, chat_history, host_commands
@@ -52,7 +52,7 @@ def attempt(tx: Transaction, call: str, act: Callable[[], str | None]) -> None:
 
 
 def _run(tx: Transaction, turn: Turn, call: link.ToolCall) -> None:
-    use = Use(tx, call.call, turn, tx.db.get_one(Session, turn.session_id), call.data)
+    use = ToolUse(tx, call.call, turn, tx.db.get_one(Session, turn.session_id), call.data)
     if not (tool := tools_of(tx).get(call.name)):
         answer(tx, call.call, "The gateway does not know this tool.", is_error=True)
         return
@@ -89,7 +89,7 @@ class Deferred(Job, frozen=True):
 
 
 @gateway_tool("send_file", posts=True, offered=lambda *_: False)
-def _send_file(use: Use, name: str) -> str:
+def _send_file(use: ToolUse, name: str) -> str:
     """The host offers it, and has read the file."""
     row = outbox.get(use.tx.db, card.key_of(use.turn.id))
     assert row
@@ -98,7 +98,7 @@ def _send_file(use: Use, name: str) -> str:
 
 
 @gateway_tool("nothing_to_report")
-def _nothing_to_report(use: Use) -> str:
+def _nothing_to_report(use: ToolUse) -> str:
     """End a quiet run without posting anything. Only for a request that says it is a quiet run."""
     if not use.turn.is_quiet:
         return "This turn is shown in the chat in any case, so give a short answer."
@@ -107,7 +107,7 @@ def _nothing_to_report(use: Use) -> str:
 
 
 @gateway_tool("read_chat")
-def _read_chat(use: Use, limit: Annotated[int, Meta(ge=1, le=100)] = 30) -> None:
+def _read_chat(use: ToolUse, limit: Annotated[int, Meta(ge=1, le=100)] = 30) -> None:
     """Read the latest messages of the chat or thread where you were asked."""
     schedule(use.tx, ReadChat(use.call, use.place, limit))
 

@@ -1,4 +1,4 @@
-"""The web chat as the bot sees it: a `Connector` with `Groups`, `History`, `Hoard` and `Server`."""
+"""The web chat as the bot sees it."""
 
 import asyncio
 import hashlib
@@ -41,7 +41,7 @@ class WebConnector:
         self.local_url: str | None = None
 
     @property
-    def hoarded(self) -> Mapping[str, Literal["history", "uploads"]]:
+    def expiring_collections(self) -> Mapping[str, Literal["history", "uploads"]]:
         return {"messages/": "history", "chats": "history", "files": "uploads", "pieces": "uploads"}
 
     def mount(self, routes: Sequence[web.AbstractRouteDef], *, guard: Guard) -> None:

@@ -1,4 +1,4 @@
-from bot.core.delivery.rates import Call, Rates
+from bot.core.delivery.rates import ApiCall, Rates
 from connectors.base import Rate
 
 
@@ -9,16 +9,16 @@ def group_of(chat):
 def test_writes_of_all_kinds_count_together_across_a_pool():
     rates = Rates([Rate("write", "chat", 2, 600, pool=group_of)])
     for chat in ("team/a", "direct"):
-        rates.spend(Call("post", chat, "m"))
-        rates.spend(Call("edit", chat, "m"))
-    assert rates.wait(Call("upload", "team/b", "n")) > 0
-    assert rates.wait(Call("read", "team/b", "n")) <= 0
-    assert rates.wait(Call("post", "other/a", "n")) <= 0
-    assert rates.wait(Call("post", "direct", "n")) <= 0
+        rates.spend(ApiCall("post", chat, "m"))
+        rates.spend(ApiCall("edit", chat, "m"))
+    assert rates.wait(ApiCall("upload", "team/b", "n")) > 0
+    assert rates.wait(ApiCall("read", "team/b", "n")) <= 0
+    assert rates.wait(ApiCall("post", "other/a", "n")) <= 0
+    assert rates.wait(ApiCall("post", "direct", "n")) <= 0
 
 
 def test_live_edits_leave_a_part_of_a_shared_rate_to_answers():
     rates = Rates([Rate("write", "chat", 10, 6000)])
-    rates.spend(call := Call("edit", "team", "m"))
+    rates.spend(call := ApiCall("edit", "team", "m"))
     assert rates.wait(call, spare=1) > 6000 / 10
     assert rates.wait(call) <= 0

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bot.base.codec import decode
 from bot.base.translations import Language, Translator
-from bot.core.delivery.rates import Call, Kind
+from bot.core.delivery.rates import ApiCall, Kind
 from connectors.base import Connector, Sent
 from connectors.card import MAX_NOTES, Card, Note, Status, Step
 from connectors.errors import Gone, Refused, Sensitive, Uncertain
@@ -56,7 +56,7 @@ class Source(Protocol):
     def preview(self) -> Preview: ...
 
 
-class Letter:
+class PendingMessage:
     def __init__(self, row: Revision, *, may_be_sent: bool) -> None:
         self.address = self._target = decode(row.address, Address)
         self.sent = decode(row.sent, Sent) if row.sent else None
@@ -99,9 +99,9 @@ class Letter:
         return (self.is_due and self.asks) or not (self.sent and self.is_live)
 
     @property
-    def call(self) -> Call:
+    def call(self) -> ApiCall:
         kind: Kind = "upload" if self.content.file else "edit" if self.sent else "post"
-        return Call(kind, self.address.chat, self.row.key)
+        return ApiCall(kind, self.address.chat, self.row.key)
 
     async def send(self, connector: Connector) -> None:
         """Make the platform show the stored revision."""

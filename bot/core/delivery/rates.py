@@ -18,7 +18,7 @@ LIVE_SHARE = 2 / 3
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ApiCall:
     kind: Kind
     chat: str
     message: str
@@ -49,7 +49,7 @@ class Rates:
         self._made: dict[tuple[Rate, str], deque[float]] = {}
         self._paused_until: dict[Kind, float] = {}
 
-    def wait(self, call: Call, *, spare: int = 0, reserve: Reserve = NO_RESERVE) -> float:
+    def wait(self, call: ApiCall, *, spare: int = 0, reserve: Reserve = NO_RESERVE) -> float:
         """Seconds until the call may be made."""
         ready = [self._paused_until.get(call.kind, 0.0) if spare else 0.0]
         for rate, target in self._windows(call):
@@ -65,7 +65,7 @@ class Rates:
         shared = (each for each in self._rates if each.call == kind and each.scope == "bot")
         return max((each.seconds / _share(each, spare) for each in shared), default=0)
 
-    def spend(self, call: Call) -> None:
+    def spend(self, call: ApiCall) -> None:
         now = time.monotonic()
         if len(self._made) >= SWEEP_AT:
             self._made = {
@@ -78,7 +78,7 @@ class Rates:
         """The platform asked one call to wait, so those that can be spared wait too."""
         self._paused_until[kind] = time.monotonic() + seconds
 
-    def _windows(self, call: Call) -> Iterator[tuple[Rate, str]]:
+    def _windows(self, call: ApiCall) -> Iterator[tuple[Rate, str]]:
         targets = {"bot": "", "chat": call.chat, "message": call.message}
         kinds = (call.kind,) if call.kind == "read" else (call.kind, "write")
         for rate in self._rates:

@@ -17,7 +17,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from bot.base import retries
-from bot.core.delivery.pending_message import Letter, Source
+from bot.core.delivery.pending_message import PendingMessage, Source
 from bot.core.delivery.rates import Rates, Reserve
 from connectors.base import Connector, Sent
 from connectors.errors import ConnectorError, TryAgain
@@ -53,59 +53,59 @@ _Task = Callable[[Recorder], Coroutine[None, None, None]]
 
 @dataclass(slots=True)
 class _Lane:
-    letters: list[Letter] = field(default_factory=list)
+    messages: list[PendingMessage] = field(default_factory=list)
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Courier:
+class OutboxSender:
     def __init__(self, connector: Connector, *, keeps_rates: bool) -> None:
         self._rates = Rates(connector.limits.rates if keeps_rates else ())
         self._connector = connector
-        self._letters: dict[str, Letter] = {}
+        self._messages: dict[str, PendingMessage] = {}
         self._sources: WeakValueDictionary[str, Source] = WeakValueDictionary()
         """By card. One may have news before its card is stored."""
         self._lanes: dict[Address, _Lane] = {}
         self._new_tasks: asyncio.Queue[_Task] = asyncio.Queue()
-        self._awaited: set[Letter] = set()
+        self._awaited: set[PendingMessage] = set()
         """Those that show a request, or a turn that is stopping."""
-        self._decided: set[Letter] = set()
+        self._decided: set[PendingMessage] = set()
         self._next_edit = 0.0
         self._has_sent = asyncio.Event()
 
     def offer(self, row: Revision, *, may_be_sent: bool = False) -> None:
         """Take a committed row, or a new revision of one."""
-        if letter := self._letters.get(row.key):
-            letter.revise(row)
+        if message := self._messages.get(row.key):
+            message.revise(row)
         else:
-            letter = self._letters[row.key] = Letter(row, may_be_sent=may_be_sent)
-            letter.source = self._sources.get(row.key)
-            if letter.address not in self._lanes:
-                self._lanes[letter.address] = _Lane()
-                self._new_tasks.put_nowait(partial(self._serve, letter.address))
-            self._lanes[letter.address].letters.append(letter)
-            if letter.sent and letter.is_live and (letter.awaits_outcome or letter.is_due):
-                self._awaited.add(letter)  # An earlier run sent it, and may have shown anything.
-        if letter in self._awaited:
+            message = self._messages[row.key] = PendingMessage(row, may_be_sent=may_be_sent)
+            message.source = self._sources.get(row.key)
+            if message.address not in self._lanes:
+                self._lanes[message.address] = _Lane()
+                self._new_tasks.put_nowait(partial(self._serve, message.address))
+            self._lanes[message.address].messages.append(message)
+            if message.sent and message.is_live and (message.awaits_outcome or message.is_due):
+                self._awaited.add(message)  # An earlier run sent it, and may have shown anything.
+        if message in self._awaited:
             self.hurry(row.key)
-        self._lanes[letter.address].has_news.set()
+        self._lanes[message.address].has_news.set()
 
     def hurry(self, key: str) -> None:
         """Send a card's due edit ahead of all else, since it answers what someone did."""
-        letter = self._letters.get(key)
-        if letter and letter.is_due and letter.sent and letter not in self._decided:
-            self._decided.add(letter)
-            self._new_tasks.put_nowait(partial(self._show_decision, letter))
+        message = self._messages.get(key)
+        if message and message.is_due and message.sent and message not in self._decided:
+            self._decided.add(message)
+            self._new_tasks.put_nowait(partial(self._show_decision, message))
 
     def sending_since(self, key: str) -> float | None:
         """For a row whose receipt is not stored yet: the time from which it may be showing."""
-        return letter.sending_since if (letter := self._letters.get(key)) else None
+        return message.sending_since if (message := self._messages.get(key)) else None
 
     def preview(self, key: str, source: Source) -> None:
         """Most are overtaken before their turn comes, so each is made only when it is sent."""
         self._sources[key] = source
-        if (letter := self._letters.get(key)) and letter.is_live:
-            letter.source, letter.is_preview_new = source, True
-            self._lanes[letter.address].has_news.set()
+        if (message := self._messages.get(key)) and message.is_live:
+            message.source, message.is_preview_new = source, True
+            self._lanes[message.address].has_news.set()
 
     async def run(self, record: Recorder) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -114,125 +114,127 @@ class Courier:
 
     async def drain(self, chat: str | None = None) -> None:
         """Wait until all that is stored, or all of one chat's, has been sent."""
-        for key, letter in list(self._letters.items()):
-            if chat in (None, letter.address.chat):
+        for key, message in list(self._messages.items()):
+            if chat in (None, message.address.chat):
                 await self.settled(key)
 
     async def settled(self, key: str) -> None:
         """Wait until a row has been sent, or given up on."""
-        while (letter := self._letters.get(key)) and letter.is_due:
+        while (message := self._messages.get(key)) and message.is_due:
             self._has_sent.clear()
             await self._has_sent.wait()
 
     async def _serve(self, address: Address, record: Recorder) -> None:
         lane = self._lanes[address]
-        while lane.letters:
+        while lane.messages:
             lane.has_news.clear()
-            wait, letter = self._next(lane)
-            if letter is None:
+            wait, message = self._next(lane)
+            if message is None:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wait):
                         await lane.has_news.wait()
             else:
-                async with letter.turn:
+                async with message.turn:
                     await (
-                        self._deliver(letter, record) if letter.is_due else self._refresh(letter)
+                        self._deliver(message, record) if message.is_due else self._refresh(message)
                     )
         del self._lanes[address]
 
-    async def _show_decision(self, letter: Letter, record: Recorder) -> None:
-        while letter.is_due:
-            if (wait := self._rates.wait(letter.call)) > 0:
+    async def _show_decision(self, message: PendingMessage, record: Recorder) -> None:
+        while message.is_due:
+            if (wait := self._rates.wait(message.call)) > 0:
                 await asyncio.sleep(wait)
                 continue
-            async with letter.turn:
-                if letter.is_due and self._rates.wait(letter.call) <= 0:
-                    await self._deliver(letter, record)
-        self._decided.discard(letter)
-        if lane := self._lanes.get(letter.address):
+            async with message.turn:
+                if message.is_due and self._rates.wait(message.call) <= 0:
+                    await self._deliver(message, record)
+        self._decided.discard(message)
+        if lane := self._lanes.get(message.address):
             lane.has_news.set()
 
-    def _next(self, lane: _Lane) -> tuple[float | None, Letter | None]:
+    def _next(self, lane: _Lane) -> tuple[float | None, PendingMessage | None]:
         """The letter to send now, or else how long to sleep."""
-        decided = self._decided.intersection(lane.letters) if self._decided else ()
+        decided = self._decided.intersection(lane.messages) if self._decided else ()
         if any(self._rates.wait(each.call) <= 0 or each.turn.locked() for each in decided):
             return None, None  # What follows from a decision is shown after it.
-        due = (each for each in lane.letters if each.is_due and each not in decided)
+        due = (each for each in lane.messages if each.is_due and each not in decided)
         stored = sorted(due, key=_position)
         waits = [
             (max(each.row.not_before - time.time(), self._wait(each)), each) for each in stored
         ]
         waits += [
             (max(self._book_edit(each) - time.monotonic(), self._wait(each)), each)
-            for each in lane.letters
+            for each in lane.messages
             if each.is_preview_new and each.sent and not each.is_due
         ]
-        letter = next((each for wait, each in waits if wait <= 0), None)
-        return min((wait for wait, _ in waits), default=None), letter
+        message = next((each for wait, each in waits if wait <= 0), None)
+        return min((wait for wait, _ in waits), default=None), message
 
     @property
     def _spare(self) -> int:
-        return len(self._letters) + SPARE
+        return len(self._messages) + SPARE
 
-    def _wait(self, letter: Letter) -> float:
+    def _wait(self, message: PendingMessage) -> float:
         reserve = Reserve(len(self._decided), len(self._awaited) + FOR_PRESSES)
-        spare = 0 if letter.is_urgent else self._spare
-        return self._rates.wait(letter.call, spare=spare, reserve=reserve)
+        spare = 0 if message.is_urgent else self._spare
+        return self._rates.wait(message.call, spare=spare, reserve=reserve)
 
-    def _book_edit(self, letter: Letter) -> float:
+    def _book_edit(self, message: PendingMessage) -> float:
         """All live cards share the bot's budget of edits, and take turns in it."""
-        if letter.next_edit is None:
+        if message.next_edit is None:
             turn = max(time.monotonic(), self._next_edit)
             spacing = max(self._rates.spacing("edit", spare=self._spare), 1 / MAX_LIVE_EDITS)
             self._next_edit = turn + spacing
-            letter.next_edit = max(turn, letter.edited_at + self._connector.limits.edit_interval)
-        return letter.next_edit
+            message.next_edit = max(turn, message.edited_at + self._connector.limits.edit_interval)
+        return message.next_edit
 
-    async def _call(self, letter: Letter, send: Callable[[Connector], Awaitable[None]]) -> None:
-        call = letter.call
+    async def _call(
+        self, message: PendingMessage, send: Callable[[Connector], Awaitable[None]]
+    ) -> None:
+        call = message.call
         self._rates.spend(call)
-        letter.sending_since = time.time()
+        message.sending_since = time.time()
         try:
             await send(self._connector)
         except (TryAgain, TimeoutError) as error:
-            letter.sending_since = None
+            message.sending_since = None
             self._rates.pause(call.kind, getattr(error, "after", None) or 1)
             raise
 
-    async def _deliver(self, letter: Letter, record: Recorder) -> None:
+    async def _deliver(self, message: PendingMessage, record: Recorder) -> None:
         error = None
         try:
-            async for attempt in retries.for_ever(TryAgain, f"Sending to {letter.address.chat}"):
+            async for attempt in retries.for_ever(TryAgain, f"Sending to {message.address.chat}"):
                 with attempt:
-                    row, state = letter.row, "live" if letter.is_live else "sent"
-                    if letter.awaits_outcome:
-                        self._awaited.add(letter)
-                    await self._call(letter, letter.send)
+                    row, state = message.row, "live" if message.is_live else "sent"
+                    if message.awaits_outcome:
+                        self._awaited.add(message)
+                    await self._call(message, message.send)
         except Exception as failure:
             is_known = isinstance(failure, ConnectorError)
             log.error("Gave up on %s: %s", row.key, failure, exc_info=not is_known)
             state, error = "failed", str(failure)
-        at = letter.sending_since or time.time()
-        await record(Receipt(row, letter.address.chat, state, letter.sent, error, at))
-        letter.is_due = letter.row.revision != row.revision
-        letter.edited_at, letter.next_edit = time.monotonic(), None
-        if letter.is_due and letter in self._awaited:
+        at = message.sending_since or time.time()
+        await record(Receipt(row, message.address.chat, state, message.sent, error, at))
+        message.is_due = message.row.revision != row.revision
+        message.edited_at, message.next_edit = time.monotonic(), None
+        if message.is_due and message in self._awaited:
             self.hurry(row.key)  # It was decided while the last revision was on its way.
-        elif not letter.awaits_outcome:
-            self._awaited.discard(letter)
-        if not (letter.is_due or letter.is_live):
-            self._lanes[letter.address].letters.remove(self._letters.pop(row.key))
+        elif not message.awaits_outcome:
+            self._awaited.discard(message)
+        if not (message.is_due or message.is_live):
+            self._lanes[message.address].messages.remove(self._messages.pop(row.key))
         self._has_sent.set()
 
-    async def _refresh(self, letter: Letter) -> None:
+    async def _refresh(self, message: PendingMessage) -> None:
         try:
-            await self._call(letter, letter.send_preview)
+            await self._call(message, message.send_preview)
         except (TryAgain, TimeoutError):
-            letter.is_preview_new = True
+            message.is_preview_new = True
         except Exception as error:
-            log.warning("A live edit of %s was dropped: %s", letter.row.key, error)
-        letter.edited_at, letter.next_edit = time.monotonic(), None
+            log.warning("A live edit of %s was dropped: %s", message.row.key, error)
+        message.edited_at, message.next_edit = time.monotonic(), None
 
 
-def _position(letter: Letter) -> tuple[int, int]:
-    return letter.row.follows or letter.row.seq, letter.row.seq
+def _position(message: PendingMessage) -> tuple[int, int]:
+    return message.row.follows or message.row.seq, message.row.seq

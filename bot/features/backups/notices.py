@@ -112,7 +112,7 @@ def _report(carried: Carried, losses: Iterable[Losses]) -> list[str]:
 
 def _named(i18n: Translator, right: Right) -> str:
     where = f" · {right.bot}" if right.bot else ""
-    return one_line(f"{words.plain(f'restore.kind_{right.kind}')} {right.name}{where}")
+    return one_line(f"{i18n.plain(f'restore.kind_{right.kind}')} {right.name}{where}")
 
 
 def _listed(i18n: Translator, lines: Sequence[Markdown]) -> Markdown:

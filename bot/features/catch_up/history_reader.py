@@ -9,7 +9,7 @@ from typing import TypeVar
 from bot.base import retries
 from bot.core import alerts
 from bot.core.connection import Connection
-from bot.core.delivery.rates import Call, Rates
+from bot.core.delivery.rates import ApiCall, Rates
 from bot.core.transaction import UNPOSTED, Gateway, Transaction
 from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
@@ -30,12 +30,12 @@ ATTEMPTS = 10
 SPARE = 15
 """Reads that are left free for the chats and threads in which somebody waits."""
 
-_READ = Call("read", "", "")
+_READ = ApiCall("read", "", "")
 
 
 def report_missed(tx: Transaction, bot: str) -> None:
     """Tell the owners that some messages will never be read."""
-    alerts.sound(tx, "missed_messages", bot, bot=bot, lasts=86400)
+    alerts.raise_alert(tx, "missed_messages", bot, bot=bot, lasts=86400)
 
 
 class Reader:

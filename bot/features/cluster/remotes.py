@@ -56,11 +56,13 @@ class Remotes:
             while True:
                 rows = await gateway.transact(self.review)
                 if server and known != (keys := {row.public_key for row in rows}):
-                    await retries.doggedly(OSError, "Configuring NATS")(
+                    await retries.retry_connection(OSError, "Configuring NATS")(
                         asyncio.to_thread, broker.configure, gateway.config, rows
                     )
                     if known is None:
-                        keep = retries.doggedly((broker.BrokerError, OSError), "Running NATS")
+                        keep = retries.retry_connection(
+                            (broker.BrokerError, OSError), "Running NATS"
+                        )
                         tasks.create_task(keep(server.run))
                     await server.reload()
                     known = keys

@@ -82,4 +82,4 @@ def resend(call: Call, key: str) -> None:
     tx, row = call.tx, outbox.get(call.tx.db, key)
     if not (row and row.bot == call.place.bot and row.state == "failed"):
         raise Refusal("late_resent")
-    tx.then(tx.gateway.couriers[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)
+    tx.then(tx.gateway.senders[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)

@@ -5,14 +5,14 @@ from typing import Any
 
 from bot.base.codec import decode
 from bot.base.translations import Translator
-from bot.core import alert_cards
-from bot.core import alerts as episodes
+from bot.core import alert_cards, alerts
 from bot.core.connection import Connection
 from bot.core.transaction import Transaction
 from bot.features.console import health
 from bot.features.console.views import PAGE, Json, View, person
 from bot.link.peer import Peer
-from storage import alerts, console, turns
+from storage import console, turns
+from storage.alerts import still_open
 from storage.tables.alerts import Alert
 
 
@@ -25,7 +25,7 @@ async def overview(view: View) -> Json:
             state = row.state if row.state in turns.ACTIVE else "queued"
             by_state[state] += row.turns if visitor.sees(row.bot) else 0
             by_host[row.host] += row.turns if row.state in turns.ACTIVE else 0
-        troubles = [each for each in alerts.still_open(tx.db) if visitor.sees(each.bot)]
+        troubles = [each for each in still_open(tx.db) if visitor.sees(each.bot)]
         return {
             "bots": [_bot(each) for each in tx.gateway.bots.values()],
             "hosts": [_host(tx, each, by_host[each.name]) for each in tx.gateway.hosts],
@@ -85,5 +85,5 @@ def _alert(tx: Transaction, alert: Alert, i18n: Translator) -> Json:
         "remedy": i18n.plain(f"remedy.{alert.kind}", **blanks),
         "details": blanks.get("details", "").strip("\n")[: alert_cards.MAX_DETAILS],
         "since": alert.raised_at,
-        "is_muted": episodes.is_muted(tx, alert.kind),
+        "is_muted": alerts.is_muted(tx, alert.kind),
     }

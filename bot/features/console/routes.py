@@ -15,7 +15,7 @@ from bot.features.console.health import Health
 from bot.features.console.metrics import Metrics
 from bot.features.console.overview import overview
 from bot.features.console.views import Json, View
-from bot.features.console.visitors import Door
+from bot.features.console.visitors import Authenticator
 from connectors.http import respond_with
 
 STATIC = Path(__file__).with_name("static")
@@ -28,11 +28,11 @@ Page = Callable[[View], Awaitable[Json | web.StreamResponse]]
 def mount(gateway: Gateway) -> None:
     server = gateway.server
     assert server
-    door, health = Door(gateway, server), Health(gateway)
+    auth, health = Authenticator(gateway, server), Health(gateway)
 
-    def behind_door(page: Page) -> Handler:
+    def authenticated(page: Page) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
-            answer = await page(View(gateway, await door.identify(request), request))
+            answer = await page(View(gateway, await auth.identify(request), request))
             if isinstance(answer, web.StreamResponse):
                 return answer
             return web.json_response(body=encode(gateway.config.mask.record(answer)))
@@ -62,10 +62,10 @@ def mount(gateway: Gateway) -> None:
         web.get("/console/", _page),
         web.get("/console/words/{language:en|zh}", _words),
         web.static("/console/static", STATIC),
-        web.post("/api/sign-in", door.sign_in),
-        web.post("/api/sign-out", door.sign_out),
-        web.post("/api/actions", behind_door(actions.act)),
-        *(web.get(path, behind_door(page), allow_head=False) for path, page in pages.items()),
+        web.post("/api/sign-in", auth.sign_in),
+        web.post("/api/sign-out", auth.sign_out),
+        web.post("/api/actions", authenticated(actions.act)),
+        *(web.get(path, authenticated(page), allow_head=False) for path, page in pages.items()),
     ]
     server.mount(routes, guard="site")
     metrics = Metrics(gateway, server, health)

@@ -36,7 +36,7 @@ class Visitor:
         return self.bot in (None, bot) or bot is None
 
 
-class Door:
+class Authenticator:
     def __init__(self, gateway: Gateway, server: Server) -> None:
         self._gateway = gateway
         self._server = server

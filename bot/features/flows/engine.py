@@ -9,7 +9,7 @@ from bot.base.roles import Role
 from bot.core import posts
 from bot.core.commands import role_for
 from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.tools import Use
+from bot.core.tools import ToolUse
 from bot.core.transaction import Decided, Gateway, Place, Refusal, Transaction
 from bot.features.flows import card, steps
 from bot.features.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
@@ -77,7 +77,7 @@ def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
 
 
 @contextmanager
-def called_by(use: Use, name: str) -> Iterator[Run]:
+def called_by(use: ToolUse, name: str) -> Iterator[Run]:
     """For a tool: the flow that is still waiting for this very turn, as its step `name`."""
     flow = flows.get(use.tx.db, steps.flow_of(use.turn) or "")
     awaited = load(use.tx, flow).progress.steps if flow else []
@@ -89,7 +89,7 @@ def called_by(use: Use, name: str) -> Iterator[Run]:
 
 def wake(tx: Transaction, flow_id: str) -> None:
     """Have a flow look at its turns, and call its `on_wake`, in a transaction of its own."""
-    schedule(tx, Look(flow_id))
+    schedule(tx, CheckFlow(flow_id))
 
 
 def click(call: Call, gate: str, target: str) -> None:
@@ -196,7 +196,7 @@ def _on_move(tx: Transaction, session: Session) -> None:
 
 
 @job("flow_look")
-class Look(Job, frozen=True):
+class CheckFlow(Job, frozen=True):
     flow: str
 
     def end(self, tx: Transaction) -> None:

@@ -37,7 +37,9 @@ def usual(call: Call) -> str:
     return call.agent if is_known else choices.agent(call.tx, call.home)
 
 
-def hire(call: Call, agent: str, part: str, task: str, *, beside: Session | None) -> Session:
+def open_session(
+    call: Call, agent: str, part: str, task: str, *, beside: Session | None
+) -> Session:
     """In the workspace and on the host of `beside`, or else the chat's. Raises `Refusal`.
 
     Its thread opens with `part.PART` of the catalogue, when it first has a turn.
@@ -85,7 +87,7 @@ def start_at(run: Run, ground: repo.Ground, *sessions: str) -> None:
         session.checkout = encode(spec)
 
 
-def dismiss(run: Run, session_id: str, *, discard: bool) -> None:
+def close_session(run: Run, session_id: str, *, discard: bool) -> None:
     """Unless told to `discard` it, a checkout that holds work stays, and its thread is told."""
     if not (session := run.tx.db.get(Session, session_id)):
         return

@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
-from bot.core.tools import Use, gateway_tool
+from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Refusal, Transaction
 from bot.features.flows import engine, results, steps
 from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
@@ -176,7 +176,7 @@ def of(tx: Transaction, session: Session | None) -> Flow | None:
 
 @gateway_tool("finish_goal", offered=lambda _work, session, _turn: session.goal is not None)
 def finish_goal(
-    use: Use,
+    use: ToolUse,
     summary: Annotated[str, Meta(pattern=r"\S", max_length=1500)],
     needs_person: bool = False,
 ) -> str:

@@ -121,7 +121,7 @@ class Merge(Plan, kw_only=True):
                 self._collect(run)
 
     def on_end(self, run: Run) -> None:
-        flow_sessions.dismiss(run, self.session, discard=True)
+        flow_sessions.close_session(run, self.session, discard=True)
         for waiting in _line(run):
             engine.wake(run.tx, waiting)
 
@@ -255,7 +255,7 @@ def start(
         agent or next(iter(flow_sessions.coders(call)), flow_sessions.usual(call)),
     )
     names = ", ".join(each.name for each in branches)
-    session = flow_sessions.hire(call, agent, "merger", names, beside=beside)
+    session = flow_sessions.open_session(call, agent, "merger", names, beside=beside)
     if any(_is_from_sandbox(tx, name) for name in (into or "", *(b.name for b in branches))):
         flow_sessions.confine(tx, session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)

@@ -80,7 +80,7 @@ class Race(Plan, kw_only=True):
         is_decided = bool(run.progress.outcome and run.progress.outcome.name != "stopped")
         for each in self.entrants:
             if each.session != self.kept:
-                flow_sessions.dismiss(run, each.session, discard=is_decided)
+                flow_sessions.close_session(run, each.session, discard=is_decided)
 
     def view(self, run: Run) -> View:
         i18n = run.i18n
@@ -134,7 +134,7 @@ def start(call: Call, task: str, quoted: str, *, agents: list[str]) -> None:
     entrants = []
     for number, agent in enumerate(agents, 1):
         beside = sessions[0] if sessions else call.open_session
-        sessions.append(flow_sessions.hire(call, agent, "entrant", task, beside=beside))
+        sessions.append(flow_sessions.open_session(call, agent, "entrant", task, beside=beside))
         name = agent if agents.count(agent) == 1 else f"{agent} {number}"
         entrants.append(Entrant(name=name, session=sessions[-1].id))
     plan = Race(task=task, quoted=quoted, entrants=entrants)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bot.base.translations import Markdown, code
-from bot.core.tools import Use, gateway_tool
+from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Refusal
 from bot.features.flows import engine, flow_sessions, merge, results, steps
 from bot.features.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
@@ -138,9 +138,9 @@ class Review(Plan, kw_only=True):
 
     def on_end(self, run: Run) -> None:
         outcome = run.progress.outcome and run.progress.outcome.name
-        flow_sessions.dismiss(run, self.reviewer, discard=True)
+        flow_sessions.close_session(run, self.reviewer, discard=True)
         if outcome not in ("proposed", "handed_over"):
-            flow_sessions.dismiss(run, self.builder, discard=outcome == "discarded")
+            flow_sessions.close_session(run, self.builder, discard=outcome == "discarded")
 
     def view(self, run: Run) -> View:
         i18n, (builder, reviewer) = run.i18n, self.agents
@@ -266,8 +266,8 @@ class Review(Plan, kw_only=True):
 
 def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:
     tx = call.tx
-    first = flow_sessions.hire(call, builder, "builder", task, beside=call.open_session)
-    second = flow_sessions.hire(call, reviewer, "reviewer", task, beside=first)
+    first = flow_sessions.open_session(call, builder, "builder", task, beside=call.open_session)
+    second = flow_sessions.open_session(call, reviewer, "reviewer", task, beside=first)
     for name in (builder, reviewer):
         if not tx.config.agents[name].traits.converses:
             raise Refusal("no_coder", agent=name)
@@ -288,7 +288,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
 
 @gateway_tool("submit_review", offered=steps.during("reviewing"))
 def _submit_review(
-    use: Use,
+    use: ToolUse,
     verdict: Annotated[Literal["approve", "request_changes"], WORD],
     summary: Prose,
     findings: Annotated[tuple[Finding, ...], Meta(max_length=MAX_FINDINGS)] = (),
@@ -307,7 +307,7 @@ def _submit_review(
 
 @gateway_tool("answer_finding", offered=steps.during("fixing"))
 def _answer_finding(
-    use: Use, number: int, answer: Annotated[Literal["fixed", "declined"], WORD], note: Prose
+    use: ToolUse, number: int, answer: Annotated[Literal["fixed", "declined"], WORD], note: Prose
 ) -> str:
     """Answer one finding of the review: say how you fixed it, or why you did not."""
     with engine.called_by(use, "fixing") as run:

@@ -22,7 +22,7 @@ def note_ending(tx: Transaction, ended: hooks.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):
         details = failure.output or f"{failure.kind}: {failure.subject}"
-        alerts.sound(tx, kind, agent, lasts=WEEK, details=details[-500:])
+        alerts.raise_alert(tx, kind, agent, lasts=WEEK, details=details[-500:])
     elif ended.turn.state == "done":
         for kind in set(_KINDS.values()):
             alerts.clear(tx, kind, agent)

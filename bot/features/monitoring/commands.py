@@ -8,8 +8,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
-from bot.core import alert_cards
-from bot.core import alerts as episodes
+from bot.core import alert_cards, alerts
 from bot.core.commands import Reply, button, command
 from bot.core.transaction import Refusal
 from bot.link import messages as link
@@ -17,7 +16,8 @@ from bot.router import late_presses
 from bot.router.arguments import BadArguments
 from bot.router.call import Call
 from bot.sessions import queue
-from storage import alerts, turns
+from storage import turns
+from storage.alerts import mutes, still_open
 from storage.tables import Session
 from storage.tables.alerts import Mute
 
@@ -41,7 +41,7 @@ def show_alerts(
 
 @button("mute", role=Role.OWNER)
 def mute(call: Call, kind: str) -> Reply:
-    if any(each.kind == kind for each in alerts.mutes(call.tx.db, call.tx.now)):
+    if any(each.kind == kind for each in mutes(call.tx.db, call.tx.now)):
         late = late_presses.from_audit(call, "mute alerts", kind, "late_muted")
         raise late or Refusal("late_muted_elsewhere")
     _change(call, "mute", kind, DAY)
@@ -50,9 +50,7 @@ def mute(call: Call, kind: str) -> Reply:
 
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
-    offers = (
-        decode(each.offers, list[alert_cards.Offer]) for each in alerts.still_open(call.tx.db)
-    )
+    offers = (decode(each.offers, list[alert_cards.Offer]) for each in still_open(call.tx.db))
     if not any(offer.name == "suspend" for each in offers for offer in each):
         raise Refusal("late_alert")
     call.tx.then(call.tx.gateway.hosts.local.send, link.Suspend())
@@ -82,16 +80,16 @@ def _change(call: Call, change: str, kind: str, length: float | None) -> None:
     if change == "mute":
         tx.db.merge(Mute(kind=kind, until=None if length is None else tx.now + length))
     else:
-        for each in alerts.mutes(tx.db, tx.now):
+        for each in mutes(tx.db, tx.now):
             if kind in (each.kind, "all"):
                 tx.db.delete(each)
-        episodes.review(tx)
+        alerts.review(tx)
     tx.audit(call.place, call.sender.id, f"{change} alerts", kind)
 
 
 def _listing(call: Call) -> str:
     tx, i18n = call.tx, call.i18n
-    ours = [each for each in alerts.still_open(tx.db) if each.bot in (None, call.place.bot)]
+    ours = [each for each in still_open(tx.db) if each.bot in (None, call.place.bot)]
     lines = [
         i18n.markdown(
             "alerts.line",
@@ -102,7 +100,7 @@ def _listing(call: Call) -> str:
         for each in ours[-MAX_LISTED:]
     ]
     muted = [i18n.markdown("alerts.muted_in_file", kind=code(k)) for k in tx.config.alerts.mute]
-    for each in alerts.mutes(tx.db, tx.now):
+    for each in mutes(tx.db, tx.now):
         left = i18n.duration(each.until - tx.now) if each.until else ""
         key = "alerts.muted_for" if left else "alerts.muted"
         muted.append(i18n.markdown(key, kind=code(each.kind), time=left))

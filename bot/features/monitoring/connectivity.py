@@ -51,7 +51,7 @@ def last_words(tx: Transaction) -> None:
     """A bot that its platform refuses is down at once, and that may be what ends the gateway."""
     for name, bot in tx.gateway.bots.items():
         if bot.is_refused:
-            alerts.sound(tx, "connector_down", name, details=bot.problem)
+            alerts.raise_alert(tx, "connector_down", name, details=bot.problem)
 
 
 async def _review(gateway: Gateway) -> None:
@@ -93,7 +93,7 @@ def _apply(tx: Transaction, view: _View) -> None:
     for (bot, call), lack in view.scopes.items():
         subject = f"{bot} {call}"
         if lack:
-            alerts.sound(tx, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
+            alerts.raise_alert(tx, "missing_scope", subject, bot=bot, lasts=WEEK, details=lack)
         else:
             alerts.clear(tx, "missing_scope", subject)
     for host in view.silent:
@@ -111,7 +111,7 @@ def _wait_for(tx: Transaction, host: str) -> None:
     if alerts.is_open(tx, _kind_for(host), host):
         return
     log = str(HostPaths(tx.config.state_dir).log)
-    alerts.sound(tx, _kind_for(host), host, log=log, details=peer.problem)
+    alerts.raise_alert(tx, _kind_for(host), host, log=log, details=peer.problem)
     moves.redraw_waiting(tx, host)
     for turn in turns.active(tx.db, host):
         if not turn.is_quiet:

@@ -66,7 +66,7 @@ def _judge(
             alerts.clear(tx, resource)
         elif not was:
             details, offers = _heaviest(tx, resource, weights)
-            alerts.sound(
+            alerts.raise_alert(
                 tx,
                 resource,
                 offers=offers,

@@ -25,13 +25,13 @@ URGENT: tuple[wire.Kind, ...] = (*DECIDING, "tool")
 """A turn waits for these, so they wait for no other call."""
 
 
-class Sequel(Struct, frozen=True):
+class Continuation(Struct, frozen=True):
     """What follows from a call. Its name and its fields are stored, so they stay as they are."""
 
-    kinds: ClassVar[dict[str, type["Sequel"]]] = {}
+    kinds: ClassVar[dict[str, type["Continuation"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Sequel.kinds[cls.__name__] = cls
+        Continuation.kinds[cls.__name__] = cls
 
     def is_wanted(self, tx: Transaction) -> bool:
         return True
@@ -43,7 +43,7 @@ class Sequel(Struct, frozen=True):
         pass
 
 
-def bell_of(plugin: str) -> str:
+def topic_of(plugin: str) -> str:
     return f"plugin:{plugin}"
 
 
@@ -53,23 +53,23 @@ def add(
     kind: wire.Kind,
     handler: str,
     subject: wire.Subject,
-    sequel: Sequel,
+    continuation: Continuation,
 ) -> bool:
     """False if too many are waiting."""
     if kind not in URGENT and plugins.count_calls(tx.db, plugin) >= MAX_WAITING:
         details = f"{MAX_WAITING} calls are waiting, so new ones are refused"
-        sound(tx, plugin, "queue", details)
+        report_failure(tx, plugin, "queue", details)
         return False
     row = PluginCall(
         plugin=plugin,
         kind=kind,
         handler=handler,
         subject=encode(subject),
-        sequel=type(sequel).__name__,
-        body=encode(sequel),
+        sequel=type(continuation).__name__,
+        body=encode(continuation),
     )
     tx.db.add(row)
-    tx.then(tx.gateway.bells.ring, bell_of(plugin))
+    tx.then(tx.gateway.wakeups.notify, topic_of(plugin))
     return True
 
 
@@ -77,12 +77,12 @@ def take(tx: Transaction, plugin: str, room: int) -> list[PluginCall]:
     """Mark as started all that are urgent, and the oldest others that there is room for."""
     taken = []
     for call in plugins.unstarted(tx.db, plugin, urgent=URGENT, others=room):
-        if _sequel_of(call).is_wanted(tx):
+        if _continuation_of(call).is_wanted(tx):
             call.is_started = True
             taken.append(call)
         else:
             tx.db.delete(call)
-            tx.then(tx.gateway.bells.ring, bell_of(plugin))
+            tx.then(tx.gateway.wakeups.notify, topic_of(plugin))
     return taken
 
 
@@ -93,11 +93,11 @@ def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | Broke) -> N
     plugins.remove_call(tx.db, call.seq)
     with tx.contained(f"Settling a call of the plugin {call.plugin}"):
         if isinstance(result, wire.Outcome):
-            _sequel_of(call).done(tx, call, result)
+            _continuation_of(call).done(tx, call, result)
         else:
-            _sequel_of(call).broke(tx, call, result)
+            _continuation_of(call).broke(tx, call, result)
     if isinstance(result, Broke) and result.details and result.cause != "down":
-        sound(tx, call.plugin, label_of(call), result.details)
+        report_failure(tx, call.plugin, label_of(call), result.details)
 
 
 def recover(tx: Transaction) -> None:
@@ -111,9 +111,9 @@ def recover(tx: Transaction) -> None:
     alerts.hold(tx, "plugin_down", {}, unknown={*tx.config.plugins})
 
 
-def sound(tx: Transaction, plugin: str, what: str, details: str) -> None:
+def report_failure(tx: Transaction, plugin: str, what: str, details: str) -> None:
     subject = f"{plugin} ({what})"
-    alerts.sound(tx, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
+    alerts.raise_alert(tx, "plugin_failed", subject, lasts=ALERT_LASTS, details=details)
 
 
 def label_of(call: PluginCall) -> str:
@@ -124,5 +124,5 @@ def label(kind: str, name: str) -> str:
     return f"/{name}" if kind == "command" else kind if kind == name else f"{kind} {name}"
 
 
-def _sequel_of(call: PluginCall) -> Sequel:
-    return decode(call.body, Sequel.kinds[call.sequel])
+def _continuation_of(call: PluginCall) -> Continuation:
+    return decode(call.body, Continuation.kinds[call.sequel])

@@ -15,7 +15,7 @@ from bot.core.extensions import Extensions
 from bot.core.tools import Tool
 from bot.core.transaction import Gateway, Refusal, Transaction
 from bot.features.plugins import calls, requests, scheduled_jobs, turn_hooks, validation, wire
-from bot.features.plugins.supervisor import Keeper
+from bot.features.plugins.supervisor import PluginSupervisor
 from bot.link import messages as link
 from bot.router.arguments import recognise
 from bot.router.call import Call
@@ -32,38 +32,40 @@ LAST_MOMENT = 1.0
 class Plugins(Extensions):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self._keepers = {name: Keeper(name, self._register) for name in config.plugins}
+        self._supervisors = {
+            name: PluginSupervisor(name, self._register) for name in config.plugins
+        }
 
     def pick_up(self, tx: Transaction) -> None:
-        for keeper in self._keepers.values():
-            keeper.recall(tx)
+        for supervisor in self._supervisors.values():
+            supervisor.recall(tx)
         self._register()
         calls.recover(tx)
 
     async def run(self, gateway: Gateway) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for keeper in self._keepers.values():
-                tasks.create_task(keeper.run(gateway))
+            for supervisor in self._supervisors.values():
+                tasks.create_task(supervisor.run(gateway))
             await self.until_loaded()
             await gateway.transact(self._check)
 
     async def until_loaded(self) -> None:
-        for keeper in self._keepers.values():
-            await keeper.was_tried.wait()
+        for supervisor in self._supervisors.values():
+            await supervisor.was_tried.wait()
 
     def close(self) -> bool:
-        for keeper in self._keepers.values():
-            keeper.is_closing = True
-        return not any(keeper.running for keeper in self._keepers.values())
+        for supervisor in self._supervisors.values():
+            supervisor.is_closing = True
+        return not any(supervisor.running for supervisor in self._supervisors.values())
 
     async def stop(self) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._until_idle(), LAST_MOMENT)
-        for keeper in self._keepers.values():
-            keeper.stop()
+        for supervisor in self._supervisors.values():
+            supervisor.stop()
         await self._until_idle()
         # Cancelling a keeper while it waits for a killed process would leave that unreaped.
-        while any(each.has_process for each in self._keepers.values()):  # noqa: ASYNC110
+        while any(each.has_process for each in self._supervisors.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
     def overhear(self, tx: Transaction, bot: str, message: Message) -> None:
@@ -98,7 +100,9 @@ class Plugins(Extensions):
 
     def answer(self, call: Call, job: str | None) -> str | None:
         if job is None:
-            return bullets(self._line(call, keeper) for keeper in self._keepers.values())
+            return bullets(
+                self._line(call, supervisor) for supervisor in self._supervisors.values()
+            )
         self._run_job(call, job)
         return None
 
@@ -115,14 +119,14 @@ class Plugins(Extensions):
             await asyncio.sleep(0.02)
 
     def _handlers(self, kind: wire.Kind) -> Iterator[tuple[str, wire.Handler]]:
-        for name, keeper in self._keepers.items():
-            yield from ((name, each) for each in keeper.handlers(kind))
+        for name, supervisor in self._supervisors.items():
+            yield from ((name, each) for each in supervisor.handlers(kind))
 
     def _perhaps_having(self, kind: wire.Kind) -> tuple[str, ...]:
         """One that is still being imported may turn out to."""
         return tuple(
             name
-            for name, each in self._keepers.items()
+            for name, each in self._supervisors.items()
             if each.has(kind) or not each.was_tried.is_set()
         )
 
@@ -151,24 +155,24 @@ class Plugins(Extensions):
         }
 
     def _check(self, tx: Transaction) -> None:
-        manifests = {name: each.manifest for name, each in self._keepers.items()}
+        manifests = {name: each.manifest for name, each in self._supervisors.items()}
         if problems := "\n".join(validation.misfits(tx.config, manifests)):
-            calls.sound(tx, tx.config.path.name, "plugins", problems)
+            calls.report_failure(tx, tx.config.path.name, "plugins", problems)
 
-    def _line(self, call: Call, keeper: Keeper) -> str:
-        i18n, record = call.i18n, call.tx.db.get(PluginRecord, keeper.name)
-        if keeper.problem:
-            problem = one_line(keeper.problem.partition("\n")[0])
-            return i18n.markdown("plugin.is_down", plugin=keeper.name, problem=problem)
+    def _line(self, call: Call, supervisor: PluginSupervisor) -> str:
+        i18n, record = call.i18n, call.tx.db.get(PluginRecord, supervisor.name)
+        if supervisor.problem:
+            problem = one_line(supervisor.problem.partition("\n")[0])
+            return i18n.markdown("plugin.is_down", plugin=supervisor.name, problem=problem)
         dues, parts = scheduled_jobs.dues_of(record) if record else {}, []
-        for each in keeper.manifest.handlers:
+        for each in supervisor.manifest.handlers:
             if each.kind == "job" and (due := dues.get(each.name)) and due.next_at:
-                job, at = f"{keeper.name}.{each.name}", due.timing.local(due.next_at)
+                job, at = f"{supervisor.name}.{each.name}", due.timing.local(due.next_at)
                 parts.append(i18n.markdown("plugin.job", job=code(job), at=f"{at:%F %R %Z}"))
             else:
                 parts.append(code(calls.label(each.kind, each.name)))
         has = Markdown(", ".join(parts) or "-")
-        return i18n.markdown("plugin.is_up", plugin=keeper.name, has=has)
+        return i18n.markdown("plugin.is_up", plugin=supervisor.name, has=has)
 
 
 class ByHand(requests.Reply, frozen=True):

@@ -20,8 +20,8 @@ def command(plugin: str, handler: str, call: Call, /, **arguments: Any) -> None:
 
 
 def press(plugin: str, handler: str, call: Call, value: str) -> None:
-    arguments, sequel = {"value": unquote(value)}, Reply(call.place, call.sender.id)
-    if not _add(call, plugin, "button", handler, arguments, sequel):
+    arguments, continuation = {"value": unquote(value)}, Reply(call.place, call.sender.id)
+    if not _add(call, plugin, "button", handler, arguments, continuation):
         raise Refusal("plugin_busy", plugin=plugin)
     call.tx.audit(call.place, call.sender.id, "button", f"{plugin}.{handler} {value}")
 
@@ -45,7 +45,7 @@ def _add(
     kind: wire.Kind,
     handler: str,
     arguments: dict[str, Any],
-    sequel: calls.Sequel,
+    continuation: calls.Continuation,
 ) -> bool:
     seen = values.Call(
         id=new_id(),
@@ -56,7 +56,7 @@ def _add(
         text=call.message.text if call.message else "",
     )
     subject = wire.Subject(call=seen, arguments=arguments)
-    return calls.add(call.tx, plugin, kind, handler, subject, sequel)
+    return calls.add(call.tx, plugin, kind, handler, subject, continuation)
 
 
 def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome) -> None:
@@ -67,7 +67,7 @@ def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome
         services.post(tx, call.plugin, place, outcome.post)
 
 
-class Reply(calls.Sequel, frozen=True):
+class Reply(calls.Continuation, frozen=True):
     """Someone waits for it."""
 
     place: Place
@@ -86,7 +86,7 @@ class Reply(calls.Sequel, frozen=True):
         tx.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
 
-class Remark(calls.Sequel, frozen=True):
+class Remark(calls.Continuation, frozen=True):
     """Nobody asked for it, so a failure is told once an hour, and a plugin that is down never."""
 
     place: Place

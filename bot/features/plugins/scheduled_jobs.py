@@ -24,13 +24,13 @@ class Due(Struct, frozen=True):
     trail: pace.Trail = pace.Trail()
 
 
-class Run(calls.Sequel, frozen=True):
+class Run(calls.Continuation, frozen=True):
     """Nobody waits for it, so the owners are told even of a run that was only cut short."""
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         if error.cause == "cut":
             details = "the bot stopped while it ran, and it is not run again before its next time"
-            calls.sound(tx, call.plugin, calls.label_of(call), details)
+            calls.report_failure(tx, call.plugin, calls.label_of(call), details)
 
 
 def dues_of(record: PluginRecord) -> dict[str, Due]:
@@ -66,7 +66,7 @@ def fire(tx: Transaction, plugin: str) -> float | None:
     return min((each.next_at for each in dues.values() if each.next_at), default=None)
 
 
-def start(tx: Transaction, plugin: str, job: str, sequel: calls.Sequel) -> bool:
+def start(tx: Transaction, plugin: str, job: str, continuation: calls.Continuation) -> bool:
     """False while its last run has not ended."""
     is_free = not plugins.has_call(tx.db, plugin, "job", job)
-    return is_free and calls.add(tx, plugin, "job", job, wire.Subject(), sequel)
+    return is_free and calls.add(tx, plugin, "job", job, wire.Subject(), continuation)

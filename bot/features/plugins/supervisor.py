@@ -25,7 +25,7 @@ RETRY_AFTER = 30.0
 """Seconds after a failed import in which calls fail at once."""
 
 
-class Keeper:
+class PluginSupervisor:
     def __init__(self, name: str, on_manifest: Callable[[], None]) -> None:
         self.name = name
         self.manifest = wire.Manifest()
@@ -71,9 +71,9 @@ class Keeper:
                 await self._process()
             self.was_tried.set()
             self._tasks.create_task(self._keep_time())
-            with gateway.bells.listen(calls.bell_of(self.name)) as rung:
+            with gateway.wakeups.listen(calls.topic_of(self.name)) as woken:
                 while not self._is_stopped:
-                    rung.clear()
+                    woken.clear()
                     busy = sum(each.kind not in calls.URGENT for each in self.running.values())
                     room = 0 if self.is_closing else MAX_AT_ONCE - busy
                     for call in await gateway.transact(
@@ -81,7 +81,7 @@ class Keeper:
                     ):
                         self.running[id(call)] = call
                         self._tasks.create_task(self._make(call))
-                    await rung.wait()
+                    await woken.wait()
 
     async def _keep_time(self) -> None:
         while True:
@@ -102,7 +102,7 @@ class Keeper:
                 )
         await self._gateway.transact(lambda tx: calls.settle(tx, call, result))
         del self.running[id(call)]
-        self._gateway.bells.ring(calls.bell_of(self.name))
+        self._gateway.wakeups.notify(calls.topic_of(self.name))
 
     async def _result_of(self, call: PluginCall) -> wire.Outcome:
         """While it was loading, it was asked about every turn, as it might have had an opinion."""
@@ -155,7 +155,7 @@ class Keeper:
             self._processes.remove(process)
 
     def _note_failure(self, tx: Transaction) -> None:
-        alerts.sound(tx, "plugin_down", self.name, details=self.problem)
+        alerts.raise_alert(tx, "plugin_down", self.name, details=self.problem)
 
     def _adopt(self, manifest: wire.Manifest, tx: Transaction) -> None:
         record = tx.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)

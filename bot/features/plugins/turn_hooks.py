@@ -8,7 +8,7 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Translator
 from bot.core import posts
-from bot.core.tools import Use
+from bot.core.tools import ToolUse
 from bot.core.transaction import Refusal, Transaction
 from bot.features.plugins import calls, requests, values, wire
 from bot.features.plugins.process import Broke
@@ -53,7 +53,7 @@ def _still_listed(tx: Transaction, plugins: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(each for each in plugins if each in tx.config.plugins)
 
 
-class BeforeTurn(calls.Sequel, frozen=True):
+class BeforeTurn(calls.Continuation, frozen=True):
     """The turn is `preparing` while one plugin after another has its say."""
 
     turn: str
@@ -61,8 +61,11 @@ class BeforeTurn(calls.Sequel, frozen=True):
 
     def go_on(self, tx: Transaction, turn: Turn) -> None:
         if later := _still_listed(tx, self.later):
-            subject, sequel = wire.Subject(turn=_public(tx, turn)), replace(self, later=later[1:])
-            calls.add(tx, later[0], "before_turn", "before_turn", subject, sequel)
+            subject, continuation = (
+                wire.Subject(turn=_public(tx, turn)),
+                replace(self, later=later[1:]),
+            )
+            calls.add(tx, later[0], "before_turn", "before_turn", subject, continuation)
         elif turns.move(tx.db, turn, "queued"):
             queue.wait_or_start(tx, turn)
 
@@ -96,7 +99,7 @@ def after_turn(tx: Transaction, plugin: str, turn: Turn) -> None:
     calls.add(tx, plugin, "after_turn", "after_turn", subject, requests.Remark(place))
 
 
-class Vetting(calls.Sequel, frozen=True):
+class Vetting(calls.Continuation, frozen=True):
     """One policy after another judges a request. The strictest verdict counts."""
 
     turn: str
@@ -116,8 +119,8 @@ class Vetting(calls.Sequel, frozen=True):
                 body=self.asked.body,
                 is_allowed=facts.is_allowed,
             )
-            sequel = replace(self, later=later[1:])
-            calls.add(tx, later[0], "policy", "policy", wire.Subject(request=request), sequel)
+            continuation = replace(self, later=later[1:])
+            calls.add(tx, later[0], "policy", "policy", wire.Subject(request=request), continuation)
         elif self.allowed_by and facts.rules_apply and not (self.must_ask or facts.is_allowed):
             approvals.record(tx, turn, self.asked, "allowed", by=f"plugin:{self.allowed_by}")
         else:
@@ -149,18 +152,18 @@ class Vetting(calls.Sequel, frozen=True):
             replace(self, must_ask=True, asked=replace(self.asked, title=title)).go_on(tx, turn)
 
 
-def use_tool(plugin: str, handler: wire.Handler, use: Use, /, **arguments: Any) -> None:
+def use_tool(plugin: str, handler: wire.Handler, use: ToolUse, /, **arguments: Any) -> None:
     if steerers.least_role(use.tx, use.turn) < handler.role:
         raise Refusal("role", role=str(handler.role))
     subject = wire.Subject(turn=_public(use.tx, use.turn), arguments=arguments)
-    calls.add(use.tx, plugin, "tool", handler.name, subject, ToolUse(use.turn.id, use.call))
+    calls.add(use.tx, plugin, "tool", handler.name, subject, ToolResult(use.turn.id, use.call))
 
 
 def is_offered(handler: wire.Handler, turn: Turn) -> bool:
     return Role[turn.role.upper()] >= handler.role
 
 
-class ToolUse(calls.Sequel, frozen=True):
+class ToolResult(calls.Continuation, frozen=True):
     turn: str
     call: str
 

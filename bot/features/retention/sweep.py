@@ -11,7 +11,7 @@ from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Gateway, Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
-from connectors.base import Hoard
+from connectors.base import ExpiringStore
 from storage import retention
 from storage.tables import Outbound, new_id
 
@@ -59,8 +59,8 @@ def _steps(gateway: Gateway, now: float) -> Iterator[retention.Step]:
     yield retention.replies(now - kept.replies, is_needed=is_needed)
     yield from retention.history(now - kept.history)
     for bot in gateway.bots.values():
-        if isinstance(bot.connector, Hoard):
-            for prefix, kind in bot.connector.hoarded.items():
+        if isinstance(bot.connector, ExpiringStore):
+            for prefix, kind in bot.connector.expiring_collections.items():
                 yield retention.documents(bot.store.owner, prefix, now - getattr(kept, kind))
 
 

@@ -95,7 +95,7 @@ def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
     bot = tx.config.all_bots.get(schedule.bot)
     why = Translator(bot.language if bot else "en").plain(f"paused.{reason}")
     told = schedule.bot if bot else None
-    alerts.sound(tx, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
+    alerts.raise_alert(tx, "schedule_paused", schedule.id, bot=told, task=task, reason=why)
 
 
 def resume(tx: Transaction, schedule: Schedule, by: str) -> None:

@@ -7,7 +7,7 @@ from msgspec import Meta
 from bot.base.roles import Role
 from bot.core import jobs, posts
 from bot.core.commands import Reach, Reply, button, command, role_for
-from bot.core.tools import Use, gateway_tool
+from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Refusal
 from bot.features.schedules import cards, changes, requests, runs
 from bot.features.schedules.cards import View
@@ -72,7 +72,7 @@ def press(call: Call, target: str) -> Reply:
 
 @gateway_tool("schedule", posts=True)
 def schedule_for_agent(
-    use: Use,
+    use: ToolUse,
     when: Annotated[str, Meta(min_length=1, max_length=200)],
     task: Annotated[str, Meta(min_length=1, max_length=10_000)],
     quiet: bool = False,

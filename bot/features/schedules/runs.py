@@ -97,7 +97,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
             # Not `closed`: a late reply in its thread still gets an answer.
             lifecycle.close(tx, session, by="", state="replaced", quietly=True)
     now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Translator("en"))
-    errand = automated_turns.Errand(
+    automated = automated_turns.AutomatedTurn(
         origin="schedule",
         source=schedule.source,
         asker=schedule.author or f"schedule:{schedule.name}",
@@ -111,7 +111,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
         workspace=schedule.workspace,
         checkout=decode(schedule.checkout, link.WorkspaceSpec) if schedule.checkout else None,
     )
-    automated_turns.run(tx, place, errand)
+    automated_turns.run(tx, place, automated)
 
 
 @hooks.TURN_ENDED.listen

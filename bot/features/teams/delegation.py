@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bot.base.roles import Role
-from bot.core.tools import Use
+from bot.core.tools import ToolUse
 from bot.core.transaction import Place, Refusal, Transaction
 from bot.features.flows import steps
 from bot.link.repository import branch_of
@@ -22,7 +22,7 @@ HOUR = 3600
 Text = Annotated[str, Meta(pattern=r"\S", max_length=20_000)]
 
 
-class Link(Struct, frozen=True, kw_only=True):
+class Delegation(Struct, frozen=True, kw_only=True):
     """What a turn passes on with its work. It may be stored for longer than the turn is."""
 
     session: str
@@ -66,7 +66,7 @@ def branch_in_reach(session: Session) -> str | None:
     return branch_of(session.id) if spec and spec.worktrees and not spec.sandbox else None
 
 
-def extend(use: Use, name: str) -> tuple[Link, Call]:
+def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
     """For a tool that passes work to the member with this name. Raises `Refusal`."""
     tx, turn, session = use.tx, use.turn, use.session
     if turn.state not in turns.ACTIVE or turn.stopped_by:
@@ -74,7 +74,7 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
     # A token would get all the agents through its one, and a goal would spend past its cap.
     if not turn.person or steps.flow_of(turn):
         raise Refusal("cannot_pass_on")
-    link = Link(
+    link = Delegation(
         session=session.id,
         thread=turn.thread,
         asker=turn.asker,
@@ -88,7 +88,7 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
         raise Refusal("no_team")
     wanted = name.strip().removeprefix("@")
     call = call.to(next((m for m in call.team.members if m.lower() == wanted.lower()), wanted))
-    _vet_member(call, link, session)
+    _check_member(call, link, session)
     caps = tx.config.teams
     if link.depth > caps.max_depth:
         raise Refusal("chain_too_deep", limit=caps.max_depth)
@@ -98,7 +98,7 @@ def extend(use: Use, name: str) -> tuple[Link, Call]:
     return link, call
 
 
-def _vet_member(call: Call, link: Link, session: Session) -> None:
+def _check_member(call: Call, link: Delegation, session: Session) -> None:
     admission.vet_agent(call, call.agent)
     if not (agent := call.tx.config.agents.get(call.agent)):
         raise Refusal("member_gone", agent=call.agent)

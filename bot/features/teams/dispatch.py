@@ -10,7 +10,7 @@ from msgspec import structs
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Translator, code, one_line
-from bot.core.tools import Use, gateway_tool
+from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Refusal, Transaction
 from bot.features.flows import engine, flow_sessions, results, steps
 from bot.features.flows.plan import Plan, Run, Step, Trouble, View, flow
@@ -41,7 +41,7 @@ class Dispatch(Plan, kw_only=True):
     told: str
     agent: str
     caller: str
-    link: delegation.Link
+    link: delegation.Delegation
     call: str | None
     """The tool call, until it is answered."""
     turn: str = ""
@@ -103,7 +103,7 @@ class Dispatch(Plan, kw_only=True):
                 reason = steps.trouble_of(run, refusal).said
                 run.progress.notice = Trouble(run.i18n.plain("dispatch.not_told", reason=reason))
         if not (self.result and self.result.files):
-            flow_sessions.dismiss(run, run.flow.session_id, discard=False)
+            flow_sessions.close_session(run, run.flow.session_id, discard=False)
 
     def view(self, run: Run) -> View:
         i18n, names = run.i18n, {"name": self.caller, "other": self.agent}
@@ -144,7 +144,7 @@ class Dispatch(Plan, kw_only=True):
 
 
 @gateway_tool("dispatch", posts=True, offered=delegation.is_on_team)
-def dispatch(use: Use, agent: str, task: delegation.Text) -> None:
+def dispatch(use: ToolUse, agent: str, task: delegation.Text) -> None:
     """Have an agent of your team, or a copy of you, do a subtask while you go on or end your turn.
 
     It knows only `task`, and gets a git worktree of its own at your last commit, so commit what it
@@ -157,7 +157,7 @@ def dispatch(use: Use, agent: str, task: delegation.Text) -> None:
         raise Refusal("too_many_subtasks", limit=MAX_OPEN)
     assert call.team
     assert call.seat
-    session = flow_sessions.hire(call, call.seat, "subtask", task, beside=caller)
+    session = flow_sessions.open_session(call, call.seat, "subtask", task, beside=caller)
     session.model = call.team.models.get(call.seat)
     session.permissions = host_commands.strictest(session.permissions, link.mode)
     told = f"{_SUBTASK.format(name=caller.seat)}\n\n{call.team.brief}".rstrip()

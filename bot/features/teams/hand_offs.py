@@ -7,7 +7,7 @@ as `preparing` until the caller's turn has ended.
 from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.jobs import Job, job, schedule
-from bot.core.tools import Use, gateway_tool
+from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Refusal, Transaction
 from bot.features.teams import delegation
 from bot.link.messages import Stop
@@ -25,7 +25,7 @@ _BRANCH = " It works in a checkout of its own; what it has committed is on the b
 
 
 @gateway_tool("hand_off", posts=True, offered=delegation.is_on_team)
-def hand_off(use: Use, agent: str, text: delegation.Text) -> str:
+def hand_off(use: ToolUse, agent: str, text: delegation.Text) -> str:
     """End your turn, and have another agent of your team carry on. Call it last.
 
     `text` is all that you ask of it. Its answer goes to the chat, not back to you. If you work in

@@ -95,7 +95,7 @@ def _line(call: Call) -> str:
     i18n, session = call.i18n, call.open_session
     line = turns.unfinished(call.tx.db, session.id) if session else []
     key = "team.default" if call.seat == call.team.members[0] else "team.member"
-    state = f" · {words.plain(f'state.{line[0].state}')}" if line else ""
+    state = f" · {i18n.plain(f'state.{line[0].state}')}" if line else ""
     return i18n.markdown(key, name=code(f"@{call.seat}")) + state
 
 

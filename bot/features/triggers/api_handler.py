@@ -35,12 +35,12 @@ async def serve(gateway: Gateway, caller: Caller, order: Order) -> TurnReport:
     if report.finished or not order.wait:
         return report
     look = partial(_carry_out, caller, Order(action="poll", turn=report.id))
-    with gateway.bells.listen(source) as rung:
+    with gateway.wakeups.listen(source) as woken:
         _, report = await api_limits.commit(gateway, look)
         if report.finished:
             return report
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(rung.wait(), order.wait)
+            await asyncio.wait_for(woken.wait(), order.wait)
     _, report = await api_limits.commit(gateway, look)
     return report
 
@@ -62,4 +62,4 @@ def _carry_out(caller: Caller, order: Order, tx: Transaction) -> tuple[str, Turn
 @hooks.TURN_ENDED.listen
 def _wake_callers(tx: Transaction, ended: hooks.Ended) -> None:
     if source := ended.turn.source:
-        tx.then(tx.gateway.bells.ring, source)
+        tx.then(tx.gateway.wakeups.notify, source)

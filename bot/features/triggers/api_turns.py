@@ -13,7 +13,7 @@ from bot.core.delivery.split import beginning
 from bot.core.transaction import Place, Transaction
 from bot.features.triggers import launch, payloads
 from bot.features.triggers.api_types import MAX_KILOBYTES, NewTurn
-from bot.router.automated_turns import Errand
+from bot.router.automated_turns import AutomatedTurn
 from bot.sessions.host_commands import strictest
 from connectors.card import Card, Quote
 from connectors.http import Rejection
@@ -46,11 +46,11 @@ def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Tur
             raise Rejection(409, "this idempotency key belongs to another request; use a new one")
         return find(tx, caller, earlier.turn_id)
     place, is_new = _destination(tx, caller.scope, new)
-    errand = _errand(tx, caller, new, place, is_new=is_new)
-    name, agent = launch.agent_for(tx, place, errand)
+    automated = _automated_turn(tx, caller, new, place, is_new=is_new)
+    name, agent = launch.agent_for(tx, place, automated)
     if new.data is not None and agent and not agent.traits.converses:
         raise Rejection(400, f"the agent {name} is a command, which takes a text and no data")
-    turn = launch.start(tx, place, errand)
+    turn = launch.start(tx, place, automated)
     _check_session(tx.db.get_one(Session, turn.session_id), caller.scope, new)
     if key:
         tx.db.add(
@@ -101,7 +101,9 @@ def _named_place(tx: Transaction, scope: Scope, new: NewTurn) -> Place:
     return Place(bot, chat, new.thread)
 
 
-def _errand(tx: Transaction, caller: Caller, new: NewTurn, place: Place, *, is_new: bool) -> Errand:
+def _automated_turn(
+    tx: Transaction, caller: Caller, new: NewTurn, place: Place, *, is_new: bool
+) -> AutomatedTurn:
     scope, context = caller.scope, ""
     if not new.text.strip():
         raise Rejection(400, "`text` is empty")
@@ -112,7 +114,7 @@ def _errand(tx: Transaction, caller: Caller, new: NewTurn, place: Place, *, is_n
         context = payloads.as_untrusted("what came with the request", new.data)
     session = tx.db.get(Session, new.session) if new.session else None
     modes = [each for each in (new.permissions, scope.permissions) if each]
-    return Errand(
+    return AutomatedTurn(
         origin=ORIGIN,
         source=f"{ORIGIN}:{new_id()}",
         asker=caller.asker,

@@ -26,11 +26,11 @@ FINAL = (410, 413, 422)
 
 async def post_events(gateway: Gateway, name: str, endpoint: Subscriber) -> None:
     async with Network(gateway.config.environ, fence=gateway.database.fence).session() as http:
-        with gateway.bells.listen(events.bell_of(name)) as rung:
+        with gateway.wakeups.listen(events.topic_of(name)) as woken:
             while True:
-                rung.clear()
+                woken.clear()
                 if not (event := await gateway.transact(lambda w: triggers.next_event(w.db, name))):
-                    await rung.wait()
+                    await woken.wait()
                     continue
                 problem = None
                 try:
@@ -76,6 +76,6 @@ def pause_for(age: float, retry_after: str) -> float:
 def _settle(event: OutboundEvent, problem: str | None, tx: Transaction) -> None:
     triggers.remove_event(tx.db, event)
     if problem:
-        alerts.sound(tx, events.UNDELIVERED, event.endpoint, reason=problem)
+        alerts.raise_alert(tx, events.UNDELIVERED, event.endpoint, reason=problem)
     else:
         alerts.clear(tx, events.UNDELIVERED, event.endpoint)

@@ -23,7 +23,7 @@ MAX_ANSWER = 20_000
 """Characters."""
 
 
-def bell_of(endpoint: str) -> str:
+def topic_of(endpoint: str) -> str:
     return f"events:{endpoint}"
 
 
@@ -63,7 +63,9 @@ def _publish(tx: Transaction, kind: EventType, data: dict[str, Any]) -> None:
     body = encode({"type": kind, "timestamp": turn_reports.timestamp(tx.now), "data": data})
     for endpoint in _wanting(tx, kind):
         if triggers.count_events(tx.db, endpoint) >= MAX_WAITING:
-            alerts.sound(tx, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting")
+            alerts.raise_alert(
+                tx, UNDELIVERED, endpoint, reason=f"{MAX_WAITING} events are waiting"
+            )
         else:
             tx.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=tx.now))
-            tx.then(tx.gateway.bells.ring, bell_of(endpoint))
+            tx.then(tx.gateway.wakeups.notify, topic_of(endpoint))

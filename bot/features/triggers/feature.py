@@ -20,7 +20,7 @@ async def run_triggers(gateway: Gateway) -> None:
             await asyncio.Event().wait()
     finally:
         # Callers who wait for a turn get its present state, or the server would wait for them.
-        gateway.bells.ring_all()
+        gateway.wakeups.notify_all()
 
 
 def _mount(gateway: Gateway) -> None:

@@ -8,7 +8,7 @@ from bot.config.model import Config
 from bot.config.triggers import Watch, Webhook
 from bot.core.transaction import Place, Refusal, Transaction
 from bot.router import automated_turns
-from bot.router.automated_turns import Errand
+from bot.router.automated_turns import AutomatedTurn
 from connectors.card import Card
 from storage import turns
 from storage.tables import Session, Turn
@@ -17,26 +17,26 @@ MAX_UNFINISHED = 100
 """Turns of one token, webhook or watch on one bot."""
 
 
-def start(tx: Transaction, place: Place, errand: Errand) -> Turn:
+def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
     """After a `Refusal` nothing has changed."""
-    if len(turns.unfinished_of(tx.db, place.bot, errand.asker)) >= MAX_UNFINISHED:
+    if len(turns.unfinished_of(tx.db, place.bot, automated.asker)) >= MAX_UNFINISHED:
         raise Refusal("too_many_turns", limit=MAX_UNFINISHED)
-    name, agent = agent_for(tx, place, errand)
-    if agent and errand.permissions not in (None, "auto", *agent.traits.modes):
+    name, agent = agent_for(tx, place, automated)
+    if agent and automated.permissions not in (None, "auto", *agent.traits.modes):
         raise Refusal("mode_not_held", agent=name, modes=", ".join(agent.traits.modes))
     with tx.all_or_nothing():
-        turn = automated_turns.run(tx, place, errand)
+        turn = automated_turns.run(tx, place, automated)
         if not tx.db.get_one(Session, turn.session_id).workspace:
             raise Refusal("name_a_workspace", names=", ".join(tx.config.workspaces))
     return turn
 
 
-def agent_for(tx: Transaction, place: Place, errand: Errand) -> tuple[str, Agent | None]:
+def agent_for(tx: Transaction, place: Place, automated: AutomatedTurn) -> tuple[str, Agent | None]:
     """The agent that the errand would go to."""
     if place.bot not in tx.gateway.bots:
         raise Refusal("bot_gone", bot=place.bot)
-    call = automated_turns.call_for(tx, place, errand)
-    name = call.agent if call.open_session else errand.agent or call.agent
+    call = automated_turns.call_for(tx, place, automated)
+    name = call.agent if call.open_session else automated.agent or call.agent
     return name, tx.config.agents.get(name)
 
 
@@ -55,7 +55,7 @@ def start_declared(
 ) -> Turn:
     """The prompt is bot.yaml's alone. `data` is context, which a `command` agent never gets."""
     named = tx.config.agents.get(trigger.agent or "")
-    errand = Errand(
+    automated = AutomatedTurn(
         origin=asker.partition(":")[0],
         source=asker,
         asker=asker,
@@ -67,7 +67,7 @@ def start_declared(
         agent=trigger.agent,
         workspace=trigger.workspace,
     )
-    _, agent = agent_for(tx, place, errand)
+    _, agent = agent_for(tx, place, automated)
     must_ask = agent and "read" not in agent.traits.modes
     mode = trigger.permissions or ("ask" if must_ask else "read")
-    return start(tx, place, replace(errand, permissions=mode))
+    return start(tx, place, replace(automated, permissions=mode))
