@@ -124,7 +124,7 @@ def test_a_workspace_that_holds_our_secrets_gets_a_warning(read, tmp_path):
 
 
 def test_the_starter_is_the_shipped_file():
-    shipped = Path(__file__).parents[2] / "bot.yaml"
+    shipped = Path(__file__).parents[3] / "bot.yaml"
     assert (files("bot.config") / "starter.yaml").read_text() == shipped.read_text()
 
 
@@ -144,7 +144,7 @@ def test_the_exit_status_tells_and_there_is_no_traceback(tmp_path, command, text
 def test_the_schema_takes_what_we_take_and_refuses_a_misspelt_key():
     validator = jsonschema.Draft202012Validator(json_schema())
     validator.check_schema(validator.schema)
-    shipped = (Path(__file__).parents[2] / "bot.yaml").read_text()
+    shipped = (Path(__file__).parents[3] / "bot.yaml").read_text()
     uncommented = re.sub(r"^# (?=\w+:$|  )", "", shipped, flags=re.MULTILINE)
     more = "idle_after: 1h\ncards:\nrepos: {roots: ~/src}\n"
     values = YAML(typ="safe").load(uncommented + more)

@@ -13,7 +13,7 @@ import pytest
 
 from bot.testing.plugin import STAGES
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[4] / "docs"
 PYTHON = Path(os.environ.get("CREWLINE", sys.executable)).with_name("python")
 """CI also points this at an installed wheel."""
 

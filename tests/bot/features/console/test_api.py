@@ -186,7 +186,7 @@ def test_no_cell_reads_as_a_formula_whatever_the_separator(cell):
 
 
 async def test_a_transcript_tells_of_a_policy_only_where_it_objected(chat, console):
-    chat.add_plugin(Path(__file__).parents[2] / "examples/guard.py")
+    chat.add_plugin(Path(__file__).parents[4] / "examples/guard.py")
     chat.use_puppet()
     chat.settings["agents"]["puppet"]["permissions"] = "auto"
     await chat.owner.ask("run ls")

@@ -12,7 +12,7 @@ import pytest
 
 from bot.testing.gateway import eventually, is_running
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 async def crewline(gateway, *arguments):
@@ -114,7 +114,7 @@ async def test_a_restart_onto_newer_code_interrupts_no_turn(chat, tmp_path, inst
     said = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Hello."}}
     script = {"greet": [{"update": said}, {"result": {"stopReason": "end_turn"}}]}
     (tmp_path / "script").write_text(json.dumps(script))
-    agent = [sys.executable, ROOT / "tests/drivers/acp/fake_agent.py", tmp_path]
+    agent = [sys.executable, ROOT / "tests/bot/host/drivers/acp/fake_agent.py", tmp_path]
     chat.settings["agents"]["acp"] = {"driver": "acp", "command": agent}
     chat.settings["default_agent"] = "acp"
     await chat.start(as_process=True)

@@ -18,7 +18,7 @@ from bot.testing.model import Say, Use
 from bot.testing.parts import chromium
 
 CREWLINE = os.environ.get("CREWLINE", Path(sys.executable).with_name("crewline"))
-SHIPPED = Path(__file__).parents[2] / "bot.yaml"
+SHIPPED = Path(__file__).parents[3] / "bot.yaml"
 
 expect.set_options(timeout=30_000)
 

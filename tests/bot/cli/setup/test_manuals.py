@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from bot.cli.setup import lark, slack
 from bot.cli.setup.platforms import guide_for
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[4] / "docs"
 
 
 def test_the_manuals_manifest_is_the_generated_one():

@@ -64,5 +64,5 @@ def test_durations(seconds, said):
 
 def test_the_manual_lists_todays_commands():
     assert (
-        Path(__file__).parents[2] / "docs/commands.md"
+        Path(__file__).parents[3] / "docs/commands.md"
     ).read_text() == command_reference.page(), "make docs"

@@ -19,7 +19,7 @@ from bot.testing.agents import rig_for
 from bot.testing.parts import missing
 from bot.testing.platform import PATIENCE
 
-TOOLS = Path(__file__).parents[3] / ".tools"
+TOOLS = Path(__file__).parents[5] / ".tools"
 PROGRAM = TOOLS / "node_modules/.bin/codex"
 PATH = f"{TOOLS}/node/bin:/usr/bin:/bin"
 
