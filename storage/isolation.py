@@ -3,7 +3,7 @@
 from sqlmodel import Session as Db
 from sqlmodel import col, or_, select
 
-from storage.tables import ChatSettings, Grant, Job
+from storage.tables import ChatSettings, Grant
 
 
 def grantees(db: Db, bot: str, now: float) -> set[str]:
@@ -15,7 +15,3 @@ def grantees(db: Db, bot: str, now: float) -> set[str]:
 def has_open_chat(db: Db, bot: str) -> bool:
     is_open = ChatSettings.bot == bot, col(ChatSettings.open_workspace).is_not(None)
     return db.exec(select(ChatSettings.chat).where(*is_open).limit(1)).first() is not None
-
-
-def is_scheduled(db: Db, kind: str, body: bytes) -> bool:
-    return db.exec(select(Job.id).where(Job.kind == kind, Job.body == body)).first() is not None

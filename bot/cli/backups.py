@@ -37,6 +37,7 @@ def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
     from bot.cli import restart, stop
     from bot.features.backups import notices
     from bot.features.backups import restore as restoring
+    from bot.gateway.features import FEATURES
 
     asked_at = time.time()
     try:
@@ -55,7 +56,7 @@ def restore(state_dir: Path, backup: Path, *, grace: float) -> None:
         try:
             with state.hold(state_dir):
                 stop.stop_host(state_dir, grace)
-                restoring.apply(state_dir, lambda _: None)
+                restoring.apply(state_dir, FEATURES, lambda _: None)
         except (StorageError, state.StateError) as error:
             restoring.unstage(state_dir)
             leave(f"Crewline cannot restore: {error}", status=1)

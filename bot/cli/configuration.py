@@ -8,9 +8,10 @@ from typing import NoReturn
 import platformdirs
 import typer
 
-from bot.config.load import load, warnings
+from bot.config.load import warnings
 from bot.config.model import Config
 from bot.config.source import ConfigError
+from bot.gateway.configuration import load
 
 
 def read(path: Path | None, *, may_create: bool = False, warn: bool = True) -> Config:

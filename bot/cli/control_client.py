@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bot.base.codec import decode, encode
-from bot.gateway.control import Describe, Description, Request, control_socket
+from bot.gateway.control_messages import Describe, Description, Request, control_socket
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ import typer
 from bot.cli import control_client
 from bot.cli.configuration import leave
 from bot.cli.state_location import NOT_RUNNING
-from bot.gateway.control import MAX_TEXT, Receipt, Send
+from bot.gateway.control_messages import MAX_TEXT, Receipt, Send
 
 REFUSED, INVALID, STORED, UNKNOWN = 1, 2, 4, 5
 MAX_NAME = 200

@@ -85,8 +85,8 @@ def _unit(manager: Manager, name: str) -> Systemd | Launchd:
 
 
 def _warn_of_shell_variables(config: Path, search_path: str) -> None:
-    from bot.config.load import load
     from bot.config.source import ConfigError
+    from bot.gateway.configuration import load
 
     try:
         load(config, {"HOME": str(Path.home()), "PATH": search_path})

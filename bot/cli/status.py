@@ -11,7 +11,7 @@ from msgspec import Struct
 from bot.base import state
 from bot.cli import control_client
 from bot.cli.state_location import NOT_RUNNING
-from bot.gateway.control import BotState
+from bot.gateway.control_messages import BotState
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
 from storage import overview, turns

@@ -1,6 +1,6 @@
 """From a file's path to a configuration, or to everything that is wrong with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +16,12 @@ from bot.config.source import ConfigError, Source
 SectionT = TypeVar("SectionT", bound=Section)
 
 
-def load(path: Path, environ: Mapping[str, str]) -> Config:
-    return validated(source.read(path.absolute(), environ), Config)
+def read_config(
+    path: Path, environ: Mapping[str, str], command_names: Callable[[], Collection[str]]
+) -> Config:
+    found = source.read(path.absolute(), environ)
+    found.command_names = command_names
+    return validated(found, Config)
 
 
 def validated(found: Source, shape: type[SectionT]) -> SectionT:
@@ -29,7 +33,7 @@ def validated(found: Source, shape: type[SectionT]) -> SectionT:
 
 
 def load_again(running: Config) -> Config:
-    config = load(running.path, running.source.inherited)
+    config = read_config(running.path, running.source.inherited, running.source.command_names)
     if config.state_dir != running.state_dir:
         problem = "this cannot change while the bot runs; stop it, and move the folder"
         raise ConfigError(config.source.describe(("state_dir",), problem))

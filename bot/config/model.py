@@ -255,10 +255,7 @@ class Config(Section):
             sections[(name,) if name == WEB else ("bots", name)] = bot.command_roles
         for key, roles in sections.items():
             for name in roles:
-                # Commands are built on the configuration, and are slow to import.
-                from bot.core.commands import movable
-
-                if name not in (known := [*movable(), *of_plugins]):
+                if name not in (known := [*self._source.command_names(), *of_plugins]):
                     yield (*key, "command_roles", name), f"no such command; {suggest(name, known)}"
 
     @property

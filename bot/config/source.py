@@ -7,7 +7,7 @@ means what was written.
 import codecs
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,8 @@ class Source:
     """The environment, over the .env file."""
     inherited: Mapping[str, str]
     """The environment alone."""
+    command_names: Callable[[], Collection[str]] = tuple
+    """Gives the commands that `command_roles` may name."""
     values: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 

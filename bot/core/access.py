@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from bot.base.roles import Role
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from connectors.model import Person
 from storage import chats, people
 from storage.tables import Grant
@@ -44,7 +45,7 @@ def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
 
 def is_configured_member(tx: Transaction, bot: str, person: Person) -> bool:
     """Being in a listed chat or user group is not enough for an outsider or a bot."""
-    members = tx.gateway.bots[bot].config.members
+    members = tx.bots[bot].config.members
     if person.id in members:
         return True
     if person.is_external or person.is_bot:

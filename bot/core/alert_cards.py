@@ -8,7 +8,8 @@ from msgspec import Struct
 from bot.base.codec import decode
 from bot.base.translations import Translator, one_line
 from bot.core import access, posts
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from connectors.card import MAX_LABEL, Button, Card, Quote, Status
 from storage import outbox
 from storage.tables.alerts import Alert
@@ -63,7 +64,7 @@ def close(tx: Transaction, alert: Alert, *, with_news: bool) -> None:
 
 
 def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
-    for bot in [alert.bot] if alert.bot in tx.gateway.bots else tx.gateway.bots:
+    for bot in [alert.bot] if alert.bot in tx.bots else tx.bots:
         for owner in access.owners(tx, bot):
             key = posts.key_for(f"{PREFIX}{alert.id}", f"{bot} {owner}")
             yield key, Place(bot, owner, to_person=True)

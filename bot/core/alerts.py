@@ -12,12 +12,16 @@ from bot.base.translations import Translator
 from bot.config.alerts import AlertKind
 from bot.core import alert_cards
 from bot.core.alert_cards import Offer
+from bot.core.hooks import ALERT_RAISED
 from bot.core.transaction import Transaction
-from bot.sessions import hooks
 from storage.alerts import mutes, still_open
 from storage.tables.alerts import Alert
 
 log = logging.getLogger(__name__)
+
+
+class _OpenKeys(set[str]):
+    """The keys of all open alerts and of a few ended ones, so that a success needs no query."""
 
 
 def raise_alert(
@@ -36,7 +40,7 @@ def raise_alert(
     """
     with tx.contained(f"Raising the alert {kind}"):
         key, ends_at = _key(kind, subject), None if lasts is None else tx.now + lasts
-        tx.gateway.troubles.keys.add(key)
+        tx.services.state(_OpenKeys).add(key)
         if alert := tx.db.get(Alert, key):
             alert.ends_at = ends_at
             return
@@ -54,14 +58,14 @@ def raise_alert(
         tx.db.add(alert)
         tx.then(log.warning, "Alert: %s", text_of(tx, alert))
         _tell(tx, alert)
-        hooks.ALERT_RAISED.send(tx, alert)
+        ALERT_RAISED.send(tx, alert)
 
 
 def clear(
     tx: Transaction, kind: AlertKind, subject: str = "", *, has_recovered: bool = True
 ) -> None:
     """Cheap enough to call on every success."""
-    if (key := _key(kind, subject)) in tx.gateway.troubles.keys:
+    if (key := _key(kind, subject)) in tx.services.state(_OpenKeys):
         with tx.contained(f"Clearing the alert {kind}"):
             if alert := tx.db.get(Alert, key):
                 end(tx, alert, has_recovered=has_recovered)
@@ -87,7 +91,8 @@ def hold(
 def review(tx: Transaction) -> None:
     """End what has run out, and tell what a mute, or the want of an owner, had held back."""
     found = still_open(tx.db)
-    tx.gateway.troubles.keys = {alert.key for alert in found}
+    (keys := tx.services.state(_OpenKeys)).clear()
+    keys.update(alert.key for alert in found)
     for alert in found:
         with tx.contained(f"Reviewing the alert {alert.key}"):
             if alert.ends_at is not None and alert.ends_at <= tx.now:

@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from bot.base.translations import Translator
-from bot.core.transaction import Gateway, Refusal, Transaction
+from bot.core.gateway import Gateway
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from connectors.http import Rejection
 
 T = TypeVar("T")

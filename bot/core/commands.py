@@ -4,19 +4,15 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TypeVar
+from typing import Any
 
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
 from bot.base.translations import Translator
-from bot.core.transaction import Transaction
-from bot.router.call import Call
 from connectors.card import Card, Note
 
 Reply = Card | Note | str | None
 """Posted where the command was typed. A string is Markdown."""
-
-Handler = TypeVar("Handler", bound=Callable[..., Reply])
 
 
 class Needs(Enum):
@@ -80,35 +76,12 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Action:
+class ButtonHandler:
+    name: str
     role: Role
-    handler: Callable[[Call, str], Reply]
+    handler: Callable[[Any, str], Reply]
     changes: str | None = None
     """The command whose change it makes."""
-
-
-COMMANDS: dict[str, Command] = {}
-ACTIONS: dict[str, Action] = {}
-
-
-def commands_of(tx: Transaction) -> dict[str, Command]:
-    """A plugin's wins over our own, so that a new command of ours breaks no plugin."""
-    return COMMANDS | tx.gateway.plugins.commands
-
-
-def actions_of(tx: Transaction) -> dict[str, Action]:
-    return ACTIONS | tx.gateway.plugins.actions
-
-
-def movable() -> list[str]:
-    """Our commands that `command_roles` may give to another role."""
-    return [name for name, each in COMMANDS.items() if each.role > Role.STRANGER]
-
-
-def role_for(call: Call, name: str, declared: Role) -> Role:
-    """A button that has a command's name moves with that command."""
-    moved = call.bot.command_roles.get(name) or call.tx.config.command_roles.get(name)
-    return Role[moved.upper()] if moved else declared
 
 
 def command(
@@ -119,14 +92,15 @@ def command(
     reach: Reach = Reach.PLACE,
     changes: Changes = Changes.NOTHING,
     acts: bool = False,
-) -> Callable[[Handler], Handler]:
-    """The handler runs inside the message's transaction, and raises `Refusal` to undo it all.
+) -> Callable[[Callable[..., Reply]], Command]:
+    """Turn a handler into a command, for a feature to list.
 
+    The handler runs inside the message's transaction, and raises `Refusal` to undo it all.
     Its parameters after the `Call` are the command's arguments, and its docstring is the help.
     """
 
-    def register(handler: Handler) -> Handler:
-        COMMANDS[name] = Command(
+    def declare(handler: Callable[..., Reply]) -> Command:
+        return Command(
             name=name,
             role=role,
             needs=needs,
@@ -136,16 +110,12 @@ def command(
             changes=changes,
             acts=acts or needs is Needs.MAY_START,
         )
-        return handler
 
-    return register
+    return declare
 
 
-def button(name: str, *, role: Role, changes: str | None = None) -> Callable[[Handler], Handler]:
-    """Handle the buttons whose action is `name:ID`. The handler gets the id of what it acts on."""
-
-    def register(handler: Handler) -> Handler:
-        ACTIONS[name] = Action(role=role, handler=handler, changes=changes)
-        return handler
-
-    return register
+def button(
+    name: str, *, role: Role, changes: str | None = None
+) -> Callable[[Callable[[Any, str], Reply]], ButtonHandler]:
+    """Handle the buttons whose action is `name:ID`. The handler gets a `Call` and the id."""
+    return lambda handler: ButtonHandler(name=name, role=role, handler=handler, changes=changes)

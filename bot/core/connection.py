@@ -18,7 +18,7 @@ from bot.core.backlog_gap import Gap, chat_of
 from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain
-from connectors.model import Click, Edited, Event, Message
+from connectors.model import Click, Deleted, Edited, Event, Joined, Message
 from connectors.network import Network
 from storage import backlog, inbox, marks
 from storage.documents import Documents
@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 RECONNECT_PAUSE = 0.2
 FLOOD, FLOOD_LASTS = 8, 0.15
 """So many events in one commit mean that more are on their way, for so many seconds."""
+
+_TAGS = {Message: "Message", Click: "Click", Edited: "Edited", Deleted: "Deleted", Joined: "Joined"}
+"""What the inbox stores as an event's kind."""
 
 Follow = Callable[[Gap], Awaitable[None]]
 Confirm = Callable[["Connection"], Awaitable[None]]
@@ -200,7 +203,7 @@ def as_row(bot: str, event: Event, now: float) -> dict[str, object]:
         "key": event.key,
         "chat": chat_of(event),
         "sender": _sender_of(event),
-        "kind": type(event).__name__,
+        "kind": next(tag for shape, tag in _TAGS.items() if isinstance(event, shape)),
         "body": encode(event),
         "received_at": now,
         "outcome": None,

@@ -7,94 +7,97 @@ repeat. What it returns is committed together with its removal, and so happens e
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
 
 from msgspec import Struct
 
 from bot.base import retries
-from bot.base.codec import decode, encode
-from bot.core.transaction import Gateway, Transaction
+from bot.base.codec import encode
+from bot.core.alarm import Alarm
+from bot.core.gateway import Gateway
+from bot.core.registry import tag_of
+from bot.core.transaction import Transaction
+from bot.core.wakeups import INBOX, JOBS
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64
+"""A job that has no slow part runs even when so many others do."""
 MAX_SLEEP = 60.0
 
 Completion = Callable[[Transaction], object]
 
 
 class Job(Struct, frozen=True):
-    kind: ClassVar[str]
+    """A subclass gives a `tag`. The tag and the fields are stored, so they stay as they are."""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        """Do the slow part; a mere timer has none. `key` is the same on every attempt."""
+        """Do the slow part, if there is one. `key` is the same on every attempt."""
         return self.end
 
     def end(self, tx: Transaction) -> None:
         pass
 
-
-JobT = TypeVar("JobT", bound=type[Job])
-
-_KINDS: dict[str, type[Job]] = {}
-
-
-def job(kind: str) -> Callable[[JobT], JobT]:
-    """Name a job. The name and the fields are stored, so they stay as they are."""
-
-    def register(shape: JobT) -> JobT:
-        shape.kind = kind
-        _KINDS[kind] = shape
-        return shape
-
-    return register
+    def as_row(self, due_at: float = 0) -> tables.Job:
+        return tables.Job(kind=tag_of(type(self)), body=encode(self), due_at=due_at)
 
 
 def schedule(
-    tx: Transaction, what: Job, *, delay: float = 0, holds: tuple[str, str] | None = None
+    tx: Transaction, job: Job, *, delay: float = 0, holds: tuple[str, str] | None = None
 ) -> None:
-    """`holds` names a bot and a person, whose later messages then wait for the job's end.
+    """Store a job, to run after a delay. Time that the machine sleeps is no part of `delay`.
 
-    Time that the machine sleeps is no part of `delay`.
+    `holds` names a bot and a person, whose later messages then wait for the job's end.
     """
-    row = tables.Job(kind=what.kind, body=encode(what), due_at=tx.gateway.clock.now() + delay)
+    row = job.as_row(tx.services.clock.now() + delay)
     row.bot, row.holds = holds or (None, None)
     tx.db.add(row)
-    tx.then(tx.gateway.has_jobs.set)
+    tx.wake(JOBS)
+
+
+def schedule_at(tx: Transaction, job: Job, when: float | None) -> None:
+    """Have a job run at a Unix time, in place of an equal one that waits. None only cancels."""
+    jobs.remove_equal(tx.db, job.as_row())
+    if when is not None:
+        schedule(tx, job, delay=when - tx.now)
 
 
 async def run_jobs(gateway: Gateway) -> None:
     running: set[str] = set()
+    shapes = gateway.registry.stored_types
+    quick = [tag for tag, shape in shapes.items() if getattr(shape, "run", None) is Job.run]
 
     async def run(row: tables.Job) -> None:
         await retries.for_ever(Exception, f"The job {row.kind}")(_attempt, gateway, row)
         running.discard(row.id)
-        gateway.has_jobs.set()
+        gateway.wakeups.notify(JOBS)
 
     def upcoming(tx: Transaction) -> list[tables.Job]:
-        return jobs.upcoming(tx.db, besides=taken, limit=MAX_AT_ONCE - len(taken))
+        kinds, limit = (None, room) if room > 0 else (quick, 1)
+        return jobs.upcoming(tx.db, besides=taken, kinds=kinds, limit=limit)
 
-    async with asyncio.TaskGroup() as tasks:
-        while True:
-            gateway.has_jobs.clear()
-            taken, sleep = frozenset(running), MAX_SLEEP
-            for row in await gateway.transact(upcoming):
-                if (wait := row.due_at - gateway.clock.now()) > 0:
-                    sleep = min(sleep, wait)
-                    break
-                running.add(row.id)
-                tasks.create_task(run(row))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(sleep):
-                    await gateway.has_jobs.wait()
+    with gateway.wakeups.listen(JOBS) as woken, contextlib.closing(Alarm(woken)) as alarm:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                woken.clear()
+                taken, room = frozenset(running), MAX_AT_ONCE - len(running)
+                rows, now = await gateway.transact(upcoming), gateway.clock.now()
+                for row in (due := [row for row in rows if row.due_at <= now]):
+                    running.add(row.id)
+                    tasks.create_task(run(row))
+                if len(due) == room > 0:
+                    continue  # Now that there is no room, see when a quick job is due.
+                alarm.set(next((row.due_at - now for row in rows if row.due_at > now), None))
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(MAX_SLEEP):
+                        await woken.wait()
 
 
 async def _attempt(gateway: Gateway, row: tables.Job) -> None:
-    ending = await decode(row.body, _KINDS[row.kind]).run(gateway, row.id)
+    complete = await gateway.registry.load(Job, row.kind, row.body).run(gateway, row.id)
 
     def end(tx: Transaction) -> None:
-        ending(tx)
+        complete(tx)
         jobs.remove(tx.db, row.id)
         if row.holds:
-            tx.then(gateway.has_events.set)
+            tx.wake(INBOX)
 
     await gateway.transact(end)

@@ -5,7 +5,7 @@ import logging
 from typing import Literal
 
 from bot.core.connection import Connection
-from bot.core.transaction import Gateway
+from bot.core.gateway import Gateway
 from connectors.base import Directory
 from connectors.errors import Gone, Refused
 from storage import people

@@ -6,7 +6,8 @@ from dataclasses import replace
 from bot.base.codec import encode
 from bot.core.delivery.pending_message import Content, File
 from bot.core.delivery.split import split
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from connectors.base import Limits
 from connectors.card import Card, Note
 from storage import outbox
@@ -18,7 +19,7 @@ _UNKNOWN = Limits(text_size=4000, measure=len, edit_interval=1)
 
 def limits_of(tx: Transaction, bot: str) -> Limits:
     """What is said by a bot that has left bot.yaml waits in the outbox for its return."""
-    return tx.gateway.bots[bot].connector.limits if bot in tx.gateway.bots else _UNKNOWN
+    return tx.bots[bot].connector.limits if bot in tx.bots else _UNKNOWN
 
 
 def say(tx: Transaction, place: Place, what: Card | Note | str, *, once: str | None = None) -> None:
@@ -82,6 +83,6 @@ def _put(
             created_at=tx.now,
             not_before=not_before,
         )
-    if sender := tx.gateway.senders.get(place.bot):
+    if sender := tx.services.senders.get(place.bot):
         tx.then(sender.offer, row)
     return row

@@ -7,7 +7,8 @@ from bot.base.batcher import Batcher
 from bot.base.codec import encode
 from bot.core import alert_cards, alerts
 from bot.core.delivery.sender import Receipt, Recorder
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from storage import chats, outbox
 
 DAY = 86400

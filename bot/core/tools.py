@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 from storage.tables import Session, Turn
 
-Handler = TypeVar("Handler", bound=Callable[..., str | None])
 Offer = Callable[[Transaction, Session, Turn], bool]
 
 
@@ -42,13 +42,14 @@ class Tool:
     posts: bool
     is_offered: Offer
 
-
-TOOLS: dict[str, Tool] = {}
+    @property
+    def name(self) -> str:
+        return self.signature.spec.name
 
 
 def gateway_tool(
     name: str, *, posts: bool = False, offered: Offer = lambda *_: True
-) -> Callable[[Handler], Handler]:
+) -> Callable[[Callable[..., str | None]], Tool]:
     """The handler gets a `ToolUse` and the arguments. It answers, or leaves that to a job.
 
     Its parameters and docstring are what the agent is told. Before a tool that `posts`, the turn's
@@ -57,18 +58,9 @@ def gateway_tool(
     `offered` is asked at the start of every turn, so it should run no query. A change of its answer
     starts the session's agent anew. It is no guard: the handler checks that its call still counts.
     """
-
-    def register(handler: Handler) -> Handler:
-        TOOLS[name] = Tool(Signature(name, handler), handler, posts, offered)
-        return handler
-
-    return register
-
-
-def tools_of(tx: Transaction) -> dict[str, Tool]:
-    return TOOLS | tx.gateway.plugins.tools
+    return lambda handler: Tool(Signature(name, handler), handler, posts, offered)
 
 
 def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
-    tools = (tool for _, tool in sorted(tools_of(tx).items()))
+    tools = (tool for _, tool in sorted(tx.registry.named(Tool).items()))
     return tuple(each.signature.spec for each in tools if each.is_offered(tx, session, turn))

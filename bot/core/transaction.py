@@ -1,137 +1,55 @@
-"""The gateway's shared parts, and the transaction in which every decision is made."""
+"""The transaction in which every decision is made."""
 
-import asyncio
 import logging
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ParamSpec, Protocol, TypeVar, cast
-from weakref import WeakValueDictionary
+from typing import ParamSpec, cast
 
 from sqlmodel import Session as Db
 
-from bot.base import retries
-from bot.base.clock import Clock
 from bot.base.translations import Language, Translator
-from bot.config.model import WEB, Config
+from bot.config.model import Config
 from bot.core.connection import Connection
-from bot.core.delivery.sender import OutboxSender
-from bot.core.extensions import Extensions
 from bot.core.fleet import Fleet
-from bot.core.troubles import Troubles
-from bot.core.wakeups import Wakeups
-from bot.link.messages import Result
-from connectors.http import Server
-from connectors.model import Address
+from bot.core.places import Place
+from bot.core.registry import Registry
+from bot.core.services import Services
 from storage import chats
-from storage.errors import StorageError
 from storage.tables import AuditEntry, ChatSettings
-from storage.writer import Database, is_outage
+from storage.writer import is_outage
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 P = ParamSpec("P")
-
-UNPOSTED = "~"
-"""Starts the name of a thread that has no first message. What is said there goes to the chat."""
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    """A chat or a thread, as one bot sees it."""
-
-    bot: str
-    chat: str
-    thread: str | None = None
-    to_person: bool = False
-    """`chat` is a person's id, and stands for their direct messages."""
-
-    @property
-    def address(self) -> Address:
-        thread = None if self.thread and self.thread.startswith(UNPOSTED) else self.thread
-        return Address(chat=self.chat, thread=thread, to_person=self.to_person)
-
-
-class Refusal(Exception):
-    """What was asked is not done. The asker is told why, from the catalogue's `refusal` entries."""
-
-    def __init__(self, reason: str, /, **values: Any) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.values = values
-
-
-class Decided(Refusal):
-    """A press came after its matter was settled. The reply mentions `who` settled it."""
-
-    def __init__(self, reason: str, /, *, who: str, **values: Any) -> None:
-        super().__init__(reason, who=who, **values)
-
-
-class Live(Protocol):
-    def masked(self) -> Result:
-        """The latest progress of a running turn."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Gateway:
-    config: Config
-    database: Database
-    hosts: Fleet
-    bots: dict[str, Connection]
-    senders: dict[str, OutboxSender]
-    has_events: asyncio.Event
-    must_reload: asyncio.Event
-    has_jobs: asyncio.Event = field(default_factory=asyncio.Event)
-    plugins: Extensions = field(default_factory=Extensions)
-    troubles: Troubles = field(default_factory=Troubles)
-    clock: Clock = field(default_factory=Clock)
-    wakeups: Wakeups = field(default_factory=Wakeups)
-    has_schedules: asyncio.Event = field(default_factory=asyncio.Event)
-    served_at: dict[tuple[str, str], float] = field(default_factory=dict)
-    """When each chat last had a turn start, so that chats take turns for a free slot."""
-    live: WeakValueDictionary[str, Live] = field(default_factory=WeakValueDictionary)
-    """By turn, for as long as its host's `Reports` follows it."""
-    tallies: defaultdict[tuple[str, ...], float] = field(default_factory=lambda: defaultdict(float))
-    """What /metrics has counted."""
-
-    @property
-    def server(self) -> Server | None:
-        """The web chat's, unless that is turned off."""
-        return cast(Server, self.bots[WEB].connector) if WEB in self.bots else None
-
-    async def transact(self, decide: Callable[["Transaction"], T]) -> T:
-        """Run `decide` on the writer's thread, again and again while the database is failing."""
-        return await retries.for_ever(StorageError, "Writing to the database")(self._once, decide)
-
-    async def _once(self, decide: Callable[["Transaction"], T]) -> T:
-        effects: list[Callable[[], object]] = []
-
-        def apply_effects() -> None:
-            for effect in effects:
-                effect()
-
-        return await self.database.run(
-            lambda db: decide(Transaction(self, db, time.time(), effects)), on_commit=apply_effects
-        )
 
 
 @dataclass(frozen=True, slots=True)
 class Transaction:
     """One transaction. Whatever reaches outside it waits for the commit, through `then`."""
 
-    gateway: Gateway
+    services: Services
     db: Db
     now: float
     _effects: list[Callable[[], object]]
+    _deferred: dict[Callable[["Transaction"], None], None] = field(default_factory=dict)
 
     @property
     def config(self) -> Config:
-        return self.gateway.config
+        return self.services.config
+
+    @property
+    def bots(self) -> dict[str, Connection]:
+        return self.services.bots
+
+    @property
+    def hosts(self) -> Fleet:
+        return self.services.hosts
+
+    @property
+    def registry(self) -> Registry:
+        return self.services.registry
 
     @property
     def today(self) -> str:
@@ -139,6 +57,20 @@ class Transaction:
 
     def then(self, effect: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         self._effects.append(partial(effect, *args, **kwargs))
+
+    def wake(self, topic: str) -> None:
+        """After the commit, wake the tasks that wait for news of this topic."""
+        self.then(self.services.wakeups.notify, topic)
+
+    def defer(self, step: Callable[["Transaction"], None]) -> None:
+        """Take a step once, at the end of this transaction, however often it is asked for."""
+        self._deferred[step] = None
+
+    def run_deferred(self) -> None:
+        while self._deferred:
+            step, _ = self._deferred.popitem()
+            with self.contained(step.__qualname__):
+                step(self)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+INBOX, JOBS = "inbox", "jobs"
+"""The core's own topics."""
+
 
 class Wakeups:
     def __init__(self) -> None:

@@ -12,7 +12,8 @@ from functools import partial
 
 from bot.core import renames
 from bot.core.connection import Connection
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from connectors.base import Identity
 from storage import names
 from storage.tables import new_id
@@ -79,7 +80,7 @@ def _recognised(tx: Transaction) -> tuple[Mapping[str, Named], list[Named]]:
     """The row of each bot whose credentials we know, and the rows that are left."""
     left, found = names.of_kind(tx.db, "bot"), dict[str, Named]()
     for must_keep_name in (True, False):  # Two bots may have the same credentials.
-        for name, bot in tx.gateway.bots.items():
+        for name, bot in tx.bots.items():
             same = [row for row in left if row.fingerprint == _fingerprint(bot)]
             same = [row for row in same if row.name == name or not must_keep_name]
             if same and name not in found:
@@ -90,7 +91,7 @@ def _recognised(tx: Transaction) -> tuple[Mapping[str, Named], list[Named]]:
 
 def _survey(tx: Transaction) -> tuple[set[str], set[str]]:
     found, left = _recognised(tx)
-    unknown = {name: bot for name, bot in tx.gateway.bots.items() if name not in found}
+    unknown = {name: bot for name, bot in tx.bots.items() if name not in found}
     return set(unknown), {
         name
         for name, bot in unknown.items()

@@ -1,7 +1,8 @@
 """Prints the manual's page of commands, from their declarations."""
 
 from bot.base.translations import Translator
-from bot.core.commands import COMMANDS, Needs
+from bot.core.commands import Needs
+from bot.gateway.features import COMMANDS
 
 _HEAD = """\
 # Commands
@@ -25,7 +26,7 @@ _NEEDS = {Needs.NOTHING: "", Needs.SESSION: "needs one", Needs.MAY_START: "may s
 def page() -> str:
     rows = (
         (f"`{each.usage}`", str(each.role), _NEEDS[each.needs], each.help(Translator("en")))
-        for each in sorted(COMMANDS.values(), key=lambda each: (each.role, each.name))
+        for each in sorted(COMMANDS, key=lambda each: (each.role, each.name))
     )
     cells = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
     return _HEAD + "".join(f"| {line} |\n" for line in cells)

@@ -12,78 +12,38 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
 
+from bot.base import release
 from bot.base.codec import encode
 from bot.core.connection import Connection
+from bot.core.gateway import Gateway
+from bot.core.places import Place
 from bot.core.posts import show
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.transaction import Transaction
+from bot.features.triggers import api_handler
 from bot.features.triggers.api_types import Order
-from bot.link.paths import socket_at
+from bot.gateway.control_messages import (
+    MAX_TEXT,
+    BotState,
+    Describe,
+    Description,
+    Receipt,
+    RefreshToken,
+    Request,
+    Send,
+    control_socket,
+)
 from connectors.card import Card
 from storage import outbox, overview
 from storage.tables import Outbound
 
 log = logging.getLogger(__name__)
 
-MAX_TEXT = 200_000
-"""Bytes of UTF-8 in a message."""
 MAX_REQUEST = 8 * MAX_TEXT
 """JSON may take six bytes for one."""
 REQUEST_DEADLINE = 10.0
-
-
-class Describe(Struct, frozen=True, tag=True):
-    """Answered with a `Description`."""
-
-
-class RefreshToken(Struct, frozen=True, tag=True):
-    """Answered with a `Description`, once the web server uses the token that is stored now."""
-
-
-class Send(Struct, frozen=True, kw_only=True, tag=True):
-    """Answered with a `Receipt` when it is stored, and another when that is no longer all."""
-
-    bot: str | None
-    chat: str
-    thread: str | None
-    to_person: bool
-    text: str
-    key: str
-    wait: float
-
-
-class BotState(Struct, frozen=True, kw_only=True):
-    platform: str
-    state: Literal["connected", "disconnected"]
-    problem: str | None
-    link: str | None
-    pairing_code: str | None
-
-
-class Description(Struct, frozen=True, kw_only=True):
-    pid: int
-    started_at: float
-    bots: dict[str, BotState]
-    is_standby: bool = False
-    hosts: dict[str, str] = {}
-    """The health of each, and after a colon what is wrong with its link."""
-
-
-class Receipt(Struct, frozen=True):
-    state: Literal["stored", "delivered", "refused", "invalid"]
-    reason: str = ""
-    is_repeat: bool = False
-
-
-Request = Describe | RefreshToken | Send | Order
-
-
-def control_socket(state_dir: Path) -> Path:
-    return socket_at(state_dir / "control.socket")
 
 
 async def serve_control(state_dir: Path, gateway: Gateway | None) -> None:
@@ -119,15 +79,18 @@ async def _attend(
         line = await asyncio.wait_for(reader.readline(), REQUEST_DEADLINE)
         request = msgspec.json.decode(line, type=Request)
         if not gateway:
-            standby = Description(pid=os.getpid(), started_at=started_at, bots={}, is_standby=True)
+            standby = Description(
+                pid=os.getpid(),
+                started_at=started_at,
+                version=release.version(),
+                bots={},
+                is_standby=True,
+            )
             writer.write(encode(standby) + b"\n" if isinstance(request, Describe) else b"")
         elif isinstance(request, Send):
             async for receipt in _send(gateway, request):
                 writer.write(encode(receipt) + b"\n")
         elif isinstance(request, Order):
-            # The commands import this module too, and have no use for the router.
-            from bot.features.triggers import api_handler
-
             writer.write(encode(await api_handler.serve_operator(gateway, request)) + b"\n")
             await asyncio.wait_for(writer.drain(), REQUEST_DEADLINE)
         else:
@@ -139,7 +102,11 @@ async def _attend(
                 for each in gateway.hosts
             }
             description = Description(
-                pid=os.getpid(), started_at=started_at, bots=bots, hosts=hosts
+                pid=os.getpid(),
+                started_at=started_at,
+                version=release.version(),
+                bots=bots,
+                hosts=hosts,
             )
             writer.write(encode(description) + b"\n")
     except (OSError, ValueError, msgspec.DecodeError) as error:

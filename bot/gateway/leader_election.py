@@ -12,6 +12,7 @@ from bot.base import retries, state
 from bot.config.model import Config
 from bot.features.backups import restore
 from bot.gateway.control import serve_control
+from bot.gateway.features import FEATURES
 from bot.gateway.shutdown import Shutdown
 from storage import marks
 from storage.errors import StorageError, Unreachable
@@ -25,7 +26,7 @@ async def terms(
 ) -> AsyncGenerator[Database, None]:
     """The database, each time that this gateway has come to lead, until it is told to end."""
     if not config.database:
-        restore.apply(config.state_dir, announce)
+        restore.apply(config.state_dir, FEATURES, announce)
         async with Database(config.location, is_watched=True) as database:
             yield database
         if database.lost.done():

@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Literal
 
-from bot.core.transaction import Gateway
+from bot.core.gateway import Gateway
+from bot.core.hooks import ABORT, DRAIN
 from storage import turns
 
 Scope = Literal["everything", "gateway"]
@@ -38,8 +39,8 @@ async def finish_turns(
     """Start no more, and wait for those that run. Events are still handled, or none could be
     approved or stopped.
     """
-    gateway.troubles.is_stopping, grace = True, gateway.config.shutdown_grace
-    is_announced = False
+    gateway.stopping.set()
+    grace, is_announced = gateway.config.shutdown_grace, False
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(grace):
             while not shutdown.is_hurried and (count := await _count_active(gateway)):
@@ -52,22 +53,24 @@ async def finish_turns(
                 await asyncio.sleep(LOOK_EVERY)
 
 
-async def finish_calls(gateway: Gateway, shutdown: Shutdown) -> None:
-    """Plugins' handlers end with the gateway, so they get the grace at a reload too."""
+async def drain_features(gateway: Gateway, shutdown: Shutdown) -> None:
+    """Wait for the work that would end with the gateway. It gets the grace at a reload too."""
 
     def must_go() -> bool:
         return shutdown.is_hurried or (shutdown.is_ordered and shutdown.scope.result() == "gateway")
 
+    drains = gateway.registry.listeners(DRAIN)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(gateway.config.shutdown_grace):
-            while not (gateway.plugins.close() or must_go()):  # noqa: ASYNC110
+            while [drain for drain in drains if not drain()] and not must_go():  # noqa: ASYNC110
                 await asyncio.sleep(LOOK_EVERY)
 
 
 async def wrap_up(gateway: Gateway, scope: Scope) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(WRAP_UP[scope]):
-            await gateway.plugins.stop()
+            for abort in gateway.registry.listeners(ABORT):
+                await abort()
             if scope == "everything":
                 await gateway.hosts.local.stop()
             for sender in gateway.senders.values():

@@ -4,7 +4,10 @@ import asyncio
 import logging
 
 from bot.base.clock import TICK
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.hooks import CLOCK_JUMPED
+from bot.core.transaction import Transaction
+from bot.core.wakeups import JOBS
 from storage import marks
 
 log = logging.getLogger(__name__)
@@ -12,10 +15,10 @@ log = logging.getLogger(__name__)
 
 def set_clock(tx: Transaction) -> None:
     """Stored jobs are due by this clock, so it goes on from where the last run left it."""
-    tx.gateway.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
+    tx.services.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
 
 
-async def run_waking(gateway: Gateway) -> None:
+async def detect_sleep(gateway: Gateway) -> None:
     clock, has_leapt = gateway.clock, asyncio.Event()
 
     async def tick() -> None:
@@ -27,7 +30,6 @@ async def run_waking(gateway: Gateway) -> None:
                 # Its socket may be dead without knowing it, and then it would hear nothing.
                 for bot in gateway.bots.values():
                     bot.reconnect()
-                gateway.has_schedules.set()
                 has_leapt.set()
             await asyncio.sleep(TICK)
 
@@ -35,6 +37,14 @@ async def run_waking(gateway: Gateway) -> None:
         """Apart from the ticks, which must not wait for a failing database."""
         while await has_leapt.wait():
             has_leapt.clear()
-            await gateway.transact(lambda tx: marks.put(tx.db, marks.SKIPPED, clock.skipped))
+            await gateway.transact(_note_jump)
 
     await asyncio.gather(tick(), store())
+
+
+def _note_jump(tx: Transaction) -> None:
+    marks.put(tx.db, marks.SKIPPED, tx.services.clock.skipped)
+    tx.wake(JOBS)
+    for listener in tx.registry.listeners(CLOCK_JUMPED):
+        with tx.contained(listener.__qualname__):
+            listener(tx)

@@ -2,7 +2,9 @@
 
 from bot.base.roles import Role
 from bot.core import access, posts
-from bot.core.transaction import Decided, Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Decided, Refusal
+from bot.core.transaction import Transaction
 from bot.router.call import Call
 from bot.sessions import choices
 from connectors.card import Button, Card, Status, Tone
@@ -56,7 +58,7 @@ def answer(call: Call, request_id: str, choice: str) -> None:
         chosen = call.i18n.plain(f"button.{request.answer}")
         raise Decided("late_chosen", who=request.answered_by, what=chosen)
     request.answer, request.answered_by = choice, call.sender.id
-    there = Place(request.bot, request.chat, request.thread)
+    there = Place.of(request)
     person = Person(id=request.person, name=request.name, is_external=request.is_external)
     if choice not in TERMS:
         tx.audit(there, call.sender.id, "refuse access", person.id)

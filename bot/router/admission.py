@@ -6,7 +6,7 @@ from typing import cast
 from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.jobs import schedule
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.router import seats, session_groups, workspace_picker
 from bot.router.call import Call
 from bot.sessions import budgets, busy, choices, lifecycle, preparation, queue
@@ -85,7 +85,7 @@ def submit(call: Call, turn: Turn) -> None:
 
 def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None:
     """Most messages need nothing fetched, and are ready at once."""
-    bot, agent = call.tx.gateway.bots[session.bot], call.tx.config.agents.get(session.agent)
+    bot, agent = call.tx.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
     with_earlier = session is not call.latest and _hears_thread(call, session.agent)
     people = *message.mentions, *([message.sender] if converses else [])
@@ -172,7 +172,7 @@ def _vet_session(call: Call, session: Session) -> None:
     vet_agent(call, session.agent)
     if not _is_in_open_workspace(call, session):
         raise Refusal("workspace_not_open")
-    if not call.tx.gateway.hosts.profile(session.host).admits(call.sender.id):
+    if not call.tx.hosts.profile(session.host).admits(call.sender.id):
         raise Refusal("host_reserved", host=session.host)
 
 
@@ -201,7 +201,7 @@ def begin(
     if call.seat and call.seat not in tx.config.agents:
         raise Refusal("member_gone", agent=call.seat)
     host = mates[0].host if mates else None
-    if (there := tx.gateway.hosts.profiles.get(host or "")) and not (
+    if (there := tx.hosts.profiles.get(host or "")) and not (
         there.has(call.agent, mates[0].workspace) and there.admits(call.sender.id)
     ):
         raise Refusal("not_on_teams_host", agent=call.agent, host=host)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.access import Standing
-from bot.core.transaction import UNPOSTED, Place, Refusal, Transaction
-from bot.features.cluster import moves
+from bot.core.places import UNPOSTED, Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, hooks, host_commands, lifecycle, placement
+from bot.sessions import choices, hooks, host_commands, lifecycle, placement, session_config
 from connectors.card import Card
 from connectors.model import Person
 from storage import turns
@@ -46,7 +47,7 @@ class AutomatedTurn:
 
 def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
     """Queue a turn in the place's session, or a new one. After a `Refusal` nothing has changed."""
-    if place.bot not in tx.gateway.bots:
+    if place.bot not in tx.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = call_for(tx, place, request)
     call.require(Role.MEMBER)
@@ -82,23 +83,22 @@ def _in_new_session(call: Call, request: AutomatedTurn) -> Call:
     )
     name, found = request.workspace, request.checkout
     if name and found and (spec := choices.as_configured(tx.config, name, found)):
-        moves.to_workspace(tx, session, placement.name_of(name, spec), request.asker)
+        placement.to_workspace(tx, session, placement.name_of(name, spec), request.asker)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
     if request.opening:
-        session.permissions = host_commands.strictest(
+        session.permissions = session_config.strictest(
             session.permissions, request.permissions or "auto"
         )
         session.opening = encode(request.opening)
     return replace(call, latest=session)
 
 
-@hooks.TURN_ENDED.listen
-def _tidy(tx: Transaction, ended: hooks.Ended) -> None:
-    """Errands come by the hundred, so none leaves an agent alive or an unseen session open."""
+def release_session(tx: Transaction, ended: hooks.Ended) -> None:
+    """Leave no agent alive and no unseen session open, since these turns come by the hundred."""
     turn, session = ended.turn, ended.session
-    if not turn.source or session.state != "open" or turns.unfinished(tx.db, session.id):
+    if session.state != "open" or turns.unfinished(tx.db, session.id):
         return
     if session.opening and turn.is_quiet:
         lifecycle.close(tx, session, by="", state="closed", quietly=True)

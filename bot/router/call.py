@@ -8,7 +8,9 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, Translator, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
-from bot.core.transaction import Decided, Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Decided, Refusal
+from bot.core.transaction import Transaction
 from bot.router import addressing, failed_changes, routing, seats
 from bot.router.addressing import Addressed
 from bot.router.seats import Team
@@ -118,7 +120,7 @@ class Call:
 
     @property
     def bot(self) -> BotConfig:
-        return self.tx.gateway.bots[self.place.bot].config
+        return self.tx.bots[self.place.bot].config
 
     @property
     def i18n(self) -> Translator:
@@ -202,3 +204,9 @@ class Call:
         if isinstance(refusal, Decided):
             return Card(notes=(self.i18n.note(key, **values | {"who": Person(id=values["who"])}),))
         return Card(text=self.i18n.markdown(key, **values))
+
+
+def role_for(call: Call, name: str, declared: Role) -> Role:
+    """The role that a command needs here. A button with a command's name moves with it."""
+    moved = call.bot.command_roles.get(name) or call.tx.config.command_roles.get(name)
+    return Role[moved.upper()] if moved else declared

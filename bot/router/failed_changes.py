@@ -7,7 +7,8 @@ had worked. What they write afterwards runs.
 from dataclasses import dataclass
 
 from bot.core import posts
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from connectors.card import Card
 from storage import chats, outbox
 from storage.tables import FailedChange, new_id
@@ -72,5 +73,5 @@ def _was_told(tx: Transaction, row: FailedChange, by: float) -> bool:
     notice = outbox.get(tx.db, row.notice)
     if not notice or notice.state != "pending":
         return True  # A restore has dropped it, and there is nothing to wait for.
-    since = tx.gateway.senders[row.bot].sending_since(row.notice)
+    since = tx.services.senders[row.bot].sending_since(row.notice)
     return since is not None and since <= by

@@ -7,21 +7,12 @@ from functools import partial
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
 from bot.core import access, posts
-from bot.core.commands import (
-    COMMANDS,
-    Command,
-    Needs,
-    Reach,
-    Reply,
-    actions_of,
-    commands_of,
-    role_for,
-)
-from bot.core.transaction import Refusal
+from bot.core.commands import ButtonHandler, Command, Needs, Reach, Reply
+from bot.core.refusals import Refusal
 from bot.router import failed_changes, intent, reach
 from bot.router.admission import admit
 from bot.router.arguments import BadArguments, bind, recognise
-from bot.router.call import Call
+from bot.router.call import Call, role_for
 from bot.router.failed_changes import Change
 from bot.router.lateness import stale_command
 from connectors.card import Card
@@ -31,7 +22,8 @@ from connectors.model import Message
 def is_for_strangers(call: Call, message: Message) -> bool:
     """While a bot has no owner, a stranger may try the commands that could make them one."""
     name, _ = recognise(message.text) or ("", "")
-    if name not in COMMANDS or COMMANDS[name].role > Role.STRANGER or message.sender.is_bot:
+    command = call.tx.registry.named(Command).get(name)
+    if not command or command.role > Role.STRANGER or message.sender.is_bot:
         return False
     return not access.owners(call.tx, call.place.bot)
 
@@ -48,7 +40,7 @@ def run_command(call: Call, message: Message) -> str | None:
         return None
     name, rest = found
     passing = call.open_session.commands.split() if call.open_session else []
-    if command := commands_of(call.tx).get(name):
+    if command := call.tx.registry.named(Command).get(name):
         act = partial(_run, call, command, rest, message)
     elif name in passing:
         act = partial(_pass_through, call, name, rest, message)
@@ -68,7 +60,7 @@ def run_command(call: Call, message: Message) -> str | None:
 
 
 def run_button(call: Call, action: str) -> str:
-    if not (declared := actions_of(call.tx).get(action.partition(":")[0])):
+    if not (declared := call.tx.registry.named(ButtonHandler).get(action.partition(":")[0])):
         return "ignored: unknown button"
     if declared.changes and call.role > Role.STRANGER:
         call = replace(call, change=Change(call.sender.id, declared.changes, call.choice_thread))
@@ -79,7 +71,7 @@ def run_button(call: Call, action: str) -> str:
 def press(call: Call, action: str) -> Reply:
     """A known button, for a caller that shows the reply or the `Refusal` itself."""
     name, _, target = action.partition(":")
-    declared = actions_of(call.tx)[name]
+    declared = call.tx.registry.named(ButtonHandler)[name]
     call.require(role_for(call, name, declared.role))
     return declared.handler(replace(call, may_start=False), target)
 
@@ -144,7 +136,7 @@ def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
 def _unknown(call: Call, name: str, passing: list[str]) -> Refusal | None:
     """A near miss is a typo. Other words are text, unless a model would have to guess at a `/x`."""
     if close := difflib.get_close_matches(
-        name, [*commands_of(call.tx), *passing], n=1, cutoff=0.75
+        name, [*call.tx.registry.named(Command), *passing], n=1, cutoff=0.75
     ):
         return Refusal("misspelt_command", name=name, close=close[0])
     session = call.open_session

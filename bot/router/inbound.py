@@ -6,12 +6,16 @@ from functools import partial
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.core.gateway import Gateway
+from bot.core.hooks import UNTIL_READY
 from bot.core.jobs import schedule
-from bot.core.transaction import Gateway, Place, Transaction
-from bot.features.triggers import watches
+from bot.core.places import Place
+from bot.core.transaction import Transaction
+from bot.core.wakeups import INBOX
 from bot.router import (
     access_requests,
     gate,
+    hooks,
     intent,
     lateness,
     message_edits,
@@ -34,11 +38,14 @@ MAX_GIVING_WAY, LOOK_EVERY = 1.0, 0.02
 
 
 async def run_router(gateway: Gateway) -> None:
-    while True:
-        gateway.has_events.clear()
-        if not await gateway.transact(_handle_batch):
-            await gateway.has_events.wait()
-            await _give_way(gateway)
+    for until_ready in gateway.registry.listeners(UNTIL_READY):
+        await until_ready(gateway)
+    with gateway.wakeups.listen(INBOX) as woken:
+        while True:
+            woken.clear()
+            if not await gateway.transact(_handle_batch):
+                await woken.wait()
+                await _give_way(gateway)
 
 
 async def _give_way(gateway: Gateway) -> None:
@@ -58,11 +65,12 @@ def _handle_batch(tx: Transaction) -> bool:
         with tx.contained(f"Handling the event {row.key}"):
             outcome = _route(tx, row)
         inbox.mark_handled(tx.db, row.seq, outcome)
+        tx.run_deferred()
     return True
 
 
 def _route(tx: Transaction, row: Inbound) -> str:
-    if row.bot not in tx.gateway.bots:
+    if row.bot not in tx.bots:
         return "ignored: the bot has left bot.yaml"
     match row.kind:
         case "Message":
@@ -81,10 +89,12 @@ def _route(tx: Transaction, row: Inbound) -> str:
 def _on_message(tx: Transaction, bot: str, message: Message, received_at: float) -> str:
     policy = routing.policy_of(tx, Place(bot, message.chat), is_direct=message.is_direct)
     is_addressed = routing.is_addressed(message, policy, in_own_thread=_listens(tx, bot, message))
-    tx.gateway.plugins.overhear(tx, bot, message)
+    for hear in tx.registry.listeners(hooks.MESSAGE_HEARD):
+        hear(tx, bot, message)
     is_request = is_addressed and not message.sender.is_bot
-    if not is_request and (outcome := watches.consider(tx, bot, message)):
-        return outcome
+    for take in () if is_request else tx.registry.listeners(hooks.TAKES_MESSAGE):
+        if outcome := take(tx, bot, message):
+            return outcome
     if not is_addressed:
         return "ignored: no mention"
     call = replace(Call.of(tx, bot, message), received_at=received_at)
@@ -125,7 +135,7 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
     outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
     if row:
-        tx.then(tx.gateway.senders[bot].hurry, row.key)
+        tx.then(tx.services.senders[bot].hurry, row.key)
     return outcome
 
 

@@ -2,8 +2,8 @@
 
 from bot.base.codec import decode
 from bot.base.translations import Markdown, code
-from bot.core.commands import Changes, commands_of
-from bot.core.transaction import Refusal
+from bot.core.commands import Changes, Command
+from bot.core.refusals import Refusal
 from bot.router import failed_changes, lateness
 from bot.router.arguments import recognise
 from bot.router.call import Call
@@ -19,7 +19,7 @@ _NOTHING_TO_STOP = "no_session", "no_session_of", "nothing_running"
 
 def change_of(call: Call, name: str, rest: str) -> Change | None:
     """What this command is to change. Without its argument, a choice is only shown."""
-    command = commands_of(call.tx).get(name)
+    command = call.tx.registry.named(Command).get(name)
     changes = command.changes if command else Changes.NOTHING
     if changes is Changes.NOTHING or (changes in (Changes.CHOICE, Changes.CHAT) and not rest):
         return None
@@ -52,7 +52,9 @@ def objection(call: Call, message: Message) -> Refusal | None:
 def _late_stop(call: Call, message: Message) -> str | None:
     """A command that would have stopped this request, had it not come too late to be run."""
     tx, bot = call.tx, call.place.bot
-    stops = [name for name, each in commands_of(tx).items() if each.changes is Changes.STOPS]
+    stops = [
+        name for name, each in tx.registry.named(Command).items() if each.changes is Changes.STOPS
+    ]
     bodies = inbox.unhandled_messages(tx.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
     for later in (decode(body, Message) for body in bodies):
         if not (lateness.is_stale(call, later) and any(x in later.text.lower() for x in stops)):

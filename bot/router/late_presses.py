@@ -1,7 +1,7 @@
 """What a press is told when its matter has been decided: by whom, and how. Nothing is done."""
 
 from bot.base.translations import one_line
-from bot.core.transaction import Decided, Refusal
+from bot.core.refusals import Decided, Refusal
 from bot.router.call import Call
 from bot.sessions import approval_card
 from storage import people, turns

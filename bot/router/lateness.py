@@ -1,6 +1,6 @@
 """What comes too late to be acted on, whether from a history or by the platform's own retry."""
 
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.router.call import Call
 from connectors.model import Message
 from storage import marks

@@ -3,7 +3,8 @@
 from functools import partial
 
 from bot.base.roles import Role
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, queue
@@ -28,7 +29,7 @@ def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
         # The old text is not what they want any more, and the new one cannot run.
         return _withdraw(tx, waiting)
     for turn in waiting:
-        turn.prompt = context.with_names(text, message.mentions, tx.gateway.bots[bot].names)
+        turn.prompt = context.with_names(text, message.mentions, tx.bots[bot].names)
     if call.team:
         _readdress(call, message.id, waiting)
     return f"edit of turn {_ids(waiting)}"
@@ -59,7 +60,6 @@ def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
 def _withdraw(tx: Transaction, waiting: list[Turn]) -> str:
     for turn in waiting:
         queue.stop(tx, turn, turn.asker)
-    queue.advance(tx)
     return f"withdrawal of turn {_ids(waiting)}"
 
 

@@ -12,8 +12,10 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.core import posts
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.router import routing, seats
 from bot.router.admission import admit, seat, vet
 from bot.router.call import Call
@@ -65,8 +67,7 @@ def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = N
     return "thread"
 
 
-@job("birth")
-class CreateGroup(Job, frozen=True):
+class CreateGroup(Job, frozen=True, tag="birth"):
     bot: str
     message: Message
     text: str
@@ -124,8 +125,7 @@ class CreateGroup(Job, frozen=True):
             _run(call, self.text, self.fork_of)
 
 
-@job("topic")
-class CreateThread(Job, frozen=True):
+class CreateThread(Job, frozen=True, tag="topic"):
     bot: str
     message: Message
     text: str

@@ -16,7 +16,7 @@ MAX_GUESSES = 50
 
 
 def offer_codes(tx: Transaction) -> None:
-    for name, bot in tx.gateway.bots.items():
+    for name, bot in tx.bots.items():
         if not access.owners(tx, name):
             bot.pairing = Pairing("".join(secrets.choice(ALPHABET) for _ in range(8)), tx.now)
 
@@ -33,5 +33,5 @@ def try_code(call: Call, pairing: Pairing, code: str) -> str | None:
         tx.audit(place, person.id, "wrong code")
         return call.i18n.markdown("pair.wrong")
     access.give(tx, place, person, Role.OWNER, by=person.id)
-    tx.then(setattr, tx.gateway.bots[place.bot], "pairing", None)
+    tx.then(setattr, tx.bots[place.bot], "pairing", None)
     return call.i18n.markdown("pair.done")

@@ -2,7 +2,7 @@
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
 from bot.sessions import approval_card, approvals, card

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.commands import Command, Needs, Reach, Reply
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.router import addressing
 from bot.router.call import Call
 from connectors.model import Message

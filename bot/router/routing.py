@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import cast
 
 from bot.config.bots import DmMode, Mention
+from bot.core.places import Place
 from bot.core.posts import limits_of
-from bot.core.transaction import Place, Transaction
+from bot.core.transaction import Transaction
 from connectors.model import Message
 from storage import chats
 
@@ -18,7 +19,7 @@ class ChatPolicy:
 
 def policy_of(tx: Transaction, place: Place, *, is_direct: bool) -> ChatPolicy:
     """What was chosen in the chat, else what suits a group of our own, else what bot.yaml says."""
-    config, chosen = tx.gateway.bots[place.bot].config, tx.settings(place)
+    config, chosen = tx.bots[place.bot].config, tx.settings(place)
     mode, mention = config.dm_mode if is_direct else config.group_mode, config.mention
     if not is_direct and chats.room(tx.db, place.bot, place.chat):
         mode, mention = "chat", "never"

@@ -4,7 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from storage import chats, sessions
 
 

@@ -6,10 +6,12 @@ import logging
 from bot.base import retries
 from bot.base.translations import one_line
 from bot.core import posts
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import budgets, host_commands, lifecycle
+from bot.sessions import budgets, lifecycle, session_config
 from connectors.base import Groups
 from connectors.errors import ConnectorError, TryAgain
 from storage import chats, sessions, turns
@@ -45,10 +47,10 @@ def reopen(tx: Transaction, session: Session) -> Session | None:
     """In its own group, a message after a close carries on with the session, if that can be."""
     if session.state != "closed" or not chats.room(tx.db, session.bot, session.chat):
         return None
-    if host_commands.agent_of(tx.config, session):
+    if session_config.agent_of(tx.config, session):
         session.state = "open"
         return session
-    place = Place(session.bot, session.chat, session.thread)
+    place = Place.of(session)
     posts.say(tx, place, tx.i18n(place).markdown("group.afresh", agent=session.agent))
     return None
 
@@ -81,8 +83,7 @@ def _archive_idle(tx: Transaction, bot: str, after: float) -> None:
         schedule(tx, SyncGroup(bot, room.chat))
 
 
-@job("title")
-class GenerateTitle(Job, frozen=True):
+class GenerateTitle(Job, frozen=True, tag="title"):
     session: str
     host: str
     agent: str
@@ -93,7 +94,7 @@ class GenerateTitle(Job, frozen=True):
         if agent := gateway.config.agents.get(self.agent):
             prompt = _TITLE_PROMPT.format(self.request)
             aside = link.Aside(
-                host_commands.agent_spec(gateway.config, self.agent, self.host),
+                session_config.agent_spec(gateway.config, self.agent, self.host),
                 prompt,
                 gateway.config.sandbox_for(agent),
             )
@@ -120,8 +121,7 @@ class GenerateTitle(Job, frozen=True):
             rename(tx, room, title)
 
 
-@job("mirror")
-class SyncGroup(Job, frozen=True):
+class SyncGroup(Job, frozen=True, tag="mirror"):
     """Make the platform's group agree with its row."""
 
     bot: str

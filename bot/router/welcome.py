@@ -2,28 +2,29 @@
 
 from bot.base.roles import Role
 from bot.core import posts
-from bot.core.jobs import Job, job, schedule
-from bot.core.transaction import Place, Transaction
+from bot.core.jobs import Job, schedule
+from bot.core.places import Place
+from bot.core.registry import tag_of
+from bot.core.transaction import Transaction
 from bot.router import new_places
 from bot.router.call import Call
 from connectors.model import Joined, Message
 from storage import chats, jobs
 
 
-@job("welcome")
-class Welcome(Job, frozen=True):
+class Welcome(Job, frozen=True, tag="welcome"):
     bot: str
     joined: Joined
 
     def end(self, tx: Transaction) -> None:
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
-        if self.bot not in tx.gateway.bots or chats.room(tx.db, place.bot, place.chat):
+        if self.bot not in tx.bots or chats.room(tx.db, place.bot, place.chat):
             return
-        if jobs.any_of(tx.db, new_places.CreateGroup.kind):
+        if jobs.any_of(tx.db, tag_of(new_places.CreateGroup)):
             # This may be the very group that is being born, which has its own introduction.
             schedule(tx, self, delay=1)
             return
-        text = tx.gateway.bots[self.bot].config.on_join
+        text = tx.bots[self.bot].config.on_join
         if inviter and text and Call.at(tx, place, inviter).role >= Role.MEMBER:
             said = Message(
                 id=self.joined.id, chat=place.chat, sender=inviter, text=text, is_visible=False

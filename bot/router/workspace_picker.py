@@ -6,9 +6,11 @@ from pathlib import Path
 from bot.base.codec import decode, encode
 from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Refusal, Transaction
-from bot.features.cluster import moves
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.router import failed_changes, late_presses
 from bot.router.call import Call
@@ -47,8 +49,7 @@ def click(call: Call, picker_id: str, number: int) -> None:
     posts.show(tx, call.place, f"picker-{picker.id}", card)
 
 
-@job("search")
-class FindWorkspaces(Job, frozen=True):
+class FindWorkspaces(Job, frozen=True, tag="search"):
     place: Place
     sender: Person
     home_thread: str | None
@@ -75,7 +76,7 @@ class FindWorkspaces(Job, frozen=True):
         return lambda tx: self._end(tx, found, failure)
 
     def _end(self, tx: Transaction, found: Choices, failure: link.Failure | None) -> None:
-        if self.place.bot not in tx.gateway.bots:
+        if self.place.bot not in tx.bots:
             return
         home = Place(self.place.bot, self.place.chat, self.home_thread)
         call = Call.at(tx, self.place, self.sender).living_at(home)
@@ -135,7 +136,7 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
     for each in (
         each for each in waiting if each.thread == call.home.thread or choice_thread is None
     ):
-        moves.to_workspace(tx, each, placement.name_of(name, spec), call.sender.id)
+        placement.to_workspace(tx, each, placement.name_of(name, spec), call.sender.id)
         lifecycle.settle_in(each, name, spec)
         for turn in turns.unfinished(tx.db, each.id):
             queue.wait_or_start(tx, turn)

@@ -4,17 +4,18 @@ from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.base.translations import one_line
 from bot.core import access, posts
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import approval_card, card, host_commands
+from bot.sessions import approval_card, card, hooks, host_commands, session_config
 from connectors.model import Person
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict
 
 
 def receive(tx: Transaction, turn: Turn, asked: link.Asked) -> None:
-    if not tx.gateway.plugins.vets(tx, turn, asked):
+    if not any(takes(tx, turn, asked) for takes in tx.registry.listeners(hooks.TAKES_REQUEST)):
         ask(tx, turn, asked)
 
 
@@ -107,8 +108,7 @@ def turn_of(tx: Transaction, approval: Approval) -> Turn:
     return turn
 
 
-@job("remind")
-class Remind(Job, frozen=True):
+class Remind(Job, frozen=True, tag="remind"):
     approval: str
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
@@ -135,7 +135,7 @@ def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: App
     if approval.is_question:
         return asker + owners
     people = owners if turn.role == str(Role.GUEST) else asker + owners
-    if not (workspace := host_commands.workspace_of(tx.config, session)):
+    if not (workspace := session_config.workspace_of(tx.config, session)):
         return people
     if workspace.approvers and turn.asker not in workspace.approvers:
         people = [*workspace.approvers, *owners]
@@ -144,8 +144,7 @@ def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: App
     return [each for each in people if workspace.self_approval or each != turn.asker]
 
 
-@job("expire")
-class Expire(Job, frozen=True):
+class Expire(Job, frozen=True, tag="expire"):
     approval: str
 
     def end(self, tx: Transaction) -> None:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from bot.base.codec import decode
 from bot.base.translations import Translator, money
 from bot.core import alerts, posts
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link import prices
 from storage import chats, spend

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import card, host_commands, queue
+from bot.sessions import card, host_commands, queue, session_config
 from storage import turns
 from storage.tables import Session, Turn
 
@@ -60,12 +60,12 @@ def _would_overtake(tx: Transaction, turn: Turn) -> bool:
 
 def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     """The message is marked as taken first, so that no crash can make it run twice."""
-    agent = host_commands.agent_of(tx.config, tx.db.get_one(Session, turn.session_id))
+    agent = session_config.agent_of(tx.config, tx.db.get_one(Session, turn.session_id))
     # It would run with the other turn's rights, and files and commands only reach a new turn.
     is_plain = turn.origin == "message" and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
     mode = running.mode or "read"  # `/mode` may have tightened the session's since.
-    has_same_rights &= host_commands.strictest(mode, host_commands.mode_for(tx, turn)) == mode
+    has_same_rights &= session_config.strictest(mode, session_config.mode_for(tx, turn)) == mode
     host = host_commands.host_of(tx, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):

@@ -10,17 +10,18 @@ from bot.base.translations import Markdown, Translator, bullets, one_line
 from bot.core import access, posts
 from bot.core.delivery.pending_message import File, Preview
 from bot.core.delivery.split import split
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Transaction
-from bot.features.feedback import thumbs
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import approval_card, checkout_notes, folder_locks
+from bot.sessions import approval_card, checkout_notes, folder_locks, hooks
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
 from connectors.markdown import fenced, literal
 from connectors.model import Person
-from storage import feedback, outbox, turns
+from storage import outbox, turns
 from storage.tables import Approval, Session, Turn, TurnState
 
 MAX_ANSWER_IN_CHAT = 200_000
@@ -123,8 +124,7 @@ def _post_opening(tx: Transaction, turn: Turn, session: Session, opening: bytes)
         schedule(tx, Anchor(turn.id))
 
 
-@job("anchor")
-class Anchor(Job, frozen=True):
+class Anchor(Job, frozen=True, tag="anchor"):
     turn: str
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
@@ -212,19 +212,21 @@ def _compose(
         notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
         footer=_footer(session.agent, result, seconds, i18n),
     )
-    if tx.config.cards.feedback and turn.state == "done" and result.text.strip():
-        card = thumbs.with_thumbs(card, turn.id, feedback.of_turn(tx.db, turn.id), i18n)
+    has_answered = turn.state == "done" and result.text.strip()
+    for give in tx.registry.listeners(hooks.ANSWER_EXTRAS) if has_answered else ():
+        extra = give(tx, turn, i18n)
+        card = replace(card, notes=card.notes + extra.notes, buttons=card.buttons + extra.buttons)
     return _with_answer(card, _with_link(tx, session, result, i18n), i18n, limits)
 
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
-    """A card that may not show all leads to the console. First, since an answer may end in code."""
-    text, server = _markdown(result), tx.gateway.server
+    """Lead to the transcript if the card may not show all. First, as an answer may end in code."""
+    text = _markdown(result)
     is_long = len(text) > link.MAX_PREVIEW or len(result.steps) >= MAX_STEPS
-    if not (is_long and server and server.public_url):
+    urls = (url_of(tx, session) for url_of in tx.registry.listeners(hooks.TRANSCRIPT_URL))
+    if not (is_long and (url := next(filter(None, urls), None))):
         return text
-    url = Markdown(f"{server.public_url}/console/#/sessions/{session.id}")
-    return f"{i18n.markdown('turn.in_console', url=url)}\n\n{text}".strip()
+    return f"{i18n.markdown('turn.in_console', url=Markdown(url))}\n\n{text}".strip()
 
 
 def _cause(turn: Turn, i18n: Translator) -> list[Note]:

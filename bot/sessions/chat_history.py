@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from bot.base.roles import Role
 from bot.core import access
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.sessions import card, context
 from connectors.model import Message, Quoted
 from storage import outbox, turns
@@ -13,7 +14,7 @@ _WHOSE = {Role.GUEST: "a guest's words", Role.STRANGER: "not a member's words"}
 
 
 def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Message]) -> str:
-    names = tx.gateway.bots[place.bot].names
+    names = tx.bots[place.bot].names
     return of_quotes(tx, place, what, [context.as_quoted(each, names) for each in messages])
 
 

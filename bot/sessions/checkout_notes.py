@@ -19,7 +19,7 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
     if other.bot == session.bot:
         return [i18n.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
     # Another bot's person cannot be mentioned here.
-    name = other.bot in tx.gateway.bots and tx.gateway.bots[other.bot].names.get(turn.asker)
+    name = other.bot in tx.bots and tx.bots[other.bot].names.get(turn.asker)
     who = name or turn.asker
     return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
 

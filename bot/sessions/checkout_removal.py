@@ -4,8 +4,10 @@ import logging
 
 from bot.base.translations import Markdown, Translator, code
 from bot.core import posts
-from bot.core.jobs import Completion, Job, job
-from bot.core.transaction import UNPOSTED, Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job
+from bot.core.places import UNPOSTED, Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions.failures import failure_card
@@ -19,8 +21,7 @@ Answer = link.Kept | link.KeptFiles | None
 Outcome = Answer | link.Failure
 
 
-@job("tidy")
-class RemoveCheckout(Job, frozen=True):
+class RemoveCheckout(Job, frozen=True, tag="tidy"):
     host: str
     removal: link.RemoveWorktree
     tell: Place | None

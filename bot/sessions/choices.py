@@ -2,7 +2,8 @@
 
 from bot.base.codec import decode
 from bot.config.model import Config
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import chats
 from storage.tables import ChatSettings

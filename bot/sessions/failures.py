@@ -2,8 +2,9 @@
 
 from bot.core.delivery.split import beginning
 from bot.core.jobs import Completion
+from bot.core.places import Place
 from bot.core.posts import limits_of, say
-from bot.core.transaction import Place, Transaction
+from bot.core.transaction import Transaction
 from bot.link.messages import Failure
 from connectors.card import Card, Quote
 

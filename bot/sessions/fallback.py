@@ -2,7 +2,7 @@
 
 from bot.core import posts
 from bot.core.transaction import Transaction
-from bot.sessions import card, host_commands, lifecycle, queue, recap
+from bot.sessions import card, lifecycle, queue, recap, session_config
 from storage.tables import Session, Turn
 
 _TAKING_OVER = (
@@ -13,7 +13,7 @@ _TAKING_OVER = (
 
 def take_over(tx: Transaction, failed: Turn) -> None:
     session = tx.db.get_one(Session, failed.session_id)
-    agent = host_commands.agent_of(tx.config, session)
+    agent = session_config.agent_of(tx.config, session)
     # One step only: two agents that name each other would pass a turn back and forth.
     if not (agent and agent.fallback) or failed.origin == "fallback" or session.state != "open":
         return

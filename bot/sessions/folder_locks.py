@@ -1,7 +1,7 @@
 """Turns that may write in one folder take turns."""
 
 from bot.core.transaction import Transaction
-from bot.sessions import host_commands
+from bot.sessions import session_config
 from storage import slots, turns
 from storage.slots import Claimant
 from storage.tables import Session
@@ -32,4 +32,4 @@ def _take_turns(tx: Transaction, *pair: Claimant | Session) -> bool:
 
 def _writes(tx: Transaction, claimant: Claimant) -> bool:
     turn = turns.numbered(tx.db, claimant.seq)
-    return (turn.mode or host_commands.mode_for(tx, turn)) != "read"
+    return (turn.mode or session_config.mode_for(tx, turn)) != "read"

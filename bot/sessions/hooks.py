@@ -1,41 +1,16 @@
-"""How one part of the gateway hears what another has decided, inside the same transaction."""
+"""The points at which sessions call features."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
+from bot.base.translations import Translator
+from bot.core.hooks import Signal
+from bot.core.registry import Hook
 from bot.core.transaction import Transaction
-from bot.link.messages import Result
+from bot.link.messages import Asked, Result
+from connectors.card import Card
 from storage.tables import Session, Turn
-from storage.tables.alerts import Alert
 from storage.tables.feedback import Feedback
-from storage.writer import is_outage
-
-T = TypeVar("T")
-
-
-class Signal(Generic[T]):
-    def __init__(self) -> None:
-        self._listeners: list[Callable[[Transaction, T], None]] = []
-
-    def listen(
-        self, listener: Callable[[Transaction, T], None]
-    ) -> Callable[[Transaction, T], None]:
-        self._listeners.append(listener)
-        return listener
-
-    def send(self, tx: Transaction, news: T) -> None:
-        """A listener that breaks is undone alone."""
-        try:
-            with tx.all_or_nothing():  # A savepoint for each costs more than most of them do.
-                for listener in self._listeners:
-                    listener(tx, news)
-        except Exception as error:
-            if is_outage(error):
-                raise
-            for listener in self._listeners:
-                with tx.contained(listener.__qualname__):
-                    listener(tx, news)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +20,29 @@ class Ended:
     result: Result
 
 
-TURN_ENDED: Signal[Ended] = Signal()
-TURN_FOLLOWED: Signal[Turn] = Signal()
+TURN_ENDED = Signal[Ended]()
+AUTOMATED_TURN_ENDED = Signal[Ended]()
+"""Follows `TURN_ENDED` for a turn that has a `source`."""
+TURN_FOLLOWED = Signal[Turn]()
 """A turn was queued that takes up the request of one that has ended."""
-SESSION_CLOSED: Signal[Session] = Signal()
-SESSION_MOVING: Signal[Session] = Signal()
-"""It is about to leave its host."""
-ALERT_RAISED: Signal[Alert] = Signal()
-FEEDBACK_GIVEN: Signal[Feedback] = Signal()
+SESSION_CLOSED = Signal[Session]()
+SESSION_MOVING = Signal[Session]()
+"""The session is about to leave its host."""
+FEEDBACK_GIVEN = Signal[Feedback]()
+
+LACKS_MEMORY = Hook[Callable[[Transaction, str], bool]]()
+"""Whether this machine has too little memory to start a turn of the session with this id."""
+HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
+"""A turn would start now. True means that the listener has made it `preparing` again."""
+INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
+"""Gives text for the standing instructions of a session's agent."""
+TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
+"""Gives text that the agent is told after a turn's prompt."""
+HAS_POLICY = Hook[Callable[[], bool]]()
+"""Whether the host must also report the requests that it would allow by itself."""
+TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()
+"""An agent asks for permission. True means that the listener decides it, or asks people later."""
+ANSWER_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
+"""Gives notes and buttons for the card of a turn that has answered."""
+TRANSCRIPT_URL = Hook[Callable[[Transaction, Session], str | None]]()
+"""Where people can read a session in full."""

@@ -10,9 +10,10 @@ from bot.base.translations import code, one_line
 from bot.config.load import missing_agents
 from bot.core import posts
 from bot.core.jobs import schedule
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import choices, hooks, host_commands, isolation, placement, queue
+from bot.sessions import choices, hooks, host_commands, isolation, placement, queue, session_config
 from bot.sessions.checkout_removal import RemoveCheckout
 from storage import turns
 from storage.tables import Session, new_id
@@ -65,7 +66,7 @@ def hand_to(tx: Transaction, session: Session, name: str) -> None:
     """Make this the session's agent, with no conversation yet. The mode can only get stricter."""
     agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
-    session.permissions = host_commands.strictest(session.permissions, agent.permissions)
+    session.permissions = session_config.strictest(session.permissions, agent.permissions)
     session.commands = " ".join(each.lstrip("/").lower() for each in agent.commands)
     session.is_fork, session.mode_chosen_over = False, None
     sandbox = tx.config.sandbox_for(agent)
@@ -80,7 +81,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
         copy.checkout = encode(replace(spec, fork_of=original.id))
-    agent = host_commands.agent_of(tx.config, original)
+    agent = session_config.agent_of(tx.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
         posts.say(tx, home, tx.i18n(home).markdown("checkout.recap", agent=copy.agent))
@@ -119,7 +120,7 @@ def close(
     if (spec := checkout_of(session)) and spec.is_private:
         # If it is resumed, its original's later changes are none of its business.
         session.checkout = encode(replace(spec, fork_of=None))
-        place = Place(session.bot, session.chat, session.thread)
+        place = Place.of(session)
         removal = link.RemoveWorktree(session.id, spec, discard)
         schedule(
             tx, RemoveCheckout(session.host, removal, place, session.title if quietly else None)

@@ -1,9 +1,15 @@
 """Which host a new session gets."""
 
+import contextlib
+
 from bot.core.fleet import Profile
-from bot.core.transaction import Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
-from storage import slots
+from bot.sessions import choices
+from storage import slots, turns
+from storage.tables import Session
 
 
 def name_of(workspace: str, spec: WorkspaceSpec) -> str:
@@ -14,7 +20,7 @@ def name_of(workspace: str, spec: WorkspaceSpec) -> str:
 def fitting(tx: Transaction, agent: str, workspace: str | None, person: str) -> dict[str, Profile]:
     return {
         name: profile
-        for name, profile in tx.gateway.hosts.profiles.items()
+        for name, profile in tx.hosts.profiles.items()
         if profile.has(agent, workspace) and profile.admits(person) and not profile.is_draining
     }
 
@@ -28,7 +34,7 @@ def choose(
     wanted: str | None = None,
 ) -> str:
     """Of those that are there, the person's own, and then the least loaded. Raises `Refusal`."""
-    fleet, fit = tx.gateway.hosts, fitting(tx, agent, workspace, person)
+    fleet, fit = tx.hosts, fitting(tx, agent, workspace, person)
     if wanted and wanted in fleet.profiles:
         if wanted not in fit:
             raise Refusal("host_unfit", host=wanted, agent=agent)
@@ -37,11 +43,22 @@ def choose(
         raise Refusal("no_host", agent=agent)
     if len(fit) == 1:
         return next(iter(fit))
-    turns, sessions = slots.unfinished_by_host(tx.db), slots.open_by_host(tx.db)
+    running, sessions = slots.unfinished_by_host(tx.db), slots.open_by_host(tx.db)
 
     def rank(name: str) -> tuple[bool, bool, float, float]:
         room, is_shared = fit[name].max_running, not fit[name].reserved_for
-        load = turns.get(name, 0) / room, sessions.get(name, 0) / room
+        load = running.get(name, 0) / room, sessions.get(name, 0) / room
         return fleet[name].is_away, is_shared, *load
 
     return min(fit, key=rank)
+
+
+def to_workspace(tx: Transaction, session: Session, workspace: str, person: str) -> None:
+    """Place a session anew once its workspace is known, unless files were sent to its host."""
+    if tx.hosts.profile(session.host).has(session.agent, workspace):
+        return
+    if any(turn.has_files for turn in turns.unfinished(tx.db, session.id)):
+        return  # Its turn says what the host lacks.
+    wanted = choices.host(tx, Place.of(session))
+    with contextlib.suppress(Refusal):
+        session.host = choose(tx, session.agent, workspace, person=person, wanted=wanted)

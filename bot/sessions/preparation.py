@@ -11,8 +11,10 @@ from bot.base import retries
 from bot.config.bots import WhenBusy
 from bot.core import posts
 from bot.core.connection import Connection
-from bot.core.jobs import Completion, Job, job
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
@@ -46,8 +48,7 @@ def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> 
         turn.context += chat_history.of_quotes(tx, place, what, message.quoted)
 
 
-@job("prepare")
-class Prepare(Job, frozen=True):
+class Prepare(Job, frozen=True, tag="prepare"):
     turn: str
     host: str
     bot: str
@@ -87,7 +88,7 @@ class Prepare(Job, frozen=True):
         if not turn or not turns.move(tx.db, turn, "queued"):
             return
         if message:
-            bot, turn.has_files = tx.gateway.bots[self.bot], bool(message.attachments)
+            bot, turn.has_files = tx.bots[self.bot], bool(message.attachments)
             describe(tx, turn, message, bot)
             place, what = Place(self.bot, message.chat), "the earlier messages of this thread"
             turn.context += chat_history.of_messages(tx, place, what, earlier)

@@ -5,8 +5,10 @@ from collections import Counter
 
 from bot.base.codec import decode, encode
 from bot.core import posts
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Refusal, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import (
     budgets,
@@ -22,7 +24,7 @@ from bot.sessions import (
 from bot.sessions.card import Wait
 from connectors.model import Person
 from storage import jobs, sessions, slots, turns
-from storage.isolation import is_scheduled
+from storage.hosts import unfinished_turns
 from storage.slots import Claimant
 from storage.tables import Session, Turn, TurnState
 
@@ -32,6 +34,10 @@ CONTINUE = (
     "Your turn for the request above was interrupted. "
     "See what is already done, do not repeat it, and carry on."
 )
+
+
+class _ServedAt(dict[tuple[str, str], float]):
+    """When each chat last had a turn start, so that chats take turns for a free slot."""
 
 
 def enqueue(tx: Transaction, turn: Turn) -> None:
@@ -117,22 +123,31 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
             card.draw(tx, turn, _wait_of(tx, turn, working, ready))
 
 
-def advance(tx: Transaction) -> None:
-    """Start every turn that may start now."""
+def reconsider(tx: Transaction) -> None:
+    """Start whatever may start, at the end of the transaction. `settle` calls this by itself."""
+    tx.defer(_advance)
+
+
+def redraw_waiting(tx: Transaction, host: str) -> None:
+    """Show anew what a host's next turns wait for."""
+    for turn in unfinished_turns(tx.db, host):
+        if turn.state == "queued" and turns.unfinished(tx.db, turn.session_id)[0] is turn:
+            wait_or_start(tx, turn)
+
+
+def _advance(tx: Transaction) -> None:
     if _with_room(tx, working := slots.working(tx.db)):
         _fill_slots(tx, working)
 
 
 def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
     busy = Counter(each.host for each in working)
-    return {
-        name for name, each in tx.gateway.hosts.profiles.items() if busy[name] < each.max_running
-    }
+    return {name for name, each in tx.hosts.profiles.items() if busy[name] < each.max_running}
 
 
 def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
     """Returns those that are then working, and those that are left ready."""
-    ready, served_at = slots.ready(tx.db), tx.gateway.served_at
+    ready, served_at = slots.ready(tx.db), tx.services.state(_ServedAt)
     held, starting = Counter((each.bot, each.chat) for each in working), set[str]()
     started: list[Claimant] = []
 
@@ -145,7 +160,7 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
         line = sorted((each for each in ready if each.host in hosts), key=precedence)
         if not (chosen := next((each for each in line if not blocked_by(tx, each, working)), None)):
             break
-        host = tx.gateway.hosts[chosen.host]
+        host = tx.hosts[chosen.host]
         if not (boot := host.boot):
             tx.then(host.need)
             starting.add(host.name)
@@ -171,7 +186,7 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
 
 def _is_on_host(tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
     agent = tx.db.get_one(Session, claimant.session).agent
-    return tx.gateway.hosts.profile(claimant.host).has(agent, spec.name)
+    return tx.hosts.profile(claimant.host).has(agent, spec.name)
 
 
 def _decide_folder(
@@ -180,15 +195,14 @@ def _decide_folder(
     """The turn as it then stands in line, or None if its host has to be asked first."""
     if spec.sandbox or isolation.is_shared(tx, claimant.bot):
         inspection = Inspection(claimant.host, link.InspectWorkspace(claimant.session, spec))
-        if not is_scheduled(tx.db, inspection.kind, encode(inspection)):
+        if not jobs.has_equal(tx.db, inspection.as_row()):
             schedule(tx, inspection)
         return None
     isolation.decide(session := tx.db.get_one(Session, claimant.session), spec, has_own=False)
     return claimant._replace(folder=session.folder, checkout=session.checkout)
 
 
-@job("inspection")
-class Inspection(Job, frozen=True):
+class Inspection(Job, frozen=True, tag="inspection"):
     host: str
     request: link.InspectWorkspace
 
@@ -213,23 +227,22 @@ class Inspection(Job, frozen=True):
             fail(tx, line[0], answer)
         if line:
             wait_or_start(tx, line[0])
-        advance(tx)
+        reconsider(tx)
 
 
 def blocked_by(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
     """What keeps a turn from taking a free slot."""
-    troubles, hosts = tx.gateway.troubles, tx.gateway.hosts
-    if troubles.is_stopping:
+    if tx.services.stopping.is_set():
         return Wait("stopping")
-    if hosts.profile(claimant.host).is_draining:
+    if tx.hosts.profile(claimant.host).is_draining:
         return Wait("host_draining")
-    if hosts[claimant.host].is_away:
+    if tx.hosts[claimant.host].is_away:
         return Wait("host_silent")
     if holder := folder_locks.holder(tx, claimant, working):
         is_exclusive = holder.is_exclusive or claimant.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
-    allowed = troubles.only_sessions if claimant.host == link.LOCAL else None
-    if allowed is not None and claimant.session not in allowed:
+    checks = tx.registry.listeners(hooks.LACKS_MEMORY) if claimant.host == link.LOCAL else ()
+    if any(lacks_memory(tx, claimant.session) for lacks_memory in checks):
         return Wait("low_memory")
     return None
 
@@ -242,7 +255,7 @@ def _wait_of(
     working, ready = (
         [each for each in both if each.host == host.name] for both in (working, ready)
     )
-    free = max(tx.gateway.hosts.profile(host.name).max_running - len(working), 0)
+    free = max(tx.hosts.profile(host.name).max_running - len(working), 0)
     for ahead, claimant in enumerate(ready):
         if claimant.seq == turn.seq:
             wait = blocked_by(tx, claimant, working if host.boot else working + ready[:ahead])
@@ -258,7 +271,7 @@ def cut_short(tx: Transaction, turn: Turn, result: link.Result) -> None:
 def settle(
     tx: Transaction, turn: Turn, state: TurnState, result: link.Result, *, at: float | None = None
 ) -> None:
-    """The only way that a turn ends. The caller then lets the queue `advance`."""
+    """End a turn. This is the only way that one ends."""
     ended_at, result = at or tx.now, budgets.priced(tx, result)
     totals = budgets.totals_with(turn, result)
     if not turns.move(tx.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
@@ -280,7 +293,10 @@ def settle(
         how = {"state": i18n.plain(f"state.{state}"), "time": i18n.duration(took)}
         posts.say(tx, place, i18n.note("turn.ended", who=Person(id=turn.asker), **how))
     turn_log.note(tx, session, turn, failure=result.failure.kind if result.failure else None)
-    hooks.TURN_ENDED.send(tx, hooks.Ended(turn, session, result))
+    hooks.TURN_ENDED.send(tx, ended := hooks.Ended(turn, session, result))
+    if turn.source:
+        hooks.AUTOMATED_TURN_ENDED.send(tx, ended)
+    reconsider(tx)
 
 
 def stop(tx: Transaction, turn: Turn, by: str) -> None:
@@ -301,13 +317,13 @@ def fail(tx: Transaction, turn: Turn, failure: link.Failure) -> None:
 
 
 def _claim(tx: Transaction, turn: Turn, boot: str) -> bool:
-    if tx.gateway.plugins.holds(tx, turn):
+    if any(holds(tx, turn) for holds in tx.registry.listeners(hooks.HOLDS_TURN)):
         return False
     session = sessions.of(tx.db, turn)
     try:
         if reading := budgets.exhausted(tx, card.place_of(session, turn), turn.asker):
             raise link.Failed("over_budget", reading)
-        if not tx.gateway.hosts.profile(session.host).admits(turn.asker):
+        if not tx.hosts.profile(session.host).admits(turn.asker):
             raise link.Failed("host_reserved", session.host)
         start = host_commands.start(tx, turn, boot)
     except link.Failed as error:

@@ -3,7 +3,8 @@
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core import posts
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import context
 from connectors.model import Quoted

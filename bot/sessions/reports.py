@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -13,7 +14,8 @@ from bot.base.translations import Translator
 from bot.core import posts
 from bot.core.crashes import note_crash
 from bot.core.delivery.pending_message import Preview
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
@@ -56,6 +58,10 @@ class _Live:
         return card.preview(self.masked(), self.agent, seconds, self.i18n, self.limits)
 
 
+class LiveTurns(WeakValueDictionary[str, _Live]):
+    """The latest progress of each running turn, for as long as its host's `Reports` follows it."""
+
+
 class Reports:
     def __init__(self, gateway: Gateway, host: str) -> None:
         self._gateway = gateway
@@ -92,7 +98,7 @@ class Reports:
         if not (live := live or await self._gateway.transact(find)):
             return
         self._live[progress.turn], live.result = live, progress.result
-        self._gateway.live[progress.turn] = live
+        self._gateway.state(LiveTurns)[progress.turn] = live
         if sender := self._gateway.senders.get(live.bot):
             sender.preview(card.key_of(progress.turn), live)
 
@@ -115,8 +121,8 @@ class Reports:
 def wake_host(tx: Transaction) -> None:
     """There is work for a host if any turn was left unfinished, or left a command running."""
     if turns.count_active(tx.db, link.LOCAL) or turns.with_background(tx.db):
-        tx.then(tx.gateway.hosts.local.need)
-    queue.advance(tx)
+        tx.then(tx.hosts.local.need)
+    queue.reconsider(tx)
 
 
 def _turn_on(tx: Transaction, host: str, turn_id: str) -> Turn | None:
@@ -128,8 +134,6 @@ def _turn_on(tx: Transaction, host: str, turn_id: str) -> Turn | None:
 def _apply_all(tx: Transaction, host: str, events: Sequence[link.Event]) -> None:
     for event in events:
         _apply(tx, host, redact(tx.config.mask, event))
-    if any(isinstance(event.body, link.Finished) for event in events):
-        queue.advance(tx)
 
 
 def _apply(tx: Transaction, host: str, event: link.Event) -> None:
@@ -185,7 +189,6 @@ def _give_up(tx: Transaction, host: str, event: link.Event) -> None:
     if (turn := _turn_on(tx, host, event.turn)) and turn.boot == event.boot:
         host_commands.send(tx, turn, link.Stop(turn.id))
         queue.fail(tx, turn, link.Failure(kind="internal"))
-        queue.advance(tx)
 
 
 def _requeue_unheard(tx: Transaction, session: Session, turn: Turn, taken: tuple[str, ...]) -> None:
@@ -204,7 +207,7 @@ def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[st
     background.reconcile(tx, host, hello.boot)
     active = turns.active(tx.db, host)
     for unwanted in {*hello.turns} - {turn.id for turn in active}:
-        tx.then(tx.gateway.hosts[host].send, link.Stop(unwanted))
+        tx.then(tx.hosts[host].send, link.Stop(unwanted))
     for turn in active:
         if turn.boot == hello.boot:
             _repeat_commands(tx, turn, hello.boot)
@@ -215,7 +218,7 @@ def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[st
         queue.cut_short(tx, turn, result)
         ours = HostPaths(tx.config.state_dir).log
         note_crash(tx, "host_crashed", ours if host == link.LOCAL else f"{host}:host/log")
-    queue.advance(tx)
+    queue.reconsider(tx)
 
 
 def _repeat_commands(tx: Transaction, turn: Turn, boot: str) -> None:

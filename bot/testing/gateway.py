@@ -15,8 +15,8 @@ import psutil
 
 from bot.base import state
 from bot.base.codec import decode
-from bot.config.load import load
 from bot.gateway.app import run_gateway
+from bot.gateway.configuration import load
 from bot.gateway.shutdown import Scope, Shutdown
 from bot.link.paths import HostPaths
 from bot.testing.platform import PATIENCE

@@ -11,7 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from bot.cli import control_client, hosts
-from bot.config.load import load
+from bot.gateway.configuration import load
 from bot.testing.gateway import Gateway, eventually
 from bot.testing.platform import PATIENCE
 

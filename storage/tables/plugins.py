@@ -25,7 +25,8 @@ class PluginCall(Row, table=True):
     kind: str
     handler: str
     subject: bytes
-    sequel: str
+    continuation: str
+    """The tag of the class in `body`."""
     body: bytes
     is_started: bool = False
 

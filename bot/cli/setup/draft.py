@@ -21,9 +21,9 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
 from bot.base import disk
-from bot.config.load import load
 from bot.config.model import Config
 from bot.config.source import ConfigError
+from bot.gateway.configuration import load
 
 
 class Draft:

@@ -14,8 +14,9 @@ from bot.cli.setup.draft import Draft, variables_in
 from bot.cli.setup.flags import Flags
 from bot.cli.setup.platforms import TITLES
 from bot.config.agents import presets
-from bot.config.load import load, warnings
+from bot.config.load import warnings
 from bot.config.model import WEB
+from bot.gateway.configuration import load
 
 
 class Wizard:

@@ -7,18 +7,19 @@ from msgspec import Struct
 from sqlmodel import Session as Db
 from sqlmodel import col, select
 
-from bot.base.codec import decode, encode
+from bot.base.codec import decode
 from bot.base.translations import Markdown, Translator, bullets, one_line
 from bot.config.model import WEB
 from bot.core import access, posts
 from bot.core.api_tokens import OPERATOR
 from bot.core.delivery.pending_message import Content
-from bot.core.jobs import Job, job
-from bot.core.transaction import Place, Transaction
+from bot.core.jobs import Job
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.sessions import card
 from connectors.card import Card, Status
 from connectors.model import Address
-from storage import sessions, tables, turns
+from storage import sessions, turns
 from storage.restore_merge import Carried, Gap
 from storage.revocations import Right
 from storage.tables import AuditEntry, Inbound, Outbound, Session, Turn
@@ -49,7 +50,7 @@ def leave(
     notices += [RedrawCard(turn) for turn in carried.unfinished_turns]
     if carried.gap and carried.gap != "earlier":
         notices.append(TellOwners(carried.gap, tuple(carried.valid)))
-    db.add_all(tables.Job(kind=each.kind, body=encode(each), due_at=0) for each in notices)
+    db.add_all(notice.as_row() for notice in notices)
     for line in _report(carried, by_chat.values()):
         db.add(AuditEntry(at=now, bot=WEB, chat="", actor=OPERATOR, action=AUDITED_AS, detail=line))
 
@@ -126,8 +127,7 @@ def _post(tx: Transaction, place: Place, paragraphs: Iterable[str]) -> None:
     posts.say(tx, place, Card(status=status, text="\n\n".join(filter(None, paragraphs))))
 
 
-@job("restore_tell_chat")
-class TellChat(Job, frozen=True):
+class TellChat(Job, frozen=True, tag="restore_tell_chat"):
     place: Place
     losses: Losses
 
@@ -159,8 +159,7 @@ def _describe(tx: Transaction, i18n: Translator, turn: Turn) -> Markdown:
     return i18n.markdown("restore.unasked_turn", time=time, origin=turn.origin)
 
 
-@job("restore_redraw_card")
-class RedrawCard(Job, frozen=True):
+class RedrawCard(Job, frozen=True, tag="restore_redraw_card"):
     turn: str
 
     def end(self, tx: Transaction) -> None:
@@ -168,14 +167,13 @@ class RedrawCard(Job, frozen=True):
             card.draw(tx, turn)
 
 
-@job("restore_tell_owners")
-class TellOwners(Job, frozen=True):
+class TellOwners(Job, frozen=True, tag="restore_tell_owners"):
     gap: Gap
     rights: tuple[Right, ...]
 
     def end(self, tx: Transaction) -> None:
         """An owner of one bot is not shown the people of another."""
-        for bot in tx.gateway.bots:
+        for bot in tx.bots:
             theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
             for owner in access.owners(tx, bot):
                 i18n = tx.i18n(place := Place(bot, owner, to_person=True))

@@ -8,7 +8,7 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from sqlmodel import Session as Db
 
 from bot.base import state
 from bot.core import renames
+from bot.core.feature import Feature
 from bot.features.backups.restore_cleanup import settle_backup
 from storage import names, schema, sqlite
 from storage.errors import StorageError
@@ -48,7 +49,7 @@ def is_staged(state_dir: Path) -> bool:
     return (state_dir / _STAGED).exists()
 
 
-def apply(state_dir: Path, announce: Callable[[str], None]) -> None:
+def apply(state_dir: Path, features: Sequence[Feature], announce: Callable[[str], None]) -> None:
     """Finish what is staged or was left half done. The caller holds the state."""
     staged, taken, ready = (state_dir / name for name in (_STAGED, _TAKEN, _READY))
     database = state.database(state_dir)
@@ -67,7 +68,7 @@ def apply(state_dir: Path, announce: Callable[[str], None]) -> None:
         if staged.exists():
             sqlite.move(staged, taken)
         if taken.exists():
-            _prepare(taken, database, ready)
+            _prepare(taken, database, ready, features)
             swap()
     except (OSError, sqlite3.Error, DBAPIError, StorageError) as error:
         unstage(state_dir)
@@ -88,7 +89,7 @@ def _put_back(state_dir: Path, announce: Callable[[str], None]) -> None:
     announce(f"The database that was lost while the bot ran is put back.{where}")
 
 
-def _prepare(taken: Path, database: Path, ready: Path) -> None:
+def _prepare(taken: Path, database: Path, ready: Path, features: Sequence[Feature]) -> None:
     """On a copy, so that an attempt after a crash finds the same differences."""
     now, draft = time.time(), taken.with_name(_DRAFT)
     _remove(draft)
@@ -102,6 +103,8 @@ def _prepare(taken: Path, database: Path, ready: Path) -> None:
             carried = carry_over(draft, replaced, now)
         with sqlite.upgraded(draft) as connection, Db(connection) as db:
             settle_backup(db, carried, now, asked_at=taken.stat().st_mtime)
+            for on_restore in filter(None, (feature.on_restore for feature in features)):
+                on_restore(db, now)
             db.commit()
         sqlite.move(draft, ready)
     finally:

@@ -6,18 +6,12 @@ from sqlmodel import col, delete, or_, select, update
 from bot.base.codec import encode
 from bot.core.transaction import Transaction
 from bot.features.backups import notices
-from bot.features.flows import restores
-from bot.features.schedules.cards import timing_of
 from bot.link.messages import Result
 from bot.sessions import queue
 from storage import marks, turns
 from storage.restore_merge import Carried
 from storage.tables import Approval, Job, Outbound, Turn
 from storage.tables.alerts import Alert
-from storage.tables.console import SignIn
-from storage.tables.plugins import PluginCall, PluginRecord
-from storage.tables.schedules import Schedule
-from storage.tables.triggers import OutboundEvent, TriggerMark
 
 
 def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> None:
@@ -29,7 +23,7 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
         col(Turn.state).in_(turns.UNFINISHED), is_cut_short & (col(Turn.ended_at) >= asked_at)
     )
     cut = db.exec(select(Turn).where(is_dropped).order_by(col(Turn.seq))).all()
-    for table in (Job, OutboundEvent, Alert, PluginCall):
+    for table in (Job, Alert):
         db.exec(delete(table))
     still_due = set(carried.unsent)
     unsettled = db.exec(select(Outbound).where(col(Outbound.state).in_(("pending", "live"))))
@@ -45,19 +39,10 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
         unfinished = update(Turn).where(col(Turn.state).in_(states))
         db.exec(unfinished.values(state=ending, ended_at=now, result=encode(Result())))
     db.exec(update(Approval).where(col(Approval.verdict) == "pending").values(verdict="dropped"))
-    db.exec(delete(SignIn))  # A link may have been used since, and a browser signed out.
-    db.exec(update(PluginRecord).values(jobs=b"{}"))  # Each is next due from now on.
-    restores.outdate_all(db)
     marks.put(db, marks.RUNNING, 0)
-    is_polled = col(TriggerMark.asker).startswith("history:")
-    db.exec(update(TriggerMark).where(is_polled).values(at=now))
-    for schedule in db.exec(select(Schedule).where(col(Schedule.next_at) <= now)):
-        schedule.next_at = timing_of(schedule).next_after(now)
-        schedule.trail = schedule.skipped_until = None
 
 
 def withdraw_waiting(tx: Transaction) -> None:
     """The restored database will not know them, so their cards must say so now."""
-    restores.stop_all(tx)
     for turn in tx.db.exec(select(Turn).where(col(Turn.state).in_(turns.UNSTARTED))).all():
         queue.settle(tx, turn, "withdrawn", Result())

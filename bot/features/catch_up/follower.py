@@ -13,7 +13,9 @@ from functools import partial
 from bot.base.codec import decode
 from bot.core.backlog_gap import Gap, thread_of
 from bot.core.connection import Connection
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
+from bot.core.wakeups import INBOX
 from bot.features.catch_up.history_reader import Reader, report_missed
 from bot.features.catch_up.inbox_merge import merge
 from connectors.backlog import Missed
@@ -73,7 +75,7 @@ class Follower:
     def _close(self, gap: Gap, tx: Transaction) -> None:
         gap.is_closed = True
         backlog.release(tx.db, self._bot.name)
-        tx.then(tx.gateway.has_events.set)
+        tx.wake(INBOX)
 
     def _note(self, heard_until: float, tx: Transaction) -> None:
         marks.put(tx.db, marks.HEARD + self._bot.name, heard_until)
@@ -172,10 +174,10 @@ class _CatchUp:
         self._merge(chat, found, tx)
         self._gap.released_threads.update(waiting, found)
         backlog.release(tx.db, self._name, chat)
-        tx.then(tx.gateway.has_events.set)
+        tx.wake(INBOX)
         return True
 
     def _release(self, chat: str, tx: Transaction) -> None:
         self._gap.released.add(chat)
         backlog.release(tx.db, self._name, chat)
-        tx.then(tx.gateway.has_events.set)
+        tx.wake(INBOX)

@@ -10,7 +10,9 @@ from bot.base import retries
 from bot.core import alerts
 from bot.core.connection import Connection
 from bot.core.delivery.rates import ApiCall, Rates
-from bot.core.transaction import UNPOSTED, Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.places import UNPOSTED
+from bot.core.transaction import Transaction
 from connectors.backlog import Backlog, Missed
 from connectors.errors import Gone, Refused, TryAgain
 from connectors.model import Address

@@ -9,7 +9,8 @@ from bot.base.translations import Markdown, bullets, code
 from bot.config.fields import seconds
 from bot.core import access, member_lists
 from bot.core.commands import Reply, button, command
-from bot.core.transaction import Place, Refusal
+from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.router import access_requests, pairing
 from bot.router.admission import turns_left
 from bot.router.arguments import BadArguments, Rest
@@ -28,7 +29,7 @@ MAX_SECONDS = 3650 * 86400
 @command("pair", role=Role.STRANGER)
 def pair(call: Call, code: str) -> Reply:
     """Become the owner of a bot that has none, with the code that it printed at its start."""
-    offer = call.tx.gateway.bots[call.place.bot].pairing
+    offer = call.tx.bots[call.place.bot].pairing
     if not offer or access.owners(call.tx, call.place.bot):
         raise Refusal("has_owner")
     if not (call.message and call.message.is_direct):
@@ -104,6 +105,15 @@ def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h
 @command("revoke", role=Role.OWNER)
 def revoke(call: Call, person: Person) -> Reply:
     """Take back what someone was granted, and stop their turns."""
+    return _revoke(call, person)
+
+
+@button("revoke", role=Role.OWNER)
+def revoke_this(call: Call, person: str) -> Reply:
+    return _revoke(call, Person(id=person))
+
+
+def _revoke(call: Call, person: Person) -> Reply:
     tx, bot = call.tx, call.place.bot
     if person.id in access.owners(tx, bot) or access.is_configured_member(tx, bot, person):
         raise Refusal("in_config")
@@ -113,7 +123,6 @@ def revoke(call: Call, person: Person) -> Reply:
     tx.audit(call.place, call.sender.id, "revoke", f"{person.id} {given.role}")
     for turn in turns.unfinished_of(tx.db, bot, person.id):
         queue.stop(tx, turn, call.sender.id)
-    queue.advance(tx)
     return call.i18n.note("access.revoked", who=person)
 
 
@@ -121,7 +130,7 @@ def revoke(call: Call, person: Person) -> Reply:
 def member(call: Call, action: Literal["add", "remove"], person: Person) -> Reply:
     """Make someone a member, or take that back."""
     if action == "remove":
-        return revoke(call, person)
+        return _revoke(call, person)
     if person.id in access.owners(call.tx, call.place.bot):
         raise Refusal("already_member")
     access.give(call.tx, call.place, person, Role.MEMBER, by=call.sender.id)

@@ -7,12 +7,12 @@ from bot.base.translations import Language, Markdown, code
 from bot.config.bots import DmMode, Mention, WhenBusy
 from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
-from bot.core.transaction import Refusal
-from bot.features.teams import membership
+from bot.core.refusals import Refusal
 from bot.router import routing
 from bot.router.admission import vet_agent, when_busy
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
+from bot.router.hooks import TAKES_AGENT_CHOICE, TAKES_MODEL_CHOICE
 from bot.sessions import choices, lifecycle
 from storage import chats
 from storage.tables import ChatSettings
@@ -34,8 +34,9 @@ def agent(call: Call, name: str = "") -> Reply:
     if not (found := next((each for each in known if each.lower() == name.lower()), None)):
         raise Refusal("unknown_agent", name=name, names=names)
     vet_agent(call, found)
-    if call.team:
-        return membership.make_default(call, found)
+    for take in call.tx.registry.listeners(TAKES_AGENT_CHOICE):
+        if reply := take(call, found):
+            return reply
     chosen = _editable(call, call.choice_thread)
     chosen.agent, chosen.model = found, None
     others = [each for each in (call.latest, *call.guests_sessions) if each and each.agent != found]
@@ -56,9 +57,8 @@ def model(call: Call, name: str = "") -> Reply:
         if not re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", name):
             raise BadArguments
         current = None if name.lower() == "default" else name
-        if call.team and not holder:
-            membership.choose_model(call, current)
-        else:
+        takers = call.tx.registry.listeners(TAKES_MODEL_CHOICE)
+        if holder or not any(take(call, current) for take in takers):
             (holder or _editable(call, call.choice_thread)).model = current
     return call.i18n.markdown("reply.model", model=code(current or agent.model or "default"))
 

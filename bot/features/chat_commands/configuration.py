@@ -7,8 +7,10 @@ from bot.config.load import load_again
 from bot.config.source import ConfigError
 from bot.core import posts
 from bot.core.commands import Changes, command
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.router import failed_changes
 from bot.router.call import Call
 from bot.router.failed_changes import Change
@@ -23,8 +25,7 @@ def reload(call: Call) -> None:
     schedule(call.tx, Reload(call.place, call.sender.id), holds=call.holder)
 
 
-@job("reload")
-class Reload(Job, frozen=True):
+class Reload(Job, frozen=True, tag="reload"):
     place: Place
     person: str = ""
 
@@ -38,7 +39,7 @@ class Reload(Job, frozen=True):
 
     def end(self, tx: Transaction) -> None:
         posts.say(tx, self.place, tx.i18n(self.place).markdown("reply.reloading"))
-        tx.then(tx.gateway.must_reload.set)
+        tx.then(tx.services.must_reload.set)
 
     def _refuse(self, tx: Transaction, problems: str) -> None:
         quote = Quote(title=tx.i18n(self.place).plain("reply.not_reloaded"), body=problems)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.core.commands import Reach, Reply, command, commands_of, role_for
-from bot.router.call import Call
-from bot.sessions import choices, folder_locks, host_commands
+from bot.core.commands import Command, Reach, Reply, command
+from bot.router.call import Call, role_for
+from bot.sessions import choices, folder_locks, session_config
 from storage import turns
 from storage.tables import Session
 
@@ -17,7 +17,7 @@ def show_help(call: Call) -> Reply:
     i18n, session = call.i18n, call.open_session
     lines = [
         f"{code(each.usage)} {each.help(i18n)}"
-        for name, each in sorted(commands_of(call.tx).items())
+        for name, each in sorted(call.tx.registry.named(Command).items())
         if Role.STRANGER < role_for(call, name, each.role) <= call.role
     ]
     if session and session.commands and call.role >= Role.MEMBER:
@@ -32,7 +32,7 @@ def status(call: Call) -> Reply:
     tx, i18n = call.tx, call.i18n
     lines = [line for each in call.to_each(or_all=True) for line in _lines(each)]
     if call.role == Role.OWNER:
-        for name, bot in tx.gateway.bots.items():
+        for name, bot in tx.bots.items():
             key = "status.connected" if bot.is_connected else "status.disconnected"
             lines.append(i18n.markdown(key, bot=name, reason=bot.problem))
     return bullets(lines)
@@ -49,13 +49,13 @@ def _lines(call: Call) -> Iterator[str]:
 
 
 def _session_lines(call: Call, session: Session) -> Iterator[str]:
-    i18n, db, agent = call.i18n, call.tx.db, host_commands.agent_of(call.tx.config, session)
+    i18n, db, agent = call.i18n, call.tx.db, session_config.agent_of(call.tx.config, session)
     yield i18n.markdown("status.title", id=code(session.id[:8]), title=session.title)
     yield i18n.markdown(
         "status.session",
         agent=f"{session.agent} ({session.model})" if session.model else session.agent,
         workspace=session.workspace or i18n.plain("status.to_pick"),
-        permissions=code(host_commands.mode_of(session, agent) if agent else session.permissions),
+        permissions=code(session_config.mode_of(session, agent) if agent else session.permissions),
     )
     if call.tx.config.link:
         yield i18n.markdown("hosts.here", host=session.host)

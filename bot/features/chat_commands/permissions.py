@@ -5,13 +5,13 @@ from typing import Literal
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
 from bot.router import approvers, late_presses, questions
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
-from bot.sessions import approvals, choices, host_commands, steerers
+from bot.sessions import approvals, choices, session_config, steerers
 from storage import rules
 from storage.tables import Approval, Session, Verdict, WorkspaceRule
 
@@ -43,10 +43,10 @@ def answer(call: Call, target: str) -> None:
 def mode(call: Call, choice: Permissions | None = None) -> Reply:
     """Show or set what this session's agent may do without asking. `auto` is for owners."""
     session, config = call.session, call.tx.config
-    if not (agent := host_commands.agent_of(config, session)):
+    if not (agent := session_config.agent_of(config, session)):
         raise Refusal("agent_gone", agent=session.agent)
     if choice:
-        workspace = host_commands.workspace_of(config, session)
+        workspace = session_config.workspace_of(config, session)
         is_guarded = workspace and (workspace.approvers or not workspace.self_approval)
         lifts_read = agent.permissions == "read" != choice
         if choice == "auto" or (choice == "edits" and is_guarded) or lifts_read:
@@ -54,7 +54,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
         if choice not in agent.traits.modes:
             raise Refusal("mode_not_held", agent=session.agent, modes=", ".join(agent.traits.modes))
         session.permissions, session.mode_chosen_over = choice, agent.permissions
-    return call.i18n.markdown(f"permissions.{host_commands.mode_of(session, agent)}")
+    return call.i18n.markdown(f"permissions.{session_config.mode_of(session, agent)}")
 
 
 @command("permissions", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
@@ -65,7 +65,7 @@ def permissions(
     session, tx = call.open_session, call.tx
     chosen = choices.workspace(tx, call.home)
     if not (
-        workspace := host_commands.workspace_name(tx.config, session)
+        workspace := session_config.workspace_name(tx.config, session)
         if session
         else chosen and chosen[0]
     ):
@@ -73,7 +73,7 @@ def permissions(
     if action:
         call.require(Role.OWNER)
         _edit(call, workspace, action, rule.strip("`").strip())
-    lasting = host_commands.workspace_rules(tx, workspace)
+    lasting = session_config.workspace_rules(tx, workspace)
     groups = {
         "allow": lasting.allow,
         "deny": lasting.deny,

@@ -2,13 +2,15 @@
 
 from bot.base.roles import Role
 from bot.base.translations import bullets, code
-from bot.core.commands import Changes, Needs, Reach, Reply, command
-from bot.core.transaction import Refusal
+from bot.core import posts
+from bot.core.commands import Changes, Needs, Reach, Reply, button, command
+from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.router import new_places, session_groups
 from bot.router.admission import seat, vet_agent
 from bot.router.arguments import Text
 from bot.router.call import Call
-from bot.sessions import host_commands, lifecycle, queue
+from bot.sessions import host_commands, lifecycle, queue, session_config
 from storage import chats, sessions, turns
 from storage.tables import Session
 
@@ -49,6 +51,16 @@ def close(call: Call) -> Reply:
     return end(call, session)
 
 
+@button("close", role=Role.MEMBER)
+def close_this(call: Call, session_id: str) -> None:
+    """Close a session from the console. Its chat is told, since nobody there saw it done."""
+    session = call.tx.db.get(Session, session_id)
+    if not (session and session.bot == call.place.bot and session.state == "open"):
+        raise Refusal("session_closed")
+    home = Place.of(session)
+    posts.say(call.tx, home, end(call, session))
+
+
 def end(call: Call, session: Session) -> str:
     lifecycle.close(call.tx, session, call.sender.id, state="closed")
     if not call.owns(session):
@@ -86,7 +98,7 @@ def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[C
 
 
 def _reopen(call: Call, session: Session) -> str:
-    if not host_commands.agent_of(call.tx.config, session):
+    if not session_config.agent_of(call.tx.config, session):
         raise Refusal("agent_gone", agent=session.agent)
     vet_agent(call, session.agent)
     if call.open_session:

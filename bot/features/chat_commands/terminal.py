@@ -12,14 +12,17 @@ from bot.base.translations import bullets, code, one_line
 from bot.config.model import Config
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, command
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Refusal, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.router import failed_changes, new_places
 from bot.router.admission import seat
 from bot.router.arguments import Text
 from bot.router.call import Call
-from bot.sessions import host_commands, lifecycle, queue
+from bot.sessions import lifecycle, queue, session_config
 from bot.sessions.failures import failure_card, say_failure
 from connectors.card import Card, Quote
 from connectors.model import Message
@@ -36,7 +39,7 @@ Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
 def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
     tx, session = call.tx, call.session
-    agent, spec = host_commands.agent_of(tx.config, session), lifecycle.checkout_of(session)
+    agent, spec = session_config.agent_of(tx.config, session), lifecycle.checkout_of(session)
     if not (agent and agent.traits.terminal) or session.sandbox:
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
@@ -63,7 +66,7 @@ def fork(call: Call, text: Text) -> None:
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
     session = call.session
-    agent = host_commands.agent_of(call.tx.config, session)
+    agent = session_config.agent_of(call.tx.config, session)
     if not (agent and agent.traits.forks) or session.sandbox:
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
@@ -71,8 +74,7 @@ def fork(call: Call, text: Text) -> None:
     new_places.start_apart(call, text, fork_of=session.id)
 
 
-@job("terminal")
-class Terminal(Job, frozen=True):
+class Terminal(Job, frozen=True, tag="terminal"):
     place: Place
     host: str
     request: link.HandOver
@@ -91,8 +93,7 @@ class Terminal(Job, frozen=True):
         posts.say(tx, self.place, Card(quote=quote, notes=(i18n.note("terminal.back"),)))
 
 
-@job("adopt")
-class Adopt(Job, frozen=True):
+class Adopt(Job, frozen=True, tag="adopt"):
     bot: str
     message: Message
     wanted: str
@@ -103,7 +104,7 @@ class Adopt(Job, frozen=True):
         for name in sorted(config.agents, key=lambda name: name != config.default_agent):
             if (agent := config.agents[name]).sandbox or not agent.traits.converses:
                 continue
-            search = link.FindConversations(host_commands.agent_spec(config, name, link.LOCAL))
+            search = link.FindConversations(session_config.agent_spec(config, name, link.LOCAL))
             try:
                 had = await gateway.hosts.local.request(
                     f"{key}{name}", search, list[link.Conversation], DEADLINE
@@ -116,7 +117,7 @@ class Adopt(Job, frozen=True):
         return lambda tx: self._end(tx, list(found.values()))
 
     def _end(self, tx: Transaction, found: list[Found]) -> None:
-        if self.bot not in tx.gateway.bots:
+        if self.bot not in tx.bots:
             return
         call = self._call(tx)
         found = [each for each in found if not sessions.has_conversation(tx.db, each[1].id)]
@@ -132,7 +133,7 @@ class Adopt(Job, frozen=True):
         return dataclasses.replace(call, change=change if self.wanted else None)
 
     def _fail(self, failure: link.Failure, tx: Transaction) -> None:
-        if self.bot in tx.gateway.bots:
+        if self.bot in tx.bots:
             call = self._call(tx)
             _tell(call, failure_card(tx, call.place, failure))
 

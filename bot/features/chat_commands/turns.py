@@ -6,11 +6,11 @@ from typing import Literal
 from bot.base.roles import Role
 from bot.base.translations import code, one_line
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
-from bot.core.transaction import Refusal
-from bot.features.teams import dispatch
+from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.admission import vet
 from bot.router.call import Call
+from bot.router.hooks import STOP_ASKED
 from bot.sessions import background, busy, queue
 from connectors.markdown import literal
 from storage import turns
@@ -25,8 +25,8 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
         lines += (turns.unfinished(call.tx.db, each.id) for each in call.guests_sessions)
     if line := [turn for each in lines for turn in (each if what else each[:1])]:
         _stop(call, *line)
-    if subtasks := dispatch.stop_from(call, call.session):
-        return call.i18n.markdown("dispatch.stopping", count=subtasks)
+    if also := _stop_more(call, call.session, None):
+        return also
     if not line:
         left = [t for t in turns.with_background(call.tx.db) if t.session_id == call.session.id]
         _stop_background(call, *left)
@@ -61,7 +61,7 @@ def stop_this(call: Call, turn_id: str) -> None:
     if not turn or turn.state not in turns.UNFINISHED or turn.stopped_by:
         raise late_presses.on_turn(call, turn)
     if turn.state in turns.ACTIVE:
-        dispatch.stop_from(call, call.tx.db.get_one(Session, turn.session_id), turn)
+        _stop_more(call, call.tx.db.get_one(Session, turn.session_id), turn)
     _stop(call, turn)
 
 
@@ -92,7 +92,11 @@ def send_now(call: Call, turn_id: str) -> None:
 def _stop(call: Call, *wanted: Turn) -> None:
     for turn in _stoppable(call, *wanted):
         queue.stop(call.tx, turn, call.sender.id)
-    queue.advance(call.tx)
+
+
+def _stop_more(call: Call, session: Session, turn: Turn | None) -> str:
+    said = (listener(call, session, turn) for listener in call.tx.registry.listeners(STOP_ASKED))
+    return "\n\n".join(filter(None, said))
 
 
 def _stop_background(call: Call, *wanted: Turn) -> None:

@@ -5,8 +5,11 @@ from bot.base.translations import Markdown, code, one_line
 from bot.core import posts
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
-from bot.core.jobs import Completion, Job, job, schedule
-from bot.core.transaction import Gateway, Place, Refusal, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.router import workspace_picker
@@ -58,8 +61,7 @@ def _checkout(call: Call) -> link.WorkspaceSpec:
     return spec
 
 
-@job("diff")
-class Diff(Job, frozen=True):
+class Diff(Job, frozen=True, tag="diff"):
     place: Place
     host: str
     request: link.ShowChanges
@@ -89,8 +91,7 @@ class Diff(Job, frozen=True):
             posts.attach(tx, self.place, file, after=row)
 
 
-@job("pull_request")
-class PullRequest(Job, frozen=True):
+class PullRequest(Job, frozen=True, tag="pull_request"):
     place: Place
     host: str
     session: str

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Changes, Reply, button, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.features.cluster import moves
 from bot.router import late_presses
 from bot.router.call import Call
@@ -19,7 +19,7 @@ from storage.tables import Session
 @command("hosts", role=Role.MEMBER)
 def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
-    i18n, fleet, db = call.i18n, call.tx.gateway.hosts, call.tx.db
+    i18n, fleet, db = call.i18n, call.tx.hosts, call.tx.db
     running, open_ = Counter(each.host for each in slots.working(db)), slots.open_by_host(db)
     lines = []
     for name, profile in fleet.profiles.items():
@@ -47,7 +47,7 @@ def list_hosts(call: Call) -> Reply:
 @command("host", role=Role.MEMBER, changes=Changes.CHOICE)
 def pick_host(call: Call, name: str = "") -> Reply:
     """Show this session's host, or pick the one for new sessions. `auto` goes back."""
-    tx, session, known = call.tx, call.open_session, call.tx.gateway.hosts.profiles
+    tx, session, known = call.tx, call.open_session, call.tx.hosts.profiles
     if name.lower() not in ("", "auto", *known):
         raise Refusal("unknown_host", name=name, names=_names(known))
     if name := name.lower():
@@ -83,7 +83,7 @@ def move(call: Call, target: str) -> None:
     if not (session and session.state == "open" and session.host == old):
         late = late_presses.from_audit(call, "move session", f"{session_id} {old} ", "late_moved")
         raise late or Refusal("stale_move")
-    if not call.tx.gateway.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
+    if not call.tx.hosts.profile(old).admits(call.sender.id) and call.role < Role.OWNER:
         raise Refusal("host_reserved", host=old)
     if new not in moves.targets(call.tx, session, call.sender.id):
         raise Refusal("host_unfit", host=new, agent=session.agent)

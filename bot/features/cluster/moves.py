@@ -1,11 +1,11 @@
 """Takes a session off its host. Nothing but a person's word does this to one that has begun."""
 
-import contextlib
-
 from msgspec.structs import replace
 
 from bot.core import posts
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import choices, hooks, host_commands, lifecycle, placement, queue
 from connectors.card import MAX_BUTTONS, Button, Card, Status
@@ -21,7 +21,7 @@ _MOVED = (
 
 def targets(tx: Transaction, session: Session, person: str) -> list[str]:
     fit = placement.fitting(tx, session.agent, _workspace_of(session), person)
-    return [name for name in fit if name != session.host and not tx.gateway.hosts[name].is_away]
+    return [name for name in fit if name != session.host and not tx.hosts[name].is_away]
 
 
 def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> Card:
@@ -44,7 +44,7 @@ def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> 
 
 def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
     """From here on the old host has no say in it, and is told to stop whenever it can be."""
-    place, old = Place(session.bot, session.chat, session.thread), session.host
+    place, old = Place.of(session), session.host
     hooks.SESSION_MOVING.send(tx, session)
     line = turns.unfinished(tx.db, session.id)
     running = [each for each in line if each.state in turns.ACTIVE]
@@ -79,17 +79,6 @@ def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
         queue.wait_or_start(tx, turn)
 
 
-def to_workspace(tx: Transaction, session: Session, workspace: str, person: str) -> None:
-    """It was placed before its workspace was known. Files that were sent there hold it."""
-    if tx.gateway.hosts.profile(session.host).has(session.agent, workspace):
-        return
-    if any(turn.has_files for turn in turns.unfinished(tx.db, session.id)):
-        return  # Its turn says what the host lacks.
-    wanted = choices.host(tx, Place(session.bot, session.chat, session.thread))
-    with contextlib.suppress(Refusal):
-        session.host = placement.choose(tx, session.agent, workspace, person=person, wanted=wanted)
-
-
 def empty(tx: Transaction, host: str) -> None:
     """Move each session of a draining host that has a turn to run, and none running."""
     for turn in hosts.unfinished_turns(tx.db, host):
@@ -98,13 +87,6 @@ def empty(tx: Transaction, host: str) -> None:
         if is_next and session.host == host and targets(tx, session, turn.asker):
             to = placement.choose(tx, session.agent, _workspace_of(session), person=turn.asker)
             move(tx, session, to, None)
-
-
-def redraw_waiting(tx: Transaction, host: str) -> None:
-    """What its next turns wait for has changed."""
-    for turn in hosts.unfinished_turns(tx.db, host):
-        if turn.state == "queued" and turns.unfinished(tx.db, turn.session_id)[0] is turn:
-            queue.wait_or_start(tx, turn)
 
 
 def _workspace_of(session: Session) -> str | None:

@@ -7,7 +7,8 @@ from bot.base import retries
 from bot.base.codec import encode
 from bot.core import alerts
 from bot.core.fleet import LOOK_EVERY, profile_of
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.cluster import broker, moves
 from bot.link import messages as link
 from bot.link.remote import RemoteHost
@@ -18,25 +19,24 @@ from storage.tables.hosts import Host
 
 
 class Remotes:
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self) -> None:
         self._peers: dict[str, RemoteHost] = {}
         """By public key, since a name may be removed and added again."""
 
     def review(self, tx: Transaction) -> list[Host]:
         """Make the fleet what the table says."""
-        rows, fleet = hosts.every(tx.db), tx.gateway.hosts
+        rows, fleet = hosts.every(tx.db), tx.hosts
         for key in self._peers.keys() - {row.public_key for row in rows}:
             gone = self._peers.pop(key)
             fleet.drop(gone.name)
             tx.then(gone.dismiss)
             _forget(tx, gone.name)
         for row in rows:
-            peer = self._peers.get(row.public_key) or self._peer_for(row)
+            peer = self._peers.get(row.public_key) or self._peer_for(tx, row)
             before, profile = fleet.profile(row.name), profile_of(row)
             if row.name not in fleet.profiles or before != profile:
                 fleet.put(peer, profile)
-                moves.redraw_waiting(tx, row.name)
+                queue.redraw_waiting(tx, row.name)
             if row.drain:
                 _drain(tx, row)
         return rows
@@ -44,12 +44,12 @@ class Remotes:
     def pick_up(self, tx: Transaction) -> None:
         """A host may have been removed while no gateway ran."""
         self.review(tx)
-        known = {link.LOCAL, *tx.gateway.hosts.profiles}
+        known = {link.LOCAL, *tx.hosts.profiles}
         for gone in slots.unfinished_by_host(tx.db).keys() - known:
             _forget(tx, gone)
 
-    async def run(self) -> None:
-        gateway, links = self._gateway, dict[str, asyncio.Task[None]]()
+    async def run(self, gateway: Gateway) -> None:
+        links: dict[str, asyncio.Task[None]] = {}
         server = broker.Server(gateway.config) if gateway.config.nats.managed else None
         async with asyncio.TaskGroup() as tasks:
             known: set[str] | None = None
@@ -73,9 +73,9 @@ class Remotes:
                     links[key] = tasks.create_task(peer.run(_Reports(gateway, peer)))
                 await asyncio.sleep(LOOK_EVERY)
 
-    def _peer_for(self, row: Host) -> RemoteHost:
-        address = broker.address(self._gateway.config, row.gateway_credential)
-        peer = RemoteHost(row.name, address, fence=self._gateway.database.fence)
+    def _peer_for(self, tx: Transaction, row: Host) -> RemoteHost:
+        address = broker.address(tx.config, row.gateway_credential)
+        peer = RemoteHost(row.name, address, fence=tx.services.fence)
         peer.is_expected, self._peers[row.public_key] = row.is_expected, peer
         return peer
 
@@ -83,14 +83,14 @@ class Remotes:
 def _drain(tx: Transaction, row: Host) -> None:
     if row.drain == "move":
         moves.empty(tx, row.name)
-    moves.redraw_waiting(tx, row.name)
-    tx.then(tx.gateway.hosts[row.name].send, link.Suspend())
+    queue.redraw_waiting(tx, row.name)
+    tx.then(tx.hosts[row.name].send, link.Suspend())
 
 
 def _forget(tx: Transaction, host: str) -> None:
     alerts.clear(tx, "host_away", host, has_recovered=False)
     _abandon(tx, host)
-    moves.redraw_waiting(tx, host)
+    queue.redraw_waiting(tx, host)
 
 
 def _abandon(tx: Transaction, host: str) -> None:
@@ -114,11 +114,11 @@ class _Reports(Reports):
     def _note(self, offer: link.Offer | None, tx: Transaction) -> None:
         if row := tx.db.get(Host, self._host):
             row.is_expected, row.offer = True, encode(offer) if offer else None
-            tx.gateway.hosts.put(self._peer, profile_of(row))
+            tx.hosts.put(self._peer, profile_of(row))
             self._peer.is_silent = False
 
     def _see_off(self, tx: Transaction) -> None:
         if row := tx.db.get(Host, self._host):
             row.is_expected = False
         _abandon(tx, self._host)
-        moves.redraw_waiting(tx, self._host)
+        queue.redraw_waiting(tx, self._host)

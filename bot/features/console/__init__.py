@@ -1,1 +1,1 @@
-"""The console, /healthz and /metrics. A gateway without the web server imports none of it."""
+"""The console, /healthz and /metrics. A gateway without the web server imports only its command."""

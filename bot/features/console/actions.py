@@ -12,10 +12,11 @@ from bot.base.roles import Role
 from bot.config.model import WEB
 from bot.core import api_limits
 from bot.core.access import Standing
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View
 from bot.features.console.visitors import Visitor
-from bot.features.schedules import cards
 from bot.router import gate
 from bot.router.call import Call
 from bot.sessions import card
@@ -45,7 +46,7 @@ async def act(view: View) -> Json:
 
 def _press(view: View, press: Press, tx: Transaction) -> Refusal | None:
     place = _place(tx, view.visitor, press)
-    if not (place and view.visitor.sees(place.bot) and place.bot in tx.gateway.bots):
+    if not (place and view.visitor.sees(place.bot) and place.bot in tx.bots):
         raise Rejection(404, view.i18n.plain("console.gone"))
     call = _call(tx, view.visitor, place)
     refusal: Refusal | None = Refusal("internal")
@@ -78,13 +79,13 @@ def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
             return _place_of_turn(tx, approval.turn_id) if approval else None
         case ["close", name]:
             session = db.get(Session, name)
-            return Place(session.bot, session.chat, session.thread) if session else None
+            return Place.of(session) if session else None
         case ["schedule", "pause" | "resume" | "run" | "delete", name, ""]:
             schedule = db.get(Schedule, name)
-            return cards.place_of(schedule) if schedule else None
+            return Place.of(schedule) if schedule else None
         case ["access", name, "hour" | "day" | "always" | "refuse"]:
             request = db.get(AccessRequest, name)
-            return Place(request.bot, request.chat, request.thread) if request else None
+            return Place.of(request) if request else None
         case ["resend", key]:
             row = outbox.get(db, key)
             return Place(row.bot, decode(row.address, Address).chat) if row else None

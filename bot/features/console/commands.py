@@ -1,4 +1,4 @@
-"""The command that signs an owner in to the console, and the buttons that only the console has."""
+"""The command that signs an owner in to the console, and the button that resends a reply."""
 
 import secrets
 
@@ -7,14 +7,14 @@ from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.api_tokens import digest
 from bot.core.commands import Reply, button, command
-from bot.core.jobs import Job, job, schedule
-from bot.core.transaction import Place, Refusal, Transaction
-from bot.features.chat_commands import access, sessions
+from bot.core.jobs import Job, schedule
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.router.call import Call
 from connectors.card import Card
-from connectors.model import Person
 from storage import outbox, sign_ins
-from storage.tables import Session, new_id
+from storage.tables import new_id
 from storage.tables.console import SignIn
 
 LINK_LIFE = 10 * 60
@@ -24,7 +24,7 @@ LINK_LIFE = 10 * 60
 def console(call: Call) -> Reply:
     """Get a link, in a direct message, that signs you in to the console."""
     call.require(Role.OWNER)  # `command_roles` cannot hand this one on.
-    tx, server, person = call.tx, call.tx.gateway.server, call.sender
+    tx, server, person = call.tx, call.tx.services.server, call.sender
     if not (server and (base := server.public_url or server.local_url)):
         raise Refusal("no_console")
     code, key = secrets.token_urlsafe(32), f"signin-{new_id()}"
@@ -51,8 +51,7 @@ def console(call: Call) -> Reply:
     return None if is_direct else call.i18n.markdown("signin.sent")
 
 
-@job("retire_link")
-class RetireLink(Job, frozen=True):
+class RetireLink(Job, frozen=True, tag="retire_link"):
     place: Place
     key: str
 
@@ -62,24 +61,9 @@ class RetireLink(Job, frozen=True):
             posts.show(tx, self.place, self.key, Card(text=text))
 
 
-@button("close", role=Role.MEMBER)
-def close_this(call: Call, session_id: str) -> None:
-    """Its chat is told, since nobody there saw it done."""
-    session = call.tx.db.get(Session, session_id)
-    if not (session and session.bot == call.place.bot and session.state == "open"):
-        raise Refusal("session_closed")
-    home = Place(session.bot, session.chat, session.thread)
-    posts.say(call.tx, home, sessions.end(call, session))
-
-
-@button("revoke", role=Role.OWNER)
-def revoke_this(call: Call, person: str) -> Reply:
-    return access.revoke(call, Person(id=person))
-
-
 @button("resend", role=Role.OWNER)
 def resend(call: Call, key: str) -> None:
     tx, row = call.tx, outbox.get(call.tx.db, key)
     if not (row and row.bot == call.place.bot and row.state == "failed"):
         raise Refusal("late_resent")
-    tx.then(tx.gateway.senders[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)
+    tx.then(tx.services.senders[row.bot].offer, outbox.revise(tx.db, row), may_be_sent=True)

@@ -7,7 +7,8 @@ from typing import Literal
 from aiohttp import web
 from sqlmodel import Session as Db
 
-from bot.core.transaction import Gateway
+from bot.core.fleet import Fleet
+from bot.core.gateway import Gateway
 from bot.link.peer import Peer
 from storage import alerts, marks
 from storage.errors import StorageError
@@ -19,13 +20,13 @@ DEADLINE = 5.0
 
 
 def host_state(
-    gateway: Gateway, host: Peer, *, running: int
+    hosts: Fleet, host: Peer, *, running: int
 ) -> Literal["up", "draining", "idle", "silent", "away"]:
     if host.is_silent:
         return "silent"
     if host.boot:
-        return "draining" if gateway.hosts.profile(host.name).is_draining else "up"
-    return "idle" if host is gateway.hosts.local and not running else "away"
+        return "draining" if hosts.profile(host.name).is_draining else "up"
+    return "idle" if host is hosts.local and not running else "away"
 
 
 class Health:
@@ -67,5 +68,7 @@ class Health:
             for name, bot in gateway.bots.items()
         )
         takers = [each for each in gateway.hosts if gateway.hosts.profile(each.name).max_running]
-        has_host = any(host_state(gateway, each, running=0) in ("up", "idle") for each in takers)
-        return has_host and not (has_lost_bot or gateway.troubles.is_stopping)
+        has_host = any(
+            host_state(gateway.hosts, each, running=0) in ("up", "idle") for each in takers
+        )
+        return has_host and not (has_lost_bot or gateway.stopping.is_set())

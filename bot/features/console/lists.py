@@ -5,13 +5,13 @@ from typing import Any
 
 from bot.base import time_labels
 from bot.base.codec import decode
+from bot.base.timing import Timing
 from bot.base.translations import Translator
 from bot.core import access
 from bot.core.delivery.pending_message import Content
 from bot.core.transaction import Transaction
 from bot.features.console.exports import audit_entry
 from bot.features.console.views import PAGE, Json, View, opening, person
-from bot.features.schedules import cards
 from connectors.model import Address
 from storage import console
 from storage.tables import Grant, Inbound
@@ -71,13 +71,13 @@ async def ignored(view: View) -> Json:
 
 
 def _schedule(tx: Transaction, schedule: Schedule, i18n: Translator) -> Json:
-    rule, last = time_labels.rule(cards.timing_of(schedule), i18n), schedule.last_result
+    rule, last = time_labels.rule(decode(schedule.timing, Timing), i18n), schedule.last_result
     return {
         "id": schedule.id,
         "name": schedule.name,
         "task": opening(tx, schedule.task, 300),
         "rule": re.sub(r"\\(.)|`", r"\1", rule).strip(),
-        "zone": cards.timing_of(schedule).zone,
+        "zone": decode(schedule.timing, Timing).zone,
         "bot": schedule.bot,
         "chat": schedule.chat,
         "author": person(tx, schedule.bot, schedule.author),
@@ -94,7 +94,7 @@ def _bot(tx: Transaction, bot: str) -> Json:
     return {
         "name": bot,
         "owners": [person(tx, bot, each) for each in access.owners(tx, bot)],
-        "members": [person(tx, bot, each) for each in tx.gateway.bots[bot].config.members],
+        "members": [person(tx, bot, each) for each in tx.bots[bot].config.members],
         "requests": [
             {
                 "id": each.id,

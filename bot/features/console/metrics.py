@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.core import api_limits
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.console.health import Health
 from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
@@ -24,8 +25,11 @@ if TYPE_CHECKING:
 BUCKETS = (1, 5, 15, 60, 300, 900, 3600, math.inf)
 
 
-@hooks.TURN_ENDED.listen
-def _count(tx: Transaction, ended: hooks.Ended) -> None:
+class _Tallies(Counter[tuple[str, ...]]):
+    """What has been counted since the start."""
+
+
+def count_turn(tx: Transaction, ended: hooks.Ended) -> None:
     turn, labels = ended.turn, (ended.session.bot, ended.session.agent)
     amounts: dict[tuple[str, ...], float] = {
         ("turns", *labels, turn.state): 1,
@@ -39,12 +43,7 @@ def _count(tx: Transaction, ended: hooks.Ended) -> None:
         ):
             amounts |= {(name, str(bound)): 1 for bound in BUCKETS if seconds <= bound}
             amounts[name, "sum"] = seconds
-    tx.then(_add, tx.gateway, amounts)
-
-
-def _add(gateway: Gateway, amounts: dict[tuple[str, ...], float]) -> None:
-    for key, amount in amounts.items():
-        gateway.tallies[key] += amount
+    tx.then(tx.services.state(_Tallies).update, amounts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,12 +78,12 @@ class Metrics:
 
 
 def _gauges(tx: Transaction) -> list[_Gauge]:
-    gateway, db = tx.gateway, tx.db
+    db = tx.db
     states: dict[str, float] = dict.fromkeys(turns.UNFINISHED, 0)
     for row in console.count_unfinished(db):
         states[row.state] += row.turns
-    bots: dict[str, float] = {name: bot.is_connected for name, bot in gateway.bots.items()}
-    hosts: dict[str, float] = {host.name: not host.is_away for host in gateway.hosts}
+    bots: dict[str, float] = {name: bot.is_connected for name, bot in tx.bots.items()}
+    hosts: dict[str, float] = {host.name: not host.is_away for host in tx.hosts}
     replies: dict[str, float] = {
         s: console.count_outbound(db, None, s) for s in ("pending", "failed")
     }
@@ -113,7 +112,7 @@ class _Scrape:
             for label, value in gauge.values.items():
                 family.add_metric([label], value)
             yield family
-        tallies = self.gateway.tallies
+        tallies = self.gateway.state(_Tallies)
         for name, text, labels in (
             ("turns", "Turns that have ended.", ["bot", "agent", "state"]),
             ("tokens", "Tokens that ended turns used.", ["bot", "agent"]),

@@ -27,8 +27,8 @@ async def overview(view: View) -> Json:
             by_host[row.host] += row.turns if row.state in turns.ACTIVE else 0
         troubles = [each for each in still_open(tx.db) if visitor.sees(each.bot)]
         return {
-            "bots": [_bot(each) for each in tx.gateway.bots.values()],
-            "hosts": [_host(tx, each, by_host[each.name]) for each in tx.gateway.hosts],
+            "bots": [_bot(each) for each in tx.bots.values()],
+            "hosts": [_host(tx, each, by_host[each.name]) for each in tx.hosts],
             "counts": {
                 **{state: by_state[state] for state in ("running", "waiting", "queued")},
                 "undelivered": console.count_outbound(tx.db, visitor.bot, "failed"),
@@ -55,10 +55,10 @@ def _bot(bot: Connection) -> Json:
 def _host(tx: Transaction, host: Peer, running: int) -> Json:
     return {
         "name": host.name,
-        "state": health.host_state(tx.gateway, host, running=running),
+        "state": health.host_state(tx.hosts, host, running=running),
         "problem": tx.config.mask.text(host.problem),
         "running": running,
-        "max_running": tx.gateway.hosts.profile(host.name).max_running,
+        "max_running": tx.hosts.profile(host.name).max_running,
     }
 
 

@@ -1,4 +1,4 @@
-"""Puts the console, /healthz and /metrics on the web chat's server."""
+"""Puts the console, /healthz and /metrics on the HTTP server."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 
 from bot.base.codec import encode
 from bot.base.translations import catalogue
-from bot.core.transaction import Gateway
+from bot.core.gateway import Gateway
 from bot.features.console import actions, lists, sessions, usage
 from bot.features.console.exports import AuditExport
 from bot.features.console.health import Health
@@ -16,7 +16,7 @@ from bot.features.console.metrics import Metrics
 from bot.features.console.overview import overview
 from bot.features.console.views import Json, View
 from bot.features.console.visitors import Authenticator
-from connectors.http import respond_with
+from connectors.http import Server, respond_with
 
 STATIC = Path(__file__).with_name("static")
 SECTIONS = ("console", "button", "state", "role", "unit", "approval", "question")
@@ -25,9 +25,7 @@ SECTIONS = ("console", "button", "state", "role", "unit", "approval", "question"
 Page = Callable[[View], Awaitable[Json | web.StreamResponse]]
 
 
-def mount(gateway: Gateway) -> None:
-    server = gateway.server
-    assert server
+def mount(gateway: Gateway, server: Server) -> None:
     auth, health = Authenticator(gateway, server), Health(gateway)
 
     def authenticated(page: Page) -> Handler:

@@ -10,6 +10,7 @@ from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
 from bot.sessions import approval_card, lifecycle
+from bot.sessions.reports import LiveTurns
 from connectors.http import Rejection
 from connectors.markdown import fenced
 from storage import console, feedback, turns
@@ -113,7 +114,7 @@ def _session(session: Session) -> Json:
 
 
 def _turn(session: Session, i18n: Translator, tx: Transaction, turn: Turn) -> Json:
-    live = tx.gateway.live.get(turn.id) if turn.state in turns.ACTIVE else None
+    live = tx.services.state(LiveTurns).get(turn.id) if turn.state in turns.ACTIVE else None
     result = live.masked() if live else decode(turn.result or b"{}", link.Result)
     shown: Json = {
         "id": turn.id,

@@ -13,7 +13,8 @@ from bot.base.codec import decode, encode
 from bot.base.masking import without_links
 from bot.base.translations import Translator, one_line
 from bot.core import api_limits
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.console.visitors import Visitor
 from connectors.http import Rejection
 from storage import people
@@ -107,7 +108,7 @@ def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
     """With a name, if the bot has come across one."""
     if not who:
         return None
-    name = tx.gateway.bots[bot].names.get(who) if bot in tx.gateway.bots else None
+    name = tx.bots[bot].names.get(who) if bot in tx.bots else None
     if not name and (grant := people.grant_of(tx.db, bot, who, tx.now)):
         name = grant.name
     return {"id": who, "name": name or ""}

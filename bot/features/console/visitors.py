@@ -15,7 +15,9 @@ from aiohttp import web
 from bot.config.model import WEB
 from bot.core import access, api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from connectors.http import Rejection, Server
 from connectors.model import Person
 from storage import sign_ins
@@ -111,7 +113,7 @@ def _bearer(request: web.Request) -> str:
 def _still_owner(proof: str, kind: str, tx: Transaction) -> SignIn | None:
     if not (found := sign_ins.valid(tx.db, proof, kind, tx.now)):
         return None
-    if found.bot in tx.gateway.bots and found.person in access.owners(tx, found.bot):
+    if found.bot in tx.bots and found.person in access.owners(tx, found.bot):
         return found
     sign_ins.forget(tx.db, proof)
     return None

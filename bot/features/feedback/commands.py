@@ -3,7 +3,7 @@
 from bot.base.parameters import Text
 from bot.base.roles import Role
 from bot.core.commands import Reply, button, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.router.call import Call
 from bot.sessions import card, hooks
 from storage import feedback, sessions, turns

@@ -6,7 +6,7 @@ from typing import Annotated
 from bot.base.roles import Role
 from bot.config.flows import MAX_ROUNDS
 from bot.core.commands import button, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.features.flows import engine, flow_sessions, merge, race, review
 from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest

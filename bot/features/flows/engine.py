@@ -7,17 +7,20 @@ from typing import Any
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.core import posts
-from bot.core.commands import role_for
-from bot.core.jobs import Completion, Job, job, schedule
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.refusals import Decided, Refusal
+from bot.core.registry import tag_of
 from bot.core.tools import ToolUse
-from bot.core.transaction import Decided, Gateway, Place, Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.flows import card, steps
-from bot.features.flows.plan import KINDS, Plan, Progress, Run, Step, Trouble
+from bot.features.flows.plan import Plan, Progress, Run, Step, Trouble
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
-from bot.router.call import Call
-from bot.sessions import hooks, lifecycle, queue
+from bot.router.call import Call, role_for
+from bot.sessions import lifecycle, queue
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -34,7 +37,7 @@ def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Sessio
     if not (spec := lifecycle.checkout_of(session)):
         raise Refusal("no_workspace")
     flow = Flow(
-        kind=plan.kind,
+        kind=tag_of(type(plan)),
         state="working",
         bot=place.bot,
         chat=place.chat,
@@ -54,7 +57,8 @@ def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Sessio
 
 
 def load(tx: Transaction, flow: Flow) -> Run:
-    return Run(tx, flow, decode(flow.plan, KINDS[flow.kind]), decode(flow.progress, Progress))
+    plan = tx.registry.load(Plan, flow.kind, flow.plan)
+    return Run(tx, flow, plan, decode(flow.progress, Progress))
 
 
 @contextmanager
@@ -171,23 +175,17 @@ def _hold(run: Run, step: Step, trouble: Trouble) -> None:
 def _cut_short(run: Run, step: Step) -> None:
     if turn := steps.latest_turn(run, step):
         queue.stop(run.tx, turn, run.flow.asker)
-        queue.advance(run.tx)
     elif step.action and step.key and not step.trouble:
         schedule(run.tx, Abandon(run.flow.host, step.key))
 
 
-@hooks.TURN_FOLLOWED.listen
-def _on_turn(tx: Transaction, turn: Turn) -> None:
+def on_turn(tx: Transaction, turn: Turn) -> None:
     # Not at once: the queue is in the middle of a move, and a fallback may yet take the turn over.
     if flow_id := steps.flow_of(turn):
         wake(tx, flow_id)
 
 
-hooks.TURN_ENDED.listen(lambda tx, ended: _on_turn(tx, ended.turn))
-
-
-@hooks.SESSION_MOVING.listen
-def _on_move(tx: Transaction, session: Session) -> None:
+def on_move(tx: Transaction, session: Session) -> None:
     """A flow's commits and checkouts are all on one host, so it cannot follow."""
     for flow in flows.all_open(tx.db):
         if session.id in (flow.session_id, *(s.session for s in load(tx, flow).progress.steps)):
@@ -195,8 +193,7 @@ def _on_move(tx: Transaction, session: Session) -> None:
                 run.end("stopped", "neutral")
 
 
-@job("flow_look")
-class CheckFlow(Job, frozen=True):
+class CheckFlow(Job, frozen=True, tag="flow_look"):
     flow: str
 
     def end(self, tx: Transaction) -> None:
@@ -222,8 +219,7 @@ def _read(run: Run, step: Step, turn: Turn) -> None:
         _hold(run, step, trouble)
 
 
-@job("flow_request")
-class Request(Job, frozen=True):
+class Request(Job, frozen=True, tag="flow_request"):
     flow: str
     step: str
 
@@ -267,8 +263,7 @@ class Request(Job, frozen=True):
             run.plan.on_answer(run, step, answer)
 
 
-@job("flow_abandon")
-class Abandon(Job, frozen=True):
+class Abandon(Job, frozen=True, tag="flow_abandon"):
     host: str
     request: str
 

@@ -6,7 +6,9 @@ from msgspec import structs
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.core.transaction import UNPOSTED, Refusal, Transaction
+from bot.core.places import UNPOSTED
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.flows.plan import Run, Trouble
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
@@ -21,7 +23,7 @@ from storage.tables import Session, new_id
 def coders(call: Call) -> list[str]:
     """The coding agents that the caller may use, the one of this chat or thread first."""
     config, here = call.tx.config, usual(call)
-    elsewhere = {n for each in call.tx.gateway.hosts.profiles.values() for n in each.agents or ()}
+    elsewhere = {n for each in call.tx.hosts.profiles.values() for n in each.agents or ()}
     fit = (
         name
         for name, each in config.agents.items()
@@ -53,7 +55,7 @@ def open_session(
         chosen = beside.workspace, _spec(beside)
     if not chosen:
         raise Refusal("no_workspace")
-    there = tx.gateway.hosts.profile(beside.host) if beside else None
+    there = tx.hosts.profile(beside.host) if beside else None
     if beside and there and not (there.has(agent, chosen[0]) and there.admits(call.sender.id)):
         raise Refusal("not_on_flows_host", agent=agent, host=beside.host)
     session = lifecycle.begin(

@@ -12,10 +12,11 @@ from msgspec import Meta
 
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.core.transaction import Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.flows import engine, results, steps
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
@@ -40,8 +41,7 @@ _GOAL = (
 Halt = Literal["paused", "needs_person", "stalled", "capped"]
 
 
-@flow("goal")
-class Goal(Plan, kw_only=True):
+class Goal(Plan, kw_only=True, tag="goal"):
     text: str
     quoted: str
     rounds: int
@@ -193,14 +193,12 @@ def finish_goal(
     return "Noted. End your turn now."
 
 
-@hooks.TURN_ENDED.listen
-def _on_message(tx: Transaction, ended: hooks.Ended) -> None:
+def on_message(tx: Transaction, ended: hooks.Ended) -> None:
     if ended.session.goal and ended.turn.origin == "message":
         engine.wake(tx, ended.session.goal)
 
 
-@hooks.SESSION_CLOSED.listen
-def _on_close(tx: Transaction, session: Session) -> None:
+def on_close(tx: Transaction, session: Session) -> None:
     if session.goal:
         engine.wake(tx, session.goal)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.base.roles import Role
 from bot.core.commands import Needs, Reach, Reply, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.features.flows import card, engine, goal
 from bot.features.flows.commands import quoted_by
 from bot.router import admission

@@ -9,9 +9,12 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.base.translations import Markdown, code
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.registry import tag_of
+from bot.core.transaction import Transaction
 from bot.features.flows import engine, flow_sessions, results
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
 from bot.link import repository as repo
 from bot.router import admission, approvers
 from bot.router.call import Call
@@ -43,8 +46,7 @@ class Branch(Struct, kw_only=True):
     commit: str = ""
 
 
-@flow("merge")
-class Merge(Plan, kw_only=True):
+class Merge(Plan, kw_only=True, tag="merge"):
     branches: list[Branch]
     into: str | None
     session: str
@@ -295,7 +297,9 @@ def _stop_earlier(call: Call, flow_id: str) -> None:
 
 
 def _line(run: Run) -> list[str]:
-    return [each.id for each in flows.open_on(run.tx.db, Merge.kind, run.flow.host, run.flow.path)]
+    return [
+        each.id for each in flows.open_on(run.tx.db, tag_of(Merge), run.flow.host, run.flow.path)
+    ]
 
 
 def _ahead_of(run: Run) -> int:

@@ -1,16 +1,16 @@
 """What a kind of flow declares, and what it decides with. Every `Struct` here is stored."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 
 from bot.base.translations import Translator
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link import repository as repo
 from bot.router.call import Call
-from bot.sessions import host_commands
+from bot.sessions import session_config
 from connectors.card import Quote, Tone
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -94,9 +94,10 @@ class View:
 
 
 class Plan(Struct, kw_only=True):
-    """A kind of flow, and one flow's own state. A method that raises `Refusal` changes nothing."""
+    """A kind of flow, and one flow's own state. A method that raises `Refusal` changes nothing.
 
-    kind: ClassVar[str]
+    A subclass gives a `tag`. The tag, the fields and the steps' names are stored, so they stay.
+    """
 
     def begin(self, run: "Run") -> None:
         raise NotImplementedError
@@ -138,7 +139,7 @@ class Run:
 
     @property
     def place(self) -> Place:
-        return Place(self.flow.bot, self.flow.chat, self.flow.thread)
+        return Place.of(self.flow)
 
     @property
     def i18n(self) -> Translator:
@@ -164,7 +165,7 @@ class Run:
 
     def check(self, session: str, commit: str | None = None) -> bool:
         """Request the workspace's `check`, as the step "checking". False if bot.yaml has none."""
-        workspace = host_commands.workspace_of(self.tx.config, self.session(session))
+        workspace = session_config.workspace_of(self.tx.config, self.session(session))
         if not (workspace and workspace.check):
             return False
         action = repo.Check(workspace.check, workspace.check_timeout, commit)
@@ -178,19 +179,3 @@ class Run:
 
     def end(self, name: str, tone: Tone, said: str = "") -> None:
         self.progress.outcome = Outcome(name, tone, said)
-
-
-PlanT = TypeVar("PlanT", bound=type[Plan])
-
-KINDS: dict[str, type[Plan]] = {}
-
-
-def flow(kind: str) -> Callable[[PlanT], PlanT]:
-    """Name a kind. Its name, its fields and its steps' names are stored, so they stay."""
-
-    def register(shape: PlanT) -> PlanT:
-        shape.kind = kind
-        KINDS[kind] = shape
-        return shape
-
-    return register

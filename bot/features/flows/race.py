@@ -6,9 +6,9 @@ surveying ─▶ for each: building ─▶ collecting ─▶ checking ─▶ a p
 from msgspec import Struct
 
 from bot.base.translations import Markdown, code, one_line
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.features.flows import card, engine, flow_sessions, results
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import lifecycle
@@ -32,8 +32,7 @@ class Entrant(Struct, kw_only=True):
     is_done: bool = False
 
 
-@flow("race")
-class Race(Plan, kw_only=True):
+class Race(Plan, kw_only=True, tag="race"):
     task: str
     quoted: str = ""
     entrants: list[Entrant]

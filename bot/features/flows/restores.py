@@ -4,11 +4,11 @@ from msgspec import structs
 from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
-from bot.core.jobs import Job, job
+from bot.core.jobs import Job
 from bot.core.transaction import Transaction
 from bot.features.flows import engine
 from bot.features.flows.plan import Progress
-from storage import flows, tables
+from storage import flows
 from storage.tables.flows import Flow
 
 
@@ -17,18 +17,16 @@ def stop_all(tx: Transaction) -> None:
     _stop(tx, flows.all_open(tx.db))
 
 
-def outdate_all(db: Db) -> None:
+def outdate_all(db: Db, now: float) -> None:
     """In the backup. From here on no click counts, and the next start ends them."""
     unfinished = flows.all_open(db)
     for flow in unfinished:
         flow.progress = encode(structs.replace(decode(flow.progress, Progress), is_outdated=True))
     if unfinished:
-        retire = Retire(tuple(each.id for each in unfinished))
-        db.add(tables.Job(kind=retire.kind, body=encode(retire), due_at=0))
+        db.add(Retire(tuple(flow.id for flow in unfinished)).as_row())
 
 
-@job("flow_retire")
-class Retire(Job, frozen=True):
+class Retire(Job, frozen=True, tag="flow_retire"):
     """They let go of their sessions, as after Stop."""
 
     flows: tuple[str, ...]

@@ -9,15 +9,15 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bot.base.translations import Markdown, code
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.core.transaction import Refusal
 from bot.features.flows import engine, flow_sessions, merge, results, steps
 from bot.features.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View, flow
+from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import context, host_commands, lifecycle
+from bot.sessions import context, lifecycle, session_config
 from connectors.model import Quoted
 from storage.tables import Turn
 
@@ -42,8 +42,7 @@ _NO_VERDICT = "Your turn ended without a verdict. Call submit_review now."
 Halt = Literal["approved", "capped", "no_verdict", "nothing"]
 
 
-@flow("review")
-class Review(Plan, kw_only=True):
+class Review(Plan, kw_only=True, tag="review"):
     task: str
     quoted: str = ""
     builder: str
@@ -272,7 +271,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
         if not tx.config.agents[name].traits.converses:
             raise Refusal("no_coder", agent=name)
     if "read" in tx.config.agents[reviewer].traits.modes:
-        second.permissions = host_commands.strictest(second.permissions, "read")
+        second.permissions = session_config.strictest(second.permissions, "read")
     if first.sandbox:
         flow_sessions.confine(tx, second)
     plan = Review(
@@ -287,7 +286,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
 
 
 @gateway_tool("submit_review", offered=steps.during("reviewing"))
-def _submit_review(
+def submit_review(
     use: ToolUse,
     verdict: Annotated[Literal["approve", "request_changes"], WORD],
     summary: Prose,
@@ -306,7 +305,7 @@ def _submit_review(
 
 
 @gateway_tool("answer_finding", offered=steps.during("fixing"))
-def _answer_finding(
+def answer_finding(
     use: ToolUse, number: int, answer: Annotated[Literal["fixed", "declined"], WORD], note: Prose
 ) -> str:
     """Answer one finding of the review: say how you fixed it, or why you did not."""

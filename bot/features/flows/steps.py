@@ -5,8 +5,9 @@ from dataclasses import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import money
+from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.core.tools import Offer
-from bot.core.transaction import Place, Refusal
 from bot.features.flows.plan import Run, Step, Trouble
 from bot.link import messages as link
 from bot.router import admission
@@ -35,11 +36,11 @@ def during(name: str) -> Offer:
 
 def as_asker(run: Run, session: Session) -> Call:
     """Raises `Refusal` if the flow's asker may no longer have things run."""
-    if session.bot not in run.tx.gateway.bots:
+    if session.bot not in run.tx.bots:
         raise Refusal("bot_gone", bot=session.bot)
     if session.state != "open":
         raise Refusal("session_closed")
-    home = Place(session.bot, session.chat, session.thread)
+    home = Place.of(session)
     call = replace(Call.at(run.tx, home, Person(id=run.flow.asker)), latest=session)
     if call.role < Role.MEMBER:
         raise Refusal("flow_asker")

@@ -17,7 +17,6 @@ WEEK = 7 * 86400
 """An agent that nobody uses any more never shows its recovery."""
 
 
-@hooks.TURN_ENDED.listen
 def note_ending(tx: Transaction, ended: hooks.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):

@@ -10,7 +10,7 @@ from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.core import alert_cards, alerts
 from bot.core.commands import Reply, button, command
-from bot.core.transaction import Refusal
+from bot.core.refusals import Refusal
 from bot.link import messages as link
 from bot.router import late_presses
 from bot.router.arguments import BadArguments
@@ -53,7 +53,7 @@ def suspend(call: Call, _: str) -> Reply:
     offers = (decode(each.offers, list[alert_cards.Offer]) for each in still_open(call.tx.db))
     if not any(offer.name == "suspend" for each in offers for offer in each):
         raise Refusal("late_alert")
-    call.tx.then(call.tx.gateway.hosts.local.send, link.Suspend())
+    call.tx.then(call.tx.hosts.local.send, link.Suspend())
     call.tx.audit(call.place, call.sender.id, "suspend idle sessions")
     return call.i18n.markdown("alerts.suspended")
 

@@ -8,14 +8,10 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-from bot.base import retries
 from bot.config.alerts import AlertKind
 from bot.core import alerts, posts
-from bot.core.transaction import Gateway, Transaction
-from bot.features.cluster import moves
-from bot.features.monitoring import agent_health
-from bot.features.monitoring.database_loss import remember_owners, watch_database
-from bot.features.monitoring.overload import watch_load
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.link.messages import LOCAL
 from bot.link.paths import HostPaths
 from bot.sessions import card, queue
@@ -23,10 +19,7 @@ from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
 
-__all__ = ["agent_health", "last_words", "run_alerts"]
-
 LOOK_EVERY = 2.0
-REVIEW_EVERY = 30.0
 WEEK = 7 * 86400
 
 
@@ -41,26 +34,7 @@ class _View:
     """Both of hosts. One that is in neither has owed an answer for a short while."""
 
 
-async def run_alerts(gateway: Gateway) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        for watch in (watch_load, _watch_links, _review, remember_owners, watch_database):
-            tasks.create_task(retries.for_ever(Exception, "Watching for trouble")(watch, gateway))
-
-
-def last_words(tx: Transaction) -> None:
-    """A bot that its platform refuses is down at once, and that may be what ends the gateway."""
-    for name, bot in tx.gateway.bots.items():
-        if bot.is_refused:
-            alerts.raise_alert(tx, "connector_down", name, details=bot.problem)
-
-
-async def _review(gateway: Gateway) -> None:
-    while True:
-        await asyncio.sleep(REVIEW_EVERY)
-        await gateway.transact(alerts.review)
-
-
-async def _watch_links(gateway: Gateway) -> None:
+async def watch_links(gateway: Gateway) -> None:
     config, bots = gateway.config.alerts, gateway.bots
     pause = max(min(LOOK_EVERY, config.connector_down_after, config.host_silent_after / 2), 0.05)
     absences, silences, last = Counter[str](), Counter[str](), None
@@ -100,19 +74,19 @@ def _apply(tx: Transaction, view: _View) -> None:
         _wait_for(tx, host)
     for host in view.heard:
         alerts.clear(tx, _kind_for(host), host)
-        tx.gateway.hosts[host].is_silent = False
-    queue.advance(tx)
+        tx.hosts[host].is_silent = False
+    queue.reconsider(tx)
 
 
 def _wait_for(tx: Transaction, host: str) -> None:
     """Nothing is taken from a silent host: it may be working yet, and would then run it twice."""
-    peer = tx.gateway.hosts[host]
+    peer = tx.hosts[host]
     peer.is_silent = True
     if alerts.is_open(tx, _kind_for(host), host):
         return
     log = str(HostPaths(tx.config.state_dir).log)
     alerts.raise_alert(tx, _kind_for(host), host, log=log, details=peer.problem)
-    moves.redraw_waiting(tx, host)
+    queue.redraw_waiting(tx, host)
     for turn in turns.active(tx.db, host):
         if not turn.is_quiet:
             place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)

@@ -12,7 +12,8 @@ from bot.base.translations import Translator
 from bot.config.bots import load_platform
 from bot.config.model import WEB
 from bot.core import access
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.link.paths import HostPaths
 from connectors.base import Context
 from connectors.card import Card, Status
@@ -28,6 +29,10 @@ OWNERS_EVERY = 1.0
 SETTLE = 1.0
 """Seconds for whoever deletes or copies the folder to finish."""
 DEADLINE = 20.0
+
+
+class _Owners(dict[str, list[str]]):
+    """Each bot's owners, for when the database cannot tell any more."""
 
 
 class _NoStore:
@@ -113,14 +118,14 @@ async def _tell(gateway: Gateway, name: str, card: Card) -> None:
             log.error("%s could not tell %s that the database is gone: %r", name, owner, error)
 
     async with contextlib.aclosing(connector):
-        await asyncio.gather(*map(post, config.owners or gateway.troubles.paired.get(name, ())))
+        await asyncio.gather(*map(post, config.owners or gateway.state(_Owners).get(name, ())))
 
 
 async def remember_owners(gateway: Gateway) -> None:
     """An owner who paired is known only to the database."""
 
     def read(tx: Transaction) -> None:
-        gateway.troubles.paired = {name: access.owners(tx, name) for name in gateway.bots}
+        gateway.state(_Owners).update({name: access.owners(tx, name) for name in gateway.bots})
 
     while True:
         is_settled = not any(bot.pairing for bot in gateway.bots.values())

@@ -10,7 +10,8 @@ from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.core import alerts
 from bot.core.alert_cards import Offer
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.monitoring.gauges import Gauges
 from bot.link import messages as link
 from bot.sessions import queue
@@ -21,6 +22,16 @@ HEAVIEST = 5
 WEIGH_DEADLINE = 5.0
 WHILE_CRITICAL = 5.0
 """Seconds between readings, at most, while turns may be waiting for the next."""
+
+
+class _Shortage:
+    only_sessions: frozenset[str] | None = None
+    """While memory is critical: the sessions whose agents run already. No other may start one."""
+
+
+def lacks_memory(tx: Transaction, session: str) -> bool:
+    allowed = tx.services.state(_Shortage).only_sessions
+    return allowed is not None and session not in allowed
 
 
 def is_overloaded(reading: float, thresholds: tuple[float, float], *, was: bool) -> bool:
@@ -36,7 +47,7 @@ def is_critical(memory: float, config: Overload) -> bool:
 async def watch_load(gateway: Gateway) -> None:
     config, gauges = gateway.config.alerts.overload, Gauges(gateway.config.state_dir)
     while True:
-        is_holding = gateway.troubles.only_sessions is not None
+        is_holding = gateway.state(_Shortage).only_sessions is not None
         await asyncio.sleep(min(config.every_seconds, WHILE_CRITICAL if is_holding else math.inf))
         readings = await asyncio.to_thread(gauges.read)
         is_high = any(readings[each] >= config.thresholds(each)[0] for each in readings)
@@ -59,7 +70,7 @@ async def _weigh(gateway: Gateway) -> list[link.Weight]:
 def _judge(
     readings: dict[Resource, float], weights: Sequence[link.Weight], tx: Transaction
 ) -> None:
-    config, troubles = tx.config.alerts.overload, tx.gateway.troubles
+    config, shortage = tx.config.alerts.overload, tx.services.state(_Shortage)
     for resource, reading in readings.items():
         thresholds, was = config.thresholds(resource), alerts.is_open(tx, resource)
         if not is_overloaded(reading, thresholds, was=was):
@@ -76,11 +87,11 @@ def _judge(
                 leave=f"{thresholds[1]:.3g}",
                 folder=str(tx.config.state_dir),
             )
-    was_holding = troubles.only_sessions is not None
+    was_holding = shortage.only_sessions is not None
     live = frozenset(each.session for each in weights)
-    troubles.only_sessions = live if is_critical(readings["memory"], config) else None
+    shortage.only_sessions = live if is_critical(readings["memory"], config) else None
     if was_holding:
-        queue.advance(tx)
+        queue.reconsider(tx)
 
 
 def _heaviest(

@@ -3,12 +3,11 @@
 A row is marked before its plugin hears of it, so that no crash can make it run twice.
 """
 
-from typing import ClassVar
-
 from msgspec import Struct
 
-from bot.base.codec import decode, encode
+from bot.base.codec import encode
 from bot.core import alerts
+from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.features.plugins import wire
 from bot.features.plugins.process import Broke
@@ -26,12 +25,7 @@ URGENT: tuple[wire.Kind, ...] = (*DECIDING, "tool")
 
 
 class Continuation(Struct, frozen=True):
-    """What follows from a call. Its name and its fields are stored, so they stay as they are."""
-
-    kinds: ClassVar[dict[str, type["Continuation"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        Continuation.kinds[cls.__name__] = cls
+    """What follows from a call. A subclass gives a `tag`, which is stored with its fields."""
 
     def is_wanted(self, tx: Transaction) -> bool:
         return True
@@ -65,11 +59,11 @@ def add(
         kind=kind,
         handler=handler,
         subject=encode(subject),
-        sequel=type(continuation).__name__,
+        continuation=tag_of(type(continuation)),
         body=encode(continuation),
     )
     tx.db.add(row)
-    tx.then(tx.gateway.wakeups.notify, topic_of(plugin))
+    tx.wake(topic_of(plugin))
     return True
 
 
@@ -77,12 +71,12 @@ def take(tx: Transaction, plugin: str, room: int) -> list[PluginCall]:
     """Mark as started all that are urgent, and the oldest others that there is room for."""
     taken = []
     for call in plugins.unstarted(tx.db, plugin, urgent=URGENT, others=room):
-        if _continuation_of(call).is_wanted(tx):
+        if _continuation_of(tx, call).is_wanted(tx):
             call.is_started = True
             taken.append(call)
         else:
             tx.db.delete(call)
-            tx.then(tx.gateway.wakeups.notify, topic_of(plugin))
+            tx.wake(topic_of(plugin))
     return taken
 
 
@@ -93,9 +87,9 @@ def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | Broke) -> N
     plugins.remove_call(tx.db, call.seq)
     with tx.contained(f"Settling a call of the plugin {call.plugin}"):
         if isinstance(result, wire.Outcome):
-            _continuation_of(call).done(tx, call, result)
+            _continuation_of(tx, call).done(tx, call, result)
         else:
-            _continuation_of(call).broke(tx, call, result)
+            _continuation_of(tx, call).broke(tx, call, result)
     if isinstance(result, Broke) and result.details and result.cause != "down":
         report_failure(tx, call.plugin, label_of(call), result.details)
 
@@ -124,5 +118,5 @@ def label(kind: str, name: str) -> str:
     return f"/{name}" if kind == "command" else kind if kind == name else f"{kind} {name}"
 
 
-def _continuation_of(call: PluginCall) -> Continuation:
-    return decode(call.body, Continuation.kinds[call.sequel])
+def _continuation_of(tx: Transaction, call: PluginCall) -> Continuation:
+    return tx.registry.load(Continuation, call.continuation, call.body)

@@ -1,13 +1,42 @@
-"""The command about plugins."""
+"""What plugins add to the gateway. The rest of this folder is imported only if there are any."""
 
+from collections.abc import Iterator
 from typing import Literal
+
+from sqlmodel import Session as Db
+from sqlmodel import delete, update
 
 from bot.base.roles import Role
 from bot.core.commands import Reply, command
+from bot.core.feature import Feature
+from bot.core.transaction import Transaction
 from bot.router.call import Call
+from storage import alerts, jobs, plugins
+from storage.tables.plugins import PluginCall, PluginRecord
 
 
 @command("plugins", role=Role.OWNER)
-def plugins(call: Call, action: Literal["run"] | None = None, job: str = "") -> Reply:
+def list_plugins(call: Call, action: Literal["run"] | None = None, job: str = "") -> Reply:
     """List the plugins and what each adds. `run PLUGIN.JOB` runs a scheduled job now."""
-    return call.tx.gateway.plugins.answer(call, job if action else None)
+    if not call.tx.config.plugins:
+        return call.i18n.markdown("plugin.none")
+    from bot.features.plugins.manager import Plugins
+
+    return call.tx.services.state(Plugins).answer(call, job if action else None)
+
+
+def _parts(tx: Transaction) -> Iterator[Feature]:
+    """Plugins that have left bot.yaml may still have something to settle."""
+    is_alerted = any(alert.kind == "plugin_down" for alert in alerts.still_open(tx.db))
+    if tx.config.plugins or is_alerted or plugins.calls(tx.db) or jobs.any_of(tx.db, plugins.TIMER):
+        from bot.features.plugins.manager import Plugins
+
+        yield tx.services.state(Plugins).as_feature()
+
+
+def _drop_calls(db: Db, now: float) -> None:
+    db.exec(delete(PluginCall))
+    db.exec(update(PluginRecord).values(jobs=b"{}"))  # Each is next due from now on.
+
+
+FEATURE = Feature(commands=(list_plugins,), on_restore=_drop_calls, parts=_parts)

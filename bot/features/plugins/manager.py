@@ -1,27 +1,34 @@
-"""The plugins of one gateway's run, behind the doors that the rest of the gateway knows."""
+"""The plugins of one run of the gateway, and the hooks through which they take part."""
 
 import asyncio
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 from bot.base.translations import Markdown, bullets, code, one_line
-from bot.config.model import Config
 from bot.core import posts
-from bot.core.commands import Action, Command, Needs, Reach
-from bot.core.extensions import Extensions
-from bot.core.tools import Tool
-from bot.core.transaction import Gateway, Refusal, Transaction
-from bot.features.plugins import calls, requests, scheduled_jobs, turn_hooks, validation, wire
+from bot.core.feature import Feature
+from bot.core.gateway import Gateway
+from bot.core.hooks import ABORT, CLOCK_JUMPED, DRAIN, UNTIL_READY
+from bot.core.refusals import Refusal
+from bot.core.registry import tag_of
+from bot.core.transaction import Transaction
+from bot.features.plugins import (
+    calls,
+    declared_names,
+    requests,
+    scheduled_jobs,
+    turn_hooks,
+    validation,
+    wire,
+)
 from bot.features.plugins.supervisor import PluginSupervisor
 from bot.link import messages as link
 from bot.router.arguments import recognise
 from bot.router.call import Call
-from bot.sessions import hooks as signals
+from bot.router.hooks import MESSAGE_HEARD
+from bot.sessions import hooks
 from connectors.model import Message
-from storage import turns
+from storage import jobs, turns
 from storage.tables import Turn
 from storage.tables.plugins import PluginCall, PluginRecord
 
@@ -29,18 +36,45 @@ LAST_MOMENT = 1.0
 """Seconds that calls get when the gateway must end at once."""
 
 
-class Plugins(Extensions):
-    def __init__(self, config: Config) -> None:
-        super().__init__()
-        self._supervisors = {
-            name: PluginSupervisor(name, self._register) for name in config.plugins
-        }
+class Plugins:
+    def __init__(self) -> None:
+        self._supervisors: dict[str, PluginSupervisor] = {}
+
+    def as_feature(self) -> Feature:
+        return Feature(
+            jobs=(scheduled_jobs.FireJobs,),
+            stored_types=(
+                *(turn_hooks.BeforeTurn, turn_hooks.PolicyCheck, turn_hooks.ToolResult),
+                *(requests.Reply, requests.Remark, scheduled_jobs.ScheduledRun, ManualRun),
+            ),
+            listeners=(
+                MESSAGE_HEARD.listen(self.overhear),
+                hooks.HOLDS_TURN.listen(self.holds),
+                hooks.HAS_POLICY.listen(lambda: bool(self._perhaps_having("policy"))),
+                hooks.TAKES_REQUEST.listen(self.judge),
+                hooks.TURN_ENDED.listen(self.after_turn),
+                CLOCK_JUMPED.listen(self.fire_jobs),
+                UNTIL_READY.listen(lambda _: self.until_loaded()),  # Or their commands are unknown.
+                DRAIN.listen(self.close),
+                ABORT.listen(self.stop),
+            ),
+            tasks=(self.run,),
+            on_start=self.pick_up,
+        )
 
     def pick_up(self, tx: Transaction) -> None:
-        for supervisor in self._supervisors.values():
-            supervisor.recall(tx)
-        self._register()
+        """Settle what the last run's plugins left."""
+        for name in tx.config.plugins:
+            self._supervisors[name] = PluginSupervisor(name, self._register)
+            self._supervisors[name].recall(tx)
+        self._register(tx)
+        jobs.remove_kind(tx.db, tag_of(scheduled_jobs.FireJobs))  # Each sets its own once loaded.
         calls.recover(tx)
+
+    def fire_jobs(self, tx: Transaction) -> None:
+        for supervisor in self._supervisors.values():
+            if supervisor.was_tried.is_set():
+                supervisor.fire_jobs(tx)
 
     async def run(self, gateway: Gateway) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -50,10 +84,12 @@ class Plugins(Extensions):
             await gateway.transact(self._check)
 
     async def until_loaded(self) -> None:
+        """Wait until every plugin has loaded or failed to load."""
         for supervisor in self._supervisors.values():
             await supervisor.was_tried.wait()
 
     def close(self) -> bool:
+        """Start only the calls that a turn waits for. Returns whether none is running."""
         for supervisor in self._supervisors.values():
             supervisor.is_closing = True
         return not any(supervisor.running for supervisor in self._supervisors.values())
@@ -85,18 +121,14 @@ class Plugins(Extensions):
         turn_hooks.BeforeTurn(turn.id, later).go_on(tx, turn)
         return True
 
-    @property
-    def has_policy(self) -> bool:
-        return bool(self._perhaps_having("policy"))
-
-    def vets(self, tx: Transaction, turn: Turn, asked: link.Asked) -> bool:
+    def judge(self, tx: Transaction, turn: Turn, asked: link.Asked) -> bool:
         if asked.facts:
-            turn_hooks.Vetting(turn.id, asked, self._perhaps_having("policy")).go_on(tx, turn)
+            turn_hooks.PolicyCheck(turn.id, asked, self._perhaps_having("policy")).go_on(tx, turn)
         return bool(asked.facts)
 
-    def after_turn(self, tx: Transaction, turn: Turn) -> None:
+    def after_turn(self, tx: Transaction, ended: hooks.Ended) -> None:
         for plugin, _ in self._handlers("after_turn"):
-            turn_hooks.after_turn(tx, plugin, turn)
+            turn_hooks.after_turn(tx, plugin, ended.turn)
 
     def answer(self, call: Call, job: str | None) -> str | None:
         if job is None:
@@ -107,11 +139,11 @@ class Plugins(Extensions):
         return None
 
     def _run_job(self, call: Call, name: str) -> None:
-        jobs = [f"{plugin}.{each.name}" for plugin, each in self._handlers("job")]
-        if name not in jobs:
-            raise Refusal("no_such_job", names=", ".join(jobs) or "-")
+        known = [f"{plugin}.{each.name}" for plugin, each in self._handlers("job")]
+        if name not in known:
+            raise Refusal("no_such_job", names=", ".join(known) or "-")
         plugin, _, job = name.partition(".")
-        if not scheduled_jobs.start(call.tx, plugin, job, ByHand(call.place, call.sender.id)):
+        if not scheduled_jobs.start(call.tx, plugin, job, ManualRun(call.place, call.sender.id)):
             raise Refusal("job_running")
 
     async def _until_idle(self) -> None:
@@ -130,29 +162,16 @@ class Plugins(Extensions):
             if each.has(kind) or not each.was_tried.is_set()
         )
 
-    def _register(self) -> None:
-        """Of two plugins with one name, the first in bot.yaml has it."""
-        self.commands = {
-            each.name: Command(
-                name=each.name,
-                role=each.role,
-                needs=Needs.NOTHING,
-                reach=Reach.PLACE,
-                handler=partial(requests.command, plugin, each.name),
-                parameters=each.parameters,
-                about=each.help,
-            )
-            for plugin, each in reversed([*self._handlers("command")])
-        }
-        self.actions = {
-            validation.public_name(plugin, each): Action(
-                role=each.role, handler=partial(requests.press, plugin, each.name)
-            )
-            for plugin, each in self._handlers("button")
-        }
-        self.tools = {
-            each.name: _tool(plugin, each) for plugin, each in reversed([*self._handlers("tool")])
-        }
+    def _register(self, tx: Transaction) -> None:
+        """A plugin's name wins over our own, so that a new command of ours breaks no plugin.
+
+        Of two plugins with one name, the first in bot.yaml has it.
+        """
+        tx.registry.override(
+            declare(plugin, handler)
+            for kind, declare in declared_names.BY_KIND.items()
+            for plugin, handler in reversed([*self._handlers(kind)])
+        )
 
     def _check(self, tx: Transaction) -> None:
         manifests = {name: each.manifest for name, each in self._supervisors.items()}
@@ -175,7 +194,7 @@ class Plugins(Extensions):
         return i18n.markdown("plugin.is_up", plugin=supervisor.name, has=has)
 
 
-class ByHand(requests.Reply, frozen=True):
+class ManualRun(requests.Reply, frozen=True, tag="manual_run"):
     """A job's run that an owner asked for."""
 
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
@@ -183,29 +202,3 @@ class ByHand(requests.Reply, frozen=True):
         if outcome.state == "done":
             job = code(f"{call.plugin}.{call.handler}")
             posts.say(tx, self.place, tx.i18n(self.place).markdown("plugin.ran", job=job))
-
-
-@dataclass(frozen=True, slots=True)
-class _Described:
-    """Its types are in the plugin's process, which checks the arguments."""
-
-    spec: link.ToolSpec
-
-    def bind(self, given: Any) -> dict[str, Any]:
-        return dict(given)
-
-
-def _tool(plugin: str, handler: wire.Handler) -> Tool:
-    assert handler.tool
-    return Tool(
-        _Described(handler.tool),
-        partial(turn_hooks.use_tool, plugin, handler),
-        posts=False,
-        is_offered=lambda _work, _session, turn: turn_hooks.is_offered(handler, turn),
-    )
-
-
-@signals.TURN_ENDED.listen
-def _after_turn(tx: Transaction, ended: signals.Ended) -> None:
-    if isinstance(tx.gateway.plugins, Plugins):
-        tx.gateway.plugins.after_turn(tx, ended.turn)

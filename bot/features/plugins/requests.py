@@ -5,7 +5,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from bot.core import posts
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.plugins import calls, services, values, wire
 from bot.features.plugins.process import Broke
 from bot.router.call import Call
@@ -31,7 +33,7 @@ def overhear(plugin: str, handler: str, call: Call) -> None:
 
 
 def named(tx: Transaction, bot: str, person: Person) -> Person:
-    known = tx.gateway.bots[bot].names if bot in tx.gateway.bots else {}
+    known = tx.bots[bot].names if bot in tx.bots else {}
     return replace(person, name=person.name or known.get(person.id, ""))
 
 
@@ -67,7 +69,7 @@ def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome
         services.post(tx, call.plugin, place, outcome.post)
 
 
-class Reply(calls.Continuation, frozen=True):
+class Reply(calls.Continuation, frozen=True, tag="plugin_reply"):
     """Someone waits for it."""
 
     place: Place
@@ -86,7 +88,7 @@ class Reply(calls.Continuation, frozen=True):
         tx.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
 
-class Remark(calls.Continuation, frozen=True):
+class Remark(calls.Continuation, frozen=True, tag="plugin_remark"):
     """Nobody asked for it, so a failure is told once an hour, and a plugin that is down never."""
 
     place: Place

@@ -7,10 +7,11 @@ from msgspec import Struct
 from bot.base import pace
 from bot.base.codec import decode, encode
 from bot.base.timing import Timing
+from bot.config.zones import default_zone
+from bot.core.jobs import Job, schedule_at
 from bot.core.transaction import Transaction
 from bot.features.plugins import calls, wire
 from bot.features.plugins.process import Broke
-from bot.features.schedules import zones
 from storage import plugins
 from storage.tables.plugins import PluginCall, PluginRecord
 
@@ -24,7 +25,7 @@ class Due(Struct, frozen=True):
     trail: pace.Trail = pace.Trail()
 
 
-class Run(calls.Continuation, frozen=True):
+class ScheduledRun(calls.Continuation, frozen=True, tag="scheduled_run"):
     """Nobody waits for it, so the owners are told even of a run that was only cut short."""
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
@@ -43,7 +44,7 @@ def declare(tx: Transaction, record: PluginRecord, handlers: Iterable[wire.Handl
     for job in (each for each in handlers if each.kind == "job"):
         from bot.base.time_phrases import read_alone  # Most plugins have no job.
 
-        zone = zones.of_bot(tx.config)
+        zone = default_zone(tx.config)
         due, declared = known.get(job.name), f"{zone} {job.when}"
         if not due or due.declared != declared:
             timing = read_alone(job.when, now=tx.now, zone=zone, is_lasting=True)
@@ -52,18 +53,26 @@ def declare(tx: Transaction, record: PluginRecord, handlers: Iterable[wire.Handl
     record.jobs = encode(dues)
 
 
-def fire(tx: Transaction, plugin: str) -> float | None:
-    """Start the jobs that are due, and return when the next one is."""
+class FireJobs(Job, frozen=True, tag=plugins.TIMER):
+    plugin: str
+
+    def end(self, tx: Transaction) -> None:
+        fire(tx, self.plugin)
+
+
+def fire(tx: Transaction, plugin: str) -> None:
+    """Start the jobs that are due, and come back when the next one is."""
     if not (record := tx.db.get(PluginRecord, plugin)):
-        return None
+        return
     dues = dues_of(record)
     for name, due in dues.items():
         step = pace.step(due.timing, due.next_at, due.trail, tx.now, pace.GRACE)
         dues[name] = Due(due.declared, due.timing, step.next_at, step.trail)
         if step.is_in_time:
-            start(tx, plugin, name, Run())
+            start(tx, plugin, name, ScheduledRun())
     record.jobs = encode(dues)
-    return min((each.next_at for each in dues.values() if each.next_at), default=None)
+    next_at = min((due.next_at for due in dues.values() if due.next_at), default=None)
+    schedule_at(tx, FireJobs(plugin), next_at)
 
 
 def start(tx: Transaction, plugin: str, job: str, continuation: calls.Continuation) -> bool:

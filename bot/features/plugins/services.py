@@ -4,7 +4,8 @@ import hashlib
 from dataclasses import replace
 
 from bot.core import posts
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.features.plugins import wire
 from connectors.card import Card
 from storage import plugins
@@ -19,8 +20,8 @@ class Unmet(Exception):
 def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:
     match need:
         case wire.Say(place=place):
-            if (bot := place.bot or tx.config.usual_bot) not in tx.gateway.bots:
-                raise Unmet(f"give this Place one of the bots: {', '.join(tx.gateway.bots)}")
+            if (bot := place.bot or tx.config.usual_bot) not in tx.bots:
+                raise Unmet(f"give this Place one of the bots: {', '.join(tx.bots)}")
             if not place.chat:
                 raise Unmet("this Place has no chat")
             post(tx, plugin, Place(bot, place.chat, place.thread, place.to_person), need.post)

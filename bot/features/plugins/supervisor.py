@@ -10,10 +10,10 @@ from functools import partial
 
 from bot.base.codec import decode, encode
 from bot.core import alerts
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.plugins import calls, scheduled_jobs, services, wire
 from bot.features.plugins.process import Broke, Process
-from bot.features.schedules.timer import MAX_SLEEP
 from storage.tables.plugins import PluginCall, PluginRecord
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ RETRY_AFTER = 30.0
 
 
 class PluginSupervisor:
-    def __init__(self, name: str, on_manifest: Callable[[], None]) -> None:
+    def __init__(self, name: str, on_manifest: Callable[[Transaction], None]) -> None:
         self.name = name
         self.manifest = wire.Manifest()
         """The last that it gave, perhaps in an earlier run, so one that is down has its names."""
@@ -59,6 +59,10 @@ class PluginSupervisor:
     def has_process(self) -> bool:
         return bool(self._processes)
 
+    def fire_jobs(self, tx: Transaction) -> None:
+        with tx.contained(f"Firing the jobs of the plugin {self.name}"):
+            scheduled_jobs.fire(tx, self.name)
+
     def stop(self) -> None:
         self._is_stopped = True
         for process in self._processes:
@@ -70,7 +74,6 @@ class PluginSupervisor:
             with contextlib.suppress(Broke):
                 await self._process()
             self.was_tried.set()
-            self._tasks.create_task(self._keep_time())
             with gateway.wakeups.listen(calls.topic_of(self.name)) as woken:
                 while not self._is_stopped:
                     woken.clear()
@@ -82,13 +85,6 @@ class PluginSupervisor:
                         self.running[id(call)] = call
                         self._tasks.create_task(self._make(call))
                     await woken.wait()
-
-    async def _keep_time(self) -> None:
-        while True:
-            due = None
-            if self.handlers("job"):
-                due = await self._gateway.transact(partial(scheduled_jobs.fire, plugin=self.name))
-            await asyncio.sleep(min(due - time.time(), MAX_SLEEP) if due else MAX_SLEEP)
 
     async def _make(self, call: PluginCall) -> None:
         result: wire.Outcome | Broke
@@ -156,6 +152,7 @@ class PluginSupervisor:
 
     def _note_failure(self, tx: Transaction) -> None:
         alerts.raise_alert(tx, "plugin_down", self.name, details=self.problem)
+        self.fire_jobs(tx)
 
     def _adopt(self, manifest: wire.Manifest, tx: Transaction) -> None:
         record = tx.db.get(PluginRecord, self.name) or PluginRecord(name=self.name)
@@ -165,7 +162,8 @@ class PluginSupervisor:
         tx.db.add(record)
         alerts.clear(tx, "plugin_down", self.name)
         self.manifest, self.has_ever_loaded = manifest, True
-        self._on_manifest()
+        self._on_manifest(tx)
+        self.fire_jobs(tx)
 
     async def _serve(self, asked: wire.Ask) -> wire.Answer:
         if isinstance(asked.need, wire.Say):

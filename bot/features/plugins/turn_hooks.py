@@ -8,12 +8,13 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Translator
 from bot.core import posts
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse
-from bot.core.transaction import Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.plugins import calls, requests, values, wire
 from bot.features.plugins.process import Broke
 from bot.link import messages as link
-from bot.sessions import approvals, card, host_commands, queue, steerers, tool_calls
+from bot.sessions import approvals, card, queue, session_config, steerers, tool_calls
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Turn
@@ -34,7 +35,7 @@ def _public(tx: Transaction, turn: Turn) -> values.Turn:
         origin=turn.origin,
         agent=session.agent,
         workspace=session.workspace or "",
-        permissions=turn.mode or host_commands.mode_for(tx, turn),
+        permissions=turn.mode or session_config.mode_for(tx, turn),
         prompt=turn.prompt,
         state=turn.state,
         answer=decode(turn.result, link.Result).text[:MAX_ANSWER] if turn.result else "",
@@ -53,7 +54,7 @@ def _still_listed(tx: Transaction, plugins: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(each for each in plugins if each in tx.config.plugins)
 
 
-class BeforeTurn(calls.Continuation, frozen=True):
+class BeforeTurn(calls.Continuation, frozen=True, tag="before_turn"):
     """The turn is `preparing` while one plugin after another has its say."""
 
     turn: str
@@ -78,7 +79,6 @@ class BeforeTurn(calls.Continuation, frozen=True):
         if outcome.state == "refused":
             why = f"{call.plugin}: {outcome.text}" if outcome.text else call.plugin
             queue.fail(tx, turn, link.Failure(kind="plugin_refused", subject=why))
-            queue.advance(tx)
             return
         turn.context += f"\n\n{outcome.text}" if outcome.text else ""
         self.go_on(tx, turn)
@@ -99,7 +99,7 @@ def after_turn(tx: Transaction, plugin: str, turn: Turn) -> None:
     calls.add(tx, plugin, "after_turn", "after_turn", subject, requests.Remark(place))
 
 
-class Vetting(calls.Continuation, frozen=True):
+class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
     """One policy after another judges a request. The strictest verdict counts."""
 
     turn: str
@@ -163,7 +163,7 @@ def is_offered(handler: wire.Handler, turn: Turn) -> bool:
     return Role[turn.role.upper()] >= handler.role
 
 
-class ToolResult(calls.Continuation, frozen=True):
+class ToolResult(calls.Continuation, frozen=True, tag="tool_result"):
     turn: str
     call: str
 

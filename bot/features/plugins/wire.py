@@ -20,10 +20,6 @@ Kind = Literal[
 ]
 
 
-class Record(Struct, frozen=True, tag=True):
-    pass
-
-
 class Handler(Struct, frozen=True):
     kind: Kind
     name: str
@@ -57,21 +53,21 @@ class Post(Struct, frozen=True):
 # To the plugin
 
 
-class Load(Record, frozen=True):
+class Load(Struct, frozen=True, tag="Load"):
     name: str
     file: str | None
     package: str | None
     settings: dict[str, Any]
 
 
-class Invoke(Record, frozen=True):
+class Invoke(Struct, frozen=True, tag="Invoke"):
     id: int
     kind: Kind
     name: str
     subject: Subject
 
 
-class Answer(Record, frozen=True):
+class Answer(Struct, frozen=True, tag="Answer"):
     id: int
     value: Any = None
     error: str = ""
@@ -80,16 +76,16 @@ class Answer(Record, frozen=True):
 # From the plugin
 
 
-class Manifest(Record, frozen=True):
+class Manifest(Struct, frozen=True, tag="Manifest"):
     handlers: tuple[Handler, ...] = ()
 
 
-class Unloadable(Record, frozen=True):
+class Unloadable(Struct, frozen=True, tag="Unloadable"):
     problems: tuple[tuple[tuple[str | int, ...], str], ...]
     """Each is a key inside the plugin's section of bot.yaml, and what is wrong there."""
 
 
-class Outcome(Record, frozen=True):
+class Outcome(Struct, frozen=True, tag="Outcome"):
     id: int
     state: Literal["done", "refused", "raised"]
     text: str = ""
@@ -97,18 +93,18 @@ class Outcome(Record, frozen=True):
     post: Post | None = None
 
 
-class Say(Record, frozen=True):
+class Say(Struct, frozen=True, tag="Say"):
     place: Place
     post: Post
 
 
-class Read(Record, frozen=True):
+class Read(Struct, frozen=True, tag="Read"):
     """Answered with the value as JSON, or with None if there is none."""
 
     key: str
 
 
-class Write(Record, frozen=True):
+class Write(Struct, frozen=True, tag="Write"):
     """None deletes. Answered as a `Read` just before it would be."""
 
     key: str
@@ -117,14 +113,14 @@ class Write(Record, frozen=True):
     expected: str | None = None
 
 
-class ListKeys(Record, frozen=True):
+class ListKeys(Struct, frozen=True, tag="ListKeys"):
     prefix: str
 
 
 Need = Say | Read | Write | ListKeys
 
 
-class Ask(Record, frozen=True):
+class Ask(Struct, frozen=True, tag="Ask"):
     id: int
     need: Need
 

@@ -8,7 +8,8 @@ from functools import partial
 
 from bot.base.codec import decode
 from bot.core.delivery.pending_message import Content
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from connectors.base import ExpiringStore

@@ -9,7 +9,7 @@ from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
 from bot.base.translations import Translator, bullets, code, one_line
-from bot.core.transaction import Place, Transaction
+from bot.core.transaction import Transaction
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules
@@ -39,10 +39,6 @@ class View:
     @property
     def key(self) -> str:
         return f"schedules-{self.id}"
-
-
-def place_of(schedule: Schedule) -> Place:
-    return Place(schedule.bot, schedule.chat, schedule.thread)
 
 
 def timing_of(schedule: Schedule) -> Timing:
@@ -131,7 +127,7 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
     traits += [i18n.markdown("schedule.is_quiet")] if schedule.is_quiet else []
     traits += [i18n.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
-        name = tx.gateway.bots[schedule.bot].names.get(schedule.author)
+        name = tx.bots[schedule.bot].names.get(schedule.author)
         traits.append(i18n.markdown("schedule.by", who=name or code(schedule.author)))
     lines = [" · ".join(traits)]
     if schedule.paused_for:

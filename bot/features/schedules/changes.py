@@ -7,11 +7,14 @@ from bot.base.timing import Timing
 from bot.base.translations import Translator
 from bot.config.schedules import MAX_TASK
 from bot.core import access, alerts, posts
-from bot.core.transaction import Refusal, Transaction
+from bot.core.hooks import Signal
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.schedules import cards
 from bot.router.admission import vet_agent
 from bot.router.call import Call
-from bot.sessions import choices, host_commands, queue
+from bot.sessions import choices, queue, session_config
 from connectors.model import Person
 from storage import outbox, schedules, turns
 from storage.tables.schedules import Schedule
@@ -19,6 +22,8 @@ from storage.tables.schedules import Schedule
 MAX_EACH = 100
 KEEP_FINISHED = 7 * 86400
 BY_A_PERSON = "person"
+CHANGED = Signal[Schedule]()
+"""Its due time has changed, or it is deleted."""
 
 
 def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bool) -> Schedule:
@@ -34,7 +39,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
         raise Refusal("one_member")
     vet_agent(call, call.agent)
     if session and session.checkout:
-        workspace, checkout = host_commands.workspace_name(tx.config, session), session.checkout
+        workspace, checkout = session_config.workspace_name(tx.config, session), session.checkout
     elif chosen := choices.workspace(tx, home):
         workspace, checkout = chosen[0], encode(chosen[1])
     else:
@@ -70,7 +75,7 @@ def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
 
 def set_due(tx: Transaction, schedule: Schedule, due: float | None) -> None:
     schedule.next_at, schedule.trail, schedule.skipped_until = due, None, None
-    tx.then(tx.gateway.has_schedules.set)
+    CHANGED.send(tx, schedule)
 
 
 def pause(tx: Transaction, schedule: Schedule, by: str) -> None:
@@ -87,7 +92,7 @@ def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
     schedule.paused_for = reason
     set_due(tx, schedule, None)
     audit(tx, schedule, "", "paused")
-    place, task = cards.place_of(schedule), cards.title(schedule)
+    place, task = Place.of(schedule), cards.title(schedule)
     i18n = tx.i18n(place)
     why = i18n.plain(f"paused.{reason}")
     note = i18n.note("schedule.halted", task=task, reason=why)
@@ -116,14 +121,13 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     for turn in schedules.unfinished_runs(tx.db, schedule):
         if turn.state in turns.UNSTARTED or turn.is_quiet:
             queue.stop(tx, turn, by)
-    queue.advance(tx)
     if outbox.get(tx.db, key := cards.key_of(schedule)):
-        place = cards.place_of(schedule)
+        place = Place.of(schedule)
         posts.show(tx, place, key, cards.deleted(schedule, by, tx.i18n(place)))
     audit(tx, schedule, by, "deleted")
     alerts.clear(tx, "schedule_paused", schedule.id)
     tx.db.delete(schedule)
-    tx.then(tx.gateway.has_schedules.set)
+    CHANGED.send(tx, schedule)
 
 
 def has_rights(tx: Transaction, schedule: Schedule) -> bool:
@@ -131,9 +135,9 @@ def has_rights(tx: Transaction, schedule: Schedule) -> bool:
     if not schedule.author:
         return True
     author = Person(id=schedule.author, is_external=schedule.is_outsider)
-    return access.standing_of(tx, cards.place_of(schedule), author).role >= Role.MEMBER
+    return access.standing_of(tx, Place.of(schedule), author).role >= Role.MEMBER
 
 
 def audit(tx: Transaction, schedule: Schedule, by: str, what: str) -> None:
     detail = f"{schedule.id[: cards.SHORT_ID]} {cards.title(schedule)}"
-    tx.audit(cards.place_of(schedule), by, f"schedule {what}", detail)
+    tx.audit(Place.of(schedule), by, f"schedule {what}", detail)

@@ -6,14 +6,14 @@ from msgspec import Meta
 
 from bot.base.roles import Role
 from bot.core import jobs, posts
-from bot.core.commands import Reach, Reply, button, command, role_for
+from bot.core.commands import Reach, Reply, button, command
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.core.transaction import Refusal
 from bot.features.schedules import cards, changes, requests, runs
 from bot.features.schedules.cards import View
 from bot.router import late_presses
 from bot.router.arguments import BadArguments, Rest
-from bot.router.call import Call
+from bot.router.call import Call, role_for
 from storage import schedules
 from storage.tables import new_id
 from storage.tables.schedules import Schedule

@@ -4,8 +4,9 @@ from typing import Any
 
 from bot.base.codec import encode
 from bot.config.schedules import DeclaredSchedule
+from bot.config.zones import default_zone
 from bot.core.transaction import Transaction
-from bot.features.schedules import changes, zones
+from bot.features.schedules import changes
 from storage import schedules
 from storage.tables.schedules import Schedule
 
@@ -23,7 +24,7 @@ def apply(tx: Transaction) -> None:
 
 def _declare(tx: Transaction, name: str, section: DeclaredSchedule, known: Schedule | None) -> None:
     """An unchanged time keeps its due run. Any change lifts a pause that a trouble caused."""
-    zone = section.timezone.key if section.timezone else zones.of_bot(tx.config)
+    zone = section.timezone.key if section.timezone else default_zone(tx.config)
     values: dict[str, Any] = {
         "declared_when": f"{zone} {section.when}",
         "bot": section.bot or tx.config.usual_bot,

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 
 from bot.base.roles import Role
 from bot.base.translations import Translator, code
-from bot.core.jobs import Completion, Job, job
-from bot.core.transaction import UNPOSTED, Gateway, Place, Refusal, Transaction
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job
+from bot.core.places import UNPOSTED, Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.schedules import cards, changes, zones
 from bot.router import routing
 from bot.router.call import Call
-from bot.sessions import context, host_commands, preparation, steerers, tool_calls
+from bot.sessions import context, preparation, session_config, steerers, tool_calls
 from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn
@@ -30,8 +33,7 @@ def _reading() -> Iterator[None]:
         raise Refusal(fault.reason, text=code(fault.text or "…")) from None
 
 
-@job("schedule_typed")
-class Typed(Job, frozen=True):
+class Typed(Job, frozen=True, tag="schedule_typed"):
     bot: str
     message: Message
     text: str
@@ -59,7 +61,7 @@ class Typed(Job, frozen=True):
             # As a message would: where each gets a place of its own, so does each run.
             policy = routing.policy_of(call.tx, call.place, is_direct=self.message.is_direct)
             is_fresh = policy.mode != "chat" and call.is_top_level
-        names = call.tx.gateway.bots[self.bot].names
+        names = call.tx.bots[self.bot].names
         task = context.with_names(reading.task, self.message.mentions, names)
         schedule = changes.draft(
             call, reading.timing, task, is_quiet=reading.is_quiet, is_fresh=is_fresh
@@ -74,17 +76,16 @@ def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Ca
     is_unasked = is_triggered or turn.depth or turn.origin in ("agent", "bot")
     if is_unasked or turn.role == str(Role.GUEST):
         raise Refusal("turn_cannot_schedule")
-    if not (turn.person and session.bot in tx.gateway.bots):
+    if not (turn.person and session.bot in tx.bots):
         raise Refusal("turn_cannot_schedule")
     if {*steerers.of(tx, turn)} - {turn.asker}:  # Its runs would be in the first asker's name.
         raise Refusal("steered_cannot_schedule")
-    home = Place(session.bot, session.chat, session.thread)
+    home = Place.of(session)
     call = Call.at(tx, place, Person(id=turn.person)).living_at(home)
     return call.to(session.seat) if session.seat else call
 
 
-@job("schedule_called")
-class Called(Job, frozen=True):
+class Called(Job, frozen=True, tag="schedule_called"):
     call: str
     turn: str
     place: Place
@@ -119,9 +120,9 @@ class Called(Job, frozen=True):
             if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
                 raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
             schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider
-        agent = host_commands.agent_of(tx.config, session)
-        mode = host_commands.mode_of(session, agent) if agent else "read"
-        schedule.permissions = host_commands.strictest(mode, turn.permissions or "auto")
+        agent = session_config.agent_of(tx.config, session)
+        mode = session_config.mode_of(session, agent) if agent else "read"
+        schedule.permissions = session_config.strictest(mode, turn.permissions or "auto")
         schedule.made_in = turn.id
         changes.add(call, schedule, asked_at=tx.now)
         runs = "; ".join(cards.upcoming(schedule, Translator("en")))

@@ -7,7 +7,9 @@ from bot.base.codec import decode, encode
 from bot.base.roles import Role
 from bot.base.translations import Translator
 from bot.core import posts
-from bot.core.transaction import Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.schedules import cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
@@ -38,7 +40,7 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
     schedule.skipped_until = skipped[1] - schedule.grace if skipped else None
     if not (due and step.count):
         return
-    place = cards.place_of(schedule)
+    place = Place.of(schedule)
     i18n = tx.i18n(place)
     facts = {
         "task": cards.title(schedule),
@@ -46,7 +48,7 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
         "count": f"{step.count}{'+' if step.count == pace.MAX_COUNTED else ''}",
     }
     several = "_several" if step.count > 1 else ""
-    if schedule.bot not in tx.gateway.bots:
+    if schedule.bot not in tx.bots:
         changes.halt(tx, schedule, "bot_gone")
     elif not changes.has_rights(tx, schedule):
         changes.halt(tx, schedule, "rights")
@@ -77,7 +79,7 @@ def _start_or_tell(tx: Transaction, schedule: Schedule, i18n: Translator) -> Non
     if refusal:
         why = i18n.plain(f"refusal.{refusal.reason}", **refusal.values)
         note = i18n.note("schedule.refused", task=cards.title(schedule), reason=why)
-        posts.say(tx, cards.place_of(schedule), cards.notice(schedule, note, i18n, "run"))
+        posts.say(tx, Place.of(schedule), cards.notice(schedule, note, i18n, "run"))
         _fail(tx, schedule)
 
 
@@ -91,7 +93,7 @@ def run_now(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 def _start(tx: Transaction, schedule: Schedule) -> None:
     """Raises `Refusal`."""
-    place = cards.place_of(schedule)
+    place = Place.of(schedule)
     if schedule.is_fresh:
         for session in schedules.abandoned_sessions(tx.db, schedule):
             # Not `closed`: a late reply in its thread still gets an answer.
@@ -114,8 +116,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
     automated_turns.run(tx, place, automated)
 
 
-@hooks.TURN_ENDED.listen
-def _on_end(tx: Transaction, ended: hooks.Ended) -> None:
+def record_result(tx: Transaction, ended: hooks.Ended) -> None:
     turn = ended.turn
     if not (schedule := schedules.of_source(tx.db, turn.source)):
         return

@@ -2,12 +2,10 @@
 
 import asyncio
 import logging
-from datetime import datetime
-from functools import cache
 
 from bot.base.timing import zone_named
-from bot.config.model import Config
-from bot.core.transaction import Gateway
+from bot.config.zones import default_zone
+from bot.core.gateway import Gateway
 from connectors.base import Zones
 
 log = logging.getLogger(__name__)
@@ -24,20 +22,4 @@ async def of_person(gateway: Gateway, bot: str, person: str) -> str:
                 return str(zone_named(zone))
         except Exception as error:
             log.warning("%s: no time zone for %s: %r", bot, person, error)
-    return of_bot(gateway.config)
-
-
-def of_bot(config: Config) -> str:
-    return config.timezone.key if config.timezone else _of_machine()
-
-
-@cache
-def _of_machine() -> str:
-    import tzlocal
-
-    try:
-        return str(zone_named(tzlocal.get_localzone_name().replace("Etc/UTC", "UTC")))
-    except Exception as error:
-        log.warning("This machine's time zone has no name (%r); set timezone in bot.yaml", error)
-        offset = f"{datetime.now().astimezone():%z}"
-        return f"UTC{offset[:3]}:{offset[3:5]}"
+    return default_zone(gateway.config)

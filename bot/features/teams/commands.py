@@ -6,12 +6,10 @@ from typing import Annotated
 from bot.base.roles import Role
 from bot.base.translations import one_line
 from bot.core.commands import Changes, Reply, command
-from bot.core.transaction import Refusal
-from bot.features.teams import hand_offs, membership
+from bot.core.refusals import Refusal
+from bot.features.teams import membership
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
-
-__all__ = ["hand_offs", "team"]  # Importing a tool declares it.
 
 _USAGE = "[list | add AGENT… | remove AGENT… | default AGENT | brief TEXT]"
 

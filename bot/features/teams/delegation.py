@@ -6,13 +6,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bot.base.roles import Role
+from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.flows import steps
 from bot.link.repository import branch_of
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import host_commands, lifecycle, steerers
+from bot.sessions import lifecycle, session_config, steerers
 from connectors.model import Person
 from storage import teams, turns
 from storage.tables import Session, Turn
@@ -39,9 +41,9 @@ class Delegation(Struct, frozen=True, kw_only=True):
         session = tx.db.get(Session, self.session)
         if not (session and session.state == "open"):
             raise Refusal("session_closed")
-        if session.bot not in tx.gateway.bots:
+        if session.bot not in tx.bots:
             raise Refusal("bot_gone", bot=session.bot)
-        home = Place(session.bot, session.chat, session.thread)
+        home = Place.of(session)
         call = Call.at(tx, replace(home, thread=self.thread), Person(id=self.asker))
         role = min(call.role, Role[self.role.upper()])
         call = replace(call, standing=replace(call.standing, role=role)).living_at(home)
@@ -79,7 +81,7 @@ def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
         thread=turn.thread,
         asker=turn.asker,
         role=str(steerers.least_role(tx, turn)),
-        mode=host_commands.strictest(turn.mode or "read", host_commands.mode_for(tx, turn)),
+        mode=session_config.strictest(turn.mode or "read", session_config.mode_for(tx, turn)),
         depth=turn.depth + 1,
         steerers=tuple(steerers.of(tx, turn)),
     )

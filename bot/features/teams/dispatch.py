@@ -10,16 +10,17 @@ from msgspec import structs
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Translator, code, one_line
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.core.transaction import Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.flows import engine, flow_sessions, results, steps
-from bot.features.flows.plan import Plan, Run, Step, Trouble, View, flow
+from bot.features.flows.plan import Plan, Run, Step, Trouble, View
 from bot.features.teams import delegation
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission, seats
 from bot.router.call import Call
-from bot.sessions import choices, context, hooks, host_commands, tool_calls
+from bot.sessions import choices, context, session_config, tool_calls
 from connectors.model import Quoted
 from storage import teams
 from storage.tables import Session, Turn
@@ -35,8 +36,7 @@ _RESULT = "The subtask that you dispatched to {agent} has {ended}: {task}"
 _WORK = "\nIts work is the commit {commit} on the branch {branch} ({size}). Nothing has merged it."
 
 
-@flow("dispatch")
-class Dispatch(Plan, kw_only=True):
+class Dispatch(Plan, kw_only=True, tag="dispatch"):
     task: str
     told: str
     agent: str
@@ -159,7 +159,7 @@ def dispatch(use: ToolUse, agent: str, task: delegation.Text) -> None:
     assert call.seat
     session = flow_sessions.open_session(call, call.seat, "subtask", task, beside=caller)
     session.model = call.team.models.get(call.seat)
-    session.permissions = host_commands.strictest(session.permissions, link.mode)
+    session.permissions = session_config.strictest(session.permissions, link.mode)
     told = f"{_SUBTASK.format(name=caller.seat)}\n\n{call.team.brief}".rstrip()
     plan = Dispatch(
         task=task,
@@ -173,10 +173,10 @@ def dispatch(use: ToolUse, agent: str, task: delegation.Text) -> None:
     engine.start(tx, use.place, use.turn.asker, plan, session)
 
 
-def stop_from(call: Call, session: Session, turn: Turn | None = None) -> int:
-    """Stop the subtasks that a session, or one turn of it, has dispatched. Returns how many."""
+def stop_from(call: Call, session: Session, turn: Turn | None) -> str | None:
+    """Stop the subtasks that a session, or one turn of it, has dispatched, and say how many."""
     if call.role < Role.MEMBER:
-        return 0
+        return None
     count = 0
     for each in teams.open_subtasks(call.tx.db, session.bot, session.chat):
         plan = decode(each.plan, Dispatch)
@@ -184,13 +184,10 @@ def stop_from(call: Call, session: Session, turn: Turn | None = None) -> int:
             with engine.moving(call.tx, each) as run:
                 engine.stop(run, call)
             count += 1
-    return count
+    return call.i18n.markdown("dispatch.stopping", count=count) if count else None
 
 
 def review_all(tx: Transaction, bot: str, chat: str) -> None:
     """Have a chat's subtasks see whether they are still wanted."""
     for each in teams.open_subtasks(tx.db, bot, chat):
         engine.wake(tx, each.id)
-
-
-hooks.SESSION_CLOSED.listen(lambda tx, session: review_all(tx, session.bot, session.chat))

@@ -6,9 +6,10 @@ as `preparing` until the caller's turn has ended.
 
 from bot.base.translations import one_line
 from bot.core import posts
-from bot.core.jobs import Job, job, schedule
+from bot.core.jobs import Job, schedule
+from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.core.transaction import Refusal, Transaction
+from bot.core.transaction import Transaction
 from bot.features.teams import delegation
 from bot.link.messages import Stop
 from bot.router import admission
@@ -58,8 +59,7 @@ def _whereabouts(session: Session) -> str:
     return _BRANCH.format(branch=branch) if branch else ""
 
 
-@job("wrap_up")
-class WrapUp(Job, frozen=True):
+class WrapUp(Job, frozen=True, tag="wrap_up"):
     """Ends the turn of an agent that goes on after its hand-off."""
 
     turn: str
@@ -71,8 +71,7 @@ class WrapUp(Job, frozen=True):
             schedule(tx, self, delay=tx.config.teams.wrap_up)
 
 
-@hooks.TURN_ENDED.listen
-def _release(tx: Transaction, ended: hooks.Ended) -> None:
+def release(tx: Transaction, ended: hooks.Ended) -> None:
     """Stopping a turn also takes back what it has handed on."""
     caller = ended.turn
     if not (caller.handed_to and (turn := turns.get(tx.db, caller.handed_to))):

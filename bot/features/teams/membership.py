@@ -7,7 +7,8 @@ from msgspec import structs
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.core.transaction import Place, Refusal
+from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.features.teams import dispatch
 from bot.router import addressing, seats
 from bot.router.admission import vet_agent
@@ -55,7 +56,7 @@ def remove(call: Call, names: Sequence[str]) -> str:
                 session.seat = None
     reply = _change(call, structs.replace(team, members=members))
     dispatch.review_all(tx, home.bot, home.chat)
-    queue.advance(tx)
+    queue.reconsider(tx)  # Sessions that have left a team may no longer take turns in a folder.
     return reply
 
 
@@ -73,9 +74,15 @@ def brief(call: Call, text: str) -> str:
     return _change(call, structs.replace(team, brief=text))
 
 
-def choose_model(call: Call, model: str | None) -> None:
-    there, team = _with_team(call)
-    seats.store(call.tx, there.home, team.with_model(call.agent, model))
+def choose_model(call: Call, model: str | None) -> bool:
+    if call.team:
+        there, team = _with_team(call)
+        seats.store(call.tx, there.home, team.with_model(call.agent, model))
+    return bool(call.team)
+
+
+def choose_agent(call: Call, name: str) -> str | None:
+    return make_default(call, name) if call.team else None
 
 
 def listing(call: Call) -> str:

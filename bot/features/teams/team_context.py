@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bot.base.codec import decode, encode
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.link.messages import Result
 from bot.router import seats
 from bot.sessions import context
@@ -31,7 +32,7 @@ class Heard(Struct, frozen=True):
 
 
 def briefing(tx: Transaction, session: Session) -> str:
-    team = session.seat and seats.of(tx, Place(session.bot, session.chat, session.thread))
+    team = session.seat and seats.of(tx, Place.of(session))
     if not team:
         return ""
     others = ", ".join(sorted(each for each in team.members if each != session.seat))
@@ -67,4 +68,4 @@ def _lines(tx: Transaction, turn: Turn, speaker: Session, listener: Session) -> 
 def _asker(tx: Transaction, turn: Turn, bot: str) -> str:
     if turn.depth:
         return "an agent"
-    return (bot in tx.gateway.bots and tx.gateway.bots[bot].names.get(turn.asker)) or turn.asker
+    return (bot in tx.bots and tx.bots[bot].names.get(turn.asker)) or turn.asker

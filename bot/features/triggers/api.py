@@ -8,7 +8,7 @@ from aiohttp import web
 
 from bot.base.codec import decode, encode
 from bot.core import api_limits, api_tokens
-from bot.core.transaction import Gateway
+from bot.core.gateway import Gateway
 from bot.features.triggers import api_handler
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import NewTurn, Order

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from bot.core import api_limits
 from bot.core.api_tokens import Scope
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.triggers import api_turns, turn_reports
 from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
@@ -55,11 +56,8 @@ def _carry_out(caller: Caller, order: Order, tx: Transaction) -> tuple[str, Turn
     latest = turns.latest_from(tx.db, source) or asked
     if order.action == "cancel":
         queue.stop(tx, latest, caller.asker)
-        queue.advance(tx)
     return source, replace(turn_reports.report(tx, latest), id=asked.id)
 
 
-@hooks.TURN_ENDED.listen
-def _wake_callers(tx: Transaction, ended: hooks.Ended) -> None:
-    if source := ended.turn.source:
-        tx.then(tx.gateway.wakeups.notify, source)
+def wake_callers(tx: Transaction, ended: hooks.Ended) -> None:
+    tx.wake(ended.turn.source or "")

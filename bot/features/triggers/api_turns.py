@@ -10,11 +10,12 @@ from bot.config.model import WEB
 from bot.core import api_tokens, posts
 from bot.core.api_tokens import Scope
 from bot.core.delivery.split import beginning
-from bot.core.transaction import Place, Transaction
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.features.triggers import launch, payloads
 from bot.features.triggers.api_types import MAX_KILOBYTES, NewTurn
 from bot.router.automated_turns import AutomatedTurn
-from bot.sessions.host_commands import strictest
+from bot.sessions.session_config import strictest
 from connectors.card import Card, Quote
 from connectors.http import Rejection
 from storage import turns
@@ -77,7 +78,7 @@ def _destination(tx: Transaction, scope: Scope, new: NewTurn) -> tuple[Place, bo
     if new.session in (None, "new", "chat"):
         place = _named_place(tx, scope, new)
     elif session := tx.db.get(Session, new.session):
-        place = Place(session.bot, session.chat, session.thread)
+        place = Place.of(session)
     else:
         raise Rejection(400, "`session` is new, chat, or the session of an earlier turn")
     _allow("bot", place.bot, [scope.bot] if scope.bot else ())
@@ -88,7 +89,7 @@ def _destination(tx: Transaction, scope: Scope, new: NewTurn) -> tuple[Place, bo
 
 
 def _named_place(tx: Transaction, scope: Scope, new: NewTurn) -> Place:
-    bot, bots = new.bot or scope.bot, tx.gateway.bots
+    bot, bots = new.bot or scope.bot, tx.bots
     chat = new.chat or (scope.chats[0] if len(scope.chats) == 1 else None)
     if not chat:
         if scope.chats or bot not in (None, WEB) or WEB not in bots:

@@ -52,7 +52,7 @@ class TurnReport(Struct, frozen=True, kw_only=True):
     ended_at: str | None
 
 
-class Order(Struct, frozen=True, kw_only=True, tag=True):
+class Order(Struct, frozen=True, kw_only=True, tag="Order"):
     """One call of the API. On the control socket it is answered with a `Reply`."""
 
     action: Literal["start", "poll", "cancel"]

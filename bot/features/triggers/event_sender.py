@@ -9,7 +9,8 @@ import aiohttp
 from bot.base import retries, signatures
 from bot.config.triggers import Subscriber
 from bot.core import alerts
-from bot.core.transaction import Gateway, Transaction
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
 from bot.features.triggers import events
 from connectors.errors import Refused, TryAgain
 from connectors.network import Network
@@ -25,7 +26,7 @@ FINAL = (410, 413, 422)
 
 
 async def post_events(gateway: Gateway, name: str, endpoint: Subscriber) -> None:
-    async with Network(gateway.config.environ, fence=gateway.database.fence).session() as http:
+    async with Network(gateway.config.environ, fence=gateway.fence).session() as http:
         with gateway.wakeups.listen(events.topic_of(name)) as woken:
             while True:
                 woken.clear()

@@ -27,21 +27,18 @@ def topic_of(endpoint: str) -> str:
     return f"events:{endpoint}"
 
 
-@hooks.TURN_ENDED.listen
-def _tell_of_turn(tx: Transaction, ended: hooks.Ended) -> None:
+def tell_of_turn(tx: Transaction, ended: hooks.Ended) -> None:
     if _wanting(tx, "turn.finished"):
         _publish(tx, "turn.finished", _report(tx, ended.turn))
 
 
-@hooks.FEEDBACK_GIVEN.listen
-def _tell_of_feedback(tx: Transaction, given: Feedback) -> None:
+def tell_of_feedback(tx: Transaction, given: Feedback) -> None:
     if _wanting(tx, "feedback.given") and (turn := turns.get(tx.db, given.turn_id)):
         data = given.model_dump(include={"person", "rating", "comment"})
         _publish(tx, "feedback.given", data | {"turn": _report(tx, turn)})
 
 
-@hooks.ALERT_RAISED.listen
-def _tell_of_alert(tx: Transaction, alert: Alert) -> None:
+def tell_of_alert(tx: Transaction, alert: Alert) -> None:
     # An event about a lost event could be lost in its turn, without end.
     if alert.kind != UNDELIVERED and _wanting(tx, "alert.raised"):
         data = alert.model_dump(include={"id", "kind", "subject", "bot"})
@@ -68,4 +65,4 @@ def _publish(tx: Transaction, kind: EventType, data: dict[str, Any]) -> None:
             )
         else:
             tx.db.add(OutboundEvent(endpoint=endpoint, body=body, created_at=tx.now))
-            tx.then(tx.gateway.wakeups.notify, topic_of(endpoint))
+            tx.wake(topic_of(endpoint))

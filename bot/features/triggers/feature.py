@@ -1,18 +1,28 @@
-"""Starts whatever bot.yaml asks for of triggers and events."""
+"""What the turns API, webhooks, watches and outgoing events add to the gateway."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
+from sqlmodel import Session as Db
+from sqlmodel import col, delete, update
+
 from bot.base import retries
-from bot.core.transaction import Gateway, Place
-from bot.features.triggers import event_sender, launch, watch_poller
+from bot.core.feature import Feature
+from bot.core.gateway import Gateway
+from bot.core.hooks import ALERT_RAISED
+from bot.core.places import Place
+from bot.core.transaction import Transaction
+from bot.features.triggers import api_handler, event_sender, events, launch, watch_poller, watches
+from bot.router.hooks import TAKES_MESSAGE
+from bot.sessions import hooks
+from connectors.http import Server
 from connectors.withheld import Withheld
+from storage.tables.triggers import OutboundEvent, TriggerMark
 
 
-async def run_triggers(gateway: Gateway) -> None:
-    """Runs until cancelled. A part that breaks starts again, and takes nothing with it."""
-    _mount(gateway)
+async def _run(gateway: Gateway) -> None:
+    """A loop that breaks starts again, and takes nothing with it."""
     try:
         async with asyncio.TaskGroup() as tasks:
             for doing, loop in _loops(gateway):
@@ -21,14 +31,6 @@ async def run_triggers(gateway: Gateway) -> None:
     finally:
         # Callers who wait for a turn get its present state, or the server would wait for them.
         gateway.wakeups.notify_all()
-
-
-def _mount(gateway: Gateway) -> None:
-    if server := gateway.server:
-        from bot.features.triggers.api import TurnsApi
-        from bot.features.triggers.webhooks import Hooks
-
-        server.mount([*TurnsApi(gateway).routes(), *Hooks(gateway).routes()], guard="own")
 
 
 def _loops(gateway: Gateway) -> Iterator[tuple[str, Callable[[], Awaitable[None]]]]:
@@ -47,3 +49,37 @@ def _loops(gateway: Gateway) -> Iterator[tuple[str, Callable[[], Awaitable[None]
                 f"Watching {place.chat}",
                 partial(watch_poller.poll, gateway, place, connector, every),
             )
+
+
+def _mount(gateway: Gateway, server: Server) -> None:
+    from bot.features.triggers.api import TurnsApi
+    from bot.features.triggers.webhooks import Webhooks
+
+    server.mount([*TurnsApi(gateway).routes(), *Webhooks(gateway).routes()], guard="own")
+
+
+def _parts(tx: Transaction) -> Iterator[Feature]:
+    if tx.config.watch:
+        yield Feature(listeners=(TAKES_MESSAGE.listen(watches.consider),))
+    if tx.config.events:
+        yield Feature(
+            listeners=(
+                hooks.TURN_ENDED.listen(events.tell_of_turn),
+                hooks.FEEDBACK_GIVEN.listen(events.tell_of_feedback),
+                ALERT_RAISED.listen(events.tell_of_alert),
+            )
+        )
+
+
+def _skip_the_past(db: Db, now: float) -> None:
+    db.exec(delete(OutboundEvent))
+    db.exec(update(TriggerMark).where(col(TriggerMark.asker).startswith("history:")).values(at=now))
+
+
+FEATURE = Feature(
+    listeners=(hooks.AUTOMATED_TURN_ENDED.listen(api_handler.wake_callers),),
+    tasks=(_run,),
+    routes=_mount,
+    on_restore=_skip_the_past,
+    parts=_parts,
+)

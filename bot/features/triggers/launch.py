@@ -6,7 +6,9 @@ from bot.base.roles import Role
 from bot.config.agents import Agent
 from bot.config.model import Config
 from bot.config.triggers import Watch, Webhook
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.router import automated_turns
 from bot.router.automated_turns import AutomatedTurn
 from connectors.card import Card
@@ -33,7 +35,7 @@ def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
 
 def agent_for(tx: Transaction, place: Place, automated: AutomatedTurn) -> tuple[str, Agent | None]:
     """The agent that the errand would go to."""
-    if place.bot not in tx.gateway.bots:
+    if place.bot not in tx.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = automated_turns.call_for(tx, place, automated)
     name = call.agent if call.open_session else automated.agent or call.agent

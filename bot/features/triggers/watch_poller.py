@@ -5,7 +5,9 @@ import logging
 import time
 from functools import partial
 
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.features.triggers import watches
 from connectors.errors import ConnectorError
 from connectors.model import Message

@@ -5,7 +5,9 @@ from dataclasses import replace
 from bot.config.triggers import Watch
 from bot.core import posts
 from bot.core.api_tokens import digest
-from bot.core.transaction import Place, Refusal, Transaction
+from bot.core.places import Place
+from bot.core.refusals import Refusal
+from bot.core.transaction import Transaction
 from bot.features.triggers import launch, payloads
 from connectors.model import Message
 from storage import outbox, sessions
@@ -44,7 +46,7 @@ def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: s
         f"watch:{name}",
         replace(launch.place_of(tx.config, watch), thread=message.id),
     )
-    if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.gateway.bots):
+    if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.bots):
         return "ignored: another of our bots said it"
     if sessions.latest_at(tx.db, place.bot, place.chat, place.thread):
         return "ignored: the alert has a thread already"

@@ -15,7 +15,9 @@ from bot.base.translations import one_line
 from bot.config.triggers import Webhook
 from bot.core import api_limits
 from bot.core.api_tokens import digest
-from bot.core.transaction import Gateway, Place, Transaction
+from bot.core.gateway import Gateway
+from bot.core.places import Place
+from bot.core.transaction import Transaction
 from bot.features.triggers import launch, payloads
 from connectors.card import Card
 from connectors.http import Rejection, body_of
@@ -39,7 +41,7 @@ class Delivery:
     data: str
 
 
-class Hooks:
+class Webhooks:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._calls = api_limits.Throttle("calls")

@@ -8,8 +8,8 @@ import pytest
 import bot
 from bot.base.translations import Translator, catalogue
 from bot.config.alerts import AlertKind
-from bot.core.commands import COMMANDS
 from bot.gateway import command_reference
+from bot.gateway.features import COMMANDS
 from bot.link.messages import FailureKind
 from connectors.card import MAX_LINE
 from connectors.model import Person
@@ -23,7 +23,7 @@ def placeholders(text):
 
 
 def test_the_catalogues_are_in_step():
-    assert CHINESE.keys() == ENGLISH.keys() | {f"help.{name}" for name in COMMANDS}
+    assert CHINESE.keys() == ENGLISH.keys() | {f"help.{it.name}" for it in COMMANDS}
     for key, text in ENGLISH.items():
         assert placeholders(CHINESE[key]) == placeholders(text), key
         assert CHINESE[key] != text or not re.search("[a-z] [a-z]", text), key

@@ -14,7 +14,7 @@ import pytest
 import typer
 
 from bot.cli import state_location, units
-from bot.gateway.control import MAX_TEXT, control_socket
+from bot.gateway.control_messages import MAX_TEXT, control_socket
 from bot.testing.gateway import Gateway, eventually
 
 

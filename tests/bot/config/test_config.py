@@ -8,9 +8,10 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from bot.config.load import load, warnings
+from bot.config.load import warnings
 from bot.config.schema import json_schema
 from bot.config.source import ConfigError
+from bot.gateway.configuration import load
 
 SLACK = """bots:
   work:

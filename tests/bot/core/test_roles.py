@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.core.commands import ACTIONS, COMMANDS
+from bot.gateway.features import COMMANDS, FEATURES
 
 RANKS = ["stranger", "guest", "member", "owner"]
 LEAST_ROLE = {
@@ -53,8 +53,8 @@ async def cast(chat, role):
 
 
 def test_the_tables_are_complete():
-    assert COMMANDS.keys() == COMMAND_ROLES.keys() | {"pair"}
-    assert ACTIONS.keys() == BUTTON_ROLES.keys()
+    assert {command.name for command in COMMANDS} == COMMAND_ROLES.keys() | {"pair"}
+    assert {button.name for it in FEATURES for button in it.buttons} == BUTTON_ROLES.keys()
 
 
 @with_people
@@ -74,7 +74,7 @@ async def test_each_command_lets_in_its_role_and_help_lists_those(chat, role):
 async def test_no_command_answers_a_stranger(chat):
     await chat.stranger.say("/help")
     await chat.sees("Request for access")
-    for name in COMMANDS:
+    for name in (command.name for command in COMMANDS):
         assert await chat.ignores(chat.stranger.send(f"/{name} x")), name
 
 

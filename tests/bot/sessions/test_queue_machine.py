@@ -18,14 +18,15 @@ from sqlmodel import select
 
 from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.config.load import load
 from bot.core.delivery.pending_message import Content
 from bot.core.fleet import Fleet
-from bot.core.transaction import Place
-from bot.gateway.app import _assemble
+from bot.core.places import Place
+from bot.gateway.assembly import assemble
+from bot.gateway.configuration import load
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.sessions import approvals, busy, card, lifecycle, queue
+from bot.sessions.feature import FEATURE as SESSIONS
 from bot.sessions.reports import Reports
 from storage import outbox, turns
 from storage.tables import Approval, Session, Turn
@@ -101,15 +102,16 @@ class Queue(RuleBasedStateMachine):
 
     @initialize()
     def open(self):
-        async def assemble():
+        async def build():
             folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
             (folder / "bot.yaml").write_text(json.dumps(CONFIG))
             database = await self.stack.enter_async_context(Database(folder / "db"))
-            gateway = _assemble(load(folder / "bot.yaml", {}), database, print, asyncio.Event())
+            gateway = assemble(load(folder / "bot.yaml", {}), database, print, asyncio.Event())
             self.stack.push_async_callback(gateway.bots["team"].connector.aclose)
+            SESSIONS.add_to(gateway.registry)
             return replace(gateway, hosts=Fleet(self.host, SLOTS))
 
-        self.gateway = self.loop.run(assemble())
+        self.gateway = self.loop.run(build())
         self.reports = Reports(self.gateway, self.host.name)
 
     def teardown(self):
@@ -186,7 +188,6 @@ class Queue(RuleBasedStateMachine):
     def press_stop(self, which):
         def stop(tx, turn):
             queue.stop(tx, turn, "U1")
-            queue.advance(tx)
 
         self.with_turn(pick(self.turns, which), stop)
 
@@ -220,7 +221,6 @@ class Queue(RuleBasedStateMachine):
     def close(self, which):
         def close(tx):
             lifecycle.close(tx, tx.db.get_one(Session, session), "U1", state="replaced")
-            queue.advance(tx)
 
         session = self.sessions.pop(pick(self.sessions, which))
         self.transact(close)

@@ -3,7 +3,7 @@ import ssl
 import pytest
 import trustme
 
-from bot.config.load import load
+from bot.gateway.configuration import load
 from bot.testing.proxy import Proxy
 from bot.testing.registration import SlackWithScopes
 

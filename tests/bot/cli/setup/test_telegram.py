@@ -1,6 +1,6 @@
 import pytest
 
-from bot.config.load import load
+from bot.gateway.configuration import load
 from bot.testing.telegram import TelegramSimulator
 
 SH = {"sh": {"driver": "command", "command": ["sh"]}}

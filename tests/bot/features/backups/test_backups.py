@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot.features.backups import restore
+from bot.gateway.features import FEATURES
 from bot.testing.gateway import eventually
 from storage import sqlite
 from storage.errors import StorageError
@@ -133,7 +134,7 @@ async def test_a_restore_that_is_cut_off_is_finished_at_the_next_start(
     with monkeypatch.context() as patch:
         patch.setattr(sqlite, "move", lambda *paths: (next(left), move(*paths)))
         with pytest.raises(StopIteration):
-            restore.apply(chat.gateway.state_dir, print)
+            restore.apply(chat.gateway.state_dir, FEATURES, print)
 
     await chat.start()
     [kept] = database.parent.glob("backups/replaced-*.db")

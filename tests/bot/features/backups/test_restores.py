@@ -13,6 +13,7 @@ from alembic.config import Config
 from sqlalchemy import create_engine
 
 from bot.features.backups import restore as restoring
+from bot.gateway.features import FEATURES
 from bot.testing.gateway import eventually
 from storage import schema, sqlite
 
@@ -32,7 +33,7 @@ def rows(path, query):
 def restore(state_dir, backup):
     """Returns what the command would print."""
     restoring.stage(backup, state_dir)
-    restoring.apply(state_dir, print)
+    restoring.apply(state_dir, FEATURES, print)
     latest = "action = 'restore' AND at = (SELECT max(at) FROM audit WHERE action = 'restore')"
     return [
         line for (line,) in rows(state_dir / "crewline.db", f"detail FROM audit WHERE {latest}")

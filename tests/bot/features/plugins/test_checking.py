@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from bot import Button, Place, Plugin, Reply, Role, Text
-from bot.config.load import load
 from bot.config.source import ConfigError
+from bot.gateway.configuration import load
 
 SOURCE = """\
 from dataclasses import dataclass

@@ -181,4 +181,5 @@ async def test_a_gateway_without_plugins_imports_none_of_their_code(chat, tmp_pa
     await chat.gateway.stop()
     modules = json.loads((tmp_path / "m").read_text())
     assert "bot.gateway.app" in modules
-    assert not [each for each in modules if each.startswith("bot.features.plugins")]
+    ours = [name for name in modules if name.startswith("bot.features.plugins.")]
+    assert ours == ["bot.features.plugins.feature"]  # That is the /plugins command.

@@ -11,9 +11,9 @@ from contextlib import closing
 import psutil
 import pytest
 
-from bot.config.load import load
 from bot.config.source import ConfigError
-from bot.features.schedules import timer
+from bot.core import jobs
+from bot.gateway.configuration import load
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 
@@ -36,7 +36,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(time, "time_ns", lambda: int(clock() * 10**9))
     # Time passes here, for the platform too. Taken for a sleep, it would cut the sockets.
     monkeypatch.setattr("bot.base.clock.LEAP", math.inf)
-    monkeypatch.setattr(timer, "MAX_SLEEP", 0.02)
+    monkeypatch.setattr(jobs, "MAX_SLEEP", 0.02)
     return clock
 
 

@@ -4,8 +4,8 @@ import aiohttp
 import pytest
 
 from bot.cli import tokens
-from bot.config.load import load
 from bot.core.api_tokens import Scope
+from bot.gateway.configuration import load
 from bot.testing.web import WebVisitor
 
 

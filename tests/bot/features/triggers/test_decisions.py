@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.base import signatures
-from bot.config.load import load
 from bot.config.source import ConfigError
 from bot.features.triggers import payloads
 from bot.features.triggers.event_sender import pause_for
+from bot.gateway.configuration import load
 
 PAYLOAD = {
     "pull": {"number": 7, "draft": False, "body": None, "labels": [{"name": "a"}, {"name": "b"}]},

@@ -1,6 +1,7 @@
 """Outbound events, checked with the reference library of Standard Webhooks."""
 
 import signal
+import threading
 
 import pytest
 from aiohttp import web
@@ -8,7 +9,6 @@ from aiohttp.test_utils import TestServer
 from sqlalchemy import Engine, event
 from standardwebhooks import Webhook
 
-from bot.sessions import hooks
 from bot.testing.gateway import eventually
 
 pytestmark = pytest.mark.platforms("slack")
@@ -84,30 +84,28 @@ async def test_an_alert_is_an_event(chat, endpoint):
     assert "turn.finished" not in str(endpoint.received)
 
 
-async def test_with_nothing_configured_triggers_run_no_sql(chat, monkeypatch):
-    statements, listeners = [], hooks.TURN_ENDED._listeners
-    ours = [each for each in listeners if each.__module__.startswith("bot.features.triggers")]
-    assert len(ours) == 2
+async def test_with_nothing_configured_triggers_take_no_part_in_a_turn(chat):
+    statements, files = [], set()
 
     def note(_connection, _cursor, statement, *_):
         statements.append(statement)
 
-    def before(*_):
-        note(None, None, "before")
-
-    def after(*_):
-        note(None, None, "after")
-
-    monkeypatch.setattr(hooks.TURN_ENDED, "_listeners", [before, *ours, after])
-    await chat.start()
+    threading.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        await chat.start()  # Its writer's thread runs every transaction.
+        await chat.owner.say("/whoami")
+    finally:
+        threading.setprofile(None)
+    files.clear()
     event.listen(Engine, "before_cursor_execute", note)
     try:
         await chat.owner.ask("true")
         await chat.gateway.stop()
     finally:
         event.remove(Engine, "before_cursor_execute", note)
-    assert statements[statements.index("before") + 1] == "after"
-    assert not [each for each in statements if "trigger_" in each or "event_outbox" in each]
+    assert [file for file in files if file.endswith("sessions/queue.py")]
+    assert not [file for file in files if "features/triggers" in file]
+    assert not [sql for sql in statements if "trigger_" in sql or "event_outbox" in sql]
 
 
 async def test_each_change_of_feedback_is_an_event(chat, endpoint):

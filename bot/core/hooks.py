@@ -1,0 +1,47 @@
+"""The points at which the core calls features. Sessions and the router have their own."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from bot.core.connection import Connection, Follow
+from bot.core.gateway import Gateway
+from bot.core.registry import Hook
+from bot.core.transaction import Transaction
+from storage.tables.alerts import Alert
+from storage.writer import is_outage
+
+T = TypeVar("T")
+
+
+class Signal(Hook[Callable[[Transaction, T], None]]):
+    """Tells features what was decided, inside the transaction that decided it."""
+
+    def send(self, tx: Transaction, news: T) -> None:
+        """A listener that breaks is undone alone."""
+        if not (listeners := tx.registry.listeners(self)):
+            return
+        try:
+            with tx.all_or_nothing():  # A savepoint for each costs more than most of them do.
+                for listener in listeners:
+                    listener(tx, news)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            for listener in listeners:
+                with tx.contained(listener.__qualname__):
+                    listener(tx, news)
+
+
+ALERT_RAISED = Signal[Alert]()
+CLOCK_JUMPED = Hook[Callable[[Transaction], None]]()
+"""The machine has slept or its clock was set, so each `schedule_at` must be repeated."""
+RESTORE_COMING = Hook[Callable[[Transaction], None]]()
+"""The database is about to be replaced with a backup."""
+BACKLOG_READER = Hook[Callable[[Gateway, Connection], Follow]]()
+"""Gives what runs beside each connection of a bot, to read the messages that it missed."""
+UNTIL_READY = Hook[Callable[[Gateway], Awaitable[object]]]()
+"""No message is handled until these have returned."""
+DRAIN = Hook[Callable[[], bool]]()
+"""At a shutdown or a reload: start no more work, and return whether all of it has ended."""
+ABORT = Hook[Callable[[], Awaitable[None]]]()
+"""After `DRAIN`: cut short the work that still runs."""

@@ -1,0 +1,1 @@
+"""The tools with which any agent reaches its chat."""

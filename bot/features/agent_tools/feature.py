@@ -1,0 +1,78 @@
+"""Sending a file, reading the chat, and ending a quiet run without a word."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta
+
+from bot.base import retries
+from bot.core import posts
+from bot.core.delivery.pending_message import File
+from bot.core.feature import Feature
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.places import Place
+from bot.core.tools import ToolUse, gateway_tool
+from bot.core.transaction import Transaction
+from bot.sessions import card, chat_history, tool_calls
+from connectors.base import History
+from connectors.errors import ConnectorError, Refused, TryAgain
+from connectors.model import Message
+from storage import outbox
+
+DEADLINE = 45.0
+
+
+@gateway_tool("send_file", posts=True, offered=lambda *_: False)
+def _send_file(use: ToolUse, name: str) -> str:
+    """The host offers it, and has read the file."""
+    row = outbox.get(use.tx.db, card.key_of(use.turn.id))
+    assert row
+    posts.attach(use.tx, use.place, File(name, use.data), after=row)
+    return f"{name} is on its way to the chat."
+
+
+@gateway_tool("nothing_to_report")
+def _nothing_to_report(use: ToolUse) -> str:
+    """End a quiet run without posting anything. Only for a request that says it is a quiet run."""
+    if not use.turn.is_quiet:
+        return "This turn is shown in the chat in any case, so give a short answer."
+    use.turn.is_all_clear = True
+    return "Nothing of this turn will be posted. End it now."
+
+
+@gateway_tool("read_chat")
+def _read_chat(use: ToolUse, limit: Annotated[int, Meta(ge=1, le=100)] = 30) -> None:
+    """Read the latest messages of the chat or thread where you were asked."""
+    schedule(use.tx, ReadChat(use.call, use.place, limit))
+
+
+class ReadChat(Job, frozen=True, tag="read_chat"):
+    call: str
+    place: Place
+    limit: int
+
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        try:
+            messages = await self._read(gateway)
+        except (ConnectorError, TimeoutError) as error:
+            problem = f"The chat cannot be read: {error!r}"
+            return lambda tx: tool_calls.answer(tx, self.call, problem, is_error=True)
+        return lambda tx: self._answer(tx, messages)
+
+    def _answer(self, tx: Transaction, messages: list[Message]) -> None:
+        text = chat_history.of_messages(tx, self.place, "the latest messages", messages)
+        tool_calls.answer(tx, self.call, text.strip() or "There are no messages.")
+
+    async def _read(self, gateway: Gateway) -> list[Message]:
+        bot = gateway.bots.get(self.place.bot)
+        if not (bot and isinstance(bot.connector, History)):
+            raise Refused("this platform keeps no history")
+        async with asyncio.timeout(DEADLINE):
+            async for attempt in retries.briefly(TryAgain, attempts=3):
+                with attempt:
+                    messages = await bot.connector.history(self.place.address, limit=self.limit)
+        return messages
+
+
+FEATURE = Feature(tools=(_send_file, _nothing_to_report, _read_chat), jobs=(ReadChat,))

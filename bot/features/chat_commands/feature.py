@@ -1,0 +1,69 @@
+"""The list of the everyday commands and buttons."""
+
+from bot.core.feature import Feature
+from bot.features.chat_commands import (
+    access,
+    chat,
+    configuration,
+    info,
+    permissions,
+    sessions,
+    spend,
+    terminal,
+    turns,
+    workspaces,
+)
+
+FEATURE = Feature(
+    commands=(
+        *(
+            access.pair,
+            access.whoami,
+            access.who,
+            access.grant,
+            access.revoke,
+            access.member,
+            access.open_chat,
+            access.audit,
+        ),
+        *(
+            chat.agent,
+            chat.model,
+            chat.instructions,
+            chat.reply_mode,
+            chat.set_when_busy,
+            chat.language,
+        ),
+        configuration.reload,
+        *(info.show_help, info.status),
+        *(permissions.mode, permissions.permissions),
+        *(
+            sessions.new,
+            sessions.topic,
+            sessions.group,
+            sessions.close,
+            sessions.resume,
+            sessions.list_sessions,
+            sessions.rename,
+            sessions.restart,
+        ),
+        *(spend.usage, spend.budget),
+        *(terminal.terminal, terminal.adopt, terminal.fork),
+        *(turns.stop, turns.show_queue, turns.continue_latest),
+        *(workspaces.repo, workspaces.diff, workspaces.pull_request),
+    ),
+    buttons=(
+        *(access.revoke_this, access.answer_request),
+        *(permissions.allow, permissions.always_allow, permissions.deny, permissions.answer),
+        sessions.close_this,
+        *(turns.stop_this, turns.stop_background, turns.continue_this, turns.send_now),
+        workspaces.pick_this,
+    ),
+    jobs=(
+        configuration.Reload,
+        terminal.Adopt,
+        terminal.Terminal,
+        workspaces.Diff,
+        workspaces.PullRequest,
+    ),
+)

@@ -1,0 +1,28 @@
+"""What reviews, races, merges and goals add to the gateway."""
+
+from bot.core.feature import Feature
+from bot.core.hooks import RESTORE_COMING
+from bot.features.flows import commands, engine, goal, goal_command, merge, race, restores, review
+from bot.sessions import hooks
+
+FEATURE = Feature(
+    commands=(
+        commands.start_review,
+        commands.start_race,
+        commands.start_merge,
+        goal_command.set_goal,
+    ),
+    buttons=(commands.choose, commands.choose_merge, commands.choose_pull_request),
+    tools=(goal.finish_goal, review.submit_review, review.answer_finding),
+    jobs=(engine.CheckFlow, engine.Request, engine.Abandon, restores.Retire),
+    stored_types=(goal.Goal, merge.Merge, race.Race, review.Review),
+    listeners=(
+        hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),
+        hooks.TURN_FOLLOWED.listen(engine.on_turn),
+        hooks.SESSION_MOVING.listen(engine.on_move),
+        hooks.TURN_ENDED.listen(goal.on_message),
+        hooks.SESSION_CLOSED.listen(goal.on_close),
+        RESTORE_COMING.listen(restores.stop_all),
+    ),
+    on_restore=restores.outdate_all,
+)

@@ -1,0 +1,37 @@
+"""What schedules add to the gateway."""
+
+from sqlmodel import Session as Db
+from sqlmodel import col, select
+
+from bot.core.feature import Feature
+from bot.core.hooks import CLOCK_JUMPED
+from bot.core.transaction import Transaction
+from bot.features.schedules import cards, changes, commands, declared, requests, runs, timer
+from bot.sessions.hooks import AUTOMATED_TURN_ENDED
+from storage.tables.schedules import Schedule
+
+
+def _start(tx: Transaction) -> None:
+    declared.apply(tx)
+    timer.look_soon(tx)
+
+
+def _skip_past_runs(db: Db, now: float) -> None:
+    for schedule in db.exec(select(Schedule).where(col(Schedule.next_at) <= now)):
+        schedule.next_at = cards.timing_of(schedule).next_after(now)
+        schedule.trail = schedule.skipped_until = None
+
+
+FEATURE = Feature(
+    commands=(commands.schedule,),
+    buttons=(commands.press,),
+    tools=(commands.schedule_for_agent,),
+    jobs=(requests.Typed, requests.Called, timer.FireSchedules),
+    listeners=(
+        AUTOMATED_TURN_ENDED.listen(runs.record_result),
+        changes.CHANGED.listen(lambda tx, _: timer.look_soon(tx)),
+        CLOCK_JUMPED.listen(timer.look_soon),
+    ),
+    on_start=_start,
+    on_restore=_skip_past_runs,
+)

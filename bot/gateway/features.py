@@ -1,0 +1,38 @@
+"""The one list of features. Their listeners and their starts run in this order."""
+
+from bot.features.agent_tools.feature import FEATURE as AGENT_TOOLS
+from bot.features.backups.feature import FEATURE as BACKUPS
+from bot.features.catch_up.feature import FEATURE as CATCH_UP
+from bot.features.chat_commands.feature import FEATURE as CHAT_COMMANDS
+from bot.features.cluster.feature import FEATURE as CLUSTER
+from bot.features.console.feature import FEATURE as CONSOLE
+from bot.features.feedback.feature import FEATURE as FEEDBACK
+from bot.features.flows.feature import FEATURE as FLOWS
+from bot.features.monitoring.feature import FEATURE as MONITORING
+from bot.features.plugins.feature import FEATURE as PLUGINS
+from bot.features.retention.feature import FEATURE as RETENTION
+from bot.features.schedules.feature import FEATURE as SCHEDULES
+from bot.features.teams.feature import FEATURE as TEAMS
+from bot.features.triggers.feature import FEATURE as TRIGGERS
+from bot.router.feature import FEATURE as ROUTER
+from bot.sessions.feature import FEATURE as SESSIONS
+
+FEATURES = (
+    SESSIONS,
+    ROUTER,
+    CHAT_COMMANDS,
+    AGENT_TOOLS,
+    FEEDBACK,
+    FLOWS,
+    TEAMS,
+    SCHEDULES,
+    TRIGGERS,
+    PLUGINS,
+    MONITORING,
+    CATCH_UP,
+    RETENTION,
+    BACKUPS,
+    CLUSTER,
+    CONSOLE,
+)
+COMMANDS = [command for feature in FEATURES for command in feature.commands]

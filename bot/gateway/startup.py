@@ -1,0 +1,44 @@
+"""Carries on where the last run of the gateway left off."""
+
+from functools import partial
+
+from bot.base import state
+from bot.core import alerts
+from bot.core.crashes import note_crash
+from bot.core.feature import Feature, parts_in_use
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
+from bot.gateway import agent_renames
+from bot.gateway.features import FEATURES
+from bot.gateway.sleep_detection import set_clock
+from storage import marks, outbox
+
+
+async def start(gateway: Gateway, *, is_first: bool) -> list[Feature]:
+    """Register the features, let each pick up its work, and return them with their parts."""
+    await gateway.transact(agent_renames.follow)
+    await gateway.transact(_resume_sending)
+    features = await gateway.transact(lambda tx: list(parts_in_use(tx, FEATURES)))
+    for feature in features:
+        feature.add_to(gateway.registry)
+        if feature.routes and gateway.server:
+            feature.routes(gateway, gateway.server)
+    await gateway.transact(partial(_pick_up, features, is_first))
+    return features
+
+
+def _resume_sending(tx: Transaction) -> None:
+    """Before any card is drawn again, since the last run may have died in the middle of a send."""
+    for row in outbox.unsettled(tx.db):
+        if sender := tx.services.senders.get(row.bot):
+            tx.then(sender.offer, row, may_be_sent=True)
+
+
+def _pick_up(features: list[Feature], is_first: bool, tx: Transaction) -> None:
+    set_clock(tx)
+    alerts.review(tx)
+    for on_start in filter(None, (feature.on_start for feature in features)):
+        on_start(tx)
+    if is_first and marks.get(tx.db, marks.RUNNING):
+        note_crash(tx, "gateway_crashed", state.gateway_log(tx.config.state_dir))
+    marks.put(tx.db, marks.RUNNING, 1)

@@ -1,0 +1,20 @@
+"""The points at which the router and the chat commands call features."""
+
+from collections.abc import Callable
+
+from bot.core.registry import Hook
+from bot.core.transaction import Transaction
+from bot.router.call import Call
+from connectors.model import Message
+from storage.tables import Session, Turn
+
+MESSAGE_HEARD = Hook[Callable[[Transaction, str, Message], None]]()
+"""A bot has received a message, whoever it is for."""
+TAKES_MESSAGE = Hook[Callable[[Transaction, str, Message], str | None]]()
+"""A message is no person's request to the bot. A listener that takes it returns the outcome."""
+STOP_ASKED = Hook[Callable[[Call, Session, Turn | None], str | None]]()
+"""Someone stops a session, or one turn of it. A listener that stopped more says what."""
+TAKES_AGENT_CHOICE = Hook[Callable[[Call, str], str | None]]()
+"""Someone chose an agent. A listener that has applied the choice returns the reply."""
+TAKES_MODEL_CHOICE = Hook[Callable[[Call, str | None], bool]]()
+"""Someone chose a model where no session is open. True means that the listener has stored it."""

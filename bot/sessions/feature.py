@@ -1,0 +1,32 @@
+"""What sessions add to the gateway, declared as a feature's additions are."""
+
+from bot.core.feature import Feature
+from bot.core.gateway import Gateway
+from bot.core.transaction import Transaction
+from bot.sessions import approvals, card, checkout_removal, preparation, queue, reports, tool_calls
+from storage import rules
+
+
+def _pick_up(tx: Transaction) -> None:
+    paths = {name: str(workspace.path) for name, workspace in tx.config.workspaces.items()}
+    rules.follow_renames(tx.db, paths)
+    reports.wake_host(tx)
+
+
+async def _run_local_host(gateway: Gateway) -> None:
+    await gateway.hosts.local.run(reports.Reports(gateway, gateway.hosts.local.name))
+
+
+FEATURE = Feature(
+    jobs=(
+        approvals.Expire,
+        approvals.Remind,
+        card.Anchor,
+        checkout_removal.RemoveCheckout,
+        preparation.Prepare,
+        queue.Inspection,
+        tool_calls.Deferred,
+    ),
+    tasks=(_run_local_host,),
+    on_start=_pick_up,
+)

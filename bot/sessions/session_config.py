@@ -1,0 +1,89 @@
+"""What today's bot.yaml means for a stored session: its agent, its mode and its workspace."""
+
+from pathlib import Path
+
+from bot.base.codec import decode
+from bot.base.roles import Role
+from bot.config.agents import Agent
+from bot.config.model import Config, Workspace
+from bot.core.transaction import Transaction
+from bot.link import messages as link
+from storage import rules
+from storage.tables import Session, Turn
+
+_STRICTEST_FIRST: tuple[link.Permissions, ...] = ("read", "ask", "edits", "auto")
+
+
+def strictest(*modes: str) -> link.Permissions:
+    return next(mode for mode in _STRICTEST_FIRST if mode in modes)
+
+
+def agent_of(config: Config, session: Session) -> Agent | None:
+    """The session's agent, unless bot.yaml has lost it, changed its kind, or sandboxed it since."""
+    agent, has_sandbox = config.agents.get(session.agent), session.sandbox is not None
+    return (
+        agent if agent and agent.driver == session.driver and has_sandbox >= agent.sandbox else None
+    )
+
+
+def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:
+    """Never stored, as it may hold secrets. Our own environment's stay on our own machine."""
+    agent = config.agents[name]
+    return link.AgentSpec(
+        driver=agent.driver,
+        command=agent.command,
+        env=agent.environment(config.environ) if host == link.LOCAL else agent.env,
+        options=agent.options,
+        model=agent.model,
+        name=name,
+        inherits=(*agent.traits.variables, *agent.pass_env),
+    )
+
+
+def mode_of(session: Session, agent: Agent) -> link.Permissions:
+    """A later bot.yaml can tighten a session's mode, and never loosens it."""
+    over = session.mode_chosen_over
+    is_choice_valid = over and strictest(over, agent.permissions) == over
+    return strictest(session.permissions, "auto" if is_choice_valid else agent.permissions)
+
+
+def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
+    """The mode that a turn would start in now."""
+    session = tx.db.get_one(Session, turn.session_id)
+    agent, bot = agent_of(tx.config, session), tx.config.all_bots.get(session.bot)
+    if not (agent and bot):
+        return "read"
+    rights = bot.guest_permissions if turn.role == str(Role.GUEST) else "auto"
+    return strictest(mode_of(session, agent), rights, turn.permissions or "auto")
+
+
+def workspace_name(config: Config, session: Session) -> str:
+    """The name that its rules go by: a workspace that bot.yaml has renamed is known by its path."""
+    if session.workspace in config.workspaces or not session.checkout:
+        return session.workspace or ""
+    spec = decode(session.checkout, link.WorkspaceSpec)
+    is_at = Path(spec.path).is_relative_to if spec.root else Path(spec.path).__eq__
+    holding = (name for name, each in config.workspaces.items() if is_at(each.path))
+    return next(holding, session.workspace or "")
+
+
+def workspace_of(config: Config, session: Session) -> Workspace | None:
+    return config.workspaces.get(workspace_name(config, session))
+
+
+def is_workspace_removed(config: Config, session: Session) -> bool:
+    """It is no longer in bot.yaml, nor under a root there, so its rules are unknown."""
+    if not session.checkout or workspace_of(config, session):
+        return False
+    root = decode(session.checkout, link.WorkspaceSpec).root
+    return not (root and any(map(Path(root).is_relative_to, config.repos.roots)))
+
+
+def workspace_rules(tx: Transaction, name: str) -> link.Rules:
+    """Those in bot.yaml, and those added from a chat."""
+    configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
+    allow, deny = (configured.allow, configured.deny) if configured else ((), ())
+    return link.Rules(
+        allow=(*allow, *(each.rule for each in added if each.effect == "allow")),
+        deny=(*deny, *(each.rule for each in added if each.effect == "deny")),
+    )
