@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar, runtime_checkable
 from pydantic import BaseModel
 
 from connectors.card import Card
+from connectors.http import Server
 from connectors.model import Address, Attachment, Event, Message
 from connectors.network import Network
 
@@ -79,6 +80,8 @@ class Context:
     bot: str
     network: Network
     store: Store
+    server: Server | None = None
+    """The bot's HTTP server, unless bot.yaml turns it off."""
     scopes: dict[str, str | None] = field(default_factory=dict)
     """For the connector to fill: by kind of call, the text of its `MissingScope`, or else None."""
 

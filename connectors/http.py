@@ -1,15 +1,16 @@
-"""How the gateway puts routes of its own on the HTTP server of a connector that has one."""
+"""The bot's HTTP server, as those see it who put routes on it."""
 
 from __future__ import annotations
 
 import asyncio
-import secrets
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from connectors.card import Card
 from connectors.errors import ConnectorError
+from connectors.network import is_loopback
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
 STALL_SECONDS = 30
 """How long a client may leave a request unfinished or a response unread."""
 
-PAGE_TOKEN = "secrets", "token"
-"""The collection and the key under which the server's store holds the page's token."""
-TOKEN_CHECK_SECONDS = 5
-"""How often the server reads that again, since a command on another machine may replace it."""
 
 Guard = Literal["page", "site", "own"]
 """`page` lets in only the person at the page: loopback, the same origin, the page's token.
@@ -37,12 +34,9 @@ class Rejection(Exception):
         self.retry_after = retry_after
 
 
-@runtime_checkable
 class Server(Protocol):
-    """A connector that serves HTTP."""
-
     def mount(self, routes: Sequence[web.AbstractRouteDef], *, guard: Guard) -> None:
-        """Add routes. Call it before the first `await` of a task that starts with the gateway."""
+        """Add routes, before the server starts. A connector does so while it is being made."""
 
     @property
     def public_url(self) -> str | None:
@@ -55,18 +49,21 @@ class Server(Protocol):
     def has_token(self, request: web.Request) -> bool:
         """Whether the request carries the page's token."""
 
-    async def refresh_token(self) -> None:
-        """Read the page's token from the store. If it is a new one, sign every open page out."""
+    async def follow_link(self, on_link: Callable[[str], None]) -> None:
+        """Pass on the link that opens the page, and each later one, until cancelled.
+
+        Raises `Refused` if the server cannot listen.
+        """
+
+
+class Page(Protocol):
+    """The connector that shows its chats on the server's own page."""
 
     def show_unstored(self, card: Card) -> None:
         """Show a card on the pages that are open now, for when nothing can be stored."""
 
     def to_html(self, markdown: str) -> str:
         """HTML that loads nothing and runs nothing. Slow for a long text."""
-
-
-def new_page_token() -> str:
-    return secrets.token_urlsafe(32)
 
 
 async def body_of(request: web.Request, *, limit: int, complaint: str) -> bytes:
@@ -113,3 +110,16 @@ async def respond_with(
             async with asyncio.timeout(STALL_SECONDS):
                 await response.write(chunk)
     return response
+
+
+_HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[\w.-]+))(?::[0-9]+)?")
+
+
+def is_local(request: web.Request) -> bool:
+    # Any port will do, since the near end of a tunnel may have another.
+    return is_loopback(host_name(request))
+
+
+def host_name(request: web.Request) -> str:
+    match = _HOST.fullmatch(request.headers.get("Host", "").lower())
+    return match["v6"] or match["name"] if match else ""

@@ -181,10 +181,7 @@ class Config(Section):
         for kind, name, known in defaults:
             if name is not None and name not in known:
                 yield (f"default_{kind}",), f"no {kind} is named {name}; {suggest(name, known)}"
-        if WEB in self.bots:
-            yield ("bots", WEB), "this name is the web chat's; choose another"
-        if not self.all_bots:
-            yield ("web",), "there is no bot left to run; turn the web chat on, or add a bot"
+        yield from self._unfit_bots()
         if self.catch_up.max_age > self.retention.events:
             yield ("catch_up", "max_age"), "this must not be longer than retention.events"
         yield from self._unfit_cluster()
@@ -198,6 +195,15 @@ class Config(Section):
                 if value in credentials:
                     key = "agents", name, "env" if variable in agent.env else "pass_env"
                     yield key, f"{variable} is a chat credential, which no agent gets; remove it"
+
+    def _unfit_bots(self) -> Iterator[tuple[KeyPath, str]]:
+        for name, bot in self.bots.items():
+            if name == WEB:
+                yield ("bots", WEB), "this name is the web chat's; choose another"
+            elif bot.platform == WEB:
+                yield ("bots", name, "platform"), "there is one web chat; set it up under `web:`"
+        if not self.all_bots:
+            yield ("web",), "there is no bot left to run; turn the web chat on, or add a bot"
 
     def _unfit_cluster(self) -> Iterator[tuple[KeyPath, str]]:
         if not (self.link or self.has_local_host):

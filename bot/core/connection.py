@@ -18,6 +18,7 @@ from bot.core.backlog_gap import Gap, chat_of
 from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain
+from connectors.http import Server
 from connectors.model import Click, Deleted, Edited, Event, Joined, Message
 from connectors.network import Network
 from storage import backlog, inbox, marks
@@ -51,6 +52,7 @@ class Connection:
         *,
         database: Database,
         network: Network,
+        server: Server | None,
         on_event: Callable[[], None],
         announce: Callable[[str], None],
     ) -> None:
@@ -67,7 +69,7 @@ class Connection:
         self.pairing: Pairing | None = None
         """Set while the bot has no owner."""
         self.store = Documents(database, f"bot:{name}")
-        context = Context(bot=name, network=network, store=self.store)
+        context = Context(bot=name, network=network, store=self.store, server=server)
         self.scopes = context.scopes
         self.connector = load_platform(config.platform).connect(config.settings, context)
         self.has_backlog = isinstance(self.connector, Backlog)

@@ -17,7 +17,7 @@ class Declaration(Protocol):
 
 
 F = TypeVar("F")
-D = TypeVar("N", bound=Declaration)
+D = TypeVar("D", bound=Declaration)
 S = TypeVar("S", bound=Struct)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.base.clock import Clock
 from bot.config.model import Config
@@ -12,7 +12,9 @@ from bot.core.delivery.sender import OutboxSender
 from bot.core.fleet import Fleet
 from bot.core.registry import Registry
 from bot.core.wakeups import Wakeups
-from connectors.http import Server
+
+if TYPE_CHECKING:
+    from bot.core.http.server import HttpServer
 
 T = TypeVar("T")
 
@@ -23,7 +25,7 @@ class Services:
     bots: dict[str, Connection]
     senders: dict[str, OutboxSender]
     hosts: Fleet
-    server: Server | None
+    server: "HttpServer | None"
     """None with `web: false`."""
     wakeups: Wakeups
     fence: Callable[[], Awaitable[None]]

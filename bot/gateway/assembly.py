@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, Any
 
+from bot.config.bots import BotConfig
 from bot.config.model import WEB, Config
 from bot.core.connection import Connection
 from bot.core.delivery.sender import OutboxSender
@@ -13,21 +14,26 @@ from bot.core.gateway import Gateway
 from bot.core.wakeups import INBOX, Wakeups
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
-from connectors.http import Server
 from connectors.network import Network
+from storage.documents import Documents
 from storage.writer import Database
+
+if TYPE_CHECKING:
+    from bot.core.http.server import HttpServer
 
 
 def assemble(
     config: Config, database: Database, announce: Callable[[str], None], must_reload: asyncio.Event
 ) -> Gateway:
     network, wakeups = Network(config.environ, fence=database.fence), Wakeups()
+    server = _http_server(config.web, database) if config.web else None
     bots = {
         name: Connection(
             name,
             section,
             database=database,
             network=network,
+            server=server,
             on_event=partial(wakeups.notify, INBOX),
             announce=announce,
         )
@@ -43,8 +49,15 @@ def assemble(
             for name, bot in bots.items()
         },
         hosts=Fleet(local_host, config.max_running if config.has_local_host else None),
-        server=cast(Server, bots[WEB].connector) if WEB in bots else None,
+        server=server,
         wakeups=wakeups,
         fence=database.fence,
         must_reload=must_reload,
     )
+
+
+def _http_server(web: BotConfig, database: Database) -> "HttpServer":
+    from bot.core.http.server import HttpServer
+
+    settings: Any = web.settings
+    return HttpServer(settings.address, settings.public_url, Documents(database, f"bot:{WEB}"))

@@ -43,6 +43,7 @@ async def serve(
             loops = (
                 run_jobs(gateway),
                 detect_sleep(gateway),
+                *([gateway.server.run()] if gateway.server else []),
                 serve_control(gateway.config.state_dir, gateway),
                 *(task(gateway) for feature in features for task in feature.tasks),
                 *(gateway.senders[name].run(receipts.recorder(gateway)) for name in senders),

@@ -7,7 +7,7 @@ from connectors.web.settings import SOLE_USER, Settings
 def _connect(settings: Settings, context: Context) -> Connector:
     from connectors.web.connector import WebConnector
 
-    return WebConnector(settings, context)
+    return WebConnector(context)
 
 
 PLATFORM = Platform(settings=Settings, connect=_connect, sole_user=SOLE_USER)

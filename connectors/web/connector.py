@@ -4,60 +4,44 @@ import asyncio
 import hashlib
 import re
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
 from typing import Literal
 
 from aiohttp import web
 
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
-from connectors.errors import Gone, TryAgain
-from connectors.http import TOKEN_CHECK_SECONDS, Guard
-from connectors.model import Address, Attachment, Message
+from connectors.errors import Gone
+from connectors.http import is_local
+from connectors.model import Address, Attachment, Event, Message
 from connectors.web.api import ChatApi
 from connectors.web.conversations import Conversations
 from connectors.web.files import Files, file_ref
-from connectors.web.guard import has_token, lasting_token
 from connectors.web.intake import Intake, as_message
 from connectors.web.records import ID, NOTICES, UNSTORED, Entry, File
 from connectors.web.render import link_to, to_html
-from connectors.web.server import serving
-from connectors.web.settings import Settings
+
+STATIC = Path(__file__).with_name("static")
 
 
 class WebConnector:
     limits = Limits(text_size=200_000, measure=len, edit_interval=0.1, has_threads=False)
 
-    def __init__(self, settings: Settings, context: Context) -> None:
-        self._settings = settings
-        self._store = context.store
+    def __init__(self, context: Context) -> None:
+        assert context.server
+        self._server = context.server
         self._conversations = Conversations(context.store)
         self._files = Files(context.store)
-        self._mounted: dict[Guard, list[web.AbstractRouteDef]] = {"page": [], "site": [], "own": []}
-        self._token = ""
-        self._listener: Listener | None = None
-        self.public_url = settings.public_url
-        self.local_url: str | None = None
+        self._listener = asyncio.Future[Listener]()
+        api = ChatApi(self._conversations, self._files, Intake(self._conversations, self._accept))
+        self._server.mount(api.routes(), guard="page")
+        # The page's files need no token. They hold its code and none of the person's data.
+        self._server.mount([web.get("/", _page), web.static("/static", STATIC)], guard="site")
 
     @property
     def expiring_collections(self) -> Mapping[str, Literal["history", "uploads"]]:
         return {"messages/": "history", "chats": "history", "files": "uploads", "pieces": "uploads"}
-
-    def mount(self, routes: Sequence[web.AbstractRouteDef], *, guard: Guard) -> None:
-        if self._token:
-            raise RuntimeError("routes must be mounted before the server starts")
-        self._mounted[guard] += routes
-
-    def has_token(self, request: web.Request) -> bool:
-        return has_token(request, self._token)
-
-    async def refresh_token(self) -> None:
-        token = await lasting_token(self._store)
-        if self._listener and token != self._token:
-            self._token = token
-            self._conversations.feed.dismiss_all()
-            self._announce(self._listener)
 
     def show_unstored(self, card: Card) -> None:
         entry = Entry(id=UNSTORED, chat=NOTICES, author="bot", card=card, time=time.time())
@@ -67,25 +51,21 @@ class WebConnector:
         return to_html(markdown)
 
     async def listen(self, listener: Listener) -> None:
-        self._token = await lasting_token(self._store)
-        api = ChatApi(self._conversations, self._files, Intake(self._conversations, listener))
-        routes = self._mounted.copy()
-        routes["page"] = [*api.routes(), *routes["page"]]
-        async with serving(routes, self._settings, token=lambda: self._token) as self.local_url:
-            self._listener = listener
-            self._announce(listener)
-            try:
-                while True:
-                    await asyncio.sleep(TOKEN_CHECK_SECONDS)
-                    with suppress(TryAgain):
-                        await self.refresh_token()
-            finally:
-                self.local_url = self._listener = None
-                # Streams never end by themselves, and the server would wait for them.
-                self._conversations.feed.dismiss_all()
+        def on_link(link: str) -> None:
+            self._conversations.feed.dismiss_all()  # They were opened with an earlier token.
+            listener.connected(link=link)
 
-    def _announce(self, listener: Listener) -> None:
-        listener.connected(link=f"{self.local_url}/#token={self._token}")
+        if not self._listener.done():
+            self._listener.set_result(listener)
+        try:
+            await self._server.follow_link(on_link)
+        finally:
+            # Streams never end by themselves, and the server would wait for them.
+            self._conversations.feed.dismiss_all()
+
+    async def _accept(self, event: Event) -> None:
+        """A page that is still open may write before `listen` is called."""
+        await (await asyncio.shield(self._listener)).accept(event)
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
         entry = Entry(id=_card_id(key), chat=_chat_at(to), author="bot", card=card)
@@ -130,6 +110,12 @@ class WebConnector:
 
     async def aclose(self) -> None:
         """Nothing is held open outside `listen`."""
+
+
+async def _page(request: web.Request) -> web.FileResponse:
+    if not is_local(request):
+        raise web.HTTPFound("console/")  # The chat is not offered through a proxy.
+    return web.FileResponse(STATIC / "index.html")
 
 
 def _card_id(key: str) -> str:

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
-from connectors.base import Listener
 from connectors.card import Card
 from connectors.errors import Gone, Refused, TryAgain, Uncertain
 from connectors.model import Attachment, Click, Event, Message, Person
@@ -21,9 +21,11 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, conversations: Conversations, listener: Listener) -> None:
+    def __init__(
+        self, conversations: Conversations, accept: Callable[[Event], Awaitable[None]]
+    ) -> None:
         self._conversations = conversations
-        self._listener = listener
+        self._accept = accept
         self._in_order = asyncio.Lock()
 
     async def message(self, entry: Entry) -> None:
@@ -53,7 +55,7 @@ class Intake:
     async def _commit(self, event: Event) -> None:
         try:
             async with asyncio.timeout(COMMIT_SECONDS):
-                await self._listener.accept(event)
+                await self._accept(event)
         except TimeoutError:
             raise Uncertain("the bot did not confirm this in time; send it again") from None
         except Exception as error:

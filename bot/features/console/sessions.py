@@ -2,16 +2,17 @@
 
 import asyncio
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from bot.base.codec import decode
 from bot.base.translations import Translator
+from bot.config.model import WEB
 from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View, cursor, person
 from bot.link import messages as link
 from bot.sessions import approval_card, lifecycle
 from bot.sessions.reports import LiveTurns
-from connectors.http import Rejection
+from connectors.http import Page, Rejection
 from connectors.markdown import fenced
 from storage import console, feedback, turns
 from storage.paging import Span
@@ -188,8 +189,7 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _render(view: View, shown: list[Json]) -> None:
-    server = view.gateway.server
-    assert server
+    page = cast(Page, view.gateway.bots[WEB].connector)
     for turn in shown:
         text = turn["answer"]
-        turn["html"] = text and server.to_html(fenced(text) if turn["is_code"] else text)
+        turn["html"] = text and page.to_html(fenced(text) if turn["is_code"] else text)

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import sqlite3
 import time
-from typing import Any
+from typing import Any, cast
 
 from bot.base import retries, state
 from bot.base.translations import Translator
@@ -18,6 +18,7 @@ from bot.link.paths import HostPaths
 from connectors.base import Context
 from connectors.card import Card, Status
 from connectors.errors import TryAgain
+from connectors.http import Page
 from connectors.model import Address
 from connectors.network import Network
 from storage import sqlite
@@ -101,8 +102,8 @@ def _save(gateway: Gateway) -> tuple[tuple[str, ...], str]:
 
 
 async def _tell(gateway: Gateway, name: str, card: Card) -> None:
-    if name == WEB and gateway.server:
-        gateway.server.show_unstored(card)
+    if name == WEB:
+        cast(Page, gateway.bots[WEB].connector).show_unstored(card)
         await asyncio.sleep(SETTLE)  # For the pages' streams to send it.
         return
     config = gateway.bots[name].config

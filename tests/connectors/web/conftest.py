@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
+from bot.core.http.server import HttpServer
 from bot.testing.listener import MemoryStore, Recorder
 from bot.testing.platform import PATIENCE
 from bot.testing.web import WebVisitor
@@ -41,7 +42,7 @@ class WatchedRecorder(Recorder):
 
 
 class Site:
-    """The real connector, over a store and a listener that outlive its restarts."""
+    """The real connector and server, over a store and a listener that outlive its restarts."""
 
     def __init__(self):
         self.changed = asyncio.Event()
@@ -50,12 +51,19 @@ class Site:
         self.connector = self.connect("127.0.0.1:0")
 
     def connect(self, listen):
-        context = Context(bot="web", network=Network({}), store=self.store)
-        return PLATFORM.connect(PLATFORM.settings(listen=listen), context)
+        settings = PLATFORM.settings(listen=listen)
+        self.server = HttpServer(settings.address, settings.public_url, self.store)
+        context = Context(bot="web", network=Network({}), store=self.store, server=self.server)
+        return PLATFORM.connect(settings, context)
+
+    async def serve(self, connector, listener):
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.server.run())
+            tasks.create_task(connector.listen(listener))
 
     async def start(self):
         self.bot.is_connected.clear()
-        self.listening = asyncio.create_task(self.connector.listen(self.bot))
+        self.listening = asyncio.create_task(self.serve(self.connector, self.bot))
         await asyncio.wait_for(self.bot.is_connected.wait(), PATIENCE)
         self.url, _, self.token = self.bot.link.partition("/#token=")
 

@@ -48,6 +48,7 @@ def test_bad_settings_say_what_to_write(settings, advice):
 
 async def test_a_taken_port_is_refused_with_the_fix(site):
     second = site.connect(site.url.removeprefix("http://"))
+    await site.server.run()
     with pytest.raises(Refused, match=r"another program has that port.*picks a free port"):
         await second.listen(Recorder())
 
@@ -160,9 +161,9 @@ async def test_mounted_routes_are_behind_the_guard_that_they_name(site):
         return web.Response()
 
     connector, bot = site.connect("127.0.0.1:0"), Recorder()
-    connector.mount([web.get("/api/console", hello)], guard="page")
-    connector.mount([web.get("/healthz", hello)], guard="own")
-    listening = asyncio.create_task(connector.listen(bot))
+    site.server.mount([web.get("/api/console", hello)], guard="page")
+    site.server.mount([web.get("/healthz", hello)], guard="own")
+    listening = asyncio.create_task(site.serve(connector, bot))
     try:
         url, token = (await eventually(lambda: bot.link)).split("/#token=")
         proxied, page = {"Host": "example.com"}, {"Authorization": f"Bearer {token}"}
@@ -177,7 +178,7 @@ async def test_mounted_routes_are_behind_the_guard_that_they_name(site):
                 async with http.request(method, url + path, headers=headers) as response:
                     assert response.status == status
         with pytest.raises(RuntimeError, match="before the server starts"):
-            connector.mount([], guard="own")
+            site.server.mount([], guard="own")
     finally:
         listening.cancel()
         await asyncio.wait([listening])

@@ -1,18 +1,14 @@
 """Who may use the server, and how a request is refused. It knows nothing of chats."""
 
 import hmac
-import re
 from collections.abc import Callable, Mapping
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
-from connectors.base import Store
 from connectors.errors import ConnectorError, Gone, Refused
-from connectors.http import PAGE_TOKEN, Guard, Rejection, new_page_token
-from connectors.network import is_loopback
-from connectors.web.documents import Documents
+from connectors.http import Guard, Rejection, host_name, is_local
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -25,17 +21,6 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-_HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[\w.-]+))(?::[0-9]+)?")
-
-
-async def lasting_token(store: Store) -> str:
-    collection, key = PAGE_TOKEN
-    stored = Documents(store, collection, str)
-    if not (token := await stored.get(key)):
-        token = new_page_token()
-        await stored.put(key, token)
-    return token
 
 
 def protect(
@@ -73,23 +58,13 @@ def has_token(request: web.Request, token: str) -> bool:
     return hmac.compare_digest(given, f"Bearer {token}".encode())
 
 
-def is_local(request: web.Request) -> bool:
-    # Any port will do, since the near end of a tunnel may have another.
-    return is_loopback(_host_name(request))
-
-
-def _host_name(request: web.Request) -> str:
-    match = _HOST.fullmatch(request.headers.get("Host", "").lower())
-    return match["v6"] or match["name"] if match else ""
-
-
 def _check_site(request: web.Request, public_url: str | None) -> None:
     """A proxy may pass the browser's `Host` on or put ours there. `Origin` is the browser's."""
     public = URL(public_url) if public_url else None
     origins = [None, str(public.origin()) if public else None]
     if is_local(request):
         origins.append(f"http://{request.headers['Host'].lower()}")
-    elif not public or _host_name(request) != public.raw_host:
+    elif not public or host_name(request) != public.raw_host:
         reason = "open this server as 127.0.0.1 or localhost, or its console at `web.public_url`"
         raise Rejection(403, reason)
     if request.headers.get("Origin") not in origins:
