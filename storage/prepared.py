@@ -14,6 +14,7 @@ from sqlalchemy import (
     ClauseElement,
     ColumnElement,
     Dialect,
+    Enum,
     bindparam,
     event,
     inspect,
@@ -102,7 +103,11 @@ class Lookup(Generic[RowT]):
         self._mapper = inspect(model, raiseerr=True)
         columns = self._mapper.local_table.columns
         self._names = [each.name for each in columns]
-        self._flags = [each.name for each in columns if isinstance(each.type, Boolean)]
+        self._converted = [
+            (column.name, column.type.python_type)
+            for column in columns
+            if isinstance(column.type, Boolean | Enum)
+        ]
         self._key = [each.name for each in self._mapper.primary_key]
         statement = select(*columns).where(*conditions).order_by(*order)
         self._statement = Statement(statement.limit(1) if first else statement)
@@ -130,7 +135,7 @@ class Lookup(Generic[RowT]):
         if known := self._known(db, tuple(values[name] for name in self._key)):
             return known
         row: RowT = self._mapper.class_manager.new_instance()
-        row.__dict__.update(values, **{name: bool(values[name]) for name in self._flags})
+        row.__dict__.update(values, **{name: kind(values[name]) for name, kind in self._converted})
         make_transient_to_detached(row)
         db.add(row)
         return row

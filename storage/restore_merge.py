@@ -146,8 +146,8 @@ def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
     carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
     copy(db, "rooms")  # A group's spend counts toward the chat that it was born in.
     copy(db, "approvals", key="id", update_if="verdict = 'pending'")
-    copy(db, "turn_steps")
-    copy(db, "feedback")
+    for table in ("turn_steps", "feedback", "hand_offs", "team_contexts"):
+        copy(db, table)
 
 
 def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:

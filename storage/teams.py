@@ -9,6 +9,7 @@ from storage.flows import IS_OPEN
 from storage.sessions import belongs_to
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
+from storage.tables.teams import HandOff, TeamContext
 
 
 def seated_in(db: Db, bot: str, chat: str) -> list[Session]:
@@ -18,9 +19,13 @@ def seated_in(db: Db, bot: str, chat: str) -> list[Session]:
 
 
 def last_heard(db: Db, session_id: str) -> bytes | None:
-    done = Turn.session_id == session_id, Turn.state == "done", col(Turn.heard).is_not(None)
-    latest = select(Turn.heard).where(*done).order_by(col(Turn.started_at).desc())
-    return db.exec(latest.limit(1)).first()
+    done = Turn.session_id == session_id, Turn.state == "done"
+    latest = select(TeamContext.heard).join(Turn).where(*done)
+    return db.exec(latest.order_by(col(Turn.started_at).desc()).limit(1)).first()
+
+
+def handed_on_by(db: Db, turn_id: str) -> Turn | None:
+    return db.exec(select(Turn).join(HandOff).where(HandOff.parent == turn_id)).first()
 
 
 def said_beside(
@@ -45,7 +50,7 @@ def was_asked(db: Db, session_id: str, message: str) -> bool:
 
 def count_passed_on(db: Db, bot: str, chat: str, *, since: float) -> int:
     """Hand-offs and subtasks."""
-    handed = select(func.count()).select_from(Turn).join(Session).where(col(Turn.parent) > "")
+    handed = select(func.count()).select_from(HandOff).join(Turn).join(Session)
     handed = handed.where(Session.bot == bot, Session.chat == chat, Turn.created_at > since)
     dispatched = select(func.count()).where(*_subtasks(bot, chat), Flow.created_at > since)
     return db.exec(handed).one() + db.exec(dispatched).one()

@@ -49,7 +49,7 @@ def transact(state_dir: Path, location: Path | str, unit: Callable[[Db], T]) -> 
 def audit(db: Db, action: str, detail: str = "", *, bot: str | None = None) -> None:
     """Record what a command changed. What concerns every bot is filed under the web chat."""
     now, bot = time.time(), bot or WEB
-    db.add(AuditEntry(at=now, bot=bot, chat="", actor=OPERATOR, action=action, detail=detail))
+    db.add(AuditEntry(at=now, bot=bot, chat="", actor=OPERATOR.id, action=action, detail=detail))
 
 
 def _is_current(db: Db) -> bool:

@@ -79,9 +79,16 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
     return folder / path
 
 
+def is_person_id(entry: str) -> bool:
+    """False for an e-mail address, a chat or a user group. Some platforms' ids hold a colon."""
+    return bool(re.fullmatch(r"(?!chat:|group:)(@(?=.*:))?[^@,\s]+", entry))
+
+
 def _plain_ids(names: tuple[str, ...]) -> tuple[str, ...]:
-    if wrong := next((each for each in names if re.search(r"[@:,\s]|^$", each)), None):
-        raise ValueError(f"{wrong!r} is not a person's id; write ids only, as a list: [ID1, ID2]")
+    if wrong := [name for name in names if not is_person_id(name)]:
+        raise ValueError(
+            f"{wrong[0]!r} is not a person's id; write ids only, as a list: [ID1, ID2]"
+        )
     return names
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from bot.base.pace import GRACE
 from bot.base.translations import Translator
 from bot.config.destinations import Destination
-from bot.config.fields import AnyCase, Duration
+from bot.config.fields import AnyCase, Duration, is_person_id
 
 MAX_TASK = 10_000
 
@@ -20,8 +20,15 @@ class DeclaredSchedule(Destination):
     timezone: ZoneInfo | None = None
     session: Annotated[Literal["fresh", "same"], AnyCase] = "fresh"
     quiet: bool = False
-    author: Annotated[str, Field(pattern=r"^[^@:,\s]+$")] | None = None
+    author: str | None = None
     grace: Annotated[Duration, Field(ge=60)] = GRACE
+
+    @field_validator("author")
+    @classmethod
+    def _is_an_id(cls, author: str | None) -> str | None:
+        if author is not None and not is_person_id(author):
+            raise ValueError("write one person's id")
+        return author
 
     @field_validator("when")
     @classmethod

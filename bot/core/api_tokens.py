@@ -8,9 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.link.messages import Permissions
+from storage.tables.askers import Asker, AskerKind
 
 SHAPE = re.compile(r"crw_[\w-]{43}", re.ASCII)
-OPERATOR = "cli:local"
+OPERATOR = Asker.named(AskerKind.CLI, "local")
 """The name of whoever runs a command on the bot's machine, and so needs no token."""
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from typing import Literal
 
+from bot.config.fields import is_person_id
 from bot.core.connection import Connection
 from bot.core.gateway import Gateway
 from connectors.base import Directory
@@ -23,7 +24,7 @@ def lookup_for(entry: str) -> tuple[Kind, str] | None:
             return "chat", chat
         case "group", ":", group:
             return "group", group
-    return ("email", entry) if "@" in entry else None
+    return ("email", entry) if "@" in entry and not is_person_id(entry) else None
 
 
 async def refresh_all(gateway: Gateway) -> None:

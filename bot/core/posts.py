@@ -10,9 +10,11 @@ from bot.core.places import Place
 from bot.core.transaction import Transaction
 from connectors.base import Limits
 from connectors.card import Card, Note
+from connectors.model import Person
 from storage import outbox
 from storage.outbox import Revision
 from storage.tables import new_id
+from storage.tables.askers import Asker, AskerKind
 
 _UNKNOWN = Limits(text_size=4000, measure=len, edit_interval=1)
 
@@ -86,3 +88,8 @@ def _put(
     if sender := tx.services.senders.get(place.bot):
         tx.then(sender.offer, row)
     return row
+
+
+def mention(stored_id: str) -> Person | str:
+    """For a note. A token, a plugin or the like is named, since no platform can mention it."""
+    return Person(id=stored_id) if Asker.of_id(stored_id).kind is AskerKind.PERSON else stored_id

@@ -3,6 +3,7 @@
 from bot.base.roles import Role
 from bot.core import access, posts
 from bot.core.places import Place
+from bot.core.posts import mention
 from bot.core.refusals import Decided, Refusal
 from bot.core.transaction import Transaction
 from bot.router.call import Call
@@ -84,7 +85,7 @@ def _draw(tx: Transaction, request: AccessRequest) -> None:
             if not request.answer
         )
         if request.answered_by:
-            label, who = i18n.plain(f"button.{request.answer}"), Person(id=request.answered_by)
+            label, who = i18n.plain(f"button.{request.answer}"), mention(request.answered_by)
             notes += [i18n.note("access.answered", who=who, choice=label)]
         tone: Tone = "neutral" if request.answer else "attention"
         status = Status(label=i18n.plain("access.title"), tone=tone)

@@ -15,11 +15,12 @@ from bot.sessions.preparation import Prepare
 from connectors.model import Attachment, Message
 from storage import spend, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 MAX_KILOBYTES = 200
 
 
-def admit(call: Call, prompt: str, *, origin: str = "message") -> str:
+def admit(call: Call, prompt: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Queue a turn for each agent named, in a new session if it has none. Raises `Refusal`."""
     ids = []
     for each in listeners(call):
@@ -36,7 +37,7 @@ def listeners(call: Call) -> list[Call]:
     return [each for each in named if not _refusal_for(each, each.agent)] or named
 
 
-def draft(call: Call, prompt: str, origin: str) -> Turn:
+def draft(call: Call, prompt: str, origin: Origin) -> Turn:
     tx = call.tx
     session = session_for(call, prompt)
     there = replace(call.place, thread=call.place.thread or call.home.thread)
@@ -50,8 +51,8 @@ def draft(call: Call, prompt: str, origin: str) -> Turn:
         state="queued",
         has_files=bool(_attachments(call)),
         message=message.id if message else None,
-        is_editable=bool(message and call.addressed.text == prompt and origin == "message"),
-        origin="bot" if call.sender.is_bot and origin == "message" else origin,
+        is_editable=bool(message and call.addressed.text == prompt and origin is Origin.MESSAGE),
+        origin=Origin.BOT if call.sender.is_bot and origin is Origin.MESSAGE else origin,
         asker=call.sender.id,
         role=str(call.role),
         grant_id=_counted_grant(call),

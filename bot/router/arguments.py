@@ -11,7 +11,10 @@ __all__ = ["BadArguments", "Rest", "Text", "bind", "recognise", "take_person"]
 
 _COMMAND = re.compile(r"\s*[/!／！]([A-Za-z][\w-]*(?::[\w-]+)*)(?:\s+(.*))?", re.DOTALL | re.ASCII)
 _AUTOCORRECT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "--"})
-_ID = re.compile(r"(?:(?=[A-Z]+\d)[A-Z\d]{8,}|[a-z]{2}_\w{5,}|\d{5,})(?!\S)", re.ASCII)
+_ID = re.compile(
+    r"(?:(?=[A-Z]+\d)[A-Z\d]{8,}|[a-z]{2}_\w{5,}|\d{5,}|@?[\w.-]+:(?=\S*[A-Za-z])[\w.:-]+)(?!\S)",
+    re.ASCII,
+)
 _WORD = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|(\S+))(?:\s+|$)""")
 _NUMBERS = {
     "whole": re.compile(r"[-+]?\d{1,18}"),

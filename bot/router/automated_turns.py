@@ -16,6 +16,7 @@ from connectors.card import Card
 from connectors.model import Person
 from storage import turns
 from storage.tables import Turn, new_id
+from storage.tables.askers import Asker, Origin
 
 _QUIET = (
     "\nThis is a quiet run: people want to hear of it only if something needs their attention. "
@@ -26,9 +27,9 @@ _QUIET = (
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AutomatedTurn:
-    origin: str
+    origin: Origin
     source: str
-    asker: str
+    asker: Asker
     role: Role | None = None
     """For an asker that is no person. A person has the rights that they have now."""
     prompt: str
@@ -55,7 +56,7 @@ def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
         if not call.open_session:
             call = _in_new_session(call, request)
         turn = admission.draft(call, request.prompt, request.origin)
-        turn.source = request.source
+        turn.source, turn.asker_kind = request.source, request.asker.kind
         turn.context = request.context + (_QUIET if request.is_quiet else "")
         turn.is_quiet, turn.permissions = request.is_quiet, request.permissions
         admission.submit(call, turn)
@@ -65,7 +66,7 @@ def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
 def call_for(tx: Transaction, place: Place, request: AutomatedTurn) -> Call:
     if request.opening:
         place = replace(place, thread=UNPOSTED + new_id())
-    call = Call.at(tx, place, Person(id=request.asker))
+    call = Call.at(tx, place, Person(id=request.asker.id))
     if request.role:
         call = replace(call, standing=Standing(request.role))
     call = call.living_at(place)
@@ -83,7 +84,7 @@ def _in_new_session(call: Call, request: AutomatedTurn) -> Call:
     )
     name, found = request.workspace, request.checkout
     if name and found and (spec := choices.as_configured(tx.config, name, found)):
-        placement.to_workspace(tx, session, placement.name_of(name, spec), request.asker)
+        placement.to_workspace(tx, session, placement.name_of(name, spec), request.asker.id)
         lifecycle.settle_in(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")

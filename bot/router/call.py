@@ -9,6 +9,7 @@ from bot.base.translations import Markdown, Translator, code
 from bot.config.bots import BotConfig
 from bot.core import access, posts
 from bot.core.places import Place
+from bot.core.posts import mention
 from bot.core.refusals import Decided, Refusal
 from bot.core.transaction import Transaction
 from bot.router import addressing, failed_changes, routing, seats
@@ -202,7 +203,7 @@ class Call:
     def _explain(self, refusal: Refusal) -> Card:
         key, values = f"refusal.{refusal.reason}", refusal.values
         if isinstance(refusal, Decided):
-            return Card(notes=(self.i18n.note(key, **values | {"who": Person(id=values["who"])}),))
+            return Card(notes=(self.i18n.note(key, **values | {"who": mention(values["who"])}),))
         return Card(text=self.i18n.markdown(key, **values))
 
 

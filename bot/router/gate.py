@@ -17,6 +17,7 @@ from bot.router.failed_changes import Change
 from bot.router.lateness import stale_command
 from connectors.card import Card
 from connectors.model import Message
+from storage.tables.askers import Origin
 
 
 def is_for_strangers(call: Call, message: Message) -> bool:
@@ -129,7 +130,7 @@ def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
     if not all(name in each.session.commands.split() for each in call.to_each()):
         raise Refusal("unknown_command", name=name)
     return admit(
-        call, f"/{name} {reach.without_names(call, rest, message)}".strip(), origin="command"
+        call, f"/{name} {reach.without_names(call, rest, message)}".strip(), origin=Origin.COMMAND
     )
 
 

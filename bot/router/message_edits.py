@@ -11,6 +11,7 @@ from bot.sessions import context, queue
 from connectors.model import Deleted, Edited
 from storage import sessions, teams, turns
 from storage.tables import Turn
+from storage.tables.askers import Origin
 
 
 def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
@@ -46,7 +47,7 @@ def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
 
     def ask(member: Call) -> str:
         member.require(Role.GUEST)
-        admission.submit(member, admission.draft(member, member.addressed.text, "message"))
+        admission.submit(member, admission.draft(member, member.addressed.text, Origin.MESSAGE))
         return "turn"
 
     named = admission.listeners(call)

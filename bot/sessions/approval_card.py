@@ -7,9 +7,9 @@ from bot.base.codec import decode
 from bot.base.translations import Translator, one_line
 from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning
+from bot.core.posts import mention
 from connectors.base import Limits
 from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Note, Quote
-from connectors.model import Person
 from storage.tables import Approval
 
 MAX_VERDICTS = 3
@@ -38,7 +38,7 @@ def verdicts(approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...
         i18n.note(
             f"{'question' if each.is_question else 'approval'}.{_entry_for(each)}",
             **({"reason": each.reason} if each.reason else {}),
-            who=Person(id=each.decided_by or ""),
+            who=mention(each.decided_by or ""),
             what=one_line(", ".join(answers_of(each)) or subject_of(each), 80),
         )
         for each in decided(approvals)[-MAX_VERDICTS:]

@@ -12,6 +12,7 @@ from bot.sessions import approval_card, card, hooks, host_commands, session_conf
 from connectors.model import Person
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict
+from storage.tables.askers import Origin
 
 
 def receive(tx: Transaction, turn: Turn, asked: link.Asked) -> None:
@@ -131,7 +132,7 @@ class Remind(Job, frozen=True, tag="remind"):
 def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: Approval) -> list[str]:
     """The best placed first."""
     owners = access.owners(tx, session.bot)
-    asker = [turn.person] if turn.person and turn.origin != "bot" else []
+    asker = [turn.person] if turn.person and turn.origin is not Origin.BOT else []
     if approval.is_question:
         return asker + owners
     people = owners if turn.role == str(Role.GUEST) else asker + owners

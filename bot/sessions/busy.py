@@ -7,6 +7,7 @@ from bot.link import messages as link
 from bot.sessions import card, host_commands, queue, session_config
 from storage import turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 _INTERRUPTED = "\nYour previous turn was interrupted so that you would read this message."
 
@@ -15,7 +16,7 @@ def on_arrival(tx: Transaction, turn: Turn, policy: WhenBusy) -> None:
     if turn.state != "queued" or not (running := _ahead_of(tx, turn)):
         return
     host_commands.send(tx, running, link.Hurry(running.id))
-    if turn.role == str(Role.GUEST) or turn.origin != "message":
+    if turn.role == str(Role.GUEST) or turn.origin is not Origin.MESSAGE:
         return
     if policy == "steer" and not _would_overtake(tx, turn):
         _steer(tx, running, turn)
@@ -52,7 +53,7 @@ def _ahead_of(tx: Transaction, turn: Turn) -> Turn | None:
 def _would_overtake(tx: Transaction, turn: Turn) -> bool:
     """An earlier message still waits, and the agent must not hear this one first."""
     return any(
-        each.seq < turn.seq and each.origin == "message" and each.role != str(Role.GUEST)
+        each.seq < turn.seq and each.origin is Origin.MESSAGE and each.role != str(Role.GUEST)
         for each in turns.unfinished(tx.db, turn.session_id)
         if each.state in turns.UNSTARTED
     )
@@ -62,7 +63,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     """The message is marked as taken first, so that no crash can make it run twice."""
     agent = session_config.agent_of(tx.config, tx.db.get_one(Session, turn.session_id))
     # It would run with the other turn's rights, and files and commands only reach a new turn.
-    is_plain = turn.origin == "message" and not turn.has_files
+    is_plain = turn.origin is Origin.MESSAGE and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
     mode = running.mode or "read"  # `/mode` may have tightened the session's since.
     has_same_rights &= session_config.strictest(mode, session_config.mode_for(tx, turn)) == mode

@@ -13,6 +13,7 @@ from bot.core.delivery.split import split
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
+from bot.core.posts import mention
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import approval_card, checkout_notes, folder_locks, hooks
@@ -23,6 +24,7 @@ from connectors.markdown import fenced, literal
 from connectors.model import Person
 from storage import outbox, turns
 from storage.tables import Approval, Session, Turn, TurnState
+from storage.tables.askers import Origin
 
 MAX_ANSWER_IN_CHAT = 200_000
 """Bytes. A longer answer is shown as its opening and a file."""
@@ -74,7 +76,7 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
     if turn.is_quiet:
         if not _has_news(turn):
             return
-        turn.is_quiet = False
+        turn.is_quiet = turn.needs_no_answer = False
     if turn.merged_into and (steered := turns.get(tx.db, turn.merged_into)):
         reveal(tx, steered)  # Someone waits for its answer now.
     if session.opening:
@@ -102,7 +104,7 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
 
 def reveal(tx: Transaction, turn: Turn) -> None:
     if turn.is_quiet:
-        turn.is_quiet = False
+        turn.is_quiet = turn.needs_no_answer = False
         draw(tx, turn)
 
 
@@ -110,7 +112,7 @@ def _has_news(turn: Turn) -> bool:
     if turn.background and turn.state not in turns.UNFINISHED:
         return True
     if turn.state == "done" and turn.result:
-        return not turn.is_all_clear and bool(decode(turn.result, link.Result).text.strip())
+        return not turn.needs_no_answer and bool(decode(turn.result, link.Result).text.strip())
     return turn.state in ("waiting", "failed", "interrupted")
 
 
@@ -283,17 +285,17 @@ def _with_answer(
 
 def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:
     if turn.state == "done":
-        return [] if result.text.strip() or turn.handed_to else [_silence(turn, i18n)]
+        return [] if result.text.strip() or turn.needs_no_answer else [_silence(turn, i18n)]
     if turn.continued_by:
-        return [i18n.note("turn.continued", who=Person(id=turn.continued_by))]
+        return [i18n.note("turn.continued", who=mention(turn.continued_by))]
     if turn.state == "interrupted":
         return [i18n.note("turn.interrupted")]
-    return [i18n.note("turn.stopped_by", who=Person(id=turn.stopped_by))] if turn.stopped_by else []
+    return [i18n.note("turn.stopped_by", who=mention(turn.stopped_by))] if turn.stopped_by else []
 
 
 def _silence(turn: Turn, i18n: Translator) -> Note:
     """What a turn that ended well and without text has done."""
-    if turn.origin != "command":
+    if turn.origin is not Origin.COMMAND:
         return i18n.note("turn.no_answer")
     command = turn.prompt.split()[0]
     key = "turn.compacted" if command in ("/compact", "/compress") else "turn.command_done"

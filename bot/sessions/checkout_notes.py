@@ -17,7 +17,8 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
     other = tx.db.get_one(Session, turn.session_id)
     agent = other.seat or other.agent
     if other.bot == session.bot:
-        return [i18n.note("checkout.held_by", agent=agent, who=Person(id=turn.asker))]
+        asker = Person(id=turn.person) if turn.person else turn.asker
+        return [i18n.note("checkout.held_by", agent=agent, who=asker)]
     # Another bot's person cannot be mentioned here.
     name = other.bot in tx.bots and tx.bots[other.bot].names.get(turn.asker)
     who = name or turn.asker

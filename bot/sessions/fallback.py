@@ -4,6 +4,7 @@ from bot.core import posts
 from bot.core.transaction import Transaction
 from bot.sessions import card, lifecycle, queue, recap, session_config
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 _TAKING_OVER = (
     "You are taking over from another agent, which reached its usage limit during the request "
@@ -15,9 +16,13 @@ def take_over(tx: Transaction, failed: Turn) -> None:
     session = tx.db.get_one(Session, failed.session_id)
     agent = session_config.agent_of(tx.config, session)
     # One step only: two agents that name each other would pass a turn back and forth.
-    if not (agent and agent.fallback) or failed.origin == "fallback" or session.state != "open":
+    if (
+        not (agent and agent.fallback)
+        or failed.origin is Origin.FALLBACK
+        or session.state != "open"
+    ):
         return
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
     lifecycle.hand_to(tx, session, agent.fallback)
     posts.say(tx, place, tx.i18n(place).markdown("turn.fallback", **names))
-    queue.follow_up(tx, failed, "fallback", _TAKING_OVER + recap.of(tx, session))
+    queue.follow_up(tx, failed, Origin.FALLBACK, _TAKING_OVER + recap.of(tx, session))

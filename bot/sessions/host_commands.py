@@ -13,6 +13,7 @@ from bot.sessions import budgets, hooks, recap, session_config
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
+from storage.tables.askers import Asker, AskerKind, Origin
 
 _REASONS = {
     "denied": "A person denied this. Do not try another way to do it; say what you need instead.",
@@ -75,8 +76,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         permissions=session_config.mode_for(tx, turn),
         resume=session.resume,
         is_guest=is_guest,
-        is_command=turn.origin == "command",
-        is_listening=turn.origin == "agent",
+        is_command=turn.origin is Origin.COMMAND,
+        is_listening=turn.origin is Origin.AGENT,
         is_fork=session.is_fork,
         rules=link.Rules(allow=() if is_guest else allow, deny=lasting.deny),
         patience=link.Patience(
@@ -113,7 +114,8 @@ def decision(approval: Approval) -> link.Decide:
 
 
 def _reason(approval: Approval) -> str:
-    if approval.verdict == "denied" and (approval.decided_by or "").startswith("plugin:"):
+    is_by_policy = Asker.of_id(approval.decided_by or "").kind is AskerKind.PLUGIN
+    if approval.verdict == "denied" and is_by_policy:
         return f"A policy forbids this. Do not try another way to do it. {approval.reason}".strip()
     return _REASONS.get(approval.verdict, "")
 

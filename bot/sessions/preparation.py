@@ -21,6 +21,7 @@ from connectors.errors import TryAgain
 from connectors.model import Address, Message, Person
 from storage import turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def unnamed(bot: Connection, people: Iterable[Person]) -> list[str]:
 
 def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> None:
     turn.prompt = context.with_names(turn.prompt, message.mentions, bot.names)
-    if turn.origin != "command":
+    if turn.origin is not Origin.COMMAND:
         turn.context += context.speaker(message.sender, bot.names)
         place, what = Place(bot.name, message.chat), "what the message quotes or forwards"
         turn.context += chat_history.of_quotes(tx, place, what, message.quoted)

@@ -27,6 +27,7 @@ from storage import jobs, sessions, slots, turns
 from storage.hosts import unfinished_turns
 from storage.slots import Claimant
 from storage.tables import Session, Turn, TurnState
+from storage.tables.askers import Origin
 
 MAX_WAITING = 100
 INSPECTION_DEADLINE = 150.0
@@ -57,7 +58,7 @@ def _recap_of_original(tx: Transaction, session: Session) -> str:
     return recap.of(tx, original) if original else ""
 
 
-def follow_up(tx: Transaction, earlier: Turn, origin: str, note: str | None = None) -> None:
+def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None = None) -> None:
     """Put a turn first in line, with the rights and the place of the one that it follows from.
 
     With a `note` it takes up the same request: all that the earlier turn was given, then the note.
@@ -71,6 +72,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: str, note: str | None = No
         permissions=earlier.permissions,
         depth=earlier.depth,
         asker=earlier.asker,
+        asker_kind=earlier.asker_kind,
         steerers="\n".join(steerers.of(tx, earlier)),
         role=str(steerers.least_role(tx, earlier)),
         grant_id=earlier.grant_id,
@@ -91,7 +93,7 @@ def take_up(tx: Transaction, turn: Turn, by: str) -> None:
     """With the first asker's rights: a member's click must not lend theirs to a guest's request."""
     turn.continued_by = by
     card.draw(tx, turn)
-    follow_up(tx, turn, "continue", CONTINUE)
+    follow_up(tx, turn, Origin.CONTINUE, CONTINUE)
 
 
 def _given(tx: Transaction, turn: Turn) -> str:
@@ -115,7 +117,7 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
         card.draw(tx, turn, Wait("in_line", ahead))
     elif not session.workspace:
         card.draw(tx, turn, Wait("no_workspace"))
-    elif turn.state == "preparing" and turn.parent:
+    elif turn.state == "preparing" and turn.origin is Origin.HAND_OFF:
         card.draw(tx, turn, Wait("handing_over"))
     else:
         working, ready = _fill_slots(tx, slots.working(tx.db))

@@ -32,6 +32,7 @@ from bot.sessions import (
 from connectors.base import Limits
 from storage import sessions, slots, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 log = logging.getLogger(__name__)
 
@@ -169,7 +170,7 @@ def _apply_to_active(tx: Transaction, session: Session, turn: Turn, body: link.E
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:
     """Any turn that is on its way hears what the agent has to say."""
     if session.state == "open" and not turns.unfinished(tx.db, session.id):
-        queue.follow_up(tx, last, "agent")
+        queue.follow_up(tx, last, Origin.AGENT)
 
 
 def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finished) -> None:

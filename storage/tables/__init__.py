@@ -10,6 +10,7 @@ from storage.tables import (
     names,
     plugins,
     schedules,
+    teams,
     triggers,
 )
 from storage.tables.chats import ChatSettings, FailedChange, Picker, Room
@@ -57,5 +58,6 @@ __all__ = [
     "new_id",
     "plugins",
     "schedules",
+    "teams",
     "triggers",
 ]

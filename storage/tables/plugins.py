@@ -38,3 +38,11 @@ class PluginValue(Row, table=True):
     key: str = Field(primary_key=True)
     value: str
     """JSON."""
+
+
+class HookedTurn(Row, table=True):
+    """A turn that plugins' `before_turn` hooks have been given."""
+
+    __tablename__ = "hooked_turns"
+
+    turn_id: str = Field(primary_key=True, foreign_key="turns.id", ondelete="CASCADE")

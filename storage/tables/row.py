@@ -1,3 +1,7 @@
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Column, Enum
 from sqlmodel import SQLModel
 
 
@@ -5,3 +9,9 @@ class Row(SQLModel):
     """A table's rows are never validated, so no validator is built for them at the start."""
 
     model_config = SQLModel.model_config | {"defer_build": True}
+
+
+def enum_column(enum: type[StrEnum]) -> Column[Any]:
+    """Stores a member's value as text."""
+    text = Enum(enum, native_enum=False, length=None, values_callable=lambda _: [*map(str, enum)])
+    return Column(text, nullable=False)

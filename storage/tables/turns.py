@@ -5,8 +5,9 @@ from typing import Literal
 from sqlalchemy import BigInteger, Index, String
 from sqlmodel import Field
 
+from storage.tables.askers import AskerKind, Origin
 from storage.tables.ids import new_id
-from storage.tables.row import Row
+from storage.tables.row import Row, enum_column
 
 TurnState = Literal[
     "preparing",
@@ -96,29 +97,22 @@ class Turn(Row, table=True):
     """The id of the message that asked for it, in the session's chat."""
     is_editable: bool = False
     """The prompt is that message's whole text, so an edit of the message replaces it."""
-    is_hooked: bool = False
-    """Plugins' hooks have been given it, before its start."""
-    origin: str
+    origin: Origin = Field(sa_column=enum_column(Origin))
     source: str | None = Field(default=None, index=True)
     """What made it, if no message did: a kind, a colon and an id."""
     is_quiet: bool = False
     """It shows no card until it needs a person, fails, or ends with something to say."""
-    is_all_clear: bool = False
-    """Its agent has said that it has nothing to report, so its words are no news."""
+    needs_no_answer: bool = False
+    """Its agent has nothing to report, or has passed the work on."""
     permissions: str | None = None
     """A mode that it is held to, however loose its session's is."""
     mode: str | None = None
     """The mode that it started in."""
-    parent: str | None = Field(default=None, index=True)
-    """The turn whose agent passed work on in this one."""
-    handed_to: str | None = None
-    """The turn that waits for its end."""
     depth: int = 0
     """How often work was passed on since a person asked."""
-    heard: bytes | None = None
-    """How far it was told what the rest of its team had said."""
     asker: str
-    """A person's id. For what is no person, such as a webhook, a kind, a colon and a name."""
+    """The id of an `Asker`."""
+    asker_kind: AskerKind = Field(default=AskerKind.PERSON, sa_column=enum_column(AskerKind))
     steerers: str = ""
     """Who steered the turns that it follows from, a line each."""
     role: str
@@ -152,7 +146,7 @@ class Turn(Row, table=True):
     @property
     def person(self) -> str | None:
         """The asker, if that is someone who can be mentioned."""
-        return None if ":" in self.asker else self.asker
+        return self.asker if self.asker_kind is AskerKind.PERSON else None
 
 
 class Approval(Row, table=True):

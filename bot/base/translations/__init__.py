@@ -66,8 +66,6 @@ class Translator:
         parts: list[str | Person] = []
         for text, name, _, _ in string.Formatter().parse(template):
             value = values[name] if name else ""
-            if isinstance(value, Person) and ":" in value.id:
-                value = value.id  # A token or a webhook, which no platform can mention.
             parts += text, value if isinstance(value, Person) else one_line(str(value), room)
         return tuple(part for part in parts if part)
 

@@ -63,7 +63,7 @@ class HttpServer:
                 on_link(self._link)
 
     async def run(self) -> None:
-        """Serve until cancelled. A port that is taken ends only this, and `follow_link` says why."""
+        """Serve until cancelled. If the port is taken, return, and `follow_link` says why."""
         await retries.for_ever(StorageError, "Reading the page's token")(self.refresh_token)
         protect(self._app, self._guards, token=lambda: self._token, public_url=self.public_url)
         runner = web.AppRunner(self._app, access_log=None, shutdown_timeout=GRACE_SECONDS)

@@ -37,7 +37,7 @@ def _nothing_to_report(use: ToolUse) -> str:
     """End a quiet run without posting anything. Only for a request that says it is a quiet run."""
     if not use.turn.is_quiet:
         return "This turn is shown in the chat in any case, so give a short answer."
-    use.turn.is_all_clear = True
+    use.turn.needs_no_answer = True
     return "Nothing of this turn will be posted. End it now."
 
 

@@ -52,7 +52,9 @@ def leave(
         notices.append(TellOwners(carried.gap, tuple(carried.valid)))
     db.add_all(notice.as_row() for notice in notices)
     for line in _report(carried, by_chat.values()):
-        db.add(AuditEntry(at=now, bot=WEB, chat="", actor=OPERATOR, action=AUDITED_AS, detail=line))
+        db.add(
+            AuditEntry(at=now, bot=WEB, chat="", actor=OPERATOR.id, action=AUDITED_AS, detail=line)
+        )
 
 
 def report_since(db: Db, since: float) -> Sequence[str]:
@@ -156,7 +158,7 @@ def _describe(tx: Transaction, i18n: Translator, turn: Turn) -> Markdown:
     if turn.message:
         text = one_line(tx.config.mask.text(turn.prompt), EXCERPT)
         return i18n.markdown("restore.turn", time=time, text=text)
-    return i18n.markdown("restore.unasked_turn", time=time, origin=turn.origin)
+    return i18n.markdown("restore.unasked_turn", time=time, origin=turn.origin.value)
 
 
 class RedrawCard(Job, frozen=True, tag="restore_redraw_card"):

@@ -25,6 +25,7 @@ from connectors.http import Rejection, body_of
 from connectors.model import Address, Person
 from storage import outbox, sessions, turns
 from storage.tables import AccessRequest, Approval, Session
+from storage.tables.askers import Asker, AskerKind
 from storage.tables.schedules import Schedule
 
 MAX_BODY = 4096
@@ -64,7 +65,7 @@ def _call(tx: Transaction, visitor: Visitor, place: Place) -> Call:
     if visitor.bot or place.bot == WEB:
         return Call.at(tx, place, visitor.person)
     # The token is the operator's, who owns every bot and has an id on none of their platforms.
-    operator = Person(id=f"{WEB}:{visitor.person.id}")
+    operator = Person(id=Asker.named(AskerKind.CONSOLE, visitor.person.id).id)
     return replace(Call.at(tx, place, operator), standing=Standing(Role.OWNER))
 
 
@@ -89,7 +90,7 @@ def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
         case ["resend", key]:
             row = outbox.get(db, key)
             return Place(row.bot, decode(row.address, Address).chat) if row else None
-        case ["revoke" | "mute", _]:
+        case ["revoke", _, *_] | ["mute", _]:
             return Place(press.bot or visitor.bot or WEB, "")
     raise Rejection(400, "the console has no such action")
 

@@ -4,6 +4,7 @@ from bot.base.translations import one_line
 from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning, split
+from bot.core.posts import mention
 from bot.features.flows.plan import Choice, Run, View
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
 from connectors.model import Person
@@ -39,7 +40,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     file = File(f"{run.flow.kind}.md", whole.encode()) if rest and not run.under_way else None
     notes: list[Note] = [(one_line(each.said),) for each in troubles[: MAX_NOTES - 2]]
     if progress.outcome and progress.decided_by:
-        notes.append(i18n.note("flow.decided_by", who=Person(id=progress.decided_by)))
+        notes.append(i18n.note("flow.decided_by", who=mention(progress.decided_by)))
     card = Card(
         status=(shown := status(run, view)),
         text=text,

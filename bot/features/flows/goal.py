@@ -24,6 +24,7 @@ from bot.router.call import Call
 from bot.sessions import busy, hooks
 from storage import flows, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 from storage.tables.flows import Flow
 
 STEP = "pursuing"
@@ -194,7 +195,7 @@ def finish_goal(
 
 
 def on_message(tx: Transaction, ended: hooks.Ended) -> None:
-    if ended.session.goal and ended.turn.origin == "message":
+    if ended.session.goal and ended.turn.origin is Origin.MESSAGE:
         engine.wake(tx, ended.session.goal)
 
 
@@ -210,7 +211,7 @@ def _session(run: Run) -> Session:
 def _is_answered(tx: Transaction, session: Session, since: float) -> bool:
     """By a member's message that was sent after the agent had asked."""
     return any(
-        (each.origin, each.state) == ("message", "done")
+        (each.origin, each.state) == (Origin.MESSAGE, "done")
         and each.role != str(Role.GUEST)
         and each.created_at > since
         for each in turns.last_started(tx.db, session.id, limit=5)

@@ -16,6 +16,7 @@ from bot.sessions import queue
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 
 def key_for(run: Run, step: Step) -> str:
@@ -51,7 +52,7 @@ def queue_turn(run: Run, step: Step) -> None:
     """Raises `Refusal`."""
     call = as_asker(run, run.session(step.session))
     _keep_to_cap(run)
-    turn = admission.draft(call, step.prompt, run.flow.kind)
+    turn = admission.draft(call, step.prompt, Origin(run.flow.kind))
     turn.source, turn.context, turn.position = step.key, step.context, int(step.goes_last)
     run.plan.bind(turn)
     admission.submit(call, turn)

@@ -20,6 +20,7 @@ from storage import turns
 from storage.alerts import mutes, still_open
 from storage.tables import Session
 from storage.tables.alerts import Mute
+from storage.tables.askers import Asker, AskerKind
 
 KINDS = (*typing.get_args(AlertKind), "all")
 DAY = 86400
@@ -68,7 +69,8 @@ def halt(call: Call, turn_id: str) -> Reply:
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         is_known = is_ours and turn.stopped_by
         raise late_presses.on_turn(call, turn) if is_known else Refusal("turn_over")
-    queue.stop(tx, turn, call.sender.id if is_ours else f"owner:{call.place.bot}")
+    outsider = Asker.named(AskerKind.OTHER_BOTS_OWNER, call.place.bot)
+    queue.stop(tx, turn, call.sender.id if is_ours else outsider.id)
     tx.audit(call.place, call.sender.id, "stop", turn.id)
     return call.i18n.markdown("reply.stopping")
 

@@ -30,7 +30,8 @@ from bot.sessions import hooks
 from connectors.model import Message
 from storage import jobs, turns
 from storage.tables import Turn
-from storage.tables.plugins import PluginCall, PluginRecord
+from storage.tables.askers import Origin
+from storage.tables.plugins import HookedTurn, PluginCall, PluginRecord
 
 LAST_MOMENT = 1.0
 """Seconds that calls get when the gateway must end at once."""
@@ -114,10 +115,11 @@ class Plugins:
 
     def holds(self, tx: Transaction, turn: Turn) -> bool:
         later = self._perhaps_having("before_turn")
-        if not later or turn.is_hooked or turn.origin == "agent":
+        if not later or turn.origin is Origin.AGENT or tx.db.get(HookedTurn, turn.id) is not None:
             return False
         # What they are shown is what runs, so its message can no longer be edited.
-        turns.move(tx.db, turn, "preparing", is_hooked=True, is_editable=False)
+        turns.move(tx.db, turn, "preparing", is_editable=False)
+        tx.db.add(HookedTurn(turn_id=turn.id))
         turn_hooks.BeforeTurn(turn.id, later).go_on(tx, turn)
         return True
 

@@ -18,6 +18,7 @@ from bot.sessions import approvals, card, queue, session_config, steerers, tool_
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Turn
+from storage.tables.askers import Asker, AskerKind
 from storage.tables.plugins import PluginCall
 
 MAX_ANSWER = 200_000
@@ -122,7 +123,13 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
             continuation = replace(self, later=later[1:])
             calls.add(tx, later[0], "policy", "policy", wire.Subject(request=request), continuation)
         elif self.allowed_by and facts.rules_apply and not (self.must_ask or facts.is_allowed):
-            approvals.record(tx, turn, self.asked, "allowed", by=f"plugin:{self.allowed_by}")
+            approvals.record(
+                tx,
+                turn,
+                self.asked,
+                "allowed",
+                by=Asker.named(AskerKind.PLUGIN, self.allowed_by).id,
+            )
         else:
             approvals.ask(
                 tx,
@@ -138,7 +145,7 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
             return
         if outcome.state == "refused" or outcome.text == "deny":
             reason = outcome.text if outcome.state == "refused" else ""
-            by = f"plugin:{call.plugin}"
+            by = Asker.named(AskerKind.PLUGIN, call.plugin).id
             approvals.record(tx, turn, self.asked, "denied", by=by, reason=reason)
         elif outcome.text == "allow":
             replace(self, allowed_by=call.plugin).go_on(tx, turn)

@@ -9,6 +9,7 @@ from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
 from bot.base.translations import Translator, bullets, code, one_line
+from bot.core.posts import mention
 from bot.core.transaction import Transaction
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
@@ -78,7 +79,7 @@ def confirmation(schedule: Schedule, i18n: Translator) -> Card:
 
 
 def deleted(schedule: Schedule, by: str, i18n: Translator) -> Card:
-    note = i18n.note("schedule.deleted", who=Person(id=by), task=title(schedule))
+    note = i18n.note("schedule.deleted", who=mention(by), task=title(schedule))
     return Card(notes=(note,))
 
 

@@ -17,6 +17,7 @@ from bot.sessions import context, preparation, session_config, steerers, tool_ca
 from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 MAX_BY_AGENTS = 5
 """For one person, at one time."""
@@ -73,7 +74,7 @@ class Typed(Job, frozen=True, tag="schedule_typed"):
 def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Call:
     """The person that a turn's agent would schedule for. Raises `Refusal` if there is none."""
     is_triggered = turn.source and not schedules.of_source(tx.db, turn.source)
-    is_unasked = is_triggered or turn.depth or turn.origin in ("agent", "bot")
+    is_unasked = is_triggered or turn.depth or turn.origin in (Origin.AGENT, Origin.BOT)
     if is_unasked or turn.role == str(Role.GUEST):
         raise Refusal("turn_cannot_schedule")
     if not (turn.person and session.bot in tx.bots):

@@ -15,6 +15,7 @@ from bot.link import messages as link
 from bot.router import automated_turns
 from bot.sessions import card, hooks, lifecycle
 from storage import schedules, turns
+from storage.tables.askers import Asker, AskerKind, Origin
 from storage.tables.schedules import Schedule
 
 MAX_FAILURES = 3
@@ -100,9 +101,11 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
             lifecycle.close(tx, session, by="", state="replaced", quietly=True)
     now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Translator("en"))
     automated = automated_turns.AutomatedTurn(
-        origin="schedule",
+        origin=Origin.SCHEDULE,
         source=schedule.source,
-        asker=schedule.author or f"schedule:{schedule.name}",
+        asker=Asker(schedule.author)
+        if schedule.author
+        else Asker.named(AskerKind.SCHEDULE, schedule.name or ""),
         role=None if schedule.author else Role.OWNER,
         prompt=schedule.task,
         context=_SCHEDULED.format(now=now),

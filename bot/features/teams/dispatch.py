@@ -24,6 +24,7 @@ from bot.sessions import choices, context, session_config, tool_calls
 from connectors.model import Quoted
 from storage import teams
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 
 MAX_OPEN = 4
 """In one chat."""
@@ -129,7 +130,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         call = self.link.caller(run.tx)
         ended, task = "failed" if trouble else "finished", one_line(self.task, 200)
         prompt = _RESULT.format(agent=self.agent, ended=ended, task=task)
-        turn = admission.draft(call, prompt, "subtask_result")
+        turn = admission.draft(call, prompt, Origin.SUBTASK_RESULT)
         self.link.bind(turn)
         if self.result and self.result.files:
             branch, size = (

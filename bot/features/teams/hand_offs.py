@@ -15,10 +15,11 @@ from bot.link.messages import Stop
 from bot.router import admission
 from bot.sessions import card, hooks, host_commands, queue
 from connectors.card import Card, Quote
-from storage import turns
+from storage import teams, turns
 from storage.tables import Session
+from storage.tables.askers import Origin
+from storage.tables.teams import HandOff
 
-ORIGIN = "hand_off"
 MAX_SHOWN = 1000
 
 _FROM = "\nThe message above is from the agent {name}, which has handed the work to you."
@@ -36,18 +37,18 @@ def hand_off(use: ToolUse, agent: str, text: delegation.Text) -> str:
     link, call = delegation.extend(use, agent)
     if call.seat == name:
         raise Refusal("hand_off_to_self")
-    if use.turn.handed_to:
+    if teams.handed_on_by(tx.db, use.turn.id):
         raise Refusal("handed_off_already")
     title = one_line(call.i18n.plain("team.handed", name=name, other=call.seat))
     shown = one_line(tx.config.mask.text(text), MAX_SHOWN) if len(text) > MAX_SHOWN else text
     key = f"{card.key_of(use.turn.id)}-handed"  # By this, a guest's is known in the chat's history.
     posts.show(tx, use.place, key, Card(quote=Quote(title=title, body=shown)))
-    turn = admission.draft(call, text, ORIGIN)
+    turn = admission.draft(call, text, Origin.HAND_OFF)
     turn.state, turn.context = "preparing", _FROM.format(name=name) + _whereabouts(use.session)
-    turn.parent = use.turn.id
     link.bind(turn)
     admission.submit(call, turn)
-    use.turn.handed_to = turn.id
+    tx.db.add(HandOff(turn_id=turn.id, parent=use.turn.id))
+    use.turn.needs_no_answer = True
     schedule(tx, WrapUp(use.turn.id), delay=tx.config.teams.wrap_up)
     return (
         f"Handed to {call.seat}, which starts when your turn ends. End it now; use no more tools."
@@ -74,7 +75,7 @@ class WrapUp(Job, frozen=True, tag="wrap_up"):
 def release(tx: Transaction, ended: hooks.Ended) -> None:
     """Stopping a turn also takes back what it has handed on."""
     caller = ended.turn
-    if not (caller.handed_to and (turn := turns.get(tx.db, caller.handed_to))):
+    if not (caller.needs_no_answer and (turn := teams.handed_on_by(tx.db, caller.id))):
         return
     if caller.stopped_by is not None:
         queue.stop(tx, turn, caller.stopped_by)

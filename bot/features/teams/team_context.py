@@ -13,6 +13,8 @@ from bot.sessions import context
 from connectors.model import Quoted
 from storage import teams, turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
+from storage.tables.teams import TeamContext
 
 MAX_TURNS = 30
 
@@ -41,15 +43,15 @@ def briefing(tx: Transaction, session: Session) -> str:
 
 def catch_up(tx: Transaction, turn: Turn, session: Session) -> str:
     """It counts as heard once the turn is done: after a failure, twice is better than never."""
-    if not session.seat or turn.origin in ("command", "agent"):
+    if not session.seat or turn.origin in (Origin.COMMAND, Origin.AGENT):
         return ""
     stored = teams.last_heard(tx.db, session.id)
     heard = decode(stored, Heard) if stored else Heard()
     news = teams.said_beside(tx.db, session, after=heard.up_to, also=heard.but, limit=MAX_TURNS)
-    if not turn.heard:
+    if not tx.db.get(TeamContext, turn.id):
         open_ended = tuple(each.seq for each, _ in news if each.state in turns.UNFINISHED)
         up_to = max((heard.up_to, *(each.seq for each, _ in news)))
-        turn.heard = encode(Heard(up_to, open_ended))
+        tx.db.add(TeamContext(turn_id=turn.id, heard=encode(Heard(up_to, open_ended))))
     said = [line for each, other in news for line in _lines(tx, each, other, session)]
     return context.material("what was said to and by your team since your last turn", said)
 

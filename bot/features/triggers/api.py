@@ -81,7 +81,7 @@ class TurnsApi:
         caller = await self._bearers.identify(request)
         body = await body_of(request, limit=MAX_BODY, complaint="a request may be 1 MB at most")
         new, key = api_limits.parse(body, NewTurn), request.headers.get("Idempotency-Key")
-        self._starts.count(caller.asker, TURNS_PER_MINUTE)
+        self._starts.count(caller.asker.id, TURNS_PER_MINUTE)
         order = Order(action="start", new=new, key=key, wait=_wait_of(request))
         return await self._answer(request, caller, order)
 

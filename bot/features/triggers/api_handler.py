@@ -55,7 +55,7 @@ def _carry_out(caller: Caller, order: Order, tx: Transaction) -> tuple[str, Turn
     # Continue, or a fallback agent, takes the request up in a further turn.
     latest = turns.latest_from(tx.db, source) or asked
     if order.action == "cancel":
-        queue.stop(tx, latest, caller.asker)
+        queue.stop(tx, latest, caller.asker.id)
     return source, replace(turn_reports.report(tx, latest), id=asked.id)
 
 

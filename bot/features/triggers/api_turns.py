@@ -20,9 +20,9 @@ from connectors.card import Card, Quote
 from connectors.http import Rejection
 from storage import turns
 from storage.tables import Session, Turn, new_id
+from storage.tables.askers import Asker, AskerKind, Origin
 from storage.tables.triggers import ApiToken, TriggerReceipt
 
-ORIGIN = "api"
 USUAL_CHAT = "api"
 """The web chat's conversation for the turns that name no chat."""
 MAX_QUOTED = 1000
@@ -35,14 +35,14 @@ class Caller:
     """Its name. Whoever can open the control socket needs none."""
 
     @property
-    def asker(self) -> str:
-        return f"token:{self.token}" if self.token else api_tokens.OPERATOR
+    def asker(self) -> Asker:
+        return Asker.named(AskerKind.TOKEN, self.token) if self.token else api_tokens.OPERATOR
 
 
 def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Turn:
     """The key is committed with its turn. Whatever this raises undoes the transaction."""
     asked = api_tokens.digest(encode(new, order="sorted").decode())
-    if key and (earlier := tx.db.get(TriggerReceipt, (caller.asker, api_tokens.digest(key)))):
+    if key and (earlier := tx.db.get(TriggerReceipt, (caller.asker.id, api_tokens.digest(key)))):
         if earlier.digest != asked:
             raise Rejection(409, "this idempotency key belongs to another request; use a new one")
         return find(tx, caller, earlier.turn_id)
@@ -56,7 +56,7 @@ def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Tur
     if key:
         tx.db.add(
             TriggerReceipt(
-                asker=caller.asker, key=api_tokens.digest(key), digest=asked, turn_id=turn.id
+                asker=caller.asker.id, key=api_tokens.digest(key), digest=asked, turn_id=turn.id
             )
         )
     if caller.token and (token := tx.db.get(ApiToken, caller.token)):
@@ -66,7 +66,7 @@ def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Tur
 
 def find(tx: Transaction, caller: Caller, turn_id: str) -> Turn:
     turn = turns.get(tx.db, turn_id)
-    if not (turn and turn.asker == caller.asker and turn.source):
+    if not (turn and turn.asker == caller.asker.id and turn.source):
         raise Rejection(404, "this token has started no turn with that id")
     return turn
 
@@ -116,8 +116,8 @@ def _automated_turn(
     session = tx.db.get(Session, new.session) if new.session else None
     modes = [each for each in (new.permissions, scope.permissions) if each]
     return AutomatedTurn(
-        origin=ORIGIN,
-        source=f"{ORIGIN}:{new_id()}",
+        origin=Origin.API,
+        source=f"{Origin.API}:{new_id()}",
         asker=caller.asker,
         role=Role[scope.role.upper()],
         prompt=new.text,

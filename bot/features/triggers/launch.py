@@ -14,6 +14,7 @@ from bot.router.automated_turns import AutomatedTurn
 from connectors.card import Card
 from storage import turns
 from storage.tables import Session, Turn
+from storage.tables.askers import Asker, Origin
 
 MAX_UNFINISHED = 100
 """Turns of one token, webhook or watch on one bot."""
@@ -21,7 +22,7 @@ MAX_UNFINISHED = 100
 
 def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
     """After a `Refusal` nothing has changed."""
-    if len(turns.unfinished_of(tx.db, place.bot, automated.asker)) >= MAX_UNFINISHED:
+    if len(turns.unfinished_of(tx.db, place.bot, automated.asker.id)) >= MAX_UNFINISHED:
         raise Refusal("too_many_turns", limit=MAX_UNFINISHED)
     name, agent = agent_for(tx, place, automated)
     if agent and automated.permissions not in (None, "auto", *agent.traits.modes):
@@ -51,15 +52,15 @@ def start_declared(
     place: Place,
     trigger: Webhook | Watch,
     *,
-    asker: str,
+    asker: Asker,
     data: str,
     opening: Card | None = None,
 ) -> Turn:
     """The prompt is bot.yaml's alone. `data` is context, which a `command` agent never gets."""
     named = tx.config.agents.get(trigger.agent or "")
     automated = AutomatedTurn(
-        origin=asker.partition(":")[0],
-        source=asker,
+        origin=Origin(asker.kind),
+        source=asker.id,
         asker=asker,
         # Whoever names an agent in bot.yaml is an owner.
         role=Role.OWNER if named and named.owners_only else Role.MEMBER,

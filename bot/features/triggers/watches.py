@@ -11,6 +11,7 @@ from bot.core.transaction import Transaction
 from bot.features.triggers import launch, payloads
 from connectors.model import Message
 from storage import outbox, sessions
+from storage.tables.askers import Asker, AskerKind
 from storage.tables.triggers import TriggerMark
 
 MAX_SEARCHED = 20_000
@@ -42,18 +43,16 @@ def _text_of(message: Message) -> str:
 
 
 def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: str) -> str:
-    asker, place = (
-        f"watch:{name}",
-        replace(launch.place_of(tx.config, watch), thread=message.id),
-    )
+    asker = Asker.named(AskerKind.WATCH, name)
+    place = replace(launch.place_of(tx.config, watch), thread=message.id)
     if any(outbox.by_message(tx.db, bot, message.id) for bot in tx.bots):
         return "ignored: another of our bots said it"
     if sessions.latest_at(tx.db, place.bot, place.chat, place.thread):
         return "ignored: the alert has a thread already"
-    last = tx.db.get(TriggerMark, (asker, digest(alert)))
+    last = tx.db.get(TriggerMark, (asker.id, digest(alert)))
     if last and 0 <= tx.now - last.at < watch.cooldown:
         return f"ignored: the watch {name} is cooling down"
-    tx.db.merge(TriggerMark(asker=asker, key=digest(alert), at=tx.now))
+    tx.db.merge(TriggerMark(asker=asker.id, key=digest(alert), at=tx.now))
     said = {"from": message.sender.id, "text": _text_of(message)}
     data = payloads.as_untrusted("the message that raised the alert", said)
     try:

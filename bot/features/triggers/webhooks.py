@@ -23,6 +23,7 @@ from connectors.card import Card
 from connectors.http import Rejection, body_of
 from storage import names
 from storage.tables import Session
+from storage.tables.askers import Asker, AskerKind
 from storage.tables.triggers import SignedBody, TriggerMark, TriggerReceipt
 
 log = logging.getLogger(__name__)
@@ -122,27 +123,24 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
 
 def _take(name: str, hook: Webhook, delivery: Delivery, tx: Transaction) -> tuple[str, bool]:
     """The delivery's turn, and whether it is new."""
-    asker, key, body = (
-        f"webhook:{name}",
-        delivery.key and digest(delivery.key),
-        delivery.body_digest,
-    )
-    if body and (replayed := tx.db.get(SignedBody, (asker, body))):
+    asker = Asker.named(AskerKind.WEBHOOK, name)
+    key, body = delivery.key and digest(delivery.key), delivery.body_digest
+    if body and (replayed := tx.db.get(SignedBody, (asker.id, body))):
         return replayed.turn_id, False
-    earlier = tx.db.get(TriggerReceipt, (asker, key)) if key else None
+    earlier = tx.db.get(TriggerReceipt, (asker.id, key)) if key else None
     turn = earlier.turn_id if earlier else _start(tx, name, hook, delivery, asker=asker)
     if key and not earlier:
-        tx.db.add(TriggerReceipt(asker=asker, key=key, digest="", turn_id=turn))
+        tx.db.add(TriggerReceipt(asker=asker.id, key=key, digest="", turn_id=turn))
     if body:
-        tx.db.add(SignedBody(asker=asker, digest=body, turn_id=turn))
+        tx.db.add(SignedBody(asker=asker.id, digest=body, turn_id=turn))
     return turn, not earlier
 
 
-def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, asker: str) -> str:
+def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, asker: Asker) -> str:
     place = launch.place_of(tx.config, hook)
     bot = names.first_name_of_bot(tx.db, place.bot)
     incident = delivery.incident and digest(f"{bot} {place.chat} {delivery.incident}")
-    mark = tx.db.get(TriggerMark, (asker, incident)) if incident else None
+    mark = tx.db.get(TriggerMark, (asker.id, incident)) if incident else None
     opening = None
     if mark:
         place = Place(place.bot, place.chat, tx.db.get_one(Session, mark.session_id).thread)
@@ -150,7 +148,7 @@ def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, ask
         opening = _opening(tx, place, name, delivery.title)
     turn = launch.start_declared(tx, place, hook, asker=asker, data=delivery.data, opening=opening)
     if incident:
-        mark = TriggerMark(asker=asker, key=incident, session_id=turn.session_id, at=tx.now)
+        mark = TriggerMark(asker=asker.id, key=incident, session_id=turn.session_id, at=tx.now)
         tx.db.merge(mark)
     return turn.id
 

@@ -30,6 +30,7 @@ from bot.sessions.feature import FEATURE as SESSIONS
 from bot.sessions.reports import Reports
 from storage import outbox, turns
 from storage.tables import Approval, Session, Turn
+from storage.tables.askers import Origin
 from storage.writer import Database
 
 SLOTS = 2
@@ -160,7 +161,7 @@ class Queue(RuleBasedStateMachine):
             turn = Turn(
                 session_id=self.sessions[chat],
                 state="preparing" if slow else "queued",
-                origin="message",
+                origin=Origin.MESSAGE,
                 asker="U1",
                 role=str(Role.MEMBER),
                 day=tx.today,
@@ -202,7 +203,7 @@ class Queue(RuleBasedStateMachine):
     def press_continue(self, which):
         def carry_on(tx, turn):
             if turn.session_id in self.sessions.values():
-                queue.follow_up(tx, turn, "continue", "Carry on.")
+                queue.follow_up(tx, turn, Origin.CONTINUE, "Carry on.")
 
         self.with_turn(pick(self.having("interrupted"), which), carry_on)
 
