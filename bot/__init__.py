@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     from connectors.model import Person
 else:
     _HOMES = {
-        "Person": "connectors.model",
         "Plugin": "bot.features.plugins.plugin",
         "Role": "bot.base.roles",
         "Store": "bot.features.plugins.store",

@@ -16,7 +16,7 @@ from bot.cli.database import audit, transact
 from bot.config.fields import seconds, suggest
 from bot.config.model import WEB, Config
 from bot.core.api_tokens import Scope, digest, new_token
-from bot.core.page_token import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
+from bot.core.http.page_token import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
 from bot.gateway.control_messages import Description, RefreshToken
 from storage import documents, sign_ins, triggers
 from storage.tables.triggers import ApiToken

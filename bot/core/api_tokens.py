@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -35,3 +36,14 @@ def new_token() -> str:
 def digest(text: str) -> str:
     """A token is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    scope: Scope
+    token: str | None = None
+    """Its name. Whoever can open the control socket needs none."""
+
+    @property
+    def asker(self) -> Asker:
+        return Asker.named(AskerKind.TOKEN, self.token) if self.token else OPERATOR

@@ -1,1 +1,1 @@
-"""The HTTP server. It is imported only if bot.yaml leaves it on."""
+"""The HTTP server, its guard and its token."""

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.base import retries
 from bot.core.http.guard import has_token, protect
-from bot.core.page_token import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
+from bot.core.http.page_token import PAGE_TOKEN, TOKEN_CHECK_SECONDS, new_page_token
 from connectors.base import Store
 from connectors.errors import Refused
 from connectors.http import Guard

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.core import api_limits
+from bot.core.bearer_auth import Bearers
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.console.health import Health
-from bot.features.triggers.api import Bearers
 from bot.sessions import hooks
 from connectors.http import Server
 from storage import alerts, console, turns

@@ -6,11 +6,12 @@ import types
 from pathlib import Path
 from typing import Any
 
-from bot.features.plugins import wire
+from bot.features.plugins import siblings, wire
 from bot.features.plugins.plugin import Plugin
 from bot.features.plugins.settings import BadSettings
 
 ENTRY_POINTS = "crewline.plugins"
+MODULE = "crewline_plugin"
 MAX_FRAMES = 5
 
 
@@ -45,16 +46,18 @@ def describe(error: BaseException) -> str:
         if not each.filename.startswith(ours)
     ]
     *context, headline = traceback.format_exception_only(error)
+    if file := getattr(sys.modules.get(MODULE), "__file__", None):
+        headline = f"{siblings.clash_behind(error, Path(file).parent)} {headline}"
     lines = headline[:500].rstrip(), "\n", *traceback.format_list(frames[-MAX_FRAMES:]), *context
     return "".join(lines).strip()
 
 
 def _from_file(path: Path) -> types.ModuleType:
     """From its source, as cached bytecode misses an edit that is made within the same second."""
-    module = types.ModuleType("crewline_plugin")
+    module = types.ModuleType(MODULE)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))
+    siblings.expose(path.parent)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 

@@ -7,11 +7,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.core import api_limits
-from bot.core.api_tokens import Scope
+from bot.core.api_tokens import Caller, Scope
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.triggers import api_turns, turn_reports
-from bot.features.triggers.api_turns import Caller
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, Order, Reply, TurnReport
 from bot.sessions import hooks, queue
 from connectors.http import Rejection

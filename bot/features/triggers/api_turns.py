@@ -1,14 +1,13 @@
 """Starts the turn that a caller of the API asks for, within their scope."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from msgspec.json import encode
 
 from bot.base.roles import Role
 from bot.config.model import WEB
 from bot.core import api_tokens, posts
-from bot.core.api_tokens import Scope
+from bot.core.api_tokens import Caller, Scope
 from bot.core.delivery.split import beginning
 from bot.core.places import Place
 from bot.core.transaction import Transaction
@@ -20,23 +19,12 @@ from connectors.card import Card, Quote
 from connectors.http import Rejection
 from storage import turns
 from storage.tables import Session, Turn, new_id
-from storage.tables.askers import Asker, AskerKind, Origin
+from storage.tables.askers import Origin
 from storage.tables.triggers import ApiToken, TriggerReceipt
 
 USUAL_CHAT = "api"
 """The web chat's conversation for the turns that name no chat."""
 MAX_QUOTED = 1000
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    scope: Scope
-    token: str | None = None
-    """Its name. Whoever can open the control socket needs none."""
-
-    @property
-    def asker(self) -> Asker:
-        return Asker.named(AskerKind.TOKEN, self.token) if self.token else api_tokens.OPERATOR
 
 
 def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Turn:

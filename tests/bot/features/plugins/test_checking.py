@@ -101,3 +101,48 @@ def early(call, text: Text, more: str): ...
 def test_a_mistake_is_named(mistake, problem):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=problem):
         mistake(Plugin())
+
+
+@pytest.mark.platforms("web")
+@pytest.mark.parametrize("sibling", ["storage.py", "connectors.py", "connectors/model.py"])
+async def test_a_sibling_that_is_named_like_a_package_of_ours_is_the_plugins_own(
+    chat, write, tmp_path, sibling
+):
+    (tmp_path / sibling).parent.mkdir(exist_ok=True)
+    (tmp_path / sibling).write_text("ANSWER = 'my own'")
+    (tmp_path / "between.py").write_text(f"from {sibling[:-3].replace('/', '.')} import ANSWER")
+    write(
+        """
+        from between import ANSWER
+        from bot import Person
+
+        @dataclass
+        class Settings:
+            size: int
+
+        plugin = Plugin(Settings)
+
+        @plugin.command()
+        def whose(call):
+            return f"{ANSWER} {isinstance(call.person, Person)} {plugin.settings.size}"
+
+        @plugin.job("every day at 9:00")
+        def daily(): ...
+        """,
+        size=3,
+    )
+    assert "my own True 3" in await chat.owner.say("/whose")
+
+
+def test_a_sibling_named_bot_gets_a_message_that_names_the_clash(tmp_path):
+    (tmp_path / "bot.yaml").write_text("plugins: mine/demo.py")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/bot.py").write_text("helper = 1")
+    (tmp_path / "mine/demo.py").write_text("from bot import Plugin, helper")
+    command = [sys.executable, "-m", "bot", "check"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert checked.returncode == 2
+    assert (
+        f"`bot` is Crewline's package, and hides the module of that name in {tmp_path}"
+        in checked.stderr
+    )
