@@ -2,14 +2,18 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/pytest -n 4
 
-.PHONY: run test bench chaos cluster check format docs tools
+.PHONY: run test test-all bench chaos cluster check format docs tools
 
 run: .venv/.run  ## Start the bot from bot.yaml
 	@exec $(BIN)/crewline run
 
-test: .venv/.dev tools  ## Run the tests
-	$(BIN)/pytest -n 3 $(ARGS)
+test: .venv/.dev tools  ## Run every test, most on one platform; FEATURE=teams runs one feature's
+	$(PYTEST) $(FEATURE:%=tests/bot/features/%) $(ARGS)
+
+test-all: .venv/.dev tools  ## Run every test on every platform and with every agent
+	$(PYTEST) --all-variants $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
 bench: .venv/.dev tools  ## Measure speed and memory against a bare Bolt app
 	$(BIN)/python -m bench $(ARGS)

@@ -1,1 +1,6 @@
-pytest_plugins = ["bot.testing.plugin"]
+pytest_plugins = [
+    "bot.testing.plugin",
+    "tests.harness.databases",
+    "tests.harness.processes",
+    "tests.harness.rotation",
+]

@@ -3,6 +3,8 @@ import pytest
 from bot.testing import ChatContract, ConnectorContract
 from bot.testing.telegram import TelegramSimulator
 
+pytestmark = pytest.mark.every_platform
+
 
 @pytest.mark.platforms("slack", "lark")
 class TestPlatforms(ConnectorContract):

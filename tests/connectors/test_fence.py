@@ -9,6 +9,8 @@ from connectors.card import Card
 from connectors.model import Address
 from connectors.network import Network
 
+pytestmark = pytest.mark.every_platform
+
 
 @pytest.mark.platforms("slack", "lark", "telegram")
 async def test_every_call_of_a_connector_passes_the_fence(chat):

@@ -17,6 +17,8 @@ from bot.testing.gateway import Gateway
 from bot.testing.model import Say, Use
 from bot.testing.parts import chromium
 
+pytestmark = pytest.mark.cold
+
 CREWLINE = os.environ.get("CREWLINE", Path(sys.executable).with_name("crewline"))
 SHIPPED = Path(__file__).parents[3] / "bot.yaml"
 

@@ -11,7 +11,7 @@ from bot.testing.plugin import STAGES
 from bot.testing.proxy import Proxy
 from bot.testing.slack import SlackSimulator
 
-pytestmark = pytest.mark.platforms("slack", "lark", "telegram")
+pytestmark = [pytest.mark.platforms("slack", "lark", "telegram"), pytest.mark.every_platform]
 
 
 @pytest.mark.parametrize("call", ["post", "edit"])

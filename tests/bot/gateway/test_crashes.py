@@ -99,6 +99,7 @@ async def test_sigterm_spares_the_host_and_stop_ends_everything(chat, workspace)
     assert "Interrupted" in card
 
 
+@pytest.mark.every_platform
 async def test_a_redelivery_after_a_restart_is_no_second_turn(chat, workspace):
     message = await chat.owner.send("echo ran >> log; echo answered")
     await (await chat.sees("answered")).until_done()
@@ -108,6 +109,7 @@ async def test_a_redelivery_after_a_restart_is_no_second_turn(chat, workspace):
     assert (workspace / "log").read_text() == "ran\n"
 
 
+@pytest.mark.every_platform
 async def test_an_event_that_cannot_be_committed_is_not_acknowledged(chat, workspace):
     await chat.start()
     chat.stage.ack_patience = 5
@@ -121,6 +123,7 @@ async def test_an_event_that_cannot_be_committed_is_not_acknowledged(chat, works
     assert (workspace / "log").read_text() == "ran\n"
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark")  # A Telegram bot cannot look for its post.
 async def test_a_gateway_killed_in_the_middle_of_a_post_does_not_post_again(chat, latch):
     await chat.start(as_process=True)

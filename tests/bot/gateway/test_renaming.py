@@ -66,6 +66,7 @@ async def goes_on(chat, ran, card):
     assert "water the plants" in await chat.owner.say("/schedule list")
 
 
+@pytest.mark.every_platform
 @with_bots
 @pytest.mark.elsewhere
 @pytest.mark.usefixtures("asking")
@@ -91,6 +92,7 @@ async def test_two_bots_swap_names(chat, other):
     assert "没有" in await other.owner.say("/budget")
 
 
+@pytest.mark.every_platform
 @with_bots
 @pytest.mark.usefixtures("asking")
 async def test_another_app_under_the_name_inherits_nothing_and_the_first_can_return(chat, other):

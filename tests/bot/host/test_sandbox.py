@@ -15,6 +15,8 @@ from bot.link.paths import HostPaths
 from bot.testing.model import Say, Use
 from bot.testing.parts import missing
 
+pytestmark = pytest.mark.cold
+
 one_platform = pytest.mark.platforms("slack")
 COMMIT = "echo new > new.txt; git add .; git commit -qm 'Add a file'"
 

@@ -33,6 +33,7 @@ def is_named(room, words):
     return words.lower() in room.name.lower().replace("-", " ")
 
 
+@pytest.mark.every_platform
 async def test_a_direct_message_gives_birth_to_a_group(chat):
     owner = await born(chat, "echo fix the build")
     [room] = chat.stage.rooms
@@ -48,6 +49,7 @@ async def test_a_direct_message_gives_birth_to_a_group(chat):
     assert len(chat.stage.rooms) == 1
 
 
+@pytest.mark.every_platform
 async def test_attachments_come_from_the_original_message(chat):
     await chat.owner.send("cat .crewline-uploads/*/*", files=[("a.png", b"pixels")])
     assert (await chat.sees("pixels")).shown.chat == chat.stage.rooms[0].id
@@ -88,6 +90,7 @@ async def test_a_kill_and_a_redelivery_make_one_group(chat, workspace):
     assert (workspace / "log").read_text() == "ran\n"
 
 
+@pytest.mark.every_platform
 @with_simulator
 @pytest.mark.parametrize(
     ("call", "times", "has_happened"),
@@ -182,6 +185,7 @@ async def test_a_guest_spends_the_grant_that_let_them_in(chat):
     assert len(chat.stage.rooms) == 1
 
 
+@pytest.mark.every_platform
 async def test_an_idle_group_is_archived_but_never_a_busy_one_or_one_that_is_owed_an_answer(
     chat, latch, stored, pass_time, monkeypatch
 ):

@@ -5,6 +5,7 @@ import pytest
 with_groups = pytest.mark.platforms("slack", "lark", "telegram")
 
 
+@pytest.mark.every_platform
 @with_groups
 async def test_a_mention_starts_a_thread_that_needs_no_more_mentions(chat):
     member = chat.member.at(chat.group())
@@ -23,6 +24,7 @@ async def test_each_thread_has_its_own_session(chat, latch):
     assert "beside" in await member.ask("echo beside", mention=True)
 
 
+@pytest.mark.every_platform
 @with_groups
 async def test_talk_that_is_not_for_us_is_ignored(chat):
     member = chat.member.at(chat.group())
@@ -47,6 +49,7 @@ async def test_the_shell_is_for_owners_only(chat):
     assert "No session here" in await chat.member.say("/status")
 
 
+@pytest.mark.every_platform
 @pytest.mark.parametrize("text", ["!status", "/Status", "／status", " /status"])
 async def test_a_command_however_it_is_spelt(chat, text):
     assert "No session here" in await chat.owner.say(text)

@@ -66,6 +66,7 @@ async def test_stop_takes_the_request_back(chat, workspace):
     assert not (workspace / "made").exists()
 
 
+@pytest.mark.every_platform
 async def test_all_of_a_long_command_can_be_read(chat):
     """A message on Telegram holds 4,096 characters in all."""
     command = "echo " + "x" * (2900 if chat.stage.platform == "telegram" else 5000)
@@ -74,6 +75,7 @@ async def test_all_of_a_long_command_can_be_read(chat):
     assert "Allow" in card.buttons
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark", "telegram")
 async def test_a_command_too_long_for_a_card_comes_as_a_file(chat):
     command = "echo " + "x" * 40_000

@@ -9,6 +9,8 @@ from bot.testing.gateway import eventually
 from bot.testing.model import Say
 from connectors.markdown import parser
 
+pytestmark = pytest.mark.every_platform
+
 on_slack = pytest.mark.platforms("slack")
 on_lark = pytest.mark.platforms("lark")
 with_simulator = pytest.mark.platforms("slack", "lark", "telegram")

@@ -4,6 +4,8 @@ import pytest
 
 from bot.testing.model import Say
 
+pytestmark = pytest.mark.every_platform
+
 with_people = pytest.mark.platforms("slack", "lark", "telegram")
 PNG = b"\x89PNG\r\n\x1a\n made up"
 

@@ -44,6 +44,7 @@ async def test_a_quick_turn_posts_only_its_answer(chat):
     assert len(card.shown.history) == 1
 
 
+@pytest.mark.every_platform
 async def test_a_long_turn_ends_with_a_mention(chat):
     chat.settings["cards"]["mention_after"] = 0
     await chat.owner.ask("echo hi")
@@ -142,6 +143,7 @@ async def test_a_missing_workspace_is_said_in_the_chat(chat, workspace):
     assert f"{workspace} does not exist" in await chat.owner.ask("hello")
 
 
+@pytest.mark.cold
 @pytest.mark.platforms("slack")
 async def test_an_agent_gets_only_the_allowed_environment(chat, workspace):
     token = chat.bot["bot_token"]
@@ -164,12 +166,14 @@ async def test_a_long_answer_arrives_whole_and_in_order(chat):
     assert [line for line in lines if line.startswith("line ")] == wanted
 
 
+@pytest.mark.every_platform
 async def test_a_huge_answer_is_its_opening_and_a_file(chat):
     card = await chat.owner.ask("seq 50000")
     assert "in the file answer.md" in card
     assert (await chat.file("answer.md")).split() == [b"%d" % n for n in range(1, 50001)]
 
 
+@pytest.mark.every_platform
 async def test_an_answer_pings_nobody(chat, workspace):
     (workspace / "pings").write_text(f"<!channel> <@{chat.member.id}> <at id=all></at> <script>")
     card = await chat.owner.ask("cat pings")
@@ -191,6 +195,7 @@ async def test_a_file_reaches_the_workspace(chat):
     assert file.name in card
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark", "telegram")
 async def test_a_file_that_cannot_be_fetched_is_named(chat):
     chat.simulator.fail("download", "server_error", "server_error")

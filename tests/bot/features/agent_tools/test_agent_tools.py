@@ -80,6 +80,7 @@ async def test_send_file_posts_only_files_of_the_workspace(chat, model, workspac
     assert model.heard("send it").count("is outside the workspace") == 2
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark", "telegram")
 async def test_read_chat_reads_this_thread_alone(chat, model):
     model.script("catch up", ours("read_chat"))
@@ -91,6 +92,7 @@ async def test_read_chat_reads_this_thread_alone(chat, model):
     assert "talk elsewhere" not in model.heard("catch up")
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("web")
 async def test_read_chat_on_the_web(chat, model):
     model.script("catch up", ours("read_chat"))

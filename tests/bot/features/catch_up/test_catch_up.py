@@ -15,7 +15,7 @@ from bot.testing.gateway import eventually
 from bot.testing.platform import NotAcknowledged
 from connectors.slack import history
 
-pytestmark = pytest.mark.platforms("slack", "lark")
+pytestmark = [pytest.mark.platforms("slack", "lark"), pytest.mark.every_platform]
 
 
 def unheard(actor, text, **how):

@@ -117,6 +117,7 @@ async def test_members_are_added_listed_and_removed(chat):
     assert "not on this bot's list" in await newcomer.say("true")
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark")  # Telegram tells neither addresses nor members.
 async def test_members_by_address_and_by_chat_lose_access_when_they_leave(chat):
     mailed, leaver = chat.person("mailed"), chat.person("leaver")
@@ -137,6 +138,7 @@ async def test_members_by_user_group(chat):
     assert "role member" in await developer.say("/whoami")
 
 
+@pytest.mark.every_platform
 @pytest.mark.usefixtures("claude")
 async def test_an_open_group_lets_in_its_own_organisation_within_a_quota(chat):
     chat.bot["guest_turns_per_day"] = 1
@@ -237,6 +239,7 @@ async def test_the_audit_has_grants_approvals_budgets_and_commands(chat):
     assert f"{chat.member.id} command refused: /budget day off" in log
 
 
+@pytest.mark.every_platform
 @pytest.mark.platforms("slack", "lark")  # Telegram's bots do not hear each other.
 async def test_other_bots_need_a_listing_and_a_mention_and_give_no_commands(chat):
     listed, unlisted = (chat.simulator.other_bot(name) for name in ("listed", "unlisted"))

@@ -67,6 +67,7 @@ async def test_slacks_native_command(chat):
     assert (await chat.sees("2nd")).shown.thread == (await chat.sees("The request")).shown.id
 
 
+@pytest.mark.every_platform
 @with_groups
 async def test_joining_a_group_posts_an_introduction_or_runs_the_opening_turn(chat):
     chat.bot["on_join"] = "echo open''ing"
@@ -95,6 +96,7 @@ async def test_a_closed_thread_hears_only_commands_and_mentions(chat):
     assert "back" in await member.ask("echo back")
 
 
+@pytest.mark.every_platform
 @pytest.mark.usefixtures("claude")
 async def test_sessions_are_named_listed_and_resumed(chat, model):
     await chat.owner.ask("the password is swordfish")

@@ -77,6 +77,7 @@ async def test_the_reply_says_how_it_was_read_and_can_be_undone(chat):
     assert "每周一、周三、周五 10:30" in await chat.owner.say("/schedule 每周一三五 10点半 检查")
 
 
+@pytest.mark.every_platform
 @with_people
 async def test_the_zone_is_the_typed_one_else_the_persons_and_a_mention_is_kept(chat):
     chat.simulator.zones[chat.member.id] = "Europe/Berlin"
@@ -116,6 +117,7 @@ async def test_a_long_list_has_pages_and_only_the_author_or_an_owner_deletes(cha
     assert "Deleted: task5" in await chat.owner.say(f"/schedule delete {last}")
 
 
+@pytest.mark.every_platform
 async def test_each_fresh_run_has_a_thread_and_leaves_one_session_open(chat, clock):
     await chat.owner.say("/schedule fresh every 2h echo $((6 * 7)).0")
     for count in (1, 2, 3):

@@ -22,6 +22,7 @@ def wakes(puppets):
     return [each for each in puppets.heard("ann") if "that you dispatched" in each]
 
 
+@pytest.mark.every_platform
 @pytest.mark.parametrize("has_worktrees", [True, False])
 @pytest.mark.elsewhere
 async def test_the_result_and_its_commit_wake_the_caller(

@@ -12,6 +12,7 @@ from bot.testing.model import Say
 on_slack = pytest.mark.platforms("slack")
 
 
+@pytest.mark.every_platform
 async def test_a_turn_is_answered_to_the_caller_and_in_the_chat(chat, outside):
     token = await outside.token()
     status, turn = await outside.ask(token, "echo $((6 * 7))")

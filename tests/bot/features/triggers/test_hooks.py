@@ -32,6 +32,7 @@ def from_github(body, delivery, event="issues", secret=SECRET):
     return {"data": io.BytesIO(body), "headers": headers}
 
 
+@pytest.mark.every_platform
 async def test_an_incident_keeps_its_thread_across_a_restart(chat, outside, hook, stored):
     hook |= {"token": SECRET, "thread_key": "incident.id", "title": "incident.title"}
 

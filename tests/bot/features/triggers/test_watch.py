@@ -59,6 +59,7 @@ async def test_each_alert_gets_one_thread_also_across_a_restart(chat, monitor):
     assert follow_up.shown.thread == load
 
 
+@pytest.mark.every_platform
 @with_groups
 async def test_only_the_sender_counts_and_never_we_ourselves(chat, monitor, stored):
     monitor.watch |= {"cooldown": 0, "pattern": "FIRING"}

@@ -1,0 +1,121 @@
+"""`python fork_server.py MODULE` imports what MODULE needs, and runs it in a fork on each request.
+
+Requests come through standard input, which is a socket. `processes.py` is the other end.
+"""
+
+import atexit
+import fcntl
+import gc
+import importlib
+import io
+import json
+import os
+import pkgutil
+import runpy
+import socket
+import sys
+import traceback
+
+PRELOADED = {
+    "bot": ["bot.cli", "bot.gateway", "bot.features", "bot.relay", "connectors", "storage"],
+    "bot.host": ["bot.host"],
+    "bot.features.plugins.worker": [],
+}
+"""The programs that can be forked, and the packages that each one loads."""
+LIBRARIES = {
+    "bot": ["alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite"],
+    "bot.features.plugins.worker": ["bot.features.plugins.plugin", "bot.features.plugins.loader"],
+}
+
+
+def preload(program):
+    for name in LIBRARIES.get(program, ()):
+        importlib.import_module(name)
+    for name in PRELOADED[program]:
+        for found in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+            if not found.name.endswith(("__main__", ".worker", ".env")):
+                importlib.import_module(found.name)
+
+
+def serve(line):
+    """Returns only in a fork, with its request. The fork is an orphan, for the asker to adopt."""
+    line.send(b"ready")
+    while True:
+        message, files, _, _ = socket.recv_fds(line, 2**17, 16)
+        if not message:
+            sys.exit()
+        reading, writing = os.pipe()
+        if not (parent := os.fork()):
+            if os.fork():
+                os._exit(0)
+            request = json.loads(message)
+            if request["new_session"]:
+                os.setsid()
+            os.write(writing, str(os.getpid()).encode())
+            line.detach()
+            return request, files
+        os.close(writing)
+        os.waitpid(parent, 0)
+        line.send(os.read(reading, 32))
+        for file in (reading, *files):
+            os.close(file)
+
+
+def become(request, files):
+    """Take on the files, folder, environment and arguments that a new process would have."""
+    numbers = request["files"]
+    aside = [fcntl.fcntl(file, fcntl.F_DUPFD, max(numbers) + 1) for file in files]
+    for number, file in zip(numbers, aside, strict=True):
+        os.dup2(file, number)
+    for number in set(range(max(aside) + 1)) - set(numbers):
+        os.closerange(number, number + 1)
+    sys.stdin = sys.__stdin__ = _reopened(sys.stdin, "rb")
+    sys.stdout = sys.__stdout__ = _reopened(sys.stdout, "wb")
+    sys.stderr = sys.__stderr__ = _reopened(sys.stderr, "wb")
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    sys.orig_argv = request["argv"]
+    sys.argv = sys.orig_argv[sys.orig_argv.index("-m") + 1 :]
+    if not any("P" in flags for flags in sys.orig_argv[1 : -len(sys.argv)]):
+        sys.path.insert(0, request["cwd"])
+
+
+def _reopened(stream, mode):
+    is_direct = stream.write_through and mode == "wb"
+    raw = open(stream.fileno(), mode, buffering=0 if is_direct else -1, closefd=False)  # noqa: SIM115
+    return io.TextIOWrapper(
+        raw, stream.encoding, stream.errors, None, stream.line_buffering, stream.write_through
+    )
+
+
+def main(program):
+    status = 0
+
+    @atexit.register
+    def leave():
+        """The last of the exit handlers. Taking the interpreter apart would copy all its memory."""
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status)
+
+    try:
+        gc.disable()
+        preload(program)
+        gc.freeze()
+        gc.enable()
+        become(*serve(socket.socket(fileno=0)))
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if not isinstance(status := ending.code or 0, int):
+            print(status, file=sys.stderr)
+            status = 1
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
