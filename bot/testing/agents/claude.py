@@ -1,4 +1,4 @@
-from bot.testing.agents import Rig
+from bot.testing.agents.rig import Rig
 from bot.testing.model import Use
 
 RIG = Rig(

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Any
 
-from bot.testing.agents import Rig
+from bot.testing.agents.rig import Rig
 from bot.testing.model import ScriptedModel, Use
 
 CATALOGUE_MODEL = "gpt-6.2-sol"

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from bot.testing.agents import Rig
+from bot.testing.agents.rig import Rig
 from bot.testing.model import ScriptedModel, Use
 
 _SETTINGS = {

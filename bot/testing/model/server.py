@@ -1,13 +1,14 @@
-"""One loopback server for every API. Each module beside this one that has `routes` speaks one."""
+"""One loopback server for every API."""
 
-import importlib
 import json
-import pkgutil
-from pathlib import Path
 from typing import Self
 
 from aiohttp import web
 
+from bot.testing.model.anthropic import routes as anthropic_routes
+from bot.testing.model.chat import routes as chat_routes
+from bot.testing.model.gemini import routes as gemini_routes
+from bot.testing.model.responses import routes as responses_routes
 from bot.testing.model.script import Reply, Script
 
 
@@ -38,10 +39,8 @@ class ScriptedModel:
 
     async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=64 * 2**20)
-        for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-            module = importlib.import_module(f"{__package__}.{found.name}")
-            if hasattr(module, "routes"):
-                app.add_routes(module.routes(self._script))
+        for routes in (anthropic_routes, chat_routes, gemini_routes, responses_routes):
+            app.add_routes(routes(self._script))
         self._runner = web.AppRunner(
             app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True
         )
