@@ -8,6 +8,6 @@ pytest_plugins = [
 ]
 
 
-def pytest_collection_finish():
+def pytest_collection_finish() -> None:
     """All that is loaded by now lasts as long as the run, so the collector need not look at it."""
     gc.freeze()

@@ -1,5 +1,6 @@
 """The `bots` section."""
 
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Annotated, Any, Literal
 
@@ -25,6 +26,7 @@ WhenBusy = Literal["queue", "steer", "interrupt"]
 CommandRoles = dict[str, Annotated[Literal["owner", "member", "guest"], AnyCase]]
 
 
+@cache
 def load_platform(name: str) -> Platform[Any]:
     found = entry_points(group="crewline.connectors")
     if name not in found.names:
