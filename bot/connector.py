@@ -1,10 +1,12 @@
 """The public names for writing a connector. docs/api.md has the reference."""
 
+from connectors.backlog import MAX_MISSED, Backlog, Missed
 from connectors.base import (
     Connector,
     Context,
     Details,
     Directory,
+    ExpiringStore,
     Group,
     Groups,
     History,
@@ -17,7 +19,20 @@ from connectors.base import (
     Store,
     Zones,
 )
-from connectors.card import Button, Card, Note, Quote, Status, Step
+from connectors.card import (
+    MAX_ACTION,
+    MAX_BUTTONS,
+    MAX_LABEL,
+    MAX_LINE,
+    MAX_NOTES,
+    MAX_STEPS,
+    Button,
+    Card,
+    Note,
+    Quote,
+    Status,
+    Step,
+)
 from connectors.errors import (
     BadCredentials,
     ConnectorError,
@@ -27,7 +42,21 @@ from connectors.errors import (
     Sensitive,
     TryAgain,
     Uncertain,
+    refusing_bad_credentials,
 )
+from connectors.guide import (
+    Account,
+    Caution,
+    Credential,
+    Dialog,
+    Guide,
+    Scope,
+    SetupContext,
+    SetupError,
+    SetupResult,
+    list_scopes,
+)
+from connectors.markdown import block_parser, fenced, markdown_parser
 from connectors.model import (
     Address,
     Attachment,
@@ -40,32 +69,48 @@ from connectors.model import (
     Person,
     Quoted,
 )
-from connectors.network import Network
+from connectors.network import Network, is_base_url, is_loopback
+from connectors.withheld import Withheld
 
 __all__ = [
+    "MAX_ACTION",
+    "MAX_BUTTONS",
+    "MAX_LABEL",
+    "MAX_LINE",
+    "MAX_MISSED",
+    "MAX_NOTES",
+    "MAX_STEPS",
+    "Account",
     "Address",
     "Attachment",
+    "Backlog",
     "BadCredentials",
     "Button",
     "Card",
+    "Caution",
     "Click",
     "Connector",
     "ConnectorError",
     "Context",
+    "Credential",
     "Deleted",
     "Details",
+    "Dialog",
     "Directory",
     "Edited",
     "Event",
+    "ExpiringStore",
     "Gone",
     "Group",
     "Groups",
+    "Guide",
     "History",
     "Identity",
     "Joined",
     "Limits",
     "Listener",
     "Message",
+    "Missed",
     "MissingScope",
     "Network",
     "Note",
@@ -75,12 +120,24 @@ __all__ = [
     "Quoted",
     "Rate",
     "Refused",
+    "Scope",
     "Sensitive",
     "Sent",
+    "SetupContext",
+    "SetupError",
+    "SetupResult",
     "Status",
     "Step",
     "Store",
     "TryAgain",
     "Uncertain",
+    "Withheld",
     "Zones",
+    "block_parser",
+    "fenced",
+    "is_base_url",
+    "is_loopback",
+    "list_scopes",
+    "markdown_parser",
+    "refusing_bad_credentials",
 ]

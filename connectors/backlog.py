@@ -21,10 +21,10 @@ class Missed:
 
 @runtime_checkable
 class Backlog(Protocol):
-    """Each call counts as one `read` among the connector's rates."""
+    """A connector that can read what it missed. Each call counts as a `read` in its rates."""
 
     async def chats(self, *, limit: int) -> list[str]:
-        """Those that the bot is in, as far as the platform lists them."""
+        """Return the chats that the bot is in, as far as the platform lists them."""
 
     async def missed(self, where: Address, *, since: float) -> Missed:
-        """What was said after this Unix time: in a thread, or in a chat outside its threads."""
+        """Return what was said after this Unix time, in a thread or outside a chat's threads."""

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar, runtime_checkable
 from pydantic import BaseModel
 
 from connectors.card import Card
+from connectors.guide import Guide
 from connectors.http import Server
 from connectors.model import Address, Attachment, Event, Message
 from connectors.network import Network
@@ -62,7 +63,7 @@ class Store(Protocol):
     async def delete(self, collection: str, key: str) -> None: ...
 
     async def page(self, collection: str, *, limit: int, before: str | None = None) -> list[Any]:
-        """Documents, the last added first; with `before`, only those added before that key."""
+        """List documents, newest first. With `before`, list those added before that key."""
 
 
 class Listener(Protocol):
@@ -72,7 +73,7 @@ class Listener(Protocol):
         """Commit an event, or see that it is committed. Acknowledge it only if this returns."""
 
     def connected(self, *, name: str = "", link: str = "") -> None:
-        """Events are flowing. `link` is printed for the operator to open."""
+        """Report that events are flowing. `link` is printed for the operator to open."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -153,7 +154,7 @@ class Directory(Protocol):
     """A connector that can say who is behind an e-mail address, in a chat or in a user group."""
 
     async def people(self, kind: Literal["email", "chat", "group"], value: str) -> frozenset[str]:
-        """The ids of all of them. Empty when the platform knows nobody by that address."""
+        """Return these people's ids, or none if the platform knows nobody by that address."""
 
 
 @runtime_checkable
@@ -161,7 +162,7 @@ class Details(Protocol):
     """A connector whose events leave out things that take a call to find."""
 
     async def name_of(self, person: str) -> str:
-        """Empty if the platform will not say."""
+        """Return a person's name, or an empty string if the platform will not say."""
 
     async def fetch(self, message: Message) -> Message:
         """The message, with what was `unfetched` added to its `quoted` and `attachments`."""
@@ -172,7 +173,7 @@ class Zones(Protocol):
     """A connector that can say what time it is for a person."""
 
     async def zone_of(self, person: str) -> str:
-        """A name of the tz database. Empty if the platform will not say."""
+        """Return a person's zone in the tz database, or an empty string if it is not known."""
 
 
 @runtime_checkable
@@ -194,11 +195,13 @@ class ExpiringStore(Protocol):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Platform(Generic[SettingsT]):
-    """What a `crewline.connectors` entry point names. Importing it loads no SDK."""
+    """What a `crewline.connectors` entry point names. Importing it loads no SDK and no guide."""
 
     settings: type[SettingsT]
     """The platform's own keys in a bot's section of bot.yaml. Credentials are `SecretStr`."""
     connect: Callable[[SettingsT, Context], Connector]
     """Called on the running loop. It makes no request."""
+    guide: Callable[[], Guide] | None = None
+    """Loads what `crewline setup` and `crewline doctor` need."""
     sole_user: str | None = None
     """The id of the only person who can reach this platform, who is therefore an owner."""

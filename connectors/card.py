@@ -55,7 +55,7 @@ class Button:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Card:
-    """Shown from top to bottom in the order of its fields. Empty parts take no room."""
+    """A message of the bot's, shown in the order of its fields. Empty parts take no room."""
 
     status: Status | None = None
     steps: tuple[Step, ...] = ()

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 
 
 class ConnectorError(Exception):
-    """Its text says what happened and what to do, and holds no credential."""
+    """A call failed. The text says what happened and what to do, and holds no credential."""
 
 
 class TryAgain(ConnectorError):
@@ -51,7 +51,7 @@ class Gone(ConnectorError):
 
 @contextmanager
 def refusing_bad_credentials() -> Iterator[None]:
-    """A post waits until the credentials are mended, but a connection is given up."""
+    """Turn `BadCredentials` into `Refused`, so that a connection is given up and not retried."""
     try:
         yield
     except BadCredentials as error:

@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 
-def parser() -> "MarkdownIt":
-    """CommonMark with tables and strikethrough. HTML is only text."""
+def markdown_parser() -> "MarkdownIt":
+    """Return a new parser for CommonMark with tables and strikethrough. HTML is only text."""
     from markdown_it import MarkdownIt  # Nothing is parsed before a bot has connected.
 
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -17,8 +17,8 @@ def parser() -> "MarkdownIt":
 
 @cache
 def block_parser() -> "MarkdownIt":
-    """It leaves what is inside a paragraph unread."""
-    return parser().disable("inline")
+    """Return a shared parser that finds blocks, and leaves what is inside them unread."""
+    return markdown_parser().disable("inline")
 
 
 def fenced(body: str, language: str = "") -> str:

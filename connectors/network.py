@@ -19,7 +19,7 @@ CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS
 
 
 class Network:
-    """Reads HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and the CA variables of `environ`."""
+    """Makes HTTP sessions that follow the proxy and CA variables of `environ`."""
 
     def __init__(
         self, environ: Mapping[str, str], *, fence: Callable[[], Awaitable[None]] | None = None
@@ -45,7 +45,7 @@ class Network:
 
     @property
     def tls(self) -> ssl.SSLContext:
-        """Trusts the system's authorities and any private one."""
+        """The TLS context, which trusts the system's authorities and any private one."""
         return self._tls.result()
 
     def _read_authorities(self) -> ssl.SSLContext:
@@ -100,6 +100,13 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_base_url(url: str) -> bool:
+    """Whether this is an HTTP address with no login, query or fragment."""
+    parts = urlsplit(url)
+    is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    return bool(is_web) and not (parts.username or parts.query or parts.fragment)
 
 
 def _covers(entry: str, host: str, port: int | None) -> bool:

@@ -8,4 +8,4 @@ from connectors.model import Message
 @runtime_checkable
 class Withheld(Protocol):
     async def from_other_bots(self, chat: str, *, since: float) -> list[Message]:
-        """What they said in a chat from this Unix time on, oldest first. Never our own messages."""
+        """Return what other bots said in a chat from this Unix time on, oldest first."""

@@ -1,16 +1,27 @@
 import asyncio
+import contextlib
+import os
+import pty
+import re
+import shutil
+import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.async_api import async_playwright, expect
+from typer.testing import CliRunner
 
+from bot.cli import app
+from bot.cli.setup.platforms import guides
 from bot.features.retention import sweep as sweeping
+from bot.gateway.configuration import load
 from bot.testing import parts
 from bot.testing.agents import rig_for
-from bot.testing.gateway import eventually
+from bot.testing.gateway import Gateway, eventually
 from bot.testing.machine import Machine
 from bot.testing.parts import chromium, missing
 from bot.testing.platform import PATIENCE
@@ -224,6 +235,130 @@ async def machine(chat, tmp_path):
     yield add
     for each in machines:
         await each.aclose()
+
+
+@pytest.fixture
+async def site(tmp_path):
+    """A folder with no bot.yaml yet, and the gateway that would run from it."""
+    gateway = Gateway(tmp_path / "site")
+    yield gateway
+    await gateway.aclose()
+
+
+@pytest.fixture
+def crewline(site):
+    """Runs a command with no terminal, in a thread so that the simulators keep serving."""
+
+    async def run(*arguments, **variables):
+        env = {**dict.fromkeys(os.environ), **site.environ, **variables}
+        argv = [*map(str, arguments), "--config", str(site.config)]
+        return await asyncio.to_thread(
+            CliRunner().invoke, app, argv, env=env, catch_exceptions=False
+        )
+
+    return run
+
+
+class Terminal:
+    def __init__(self, process, descriptor):
+        self.process, self._descriptor = process, descriptor
+        self._data, self._seen = b"", 0
+
+    @property
+    def screen(self):
+        return re.sub(r"\x1b\[[\d;]*m|\r", "", self._data.decode(errors="replace"))
+
+    def read(self):
+        with contextlib.suppress(OSError):
+            self._data += os.read(self._descriptor, 2**16)
+
+    async def shows(self, pattern):
+        try:
+            found = await eventually(lambda: re.compile(pattern).search(self.screen, self._seen))
+        except TimeoutError:
+            raise AssertionError(f"{pattern} never showed:\n{self.screen}") from None
+        self._seen = found.end()
+        return found[0].strip()
+
+    async def answer(self, question, text=""):
+        await self.shows(rf"{question}.*: ")
+        os.write(self._descriptor, f"{text}\n".encode())
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        os.write(self._descriptor, b"\n")  # Python misses a signal that comes just before a read.
+
+
+@pytest.fixture
+async def terminal(site):
+    """Starts `crewline setup` on a pseudo-terminal."""
+    loop, (ours, theirs), started = asyncio.get_running_loop(), pty.openpty(), []
+
+    # A test run in the background ignores SIGINT, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    async def start(*arguments):
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", "setup", "--config", site.config, *arguments),
+            env={**site.environ, "COLUMNS": "120"},
+            cwd=site.home,
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            start_new_session=True,
+        )
+        started.append(process)
+        loop.add_reader(ours, (terminal := Terminal(process, ours)).read)
+        return terminal
+
+    yield start
+    for process in started:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
+    loop.remove_reader(ours)
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.fixture
+def first_answer(site):
+    """Starts the bot that setup has written, pairs with it if need be, and has it run a turn."""
+
+    async def run(simulator, person):
+        site.config.write_text(site.config.read_text().replace(":8765", ":0"))
+        await site.start()
+        chat = simulator.direct_chat(person)
+        await site.printed(f"{simulator.platform}: connected")
+        if not load(site.config, site.environ).bots[simulator.platform].owners:
+            code = (await site.printed("!pair")).split()[-1]
+            await simulator.send(person, chat, f"!pair {code}")
+            await simulator.until(lambda: simulator.shown)
+        await simulator.send(person, chat, "echo $((6 * 7))th")
+        cards = await simulator.until(lambda: [m for m in simulator.shown if "Allow" in m.buttons])
+        await simulator.click(person, cards[0], "Allow")
+        return await simulator.until(lambda: [m for m in simulator.shown if "42th" in m.text])
+
+    return run
+
+
+@pytest.fixture
+def install_package(site, tmp_path, monkeypatch):
+    """Lays a module or a package out as `pip install --target` does, with no build and no index."""
+
+    def install(source, entry_points):
+        (info := tmp_path / "packages" / f"{source.stem}-1.dist-info").mkdir(parents=True)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, info.with_name(source.name))
+        (info / "METADATA").write_text(f"Name: {source.stem}\nVersion: 1\n")
+        with (info / "entry_points.txt").open("w") as file:
+            for group, names in entry_points.items():
+                print(f"[{group}]", *map(" = ".join, names.items()), sep="\n", file=file)
+        monkeypatch.syspath_prepend(info.parent)
+        site.environ["PYTHONPATH"] = str(info.parent)
+        guides.cache_clear()
+
+    yield install
+    guides.cache_clear()
 
 
 def pytest_addoption(parser):

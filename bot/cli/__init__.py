@@ -1,36 +1,34 @@
 """The `crewline` command. Each subcommand imports what it needs, so that the rest stay quick."""
 
-import gc
-import json
-from importlib.metadata import version
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-from bot.cli import cluster, operate, service, triggers
-from bot.cli.doctor import command as doctor
-from bot.cli.options import ConfigOption
-from bot.cli.setup import command as setup
+from bot.base.release import version
+from bot.cli import checks, cluster, operate, service, triggers
+from bot.cli.setup_command import SetupCommand, setup
 
-app = typer.Typer(
-    help="Put coding agents to work from Slack, Lark, Telegram and the browser.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
 
-for family in (setup, doctor, operate, triggers, cluster, service):
-    app.add_typer(family.app)
+def _group(*commands: Callable[..., None] | typer.Typer, **settings: Any) -> typer.Typer:
+    """Put commands and further groups together. A command is named after its function."""
+    group = typer.Typer(no_args_is_help=True, **settings)
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            group.add_typer(command)
+        else:
+            name = command.__name__.strip("_").replace("_", "-")
+            group.command(name, cls=SetupCommand if command is setup else None)(command)
+    return group
 
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        typer.echo(f"crewline {version('crewline')}")
+        typer.echo(f"crewline {version()}")
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -38,32 +36,39 @@ def options(
     pass
 
 
-@app.command()
-def run(config: ConfigOption = None) -> None:
-    """Run the bot. Ctrl-C stops it and its agents; SIGTERM leaves the agents working."""
-    gc.disable()  # Until all is loaded: collecting meanwhile takes a tenth of the start.
-    from bot.cli import configuration
-    from bot.cli.run import run_in_foreground
-
-    run_in_foreground(configuration.read(config, may_create=True))
-
-
-@app.command()
-def check(config: ConfigOption = None) -> None:
-    """Validate bot.yaml, and load its plugins. Exits 0 if it is right, and 2 if not."""
-    from bot.cli import configuration
-
-    found = configuration.read(config)
-    configuration.try_plugins(found)
-    typer.echo(f"{found.path} is valid.")
-
-
-@app.command()
-def schema() -> None:
-    """Print bot.yaml's JSON Schema, for an editor."""
-    from bot.config.schema import json_schema
-
-    typer.echo(json.dumps(json_schema(), indent=2))
+app = _group(
+    *(operate.run, checks.check, checks.schema, setup, checks.doctor),
+    *(operate.status, operate.stop, operate.restart, operate.backup, operate.restore),
+    *(operate.logs, operate.audit, operate.send, operate.why, triggers.ask),
+    _group(
+        *(triggers.create, triggers.list_, triggers.revoke, triggers.rotate_web),
+        name="token",
+        help="Manage API tokens, and the web chat's.",
+    ),
+    _group(
+        *(
+            cluster.add,
+            cluster.list_,
+            cluster.reserve,
+            cluster.drain,
+            cluster.resume,
+            cluster.remove,
+        ),
+        name="host",
+        callback=cluster.host,
+        invoke_without_command=True,
+    ),
+    _group(cluster.copy, name="db", help="Move to PostgreSQL."),
+    _group(
+        *(service.install, service.uninstall),
+        name="service",
+        help="Run the bot under systemd or launchd.",
+    ),
+    callback=_options,
+    help="Put coding agents to work from Slack, Lark, Telegram and the browser.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 
 
 def main() -> None:

@@ -17,8 +17,8 @@ import typer
 
 from bot.base import retries
 from bot.base.codec import decode, encode
-from bot.cli.configuration import leave
-from bot.cli.turns_client import Absent, Away, Call
+from bot.cli.configuration import fail
+from bot.cli.turns_client import NoAnswer, NotReached, TurnsApi
 from bot.features.triggers.api_types import MAX_KEY, MAX_KILOBYTES, NewTurn, Order, TurnReport
 
 FAILED, INVALID, NOT_RUNNING, STILL_RUNNING, UNKNOWN, STOPPED, REFUSED = range(1, 8)
@@ -29,11 +29,11 @@ GRACE = 120.0
 """Seconds for which a gateway that has gone away is waited for."""
 
 
-def read(words: Sequence[str]) -> tuple[str, str | None]:
-    """The text and the data. Standard input is read only if asked for: in CI it may never end."""
-    text = " ".join(each for each in words if each != "-")
+def read_input(words: Sequence[str]) -> tuple[str, str | None]:
+    """Return the text and the data. Standard input is read only on request: it may never end."""
+    text = " ".join(word for word in words if word != "-")
     if not words and sys.stdin.isatty():
-        leave("Give the text as an argument, or on standard input.", status=INVALID)
+        fail("Give the text as an argument, or on standard input.", status=INVALID)
     if text and "-" not in words:
         if _has_input():
             typer.echo("Standard input is not sent. To send it, put - after the text.", err=True)
@@ -43,7 +43,7 @@ def read(words: Sequence[str]) -> tuple[str, str | None]:
 
 
 def _has_input() -> bool:
-    """Takes none of it, since it may be meant for the next command of a loop."""
+    """Whether input is waiting. None is read, since it may be for the next command of a loop."""
     with contextlib.suppress(OSError):
         return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
     return False
@@ -51,77 +51,79 @@ def _has_input() -> bool:
 
 def _checked(data: bytes) -> str:
     if len(data) > MAX_KILOBYTES * 1024:
-        leave(f"Not asked: that is over the limit of {MAX_KILOBYTES} KB.", status=INVALID)
+        fail(f"Not asked: that is over the limit of {MAX_KILOBYTES} KB.", status=INVALID)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        leave("Not asked: that is not UTF-8.", status=INVALID)
+        fail("Not asked: that is not UTF-8.", status=INVALID)
 
 
-def ask(call: Call, new: NewTurn, *, key: str | None, timeout: int | None, as_json: bool) -> None:
+def run_turn(
+    api: TurnsApi, new: NewTurn, *, key: str | None, timeout: int | None, as_json: bool
+) -> None:
     if key is not None and not (0 < len(key) <= MAX_KEY and key.isprintable()):
-        leave(f"--key takes 1 to {MAX_KEY} printable characters.", status=INVALID)
+        fail(f"--key takes 1 to {MAX_KEY} printable characters.", status=INVALID)
     try:
         new = decode(encode(new), NewTurn)
     except msgspec.ValidationError as error:
-        leave(f"Not asked: {error}", status=INVALID)
+        fail(f"Not asked: {error}", status=INVALID)
     start = Order(action="start", new=new, key=key or secrets.token_hex(8))
     again = f"To wait for it, repeat this command with --key {start.key}"
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job was cancelled.
     turn = None
     try:
-        turn = _start(call, start)
-        turn = _follow(call, turn, deadline)
-    except Away as error:
-        leave(f"The turn may be running, but {error}. {again}", status=UNKNOWN)
+        turn = _start(api, start)
+        turn = _follow(api, turn, deadline)
+    except NoAnswer as error:
+        fail(f"The turn may be running, but {error}. {again}", status=UNKNOWN)
     except KeyboardInterrupt:
-        _cancel(call, turn, again)
+        _cancel(api, turn, again)
     _print(turn, as_json=as_json)
     if not turn.finished:
-        leave(f"The turn is still {turn.state}. {again}", status=STILL_RUNNING)
+        fail(f"The turn is still {turn.state}. {again}", status=STILL_RUNNING)
     if failure := turn.failure:
-        leave(f"{failure.output.rstrip()}\n{failure.message}".lstrip(), status=FAILED)
+        fail(f"{failure.output.rstrip()}\n{failure.message}".lstrip(), status=FAILED)
     if turn.state != "done":
-        leave(f"The turn was {turn.state}.", status=STOPPED)
+        fail(f"The turn was {turn.state}.", status=STOPPED)
 
 
-def _start(call: Call, order: Order) -> TurnReport:
+def _start(api: TurnsApi, order: Order) -> TurnReport:
     try:
-        return _once(call, order)
-    except Absent as error:
-        leave(f"Not asked: {error}.", status=NOT_RUNNING)
-    except Away:
-        return retries.for_a_while(Away, GRACE)(_once, call, order)  # The key makes this safe.
+        return _once(api, order)
+    except NotReached as error:
+        fail(f"Not asked: {error}.", status=NOT_RUNNING)
+    except NoAnswer:
+        return retries.for_a_while(NoAnswer, GRACE)(_once, api, order)  # The key makes this safe.
 
 
-def _follow(call: Call, turn: TurnReport, deadline: float) -> TurnReport:
+def _follow(api: TurnsApi, turn: TurnReport, deadline: float) -> TurnReport:
     while not turn.finished and (left := deadline - time.monotonic()) > 0:
         before, order = turn, Order(action="poll", turn=turn.id, wait=min(left, POLL))
-        turn = retries.for_a_while(Away, min(left, GRACE))(_once, call, order)
+        turn = retries.for_a_while(NoAnswer, min(left, GRACE))(_once, api, order)
         if turn.state == "waiting" != before.state:
             where = f"the chat {turn.chat} of the bot {turn.bot}"
             typer.echo(f"The agent waits for someone to answer it in {where}.", err=True)
     return turn
 
 
-def _once(call: Call, order: Order) -> TurnReport:
-    reply = call(order)
+def _once(api: TurnsApi, order: Order) -> TurnReport:
+    reply = api(order)
     if not reply.turn:
-        leave(reply.error, status=INVALID if reply.status in (400, 409, 413) else REFUSED)
+        fail(reply.error, status=INVALID if reply.status in (400, 409, 413) else REFUSED)
     return reply.turn
 
 
-def _cancel(call: Call, turn: TurnReport | None, again: str) -> NoReturn:
-    with contextlib.suppress(Away):
-        if turn and call(Order(action="cancel", turn=turn.id)).turn:
-            leave("The turn is being stopped.", status=INTERRUPTED)
-    leave(f"The turn may be running. {again}", status=INTERRUPTED)
+def _cancel(api: TurnsApi, turn: TurnReport | None, again: str) -> NoReturn:
+    with contextlib.suppress(NoAnswer):
+        if turn and api(Order(action="cancel", turn=turn.id)).turn:
+            fail("The turn is being stopped.", status=INTERRUPTED)
+    fail(f"The turn may be running. {again}", status=INTERRUPTED)
 
 
 def _print(turn: TurnReport, *, as_json: bool) -> None:
     text = encode(turn).decode() if as_json else turn.answer
     if sys.stdout.isatty():  # What an agent wrote must not drive the terminal.
-        text = "".join(each if each.isprintable() or each in "\n\t" else " " for each in text)
+        text = "".join(char if char.isprintable() or char in "\n\t" else " " for char in text)
     if text:
         typer.echo(text.removesuffix("\n").encode())

@@ -2,7 +2,7 @@
 
 import typer
 
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config.model import Config
 from bot.features.console.exports import AuditExport
 from storage import overview
@@ -12,10 +12,10 @@ from storage.errors import StorageError
 def export(config: Config, *, after: int) -> None:
     database, pieces = config.location, AuditExport(config.mask, after=after)
     if overview.is_absent(database):
-        leave(f"There is no database at {database}. Has the bot run yet?", status=1)
+        fail(f"There is no database at {database}. Has the bot run yet?", status=1)
     try:
         with overview.reading(database) as db:
             while not pieces.is_done:
                 typer.echo(pieces.next_piece(db), nl=False)
     except StorageError as error:
-        leave(f"Crewline {error}. After an upgrade, start the bot once first.", status=1)
+        fail(f"Crewline {error}. After an upgrade, start the bot once first.", status=1)

@@ -11,15 +11,15 @@ from bot.gateway.control_messages import Describe, Description, Request, control
 
 T = TypeVar("T")
 
-PATIENCE = 5.0
+TIMEOUT = 5.0
 
 
 class NotListening(Exception):
-    """Nothing was asked."""
+    """No gateway listens on the socket, so the request was not sent."""
 
 
 def ask(state_dir: Path, request: Request, shape: type[T], *, wait: float) -> Iterator[T]:
-    """The answers, until the gateway hangs up or is silent for `wait` seconds."""
+    """Yield the answers, until the gateway hangs up or is silent for `wait` seconds."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(wait)
         try:
@@ -32,8 +32,8 @@ def ask(state_dir: Path, request: Request, shape: type[T], *, wait: float) -> It
 
 
 def describe(state_dir: Path) -> Description | None:
-    """None if no gateway answers."""
+    """Ask the gateway to describe itself. Return None if no gateway answers."""
     try:
-        return next(ask(state_dir, Describe(), Description, wait=PATIENCE), None)
+        return next(ask(state_dir, Describe(), Description, wait=TIMEOUT), None)
     except NotListening:
         return None

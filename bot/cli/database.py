@@ -1,4 +1,4 @@
-"""A command's own transaction, so that the gateway may run or not."""
+"""Lets a command write to the database, whether or not the gateway is running."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from typing import TypeVar
 from sqlmodel import Session as Db
 
 from bot.base import state
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config.model import WEB
 from bot.core.api_tokens import OPERATOR
 from storage import overview, schema
@@ -29,7 +29,7 @@ def transact(state_dir: Path, location: Path | str, unit: Callable[[Db], T]) -> 
                 return await database.run(unit)
             except StorageError as error:
                 if database.lost.done():
-                    leave(f"This may or may not have been stored: {error}", status=1)
+                    fail(f"This may or may not have been stored: {error}", status=1)
                 raise
 
     try:
@@ -43,7 +43,7 @@ def transact(state_dir: Path, location: Path | str, unit: Callable[[Db], T]) -> 
                     raise _other_version()
         return asyncio.run(run())
     except (state.StateError, StorageError) as error:
-        leave(f"Nothing was changed: {error}", status=1)
+        fail(f"Nothing was changed: {error}", status=1)
 
 
 def audit(db: Db, action: str, detail: str = "", *, bot: str | None = None) -> None:

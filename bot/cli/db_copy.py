@@ -4,23 +4,23 @@ import typer
 
 from bot.base import state
 from bot.cli import columns
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config.model import Config
 from storage.errors import StorageError
 
 
 def copy(config: Config) -> None:
     if not config.database:
-        leave("Name the target first: add `database: postgresql://…` to bot.yaml.", status=2)
+        fail("Name the target first: add `database: postgresql://…` to bot.yaml.", status=2)
     if not (source := state.database(config.state_dir)).exists():
-        leave(f"There is no {source} to copy.", status=2)
+        fail(f"There is no {source} to copy.", status=2)
     from storage import postgres_copy
 
     try:
         with state.hold(config.state_dir):
             counts = postgres_copy.copy(source, config.database)
     except (state.StateError, StorageError) as error:
-        leave(f"Nothing was copied: {error}", status=1)
+        fail(f"Nothing was copied: {error}", status=1)
     columns.show(
         ("TABLE", "ROWS"), *((name, str(count)) for name, count in counts.items() if count)
     )

@@ -1,4 +1,4 @@
-"""`crewline host add` and its like. They write to the database, which a gateway looks at."""
+"""The `crewline host` commands. They write to the database, which a running gateway polls."""
 
 import io
 import os
@@ -15,7 +15,7 @@ from sqlmodel import Session as Db
 
 from bot.base import state
 from bot.cli import columns, configuration, control_client, database
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config.fields import suggest
 from bot.config.model import Config
 from bot.core.fleet import LOOK_EVERY, profile_of
@@ -35,7 +35,7 @@ _PREFACE = """\
 def read(path: Path | None) -> Config:
     if not (config := configuration.read(path, warn=False)).link:
         example = "link: nats://127.0.0.1:4222"
-        leave(f"Hosts need a link. Add one to {config.path}, such as `{example}`.", status=2)
+        fail(f"Hosts need a link. Add one to {config.path}, such as `{example}`.", status=2)
     return config
 
 
@@ -44,7 +44,7 @@ def add(config: Config, name: str, people: list[str], file: Path) -> None:
 
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,19}", name) or name in (LOCAL, "auto"):
         rule = "up to 20 small letters, digits and hyphens, and neither local nor auto"
-        leave(f"A host's name is {rule}.", status=2)
+        fail(f"A host's name is {rule}.", status=2)
     credential = bus.new_credential()
     row = Host(
         name=name,
@@ -64,10 +64,10 @@ def add(config: Config, name: str, people: list[str], file: Path) -> None:
         with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as output:  # noqa: PTH123
             output.write(_PREFACE.format(file=file.name) + _membership(config, name, credential))
     except OSError as error:
-        leave(f"Cannot write {file}: {error.strerror}. Name another with --output.", status=2)
+        fail(f"Cannot write {file}: {error.strerror}. Name another with --output.", status=2)
     try:
         if not _transact(config, insert):
-            leave(f"There is a host named {name}. Remove it first, or pick another name.", status=2)
+            fail(f"There is a host named {name}. Remove it first, or pick another name.", status=2)
     except typer.Exit:
         file.unlink()
         raise
@@ -93,7 +93,7 @@ def show(config: Config) -> None:
                     for names in (profile.agents, profile.workspaces, profile.reserved_for)
                 ),
             )
-            for row, profile in ((each, profile_of(each)) for each in hosts.every(db))
+            for row, profile in ((host, profile_of(host)) for host in hosts.every(db))
         ]
 
     if found := _transact(config, rows):
@@ -137,8 +137,8 @@ def remove(config: Config, name: str) -> None:
 
 
 def _ids(people: list[str]) -> str:
-    if wrong := [each for each in people if not re.fullmatch(r"[^@,\s]+", each)]:
-        leave(f"{wrong[0]!r} is not a person's id; `/whoami` in the chat tells it.", status=2)
+    if wrong := [person for person in people if not re.fullmatch(r"[^@,\s]+", person)]:
+        fail(f"{wrong[0]!r} is not a person's id; `/whoami` in the chat tells it.", status=2)
     return " ".join(people)
 
 
@@ -148,13 +148,13 @@ def _change(config: Config, name: str, **values: str) -> None:
 
 def _with_host(config: Config, name: str, act: Callable[[Db, Host], object]) -> None:
     def run(db: Db) -> list[str]:
-        names = [each.name for each in hosts.every(db)]
+        names = [host.name for host in hosts.every(db)]
         if name in names:
             act(db, db.get_one(Host, name))
         return names
 
     if name not in (names := _transact(config, run)):
-        leave(f"No host is named {name}; {suggest(name, names)}", status=2)
+        fail(f"No host is named {name}; {suggest(name, names)}", status=2)
 
 
 def _transact(config: Config, unit: Callable[[Db], T]) -> T:
@@ -184,8 +184,8 @@ def _membership(config: Config, name: str, credential: str) -> str:
     values |= {
         "state_dir": f"./{name}-state",
         "max_running": 4,
-        "agents": {each: {"command": list(it.command)} for each, it in config.agents.items()},
-        "workspaces": {each: portable(it.path) for each, it in config.workspaces.items()},
+        "agents": {key: {"command": list(agent.command)} for key, agent in config.agents.items()},
+        "workspaces": {key: portable(space.path) for key, space in config.workspaces.items()},
     }
     yaml = YAML()
     yaml.default_flow_style, yaml.width = False, 1000

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from bot.base import state
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config import source
 from bot.config.cluster import NEEDS_EXTRA
 from bot.config.load import validated
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def join(file: Path) -> None:
     if not importlib.util.find_spec("nats"):
-        leave(f"To join, {NEEDS_EXTRA}", status=2)
+        fail(f"To join, {NEEDS_EXTRA}", status=2)
     from bot.relay.membership import Machine, Membership
     from bot.relay.relay import CannotJoin, Relay
 
@@ -31,17 +31,17 @@ def join(file: Path) -> None:
         found = source.read(file.absolute(), os.environ)
         machine = Machine(validated(found, Membership), found)
     except ConfigError as error:
-        leave(str(error), status=2)
+        fail(str(error), status=2)
     for lack in sorted(machine.lacks()):
         typer.secho(f"WARNING: {lack}", fg="yellow", err=True)
     if not (machine.offer.agents and machine.offer.workspaces):
-        leave(f"This machine needs an agent and a workspace to offer; mend {file}.", status=2)
+        fail(f"This machine needs an agent and a workspace to offer; mend {file}.", status=2)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     try:
         with state.hold(machine.membership.state_dir):
             asyncio.run(_until_signal(Relay(machine, typer.echo)))
     except (state.StateError, CannotJoin) as error:
-        leave(f"Crewline cannot join: {error}", status=1)
+        fail(f"Crewline cannot join: {error}", status=1)
 
 
 async def _until_signal(relay: "Relay") -> None:

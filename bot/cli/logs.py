@@ -11,7 +11,7 @@ from typing import BinaryIO, NoReturn
 import typer
 
 from bot.base.logs import as_text
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 
 POLL_INTERVAL = 0.2
 
@@ -25,7 +25,7 @@ def show(path: Path, *, lines: int, follow: bool, as_json: bool) -> None:
     except FileNotFoundError:
         typer.echo(f"Nothing has been logged to {path} yet.", err=True)
     except (PermissionError, IsADirectoryError) as error:
-        leave(f"Cannot read {path}: {error.strerror}", status=1)
+        fail(f"Cannot read {path}: {error.strerror}", status=1)
 
 
 def _print(lines: Iterable[bytes], as_json: bool) -> None:
@@ -33,7 +33,7 @@ def _print(lines: Iterable[bytes], as_json: bool) -> None:
 
 
 def _readable(line: bytes) -> bytes:
-    """What Python prints of a crash is no JSON, and stays as it is."""
+    """Format a JSON line as text. Any other line, such as one of a traceback, stays as it is."""
     try:
         return f"{as_text(json.loads(line))}\n".encode()
     except (ValueError, LookupError, TypeError):

@@ -1,5 +1,6 @@
-"""The commands for a bot that runs."""
+"""The commands that run a bot and look after it."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -7,45 +8,46 @@ import typer
 
 from bot.cli.options import ConfigOption
 
-app = typer.Typer()
+
+def run(config: ConfigOption = None) -> None:
+    """Run the bot. Ctrl-C stops it and its agents; SIGTERM leaves the agents working."""
+    gc.disable()  # Until all is loaded: collecting meanwhile takes a tenth of the start.
+    from bot.cli import configuration
+    from bot.cli.run import run_in_foreground
+
+    run_in_foreground(configuration.read(config, may_create=True))
 
 
-@app.command()
 def status(
     config: ConfigOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show the processes, bots, turns and replies. Exits 0 if the gateway runs, and 3 if not."""
+    """Show the processes, bots, turns, replies and version. Exits 3 if no gateway runs."""
     from bot.cli import state_location
     from bot.cli.status import report
 
     report(state_location.state_dir(config), state_location.database(config), as_json=as_json)
 
 
-@app.command()
 def stop(
     config: ConfigOption = None,
     now: Annotated[bool, typer.Option("--now", help="Interrupt running turns at once.")] = False,
 ) -> None:
     """Stop the bot and its agents. Running turns get `shutdown_grace` to finish."""
     from bot.cli import state_location
-    from bot.cli import stop as stopping
+    from bot.cli.stop import stop_all
 
-    stopping.stop(
-        state_location.state_dir(config), grace=state_location.shutdown_grace(config), now=now
-    )
+    stop_all(state_location.state_dir(config), grace=state_location.shutdown_grace(config), now=now)
 
 
-@app.command()
 def restart(config: ConfigOption = None) -> None:
     """Start the gateway anew, on the installed code and bot.yaml. No turn is interrupted."""
     from bot.cli import configuration
-    from bot.cli import restart as restarting
+    from bot.cli.restart import restart_gateway
 
-    restarting.restart(configuration.read(config).state_dir)
+    restart_gateway(configuration.read(config).state_dir)
 
 
-@app.command()
 def backup(
     file: Annotated[
         Path | None, typer.Argument(help="A new file, or a folder. Default: backups in state_dir.")
@@ -59,20 +61,18 @@ def backup(
     backups.back_up(state_location.state_dir(config), file)
 
 
-@app.command()
 def restore(
     file: Annotated[Path, typer.Argument(help="A file from `crewline backup`.")],
     config: ConfigOption = None,
 ) -> None:
-    """Put a backup in the database's place, and keep that. A running bot stops and starts again."""
+    """Replace the database with a backup. The old database is kept, and a running bot restarts."""
     from bot.cli import backups, configuration
 
     read = configuration.read(config)
     backups.require_file(read.location, "pg_restore")
-    backups.restore(read.state_dir, file, grace=read.shutdown_grace)
+    backups.restore_backup(read.state_dir, file, grace=read.shutdown_grace)
 
 
-@app.command()
 def logs(
     config: ConfigOption = None,
     lines: Annotated[int, typer.Option("--lines", "-n", min=0, max=10**6, help="How many.")] = 50,
@@ -91,7 +91,6 @@ def logs(
     show(path, lines=lines, follow=follow, as_json=as_json)
 
 
-@app.command()
 def audit(
     config: ConfigOption = None,
     after: Annotated[
@@ -105,7 +104,6 @@ def audit(
     export(configuration.read(config, warn=False), after=after)
 
 
-@app.command()
 def send(
     text: Annotated[
         str | None, typer.Argument(help="Markdown, up to 200 KB. Default: standard input.")
@@ -125,16 +123,15 @@ def send(
     Exits 0 if delivered, 1 if refused, 2 on bad input, 3 if no gateway runs, 4 if it is stored
     and still being tried, and 5 if the gateway did not answer.
     """
-    from bot.cli import send as sending
     from bot.cli import state_location
+    from bot.cli.send import send_message
 
     state_dir = state_location.state_dir(config)
-    sending.send(
+    send_message(
         state_dir, text, bot=bot, chat=chat, thread=thread, person=person, key=key, wait=wait
     )
 
 
-@app.command()
 def why(
     config: ConfigOption = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many events.")] = 20,

@@ -14,7 +14,7 @@ import typer
 
 from bot.base import state
 from bot.base.logs import log_through
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.config.model import Config
 from bot.gateway.app import NoBotRuns, run_gateway
 from bot.gateway.shutdown import Scope, Shutdown
@@ -34,13 +34,13 @@ def run_in_foreground(config: Config) -> None:
         log_through(config.mask, file, to_terminal=True)
         must_restart = asyncio.run(_until_signal(config))
     except (state.StateError, StorageError, NoBotRuns) as error:
-        leave(f"Crewline cannot run: {error}", status=1)
+        fail(f"Crewline cannot run: {error}", status=1)
     if must_restart:
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def _announce(line: str) -> None:
-    """The log gets the line without a pairing code, and takes out the web chat's token itself."""
+    """Print a line, and log it without its pairing code. The log masks the web chat's token."""
     log.info("%s", re.sub(r"!pair \S+", "!pair …", line))
     with contextlib.suppress(OSError):  # The terminal may have been closed.
         typer.echo(line)

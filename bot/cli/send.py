@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from bot.cli import control_client
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.cli.state_location import NOT_RUNNING
 from bot.gateway.control_messages import MAX_TEXT, Receipt, Send
 
@@ -16,7 +16,7 @@ REFUSED, INVALID, STORED, UNKNOWN = 1, 2, 4, 5
 MAX_NAME = 200
 
 
-def send(
+def send_message(
     state_dir: Path,
     text: str | None,
     *,
@@ -28,9 +28,9 @@ def send(
     wait: float,
 ) -> None:
     if bool(chat) == bool(person) or (thread and not chat):
-        leave("Say where: --chat ID, --chat ID --thread ID, or --person ID.", status=INVALID)
-    if not all(0 < len(each) <= MAX_NAME for each in (bot, thread, key) if each is not None):
-        leave(f"--bot, --thread and --key take 1 to {MAX_NAME} characters.", status=INVALID)
+        fail("Say where: --chat ID, --chat ID --thread ID, or --person ID.", status=INVALID)
+    if not all(0 < len(name) <= MAX_NAME for name in (bot, thread, key) if name is not None):
+        fail(f"--bot, --thread and --key take 1 to {MAX_NAME} characters.", status=INVALID)
     request = Send(
         bot=bot,
         chat=chat or person or "",
@@ -42,25 +42,25 @@ def send(
     )
     try:
         receipts = list(
-            control_client.ask(state_dir, request, Receipt, wait=wait + control_client.PATIENCE)
+            control_client.ask(state_dir, request, Receipt, wait=wait + control_client.TIMEOUT)
         )
     except control_client.NotListening:
-        leave(f"Not sent, and not stored: no gateway runs in {state_dir}.", status=NOT_RUNNING)
+        fail(f"Not sent, and not stored: no gateway runs in {state_dir}.", status=NOT_RUNNING)
     _conclude(receipts[-1] if receipts else None, request.key)
 
 
 def _read(text: str | None) -> str:
     if text is None and sys.stdin.isatty():
-        leave("Give the text as an argument, or on standard input.", status=INVALID)
+        fail("Give the text as an argument, or on standard input.", status=INVALID)
     data = sys.stdin.buffer.read(MAX_TEXT + 1) if text in (None, "-") else os.fsencode(text or "")
     if len(data) > MAX_TEXT:
-        leave(f"Not sent: the text is over the limit of {MAX_TEXT // 1000} KB.", status=INVALID)
+        fail(f"Not sent: the text is over the limit of {MAX_TEXT // 1000} KB.", status=INVALID)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        leave("Not sent: the text is not UTF-8.", status=INVALID)
+        fail("Not sent: the text is not UTF-8.", status=INVALID)
     if not text.strip():
-        leave("Not sent: the text is empty.", status=INVALID)
+        fail("Not sent: the text is empty.", status=INVALID)
     return text
 
 
@@ -71,17 +71,17 @@ def _conclude(receipt: Receipt | None, key: str) -> None:
         case Receipt("delivered"):
             typer.echo("Delivered.")
         case Receipt("refused", reason):
-            leave(f"Refused by the platform, and not tried again: {reason}", status=REFUSED)
+            fail(f"Refused by the platform, and not tried again: {reason}", status=REFUSED)
         case Receipt("invalid", reason):
-            leave(f"Not sent: {reason}", status=INVALID)
+            fail(f"Not sent: {reason}", status=INVALID)
         case Receipt("stored"):
-            leave(
+            fail(
                 "Stored, but not delivered yet. The gateway keeps trying, also after a restart. "
                 f"To wait for it, repeat this command with --key {key}",
                 status=STORED,
             )
         case None:
-            leave(
+            fail(
                 "The gateway did not answer, so the message may or may not be stored. "
                 f"To have it posted once, repeat this command with --key {key}",
                 status=UNKNOWN,

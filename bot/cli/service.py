@@ -11,11 +11,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import ConfigOption
-from bot.cli.units import Launch, Launchd, Systemd, Unwritable
-
-app = typer.Typer()
-service = typer.Typer(help="Run the bot under systemd or launchd.", no_args_is_help=True)
-app.add_typer(service, name="service")
+from bot.cli.units import Launchd, ServiceSpec, Systemd, Unwritable
 
 
 class Manager(StrEnum):
@@ -29,7 +25,6 @@ ManagerOption = Annotated[Manager, typer.Option(help="The service manager.")]
 NameOption = Annotated[str, typer.Option(help="The service's name; each bot.yaml needs its own.")]
 
 
-@service.command()
 def install(
     config: ConfigOption = None,
     name: NameOption = "crewline",
@@ -45,7 +40,7 @@ def install(
     _warn_of_shell_variables(path, search_path)
     try:
         text = unit.render(
-            Launch(python=sys.executable, config=path, search_path=search_path, grace=grace)
+            ServiceSpec(python=sys.executable, config=path, search_path=search_path, grace=grace)
         )
         if only_print:
             typer.echo(text, nl=False)
@@ -54,26 +49,25 @@ def install(
         unit.file.parent.mkdir(parents=True, exist_ok=True)
         unit.file.write_text(text, encoding="utf-8")
     except (Unwritable, OSError) as error:
-        configuration.leave(f"Cannot write the service: {error}", status=1)
+        configuration.fail(f"Cannot write the service: {error}", status=1)
     _advise(f"{verb} {unit.file}. To start it now and from now on:", unit.to_enable())
 
 
-@service.command()
 def uninstall(
     config: ConfigOption = None, name: NameOption = "crewline", manager: ManagerOption = MANAGER
 ) -> None:
     """Remove the service, and say how to stop what it still runs."""
-    from bot.cli.configuration import leave
+    from bot.cli.configuration import fail
 
     unit = _unit(manager, name)
     if not unit.file.exists():
         typer.echo(f"There is no {unit.file}.")
         return
     try:
-        for path in unit.traces:
+        for path in unit.installed_files:
             path.unlink(missing_ok=True)
     except OSError as error:
-        leave(f"Cannot remove the service: {error}", status=1)
+        fail(f"Cannot remove the service: {error}", status=1)
     stop = shlex.join(["crewline", "stop", *(["--config", str(config)] if config else [])])
     _advise(f"Removed {unit.file}. If it is running:", [stop, *unit.to_disable()])
 

@@ -26,35 +26,36 @@ NOT_RUNNING = 3
 
 def state_dir(config: Path | None) -> Path:
     try:
-        found = _read((config or configuration.default_path(may_create=False)).absolute())
+        found = _read(config)
         written = found.values.get("state_dir") or "state"
         return TypeAdapter[Path](ConfigPath).validate_python(written, context=found)
     except ConfigError as error:
-        configuration.leave(str(error), status=2)
+        configuration.fail(str(error), status=2)
     except ValidationError:
-        configuration.leave(found.describe(("state_dir",), "write one path here"), status=2)
+        configuration.fail(found.describe(("state_dir",), "write one path here"), status=2)
 
 
 def database(config: Path | None) -> Path | str:
-    """Where the database is."""
+    """Return the path or the URL of the database."""
     folder = state_dir(config)
-    values = _read((config or configuration.default_path(may_create=False)).absolute()).values
+    values = _read(config).values
     try:
         url = TypeAdapter[str | None](DatabaseUrl | None).validate_python(values.get("database"))
     except ValidationError:
-        configuration.leave("`database` in bot.yaml is wrong; run `crewline check`.", status=2)
+        configuration.fail("`database` in bot.yaml is wrong; run `crewline check`.", status=2)
     return url or state.database(folder)
 
 
 def shutdown_grace(config: Path | None) -> float:
     try:
-        found = _read((config or configuration.default_path(may_create=False)).absolute())
+        found = _read(config)
         return seconds(found.values.get("shutdown_grace"))
     except (ConfigError, ValueError):
         return SHUTDOWN_GRACE
 
 
-def _read(path: Path) -> Source:
+def _read(config: Path | None) -> Source:
+    path = (config or configuration.existing_path()).absolute()
     try:
         found = source.read(path, os.environ)
     except ConfigError as error:

@@ -1,4 +1,4 @@
-"""`crewline stop`: the gateway first, which takes its host along, then a host left on its own."""
+"""`crewline stop`. It stops the gateway with its host, and then any host that was left behind."""
 
 import contextlib
 import os
@@ -9,15 +9,15 @@ from pathlib import Path
 import typer
 
 from bot.base import state
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.link.paths import HostPaths
 
 DEADLINE = 30.0
 """Seconds that a process gets to exit, once it waits for no turn."""
-TELL_AFTER = 2.0
+ANNOUNCE_AFTER = 2.0
 
 
-def stop(state_dir: Path, *, grace: float, now: bool) -> None:
+def stop_all(state_dir: Path, *, grace: float, now: bool) -> None:
     was_running = [_stop_gateway(state_dir, now=now), stop_host(state_dir, 0 if now else grace)]
     if broker := state.holder(state.BrokerPaths(state_dir).lock):  # A killed gateway left it.
         _signal(broker, signal.SIGTERM)
@@ -25,13 +25,13 @@ def stop(state_dir: Path, *, grace: float, now: bool) -> None:
 
 
 def _stop_gateway(state_dir: Path, *, now: bool) -> bool:
-    """It keeps its own deadline, so it is given up on only when it no longer answers."""
+    """Stop the gateway. It has its own deadline, so we wait for as long as it answers."""
     if not (pid := state.holder(lock := state.gateway_lock(state_dir))):
         return False
     _signal(pid, signal.SIGQUIT if now else signal.SIGINT)
     try:
-        if not (now or _ends(lock, pid, TELL_AFTER)):
-            _tell_of_waiting()
+        if not (now or _ends(lock, pid, ANNOUNCE_AFTER)):
+            _announce_wait()
             while not _ends(lock, pid, DEADLINE) and _answers(state_dir):
                 pass
     except KeyboardInterrupt:
@@ -41,21 +41,21 @@ def _stop_gateway(state_dir: Path, *, now: bool) -> bool:
 
 
 def stop_host(state_dir: Path, grace: float) -> bool:
-    """What its turns come to is kept on its disk, and delivered at the next start."""
+    """Stop the host. It keeps its turns' results on disk, to be delivered at the next start."""
     if not (pid := state.holder(lock := HostPaths(state_dir).lock)):
         return False
     _signal(pid, signal.SIGINT)
     with contextlib.suppress(KeyboardInterrupt):
-        if not _ends(lock, pid, min(grace, TELL_AFTER)) and grace > TELL_AFTER:
-            _tell_of_waiting()
-            _ends(lock, pid, grace - TELL_AFTER)
+        if not _ends(lock, pid, min(grace, ANNOUNCE_AFTER)) and grace > ANNOUNCE_AFTER:
+            _announce_wait()
+            _ends(lock, pid, grace - ANNOUNCE_AFTER)
     if state.holder(lock) == pid:
         _signal(pid, signal.SIGTERM)
     _expect_end(lock, pid)
     return True
 
 
-def _tell_of_waiting() -> None:
+def _announce_wait() -> None:
     typer.echo("Waiting for running turns to finish. Ctrl-C interrupts them.")
 
 
@@ -81,4 +81,4 @@ def _ends(lock: Path, pid: int, seconds: float) -> bool:
 
 def _expect_end(lock: Path, pid: int) -> None:
     if not _ends(lock, pid, DEADLINE):
-        leave(f"Process {pid} did not stop; end it with: kill -9 {pid}", status=1)
+        fail(f"Process {pid} did not stop; end it with: kill -9 {pid}", status=1)

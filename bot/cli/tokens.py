@@ -11,7 +11,7 @@ from sqlmodel import Session as Db
 
 from bot.base.codec import decode, encode
 from bot.cli import columns, control_client
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.cli.database import audit, transact
 from bot.config.fields import seconds, suggest
 from bot.config.model import WEB, Config
@@ -27,12 +27,12 @@ MAX_LIFE = 36500 * 86400
 
 def create(config: Config, name: str, scope: Scope, expires: str | None) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", name, re.ASCII):
-        leave("A token's name is up to 40 letters, digits, dots and hyphens.", status=2)
+        fail("A token's name is up to 40 letters, digits, dots and hyphens.", status=2)
     token, now = new_token(), time.time()
     try:
         expires_at = None if expires is None else now + min(seconds(expires), MAX_LIFE)
     except ValueError as error:
-        leave(f"--expires: {error}", status=2)
+        fail(f"--expires: {error}", status=2)
     row = ApiToken(
         name=name,
         digest=digest(token),
@@ -49,7 +49,7 @@ def create(config: Config, name: str, scope: Scope, expires: str | None) -> None
         return True
 
     if not transact(config.state_dir, config.location, add):
-        leave(f"There is a token named {name}. Revoke it first, or pick another name.", status=2)
+        fail(f"There is a token named {name}. Revoke it first, or pick another name.", status=2)
     typer.echo(token)
     typer.echo("Keep it now: it cannot be shown again.", err=True)
     if not config.web:
@@ -57,7 +57,7 @@ def create(config: Config, name: str, scope: Scope, expires: str | None) -> None
 
 
 def show(state_dir: Path, database: Path | str) -> None:
-    if not (rows := [_row(each) for each in transact(state_dir, database, triggers.tokens)]):
+    if not (rows := [_row(token) for token in transact(state_dir, database, triggers.tokens)]):
         typer.echo("There are no tokens. `crewline token create` makes one.")
         return
     columns.show(HEADINGS, *rows)
@@ -71,7 +71,7 @@ def revoke(state_dir: Path, database: Path | str, name: str) -> None:
         return token is not None
 
     if not transact(state_dir, database, remove):
-        leave(f"No token is named {name}; `crewline token list` shows them.", status=2)
+        fail(f"No token is named {name}; `crewline token list` shows them.", status=2)
     typer.echo(f"Revoked {name}.")
 
 
@@ -87,7 +87,7 @@ def rotate_web(state_dir: Path, database: Path | str) -> None:
     answer = None
     with contextlib.suppress(control_client.NotListening):
         answers = control_client.ask(
-            state_dir, RefreshToken(), Description, wait=control_client.PATIENCE
+            state_dir, RefreshToken(), Description, wait=control_client.TIMEOUT
         )
         answer = next(answers, None)
     if answer and (web := answer.bots.get(WEB)) and web.link:
@@ -110,7 +110,7 @@ def _audit(db: Db, action: str, token: ApiToken) -> None:
 def _checked(config: Config, scope: Scope) -> Scope:
     if scope.chats and not scope.bot:  # A chat's id means something to one bot only.
         if not config.usual_bot:
-            leave(f"Say whose chat it is with --bot; {suggest('', config.all_bots)}", status=2)
+            fail(f"Say whose chat it is with --bot; {suggest('', config.all_bots)}", status=2)
         scope = replace(scope, bot=config.usual_bot)
     named = (
         ("bot", [scope.bot] if scope.bot else [], config.all_bots.keys()),
@@ -118,8 +118,8 @@ def _checked(config: Config, scope: Scope) -> Scope:
         ("workspace", scope.workspaces, config.workspaces.keys()),
     )
     for kind, names, known in named:
-        if unknown := [each for each in names if each not in known]:
-            leave(f"No {kind} is named {unknown[0]}; {suggest(unknown[0], known)}", status=2)
+        if unknown := [name for name in names if name not in known]:
+            fail(f"No {kind} is named {unknown[0]}; {suggest(unknown[0], known)}", status=2)
     return scope
 
 
@@ -128,7 +128,7 @@ def _row(token: ApiToken) -> tuple[str, ...]:
     scope["chats"] = scope["chats"] or "all"
     limits = (f"{k}={v if isinstance(v, str) else ','.join(v)}" for k, v in scope.items() if v)
     times = (
-        time.strftime("%Y-%m-%d %H:%M", time.localtime(each)) if each else "never"
-        for each in (token.created_at, token.expires_at, token.used_at)
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else "never"
+        for moment in (token.created_at, token.expires_at, token.used_at)
     )
     return token.name, *times, "metrics" if scope["is_for_metrics"] else " ".join(limits)

@@ -6,10 +6,6 @@ import typer
 
 from bot.cli.options import ConfigOption
 
-app = typer.Typer()
-token = typer.Typer(help="Manage API tokens, and the web chat's.", no_args_is_help=True)
-app.add_typer(token, name="token")
-
 BotOption = Annotated[str | None, typer.Option(help="Its name, if there are several.")]
 Mode = Annotated[
     Literal["read", "ask", "edits", "auto"] | None,
@@ -17,7 +13,6 @@ Mode = Annotated[
 ]
 
 
-@app.command()
 def ask(
     words: Annotated[
         list[str] | None,
@@ -54,12 +49,12 @@ def ask(
     4 if it is still running, 5 if the gateway stopped answering, 6 if it was
     stopped, and 7 if it was refused.
     """
-    from bot.cli import ask as waiting
     from bot.cli import turns_client
+    from bot.cli.ask import read_input, run_turn
     from bot.features.triggers.api_types import NewTurn
 
-    call = turns_client.connect(config, url, token)
-    text, data = waiting.read(words or [])
+    api = turns_client.connect(config, url, token)
+    text, data = read_input(words or [])
     new = NewTurn(
         text=text,
         data=data,
@@ -71,10 +66,9 @@ def ask(
         workspace=workspace,
         permissions=permissions,
     )
-    waiting.ask(call, new, key=key, timeout=timeout, as_json=as_json)
+    run_turn(api, new, key=key, timeout=timeout, as_json=as_json)
 
 
-@token.command()
 def create(
     name: Annotated[str, typer.Argument(help="What it is for, such as ci.")],
     config: ConfigOption = None,
@@ -97,9 +91,9 @@ def create(
     from bot.core.api_tokens import Scope
 
     if metrics and (chat or all_chats or bot or agent or workspace or permissions):
-        configuration.leave("A token for --metrics starts no turns; give only --expires.", status=2)
+        configuration.fail("A token for --metrics starts no turns; give only --expires.", status=2)
     if not metrics and bool(chat) == all_chats:
-        configuration.leave("Say where it may start turns: --chat ID, or --all-chats.", status=2)
+        configuration.fail("Say where it may start turns: --chat ID, or --all-chats.", status=2)
     scope = Scope(
         bot=bot,
         chats=tuple(chat or ()),
@@ -112,15 +106,13 @@ def create(
     tokens.create(configuration.read(config, warn=False), name, scope, expires)
 
 
-@token.command("list")
-def list_tokens(config: ConfigOption = None) -> None:
+def list_(config: ConfigOption = None) -> None:
     """List the tokens, and what each may do."""
     from bot.cli import state_location, tokens
 
     tokens.show(state_location.state_dir(config), state_location.database(config))
 
 
-@token.command()
 def revoke(name: str, config: ConfigOption = None) -> None:
     """End a token at once. The turns that it has started go on."""
     from bot.cli import state_location, tokens
@@ -128,7 +120,6 @@ def revoke(name: str, config: ConfigOption = None) -> None:
     tokens.revoke(state_location.state_dir(config), state_location.database(config), name)
 
 
-@token.command("rotate-web")
 def rotate_web(config: ConfigOption = None) -> None:
     """Replace the web chat's token, and sign out every open page and console."""
     from bot.cli import state_location, tokens

@@ -10,33 +10,33 @@ from urllib.parse import quote
 import msgspec
 
 from bot.base.codec import decode, encode
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from bot.core.api_tokens import SHAPE
 from bot.features.triggers.api_types import Order, Reply, TurnReport
 from connectors.network import Network
 
-PATIENCE = 20.0
+TIMEOUT = 20.0
 """Seconds that an answer may take, beyond the wait that was asked for."""
 
-Call = Callable[[Order], Reply]
+TurnsApi = Callable[[Order], Reply]
 
 
-class Away(Exception):
-    """The gateway did not answer, and may have heard."""
+class NoAnswer(Exception):
+    """The gateway did not answer, but may have received the request."""
 
 
-class Absent(Away):
-    """It cannot have heard."""
+class NotReached(NoAnswer):
+    """The request cannot have reached the gateway."""
 
 
-def connect(config: Path | None, url: str | None, token: str | None) -> Call:
+def connect(config: Path | None, url: str | None, token: str | None) -> TurnsApi:
     if token and not SHAPE.fullmatch(token := token.strip()):
-        leave("That is not a token from `crewline token create`.", status=2)
+        fail("That is not a token from `crewline token create`.", status=2)
     if url and not url.startswith(("http://", "https://")):
-        leave("--url takes an address such as https://crewline.example.com", status=2)
+        fail("--url takes an address such as https://crewline.example.com", status=2)
     if url:
         if not token:
-            leave("--url needs a token, in CREWLINE_TOKEN or --token.", status=2)
+            fail("--url needs a token, in CREWLINE_TOKEN or --token.", status=2)
         return partial(_over_http, url.rstrip("/"), token)
     from bot.cli import state_location
 
@@ -48,22 +48,22 @@ def _over_socket(state_dir: Path, order: Order) -> Reply:
     from bot.cli import control_client
 
     try:
-        replies = list(control_client.ask(state_dir, order, Reply, wait=order.wait + PATIENCE))
+        replies = list(control_client.ask(state_dir, order, Reply, wait=order.wait + TIMEOUT))
     except control_client.NotListening:
-        raise Absent(f"no gateway runs in {state_dir}") from None
+        raise NotReached(f"no gateway runs in {state_dir}") from None
     if not replies or replies[0].status >= 500:
-        raise Away(replies[0].error if replies else "the gateway hung up")
+        raise NoAnswer(replies[0].error if replies else "the gateway hung up")
     return replies[0]
 
 
 def _over_own_http(state_dir: Path, token: str, order: Order) -> Reply:
-    """A token that is given holds, also where none is needed."""
+    """Call the local web server, so that a given token's limits apply on this machine too."""
     from bot.cli import control_client
     from bot.config.model import WEB
 
     description = control_client.describe(state_dir)
     if not (description and (web := description.bots.get(WEB)) and web.link):
-        raise Absent(f"no gateway with a web server runs in {state_dir}")
+        raise NotReached(f"no gateway with a web server runs in {state_dir}")
     return _over_http(web.link.partition("/#")[0], token, order)
 
 
@@ -76,7 +76,7 @@ def _over_http(url: str, token: str, order: Order) -> Reply:
     except (msgspec.DecodeError, UnicodeError, KeyError):
         error = f"{url} answered with HTTP {status}, and not as Crewline would"
     if status >= 500:
-        raise Away(error)
+        raise NoAnswer(error)
     return Reply(status, error=error)
 
 
@@ -96,11 +96,11 @@ async def _request(url: str, token: str, order: Order) -> tuple[int, bytes]:
                 data=encode(order.new) if order.new else None,
                 headers=headers,
                 allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(total=order.wait + PATIENCE),
+                timeout=aiohttp.ClientTimeout(total=order.wait + TIMEOUT),
             ) as response,
         ):
             return response.status, await response.read()
     except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
-        raise Absent(f"{url} cannot be reached: {error}") from None
+        raise NotReached(f"{url} cannot be reached: {error}") from None
     except (aiohttp.ClientError, OSError) as error:
-        raise Away(f"{url} did not answer: {type(error).__name__}") from None
+        raise NoAnswer(f"{url} did not answer: {type(error).__name__}") from None

@@ -20,7 +20,7 @@ class Unwritable(Exception):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Launch:
+class ServiceSpec:
     python: str
     config: Path
     search_path: str
@@ -42,14 +42,14 @@ class Systemd:
         return root / "systemd/user" / f"{self.name}.service"
 
     @property
-    def traces(self) -> list[Path]:
+    def installed_files(self) -> list[Path]:
         return [self.file, self.file.parent / "default.target.wants" / self.file.name]
 
-    def render(self, launch: Launch) -> str:
-        if re.search(r"""["'\\]""", launch.python):
-            raise Unwritable(f"systemd runs no program with a quote or backslash: {launch.python}")
+    def render(self, spec: ServiceSpec) -> str:
+        if re.search(r"""["'\\]""", spec.python):
+            raise Unwritable(f"systemd runs no program with a quote or backslash: {spec.python}")
         # The colon keeps systemd from reading a $ as a variable.
-        argv = f":{launch.python}", "-P", "-m", "bot", "run", "--config", str(launch.config)
+        argv = f":{spec.python}", "-P", "-m", "bot", "run", "--config", str(spec.config)
         return f"""\
 [Unit]
 Description=Crewline
@@ -57,12 +57,12 @@ Description=Crewline
 [Service]
 ExecStart={" ".join(map(_quoted, argv))}
 ExecReload=/bin/sh -c "kill -HUP $MAINPID"
-Environment={_quoted(f"PATH={launch.search_path}")}
+Environment={_quoted(f"PATH={spec.search_path}")}
 # Only the gateway is signalled. On SIGINT it stops the host too; on SIGTERM it does not.
 KillMode=process
 KillSignal=SIGINT
 RestartKillSignal=SIGTERM
-TimeoutStopSec={STOP_DEADLINE + round(launch.grace)}
+TimeoutStopSec={STOP_DEADLINE + round(spec.grace)}
 # An agent that runs out of memory must not take the bot along.
 OOMPolicy=continue
 Restart=on-failure
@@ -107,15 +107,15 @@ class Launchd:
         return Path.home() / "Library/LaunchAgents" / f"{self.name}.plist"
 
     @property
-    def traces(self) -> list[Path]:
+    def installed_files(self) -> list[Path]:
         return [self.file]
 
-    def render(self, launch: Launch) -> str:
-        argv = "/bin/sh", "-c", _CHECK_THEN_RUN, "crewline", launch.python, str(launch.config)
+    def render(self, spec: ServiceSpec) -> str:
+        argv = "/bin/sh", "-c", _CHECK_THEN_RUN, "crewline", spec.python, str(spec.config)
         job = {
             "Label": self.name,
             "ProgramArguments": argv,
-            "EnvironmentVariables": {"PATH": launch.search_path},
+            "EnvironmentVariables": {"PATH": spec.search_path},
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "AbandonProcessGroup": True,

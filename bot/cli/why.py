@@ -7,7 +7,7 @@ import typer
 from sqlmodel import Session as Db
 
 from bot.cli import columns
-from bot.cli.configuration import leave
+from bot.cli.configuration import fail
 from storage import overview, turns
 from storage.errors import StorageError
 from storage.tables import Inbound
@@ -22,7 +22,7 @@ def explain(database: Path | str, *, limit: int, bot: str | None) -> None:
             with overview.reading(database) as db:
                 rows = [_row(db, row) for row in overview.latest_inbound(db, limit=limit, bot=bot)]
         except StorageError as error:
-            leave(f"Crewline {error}. After an upgrade, start the bot once first.", status=1)
+            fail(f"Crewline {error}. After an upgrade, start the bot once first.", status=1)
     if not rows:
         whom = f"a bot named {bot}" if bot else "any bot"
         typer.echo(f"No event has reached {whom}. `crewline status` shows which are connected.")
@@ -45,5 +45,5 @@ def _decision(db: Db, event: Inbound) -> str:
 
 
 def _printable(text: str) -> str:
-    """What came from outside must not drive the terminal."""
-    return "".join(each if each.isprintable() else "?" for each in text)
+    """Replace control characters, so that text from outside cannot drive the terminal."""
+    return "".join(char if char.isprintable() else "?" for char in text)

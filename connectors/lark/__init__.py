@@ -1,6 +1,7 @@
 """Lark and Feishu, over the long connection."""
 
 from connectors.base import Connector, Context, Platform
+from connectors.guide import Guide
 from connectors.lark.settings import Settings
 
 
@@ -10,6 +11,10 @@ def _connect(settings: Settings, context: Context) -> Connector:
     return LarkConnector(settings, context)
 
 
-PLATFORM = Platform(settings=Settings, connect=_connect)
+def _guide() -> Guide:
+    from connectors.lark.guide import GUIDE
 
-__all__ = ["PLATFORM"]
+    return GUIDE
+
+
+PLATFORM = Platform(settings=Settings, connect=_connect, guide=_guide)

@@ -50,7 +50,7 @@ class Api:
             await self._session.close()
 
     async def call(self, request: Any, *, file: bytes | None = None) -> Json:
-        """The answer's `data`. With a `file`, the request's body is sent as a form."""
+        """Send a request and return its answer's `data`. With a `file`, it is sent as a form."""
 
         async def attempt(token: str) -> Json:
             body = _json(request.body) if file is None else _form(request.body, file)

@@ -12,8 +12,8 @@ _ESCAPE = re.compile(r"&#(\d\d);")
 
 
 def ours(card: Json) -> str:
-    """Its Markdown, or where it has none, its plain lines."""
-    markdown = [string(each, "content") for each in parts(part(card, "body"), "elements")]
+    """Return the Markdown of one of our cards, or its plain lines if it has none."""
+    markdown = [string(element, "content") for element in parts(part(card, "body"), "elements")]
     text = "\n".join(filter(None, markdown))
     return _ESCAPE.sub(lambda match: chr(int(match[1])), text) or theirs(card)
 
@@ -37,9 +37,9 @@ def _lines(node: Any) -> Iterator[str]:
             pass
         case {"tag": "table"}:
             columns = parts(node, "columns")
-            yield " | ".join(string(each, "display_name") for each in columns)
+            yield " | ".join(string(column, "display_name") for column in columns)
             for row in parts(node, "rows"):
-                yield " | ".join(str(row.get(string(each, "name"), "")) for each in columns)
+                yield " | ".join(str(row.get(string(column, "name"), "")) for column in columns)
         case dict():
             for field in (*_WORDED, *_NESTED):
                 yield from _lines(node.get(field))

@@ -1,4 +1,4 @@
-"""One Lark app's bot: a `Connector` with every capability but `Server`."""
+"""One Lark app's bot: the `Connector`, and the optional protocols that Lark can serve."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -73,7 +73,7 @@ class LarkConnector:
         return await self._cards.post(to, card, key=key)
 
     async def find(self, to: Address, *, key: str, since: float) -> Sent | None:
-        """Lark cannot be searched for a key, but for an hour posting again sends nothing new."""
+        # Lark cannot be searched for a key, but for an hour posting again sends nothing new.
         return None
 
     async def edit(self, sent: Sent, card: Card) -> None:

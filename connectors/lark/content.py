@@ -45,7 +45,7 @@ class Reader:
     def _post(self, content: Json) -> str:
         # The post is either the content itself or under the key of a language.
         candidates = [content, *(part(content, language) for language in content)]
-        post = next((each for each in candidates if "content" in each or "content_v2" in each), {})
+        post = next((body for body in candidates if "content" in body or "content_v2" in body), {})
         rows = post.get("content") or post.get("content_v2")
         lines = [self._row(row) for row in rows] if isinstance(rows, list) else []
         for file in parts(content, "files") + parts(post, "files"):

@@ -11,7 +11,7 @@ _MAX_NAME = 60
 
 
 async def create(api: Api, *, name: str, person: str, key: str) -> Group:
-    """The bot owns the group, so it may rename it. Lark remembers `key` for ten hours."""
+    """Create a group that the bot owns, and so may rename. Lark remembers `key` for ten hours."""
     im = await sdk.load("api.im.v1")
     body = im.CreateChatRequestBody.builder().name(name[:_MAX_NAME]).user_id_list([person])
     request = im.CreateChatRequest.builder().user_id_type("open_id").uuid(key)
@@ -30,5 +30,5 @@ async def rename(api: Api, chat: str, name: str) -> None:
 
 
 async def archive(api: Api, chat: str, name: str) -> None:
-    """Lark can only disband a group, which takes its history along. So we mark the name."""
+    # Lark can only disband a group, which takes its history along. So we mark the name.
     await rename(api, chat, f"[Archived] {name}")

@@ -39,13 +39,13 @@ async def from_other_bots(api: Api, chat: str, *, bot: str, since: float) -> lis
 
 
 async def chats(api: Api, *, limit: int) -> list[str]:
-    """Lark lists only groups."""
+    # Lark lists only groups.
     im = await sdk.load("api.im.v1")
     found: list[str] = []
     request = im.ListChatRequest.builder()
     while len(found) < limit:
         page = await api.call(request.sort_type("ByActiveTimeDesc").page_size(100).build())
-        found += (required(each, "chat_id") for each in parts(page, "items"))
+        found += (required(chat, "chat_id") for chat in parts(page, "items"))
         if not (page.get("has_more") and parts(page, "items")):
             break
         request = im.ListChatRequest.builder().page_token(required(page, "page_token"))
@@ -53,7 +53,7 @@ async def chats(api: Api, *, limit: int) -> list[str]:
 
 
 async def missed(api: Api, where: Address, *, bot: str, tenant: str, since: float) -> Missed:
-    """Bots' messages are left out: a listing names a bot by its app, and an event by its id."""
+    # Bots' messages are left out: a listing names a bot by its app, and an event by its id.
     found: list[Message] = []
     threads: dict[str, bool] = {}
     count = 0
@@ -78,7 +78,7 @@ async def get(api: Api, message_id: str) -> list[Json]:
 
 
 async def _thread(api: Api, root: str) -> AsyncIterator[Json]:
-    """Newest first. A message that nobody has answered has no thread yet."""
+    """Read a thread, newest first. A message that nobody has answered has no thread yet."""
     for first in (await get(api, root))[:1]:
         if thread := string(first, "thread_id"):
             async for item in _list(api, thread, kind="thread"):
@@ -103,7 +103,7 @@ async def _list(api: Api, container: str, *, kind: str = "chat") -> AsyncIterato
 
 
 def message(item: Json, *, bot: str, app: str, tenant: str = "") -> Message | None:
-    """A listing spells a message differently from an event, and names a bot by its app."""
+    # A listing spells a message differently from an event, and names a bot by its app.
     kind, content = string(item, "msg_type"), string(part(item, "body"), "content")
     if item.get("deleted") or kind == "system":
         return None
@@ -112,7 +112,7 @@ def message(item: Json, *, bot: str, app: str, tenant: str = "") -> Message | No
         return who | {"id": bot} if who.get("id") == app else who
 
     sender = with_open_id(part(item, "sender"))
-    mentions = [with_open_id(each) for each in parts(item, "mentions")]
+    mentions = [with_open_id(mention) for mention in parts(item, "mentions")]
     event = {
         "sender": sender | {"sender_id": {"open_id": sender.get("id")}},
         "message": item | {"message_type": kind, "content": content, "mentions": mentions},

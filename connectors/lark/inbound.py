@@ -6,7 +6,7 @@ from connectors.model import Click, Deleted, Event, Joined, Message, Person
 
 
 def to_event(envelope: Json, *, bot: str) -> Event | None:
-    """None for whatever we do not act on. `bot` is our own open_id."""
+    """Convert an event, or return None if we do not act on it. `bot` is our own open_id."""
     header, event = part(envelope, "header"), part(envelope, "event")
     match string(header, "event_type"):
         case "im.message.receive_v1":
@@ -23,7 +23,7 @@ def to_event(envelope: Json, *, bot: str) -> Event | None:
 
 
 def spoken(header: Json, event: Json, bot: str) -> Message | None:
-    """Whatever someone said, ourselves included."""
+    """Convert a message from anyone, our own bot included."""
     message, author = part(event, "message"), part(event, "sender")
     message_id, chat = string(message, "message_id"), string(message, "chat_id")
     sender = Person(

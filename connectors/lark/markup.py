@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from markdown_it.token import Token
 
 from connectors.lark.payload import serialise
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 
-_PARSER = parser()
+_PARSER = markdown_parser()
 _CODE = ("code_inline", "code_block", "fence")
 
 _IMAGE = re.compile(r"!\[")
@@ -35,7 +35,7 @@ _COSTLY = re.compile(f"[{re.escape(''.join(_EXTRA))}]")
 
 
 def measure(text: str) -> int:
-    """Without serialising, since a long answer is measured line by line."""
+    """Measure a text without serialising it, since a long answer is measured line by line."""
     return len(text.encode(errors="replace")) + sum(map(_EXTRA.__getitem__, _COSTLY.findall(text)))
 
 
@@ -45,7 +45,7 @@ def literal(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """The same Markdown with its code untouched, its tags as text and its images as links."""
+    """Make Markdown safe for a card: code is untouched, tags become text, and images links."""
     text = _link_images(text)
     text = _outside_code(text, _AUTOLINK, lambda match: match[1])
     text = _outside_code(text, _BOLD, _spaced)
@@ -64,7 +64,7 @@ def _link_images(text: str) -> str:
 
 
 def _spaced(bold: re.Match[str]) -> str:
-    """Bold does not open or close between punctuation and a letter, as is usual in Chinese."""
+    # Bold does not open or close between punctuation and a letter, as is usual in Chinese.
     text, start, end = bold.string, bold.start(), bold.end()
     first, last = text[start + 2], text[end - 3]
     if first.isspace() or last.isspace() or bold[0].isascii():

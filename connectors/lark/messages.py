@@ -19,7 +19,7 @@ class Messages:
         self._api = api
 
     async def send(self, to: Address, kind: str, content: Json, *, uuid: str) -> Sent:
-        """For an hour, Lark answers a repeated `uuid` with the first message and sends nothing."""
+        """Send a message. For an hour, Lark answers a repeated `uuid` with the first message."""
         message = await self._deliver(to, kind, serialise(content), uuid)
         return Sent(id=required(message, "message_id"), chat=string(message, "chat_id") or to.chat)
 

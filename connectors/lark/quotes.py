@@ -17,7 +17,7 @@ MAX_NAMES = 20
 
 
 async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Message:
-    """`Message.unfetched` holds the ids of the messages to get."""
+    # `Message.unfetched` holds the ids of the messages to get.
     said: list[Message] = []
     for wanted in message.unfetched.split():
         for item in _in_order(await history.get(api, wanted)):
@@ -27,25 +27,28 @@ async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Messa
     names = await _names(api, kept) | {bot: bot_name}
     quoted = [
         Quoted(
-            author=names.get(each.sender.id) or each.sender.id,
-            text=each.text,
-            sender=each.sender,
-            message=each.id,
+            author=names.get(source.sender.id) or source.sender.id,
+            text=source.text,
+            sender=source.sender,
+            message=source.id,
         )
-        for each in kept
+        for source in kept
     ]
     if left_out := len(said) - len(kept):
         quoted.append(Quoted(author=bot_name, text=f"[{left_out} more left out: too long]"))
     return replace(
         message,
         quoted=(*message.quoted, *quoted),
-        attachments=(*message.attachments, *(file for each in kept for file in each.attachments)),
+        attachments=(
+            *message.attachments,
+            *(file for source in kept for file in source.attachments),
+        ),
         unfetched="",
     )
 
 
 def _in_order(items: list[Json]) -> Iterator[Json]:
-    """A forward comes as a flat list. One inside it gives way to the messages that it holds."""
+    """Order a forward's flat list, replacing each nested forward with the messages it holds."""
     ids = {string(item, "message_id") for item in items}
     held: dict[str, list[Json]] = {}
     for item in items:
@@ -61,9 +64,9 @@ def _in_order(items: list[Json]) -> Iterator[Json]:
 
 
 def _described(message: Message, *, is_forwarded: bool) -> Message:
-    """With a word for what is not text. Lark gives out no file from inside a forward."""
+    """Name a message's files in its text. Lark gives out no file from inside a forward."""
     remark = ", which cannot be downloaded from a forward" if is_forwarded else ""
-    lines = [message.text, *(f"[file {each.name}{remark}]" for each in message.attachments)]
+    lines = [message.text, *(f"[file {file.name}{remark}]" for file in message.attachments)]
     return replace(
         message,
         text="\n".join(filter(None, lines)) or f"[{message.unreadable or 'no text'}]",
@@ -73,17 +76,17 @@ def _described(message: Message, *, is_forwarded: bool) -> Message:
 
 def _within_limits(said: list[Message]) -> Iterator[Message]:
     room = MAX_CHARACTERS
-    for each in said[:MAX_MESSAGES]:
-        if len(each.text) > room:
-            yield replace(each, text=f"{each.text[:room]}… [cut: too long]")
+    for message in said[:MAX_MESSAGES]:
+        if len(message.text) > room:
+            yield replace(message, text=f"{message.text[:room]}… [cut: too long]")
             return
-        room -= len(each.text)
-        yield each
+        room -= len(message.text)
+        yield message
 
 
 async def _names(api: Api, said: list[Message]) -> dict[str, str]:
-    names = {person.id: person.name for each in said for person in each.mentions}
-    authors = dict.fromkeys(each.sender.id for each in said if not each.sender.is_bot)
+    names = {person.id: person.name for message in said for person in message.mentions}
+    authors = dict.fromkeys(message.sender.id for message in said if not message.sender.is_bot)
     unknown = [author for author in authors if not names.get(author)][:MAX_NAMES]
 
     async def look_up(author: str) -> str:

@@ -54,12 +54,12 @@ _OPEN_ID = re.compile(r"ou_[\w-]+", re.ASCII)
 
 
 async def render_off_loop(card: Card, *, streaming: bool = False) -> Json:
-    """Text that is dense with markup takes long enough to parse to hold up other chats."""
+    # Text that is dense with markup takes long enough to parse to hold up other chats.
     return await asyncio.to_thread(render, card, streaming=streaming)
 
 
 def render(card: Card, *, streaming: bool = False) -> Json:
-    """The longest lines are shortened if nothing else fits. The text and the quote never are."""
+    """Render a card, shortening its longest lines to fit, but never its text or its quote."""
     text = markup.markdown(card.text)
     config = {"update_multi": True, "streaming_mode": streaming, "summary": _summary(card)}
     for width in _WIDTHS:
@@ -96,7 +96,9 @@ def _elements(card: Card, text: str, width: int) -> Iterator[Json]:
     for note in filter(None, card.notes):
         yield _note(note, width)
     if card.buttons:
-        columns = [{"tag": "column", "elements": [_button(each, width)]} for each in card.buttons]
+        columns = [
+            {"tag": "column", "elements": [_button(button, width)]} for button in card.buttons
+        ]
         yield {"tag": "column_set", "flex_mode": "flow", "columns": columns}
     if card.footer:
         yield _line(card.footer, width, text_size="notation", text_color="grey")

@@ -1,6 +1,7 @@
 """Slack, over Socket Mode. The SDK is imported only when a bot connects."""
 
 from connectors.base import Connector, Context, Platform
+from connectors.guide import Guide
 from connectors.slack.settings import Settings
 
 
@@ -10,4 +11,10 @@ def _connect(settings: Settings, context: Context) -> Connector:
     return SlackConnector(settings, context)
 
 
-PLATFORM = Platform(settings=Settings, connect=_connect)
+def _guide() -> Guide:
+    from connectors.slack.guide import GUIDE
+
+    return GUIDE
+
+
+PLATFORM = Platform(settings=Settings, connect=_connect, guide=_guide)

@@ -37,7 +37,7 @@ _INLINE = re.compile(
 
 
 def measure(text: str) -> int:
-    """UTF-16 units, with room for what `_rewrite` may add."""
+    """Count a text's UTF-16 units, with room for what `_rewrite` may add."""
     units = len(text.encode("utf-16-le", "surrogatepass")) // 2
     return units + 3 * text.count("<") + text.count("*")
 
@@ -65,7 +65,7 @@ def blocks(text: str) -> list[Json]:
 
 
 def _fitted(passages: list[_Passage]) -> Iterator[_Passage]:
-    """The passages while there are blocks to spare, then all the rest as one."""
+    """Keep passages apart while there are blocks to spare, and join all the rest."""
     used = 1
     for index, passage in enumerate(passages):
         used += 2 * passage.breaks  # each may also split the text around it in two
@@ -117,7 +117,7 @@ def _span(token: "Token") -> tuple[int, int]:
 
 
 def _rewrite(found: re.Match[str]) -> str:
-    """Code spans and backslash escapes are matched only to be passed over."""
+    # Code spans and backslash escapes are matched only to be passed over.
     if found["angle"]:
         return "&lt;"
     if found["image"]:
@@ -131,5 +131,5 @@ def _rewrite(found: re.Match[str]) -> str:
 
 
 def _gap(inside: str, outside: str) -> str:
-    """CommonMark sees no `**` between punctuation and a letter, which is where Chinese has it."""
+    # CommonMark sees no `**` between punctuation and a letter, which is where Chinese has it.
     return " " if not inside.isalnum() and outside.isalnum() and not outside.isascii() else ""

@@ -14,7 +14,7 @@ from connectors.model import Address
 from connectors.network import Network
 from connectors.slack.content import Json
 from connectors.slack.failures import from_answer, from_status, network_failures
-from connectors.slack.inbound import Identity
+from connectors.slack.inbound import BotUser
 from connectors.slack.settings import Settings
 
 DEADLINE = 60.0
@@ -33,7 +33,7 @@ class Api:
     ) -> None:
         self._scopes = {} if scopes is None else scopes
         self.settings = settings
-        self.us: Identity | None = None
+        self.us: BotUser | None = None
         """As it was last asked for."""
         self.session = network.session()
         self.client = AsyncWebClient(
@@ -70,7 +70,7 @@ class Api:
             raise failure
         raise from_status(method, response.status_code, response.headers)
 
-    async def each(
+    async def paginate(
         self,
         field: str,
         method: Callable[..., Awaitable[AsyncSlackResponse]],
@@ -85,9 +85,9 @@ class Api:
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return
 
-    async def identity(self) -> Identity:
+    async def identity(self) -> BotUser:
         answer = await self.call(self.client.auth_test())
-        self.us = Identity(
+        self.us = BotUser(
             user=answer["user_id"],
             bot=answer.get("bot_id", ""),
             name=answer.get("user", ""),

@@ -15,7 +15,7 @@ from connectors.model import Event
 from connectors.slack import inbound
 from connectors.slack.api import SDK_LOG
 from connectors.slack.content import Json
-from connectors.slack.inbound import Identity
+from connectors.slack.inbound import BotUser
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,9 @@ _HANDLED, _UNROUTED = 200, 404
 
 
 class App:
-    """Nothing here suspends before `Listener.accept`, which is what keeps events in order."""
+    """Hands payloads to the listener. They keep their order, as nothing suspends before that."""
 
-    def __init__(self, client: AsyncWebClient, us: Identity, listener: Listener) -> None:
+    def __init__(self, client: AsyncWebClient, us: BotUser, listener: Listener) -> None:
         self._us = us
         self._listener = listener
         self._bolt = bolt = AsyncApp(
@@ -56,12 +56,12 @@ class App:
         return response.status in (_HANDLED, _UNROUTED)
 
     def _is_echo(self, event: Json) -> bool:
-        """Slack tells us of each post and edit of our own, which is most of what it sends."""
+        # Slack tells us of each post and edit of our own, which is most of what it sends.
         said = event.get("message") if event.get("subtype") == "message_changed" else event
         return event.get("type") == "message" and self._us.wrote(said or {})
 
     def _committing(
-        self, read: Callable[[Json, Identity], Event | None]
+        self, read: Callable[[Json, BotUser], Event | None]
     ) -> Callable[..., Awaitable[None]]:
         async def commit(body: Json, ack: AsyncAck) -> None:
             if event := read(body, self._us):
@@ -72,11 +72,9 @@ class App:
 
 
 class _KnownBot(AsyncAuthorize):
-    """Left to itself, Bolt asks Slack who we are in the middle of the first event, or turns to
-    OAuth if it finds SLACK_CLIENT_ID in the environment.
-    """
+    """Tells Bolt who we are, so that it neither asks Slack mid-event nor turns to OAuth."""
 
-    def __init__(self, us: Identity) -> None:
+    def __init__(self, us: BotUser) -> None:
         self._result = AuthorizeResult(
             enterprise_id=us.enterprise, team_id=us.team, bot_user_id=us.user, bot_id=us.bot
         )

@@ -65,7 +65,7 @@ async def _next_frame(socket: aiohttp.ClientWebSocketResponse) -> Json:
 
 
 class _Envelopes:
-    """Those in flight. They start in order and overlap, so that a burst can share a commit."""
+    """The envelopes in flight. They start in order and overlap, so a burst can share a commit."""
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse, app: App) -> None:
         self._socket = socket

@@ -1,4 +1,4 @@
-"""One Slack bot: a `Connector` with every capability but `Server` and `Withheld`."""
+"""One Slack bot: the `Connector`, and the optional protocols that Slack can serve."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -59,7 +59,7 @@ class SlackConnector:
         client = self._api.client
         try:
             chat = await self._api.channel(to)
-            async for message in self._api.each(
+            async for message in self._api.paginate(
                 "messages",
                 partial(client.conversations_replies, ts=to.thread)
                 if to.thread
@@ -109,7 +109,7 @@ class SlackConnector:
         return await directory.zone_of(self._api, person)
 
     async def fetch(self, message: Message) -> Message:
-        """Slack's events carry all that a message quotes."""
+        # Slack's events carry all that a message quotes.
         return message
 
     async def history(self, where: Address, *, limit: int) -> list[Message]:

@@ -13,27 +13,30 @@ _WORDED = ("title", "text", "fields", "description", "alt_text", "elements")
 
 
 def of_blocks(blocks: Iterable[Json] | None, *, without: Container[str] = ()) -> str:
-    return _lines(_block(each) for each in blocks or () if each.get("type") not in without)
+    return _lines(_block(block) for block in blocks or () if block.get("type") not in without)
 
 
 def attached(event: Json) -> Iterator[Json]:
     """The shared messages and apps' cards that came with a message. Not the previews of links."""
-    for each in event.get("attachments") or ():
-        is_message = each.get("is_share") or each.get("is_msg_unfurl")
-        if is_message or not (each.get("from_url") or each.get("is_app_unfurl")):
-            yield each
+    for attachment in event.get("attachments") or ():
+        is_message = attachment.get("is_share") or attachment.get("is_msg_unfurl")
+        if is_message or not (attachment.get("from_url") or attachment.get("is_app_unfurl")):
+            yield attachment
 
 
 def of_attachment(attachment: Json) -> str:
     # Where a shared message has blocks, its `text` may be no more than its notification.
-    shared = (each.get("message", {}) for each in attachment.get("message_blocks") or ())
+    shared = (share.get("message", {}) for share in attachment.get("message_blocks") or ())
     title, link = attachment.get("title"), attachment.get("title_link")
     fields = attachment.get("fields") or ()
     parts = (
         attachment.get("pretext"),
         f"<{link}|{title}>" if title and link else title,
-        _lines(of_blocks(each.get("blocks")) for each in shared) or attachment.get("text"),
-        *(f"{each.get('title') or ''}: {each.get('value') or ''}".lstrip(": ") for each in fields),
+        _lines(of_blocks(message.get("blocks")) for message in shared) or attachment.get("text"),
+        *(
+            f"{field.get('title') or ''}: {field.get('value') or ''}".lstrip(": ")
+            for field in fields
+        ),
         of_blocks(attachment.get("blocks")),
     )
     return _lines(parts) or attachment.get("fallback") or ""

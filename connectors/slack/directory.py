@@ -29,7 +29,7 @@ async def by_email(api: Api, email: str) -> frozenset[str]:
 
 
 async def in_chat(api: Api, chat: str) -> frozenset[str]:
-    members = api.each("members", api.client.conversations_members, channel=chat)
+    members = api.paginate("members", api.client.conversations_members, channel=chat)
     try:
         everyone = frozenset([member async for member in members])
     except Gone:

@@ -122,7 +122,7 @@ def _check(response: aiohttp.ClientResponse, attachment: Attachment) -> None:
 
 
 def _is_sign_in_page(response: aiohttp.ClientResponse, attachment: Attachment) -> bool:
-    """HTML that shows no sign of being a file that someone sent."""
+    """Whether this is HTML that shows no sign of being a file that someone sent."""
     is_download = response.headers.get("Content-Disposition", "").startswith("attachment")
     has_the_size = attachment.size is not None and response.content_length == attachment.size
     return response.content_type == "text/html" and not (is_download or has_the_size)

@@ -55,7 +55,7 @@ def channel_name(name: str, key: str) -> str:
 async def _name(
     api: Api, method: Callable[..., Awaitable[AsyncSlackResponse]], name: str, key: str
 ) -> Json:
-    """Slack takes most scripts in a name but does not say which, so a refusal leaves it plain."""
+    # Slack takes most scripts in a name but does not say which, so a refusal leaves it plain.
     answer = await api.call(method(name=channel_name(name, key)), expect={"name_taken", *_BAD_NAME})
     if answer.get("error") in _BAD_NAME:
         return await api.call(method(name=channel_name("", key)), expect={"name_taken"})
@@ -63,7 +63,7 @@ async def _name(
 
 
 async def _made_earlier(api: Api, key: str) -> str:
-    async for channel in api.each(
+    async for channel in api.paginate(
         "channels", api.client.conversations_list, types="private_channel"
     ):
         if channel["name"].endswith(_ending(key)):

@@ -7,7 +7,7 @@ from connectors.model import Address, Message
 from connectors.slack import content, inbound
 from connectors.slack.api import Api
 from connectors.slack.content import Json
-from connectors.slack.inbound import Identity, time_of
+from connectors.slack.inbound import BotUser, time_of
 
 MAX_READ = 2000
 """Slack lists a thread from its start, so the end of a longer one is out of reach."""
@@ -20,9 +20,11 @@ _TRIMMINGS = {"actions", "context"}
 async def read(api: Api, where: Address, *, limit: int) -> list[Message]:
     us, chat, client = await api.identity(), await api.channel(where), api.client
     if where.thread:
-        events = api.each("messages", client.conversations_replies, channel=chat, ts=where.thread)
+        events = api.paginate(
+            "messages", client.conversations_replies, channel=chat, ts=where.thread
+        )
     else:
-        events = api.each("messages", client.conversations_history, channel=chat)
+        events = api.paginate("messages", client.conversations_history, channel=chat)
     found: deque[Message] = deque(maxlen=limit)
     seen: set[str] = set()
     async for event in events:
@@ -38,20 +40,20 @@ async def read(api: Api, where: Address, *, limit: int) -> list[Message]:
 async def chats(api: Api, *, limit: int) -> list[str]:
     found: list[str] = []
     kinds, listing = "public_channel,private_channel,mpim,im", api.client.users_conversations
-    async for channel in api.each("channels", listing, types=kinds, exclude_archived=True):
+    async for channel in api.paginate("channels", listing, types=kinds, exclude_archived=True):
         found.append(channel["id"])
         if len(found) == limit:
             break
     return found
 
 
-async def missed(api: Api, us: Identity, where: Address, *, since: float) -> Missed:
+async def missed(api: Api, us: BotUser, where: Address, *, since: float) -> Missed:
     client, chat = api.client, where.chat
     if where.thread:
         thread = {"ts": where.thread, "oldest": f"{since:.6f}"}
-        events = api.each("messages", client.conversations_replies, channel=chat, **thread)
+        events = api.paginate("messages", client.conversations_replies, channel=chat, **thread)
     else:
-        events = api.each("messages", client.conversations_history, channel=chat)
+        events = api.paginate("messages", client.conversations_history, channel=chat)
     found: dict[str, Message] = {}
     threads: dict[str, bool] = {}
     count = 0
@@ -66,11 +68,11 @@ async def missed(api: Api, us: Identity, where: Address, *, since: float) -> Mis
             threads[event["ts"]] = time_of(event.get("latest_reply", "")) > since
         if count >= MAX_MISSED or (not (is_new or where.thread) and count >= LOOK_BACK):
             break
-    oldest_first = sorted(found.values(), key=lambda each: each.sent_at)
+    oldest_first = sorted(found.values(), key=lambda message: message.sent_at)
     return Missed(oldest_first, threads, is_cut=count >= MAX_MISSED)
 
 
-def _message(event: Json, us: Identity) -> Message | None:
+def _message(event: Json, us: BotUser) -> Message | None:
     if event.get("bot_id"):
         # A card's `text` is only its notification.
         card = content.of_blocks(event.get("blocks"), without=_TRIMMINGS)

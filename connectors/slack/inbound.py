@@ -13,7 +13,7 @@ _SLACKBOT = "USLACKBOT"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Identity:
+class BotUser:
     """Who our bot is."""
 
     user: str
@@ -29,7 +29,7 @@ class Identity:
         return event.get("user") == self.user or bool(self.bot and event.get("bot_id") == self.bot)
 
 
-def message(payload: Json, us: Identity) -> Message | Edited | Deleted | None:
+def message(payload: Json, us: BotUser) -> Message | Edited | Deleted | None:
     """Reads `message` and `app_mention` alike, since either may come first."""
     event = payload["event"]
     if event.get("subtype") in ("message_changed", "message_deleted"):
@@ -38,8 +38,8 @@ def message(payload: Json, us: Identity) -> Message | Edited | Deleted | None:
     return None if us.wrote(event) or "edited" in event else spoken(payload, us)
 
 
-def spoken(payload: Json, us: Identity) -> Message | None:
-    """Whatever someone said, ourselves included."""
+def spoken(payload: Json, us: BotUser) -> Message | None:
+    """Convert a message from anyone, our own bot included."""
     event, sender = payload["event"], _author(payload, us)
     if sender is None or event.get("subtype") not in _SPOKEN_SUBTYPES:
         return None
@@ -48,7 +48,9 @@ def spoken(payload: Json, us: Identity) -> Message | None:
     reading = mrkdwn.read(text if sender.is_bot else blocks or text, bot=us.user)
     card = blocks if sender.is_bot and blocks != text else ""
     quoted = tuple(_quoted(event, card, sender, us))
-    files = [file for each in (event, *content.attached(event)) for file in each.get("files") or ()]
+    files = [
+        file for source in (event, *content.attached(event)) for file in source.get("files") or ()
+    ]
     is_empty = not (text or blocks or quoted or files)
     thread = event.get("thread_ts")
     return Message(
@@ -68,15 +70,15 @@ def spoken(payload: Json, us: Identity) -> Message | None:
 
 
 def time_of(ts: str) -> float:
-    """A message's id is also the time that it was sent."""
+    # A message's id is also the time that it was sent.
     try:
         return float(ts)
     except ValueError:
         return 0
 
 
-def command(payload: Json, us: Identity) -> Message:
-    """`/crewline status x` as the `/status x` that Slack's client would not send."""
+def command(payload: Json, us: BotUser) -> Message:
+    """Convert `/crewline status` to `/status`, which Slack's client would not send."""
     reading = mrkdwn.read(payload.get("text") or "", bot=us.user)
     return Message(
         id=payload.get("trigger_id") or uuid.uuid4().hex,
@@ -94,7 +96,7 @@ def command(payload: Json, us: Identity) -> Message:
     )
 
 
-def click(payload: Json, us: Identity) -> Click | None:
+def click(payload: Json, us: BotUser) -> Click | None:
     action, user, container = payload["actions"][0], payload["user"], payload.get("container", {})
     chat = container.get("channel_id") or payload.get("channel", {}).get("id")
     holder = container.get("message_ts") or payload.get("message", {}).get("ts")
@@ -114,7 +116,7 @@ def click(payload: Json, us: Identity) -> Click | None:
     )
 
 
-def joined(payload: Json, us: Identity) -> Joined | None:
+def joined(payload: Json, us: BotUser) -> Joined | None:
     event = payload["event"]
     if event.get("user") != us.user:
         return None
@@ -126,7 +128,7 @@ def joined(payload: Json, us: Identity) -> Joined | None:
     )
 
 
-def _change(payload: Json, us: Identity) -> Edited | Deleted | None:
+def _change(payload: Json, us: BotUser) -> Edited | Deleted | None:
     event = payload["event"]
     now, before = event.get("message") or {}, event.get("previous_message") or {}
     if us.wrote(before):
@@ -144,20 +146,22 @@ def _change(payload: Json, us: Identity) -> Edited | Deleted | None:
     return Edited(id=event["ts"], message=edited)
 
 
-def _quoted(event: Json, card: str, sender: Person, us: Identity) -> Iterator[Quoted]:
+def _quoted(event: Json, card: str, sender: Person, us: BotUser) -> Iterator[Quoted]:
     name = (event.get("bot_profile") or {}).get("name") or event.get("username") or sender.id
     sources: list[tuple[str, str, Json]] = [(name, card, {})]
-    for each in content.attached(event):
-        author = each.get("author_name") or each.get("author_subname") or each.get("author_id")
-        sources.append((author or name, content.of_attachment(each), each))
+    for shared in content.attached(event):
+        author = (
+            shared.get("author_name") or shared.get("author_subname") or shared.get("author_id")
+        )
+        sources.append((author or name, content.of_attachment(shared), shared))
     for author, source, shared in sources:
         if text := mrkdwn.read(source, bot=us.user).text:
             person = Person(id=str(shared["author_id"])) if shared.get("author_id") else None
             yield Quoted(author=author, text=text, sender=person, message=str(shared.get("ts", "")))
 
 
-def _author(payload: Json, us: Identity) -> Person | None:
-    """Who wrote a message, unless it was nobody."""
+def _author(payload: Json, us: BotUser) -> Person | None:
+    """Return who wrote a message, or None if it has no author."""
     event = payload["event"]
     user, bot = event.get("user"), event.get("bot_id")
     if not (user or bot):

@@ -78,7 +78,10 @@ def _blocks(card: Card) -> Iterator[Json]:
     if notes := [parts for note in card.notes if (parts := _parts(note))]:
         yield rich_text(*(section(*map(_element, note)) for note in notes))
     if card.buttons:
-        yield {"type": "actions", "elements": [_button(*each) for each in enumerate(card.buttons)]}
+        yield {
+            "type": "actions",
+            "elements": [_button(*numbered) for numbered in enumerate(card.buttons)],
+        }
     if card.footer:
         yield small_print(card.footer)
 
@@ -91,7 +94,7 @@ def _quote(quote: Quote) -> Iterator[Json]:
 
 
 def _parts(note: Note) -> Note:
-    """Slack refuses empty text, and a mention of anything but a user, such as a webhook."""
+    # Slack refuses empty text, and a mention of anything but a user, such as a webhook.
     return tuple(
         part.handle if isinstance(part, Person) and not _USER_ID.fullmatch(part.id) else part
         for part in note

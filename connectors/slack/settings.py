@@ -1,9 +1,10 @@
 """Slack's own keys in a bot's section of bot.yaml."""
 
 import re
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, SecretStr, field_validator
+
+from connectors.network import is_base_url
 
 
 class Settings(BaseModel):
@@ -38,8 +39,6 @@ class Settings(BaseModel):
     @field_validator("api_url")
     @classmethod
     def _is_a_base_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        if not is_web or parts.username or parts.query or parts.fragment:
+        if not is_base_url(url):
             raise ValueError("expected an address like https://slack.com/api/")
         return url.rstrip("/") + "/"

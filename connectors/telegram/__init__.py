@@ -1,6 +1,7 @@
 """Telegram, by long polling of the Bot API."""
 
 from connectors.base import Connector, Context, Platform
+from connectors.guide import Guide
 from connectors.telegram.settings import Settings
 
 
@@ -10,4 +11,10 @@ def _connect(settings: Settings, context: Context) -> Connector:
     return TelegramConnector(settings, context)
 
 
-PLATFORM = Platform(settings=Settings, connect=_connect)
+def _guide() -> Guide:
+    from connectors.telegram.guide import GUIDE
+
+    return GUIDE
+
+
+PLATFORM = Platform(settings=Settings, connect=_connect, guide=_guide)

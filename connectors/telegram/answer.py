@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 from connectors.telegram.rich import BOLD, CODE, ITALIC, QUOTE, Mark, Run, pre
 
 Marks = tuple[Mark, ...]
 
 # Escapes stay apart from the text around them, so that `\*\*` is not taken for `_UNSEEN_BOLD`.
-_PARSER = parser().disable("text_join")
+_PARSER = markdown_parser().disable("text_join")
 _STYLES = {"strong": BOLD, "em": ITALIC, "s": Mark("strikethrough")}
 _UNSEEN_BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
 """CommonMark sees no `**` between punctuation and a letter, which is where Chinese has it."""
@@ -21,7 +21,7 @@ _WEB_ADDRESS = re.compile(r"https?://([a-z\d-]+\.)+[a-z\d-]+(:\d{1,5})?([/?#]\S*
 
 def runs(markdown: str) -> list[Run]:
     tokens = _PARSER.parse(markdown)
-    if any(each.level >= _PARSER.options["maxNesting"] - 1 for each in tokens):
+    if any(token.level >= _PARSER.options["maxNesting"] - 1 for token in tokens):
         return [pre(markdown)]  # The parser drops whatever lies deeper.
     lines = re.split(r"\r\n?|\n", markdown)
     return list(_blocks(Node(tokens).children, lines, (), "", "\n\n"))

@@ -11,7 +11,7 @@ from connectors.errors import Refused, TryAgain, refusing_bad_credentials
 from connectors.model import Address, Attachment, Person
 from connectors.telegram import ids, polling, render
 from connectors.telegram.api import Api, Json
-from connectors.telegram.content import Identity
+from connectors.telegram.content import BotUser
 from connectors.telegram.failures import Migrated, NotModified
 from connectors.telegram.inbound import Inbound
 from connectors.telegram.memory import Actions, Supergroups, Threads
@@ -45,7 +45,7 @@ class TelegramConnector:
         with refusing_bad_credentials():
             me = await self._api.call("getMe")
             inbound = Inbound(
-                us=Identity(id=me["id"], username=me["username"]),
+                us=BotUser(id=me["id"], username=me["username"]),
                 people=self._people,
                 threads=self._threads,
                 actions=self._actions,
@@ -58,7 +58,7 @@ class TelegramConnector:
         return await self._send(to, key, partial(self._api.call, "sendMessage", **shown))
 
     async def find(self, to: Address, *, key: str, since: float) -> Sent | None:
-        """A bot cannot read what it sent. So a post whose answer was lost is never found."""
+        # A bot cannot read what it sent. So a post whose answer was lost is never found.
         return self._sent.get(key)
 
     async def edit(self, sent: Sent, card: Card) -> None:

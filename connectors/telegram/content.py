@@ -23,7 +23,7 @@ _UNREADABLE = ("sticker", "venue", "location", "contact", "poll", "dice", "story
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Identity:
+class BotUser:
     """Who our bot is."""
 
     id: int
@@ -34,7 +34,7 @@ class Identity:
 class Reader:
     """Reads one person's words, and notes whom they mention."""
 
-    us: Identity
+    us: BotUser
     called: Callable[[str], Person | None]
     mentions_bot: bool = False
     mentions: list[Person] = field(default_factory=list)
@@ -42,12 +42,12 @@ class Reader:
 
     def read(self, message: Json) -> str:
         entities = message.get("entities") or message.get("caption_entities") or []
-        ordered = sorted(entities, key=lambda each: (each["offset"], -each["length"]))
+        ordered = sorted(entities, key=lambda entity: (entity["offset"], -entity["length"]))
         units = text_of(message).encode("utf-16-le", "surrogatepass")
         return self._span(units, 0, len(units) // 2, ordered)
 
     def _span(self, units: bytes, start: int, end: int, entities: Sequence[Json]) -> str:
-        """Offsets count UTF-16 units, and an entity may hold others."""
+        # Offsets count UTF-16 units, and an entity may hold others.
 
         def plain(first: int, last: int) -> str:
             return units[2 * first : 2 * last].decode("utf-16-le", "replace")
@@ -115,7 +115,7 @@ def file_of(message: Json) -> Attachment | None:
     for kind, name in _FILES.items():
         if found := message.get(kind):
             # A photo comes in several sizes.
-            file = max(found, key=lambda each: each["width"]) if kind == "photo" else found
+            file = max(found, key=lambda size: size["width"]) if kind == "photo" else found
             name = file.get("file_name") or name
             return Attachment(name=name, ref=file["file_id"], size=file.get("file_size"))
     return None

@@ -59,7 +59,7 @@ def from_answer(method: str, code: int, why: str, hints: Mapping[str, Any]) -> C
         return TryAgain(said, after=hints.get("retry_after"))
     if code >= 500:
         return Uncertain(said)
-    if code == 403 or any(each in words for each in _GONE):
+    if code == 403 or any(phrase in words for phrase in _GONE):
         is_unmet = "initiate" in words or "chat not found" in words
         hint = " A bot can write only to its groups, and to people who have pressed Start."
         return Gone(said + hint if is_unmet else said)

@@ -14,7 +14,7 @@ def of_chat(number: int, topic: int | None) -> str:
 
 
 def read_chat(chat: str) -> tuple[int, int | None]:
-    """Its number and its topic."""
+    """Return a chat's number and its topic."""
     if not (found := re.fullmatch(r"(-?\d+)(?:_(\d+))?", chat)):
         raise Gone(f"{chat} is not the id of a Telegram chat, such as -1001234567890.")
     return int(found[1]), int(found[2]) if found[2] else None
@@ -30,7 +30,7 @@ def of_message(chat: int, number: int) -> str:
 
 
 def read_message(message: str) -> tuple[int, int]:
-    """Its chat's number and its own."""
+    """Return the numbers of a message's chat and of the message."""
     if not (found := re.fullmatch(r"(-?\d+)\.(\d+)", message)):
         raise Gone(f"{message} is not the id of a Telegram message, such as -1001234567890.56.")
     return int(found[1]), int(found[2])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from connectors.model import Click, Edited, Event, Joined, Message, Person, Quoted
 from connectors.telegram import content, ids, parts
 from connectors.telegram.api import Json
-from connectors.telegram.content import Identity, Reader
+from connectors.telegram.content import BotUser, Reader
 from connectors.telegram.memory import Actions, Supergroups, Threads
 from connectors.telegram.people import People, name_of
 
@@ -15,7 +15,7 @@ UPDATES = ("message", "edited_message", "callback_query")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Inbound:
-    us: Identity
+    us: BotUser
     people: People
     threads: Threads
     actions: Actions
@@ -32,17 +32,17 @@ class Inbound:
             case {"message": {"migrate_from_chat_id": old, "chat": {"id": new}}}:
                 await self.supergroups.add(old, new)
             case {"message": message}:
-                said = await self._message([each["message"] for each in act])
+                said = await self._message([part["message"] for part in act])
                 return said or await self._joined(message)
         return None
 
     async def _message(self, messages: Sequence[Json]) -> Message | None:
         first = messages[0]
-        own = [each for each in messages if "forward_origin" not in each]
+        own = [part for part in messages if "forward_origin" not in part]
         reader = self._reader()
         text = "".join(reader.read(m) + parts.seam(m) for m in own if content.text_of(m)).strip()
-        files = [file for each in messages if (file := content.file_of(each))]
-        quoted = [self._quoted(each) for each in messages if "forward_origin" in each]
+        files = [file for part in messages if (file := content.file_of(part))]
+        quoted = [self._quoted(part) for part in messages if "forward_origin" in part]
         unreadable = content.unreadable_kind(first)
         is_empty = not (text or reader.mentions_bot or files or quoted or unreadable)
         if is_empty or reader.is_for_another_bot:
@@ -86,8 +86,8 @@ class Inbound:
         )
 
     async def _joined(self, message: Json) -> Joined | None:
-        """Not from `my_chat_member`, which also says so when a group becomes a supergroup."""
-        newcomers = [self.people.meet(each).id for each in message.get("new_chat_members", ())]
+        """See if the bot was added. `my_chat_member` would also say so for a new supergroup."""
+        newcomers = [self.people.meet(user).id for user in message.get("new_chat_members", ())]
         if str(self.us.id) not in newcomers and "group_chat_created" not in message:
             return None
         chat, inviter = await self._chat(message), self._sender(message)
@@ -128,6 +128,6 @@ def _id_of(message: Json) -> str:
 
 
 def _answered(message: Json) -> Json:
-    """In a topic, a message that answers nothing is given as a reply to the topic's creation."""
+    # In a topic, a message that answers nothing is given as a reply to the topic's creation.
     answered: Json = message.get("reply_to_message") or {}
     return {} if "forum_topic_created" in answered else answered

@@ -15,7 +15,7 @@ _STAND_IN = "#"
 
 
 class Threads:
-    """A thread is a chain of replies, of which Telegram tells only the last link."""
+    """Remembers chains of replies as threads, since Telegram tells only the last link."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -35,13 +35,13 @@ def _slot(message: str) -> str:
 
 
 class Actions:
-    """An action that is too long for a button is stored, and the button carries its digest."""
+    """Stores the actions that are too long for a button, which then carries their digest."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     async def keep(self, actions: Iterable[str]) -> None:
-        long = {data: each for each in actions if (data := callback_data(each)) != each}
+        long = {data: action for action in actions if (data := callback_data(action)) != action}
         new = [data for data in long if not await self._store.get("actions", data)]
         for data in new:
             await self._store.put("actions", data, {"action": long[data]})

@@ -31,7 +31,7 @@ def gather(updates: Sequence[Json]) -> list[list[Json]]:
     latest: dict[object, list[Json]] = {}
     for update in updates:
         message = update.get("message") or {}
-        who = tuple(message.get(each, {}).get("id") for each in ("chat", "from", "sender_chat"))
+        who = tuple(message.get(key, {}).get("id") for key in ("chat", "from", "sender_chat"))
         act = latest.get(who)
         if not (message and act and _follows(message, act[-1].get("message") or {})):
             acts.append(act := [])

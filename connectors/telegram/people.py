@@ -14,7 +14,7 @@ NAME_DEADLINE = 3.0
 
 
 def name_of(who: Json) -> str:
-    """Of a user or a chat."""
+    """Return the name of a user or a chat."""
     return who.get("title") or " ".join(filter(None, map(who.get, ("first_name", "last_name"))))
 
 
@@ -45,7 +45,7 @@ class People:
         return Person(id=str(user["id"]), name=username, is_bot=bool(user.get("is_bot")))
 
     async def name(self, who: Person) -> str:
-        """Telegram shows a mention as whatever text we give it."""
+        # Telegram shows a mention as whatever text we give it.
         if not who.name and who.id.isdecimal() and who.id not in self._names:
             self._names[who.id] = ""
             with contextlib.suppress(ConnectorError):

@@ -31,7 +31,7 @@ async def listen(api: Api, inbound: Inbound, listener: Listener) -> None:
     while True:
         updates = await _settled(api, updates)
         await _commit(updates, inbound, listener)
-        await asyncio.gather(*(_stop_spinner(api, each) for each in updates))
+        await asyncio.gather(*(_stop_spinner(api, update) for update in updates))
         # An offset is sent once and never stored. After a quiet week Telegram numbers its updates
         # from a random start, and an old offset could then confirm some that we never saw.
         offset = updates[-1]["update_id"] + 1 if updates else None
@@ -51,7 +51,7 @@ async def _poll(api: Api, *, seconds: int, offset: int | None = None) -> list[Js
 
 
 async def _settled(api: Api, updates: list[Json]) -> list[Json]:
-    """With the parts that were still on their way. Asking with no offset confirms nothing."""
+    """Wait for a message's remaining parts. Polling with no offset confirms nothing."""
     seen = 0
     while len(updates) < MAX_UPDATES and any(map(_may_go_on, updates[seen:])):
         seen = len(updates)
@@ -59,7 +59,7 @@ async def _settled(api: Api, updates: list[Json]) -> list[Json]:
         updates = await _poll(api, seconds=0)
     if len(updates) >= MAX_UPDATES and _may_go_on(updates[-1]):
         # The rest of the last act is beyond the limit, so all of it is left to the next poll.
-        act = next(each for each in parts.gather(updates) if each[-1] is updates[-1])
+        act = next(batch for batch in parts.gather(updates) if batch[-1] is updates[-1])
         return updates[: updates.index(act[0])] or updates
     return updates
 
@@ -81,7 +81,7 @@ async def _commit(updates: Sequence[Json], inbound: Inbound, listener: Listener)
 
 
 async def _read(inbound: Inbound, act: Sequence[Json]) -> Event | None:
-    """One that can never be read must not hold up all the later ones."""
+    """Convert an update. One that can never be read must not hold up the later ones."""
     try:
         return await inbound.event(act)
     except (LookupError, TypeError, ValueError, AttributeError):

@@ -54,7 +54,7 @@ def message(card: Card) -> Json:
 
 
 def _fitted(card: Card) -> tuple[str, list[Json]]:
-    """If no shortening of the other lines makes room, the answer is shown as it was written."""
+    """Fit a card in a message. If shorter lines make no room, the answer is left unformatted."""
     for body, width in product((answer.runs(card.text), [pre(card.text)]), _WIDTHS):
         text, entities = flatten(_runs(card, body, width))
         if units(text) <= MAX_TEXT and len(entities) <= MAX_ENTITIES:
@@ -65,7 +65,7 @@ def _fitted(card: Card) -> tuple[str, list[Json]]:
 def _runs(card: Card, body: list[Run], width: int) -> Iterator[Run]:
     status, quote = card.status, card.quote
     label = _TONES[status.tone] + status.label if status and status.label else ""
-    steps = ([Run(_cut(f"{_STEPS[each.state]} {each.title}", width))] for each in card.steps)
+    steps = ([Run(_cut(f"{_STEPS[step.state]} {step.title}", width))] for step in card.steps)
     sections = (
         _joined([[Run(_cut(label, width), (BOLD,))], *steps], "\n"),
         body,
@@ -75,7 +75,7 @@ def _runs(card: Card, body: list[Run], width: int) -> Iterator[Run]:
             else (),
             "\n",
         ),
-        _joined((list(_note(each, width)) for each in card.notes), "\n"),
+        _joined((list(_note(note, width)) for note in card.notes), "\n"),
         [Run(_cut(card.footer, width), (ITALIC,))],
     )
     yield from _joined(sections, "\n\n")
@@ -87,7 +87,7 @@ def _joined(pieces: Iterable[list[Run]], gap: str) -> list[Run]:
 
 
 def _note(note: Note, room: int) -> Iterator[Run]:
-    """A cut never drops a mention."""
+    # A cut never drops a mention.
     for part in note:
         if isinstance(part, Person) and part.id.isdecimal():
             run = Run(_cut(part.name or part.id, room), (Mark("text_mention", part.id),))
@@ -108,11 +108,11 @@ def _cut(text: str, size: int) -> str:
 
 
 def _rows(buttons: Sequence[Button]) -> Iterator[list[Json]]:
-    """The buttons of a row share its width equally, and a label that does not fit is clipped."""
+    # The buttons of a row share its width equally, and a label that does not fit is clipped.
     row: list[Json] = []
     for button in buttons:
         key = {"text": button.label.strip() or "…", "callback_data": callback_data(button.action)}
-        widest = max(8, *(len(each["text"]) for each in (*row, key)))
+        widest = max(8, *(len(button["text"]) for button in (*row, key)))
         if row and widest * (len(row) + 1) > ROW_WIDTH:
             yield row
             row = []

@@ -36,7 +36,7 @@ def units(text: str) -> int:
 
 
 def measure(text: str) -> int:
-    """UTF-16 units, with room for what `flatten` may add."""
+    """Count a text's UTF-16 units, with room for what `flatten` may add."""
     return units(text) + text.count("@")
 
 
@@ -64,7 +64,7 @@ def flatten(runs: Iterable[Run]) -> tuple[str, list[Json]]:
 
 
 def _letters(run: Run, *, after: str) -> str:
-    """Telegram finds an @username in any text but code, and notifies its owner."""
+    # Telegram finds an @username in any text but code, and notifies its owner.
     text = re.sub("[\ud800-\udfff]", "\ufffd", run.text)
     if any(mark.type in ("code", "pre") for mark in run.marks):
         return text

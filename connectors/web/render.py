@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 from connectors.web.records import ID
 
 _CONVERSATION = re.compile(f"#chat={ID}")
@@ -39,7 +39,7 @@ def plain_html(text: str) -> str:
 
 
 def _reader() -> MarkdownIt:
-    reader = parser()
+    reader = markdown_parser()
     reader.options["breaks"] = True
     reader.validateLink = _may_link  # type: ignore[method-assign]
     reader.inline.ruler.at("emphasis", _emphasis)

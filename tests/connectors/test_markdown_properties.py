@@ -12,12 +12,12 @@ from bot.testing.lark import view as lark_view
 from bot.testing.slack import blocks as slack_view
 from connectors.card import Card, Status
 from connectors.lark import render as lark_render
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 from connectors.slack import render as slack_render
 from connectors.web.connector import WebConnector
 from connectors.web.render import to_html
 
-BLOCKS = parser().disable("inline")
+BLOCKS = markdown_parser().disable("inline")
 MARK = "§"
 """Each is replaced by a character of its own, which no cut can fall inside."""
 MARKS = re.compile("[\U00020000-\U0002ffff]")

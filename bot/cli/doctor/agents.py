@@ -35,7 +35,7 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
 
 
 def _program(agent: Agent) -> tuple[str, ...] | None:
-    """The command less its protocol's switch. None for a stranger, which might do its work."""
+    """Return the command without its protocol's switch, or None if it is unsafe to try."""
     if agent.traits.login_check:
         return agent.command
     if agent.options.get("flavour") in presets():

@@ -1,22 +1,28 @@
-"""Each bot's credentials and scopes."""
+"""Checks each bot with its platform's guide. Setup runs the same checks on a new bot."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+
+from pydantic import BaseModel
 
 from bot.cli.doctor.findings import Finding
-from bot.cli.setup.platforms import TITLES, guide_for, list_scopes
+from bot.config.bots import load_platform
 from bot.config.model import Config
 from connectors.errors import BadCredentials, ConnectorError, Refused
+from connectors.guide import Account, Caution, Guide, list_scopes
 from connectors.network import Network
+
+DEADLINE = 20.0
 
 
 async def check(config: Config, name: str) -> AsyncIterator[Finding]:
     bot = config.bots[name]
-    if bot.platform not in TITLES:
+    if not (load_guide := load_platform(bot.platform).guide):
         yield Finding("note", f"{name}: there is no check for {bot.platform}'s credentials.")
         return
-    guide = guide_for(bot.platform)
+    guide, network = load_guide(), Network(config.environ)
     try:
-        identity = await guide.check(bot.settings, Network(config.environ))
+        account = await identify(guide, bot.settings, network)
     except (BadCredentials, Refused) as error:
         fix = f"Mend that, or run: crewline setup --platform {bot.platform} --name {name}"
         yield Finding("fail", f"{name}: {error}", fix)
@@ -25,14 +31,34 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         fix = "Check the network, api_url, HTTPS_PROXY and SSL_CERT_FILE."
         yield Finding("fail", f"{name}: {error}", fix)
         return
-    yield Finding("ok", f"{name}: the credentials work, as {identity.name}.")
-    for caution in await guide.cautions(bot.settings, Network(config.environ), bot.owners):
+    proof = "credentials" if guide.credentials else "settings"
+    yield Finding("ok", f"{name}: the {proof} work, as {account.name}.")
+    for caution in await cautions(guide, bot.settings, network, bot.owners):
         yield Finding("warn", f"{name}: {caution.problem}", caution.fix)
     if not guide.scopes:
         return
-    if identity.scopes is None:
+    if account.scopes is None:
         yield Finding("note", f"{name}: its scopes were not checked, as the platform told none.")
-    elif missing := identity.lacks(guide.needs(bot.members)):
+    elif missing := account.lacks(guide.needs(bot.members)):
         yield Finding("fail", f"{name}: it lacks scopes:\n{list_scopes(missing)}", guide.scope_fix)
     else:
         yield Finding("ok", f"{name}: it has every scope that it needs.")
+
+
+async def identify(guide: Guide, settings: BaseModel, network: Network) -> Account:
+    try:
+        return await asyncio.wait_for(guide.identify(settings, network), DEADLINE)
+    except TimeoutError:
+        raise ConnectorError(f"No answer came within {DEADLINE:.0f} s.") from None
+
+
+async def cautions(
+    guide: Guide, settings: BaseModel, network: Network, owners: Sequence[str]
+) -> list[Caution]:
+    if not guide.inspect:
+        return []
+    try:
+        async with asyncio.timeout(DEADLINE):
+            return [caution async for caution in guide.inspect(settings, network, owners)]
+    except (ConnectorError, TimeoutError) as error:
+        return [Caution(f"Not all was checked. {error}".strip(), "Run crewline doctor later.")]

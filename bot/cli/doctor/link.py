@@ -36,6 +36,6 @@ def _credentials(config: Config) -> dict[str, str]:
 
     try:
         with overview.reading(config.location) as db:
-            return {each.name: each.gateway_credential for each in hosts.every(db)}
+            return {host.name: host.gateway_credential for host in hosts.every(db)}
     except StorageError:
         return {}  # The database's own check says why.

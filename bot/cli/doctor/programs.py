@@ -29,7 +29,7 @@ async def run(
     env: Mapping[str, str] | None = None,
     sandbox: link.Sandbox | None = None,
 ) -> Outcome:
-    """In an empty folder, with no terminal to ask on. Raises `Failed` if it cannot start."""
+    """Run a program in an empty folder, with no terminal. Raise `Failed` if it cannot start."""
     with _site(config, sandbox) as site:
         process = await site.start(argv, {**pick(config.environ, ALLOWED), **(env or {})})
         try:

@@ -15,7 +15,7 @@ RISK = "A member can run code as your user, and so read the bot's secrets."
 
 
 async def problem(config: Config) -> str | None:
-    """Why a program cannot be run in the sandbox."""
+    """Return why a program cannot be run in the sandbox, or None if it can."""
     try:
         outcome = await programs.run(config, ["true"], sandbox=Sandbox(mounts=(), hidden=()))
     except Failed as error:
@@ -45,5 +45,5 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         return
     if any(bot.members for bot in config.bots.values()):
         yield Finding("warn", f"Members can use {exposed} without the sandbox. {RISK}", fix)
-    elif await asyncio.to_thread(storage.has_visitors, config):
+    elif await asyncio.to_thread(storage.has_guests, config):
         yield Finding("warn", f"Guests can use {exposed} without the sandbox.", fix)

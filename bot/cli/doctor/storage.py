@@ -17,7 +17,7 @@ DEADLINE = 15.0
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
 """Bytes of free space."""
 
-_VISITORS = """
+_GUESTS = """
     SELECT 1 FROM grants WHERE role != 'owner' AND (expires_at IS NULL OR expires_at > :now)
     UNION ALL SELECT 1 FROM chats WHERE open_workspace IS NOT NULL
 """
@@ -32,7 +32,7 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         yield await asyncio.to_thread(_server, location)
 
 
-def has_visitors(config: Config) -> bool:
+def has_guests(config: Config) -> bool:
     """Whether an owner has let anybody in from a chat."""
     from sqlalchemy import text
 
@@ -42,7 +42,7 @@ def has_visitors(config: Config) -> bool:
         return False
     try:
         with overview.reading(config.location) as db:
-            return bool(db.scalar(text(_VISITORS), {"now": time.time()}))
+            return bool(db.scalar(text(_GUESTS), {"now": time.time()}))
     except StorageError:
         return False  # The database's own check says what is wrong with it.
 

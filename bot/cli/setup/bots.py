@@ -6,63 +6,68 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import chain, count
 
-from bot.cli.setup.dialog import Dialog, SetupError
+from pydantic import BaseModel, ValidationError
+
+from bot.cli.doctor.bots import cautions, identify
 from bot.cli.setup.draft import Draft, on_one_line, variables_in
 from bot.cli.setup.flags import Flags
-from bot.cli.setup.platforms import TITLES, App, Guide, Visit, guide_for, list_scopes
-from bot.config.bots import BotConfig
+from bot.cli.setup.platforms import guides
+from bot.cli.setup.terminal import Terminal
+from bot.config.bots import BotConfig, load_platform
 from bot.config.model import WEB, Config
+from connectors.errors import ConnectorError
+from connectors.guide import Dialog, Guide, SetupContext, SetupError, SetupResult, list_scopes
 from connectors.network import Network
 
 _MANY_PEOPLE = r"[^@\s]+@[^@\s]+|(chat|group):\S+"
 
 
-def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: Dialog) -> str:
-    """Returns the bot's name."""
-    guide = guide_for(platform)
+def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: Terminal) -> str:
+    """Ask about a bot and put it in the draft. Return its name."""
+    model = load_platform(platform).settings
+    if not (guide := guides()[platform]):
+        raise SetupError(
+            f"The platform {platform} has no set-up guide. Add its bot to {draft.path} by hand, "
+            f"under `bots`, with the keys {', '.join(['platform', 'owners', *model.model_fields])}."
+        )
     name = _choose_name(platform, config, flags, dialog)
     old = config.bots.get(name)
     # What else is wrong must show now, before anybody has created an app.
-    draft.load(excused=lambda each: each == name)
+    draft.load(unchecked=lambda bot: bot == name)
     members = _ask_members(guide, old, flags, dialog)
-    read_owners = partial(_people, pattern=guide.person, hint=guide.person_hint)
+    read_owners = partial(_people, pattern=guide.person_pattern, hint=guide.person_hint)
     owners = read_owners(flags.owners or "")
 
-    dialog.heading(f"The app on {TITLES[platform]}")
-    kept = old.settings.model_dump(exclude_unset=True) if old else {}
-    visit = Visit(
+    dialog.heading(f"The app on {guide.title}")
+    network, known = Network(config.environ), _known_keys(guide, model, old, flags)
+    context = SetupContext(
         dialog=dialog,
-        network=Network(config.environ),
+        network=network,
         scopes=guide.needs(members),
-        api_url=flags.api_url or kept.get("api_url"),
-        registration_urls=flags.registration_urls,
+        options={option: flags.for_platform.get(option, ()) for option in guide.options},
+        keys=known,
+        verify=lambda keys: _verify({**known, **keys}, guide, model, network),
     )
-    given = {
-        key: (flags.credentials.get(key) or draft.environ.get(variable, "")).strip()
-        for key, variable in guide.variables.items()
-    }
-    names = " and ".join(guide.variables.values())
-    app = (
-        _try(given, f"Use the given {names}?", guide, visit)
-        or _try(_present(name, guide, draft), "Keep its present credentials?", guide, visit)
-        or guide.obtain(visit)
-    )
-    _report(app, guide, visit)
-    if app.owner:
-        owners = list(dict.fromkeys([app.owner, *owners]))
+    result = _obtain(name, guide, context, draft, flags)
+    if account := result.account:
+        proof = "credentials" if guide.credentials else "settings"
+        dialog.say(f"The {proof} work: the bot is {account.name}.")
+        if missing := account.lacks(context.scopes):
+            dialog.warn(f"It lacks these scopes:\n{list_scopes(missing)}\n{guide.scope_fix}")
+    if result.owner:
+        owners = list(dict.fromkeys([result.owner, *owners]))
     elif not owners:
         if dialog.is_interactive:
             dialog.say(f"\nAn owner is {guide.person_hint}.")
         present = ", ".join(old.owners if old else ())
         question = "Owners" if present else "Owners, or Enter to pair with a code later"
-        owners = dialog.ask(question, read_owners, given=None, default=present)
-    settings = guide.settings.model_validate(app.keys)
-    for caution in asyncio.run(guide.cautions(settings, visit.network, owners)):
+        owners = dialog.ask(question, read_owners, default=present)
+    for caution in asyncio.run(cautions(guide, model.model_validate(result.keys), network, owners)):
         dialog.warn(f"{caution.problem}\n{caution.fix}")
 
     section = draft.section("bots", name)
     section["platform"] = platform
-    _put_keys(name, app, guide, draft)
+    _put_keys(name, result.keys, guide, draft)
     for key, people in {"owners": owners, "members": members}.items():
         if people != list(getattr(old, key, ())):
             section[key] = on_one_line(people)
@@ -85,7 +90,7 @@ def _choose_name(platform: str, config: Config, flags: Flags, dialog: Dialog) ->
 
 
 def _ask_members(guide: Guide, old: BotConfig | None, flags: Flags, dialog: Dialog) -> list[str]:
-    pattern, hint = guide.person, guide.person_hint
+    pattern, hint = guide.person_pattern, guide.person_hint
     if guide.has_directory:
         pattern += f"|{_MANY_PEOPLE}"
         hint = f"an e-mail address, chat:ID for everyone in a chat,\nor {hint}"
@@ -101,52 +106,68 @@ def _ask_members(guide: Guide, old: BotConfig | None, flags: Flags, dialog: Dial
 def _people(answer: str, *, pattern: str, hint: str) -> list[str]:
     people = answer.replace(",", " ").split()
     # The entry is not repeated, since it may be a token that was pasted in the wrong place.
-    if not all(re.fullmatch(pattern, each) for each in people):
+    if not all(re.fullmatch(pattern, person) for person in people):
         raise SetupError(f"Name each person by {hint}.")
     return list(dict.fromkeys(people))
 
 
-def _present(name: str, guide: Guide, draft: Draft) -> dict[str, str]:
-    """The credentials that a bot has in .env."""
-    section = (draft.document.get("bots") or {}).get(name) or {}
+def _known_keys(
+    guide: Guide, model: type[BaseModel], old: BotConfig | None, flags: Flags
+) -> dict[str, str]:
+    kept = old.settings.model_dump(exclude_unset=True) if old else {}
+    keys = (key for key in ("api_url", *guide.options) if key in model.model_fields)
+    return {key: str(value) for key in keys if (value := flags.last(key) or kept.get(key))}
+
+
+def _obtain(
+    name: str, guide: Guide, context: SetupContext, draft: Draft, flags: Flags
+) -> SetupResult:
+    """Offer the credentials that were given, then those in .env, and only then follow the guide."""
+    dialog, section = context.dialog, (draft.document.get("bots") or {}).get(name) or {}
+    variables = {key: credential.variable for key, credential in guide.credentials.items()}
     saved = {f"${{{variable}}}": value for variable, value in draft.saved.items()}
-    return {key: saved.get(section.get(key, ""), "") for key in guide.variables}
+    given = {k: (flags.last(k) or draft.environ.get(v, "")).strip() for k, v in variables.items()}
+    present = {key: saved.get(section.get(key, ""), "") for key in variables}
+    names = " and ".join(variables.values())
+    offers = {f"Use the given {names}?": given, "Keep its present credentials?": present}
+    for question, keys in offers.items():
+        if any(keys.values()) and dialog.confirm(question, default=True):
+            try:
+                if not all(keys.values()):
+                    raise SetupError(f"Give {'both' if len(keys) == 2 else 'all of'} {names}.")
+                return context.verify(keys)
+            except SetupError as error:
+                if not dialog.is_interactive:
+                    raise
+                dialog.warn(str(error))
+    return guide.obtain(context)
 
 
-def _try(keys: Mapping[str, str], question: str, guide: Guide, visit: Visit) -> App | None:
-    """The app of credentials that nobody has to type, if there are any and they are wanted."""
-    dialog = visit.dialog
-    if not any(keys.values()) or not dialog.confirm(question, default=True):
-        return None
+def _verify(
+    keys: Mapping[str, str], guide: Guide, model: type[BaseModel], network: Network
+) -> SetupResult:
+    given = {key: keys[key] for key in model.model_fields if keys.get(key)}
     try:
-        if not all(keys.values()):
-            raise SetupError(f"Give both {' and '.join(guide.variables.values())}.")
-        return guide.verify({**keys, "api_url": visit.api_url}, visit.network)
-    except SetupError as error:
-        if not dialog.is_interactive:
-            raise
-        dialog.warn(str(error))
-        return None
+        account = asyncio.run(identify(guide, model.model_validate(given), network))
+    except ValidationError as error:
+        problems = (": ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in error.errors())
+        raise SetupError("\n".join(problems).replace("Value error, ", "")) from None
+    except ConnectorError as error:
+        raise SetupError(str(error)) from None
+    return SetupResult(keys=given, account=account)
 
 
-def _report(app: App, guide: Guide, visit: Visit) -> None:
-    if not app.identity:
-        return
-    visit.dialog.say(f"The credentials work: the bot is {app.identity.name}.")
-    if missing := app.identity.lacks(visit.scopes):
-        visit.dialog.warn(f"It lacks these scopes:\n{list_scopes(missing)}\n{guide.scope_fix}")
-
-
-def _put_keys(name: str, app: App, guide: Guide, draft: Draft) -> None:
-    """A credential goes to .env, under a name that nothing else uses."""
+def _put_keys(name: str, keys: Mapping[str, str], guide: Guide, draft: Draft) -> None:
+    """Write the keys to the bot's section. A credential goes to .env, under an unused name."""
     section = draft.section("bots", name)
     others = variables_in({**draft.document, "bots": {**draft.document["bots"], name: None}})
-    for key, value in app.keys.items():
-        if usual := guide.variables.get(key):
-            own = variables_in(section.get(key))
-            taken = others | {each for each, old in draft.saved.items() if old != value} - own
+    for key, value in keys.items():
+        if credential := guide.credentials.get(key):
+            own, usual = variables_in(section.get(key)), credential.variable
+            taken = others | {used for used, old in draft.saved.items() if old != value} - own
             names = chain(own, [usual], (f"{usual}_{number}" for number in count(2)))
-            variable = next(each for each in names if each not in taken)
+            variable = next(candidate for candidate in names if candidate not in taken)
             draft.secrets[variable] = value
-            value = f"${{{variable}}}"
-        section[key] = value
+            section[key] = f"${{{variable}}}"
+        else:
+            section[key] = value.replace("${", "$${")

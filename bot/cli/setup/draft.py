@@ -21,6 +21,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
 from bot.base import disk
+from bot.cli.setup.platforms import guides
 from bot.config.model import Config
 from bot.config.source import ConfigError
 from bot.gateway.configuration import load
@@ -66,13 +67,13 @@ class Draft:
         found = dotenv_values(stream=io.StringIO(self._env()), interpolate=False)
         return {name: value for name, value in found.items() if value}
 
-    def load(self, *, excused: Callable[[str], bool] = lambda _: False) -> Config:
-        """The configuration as it will be. The `excused` bots' credentials may be wrong so far."""
+    def load(self, *, unchecked: Callable[[str], bool] = lambda _: False) -> Config:
+        """Load the draft. The credentials of the `unchecked` bots may still be wrong."""
         environ = {
             **self.saved,
             **self.environ,
             **self.secrets,
-            **{name: f"<{name}>" for name in _credentials(self.document.get("bots"), excused)},
+            **dict(_placeholders(self.document.get("bots"), unchecked)),
         }
         with tempfile.TemporaryDirectory() as scratch:
             # Beside the real one if that can be, since relative paths start at its folder.
@@ -102,7 +103,7 @@ class Draft:
                 copy.replace(path)
 
     def _text(self) -> str:
-        """As it was written until something changes, so that an error names the true line."""
+        """Return the original text while nothing has changed, so an error names the true line."""
         text = self._dump()
         return self._original if text == self._unedited else text
 
@@ -128,11 +129,14 @@ def variables_in(value: object) -> set[str]:
     return set(re.findall(r"(?<!\$)\$\{(\w+)\}", str(value)))
 
 
-def _credentials(bots: object, is_wanted: Callable[[str], bool]) -> Iterator[str]:
+def _placeholders(bots: object, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    """Yield a made-up value for each variable that holds a credential of a wanted bot."""
     for name, bot in bots.items() if isinstance(bots, dict) else ():
-        for key, value in bot.items() if isinstance(bot, dict) and is_wanted(str(name)) else ():
-            if str(key).endswith(("_token", "_id", "_secret")):
-                yield from variables_in(value)
+        if isinstance(bot, dict) and is_wanted(str(name)):
+            guide = guides().get(str(bot.get("platform")).lower())
+            for key, credential in guide.credentials.items() if guide else ():
+                for variable in variables_in(bot.get(key)):
+                    yield variable, credential.placeholder
 
 
 def on_one_line(items: Iterable[str]) -> CommentedSeq:

@@ -9,27 +9,28 @@ from pathlib import Path
 
 from bot.cli.doctor import sandbox
 from bot.cli.setup.bots import add_bot
-from bot.cli.setup.dialog import Dialog, SetupError
 from bot.cli.setup.draft import Draft, variables_in
 from bot.cli.setup.flags import Flags
-from bot.cli.setup.platforms import TITLES
+from bot.cli.setup.platforms import guides, platform_names
+from bot.cli.setup.terminal import Terminal
 from bot.config.agents import presets
 from bot.config.load import warnings
 from bot.config.model import WEB
 from bot.gateway.configuration import load
+from connectors.guide import SetupError
 
 
 class Wizard:
     def __init__(
-        self, path: Path, environ: Mapping[str, str], flags: Flags, dialog: Dialog
+        self, path: Path, environ: Mapping[str, str], flags: Flags, dialog: Terminal
     ) -> None:
         self._flags, self._dialog, self._environ = flags, dialog, environ
         self._draft = Draft(path, environ)
         # A bot's missing or swapped credentials may be what we are here to mend.
-        self._before = self._draft.load(excused=lambda _: True)
+        self._before = self._draft.load(unchecked=lambda _: True)
 
     def prepare(self) -> str:
-        """Ask everything and save it. Returns the bot's name."""
+        """Ask every question and save the answers. Return the bot's name."""
         self._dialog.say(f"Setting up {self._draft.path}. Nothing is written until the end.")
         self._choose_agent()
         self._choose_workspace()
@@ -39,7 +40,7 @@ class Wizard:
         return name
 
     def conclude(self, name: str, *, options: list[str]) -> None:
-        """`options` are those that lead another command to this bot.yaml."""
+        """Say what was saved and what to run next. `options` point a command at this bot.yaml."""
         dialog, draft = self._dialog, self._draft
         config = load(draft.path, {**self._environ, **draft.secrets})
         dialog.heading("Done")
@@ -66,7 +67,9 @@ class Wizard:
     def _choose_agent(self) -> None:
         config, dialog = self._before, self._dialog
         dialog.heading("Agent")
-        usable = [name for name, each in config.agents.items() if each.is_installed(config.environ)]
+        usable = [
+            name for name, agent in config.agents.items() if agent.is_installed(config.environ)
+        ]
         coding = [name for name in usable if config.agents[name].traits.converses]
         dialog.say(f"Found: {', '.join(coding)}." if coding else "Found no coding agent on PATH.")
         chosen = present = config.choose_agent()
@@ -84,20 +87,21 @@ class Wizard:
     def _choose_workspace(self) -> None:
         draft, dialog, here = self._draft, self._dialog, Path.cwd()
         dialog.heading("Workspace")
-        known = self._before.workspaces if draft.document.get("workspaces") else {}
+        workspaces = self._before.workspaces if draft.document.get("workspaces") else {}
+        known = {name: workspace.path for name, workspace in workspaces.items()}
         default = ""
         if known:
-            dialog.say(f"Agents work in: {', '.join(str(each.path) for each in known.values())}")
+            dialog.say(f"Agents work in: {', '.join(map(str, known.values()))}")
             question = "Another folder, or Enter for none"
         elif dialog.is_interactive and (here / ".git").exists() and here not in draft.path.parents:
             question, default = "Folder for agents to work in", str(here)
         else:
             question = "Folder for agents to work in, or Enter for a new empty one"
         folder = dialog.ask(question, _folder, given=self._flags.workspace, default=default)
-        if folder and folder not in (each.path for each in known.values()):
+        if folder and folder not in known.values():
             stem = re.sub(r"[^\w.-]+", "-", folder.name) or "root"
             names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-            name = next(each for each in names if each not in known)
+            name = next(candidate for candidate in names if candidate not in known)
             draft.section("workspaces", name)["path"] = str(folder).replace("${", "$${")
         if folder or not known:
             dialog.say(f"Agents will work in {folder or draft.path.with_name('workspace')}")
@@ -108,8 +112,9 @@ class Wizard:
         dialog, flags = self._dialog, self._flags
         dialog.heading("Platform")
         if not flags.platform and not dialog.is_interactive:
-            raise SetupError("Name a platform with --platform: slack, lark, telegram or web.")
-        options = {**TITLES, WEB: "only the web chat, which needs no account"}
+            raise SetupError(f"Name a platform with --platform: {platform_names()}.")
+        options = {name: guide.title if guide else "" for name, guide in guides().items()}
+        options[WEB] = "only the web chat, which needs no account"
         platform = dialog.choose("Platform", options, given=flags.platform, default=WEB)
         if platform != WEB:
             return add_bot(platform, self._draft, self._before, flags, dialog)

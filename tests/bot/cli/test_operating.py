@@ -174,7 +174,7 @@ async def test_a_service_is_written_without_secrets_and_removed(tmp_path):
 def test_launchd_is_told_of_no_failure_when_the_file_is_wrong(tmp_path):
     gateway = Gateway(tmp_path / 'a "b" & $c')
     gateway.configure({"max_running": "many"})
-    launch = units.Launch(python=sys.executable, config=gateway.config, search_path=os.defpath)
+    launch = units.ServiceSpec(python=sys.executable, config=gateway.config, search_path=os.defpath)
     job = plistlib.loads(units.Launchd("crewline").render(launch).encode())
     ended = subprocess.run(job["ProgramArguments"], env=gateway.environ, capture_output=True)
     assert ended.returncode == 0
@@ -183,4 +183,4 @@ def test_launchd_is_told_of_no_failure_when_the_file_is_wrong(tmp_path):
 
 def test_a_path_cannot_add_a_line_to_a_unit():
     with pytest.raises(units.Unwritable):
-        units.Launch(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")
+        units.ServiceSpec(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")

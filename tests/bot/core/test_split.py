@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 
 from bot.core.delivery.split import split
 from connectors.base import Limits
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 
 LIMITS = Limits(text_size=200, measure=lambda text: len(text.encode()), tables=3, edit_interval=1)
 TABLE = "| a | b |\n|---|---|\n"
 
 
 def tokens(part, kind):
-    return [token for token in parser().parse(part) if token.type == kind]
+    return [token for token in markdown_parser().parse(part) if token.type == kind]
 
 
 def test_a_block_that_fits_is_not_cut():

@@ -7,7 +7,7 @@ import pytest
 
 from bot.testing.gateway import eventually
 from bot.testing.model import Say
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 
 pytestmark = pytest.mark.every_platform
 
@@ -183,7 +183,9 @@ async def test_a_long_answer_arrives_whole_and_in_valid_parts(chat):
     whole = "\n".join(parts)
     assert in_order(whole, *tables)
     assert "".join(re.findall("[\u4e00-\u9fff]", whole)) == chinese
-    blocks = [each for part in parts for each in parser().parse(part) if each.type == "fence"]
+    blocks = [
+        each for part in parts for each in markdown_parser().parse(part) if each.type == "fence"
+    ]
     if chat.stage.platform == "telegram":  # It has no tables, and shows them as code.
         blocks = [each for each in blocks if not each.content.startswith("|")]
     assert len(blocks) > 1
@@ -196,7 +198,7 @@ async def test_a_long_answer_arrives_whole_and_in_valid_parts(chat):
 @with_simulator
 async def test_bold_stays_bold_and_a_picture_becomes_a_link(chat):
     [card] = await answer_with(chat, "**注意：**这里 ![chart](https://example.com/a.png)")
-    page = parser().render(card)
+    page = markdown_parser().render(card)
     assert "<strong>注意：</strong>" in page
     assert '<a href="https://example.com/a.png">chart</a>' in page
 

@@ -5,7 +5,7 @@ from connectors.card import Card
 from connectors.model import Deleted, Edited, Quoted
 from connectors.slack import inbound
 
-US = inbound.Identity(user="UBOT", bot="BBOT")
+US = inbound.BotUser(user="UBOT", bot="BBOT")
 SAID = {"type": "message", "ts": "1.0", "user": "U1", "text": "old"}
 EDITED = SAID | {"text": "new", "edited": {"ts": "2.0"}}
 

@@ -3,7 +3,7 @@ import pytest
 from connectors.model import Attachment, Person
 from connectors.slack import inbound
 
-US = inbound.Identity(user="UBOT", bot="BBOT", team="T1", enterprise="E1")
+US = inbound.BotUser(user="UBOT", bot="BBOT", team="T1", enterprise="E1")
 
 
 def read(*, shared=False, **fields):

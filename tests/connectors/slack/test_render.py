@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bot.testing.slack.blocks import view
 from connectors import card as bounds
 from connectors.card import Button, Card, Quote, Status, Step
-from connectors.markdown import parser
+from connectors.markdown import markdown_parser
 from connectors.model import Person
 from connectors.slack import render
 
@@ -86,7 +86,7 @@ def test_markdown(source, markdown):
 @pytest.mark.parametrize("source", ["**注意：**这里", "他说**“好”**就走了"])
 def test_bold_beside_chinese_punctuation_is_bold(source):
     [block] = render.blocks(Card(text=source))
-    assert "<strong>" in parser().render(block["text"])
+    assert "<strong>" in markdown_parser().render(block["text"])
 
 
 @pytest.mark.parametrize(

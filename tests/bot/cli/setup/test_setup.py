@@ -1,9 +1,12 @@
+import shutil
 import ssl
+import subprocess
 
 import pytest
 import trustme
 
 from bot.gateway.configuration import load
+from bot.testing.parts import missing
 from bot.testing.proxy import Proxy
 from bot.testing.registration import SlackWithScopes
 
@@ -24,6 +27,13 @@ bots:
 """
 
 
+@pytest.fixture
+def bubblewrap():
+    argv = "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"
+    if not shutil.which("bwrap") or subprocess.run(argv, capture_output=True).returncode:
+        missing("bubblewrap", "apt-get install bubblewrap, and allow user namespaces")
+
+
 def tokens(slack):
     workspace = slack.workspace
     return {"SLACK_BOT_TOKEN": workspace.bot_token, "SLACK_APP_TOKEN": workspace.app_token}
@@ -35,87 +45,6 @@ def on(simulator):
 
 def files(site):
     return {path.name: path.read_bytes() for path in site.config.parent.iterdir() if path.is_file()}
-
-
-async def first_answer(site, simulator, person):
-    site.config.write_text(site.config.read_text().replace(":8765", ":0"))
-    await site.start()
-    chat = simulator.direct_chat(person)
-    await site.printed(f"{simulator.platform}: connected")
-    if not load(site.config, site.environ).bots[simulator.platform].owners:
-        code = (await site.printed("!pair")).split()[-1]
-        await simulator.send(person, chat, f"!pair {code}")
-        await simulator.until(lambda: simulator.shown)
-    await simulator.send(person, chat, "echo $((6 * 7))th")
-    cards = await simulator.until(lambda: [m for m in simulator.shown if "Allow" in m.buttons])
-    await simulator.click(person, cards[0], "Allow")
-    return await simulator.until(lambda: [m for m in simulator.shown if "42th" in m.text])
-
-
-async def test_a_person_goes_from_nothing_to_an_answer_on_slack(site, terminal, slack, tmp_path):
-    (project := tmp_path / "project").mkdir()
-    bot_token, app_token = tokens(slack).values()
-    screen = await terminal("--api-url", slack.settings()["api_url"])
-    await screen.answer("Folder", "/no/such/folder")
-    await screen.answer("Folder", project)
-    await screen.answer(r"Platform \[", "1")
-    await screen.answer("team", "n")
-    slack.install(await screen.shows(r"https://\S+\n"))
-    await screen.answer("Bot token", "xoxb-wrong")
-    await screen.answer("App token", app_token)
-    await screen.shows("Slack refused bot_token")
-    await screen.answer("Bot token", app_token)
-    await screen.answer("App token", bot_token)
-    await screen.shows("swapped")
-    await screen.answer("Owners")
-    await screen.shows("pairing code")
-
-    assert await screen.process.wait() == 0
-    assert "made-up" not in screen.screen + site.config.read_text()
-    assert "lacks" not in screen.screen
-    assert site.config.with_name(".env").stat().st_mode & 0o777 == 0o600
-    assert load(site.config, site.environ).workspaces["project"].path == project
-    assert await first_answer(site, slack, slack.person("me"))
-
-
-async def test_whoever_scans_the_code_owns_the_lark_bot(site, terminal, lark):
-    lark.brand = "lark"
-    urls = "--registration-url", lark.url, "--registration-url", f"{lark.url}/lark"
-    screen = await terminal(*on(lark), *urls)
-    await screen.answer("Folder")
-    await screen.answer("team")
-    await screen.answer("How")
-    await screen.shows("Waiting")
-    lark.decline()
-    await screen.shows("declined")
-    await screen.answer("How", "scan")
-    link = await screen.shows(r"http://\S+\n")
-    await screen.shows("█")
-    asked = lark.scan(link, me := lark.person("me"))
-    await screen.shows("crewline doctor")
-
-    assert await screen.process.wait() == 0
-    assert "im.message.recalled_v1" in asked["events"]["items"]["tenant"]
-    assert "contact:user.base:readonly" in asked["scopes"]["tenant"]
-    assert lark.tenant.app_secret not in screen.screen + site.config.read_text()
-    assert load(site.config, site.environ).bots["lark"].owners == (me,)
-    assert await first_answer(site, lark, me)
-
-
-async def test_ctrl_c_after_pasting_a_lark_secret_changes_nothing(site, terminal, lark):
-    screen = await terminal(*on(lark), "--workspace", "")
-    await screen.answer("team")
-    await screen.answer("How", "paste")
-    await screen.answer("App ID", lark.tenant.app_id)
-    await screen.answer("App Secret", lark.tenant.app_secret)
-    await screen.shows("The credentials work")
-    await screen.shows("Owners.*: ")
-    screen.interrupt()
-    await screen.shows("Nothing was changed")
-
-    assert await screen.process.wait() == 130
-    assert lark.tenant.app_secret not in screen.screen
-    assert not files(site)
 
 
 async def test_the_web_chat_needs_no_secret(site, crewline):

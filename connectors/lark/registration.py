@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.cli.setup.dialog import SetupError
-from bot.cli.setup.platforms import DEADLINE
 from connectors.errors import ConnectorError
+from connectors.guide import SetupError
 from connectors.lark import failures, sdk
+from connectors.lark.api import CALL_SECONDS
 from connectors.lark.payload import Json, parse, part, string
 from connectors.network import Network
 
 URLS = ("https://accounts.feishu.cn", "https://accounts.larksuite.com")
-"""It starts at the first, and moves to the last when a Lark tenant scans."""
+"""A registration starts at the first address, and moves to the last when a Lark tenant scans."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,7 +43,7 @@ async def register(
         async def post(form: Mapping[str, str]) -> Json:
             url = flow._base_url + registration._ENDPOINT
             with failures.translated():
-                async with asyncio.timeout(DEADLINE), session.post(url, data=form) as response:
+                async with asyncio.timeout(CALL_SECONDS), session.post(url, data=form) as response:
                     if answer := parse(await response.read()):
                         return answer
             raise failures.from_page(response.status)

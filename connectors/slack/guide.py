@@ -7,8 +7,17 @@ from urllib.parse import quote
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.cli.setup.dialog import Dialog, SetupError
-from bot.cli.setup.platforms import App, Guide, Identity, Scope, Visit, list_scopes
+from connectors.guide import (
+    Account,
+    Credential,
+    Dialog,
+    Guide,
+    Scope,
+    SetupContext,
+    SetupError,
+    SetupResult,
+    list_scopes,
+)
 from connectors.network import Network
 from connectors.slack.api import Api
 from connectors.slack.settings import Settings
@@ -30,8 +39,8 @@ SCOPES = (
     Scope("im:write", "open a direct chat with an owner"),
     Scope("users:read", "know people's names"),
     Scope("groups:write", "create, rename and archive a session's channel"),
-    Scope("users:read.email", "find a member by e-mail address", "emails"),
-    Scope("usergroups:read", "list a user group's members", "user groups"),
+    Scope("users:read.email", "find a member by e-mail address", "email"),
+    Scope("usergroups:read", "list a user group's members", "group"),
 )
 EVENTS = (
     *("app_mention", "member_joined_channel"),
@@ -67,11 +76,11 @@ def creation_link(scopes: Iterable[Scope]) -> str:
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(text, safe=':,')}"
 
 
-def obtain(visit: Visit) -> App:
-    dialog = visit.dialog
-    dialog.say(f"The app asks for these scopes:\n{list_scopes(visit.scopes)}\n")
+def obtain(context: SetupContext) -> SetupResult:
+    dialog = context.dialog
+    dialog.say(f"The app asks for these scopes:\n{list_scopes(context.scopes)}\n")
     dialog.say("1. Open this link, pick your workspace, and create the app:\n")
-    dialog.say(creation_link(visit.scopes))
+    dialog.say(creation_link(context.scopes))
     dialog.say(
         "\n2. Under Install App, install it, and copy the Bot User OAuth Token (xoxb-).\n"
         "3. Under Basic Information > App-Level Tokens, generate a token (xapp-)\n"
@@ -79,9 +88,7 @@ def obtain(visit: Visit) -> App:
     )
     if not dialog.is_interactive:
         raise SetupError("Set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, and run this again.")
-    return dialog.insist(
-        lambda: GUIDE.verify({**_ask_tokens(dialog), "api_url": visit.api_url}, visit.network)
-    )
+    return dialog.retry(lambda: context.verify(_ask_tokens(dialog)))
 
 
 def _ask_tokens(dialog: Dialog) -> dict[str, str]:
@@ -92,7 +99,7 @@ def _ask_tokens(dialog: Dialog) -> dict[str, str]:
     return {"bot_token": bot, "app_token": app}
 
 
-async def identify(settings: Settings, network: Network) -> Identity:
+async def identify(settings: Settings, network: Network) -> Account:
     api, headers = Api(settings, network), dict[str, str]()
 
     async def auth_test() -> AsyncSlackResponse:
@@ -106,19 +113,24 @@ async def identify(settings: Settings, network: Network) -> Identity:
         token = settings.app_token.get_secret_value()
         await api.call(api.client.apps_connections_open(app_token=token))
     told = headers.get("x-oauth-scopes")
-    return Identity(
+    return Account(
         name=" in ".join(filter(None, (answer.get("user"), answer.get("team")))),
         scopes=None if told is None else frozenset(told.replace(",", " ").split()),
     )
 
 
 GUIDE = Guide(
-    settings=Settings,
-    variables={"bot_token": "SLACK_BOT_TOKEN", "app_token": "SLACK_APP_TOKEN"},
+    title="Slack",
+    position=1,
+    credentials={
+        "bot_token": Credential(variable="SLACK_BOT_TOKEN", help="The bot's token."),
+        "app_token": Credential(variable="SLACK_APP_TOKEN", help="Slack's xapp- token."),
+    },
     scopes=SCOPES,
     scope_fix="Add them under OAuth & Permissions in the app's settings, and reinstall the app.",
-    person=r"[UW][A-Z0-9]+",
+    person_pattern=r"[UW][A-Z0-9]+",
     person_hint="a member ID such as U01ABCDEF (profile > ⋮ > Copy member ID)",
+    has_directory=True,
     obtain=obtain,
     identify=identify,
 )

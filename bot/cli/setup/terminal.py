@@ -1,23 +1,24 @@
-"""Questions in a terminal. In a script nothing is asked, and each question takes its default."""
+"""The `Dialog` that setup and the guides talk through."""
 
+import io
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+import segno
 import typer
+
+from connectors.guide import SetupError
 
 T = TypeVar("T")
 
 
-class SetupError(Exception):
-    """Its text says what is wrong and what to do, and holds no secret."""
-
-
 @dataclass(frozen=True, slots=True)
-class Dialog:
+class Terminal:
     is_interactive: bool
 
-    def say(self, text: str = "") -> None:
+    def say(self, text: str) -> None:
         typer.echo(text)
 
     def heading(self, text: str) -> None:
@@ -26,25 +27,40 @@ class Dialog:
     def warn(self, text: str) -> None:
         typer.secho(text, fg="yellow")
 
+    def show_qr_code(self, url: str) -> None:
+        drawing = io.StringIO()
+        segno.make(url, error="L", micro=False).terminal(drawing, compact=True, border=2)
+        rows, window = drawing.getvalue().splitlines(), shutil.get_terminal_size()
+        if len(rows[0]) > window.columns:
+            self.warn(f"The code needs a window {len(rows[0])} columns wide, so use the link.")
+            return
+        for row in rows:  # The light squares are the ones drawn, whatever the terminal's theme.
+            typer.secho(row, fg="bright_white", bg="black")
+        if len(rows) + 2 > window.lines:
+            self.warn("To see all of the code, enlarge the window or shrink its font.")
+
     def confirm(self, question: str, *, default: bool) -> bool:
         return typer.confirm(question, default=default) if self.is_interactive else default
 
     def ask(
-        self, question: str, read: Callable[[str], T], *, given: str | None, default: str = ""
+        self,
+        question: str,
+        read: Callable[[str], T],
+        *,
+        given: str | None = None,
+        default: str = "",
     ) -> T:
-        """What `read` makes of a flag's value, or else of the answer."""
         if given is not None or not self.is_interactive:
             return read(default if given is None else given)
-        return self.insist(
+        return self.retry(
             lambda: read(
                 typer.prompt(question, default=default, show_default=bool(default)).strip()
             )
         )
 
     def choose(
-        self, question: str, options: Mapping[str, str], *, given: str | None, default: str
+        self, question: str, options: Mapping[str, str], *, given: str | None = None, default: str
     ) -> str:
-        """One of the keys of `options`, by its name or its number."""
         numbered = {str(number): name for number, name in enumerate(options, 1)}
 
         def read(answer: str) -> str:
@@ -63,8 +79,7 @@ class Dialog:
         hint = " (hidden)" if is_secret else ""
         return str(typer.prompt(question + hint, hide_input=is_secret)).strip()
 
-    def insist(self, attempt: Callable[[], T]) -> T:
-        """A person hears what was wrong and tries again. A script fails."""
+    def retry(self, attempt: Callable[[], T]) -> T:
         while True:
             try:
                 return attempt()

@@ -2,38 +2,41 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from bot.cli.setup.dialog import SetupError
-from bot.cli.setup.platforms import App, Caution, Guide, Identity, Visit
 from connectors.errors import Gone, Refused
+from connectors.guide import (
+    Account,
+    Caution,
+    Credential,
+    Guide,
+    SetupContext,
+    SetupError,
+    SetupResult,
+)
 from connectors.network import Network
 from connectors.telegram.api import Api
 from connectors.telegram.failures import WEBHOOK
 from connectors.telegram.settings import Settings
 
 
-def obtain(visit: Visit) -> App:
-    dialog = visit.dialog
+def obtain(context: SetupContext) -> SetupResult:
+    dialog = context.dialog
     dialog.say(
         "1. Open https://t.me/BotFather, send it /newbot, and copy the token that it gives.\n"
         "2. For use in groups, send it /setprivacy and choose Disable.\n"
     )
     if not dialog.is_interactive:
         raise SetupError("Set TELEGRAM_BOT_TOKEN, and run this again.")
-    return dialog.insist(
-        lambda: GUIDE.verify(
-            {"bot_token": dialog.credential("Bot token"), "api_url": visit.api_url}, visit.network
-        )
-    )
+    return dialog.retry(lambda: context.verify({"bot_token": dialog.credential("Bot token")}))
 
 
-async def identify(settings: Settings, network: Network) -> Identity:
-    """It never polls, which would cut off a running bot."""
+async def identify(settings: Settings, network: Network) -> Account:
+    """Try the token without polling, which would cut off a running bot."""
     api = Api(settings, network)
     async with api.session:
         me = await api.call("getMe")
         if (await api.call("getWebhookInfo")).get("url"):
             raise Refused(WEBHOOK)
-    return Identity(name=f"@{me['username']}")
+    return Account(name=f"@{me['username']}")
 
 
 async def inspect(
@@ -58,11 +61,15 @@ async def inspect(
 
 
 GUIDE = Guide(
-    settings=Settings,
-    variables={"bot_token": "TELEGRAM_BOT_TOKEN"},
-    person=r"\d+",
+    title="Telegram",
+    position=3,
+    credentials={
+        "bot_token": Credential(
+            variable="TELEGRAM_BOT_TOKEN", help="The bot's token.", placeholder="0:placeholder"
+        )
+    },
+    person_pattern=r"\d+",
     person_hint="a user id such as 123456789 (the bot tells strangers theirs)",
-    has_directory=False,
     obtain=obtain,
     identify=identify,
     inspect=inspect,

@@ -15,7 +15,7 @@ DEADLINE = 30.0
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 
 
-async def examine(config: Config, show: Callable[[str, Sequence[Finding]], None]) -> None:
+async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], None]) -> None:
     """Show each topic with its findings, which hold no secret."""
     topics = {
         "Configuration": {"configuration": _configuration(config)},
@@ -33,7 +33,7 @@ async def examine(config: Config, show: Callable[[str, Sequence[Finding]], None]
             if checks
         }
         for topic, checks in running.items():
-            show(topic, [_masked(each, config) for check in checks for each in await check])
+            show(topic, [_masked(found, config) for check in checks for found in await check])
 
 
 async def _configuration(config: Config) -> AsyncIterator[Finding]:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.cli.doctor import examination
+from bot.cli.doctor import runner
 from storage.writer import Database
 
 SH = {"sh": {"driver": "command", "command": ["sh"]}}
@@ -125,7 +125,7 @@ async def test_git_is_tried_with_the_hosts_environment(site, doctor, slack, tmp_
 
 
 async def test_a_check_that_hangs_fails_at_its_deadline(doctor, fake_program, monkeypatch):
-    monkeypatch.setattr(examination, "DEADLINE", 0.2)
+    monkeypatch.setattr(runner, "DEADLINE", 0.2)
     fake_program("kimi", "exec sleep 600")
     assert "fail  kimi: no answer came" in (await doctor(agents={"kimi": {}})).output
 

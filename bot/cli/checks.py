@@ -1,5 +1,6 @@
-"""`crewline doctor`."""
+"""The commands that check an installation: `check`, `schema` and `doctor`."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,19 +9,37 @@ import typer
 from bot.cli.doctor.findings import Finding, Level
 from bot.cli.options import ConfigOption
 
-app = typer.Typer()
-
 _COLOURS: dict[Level, str | None] = {"ok": "green", "note": None, "warn": "yellow", "fail": "red"}
 _INDENT = "\n" + " " * 8
 
 
-@app.command()
+def check(config: ConfigOption = None) -> None:
+    """Validate bot.yaml, and load its plugins. Exits 0 if it is right, and 2 if not."""
+    from bot.cli import configuration
+
+    if (found := configuration.read(config)).plugins:
+        import asyncio
+
+        from bot.features.plugins.validation import try_loading
+
+        if problems := asyncio.run(try_loading(found)):
+            configuration.fail("\n".join(problems), status=2)
+    typer.echo(f"{found.path} is valid.")
+
+
+def schema() -> None:
+    """Print bot.yaml's JSON Schema, for an editor."""
+    from bot.config.schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=2))
+
+
 def doctor(config: ConfigOption = None) -> None:
     """Check credentials, agents, git, the sandbox and storage. Exits 1 if something fails."""
     import asyncio
 
     from bot.cli import configuration
-    from bot.cli.doctor.examination import examine
+    from bot.cli.doctor.runner import run_checks
 
     levels = Counter[Level]()
 
@@ -32,6 +51,6 @@ def doctor(config: ConfigOption = None) -> None:
             text = f"{finding.text}\nFix: {finding.fix}" if finding.fix else finding.text
             typer.echo(f"  {label}  {_INDENT.join(text.splitlines())}")
 
-    asyncio.run(examine(configuration.read(config, warn=False), show))
+    asyncio.run(run_checks(configuration.read(config, warn=False), show))
     typer.echo(f"\nFailures: {levels['fail']}. Warnings: {levels['warn']}.")
     raise typer.Exit(1 if levels["fail"] else 0)

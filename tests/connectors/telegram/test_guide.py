@@ -1,15 +1,6 @@
-import pytest
-
 from bot.gateway.configuration import load
-from bot.testing.telegram import TelegramSimulator
 
 SH = {"sh": {"driver": "command", "command": ["sh"]}}
-
-
-@pytest.fixture
-async def telegram():
-    async with TelegramSimulator() as simulator:
-        yield simulator
 
 
 async def test_a_person_goes_from_nothing_to_owning_a_bot(site, terminal, telegram):
@@ -45,6 +36,15 @@ async def test_a_script_takes_the_platforms_own_variable_and_only_ids(site, crew
     assert result.exit_code == 0, result.output
     bot = load(site.config, site.environ).bots["telegram"]
     assert (bot.owners, bot.credentials()) == ((me,), [telegram.world.token])
+
+
+async def test_setup_runs_again_once_there_is_a_bot(site, crewline, telegram):
+    setup = "setup", "--platform", "telegram", "--no-sandbox"
+    await crewline(*setup, "--api-url", telegram.url, "--bot-token", telegram.world.token)
+    result = await crewline(*setup, "--member", "42")
+    assert result.exit_code == 0, result.output
+    bot = load(site.config, site.environ).bots["telegram"]
+    assert (bot.members, bot.credentials()) == (("42",), [telegram.world.token])
 
 
 async def test_the_doctor_names_an_unreachable_owner_and_does_not_poll(site, crewline, telegram):
