@@ -64,9 +64,9 @@ def members(thing):
 @pytest.mark.parametrize("name", ["bot", "bot.testing", "bot.connector", "bot.driver"])
 def test_the_reference_is_in_step_with_the_exports(name):
     module, page = importlib.import_module(name), (DOCS / "api.md").read_text()
-    section = page.partition(f"\n## {name}\n")[2]
-    table = section.partition("| Name | Members | Is |\n")[2].partition("\n\n")[0]
-    rows = dict(re.findall(r"^\| `(\w+)` \|(.*?)\|", table, re.MULTILINE))
+    section = page.partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+    tables = "".join(re.findall(r"^\| Name \| Members \|.*\n((?:\|.*\n)+)", section, re.MULTILINE))
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*?)\|", tables, re.MULTILINE))
     assert sorted(rows) == sorted(module.__all__)
     for export, cell in rows.items():
         thing, listed = getattr(module, export), set(re.findall(r"`(\w+)`", cell))
