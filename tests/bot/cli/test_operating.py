@@ -8,6 +8,7 @@ import signal
 import stat
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -67,11 +68,13 @@ async def test_status_and_why_tell_what_happens_with_or_without_a_gateway(chat, 
     assert status["host"] == {"state": "running", "pid": gateway.host_pid}
     assert status["bots"]["team"]["state"] == "connected"
     assert status["turns"] == {"running": 1, "waiting": 0, "queued": 1}
+    assert status["version"] == status["gateway_version"] == version("crewline")
 
     await gateway.signal(signal.SIGKILL)
     said, why = await asyncio.gather(crewline(gateway, "status", exits=3), crewline(gateway, "why"))
     assert "Gateway  not running\nHost     running" in said
     assert "1 running" in said
+    assert f"Version  {version('crewline')}\nState" in said
     _, ignored, running, queued = why.splitlines()
     assert ignored.split()[4:] == [group, chat.member.id, "ignored:", "no", "mention"]
     assert running.endswith(": running")
@@ -184,3 +187,19 @@ def test_launchd_is_told_of_no_failure_when_the_file_is_wrong(tmp_path):
 def test_a_path_cannot_add_a_line_to_a_unit():
     with pytest.raises(units.Unwritable):
         units.ServiceSpec(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")
+
+
+@pytest.mark.parametrize(
+    ("told", "said"), [({"version": "0.0.1"}, "runs 0.0.1;"), ({}, "runs an older version;")]
+)
+async def test_status_says_when_the_gateway_runs_another_version(site, told, said):
+    async def describe(reader, writer):
+        await reader.readline()
+        writer.write(json.dumps({"pid": 1, "started_at": 0, "bots": {}, **told}).encode() + b"\n")
+        writer.close()
+
+    site.configure({})
+    site.state_dir.mkdir()
+    async with await asyncio.start_unix_server(describe, control_socket(site.state_dir)):
+        text = await crewline(site, "status")
+    assert f"Version  {version('crewline')}\n         the gateway {said} `crewline restart`" in text
