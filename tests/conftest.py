@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 from bot.cli import app
 from bot.cli.setup.platforms import guides
+from bot.config.bots import load_platform
 from bot.features.retention import sweep as sweeping
 from bot.gateway.configuration import load
 from bot.testing import parts
@@ -359,6 +360,7 @@ def install_package(site, tmp_path, monkeypatch):
 
     yield install
     guides.cache_clear()
+    load_platform.cache_clear()
 
 
 def pytest_addoption(parser):

@@ -12,7 +12,7 @@ from logging.handlers import RotatingFileHandler
 
 import typer
 
-from bot.base import state
+from bot.base import release, state
 from bot.base.logs import log_through
 from bot.cli.configuration import fail
 from bot.config.model import Config
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def run_in_foreground(config: Config) -> None:
+    release.version()  # Cache it now, before an upgrade can replace the package's metadata.
     try:
         state.prepare(config.state_dir)
         file = RotatingFileHandler(

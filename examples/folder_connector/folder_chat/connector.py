@@ -146,10 +146,10 @@ def _message(chat: str, line: Line) -> Message:
 def _render(card: Card) -> str:
     notes = ((p if isinstance(p, str) else p.handle for p in note) for note in card.notes)
     parts = (
-        card.status and card.status.label,
+        card.status.label if card.status else "",
         *(f"[{step.state}] {step.title}" for step in card.steps),
         card.text,
-        card.quote and f"{card.quote.title}\n{fenced(card.quote.body, card.quote.language)}",
+        f"{card.quote.title}\n{fenced(card.quote.body, card.quote.language)}" if card.quote else "",
         *map("".join, notes),
         card.footer,
     )

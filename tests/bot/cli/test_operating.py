@@ -8,7 +8,7 @@ import signal
 import stat
 import subprocess
 import sys
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import pytest
@@ -189,17 +189,27 @@ def test_a_path_cannot_add_a_line_to_a_unit():
         units.ServiceSpec(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")
 
 
-@pytest.mark.parametrize(
-    ("told", "said"), [({"version": "0.0.1"}, "runs 0.0.1;"), ({}, "runs an older version;")]
-)
-async def test_status_says_when_the_gateway_runs_another_version(site, told, said):
+async def test_status_tells_that_the_gateway_predates_an_upgrade(site):
+    ours = distribution("crewline")
+    (info := site.home / "crewline.dist-info").mkdir()
+    (info / "entry_points.txt").write_text(ours.read_text("entry_points.txt"))
+    (info / "METADATA").write_text("Name: crewline\nVersion: 1.0\n")
+    site.environ["PYTHONPATH"] = str(site.home)
+    site.configure({"web": {"listen": "127.0.0.1:0"}})
+    await site.spawn()
+    await site.printed("web: open")
+    (info / "METADATA").write_text("Name: crewline\nVersion: 2.0\n")
+    text = await crewline(site, "status")
+    assert "Version  2.0\n         the gateway runs 1.0; `crewline restart`" in text
+
+
+async def test_status_understands_a_gateway_that_tells_no_version(site):
     async def describe(reader, writer):
         await reader.readline()
-        writer.write(json.dumps({"pid": 1, "started_at": 0, "bots": {}, **told}).encode() + b"\n")
+        writer.write(b'{"pid": 1, "started_at": 0, "bots": {}}\n')
         writer.close()
 
     site.configure({})
     site.state_dir.mkdir()
     async with await asyncio.start_unix_server(describe, control_socket(site.state_dir)):
-        text = await crewline(site, "status")
-    assert f"Version  {version('crewline')}\n         the gateway {said} `crewline restart`" in text
+        assert "the gateway runs an older version" in await crewline(site, "status")
