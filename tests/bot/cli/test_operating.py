@@ -8,6 +8,7 @@ import signal
 import stat
 import subprocess
 import sys
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import pytest
@@ -67,11 +68,13 @@ async def test_status_and_why_tell_what_happens_with_or_without_a_gateway(chat, 
     assert status["host"] == {"state": "running", "pid": gateway.host_pid}
     assert status["bots"]["team"]["state"] == "connected"
     assert status["turns"] == {"running": 1, "waiting": 0, "queued": 1}
+    assert status["version"] == status["gateway_version"] == version("crewline")
 
     await gateway.signal(signal.SIGKILL)
     said, why = await asyncio.gather(crewline(gateway, "status", exits=3), crewline(gateway, "why"))
     assert "Gateway  not running\nHost     running" in said
     assert "1 running" in said
+    assert f"Version  {version('crewline')}\nState" in said
     _, ignored, running, queued = why.splitlines()
     assert ignored.split()[4:] == [group, chat.member.id, "ignored:", "no", "mention"]
     assert running.endswith(": running")
@@ -174,7 +177,7 @@ async def test_a_service_is_written_without_secrets_and_removed(tmp_path):
 def test_launchd_is_told_of_no_failure_when_the_file_is_wrong(tmp_path):
     gateway = Gateway(tmp_path / 'a "b" & $c')
     gateway.configure({"max_running": "many"})
-    launch = units.Launch(python=sys.executable, config=gateway.config, search_path=os.defpath)
+    launch = units.ServiceSpec(python=sys.executable, config=gateway.config, search_path=os.defpath)
     job = plistlib.loads(units.Launchd("crewline").render(launch).encode())
     ended = subprocess.run(job["ProgramArguments"], env=gateway.environ, capture_output=True)
     assert ended.returncode == 0
@@ -183,4 +186,30 @@ def test_launchd_is_told_of_no_failure_when_the_file_is_wrong(tmp_path):
 
 def test_a_path_cannot_add_a_line_to_a_unit():
     with pytest.raises(units.Unwritable):
-        units.Launch(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")
+        units.ServiceSpec(python="/bin/python", config=Path("/a\nUser=root"), search_path="/bin")
+
+
+async def test_status_tells_that_the_gateway_predates_an_upgrade(site):
+    ours = distribution("crewline")
+    (info := site.home / "crewline.dist-info").mkdir()
+    (info / "entry_points.txt").write_text(ours.read_text("entry_points.txt"))
+    (info / "METADATA").write_text("Name: crewline\nVersion: 1.0\n")
+    site.environ["PYTHONPATH"] = str(site.home)
+    site.configure({"web": {"listen": "127.0.0.1:0"}})
+    await site.spawn()
+    await site.printed("web: open")
+    (info / "METADATA").write_text("Name: crewline\nVersion: 2.0\n")
+    text = await crewline(site, "status")
+    assert "Version  2.0\n         the gateway runs 1.0; `crewline restart`" in text
+
+
+async def test_status_understands_a_gateway_that_tells_no_version(site):
+    async def describe(reader, writer):
+        await reader.readline()
+        writer.write(b'{"pid": 1, "started_at": 0, "bots": {}}\n')
+        writer.close()
+
+    site.configure({})
+    site.state_dir.mkdir()
+    async with await asyncio.start_unix_server(describe, control_socket(site.state_dir)):
+        assert "the gateway runs an older version" in await crewline(site, "status")
