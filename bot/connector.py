@@ -56,6 +56,7 @@ from connectors.guide import (
     SetupResult,
     list_scopes,
 )
+from connectors.http import Page, Rejection, Server, body_of, chunks_of, is_local, respond_with
 from connectors.markdown import block_parser, fenced, markdown_parser
 from connectors.model import (
     Address,
@@ -114,15 +115,18 @@ __all__ = [
     "MissingScope",
     "Network",
     "Note",
+    "Page",
     "Person",
     "Platform",
     "Quote",
     "Quoted",
     "Rate",
     "Refused",
+    "Rejection",
     "Scope",
     "Sensitive",
     "Sent",
+    "Server",
     "SetupContext",
     "SetupError",
     "SetupResult",
@@ -134,10 +138,14 @@ __all__ = [
     "Withheld",
     "Zones",
     "block_parser",
+    "body_of",
+    "chunks_of",
     "fenced",
     "is_base_url",
+    "is_local",
     "is_loopback",
     "list_scopes",
     "markdown_parser",
     "refusing_bad_credentials",
+    "respond_with",
 ]

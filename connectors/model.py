@@ -133,5 +133,9 @@ class Deleted:
     def key(self) -> str:
         return f"deleted:{self.chat}:{self.message}"
 
+    @property
+    def message_key(self) -> str:
+        return f"message:{self.chat}:{self.message}"
+
 
 Event = Message | Click | Joined | Edited | Deleted

@@ -46,3 +46,9 @@ def unhandled_messages(db: Db, bot: str, chat: str, sender: str, *, limit: int) 
 def mark_handled(db: Db, seq: int, outcome: str) -> None:
     """Record the decision and forget the text: most of it was never meant for us."""
     _MARK.run(db, which=seq, outcome=outcome, body=b"")
+
+
+def drop_unhandled(db: Db, bot: str, key: str, outcome: str) -> bool:
+    """Settle an event before the router has come to it. False if none with this key waits."""
+    waiting = col(Inbound.bot) == bot, col(Inbound.key) == key, col(Inbound.outcome).is_(None)
+    return db.exec(update(Inbound).where(*waiting).values(outcome=outcome, body=b"")).rowcount > 0

@@ -18,7 +18,7 @@ def host(
         Path | None, typer.Option("--join", help="Serve the gateway that this file names.")
     ] = None,
 ) -> None:
-    """Add and manage the machines that run agents, or with --join be one.
+    """Manage the machines that run agents. With --join, run this machine as one of them.
 
     Ctrl-C lets a joined host's turns finish and stops it; SIGTERM leaves its agents working.
     """
@@ -45,14 +45,14 @@ def add(
 
 
 def list_(config: ConfigOption = None) -> None:
-    """List the hosts, and what each has announced."""
+    """List the hosts, with their state, agents and workspaces."""
     from bot.cli import hosts
 
     hosts.show(hosts.read(config))
 
 
 def reserve(name: str, config: ConfigOption = None, people: People = None) -> None:
-    """Say whose a host is. Without --for it is everybody's again."""
+    """Reserve a host for certain people. Without --for, anyone may use it again."""
     from bot.cli import hosts
 
     hosts.reserve(hosts.read(config), name, people or [])
@@ -62,7 +62,7 @@ def drain(
     name: str,
     config: ConfigOption = None,
     move: Annotated[
-        bool, typer.Option("--move", help="Move a session when it has a turn, instead of waiting.")
+        bool, typer.Option("--move", help="Move each session to another host at its next turn.")
     ] = False,
 ) -> None:
     """Give a host no more work, and wait until its running turns have ended."""

@@ -75,8 +75,12 @@ def restore(
 
 def logs(
     config: ConfigOption = None,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=0, max=10**6, help="How many.")] = 50,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
+    lines: Annotated[
+        int, typer.Option("--lines", "-n", min=0, max=10**6, help="Lines to show.")
+    ] = 50,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep printing new lines.")
+    ] = False,
     host: Annotated[bool, typer.Option("--host", help="The host's log instead.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the lines as stored.")] = False,
 ) -> None:
@@ -109,12 +113,14 @@ def send(
         str | None, typer.Argument(help="Markdown, up to 200 KB. Default: standard input.")
     ] = None,
     config: ConfigOption = None,
-    bot: Annotated[str | None, typer.Option(help="Its name, if there are several.")] = None,
+    bot: Annotated[
+        str | None, typer.Option(help="The bot's name. Needed if there are several.")
+    ] = None,
     chat: Annotated[str | None, typer.Option(help="The id of the chat.")] = None,
     thread: Annotated[str | None, typer.Option(help="The id of a thread's first message.")] = None,
     person: Annotated[str | None, typer.Option(help="An id, for a direct message.")] = None,
     key: Annotated[
-        str | None, typer.Option(help="Of the messages to one place with one key, one is posted.")
+        str | None, typer.Option(help="A message with this key is posted to a place only once.")
     ] = None,
     wait: Annotated[int, typer.Option(min=0, max=3600, help="Seconds to wait for delivery.")] = 30,
 ) -> None:

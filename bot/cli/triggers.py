@@ -6,10 +6,10 @@ import typer
 
 from bot.cli.options import ConfigOption
 
-BotOption = Annotated[str | None, typer.Option(help="Its name, if there are several.")]
+BotOption = Annotated[str | None, typer.Option(help="The bot's name. Needed if there are several.")]
 Mode = Annotated[
     Literal["read", "ask", "edits", "auto"] | None,
-    typer.Option(help="Hold turns to this mode. It never loosens the agent's own."),
+    typer.Option(help="The turns' permission mode. It can only make the agent's mode stricter."),
 ]
 
 
@@ -18,7 +18,7 @@ def ask(
         list[str] | None,
         typer.Argument(
             metavar="[TEXT] [-]",
-            help="Default: standard input. With - after a text, standard input is its data.",
+            help="The request, or else standard input. Add - to attach standard input as data.",
         ),
     ] = None,
     config: ConfigOption = None,
@@ -26,14 +26,14 @@ def ask(
     chat: Annotated[str | None, typer.Option(help="Its id. Default: the web chat.")] = None,
     thread: Annotated[str | None, typer.Option(help="The id of a thread's first message.")] = None,
     session: Annotated[
-        str | None, typer.Option(help="new (the default), chat, or the id that --json gave.")
+        str | None, typer.Option(help="The session: new (the default), chat, or an id from --json.")
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The agent of a new session.")] = None,
     workspace: Annotated[str | None, typer.Option(help="The workspace of a new session.")] = None,
     permissions: Mode = None,
-    key: Annotated[str | None, typer.Option(help="Of the requests with one key, one runs.")] = None,
+    key: Annotated[str | None, typer.Option(help="A request with this key runs only once.")] = None,
     timeout: Annotated[
-        int | None, typer.Option(min=0, help="Seconds to wait. The turn goes on after them.")
+        int | None, typer.Option(min=0, help="Seconds to wait. The turn keeps running after that.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the turn as JSON.")] = False,
     url: Annotated[
@@ -86,7 +86,7 @@ def create(
     expires: Annotated[str | None, typer.Option(help="After this long, such as 90d.")] = None,
     metrics: Annotated[bool, typer.Option("--metrics", help="Only to read /metrics.")] = False,
 ) -> None:
-    """Make a token and print it, this once."""
+    """Create an API token. It is printed only once."""
     from bot.cli import configuration, tokens
     from bot.core.api_tokens import Scope
 

@@ -9,7 +9,7 @@ from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import context, queue
 from connectors.model import Deleted, Edited
-from storage import sessions, teams, turns
+from storage import inbox, sessions, teams, turns
 from storage.tables import Turn
 from storage.tables.askers import Origin
 
@@ -37,6 +37,9 @@ def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
 
 
 def on_deletion(tx: Transaction, bot: str, deletion: Deleted) -> str:
+    # A deletion has no sender, so it overtakes a message that waits for its sender's job.
+    if inbox.drop_unhandled(tx.db, bot, deletion.message_key, "ignored: deleted while it waited"):
+        return "withdrawal of a message"
     if not (waiting := turns.unstarted_for(tx.db, bot, deletion.chat, deletion.message)):
         return "ignored: no turn waits for the deleted message"
     return _withdraw(tx, waiting)

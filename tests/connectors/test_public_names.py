@@ -31,7 +31,7 @@ def test_a_built_in_connector_uses_only_public_names(platform):
     shared = {
         (module, name)
         for module, name in imports(ROOT / "connectors" / platform)
-        if module.split(".")[1:2] not in ([platform], ["http"])
+        if module.split(".")[1:2] != [platform]
     }
     assert shared
     for module, name in shared:

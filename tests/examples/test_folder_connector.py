@@ -154,3 +154,18 @@ class TestContract(ChatContract):
     @pytest.fixture
     def chat_stage(self, folder):
         return FolderSimulator(folder)
+
+
+class TestIdsWithAColon:
+    @pytest.fixture(params=["user", "token"])
+    def chat_stage(self, folder, request):
+        stage = FolderSimulator(folder)
+        stage.person = lambda name: f"{request.param}:{name}"
+        return stage
+
+    @pytest.mark.platforms("folder")
+    async def test_they_are_people(self, chat):
+        chat.settings["cards"]["mention_after"] = 0
+        await chat.owner.send("true")
+        await chat.sees(f"@{chat.owner.id}")
+        assert "guest" in await chat.owner.say("/grant user:bob")

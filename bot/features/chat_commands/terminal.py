@@ -40,7 +40,9 @@ def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
     tx, session = call.tx, call.session
     agent, spec = session_config.agent_of(tx.config, session), lifecycle.checkout_of(session)
-    if not (agent and agent.traits.terminal) or session.sandbox:
+    if session.sandbox:
+        raise Refusal("no_terminal_in_sandbox")
+    if not (agent and agent.traits.terminal):
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
         raise Refusal("no_conversation")
@@ -67,7 +69,9 @@ def fork(call: Call, text: Text) -> None:
         raise Refusal("one_member")
     session = call.session
     agent = session_config.agent_of(call.tx.config, session)
-    if not (agent and agent.traits.forks) or session.sandbox:
+    if session.sandbox:
+        raise Refusal("no_fork_in_sandbox")
+    if not (agent and agent.traits.forks):
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
         raise Refusal("no_conversation")

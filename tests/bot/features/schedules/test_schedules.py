@@ -11,6 +11,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from bot.base.clock import LEAP
 from bot.config.source import ConfigError
 from bot.core import jobs
 from bot.gateway.configuration import load
@@ -185,7 +186,8 @@ async def test_runs_missed_while_down_fold_into_one_or_are_reported(chat, clock)
 
 
 @one_platform
-async def test_a_clock_that_was_set_ahead_and_back_loses_nothing(chat, clock):
+async def test_a_clock_that_was_set_ahead_and_back_loses_nothing(chat, clock, monkeypatch):
+    monkeypatch.setattr("bot.base.clock.LEAP", LEAP)  # Here the jumps are what they seem.
     await chat.owner.say("/schedule in 1h echo $((6 * 7)).0")
     clock.ahead = 100 * HOUR
     await chat.sees("was missed on")

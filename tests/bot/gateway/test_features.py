@@ -1,0 +1,77 @@
+"""The list of features is the only way in, and what is stored keeps its tag."""
+
+import importlib
+import pkgutil
+
+import pytest
+from msgspec import Struct
+
+import bot
+from bot.core.commands import ButtonHandler, Command
+from bot.core.jobs import Job
+from bot.core.registry import Registry, tag_of
+from bot.core.tools import Tool
+from bot.features.flows.plan import Plan
+from bot.features.plugins.calls import Continuation
+from bot.features.plugins.manager import Plugins
+from bot.gateway.features import FEATURES
+
+# Databases hold these. Add to them freely, but change or remove one only with a migration.
+TAGS = {
+    Job: """adopt anchor birth deferred_call diff expire fire_schedules flow_abandon flow_look
+        flow_request flow_retire inspection mirror plugin_timer prepare pull_request read_chat
+        reload remind restore_redraw_card restore_tell_chat restore_tell_owners retire_link
+        schedule_called schedule_typed search terminal tidy title topic welcome wrap_up""",
+    Plan: "dispatch goal merge race review",
+    Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
+        tool_result""",
+}
+
+
+@pytest.fixture(scope="module")
+def registry():
+    registry = Registry()
+    for feature in (*FEATURES, Plugins().as_feature()):
+        feature.add_to(registry)
+    return registry
+
+
+@pytest.fixture(scope="module")
+def declared():
+    """Every value at the top of a module of the layers that declare things."""
+    modules = (
+        importlib.import_module(found.name)
+        for layer in ("core", "sessions", "router", "features")
+        for found in pkgutil.walk_packages([f"{bot.__path__[0]}/{layer}"], f"bot.{layer}.")
+    )
+    return [value for module in modules for value in vars(module).values()]
+
+
+@pytest.mark.parametrize("kind", [Command, ButtonHandler, Tool])
+def test_every_declaration_is_listed_by_a_feature(registry, declared, kind):
+    found = {id(value): value.name for value in declared if isinstance(value, kind)}
+    assert sorted(found.values()) == sorted(registry.named(kind))
+
+
+@pytest.mark.parametrize("base", TAGS)
+def test_every_stored_class_is_listed_and_keeps_its_tag(registry, declared, base):
+    classes = {value for value in declared if isinstance(value, type) and issubclass(value, base)}
+    classes.remove(base)
+    assert {registry.stored_types[tag_of(shape)] for shape in classes} == classes
+    assert sorted(map(tag_of, classes)) == TAGS[base].split()
+
+
+def test_a_class_without_a_tag_of_its_own_is_refused():
+    class Untagged(Struct):
+        pass
+
+    class First(Struct, tag="first"):
+        pass
+
+    class Heir(First):
+        pass
+
+    with pytest.raises(AssertionError, match="Untagged needs a tag"):
+        Registry().add((), [Untagged], ())
+    with pytest.raises(AssertionError, match="Heir has the tag of First"):
+        Registry().add((), [First, Heir], ())
