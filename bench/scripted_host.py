@@ -31,13 +31,13 @@ class ScriptedHost:
     async def run(self) -> None:
         async with bus.connect(self._address) as self._bus:
             await self._bus.listen("commands")
-            await self._bus.send("news", frames.Knock())
+            await self._bus.send("news", frames.Reconnect())
             await bus.together(self._obey(), self._stream())
 
     async def _obey(self) -> None:
         while True:
             for frame in await self._bus.receive(frames.Down):
-                if isinstance(frame, frames.Dial):
+                if isinstance(frame, frames.Connect):
                     self._line, turns = frame.line, (*self._held,)
                     hello = link.Hello(link.VERSION, self._boot, turns=turns, offer=self._offer)
                     await self._say("reports", hello)

@@ -28,7 +28,7 @@ from nats.js import api
 from nats.js.errors import NotFoundError
 
 from bot.base.codec import encode
-from bot.link.frames import Parcel
+from bot.link.frames import ObjectReference
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ Subject = Literal["commands", "reports", "news"]
 DEADLINE = 20.0
 PING_EVERY = 5
 MAX_MESSAGE = 2**18
-MAX_PARCEL = 2**26
+MAX_OBJECT = 2**26
 _STREAM = api.StreamConfig(name="reports", subjects=["reports"], max_bytes=2**26, max_age=7 * 86400)
 _BUCKET = api.ObjectStoreConfig(bucket="parcels", max_bytes=2**28, ttl=3600)
 
@@ -53,7 +53,7 @@ class Rejected(BusError):
     """Trying again will not help."""
 
 
-class Unknown(Rejected):
+class UnknownCredential(Rejected):
     """The credential was never valid here, or is revoked."""
 
 
@@ -106,10 +106,10 @@ class Bus:
         with _cancellable():
             try:
                 await self._jet.stream_info("reports")
-                self._parcels = await self._jet.object_store("parcels")
+                self._objects = await self._jet.object_store("parcels")
             except NotFoundError:
                 await self._jet.add_stream(_STREAM)
-                self._parcels = await self._jet.create_object_store("parcels", _BUCKET)
+                self._objects = await self._jet.create_object_store("parcels", _BUCKET)
 
     async def listen(self, subject: Subject) -> None:
         with _cancellable():
@@ -118,7 +118,7 @@ class Bus:
             else:
                 await self._client.subscribe(subject, cb=self._inbox.put)
 
-    async def be_the_only_relay(self) -> None:
+    async def require_no_other_relay(self) -> None:
         """Two machines with one credential would each take the other's turns for interrupted."""
 
         async def answer(question: Msg) -> None:
@@ -132,8 +132,8 @@ class Bus:
     async def send(self, subject: Subject, frame: object) -> None:
         with _cancellable():
             if len(data := encode(frame)) > MAX_MESSAGE:
-                await self._parcels.put(name := secrets.token_hex(12), data)
-                data = encode(Parcel(name))
+                await self._objects.put(name := secrets.token_hex(12), data)
+                data = encode(ObjectReference(name))
             if subject == "reports":
                 await self._jet.publish(subject, data)
             else:
@@ -148,8 +148,8 @@ class Bus:
             if message.subject == "reports":
                 self._last_report = message.metadata.sequence.stream
             try:
-                frame = msgspec.json.decode(message.data, type=shape | Parcel)
-                if isinstance(frame, Parcel):
+                frame = msgspec.json.decode(message.data, type=shape | ObjectReference)
+                if isinstance(frame, ObjectReference):
                     frame = msgspec.json.decode(await self._fetch(frame.name), type=shape)
             except Exception as error:  # Whatever the other end has made of it.
                 if isinstance(error, FAULTS) and not isinstance(error, NotFoundError):
@@ -167,13 +167,13 @@ class Bus:
                 await self._jet.purge_stream("reports", seq=last + 1)
             while self._fetched:
                 with contextlib.suppress(NotFoundError):
-                    await self._parcels.delete(self._fetched.pop())
+                    await self._objects.delete(self._fetched.pop())
 
     async def _fetch(self, name: str) -> bytes:
         with _cancellable():
-            if ((await self._parcels.get_info(name)).size or 0) > MAX_PARCEL:
+            if ((await self._objects.get_info(name)).size or 0) > MAX_OBJECT:
                 raise ValueError("it is too large")
-            await self._parcels.get(name, writeinto=(content := io.BytesIO()))
+            await self._objects.get(name, writeinto=(content := io.BytesIO()))
             self._fetched.append(name)
             return content.getvalue()
 
@@ -247,7 +247,7 @@ def _explained(address: Address, faults: list[Exception]) -> Iterator[None]:
         cause = faults[-1] if faults and is_vague else error
         said, where = str(cause).removeprefix("nats: ") or "no answer", f"NATS at {address.url}"
         if "authorization" in said.lower():
-            raise Unknown(f"{where} does not know this credential") from error
+            raise UnknownCredential(f"{where} does not know this credential") from error
         if isinstance(cause, ssl.SSLCertVerificationError):
             raise Rejected(f"the certificate of {where} is not trusted: {said}") from error
         if isinstance(cause, nats.errors.SecureConnWantedError):

@@ -45,19 +45,21 @@ class RemoteHost(Peer):
                 self.problem, self._outgoing = "", asyncio.Queue()
                 await connection.listen("reports")
                 await connection.listen("news")
-                await bus.together(self._speak(connection), self._dial(connection, listener))
+                await bus.together(
+                    self._send_frames(connection), self._open_lines(connection, listener)
+                )
         except Exception as error:
             self.problem = str(error)
             raise
 
-    async def _speak(self, connection: bus.Bus) -> None:
+    async def _send_frames(self, connection: bus.Bus) -> None:
         while True:
             frame = await self._outgoing.get()
             await self._fence()
             if frame.line == self._line:
                 await connection.send("commands", frame)
 
-    async def _dial(self, connection: bus.Bus, listener: RemoteListener) -> None:
+    async def _open_lines(self, connection: bus.Bus, listener: RemoteListener) -> None:
         while True:
             with contextlib.suppress(ConnectionError):
                 await self._use_line(connection, listener)
@@ -69,7 +71,7 @@ class RemoteHost(Peer):
             self._outgoing.put_nowait(frames.Command(line, next(numbers), record))
 
         self._line = line
-        self._outgoing.put_nowait(frames.Dial(line))
+        self._outgoing.put_nowait(frames.Connect(line))
         said = _records(connection, line, listener, self._fence)
         async with contextlib.aclosing(said) as records:
             await self._converse(records, send, listener)
@@ -97,13 +99,16 @@ async def _records(
             await listener.on_events(events)
         if records := opening.in_order([each.record for each in reports if each.line == line]):
             yield records
-        if frames.Left(line) in arrived and None not in arrived:
+        if frames.Stopped(line) in arrived and None not in arrived:
             await listener.on_left()
         await fence()  # They may be for a successor.
         await connection.forget_received()
         if None in arrived:
             raise bus.BusError("a report cannot be read")
-        if any(each in arrived for each in (frames.Knock(), frames.Knock(line), frames.Left(line))):
+        if any(
+            each in arrived
+            for each in (frames.Reconnect(), frames.Reconnect(line), frames.Stopped(line))
+        ):
             return
 
 

@@ -7,7 +7,7 @@ repository, and only as objects, so nothing reads a sandboxed clone's configurat
 import re
 from typing import Literal
 
-from msgspec import Struct
+from bot.link.values import Record
 
 MAX_CHECK_OUTPUT = 6000
 """Bytes, from its end."""
@@ -16,11 +16,7 @@ MAX_FILES = 20
 """Named in one answer."""
 
 
-class _Record(Struct, frozen=True, tag=True):
-    pass
-
-
-class Survey(_Record, frozen=True):
+class Survey(Record, frozen=True, tag="Survey"):
     """Find where work starts and where it lands. It makes no checkout."""
 
     into: str | None = None
@@ -30,7 +26,7 @@ class Survey(_Record, frozen=True):
     branches: tuple[str, ...] = ()
 
 
-class Ground(_Record, frozen=True):
+class Ground(Record, frozen=True, tag="Ground"):
     start: str
     target: str | None
     """A branch. None where the base is a tag or a commit."""
@@ -43,7 +39,7 @@ class Ground(_Record, frozen=True):
     is_fetch_failed: bool = False
 
 
-class Collect(_Record, frozen=True):
+class Collect(Record, frozen=True, tag="Collect"):
     """Bring a checkout's commit to the workspace's repository, once its running turn has ended."""
 
     since: str
@@ -55,7 +51,7 @@ class Collect(_Record, frozen=True):
     """These three describe a merge that it should have finished."""
 
 
-class Collected(_Record, frozen=True):
+class Collected(Record, frozen=True, tag="Collected"):
     commit: str
     files: int
     added: int
@@ -67,14 +63,14 @@ class Collected(_Record, frozen=True):
     has_parents: bool = True
 
 
-class Check(_Record, frozen=True):
+class Check(Record, frozen=True, tag="Check"):
     command: str
     seconds: float
     commit: str | None = None
     """Run it in a fresh checkout of this. Without one, it runs in the session's folder as it is."""
 
 
-class Checked(_Record, frozen=True):
+class Checked(Record, frozen=True, tag="Checked"):
     status: int | None
     """None if its time ran out."""
     output: str
@@ -85,19 +81,19 @@ class Checked(_Record, frozen=True):
         return self.status == 0
 
 
-class Show(_Record, frozen=True):
+class Show(Record, frozen=True, tag="Show"):
     """Make the session's checkout exactly this commit, dropping whatever was changed in it."""
 
     commit: str
     since: str
 
 
-class Shown(_Record, frozen=True):
+class Shown(Record, frozen=True, tag="Shown"):
     patch: str
     """Empty if it is over `MAX_PATCH`."""
 
 
-class Combine(_Record, frozen=True):
+class Combine(Record, frozen=True, tag="Combine"):
     """`Show` the commit `onto`, and merge `commit` into it."""
 
     onto: str
@@ -105,13 +101,13 @@ class Combine(_Record, frozen=True):
     message: str
 
 
-class Combined(_Record, frozen=True):
+class Combined(Record, frozen=True, tag="Combined"):
     conflicts: tuple[str, ...]
     unmarked: tuple[str, ...] = ()
     """Those in which git could put no markers, such as a binary file or one that a side deleted."""
 
 
-class Land(_Record, frozen=True):
+class Land(Record, frozen=True, tag="Land"):
     """Move `target` forward from `tip` to `commit`, together with the tree that has it out."""
 
     target: str
@@ -119,14 +115,14 @@ class Land(_Record, frozen=True):
     commit: str
 
 
-class Landed(_Record, frozen=True):
+class Landed(Record, frozen=True, tag="Landed"):
     outcome: Literal["landed", "moved", "in_the_way", "busy"]
     """After any but the first, nothing has changed."""
     tree: str = ""
     files: tuple[str, ...] = ()
 
 
-class Propose(_Record, frozen=True):
+class Propose(Record, frozen=True, tag="Propose"):
     """Push exactly this commit as the session's branch, and open a pull request."""
 
     commit: str
@@ -135,7 +131,7 @@ class Propose(_Record, frozen=True):
     body: str
 
 
-class Proposed(_Record, frozen=True):
+class Proposed(Record, frozen=True, tag="Proposed"):
     url: str | None
     """None where `gh` is not installed."""
 

@@ -36,7 +36,7 @@ class Relay:
         self._bus: bus.Bus | None = None
         self._wire: Wire[link.ToGateway, link.ToHost] | None = None
         self._line = ""
-        """The one that the gateway has dialled. Without one, only events are passed on."""
+        """The one that the gateway has opened. Without one, only events are passed on."""
         self._number = 0
         self._is_greeted = False
         self._is_stopping = False
@@ -62,16 +62,18 @@ class Relay:
     async def _connect(self) -> None:
         try:
             async with bus.connect(self._machine.address) as connection:
-                await connection.be_the_only_relay()
+                await connection.require_no_other_relay()
                 await connection.listen("commands")
                 self._announce(f"Connected to {self._machine.address.url}.")
                 self._bus, self._is_greeted, self._rejections = connection, False, 0
-                await self._hang_up("")
+                await self._drop_line("")
                 await self._take_commands(connection)
         except bus.Rejected as error:
             self._rejections += 1
             if self._rejections > MAX_REJECTIONS:
-                if isinstance(error, bus.Unknown):  # Nobody could stop its turns any more.
+                if isinstance(
+                    error, bus.UnknownCredential
+                ):  # Nobody could stop its turns any more.
                     self._signal_host(signal.SIGTERM)
                 raise CannotJoin(error) from error
             raise
@@ -86,19 +88,19 @@ class Relay:
 
     async def _take(self, frame: frames.Down | None) -> None:
         match frame:
-            case frames.Dial():
+            case frames.Connect():
                 self._switch(frame.line)
             case None:
-                await self._hang_up(self._line)
+                await self._drop_line(self._line)
             case _ if frame.line != self._line:
-                await self._knock(frame.line)
+                await self._ask_for_line(frame.line)
             case frames.Refuse():
                 raise CannotJoin(frame.reason)
             case frames.Command() if frame.number == self._number + 1 and self._wire:
                 self._number = frame.number
                 self._wire.send(self._machine.translate(frame.record))
             case _:
-                await self._hang_up(self._line)
+                await self._drop_line(self._line)
 
     def _switch(self, line: str) -> None:
         """A new connection makes the host say hello, and repeat what it has kept."""
@@ -107,12 +109,12 @@ class Relay:
             self._wire = None
             wire.close()
 
-    async def _hang_up(self, line: str) -> None:
+    async def _drop_line(self, line: str) -> None:
         self._switch("")
-        await self._knock(line)
+        await self._ask_for_line(line)
 
-    async def _knock(self, line: str) -> None:
-        await self._send("news", frames.Knock(line))
+    async def _ask_for_line(self, line: str) -> None:
+        await self._send("news", frames.Reconnect(line))
 
     async def _send(self, subject: bus.Subject, frame: frames.Up) -> None:
         if connection := self._bus:
@@ -139,8 +141,8 @@ class Relay:
                     if self._wire is wire:
                         await self._pass_on(line, self._machine.masked(record))
             if self._wire is wire and not self._is_stopping:
-                await self._hang_up(line)
-        await self._send("reports", frames.Left(self._line))
+                await self._drop_line(line)
+        await self._send("reports", frames.Stopped(self._line))
 
     async def _start_host(self) -> None:
         await asyncio.sleep(0.05)  # The last one may still be on its way out.

@@ -25,7 +25,7 @@ async def connected(machine):
     """In place of its relay, once the server has learnt of it."""
     async with asyncio.timeout(30), contextlib.AsyncExitStack() as stack:
         while True:
-            with contextlib.suppress(bus.Unknown):
+            with contextlib.suppress(bus.UnknownCredential):
                 connection = await stack.enter_async_context(bus.connect(address_of(machine)))
                 break
             await asyncio.sleep(0.05)
@@ -85,11 +85,11 @@ async def test_a_host_of_another_version_is_told_and_gets_no_turn(chat, machine)
     offer = link.Offer(("sh",), ("work",), 4)
     async with connected(future) as connection:
         await connection.listen("commands")
-        await connection.send("news", frames.Knock())
+        await connection.send("news", frames.Reconnect())
         said = None
         while not isinstance(said, frames.Refuse):
             *_, said = await connection.receive(frames.Down)
-            if isinstance(said, frames.Dial):
+            if isinstance(said, frames.Connect):
                 hello = link.Hello(link.VERSION + 1, "boot", offer=offer)
                 await connection.send("reports", frames.Report(said.line, hello))
     assert "install the same Crewline on both" in said.reason
@@ -120,11 +120,11 @@ async def test_a_host_neither_hears_nor_answers_for_another(chat, machine, latch
         forged = link.Finished("done", link.Result(text="forged"), at=0)
         event = link.Event(1, start.boot, start.turn, forged)
         await connection.listen("commands")
-        await connection.send("news", frames.Knock())
+        await connection.send("news", frames.Reconnect())
         said = None
         while getattr(said, "record", None) != link.Confirm(1):
             *_, said = await connection.receive(frames.Down)
-            if isinstance(said, frames.Dial):
+            if isinstance(said, frames.Connect):
                 for record in (link.Hello(link.VERSION, start.boot, kept=1), event):
                     await connection.send("reports", frames.Report(said.line, record))
         for each in taps:
@@ -152,7 +152,7 @@ async def test_nonsense_from_a_host_stops_nothing(chat, machine):
         async def obey():
             while True:
                 for said in await connection.receive(frames.Down):
-                    if isinstance(said, frames.Dial):
+                    if isinstance(said, frames.Connect):
                         offer = link.Offer(("sh",), ("work",), 4)
                         answer = link.Hello(link.VERSION, "boot", offer=offer)
                     elif isinstance(said.record, link.Start):
@@ -165,7 +165,7 @@ async def test_nonsense_from_a_host_stops_nothing(chat, machine):
                     await connection.send("reports", frames.Report(said.line, answer))
 
         async def talk():
-            await connection.send("news", frames.Knock())
+            await connection.send("news", frames.Reconnect())
             await liar.until_known(chat.gateway)
             for _ in range(2):
                 assert "lies" in await chat.owner.ask("true")

@@ -1,0 +1,112 @@
+"""The commands that the gateway sends to a host."""
+
+from msgspec import field
+
+from bot.link.requests import Request
+from bot.link.values import (
+    AgentSpec,
+    Patience,
+    Permissions,
+    Price,
+    Record,
+    Rules,
+    ToolSpec,
+    WorkspaceSpec,
+)
+
+
+class Start(Record, frozen=True, tag="Start"):
+    turn: str
+    boot: str
+    """The run of the host for which the turn was claimed. Any other ignores it."""
+    session: str
+    prompt: str
+    agent: AgentSpec
+    workspace: WorkspaceSpec
+    permissions: Permissions
+    resume: str | None = None
+    is_guest: bool = False
+    """No remembered rule applies, and the prompt can pull in no file."""
+    is_command: bool = False
+    """The prompt is one of the agent's own commands. Any other is text, however it starts."""
+    is_listening: bool = False
+    """There is no prompt: the turn is what the agent began to say by itself."""
+    is_fork: bool = False
+    """`resume` is another session's conversation, to be copied and left as it is."""
+    rules: Rules = Rules()
+    patience: Patience = Patience()
+    tools: tuple[ToolSpec, ...] = ()
+    """Those that the gateway runs."""
+    has_policy: bool = False
+    """The gateway also gets the requests that the mode or a rule would allow."""
+    private: tuple[str, ...] = ()
+    """The bot's own configuration and state, which a guest's turn never reads."""
+    uploads: tuple[str, ...] = ()
+    """For a guest's turn: the turns whose attached files it may read."""
+    needs_price: bool = False
+    """A budget in money applies, so a model without a known price is refused."""
+    prices: dict[str, Price] = field(default_factory=dict)
+
+
+class Steer(Record, frozen=True, tag="Steer"):
+    turn: str
+    message: str
+    text: str
+
+
+class Hurry(Record, frozen=True, tag="Hurry"):
+    """If the turn is waiting to try again, it tries now."""
+
+    turn: str
+
+
+class ToolAnswer(Record, frozen=True, tag="ToolAnswer"):
+    turn: str
+    call: str
+    text: str
+    is_error: bool = False
+
+
+class Stop(Record, frozen=True, tag="Stop"):
+    """Or, if the turn has ended, stop what it left running in the background."""
+
+    turn: str
+
+
+class Decide(Record, frozen=True, tag="Decide"):
+    turn: str
+    approval: str
+    allow: bool
+    reason: str = ""
+    rule: str | None = None
+    """To allow from now on."""
+    answers: tuple[str, ...] = ()
+    """To a question."""
+    is_passed: bool = False
+    """No policy objected, and nobody was asked."""
+
+
+class Release(Record, frozen=True, tag="Release"):
+    """End a session's agent process, after its turn if one is running."""
+
+    session: str
+
+
+class Suspend(Record, frozen=True, tag="Suspend"):
+    """End the agents of all idle sessions. Their conversations go on with their next turns."""
+
+
+class Ping(Record, frozen=True, tag="Ping"):
+    """The host sends it back, as a sign of life."""
+
+
+class Confirm(Record, frozen=True, tag="Confirm"):
+    event: int
+
+
+class Shutdown(Record, frozen=True, tag="Shutdown"):
+    pass
+
+
+_ForTurn = Start | Stop | Steer | Hurry | Decide | ToolAnswer
+ToHost = _ForTurn | Release | Suspend | Ping | Confirm | Shutdown | Request

@@ -1,0 +1,128 @@
+"""What a host tells the gateway: events, progress, and that it has come or is going."""
+
+from typing import Any
+
+from bot.link.commands import Ping
+from bot.link.requests import Response
+from bot.link.values import (
+    Cause,
+    Outcome,
+    Record,
+    Result,
+    StepRecord,
+)
+
+
+class Resumable(Record, frozen=True, tag="Resumable"):
+    token: str | None
+
+
+class Facts(Record, frozen=True, tag="Facts"):
+    """What a policy judges a request by."""
+
+    kind: str
+    subjects: tuple[str, ...]
+    is_allowed: bool
+    """By the mode or a rule."""
+    rules_apply: bool
+    """A rule could have allowed it."""
+    is_screening: bool = False
+    """The agent has not asked, so a person is asked only if a policy says so."""
+
+
+class Asked(Record, frozen=True, tag="Asked"):
+    approval: str
+    title: str
+    body: str
+    language: str = ""
+    rule: str | None = None
+    """What Always allow would remember."""
+    options: tuple[str, ...] | None = None
+    """Makes it a question, which may also be answered in the person's own words."""
+    is_multiple: bool = False
+    facts: Facts | None = None
+    """For a request of a turn that `has_policy`."""
+    leaves_sandbox: bool = False
+
+
+class ToolCall(Record, frozen=True, tag="ToolCall"):
+    call: str
+    name: str
+    arguments: dict[str, Any]
+    data: bytes = b""
+
+
+class Woke(Record, frozen=True, tag="Woke"):
+    """After this turn had ended, its agent began to say something by itself."""
+
+
+class Background(Record, frozen=True, tag="Background"):
+    """The commands of this turn that run in the background, also after the turn has ended."""
+
+    running: tuple[str, ...]
+    cut: tuple[str, ...] = ()
+    """Those that were just ended before they were done."""
+    cause: Cause = "agent_ended"
+
+
+class Retracted(Record, frozen=True, tag="Retracted"):
+    """The agent no longer waits for this approval."""
+
+    approval: str
+
+
+class Stepped(Record, frozen=True, tag="Stepped"):
+    steps: tuple[StepRecord, ...]
+
+
+class Finished(Record, frozen=True, tag="Finished"):
+    outcome: Outcome
+    result: Result
+    at: float
+    steered: tuple[str, ...] = ()
+    """The steering messages that the agent took."""
+    steps: tuple[StepRecord, ...] = ()
+    """Those that no `Stepped` has reported as they ended."""
+
+
+EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | Finished
+
+
+class Event(Record, frozen=True, tag="Event"):
+    seq: int
+    boot: str
+    turn: str
+    body: EventBody
+
+
+class Progress(Record, frozen=True, tag="Progress"):
+    turn: str
+    result: Result
+
+
+class Offer(Record, frozen=True, tag="Offer"):
+    """What another machine can run, by the names in bot.yaml."""
+
+    agents: tuple[str, ...]
+    workspaces: tuple[str, ...]
+    max_running: int
+
+
+class Hello(Record, frozen=True, tag="Hello"):
+    """The host's first words. The events it has kept, its predecessors' too, come next."""
+
+    version: int
+    boot: str
+    kept: int = 0
+    is_outdated: bool = False
+    """Other code has been installed since it started."""
+    turns: tuple[str, ...] = ()
+    """Those that it is running."""
+    offer: Offer | None = None
+
+
+class Leaving(Record, frozen=True, tag="Leaving"):
+    """The host is shutting down, and starts no more turns."""
+
+
+ToGateway = Hello | Leaving | Event | Progress | Response | Ping

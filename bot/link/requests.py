@@ -1,0 +1,184 @@
+"""The requests that the gateway makes of a host, and the answers to them."""
+
+from typing import Any
+
+from msgspec import field
+
+from bot.link.repository import Action
+from bot.link.values import (
+    AgentSpec,
+    Failure,
+    Record,
+    Sandbox,
+    WorkspaceSpec,
+)
+
+
+class PutFile(Record, frozen=True, tag="PutFile"):
+    """One piece of a file for a turn, which the host moves into the workspace when it starts."""
+
+    turn: str
+    number: int
+    name: str
+    offset: int
+    data: bytes
+    is_last: bool
+
+
+class FindRepositories(Record, frozen=True, tag="FindRepositories"):
+    """Answered with the `WorkspaceSpec` of each git repository under the roots, by name."""
+
+    roots: tuple[str, ...]
+    avoid: tuple[str, ...]
+    """A repository that holds one of these paths is left out."""
+
+
+class InspectWorkspace(Record, frozen=True, tag="InspectWorkspace"):
+    """Answered with whether a session can have a checkout of its own there."""
+
+    session: str
+    workspace: WorkspaceSpec
+
+
+class ShowChanges(Record, frozen=True, tag="ShowChanges"):
+    session: str
+    workspace: WorkspaceSpec
+
+
+class Changes(Record, frozen=True, tag="Changes"):
+    summary: str
+    patch: str
+    is_cut: bool = False
+
+
+class OpenPullRequest(Record, frozen=True, tag="OpenPullRequest"):
+    session: str
+    workspace: WorkspaceSpec
+    title: str
+    env: dict[str, str]
+
+
+class Pushed(Record, frozen=True, tag="Pushed"):
+    branch: str
+    url: str | None
+    """None where `gh` is not installed."""
+    has_uncommitted: bool
+
+
+class RemoveWorktree(Record, frozen=True, tag="RemoveWorktree"):
+    """Answered with a `Kept` if it holds uncommitted or unmerged work, and so stays, or with a
+    `KeptFiles` if it went and held files that git cannot give back."""
+
+    session: str
+    workspace: WorkspaceSpec
+    discards: bool = False
+    """It goes whatever it holds."""
+
+
+class Kept(Record, frozen=True, tag="Kept"):
+    path: str
+    branch: str
+
+
+class KeptFiles(Record, frozen=True, tag="KeptFiles"):
+    path: str
+    count: int
+    names: tuple[str, ...]
+    """The first few."""
+
+
+class Aside(Record, frozen=True, tag="Aside"):
+    """One question to an agent, outside any conversation and without tools. Gives a `Result`."""
+
+    agent: AgentSpec
+    prompt: str
+    sandbox: Sandbox | None = None
+
+
+class HandOver(Record, frozen=True, tag="HandOver"):
+    """End a session's agent. Answered with the folder that it worked in."""
+
+    session: str
+    workspace: WorkspaceSpec
+
+
+class FindConversations(Record, frozen=True, tag="FindConversations"):
+    """Answered with the latest `Conversation`s that an agent has had on this machine."""
+
+    agent: AgentSpec
+
+
+class Conversation(Record, frozen=True, tag="Conversation"):
+    id: str
+    folder: str
+    title: str
+    at: float
+
+
+class Weigh(Record, frozen=True, tag="Weigh"):
+    """Answered with the `Weight` of each session that has a process."""
+
+
+class Weight(Record, frozen=True, tag="Weight"):
+    session: str
+    rss: int
+    """Bytes."""
+    cpu: float
+    """Cores."""
+
+
+class Sweep(Record, frozen=True, tag="Sweep"):
+    """Delete old uploads. Answered with the sessions whose sandbox homes are old. In seconds."""
+
+    uploads_after: float
+    homes_after: float
+    kept_files_after: float | None = None
+
+
+class RemoveHome(Record, frozen=True, tag="RemoveHome"):
+    session: str
+
+
+class OnRepository(Record, frozen=True, tag="OnRepository"):
+    """Answered with a `repository.Answer`. It may take as long as a set-up and a check."""
+
+    session: str
+    workspace: WorkspaceSpec
+    action: Action
+    env: dict[str, str] = field(default_factory=dict)
+    """For a push."""
+
+
+class Abandon(Record, frozen=True, tag="Abandon"):
+    """End another request and all that it started. That one is answered with a failure."""
+
+    request: str
+
+
+Call = (
+    PutFile
+    | FindRepositories
+    | InspectWorkspace
+    | ShowChanges
+    | OpenPullRequest
+    | RemoveWorktree
+    | Aside
+    | HandOver
+    | FindConversations
+    | Weigh
+    | Sweep
+    | RemoveHome
+    | OnRepository
+    | Abandon
+)
+
+
+class Request(Record, frozen=True, tag="Request"):
+    id: str
+    call: Call
+
+
+class Response(Record, frozen=True, tag="Response"):
+    id: str
+    value: Any = None
+    failure: Failure | None = None

@@ -1,0 +1,248 @@
+"""The base of every record, and the values that commands, events and requests share."""
+
+from operator import add
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+LOCAL = "local"
+"""The name of the host that the gateway starts on its own machine."""
+UPLOADS = ".crewline-uploads"
+"""In a checkout, holds a folder for each turn that came with files."""
+MAX_PREVIEW = 3000
+"""Characters of an answer in one report of progress."""
+MAX_TITLE = 1000
+"""Characters of a step's title."""
+
+Permissions = Literal["read", "ask", "edits", "auto"]
+Outcome = Literal["done", "failed", "stopped", "interrupted"]
+Cause = Literal["asked", "turn_stopped", "settings_changed", "memory", "host_ended", "agent_ended"]
+"""Why a background command was ended."""
+FailureKind = Literal[
+    "agent_missing",
+    "agent_changed",
+    "not_own_session",
+    "workspace_missing",
+    "cannot_start",
+    "exit",
+    "agent_error",
+    "not_logged_in",
+    "usage_limit",
+    "rate_limit",
+    "provider_down",
+    "context_full",
+    "unknown_model",
+    "crash",
+    "stalled",
+    "no_sandbox",
+    "conversation_lost",
+    "mode_refused",
+    "rule_unenforceable",
+    "call_unseen",
+    "over_budget",
+    "no_price",
+    "workspace_removed",
+    "outside_roots",
+    "not_a_repository",
+    "untrusted_repository",
+    "no_such_branch",
+    "git",
+    "setup",
+    "no_commits",
+    "host_unavailable",
+    "host_away",
+    "plugin_refused",
+    "not_on_host",
+    "host_reserved",
+    "files_left_behind",
+    "internal",
+]
+
+
+def _require_tag(name: str) -> str:
+    if name != "Record":
+        raise TypeError(f'{name} needs a tag of its own: add tag="..." to its class statement')
+    return name
+
+
+class Record(Struct, frozen=True, tag=_require_tag):
+    """A record is stored and sent under its tag, which stays the same if its class is renamed."""
+
+
+class AgentSpec(Record, frozen=True, tag="AgentSpec"):
+    driver: str
+    command: tuple[str, ...]
+    env: dict[str, str]
+    """Added to the host's allow-listed environment."""
+    options: dict[str, Any]
+    model: str | None = None
+    instructions: str = ""
+    name: str = ""
+    """Another machine runs its own program for this name, and none for a name that it lacks."""
+    inherits: tuple[str, ...] = ()
+    """Patterns of the variables that another machine adds from its own environment."""
+
+
+class Sandbox(Record, frozen=True, tag="Sandbox"):
+    mounts: tuple[str, ...]
+    """Paths that it may read, or with `:rw` also write. `~` is the host's home."""
+    hidden: tuple[str, ...]
+    """Paths that it must not see, even under a mount: our files and the workspaces."""
+
+
+class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
+    path: str
+    create: bool = False
+    root: str | None = None
+    """For a repository that was found under a root: the path must still lead inside it."""
+    worktrees: bool | None = False
+    """None where bot.yaml does not say. That is decided before a session's first turn."""
+    base: str | None = None
+    copy: tuple[str, ...] = ()
+    setup: str | None = None
+    exclusive: bool = False
+    sandbox: Sandbox | None = None
+    name: str = ""
+    """Another machine has its own path for this name. Empty for what only ours can have."""
+    start: str | None = None
+    """The commit that a flow's checkouts begin at. `base` is then the branch that it is for."""
+    has_clone: bool | None = None
+    """Whether there is a repository for a sandbox to clone. None until the host has been asked."""
+    fork_of: str | None = None
+    """The session whose changes a fork's worktree starts with."""
+
+    @property
+    def has_own_checkout(self) -> bool | None:
+        """None until that is decided."""
+        return self.has_clone if self.sandbox else self.worktrees
+
+    @property
+    def is_private(self) -> bool:
+        """The session may have a checkout and a branch of its own."""
+        return bool(self.worktrees or self.sandbox)
+
+
+class Step(Record, frozen=True, tag="Step"):
+    title: str
+    state: Literal["running", "done", "failed"]
+
+
+class StepRecord(Record, frozen=True, tag="StepRecord"):
+    """A step as it is stored. A later one with the same number replaces it."""
+
+    number: int
+    title: str
+    state: Literal["running", "done", "failed"]
+    output: str = ""
+    output_end: str = ""
+    """Set if the output's middle is left out."""
+
+
+class Todo(Record, frozen=True, tag="Todo"):
+    title: str
+    state: Literal["pending", "running", "done"]
+
+
+class Retry(Record, frozen=True, tag="Retry"):
+    """The turn waits to try again, or the agent is trying again by itself."""
+
+    kind: FailureKind
+    attempt: int
+    seconds_left: int | None = None
+
+
+class Patience(Record, frozen=True, tag="Patience"):
+    """Seconds, all but `max_live`."""
+
+    stall_after: float = 900
+    retry_after: float = 10
+    idle_after: float = 1800
+    max_live: int = 16
+
+
+class Rules(Record, frozen=True, tag="Rules"):
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class ToolSpec(Record, frozen=True, tag="ToolSpec"):
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+class Failure(Record, frozen=True, tag="Failure"):
+    """The gateway puts it into words, in the reader's language."""
+
+    kind: FailureKind
+    subject: str = ""
+    output: str = ""
+
+
+class Usage(Record, frozen=True, tag="Usage"):
+    """Tokens of one model. The four counts do not overlap, and reasoning counts as output."""
+
+    model: str
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.model, *map(add, astuple(self)[1:], astuple(other)[1:]))
+
+
+class Price(Record, frozen=True, tag="Price"):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
+class NewCheckout(Record, frozen=True, tag="NewCheckout"):
+    """The checkout that was made for a session's first turn."""
+
+    branch: str
+    base: str
+    lacks_unpushed: bool = False
+    """The workspace's folder has commits or changes that are not in the base."""
+    is_fetch_failed: bool = False
+    """The base is the last known state of the remote."""
+    is_fork: bool = False
+    """The base is another session's branch, whose uncommitted changes were copied too."""
+
+
+class Result(Record, frozen=True, tag="Result"):
+    """What a turn has produced, so far or in the end."""
+
+    text: str = ""
+    is_code: bool = False
+    """`text` is a program's plain output, not Markdown."""
+    steps: tuple[Step, ...] = ()
+    model: str = ""
+    tokens: int = 0
+    cost: float | None = None
+    failure: Failure | None = None
+    plan: tuple[Todo, ...] = ()
+    retry: Retry | None = None
+    refused: str = ""
+    usage: tuple[Usage, ...] = ()
+    """`tokens` in detail, as far as the agent gives any, for an estimate of the cost."""
+    is_estimate: bool = False
+    """`cost` is our own, from `usage` and a list of prices."""
+    checkout: NewCheckout | None = None
+
+
+class Failed(Exception):
+    """A turn or a request cannot go on."""
+
+    def __init__(self, kind: FailureKind, subject: str = "", output: str = "") -> None:
+        super().__init__(f"{kind}: {subject} {output}".strip())
+        self.failure = Failure(kind=kind, subject=subject, output=output)
