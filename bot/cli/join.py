@@ -12,9 +12,7 @@ import typer
 
 from bot.base import state
 from bot.cli.configuration import fail
-from bot.config import source
 from bot.config.cluster import NEEDS_EXTRA
-from bot.config.load import validated
 from bot.config.source import ConfigError
 
 if TYPE_CHECKING:
@@ -24,12 +22,11 @@ if TYPE_CHECKING:
 def join(file: Path) -> None:
     if not importlib.util.find_spec("nats"):
         fail(f"To join, {NEEDS_EXTRA}", status=2)
-    from bot.relay.membership import Machine, Membership
+    from bot.config.host_file import read_membership
     from bot.relay.relay import CannotJoin, Relay
 
     try:
-        found = source.read(file.absolute(), os.environ)
-        machine = Machine(validated(found, Membership), found)
+        machine = read_membership(file.absolute(), os.environ)
     except ConfigError as error:
         fail(str(error), status=2)
     for lack in sorted(machine.lacks()):
@@ -38,7 +35,7 @@ def join(file: Path) -> None:
         fail(f"This machine needs an agent and a workspace to offer; mend {file}.", status=2)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     try:
-        with state.hold(machine.membership.state_dir):
+        with state.hold(machine.state_dir):
             asyncio.run(_until_signal(Relay(machine, typer.echo)))
     except (state.StateError, CannotJoin) as error:
         fail(f"Crewline cannot join: {error}", status=1)

@@ -18,7 +18,7 @@ from bot.link import messages as link
 from bot.link.host_launcher import attach, launch
 from bot.link.paths import HostPaths
 from bot.link.wire import Wire
-from bot.relay.membership import Machine
+from bot.relay.membership import Membership
 
 MAX_REJECTIONS = 8
 """In a row. The server learns of a new host a moment after `crewline host add`."""
@@ -29,10 +29,10 @@ class CannotJoin(Exception):
 
 
 class Relay:
-    def __init__(self, machine: Machine, announce: Callable[[str], None]) -> None:
-        self._machine = machine
+    def __init__(self, membership: Membership, announce: Callable[[str], None]) -> None:
+        self._membership = membership
         self._announce = announce
-        self._paths = HostPaths(machine.membership.state_dir)
+        self._paths = HostPaths(membership.state_dir)
         self._bus: bus.Bus | None = None
         self._wire: Wire[link.ToGateway, link.ToHost] | None = None
         self._line = ""
@@ -61,10 +61,10 @@ class Relay:
 
     async def _connect(self) -> None:
         try:
-            async with bus.connect(self._machine.address) as connection:
+            async with bus.connect(self._membership.address) as connection:
                 await connection.require_no_other_relay()
                 await connection.listen("commands")
-                self._announce(f"Connected to {self._machine.address.url}.")
+                self._announce(f"Connected to {self._membership.address.url}.")
                 self._bus, self._is_greeted, self._rejections = connection, False, 0
                 await self._drop_line("")
                 await self._take_commands(connection)
@@ -98,7 +98,7 @@ class Relay:
                 raise CannotJoin(frame.reason)
             case frames.Command() if frame.number == self._number + 1 and self._wire:
                 self._number = frame.number
-                self._wire.send(self._machine.translate(frame.record))
+                self._wire.send(self._membership.translate(frame.record))
             case _:
                 await self._drop_line(self._line)
 
@@ -139,7 +139,7 @@ class Relay:
             with contextlib.closing(wire):
                 async for record in wire:
                     if self._wire is wire:
-                        await self._pass_on(line, self._machine.masked(record))
+                        await self._pass_on(line, self._membership.masked(record))
             if self._wire is wire and not self._is_stopping:
                 await self._drop_line(line)
         await self._send("reports", frames.Stopped(self._line))
@@ -148,7 +148,7 @@ class Relay:
         await asyncio.sleep(0.05)  # The last one may still be on its way out.
         if not self._is_stopping:
             try:
-                environ = self._machine.environ
+                environ = self._membership.environ
                 await retries.briefly(OSError)(asyncio.to_thread, launch, self._paths, environ)
             except OSError as error:
                 raise CannotJoin(f"the host does not start; see {self._paths.log}") from error
@@ -157,10 +157,10 @@ class Relay:
         if isinstance(record, link.Hello):
             if record.version > link.VERSION:
                 raise CannotJoin("Crewline has been upgraded; join again")
-            record = replace(record, offer=self._machine.offer)
+            record = replace(record, offer=self._membership.offer)
             if line and not self._is_greeted:
                 self._is_greeted = True
-                self._announce(f"Joined as {self._machine.membership.name}.")
+                self._announce(f"Joined as {self._membership.name}.")
         if line or isinstance(record, link.Event):
             is_news = isinstance(record, link.Progress | link.Ping)
             await self._send("news" if is_news else "reports", frames.Report(line, record))
