@@ -6,13 +6,14 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from bot.host import changes, homes, kept_files, uploads
 from bot.host.drivers.base import drivers
+from bot.host.repository import changes
 from bot.host.repository.actions import Actions
-from bot.host.roots import find_repositories
-from bot.host.runners import Runners
-from bot.host.weights import weigh
-from bot.host.workspaces import Workspaces
+from bot.host.sessions.runners import Runners
+from bot.host.system.resource_usage import weigh
+from bot.host.workspaces import kept_files, retention, uploads
+from bot.host.workspaces.checkouts import Workspaces
+from bot.host.workspaces.discovery import find_repositories
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 
@@ -112,7 +113,7 @@ class Requests:
             case link.RemoveWorktree():
                 return await self._workspaces.remove(call, request)
             case link.RemoveHome():
-                return await asyncio.to_thread(homes.remove, self._paths.homes, call.session)
+                return await asyncio.to_thread(retention.remove, self._paths.homes, call.session)
             case link.HandOver():
                 return str(self._workspaces.of(call.session, call.workspace).git.folder)
 
@@ -121,4 +122,4 @@ class Requests:
         uploads.expire(self._paths.delivered, call.uploads_after)
         if call.kept_files_after:
             kept_files.expire(self._paths.kept, call.kept_files_after)
-        return homes.older_than(self._paths.homes, call.homes_after)
+        return retention.older_than(self._paths.homes, call.homes_after)

@@ -14,15 +14,17 @@ from bot.base.clock import TICK
 from bot.base.logs import concern, log_through
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
-from bot.host import boot_id, process_reaper, uploads, workspace_secrets
-from bot.host.clock import CLOCK
-from bot.host.code import LoadedCode
+from bot.host import boot_id
 from bot.host.journal import Journal
+from bot.host.loaded_code import LoadedCode
 from bot.host.requests import Requests
-from bot.host.runners import Runners
+from bot.host.sessions.runners import Runners
+from bot.host.system import process_reaper
 from bot.host.tools.access import ToolAccess
-from bot.host.turn import Turn
-from bot.host.workspaces import Workspaces
+from bot.host.turns.clock import CLOCK
+from bot.host.turns.turn import Turn
+from bot.host.workspaces import env_files, uploads
+from bot.host.workspaces.checkouts import Workspaces
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
@@ -205,11 +207,11 @@ class Host:
     async def _learn_secrets(
         self,
         of: link.Start | link.ShowChanges | link.OnRepository,
-        depth: int = workspace_secrets.MAX_DEPTH,
+        depth: int = env_files.MAX_DEPTH,
     ) -> None:
         """Those in a workspace and in the session's checkout, which the gateway never opens."""
         folders = Path(of.workspace.path), self._paths.worktrees / of.session
-        self._mask.add(await asyncio.to_thread(workspace_secrets.find, folders, depth))
+        self._mask.add(await asyncio.to_thread(env_files.find, folders, depth))
 
     def _send(self, record: link.ToGateway) -> None:
         if self._wire:

@@ -22,7 +22,7 @@ from bot.link.redaction import redact
 @dataclass(frozen=True, slots=True)
 class Program:
     command: tuple[str, ...]
-    env: Mapping[str, str] = field(repr=False)
+    env: dict[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

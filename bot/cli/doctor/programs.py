@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config.model import Config
-from bot.host.sandbox import Sandbox
-from bot.host.site import Site
+from bot.host.system.sandbox import Sandbox
+from bot.host.system.site import Site
 from bot.link import messages as link
 from bot.link.environment import ALLOWED, pick
 

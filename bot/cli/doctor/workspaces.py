@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from bot.cli.doctor import programs
 from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.host.git import GIT
+from bot.host.system.git import GIT
 from bot.link.messages import Failed
 
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}

@@ -7,28 +7,14 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from bot.host.background import Background
-from bot.host.processes import Process
-from bot.host.site import Site
-from bot.host.tools.hook import Hook
-from bot.host.turn import Turn
-from bot.link.messages import AgentSpec, Conversation, Permissions, ToolSpec
+from bot.host.system.processes import Process
+from bot.host.system.site import Site
+from bot.host.tools.access import Tools
+from bot.host.turns.background import Background
+from bot.host.turns.turn import Turn
+from bot.link.messages import AgentSpec, Conversation, Permissions
 
 OptionsT = TypeVar("OptionsT")
-
-TOOL_SERVER = "crewline"
-
-
-@dataclass(frozen=True, slots=True)
-class Tools:
-    """Our MCP server, over HTTP. Its tools need no approval, and one may wait long for a person."""
-
-    url: str
-    token: str = field(repr=False)
-    """For `Authorization: Bearer`. Other users can read a command line, so keep it off that."""
-    offered: tuple[ToolSpec, ...] = ()
-    """An agent lists its tools once, so a turn that is offered others needs a new runner."""
-    hook: Hook = field(default_factory=Hook, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

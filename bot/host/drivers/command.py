@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.host.drivers.base import Driver, Launch, Preset, Traits
-from bot.host.permission import Request
-from bot.host.processes import Process
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Request
+from bot.host.system.processes import Process
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 

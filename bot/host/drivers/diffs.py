@@ -5,8 +5,8 @@ import difflib
 import re
 from dataclasses import dataclass
 
-from bot.host.site import Site
-from bot.host.turn import Turn
+from bot.host.system.site import Site
+from bot.host.turns.turn import Turn
 
 MAX_COMPARED = 1_000_000
 

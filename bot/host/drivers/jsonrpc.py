@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.host.drivers import lines
 from bot.host.drivers.lines import Json
-from bot.host.processes import Process
+from bot.host.system.processes import Process
 from bot.link.messages import Failed
 
 log = logging.getLogger(__name__)

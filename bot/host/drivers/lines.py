@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from typing import Any
 
-from bot.host.processes import Process
+from bot.host.system.processes import Process
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,10 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from bot.host import changes
-from bot.host.git import Git
-from bot.host.repository import checks, commits, landing, surveys
-from bot.host.runners import Runners
-from bot.host.workspaces import SETUP_DEADLINE, Workspaces
+from bot.host.repository import changes, checks, commits, landing, surveys
+from bot.host.sessions.runners import Runners
+from bot.host.system.git import Git
+from bot.host.workspaces.checkouts import SETUP_DEADLINE, Workspaces
 from bot.link import messages as link
 from bot.link import repository as repo
 

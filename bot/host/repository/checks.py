@@ -5,7 +5,7 @@ import contextlib
 import re
 import time
 
-from bot.host.site import Site
+from bot.host.system.site import Site
 from bot.link.messages import Failure
 from bot.link.repository import MAX_CHECK_OUTPUT, Check, Checked
 

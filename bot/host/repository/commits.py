@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from bot.host.git import GIT, Git
-from bot.host.workspaces import Checkout, kept_ref
+from bot.host.system.git import GIT, Git
+from bot.host.workspaces.checkouts import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bot.base.codec import decode, encode
-from bot.host.git import GIT, NO_HOOKS
+from bot.host.system.git import GIT, NO_HOOKS
 from bot.link.environment import ALLOWED, pick
 from bot.link.messages import Failed
 from bot.link.repository import MAX_FILES, Land, Landed

@@ -1,7 +1,7 @@
 """Turns the names of branches into commits."""
 
-from bot.host import bases
-from bot.host.git import Git
+from bot.host.system.git import Git
+from bot.host.workspaces import bases
 from bot.link.messages import Failed
 from bot.link.repository import Ground, Survey
 

@@ -3,11 +3,24 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
-from bot.host.drivers.base import Tools
 from bot.host.tools.hook import Hook
 from bot.host.tools.server import Caller, serve
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
+from bot.link.messages import ToolSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Tools:
+    """Our MCP server, over HTTP. Its tools need no approval, and one may wait long for a person."""
+
+    url: str
+    token: str = field(repr=False)
+    """For `Authorization: Bearer`. Other users can read a command line, so keep it off that."""
+    offered: tuple[ToolSpec, ...] = ()
+    """An agent lists its tools once, so a turn that is offered others needs a new runner."""
+    hook: Hook = field(default_factory=Hook, compare=False)
 
 
 class ToolAccess:

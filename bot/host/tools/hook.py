@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bot.host.permission import Decision
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Decision
+from bot.host.turns.turn import Turn
 
 log = logging.getLogger(__name__)
 

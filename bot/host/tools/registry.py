@@ -8,11 +8,12 @@ from typing import Annotated, Any, TypeVar
 from msgspec import Meta, ValidationError
 
 from bot.host.tools.search import search
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link import rules
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 
+TOOL_SERVER = "crewline"
 MAX_FILE = 20 * 2**20
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[str]])

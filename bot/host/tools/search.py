@@ -4,9 +4,9 @@ import asyncio
 import os
 from dataclasses import replace
 
-from bot.host.git import GIT
-from bot.host.processes import Process
-from bot.host.turn import Turn
+from bot.host.system.git import GIT
+from bot.host.system.processes import Process
+from bot.host.turns.turn import Turn
 
 MAX_MATCHES = 200
 MAX_LINE = 500

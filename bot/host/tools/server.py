@@ -11,10 +11,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.base.release import version
-from bot.host.drivers.base import TOOL_SERVER
 from bot.host.tools.hook import HOOK_TOOL, Hook
-from bot.host.tools.registry import ToolError, offered, run
-from bot.host.turn import Turn
+from bot.host.tools.registry import TOOL_SERVER, ToolError, offered, run
+from bot.host.turns.turn import Turn
 
 if TYPE_CHECKING:
     # aiohttp doubles the host's size, and a host of plain commands never needs it.

@@ -4,7 +4,7 @@ import pytest
 
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
-from bot.host import workspace_secrets
+from bot.host.workspaces import env_files
 from bot.link import messages as link
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -65,4 +65,4 @@ def test_a_workspaces_dotenv_files_are_read_as_people_save_them(tmp_path):
     (tmp_path / ".env").write_bytes(b"\xef\xbb\xbfDB_PASS='first secret'\r\nNAME=production\r\n")
     (tmp_path / "api/.env.local").write_text(f"broken line\nexport SIGNER={RANDOM} # a comment\n")
     (tmp_path / ".env.example").write_text("API_KEY=change-me-please\n")
-    assert {*workspace_secrets.find([tmp_path], depth=2)} == {"first secret", RANDOM}
+    assert {*env_files.find([tmp_path], depth=2)} == {"first secret", RANDOM}

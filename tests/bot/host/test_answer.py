@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.host.answer import Answer
+from bot.host.turns.answer_buffer import Answer
 from bot.link.messages import MAX_PREVIEW
 
 PIECES = ["\n", "```", "\n```\n", "\n  ~~~", " ", "a line\n" * 150, "x" * 1400, "y" * 7000]

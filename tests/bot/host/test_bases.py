@@ -3,8 +3,8 @@
 import asyncio
 import subprocess
 
-from bot.host import bases
-from bot.host.workspaces import Workspaces
+from bot.host.workspaces import bases
+from bot.host.workspaces.checkouts import Workspaces
 from bot.link.messages import WorkspaceSpec
 from bot.link.paths import HostPaths
 

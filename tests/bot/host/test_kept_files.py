@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.host import kept_files
+from bot.host.workspaces import kept_files
 from bot.testing.gateway import eventually
 from bot.testing.parts import missing
 

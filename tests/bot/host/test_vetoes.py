@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from bot.host import permission
-from bot.host.permission import Request
-from bot.host.read_scope import ReadScope
-from bot.host.site import Site
-from bot.host.vetoes import veto
+from bot.host.permissions import decisions
+from bot.host.permissions.decisions import Request
+from bot.host.permissions.denials import veto
+from bot.host.permissions.read_scope import ReadScope
+from bot.host.system.site import Site
 from bot.link import messages as link
 
 FILES = "prod.env", ".env", "src/app.py", "config/keys.yml", "secrets/a", "out/log", "uv.lock"
@@ -117,14 +117,14 @@ async def test_a_guests_checkout_is_readable_though_it_lies_in_the_bots_state(si
 )
 def test_protected_paths_are_found_in_any_case(site, path):
     rules = link.Rules(allow=("edit:*",))
-    assert permission.settle(request("edit", path), "edits", rules, site) is None
-    assert permission.settle(request("edit", "src/a"), "edits", rules, site).allow
+    assert decisions.settle(request("edit", path), "edits", rules, site) is None
+    assert decisions.settle(request("edit", "src/a"), "edits", rules, site).allow
 
 
 def test_only_a_rule_that_was_made_for_it_lets_a_command_leave_its_sandbox(site):
     leaving = request("run", "git commit", leaves_sandbox=True)
-    assert permission.settle(leaving, "ask", link.Rules(allow=("git *",)), site) is None
-    assert (rule := permission.rule_for(leaving, site)) == "unsandboxed:git commit"
-    assert permission.settle(leaving, "ask", link.Rules(allow=(rule,)), site).allow
+    assert decisions.settle(leaving, "ask", link.Rules(allow=("git *",)), site) is None
+    assert (rule := decisions.rule_for(leaving, site)) == "unsandboxed:git commit"
+    assert decisions.settle(leaving, "ask", link.Rules(allow=(rule,)), site).allow
     assert veto(leaving, ReadScope(site, ("unsandboxed:*",)))
     assert veto(request("run", "git commit"), ReadScope(site, ("unsandboxed:*",))) is None

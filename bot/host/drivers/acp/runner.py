@@ -5,15 +5,15 @@ import re
 from functools import partial
 from typing import Any
 
-from bot.host.drivers.acp import edits, forms
-from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.session import Session, failure_of, usage_of
+from bot.host.drivers.acp.protocol import edits, forms
+from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.session import Session, failure_of, usage_of
 from bot.host.drivers.base import Launch
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Request
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Request
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 COUNT_EVERY = 1.0

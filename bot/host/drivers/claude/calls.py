@@ -11,9 +11,9 @@ from pathlib import Path
 from bot.host.drivers import diffs
 from bot.host.drivers.claude import edits
 from bot.host.drivers.lines import Json
-from bot.host.links import real
-from bot.host.permission import Request
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Request
+from bot.host.system.symlinks import real
+from bot.host.turns.turn import Turn
 
 
 @dataclass(frozen=True, slots=True)

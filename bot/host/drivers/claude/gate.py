@@ -2,14 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
-from bot.host.drivers import interviews
-from bot.host.drivers.base import TOOL_SERVER
+from bot.host.drivers import questions
 from bot.host.drivers.claude import plan
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision, Request
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.tools.registry import TOOL_SERVER
+from bot.host.turns.turn import Turn
 
 _WAIT = 2_000_000
 """Seconds, as near to for ever as its timers go: the hook may wait for a person."""
@@ -81,11 +81,11 @@ class Gate:
         return call.arguments
 
     async def _interview(self, given: Json) -> Json:
-        answers = await interviews.answers(
+        answers = await questions.answers(
             self._turn, given["questions"], multiple_key="multiSelect"
         )
         if answers is None:
-            return _denial(interviews.UNANSWERED)
+            return _denial(questions.UNANSWERED)
         return {"behavior": "allow", "updatedInput": {**given, "answers": answers}}
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from bot.host.drivers import lines
 from bot.host.drivers.base import Launch
-from bot.host.drivers.claude.answer import SUBAGENTS, Answer
 from bot.host.drivers.claude.arguments import (
     Options,
     arguments,
@@ -23,9 +22,10 @@ from bot.host.drivers.claude.arguments import (
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.plan import Plan
+from bot.host.drivers.claude.reader import SUBAGENTS, Answer
 from bot.host.drivers.lines import Json
-from bot.host.processes import Process
-from bot.host.turn import Turn
+from bot.host.system.processes import Process
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Failure
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from bot.host.drivers.lines import Json
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link.messages import Usage
 
 _KINDS = {

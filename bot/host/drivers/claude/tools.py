@@ -1,7 +1,7 @@
 """Claude's tool calls, in words for the person who reads the card."""
 
 from bot.host.drivers.lines import Json
-from bot.host.site import Site
+from bot.host.system.site import Site
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from bot.host.drivers import diffs
 from bot.host.drivers.codex import patches
 from bot.host.drivers.codex.patches import Change
-from bot.host.permission import Request
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Request
+from bot.host.turns.turn import Turn
 
 
 def whole_path(folder: str, path: str) -> str:

@@ -5,7 +5,7 @@ import shlex
 
 from bot.host.drivers import diffs
 from bot.host.drivers.lines import Json
-from bot.host.site import Site
+from bot.host.system.site import Site
 
 # A shell from anywhere else may be no mere wrapper.
 _SYSTEM_SHELL = re.compile(r"(/usr|/usr/local|/opt/homebrew)?/bin/(ba|z|da)?sh")

@@ -7,18 +7,18 @@ from typing import Any
 
 from bot.base.release import version
 from bot.host.drivers.base import Launch
-from bot.host.drivers.codex import confinement, failures, hooks, litter
-from bot.host.drivers.codex.answer import Answer
-from bot.host.drivers.codex.leftovers import Leftovers
+from bot.host.drivers.codex import confinement, failures, hooks, placeholders
+from bot.host.drivers.codex.gate import Screening
+from bot.host.drivers.codex.reader import Answer
 from bot.host.drivers.codex.requests import respond
-from bot.host.drivers.codex.screening import Screening
 from bot.host.drivers.codex.settings import Options, reminder, thread_settings
+from bot.host.drivers.codex.terminals import Leftovers
 from bot.host.drivers.codex.usage import Meter
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, Peer, RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision
+from bot.host.permissions.decisions import Decision
 from bot.host.tools.hook import verdict
-from bot.host.turn import Image, Turn
+from bot.host.turns.turn import Image, Turn
 from bot.link.messages import Failed, Failure
 from bot.link.rules import Kind
 
@@ -35,7 +35,7 @@ class CodexRunner:
         self._unsandboxed: set[Kind] = set()
         self._meter = Meter()
         self._leftovers = Leftovers(launch)
-        self._litter = litter.foresee(launch.site.folder)
+        self._litter = placeholders.foresee(launch.site.folder)
         self._answer: Answer | None = None
         self._questions: list[asyncio.Task[str]] = []
         """Those that Codex does not wait for. Each ends with the reply that it has yet to hear."""
@@ -88,7 +88,7 @@ class CodexRunner:
         if self._peer:
             await self._peer.close()
             await self._leftovers.close()
-            litter.sweep(self._litter)
+            placeholders.sweep(self._litter)
 
     async def _open(self, turn: Turn) -> Peer:
         if self._peer and self._peer.process.is_running and self._thread:

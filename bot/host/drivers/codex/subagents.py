@@ -4,7 +4,7 @@ import asyncio
 
 from bot.host.drivers.codex import failures
 from bot.host.drivers.lines import Json
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 
 
 class Subagents:

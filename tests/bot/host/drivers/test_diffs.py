@@ -3,8 +3,8 @@
 import pytest
 
 from bot.host.drivers import diffs
-from bot.host.site import Site
-from bot.host.turn import Turn
+from bot.host.system.site import Site
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 
 NO_NEWLINE = "\\ No newline at end of file"

@@ -7,11 +7,11 @@ import json
 import aiohttp
 import pytest
 
-from bot.host.permission import Decision
+from bot.host.permissions.decisions import Decision
 from bot.host.tools import server
 from bot.host.tools.access import ToolAccess
 from bot.host.tools.hook import HOOK_TOOL, verdict
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 
 

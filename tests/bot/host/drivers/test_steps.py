@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.host import steps
-from bot.host.steps import StepLog
+from bot.host.turns import steps
+from bot.host.turns.steps import StepLog
 from bot.testing.model import Say
 
 SECRET = "made-up-secret-0123456789"

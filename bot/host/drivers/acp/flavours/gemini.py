@@ -7,20 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.host.drivers import diffs
-from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, text_of, to_read, to_run, to_use
-from bot.host.drivers.acp.edits import Change, to_edit, with_line_ends
 from bot.host.drivers.acp.flavours import gemini_policy
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.session import Session
-from bot.host.drivers.acp.transcripts import TranscriptFiles, folders_for
+from bot.host.drivers.acp.protocol.calls import Call, text_of, to_read, to_run, to_use
+from bot.host.drivers.acp.protocol.edits import Change, to_edit, with_line_ends
+from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.lines import Json
-from bot.host.permission import Request
-from bot.host.processes import Process
+from bot.host.permissions.decisions import Request
+from bot.host.system.processes import Process
 from bot.host.tools import registry
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link.messages import Usage
 
 _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)

@@ -12,8 +12,9 @@ from pathlib import Path
 from bot.host.drivers.acp import toml
 from bot.host.drivers.acp.flavours import gemini_settings
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
-from bot.host.drivers.base import TOOL_SERVER, Launch
+from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
+from bot.host.tools.registry import TOOL_SERVER
 from bot.link.messages import Failed
 
 OURS = f"mcp_{TOOL_SERVER}_"

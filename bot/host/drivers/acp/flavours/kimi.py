@@ -6,24 +6,24 @@ import sys
 from pathlib import Path
 from tomllib import TOMLDecodeError
 
-from bot.host import programs
-from bot.host.drivers.acp import files
-from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, text_of
-from bot.host.drivers.acp.edits import Change
 from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
 from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.session import Session
-from bot.host.drivers.acp.transcripts import TranscriptFiles, folders_for
+from bot.host.drivers.acp.protocol import files
+from bot.host.drivers.acp.protocol.calls import Call, text_of
+from bot.host.drivers.acp.protocol.edits import Change
+from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision, Request
-from bot.host.processes import Process
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.system import programs
+from bot.host.system.processes import Process
 from bot.host.tools.hook import verdict
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Usage
 
 HOME = "KIMI_CODE_HOME"

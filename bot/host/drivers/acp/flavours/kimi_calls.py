@@ -8,15 +8,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bot.host.drivers import interviews
-from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
+from bot.host.drivers import questions
 from bot.host.drivers.acp.flavours import kimi_hook
 from bot.host.drivers.acp.flavours.plain import OUR_TOOLS
+from bot.host.drivers.acp.protocol.calls import Call, to_read, to_run, to_use
+from bot.host.drivers.acp.protocol.reader import Answer
 from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision, Request
-from bot.host.turn import Turn
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.turns.turn import Turn
 
 MAX_HOOK_WAIT = kimi_hook.DEADLINE - 15
 
@@ -121,9 +121,9 @@ def expanded(launch: Launch, path: str) -> Path:
 
 async def _answers(turn: Turn, arguments: Json) -> Decision:
     """Kimi's own tool drops a typed answer, so it is vetoed, with the answers as the reason."""
-    answers = await interviews.answers(turn, arguments["questions"], multiple_key="multi_select")
+    answers = await questions.answers(turn, arguments["questions"], multiple_key="multi_select")
     if answers is None:
-        return Decision(allow=False, reason=interviews.UNANSWERED)
+        return Decision(allow=False, reason=questions.UNANSWERED)
     said = json.dumps({"answers": answers}, ensure_ascii=False, separators=(",", ":"))
     return Decision(allow=False, reason=said)
 

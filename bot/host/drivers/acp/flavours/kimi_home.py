@@ -7,10 +7,11 @@ with a changed copy of that file and a link to everything else: the login and th
 import tomllib
 from pathlib import Path
 
-from bot.host.drivers.acp import files, toml
+from bot.host.drivers.acp import toml
+from bot.host.drivers.acp.protocol import files
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
-from bot.host.site import Site
+from bot.host.system.site import Site
 
 NAME = "crewline"
 

@@ -8,18 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.host.drivers import diffs
-from bot.host.drivers.acp.answer import Answer, todo
-from bot.host.drivers.acp.calls import Call, to_read, to_run, to_use
-from bot.host.drivers.acp.edits import Change, to_edit, with_line_ends
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.session import Session
-from bot.host.drivers.base import TOOL_SERVER, Traits
+from bot.host.drivers.acp.protocol.calls import Call, to_read, to_run, to_use
+from bot.host.drivers.acp.protocol.edits import Change, to_edit, with_line_ends
+from bot.host.drivers.acp.protocol.reader import Answer, todo
+from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.base import Traits
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision, Request
-from bot.host.processes import Process
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.system.processes import Process
 from bot.host.tools.hook import verdict
-from bot.host.turn import Turn
+from bot.host.tools.registry import TOOL_SERVER
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Usage
 
 AGENT = "crewline"

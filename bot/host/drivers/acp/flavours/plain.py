@@ -5,16 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from bot.host.drivers.acp.answer import Answer
-from bot.host.drivers.acp.calls import Call, request_for
-from bot.host.drivers.acp.session import Session
-from bot.host.drivers.base import TOOL_SERVER, Launch, Traits
+from bot.host.drivers.acp.protocol.calls import Call, request_for
+from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
 from bot.host.drivers.lines import Json
-from bot.host.permission import Decision, Request
-from bot.host.processes import Process
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.system.processes import Process
 from bot.host.tools.hook import verdict
-from bot.host.turn import Turn
+from bot.host.tools.registry import TOOL_SERVER
+from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 OUR_TOOLS = f"mcp__{TOOL_SERVER}__"

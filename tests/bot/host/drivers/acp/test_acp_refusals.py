@@ -6,12 +6,12 @@ from functools import partial
 
 import pytest
 
-from bot.host.drivers.acp.answer import Answer
 from bot.host.drivers.acp.flavours import gemini_settings, kimi_calls
 from bot.host.drivers.acp.flavours.gemini import Gemini
+from bot.host.drivers.acp.protocol.reader import Answer
 from bot.host.drivers.base import Launch
-from bot.host.site import Site
-from bot.host.turn import Turn
+from bot.host.system.site import Site
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 
 

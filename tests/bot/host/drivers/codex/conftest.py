@@ -11,9 +11,9 @@ from jsonschema import Draft7Validator
 
 from bot.host.drivers.base import Launch, drivers
 from bot.host.drivers.jsonrpc import Peer
-from bot.host.site import Site
+from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 from bot.testing.agents import rig_for
 from bot.testing.parts import missing

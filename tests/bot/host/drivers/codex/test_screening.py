@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from bot.host.drivers.codex.answer import Answer
-from bot.host.drivers.codex.screening import Screening
-from bot.host.site import Site
+from bot.host.drivers.codex.gate import Screening
+from bot.host.drivers.codex.reader import Answer
+from bot.host.system.site import Site
 from bot.host.tools import server
 from bot.host.tools.access import ToolAccess
-from bot.host.turn import Turn
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 from bot.link.messages import Rules
 from bot.testing.agents.codex import CATALOGUE_MODEL, MCP_SERVER, escalated, patch, script, shell

@@ -1,0 +1,1 @@
+"""The parts of the Agent Client Protocol that every flavour uses."""

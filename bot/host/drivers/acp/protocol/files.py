@@ -1,0 +1,55 @@
+"""Reads and writes files on an agent's behalf.
+
+Each is done by a program at the agent's site, so that it reaches no further than the agent does.
+"""
+
+import asyncio
+
+from bot.host.drivers.acp.protocol import edits
+from bot.host.drivers.acp.protocol.edits import Change
+from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
+from bot.host.system.site import Site
+from bot.host.turns.turn import Turn
+
+MAX_FILE = 32 * 2**20
+NOT_FOUND = -32002
+
+_MISSING = 44
+_READ = f'[ -f "$1" ] || exit {_MISSING}; head -c {MAX_FILE + 1} < "$1"'
+_WRITE = 'cat > "$1"'
+
+
+async def read(site: Site, path: str) -> str:
+    data = await run_script(site, _READ, path)
+    if len(data) > MAX_FILE:
+        raise RpcError(INTERNAL_ERROR, f"{path} is over the limit of {MAX_FILE:,} bytes")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise RpcError(INTERNAL_ERROR, f"{path} is not UTF-8 text") from None
+
+
+async def write(turn: Turn, change: Change, tool: str) -> None:
+    """Once it is allowed."""
+    decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
+    if not decision.allow:
+        raise RpcError(INTERNAL_ERROR, decision.reason)
+    data = change.new.encode(errors="replace")
+    # A stop must not leave half a file.
+    await asyncio.shield(run_script(turn.site, _WRITE, change.path, data))
+
+
+async def run_script(site: Site, script: str, path: str, data: bytes = b"") -> bytes:
+    """The output of a shell script that gets `path` as its argument and `data` as its input."""
+    process = await site.start(("/bin/sh", "-c", script, "sh", path), {})
+    try:
+        process.stdin.write(data)
+        process.stdin.close()
+        output, status = await process.stdout.read(), await process.wait()
+    finally:
+        await process.end()
+    if status == _MISSING:
+        raise RpcError(NOT_FOUND, f"{path} is not a file")
+    if status:
+        raise RpcError(INTERNAL_ERROR, process.errors)
+    return output

@@ -1,0 +1,89 @@
+"""Reads the updates that answer a turn's prompts into that turn."""
+
+import asyncio
+
+from bot.host.drivers.acp.protocol.calls import Call, step_title, text_of
+from bot.host.drivers.diagnosis import diagnose
+from bot.host.drivers.lines import Json
+from bot.host.turns.turn import Turn
+from bot.link.messages import Failed, Todo, Usage
+
+
+class Answer:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.last_words = ""
+        """The latest piece of text, unless a tool was called since."""
+        self.was_denied = False
+        """Its latest request was."""
+        self.has_counted = False
+        self.seen: set[str] = set()
+        """The calls that a hook or a request for permission has shown us before they ran."""
+        self.failure: asyncio.Future[Failed] = asyncio.get_running_loop().create_future()
+        """Set when the agent must be ended at once."""
+        self._calls: dict[str, Call] = {}
+        """The unfinished ones."""
+        self._message: str | None = None
+
+    def call(self, name: str) -> Call:
+        return self._calls.setdefault(name, Call())
+
+    def count(self, usage: Usage, cost: float = 0) -> None:
+        """A cost of zero is none: agents report it for a model whose price they do not know."""
+        self.has_counted = True
+        self.turn.count(usage)
+        if cost > 0:
+            self.turn.cost = (self.turn.cost or 0) + cost
+
+    def retrying(self, cause: str, attempt: int) -> None:
+        kind = diagnose(cause)
+        self.turn.retrying("provider_down" if kind == "agent_error" else kind, attempt)
+
+    def fail(self, failure: Failed) -> None:
+        if not self.failure.done():
+            self.failure.set_result(failure)
+
+    def fail_unseen(self, call: Call) -> None:
+        self.fail(Failed("call_unseen", step_title(call, self.turn.site)[:200]))
+
+    def read(self, update: Json) -> Call | None:
+        """Returns the call that the update is about."""
+        match update:
+            case {"sessionUpdate": "agent_message_chunk"} if self.failure.done():
+                pass  # The agent talks on until its process has ended.
+            case {"sessionUpdate": "agent_message_chunk"} if text := text_of(update):
+                if not self.last_words or update.get("messageId") != self._message:
+                    self.turn.new_paragraph()
+                self.turn.write(text)
+                self.last_words, self._message = text, update.get("messageId")
+            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
+                return self._step(name, update)
+            case {"sessionUpdate": "plan", "entries": list(entries)}:
+                self.turn.set_plan(map(todo, entries))
+        return None
+
+    def _step(self, name: str, update: Json) -> Call:
+        call = self.call(name)
+        is_new = not call.fields
+        call.update(update)
+        self.turn.has_used_tools = True
+        status = call.fields.get("status")
+        is_over = status in ("completed", "failed")
+        if update["sessionUpdate"] == "tool_call":
+            self.last_words, self.was_denied = "", False
+        if call.title and (is_new or not is_over):
+            self.turn.begin_step(name, step_title(call, self.turn.site))
+        if is_over:
+            self.turn.end_step(name, "done" if status == "completed" else "failed", call.output)
+            del self._calls[name]  # Some providers use an id again.
+        return call
+
+
+def todo(entry: Json) -> Todo:
+    title = str(entry.get("content", ""))
+    match entry.get("status"):
+        case "completed" | "cancelled":
+            return Todo(title, "done")
+        case "in_progress":
+            return Todo(title, "running")
+    return Todo(title, "pending")

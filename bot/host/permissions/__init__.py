@@ -1,0 +1,1 @@
+"""Decides what an agent may do without asking, and what nobody can allow it."""

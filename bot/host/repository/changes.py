@@ -1,0 +1,69 @@
+"""What a session has changed: as a patch, or as a pull request."""
+
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.host.system.git import GIT, MAX_OUTPUT, Git
+from bot.host.workspaces.checkouts import Checkout
+from bot.link import messages as link
+from bot.link.repository import Propose, Proposed
+
+# New files are marked in a copy of the index, so that nobody's staging is touched. It is one
+# script because the copy must be made where git runs, which may be a sandbox.
+_WITH_NEW_FILES = f"""
+set -e
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+export GIT_INDEX_FILE="$scratch/index"
+if [ -e "$1" ]; then cp -p "$1" "$GIT_INDEX_FILE"; fi
+shift
+{shlex.join(GIT)} add --intent-to-add -- . >&2
+{shlex.join(GIT)} "$@"
+"""
+
+
+async def show(checkout: Checkout) -> link.Changes:
+    """Everything since the base, or in a shared folder since the last commit. New files too."""
+    git = checkout.git
+    index = await git.ask("rev-parse", "--path-format=absolute", "--git-path", "index")
+    if not index or await git.ask("check-ignore", str(git.folder)):
+        raise link.Failed("not_a_repository", str(git.folder))
+    start = await git.ask("merge-base", checkout.base or "HEAD", "HEAD")
+    start = start or await git("hash-object", "-t", "tree", "/dev/null")
+    diff = "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", start
+    argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff, "--stat", "--stat-count=30", "--patch"
+    output = await git.run(*argv, kind="git", what="git diff")
+    summary, _, patch = output.partition("\n\n")
+    return link.Changes(summary, patch, is_cut=len(output.encode()) >= MAX_OUTPUT - 1)
+
+
+async def open_pull_request(checkout: Checkout, title: str, env: Mapping[str, str]) -> link.Pushed:
+    """Safe to repeat: an open pull request is found, not made again."""
+    if not (checkout.branch and checkout.base):
+        raise link.Failed("not_a_repository", str(checkout.git.folder))
+    git, branch = replace(checkout.git, env=env), checkout.branch
+    if not await git("rev-list", "-1", f"{checkout.base}..{branch}", "--"):
+        raise link.Failed("no_commits")
+    await git("push", "--quiet", "--set-upstream", "origin", branch)
+    titled = (f"--title={title}",) if title else ()
+    url = await _pull_request(git, branch, checkout.target, "--fill", *titled)
+    return link.Pushed(branch, url, has_uncommitted=await git.is_dirty(besides=checkout.given))
+
+
+async def propose(source: Git, branch: str, action: Propose, env: Mapping[str, str]) -> Proposed:
+    git = replace(source, env=env)
+    await git("push", "--quiet", "origin", f"{action.commit}:refs/heads/{branch}")
+    texts = f"--title={action.title}", f"--body={action.body}"
+    return Proposed(await _pull_request(git, branch, action.target, *texts))
+
+
+async def _pull_request(git: Git, branch: str, target: str | None, *options: str) -> str | None:
+    if not shutil.which("gh"):
+        return None
+    listing = "gh", "pr", "list", f"--head={branch}", "--json=url", "--jq=.[].url"
+    base = (f"--base={target}",) if target else ()
+    creation = "gh", "pr", "create", f"--head={branch}", *base, *options
+    found = await git.run(*listing, kind="git", what="gh pr list")
+    return (found or await git.run(*creation, kind="git", what="gh pr create")).split()[-1]

@@ -1,0 +1,1 @@
+"""Keeps each session's agent, and takes the session's turns through it."""

@@ -1,0 +1,263 @@
+"""Runs turns, and keeps each session's agent alive between them."""
+
+import asyncio
+import contextlib
+import logging
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bot.host.drivers.base import Launch, Runner, Traits, drivers
+from bot.host.sessions.images import images_among
+from bot.host.sessions.pictures import post_pictures
+from bot.host.sessions.retries import Attempts
+from bot.host.tools.access import ToolAccess
+from bot.host.turns.background import Background
+from bot.host.turns.clock import CLOCK
+from bot.host.turns.turn import Turn
+from bot.host.workspaces import uploads
+from bot.host.workspaces.checkouts import Workspaces
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+
+log = logging.getLogger(__name__)
+
+INTERRUPT_DEADLINE = 3.0
+STEER_DEADLINE = 10.0
+
+
+@dataclass(slots=True)
+class _Seat:
+    """One session's place on this host."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    attempts: Attempts = field(default_factory=Attempts)
+    background: Background = field(default_factory=Background)
+    runner: Runner | None = None
+    launch: Launch | None = None
+    turn: Turn | None = None
+    """The running turn, or else the last."""
+    idle_since: float | None = None
+
+    async def vacate(self, cause: link.Cause = "agent_ended") -> None:
+        runner, self.runner, self.launch = self.runner, None, None
+        await self.background.end_all(cause)
+        if runner:
+            await runner.close()
+
+    async def wake(self) -> None:
+        # Behind the lock, so that the end of the turn before is reported first.
+        async with self.lock:
+            if turn := self.background.latest or self.turn:
+                await turn.report(link.Woke())
+
+
+class Runners:
+    def __init__(
+        self, paths: HostPaths, workspaces: Workspaces, tools: ToolAccess, tasks: asyncio.TaskGroup
+    ) -> None:
+        self._paths = paths
+        self._workspaces = workspaces
+        self._tools = tools
+        self._tasks = tasks
+        self._seats: dict[str, _Seat] = {}
+        self._patience = link.Patience()
+
+    async def run(self, turn: Turn, *, first: Callable[[], Awaitable[None]]) -> None:
+        """Take a turn to its end and report it, whatever happens.
+
+        `first` runs once the session is taken, so that no later command can overtake the turn.
+        """
+        async with self._take(turn.start.session) as seat:
+            seat.idle_since, seat.turn, self._patience = None, turn, turn.start.patience
+            self._tasks.create_task(self.release_idle())
+            await first()
+            work = asyncio.create_task(self._work(turn, seat))
+            either: list[asyncio.Future[Any]] = [work, turn.ending]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if turn.ending.done():
+                await self._cut_short(turn, work, seat)
+                outcome, failure = turn.ending.result(), None
+            else:
+                failure = work.result()
+                outcome = "failed" if failure else "done"
+                turn.end(outcome)
+            async with turn.steering:
+                steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
+            result, steps = turn.result(failure), turn.step_log.take_news()
+            await turn.report(link.Finished(outcome, result, time.time(), steered, steps))
+            seat.idle_since = CLOCK.now()
+
+    async def steer(self, turn: Turn, command: link.Steer) -> None:
+        """A message that is not taken goes back to the queue when the turn ends."""
+        if command.message in turn.steers:
+            return
+        turn.steers[command.message] = False
+        async with turn.steering:
+            while not turn.ending.done():
+                seat = self._seats.get(turn.start.session)
+                if seat and await _offer(seat, turn, command.text):
+                    turn.steers[command.message] = True
+                    turn.added.append(command.text)
+                    return
+                await asyncio.wait([turn.ending], timeout=0.2)  # The agent may be starting.
+
+    @contextlib.asynccontextmanager
+    async def without(self, session: str, cause: link.Cause = "agent_ended") -> AsyncIterator[None]:
+        """End a session's agent, after its turn, and start none until the block is done."""
+        async with self._take(session) as seat:
+            try:
+                await seat.vacate(cause)
+                yield
+            finally:
+                self._tools.forget(session)
+                del self._seats[session]
+
+    async def release(self, session: str, cause: link.Cause = "agent_ended") -> None:
+        async with self.without(session, cause):
+            pass
+
+    async def release_idle(self) -> None:
+        """Those idle for too long, and the longest idle while there are too many.
+
+        One with a command in the background is not idle for too long, and is the last to go.
+        """
+        idle = sorted(
+            (seat.background.is_working, seat.idle_since, name)
+            for name, seat in self._seats.items()
+            if seat.idle_since
+        )
+        surplus = len(self._seats) - self._patience.max_live
+        before = CLOCK.now() - self._patience.idle_after
+        going = [
+            name
+            for place, (is_working, since, name) in enumerate(idle)
+            if place < surplus or (since <= before and not is_working)
+        ]
+        await asyncio.gather(*(self.release(name, "memory") for name in going))
+
+    async def suspend(self, cause: link.Cause) -> None:
+        """End every agent that is not in a turn."""
+        idle = [name for name, seat in self._seats.items() if seat.idle_since]
+        await asyncio.gather(*(self.release(name, cause) for name in idle))
+
+    @property
+    def background_grace(self) -> float:
+        """Seconds for which commands in the background keep a host that has no gateway."""
+        is_working = any(seat.background.is_working for seat in self._seats.values())
+        return self._patience.idle_after if is_working else 0
+
+    def stop_background(self, turn_id: str) -> None:
+        for seat in self._seats.values():
+            seat.background.stop(turn_id)
+
+    async def aside(self, call: link.Aside) -> link.Result:
+        async def discard(_: link.EventBody) -> None:
+            """Nothing of an aside is kept."""
+
+        with tempfile.TemporaryDirectory() as folder:
+            spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
+            turn = Turn(link.Start("", "", "", call.prompt, call.agent, spec, "read"), discard)
+            turn.site = self._workspaces.scratch(Path(folder), call.sandbox)
+            launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
+            runner = _runner(launch)
+            try:
+                await runner.run(turn)
+            finally:
+                await runner.close()
+        return turn.result(None)
+
+    @contextlib.asynccontextmanager
+    async def _take(self, session: str) -> AsyncIterator[_Seat]:
+        """Lock the session's seat. One that was given up while we waited is no longer it."""
+        while True:
+            seat = self._seats.setdefault(session, _Seat())
+            async with seat.lock:
+                if self._seats.get(session) is seat:
+                    yield seat
+                    return
+
+    async def _work(self, turn: Turn, seat: _Seat) -> link.Failure | None:
+        try:
+            traits = _traits(turn.start.agent)
+            runner = await self._prepare(turn, seat, traits)
+            await (seat.attempts.run(runner, turn) if traits.converses else runner.run(turn))
+            await post_pictures(turn, turn.result(None))
+        except link.Failed as error:
+            return error.failure
+        except Exception as error:
+            log.exception("Turn %s broke", turn.start.turn)
+            await seat.vacate()
+            return link.Failure(kind="internal", output=repr(error))
+        return None
+
+    async def _prepare(self, turn: Turn, seat: _Seat, traits: Traits) -> Runner:
+        start = turn.start
+        if start.permissions not in traits.modes:
+            raise link.Failed("mode_refused", start.permissions)
+        site = await self._workspaces.prepare(turn)
+        turn.site, turn.has_used_tools = site, False
+        files = []
+        if (self._paths.incoming / start.turn).exists():
+            files = await asyncio.to_thread(uploads.deliver, self._paths, start.turn, site.folder)
+        if files and traits.converses:
+            turn.prompt += "\n\nAttached files:\n" + "\n".join(f"- {file}" for file in files)
+            turn.images = await asyncio.to_thread(images_among, site, files)
+
+        async def wake() -> None:
+            self._tasks.create_task(seat.wake())
+
+        launch = Launch(
+            agent=start.agent,
+            site=site,
+            permissions=start.permissions,
+            is_guest=start.is_guest,
+            deny=start.rules.deny,
+            tools=await self._tools.open_for(turn) if traits.converses else None,
+            has_policy=start.has_policy,
+            wake=wake,
+            background=seat.background,
+        )
+        if not seat.runner or seat.launch != launch:
+            await seat.vacate("settings_changed")
+            seat.runner, seat.launch = _runner(launch), launch
+        return seat.runner
+
+    async def _cut_short(
+        self, turn: Turn, work: asyncio.Task[link.Failure | None], seat: _Seat
+    ) -> None:
+        """The agent may finish its books first: that is how a stopped turn's cost is known."""
+        is_stopped = turn.ending.result() == "stopped"
+        await seat.background.end_all("turn_stopped" if is_stopped else "host_ended")
+        if seat.runner and not work.done():
+            await seat.runner.interrupt()
+            await asyncio.wait([work], timeout=INTERRUPT_DEADLINE)
+        work.cancel()
+        await asyncio.wait([work])
+        await seat.vacate()
+
+
+async def _offer(seat: _Seat, turn: Turn, text: str) -> bool:
+    """Whether the agent took a steering message, or may have."""
+    try:
+        async with asyncio.timeout(STEER_DEADLINE):
+            return bool(seat.turn is turn and seat.runner and await seat.runner.steer(text))
+    except (TimeoutError, link.Failed):
+        return True
+
+
+def _options(agent: link.AgentSpec) -> Any:
+    return msgspec.convert(agent.options, drivers()[agent.driver].options)
+
+
+def _traits(agent: link.AgentSpec) -> Traits:
+    return drivers()[agent.driver].traits(_options(agent))
+
+
+def _runner(launch: Launch) -> Runner:
+    return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))

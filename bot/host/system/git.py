@@ -1,0 +1,93 @@
+"""Runs git, and its neighbours, in one folder."""
+
+import asyncio
+import contextlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from bot.host.system.site import Site
+from bot.link.messages import Failed, FailureKind
+
+MAX_OUTPUT = 10_000_000
+# An agent can write to the repository's configuration; reading it must not run programs.
+GIT = "git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"
+NO_HOOKS = "-c", "core.hooksPath=/dev/null"
+
+
+@dataclass(frozen=True, slots=True)
+class Git:
+    site: Site
+    env: Mapping[str, str] = field(default_factory=dict)
+    options: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.site.folder
+
+    def without_hooks(self) -> Self:
+        """Hooks may be files of the checkout, which an agent wrote."""
+        return replace(self, options=NO_HOOKS)
+
+    async def __call__(self, *arguments: str) -> str:
+        """Its output, without the final newline. Raises `Failed`."""
+        return await self.run(
+            *GIT, *self.options, *arguments, kind="git", what=f"git {arguments[0]}"
+        )
+
+    async def ask(self, *arguments: str) -> str | None:
+        """Its output, or None if git says no."""
+        try:
+            return await self(*arguments)
+        except Failed as error:
+            if error.failure.kind != "git":
+                raise
+            return None
+
+    async def names(self, command: str, *arguments: str) -> tuple[str, ...]:
+        """The entries of a command that lists files."""
+        return tuple((await self(command, "-z", *arguments)).split("\0")[:-1])
+
+    async def untracked(self) -> tuple[str, ...]:
+        """Each file that is not ignored, also in an untracked folder."""
+        return await self.names("ls-files", "--others", "--exclude-standard")
+
+    async def is_dirty(
+        self, besides: Collection[str] = (), untouched: Collection[str] = ()
+    ) -> bool:
+        """`besides` count only once they are tracked, and `untouched` once they are staged."""
+        depth = "all" if besides or untouched else "normal"
+        found = await self.names("status", "--porcelain", f"--untracked-files={depth}")
+        harmless = {f"?? {name}" for name in (*besides, *untouched)}
+        return bool({*found} - harmless - {f" M {name}" for name in untouched})
+
+    async def holds(self, commit: str, earlier: str) -> bool:
+        return await self.ask("merge-base", "--is-ancestor", earlier, commit) is not None
+
+    async def run(
+        self, *argv: str, kind: FailureKind, what: str, feed: asyncio.StreamReader | None = None
+    ) -> str:
+        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
+        try:
+            process = await self.site.start(argv, env)
+        except Failed as error:
+            if error.failure.kind == "no_sandbox":
+                raise
+            raise Failed(kind, what, f"{argv[0]}: not found") from error
+        try:
+            with contextlib.suppress(ConnectionError):
+                while feed and (data := await feed.read(2**16)):
+                    process.stdin.write(data)
+                    await process.stdin.drain()
+            process.stdin.close()
+            output = bytearray()
+            while data := await process.stdout.read(2**16):
+                output += data[: MAX_OUTPUT - len(output)]
+            status = await process.wait()
+        finally:
+            await process.end()
+        text = output.decode(errors="replace").removesuffix("\n")
+        if status:
+            raise Failed(kind, what, process.errors or text[-2000:])
+        return text

@@ -1,0 +1,100 @@
+"""A running program: its pipes, its exit, and the record by which its whole tree is ended."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from bot.host.system.process_reaper import GRACE, MARK, enrol, reap
+from bot.link.environment import ALLOWED, pick
+from bot.link.messages import Failed
+
+MAX_LINE = 64 * 2**20
+MAX_ERRORS = 2000
+
+
+class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
+    """Tells of the exit at once. `wait` also waits for whoever inherited the pipes."""
+
+    def __init__(self) -> None:
+        super().__init__(limit=MAX_LINE, loop=asyncio.get_running_loop())
+        self.exited = asyncio.Event()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set()
+
+
+class Process:
+    """A program that is on record from before it starts until all of its tree has ended."""
+
+    def __init__(
+        self, transport: asyncio.SubprocessTransport, streams: _Streams, record: Path
+    ) -> None:
+        assert streams.stdin
+        assert streams.stdout
+        self.stdin = streams.stdin
+        self.stdout = streams.stdout
+        self.errors = ""
+        """The end of its standard error."""
+        self._transport = transport
+        self._streams = streams
+        self._record = record
+        self._must_end = streams.exited
+        self._keeper = asyncio.create_task(self._keep())
+
+    @classmethod
+    async def start(
+        cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
+    ) -> Self:
+        """The record is named as `records`, with a suffix of its own."""
+        record = records.with_suffix(f".{secrets.token_hex(12)}")
+        record.touch()
+        try:
+            transport, streams = await asyncio.get_running_loop().subprocess_exec(
+                _Streams,
+                *argv,
+                cwd=cwd,
+                env={**pick(os.environ, ALLOWED), **env, MARK: record.name},
+                start_new_session=True,
+            )
+        except OSError as error:
+            record.unlink()
+            if isinstance(error, FileNotFoundError):
+                raise Failed("agent_missing", argv[0]) from error
+            raise Failed("cannot_start", argv[0], error.strerror or "") from error
+        enrol(record, transport.get_pid())
+        return cls(transport, streams, record)
+
+    @property
+    def is_running(self) -> bool:
+        return not self._must_end.is_set()
+
+    async def wait(self) -> int:
+        """Its exit status, once nothing that it started is left."""
+        await asyncio.shield(self._keeper)
+        return self._transport.get_returncode() or 0
+
+    async def end(self) -> None:
+        self._must_end.set()
+        await self.wait()
+
+    async def _keep(self) -> None:
+        errors = asyncio.create_task(self._read_errors())
+        await self._must_end.wait()
+        await reap(self._record, session=self._transport.get_pid())
+        # What is still in the pipes is read first. They stay open only if a process escaped us.
+        process = asyncio.subprocess.Process(
+            self._transport, self._streams, asyncio.get_running_loop()
+        )
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(errors, process.wait()), GRACE)
+        self._transport.close()
+
+    async def _read_errors(self) -> None:
+        assert self._streams.stderr
+        while data := await self._streams.stderr.read(2**16):
+            self.errors = (self.errors + data.decode(errors="replace"))[-MAX_ERRORS:]

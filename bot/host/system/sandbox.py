@@ -1,0 +1,92 @@
+"""Starts a program under bubblewrap, or not at all."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.host.system import programs
+from bot.host.system.mounts import Mounts
+from bot.host.system.process_reaper import BUBBLEWRAP
+from bot.host.system.processes import Process
+from bot.host.system.symlinks import is_within, real
+from bot.link.messages import Failed
+
+START_DEADLINE = 30.0
+
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--share-net"),
+    *("--die-with-parent", "--cap-drop", "ALL"),
+)
+_ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
+"""The empty line tells bubblewrap's own failure from the program's."""
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sandbox:
+    mounts: tuple[str, ...]
+    hidden: tuple[Path, ...]
+    ours: tuple[Path, ...]
+    """Hidden too, and no mount reaches into them."""
+    home: Path | None = None
+    """Shown as the home, to one program at a time. Without it, each has an empty one."""
+    provided: tuple[Path, ...] = ()
+    """Files of this host's that a driver needs the program to read, wherever they lie."""
+
+    def hides(self, path: Path, *, inside: Path) -> bool:
+        """Whether a real path is kept from a program that works in the folder `inside`."""
+        top = real(inside)
+        covers = map(real, (*self.hidden, *self.ours, Path.home()))
+        return is_within(path, (each for each in covers if not top.is_relative_to(each)))
+
+    async def start(
+        self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
+    ) -> Process:
+        try:
+            wrapper = await asyncio.to_thread(self._wrapper, argv, cwd, env)
+        except OSError as error:
+            raise Failed("no_sandbox", output=str(error)) from error
+        try:
+            process = await Process.start((*wrapper, *argv), cwd=cwd, env=env, records=records)
+        except Failed as error:
+            raise Failed("no_sandbox", output=str(error.__cause__)) from error
+        announcement = b""
+        try:
+            announcement = await asyncio.wait_for(process.stdout.readline(), START_DEADLINE)
+        except TimeoutError:
+            raise Failed("no_sandbox", output="bwrap did not start in time") from None
+        finally:
+            if announcement != b"\n":
+                await process.end()
+        if announcement != b"\n":
+            raise Failed("no_sandbox", output=process.errors)
+        return process
+
+    def _wrapper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
+        if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
+            raise Failed("no_sandbox", output=f"{BUBBLEWRAP} is not on PATH ({sys.platform})")
+        if real(cwd) == real(Path.home()):
+            raise Failed("no_sandbox", output="The workspace is the home folder, which it hides.")
+        environ = {**os.environ, **env}
+        hidden, ours = [*map(real, self.hidden)], [*map(real, self.ours)]
+        mounts = Mounts(cwd, self.mounts, hidden=hidden, ours=ours)
+        search = environ.get("PATH", os.defpath)
+        mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
+        mounts.need(self.provided)
+        mounts.need(
+            Path(path) for name in _CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
+        )
+        if self.home:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # These name folders of the host's that are not there.
+        stale = [n for n in os.environ if n.startswith(("XDG_", "TMPDIR")) and n not in env]
+        unset = [word for name in stale for word in ("--unsetenv", name)]
+        place = "--chdir", str(real(cwd))
+        return [bubblewrap, *_ISOLATION, *mounts.options(self.home), *unset, *place, *_ANNOUNCE]

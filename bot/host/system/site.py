@@ -1,0 +1,53 @@
+"""Where a session's programs run."""
+
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bot.host.system.processes import Process
+from bot.host.system.sandbox import Sandbox
+from bot.host.system.symlinks import open_in, opened_folder, real
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    folder: Path
+    records: Path
+    """In the folder of process records, the name of whose they are."""
+    sandbox: Sandbox | None = None
+
+    async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
+        start = self.sandbox.start if self.sandbox else Process.start
+        return await start(argv, cwd=self.folder, env=env, records=self.records)
+
+    def relative(self, path: str) -> Path | None:
+        """Where a path leads inside the folder, links followed, or None if it leads outside."""
+        found, top = real(self.folder / path), real(self.folder)
+        is_hidden = self.sandbox and self.sandbox.hides(found, inside=top)
+        return found.relative_to(top) if found.is_relative_to(top) and not is_hidden else None
+
+    def names_of(self, path: str | Path) -> list[str]:
+        """A path as it is written, then with links followed. Each from the top, if it is inside."""
+        written, inside = Path(os.path.normpath(self.folder / path)), self.relative(str(path))
+        is_below = written.is_relative_to(self.folder)
+        first = written.relative_to(self.folder) if is_below else written
+        return [str(first), str(inside or real(self.folder / path))]
+
+    def read(self, path: str, *, limit: int) -> bytes:
+        """A regular file inside the folder, on the agent's word. Blocks, and raises `OSError`."""
+        if (inside := self.relative(path)) is None:
+            raise PermissionError(f"{path} is outside the workspace")
+        if not (self.folder / inside).is_file():
+            raise FileNotFoundError(f"{path} is not a file")
+        # The agent may be running, and may have changed what was just checked.
+        with (
+            opened_folder(self.folder, inside.parent) as folder,
+            open(inside.name, "rb", opener=partial(open_in, folder)) as file,
+        ):
+            data = file.read(limit + 1) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+        if len(data) > limit:
+            raise OSError(f"{path} is over the limit of {limit:,} bytes")
+        return data

@@ -1,0 +1,1 @@
+"""A running turn, and what it has to show."""

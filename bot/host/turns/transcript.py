@@ -1,0 +1,106 @@
+"""What a turn has to show: its answer, steps, plan and spend."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from bot.host.turns.answer_buffer import Answer
+from bot.host.turns.clock import CLOCK
+from bot.host.turns.steps import StepLog
+from bot.link import messages as link
+
+MAX_STEPS = 5
+MAX_PLAN = 50
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.model = ""
+        self.tokens = 0
+        self.cost: float | None = None
+        """In dollars, of this turn alone, like `tokens`."""
+        self.checkout: link.NewCheckout | None = None
+        self.is_code = False
+        """The answer is a program's plain output, to be shown as a code block."""
+        self.has_used_tools = False
+        self.refused = ""
+        """The last thing that a rule or the mode denied, with nobody asked."""
+        self.has_news = False
+        self.heard_at = CLOCK.now()
+        self.step_log = StepLog()
+        self._usage: dict[str, link.Usage] = {}
+        self._answer = Answer()
+        self._steps: dict[str, link.Step] = {}
+        self._plan: tuple[link.Todo, ...] = ()
+        self._retry: link.Retry | None = None
+
+    def touch(self) -> None:
+        """The agent has shown a sign of life. Call it for events that change nothing else."""
+        self.heard_at = CLOCK.now()
+
+    def count(self, usage: link.Usage) -> None:
+        """Add the tokens of one request, or of several. Call it as soon as they are known."""
+        self.tokens += usage.tokens
+        self._usage[usage.model] = self._usage.get(usage.model, link.Usage(usage.model)) + usage
+        self.has_news = True
+
+    def write(self, text: str) -> None:
+        """Add to the answer."""
+        self._answer.write(text)
+        self._changed()
+
+    def new_paragraph(self) -> None:
+        if self._answer.needs_gap:
+            self.write("\n\n")
+
+    def begin_step(self, step_id: str, title: str) -> None:
+        """Or give a running step a better title."""
+        self._steps[step_id] = link.Step(title=title[: link.MAX_TITLE], state="running")
+        self.step_log.begin(step_id, title)
+        if len(self._steps) > MAX_STEPS:
+            del self._steps[next(iter(self._steps))]
+        self.has_used_tools = True
+        self._changed()
+
+    def end_step(self, step_id: str, state: Literal["done", "failed"], output: str = "") -> None:
+        self.step_log.end(step_id, state, output)
+        if step := self._steps.get(step_id):
+            self._steps[step_id] = link.Step(title=step.title, state=state)
+        self._changed()
+
+    def set_plan(self, items: Iterable[link.Todo]) -> None:
+        self._plan = tuple(items)[:MAX_PLAN]
+        self._changed()
+
+    def retrying(self, kind: link.FailureKind, attempt: int, left: int | None = None) -> None:
+        """Show that the agent is trying again, until something else happens."""
+        self._changed()
+        self._retry = link.Retry(kind, attempt, left)
+
+    def preview(self) -> link.Result:
+        """Everything, but only the end of the answer."""
+        return self._result(self._answer.end(is_markdown=not self.is_code), None, self._retry)
+
+    def result(self, failure: link.Failure | None) -> link.Result:
+        return self._result(self._answer.whole(), failure, None)
+
+    def _changed(self) -> None:
+        self.has_news, self._retry = True, None
+        self.touch()
+
+    def _result(
+        self, text: str, failure: link.Failure | None, retry: link.Retry | None
+    ) -> link.Result:
+        return link.Result(
+            text=text.rstrip(),
+            is_code=self.is_code,
+            steps=tuple(self._steps.values()),
+            model=self.model,
+            tokens=self.tokens,
+            cost=self.cost,
+            failure=failure,
+            plan=self._plan,
+            retry=retry,
+            refused=self.refused,
+            usage=tuple(self._usage.values()),
+            checkout=self.checkout,
+        )

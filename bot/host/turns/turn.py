@@ -1,0 +1,216 @@
+"""A running turn, as a driver sees it: a transcript to write, and people to ask."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from bot.host.permissions import decisions
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.permissions.denials import veto
+from bot.host.permissions.read_scope import ReadScope
+from bot.host.system.site import Site
+from bot.host.turns.transcript import Transcript
+from bot.link import messages as link
+from bot.link import prices
+
+_NO_OBJECTION = Decision(allow=True)
+_STOPPED = Decision(allow=False, reason="The turn was stopped.")
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    base64: str
+
+
+class Turn(Transcript):
+    site: Site
+    """Set before a runner sees the turn."""
+
+    def __init__(
+        self, start: link.Start, report: Callable[[link.EventBody], Awaitable[None]]
+    ) -> None:
+        super().__init__()
+        self.start = start
+        self.report = report
+        self.prompt = start.prompt
+        self.images: list[Image] = []
+        self.resume = start.resume
+        """The conversation that a new process must continue."""
+        self.is_fork = start.is_fork
+        """Continue in a copy of `resume`, and leave that one as it is."""
+        self.ending: asyncio.Future[link.Outcome] = asyncio.get_running_loop().create_future()
+        """Set when the turn must end before its agent is done."""
+        self.hurry = asyncio.Event()
+        self.steering = asyncio.Lock()
+        """Keeps steering messages in their order."""
+        self.steers: dict[str, bool] = {}
+        """Whether the agent took each steering message."""
+        self.added: list[str] = []
+        """The texts of those that it took."""
+        self._rules = start.rules
+        self._scope: ReadScope | None = None
+        self._screened: dict[Request, bool] = {}
+        """What the policies have judged, and whether it needs nobody's permission any more."""
+        self._waits: dict[str, asyncio.Future[Decision]] = {}
+
+    @property
+    def is_waiting(self) -> bool:
+        """For a person or for the gateway, so the agent's silence means nothing."""
+        return bool(self._waits)
+
+    async def remember(self, token: str | None) -> None:
+        """Store what resumes this conversation, as early as it can be resumed. None forgets it."""
+        self.resume, self.is_fork = token, False
+        await self.report(link.Resumable(token=token))
+
+    async def use_model(self, model: str) -> None:
+        """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
+        self.model = model
+        if not await self.may_use(model):
+            raise link.Failed("no_price", model or self.start.agent.name)
+
+    async def may_use(self, model: str) -> bool:
+        """Under a budget in money, only a model with a price may be used."""
+        if not self.start.needs_price:
+            return True
+        return await asyncio.to_thread(prices.is_known, model, self.start.prices)
+
+    async def may_read(self, path: str) -> bool:
+        return not await asyncio.to_thread((await self._read_scope()).objection, path)
+
+    async def unreadable(self, folder: str = ".") -> list[str]:
+        """The files and whole folders under this one that the turn may not read, from the top."""
+        if not (scope := await self._read_scope()).is_limited:
+            return []
+        found = await asyncio.to_thread(scope.unreadable, self.site.folder / folder)
+        return [self.site.names_of(path)[0] for path in found]
+
+    async def screen(self, request: Request) -> Decision:
+        """Check a call before the agent decides whether to ask about it.
+
+        Allowed means only that nothing forbids it, and the agent may still `ask`.
+        """
+        self._screened.pop(request, None)
+        settled = await self._settle(request)
+        if settled and not settled.allow:
+            return settled
+        if not settled and (self.start.is_guest or decisions.is_delicate(request, self.site)):
+            decision = await self._refer(request, is_allowed=False)
+        elif self.start.has_policy and request.kind != "read":
+            decision = await self._refer(request, is_allowed=bool(settled), is_screening=True)
+        else:
+            return _NO_OBJECTION
+        if decision.allow:
+            self._screened[request] = bool(settled) or not decision.is_passed
+        return decision
+
+    async def ask(self, request: Request) -> Decision:
+        """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
+        settled = await self._settle(request)
+        is_plain_read = request.kind == "read" and decisions.is_inside(request, self.site)
+        if settled and not (settled.allow and self.start.has_policy and not is_plain_read):
+            return settled
+        was_allowed = self._screened.pop(request, None)
+        if was_allowed or (settled and was_allowed is not None):
+            return _NO_OBJECTION
+        return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
+
+    async def question(
+        self, text: str, options: Sequence[str] = (), *, is_multiple: bool = False
+    ) -> tuple[str, ...]:
+        """The options that a person chose, or their own words. Empty if nobody answered."""
+        name, choices = secrets.token_hex(8), tuple(options)
+        asked = link.Asked(name, "", text, options=choices, is_multiple=is_multiple)
+        return (await self._put(asked)).answers
+
+    async def call_gateway(
+        self, name: str, arguments: dict[str, Any], data: bytes = b""
+    ) -> Decision:
+        """Have the gateway run a tool, waiting out any restart. The text is in `reason`."""
+        call = secrets.token_hex(8)
+        return await self._wait(call, link.ToolCall(call, name, arguments, data))
+
+    def decide(self, command: link.Decide) -> None:
+        if command.rule:
+            self._rules = replace(self._rules, allow=(*self._rules.allow, command.rule))
+        decision = Decision(command.allow, command.reason, command.answers, command.is_passed)
+        self._resolve(command.approval, decision)
+
+    def answer_tool(self, command: link.ToolAnswer) -> None:
+        self._resolve(command.call, Decision(not command.is_error, command.text))
+
+    def end(self, outcome: link.Outcome) -> None:
+        if not self.ending.done():
+            self.ending.set_result(outcome)
+        self.hurry.set()
+        for name in self._waits:
+            self._resolve(name, _STOPPED)
+
+    async def _read_scope(self) -> ReadScope:
+        self._scope = self._scope or await ReadScope.of(self.start, self.site)
+        return self._scope
+
+    async def _settle(self, request: Request) -> Decision | None:
+        """None means that neither a rule nor the mode has an answer."""
+        reason = None
+        if self.start.is_guest or self._rules.deny:
+            reason = await asyncio.to_thread(veto, request, await self._read_scope())
+        if self.ending.done():
+            return _STOPPED
+        settled = decisions.settle(request, self.start.permissions, self._rules, self.site)
+        settled = Decision(allow=False, reason=reason) if reason else settled
+        if settled and not settled.allow:
+            self.refused = " ".join(request.subjects).replace(f"{self.site.folder}/", "")[:200]
+        return settled
+
+    async def _refer(
+        self,
+        request: Request,
+        *,
+        is_allowed: bool,
+        is_screening: bool = False,
+        is_judged: bool = False,
+    ) -> Decision:
+        """To the policies, unless they have judged it, and then to a person if it needs one."""
+        facts, is_guest = None, self.start.is_guest
+        if self.start.has_policy and not is_judged:
+            facts = decisions.facts(request, self.site, is_allowed, is_guest)
+            facts = replace(facts, is_screening=is_screening)
+        asked = link.Asked(
+            approval=secrets.token_hex(8),
+            title=request.title,
+            body=request.body,
+            language=request.language,
+            rule=None if is_guest else decisions.rule_for(request, self.site),
+            facts=facts,
+            leaves_sandbox=request.leaves_sandbox,
+        )
+        return await self._put(asked)
+
+    async def _put(self, asked: link.Asked) -> Decision:
+        try:
+            return await self._wait(asked.approval, asked)
+        except asyncio.CancelledError:
+            await self.report(link.Retracted(asked.approval))
+            raise
+
+    async def _wait(self, name: str, event: link.EventBody) -> Decision:
+        if self.ending.done():
+            return _STOPPED
+        answer: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
+        self._waits[name] = answer
+        try:
+            await asyncio.shield(self.report(event))
+            return await answer
+        finally:
+            del self._waits[name]
+            self.touch()
+
+    def _resolve(self, name: str, decision: Decision) -> None:
+        if (answer := self._waits.get(name)) and not answer.done():
+            answer.set_result(decision)

@@ -1,0 +1,63 @@
+"""The commit that a new checkout starts from, and what that leaves out."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from bot.host.system.git import Git
+from bot.link.messages import Failed
+
+log = logging.getLogger(__name__)
+
+FETCH_DEADLINE = 30.0
+
+
+class Fetches:
+    def __init__(self) -> None:
+        self._failed_at: dict[Path, float] = {}
+
+    async def attempt(self, git: Git, base: str | None, *, asked_at: float) -> bool:
+        """Fetch the base's remote, if it has one. Returns False if that failed or hung.
+
+        A fetch that failed while the caller waited for the repository's lock is not tried again,
+        or each session in line would wait out the deadlines of all before it.
+        """
+        if self._failed_at.get(git.folder, asked_at) > asked_at:
+            return False
+        if remote := await _remote_of(git, base):
+            try:
+                async with asyncio.timeout(FETCH_DEADLINE):
+                    await git("fetch", "--quiet", remote)
+            except (Failed, TimeoutError) as error:
+                log.warning("%s was not fetched in %s: %r", remote, git.folder, error)
+                self._failed_at[git.folder] = time.monotonic()
+                return False
+        return True
+
+
+async def find(git: Git, base: str | None) -> str:
+    """The ref to start from: the remote's version of the base, where a remote has one."""
+    remote = await _remote_of(git, base)
+    current = await git.ask("symbolic-ref", "--short", "HEAD") or await git("rev-parse", "HEAD")
+    default = await git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    if default and not await git.ask("rev-parse", "--verify", f"refs/remotes/{default}"):
+        default = None  # The remote has renamed it since the clone.
+    wanted = base or default or current
+    is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{remote}/{wanted}")
+    return f"{remote}/{wanted}" if is_remote else wanted
+
+
+async def lacks_local_work(git: Git, base: str, *, copied: tuple[str, ...]) -> bool:
+    """Whether the folder has uncommitted changes or unpushed commits that the base has not."""
+    is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{base}")
+    ours = "HEAD", *([f"refs/heads/{base.partition('/')[2]}"] if is_remote else [])
+    known = base, "--remotes"
+    unpushed = await git("rev-list", "-1", "--ignore-missing", *ours, "--not", *known, "--")
+    return bool(unpushed) or await git.is_dirty(besides=copied)
+
+
+async def _remote_of(git: Git, base: str | None) -> str | None:
+    remotes = (await git("remote")).split()
+    named = next((each for each in remotes if base and base.startswith(f"{each}/")), None)
+    return named or ("origin" if "origin" in remotes else None)

@@ -1,0 +1,41 @@
+"""Where a removed checkout's untracked files wait out the retention time. All of it blocks."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.host.system.symlinks import opened_folder
+from bot.link.messages import KeptFiles
+
+MAX_NAMED = 3
+
+
+def move(checkout: Path, names: Iterable[str], to: Path) -> None:
+    """Whenever this is cut short, each file is whole in one of the two places."""
+    for name in map(Path, names):
+        to.mkdir(parents=True, exist_ok=True)
+        with (
+            opened_folder(checkout, name.parent) as old,
+            opened_folder(to, name.parent, create=True),
+        ):
+            if not (mode := os.fstat(old).st_mode) & stat.S_IWUSR:
+                os.fchmod(old, mode | stat.S_IWUSR)
+            (to / name).unlink(missing_ok=True)
+            shutil.move(checkout / name, to / name)
+
+
+def describe(folder: Path) -> KeptFiles | None:
+    found = (each for each in folder.rglob("*") if each.is_symlink() or each.is_file())
+    if not (names := sorted(bytes(each.relative_to(folder)) for each in found)):
+        return None
+    first = tuple(name.decode(errors="replace") for name in names[:MAX_NAMED])
+    return KeptFiles(str(folder), len(names), first)
+
+
+def expire(kept: Path, seconds: float) -> None:
+    for folder in kept.glob("*"):
+        if time.time() - folder.lstat().st_mtime > seconds:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,88 @@
+"""Files that people sent: gathered in pieces, then moved into the workspace as the turn starts."""
+
+import contextlib
+import io
+import itertools
+import os
+import re
+import shutil
+import time
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from bot.host.system.symlinks import open_in, opened_folder
+from bot.host.workspaces import untracked
+from bot.link.messages import UPLOADS, PutFile
+from bot.link.paths import HostPaths
+
+KEPT_FOR = 7 * 86400
+
+
+def receive(incoming: Path, piece: PutFile) -> None:
+    """Sending a file again, from its first piece, replaces it."""
+    folder = incoming / piece.turn
+    folder.mkdir(parents=True, exist_ok=True)
+    begun = folder / f"{piece.number:03}.part"
+    with begun.open("r+b" if piece.offset else "wb") as file:
+        file.seek(piece.offset)
+        file.write(piece.data)
+    if piece.is_last:
+        begun.replace(folder / f"{piece.number:03}-{safe_name(piece.name)}")
+
+
+def deliver(paths: HostPaths, turn: str, checkout: Path) -> list[Path]:
+    """Move a turn's complete files into a folder that git ignores, and list them."""
+    incoming = paths.incoming
+    files = sorted((incoming / turn).glob("[0-9][0-9][0-9]-*"))
+    inside = Path(UPLOADS, turn)
+    delivered = []
+    if files:
+        paths.delivered.mkdir(exist_ok=True)
+        (paths.delivered / turn).write_bytes(bytes(checkout))
+        with opened_folder(checkout, inside, create=True) as folder:
+            _add(folder, ".gitignore", io.BytesIO(b"*\n"))
+            for file in files:
+                with file.open("rb") as content:
+                    name = _add(folder, file.name.partition("-")[2], content)
+                delivered.append(checkout / inside / name)
+        if checkout.parent == paths.worktrees:
+            names = ".gitignore", *(file.name for file in delivered)
+            untracked.stamp(checkout, (str(inside / name) for name in names))
+    shutil.rmtree(incoming / turn, ignore_errors=True)
+    return delivered
+
+
+def _add(folder: int, wanted: str, content: BinaryIO) -> str:
+    """Write a new file under the first name that is free, and return that."""
+    name, numbers = wanted, itertools.count(2)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            with open(name, "xb", opener=partial(open_in, folder)) as file:
+                shutil.copyfileobj(content, file)
+            return name
+        name = f"{Path(wanted).stem} ({next(numbers)}){Path(wanted).suffix}"
+
+
+def sweep(incoming: Path) -> None:
+    """Forget the files of turns that never started."""
+    for folder in incoming.glob("*"):
+        if time.time() - folder.stat().st_mtime > KEPT_FOR:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def expire(delivered: Path, seconds: float) -> None:
+    """Delete the folders that `deliver` made long ago, and nothing that a link there leads to."""
+    for record in delivered.glob("*"):
+        if time.time() - record.stat().st_mtime > seconds:
+            checkout = Path(os.fsdecode(record.read_bytes()))
+            with contextlib.suppress(OSError), opened_folder(checkout, Path(UPLOADS)) as folder:
+                shutil.rmtree(record.name, dir_fd=folder)
+            record.unlink()
+
+
+def safe_name(name: str) -> str:
+    """Readable, and one step of a path whatever the sender called it."""
+    last = re.split(r"[/\\]", name)[-1]
+    printable = "".join(each if each.isprintable() else "_" for each in last)
+    return printable.encode()[-200:].decode(errors="ignore").strip(". ") or "file"
