@@ -10,10 +10,11 @@ from bot.host.drivers.base import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
 from bot.host.sessions.runners import Runners
-from bot.host.system.resource_usage import weigh
-from bot.host.workspaces import kept_files, retention, uploads
-from bot.host.workspaces.checkouts import Workspaces
+from bot.host.system.resource_usage import measure
+from bot.host.workspaces import retention, uploads
+from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.discovery import find_repositories
+from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 
@@ -24,14 +25,23 @@ DEADLINE = 120.0
 REMOVAL_DEADLINE = 3600.0
 """It may have a great many files to keep."""
 
+_AboutSession = (
+    link.InspectWorkspace
+    | link.ShowChanges
+    | link.OpenPullRequest
+    | link.RemoveWorktree
+    | link.HandOver
+    | link.OnRepository
+)
+
 
 class Requests:
-    def __init__(self, paths: HostPaths, workspaces: Workspaces, runners: Runners) -> None:
+    def __init__(self, paths: HostPaths, checkouts: Checkouts, runners: Runners) -> None:
         self._paths = paths
-        self._workspaces = workspaces
+        self._checkouts = checkouts
         self._runners = runners
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
-        self._actions = Actions(workspaces, runners)
+        self._actions = Actions(checkouts, runners)
         self._abandoned: deque[str] = deque(maxlen=REMEMBERED)
 
     @property
@@ -76,28 +86,38 @@ class Requests:
             case link.FindRepositories():
                 return await asyncio.to_thread(find_repositories, call)
             case link.InspectWorkspace():
-                return await self._workspaces.offers_checkout(call.session, call.workspace)
+                return await self._workspace(call).offers_checkout()
             case link.ShowChanges():
-                return await changes.show(self._workspaces.of(call.session, call.workspace))
+                return await changes.show(self._workspace(call).checkout())
             case link.OpenPullRequest():
-                checkout = self._workspaces.of(call.session, call.workspace)
+                checkout = self._workspace(call).checkout()
                 return await changes.open_pull_request(checkout, call.title, call.env)
-            case link.RemoveWorktree() | link.RemoveHome() | link.HandOver():
+            case link.RemoveWorktree():
                 async with self._runners.without(call.session):
-                    return await self._with_no_agent(call, request.id)
+                    workspace, discards = self._workspace(call), call.discards
+                    return await self._checkouts.remove(workspace, request.id, discards=discards)
+            case link.RemoveHome():
+                async with self._runners.without(call.session):
+                    return await asyncio.to_thread(retention.remove_home, self._paths, call.session)
+            case link.HandOver():
+                async with self._runners.without(call.session):
+                    return str(self._workspace(call).checkout().git.folder)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations
                 return await asyncio.to_thread(find, Path.home(), call.agent.env) if find else []
             case link.Weigh():
-                return await asyncio.to_thread(weigh, self._paths.processes)
+                return await asyncio.to_thread(measure, self._paths.processes)
             case link.Sweep():
-                return await asyncio.to_thread(self._sweep, call)
+                return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
                 return await self._runners.aside(call)
             case link.OnRepository():
-                return await self._actions.perform(call)
+                return await self._actions.perform(self._workspace(call), call)
             case link.Abandon():
                 return await self._abandon(call.request)
+
+    def _workspace(self, call: _AboutSession) -> Workspace:
+        return Workspace(self._paths, call.session, call.workspace)
 
     async def _abandon(self, request: str) -> None:
         if answer := self._answers.get(request):
@@ -105,21 +125,3 @@ class Requests:
                 self._abandoned.append(request)
                 answer.cancel()
             await asyncio.wait([answer])
-
-    async def _with_no_agent(
-        self, call: link.RemoveWorktree | link.RemoveHome | link.HandOver, request: str
-    ) -> Any:
-        match call:
-            case link.RemoveWorktree():
-                return await self._workspaces.remove(call, request)
-            case link.RemoveHome():
-                return await asyncio.to_thread(retention.remove, self._paths.homes, call.session)
-            case link.HandOver():
-                return str(self._workspaces.of(call.session, call.workspace).git.folder)
-
-    def _sweep(self, call: link.Sweep) -> list[str]:
-        uploads.sweep(self._paths.incoming)
-        uploads.expire(self._paths.delivered, call.uploads_after)
-        if call.kept_files_after:
-            kept_files.expire(self._paths.kept, call.kept_files_after)
-        return retention.older_than(self._paths.homes, call.homes_after)

@@ -23,8 +23,8 @@ from bot.host.system import process_reaper
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
-from bot.host.workspaces import env_files, uploads
-from bot.host.workspaces.checkouts import Workspaces
+from bot.host.workspaces import env_files, retention
+from bot.host.workspaces.checkouts import Checkouts
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
@@ -41,7 +41,7 @@ LINGER = 10.0
 
 async def serve(paths: HostPaths, listener: socket.socket) -> None:
     paths.processes.mkdir(mode=0o700, exist_ok=True)
-    uploads.sweep(paths.incoming)
+    retention.drop_unused_uploads(paths)
     await asyncio.gather(*map(process_reaper.reap, paths.processes.iterdir()))
     async with asyncio.TaskGroup() as tasks:
         await Host(paths, tasks).run(listener)
@@ -56,10 +56,10 @@ class Host:
         self._mask = Mask(knows_forms=False)
         log_through(self._mask, logging.StreamHandler())
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
-        workspaces = Workspaces(paths)
+        checkouts = Checkouts()
         self._tools = ToolAccess()
-        self._runners = Runners(paths, workspaces, self._tools, tasks)
-        self._requests = Requests(paths, workspaces, self._runners)
+        self._runners = Runners(paths, checkouts, self._tools, tasks)
+        self._requests = Requests(paths, checkouts, self._runners)
         self._wire: Wire[link.ToHost, link.ToGateway] | None = None
         self._turns: dict[str, tuple[Turn, asyncio.Task[None]]] = {}
         self._ended: deque[str] = deque(ended, maxlen=4096)

@@ -6,13 +6,16 @@ from fnmatch import fnmatchcase
 _PROXY = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _LOOPBACK = "127.0.0.1,localhost"
 
+CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+)
 ALLOWED = (
     *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "TMPDIR", "TERM", "TZ"),
     *("LANG", "LANGUAGE", "LC_*", "XDG_*", "SSH_AUTH_SOCK"),
     *_PROXY,
     *(name.lower() for name in _PROXY),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *CERTIFICATES,
 )
 FOR_GITHUB = "GH_*", "GITHUB_TOKEN"
 

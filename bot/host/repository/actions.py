@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
-from bot.host.workspaces.checkouts import SETUP_DEADLINE, Workspaces
+from bot.host.workspaces import setup_step
+from bot.host.workspaces.checkouts import SETUP_DEADLINE, Checkouts
+from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
 from bot.link import repository as repo
 
@@ -18,71 +20,62 @@ DEADLINE = SETUP_DEADLINE + 5 * 60
 
 
 class Actions:
-    def __init__(self, workspaces: Workspaces, runners: Runners) -> None:
-        self._workspaces = workspaces
+    def __init__(self, checkouts: Checkouts, runners: Runners) -> None:
+        self._checkouts = checkouts
         self._runners = runners
 
-    async def perform(self, call: link.OnRepository) -> repo.Answer:
+    async def perform(self, workspace: Workspace, call: link.OnRepository) -> repo.Answer:
         match action := call.action:
             case repo.Survey():
-                return await self._survey(call, action)
+                return await self._survey(workspace, action)
             case repo.Check():
-                return await self._check(call, action)
+                return await self._check(workspace, action)
             case repo.Land():
-                async with self._source(call) as source:
+                async with _source(workspace) as source:
                     return await landing.land(source.folder, action)
             case repo.Propose():
-                async with self._source(call) as source:
-                    branch = repo.branch_of(call.session)
-                    return await changes.propose(source, branch, action, call.env)
-            case _:
-                async with self._runners.without(call.session), self._source(call) as source:
-                    return await self._in_checkout(call, action, source)
+                async with _source(workspace) as source:
+                    return await changes.propose(source, workspace.branch, action, call.env)
+            case repo.Collect():
+                async with self._runners.without(call.session), _source(workspace) as source:
+                    return await commits.collect(source, workspace.checkout(), call.session, action)
+            case repo.Show() | repo.Combine():
+                async with self._runners.without(call.session), _source(workspace) as source:
+                    await self._checkouts.make(workspace)
+                    if isinstance(action, repo.Combine):
+                        return await commits.combine(source, workspace.checkout(), action)
+                    await commits.show(source, workspace.checkout(), action.commit)
+                    return repo.Shown(await commits.patch(source, action.since, action.commit))
 
-    async def _survey(self, call: link.OnRepository, survey: repo.Survey) -> repo.Ground:
-        workspaces, base = self._workspaces, call.workspace.base
-        async with self._source(call) as source:
-            is_stale = survey.fetches and not await workspaces.fetch(source, survey.into or base)
-            async with workspaces.lock(source):
+    async def _survey(self, workspace: Workspace, survey: repo.Survey) -> repo.Ground:
+        checkouts, base = self._checkouts, workspace.spec.base
+        async with _source(workspace) as source:
+            is_stale = survey.fetches and not await checkouts.fetch(source, survey.into or base)
+            async with checkouts.locks[source.folder]:
                 ground = await surveys.survey(source, base, survey)
         return replace(ground, is_fetch_failed=is_stale)
 
-    async def _in_checkout(
-        self, call: link.OnRepository, action: repo.Collect | repo.Show | repo.Combine, source: Git
-    ) -> repo.Answer:
-        if not isinstance(action, repo.Collect):
-            await self._workspaces.make(call.session, call.workspace)
-        checkout = self._workspaces.of(call.session, call.workspace)
-        match action:
-            case repo.Collect():
-                return await commits.collect(source, checkout, call.session, action)
-            case repo.Show():
-                await commits.show(source, checkout, action.commit)
-                return repo.Shown(await commits.patch(source, action.since, action.commit))
-            case repo.Combine():
-                return await commits.combine(source, checkout, action)
-
-    async def _check(self, call: link.OnRepository, check: repo.Check) -> repo.Checked:
-        session, spec = call.session, call.workspace
+    async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         if not check.commit:
-            return await checks.run(self._workspaces.of(session, spec).git.site, check)
+            return await checks.run(workspace.checkout().git.site, check)
         async with (
-            self._source(call, longer=check.seconds) as source,
-            self._workspaces.bench(session, spec) as bench,
+            _source(workspace, longer=check.seconds) as source,
+            self._checkouts.temporary(workspace) as fresh,
         ):
-            await commits.show(source, bench, check.commit)
+            await commits.show(source, Checkout(fresh.git), check.commit)
             try:
-                await self._workspaces.set_up(spec, bench.git.site)
+                await setup_step.run(fresh, fresh.git.site)
             except link.Failed as error:
                 if error.failure.kind != "setup":
                     raise
                 return checks.never_began(error.failure)
-            return await checks.run(bench.git.site, check)
+            return await checks.run(fresh.git.site, check)
 
-    @asynccontextmanager
-    async def _source(self, call: link.OnRepository, longer: float = 0) -> AsyncIterator[Git]:
-        try:
-            async with asyncio.timeout(DEADLINE + longer):
-                yield await self._workspaces.source(call.workspace)
-        except TimeoutError:
-            raise link.Failed("git", "git", "timed out") from None
+
+@asynccontextmanager
+async def _source(workspace: Workspace, longer: float = 0) -> AsyncIterator[Git]:
+    try:
+        async with asyncio.timeout(DEADLINE + longer):
+            yield await workspace.trusted_source()
+    except TimeoutError:
+        raise link.Failed("git", "git", "timed out") from None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.host.system.git import GIT, MAX_OUTPUT, Git
-from bot.host.workspaces.checkouts import Checkout
+from bot.host.workspaces.workspace import Checkout
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
 

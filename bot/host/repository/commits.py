@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from bot.host.system.git import GIT, Git
-from bot.host.workspaces.checkouts import Checkout, kept_ref
+from bot.host.workspaces.workspace import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
 

@@ -13,15 +13,15 @@ from typing import Any
 import msgspec
 
 from bot.host.drivers.base import Launch, Runner, Traits, drivers
-from bot.host.sessions.images import images_among
-from bot.host.sessions.pictures import post_pictures
+from bot.host.sessions.images import images_among, post_images
 from bot.host.sessions.retries import Attempts
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.background import Background
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import uploads
-from bot.host.workspaces.checkouts import Workspaces
+from bot.host.workspaces.checkouts import Checkouts
+from bot.host.workspaces.workspace import Workspace, scratch
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 
@@ -59,10 +59,10 @@ class _Seat:
 
 class Runners:
     def __init__(
-        self, paths: HostPaths, workspaces: Workspaces, tools: ToolAccess, tasks: asyncio.TaskGroup
+        self, paths: HostPaths, checkouts: Checkouts, tools: ToolAccess, tasks: asyncio.TaskGroup
     ) -> None:
         self._paths = paths
-        self._workspaces = workspaces
+        self._checkouts = checkouts
         self._tools = tools
         self._tasks = tasks
         self._seats: dict[str, _Seat] = {}
@@ -163,7 +163,7 @@ class Runners:
         with tempfile.TemporaryDirectory() as folder:
             spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
             turn = Turn(link.Start("", "", "", call.prompt, call.agent, spec, "read"), discard)
-            turn.site = self._workspaces.scratch(Path(folder), call.sandbox)
+            turn.site = scratch(self._paths, Path(folder), call.sandbox)
             launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
             runner = _runner(launch)
             try:
@@ -187,7 +187,7 @@ class Runners:
             traits = _traits(turn.start.agent)
             runner = await self._prepare(turn, seat, traits)
             await (seat.attempts.run(runner, turn) if traits.converses else runner.run(turn))
-            await post_pictures(turn, turn.result(None))
+            await post_images(turn, turn.result(None))
         except link.Failed as error:
             return error.failure
         except Exception as error:
@@ -200,7 +200,8 @@ class Runners:
         start = turn.start
         if start.permissions not in traits.modes:
             raise link.Failed("mode_refused", start.permissions)
-        site = await self._workspaces.prepare(turn)
+        workspace = Workspace(self._paths, start.session, start.workspace)
+        site = await self._checkouts.prepare(workspace, turn)
         turn.site, turn.has_used_tools = site, False
         files = []
         if (self._paths.incoming / start.turn).exists():

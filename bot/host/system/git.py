@@ -62,6 +62,11 @@ class Git:
         harmless = {f"?? {name}" for name in (*besides, *untouched)}
         return bool({*found} - harmless - {f" M {name}" for name in untouched})
 
+    async def is_repository(self) -> bool:
+        """Whether the folder is the top of a repository that has a commit."""
+        is_top = await self.ask("rev-parse", "--show-prefix") == ""
+        return is_top and bool(await self.ask("rev-parse", "--verify", "HEAD"))
+
     async def holds(self, commit: str, earlier: str) -> bool:
         return await self.ask("merge-base", "--is-ancestor", earlier, commit) is not None
 

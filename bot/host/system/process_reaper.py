@@ -21,8 +21,8 @@ GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""
 
 
-class _Census:
-    """All of the machine's processes. Taking one blocks."""
+class _ProcessTable:
+    """All of the machine's processes. Making one blocks."""
 
     def __init__(self) -> None:
         self._by_session: dict[int | None, list[psutil.Process]] = defaultdict(list)
@@ -44,24 +44,24 @@ class _Census:
         return tree
 
 
-class _Surveyor:
-    """Those who ask at once share a census, or ending many programs would take quadratic time."""
+class _Scanner:
+    """Those who ask at once share a scan, or ending many programs would take quadratic time."""
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._latest: Future[_Census] | None = None
+        self._latest: Future[_ProcessTable] | None = None
 
-    async def census(self) -> _Census:
+    async def scan(self) -> _ProcessTable:
         """One that begins after this call."""
         if not self._latest or self._latest.running() or self._latest.done():
-            self._latest = self._thread.submit(_Census)
+            self._latest = self._thread.submit(_ProcessTable)
         return await asyncio.shield(asyncio.wrap_future(self._latest))
 
 
-_SURVEYOR = _Surveyor()
+_SCANNER = _Scanner()
 
 
-def enrol(record: Path, pid: int) -> None:
+def record_pid(record: Path, pid: int) -> None:
     """Note which process a record stands for, so that a later host can end it too."""
     with contextlib.suppress(psutil.Error, OSError):
         record.write_text(f"{pid} {psutil.Process(pid).create_time()}")
@@ -73,7 +73,7 @@ async def reap(record: Path, *, session: int | None = None) -> None:
     found: set[psutil.Process] = set()
     asked_at: float | None = None
     while True:
-        tree = (await _SURVEYOR.census()).tree(record.name, session)
+        tree = (await _SCANNER.scan()).tree(record.name, session)
         if not (living := set(filter(_is_alive, found | tree))):
             break
         asked_at = asked_at or time.monotonic()

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from bot.host.system.process_reaper import GRACE, MARK, enrol, reap
+from bot.host.system.process_reaper import GRACE, MARK, reap, record_pid
 from bot.link.environment import ALLOWED, pick
 from bot.link.messages import Failed
 
@@ -66,7 +66,7 @@ class Process:
             if isinstance(error, FileNotFoundError):
                 raise Failed("agent_missing", argv[0]) from error
             raise Failed("cannot_start", argv[0], error.strerror or "") from error
-        enrol(record, transport.get_pid())
+        record_pid(record, transport.get_pid())
         return cls(transport, streams, record)
 
     @property

@@ -14,7 +14,7 @@ SAMPLE = 0.25
 """Seconds for which their use of the CPU is watched."""
 
 
-def weigh(records: Path) -> list[Weight]:
+def measure(records: Path) -> list[Weight]:
     """Blocks."""
     ours = {record.name: record.stem for record in records.iterdir()}
     by_session: dict[str, list[psutil.Process]] = defaultdict(list)

@@ -13,6 +13,7 @@ from bot.host.system.mounts import Mounts
 from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
 from bot.host.system.symlinks import is_within, real
+from bot.link.environment import CERTIFICATES
 from bot.link.messages import Failed
 
 START_DEADLINE = 30.0
@@ -23,10 +24,6 @@ _ISOLATION = (
 )
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,7 +78,7 @@ class Sandbox:
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
         mounts.need(self.provided)
         mounts.need(
-            Path(path) for name in _CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
+            Path(path) for name in CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
         )
         if self.home:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

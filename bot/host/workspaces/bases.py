@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import time
-from pathlib import Path
 
 from bot.host.system.git import Git
 from bot.link.messages import Failed
@@ -13,27 +11,16 @@ log = logging.getLogger(__name__)
 FETCH_DEADLINE = 30.0
 
 
-class Fetches:
-    def __init__(self) -> None:
-        self._failed_at: dict[Path, float] = {}
-
-    async def attempt(self, git: Git, base: str | None, *, asked_at: float) -> bool:
-        """Fetch the base's remote, if it has one. Returns False if that failed or hung.
-
-        A fetch that failed while the caller waited for the repository's lock is not tried again,
-        or each session in line would wait out the deadlines of all before it.
-        """
-        if self._failed_at.get(git.folder, asked_at) > asked_at:
+async def fetch(git: Git, base: str | None) -> bool:
+    """Fetch the base's remote, if it has one. Returns False if that failed or hung."""
+    if remote := await _remote_of(git, base):
+        try:
+            async with asyncio.timeout(FETCH_DEADLINE):
+                await git("fetch", "--quiet", remote)
+        except (Failed, TimeoutError) as error:
+            log.warning("%s was not fetched in %s: %r", remote, git.folder, error)
             return False
-        if remote := await _remote_of(git, base):
-            try:
-                async with asyncio.timeout(FETCH_DEADLINE):
-                    await git("fetch", "--quiet", remote)
-            except (Failed, TimeoutError) as error:
-                log.warning("%s was not fetched in %s: %r", remote, git.folder, error)
-                self._failed_at[git.folder] = time.monotonic()
-                return False
-        return True
+    return True
 
 
 async def find(git: Git, base: str | None) -> str:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,9 +32,3 @@ def describe(folder: Path) -> KeptFiles | None:
         return None
     first = tuple(name.decode(errors="replace") for name in names[:MAX_NAMED])
     return KeptFiles(str(folder), len(names), first)
-
-
-def expire(kept: Path, seconds: float) -> None:
-    for folder in kept.glob("*"):
-        if time.time() - folder.lstat().st_mtime > seconds:
-            shutil.rmtree(folder, ignore_errors=True)

@@ -3,10 +3,8 @@
 import contextlib
 import io
 import itertools
-import os
 import re
 import shutil
-import time
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,8 +13,6 @@ from bot.host.system.symlinks import open_in, opened_folder
 from bot.host.workspaces import untracked
 from bot.link.messages import UPLOADS, PutFile
 from bot.link.paths import HostPaths
-
-KEPT_FOR = 7 * 86400
 
 
 def receive(incoming: Path, piece: PutFile) -> None:
@@ -28,7 +24,7 @@ def receive(incoming: Path, piece: PutFile) -> None:
         file.seek(piece.offset)
         file.write(piece.data)
     if piece.is_last:
-        begun.replace(folder / f"{piece.number:03}-{safe_name(piece.name)}")
+        begun.replace(folder / f"{piece.number:03}-{_safe_name(piece.name)}")
 
 
 def deliver(paths: HostPaths, turn: str, checkout: Path) -> list[Path]:
@@ -64,24 +60,7 @@ def _add(folder: int, wanted: str, content: BinaryIO) -> str:
         name = f"{Path(wanted).stem} ({next(numbers)}){Path(wanted).suffix}"
 
 
-def sweep(incoming: Path) -> None:
-    """Forget the files of turns that never started."""
-    for folder in incoming.glob("*"):
-        if time.time() - folder.stat().st_mtime > KEPT_FOR:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def expire(delivered: Path, seconds: float) -> None:
-    """Delete the folders that `deliver` made long ago, and nothing that a link there leads to."""
-    for record in delivered.glob("*"):
-        if time.time() - record.stat().st_mtime > seconds:
-            checkout = Path(os.fsdecode(record.read_bytes()))
-            with contextlib.suppress(OSError), opened_folder(checkout, Path(UPLOADS)) as folder:
-                shutil.rmtree(record.name, dir_fd=folder)
-            record.unlink()
-
-
-def safe_name(name: str) -> str:
+def _safe_name(name: str) -> str:
     """Readable, and one step of a path whatever the sender called it."""
     last = re.split(r"[/\\]", name)[-1]
     printable = "".join(each if each.isprintable() else "_" for each in last)

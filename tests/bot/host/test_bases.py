@@ -4,7 +4,8 @@ import asyncio
 import subprocess
 
 from bot.host.workspaces import bases
-from bot.host.workspaces.checkouts import Workspaces
+from bot.host.workspaces.checkouts import Checkouts
+from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import WorkspaceSpec
 from bot.link.paths import HostPaths
 
@@ -19,8 +20,10 @@ async def test_sessions_go_on_past_a_hanging_fetch_and_wait_for_it_once(tmp_path
     """
     await asyncio.to_thread(subprocess.run, ["sh", "-ec", script], cwd=tmp_path, check=True)
     (paths := HostPaths(tmp_path / "state")).processes.mkdir(parents=True)
-    workspaces, spec = Workspaces(paths), WorkspaceSpec(str(tmp_path / "work"), worktrees=True)
-    made = await asyncio.gather(*(workspaces.make(letter * 16, spec) for letter in "abc"))
+    checkouts, spec = Checkouts(), WorkspaceSpec(str(tmp_path / "work"), worktrees=True)
+    made = await asyncio.gather(
+        *(checkouts.make(Workspace(paths, letter * 16, spec)) for letter in "abc")
+    )
     assert {(each.base, each.is_fetch_failed) for each in made} == {("origin/main", True)}
     assert (tmp_path / "fetches").read_text() == "\n"
     assert not list(paths.processes.iterdir())

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.host.workspaces import kept_files
+from bot.host.workspaces import retention
+from bot.link.messages import Sweep
+from bot.link.paths import HostPaths
 from bot.testing.gateway import eventually
 from bot.testing.parts import missing
 
@@ -70,7 +72,7 @@ async def test_only_what_somebody_made_or_changed_is_kept_and_no_link_is_followe
     assert names == {b"local.env", b"out", b"out/results.csv", b"out/link", b"out/\xff"}
     assert (kept / "out/link").readlink() == outside
     assert not checkouts(chat)
-    kept_files.expire(kept.parent, -1)
+    retention.sweep(HostPaths(chat.gateway.state_dir), Sweep(3600, 3600, kept_files_after=-1))
     assert not kept.exists()
     assert (outside / "mine").exists()
 

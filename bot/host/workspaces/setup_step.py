@@ -1,0 +1,56 @@
+"""Carries out a workspace's `copy` and `setup` in a new checkout, and records what they made."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.host.system.git import Git
+from bot.host.system.site import Site
+from bot.host.workspaces import untracked
+from bot.host.workspaces.workspace import Workspace
+from bot.link import messages as link
+
+MAX_GIVEN = 50_000
+
+
+async def run(workspace: Workspace, site: Site) -> tuple[str, ...]:
+    """Copy files and run the set-up command. Returns the files that were copied."""
+    spec, source = workspace.spec, workspace.source().folder
+    copied = await asyncio.to_thread(lambda: tuple(_copy(spec.copy, source, site)))
+    if spec.setup:
+        await Git(site).run("sh", "-c", spec.setup, kind="setup", what=spec.setup)
+    return copied
+
+
+async def record(workspace: Workspace, *, besides: set[str]) -> None:
+    """Record which files `copy` and `setup` have made, so that they count as nobody's work."""
+    git, spec = workspace.git, workspace.spec
+    new = {*await git.untracked()} - besides
+    if spec.start:
+        if len(new) > MAX_GIVEN:
+            why = f"It left over {MAX_GIVEN:,} new files. Have git ignore them."
+            raise link.Failed("setup", spec.setup or "copy", why)
+        workspace.mark("given").write_text("".join(f"{name}\0" for name in new))
+    ours = {*new, *await git.names("ls-files", "--modified"), *await untracked.find(git)}
+    untracked.forget(git.folder)
+    await asyncio.to_thread(untracked.stamp, git.folder, ours - besides)
+
+
+def _copy(patterns: tuple[str, ...], source: Path, site: Site) -> Iterator[str]:
+    for found in (path for pattern in patterns for path in source.glob(pattern)):
+        tree = (
+            Path(top, name) for top, _, names in os.walk(found, followlinks=True) for name in names
+        )
+        for file in filter(Path.is_file, (found, *tree)):
+            if site.sandbox and site.sandbox.hides(file.resolve(), inside=source):
+                continue
+            name = file.relative_to(source)
+            if (inside := site.relative(str(name))) is None:
+                raise link.Failed("outside_roots", str(site.folder / name))
+            target = site.folder / inside
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            shutil.copy2(file, target)
+            yield str(name)

@@ -1,0 +1,146 @@
+"""Where a session works: in a workspace's own folder, or in a checkout of its own."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bot.host.system.git import Git
+from bot.host.system.sandbox import Sandbox
+from bot.host.system.site import Site
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+from bot.link.repository import branch_of
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    git: Git
+    branch: str | None = None
+    """Set in a worktree or a clone, like `base`."""
+    base: str | None = None
+    target: str | None = None
+    """The branch that a pull request is for."""
+    given: tuple[str, ...] = ()
+    """In a flow's checkout: the files that `copy` and `setup` made and git does not ignore."""
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """A workspace as one session sees it, with the marks that say how far its checkout is."""
+
+    paths: HostPaths
+    session: str
+    spec: link.WorkspaceSpec
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the session's own checkout, which need not exist."""
+        return self.paths.worktrees / self.session
+
+    @property
+    def git(self) -> Git:
+        """Git in the session's own checkout, without the home that its agent may be using."""
+        return Git(scratch(self.paths, self.folder, self.spec.sandbox))
+
+    @property
+    def branch(self) -> str:
+        return branch_of(self.session)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.mark("ready").exists() and self.folder.is_dir()
+
+    def mark(self, kind: Literal["ready", "going", "given"]) -> Path:
+        """A file beside the checkout that records its state.
+
+        `ready` is written last, and holds the name of the base. `going` says that whatever a crash
+        has left of the checkout and its branch is to be deleted. `given` lists `Checkout.given`.
+        """
+        return self.paths.worktrees / f"{self.session}.{kind}"
+
+    def source(self) -> Git:
+        """Git in the workspace's own folder, outside any sandbox. Raises `Failed`."""
+        path = Path(self.spec.path)
+        if self.spec.create:
+            path.mkdir(parents=True, exist_ok=True)
+        if self.spec.root and not path.resolve().is_relative_to(self.spec.root):
+            raise link.Failed("outside_roots", self.spec.path)
+        if not path.is_dir():
+            raise link.Failed("workspace_missing", self.spec.path)
+        return Git(scratch(self.paths, path))
+
+    async def trusted_source(self) -> Git:
+        """The workspace's own repository, if it is one that the host's git may trust."""
+        git = self.source().without_hooks()
+        if self._is_exposed() and (git.folder / ".git").exists():
+            raise link.Failed("untrusted_repository", self.spec.path)
+        if not await git.is_repository():
+            raise link.Failed("not_a_repository", self.spec.path)
+        return git
+
+    async def offers_checkout(self) -> bool:
+        """Whether the session can have a checkout of its own, and need not share the folder."""
+        if self.spec.sandbox:
+            return not self.is_used_in_place()
+        git = self.source()
+        is_trusted = (git.folder / ".git").exists() and not self._is_exposed()
+        return is_trusted and await git.is_repository()
+
+    def is_used_in_place(self) -> bool:
+        if not self.spec.sandbox:
+            return not self.spec.worktrees
+        if self.folder.is_dir():
+            return False
+        return self._is_exposed() or not (self.source().folder / ".git").exists()
+
+    def open_for_agent(self) -> Site:
+        """Return where the agent runs, and note a shared folder that a sandboxed one gets."""
+        folder = self.source().folder
+        sandbox = _sandbox(self.paths, self.spec.sandbox, home=self.paths.homes / self.session)
+        if not self.is_used_in_place():
+            folder = self.folder
+        elif sandbox and not (mark := self._exposed_mark(folder.resolve())).exists():
+            mark.parent.mkdir(exist_ok=True)
+            mark.write_text(f"{folder}\n")
+        return Site(folder, self.paths.processes / self.session, sandbox)
+
+    def checkout(self) -> Checkout:
+        spec = self.spec
+        if self.is_used_in_place():
+            return Checkout(Git(scratch(self.paths, self.source().folder, spec.sandbox)))
+        if not self.is_ready:
+            raise link.Failed("no_commits")
+        base, listed = self.mark("ready").read_text(), self.mark("given")
+        given = tuple(listed.read_text().split("\0")[:-1]) if listed.exists() else ()
+        target = spec.base if spec.start else base.removeprefix("origin/")
+        return Checkout(self.git, self.branch, base, target, given)
+
+    def _is_exposed(self) -> bool:
+        source = self.source().folder.resolve()
+        # A workspace inside another is hidden from it. A repository that was found may not be.
+        around = source, *(source.parents if self.spec.root else ())
+        return any(self._exposed_mark(folder).exists() for folder in around)
+
+    def _exposed_mark(self, folder: Path) -> Path:
+        """The mark of a folder that a sandboxed agent has had, whose .git cannot be trusted."""
+        return self.paths.state_dir / "exposed" / hashlib.sha256(bytes(folder)).hexdigest()[:24]
+
+
+def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:
+    """A site for programs that belong to no session."""
+    return Site(folder, paths.processes / "aside", _sandbox(paths, sandbox))
+
+
+def kept_ref(session: str) -> str:
+    """The ref in the workspace's repository that keeps what was last collected from a session."""
+    return f"refs/crewline/{session}"
+
+
+def _sandbox(
+    paths: HostPaths, spec: link.Sandbox | None, home: Path | None = None
+) -> Sandbox | None:
+    if not spec:
+        return None
+    hidden, ours = tuple(map(Path, spec.hidden)), (paths.state_dir, paths.socket.parent)
+    return Sandbox(mounts=spec.mounts, hidden=hidden, ours=ours, home=home)
