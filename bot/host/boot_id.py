@@ -12,7 +12,7 @@ from pathlib import Path
 from bot.base import disk
 
 
-def bequeath(file: Path, boot: str, ended: Iterable[str]) -> None:
+def save(file: Path, boot: str, ended: Iterable[str]) -> None:
     """Only once every turn that was begun has ended. If it cannot be written, nothing is left."""
     draft = file.with_suffix(".tmp")
     with contextlib.suppress(OSError):
@@ -20,7 +20,7 @@ def bequeath(file: Path, boot: str, ended: Iterable[str]) -> None:
         draft.replace(file)
 
 
-def inherit(file: Path) -> tuple[str, list[str]]:
+def restore(file: Path) -> tuple[str, list[str]]:
     """A boot id, and the turns that have ended under it. No later host can have them again."""
     with contextlib.suppress(OSError, ValueError):
         boot, *ended, last = file.read_text().split()

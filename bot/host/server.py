@@ -35,7 +35,7 @@ MAX_PROGRESS_RATE = 200
 """Reports a second, of all turns together."""
 STEPS_INTERVAL = 1.0
 """Steps are written to disk, so those of one second go together."""
-LINGER = 10.0
+IDLE_EXIT_AFTER = 10.0
 """Seconds that a host with no gateway and no turn waits for one."""
 
 
@@ -50,7 +50,7 @@ async def serve(paths: HostPaths, listener: socket.socket) -> None:
 class Host:
     def __init__(self, paths: HostPaths, tasks: asyncio.TaskGroup) -> None:
         self._paths = paths
-        self._boot, ended = boot_id.inherit(paths.boot)
+        self._boot, ended = boot_id.restore(paths.boot)
         self._code = LoadedCode()
         self._tasks = tasks
         self._mask = Mask(knows_forms=False)
@@ -69,8 +69,8 @@ class Host:
     async def run(self, listener: socket.socket) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._must_stop.set)
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._finish)
-        server = await asyncio.start_unix_server(self._attend, sock=listener, limit=PIECE)
-        housekeeping = self._tasks.create_task(self._keep_house())
+        server = await asyncio.start_unix_server(self._serve_connection, sock=listener, limit=PIECE)
+        housekeeping = self._tasks.create_task(self._housekeeping())
         await self._must_stop.wait()
         server.close()
         self._send(link.Leaving())
@@ -90,7 +90,9 @@ class Host:
         if not self._turns:
             self._must_stop.set()
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_connection(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         if self._wire:
             self._wire.close()
         wire = self._wire = Wire(reader, writer, link.ToHost)
@@ -102,7 +104,7 @@ class Host:
             turn.has_news = True
         try:
             async for command in wire:
-                self._obey(command)
+                self._handle(command)
         except asyncio.CancelledError:
             pass  # The host is exiting, and asyncio would log this task's end as an error.
         finally:
@@ -110,7 +112,7 @@ class Host:
             if self._wire is wire:
                 self._wire = None
 
-    def _obey(self, command: link.ToHost) -> None:
+    def _handle(self, command: link.ToHost) -> None:
         match command:
             case link.Confirm():
                 self._journal.forget(command.event)
@@ -129,9 +131,9 @@ class Host:
             case link.Shutdown():
                 self._must_stop.set()
             case _:
-                self._direct(self._turns.get(command.turn, (None,))[0], command)
+                self._handle_for_turn(self._turns.get(command.turn, (None,))[0], command)
 
-    def _direct(self, turn: Turn | None, command: link.ToHost) -> None:
+    def _handle_for_turn(self, turn: Turn | None, command: link.ToHost) -> None:
         if not turn:
             if isinstance(command, link.Stop):
                 self._runners.stop_background(command.turn)
@@ -217,14 +219,14 @@ class Host:
         if self._wire:
             self._wire.send(record)
 
-    async def _keep_house(self) -> None:
+    async def _housekeeping(self) -> None:
         last_needed = CLOCK.now()
         while not self._must_stop.is_set():
             is_all_on_disk = await self._journal.write_the_rest()
             if self._wire or self._turns or self._requests.is_busy or not is_all_on_disk:
                 last_needed = CLOCK.now()
-            elif CLOCK.now() - last_needed > max(LINGER, self._runners.background_grace):
-                boot_id.bequeath(self._paths.boot, self._boot, self._ended)
+            elif CLOCK.now() - last_needed > max(IDLE_EXIT_AFTER, self._runners.background_grace):
+                boot_id.save(self._paths.boot, self._boot, self._ended)
                 self._must_stop.set()
             await self._runners.release_idle()
             with contextlib.suppress(TimeoutError):

@@ -3,14 +3,14 @@
 import re
 
 from bot.base.time_phrases.parts import (
-    Clock,
+    Certainty,
+    ClockTime,
     Date,
     DaysAhead,
-    Grip,
     MonthDays,
     Parts,
     Period,
-    Phrases,
+    Phrase,
     Span,
     Unreadable,
     Weekdays,
@@ -18,8 +18,6 @@ from bot.base.time_phrases.parts import (
     days_between,
     total,
 )
-
-PHRASES = Phrases()
 
 _DIGITS = {digit: n for n, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 _UNITS = {
@@ -88,12 +86,10 @@ def _length(said: str) -> Span:
     return total([_span(*each) for each in compiled(_SPAN).findall(said)], said)
 
 
-@PHRASES.add(rf"(?:再?过\s*)?{_SPANS}\s*[之以]?后|再?过\s*{_SPANS}", Grip.FIRM)
 def _delay(found: re.Match[str]) -> Parts:
     return Parts(delay=_length(found[0]))
 
 
-@PHRASES.add(rf"每(隔)?\s*{_SPANS}(?:一次)?", Grip.FIRM)
 def _every(found: re.Match[str]) -> Parts:
     length = _length(found[0])
     if found[1] and length.count == 1 and length.unit != "seconds":
@@ -105,11 +101,6 @@ def _each(found: re.Match[str]) -> Parts:
     return Parts(every=_span("1", "", found[1]))
 
 
-PHRASES.add(rf"每个?(?!日)({_UNIT})(?:一次)?", Grip.FIRM)(_each)
-PHRASES.add("每(日)", Grip.LOOSE)(_each)
-
-
-@PHRASES.add("每(早|晚)上?", Grip.FIRM)
 def _every_morning(found: re.Match[str]) -> Parts:
     return Parts(every=Span(1, "days"), period=_PERIODS[found[1]])
 
@@ -122,7 +113,6 @@ def _weekdays(said: str) -> tuple[int, ...]:
     return tuple(sorted(set(numbers)))
 
 
-@PHRASES.add(rf"每(?:个|逢)?(两周的?(?={_WEEK}))?(?:周的?)?({_WEEK}{_DAY}{_MORE_DAYS})", Grip.FIRM)
 def _every_weekday(found: re.Match[str]) -> Parts:
     every = Span(2, "weeks") if found[1] else None
     return Parts(day=Weekdays(_weekdays(found[2]), "each"), every=every)
@@ -132,10 +122,6 @@ def _day_set(found: re.Match[str]) -> Parts:
     return Parts(day=Weekdays((1, 2, 3, 4, 5) if "工作日" in found[0] else (6, 7), "each"))
 
 
-PHRASES.add("(?:每(?:个|逢|周)?)?工作日(?:每天)?|每(?:个|逢)?周末", Grip.FIRM)(_day_set)
-
-
-@PHRASES.add(rf"(?:(下)|(本|这))?个?({_WEEK}{_DAY}{_MORE_DAYS})(每天)?", Grip.LOOSE)
 def _days_named(found: re.Match[str]) -> Parts:
     days = _weekdays(found[3])
     if found[1] or found[2]:
@@ -143,12 +129,10 @@ def _days_named(found: re.Match[str]) -> Parts:
     return Parts(day=Weekdays(days, "each" if re.search("[到至~每-]", found[0]) else "coming"))
 
 
-@PHRASES.add(rf"({'|'.join(_NEAR_DAYS)})(?:天|日|(早|晚)上?)", Grip.LOOSE)
 def _near_day(found: re.Match[str]) -> Parts:
     return Parts(day=DaysAhead(_NEAR_DAYS[found[1]]), period=_PERIODS.get(found[2]))
 
 
-@PHRASES.add(rf"(每年的?)?(?:(\d{{4}})\s*年\s*)?({_N})\s*月\s*({_N})\s*[日号]", Grip.LOOSE)
 def _date(found: re.Match[str]) -> Parts:
     day = Date(int(found[2]) if found[2] else None, int(_number(found[3])), int(_number(found[4])))
     return Parts(day=day, every=Span(1, "years") if found[1] else None)
@@ -163,11 +147,6 @@ def _month_days(found: re.Match[str]) -> Parts:
     return Parts(day=MonthDays(fields), every=Span(1, "months") if "每" in found[0] else None)
 
 
-PHRASES.add(rf"每个?月的?\s*(?:{_MONTH_DAYS}|最后一天|月?[底末初])", Grip.FIRM)(_month_days)
-PHRASES.add(_MONTH_DAYS, Grip.LOOSE)(_month_days)
-
-
-@PHRASES.add(rf"每个?月的?(?:第([一二三四1-4])|最后一)个{_WEEK}({_DAY})", Grip.FIRM)
 def _nth_weekday(found: re.Match[str]) -> Parts:
     [day], place = _weekdays(found[2]), f"#{_number(found[1]):.0f}" if found[1] else "L"
     return Parts(day=MonthDays(f"* * {day}{place}"), every=Span(1, "months"))
@@ -178,9 +157,8 @@ def _minutes(said: str) -> int:
     return named[said] if said in named else int(_number(said.strip(" 分")))
 
 
-@PHRASES.add(rf"[的在]?{_CLOCK}(?:{_AND}{_CLOCK}){{0,23}}", Grip.PLAIN)
 def _times(found: re.Match[str]) -> Parts:
-    times: list[Clock] = []
+    times: list[ClockTime] = []
     period = None
     for each in compiled(_CLOCK).finditer(found[0]):
         hour = int(_number(said := each[2] or each[4]))
@@ -188,10 +166,38 @@ def _times(found: re.Match[str]) -> Parts:
         period = _PERIODS.get(each[1]) or (period if hour <= 12 else None)
         minute = int(each[3]) if each[3] else _minutes(each[5] or "")
         is_bare = bool(each[4]) and not said.startswith("0")
-        times.append(Clock(each[0], hour, minute, 0, period, is_bare))
+        times.append(ClockTime(each[0], hour, minute, 0, period, is_bare))
     return Parts(times=tuple(times))
 
 
-@PHRASES.add(rf"({'|'.join(each for each in _PERIODS if len(each) > 1)})", Grip.PLAIN)
 def _period(found: re.Match[str]) -> Parts:
     return Parts(period=_PERIODS[found[1]])
+
+
+PHRASES = (
+    Phrase(rf"(?:再?过\s*)?{_SPANS}\s*[之以]?后|再?过\s*{_SPANS}", Certainty.FIRM, _delay),
+    Phrase(rf"每(隔)?\s*{_SPANS}(?:一次)?", Certainty.FIRM, _every),
+    Phrase(rf"每个?(?!日)({_UNIT})(?:一次)?", Certainty.FIRM, _each),
+    Phrase("每(日)", Certainty.LOOSE, _each),
+    Phrase("每(早|晚)上?", Certainty.FIRM, _every_morning),
+    Phrase(
+        rf"每(?:个|逢)?(两周的?(?={_WEEK}))?(?:周的?)?({_WEEK}{_DAY}{_MORE_DAYS})",
+        Certainty.FIRM,
+        _every_weekday,
+    ),
+    Phrase("(?:每(?:个|逢|周)?)?工作日(?:每天)?|每(?:个|逢)?周末", Certainty.FIRM, _day_set),
+    Phrase(
+        rf"(?:(下)|(本|这))?个?({_WEEK}{_DAY}{_MORE_DAYS})(每天)?", Certainty.LOOSE, _days_named
+    ),
+    Phrase(rf"({'|'.join(_NEAR_DAYS)})(?:天|日|(早|晚)上?)", Certainty.LOOSE, _near_day),
+    Phrase(
+        rf"(每年的?)?(?:(\d{{4}})\s*年\s*)?({_N})\s*月\s*({_N})\s*[日号]", Certainty.LOOSE, _date
+    ),
+    Phrase(rf"每个?月的?\s*(?:{_MONTH_DAYS}|最后一天|月?[底末初])", Certainty.FIRM, _month_days),
+    Phrase(_MONTH_DAYS, Certainty.LOOSE, _month_days),
+    Phrase(
+        rf"每个?月的?(?:第([一二三四1-4])|最后一)个{_WEEK}({_DAY})", Certainty.FIRM, _nth_weekday
+    ),
+    Phrase(rf"[的在]?{_CLOCK}(?:{_AND}{_CLOCK}){{0,23}}", Certainty.PLAIN, _times),
+    Phrase(rf"({'|'.join(each for each in _PERIODS if len(each) > 1)})", Certainty.PLAIN, _period),
+)

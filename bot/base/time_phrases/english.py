@@ -5,14 +5,14 @@ from typing import cast
 
 from bot.base.time_phrases.parts import (
     END,
-    Clock,
+    Certainty,
+    ClockTime,
     Date,
     DaysAhead,
-    Grip,
     MonthDays,
     Parts,
     Period,
-    Phrases,
+    Phrase,
     Span,
     Unreadable,
     Weekdays,
@@ -20,8 +20,6 @@ from bot.base.time_phrases.parts import (
     days_between,
     total,
 )
-
-PHRASES = Phrases()
 
 _WORDS = "one two three four five six seven eight nine ten eleven twelve"
 _COUNTS = {word: n for n, word in enumerate(_WORDS.split(), 1)}
@@ -112,28 +110,23 @@ def _length(said: str) -> Span:
     return total([_span(*each) for each in compiled(_SPAN).findall(said)], said)
 
 
-@PHRASES.add(rf"(?:in|after)\s+{_SPANS}{END}|{_SPANS}\s+(?:from\s+now|later){END}", Grip.FIRM)
 def _delay(found: re.Match[str]) -> Parts:
     return Parts(delay=_length(found[0]))
 
 
-@PHRASES.add(rf"(in|every)\s+half(?:\s+an\s+|[\s-])hour{END}", Grip.FIRM)
 def _half_an_hour(found: re.Match[str]) -> Parts:
     half = Span(1800, "seconds")
     return Parts(delay=half) if found[1].lower() == "in" else Parts(every=half)
 
 
-@PHRASES.add(rf"{_EVERY}(?:{_SPANS}|(?P<unit>{_LONG_UNIT})){END}", Grip.FIRM)
 def _every(found: re.Match[str]) -> Parts:
     return Parts(every=_span("1", found["unit"]) if found["unit"] else _length(found[0]))
 
 
-@PHRASES.add(rf"({'|'.join(_ADVERBS)}){END}", Grip.LOOSE)
 def _adverb(found: re.Match[str]) -> Parts:
     return Parts(every=_span("1", _ADVERBS[found[1].lower()]))
 
 
-@PHRASES.add(rf"{_EVERY}{_PERIOD}{END}", Grip.FIRM)
 def _every_morning(found: re.Match[str]) -> Parts:
     return Parts(every=Span(1, "days"), period=_PERIODS[found[1].lower()])
 
@@ -147,7 +140,6 @@ def _weekdays(said: str) -> tuple[int, ...]:
     return tuple(sorted(numbers))
 
 
-@PHRASES.add(rf"{_EVERY}(other\s+)?({_DAY_LIST})", Grip.FIRM)
 def _every_weekday(found: re.Match[str]) -> Parts:
     days = Weekdays(_weekdays(found[2]), "each")
     if found[1] and len(days.numbers) > 2:
@@ -160,12 +152,6 @@ def _days_named(found: re.Match[str]) -> Parts:
     return Parts(day=Weekdays(_weekdays(found[0]), "each" if repeats else "coming"))
 
 
-PHRASES.add(rf"on\s+{_DAY_LIST}", Grip.FIRM)(_days_named)
-PHRASES.add(rf"(?={_DAY}{_RANGE}{_DAY}|\w+(?:days|ends)\b){_DAY_LIST}", Grip.FIRM)(_days_named)
-PHRASES.add(_DAY_LIST, Grip.LOOSE)(_days_named)
-
-
-@PHRASES.add(rf"(this|next)\s+(week,?\s+(?:on\s+)?)?({_DAY}){END}", Grip.FIRM)
 def _this_or_next(found: re.Match[str]) -> Parts:
     days, is_next = _weekdays(found[3]), found[1].lower() == "next"
     if found[2]:
@@ -173,24 +159,16 @@ def _this_or_next(found: re.Match[str]) -> Parts:
     return Parts(day=Weekdays(days, "next" if is_next else "coming"))
 
 
-@PHRASES.add(
-    rf"(?:(yesterday)|(today)|((?:the\s+)?day\s+after\s+)?(?:tomorrow|tmrw?)){END}", Grip.PLAIN
-)
 def _near_day(found: re.Match[str]) -> Parts:
     return Parts(day=DaysAhead(-1 if found[1] else 0 if found[2] else 2 if found[3] else 1))
 
 
-@PHRASES.add(rf"(?:tonight|this\s+{_PERIOD}){END}", Grip.PLAIN)
 def _later_today(found: re.Match[str]) -> Parts:
     return Parts(day=DaysAhead(0), period=_PERIODS[(found[1] or "night").lower()])
 
 
 def _period(found: re.Match[str]) -> Parts:
     return Parts(period=_PERIODS[found[1].lower()])
-
-
-PHRASES.add(rf"(?:in\s+the|at)\s+{_PERIOD}{END}", Grip.FIRM)(_period)
-PHRASES.add(rf"{_PERIOD}s?{END}", Grip.PLAIN)(_period)
 
 
 def _date(found: re.Match[str]) -> Parts:
@@ -205,8 +183,6 @@ _DATE = (
     rf"|(?:the\s+)?(?P<first>\d{{1,2}}){_TH}?\s+(?:of\s+)?(?P<behind>{_MONTH}))"
     rf"(?:,?\s+(?P<year>(?:19|20)\d\d))?{END}"
 )
-PHRASES.add(rf"(?:{_EVERY}|on\s+){_DATE}", Grip.FIRM)(_date)
-PHRASES.add(_DATE, Grip.LOOSE)(_date)
 
 
 def _in_month(found: re.Match[str], fields: str) -> Parts:
@@ -228,14 +204,8 @@ def _month_days(found: re.Match[str]) -> Parts:
 
 
 _IN_MONTH = rf"{_MONTH_DAYS}(?P<of>{_OF_MONTH})?{END}(?!\s+(?:{_DAY}|{_DAY_SET}){END})"
-PHRASES.add(rf"(?=on|every|each){_ON_THE}{_IN_MONTH}", Grip.FIRM)(_month_days)
-PHRASES.add(rf"{_ON_THE}?(?!first\s+(?!of|day)){_IN_MONTH}", Grip.LOOSE)(_month_days)
 
 
-@PHRASES.add(
-    rf"{_ON_THE}?(?P<place>{'|'.join(_PLACES)}|last)\s+(?P<day>{_DAY})(?P<of>{_OF_MONTH})?{END}",
-    Grip.PLAIN,
-)
 def _nth_weekday(found: re.Match[str]) -> Parts | None:
     place, [day] = _PLACES.get(found["place"].lower()), _weekdays(found["day"])
     if not (found["of"] or found["every"] or compiled(r"on\s").match(found[0])):
@@ -245,13 +215,13 @@ def _nth_weekday(found: re.Match[str]) -> Parts | None:
     return _in_month(found, f"* * {day}#{place}" if place else f"* * {day}L")
 
 
-def _clock(said: str) -> Clock:
+def _clock(said: str) -> ClockTime:
     if not said[-1].isdigit() and (word := compiled("noon|midday|midnight").search(said)):
-        return Clock(said, 24 if word[0].lower() == "midnight" else 12)
+        return ClockTime(said, 24 if word[0].lower() == "midnight" else 12)
     hour, minute, second, *_ = *map(int, re.findall(r"\d+", said)), 0, 0
     if half := compiled(_HALF).search(said):
-        return Clock(said, hour, minute, second, cast(Period, f"{half[1].lower()}m"))
-    return Clock(said, hour, minute, second, is_bare=not re.search("^0|[:.]", said))
+        return ClockTime(said, hour, minute, second, cast(Period, f"{half[1].lower()}m"))
+    return ClockTime(said, hour, minute, second, is_bare=not re.search("^0|[:.]", said))
 
 
 def _times(found: re.Match[str]) -> Parts:
@@ -260,5 +230,40 @@ def _times(found: re.Match[str]) -> Parts:
 
 
 _BARE_HOUR = rf"\d{{1,2}}(?:\.\d\d)?{END}(?!\s+\d\d\b|{_HALF}\b)"
-PHRASES.add(rf"(?:at\s+|@\s*)(?:{_CLOCK}{_MORE_CLOCKS}|{_BARE_HOUR})", Grip.FIRM)(_times)
-PHRASES.add(rf"{_CLOCK}{_MORE_CLOCKS}(?!{_HALF}\b)", Grip.PLAIN)(_times)
+
+
+PHRASES = (
+    Phrase(
+        rf"(?:in|after)\s+{_SPANS}{END}|{_SPANS}\s+(?:from\s+now|later){END}",
+        Certainty.FIRM,
+        _delay,
+    ),
+    Phrase(rf"(in|every)\s+half(?:\s+an\s+|[\s-])hour{END}", Certainty.FIRM, _half_an_hour),
+    Phrase(rf"{_EVERY}(?:{_SPANS}|(?P<unit>{_LONG_UNIT})){END}", Certainty.FIRM, _every),
+    Phrase(rf"({'|'.join(_ADVERBS)}){END}", Certainty.LOOSE, _adverb),
+    Phrase(rf"{_EVERY}{_PERIOD}{END}", Certainty.FIRM, _every_morning),
+    Phrase(rf"{_EVERY}(other\s+)?({_DAY_LIST})", Certainty.FIRM, _every_weekday),
+    Phrase(rf"on\s+{_DAY_LIST}", Certainty.FIRM, _days_named),
+    Phrase(rf"(?={_DAY}{_RANGE}{_DAY}|\w+(?:days|ends)\b){_DAY_LIST}", Certainty.FIRM, _days_named),
+    Phrase(_DAY_LIST, Certainty.LOOSE, _days_named),
+    Phrase(rf"(this|next)\s+(week,?\s+(?:on\s+)?)?({_DAY}){END}", Certainty.FIRM, _this_or_next),
+    Phrase(
+        rf"(?:(yesterday)|(today)|((?:the\s+)?day\s+after\s+)?(?:tomorrow|tmrw?)){END}",
+        Certainty.PLAIN,
+        _near_day,
+    ),
+    Phrase(rf"(?:tonight|this\s+{_PERIOD}){END}", Certainty.PLAIN, _later_today),
+    Phrase(rf"(?:in\s+the|at)\s+{_PERIOD}{END}", Certainty.FIRM, _period),
+    Phrase(rf"{_PERIOD}s?{END}", Certainty.PLAIN, _period),
+    Phrase(rf"(?:{_EVERY}|on\s+){_DATE}", Certainty.FIRM, _date),
+    Phrase(_DATE, Certainty.LOOSE, _date),
+    Phrase(rf"(?=on|every|each){_ON_THE}{_IN_MONTH}", Certainty.FIRM, _month_days),
+    Phrase(rf"{_ON_THE}?(?!first\s+(?!of|day)){_IN_MONTH}", Certainty.LOOSE, _month_days),
+    Phrase(
+        rf"{_ON_THE}?(?P<place>{'|'.join(_PLACES)}|last)\s+(?P<day>{_DAY})(?P<of>{_OF_MONTH})?{END}",
+        Certainty.PLAIN,
+        _nth_weekday,
+    ),
+    Phrase(rf"(?:at\s+|@\s*)(?:{_CLOCK}{_MORE_CLOCKS}|{_BARE_HOUR})", Certainty.FIRM, _times),
+    Phrase(rf"{_CLOCK}{_MORE_CLOCKS}(?!{_HALF}\b)", Certainty.PLAIN, _times),
+)

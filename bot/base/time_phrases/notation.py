@@ -4,9 +4,16 @@ import re
 from functools import cache
 from zoneinfo import available_timezones
 
-from bot.base.time_phrases.parts import END, Clock, Date, Grip, Parts, Phrases, Unreadable, compiled
-
-PHRASES = Phrases()
+from bot.base.time_phrases.parts import (
+    END,
+    Certainty,
+    ClockTime,
+    Date,
+    Parts,
+    Phrase,
+    Unreadable,
+    compiled,
+)
 
 _ALIASES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "midnight": "0 0 * * *"}
 _ALIASES |= {"weekly": "0 0 * * 0", "monthly": "0 0 1 * *", "yearly": "0 0 1 1 *"}
@@ -42,7 +49,6 @@ _AREAS = "africa|america|antarctica|asia|atlantic|australia|europe|indian|pacifi
 _IN_ZONE = r"(?:\(|in\s+|(?:cron_)?tz=)?"
 
 
-@PHRASES.add(rf"{_NUMERIC}\s+{_NUMERIC}(?:\s+{_FIELD}){{3}}(?<!,)(?![\w*/#-])", Grip.PLAIN)
 def _cron(found: re.Match[str]) -> Parts:
     fields = found[0].replace("\\", "").replace("?", "*").upper().split()
     if sixth := compiled(rf"[ \t]+({_FIELD})(?:\s|$)").match(found.string, found.end()):
@@ -54,7 +60,6 @@ def _cron(found: re.Match[str]) -> Parts:
     return Parts(cron=" ".join(fields))
 
 
-@PHRASES.add(rf"@({'|'.join(_ALIASES)}){END}", Grip.PLAIN)
 def _cron_alias(found: re.Match[str]) -> Parts:
     return Parts(cron=_ALIASES[found[1].lower()])
 
@@ -65,26 +70,17 @@ def _offset(said: str, sign: str, hours: str, minutes: str | None) -> str:
     return f"UTC{sign}{int(hours):02}:{minutes or '00'}"
 
 
-@PHRASES.add(
-    r"(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?"
-    rf"(?:(Z)|\s?([+-])(\d\d):?(\d\d))?{END}(?!\s*[ap]\.?m\b)",
-    Grip.PLAIN,
-)
 def _iso(found: re.Match[str]) -> Parts:
     year, month, day, hour, minute, second = (int(each or 0) for each in found.groups()[:6])
     zone = _offset(found[0], found[8], found[9], found[10]) if found[8] else None
-    clock = Clock(found[0], hour, minute, second)
+    clock = ClockTime(found[0], hour, minute, second)
     return Parts(day=Date(year, month, day), times=(clock,), zone="UTC" if found[7] else zone)
 
 
-@PHRASES.add(rf"(?:on\s+)?(\d{{4}})([-/.])(\d\d?)\2(\d\d?){END}", Grip.PLAIN)
 def _year_first(found: re.Match[str]) -> Parts:
     return Parts(day=Date(int(found[1]), int(found[3]), int(found[4])))
 
 
-@PHRASES.add(
-    rf"(?:on\s+)?(\d\d?)(?:[/-]|\.(?=\d+\.))(\d\d?)(?:[-/.](\d{{4}}|\d\d))?{END}", Grip.LOOSE
-)
 def _year_last(found: re.Match[str]) -> Parts:
     month, day = sorted((int(found[1]), int(found[2])))
     if (month != day and day <= 12) or len(found[3] or "") == 2:
@@ -100,53 +96,76 @@ def _known_zones() -> dict[str, str]:
     return cities | {each.lower(): each for each in zones} | _SPOKEN
 
 
-@PHRASES.add(rf"{_IN_ZONE}((?:{_AREAS})/[\w\\/+-]+)\)?", Grip.FIRM)
 def _zone(found: re.Match[str]) -> Parts:
     if not (zone := _known_zones().get(found[1].replace("\\", "").lower())):
         raise Unreadable("zone", found[1])
     return Parts(zone=zone)
 
 
-@PHRASES.add(rf"{_IN_ZONE}(?:utc|gmt)\s?([+-])(\d\d?)(?::?(\d\d))?{END}\)?", Grip.FIRM)
-@PHRASES.add(rf"([+-])(\d\d):?(\d\d){END}", Grip.FIRM)
 def _fixed_zone(found: re.Match[str]) -> Parts | None:
     if found[0][0] in "+-" and not found.string[: found.start()].endswith(" "):
         return None  # The end of a range, as in 08:00-09:00.
     return Parts(zone=_offset(found[0], found[1], found[2], found[3]))
 
 
-@PHRASES.add(rf"{_IN_ZONE}(?:({_SHORT})|{_UNSURE})(?:\s+time)?{END}\)?", Grip.ZONE)
-@PHRASES.add(rf"{_IN_ZONE}(utc){END}\)?", Grip.FIRM)
 def _short_zone(found: re.Match[str]) -> Parts:
     if not found[1]:
         raise Unreadable("zone", found[0])
     return Parts(zone=_SPOKEN[found[1].lower()])
 
 
-@PHRASES.add(rf"{_IN_ZONE}([a-z]+(?: [a-z]+)??)\s+time{END}\)?", Grip.FIRM)
-@PHRASES.add(r"\(?([一-鿿]{2,3}?)时间\)?", Grip.FIRM)
 def _spoken_zone(found: re.Match[str]) -> Parts | None:
     zone = _known_zones().get(found[1].lower())
     return Parts(zone=zone) if zone else None
 
 
 _DASHES = "(?:--|—|–)"
-OPTIONS = Phrases()
-"""Without their dashes, these count only before the time."""
 
 
-@PHRASES.add(rf"{_DASHES}(?:quiet{END}|静默)", Grip.FIRM)
-@OPTIONS.add(rf"quiet(?:ly)?{END}|静默", Grip.FIRM)
 def _quiet(found: re.Match[str]) -> Parts:
     return Parts(is_quiet=True)
 
 
-@PHRASES.add(rf"{_DASHES}(?:(fresh)|same){END}", Grip.FIRM)
-@OPTIONS.add(r"(?:(fresh|新话题)|same|本会话)(?![a-z])", Grip.FIRM)
 def _session(found: re.Match[str]) -> Parts:
     return Parts(is_fresh=bool(found[1]))
 
 
-@PHRASES.add(r"--[a-z]+", Grip.FIRM)
 def _unknown_option(found: re.Match[str]) -> Parts:
     raise Unreadable("option", found[0])
+
+
+PHRASES = (
+    Phrase(
+        rf"{_NUMERIC}\s+{_NUMERIC}(?:\s+{_FIELD}){{3}}(?<!,)(?![\w*/#-])", Certainty.PLAIN, _cron
+    ),
+    Phrase(rf"@({'|'.join(_ALIASES)}){END}", Certainty.PLAIN, _cron_alias),
+    Phrase(
+        r"(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?"
+        rf"(?:(Z)|\s?([+-])(\d\d):?(\d\d))?{END}(?!\s*[ap]\.?m\b)",
+        Certainty.PLAIN,
+        _iso,
+    ),
+    Phrase(rf"(?:on\s+)?(\d{{4}})([-/.])(\d\d?)\2(\d\d?){END}", Certainty.PLAIN, _year_first),
+    Phrase(
+        rf"(?:on\s+)?(\d\d?)(?:[/-]|\.(?=\d+\.))(\d\d?)(?:[-/.](\d{{4}}|\d\d))?{END}",
+        Certainty.LOOSE,
+        _year_last,
+    ),
+    Phrase(rf"{_IN_ZONE}((?:{_AREAS})/[\w\\/+-]+)\)?", Certainty.FIRM, _zone),
+    Phrase(rf"([+-])(\d\d):?(\d\d){END}", Certainty.FIRM, _fixed_zone),
+    Phrase(
+        rf"{_IN_ZONE}(?:utc|gmt)\s?([+-])(\d\d?)(?::?(\d\d))?{END}\)?", Certainty.FIRM, _fixed_zone
+    ),
+    Phrase(rf"{_IN_ZONE}(utc){END}\)?", Certainty.FIRM, _short_zone),
+    Phrase(rf"{_IN_ZONE}(?:({_SHORT})|{_UNSURE})(?:\s+time)?{END}\)?", Certainty.ZONE, _short_zone),
+    Phrase(r"\(?([一-鿿]{2,3}?)时间\)?", Certainty.FIRM, _spoken_zone),
+    Phrase(rf"{_IN_ZONE}([a-z]+(?: [a-z]+)??)\s+time{END}\)?", Certainty.FIRM, _spoken_zone),
+    Phrase(rf"{_DASHES}(?:quiet{END}|静默)", Certainty.FIRM, _quiet),
+    Phrase(rf"{_DASHES}(?:(fresh)|same){END}", Certainty.FIRM, _session),
+    Phrase(r"--[a-z]+", Certainty.FIRM, _unknown_option),
+)
+OPTIONS = (
+    Phrase(rf"quiet(?:ly)?{END}|静默", Certainty.FIRM, _quiet),
+    Phrase(r"(?:(fresh|新话题)|same|本会话)(?![a-z])", Certainty.FIRM, _session),
+)
+"""Without their dashes, the options count only before the time."""

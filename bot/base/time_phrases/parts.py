@@ -30,7 +30,7 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
-class Clock:
+class ClockTime:
     said: str
     hour: int
     minute: int = 0
@@ -74,7 +74,7 @@ class Parts:
     delay: Span | None = None
     every: Span | None = None
     day: Day | None = None
-    times: tuple[Clock, ...] | None = None
+    times: tuple[ClockTime, ...] | None = None
     period: Period | None = None
     zone: str | None = None
     is_quiet: bool | None = None
@@ -115,7 +115,7 @@ class Parts:
         return False
 
 
-class Grip(Enum):
+class Certainty(Enum):
     """How surely a phrase belongs to WHEN, and not to the task."""
 
     FIRM = auto()
@@ -134,18 +134,9 @@ Meaning = Callable[[re.Match[str]], Parts | None]
 @dataclass(frozen=True, slots=True)
 class Phrase:
     pattern: str
-    grip: Grip
+    certainty: Certainty
     meaning: Meaning
     """None if the words turn out to be no such phrase."""
-
-
-class Phrases(list[Phrase]):
-    def add(self, pattern: str, grip: Grip) -> Callable[[Meaning], Meaning]:
-        def register(meaning: Meaning) -> Meaning:
-            self.append(Phrase(pattern, grip, meaning))
-            return meaning
-
-        return register
 
 
 def compiled(pattern: str) -> re.Pattern[str]:

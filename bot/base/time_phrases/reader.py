@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.base.time_phrases import chinese, english, notation
-from bot.base.time_phrases.parts import Grip, Parts, Unreadable, Weekdays, compiled
+from bot.base.time_phrases.parts import Certainty, Parts, Unreadable, Weekdays, compiled
 from bot.base.time_phrases.resolve import resolve
 from bot.base.timing import Timing
 
@@ -30,7 +30,7 @@ class Reading:
 @dataclass(frozen=True, slots=True)
 class _Found:
     parts: Parts | Unreadable
-    grip: Grip
+    certainty: Certainty
     end: int
 
 
@@ -93,7 +93,7 @@ def _take(text: str) -> tuple[Parts, int]:
 def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
     """The longest. Whether a faulty one matters depends on whether it belongs to WHEN."""
     gap = compiled(_GAP).match(text, at)
-    options = [] if before.has_day or before.has_time else notation.OPTIONS
+    options = () if before.has_day or before.has_time else notation.OPTIONS
     found: list[_Found] = []
     for phrase in (*_PHRASES, *options):
         if match := compiled(phrase.pattern).match(text, gap.end() if gap else at):
@@ -102,7 +102,7 @@ def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
             except Unreadable as fault:
                 meant = fault
             if meant:
-                found.append(_Found(meant, phrase.grip, match.end()))
+                found.append(_Found(meant, phrase.certainty, match.end()))
     return max(found, key=lambda each: each.end, default=None)
 
 
@@ -120,9 +120,9 @@ def _is_aside(found: _Found) -> bool:
 
 
 def _belongs(parts: Parts, found: _Found, text: str, at: int) -> bool:
-    if found.grip is Grip.FIRM or not (parts.has_day or parts.has_time):
+    if found.certainty is Certainty.FIRM or not (parts.has_day or parts.has_time):
         return True
-    if found.grip is Grip.ZONE:
+    if found.certainty is Certainty.ZONE:
         return not parts.is_elapsed or bool(parts.day)
     is_faulty = isinstance(found.parts, Unreadable)
     both = None if isinstance(found.parts, Unreadable) else parts.plus(found.parts)
@@ -133,7 +133,7 @@ def _belongs(parts: Parts, found: _Found, text: str, at: int) -> bool:
     if not both or (parts.has_time and not both.has_day):
         return False
     goes_on = compiled(_COLON).match(text, found.end) or _phrase_at(text, found.end, both)
-    return found.grip is Grip.PLAIN or bool(goes_on)
+    return found.certainty is Certainty.PLAIN or bool(goes_on)
 
 
 def _check_task(parts: Parts, text: str, at: int) -> None:

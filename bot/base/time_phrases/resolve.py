@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from msgspec.structs import replace
 
 from bot.base.time_phrases.parts import (
-    Clock,
+    ClockTime,
     Date,
     DaysAhead,
     MonthDays,
@@ -88,7 +88,7 @@ def _all_day(seconds: float, days: Weekdays, said: str) -> Cron:
     raise Unreadable("unknown", said)
 
 
-def _hour(clock: Clock, period: Period | None) -> int:
+def _hour(clock: ClockTime, period: Period | None) -> int:
     """By the 24-hour clock, where 24 is a midnight that could begin or end its day."""
     if clock.hour > 24 or clock.minute > 59 or clock.second > 59:
         raise Unreadable("impossible", clock.said)
@@ -146,7 +146,7 @@ def _once(parts: Parts, said: str, now: datetime) -> Once:
     at, *others = _times(parts, said)
     if others or (isinstance(parts.day, Weekdays) and len(parts.day.numbers) > 1):
         raise Unreadable("several", said)
-    clock = parts.times[0] if parts.times else Clock(said, at.hour)
+    clock = parts.times[0] if parts.times else ClockTime(said, at.hour)
     day = _later(now, parts.delay) if parts.delay else _day(parts, at, said, now)
     if parts.day and _hour(clock, parts.period) == 24:
         day += timedelta(days=1)

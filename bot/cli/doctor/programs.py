@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config.model import Config
-from bot.host.system.sandbox import Sandbox
+from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link import messages as link
 from bot.link.environment import ALLOWED, pick
@@ -49,5 +49,5 @@ def _site(config: Config, spec: link.Sandbox | None) -> Iterator[Site]:
         sandbox = None
         if spec:
             hidden = tuple(map(Path, spec.hidden))
-            sandbox = Sandbox(mounts=spec.mounts, hidden=hidden, ours=(config.state_dir,))
+            sandbox = Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=(config.state_dir,))
         yield Site(Path(folder), Path(records), sandbox)

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from bot.host.system.processes import Process
 from bot.host.system.site import Site
 from bot.host.tools.access import Tools
-from bot.host.turns.background import Background
+from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Turn
 from bot.link.messages import AgentSpec, Conversation, Permissions
 
@@ -39,7 +39,7 @@ class Launch:
     tools: Tools | None = None
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
-    background: Background = field(default_factory=Background, compare=False)
+    background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
     """Told of the commands that may outlive their turn."""
 
     async def start(

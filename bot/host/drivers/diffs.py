@@ -3,13 +3,16 @@
 import asyncio
 import difflib
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from bot.host.permissions.decisions import Decision
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
 
 MAX_COMPARED = 1_000_000
 
+_CHANGED = "The file changed while this waited for approval, so nothing was written. Read it again."
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LINE_END = re.compile(r"\r?\n")
 _END_NAMES = {"\n": "LF", "\r\n": "CRLF"}
@@ -24,21 +27,30 @@ class Snapshot:
     withheld: str = ""
     """A sentence that says why its content cannot be shown."""
     version: tuple[int, ...] = ()
-
-
-def shown_path(site: Site, path: str) -> str:
-    return str(site.relative(path) or path)
+    shown: str = ""
+    """The path as a request shows it, which changes if a link on the way is redirected."""
 
 
 async def for_write(turn: Turn, path: str, new: str) -> str:
     """The body of a request to give a file this whole text."""
     before = await snapshot(turn, path)
-    return await asyncio.to_thread(compare, shown_path(turn.site, path), before, new)
+    return await asyncio.to_thread(compare, turn.site.shown(path), before, new)
 
 
 async def snapshot(turn: Turn, path: str) -> Snapshot:
-    """Take one before asking and one after, to notice a change while the request waited."""
-    return await asyncio.to_thread(_snapshot, turn.site, path, await turn.may_read(path))
+    found = await asyncio.to_thread(_snapshot, turn.site, path, await turn.may_read(path))
+    return replace(found, shown=turn.site.shown(path))
+
+
+async def snapshots(turn: Turn, paths: Iterable[str]) -> dict[str, Snapshot]:
+    return {path: await snapshot(turn, path) for path in paths}
+
+
+async def unless_changed(turn: Turn, before: dict[str, Snapshot], decision: Decision) -> Decision:
+    """Turn an approval into a denial if a file changed while the request waited."""
+    if decision.allow and before != await snapshots(turn, before):
+        return Decision(allow=False, reason=_CHANGED)
+    return decision
 
 
 def compare(path: str, before: Snapshot, new: str) -> str:

@@ -24,7 +24,7 @@ class RpcError(Exception):
         self.data = data
 
 
-class Peer:
+class RpcConnection:
     """Notifications are handled in order, and before any later reply; requests run side by side."""
 
     def __init__(

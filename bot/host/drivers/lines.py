@@ -1,8 +1,9 @@
 """A JSON object on each line of a program's standard streams: every protocol here is that."""
 
+import contextlib
 import json
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any
 
 from bot.host.system.processes import Process
@@ -28,3 +29,11 @@ async def receive(process: Process) -> AsyncIterator[Json]:
             continue
         if isinstance(message, dict):
             yield message
+
+
+def parse(lines: Iterable[str | bytes]) -> Iterator[Json]:
+    """Read the lines of a file that an agent keeps. A line that is no JSON object is skipped."""
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            if isinstance(entry := json.loads(line), dict):
+                yield entry

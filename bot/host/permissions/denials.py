@@ -16,7 +16,7 @@ _TOO_WIDE = (
 )
 
 
-def veto(request: Request, scope: ReadScope) -> str | None:
+def find_denial(request: Request, scope: ReadScope) -> str | None:
     """The reason, for the model. Blocks."""
     return next(filter(None, _reasons(request, scope)), None)
 

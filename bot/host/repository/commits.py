@@ -53,9 +53,9 @@ async def show(source: Git, checkout: Checkout, commit: str) -> None:
     git = checkout.git.without_hooks()
     await _carry(commit, source, git)
     await git("checkout", "--quiet", "--force", "--detach", commit)
-    litter = [f":(literal){name}" for name in {*await git.untracked()} - {*checkout.given}]
-    for at in range(0, len(litter), NAMES_AT_ONCE):
-        await git("clean", "--quiet", "-ffd", "--", *litter[at : at + NAMES_AT_ONCE])
+    strays = [f":(literal){name}" for name in {*await git.untracked()} - {*checkout.given}]
+    for at in range(0, len(strays), NAMES_AT_ONCE):
+        await git("clean", "--quiet", "-ffd", "--", *strays[at : at + NAMES_AT_ONCE])
 
 
 async def patch(source: Git, since: str, commit: str) -> str:

@@ -22,7 +22,7 @@ _CARRY_ON = (
 )
 
 
-class Attempts:
+class Retries:
     def __init__(self) -> None:
         self._crashes = 0
 

@@ -14,9 +14,9 @@ import msgspec
 
 from bot.host.drivers.base import Launch, Runner, Traits, drivers
 from bot.host.sessions.images import images_among, post_images
-from bot.host.sessions.retries import Attempts
+from bot.host.sessions.retries import Retries
 from bot.host.tools.access import ToolAccess
-from bot.host.turns.background import Background
+from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import uploads
@@ -32,19 +32,19 @@ STEER_DEADLINE = 10.0
 
 
 @dataclass(slots=True)
-class _Seat:
+class _Slot:
     """One session's place on this host."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    attempts: Attempts = field(default_factory=Attempts)
-    background: Background = field(default_factory=Background)
+    retries: Retries = field(default_factory=Retries)
+    background: BackgroundCommands = field(default_factory=BackgroundCommands)
     runner: Runner | None = None
     launch: Launch | None = None
     turn: Turn | None = None
     """The running turn, or else the last."""
     idle_since: float | None = None
 
-    async def vacate(self, cause: link.Cause = "agent_ended") -> None:
+    async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
         runner, self.runner, self.launch = self.runner, None, None
         await self.background.end_all(cause)
         if runner:
@@ -65,7 +65,7 @@ class Runners:
         self._checkouts = checkouts
         self._tools = tools
         self._tasks = tasks
-        self._seats: dict[str, _Seat] = {}
+        self._slots: dict[str, _Slot] = {}
         self._patience = link.Patience()
 
     async def run(self, turn: Turn, *, first: Callable[[], Awaitable[None]]) -> None:
@@ -73,15 +73,15 @@ class Runners:
 
         `first` runs once the session is taken, so that no later command can overtake the turn.
         """
-        async with self._take(turn.start.session) as seat:
-            seat.idle_since, seat.turn, self._patience = None, turn, turn.start.patience
+        async with self._take(turn.start.session) as slot:
+            slot.idle_since, slot.turn, self._patience = None, turn, turn.start.patience
             self._tasks.create_task(self.release_idle())
             await first()
-            work = asyncio.create_task(self._work(turn, seat))
+            work = asyncio.create_task(self._work(turn, slot))
             either: list[asyncio.Future[Any]] = [work, turn.ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if turn.ending.done():
-                await self._cut_short(turn, work, seat)
+                await self._cut_short(turn, work, slot)
                 outcome, failure = turn.ending.result(), None
             else:
                 failure = work.result()
@@ -91,7 +91,7 @@ class Runners:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             result, steps = turn.result(failure), turn.step_log.take_news()
             await turn.report(link.Finished(outcome, result, time.time(), steered, steps))
-            seat.idle_since = CLOCK.now()
+            slot.idle_since = CLOCK.now()
 
     async def steer(self, turn: Turn, command: link.Steer) -> None:
         """A message that is not taken goes back to the queue when the turn ends."""
@@ -100,8 +100,8 @@ class Runners:
         turn.steers[command.message] = False
         async with turn.steering:
             while not turn.ending.done():
-                seat = self._seats.get(turn.start.session)
-                if seat and await _offer(seat, turn, command.text):
+                slot = self._slots.get(turn.start.session)
+                if slot and await _offer(slot, turn, command.text):
                     turn.steers[command.message] = True
                     turn.added.append(command.text)
                     return
@@ -110,13 +110,13 @@ class Runners:
     @contextlib.asynccontextmanager
     async def without(self, session: str, cause: link.Cause = "agent_ended") -> AsyncIterator[None]:
         """End a session's agent, after its turn, and start none until the block is done."""
-        async with self._take(session) as seat:
+        async with self._take(session) as slot:
             try:
-                await seat.vacate(cause)
+                await slot.close_runner(cause)
                 yield
             finally:
                 self._tools.forget(session)
-                del self._seats[session]
+                del self._slots[session]
 
     async def release(self, session: str, cause: link.Cause = "agent_ended") -> None:
         async with self.without(session, cause):
@@ -128,11 +128,11 @@ class Runners:
         One with a command in the background is not idle for too long, and is the last to go.
         """
         idle = sorted(
-            (seat.background.is_working, seat.idle_since, name)
-            for name, seat in self._seats.items()
-            if seat.idle_since
+            (slot.background.is_working, slot.idle_since, name)
+            for name, slot in self._slots.items()
+            if slot.idle_since
         )
-        surplus = len(self._seats) - self._patience.max_live
+        surplus = len(self._slots) - self._patience.max_live
         before = CLOCK.now() - self._patience.idle_after
         going = [
             name
@@ -143,18 +143,18 @@ class Runners:
 
     async def suspend(self, cause: link.Cause) -> None:
         """End every agent that is not in a turn."""
-        idle = [name for name, seat in self._seats.items() if seat.idle_since]
+        idle = [name for name, slot in self._slots.items() if slot.idle_since]
         await asyncio.gather(*(self.release(name, cause) for name in idle))
 
     @property
     def background_grace(self) -> float:
         """Seconds for which commands in the background keep a host that has no gateway."""
-        is_working = any(seat.background.is_working for seat in self._seats.values())
+        is_working = any(slot.background.is_working for slot in self._slots.values())
         return self._patience.idle_after if is_working else 0
 
     def stop_background(self, turn_id: str) -> None:
-        for seat in self._seats.values():
-            seat.background.stop(turn_id)
+        for slot in self._slots.values():
+            slot.background.stop(turn_id)
 
     async def aside(self, call: link.Aside) -> link.Result:
         async def discard(_: link.EventBody) -> None:
@@ -173,30 +173,30 @@ class Runners:
         return turn.result(None)
 
     @contextlib.asynccontextmanager
-    async def _take(self, session: str) -> AsyncIterator[_Seat]:
-        """Lock the session's seat. One that was given up while we waited is no longer it."""
+    async def _take(self, session: str) -> AsyncIterator[_Slot]:
+        """Lock the session's slot. One that was given up while we waited is no longer it."""
         while True:
-            seat = self._seats.setdefault(session, _Seat())
-            async with seat.lock:
-                if self._seats.get(session) is seat:
-                    yield seat
+            slot = self._slots.setdefault(session, _Slot())
+            async with slot.lock:
+                if self._slots.get(session) is slot:
+                    yield slot
                     return
 
-    async def _work(self, turn: Turn, seat: _Seat) -> link.Failure | None:
+    async def _work(self, turn: Turn, slot: _Slot) -> link.Failure | None:
         try:
             traits = _traits(turn.start.agent)
-            runner = await self._prepare(turn, seat, traits)
-            await (seat.attempts.run(runner, turn) if traits.converses else runner.run(turn))
+            runner = await self._prepare(turn, slot, traits)
+            await (slot.retries.run(runner, turn) if traits.converses else runner.run(turn))
             await post_images(turn, turn.result(None))
         except link.Failed as error:
             return error.failure
         except Exception as error:
             log.exception("Turn %s broke", turn.start.turn)
-            await seat.vacate()
+            await slot.close_runner()
             return link.Failure(kind="internal", output=repr(error))
         return None
 
-    async def _prepare(self, turn: Turn, seat: _Seat, traits: Traits) -> Runner:
+    async def _prepare(self, turn: Turn, slot: _Slot, traits: Traits) -> Runner:
         start = turn.start
         if start.permissions not in traits.modes:
             raise link.Failed("mode_refused", start.permissions)
@@ -211,7 +211,7 @@ class Runners:
             turn.images = await asyncio.to_thread(images_among, site, files)
 
         async def wake() -> None:
-            self._tasks.create_task(seat.wake())
+            self._tasks.create_task(slot.wake())
 
         launch = Launch(
             agent=start.agent,
@@ -222,32 +222,32 @@ class Runners:
             tools=await self._tools.open_for(turn) if traits.converses else None,
             has_policy=start.has_policy,
             wake=wake,
-            background=seat.background,
+            background=slot.background,
         )
-        if not seat.runner or seat.launch != launch:
-            await seat.vacate("settings_changed")
-            seat.runner, seat.launch = _runner(launch), launch
-        return seat.runner
+        if not slot.runner or slot.launch != launch:
+            await slot.close_runner("settings_changed")
+            slot.runner, slot.launch = _runner(launch), launch
+        return slot.runner
 
     async def _cut_short(
-        self, turn: Turn, work: asyncio.Task[link.Failure | None], seat: _Seat
+        self, turn: Turn, work: asyncio.Task[link.Failure | None], slot: _Slot
     ) -> None:
         """The agent may finish its books first: that is how a stopped turn's cost is known."""
         is_stopped = turn.ending.result() == "stopped"
-        await seat.background.end_all("turn_stopped" if is_stopped else "host_ended")
-        if seat.runner and not work.done():
-            await seat.runner.interrupt()
+        await slot.background.end_all("turn_stopped" if is_stopped else "host_ended")
+        if slot.runner and not work.done():
+            await slot.runner.interrupt()
             await asyncio.wait([work], timeout=INTERRUPT_DEADLINE)
         work.cancel()
         await asyncio.wait([work])
-        await seat.vacate()
+        await slot.close_runner()
 
 
-async def _offer(seat: _Seat, turn: Turn, text: str) -> bool:
+async def _offer(slot: _Slot, turn: Turn, text: str) -> bool:
     """Whether the agent took a steering message, or may have."""
     try:
         async with asyncio.timeout(STEER_DEADLINE):
-            return bool(seat.turn is turn and seat.runner and await seat.runner.steer(text))
+            return bool(slot.turn is turn and slot.runner and await slot.runner.steer(text))
     except (TimeoutError, link.Failed):
         return True
 

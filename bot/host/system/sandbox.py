@@ -27,7 +27,7 @@ _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Sandbox:
+class Bubblewrap:
     mounts: tuple[str, ...]
     hidden: tuple[Path, ...]
     ours: tuple[Path, ...]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.host.system.processes import Process
-from bot.host.system.sandbox import Sandbox
+from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.symlinks import open_in, opened_folder, real
 
 
@@ -17,7 +17,7 @@ class Site:
     folder: Path
     records: Path
     """In the folder of process records, the name of whose they are."""
-    sandbox: Sandbox | None = None
+    sandbox: Bubblewrap | None = None
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         start = self.sandbox.start if self.sandbox else Process.start
@@ -28,6 +28,10 @@ class Site:
         found, top = real(self.folder / path), real(self.folder)
         is_hidden = self.sandbox and self.sandbox.hides(found, inside=top)
         return found.relative_to(top) if found.is_relative_to(top) and not is_hidden else None
+
+    def shown(self, path: str) -> str:
+        """A path as people are shown it: from the top of the folder, if it leads inside."""
+        return str(self.relative(path) or path)
 
     def names_of(self, path: str | Path) -> list[str]:
         """A path as it is written, then with links followed. Each from the top, if it is inside."""

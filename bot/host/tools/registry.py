@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from msgspec import Meta, ValidationError
 
@@ -16,20 +16,15 @@ from bot.link.tools import Signature
 TOOL_SERVER = "crewline"
 MAX_FILE = 20 * 2**20
 
-Handler = TypeVar("Handler", bound=Callable[..., Awaitable[str]])
-
 
 class ToolError(Exception):
     """Told to the model, which may try again."""
 
 
-_OWN: dict[str, tuple[Signature, Callable[..., Awaitable[str]]]] = {}
-
-
 def offered(turn: Turn) -> list[ToolSpec]:
     is_limited = turn.start.is_guest or rules.patterns(turn.start.rules.deny, "read")
-    names = (name for name in _OWN if is_limited or name != search_files.__name__)
-    return [*(_OWN[name][0].spec for name in names), *turn.start.tools]
+    names = (name for name in _OWN if is_limited or name != "search_files")
+    return [*(_SIGNATURES[name].spec for name in names), *turn.start.tools]
 
 
 async def run(turn: Turn, name: str, given: Any) -> str:
@@ -40,20 +35,13 @@ async def run(turn: Turn, name: str, given: Any) -> str:
     turn.has_used_tools = True
     if name not in _OWN:
         return await _at_gateway(turn, name, given)
-    signature, handler = _OWN[name]
     try:
-        arguments = signature.bind(given)
+        arguments = _SIGNATURES[name].bind(given)
     except ValidationError as error:
         raise ToolError(f"Wrong arguments: {error}") from None
-    return await handler(turn, **arguments)
+    return await _OWN[name](turn, **arguments)
 
 
-def tool(handler: Handler) -> Handler:
-    _OWN[handler.__name__] = Signature(handler.__name__, handler), handler
-    return handler
-
-
-@tool
 async def send_file(turn: Turn, path: str) -> str:
     """Post a file of the workspace, up to 20 MB, in the chat where you were asked."""
     try:
@@ -65,7 +53,6 @@ async def send_file(turn: Turn, path: str) -> str:
     return await _at_gateway(turn, "send_file", {"name": Path(path).name}, data)
 
 
-@tool
 async def ask_user(
     turn: Turn,
     question: Annotated[str, Meta(min_length=1, max_length=2000)],
@@ -78,7 +65,6 @@ async def ask_user(
     return "\n".join(answers)
 
 
-@tool
 async def search_files(turn: Turn, pattern: str, path: str = ".") -> str:
     """Find lines by an extended regular expression, in the files that this turn may read.
 
@@ -95,3 +81,11 @@ async def _at_gateway(turn: Turn, name: str, arguments: dict[str, Any], data: by
     if not answer.allow:
         raise ToolError(answer.reason)
     return answer.reason
+
+
+_OWN: dict[str, Callable[..., Awaitable[str]]] = {
+    "send_file": send_file,
+    "ask_user": ask_user,
+    "search_files": search_files,
+}
+_SIGNATURES = {name: Signature(name, handler) for name, handler in _OWN.items()}

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.base.release import version
-from bot.host.tools.hook import HOOK_TOOL, Hook
+from bot.host.tools.hook import HOOK_TOOL, Hook, Json
 from bot.host.tools.registry import TOOL_SERVER, ToolError, offered, run
 from bot.host.turns.turn import Turn
 
@@ -23,8 +23,6 @@ VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 KEEP_ALIVE = 15.0
 MAX_REQUEST = 64 * 2**20
 """A hook sends the whole of a file that is to be written."""
-
-Json = dict[str, Any]
 
 
 @dataclass(slots=True)

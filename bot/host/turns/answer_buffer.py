@@ -9,7 +9,7 @@ MAX_ANSWER = 4_000_000
 _FENCE = re.compile(r"\n {0,3}(?:`{3,}|~{3,})")
 
 
-class Answer:
+class AnswerBuffer:
     def __init__(self) -> None:
         self._passed: list[str] = []
         """What no look at the end needs again."""

@@ -14,7 +14,7 @@ class _Command:
     stop: Callable[[], object]
 
 
-class Background:
+class BackgroundCommands:
     """A driver says what begins and ends, and each change is reported on the turn that began it."""
 
     def __init__(self) -> None:

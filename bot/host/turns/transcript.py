@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from bot.host.turns.answer_buffer import Answer
+from bot.host.turns.answer_buffer import AnswerBuffer
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.steps import StepLog
 from bot.link import messages as link
@@ -28,7 +28,7 @@ class Transcript:
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()
         self._usage: dict[str, link.Usage] = {}
-        self._answer = Answer()
+        self._answer = AnswerBuffer()
         self._steps: dict[str, link.Step] = {}
         self._plan: tuple[link.Todo, ...] = ()
         self._retry: link.Retry | None = None
@@ -74,7 +74,7 @@ class Transcript:
     def retrying(self, kind: link.FailureKind, attempt: int, left: int | None = None) -> None:
         """Show that the agent is trying again, until something else happens."""
         self._changed()
-        self._retry = link.Retry(kind, attempt, left)
+        self._retry = link.Retry("provider_down" if kind == "agent_error" else kind, attempt, left)
 
     def preview(self) -> link.Result:
         """Everything, but only the end of the answer."""

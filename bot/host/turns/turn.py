@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bot.host.permissions import decisions
 from bot.host.permissions.decisions import Decision, Request
-from bot.host.permissions.denials import veto
+from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.system.site import Site
 from bot.host.turns.transcript import Transcript
@@ -159,7 +159,7 @@ class Turn(Transcript):
         """None means that neither a rule nor the mode has an answer."""
         reason = None
         if self.start.is_guest or self._rules.deny:
-            reason = await asyncio.to_thread(veto, request, await self._read_scope())
+            reason = await asyncio.to_thread(find_denial, request, await self._read_scope())
         if self.ending.done():
             return _STOPPED
         settled = decisions.settle(request, self.start.permissions, self._rules, self.site)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from bot.host.system.git import Git
-from bot.host.system.sandbox import Sandbox
+from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link import messages as link
 from bot.link.paths import HostPaths
@@ -139,8 +139,8 @@ def kept_ref(session: str) -> str:
 
 def _sandbox(
     paths: HostPaths, spec: link.Sandbox | None, home: Path | None = None
-) -> Sandbox | None:
+) -> Bubblewrap | None:
     if not spec:
         return None
     hidden, ours = tuple(map(Path, spec.hidden)), (paths.state_dir, paths.socket.parent)
-    return Sandbox(mounts=spec.mounts, hidden=hidden, ours=ours, home=home)
+    return Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=ours, home=home)

@@ -1,14 +1,14 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.host.turns.answer_buffer import Answer
+from bot.host.turns.answer_buffer import AnswerBuffer
 from bot.link.messages import MAX_PREVIEW
 
 PIECES = ["\n", "```", "\n```\n", "\n  ~~~", " ", "a line\n" * 150, "x" * 1400, "y" * 7000]
 
 
 def answer_of(*pieces):
-    answer = Answer()
+    answer = AnswerBuffer()
     for piece in pieces:
         answer.write(piece)
     return answer
@@ -17,7 +17,7 @@ def answer_of(*pieces):
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), min_size=10, max_size=40))
 def test_looking_at_the_end_changes_neither_the_answer_nor_a_later_look(pieces):
-    watched = Answer()
+    watched = AnswerBuffer()
     for count, piece in enumerate(pieces, 1):
         watched.write(piece)
         assert watched.end(is_markdown=True) == answer_of(*pieces[:count]).end(is_markdown=True)

@@ -6,7 +6,7 @@ import pytest
 
 from bot.host.permissions import decisions
 from bot.host.permissions.decisions import Request
-from bot.host.permissions.denials import veto
+from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.system.site import Site
 from bot.link import messages as link
@@ -54,7 +54,7 @@ async def guest_scope(site, **more):
     ],
 )
 def test_a_command_cannot_read_or_write_what_a_rule_denies(site, command):
-    assert veto(request("run", command), ReadScope(site, DENY))
+    assert find_denial(request("run", command), ReadScope(site, DENY))
 
 
 @pytest.mark.parametrize(
@@ -67,21 +67,21 @@ def test_a_command_cannot_read_or_write_what_a_rule_denies(site, command):
     ],
 )
 def test_other_commands_are_left_alone(site, command):
-    assert veto(request("run", command), ReadScope(site, DENY)) is None
+    assert find_denial(request("run", command), ReadScope(site, DENY)) is None
 
 
 def test_a_command_is_read_from_the_folder_that_it_starts_in(site):
-    assert veto(request("run", "cat keys.yml", folder="config"), ReadScope(site, DENY))
+    assert find_denial(request("run", "cat keys.yml", folder="config"), ReadScope(site, DENY))
 
 
 def test_tools_read_search_and_edit_only_what_the_rules_leave(site):
     scope = ReadScope(site, DENY)
     for path in ("prod.env", "alias", "src/../.ENV", str(site.folder / "secrets/a"), "config"):
-        assert veto(request("read", path), scope), path
-    assert veto(request("edit", "prod.env"), scope).endswith("read:*.env")
-    assert veto(request("run", "true", tool="Monitor"), scope).endswith("tool:Monitor")
-    assert veto(request("read", "src"), scope) is None
-    assert veto(request("read", ".", is_filtered=True), scope) is None
+        assert find_denial(request("read", path), scope), path
+    assert find_denial(request("edit", "prod.env"), scope).endswith("read:*.env")
+    assert find_denial(request("run", "true", tool="Monitor"), scope).endswith("tool:Monitor")
+    assert find_denial(request("read", "src"), scope) is None
+    assert find_denial(request("read", ".", is_filtered=True), scope) is None
     hidden = {str(path.relative_to(site.folder)) for path in scope.unreadable(site.folder)}
     assert hidden == {"prod.env", ".env", "alias", "config/keys.yml", "secrets"}
 
@@ -92,8 +92,8 @@ async def test_a_guest_reads_tracked_files_only(site):
     scope = await guest_scope(site)
     assert [name for name in FILES if not scope.objection(name)] == ["src/app.py"]
     assert all(map(scope.objection, ("alias", ".git/config", "..", "/etc/hostname")))
-    assert veto(request("run", "cat out/log"), scope)
-    assert veto(request("run", "touch new"), scope) is None
+    assert find_denial(request("run", "cat out/log"), scope)
+    assert find_denial(request("run", "touch new"), scope) is None
 
 
 async def test_in_a_plain_folder_a_guest_reads_all_but_secrets_and_what_is_the_bots(site):
@@ -107,9 +107,9 @@ async def test_in_a_plain_folder_a_guest_reads_all_but_secrets_and_what_is_the_b
 async def test_a_guests_checkout_is_readable_though_it_lies_in_the_bots_state(site):
     scope = await guest_scope(site, private=(str(site.folder.parent),))
     assert not scope.objection("src/app.py")
-    assert veto(request("run", "cat ../crewline.db"), scope) is None
+    assert find_denial(request("run", "cat ../crewline.db"), scope) is None
     (site.folder.parent / "crewline.db").touch()
-    assert veto(request("run", "cat ../crewline.db"), scope)
+    assert find_denial(request("run", "cat ../crewline.db"), scope)
 
 
 @pytest.mark.parametrize(
@@ -126,5 +126,5 @@ def test_only_a_rule_that_was_made_for_it_lets_a_command_leave_its_sandbox(site)
     assert decisions.settle(leaving, "ask", link.Rules(allow=("git *",)), site) is None
     assert (rule := decisions.rule_for(leaving, site)) == "unsandboxed:git commit"
     assert decisions.settle(leaving, "ask", link.Rules(allow=(rule,)), site).allow
-    assert veto(leaving, ReadScope(site, ("unsandboxed:*",)))
-    assert veto(request("run", "git commit"), ReadScope(site, ("unsandboxed:*",))) is None
+    assert find_denial(leaving, ReadScope(site, ("unsandboxed:*",)))
+    assert find_denial(request("run", "git commit"), ReadScope(site, ("unsandboxed:*",))) is None

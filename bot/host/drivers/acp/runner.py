@@ -7,8 +7,8 @@ from typing import Any
 
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import edits, forms
-from bot.host.drivers.acp.protocol.reader import Answer
-from bot.host.drivers.acp.protocol.session import Session, failure_of, usage_of
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
+from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_of
 from bot.host.drivers.base import Launch
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
@@ -26,8 +26,8 @@ class AcpRunner:
     def __init__(self, launch: Launch, flavour: Flavour) -> None:
         self._launch = launch
         self._flavour = flavour
-        self._session: Session | None = None
-        self._answer: Answer | None = None
+        self._session: AcpSession | None = None
+        self._answer: AcpAnswer | None = None
         self._prompts: list[asyncio.Task[Json]] = []
         """The turn's own, and those that steer it."""
         self._instructions = ""
@@ -61,14 +61,16 @@ class AcpRunner:
             await self._session.peer.close()
         self._flavour.close()
 
-    async def _start(self, turn: Turn) -> Session:
+    async def _start(self, turn: Turn) -> AcpSession:
         await self.close()
         flavour, agent = self._flavour, self._launch.agent
         resets_model = flavour.resumes_with_last_model and not agent.model
         if tools := self._launch.tools:
             tools.hook.handler = self._screen
         try:
-            session = self._session = Session(self._launch, await flavour.start(turn), self._serve)
+            session = self._session = AcpSession(
+                self._launch, await flavour.start(turn), self._serve
+            )
             await session.open(
                 turn, serves_files=flavour.has_files_served, resets_model=resets_model
             )
@@ -82,9 +84,9 @@ class AcpRunner:
         self._instructions = agent.instructions
         return session
 
-    async def _take(self, session: Session, turn: Turn) -> None:
+    async def _take(self, session: AcpSession, turn: Turn) -> None:
         await self._flavour.announce_model(turn, session.model)
-        answer, cost = Answer(turn), session.cost
+        answer, cost = AcpAnswer(turn), session.cost
         try:
             reply = await self._converse(session, answer)
         finally:
@@ -96,10 +98,10 @@ class AcpRunner:
         if not turn.ending.done():
             self._flavour.check(answer, reply.get("stopReason", "end_turn"))
 
-    async def _converse(self, session: Session, answer: Answer) -> Json:
+    async def _converse(self, session: AcpSession, answer: AcpAnswer) -> Json:
         """The reply to the last prompt, once every one is answered."""
         turn = answer.turn
-        self._answer, session.listener = answer, partial(self._hear, answer)
+        self._answer, session.listener = answer, partial(self._on_update, answer)
         self._prompts = [asyncio.create_task(session.prompt(self._worded(turn), turn.images))]
         try:
             for prompt in self._prompts:  # The list grows while we wait.
@@ -115,7 +117,7 @@ class AcpRunner:
             await session.peer.drop_requests()
             await self._flavour.end_turn()
 
-    async def _await_reply(self, answer: Answer, prompt: asyncio.Task[Json]) -> Json:
+    async def _await_reply(self, answer: AcpAnswer, prompt: asyncio.Task[Json]) -> Json:
         """Usage is counted meanwhile, so that a turn that is cut short has its figures too."""
         either: list[asyncio.Future[Any]] = [prompt, answer.failure]
         try:
@@ -137,9 +139,9 @@ class AcpRunner:
             return f"<instructions>\n{instructions}\n</instructions>\n\n{turn.prompt}"
         return _as_text(turn.prompt)
 
-    def _hear(self, answer: Answer, update: Json) -> None:
+    def _on_update(self, answer: AcpAnswer, update: Json) -> None:
         answer.turn.touch()
-        self._flavour.overhear(answer, update, answer.read(update))
+        self._flavour.on_update(answer, update, answer.read(update))
         if self._launch.is_aside and answer.turn.has_used_tools and self._session:
             self._session.cancel()  # Not every agent's tools can be taken away.
 
@@ -147,7 +149,7 @@ class AcpRunner:
         return await self._flavour.screen(self._live_answer, sent)
 
     @property
-    def _live_answer(self) -> Answer | None:
+    def _live_answer(self) -> AcpAnswer | None:
         """Once a turn has failed, its agent's requests are refused, like those between turns."""
         return None if self._answer and self._answer.failure.done() else self._answer
 
@@ -163,7 +165,7 @@ class AcpRunner:
                 return await forms.fill(answer.turn, params)
         return await self._flavour.serve(answer, method, params)
 
-    async def _permit(self, answer: Answer, params: Json) -> Json:
+    async def _permit(self, answer: AcpAnswer, params: Json) -> Json:
         asked = params.get("toolCall") or {}
         answer.seen.add(name := asked.get("toolCallId", ""))
         try:

@@ -1,31 +1,34 @@
-"""A tool call of Claude's, as a request that rules and people can judge."""
+"""A tool call of Claude's, as a request that rules and people can judge, and as a step."""
 
 import asyncio
 import itertools
 import json
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.host.drivers import diffs
 from bot.host.drivers.claude import edits
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Request
+from bot.host.system.site import Site
 from bot.host.system.symlinks import real
 from bot.host.turns.turn import Turn
 
+_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
+
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ClaudeCall:
     request: Request
     arguments: Json
     """What it is to run with."""
-    before: diffs.Snapshot | None = None
-    """The file that it edits."""
+    before: dict[str, diffs.Snapshot] = field(default_factory=dict)
+    """The file that it edits, by its path."""
 
 
-async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Call:
+async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> ClaudeCall:
     """`folder` is where Claude's shell is. Raises `Inexact`."""
     match tool, arguments:
         case "Bash" | "PowerShell" | "Monitor", {"command": str(command)}:
@@ -39,11 +42,11 @@ async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Call:
                 tool=tool,
                 folder=folder,
             )
-            return Call(request, arguments)
+            return ClaudeCall(request, arguments)
         case ("Edit" | "Write", {"file_path": path}) | ("NotebookEdit", {"notebook_path": path}):
             return await _edit(turn, tool, arguments, _absolute(path, folder))
         case ("Read", {"file_path": path}) | ("LSP", {"filePath": path}):
-            return Call(_read(turn, tool, _absolute(path, folder)), arguments)
+            return ClaudeCall(_read(turn, tool, _absolute(path, folder)), arguments)
         case "Grep", _:
             return await _grep(turn, arguments, _absolute(arguments.get("path") or ".", folder))
         case "Glob", {"pattern": str(pattern)}:
@@ -51,13 +54,25 @@ async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Call:
                 re.compile(r"[^*?[{]*").fullmatch, Path(pattern).parent.parts
             )
             start = _absolute(str(Path(*fixed)), _absolute(arguments.get("path") or ".", folder))
-            return Call(replace(_read(turn, tool, start), is_filtered=True), arguments)
+            return ClaudeCall(replace(_read(turn, tool, start), is_filtered=True), arguments)
         case "ExitPlanMode", {"plan": str(plan)}:
             body, language = plan, "markdown"
         case _:
             body, language = json.dumps(arguments, indent=2, ensure_ascii=False), "json"
     request = Request(kind="tool", subjects=(tool,), title=tool, body=body, language=language)
-    return Call(request, arguments)
+    return ClaudeCall(request, arguments)
+
+
+def step_title(tool: str, arguments: Json, site: Site) -> str:
+    subject = next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
+    return f"{tool} {subject.replace(f'{site.folder}/', '')}".strip()
+
+
+def step_output(result: Json) -> str:
+    """What is no text, such as a picture, is only named."""
+    if isinstance(content := result.get("content") or "", list):
+        return "\n".join(str(each.get("text", f"[{each.get('type')}]")) for each in content)
+    return str(content)
 
 
 def as_glob(path: str) -> str:
@@ -73,27 +88,27 @@ def _absolute(path: str, folder: str) -> str:
 
 
 def _read(turn: Turn, tool: str, path: str) -> Request:
-    shown = diffs.shown_path(turn.site, path)
+    shown = turn.site.shown(path)
     return Request(kind="read", subjects=(path,), title=f"{tool} {shown}", body=shown, tool=tool)
 
 
-async def _edit(turn: Turn, tool: str, arguments: Json, path: str) -> Call:
-    before, shown = await diffs.snapshot(turn, path), diffs.shown_path(turn.site, path)
+async def _edit(turn: Turn, tool: str, arguments: Json, path: str) -> ClaudeCall:
+    before, shown = await diffs.snapshot(turn, path), turn.site.shown(path)
     body = await asyncio.to_thread(edits.diff, tool, arguments, shown, before)
     title = f"{tool} {shown}"
     request = Request(
         kind="edit", subjects=(path,), title=title, body=body, language="diff", tool=tool
     )
-    return Call(request, arguments, before)
+    return ClaudeCall(request, arguments, {path: before})
 
 
-async def _grep(turn: Turn, arguments: Json, path: str) -> Call:
+async def _grep(turn: Turn, arguments: Json, path: str) -> ClaudeCall:
     """Of its patterns the last that fits a file wins, and each starts at the searched folder."""
     request, top, start = _read(turn, "Grep", path), real(turn.site.folder), real(Path(path))
     barred = [top / name for name in await turn.unreadable(str(start))]
     if not all(start in each.parents for each in barred):
-        return Call(request, arguments)
+        return ClaudeCall(request, arguments)
     if barred:
         left_out = (f"!/{as_glob(str(each.relative_to(start)))}" for each in barred)
         arguments = {**arguments, "glob": " ".join((arguments.get("glob") or "", *left_out))}
-    return Call(replace(request, is_filtered=True), arguments)
+    return ClaudeCall(replace(request, is_filtered=True), arguments)

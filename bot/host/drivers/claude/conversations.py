@@ -1,34 +1,22 @@
 """The conversations that Claude Code keeps on disk."""
 
-import itertools
-import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from bot.host.drivers.conversations import latest
+from bot.host.drivers.lines import Json
 from bot.link.messages import Conversation
-
-MAX_FOUND = 100
-MAX_LINES = 50
 
 
 def conversations(home: Path, env: Mapping[str, str]) -> list[Conversation]:
     projects = Path(env.get("CLAUDE_CONFIG_DIR", home / ".claude"), "projects")
-    files = sorted(projects.glob("*/*.jsonl"), key=lambda file: -file.stat().st_mtime)
-    return list(filter(None, map(_read, files[:MAX_FOUND])))
+    return latest(projects.glob("*/*.jsonl"), _read)
 
 
-def _read(file: Path) -> Conversation | None:
-    with file.open(errors="replace") as lines:
-        for line in itertools.islice(lines, MAX_LINES):
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                continue
-            match entry:
-                case {"type": "user", "cwd": str(folder), "message": {"content": content}}:
-                    texts = (
-                        [content] if isinstance(content, str) else [b.get("text") for b in content]
-                    )
-                    title = " ".join(filter(None, texts))[:200]
-                    return Conversation(file.stem, folder, title, file.stat().st_mtime)
+def _read(file: Path, entries: Iterator[Json]) -> tuple[str, str, str] | None:
+    for entry in entries:
+        match entry:
+            case {"type": "user", "cwd": str(folder), "message": {"content": content}}:
+                texts = [content] if isinstance(content, str) else [b.get("text") for b in content]
+                return file.stem, folder, " ".join(filter(None, texts))
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from bot.host.drivers import questions
+from bot.host.drivers import diffs, questions
 from bot.host.drivers.claude import plan
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
@@ -20,10 +20,9 @@ HOOKS = {
 }
 _INTERNAL = (*plan.TOOLS, "TaskGet", "TaskList", "TaskStop", "ToolSearch", "AskUserQuestion")
 _ISOLATED = "Subagents work in this session's own checkout. Leave out `isolation`."
-_CHANGED = "The file changed while this waited for approval, so nothing was written. Read it again."
 
 
-class Gate:
+class ClaudeGate:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._folders: dict[str, str] = {}
@@ -39,7 +38,7 @@ class Gate:
                 output = {"hookEventName": "PreToolUse", **verdict}
                 return {"hookSpecificOutput": output} if verdict else {}
             case {"subtype": "can_use_tool", "tool_name": "AskUserQuestion"}:
-                return await self._interview(request["input"])
+                return await self._put_questions(request["input"])
             case {"subtype": "can_use_tool"}:
                 return await self._ask(request)
             case {"subtype": "hook_callback", "callback_id": "worktree"}:
@@ -72,15 +71,12 @@ class Gate:
         """The arguments that the call may run with, or the reason why it may not."""
         try:
             call = await describe(self._turn, tool, given, folder)
-            if not (decision := await decide(call.request)).allow:
-                return decision.reason
-            if call.before and call != await describe(self._turn, tool, given, folder):
-                return _CHANGED
         except Inexact as error:
             return str(error)
-        return call.arguments
+        decision = await diffs.unless_changed(self._turn, call.before, await decide(call.request))
+        return call.arguments if decision.allow else decision.reason
 
-    async def _interview(self, given: Json) -> Json:
+    async def _put_questions(self, given: Json) -> Json:
         answers = await questions.answers(
             self._turn, given["questions"], multiple_key="multiSelect"
         )

@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.host.drivers import lines
 from bot.host.drivers.base import Launch
+from bot.host.drivers.claude.answer import SUBAGENTS, ClaudeAnswer
 from bot.host.drivers.claude.arguments import (
     Options,
     arguments,
@@ -22,7 +23,6 @@ from bot.host.drivers.claude.arguments import (
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.plan import Plan
-from bot.host.drivers.claude.reader import SUBAGENTS, Answer
 from bot.host.drivers.lines import Json
 from bot.host.system.processes import Process
 from bot.host.turns.turn import Turn
@@ -30,7 +30,7 @@ from bot.link.messages import Failed, Failure
 
 log = logging.getLogger(__name__)
 
-MAX_UNHEARD = 50_000
+MAX_BUFFERED = 50_000
 
 _UNHOOKED = "It cannot show Crewline its tool calls. Update it, and start it without --bare."
 _REPORT = "You were restarted just as a background task had news. Look at its output, and report."
@@ -42,14 +42,14 @@ class ClaudeRunner:
         self._options = options
         self._process: Process | None = None
         self._reader: asyncio.Task[None] | None = None
-        self._answer: Answer | None = None
+        self._answer: ClaudeAnswer | None = None
         self._last: Turn | None = None
         self._commands: set[str] = set()
         """Those that run in the background."""
         self._is_hooked = False
         self._plan = Plan()
         self._failures = Failures()
-        self._unheard: deque[Json] = deque(maxlen=MAX_UNHEARD)
+        self._buffered: deque[Json] = deque(maxlen=MAX_BUFFERED)
         """What it has said by itself since the last turn, for the next one."""
         self._questions: dict[str, asyncio.Task[None]] = {}
         self._numbers = itertools.count(1)
@@ -69,17 +69,19 @@ class ClaudeRunner:
     async def _run(self, turn: Turn) -> None:
         is_running = self._process and self._process.is_running
         is_listening = bool(turn.start.is_listening and not turn.prompt and is_running)
-        if is_listening and not self._unheard:
+        if is_listening and not self._buffered:
             return
         self._last = turn
         if not is_running:
             await self._start(turn)
-        answer = self._answer = Answer(turn, self._plan, self._failures, is_hooked=self._is_hooked)
+        answer = self._answer = ClaudeAnswer(
+            turn, self._plan, self._failures, is_hooked=self._is_hooked
+        )
         try:
             if not is_listening:
                 self._prompt(answer, turn.prompt or _REPORT, is_first=True)
-            while self._unheard and not answer.end.done():
-                self._receive(answer, self._unheard.popleft())
+            while self._buffered and not answer.end.done():
+                self._receive(answer, self._buffered.popleft())
             failure = await answer.end
         finally:
             self._answer = None
@@ -105,7 +107,7 @@ class ClaudeRunner:
         if self._process and self._reader:
             await self._process.end()
             await self._reader
-        self._unheard.clear()
+        self._buffered.clear()
 
     async def _start(self, turn: Turn) -> None:
         await self.close()
@@ -164,7 +166,7 @@ class ClaudeRunner:
         status = str(await self._process.wait())
         return Failure(kind="crash", subject=status, output=self._process.errors)
 
-    def _prompt(self, answer: Answer, text: str, *, is_first: bool) -> None:
+    def _prompt(self, answer: ClaudeAnswer, text: str, *, is_first: bool) -> None:
         content: list[Json] = [
             {
                 "type": "image",
@@ -192,7 +194,7 @@ class ClaudeRunner:
                 await self._keep_track(event)
             answer = self._answer
             if not answer or answer.end.done():
-                await self._overhear(event)
+                await self._buffer_between_turns(event)
                 continue
             self._receive(answer, event)
             match event:
@@ -224,11 +226,11 @@ class ClaudeRunner:
                     title = str(running[name].get("description") or name)
                     await background.begin(self._last, name, title, stop)
 
-    async def _overhear(self, event: Json) -> None:
+    async def _buffer_between_turns(self, event: Json) -> None:
         """Between turns, an `init` begins one that Claude starts by itself."""
-        is_beginning = event.get("subtype") == "init" and not self._unheard
-        if is_beginning or self._unheard:
-            self._unheard.append(event)
+        is_beginning = event.get("subtype") == "init" and not self._buffered
+        if is_beginning or self._buffered:
+            self._buffered.append(event)
         elif event.get("type") == "control_request":
             self._reply(event["request_id"], subtype="error", error="No turn is running.")
         if is_beginning and self._launch.wake:
@@ -236,12 +238,12 @@ class ClaudeRunner:
 
     async def _wake_again(self) -> None:
         """It may have begun another turn of its own, behind the one that has just been heard."""
-        while self._unheard and self._unheard[0].get("subtype") != "init":
-            self._unheard.popleft()
-        if self._unheard and self._launch.wake:
+        while self._buffered and self._buffered[0].get("subtype") != "init":
+            self._buffered.popleft()
+        if self._buffered and self._launch.wake:
             await self._launch.wake()
 
-    def _receive(self, answer: Answer, event: Json) -> None:
+    def _receive(self, answer: ClaudeAnswer, event: Json) -> None:
         match event:
             case {"type": "control_request", "request_id": str(name), "request": dict(request)}:
                 task = asyncio.create_task(self._respond(answer, name, request))
@@ -254,7 +256,7 @@ class ClaudeRunner:
                 with _skipping_faults():
                     answer.read(event)
 
-    async def _respond(self, answer: Answer, name: str, request: Json) -> None:
+    async def _respond(self, answer: ClaudeAnswer, name: str, request: Json) -> None:
         """Claude takes an error for a denial."""
         try:
             response = await answer.gate.respond(request)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.host.drivers.base import Launch
-from bot.host.drivers.jsonrpc import Peer, RpcError
+from bot.host.drivers.jsonrpc import RpcConnection, RpcError
 from bot.host.drivers.lines import Json
 
 _FULL_ACCESS = "danger-full-access"
@@ -19,7 +19,7 @@ class Confinement:
     """Every command counts as leaving the sandbox, as there is none."""
 
 
-async def choose(peer: Peer, launch: Launch, theirs: Json) -> Confinement:
+async def choose(peer: RpcConnection, launch: Launch, theirs: Json) -> Confinement:
     """`theirs` is the user's configuration."""
     if launch.is_aside:
         return Confinement("read-only", "untrusted")
@@ -39,7 +39,7 @@ async def choose(peer: Peer, launch: Launch, theirs: Json) -> Confinement:
     )
 
 
-async def _can_start_sandbox(peer: Peer) -> bool:
+async def _can_start_sandbox(peer: RpcConnection) -> bool:
     """It needs a user namespace, which a container or a sandbox of ours may not allow."""
     trial = {
         "command": ["/bin/sh", "-c", ":"],

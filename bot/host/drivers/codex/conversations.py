@@ -1,38 +1,25 @@
 """The conversations that Codex keeps on disk."""
 
-import contextlib
-import itertools
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from bot.host.drivers.conversations import latest
+from bot.host.drivers.lines import Json
 from bot.link.messages import Conversation
-
-MAX_FOUND = 100
-MAX_LINES = 50
 
 
 def conversations(home: Path, env: Mapping[str, str]) -> list[Conversation]:
     sessions = Path(env.get("CODEX_HOME") or home / ".codex", "sessions")
-    files = sorted(sessions.rglob("rollout-*.jsonl"), key=lambda file: -file.stat().st_mtime)
-    return list(filter(None, map(_read, files[:MAX_FOUND])))
+    return latest(sessions.rglob("rollout-*.jsonl"), _read)
 
 
-def _read(file: Path) -> Conversation | None:
-    entries = _entries(file)
-    match next(entries, None):
+def _read(file: Path, entries: Iterator[Json]) -> tuple[str, str, str] | None:
+    payloads = (entry["payload"] for entry in entries if "payload" in entry)
+    match next(payloads, None):
         # A subagent's source is an object.
         case {"id": str(name), "cwd": str(folder), "source": str()}:
-            title = next(filter(None, map(_prompt, entries)), "")
-            return Conversation(name, folder, title[:200], file.stat().st_mtime)
+            return name, folder, next(filter(None, map(_prompt, payloads)), "")
     return None
-
-
-def _entries(file: Path) -> Iterator[object]:
-    with contextlib.suppress(OSError), file.open(errors="replace") as lines:
-        for line in itertools.islice(lines, MAX_LINES):
-            with contextlib.suppress(ValueError, LookupError, TypeError):
-                yield json.loads(line)["payload"]
 
 
 def _prompt(entry: object) -> str:

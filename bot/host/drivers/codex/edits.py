@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bot.host.drivers import diffs
 from bot.host.drivers.codex import patches
-from bot.host.drivers.codex.patches import Change
+from bot.host.drivers.codex.patches import PatchEntry
 from bot.host.permissions.decisions import Request
 from bot.host.turns.turn import Turn
 
@@ -16,7 +16,7 @@ def whole_path(folder: str, path: str) -> str:
     return os.path.normpath(Path(folder, path))
 
 
-def changes_of(patch: str, folder: str) -> list[Change]:
+def changes_of(patch: str, folder: str) -> list[PatchEntry]:
     changes = patches.parse(patch)
     for change in changes:
         change.path = whole_path(folder, change.path)
@@ -25,21 +25,21 @@ def changes_of(patch: str, folder: str) -> list[Change]:
     return changes
 
 
-def paths(changes: list[Change]) -> tuple[str, ...]:
+def paths(changes: list[PatchEntry]) -> tuple[str, ...]:
     named = (path for change in changes for path in (change.path, change.moved_to) if path)
     return tuple(dict.fromkeys(named))
 
 
-def title(turn: Turn, changes: list[Change]) -> str:
-    return "Edit " + ", ".join(diffs.shown_path(turn.site, path) for path in paths(changes))
-
-
-async def snapshots(turn: Turn, changes: list[Change]) -> dict[str, diffs.Snapshot]:
-    return {path: await diffs.snapshot(turn, path) for path in paths(changes)}
+def title(turn: Turn, changes: list[PatchEntry]) -> str:
+    return "Edit " + ", ".join(turn.site.shown(path) for path in paths(changes))
 
 
 async def request(
-    turn: Turn, changes: list[Change], before: dict[str, diffs.Snapshot], *, leaves_sandbox: bool
+    turn: Turn,
+    changes: list[PatchEntry],
+    before: dict[str, diffs.Snapshot],
+    *,
+    leaves_sandbox: bool,
 ) -> Request:
     """Raises `PatchError` if the patch does not fit."""
     return Request(
@@ -53,12 +53,12 @@ async def request(
     )
 
 
-def _body(turn: Turn, changes: list[Change], files: dict[str, diffs.Snapshot]) -> str:
+def _body(turn: Turn, changes: list[PatchEntry], files: dict[str, diffs.Snapshot]) -> str:
     """`files` follows the changes, as a later one may build on an earlier."""
     parts = []
     for change in changes:
         target = change.moved_to or change.path
-        source, shown = (diffs.shown_path(turn.site, path) for path in (change.path, target))
+        source, shown = (turn.site.shown(path) for path in (change.path, target))
         before, replaced = files[change.path], files[target]
         files[change.path] = diffs.Snapshot()
         if change.action == "Add":
@@ -73,7 +73,7 @@ def _body(turn: Turn, changes: list[Change], files: dict[str, diffs.Snapshot]) -
             files[target] = diffs.Snapshot(patches.updated(change, before.text))
             lines = _hunks(before.text, files[target].text)
         notes = [f"\\ {before.withheld}"] if before.withheld else []
-        if target != change.path and replaced != diffs.Snapshot():
+        if target != change.path and (replaced.text or replaced.withheld):
             exists = replaced.withheld or "This file exists."
             notes.append(f"\\ {shown}: {exists} All of its content is replaced.")
         parts += [f"--- {source}", f"+++ {shown}", *notes, *lines]

@@ -4,13 +4,12 @@ Neither the hook nor a request for approval says so, but Codex's record of the c
 It only spares a person a second card: Codex itself asks before it grants that wish.
 """
 
-import contextlib
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.host.drivers.jsonrpc import Peer, RpcError
+from bot.host.drivers import lines
+from bot.host.drivers.jsonrpc import RpcConnection, RpcError
 from bot.host.drivers.lines import Json
 
 MAX_READ = 256_000
@@ -26,7 +25,7 @@ class Intent:
     reason: str = ""
 
 
-async def intent_of(peer: Peer, call: Json) -> Intent:
+async def intent_of(peer: RpcConnection, call: Json) -> Intent:
     # Codex reads it, since in our sandbox the path means another file than it does here.
     tail = ["tail", "-c", str(MAX_READ), str(call["transcript_path"])]
     try:
@@ -35,8 +34,8 @@ async def intent_of(peer: Peer, call: Json) -> Intent:
         )
     except RpcError:
         return Intent()
-    for entry in _latest_first(read["stdout"]):
-        match entry:
+    for entry in lines.parse(reversed(read["stdout"].split("\n"))):
+        match entry.get("payload"):
             case {"call_id": name, "arguments": str(given)} if name == call["tool_use_id"]:
                 arguments = json.loads(given)
                 is_plain = arguments.get("sandbox_permissions") in (None, "use_default")
@@ -44,12 +43,6 @@ async def intent_of(peer: Peer, call: Json) -> Intent:
             case {"type": "custom_tool_call", "name": "exec", "input": str(script)}:
                 return _in_script(script, call["tool_input"]["command"])
     return Intent()
-
-
-def _latest_first(record: str) -> Iterator[object]:
-    for line in reversed(record.split("\n")):
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            yield json.loads(line)["payload"]
 
 
 def _in_script(script: str, command: str) -> Intent:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.host.drivers import diffs
 from bot.host.drivers.codex import edits, escalation, items, patches, requests
-from bot.host.drivers.jsonrpc import Peer
+from bot.host.drivers.jsonrpc import RpcConnection
 from bot.host.drivers.lines import Json
 from bot.host.permissions import decisions
 from bot.host.permissions.decisions import Decision, Request
@@ -22,10 +22,12 @@ _INTERNAL = re.compile(r"update_plan|(message_user)?(request_user_input|send_mes
 _MUST_BE_SEEN = ("commandExecution", "fileChange", "mcpToolCall", "imageView")
 
 
-class Screening:
+class CodexGate:
     """For one turn."""
 
-    def __init__(self, turn: Turn, peer: Peer, thread: str, unsandboxed: set[Kind]) -> None:
+    def __init__(
+        self, turn: Turn, peer: RpcConnection, thread: str, unsandboxed: set[Kind]
+    ) -> None:
         """`unsandboxed` has the kinds of call that always leave Codex's sandbox."""
         self._turn = turn
         self._peer = peer
@@ -34,7 +36,7 @@ class Screening:
         self._passed: set[str] = set()
         self._commands: dict[str, str] = {}
         """By call, those that need no further approval, wherever they run."""
-        self._patches: list[list[patches.Change]] = []
+        self._patches: list[list[patches.PatchEntry]] = []
         """Approved as shell commands. Codex shows each to the hook again, as a patch."""
         self._edits: dict[str, Request] = {}
         """By path, the latest that was allowed."""
@@ -53,7 +55,7 @@ class Screening:
                 return f"Shell {self._command(call)}"
             case {"tool_name": "view_image", "tool_input": {"path": str(path)}}:
                 whole = edits.whole_path(call["cwd"], path)
-                return f"View {diffs.shown_path(self._turn.site, whole)}"
+                return f"View {self._turn.site.shown(whole)}"
         return ""
 
     async def judge(self, call: Json) -> Decision:
@@ -113,18 +115,17 @@ class Screening:
             self._commands[call["tool_use_id"]] = command
         return decision
 
-    async def _edit(self, changes: list[patches.Change], *, is_command: bool) -> Decision:
+    async def _edit(self, changes: list[patches.PatchEntry], *, is_command: bool) -> Decision:
         if not is_command and changes in self._patches:
             self._patches.remove(changes)
             return _ALLOWED
-        before = await edits.snapshots(self._turn, changes)
+        before = await diffs.snapshots(self._turn, edits.paths(changes))
         request = await edits.request(
             self._turn, changes, before, leaves_sandbox="edit" in self._unsandboxed
         )
-        if not (decision := await self._permit(request)).allow:
+        decision = await diffs.unless_changed(self._turn, before, await self._permit(request))
+        if not decision.allow:
             return decision
-        if await edits.snapshots(self._turn, changes) != before:
-            return Decision(allow=False, reason="A file changed meanwhile. Read it, and try again.")
         self._edits |= dict.fromkeys(request.subjects, request)
         if is_command:
             self._patches.append(changes)
@@ -152,7 +153,7 @@ class Screening:
         return items.in_folder(call["tool_input"]["command"], call["cwd"], self._turn.site)
 
 
-def _changes(call: Json) -> list[patches.Change] | None:
+def _changes(call: Json) -> list[patches.PatchEntry] | None:
     match call["tool_name"], call["tool_input"]:
         case "apply_patch", given:
             return edits.changes_of(given["command"], call["cwd"])

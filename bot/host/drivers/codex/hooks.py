@@ -1,7 +1,7 @@
 """Has Codex show every tool call to a hook, which our own MCP server answers."""
 
 from bot.host.drivers.base import Launch
-from bot.host.drivers.jsonrpc import Peer
+from bot.host.drivers.jsonrpc import RpcConnection
 from bot.host.drivers.lines import Json
 from bot.host.tools.hook import HOOK_TOOL
 from bot.host.tools.registry import TOOL_SERVER
@@ -24,7 +24,7 @@ _INACTIVE = (
 )
 
 
-async def activate(peer: Peer, launch: Launch, layers: list[Json]) -> Json:
+async def activate(peer: RpcConnection, launch: Launch, layers: list[Json]) -> Json:
     """The thread's setting that trusts our hook, which Codex would otherwise skip in silence.
 
     `layers` are those of the configuration, the strongest first.

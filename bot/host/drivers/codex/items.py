@@ -3,7 +3,6 @@
 import re
 import shlex
 
-from bot.host.drivers import diffs
 from bot.host.drivers.lines import Json
 from bot.host.system.site import Site
 
@@ -17,13 +16,13 @@ def step_title(item: Json, site: Site) -> str | None:
         case {"type": "commandExecution"}:
             return f"Shell {command(item, site)}"
         case {"type": "fileChange"}:
-            return "Edit " + ", ".join(diffs.shown_path(site, path) for path in paths(item))
+            return "Edit " + ", ".join(site.shown(path) for path in paths(item))
         case {"type": "mcpToolCall", "server": str(server), "tool": str(tool)}:
             return f"mcp__{server}__{tool}"
         case {"type": "webSearch"}:
             return f"Search {item.get('query', '')}".strip()
         case {"type": "imageView", "path": str(path)}:
-            return f"View {diffs.shown_path(site, path)}"
+            return f"View {site.shown(path)}"
         case {"type": "collabAgentToolCall", "tool": "spawnAgent"}:
             return None  # The subagent is a step itself.
         case {"type": "collabAgentToolCall", "tool": str(tool)}:
@@ -51,7 +50,7 @@ def command(call: Json, site: Site) -> str:
 
 def in_folder(script: str, folder: str, site: Site) -> str:
     """A folder other than the workspace's top is part of what a command means."""
-    shown = diffs.shown_path(site, folder)
+    shown = site.shown(folder)
     return script if shown == "." else f"cd {shlex.quote(shown)} && {script}"
 
 

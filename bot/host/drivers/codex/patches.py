@@ -21,7 +21,7 @@ _AS_ASCII = str.maketrans(
     | dict.fromkeys(range(0x201C, 0x2020), '"')
     | dict.fromkeys([0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 )
-_LIKENESSES = (str, str.rstrip, str.strip, lambda line: line.strip().translate(_AS_ASCII))
+_NORMALISERS = (str, str.rstrip, str.strip, lambda line: line.strip().translate(_AS_ASCII))
 """Codex takes the first place that fits, under the strictest of these that finds any."""
 
 
@@ -30,7 +30,7 @@ class PatchError(ValueError):
 
 
 @dataclass(slots=True)
-class Change:
+class PatchEntry:
     action: str
     """Add, Delete or Update."""
     path: str
@@ -55,17 +55,17 @@ def in_command(command: str) -> tuple[str, str] | None:
     return found["folder"] or ".", found["patch"]
 
 
-def parse(patch: str) -> list[Change]:
+def parse(patch: str) -> list[PatchEntry]:
     lines = re.split(r"\r?\n", patch.strip())
     if (lines[0].strip(), lines[-1].strip()) != ("*** Begin Patch", "*** End Patch"):
         raise PatchError("A patch must start with '*** Begin Patch' and end with '*** End Patch'.")
-    changes: list[Change] = []
+    changes: list[PatchEntry] = []
     for line in lines[1:-1]:
-        last = changes[-1] if changes else Change("", "")
+        last = changes[-1] if changes else PatchEntry("", "")
         # In an update, a line that starts with a space is context, whatever follows.
         marker = line.rstrip() if last.action == "Update" else line.strip()
         if header := _HEADER.fullmatch(marker):
-            changes.append(Change(header[1], header[2]))
+            changes.append(PatchEntry(header[1], header[2]))
         elif last.action == "Update" and marker.startswith(_MOVE) and not last.lines:
             last.moved_to = marker.removeprefix(_MOVE)
         elif last.action == "Update" or (last.action == "Add" and line.startswith("+")):
@@ -77,11 +77,11 @@ def parse(patch: str) -> list[Change]:
     return changes
 
 
-def added(change: Change) -> str:
+def added(change: PatchEntry) -> str:
     return "".join(f"{line[1:]}\n" for line in change.lines)
 
 
-def updated(change: Change, text: str) -> str:
+def updated(change: PatchEntry, text: str) -> str:
     """Lines that stay keep their ends. Any other line gets the end of the file's first."""
     found = _LINE.findall(text)
     usual = next((end for _, end, _ in found if end), "\n")
@@ -103,7 +103,7 @@ def updated(change: Change, text: str) -> str:
     return "".join(inserted.get(number, "") + line for number, line in enumerate([*new, ""]))
 
 
-def _hunks(change: Change) -> list[_Hunk]:
+def _hunks(change: PatchEntry) -> list[_Hunk]:
     hunks = [_Hunk()]
     for line in change.lines:
         marker = line.rstrip()
@@ -121,7 +121,7 @@ def _hunks(change: Change) -> list[_Hunk]:
     return hunks
 
 
-def _place(change: Change, old: list[str], hunk: _Hunk, start: int) -> tuple[int, list[str]]:
+def _place(change: PatchEntry, old: list[str], hunk: _Hunk, start: int) -> tuple[int, list[str]]:
     """Where a hunk applies, and its lines that do."""
     wanted = [line[1:] for line in hunk.lines if line[0] != "+"]
     if not wanted:
@@ -136,11 +136,11 @@ def _place(change: Change, old: list[str], hunk: _Hunk, start: int) -> tuple[int
 
 
 def _find(
-    change: Change, old: list[str], wanted: list[str], start: int, *, is_at_end: bool = False
+    change: PatchEntry, old: list[str], wanted: list[str], start: int, *, is_at_end: bool = False
 ) -> int:
     last = len(old) - len(wanted)
-    for likeness in _LIKENESSES:
-        have, want = [*map(likeness, old)], [*map(likeness, wanted)]
+    for normalise in _NORMALISERS:
+        have, want = [*map(normalise, old)], [*map(normalise, wanted)]
         for at in range(max(start, last) if is_at_end else start, last + 1):
             if have[at : at + len(want)] == want:
                 return at

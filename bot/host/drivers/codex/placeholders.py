@@ -9,11 +9,11 @@ from pathlib import Path
 _GUARDED = (".git", ".codex", ".agents", ".aws")
 
 
-def foresee(workspace: Path) -> list[Path]:
+def expected(workspace: Path) -> list[Path]:
     return [workspace / name for name in _GUARDED if not (workspace / name).exists()]
 
 
-def sweep(folders: list[Path]) -> None:
+def remove(folders: list[Path]) -> None:
     for folder in folders:
         with contextlib.suppress(OSError):  # One that holds anything stays.
             folder.rmdir()

@@ -2,6 +2,7 @@
 
 import json
 
+from bot.host.drivers import questions
 from bot.host.drivers.codex import items
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
 from bot.host.drivers.lines import Json
@@ -24,7 +25,7 @@ async def respond(turn: Turn, method: str, params: Json) -> Json:
                 return {"action": "accept", "content": {}}
             return {"action": "decline"}
         case "item/tool/requestUserInput":
-            return {"answers": await _interview(turn, params["questions"])}
+            return {"answers": await _answers(turn, params["questions"])}
     raise RpcError(METHOD_NOT_FOUND, f"Crewline does not answer {method}.")
 
 
@@ -80,14 +81,11 @@ def _titled(title: str, reason: str | None) -> str:
     return (f"{title} ({reason})" if reason else title)[:300]
 
 
-async def _interview(turn: Turn, questions: list[Json]) -> Json:
+async def _answers(turn: Turn, asked: list[Json]) -> Json:
     answers = {}
-    for each in questions:
-        options = each.get("options") or []
-        meanings = (f"{o['label']}: {o['description']}" for o in options if o.get("description"))
-        text, labels = "\n".join((each["question"], *meanings)), [o["label"] for o in options]
+    for question in asked:
         # A chat is no place for a secret.
-        if each.get("isSecret") or not (chosen := await turn.question(text, labels)):
+        if question.get("isSecret") or not (chosen := await questions.ask(turn, question)):
             break
-        answers[each["id"]] = {"answers": list(chosen)}
+        answers[question["id"]] = {"answers": list(chosen)}
     return answers

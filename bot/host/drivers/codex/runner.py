@@ -8,13 +8,13 @@ from typing import Any
 from bot.base.release import version
 from bot.host.drivers.base import Launch
 from bot.host.drivers.codex import confinement, failures, hooks, placeholders
-from bot.host.drivers.codex.gate import Screening
-from bot.host.drivers.codex.reader import Answer
+from bot.host.drivers.codex.answer import CodexAnswer
+from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.requests import respond
 from bot.host.drivers.codex.settings import Options, reminder, thread_settings
-from bot.host.drivers.codex.terminals import Leftovers
+from bot.host.drivers.codex.terminals import BackgroundTerminals
 from bot.host.drivers.codex.usage import Meter
-from bot.host.drivers.jsonrpc import INTERNAL_ERROR, Peer, RpcError
+from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcConnection, RpcError
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Decision
 from bot.host.tools.hook import verdict
@@ -29,19 +29,19 @@ class CodexRunner:
     def __init__(self, launch: Launch, options: Options) -> None:
         self._launch = launch
         self._options = options
-        self._peer: Peer | None = None
+        self._peer: RpcConnection | None = None
         self._thread = ""
         self._model = ""
         self._unsandboxed: set[Kind] = set()
         self._meter = Meter()
-        self._leftovers = Leftovers(launch)
-        self._litter = placeholders.foresee(launch.site.folder)
-        self._answer: Answer | None = None
+        self._terminals = BackgroundTerminals(launch)
+        self._placeholders = placeholders.expected(launch.site.folder)
+        self._answer: CodexAnswer | None = None
         self._questions: list[asyncio.Task[str]] = []
         """Those that Codex does not wait for. Each ends with the reply that it has yet to hear."""
 
     async def run(self, turn: Turn) -> None:
-        news = self._leftovers.show_ended(turn)
+        news = self._terminals.show_ended(turn)
         if turn.start.is_listening and not turn.prompt:
             if not news:
                 return
@@ -87,18 +87,20 @@ class CodexRunner:
     async def close(self) -> None:
         if self._peer:
             await self._peer.close()
-            await self._leftovers.close()
-            placeholders.sweep(self._litter)
+            await self._terminals.close()
+            placeholders.remove(self._placeholders)
 
-    async def _open(self, turn: Turn) -> Peer:
+    async def _open(self, turn: Turn) -> RpcConnection:
         if self._peer and self._peer.process.is_running and self._thread:
             return self._peer
         await self.close()
         self._thread, launch = "", self._launch
         process = await launch.start(["app-server", *(hooks.ARGUMENTS if launch.tools else ())])
-        peer = self._peer = Peer(process, on_notification=self._hear, on_request=self._respond)
+        peer = self._peer = RpcConnection(
+            process, on_notification=self._on_notification, on_request=self._respond
+        )
         client = {"name": "crewline", "version": version()}
-        self._leftovers.watch(peer)
+        self._terminals.watch(peer)
         # For stopping a command that was left running, and to be shown all that a command asks for.
         capabilities = {"experimentalApi": True}
         await peer.call("initialize", {"clientInfo": client, "capabilities": capabilities})
@@ -127,12 +129,12 @@ class CodexRunner:
             await self._call("thread/inject_items", items=[reminder(instructions)])
         return peer
 
-    async def _converse(self, peer: Peer, turn: Turn) -> Failure | None:
+    async def _converse(self, peer: RpcConnection, turn: Turn) -> Failure | None:
         await turn.use_model(self._model)
         if turn.ending.done():
             return None
-        screening = Screening(turn, peer, self._thread, self._unsandboxed)
-        answer = Answer(turn, self._thread, screening, lambda asked: self._ask(turn, asked))
+        gate = CodexGate(turn, peer, self._thread, self._unsandboxed)
+        answer = CodexAnswer(turn, self._thread, gate, lambda asked: self._ask(turn, asked))
         self._answer = answer
         work = asyncio.create_task(self._prompt(answer))
         try:
@@ -145,11 +147,11 @@ class CodexRunner:
             await self.close()
         elif not turn.ending.done():
             self._answer = None
-            await self._leftovers.adopt(peer, turn, answer.running.values())
+            await self._terminals.adopt(peer, turn, answer.running.values())
             await peer.drop_requests()
         return failure
 
-    async def _prompt(self, answer: Answer) -> Failure | None:
+    async def _prompt(self, answer: CodexAnswer) -> Failure | None:
         """What comes after Codex's answer, a reply or a subagent's end, is a further prompt."""
         turn = answer.turn
         if turn.start.is_command and turn.prompt.split()[:1] == ["/compact"]:
@@ -181,10 +183,10 @@ class CodexRunner:
         assert self._peer
         await self._peer.call(method, {"threadId": self._thread, **params})
 
-    def _hear(self, method: str, params: Json) -> None:
+    def _on_notification(self, method: str, params: Json) -> None:
         answer = self._answer
         usage = self._meter.spent(method, params, answer.turn.model if answer else self._model)
-        self._leftovers.read(method, params, answer.turn if answer else None)
+        self._terminals.read(method, params, answer.turn if answer else None)
         if answer:
             if usage:
                 answer.turn.count(usage)
@@ -201,15 +203,15 @@ class CodexRunner:
         answer.turn.touch()
         match method:
             case "item/commandExecution/requestApproval":
-                decision = await answer.screening.approve_command(params)
+                decision = await answer.gate.approve_command(params)
             case "item/fileChange/requestApproval":
-                decision = await answer.screening.approve_patch(answer.running[params["itemId"]])
+                decision = await answer.gate.approve_patch(answer.running[params["itemId"]])
             case _:
                 return await respond(answer.turn, method, params)
         return {"decision": "accept" if decision.allow else "decline"}
 
 
-async def _default_model(peer: Peer) -> str | None:
+async def _default_model(peer: RpcConnection) -> str | None:
     models = (await peer.call("model/list", {}))["data"]
     return next((model["model"] for model in models if model["isDefault"]), None)
 

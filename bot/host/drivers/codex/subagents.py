@@ -30,16 +30,12 @@ class Subagents:
             case _, {"threadId": str(thread)} if thread != self._parent:
                 self._read_theirs(thread, method, params)
 
-    def show(self) -> None:
-        """Bring the steps of those that run back among the few that a card shows."""
-        for thread in self.running:
-            self._turn.begin_step(thread, self._title(thread))
-
     async def reports(self) -> str:
         """Wait for those that run, and return what to tell their parent. Empty if none runs."""
         if not (awaited := [*self.running]):
             return ""
-        self.show()
+        for thread in awaited:  # Their steps come back among the few that a card shows.
+            self._turn.begin_step(thread, self._title(thread))
         await self._all_ended.wait()
         said = (f"{self._title(thread)}\n{self._answers.get(thread, '')}" for thread in awaited)
         return "\n\n".join(("Your subagents have ended. Report what came of their work.", *said))

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.host.drivers.base import Launch
 from bot.host.drivers.codex import items
-from bot.host.drivers.jsonrpc import Peer, RpcError
+from bot.host.drivers.jsonrpc import RpcConnection, RpcError
 from bot.host.drivers.lines import Json
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
@@ -15,7 +15,7 @@ from bot.link.messages import Failed
 MAX_OUTPUT = 4000
 
 
-class Leftovers:
+class BackgroundTerminals:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._running: set[str] = set()
@@ -24,7 +24,7 @@ class Leftovers:
         """Those whose end no turn has shown yet."""
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def adopt(self, peer: Peer, turn: Turn, running: Iterable[Json]) -> None:
+    async def adopt(self, peer: RpcConnection, turn: Turn, running: Iterable[Json]) -> None:
         """`running` has the turn's unfinished calls, each with its `threadId`."""
         for item in running:
             if item["type"] == "commandExecution":
@@ -58,7 +58,7 @@ class Leftovers:
             )
         return "\n\n".join(reports)
 
-    def watch(self, peer: Peer) -> None:
+    def watch(self, peer: RpcConnection) -> None:
         """Say when the commands end with their process."""
         peer.on_exit(lambda: self._spawn(self._end_all()))
 
@@ -75,7 +75,7 @@ class Leftovers:
         self._stopped.clear()
         await self._launch.background.end_all("agent_ended")
 
-    def _stop(self, peer: Peer, item: Json) -> None:
+    def _stop(self, peer: RpcConnection, item: Json) -> None:
         async def terminate() -> None:
             thread = {"threadId": item["threadId"]}
             with contextlib.suppress(RpcError, Failed):

@@ -8,14 +8,15 @@ from tempfile import TemporaryDirectory
 
 from bot.host.drivers import diffs
 from bot.host.drivers.acp.flavours import gemini_policy
-from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
+from bot.host.drivers.acp.flavours.gemini_settings import SHELL, GeminiRules, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.protocol.calls import Call, text_of, to_read, to_run, to_use
-from bot.host.drivers.acp.protocol.edits import Change, to_edit, with_line_ends
-from bot.host.drivers.acp.protocol.reader import Answer
-from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
+from bot.host.drivers.acp.protocol.calls import AcpCall, text_of, to_read, to_run, to_use
+from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
+from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
+from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Request
 from bot.host.system.processes import Process
@@ -44,7 +45,7 @@ class Gemini(Flavour):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._policy: TemporaryDirectory[str] | None = None
-        self._theirs = Configured(rules=[], checkers=[], trusted_servers=[])
+        self._theirs = GeminiRules(rules=[], checkers=[], trusted_servers=[])
         self._records: TranscriptFiles | None = None
         self._counted: set[str] = set()
 
@@ -65,7 +66,7 @@ class Gemini(Flavour):
         arguments = (f"--admin-policy={folder}", f"--policy={folder}")
         return await self._start_with([folder], defaults | self.launch.agent.env, arguments)
 
-    async def prepare(self, session: Session) -> None:
+    async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")
         homes = folders_for(self.launch, "GEMINI_CLI_HOME")
         self._records = TranscriptFiles(homes, f".gemini/tmp/*/chats/*-{session.id[:8]}.jsonl")
@@ -81,7 +82,7 @@ class Gemini(Flavour):
         else:
             await turn.use_model(model)
 
-    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+    async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
         if tool.startswith(_HARMLESS):
             return True
@@ -101,16 +102,16 @@ class Gemini(Flavour):
             return await to_edit(answer.turn, call.paths, changes, tool=tool)
         return to_use(tool, call)
 
-    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+    def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         match update:
             case {"sessionUpdate": "agent_thought_chunk"} if retry := _RETRY.match(text_of(update)):
-                answer.retrying(retry[2].replace("_", " "), int(retry[1]))
+                answer.turn.retrying(diagnose(retry[2].replace("_", " ")), int(retry[1]))
             case {"sessionUpdate": "tool_call", "status": "in_progress"} if call:
                 trusted = (f"mcp_{server}_" for server in self._theirs.trusted_servers)
                 if not _tool_of(update).startswith((*_HARMLESS, *trusted)):
                     answer.fail_unseen(call)
 
-    async def count_usage(self, answer: Answer) -> None:
+    async def count_usage(self, answer: AcpAnswer) -> None:
         used = await self._new_usage()
         for usage in used:
             answer.count(usage)
@@ -145,8 +146,8 @@ def _searched(tool: str, title: str) -> list[str]:
     return [".", folder] if within and folder != "./" else ["."]
 
 
-async def _as_made(turn: Turn, tool: str, change: Change) -> Change:
+async def _as_made(turn: Turn, tool: str, change: FileEdit) -> FileEdit:
     """It keeps a file's CRLF, though the change that it asks about has none."""
     present = (await diffs.snapshot(turn, change.path)).text
     new = with_line_ends(change.new, like=present) if "\r\n" in present else change.new
-    return Change(change.path, None if present or tool == "write_file" else change.old, new)
+    return FileEdit(change.path, None if present or tool == "write_file" else change.old, new)

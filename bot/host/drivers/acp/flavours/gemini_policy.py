@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bot.host.drivers.acp import toml
+import tomli_w
+
 from bot.host.drivers.acp.flavours import gemini_settings
-from bot.host.drivers.acp.flavours.gemini_settings import SHELL, Configured, SettingsError
+from bot.host.drivers.acp.flavours.gemini_settings import SHELL, GeminiRules, SettingsError
 from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
 from bot.host.tools.registry import TOOL_SERVER
@@ -34,7 +35,7 @@ _ASK = {"decision": "ask_user", "argsPattern": "."}
 _ITS_OWN_PATTERN = re.compile(r"[^*?[]+|\*|mcp_\*|mcp_[^*?[_]+_\*")
 
 
-def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) -> Configured:
+def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) -> GeminiRules:
     """Returns what the user has configured. Blocks, and raises `SettingsError` or `Failed`.
 
     Each rule gets a file, because Gemini skips the whole of a file with one wrong rule in it.
@@ -44,13 +45,15 @@ def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) 
     rules = _rules(launch, theirs, ours, hides_search=hides_search)
     for number, rule in enumerate(rules):
         ranked = {**rule, "priority": max(_HIGHEST - number, _LOWEST)}
-        (folder / f"{number:05}.toml").write_text(toml.dumps({"rule": [ranked]}), "utf-8")
-    (folder / "checkers.toml").write_text(toml.dumps({"safety_checker": theirs.checkers}), "utf-8")
+        (folder / f"{number:05}.toml").write_text(tomli_w.dumps({"rule": [ranked]}), "utf-8")
+    (folder / "checkers.toml").write_text(
+        tomli_w.dumps({"safety_checker": theirs.checkers}), "utf-8"
+    )
     return theirs
 
 
 def _rules(
-    launch: Launch, theirs: Configured, ours: list[str], *, hides_search: bool
+    launch: Launch, theirs: GeminiRules, ours: list[str], *, hides_search: bool
 ) -> Iterator[Json]:
     if launch.is_aside:
         yield {"toolName": "*", "decision": "deny"}

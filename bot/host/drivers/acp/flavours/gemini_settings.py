@@ -30,7 +30,7 @@ class SettingsError(Exception):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Configured:
+class GeminiRules:
     rules: list[Json]
     """The first that matches a call decides."""
     checkers: list[Json]
@@ -46,7 +46,7 @@ class Configured:
         return False
 
 
-def configured(launch: Launch) -> Configured:
+def configured(launch: Launch) -> GeminiRules:
     env, site = launch.agent.env, launch.site
     home = Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home())
     layers = list(_settings(launch, home))
@@ -70,7 +70,7 @@ def configured(launch: Launch) -> Configured:
     ranked += [(_USER, rule) for rule in _rules_of_settings(layers)]
     ranked.sort(key=lambda pair: (pair[0], pair[1].get("priority", 0)), reverse=True)
     servers = {name: s for layer in layers for name, s in (layer.get("mcpServers") or {}).items()}
-    return Configured(
+    return GeminiRules(
         rules=[rule for _, rule in ranked],
         checkers=checkers,
         trusted_servers=[name for name, server in servers.items() if server.get("trust")],

@@ -10,10 +10,10 @@ from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
 from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import files
-from bot.host.drivers.acp.protocol.calls import Call, text_of
-from bot.host.drivers.acp.protocol.edits import Change
-from bot.host.drivers.acp.protocol.reader import Answer
-from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
+from bot.host.drivers.acp.protocol.calls import AcpCall, text_of
+from bot.host.drivers.acp.protocol.edits import FileEdit
+from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.diagnosis import diagnose
@@ -75,7 +75,7 @@ class Kimi(Flavour):
         )
         return await self._start_with(needed, env)
 
-    async def prepare(self, session: Session) -> None:
+    async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.
         if self.launch.deny and not self._is_hooked:
             cause = "Kimi did not run Crewline's hook. Check the [[hooks]] of its config.toml."
@@ -88,7 +88,7 @@ class Kimi(Flavour):
         self._ending, self._compacted = None, asyncio.get_running_loop().create_future()
         await turn.use_model(self._model_behind(model))
 
-    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+    async def screen(self, answer: AcpAnswer | None, sent: Json) -> Json:
         self._is_hooked = True
         if sent["hook_event_name"] == "SessionStart":
             return verdict(Decision(allow=True))
@@ -98,10 +98,10 @@ class Kimi(Flavour):
         answer.was_denied = not decision.allow
         return verdict(decision)
 
-    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+    async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         return self._calls.judge(call, asked)
 
-    async def serve(self, answer: Answer | None, method: str, params: Json) -> Json:
+    async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
         site, path = self.launch.site, params.get("path", "")
         if method == "fs/read_text_file":
             if answer and not await answer.turn.may_read(path):
@@ -116,12 +116,12 @@ class Kimi(Flavour):
         if is_partial:
             with contextlib.suppress(RpcError):
                 old = await files.read(site, path)
-        await files.write(answer.turn, Change(path, old, params["content"]), tool)
+        await files.write(answer.turn, FileEdit(path, old, params["content"]), tool)
         return {}
 
-    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+    def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         if call:
-            self._calls.overhear(answer, update, call)
+            self._calls.on_update(answer, update, call)
         elif text_of(update).startswith("Compaction ") and not self._compacted.done():
             self._compacted.set_result(None)
 
@@ -129,7 +129,7 @@ class Kimi(Flavour):
         calls, self._calls = self._calls, KimiCalls(self.launch)
         await calls.close()
 
-    async def count_usage(self, answer: Answer) -> None:
+    async def count_usage(self, answer: AcpAnswer) -> None:
         for record in await self._records.new_records() if self._records else ():
             match record:
                 case {"type": "usage.record", "model": str(model), "usage": dict(used)}:
@@ -138,7 +138,7 @@ class Kimi(Flavour):
                 case {"type": "turn.ended", "agentId": "main"}:
                     self._ending = record
 
-    async def finish(self, answer: Answer, session: Session) -> None:
+    async def finish(self, answer: AcpAnswer, session: AcpSession) -> None:
         # It replies to `/compact` at once, and says later how that went.
         if answer.turn.start.is_command and answer.last_words.startswith(_COMPACTING):
             answer.turn.new_paragraph()
@@ -150,7 +150,7 @@ class Kimi(Flavour):
             await asyncio.sleep(0.05)
             await self.count_usage(answer)
 
-    def check(self, answer: Answer, stop_reason: str) -> None:
+    def check(self, answer: AcpAnswer, stop_reason: str) -> None:
         super().check(answer, stop_reason)
         if answer.last_words.endswith("Compaction cancelled."):
             raise Failed("context_full")

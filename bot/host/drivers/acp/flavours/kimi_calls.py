@@ -11,8 +11,8 @@ from pathlib import Path
 from bot.host.drivers import questions
 from bot.host.drivers.acp.flavours import kimi_hook
 from bot.host.drivers.acp.flavours.plain import OUR_TOOLS
-from bot.host.drivers.acp.protocol.calls import Call, to_read, to_run, to_use
-from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
+from bot.host.drivers.acp.protocol.calls import AcpCall, to_read, to_run, to_use
 from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Decision, Request
@@ -38,7 +38,7 @@ class KimiCalls:
         """By id, the calls that it is about to ask about. It then shows little but the id."""
         self._waits: dict[str, asyncio.Future[Decision]] = {}
 
-    async def screen(self, answer: Answer, sent: Json) -> Decision:
+    async def screen(self, answer: AcpAnswer, sent: Json) -> Decision:
         turn, tool, arguments = answer.turn, sent["tool_name"], sent["tool_input"]
         name, signature = sent["tool_call_id"], _signature(tool, arguments)
         answer.seen |= {name, signature}
@@ -62,19 +62,19 @@ class KimiCalls:
             return Decision(allow=False, reason="Another call is waiting. Try again.")
         return decision
 
-    def judge(self, call: Call, asked: Json) -> Request | bool:
+    def judge(self, call: AcpCall, asked: Json) -> Request | bool:
         tool = asked["title"]  # Here the title is always the tool's name.
         if tool.startswith(OUR_TOOLS) or tool in _EDITING:
             return True
         if tool == "ExitPlanMode":
-            return to_use(tool, Call(asked))
+            return to_use(tool, AcpCall(asked))
         if request := self._requests.pop(_raw_id(asked), None):
             return request
         if tool in _READING:  # Such as in `.git`, where it has doubts of its own.
-            return to_use(tool, Call(asked))
+            return to_use(tool, AcpCall(asked))
         return bool(arguments := _arguments(call)) and self._request(tool, arguments)
 
-    def overhear(self, answer: Answer, update: Json, call: Call) -> None:
+    def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall) -> None:
         name, status = update["toolCallId"], update.get("status")
         if status in ("completed", "failed"):
             self._requests.pop(_raw_id(update), None)
@@ -96,7 +96,7 @@ class KimiCalls:
         if tool == "Bash":
             return to_run(arguments["command"], arguments.get("cwd"), site, tool=tool)
         if tool not in _READING:
-            return to_use(tool, Call({"rawInput": arguments}))
+            return to_use(tool, AcpCall({"rawInput": arguments}))
         path = expanded(self._launch, arguments.get("path") or ".")
         return to_read([str(path)], site, tool=tool, is_filtered=tool == "Glob")
 
@@ -137,7 +137,7 @@ def _raw_id(call: Json) -> str:
     return str(call["toolCallId"]).partition(":")[2]
 
 
-def _arguments(call: Call) -> Json:
+def _arguments(call: AcpCall) -> Json:
     """Until a call is allowed they come only as its text."""
     with contextlib.suppress(ValueError):
         if isinstance(given := call.arguments or json.loads(call.text), dict):

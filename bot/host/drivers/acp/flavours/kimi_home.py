@@ -7,7 +7,8 @@ with a changed copy of that file and a link to everything else: the login and th
 import tomllib
 from pathlib import Path
 
-from bot.host.drivers.acp import toml
+import tomli_w
+
 from bot.host.drivers.acp.protocol import files
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
@@ -60,5 +61,5 @@ async def build(site: Site, home: Path, config: Json) -> Path:
         "hooks": [*config.get("hooks", ()), *hooks],
         "tools": {**tools, "disabled": [*tools.get("disabled", ()), *_DISABLED]},
     }
-    await files.run_script(site, _BUILD, str(home), toml.dumps(config | ours).encode())
+    await files.run_script(site, _BUILD, str(home), tomli_w.dumps(config | ours).encode())
     return home / NAME

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from bot.host.drivers import diffs
 from bot.host.drivers.acp.flavours.plain import Flavour
-from bot.host.drivers.acp.protocol.calls import Call, to_read, to_run, to_use
-from bot.host.drivers.acp.protocol.edits import Change, to_edit, with_line_ends
-from bot.host.drivers.acp.protocol.reader import Answer, todo
-from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.answer import AcpAnswer, todo
+from bot.host.drivers.acp.protocol.calls import AcpCall, to_read, to_run, to_use
+from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
+from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.base import Traits
+from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Decision, Request
@@ -71,7 +72,7 @@ class OpenCode(Flavour):
             env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         return await self._start_with([PLUGIN], env)
 
-    async def prepare(self, session: Session) -> None:
+    async def prepare(self, session: AcpSession) -> None:
         self._discarded = tuple(session.discarded)
         try:
             await session.set_mode(AGENT)
@@ -85,7 +86,7 @@ class OpenCode(Flavour):
         """It has prices of its own, and our plugin tells us of a model that has none there."""
         turn.model = model
 
-    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+    async def screen(self, answer: AcpAnswer | None, sent: Json) -> Json:
         if not answer:
             return await super().screen(answer, sent)
         turn = answer.turn
@@ -108,11 +109,11 @@ class OpenCode(Flavour):
         must_ask = request.kind == "read" and not self._is_long_output(request.subjects[0])
         return verdict(await (turn.ask if must_ask else turn.screen)(request))
 
-    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+    async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         # The request may overtake the update that holds the call's arguments.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(call.has_started.wait(), ARGUMENTS_DEADLINE)
-        request = Call(asked)
+        request = AcpCall(asked)
         match asked.get("kind"), request.arguments:
             case "execute", {"command": str(command)}:
                 return self._request("bash", {**call.arguments, "command": _as_written(command)})
@@ -124,7 +125,7 @@ class OpenCode(Flavour):
                 return is_covered or to_use("external_directory", request)
         return _is_harmless(call.name) or to_use(call.name, call if call.arguments else request)
 
-    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+    def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         match update:
             case {"title": "todowrite", "rawInput": {"todos": list(todos)}}:
                 answer.turn.set_plan(map(todo, todos))
@@ -133,7 +134,7 @@ class OpenCode(Flavour):
             case {"status": "completed"} if call and update["toolCallId"] not in answer.seen:
                 answer.fail_unseen(call)
             case {"sessionUpdate": "_retry", "attempt": int(attempt), "message": str(message)}:
-                answer.retrying(message, attempt)
+                answer.turn.retrying(diagnose(message), attempt)
             case {"sessionUpdate": "_request_usage", "tokens": tokens}:
                 usage = Usage(
                     model=update.get("model") or answer.turn.model,
@@ -149,7 +150,7 @@ class OpenCode(Flavour):
         if tool == "bash":
             return to_run(arguments["command"], arguments.get("workdir"), site, tool=tool)
         if tool not in _READING:
-            return to_use(tool, Call({"rawInput": arguments}))
+            return to_use(tool, AcpCall({"rawInput": arguments}))
         is_search = tool in ("grep", "glob")
         path = arguments.get("path" if is_search else "filePath") or "."
         # Of a folder it shows only names, or matches that we filter.
@@ -171,7 +172,7 @@ def _is_harmless(tool: str) -> bool:
     return tool in _INTERNAL or tool.startswith(_OURS)
 
 
-async def _admit(answer: Answer, model: str) -> Decision:
+async def _admit(answer: AcpAnswer, model: str) -> Decision:
     try:
         await answer.turn.use_model(model)
     except Failed as refusal:
@@ -189,17 +190,17 @@ async def _readable(turn: Turn, matches: str) -> str:
     return "".join(kept) or "No files found"
 
 
-async def _to_edit(turn: Turn, call: Call, request: Call) -> Request:
+async def _to_edit(turn: Turn, call: AcpCall, request: AcpCall) -> Request:
     """Its own diff ignores line ends and drops the indentation, so we work out the change."""
     path, changes = request.paths[0], request.changes
     match call.name, call.arguments:
         case "write", {"content": str(content)}:
-            changes = [Change(path, None, content)]
+            changes = [FileEdit(path, None, content)]
         case "edit", {"oldString": str(old), "newString": str(new)} if old:
             text = (await diffs.snapshot(turn, path)).text
             old, new = (with_line_ends(each, like=text) for each in (old, new))
             if old in text:
-                changes = [Change(path, text, text.replace(old, new))]
+                changes = [FileEdit(path, text, text.replace(old, new))]
     if len(changes) < len(request.paths):
         changes = []
     given = call.arguments.get("patchText") or to_use(call.name, call).body

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from bot.host.drivers.acp.protocol.calls import Call, request_for
-from bot.host.drivers.acp.protocol.reader import Answer
-from bot.host.drivers.acp.protocol.session import Session
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
+from bot.host.drivers.acp.protocol.calls import AcpCall, request_for
+from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.base import Launch, Traits
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
 from bot.host.drivers.lines import Json
@@ -37,7 +37,7 @@ class Flavour:
             raise Failed("rule_unenforceable", self.launch.deny[0])
         return await self.launch.start()
 
-    async def prepare(self, session: Session) -> None:
+    async def prepare(self, session: AcpSession) -> None:
         """Before a process's first prompt."""
 
     def close(self) -> None:
@@ -46,11 +46,11 @@ class Flavour:
     async def announce_model(self, turn: Turn, model: str) -> None:
         await turn.use_model(model)
 
-    async def screen(self, answer: Answer | None, sent: Json) -> Json:
+    async def screen(self, answer: AcpAnswer | None, sent: Json) -> Json:
         """The verdict on what the agent's hook has sent. Between prompts there is no `answer`."""
         return verdict(Decision(allow=False, reason="No turn is running."))
 
-    async def judge(self, answer: Answer, call: Call, asked: Json) -> Request | bool:
+    async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         """What a request for permission is for, or its answer if that needs nobody."""
         call = call.updated(asked)
         # A title may be the model's own words. A name is not.
@@ -58,23 +58,23 @@ class Flavour:
             return True
         return await request_for(answer.turn, call, call.name)
 
-    async def serve(self, answer: Answer | None, method: str, params: Json) -> Json:
+    async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
         """Answer a request that not every agent may make. Between turns there is no `answer`."""
         raise RpcError(METHOD_NOT_FOUND, f"no method {method}")
 
-    def overhear(self, answer: Answer, update: Json, call: Call | None) -> None:
+    def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         """Take from an update, which may be about a call, what the agent says in its own way."""
 
-    async def count_usage(self, answer: Answer) -> None:
+    async def count_usage(self, answer: AcpAnswer) -> None:
         """Count what the agent has used since the last time, if it has a record of that."""
 
-    async def finish(self, answer: Answer, session: Session) -> None:
+    async def finish(self, answer: AcpAnswer, session: AcpSession) -> None:
         """Wait for whatever belongs to a prompt and comes after its reply."""
 
     async def end_turn(self) -> None:
         """Drop whatever was kept for the turn's calls."""
 
-    def check(self, answer: Answer, stop_reason: str) -> None:
+    def check(self, answer: AcpAnswer, stop_reason: str) -> None:
         """Raise `Failed` if a turn that ended without an error has failed nonetheless."""
         if stop_reason == "max_tokens" and not answer.last_words:
             raise Failed("context_full")

@@ -6,8 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.host.drivers import diffs
-from bot.host.drivers.acp.protocol.edits import Change, to_edit
+from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Request
 from bot.host.system.site import Site
@@ -17,7 +16,7 @@ MAX_TITLE = 200
 
 
 @dataclass(slots=True)
-class Call:
+class AcpCall:
     """What is known of a tool call, which the agent describes a few fields at a time."""
 
     fields: Json = field(default_factory=dict)
@@ -30,8 +29,8 @@ class Call:
         if self.fields.get("status", "pending") != "pending":
             self.has_started.set()
 
-    def updated(self, fields: Json) -> "Call":
-        copy = Call(dict(self.fields), self.first_title)
+    def updated(self, fields: Json) -> "AcpCall":
+        copy = AcpCall(dict(self.fields), self.first_title)
         copy.update(fields)
         return copy
 
@@ -58,9 +57,9 @@ class Call:
         return self.text or (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False))
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileEdit]:
         found = self._content("diff")
-        return [Change(d["path"], d.get("oldText") or None, d["newText"]) for d in found]
+        return [FileEdit(d["path"], d.get("oldText") or None, d["newText"]) for d in found]
 
     @property
     def paths(self) -> list[str]:
@@ -78,7 +77,7 @@ def text_of(holder: Json) -> str:
     return ""
 
 
-def step_title(call: Call, site: Site) -> str:
+def step_title(call: AcpCall, site: Site) -> str:
     title = call.title.replace(f"{site.folder}/", "")
     if call.fields.get("kind") in ("read", "edit") and " " not in title and call.paths:
         path = call.paths[0].removeprefix(f"{site.folder}/")
@@ -86,7 +85,7 @@ def step_title(call: Call, site: Site) -> str:
     return title
 
 
-async def request_for(turn: Turn, call: Call, tool: str) -> Request:
+async def request_for(turn: Turn, call: AcpCall, tool: str) -> Request:
     match call.fields.get("kind"), call.arguments:
         case "execute", {"command": str() | list() as command}:
             line = command if isinstance(command, str) else shlex.join(command)
@@ -99,7 +98,7 @@ async def request_for(turn: Turn, call: Call, tool: str) -> Request:
 
 def to_run(command: str, folder: str | None, site: Site, *, tool: str) -> Request:
     """A rule for a command must not cover the same words in another folder."""
-    if folder and (shown := diffs.shown_path(site, folder)) != ".":
+    if folder and (shown := site.shown(folder)) != ".":
         command = f"cd {shlex.quote(shown)} && {command}"
     return Request(
         kind="run", subjects=(command,), title="Run", body=command, language="bash", tool=tool
@@ -107,7 +106,7 @@ def to_run(command: str, folder: str | None, site: Site, *, tool: str) -> Reques
 
 
 def to_read(paths: Sequence[str], site: Site, *, tool: str, is_filtered: bool = False) -> Request:
-    shown = "\n".join(diffs.shown_path(site, path) for path in paths)
+    shown = "\n".join(site.shown(path) for path in paths)
     return Request(
         kind="read",
         subjects=tuple(paths),
@@ -118,14 +117,14 @@ def to_read(paths: Sequence[str], site: Site, *, tool: str, is_filtered: bool = 
     )
 
 
-def to_use(tool: str, call: Call) -> Request:
+def to_use(tool: str, call: AcpCall) -> Request:
     body, language = _details(call), "json" if call.arguments else ""
     return Request(
         kind="tool", subjects=(tool,), title=tool[:MAX_TITLE], body=body, language=language
     )
 
 
-def _details(call: Call) -> str:
+def _details(call: AcpCall) -> str:
     if given := call.fields.get("rawInput"):
         return json.dumps(given, indent=2, ensure_ascii=False)
     return f"{call.title}\n{call.text}".strip()

@@ -10,7 +10,7 @@ from bot.host.turns.turn import Turn
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class FileEdit:
     path: str
     old: str | None
     """None if the whole file is written, whatever it holds."""
@@ -18,14 +18,14 @@ class Change:
 
 
 async def to_edit(
-    turn: Turn, paths: Sequence[str], changes: Sequence[Change], *, tool: str, otherwise: str = ""
+    turn: Turn, paths: Sequence[str], changes: Sequence[FileEdit], *, tool: str, otherwise: str = ""
 ) -> Request:
     """`otherwise` is shown if the changes are not known."""
     patches = [await _patch(turn, change) for change in changes]
     return Request(
         kind="edit",
         subjects=tuple(paths),
-        title=f"Edit {', '.join(diffs.shown_path(turn.site, path) for path in paths)}",
+        title=f"Edit {', '.join(turn.site.shown(path) for path in paths)}",
         body="\n".join(patches) or otherwise,
         language="diff" if patches else "",
         tool=tool,
@@ -34,22 +34,18 @@ async def to_edit(
 
 async def ask(turn: Turn, request: Request) -> Decision:
     """Like `turn.ask`, but an edit is refused if one of its files changed while it waited."""
-    paths = request.subjects if request.kind == "edit" else ()
-    before = [await diffs.snapshot(turn, path) for path in paths]
-    decision = await turn.ask(request)
-    if decision.allow and before != [await diffs.snapshot(turn, path) for path in paths]:
-        return Decision(allow=False, reason="The file changed meanwhile. Read it again.")
-    return decision
+    before = await diffs.snapshots(turn, request.subjects if request.kind == "edit" else ())
+    return await diffs.unless_changed(turn, before, await turn.ask(request))
 
 
 def with_line_ends(text: str, *, like: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in like else "\n")
 
 
-async def _patch(turn: Turn, change: Change) -> str:
+async def _patch(turn: Turn, change: FileEdit) -> str:
     if change.old is None:
         return await diffs.for_write(turn, change.path, change.new)
-    shown = diffs.shown_path(turn.site, change.path)
+    shown = turn.site.shown(change.path)
     patch = await asyncio.to_thread(diffs.unified, shown, change.old, change.new)
     if turn.site.relative(change.path) and await turn.may_read(change.path):
         return patch

@@ -6,7 +6,7 @@ Each is done by a program at the agent's site, so that it reaches no further tha
 import asyncio
 
 from bot.host.drivers.acp.protocol import edits
-from bot.host.drivers.acp.protocol.edits import Change
+from bot.host.drivers.acp.protocol.edits import FileEdit
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
@@ -29,7 +29,7 @@ async def read(site: Site, path: str) -> str:
         raise RpcError(INTERNAL_ERROR, f"{path} is not UTF-8 text") from None
 
 
-async def write(turn: Turn, change: Change, tool: str) -> None:
+async def write(turn: Turn, change: FileEdit, tool: str) -> None:
     """Once it is allowed."""
     decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
     if not decision.allow:

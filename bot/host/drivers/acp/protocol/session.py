@@ -9,7 +9,7 @@ from typing import Any
 from bot.base.release import version
 from bot.host.drivers.base import Launch
 from bot.host.drivers.diagnosis import diagnose
-from bot.host.drivers.jsonrpc import Peer, RpcError
+from bot.host.drivers.jsonrpc import RpcConnection, RpcError
 from bot.host.drivers.lines import Json
 from bot.host.system.processes import Process
 from bot.host.tools.registry import TOOL_SERVER
@@ -25,11 +25,11 @@ _FORK_ELSEWHERE = (
 )
 
 
-class Session:
+class AcpSession:
     def __init__(
         self, launch: Launch, process: Process, on_request: Callable[[str, Json], Awaitable[Any]]
     ) -> None:
-        self.peer = Peer(process, on_notification=self._notice, on_request=on_request)
+        self.peer = RpcConnection(process, on_notification=self._notice, on_request=on_request)
         self.id = ""
         self.model = ""
         self.cost: float | None = None

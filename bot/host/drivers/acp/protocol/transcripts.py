@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import json
 from pathlib import Path
 
+from bot.host.drivers import lines
 from bot.host.drivers.base import Launch
 from bot.host.drivers.lines import Json
 
@@ -34,13 +34,12 @@ class TranscriptFiles:
         return records
 
     def _read(self, offsets: dict[Path, int]) -> tuple[list[Json], dict[Path, int]]:
-        records = []
+        records: list[Json] = []
         found = (path for folder in self._folders for path in folder.glob(self._pattern))
         for path in filter(Path.is_file, found):
             with contextlib.suppress(OSError), path.open("rb") as file:
                 file.seek(offsets.get(path, 0))
                 while (line := file.readline()).endswith(b"\n"):
                     offsets[path] = file.tell()
-                    with contextlib.suppress(ValueError):
-                        records.append(json.loads(line))
-        return [record for record in records if isinstance(record, dict)], offsets
+                    records += lines.parse([line])
+        return records, offsets

@@ -8,7 +8,7 @@ import pytest
 
 from bot.host.drivers.acp.flavours import gemini_settings, kimi_calls
 from bot.host.drivers.acp.flavours.gemini import Gemini
-from bot.host.drivers.acp.protocol.reader import Answer
+from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.base import Launch
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
@@ -57,7 +57,7 @@ async def test_a_request_outlasts_kimis_hook_and_is_put_once(tmp_path, monkeypat
     events = asyncio.Queue()
     turn, launch = begin(tmp_path, events.put)
     sent = {"tool_name": "FetchURL", "tool_input": {"url": "page"}, "tool_call_id": "1"}
-    call = partial(kimi_calls.KimiCalls(launch).screen, Answer(turn), sent)
+    call = partial(kimi_calls.KimiCalls(launch).screen, AcpAnswer(turn), sent)
     vetoed = await call()
     assert not vetoed.allow
     assert "this call again" in vetoed.reason

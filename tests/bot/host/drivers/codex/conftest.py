@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft7Validator
 
 from bot.host.drivers.base import Launch, drivers
-from bot.host.drivers.jsonrpc import Peer
+from bot.host.drivers.jsonrpc import RpcConnection
 from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
@@ -108,7 +108,7 @@ class Codex:
     async def only_hook(self):
         """The user's, as Codex lists it."""
         process = await self.site.start([str(PROGRAM), "app-server"], self.env)
-        peer = Peer(process, on_notification=lambda *_: None, on_request=None)
+        peer = RpcConnection(process, on_notification=lambda *_: None, on_request=None)
         await peer.call("initialize", {"clientInfo": {"name": "test", "version": "1"}})
         listed = await peer.call("hooks/list", {})
         await peer.close()

@@ -42,7 +42,9 @@ async def test_codex_makes_of_each_file_what_was_predicted(codex, model):
     while len(predicted) < 20:
         name, (text, update) = f"f{len(predicted)}", random_case(chance)
         with contextlib.suppress(patches.PatchError):
-            predicted[name] = patches.updated(patches.Change("Update", name, lines=update), text)
+            predicted[name] = patches.updated(
+                patches.PatchEntry("Update", name, lines=update), text
+            )
             (codex.workspace / name).write_bytes(text.encode())
             body += [f"*** Update File: {name}", *update]
     model.script("cue-many", patch("\n".join(body)))
@@ -100,7 +102,7 @@ async def test_a_patch_is_not_applied_to_anything_but_what_was_shown(codex, mode
     assert [step.state for step in (await codex.result()).steps] == ["failed", "failed", "done"]
     assert file.read_text() == "first\nx\n"
     assert (codex.workspace / "made").exists()
-    assert model.heard("changed meanwhile", "These lines were not found")
+    assert model.heard("changed while this waited", "These lines were not found")
 
 
 @pytest.mark.parametrize(

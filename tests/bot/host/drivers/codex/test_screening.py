@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bot.host.drivers.codex.gate import Screening
-from bot.host.drivers.codex.reader import Answer
+from bot.host.drivers.codex.answer import CodexAnswer
+from bot.host.drivers.codex.gate import CodexGate
 from bot.host.system.site import Site
 from bot.host.tools import server
 from bot.host.tools.access import ToolAccess
@@ -91,7 +91,7 @@ async def test_after_an_unscreened_call_codex_is_neither_heard_nor_allowed(tmp_p
     agent, workspace = link.AgentSpec("codex", (), {}, {}), link.WorkspaceSpec(str(tmp_path))
     turn = Turn(link.Start("t", "b", "s", "", agent, workspace, "auto"), None)
     turn.site = Site(tmp_path, tmp_path / "record")
-    answer = Answer(turn, "thread", Screening(turn, None, "thread", set()), print)
+    answer = CodexAnswer(turn, "thread", CodexGate(turn, None, "thread", set()), print)
     item = {"id": "c1", "type": "commandExecution", "command": "ls", "source": "agent"}
     answer.read("item/started", {"threadId": "thread", "item": item})
     answer.read("item/agentMessage/delta", {"threadId": "thread", "itemId": "m", "delta": "Listed"})

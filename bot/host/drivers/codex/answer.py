@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from bot.host.drivers.codex import failures, items
-from bot.host.drivers.codex.gate import Screening
+from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.subagents import Subagents
 from bot.host.drivers.lines import Json
 from bot.host.permissions.decisions import Decision
@@ -15,14 +15,14 @@ from bot.link.messages import Failure, Todo
 _PLAN_STATES: dict[str, Literal["running", "done"]] = {"inProgress": "running", "completed": "done"}
 
 
-class Answer:
+class CodexAnswer:
     """Subagents report under threads of their own. Their steps show, and their words do not."""
 
     def __init__(
-        self, turn: Turn, thread: str, screening: Screening, on_question: Callable[[Json], None]
+        self, turn: Turn, thread: str, gate: CodexGate, on_question: Callable[[Json], None]
     ) -> None:
         self.turn = turn
-        self.screening = screening
+        self.gate = gate
         self.subagents = Subagents(turn, thread)
         self.unseen: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
         """Set when a call runs that was not screened."""
@@ -48,12 +48,12 @@ class Answer:
         """Codex reports no call that is denied or that fails at once, so its step begins here."""
         if self.unseen.done():
             return Decision(allow=False, reason="The turn has ended.")
-        name, title = call["tool_use_id"], self.screening.title(call)
+        name, title = call["tool_use_id"], self.gate.title(call)
         if title:
             self.turn.begin_step(name, title)
         decision = Decision(allow=False)
         try:
-            decision = await self.screening.judge(call)
+            decision = await self.gate.judge(call)
         finally:
             if not decision.allow:
                 self.turn.begin_step(name, title or call["tool_name"])
@@ -110,7 +110,7 @@ class Answer:
         title = items.step_title(item, self.turn.site)
         if item["type"] == "contextCompaction" and self.turn.start.is_command:
             title = "Compact"
-        if self.screening.is_unseen(item) and not self.unseen.done():
+        if self.gate.is_unseen(item) and not self.unseen.done():
             self.unseen.set_result(Failure(kind="call_unseen", subject=(title or "")[:200]))
         if title:
             self._unstarted.pop(item["id"], None)
@@ -142,8 +142,7 @@ class Answer:
         if failure.kind == "not_logged_in" and self._retries > 1:
             self.is_given_up = True
             self._finish(failure)
-        kind = "provider_down" if failure.kind == "agent_error" else failure.kind
-        self.turn.retrying(kind, self._retries)
+        self.turn.retrying(failure.kind, self._retries)
 
     def _finish(self, failure: Failure | None) -> None:
         self.active = None

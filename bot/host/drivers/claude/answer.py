@@ -4,11 +4,11 @@ import asyncio
 import uuid
 from typing import Literal
 
+from bot.host.drivers.claude.calls import step_output, step_title
 from bot.host.drivers.claude.failures import Failures
-from bot.host.drivers.claude.gate import Gate, is_internal
+from bot.host.drivers.claude.gate import ClaudeGate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
 from bot.host.drivers.claude.spend import Spend
-from bot.host.drivers.claude.tools import step_output, step_title
 from bot.host.drivers.lines import Json
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failure
@@ -17,10 +17,10 @@ SUBAGENTS = ("local_agent", "local_workflow")
 """The kinds of background task that call tools, and so keep their turn open."""
 
 
-class Answer:
+class ClaudeAnswer:
     def __init__(self, turn: Turn, plan: Plan, failures: Failures, *, is_hooked: bool) -> None:
         self.turn = turn
-        self.gate = Gate(turn)
+        self.gate = ClaudeGate(turn)
         self._plan = plan
         self._failures = failures
         self._is_hooked = is_hooked
@@ -83,7 +83,7 @@ class Answer:
         # Left alone it would try a refused key for three minutes. Once is a token's refresh.
         if kind == "not_logged_in" and attempt > 1:
             self.finish(Failure(kind=kind, output=said))
-        self.turn.retrying("provider_down" if kind == "agent_error" else kind, attempt)
+        self.turn.retrying(kind, attempt)
 
     def _follow_subagents(self, event: Json) -> None:
         match event:

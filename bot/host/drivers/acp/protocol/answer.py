@@ -2,14 +2,13 @@
 
 import asyncio
 
-from bot.host.drivers.acp.protocol.calls import Call, step_title, text_of
-from bot.host.drivers.diagnosis import diagnose
+from bot.host.drivers.acp.protocol.calls import AcpCall, step_title, text_of
 from bot.host.drivers.lines import Json
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Todo, Usage
 
 
-class Answer:
+class AcpAnswer:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.last_words = ""
@@ -21,12 +20,12 @@ class Answer:
         """The calls that a hook or a request for permission has shown us before they ran."""
         self.failure: asyncio.Future[Failed] = asyncio.get_running_loop().create_future()
         """Set when the agent must be ended at once."""
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, AcpCall] = {}
         """The unfinished ones."""
         self._message: str | None = None
 
-    def call(self, name: str) -> Call:
-        return self._calls.setdefault(name, Call())
+    def call(self, name: str) -> AcpCall:
+        return self._calls.setdefault(name, AcpCall())
 
     def count(self, usage: Usage, cost: float = 0) -> None:
         """A cost of zero is none: agents report it for a model whose price they do not know."""
@@ -35,18 +34,14 @@ class Answer:
         if cost > 0:
             self.turn.cost = (self.turn.cost or 0) + cost
 
-    def retrying(self, cause: str, attempt: int) -> None:
-        kind = diagnose(cause)
-        self.turn.retrying("provider_down" if kind == "agent_error" else kind, attempt)
-
     def fail(self, failure: Failed) -> None:
         if not self.failure.done():
             self.failure.set_result(failure)
 
-    def fail_unseen(self, call: Call) -> None:
+    def fail_unseen(self, call: AcpCall) -> None:
         self.fail(Failed("call_unseen", step_title(call, self.turn.site)[:200]))
 
-    def read(self, update: Json) -> Call | None:
+    def read(self, update: Json) -> AcpCall | None:
         """Returns the call that the update is about."""
         match update:
             case {"sessionUpdate": "agent_message_chunk"} if self.failure.done():
@@ -62,7 +57,7 @@ class Answer:
                 self.turn.set_plan(map(todo, entries))
         return None
 
-    def _step(self, name: str, update: Json) -> Call:
+    def _step(self, name: str, update: Json) -> AcpCall:
         call = self.call(name)
         is_new = not call.fields
         call.update(update)
