@@ -1,1 +1,1 @@
-"""The process that owns agents and workspaces. Of the project it knows only the link."""
+"""The process that owns agents and workspaces. It imports only the link and the base."""

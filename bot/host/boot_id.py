@@ -13,7 +13,7 @@ from bot.base import disk
 
 
 def save(file: Path, boot: str, ended: Iterable[str]) -> None:
-    """Only once every turn that was begun has ended. If it cannot be written, nothing is left."""
+    """Leave the boot id for the next host, if the disk allows. Every turn must have ended."""
     draft = file.with_suffix(".tmp")
     with contextlib.suppress(OSError):
         draft.write_text(" ".join((boot, *ended, "end")))
@@ -21,7 +21,7 @@ def save(file: Path, boot: str, ended: Iterable[str]) -> None:
 
 
 def restore(file: Path) -> tuple[str, list[str]]:
-    """A boot id, and the turns that have ended under it. No later host can have them again."""
+    """Take the saved boot id and the turns that ended under it, so that no later host can."""
     with contextlib.suppress(OSError, ValueError):
         boot, *ended, last = file.read_text().split()
         file.unlink()

@@ -40,7 +40,7 @@ class Journal:
         self._in_order = asyncio.Lock()
 
     async def report(self, turn: str, body: link.EventBody) -> link.EventBody:
-        """Returns what was reported, which is the turn's failure if `body` is unreadable."""
+        """Store an event and send it. Returns the body, or a failure if it is unreadable."""
         async with self._in_order:
             self._last += 1
             event = link.Event(self._last, self._boot, turn, redact(self._mask, _checked(body)))
@@ -87,7 +87,7 @@ def _write(event: link.Event, file: Path) -> None:
 
 
 def _checked(body: link.EventBody) -> link.EventBody:
-    """A driver may pass on an agent's odd value. Unreadable, it would leave the turn hanging."""
+    """Replace a body that cannot be read with a failure, or it would leave the turn hanging."""
     try:
         return decode(encode(body), type(body))
     except msgspec.DecodeError as error:

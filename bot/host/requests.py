@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 REMEMBERED = 64
 DEADLINE = 120.0
 REMOVAL_DEADLINE = 3600.0
-"""It may have a great many files to keep."""
+"""Seconds for removing a checkout, which may have a great many files to keep."""
 
 _AboutSession = (
     link.InspectWorkspace
@@ -61,7 +61,7 @@ class Requests:
         return answer.result()
 
     async def cancel(self) -> None:
-        """The gateway asks the next host again."""
+        """Cancel every running request. The gateway asks the next host again."""
         for answer in self._answers.values():
             answer.cancel()
         await asyncio.gather(*self._answers.values(), return_exceptions=True)

@@ -159,7 +159,7 @@ class Host:
             self._mask.add(secrets_among(start.agent.env))
             turn = Turn(start, partial(self._report, name))
             self._turns[name] = turn, self._tasks.create_task(self._run(turn))
-        elif all(each.turn != name for each in self._journal.kept.values()):
+        elif all(event.turn != name for event in self._journal.kept.values()):
             # It has run, and its result is gone: the gateway's database is an older copy, say.
             over = link.Finished("interrupted", link.Result(), time.time())
             self._tasks.create_task(self._report(name, over))
@@ -211,7 +211,7 @@ class Host:
         of: link.Start | link.ShowChanges | link.OnRepository,
         depth: int = env_files.MAX_DEPTH,
     ) -> None:
-        """Those in a workspace and in the session's checkout, which the gateway never opens."""
+        """Add the secrets in a workspace and in its checkout, which the gateway never opens."""
         folders = Path(of.workspace.path), self._paths.worktrees / of.session
         self._mask.add(await asyncio.to_thread(env_files.find, folders, depth))
 

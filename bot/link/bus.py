@@ -50,7 +50,7 @@ class BusError(Exception):
 
 
 class Rejected(BusError):
-    """Trying again will not help."""
+    """NATS has refused the connection, and trying again will not help."""
 
 
 class UnknownCredential(Rejected):
@@ -71,7 +71,7 @@ def new_credential() -> str:
 
 
 def public_key(credential: str) -> str:
-    """Raises `ValueError` for what is no credential."""
+    """The public key of a credential. Raises `ValueError` for what is no credential."""
     try:
         return str(nkeys.from_seed(bytearray(credential.encode())).public_key.decode())
     except Exception:
@@ -80,7 +80,7 @@ def public_key(credential: str) -> str:
 
 @contextlib.contextmanager
 def _cancellable() -> Iterator[None]:
-    """nats-py can swallow a cancellation, and the task would then outlive its gateway."""
+    """Raise a cancellation that nats-py swallowed, or the task would outlive its gateway."""
     task = asyncio.current_task()
     assert task
     before = task.cancelling()
@@ -102,7 +102,7 @@ class Bus:
         self._last_report = 0
 
     async def prepare(self) -> None:
-        """Whichever end comes first makes the stream and the store."""
+        """Make the stream and the object store, unless the other end has made them."""
         with _cancellable():
             try:
                 await self._jet.stream_info("reports")
@@ -119,7 +119,7 @@ class Bus:
                 await self._client.subscribe(subject, cb=self._inbox.put)
 
     async def require_no_other_relay(self) -> None:
-        """Two machines with one credential would each take the other's turns for interrupted."""
+        """Refuse a second machine with this credential: each would interrupt the other's turns."""
 
         async def answer(question: Msg) -> None:
             await question.respond(b"")
@@ -140,7 +140,7 @@ class Bus:
                 await self._client.publish(subject, data)
 
     async def receive(self, shape: Any) -> list[Any]:
-        """All that has arrived, in order. None stands for a frame that cannot be read."""
+        """Return all that has arrived, in order. None stands for a frame that cannot be read."""
         messages, frames = [await self._inbox.get()], []
         while not self._inbox.empty():
             messages.append(self._inbox.get_nowait())
@@ -160,7 +160,7 @@ class Bus:
         return frames
 
     async def forget_received(self) -> None:
-        """Until then, whoever listens next gets the same reports again."""
+        """Delete what was received. Until then, the next listener gets the same reports again."""
         with _cancellable():
             if last := self._last_report:
                 self._last_report = 0
@@ -180,7 +180,7 @@ class Bus:
 
 @contextlib.asynccontextmanager
 async def connect(address: Address) -> AsyncIterator[Bus]:
-    """The end of the connection cancels the block. It, and any other failure, is a `BusError`."""
+    """Connect for the block, which a lost connection cancels. Any failure is a `BusError`."""
     client, faults, end = Client(), list[Exception](), asyncio.timeout(None)
 
     def cut(cause: Exception) -> None:
@@ -222,7 +222,7 @@ async def connect(address: Address) -> AsyncIterator[Bus]:
 
 
 async def together(*loops: Coroutine[Any, Any, None]) -> None:
-    """Until the first of them ends. Its error is raised as it is, not in a group."""
+    """Run loops until the first one ends. Its error is raised as it is, not in a group."""
     tasks = list(map(asyncio.create_task, loops))
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -36,7 +36,7 @@ class Start(Record, frozen=True, tag="Start"):
     rules: Rules = Rules()
     patience: Patience = Patience()
     tools: tuple[ToolSpec, ...] = ()
-    """Those that the gateway runs."""
+    """The tools that the gateway runs."""
     has_policy: bool = False
     """The gateway also gets the requests that the mode or a rule would allow."""
     private: tuple[str, ...] = ()
@@ -68,7 +68,7 @@ class ToolAnswer(Record, frozen=True, tag="ToolAnswer"):
 
 
 class Stop(Record, frozen=True, tag="Stop"):
-    """Or, if the turn has ended, stop what it left running in the background."""
+    """Stop a turn or, if it has ended, what it left running in the background."""
 
     turn: str
 
@@ -79,9 +79,9 @@ class Decide(Record, frozen=True, tag="Decide"):
     allow: bool
     reason: str = ""
     rule: str | None = None
-    """To allow from now on."""
+    """A rule that allows such requests from now on."""
     answers: tuple[str, ...] = ()
-    """To a question."""
+    """The answers to a question."""
     is_passed: bool = False
     """No policy objected, and nobody was asked."""
 
@@ -97,7 +97,7 @@ class Suspend(Record, frozen=True, tag="Suspend"):
 
 
 class Ping(Record, frozen=True, tag="Ping"):
-    """The host sends it back, as a sign of life."""
+    """Ask for a sign of life. The host sends the same record back."""
 
 
 class Confirm(Record, frozen=True, tag="Confirm"):

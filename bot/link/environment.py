@@ -30,7 +30,7 @@ def pick(environ: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
 
 
 def for_host(environ: Mapping[str, str]) -> dict[str, str]:
-    """Loopback skips the proxy here too, or an agent's calls of our tools would go through it."""
+    """The host's environment. Loopback skips the proxy, so that agents reach our tools."""
     found = pick(environ, (*ALLOWED, "PYTHONPATH"))
     exceptions = found.get("no_proxy") or found.get("NO_PROXY")
     has_proxy = any(name.upper() in _PROXY[:3] and value for name, value in found.items())

@@ -23,7 +23,7 @@ class Facts(Record, frozen=True, tag="Facts"):
     kind: str
     subjects: tuple[str, ...]
     is_allowed: bool
-    """By the mode or a rule."""
+    """The mode or a rule allows the request."""
     rules_apply: bool
     """A rule could have allowed it."""
     is_screening: bool = False
@@ -61,7 +61,7 @@ class Background(Record, frozen=True, tag="Background"):
 
     running: tuple[str, ...]
     cut: tuple[str, ...] = ()
-    """Those that were just ended before they were done."""
+    """The commands that were just ended before they were done."""
     cause: Cause = "agent_ended"
 
 
@@ -82,7 +82,7 @@ class Finished(Record, frozen=True, tag="Finished"):
     steered: tuple[str, ...] = ()
     """The steering messages that the agent took."""
     steps: tuple[StepRecord, ...] = ()
-    """Those that no `Stepped` has reported as they ended."""
+    """The steps that no `Stepped` has reported as they ended."""
 
 
 EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | Finished
@@ -117,7 +117,7 @@ class Hello(Record, frozen=True, tag="Hello"):
     is_outdated: bool = False
     """Other code has been installed since it started."""
     turns: tuple[str, ...] = ()
-    """Those that it is running."""
+    """The turns that the host is running."""
     offer: Offer | None = None
 
 

@@ -14,7 +14,7 @@ START_DEADLINE = 30.0
 
 
 def launch(paths: HostPaths, environ: Mapping[str, str]) -> None:
-    """Blocks until a host is listening. It has detached itself, so it is no child of ours."""
+    """Start a host, and block until it listens. It detaches itself, so it is not our child."""
     paths.root.mkdir(mode=0o700, exist_ok=True)
     with paths.log.open("ab") as output:
         try:

@@ -19,7 +19,7 @@ class HostPaths:
 
     @property
     def lock(self) -> Path:
-        """Locked by the running host, and holds its process id."""
+        """The file that the running host locks, which holds its process id."""
         return self.root / "lock"
 
     @property

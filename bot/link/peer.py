@@ -11,7 +11,7 @@ from bot.link import messages as link
 
 class HostListener(Protocol):
     async def on_events(self, events: Sequence[link.Event]) -> None:
-        """Commit them. The host forgets them once this returns."""
+        """Commit the events. The host forgets them once this returns."""
 
     async def on_hello(self, hello: link.Hello) -> None: ...
 
@@ -33,7 +33,7 @@ class Peer:
         self.is_answer_owed = False
         """Nothing has come from the host since we last spoke to it."""
         self.is_silent = False
-        """For so long that people have been told."""
+        """The host has been silent for so long that people have been told."""
         self.problem = ""
         self._is_busy = self._is_dismissed = False
         self._send: Callable[[link.ToHost], None] | None = None
@@ -41,7 +41,7 @@ class Peer:
 
     @property
     def is_away(self) -> bool:
-        """A turn would wait for it, for nobody knows how long."""
+        """Whether a turn would have to wait for the host, for nobody knows how long."""
         return self.is_silent or not self.boot
 
     @property
@@ -49,21 +49,21 @@ class Peer:
         return self.is_answer_owed
 
     def need(self) -> None:
-        """Start it, where that is ours to do."""
+        """Start the host, where that is ours to do."""
 
     def send(self, command: link.ToHost) -> None:
         if self._send:
             self._send(command)
 
     def dismiss(self) -> None:
-        """It is gone for good, so no request waits for it."""
+        """Note that the host is gone for good, so that no request waits for it."""
         self._is_dismissed = True
         for _, answer in self._requests.values():
             if not answer.done():
                 answer.set_exception(self._no_answer())
 
     def ping(self) -> None:
-        """While we are slow to take a record, the host's next words wait behind it."""
+        """Ask for a sign of life, unless we are busy with a record and could not read it."""
         if self.boot and not (self._is_busy or self.is_answer_owed):
             self.is_answer_owed = True
             self.send(link.Ping())
@@ -95,7 +95,7 @@ class Peer:
         return link.Failed("host_away", self.name)
 
     def _on_hello(self, hello: link.Hello) -> None:
-        """Raises `ConnectionError` if this host is not even to be heard."""
+        """Check a host's hello. Raises `ConnectionError` if it is not even to be heard."""
 
     def _welcomes(self, hello: link.Hello) -> bool:
         """Whether it may have new turns, now that its kept events are in."""
@@ -106,7 +106,7 @@ class Peer:
         return hello.is_outdated
 
     async def _retire_if_old(self, hello: link.Hello, listener: HostListener) -> None:
-        """An old one is retired. If it speaks our version, it takes turns until it is idle."""
+        """Shut down an old host once it is idle. Until then, one of our version takes turns."""
         if self._is_old(hello) and not await listener.has_running_turns():
             self.boot = None
             if not await listener.has_running_turns():  # One may just have been claimed.
@@ -118,7 +118,7 @@ class Peer:
         send: Callable[[link.ToHost], None],
         listener: HostListener,
     ) -> None:
-        """One connection, from hello to its end. OSError means that there was no hello."""
+        """Serve one connection, from hello to its end. OSError means that there was no hello."""
         try:
             # A frozen host accepts a connection, and says hello whenever it thaws.
             self.is_answer_owed = True
@@ -159,7 +159,7 @@ class Peer:
                     _, answer = self._requests[record.id]
                     if not answer.done():
                         answer.set_result(record)
-        if events := [each for each in records if isinstance(each, link.Event)]:
+        if events := [record for record in records if isinstance(record, link.Event)]:
             await listener.on_events(events)
             for event in events:
                 self.send(link.Confirm(event=event.seq))

@@ -10,21 +10,21 @@ _SAMPLE = 1000
 
 
 def is_known(model: str, given: Mapping[str, Price]) -> bool:
-    """Blocks, the first time."""
+    """Whether a model has a price. The first call blocks."""
     return price_of(model, given) is not None
 
 
 def estimate(result: Result, given: Mapping[str, Price]) -> float | None:
-    """In dollars, of the models that have a price. Tokens with no detail count as input."""
+    """The cost in dollars of the models that have a price. Tokens with no detail are input."""
     undetailed = result.tokens - sum(usage.tokens for usage in result.usage)
     usages = *result.usage, Usage(result.model, input=undetailed)
-    priced = [(each, price_of(each.model, given)) for each in usages if each.tokens > 0]
+    priced = [(usage, price_of(usage.model, given)) for usage in usages if usage.tokens > 0]
     costs = [_cost(usage, price) for usage, price in priced if price]
     return sum(costs) if costs else None
 
 
 def price_of(model: str, given: Mapping[str, Price]) -> Price | None:
-    """A model is also known without the provider that an agent puts before its name."""
+    """A model's price, found with or without the provider that an agent puts before its name."""
     names = [name for name in (model, model.rpartition("/")[2]) if name]
     own = next((given[name] for name in names if name in given), None)
     return own or next(filter(None, map(_listed, names)), None)

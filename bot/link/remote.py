@@ -18,7 +18,7 @@ Fence = Callable[[], Awaitable[None]]
 
 class RemoteListener(HostListener, Protocol):
     async def on_left(self) -> None:
-        """It has stopped in order, so no result is to come of a turn that has none."""
+        """Note that the host has stopped in order, so that no further result is to come."""
 
 
 class RemoteHost(Peer):
@@ -36,7 +36,7 @@ class RemoteHost(Peer):
         return self.is_expected and (self.is_answer_owed or not self._send)
 
     async def run(self, listener: RemoteListener) -> None:
-        """Nothing that one host says can end the gateway."""
+        """Keep the link up. Nothing that one host says can end the gateway."""
         await retries.retry_connection(Exception, f"The link to {self.name}")(self._serve, listener)
 
     async def _serve(self, listener: RemoteListener) -> None:
@@ -93,11 +93,12 @@ async def _records(
     opening = _Opening()
     while True:
         arrived: list[frames.Up | None] = await connection.receive(frames.Up)
-        whole = takewhile(lambda each: each is not None, arrived)
-        reports = [each for each in whole if isinstance(each, frames.Report)]
+        whole = takewhile(lambda frame: frame is not None, arrived)
+        reports = [frame for frame in whole if isinstance(frame, frames.Report)]
         if not opening.has_begun and (events := _events_beside(line, reports)):
             await listener.on_events(events)
-        if records := opening.in_order([each.record for each in reports if each.line == line]):
+        ours = [report.record for report in reports if report.line == line]
+        if records := opening.in_order(ours):
             yield records
         if frames.Stopped(line) in arrived and None not in arrived:
             await listener.on_left()
@@ -105,21 +106,19 @@ async def _records(
         await connection.forget_received()
         if None in arrived:
             raise bus.BusError("a report cannot be read")
-        if any(
-            each in arrived
-            for each in (frames.Reconnect(), frames.Reconnect(line), frames.Stopped(line))
-        ):
+        ends = frames.Reconnect(), frames.Reconnect(line), frames.Stopped(line)
+        if any(end in arrived for end in ends):
             return
 
 
 def _events_beside(line: str, reports: list[frames.Report]) -> list[link.Event]:
-    """Those that waited in the stream for a gateway, whose host may have gone since.
+    """The events that waited in the stream for a gateway, whose host may have gone since.
 
     The host sends them again on the next line, which only `Woke` cannot bear.
     """
-    others = (each.record for each in reports if each.line != line)
-    events = (each for each in others if isinstance(each, link.Event))
-    return [each for each in events if not isinstance(each.body, link.Woke)]
+    others = (report.record for report in reports if report.line != line)
+    events = (record for record in others if isinstance(record, link.Event))
+    return [event for event in events if not isinstance(event.body, link.Woke)]
 
 
 class _Opening:

@@ -10,10 +10,10 @@ from typing import Literal
 from bot.link.values import Record
 
 MAX_CHECK_OUTPUT = 6000
-"""Bytes, from its end."""
+"""Bytes that are kept from the end of a check's output."""
 MAX_PATCH = 18_000
 MAX_FILES = 20
-"""Named in one answer."""
+"""The most files that one answer names."""
 
 
 class Survey(Record, frozen=True, tag="Survey"):
@@ -33,7 +33,7 @@ class Ground(Record, frozen=True, tag="Ground"):
     tip: str
     """Where the target is now; empty if only a remote has it."""
     commits: tuple[str, ...] = ()
-    """Of the `branches`."""
+    """The commits of the survey's `branches`."""
     head: str = ""
     """What the workspace's own folder has checked out."""
     is_fetch_failed: bool = False
@@ -59,7 +59,7 @@ class Collected(Record, frozen=True, tag="Collected"):
     stat: str
     has_uncommitted: bool = False
     unresolved: tuple[str, ...] = ()
-    """Those that hold markers, or are `unmarked` and unmerged. With any, nothing was committed."""
+    """Files that hold markers, or are `unmarked` and unmerged. With any, nothing is committed."""
     has_parents: bool = True
 
 
@@ -104,7 +104,7 @@ class Combine(Record, frozen=True, tag="Combine"):
 class Combined(Record, frozen=True, tag="Combined"):
     conflicts: tuple[str, ...]
     unmarked: tuple[str, ...] = ()
-    """Those in which git could put no markers, such as a binary file or one that a side deleted."""
+    """Files in which git could put no markers, such as a binary one or one that was deleted."""
 
 
 class Land(Record, frozen=True, tag="Land"):

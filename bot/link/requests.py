@@ -26,7 +26,7 @@ class PutFile(Record, frozen=True, tag="PutFile"):
 
 
 class FindRepositories(Record, frozen=True, tag="FindRepositories"):
-    """Answered with the `WorkspaceSpec` of each git repository under the roots, by name."""
+    """Find the git repositories under the roots. The answer has a `WorkspaceSpec` by name."""
 
     roots: tuple[str, ...]
     avoid: tuple[str, ...]
@@ -34,7 +34,7 @@ class FindRepositories(Record, frozen=True, tag="FindRepositories"):
 
 
 class InspectWorkspace(Record, frozen=True, tag="InspectWorkspace"):
-    """Answered with whether a session can have a checkout of its own there."""
+    """Find out whether a session can have a checkout of its own in a workspace."""
 
     session: str
     workspace: WorkspaceSpec
@@ -66,13 +66,13 @@ class Pushed(Record, frozen=True, tag="Pushed"):
 
 
 class RemoveWorktree(Record, frozen=True, tag="RemoveWorktree"):
-    """Answered with a `Kept` if it holds uncommitted or unmerged work, and so stays, or with a
-    `KeptFiles` if it went and held files that git cannot give back."""
+    """Remove a session's checkout. The answer is a `Kept` if it stays for its uncommitted or
+    unmerged work, or a `KeptFiles` if it went and held files that git cannot give back."""
 
     session: str
     workspace: WorkspaceSpec
     discards: bool = False
-    """It goes whatever it holds."""
+    """The checkout is removed whatever it holds."""
 
 
 class Kept(Record, frozen=True, tag="Kept"):
@@ -84,7 +84,7 @@ class KeptFiles(Record, frozen=True, tag="KeptFiles"):
     path: str
     count: int
     names: tuple[str, ...]
-    """The first few."""
+    """The names of the first few files."""
 
 
 class Aside(Record, frozen=True, tag="Aside"):
@@ -103,7 +103,7 @@ class HandOver(Record, frozen=True, tag="HandOver"):
 
 
 class FindConversations(Record, frozen=True, tag="FindConversations"):
-    """Answered with the latest `Conversation`s that an agent has had on this machine."""
+    """List the latest `Conversation`s that an agent has had on this machine."""
 
     agent: AgentSpec
 
@@ -116,19 +116,19 @@ class Conversation(Record, frozen=True, tag="Conversation"):
 
 
 class Weigh(Record, frozen=True, tag="Weigh"):
-    """Answered with the `Weight` of each session that has a process."""
+    """Measure the `Weight` of each session that has a process."""
 
 
 class Weight(Record, frozen=True, tag="Weight"):
     session: str
     rss: int
-    """Bytes."""
+    """Resident memory, in bytes."""
     cpu: float
-    """Cores."""
+    """The use of the CPU, in cores."""
 
 
 class Sweep(Record, frozen=True, tag="Sweep"):
-    """Delete old uploads. Answered with the sessions whose sandbox homes are old. In seconds."""
+    """Delete old files, and list the sessions whose sandbox homes are old. Ages are seconds."""
 
     uploads_after: float
     homes_after: float
@@ -140,13 +140,13 @@ class RemoveHome(Record, frozen=True, tag="RemoveHome"):
 
 
 class OnRepository(Record, frozen=True, tag="OnRepository"):
-    """Answered with a `repository.Answer`. It may take as long as a set-up and a check."""
+    """Carry out an action, which may take a set-up and a check. Gives a `repository.Answer`."""
 
     session: str
     workspace: WorkspaceSpec
     action: Action
     env: dict[str, str] = field(default_factory=dict)
-    """For a push."""
+    """The variables that a push needs."""
 
 
 class Abandon(Record, frozen=True, tag="Abandon"):

@@ -61,18 +61,18 @@ def patterns(rules: Iterable[str], kind: Prefix) -> list[str]:
     split = ((rule, _PREFIXED.fullmatch(rule)) for rule in rules)
     if kind == "run":
         return [rule for rule, prefixed in split if not prefixed]
-    found = [each[2] for _, each in split if each and each[1].lower() == kind]
+    found = [match[2] for _, match in split if match and match[1].lower() == kind]
     return [*map(os.path.expanduser, found)] if kind in ("edit", "read") else found
 
 
 def _touches_path(path: str, pattern: str) -> bool:
-    """A bare name counts in every folder. So does any pattern outside the workspace, where the
-    folder that a worktree was made from has the same files."""
+    """Whether a denied pattern covers a path. A bare name counts in every folder, and so does any
+    pattern outside the workspace, where a worktree's source has the same files."""
     path, pattern = path.casefold(), pattern.casefold().removeprefix("./").rstrip("/") or "*"
     is_anywhere = path.startswith("/") or "/" not in pattern or pattern.startswith("**/")
     pattern = pattern.removeprefix("**/")
     wanted = pattern, *([f"*/{pattern}"] if is_anywhere else [])
-    return any(fnmatchcase(f"{path}/", each + below) for each in wanted for below in ("", "/*"))
+    return any(fnmatchcase(f"{path}/", form + below) for form in wanted for below in ("", "/*"))
 
 
 def _covers_command(command: str, pattern: str) -> bool:
@@ -91,8 +91,8 @@ def _touches_command(command: str, pattern: str) -> bool:
         return False
     for start, word in enumerate(words):
         rest = iter(words[start + 1 :])
-        is_program = any(fnmatchcase(each, wanted[0]) for each in (word, PurePosixPath(word).name))
-        if is_program and all(any(fnmatchcase(each, w) for each in rest) for w in wanted[1:]):
+        is_program = any(fnmatchcase(name, wanted[0]) for name in (word, PurePosixPath(word).name))
+        if is_program and all(any(fnmatchcase(later, w) for later in rest) for w in wanted[1:]):
             return True
     return False
 

@@ -11,7 +11,7 @@ from bot.link.messages import ToolSpec
 
 
 class Signature:
-    """The parameters after the first are the arguments, and the docstring is the description."""
+    """A tool's schema: a function's parameters after the first, described by its docstring."""
 
     def __init__(self, name: str, handler: Callable[..., object]) -> None:
         self._name = name
@@ -25,7 +25,7 @@ class Signature:
         return ToolSpec(self._name, inspect.getdoc(self._handler) or "", own)
 
     def bind(self, given: Any) -> dict[str, Any]:
-        """Raises `msgspec.ValidationError`, whose text is fit for the model."""
+        """Check a call's arguments. Raises `msgspec.ValidationError`, with text for the model."""
         return msgspec.structs.asdict(msgspec.convert(given, self._shape, strict=False))
 
     @cached_property
@@ -33,10 +33,10 @@ class Signature:
         _, *parameters = inspect.signature(self._handler, eval_str=True).parameters.values()
         fields = [
             (
-                each.name,
-                Any if each.annotation is each.empty else each.annotation,
-                msgspec.NODEFAULT if each.default is each.empty else each.default,
+                parameter.name,
+                Any if parameter.annotation is parameter.empty else parameter.annotation,
+                msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default,
             )
-            for each in parameters
+            for parameter in parameters
         ]
         return msgspec.defstruct(self._name, fields, kw_only=True, forbid_unknown_fields=True)

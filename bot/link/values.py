@@ -114,7 +114,7 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
 
     @property
     def has_own_checkout(self) -> bool | None:
-        """None until that is decided."""
+        """Whether the session has a checkout of its own, or None until that is decided."""
         return self.has_clone if self.sandbox else self.worktrees
 
     @property
@@ -153,7 +153,7 @@ class Retry(Record, frozen=True, tag="Retry"):
 
 
 class Patience(Record, frozen=True, tag="Patience"):
-    """Seconds, all but `max_live`."""
+    """The limits on waiting and on live agents. All but `max_live` are in seconds."""
 
     stall_after: float = 900
     retry_after: float = 10
@@ -173,7 +173,7 @@ class ToolSpec(Record, frozen=True, tag="ToolSpec"):
 
 
 class Failure(Record, frozen=True, tag="Failure"):
-    """The gateway puts it into words, in the reader's language."""
+    """Why something failed. The gateway puts it into words, in the reader's language."""
 
     kind: FailureKind
     subject: str = ""

@@ -32,7 +32,7 @@ class Wire(Generic[In, Out]):
         return self._writer.transport.get_write_buffer_size() > CONGESTED
 
     def send(self, record: Out) -> None:
-        """Best effort: whatever matters is sent again on the next connection."""
+        """Send a record if that can be done. What matters is sent again on the next connection."""
         if not self._writer.is_closing():
             self._writer.write(encode(record) + b"\n")
 
@@ -42,7 +42,7 @@ class Wire(Generic[In, Out]):
                 yield record
 
     async def batches(self) -> AsyncIterator[list[In]]:
-        """Each is all that has arrived, and none is empty."""
+        """Yield all the records that have arrived, as one batch. No batch is empty."""
         begun: list[bytes] = []
         with contextlib.suppress(ConnectionError):
             while data := await self._reader.read(PIECE):

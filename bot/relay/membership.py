@@ -60,7 +60,7 @@ class Membership:
             yield f"The workspace {name} is not offered: {path} is no folder."
 
     def translate(self, value: Any) -> Any:
-        """A command, with this machine's programs, paths and variables in it."""
+        """Return a command with this machine's programs, paths and variables in it."""
         if isinstance(value, tuple):
             return tuple(map(self.translate, value))
         if not isinstance(value, Struct):
@@ -69,7 +69,7 @@ class Membership:
         return replace(value, **fields | self._own(value))
 
     def masked(self, record: link.ToGateway) -> link.ToGateway:
-        """The gateway does not know this machine's secrets, and is not to learn them."""
+        """Mask this machine's secrets, which the gateway does not know and is not to learn."""
         return redact(self._mask, record)
 
     def _own(self, record: Struct) -> dict[str, Any]:
@@ -102,5 +102,5 @@ class Membership:
 
 
 def _nowhere(name: str) -> str:
-    """For what this machine does not offer, so that the host reports it as missing."""
+    """A path for what this machine does not offer, so that the host reports it as missing."""
     return f"{os.devnull}/{name.replace('/', '_')}"

@@ -21,7 +21,7 @@ from bot.link.wire import Wire
 from bot.relay.membership import Membership
 
 MAX_REJECTIONS = 8
-"""In a row. The server learns of a new host a moment after `crewline host add`."""
+"""Rejections in a row. The server learns of a host a moment after `crewline host add`."""
 
 
 class CannotJoin(Exception):
@@ -36,18 +36,18 @@ class Relay:
         self._bus: bus.Bus | None = None
         self._wire: Wire[link.ToGateway, link.ToHost] | None = None
         self._line = ""
-        """The one that the gateway has opened. Without one, only events are passed on."""
+        """The line that the gateway has opened. Without one, only events are passed on."""
         self._number = 0
         self._is_greeted = False
         self._is_stopping = False
         self._rejections = 0
 
     async def run(self) -> None:
-        """Until the host has stopped. Raises `CannotJoin`."""
+        """Relay until the host has stopped. Raises `CannotJoin`."""
         await bus.together(self._stay_connected(), self._keep_host())
 
     def stop(self) -> None:
-        """Running turns may finish, unless this is the second time."""
+        """Stop the host. Running turns may finish, unless this is the second call."""
         number, self._is_stopping = signal.SIGTERM if self._is_stopping else signal.SIGINT, True
         self._signal_host(number)
 
@@ -103,7 +103,7 @@ class Relay:
                 await self._drop_line(self._line)
 
     def _switch(self, line: str) -> None:
-        """A new connection makes the host say hello, and repeat what it has kept."""
+        """Move to another line. A new connection makes the host say hello and repeat its events."""
         self._line, self._number = line, 0
         if wire := self._wire:
             self._wire = None
@@ -126,7 +126,7 @@ class Relay:
                 connection.cut(error)
 
     async def _keep_host(self) -> None:
-        """It stays attached also without NATS, or an idle host would exit."""
+        """Stay attached to the host, even without NATS, since an idle host would exit."""
         while True:
             try:
                 wire = await attach(self._paths)

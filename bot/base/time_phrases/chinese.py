@@ -83,7 +83,7 @@ def _span(count: str, half: str, unit: str) -> Span:
 
 
 def _length(said: str) -> Span:
-    return total([_span(*each) for each in compiled(_SPAN).findall(said)], said)
+    return total([_span(*groups) for groups in compiled(_SPAN).findall(said)], said)
 
 
 def _delay(found: re.Match[str]) -> Parts:
@@ -97,7 +97,7 @@ def _every(found: re.Match[str]) -> Parts:
     return Parts(every=length)
 
 
-def _each(found: re.Match[str]) -> Parts:
+def _every_unit(found: re.Match[str]) -> Parts:
     return Parts(every=_span("1", "", found[1]))
 
 
@@ -142,7 +142,7 @@ _MONTH_DAYS = rf"(?P<days>(?:{_N}[日号]?{_AND}){{0,30}}{_N}\s*[日号])"
 
 
 def _month_days(found: re.Match[str]) -> Parts:
-    days = [str(int(_number(each))) for each in re.findall(_N, found["days"] or "")]
+    days = [str(int(_number(day))) for day in re.findall(_N, found["days"] or "")]
     fields = f"{','.join(days) or ('1' if '初' in found[0] else 'L')} * *"
     return Parts(day=MonthDays(fields), every=Span(1, "months") if "每" in found[0] else None)
 
@@ -160,13 +160,13 @@ def _minutes(said: str) -> int:
 def _times(found: re.Match[str]) -> Parts:
     times: list[ClockTime] = []
     period = None
-    for each in compiled(_CLOCK).finditer(found[0]):
-        hour = int(_number(said := each[2] or each[4]))
+    for clock in compiled(_CLOCK).finditer(found[0]):
+        hour = int(_number(said := clock[2] or clock[4]))
         # In 下午2点和4点 the afternoon holds for both.
-        period = _PERIODS.get(each[1]) or (period if hour <= 12 else None)
-        minute = int(each[3]) if each[3] else _minutes(each[5] or "")
-        is_bare = bool(each[4]) and not said.startswith("0")
-        times.append(ClockTime(each[0], hour, minute, 0, period, is_bare))
+        period = _PERIODS.get(clock[1]) or (period if hour <= 12 else None)
+        minute = int(clock[3]) if clock[3] else _minutes(clock[5] or "")
+        is_bare = bool(clock[4]) and not said.startswith("0")
+        times.append(ClockTime(clock[0], hour, minute, 0, period, is_bare))
     return Parts(times=tuple(times))
 
 
@@ -177,8 +177,8 @@ def _period(found: re.Match[str]) -> Parts:
 PHRASES = (
     Phrase(rf"(?:再?过\s*)?{_SPANS}\s*[之以]?后|再?过\s*{_SPANS}", Certainty.FIRM, _delay),
     Phrase(rf"每(隔)?\s*{_SPANS}(?:一次)?", Certainty.FIRM, _every),
-    Phrase(rf"每个?(?!日)({_UNIT})(?:一次)?", Certainty.FIRM, _each),
-    Phrase("每(日)", Certainty.LOOSE, _each),
+    Phrase(rf"每个?(?!日)({_UNIT})(?:一次)?", Certainty.FIRM, _every_unit),
+    Phrase("每(日)", Certainty.LOOSE, _every_unit),
     Phrase("每(早|晚)上?", Certainty.FIRM, _every_morning),
     Phrase(
         rf"每(?:个|逢)?(两周的?(?={_WEEK}))?(?:周的?)?({_WEEK}{_DAY}{_MORE_DAYS})",
@@ -199,5 +199,5 @@ PHRASES = (
         rf"每个?月的?(?:第([一二三四1-4])|最后一)个{_WEEK}({_DAY})", Certainty.FIRM, _nth_weekday
     ),
     Phrase(rf"[的在]?{_CLOCK}(?:{_AND}{_CLOCK}){{0,23}}", Certainty.PLAIN, _times),
-    Phrase(rf"({'|'.join(each for each in _PERIODS if len(each) > 1)})", Certainty.PLAIN, _period),
+    Phrase(rf"({'|'.join(name for name in _PERIODS if len(name) > 1)})", Certainty.PLAIN, _period),
 )

@@ -42,7 +42,7 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PLACES = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4}
 
 _UNIT = "|".join(_UNITS)
-_LONG_UNIT = "|".join(each.partition("|")[0] for each in _UNITS)
+_LONG_UNIT = "|".join(names.partition("|")[0] for names in _UNITS)
 _COUNT = rf"\d{{1,6}}(?:\.\d{{1,3}})?\s*|(?:{'|'.join(_COUNTS)})\s+(?=[a-z]{{3}})"
 _SPAN = rf"({_COUNT})({_UNIT})(?![a-z])"
 _EVERY = r"(?:on\s+)?(?:every|each)\s+"
@@ -97,9 +97,9 @@ def _span(count: str, unit: str) -> Span:
 
 
 def _descending(units: list[str]) -> str:
-    """`1h 30m` is one length. In `20 minutes 2 hours of logs`, the task starts at the 2."""
-    first, *smaller = (rf"(?:{_COUNT})(?:{each})(?![a-z])" for each in units)
-    return first + "".join(rf"(?:\s*(?:and\s+)?{each}(?!\s+of\s))?" for each in smaller)
+    """A pattern for one length: all of `1h 30m`, but only the start of `20m 2 hours of logs`."""
+    first, *smaller = (rf"(?:{_COUNT})(?:{unit})(?![a-z])" for unit in units)
+    return first + "".join(rf"(?:\s*(?:and\s+)?{size}(?!\s+of\s))?" for size in smaller)
 
 
 _SIZES = list(_UNITS)[4::-1]
@@ -107,7 +107,7 @@ _SPANS = "(?:" + "|".join([*(_descending(_SIZES[n:]) for n in range(4)), _SPAN])
 
 
 def _length(said: str) -> Span:
-    return total([_span(*each) for each in compiled(_SPAN).findall(said)], said)
+    return total([_span(*groups) for groups in compiled(_SPAN).findall(said)], said)
 
 
 def _delay(found: re.Match[str]) -> Parts:
@@ -133,9 +133,9 @@ def _every_morning(found: re.Match[str]) -> Parts:
 
 def _weekdays(said: str) -> tuple[int, ...]:
     numbers: set[int] = set()
-    for each in compiled(_SOME_DAYS).findall(said.lower()):
-        named = [_DAYS.index(day[:3]) + 1 for day in compiled(_DAY).findall(each)]
-        ends = named or ([6, 7] if each.startswith("weekend") else [1, 5])
+    for days in compiled(_SOME_DAYS).findall(said.lower()):
+        named = [_DAYS.index(day[:3]) + 1 for day in compiled(_DAY).findall(days)]
+        ends = named or ([6, 7] if days.startswith("weekend") else [1, 5])
         numbers.update(days_between(ends[0], ends[-1]))
     return tuple(sorted(numbers))
 
@@ -199,7 +199,7 @@ def _month_days(found: re.Match[str]) -> Parts:
     if found["every"] and not found["of"] and compiled(r"day$").search(found[0]):
         raise Unreadable("unknown", found[0])  # `every 2nd day`
     named = compiled(r"\d+|first|last").findall(found["days"].lower())
-    days = ({"first": "1", "last": "L"}.get(each, each) for each in named)
+    days = ({"first": "1", "last": "L"}.get(day, day) for day in named)
     return _in_month(found, f"{','.join(days)} * *")
 
 
@@ -225,8 +225,8 @@ def _clock(said: str) -> ClockTime:
 
 
 def _times(found: re.Match[str]) -> Parts:
-    each_one = compiled(rf"{_CLOCK}|\d{{1,2}}(?:\.\d\d)?").finditer(found[0])
-    return Parts(times=tuple(_clock(each[0]) for each in each_one))
+    clocks = compiled(rf"{_CLOCK}|\d{{1,2}}(?:\.\d\d)?").finditer(found[0])
+    return Parts(times=tuple(_clock(clock[0]) for clock in clocks))
 
 
 _BARE_HOUR = rf"\d{{1,2}}(?:\.\d\d)?{END}(?!\s+\d\d\b|{_HALF}\b)"

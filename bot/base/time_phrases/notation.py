@@ -71,7 +71,7 @@ def _offset(said: str, sign: str, hours: str, minutes: str | None) -> str:
 
 
 def _iso(found: re.Match[str]) -> Parts:
-    year, month, day, hour, minute, second = (int(each or 0) for each in found.groups()[:6])
+    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
     zone = _offset(found[0], found[8], found[9], found[10]) if found[8] else None
     clock = ClockTime(found[0], hour, minute, second)
     return Parts(day=Date(year, month, day), times=(clock,), zone="UTC" if found[7] else zone)
@@ -90,10 +90,10 @@ def _year_last(found: re.Match[str]) -> Parts:
 
 @cache
 def _known_zones() -> dict[str, str]:
-    """By their names and by their cities', in lower case."""
-    zones = sorted(each for each in available_timezones() if compiled(f"({_AREAS})/").match(each))
-    cities = {each.rpartition("/")[2].replace("_", " ").lower(): each for each in zones}
-    return cities | {each.lower(): each for each in zones} | _SPOKEN
+    """The time zones by their own names and by their cities' names, in lower case."""
+    zones = sorted(zone for zone in available_timezones() if compiled(f"({_AREAS})/").match(zone))
+    cities = {zone.rpartition("/")[2].replace("_", " ").lower(): zone for zone in zones}
+    return cities | {zone.lower(): zone for zone in zones} | _SPOKEN
 
 
 def _zone(found: re.Match[str]) -> Parts:

@@ -9,13 +9,13 @@ from typing import Literal
 from bot.base.timing import Unit
 
 END = r"(?![\w'’/-]|[.:]\d|\.[a-z])"
-"""Of an English word or a number. `Friday's` and `monday.com` are no days."""
+"""The end of an English word or a number. `Friday's` and `monday.com` are no days."""
 
 Period = Literal["am", "pm", "dawn", "morning", "noon", "afternoon", "night"]
 
 
 class Unreadable(Exception):
-    """`reason` names an entry of the catalogue's `refusal` section."""
+    """A WHEN cannot be read. `reason` names an entry of the catalogue's `refusal` section."""
 
     def __init__(self, reason: str, text: str = "") -> None:
         super().__init__(reason)
@@ -90,10 +90,10 @@ class Parts:
 
     @property
     def is_elapsed(self) -> bool:
-        return any(each and each.unit == "seconds" for each in (self.delay, self.every))
+        return any(span and span.unit == "seconds" for span in (self.delay, self.every))
 
     def plus(self, other: "Parts") -> "Parts | None":
-        """None if the two cannot be one WHEN."""
+        """Join the parts of two phrases. Returns None if they cannot be one WHEN."""
         given = {f.name: v for f in fields(other) if (v := getattr(other, f.name)) is not None}
         if any(getattr(self, name) is not None for name in given):
             return None
@@ -140,20 +140,20 @@ class Phrase:
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, and then from the cache of `re`."""
+    """Compile a pattern when it is first used. Later calls find it in the cache of `re`."""
     return re.compile(pattern, re.IGNORECASE | re.ASCII)
 
 
 def total(spans: list[Span], said: str) -> Span:
-    """Whole days and longer go by the calendar; anything else is elapsed time."""
+    """Add up lengths. Whole days and longer go by the calendar; the rest is elapsed time."""
     if len(spans) == 1 and spans[0].count % 1 == 0:
         return spans[0]
     sizes = {"seconds": 1, "days": 86400, "weeks": 7 * 86400}
-    if any(each.unit not in sizes for each in spans):
+    if any(span.unit not in sizes for span in spans):
         raise Unreadable("unknown", said)
-    return Span(sum(each.count * sizes[each.unit] for each in spans), "seconds")
+    return Span(sum(span.count * sizes[span.unit] for span in spans), "seconds")
 
 
 def days_between(first: int, last: int) -> list[int]:
-    """Of the week. Friday to Monday goes through the weekend."""
+    """List a range of weekdays. Friday to Monday goes through the weekend."""
     return [(first - 1 + n) % 7 + 1 for n in range((last - first) % 7 + 1)]

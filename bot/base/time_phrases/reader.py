@@ -35,7 +35,7 @@ class _Found:
 
 
 def read(text: str, *, now: float, zone: str) -> Reading:
-    """`WHEN TASK`. `zone` holds unless WHEN names one. Raises `Unreadable`."""
+    """Read `WHEN TASK`. `zone` holds unless WHEN names one. Raises `Unreadable`."""
     plain = text[:MAX_LOOKED_AT].translate(_HALF_WIDTH)
     parts, end = _take(plain)
     timing = resolve(parts, plain[:end], now, zone)
@@ -48,7 +48,7 @@ def read(text: str, *, now: float, zone: str) -> Reading:
 
 
 def read_alone(text: str, *, now: float, zone: str, is_lasting: bool = False) -> Timing:
-    """A WHEN and nothing else. A lasting one means the same on any day, and may be over."""
+    """Read a WHEN with no task. A lasting one means the same on any day, and may be over."""
     parts = _whole(text.translate(_HALF_WIDTH).strip(), Parts())
     if parts.is_quiet or parts.is_fresh is not None:
         raise Unreadable("unknown", text)
@@ -61,7 +61,7 @@ def read_alone(text: str, *, now: float, zone: str, is_lasting: bool = False) ->
 
 
 def _whole(text: str, parts: Parts) -> Parts:
-    """Where no task can follow, every phrase is firm."""
+    """Read a text that is all WHEN. No task can follow, so every phrase is firm."""
     at = 0
     while at < len(text):
         if len(text) > MAX_LOOKED_AT or not (found := _phrase_at(text, at, parts)):
@@ -91,7 +91,7 @@ def _take(text: str) -> tuple[Parts, int]:
 
 
 def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
-    """The longest. Whether a faulty one matters depends on whether it belongs to WHEN."""
+    """Find the longest phrase here. A faulty one matters only if it belongs to WHEN."""
     gap = compiled(_GAP).match(text, at)
     options = () if before.has_day or before.has_time else notation.OPTIONS
     found: list[_Found] = []
@@ -103,7 +103,7 @@ def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
                 meant = fault
             if meant:
                 found.append(_Found(meant, phrase.certainty, match.end()))
-    return max(found, key=lambda each: each.end, default=None)
+    return max(found, key=lambda phrase: phrase.end, default=None)
 
 
 def _joined(parts: Parts, found: _Found, reason: str, said: str) -> Parts:
@@ -161,7 +161,7 @@ def _check_task(parts: Parts, text: str, at: int) -> None:
 
 
 def _names_a_moment(first: _Found, second: _Found | None) -> bool:
-    """As the end of `every Mon 9am, Thu 6pm` does."""
+    """Whether two phrases are a day and a time, like the end of `every Mon 9am, Thu 6pm`."""
     if not (second and isinstance(first.parts, Parts) and isinstance(second.parts, Parts)):
         return False
     return bool(first.parts.day and second.parts.times)

@@ -38,7 +38,7 @@ _USUAL_HOURS: dict[Period | None, int] = {None: 9, "morning": 9, "noon": 12}
 
 
 def resolve(parts: Parts, said: str, now: float, zone: str) -> Timing:
-    """A single time may be past."""
+    """Turn the parts of a WHEN into its timing. A single time may be past."""
     from cronsim import CronSimError
 
     zone = parts.zone or zone
@@ -79,7 +79,7 @@ def _rule(parts: Parts, said: str, now: datetime) -> Rule:
 
 
 def _all_day(seconds: float, days: Weekdays, said: str) -> Cron:
-    """Cron can only count in steps that fill an hour or a day."""
+    """Repeat all day on some weekdays. Cron counts only in steps that fill an hour or a day."""
     on = ",".join(map(str, days.numbers))
     if seconds < 3600 and seconds % 60 == 0 and 3600 % seconds == 0:
         return Cron(f"*/{seconds // 60:.0f} * * * {on}")
@@ -89,14 +89,14 @@ def _all_day(seconds: float, days: Weekdays, said: str) -> Cron:
 
 
 def _hour(clock: ClockTime, period: Period | None) -> int:
-    """By the 24-hour clock, where 24 is a midnight that could begin or end its day."""
+    """The hour by the 24-hour clock. 24 is a midnight that could begin or end its day."""
     if clock.hour > 24 or clock.minute > 59 or clock.second > 59:
         raise Unreadable("impossible", clock.said)
     hour = clock.hour
-    for each in filter(None, (clock.period, period)):
-        if hour not in _HOURS[each]:
+    for given in filter(None, (clock.period, period)):
+        if hour not in _HOURS[given]:
             raise Unreadable("ambiguous_time", clock.said)
-        hour = _HOURS[each][hour]
+        hour = _HOURS[given][hour]
     if clock.is_bare and 1 <= hour <= 6 and not (clock.period or period):
         raise Unreadable("ambiguous_time", clock.said)
     return hour
@@ -128,9 +128,9 @@ def _calendar(parts: Parts, said: str, now: datetime) -> Calendar:
             days = {"days": "* * *", "weeks": "* * 1", "months": "1 * *", "years": "1 1 *"}[
                 every.unit
             ]
-    if any(each.second for each in times):
+    if any(at.second for at in times):
         raise Unreadable("unknown", said)
-    rule = Calendar(tuple((each.hour, each.minute) for each in times), days, every.unit)
+    rule = Calendar(tuple((at.hour, at.minute) for at in times), days, every.unit)
     strided = replace(rule, stride=int(every.count))
     return replace(strided, phase=strided.phase_of(_first_day(rule, now, said)))
 

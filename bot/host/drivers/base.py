@@ -35,17 +35,17 @@ class Launch:
     has_policy: bool = False
     """A plugin judges tool calls."""
     is_aside: bool = False
-    """For one question, with no tools, that leaves no conversation behind where that can be."""
+    """The runner answers one question without tools, and if it can, stores nothing of it."""
     tools: Tools | None = None
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
     background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
-    """Told of the commands that may outlive their turn."""
+    """Takes the commands that may outlive their turn."""
 
     async def start(
         self, arguments: Sequence[str] = (), env: Mapping[str, str] | None = None
     ) -> Process:
-        """`env` goes over the agent's own."""
+        """Start the agent's program. `env` overrides the agent's own variables."""
         argv = (*self.agent.command, *arguments)
         return await self.site.start(argv, {**self.agent.env, **(env or {})})
 
@@ -83,7 +83,7 @@ class Traits:
     """What an agent can do. The rest of the bot asks this, never its name."""
 
     modes: tuple[Permissions, ...]
-    """Those that it can be held to."""
+    """The modes that the agent can be held to."""
     holds_guests: bool = False
     """Under `ask` it can be made to ignore its user's saved rules."""
     converses: bool = True
@@ -93,7 +93,7 @@ class Traits:
     forks_elsewhere: bool = True
     """A fork's conversation can go on in another folder than its original's."""
     commands: tuple[str, ...] = ()
-    """Its own slash commands that pass, unless its section lists others."""
+    """The agent's own slash commands that are passed on, unless its section lists others."""
     variables: tuple[str, ...] = ()
     """Patterns of the vendor's environment variables, which are passed on."""
     login: tuple[str, ...] = ()
@@ -120,7 +120,7 @@ class Driver(Generic[OptionsT]):
     runner: Callable[[Launch, OptionsT], Runner]
     traits: Callable[[OptionsT], Traits]
     program: str | None = None
-    """Run when an agent names no `command`."""
+    """The program that runs when an agent names no `command`."""
     presets: Mapping[str, Preset] = field(default_factory=dict)
     conversations: Callable[[Path, Mapping[str, str]], list[Conversation]] | None = None
     """Given the home and the agent's variables, its latest conversations on disk. It may block."""

@@ -23,7 +23,7 @@ _STATUSES: dict[int, FailureKind] = {
 
 
 def diagnose(text: str, status: int | None = None) -> FailureKind:
-    """The words come first, since a spent plan and a busy minute both answer 429."""
+    """Find a failure's kind, by its words first: a spent plan and a busy minute both give 429."""
     found = (kind for kind, sign in _SIGNS if re.search(sign, text[:2000], re.IGNORECASE))
     by_status = "provider_down" if status and status >= 500 else _STATUSES.get(status or 0)
     return next(found, by_status or "agent_error")

@@ -62,7 +62,7 @@ def compare(path: str, before: Snapshot, new: str) -> str:
 
 
 def unified(path: str, old: str, new: str) -> str:
-    """A change of line ends, or of the final newline, shows like any other."""
+    """Make a unified diff. A change of line ends or of the final newline shows like any other."""
     ends_before, ends_after = _line_ends(old), _line_ends(new)
     shows_returns = len(ends_before | ends_after) > 1
     before, after = (_lines(text, shows_returns=shows_returns) for text in (old, new))

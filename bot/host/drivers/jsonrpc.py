@@ -43,7 +43,7 @@ class RpcConnection:
         self._reader = asyncio.create_task(self._read())
 
     async def call(self, method: str, params: Json) -> Any:
-        """Raises `RpcError` for an error reply, and `Failed` if the program ends first."""
+        """Call a method. Raises `RpcError` for an error, and `Failed` if the program ends."""
         number = next(self._ids)
         reply = self._replies[number] = asyncio.get_running_loop().create_future()
         self._send(id=number, method=method, params=params)
@@ -60,7 +60,7 @@ class RpcConnection:
         self._send(method=method, params=params)
 
     async def unless_crashed(self, *futures: asyncio.Future[Any]) -> None:
-        """Wait until one of them is done. Raises `Failed` if the program ends first."""
+        """Wait until one of the futures is done. Raises `Failed` if the program ends first."""
         await asyncio.wait([*futures, self._reader], return_when=asyncio.FIRST_COMPLETED)
         if not any(future.done() for future in futures):
             raise Failed("crash", str(await self.process.wait()), self.process.errors)

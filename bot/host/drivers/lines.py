@@ -19,7 +19,7 @@ def send(process: Process, message: Json) -> None:
 
 
 async def receive(process: Process) -> AsyncIterator[Json]:
-    """Until the program ends. A line that is too long, or is no JSON object, is skipped."""
+    """Read messages until the program ends. A line that is too long or no object is skipped."""
     while not process.stdout.at_eof():
         try:
             line = await process.stdout.readline()

@@ -36,14 +36,14 @@ class Request:
 class Decision:
     allow: bool
     reason: str = ""
-    """For the model, when it is denied."""
+    """The reason for a denial, which the model is told."""
     answers: tuple[str, ...] = ()
     is_passed: bool = False
     """No policy objected, and nobody was asked."""
 
 
 def settle(request: Request, mode: Permissions, known: Rules, site: Site) -> Decision | None:
-    """For a request that nothing vetoes. None means that a person must be asked."""
+    """Decide a request that no deny rule covers. None means that a person must be asked."""
     if request.kind == "read" and is_inside(request, site):
         return Decision(allow=True)
     if mode == "read":
@@ -55,7 +55,7 @@ def settle(request: Request, mode: Permissions, known: Rules, site: Site) -> Dec
 
 
 def is_delicate(request: Request, site: Site) -> bool:
-    """What the agent's own settings may not allow in place of a person."""
+    """Whether a request needs a person even if the agent's own settings would allow it."""
     return request.leaves_sandbox or _is_protected(request, site)
 
 
@@ -90,7 +90,7 @@ def is_inside(request: Request, site: Site) -> bool:
 
 
 def _is_protected(request: Request, site: Site) -> bool:
-    """Without regard to case, as `.Git` is `.git` on a Mac."""
+    """Whether a request edits a protected file. Case is ignored, as `.Git` is `.git` on a Mac."""
     edited = request.subjects if request.kind == "edit" else ()
     names = (Path(name.casefold()) for path in edited for name in site.names_of(path))
-    return any(_PROTECTED.intersection(each.parts) for each in names if not each.is_absolute())
+    return any(_PROTECTED.intersection(name.parts) for name in names if not name.is_absolute())

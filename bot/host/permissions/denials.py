@@ -17,12 +17,12 @@ _TOO_WIDE = (
 
 
 def find_denial(request: Request, scope: ReadScope) -> str | None:
-    """The reason, for the model. Blocks."""
+    """The reason why nobody can allow a request, if there is one, for the model. Blocks."""
     return next(filter(None, _reasons(request, scope)), None)
 
 
 def _reasons(request: Request, scope: ReadScope) -> Iterator[str | None]:
-    paths = [scope.site.folder / each for each in request.subjects]
+    paths = [scope.site.folder / subject for subject in request.subjects]
     yield _denial(scope, "tool", [request.tool] if request.tool else [])
     match request.kind:
         case "tool":
@@ -52,7 +52,7 @@ def _of_command(footprint: shell.Footprint, scope: ReadScope) -> Iterator[str | 
 
 
 def _of_named(path: Path, scope: ReadScope) -> str | None:
-    """A guest's command or edit waits for a person, who judges what lies outside the workspace."""
+    """Check a named file. The person who approves a guest's call judges any that is outside."""
     is_held = scope.site.relative(str(path)) is not None or scope.is_private(path)
     if is_held and os.path.lexists(path):
         return scope.objection(path)

@@ -31,7 +31,7 @@ SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
 
 @dataclass(frozen=True, slots=True)
 class ReadScope:
-    """Its methods block, all but `of`."""
+    """The files that a turn may read. All its methods block, except `of`."""
 
     site: Site
     deny: tuple[str, ...]
@@ -65,7 +65,7 @@ class ReadScope:
         return None
 
     def is_private(self, path: Path) -> bool:
-        """A session's own checkout lies in the bot's state, and is no part of it."""
+        """Whether a path is the bot's own. A session's checkout is not, though it lies there."""
         top = real(self.site.folder)
         is_inside = (found := real(path)).is_relative_to(top)
         return is_within(found, (p for p in self.private if not (is_inside and p in top.parents)))
@@ -106,11 +106,11 @@ def _is_secret(name: str) -> bool:
 
 
 async def _tracked(git: Git) -> frozenset[str] | None:
-    """A repository that git cannot read has no tracked files."""
+    """The files that git tracks, and their folders. An unreadable repository has none."""
     if not (git.folder / ".git").exists():
         is_in_repository = await git.ask("rev-parse", "--show-prefix") is not None
         if not is_in_repository or await git.ask("check-ignore", str(git.folder)):
             return None
     listed = await git.ask("ls-files", "-z", "--recurse-submodules") or ""
     files = [Path(name) for name in listed.split("\0")[:-1]]
-    return frozenset(str(each) for file in files for each in (file, *file.parents))
+    return frozenset(str(path) for file in files for path in (file, *file.parents))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 4
 MAX_MATCHES = 10_000
-"""Of one wildcard."""
+"""The most files that one wildcard is expanded to."""
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "time", "nice", "nohup", "timeout", "xargs"}
@@ -41,7 +41,7 @@ class Search:
 
     def reaches(self, path: Path) -> bool:
         below = path.relative_to(self.folder).parts
-        return not any(fnmatchcase(part, each) for part in below for each in self.skipped)
+        return not any(fnmatchcase(part, pattern) for part in below for pattern in self.skipped)
 
 
 @dataclass(slots=True)
@@ -53,7 +53,7 @@ class Footprint:
     writes: list[Path] = field(default_factory=list)
 
     def add(self, script: str, depth: int = 0) -> None:
-        """Blocks."""
+        """Add the files that a script touches. Blocks."""
         for node in _nodes(script):
             match node.type:
                 case "command":
@@ -77,7 +77,7 @@ class Footprint:
         if program in _WRAPPERS and arguments:
             self._command(arguments, is_fed_onward, depth)
             return
-        operands = [self._expand(each) for each in arguments if not each.startswith("-")]
+        operands = [self._expand(word) for word in arguments if not word.startswith("-")]
         named = [path for paths in operands for path in paths]
         if program in ("cd", "pushd"):
             self.folder = named[0] if named else Path.home()
@@ -89,13 +89,13 @@ class Footprint:
         is_in_place = program == "sed" and any(re.match("-i|--in-place", a) for a in arguments)
         self.writes += named if program in _WRITERS or is_in_place else []
         self.writes += named[-1:] if program == "cp" else []
-        acts_on_names = is_fed_onward or any(each.startswith("-exec") for each in arguments)
+        acts_on_names = is_fed_onward or any(word.startswith("-exec") for word in arguments)
         if program not in _READ_NOTHING or acts_on_names:
             self._read(program, arguments, named)
 
     def _read(self, program: str, arguments: list[str], named: list[Path]) -> None:
         skipped = [a.partition("=")[2] for a in arguments if re.match("--exclude(-dir)?=", a)]
-        self.reads += (each for each in named if " " not in each.name or os.path.lexists(each))
+        self.reads += (path for path in named if " " not in path.name or os.path.lexists(path))
         for argument in arguments:
             if not argument.startswith("--exclude"):
                 self._mentions(argument)
@@ -116,11 +116,11 @@ class Footprint:
         word = re.sub(r"^\$\{?HOME\b\}?", "~", re.sub(r"^\$(\{?PWD\b\}?|\(pwd\))", ".", word))
         word = os.path.expanduser(word.replace("\0", ""))  # noqa: PTH111
         matches = islice(glob.iglob(word, root_dir=self.folder), MAX_MATCHES)  # noqa: PTH207
-        return [self.folder / each for each in [*matches] or [word] if each]
+        return [self.folder / match for match in [*matches] or [word] if match]
 
 
 def footprint(command: str, folder: Path) -> Footprint:
-    """Blocks."""
+    """Find the files that a command reads, searches and writes. Blocks."""
     found = Footprint(folder)
     found.add(command)
     return found
@@ -138,7 +138,7 @@ def _is_recursive(program: str, arguments: list[str]) -> bool:
 
 
 def _is_fed_onward(command: "Node") -> bool:
-    """Its output becomes another command's arguments."""
+    """Whether a command's output becomes another command's arguments."""
     outer = command.parent
     while outer and outer.type in ("redirected_statement", "list"):
         outer = outer.parent
@@ -148,7 +148,7 @@ def _is_fed_onward(command: "Node") -> bool:
 
 
 def _is_copied(heredoc: "Node") -> bool:
-    """It is a file's new text, not a program."""
+    """Whether a here-document is a file's new text, and not a program."""
     return bool(re.match(r"(cat|tee)\b", _text(heredoc.parent and heredoc.parent.parent)))
 
 
@@ -161,7 +161,7 @@ def _grammar() -> "Language":
 
 
 def _nodes(script: str) -> Iterator["Node"]:
-    """In the order in which they are written."""
+    """Parse a script, and yield its nodes in the order in which they are written."""
     from tree_sitter import Parser
 
     ahead = [Parser(_grammar()).parse(script.encode(errors="replace")).root_node]
@@ -175,7 +175,7 @@ def _text(node: "Node | None") -> str:
 
 
 def _word(node: "Node | None") -> str:
-    """Without its quotes."""
+    """A word of a command without its quotes."""
     with contextlib.suppress(ValueError):
         return " ".join(shlex.split(_text(node)))
     return _text(node)

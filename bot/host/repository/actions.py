@@ -16,7 +16,7 @@ from bot.link import messages as link
 from bot.link import repository as repo
 
 DEADLINE = SETUP_DEADLINE + 5 * 60
-"""For all but the wait for a session's turn, and the time of a check."""
+"""Seconds for an action, not counting the wait for a turn or the time of a check."""
 
 
 class Actions:

@@ -25,7 +25,7 @@ shift
 
 
 async def show(checkout: Checkout) -> link.Changes:
-    """Everything since the base, or in a shared folder since the last commit. New files too."""
+    """Show all changes and new files since the base, or in a shared folder the last commit."""
     git = checkout.git
     index = await git.ask("rev-parse", "--path-format=absolute", "--git-path", "index")
     if not index or await git.ask("check-ignore", str(git.folder)):
@@ -40,7 +40,7 @@ async def show(checkout: Checkout) -> link.Changes:
 
 
 async def open_pull_request(checkout: Checkout, title: str, env: Mapping[str, str]) -> link.Pushed:
-    """Safe to repeat: an open pull request is found, not made again."""
+    """Push the branch and open a pull request. A repeat finds the one that is open."""
     if not (checkout.branch and checkout.base):
         raise link.Failed("not_a_repository", str(checkout.git.folder))
     git, branch = replace(checkout.git, env=env), checkout.branch

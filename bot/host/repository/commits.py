@@ -35,7 +35,7 @@ async def collect(
     await source("update-ref", kept_ref(session), commit)
     span = f"{action.since}...{commit}", "--"
     lines = [line.split("\t") for line in (await source(*_DIFF, "--numstat", *span)).splitlines()]
-    added, removed = (sum(int(each[n]) for each in lines if each[n] != "-") for n in (0, 1))
+    added, removed = (sum(int(line[n]) for line in lines if line[n] != "-") for n in (0, 1))
     return repo.Collected(
         commit,
         len(lines),
@@ -44,12 +44,12 @@ async def collect(
         await source(*_DIFF, "--stat=64", f"--stat-count={repo.MAX_FILES}", *span),
         has_uncommitted=not action.message and await git.is_dirty(besides=checkout.given),
         unresolved=unresolved,
-        has_parents=all([await source.holds(commit, each) for each in action.parents]),
+        has_parents=all([await source.holds(commit, parent) for parent in action.parents]),
     )
 
 
 async def show(source: Git, checkout: Checkout, commit: str) -> None:
-    """On no branch, which would make the commit look merged when its own session closes."""
+    """Check out a commit on no branch, as a branch would make it look merged at `/close`."""
     git = checkout.git.without_hooks()
     await _carry(commit, source, git)
     await git("checkout", "--quiet", "--force", "--detach", commit)
@@ -75,7 +75,7 @@ async def combine(source: Git, checkout: Checkout, action: repo.Combine) -> repo
         if len(files) > MAX_CONFLICTS:
             raise Failed("git", "git merge", f"over {MAX_CONFLICTS} files conflict") from None
         marked = await _with_markers(git, files)
-        return repo.Combined(files, tuple(each for each in files if each not in marked))
+        return repo.Combined(files, tuple(file for file in files if file not in marked))
     return repo.Combined(())
 
 
@@ -96,11 +96,11 @@ async def _able_to_commit(git: Git) -> Git:
 
 
 async def _unresolved(git: Git, action: repo.Collect) -> tuple[str, ...]:
-    """An edit settles a file with markers. Of any other, only the index shows that it was seen."""
+    """The conflicts that remain: by their markers, or for a file without any, by the index."""
     left = {*await _with_markers(git, action.conflicts)}
     if action.unmarked:
         left |= {*action.unmarked} & {*await _unmerged(git)}
-    return tuple(each for each in action.conflicts if each in left)
+    return tuple(file for file in action.conflicts if file in left)
 
 
 async def _unmerged(git: Git) -> tuple[str, ...]:
@@ -116,12 +116,12 @@ async def _with_markers(git: Git, files: tuple[str, ...]) -> tuple[str, ...]:
 
 
 async def _carry(commit: str, giver: Git, taker: Git, *, is_trusted: bool = True) -> None:
-    """Each side runs its own git, a sandboxed one in its sandbox, and only a pack crosses."""
+    """Copy a commit between repositories. Each runs its own git, and only a pack crosses."""
     if await taker.ask("cat-file", "-e", commit) is not None:
         return
     theirs = _ID.findall(await taker("rev-list", "--max-count=1000", "--all"))
     shared = _ID.findall(await giver("rev-list", "--no-walk", "--ignore-missing", *theirs, "--"))
-    wanted = "".join(f"{line}\n" for line in (commit, *(f"^{each}" for each in shared)))
+    wanted = "".join(f"{line}\n" for line in (commit, *(f"^{sha}" for sha in shared)))
     limits = () if is_trusted else ("--strict", f"--max-input-size={MAX_PACK}")
     packer = await giver.site.start((*GIT, "pack-objects", "--revs", "--stdout", "--quiet"), {})
     try:

@@ -2,6 +2,7 @@
 
 The move runs as a program of its own that is on no record, so neither the host's death nor its
 successor cuts it short. A repeat waits for the repository's lock, and finds the move made.
+A host that outlives an upgrade starts this module by its name, so the name must not change.
 """
 
 import asyncio
@@ -42,7 +43,7 @@ async def land(repository: Path, order: Land) -> Landed:
 
 
 def move(repository: Path, order: Land) -> Landed:
-    """Blocks, and raises `CalledProcessError`."""
+    """Move the branch, and the tree that has it out. Blocks, and raises `CalledProcessError`."""
     ref = f"refs/heads/{order.target}"
     if _is_ancestor(repository, order.commit, ref):
         return Landed("landed")
@@ -76,7 +77,7 @@ def _trees(repository: Path) -> Iterator[tuple[Path, str | None]]:
 
 
 def _in_the_way(tree: Path, order: Land) -> list[str]:
-    """Git alone would overwrite an ignored file, and bring back a deleted one."""
+    """The files that block a move. Git would overwrite an ignored one or revive a deleted one."""
     changed = _changed(tree, order.tip, order.commit)
     theirs = {*_changed(tree, "HEAD"), *_changed(tree, "--cached")}
     added = [Path(name) for name in _changed(tree, "--diff-filter=A", order.tip, order.commit)]
@@ -118,7 +119,7 @@ def _bring_along(tree: Path, order: Land) -> None:
 
 
 def _take_back(tree: Path, order: Land) -> None:
-    """A filter or the disk failed half-way. Only files that git itself wrote or removed go back."""
+    """Undo a checkout that failed half-way. Only files that git wrote or removed go back."""
     with tempfile.TemporaryDirectory() as scratch:
         _git(tree, "read-tree", order.commit, index=f"{scratch}/index")
         listing = "diff", "--name-only", "-z", "--diff-filter=MT"

@@ -28,7 +28,7 @@ _SIGNATURES = {
 
 
 def images_among(site: Site, files: Iterable[Path]) -> list[Image]:
-    """By their content, not their names. Blocks."""
+    """Find the images among files by their content, not by their names. Blocks."""
     found = []
     for file in files:
         with contextlib.suppress(OSError):
@@ -62,5 +62,5 @@ def _sources(markdown: str) -> list[str]:
     from markdown_it import MarkdownIt  # Few answers need it, and the host should start quickly.
 
     inline = (child for token in MarkdownIt().parse(markdown) for child in token.children or ())
-    found = (unquote(str(each.attrs["src"])) for each in inline if each.type == "image")
-    return list(dict.fromkeys(each for each in found if "://" not in each))[: 4 * MAX_POSTED]
+    found = (unquote(str(token.attrs["src"])) for token in inline if token.type == "image")
+    return list(dict.fromkeys(source for source in found if "://" not in source))[: 4 * MAX_POSTED]

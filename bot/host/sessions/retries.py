@@ -12,7 +12,7 @@ from bot.link.messages import Failed, FailureKind
 
 MAX_ATTEMPTS = 4
 MAX_CRASHES = 3
-"""In a row, in one session."""
+"""The most crashes in a row in one session."""
 
 _PASSING: tuple[FailureKind, ...] = ("rate_limit", "provider_down", "crash")
 _ADDED = "This was added meanwhile, and you may not have seen it:"

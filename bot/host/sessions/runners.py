@@ -94,7 +94,7 @@ class Runners:
             slot.idle_since = CLOCK.now()
 
     async def steer(self, turn: Turn, command: link.Steer) -> None:
-        """A message that is not taken goes back to the queue when the turn ends."""
+        """Offer a message to the agent. One that is not taken is queued again after the turn."""
         if command.message in turn.steers:
             return
         turn.steers[command.message] = False
@@ -123,7 +123,7 @@ class Runners:
             pass
 
     async def release_idle(self) -> None:
-        """Those idle for too long, and the longest idle while there are too many.
+        """End agents that are idle for too long, and the longest idle while there are too many.
 
         One with a command in the background is not idle for too long, and is the last to go.
         """
@@ -174,7 +174,7 @@ class Runners:
 
     @contextlib.asynccontextmanager
     async def _take(self, session: str) -> AsyncIterator[_Slot]:
-        """Lock the session's slot. One that was given up while we waited is no longer it."""
+        """Lock the session's slot. If it was given up while we waited, lock the new one."""
         while True:
             slot = self._slots.setdefault(session, _Slot())
             async with slot.lock:
@@ -232,7 +232,7 @@ class Runners:
     async def _cut_short(
         self, turn: Turn, work: asyncio.Task[link.Failure | None], slot: _Slot
     ) -> None:
-        """The agent may finish its books first: that is how a stopped turn's cost is known."""
+        """End a turn early. The agent gets a moment to report what the turn has cost."""
         is_stopped = turn.ending.result() == "stopped"
         await slot.background.end_all("turn_stopped" if is_stopped else "host_ended")
         if slot.runner and not work.done():

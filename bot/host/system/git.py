@@ -27,17 +27,17 @@ class Git:
         return self.site.folder
 
     def without_hooks(self) -> Self:
-        """Hooks may be files of the checkout, which an agent wrote."""
+        """The same git with hooks off, as they may be files that an agent wrote."""
         return replace(self, options=NO_HOOKS)
 
     async def __call__(self, *arguments: str) -> str:
-        """Its output, without the final newline. Raises `Failed`."""
+        """Run git, and return its output without the final newline. Raises `Failed`."""
         return await self.run(
             *GIT, *self.options, *arguments, kind="git", what=f"git {arguments[0]}"
         )
 
     async def ask(self, *arguments: str) -> str | None:
-        """Its output, or None if git says no."""
+        """Run git, and return its output, or None if git says no."""
         try:
             return await self(*arguments)
         except Failed as error:
@@ -56,7 +56,7 @@ class Git:
     async def is_dirty(
         self, besides: Collection[str] = (), untouched: Collection[str] = ()
     ) -> bool:
-        """`besides` count only once they are tracked, and `untouched` once they are staged."""
+        """Whether there are changes. `besides` count once tracked, and `untouched` once staged."""
         depth = "all" if besides or untouched else "normal"
         found = await self.names("status", "--porcelain", f"--untracked-files={depth}")
         harmless = {f"?? {name}" for name in (*besides, *untouched)}

@@ -33,7 +33,7 @@ _SHOWS_HOST = *_WRITES_HOST, Layer.READ, Layer.NEEDED
 
 
 class Mounts:
-    """Everything keeps its path. A link is made again, and only what it leads to is mounted."""
+    """A sandbox's mounts. Paths stay; a link is made again, and only its target is mounted."""
 
     def __init__(
         self, folder: Path, declared: Sequence[str], *, hidden: Sequence[Path], ours: Sequence[Path]
@@ -41,7 +41,7 @@ class Mounts:
         """A mount may name something inside a hidden folder, but nothing inside one of ours."""
         self._layers = {Path("/tmp"): Layer.EMPTY}
         self.writable = [real(folder)]
-        self.writable += (real(_expand(each)) for each in declared if each.endswith(":rw"))
+        self.writable += (real(_expand(mount)) for mount in declared if mount.endswith(":rw"))
         self._add(Layer.CHECKOUT, trail(folder))
         self._add(Layer.HOME, trail(Path.home()) or [Path.home()])
         for path in (*hidden, *ours):
@@ -59,16 +59,16 @@ class Mounts:
             self._add(Layer.NEEDED, trail(path, distrusted=self.writable))
 
     def options(self, home: Path | None) -> list[str]:
-        """`home` is the folder to show as the home, in which nothing may be running."""
+        """Bubblewrap's options. `home` is shown as the home, and nothing may be running in it."""
         placed: dict[Path, Layer] = {}
         for path, layer in sorted(self._layers.items()):
-            base = next((each for each in path.parents if each in placed), Path("/"))
+            base = next((parent for parent in path.parents if parent in placed), Path("/"))
             under = placed.get(base)
             if not _has_effect(layer, path, under):
                 continue
             if under in _WRITES_HOST:
                 # A mount point cannot be renamed, which would leave a hidden path uncovered.
-                between = (each for each in path.parents if base in each.parents)
+                between = (parent for parent in path.parents if base in parent.parents)
                 placed |= dict.fromkeys(between, Layer.WRITE)
             elif under is Layer.HOME and home:
                 _clear_way(home, path.relative_to(base), layer)
@@ -83,7 +83,7 @@ class Mounts:
         for path in way:
             wanted = layer if path == way[-1] else Layer.LINK
             present = self._layers.get(path, wanted)
-            self._layers[path] = min(wanted, present, key=lambda each: each.value)
+            self._layers[path] = min(wanted, present, key=lambda kind: kind.value)
 
 
 def _expand(mount: str) -> Path:
@@ -121,7 +121,7 @@ def _options(layer: Layer, path: Path, home: Path | None) -> Iterator[str]:
 
 
 def _clear_way(home: Path, inside: Path, layer: Layer) -> None:
-    """Bubblewrap makes a mount point with the host in reach, and follows links as it does."""
+    """Remove links on the way to a mount point, as bubblewrap would follow them to the host."""
     for step in (*reversed(inside.parents[:-1]), inside):
         if not os.path.lexists(path := home / step):
             return

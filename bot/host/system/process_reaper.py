@@ -45,14 +45,14 @@ class _ProcessTable:
 
 
 class _Scanner:
-    """Those who ask at once share a scan, or ending many programs would take quadratic time."""
+    """Lets callers share a scan, or ending many programs would take quadratic time."""
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
         self._latest: Future[_ProcessTable] | None = None
 
     async def scan(self) -> _ProcessTable:
-        """One that begins after this call."""
+        """Return a scan that begins after this call."""
         if not self._latest or self._latest.running() or self._latest.done():
             self._latest = self._thread.submit(_ProcessTable)
         return await asyncio.shield(asyncio.wrap_future(self._latest))

@@ -17,7 +17,7 @@ MAX_ERRORS = 2000
 
 
 class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
-    """Tells of the exit at once. `wait` also waits for whoever inherited the pipes."""
+    """A program's streams, which tell of its exit even while a child still holds the pipes."""
 
     def __init__(self) -> None:
         super().__init__(limit=MAX_LINE, loop=asyncio.get_running_loop())
@@ -50,7 +50,7 @@ class Process:
     async def start(
         cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Self:
-        """The record is named as `records`, with a suffix of its own."""
+        """Start a program. Its record is named as `records`, with a suffix of its own."""
         record = records.with_suffix(f".{secrets.token_hex(12)}")
         record.touch()
         try:
@@ -74,7 +74,7 @@ class Process:
         return not self._must_end.is_set()
 
     async def wait(self) -> int:
-        """Its exit status, once nothing that it started is left."""
+        """Return the exit status, once nothing that the program started is left."""
         await asyncio.shield(self._keeper)
         return self._transport.get_returncode() or 0
 

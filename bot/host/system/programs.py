@@ -19,7 +19,7 @@ def needs(argv: Sequence[str], *, cwd: Path, search: str, writable: Sequence[Pat
         raise Failed("agent_missing", argv[0])
     if not os.access(program, os.X_OK):
         raise Failed("cannot_start", argv[0], "Permission denied")
-    scripts = [each for each in map(Path, argv[1:2]) if each.is_absolute() and each.is_file()]
+    scripts = [path for path in map(Path, argv[1:2]) if path.is_absolute() and path.is_file()]
     files, found = [program, *scripts], []
     for _ in range(MAX_INTERPRETERS):
         interpreters: list[Path] = []
@@ -52,7 +52,7 @@ def _interpreters(file: Path) -> list[str]:
 
 def _packages(way: Sequence[Path], *, is_script: bool) -> Iterator[Path]:
     for path in way:
-        yield from [each for each in path.parents if each.name == "node_modules"][-1:]
+        yield from [parent for parent in path.parents if parent.name == "node_modules"][-1:]
         if path.parent.name == "bin" and (path.parents[1] / "pyvenv.cfg").exists():
             yield path.parents[1]
     if not is_script and way[-1].parent.name == "bin":

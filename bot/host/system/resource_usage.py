@@ -11,11 +11,11 @@ from bot.host.system.process_reaper import MARK
 from bot.link.messages import Weight
 
 SAMPLE = 0.25
-"""Seconds for which their use of the CPU is watched."""
+"""Seconds for which the use of the CPU is watched."""
 
 
 def measure(records: Path) -> list[Weight]:
-    """Blocks."""
+    """Measure the memory and the CPU of each session that has a process. Blocks."""
     ours = {record.name: record.stem for record in records.iterdir()}
     by_session: dict[str, list[psutil.Process]] = defaultdict(list)
     for pid in psutil.pids():

@@ -31,9 +31,9 @@ class Bubblewrap:
     mounts: tuple[str, ...]
     hidden: tuple[Path, ...]
     ours: tuple[Path, ...]
-    """Hidden too, and no mount reaches into them."""
+    """The bot's own paths, which are hidden too, and which no mount reaches into."""
     home: Path | None = None
-    """Shown as the home, to one program at a time. Without it, each has an empty one."""
+    """The folder shown as the home, to one program at a time. Without it, that is empty."""
     provided: tuple[Path, ...] = ()
     """Files of this host's that a driver needs the program to read, wherever they lie."""
 
@@ -41,7 +41,7 @@ class Bubblewrap:
         """Whether a real path is kept from a program that works in the folder `inside`."""
         top = real(inside)
         covers = map(real, (*self.hidden, *self.ours, Path.home()))
-        return is_within(path, (each for each in covers if not top.is_relative_to(each)))
+        return is_within(path, (cover for cover in covers if not top.is_relative_to(cover)))
 
     async def start(
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path

@@ -16,7 +16,7 @@ from bot.host.system.symlinks import open_in, opened_folder, real
 class Site:
     folder: Path
     records: Path
-    """In the folder of process records, the name of whose they are."""
+    """The path that its processes' records are named after, which says whose they are."""
     sandbox: Bubblewrap | None = None
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
@@ -41,7 +41,7 @@ class Site:
         return [str(first), str(inside or real(self.folder / path))]
 
     def read(self, path: str, *, limit: int) -> bytes:
-        """A regular file inside the folder, on the agent's word. Blocks, and raises `OSError`."""
+        """Read a regular file that must lie inside the folder. Blocks, and raises `OSError`."""
         if (inside := self.relative(path)) is None:
             raise PermissionError(f"{path} is outside the workspace")
         if not (self.folder / inside).is_file():

@@ -9,7 +9,7 @@ MAX_LINKS = 40
 
 
 def real(path: str | Path) -> Path:
-    """Unlike `Path.resolve`, this does not raise at a loop."""
+    """Follow every link in a path. Unlike `Path.resolve`, this does not raise at a loop."""
     return Path(os.path.realpath(path))
 
 

@@ -18,7 +18,7 @@ MAX_FILE = 20 * 2**20
 
 
 class ToolError(Exception):
-    """Told to the model, which may try again."""
+    """A call of a tool has failed. The text is for the model, which may try again."""
 
 
 def offered(turn: Turn) -> list[ToolSpec]:
@@ -28,7 +28,7 @@ def offered(turn: Turn) -> list[ToolSpec]:
 
 
 async def run(turn: Turn, name: str, given: Any) -> str:
-    if name not in (names := [each.name for each in offered(turn)]):
+    if name not in (names := [tool.name for tool in offered(turn)]):
         raise ToolError(f"There is no such tool. There are: {', '.join(names)}")
     if not isinstance(given, dict):
         raise ToolError("Wrong arguments: expected an object")

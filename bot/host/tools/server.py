@@ -38,7 +38,7 @@ FindCaller = Callable[[str], Caller | None]
 
 
 async def serve(find_caller: FindCaller) -> tuple[str, Callable[[], Awaitable[None]]]:
-    """The server's URL, and how to stop it."""
+    """Start the server. Returns its URL, and the function that stops it."""
     from aiohttp import web
 
     app = web.Application(client_max_size=MAX_REQUEST)
@@ -98,8 +98,8 @@ def _answer(turn: Turn, method: str, message: Json) -> Json:
             return {"result": result}
         case "tools/list", _:
             listed = [
-                {"name": each.name, "description": each.description, "inputSchema": each.schema}
-                for each in offered(turn)
+                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
+                for tool in offered(turn)
             ]
             return {"result": {"tools": listed}}
         case "ping", _:
@@ -155,7 +155,7 @@ async def _stream(
     beat: Callable[[int], str],
     finish: Callable[[Json], str],
 ) -> web.StreamResponse:
-    """A call may wait long for a person, and clients give up on a silent request."""
+    """Answer with signs of life meanwhile, as a call may wait long and clients give up."""
     from aiohttp import web
 
     response = web.StreamResponse(headers={"Content-Type": content_type})

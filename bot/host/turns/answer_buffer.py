@@ -30,7 +30,7 @@ class AnswerBuffer:
         return "".join(self._passed + self._recent)[1:]
 
     def end(self, *, is_markdown: bool) -> str:
-        """From the start of a line if it can. A code block that this cuts is opened again."""
+        """The answer's end, from a line's start if it can. A cut code block is opened again."""
         if self._size <= MAX_PREVIEW:
             return self.whole()
         text = "".join(self._recent)

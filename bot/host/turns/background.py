@@ -15,7 +15,7 @@ class _Command:
 
 
 class BackgroundCommands:
-    """A driver says what begins and ends, and each change is reported on the turn that began it."""
+    """Tracks an agent's background commands, reporting each on the turn that began it."""
 
     def __init__(self) -> None:
         self._running: dict[str, _Command] = {}
@@ -28,7 +28,7 @@ class BackgroundCommands:
         return bool(self._running)
 
     async def begin(self, turn: Turn, name: str, title: str, stop: Callable[[], object]) -> None:
-        """`stop` asks the agent to end the command."""
+        """Report that a command has begun. `stop` asks the agent to end it."""
         self._running[name] = _Command(turn, " ".join(title.split())[: link.MAX_TITLE], stop)
         self.latest = turn
         await turn.report(link.Background(self._titles(turn)))
@@ -47,7 +47,7 @@ class BackgroundCommands:
                 command.stop()
 
     async def end_all(self, cause: link.Cause) -> None:
-        """They end with the agent's process."""
+        """Report that all commands have ended, as they do with the agent's process."""
         cut = {command.turn: self._titles(command.turn) for command in self._running.values()}
         self._running, self._stopping, self.latest = {}, set(), None
         for turn, titles in cut.items():

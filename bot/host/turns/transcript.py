@@ -17,7 +17,7 @@ class Transcript:
         self.model = ""
         self.tokens = 0
         self.cost: float | None = None
-        """In dollars, of this turn alone, like `tokens`."""
+        """The cost in dollars. Like `tokens`, it is that of this turn alone."""
         self.checkout: link.NewCheckout | None = None
         self.is_code = False
         """The answer is a program's plain output, to be shown as a code block."""
@@ -34,7 +34,7 @@ class Transcript:
         self._retry: link.Retry | None = None
 
     def touch(self) -> None:
-        """The agent has shown a sign of life. Call it for events that change nothing else."""
+        """Note a sign of life from the agent. Call it for events that change nothing else."""
         self.heard_at = CLOCK.now()
 
     def count(self, usage: link.Usage) -> None:
@@ -53,7 +53,7 @@ class Transcript:
             self.write("\n\n")
 
     def begin_step(self, step_id: str, title: str) -> None:
-        """Or give a running step a better title."""
+        """Begin a step, or give a running step a better title."""
         self._steps[step_id] = link.Step(title=title[: link.MAX_TITLE], state="running")
         self.step_log.begin(step_id, title)
         if len(self._steps) > MAX_STEPS:
@@ -77,7 +77,7 @@ class Transcript:
         self._retry = link.Retry("provider_down" if kind == "agent_error" else kind, attempt, left)
 
     def preview(self) -> link.Result:
-        """Everything, but only the end of the answer."""
+        """The result so far, with only the end of the answer."""
         return self._result(self._answer.end(is_markdown=not self.is_code), None, self._retry)
 
     def result(self, failure: link.Failure | None) -> link.Result:

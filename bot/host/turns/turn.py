@@ -51,7 +51,7 @@ class Turn(Transcript):
         self.steers: dict[str, bool] = {}
         """Whether the agent took each steering message."""
         self.added: list[str] = []
-        """The texts of those that it took."""
+        """The texts of the steering messages that the agent took."""
         self._rules = start.rules
         self._scope: ReadScope | None = None
         self._screened: dict[Request, bool] = {}
@@ -60,7 +60,7 @@ class Turn(Transcript):
 
     @property
     def is_waiting(self) -> bool:
-        """For a person or for the gateway, so the agent's silence means nothing."""
+        """Whether it waits for a person or the gateway, so the agent's silence means nothing."""
         return bool(self._waits)
 
     async def remember(self, token: str | None) -> None:
@@ -75,7 +75,7 @@ class Turn(Transcript):
             raise link.Failed("no_price", model or self.start.agent.name)
 
     async def may_use(self, model: str) -> bool:
-        """Under a budget in money, only a model with a price may be used."""
+        """Whether a model may be used. Under a budget in money, it must have a price."""
         if not self.start.needs_price:
             return True
         return await asyncio.to_thread(prices.is_known, model, self.start.prices)
@@ -123,7 +123,7 @@ class Turn(Transcript):
     async def question(
         self, text: str, options: Sequence[str] = (), *, is_multiple: bool = False
     ) -> tuple[str, ...]:
-        """The options that a person chose, or their own words. Empty if nobody answered."""
+        """Ask people, and return their choices or their own words. Empty if nobody answered."""
         name, choices = secrets.token_hex(8), tuple(options)
         asked = link.Asked(name, "", text, options=choices, is_multiple=is_multiple)
         return (await self._put(asked)).answers
@@ -156,7 +156,7 @@ class Turn(Transcript):
         return self._scope
 
     async def _settle(self, request: Request) -> Decision | None:
-        """None means that neither a rule nor the mode has an answer."""
+        """Decide a request by the rules and the mode. None means that they have no answer."""
         reason = None
         if self.start.is_guest or self._rules.deny:
             reason = await asyncio.to_thread(find_denial, request, await self._read_scope())
@@ -176,7 +176,7 @@ class Turn(Transcript):
         is_screening: bool = False,
         is_judged: bool = False,
     ) -> Decision:
-        """To the policies, unless they have judged it, and then to a person if it needs one."""
+        """Put a request to the policies, unless they have judged it, and then to a person."""
         facts, is_guest = None, self.start.is_guest
         if self.start.has_policy and not is_judged:
             facts = decisions.facts(request, self.site, is_allowed, is_guest)

@@ -46,5 +46,5 @@ async def lacks_local_work(git: Git, base: str, *, copied: tuple[str, ...]) -> b
 
 async def _remote_of(git: Git, base: str | None) -> str | None:
     remotes = (await git("remote")).split()
-    named = next((each for each in remotes if base and base.startswith(f"{each}/")), None)
+    named = next((name for name in remotes if base and base.startswith(f"{name}/")), None)
     return named or ("origin" if "origin" in remotes else None)

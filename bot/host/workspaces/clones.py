@@ -11,7 +11,7 @@ from bot.host.system.git import Git
 
 
 async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
-    """It is filled under another name, so that no agent has touched what the host's git sees."""
+    """Make the clone under another name, so that no agent touches what the host's git sees."""
     if clone.folder.exists():
         return
     draft = clone.folder.with_suffix(".new")
@@ -34,7 +34,7 @@ async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
 
 
 async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:
-    """Whether it has a stash, or commits that only it and its pushed branch have."""
+    """Whether the clone has a stash, or commits that only it and its pushed branch have."""
     if await clone("stash", "list"):
         return True
     remotes = f"--exclude=*/{branch}", "--remotes"
@@ -49,7 +49,7 @@ async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:
 
 
 async def remove(source: Git, clone: Git, *, branch: str) -> None:
-    """It is renamed first, so that half a clone is never taken for a whole one."""
+    """Delete the clone. It is renamed first, so that half of one is never taken for whole."""
     going = clone.folder.with_suffix(f".{secrets.token_hex(4)}")
     if clone.folder.exists():
         clone.folder.rename(going)
@@ -58,7 +58,7 @@ async def remove(source: Git, clone: Git, *, branch: str) -> None:
 
 
 def _address(origin: str, source: Path) -> str:
-    """Without a token, which gets in only as a declared mount."""
+    """The origin's address without any token, which gets in only as a declared mount."""
     if ":" not in origin:
         return str((source / origin).resolve())
     return re.sub(r"^(https?://)[^/]*@", r"\1", origin)

@@ -22,7 +22,7 @@ def find(folders: Iterable[Path], depth: int) -> list[str]:
 
 
 def _dotenv_files(folder: Path, depth: int) -> Iterator[Path]:
-    """The nearest first, so that the bound on folders leaves out only the deepest."""
+    """Find `.env` files, nearest first, so that the bound leaves out only the deepest."""
     ahead = [(folder, 0)]
     for here, level in islice(ahead, MAX_FOLDERS):
         with contextlib.suppress(OSError), os.scandir(here) as entries:

@@ -20,13 +20,13 @@ async def changes_in(original: Git, *, since: str) -> set[str]:
 
 
 def copy(names: Collection[str], original: Path, fork: Path) -> None:
-    """Blocks. A link is copied as a link, and none is followed on either side."""
+    """Copy files into a fork. A link is copied as a link, and none is followed. Blocks."""
     files = {name for name in map(Path, names) if _is_file(original, name)}
     for name in map(Path, names):
         if _is_file(fork, name):
             (fork / name).unlink()
     # A submodule's .git file would make the two share its repository.
-    for name in (each for each in files if each.name != ".git"):
+    for name in (file for file in files if file.name != ".git"):
         with opened_folder(fork, name.parent, create=True), contextlib.suppress(FileNotFoundError):
             if (fork / name).is_dir():
                 shutil.rmtree(fork / name)

@@ -13,7 +13,7 @@ MAX_NAMED = 3
 
 
 def move(checkout: Path, names: Iterable[str], to: Path) -> None:
-    """Whenever this is cut short, each file is whole in one of the two places."""
+    """Move files out of a checkout. If cut short, each is whole in one of the two places."""
     for name in map(Path, names):
         to.mkdir(parents=True, exist_ok=True)
         with (
@@ -27,8 +27,8 @@ def move(checkout: Path, names: Iterable[str], to: Path) -> None:
 
 
 def describe(folder: Path) -> KeptFiles | None:
-    found = (each for each in folder.rglob("*") if each.is_symlink() or each.is_file())
-    if not (names := sorted(bytes(each.relative_to(folder)) for each in found)):
+    found = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    if not (names := sorted(bytes(path.relative_to(folder)) for path in found)):
         return None
     first = tuple(name.decode(errors="replace") for name in names[:MAX_NAMED])
     return KeptFiles(str(folder), len(names), first)

@@ -28,13 +28,13 @@ _CACHE_MARKS = "CACHEDIR.TAG", "pyvenv.cfg"
 
 
 async def find(git: Git) -> set[str]:
-    """Ignored or not, but without caches. A link is a file, and is never followed.
+    """Find untracked files, ignored or not, but no caches. A link counts as a file.
 
     Git only says what to leave out, so no list that is cut short or made up can lose a file or
     lead outside the folder.
     """
     listed = await git.ask("ls-files", "-z", "-v") or ""
-    tracked = {each[2:] for each in listed.split("\0") if each.startswith(("H ", "M "))}
+    tracked = {entry[2:] for entry in listed.split("\0") if entry.startswith(("H ", "M "))}
     return await asyncio.to_thread(lambda: {*_walk(git.folder)} - tracked)
 
 

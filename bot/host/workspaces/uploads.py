@@ -16,7 +16,7 @@ from bot.link.paths import HostPaths
 
 
 def receive(incoming: Path, piece: PutFile) -> None:
-    """Sending a file again, from its first piece, replaces it."""
+    """Store a piece of a file. Sending a file again, from its first piece, replaces it."""
     folder = incoming / piece.turn
     folder.mkdir(parents=True, exist_ok=True)
     begun = folder / f"{piece.number:03}.part"
@@ -61,7 +61,7 @@ def _add(folder: int, wanted: str, content: BinaryIO) -> str:
 
 
 def _safe_name(name: str) -> str:
-    """Readable, and one step of a path whatever the sender called it."""
+    """Make a name readable, and one step of a path, whatever the sender called the file."""
     last = re.split(r"[/\\]", name)[-1]
-    printable = "".join(each if each.isprintable() else "_" for each in last)
+    printable = "".join(char if char.isprintable() else "_" for char in last)
     return printable.encode()[-200:].decode(errors="ignore").strip(". ") or "file"

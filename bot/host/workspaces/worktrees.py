@@ -19,7 +19,7 @@ async def make(source: Git, worktree: Git, *, branch: str, base: str) -> None:
 
 
 async def holds_work(source: Git, worktree: Git, *, branch: str) -> bool:
-    """Whether it has commits that no other branch has, or may have in submodules, or is locked."""
+    """Whether the worktree is locked, has submodules, or has commits that no other branch has."""
     inner = Path(await worktree("rev-parse", "--absolute-git-dir"))
     if any((inner / name).exists() for name in ("modules", "locked")):
         return True
@@ -29,13 +29,13 @@ async def holds_work(source: Git, worktree: Git, *, branch: str) -> bool:
 
 
 async def remove(source: Git, worktree: Git, *, branch: str) -> None:
-    """Also one that was left half made."""
+    """Remove a worktree and its branch, even one that was left half made."""
     await _clear(source, worktree.folder)
     await source.ask("branch", "-D", branch)
 
 
 async def _is_whole(worktree: Git) -> bool:
-    """Git writes the index after the last of the files."""
+    """Whether a worktree is complete. Git writes the index after the last of the files."""
     if not (worktree.folder / ".git").exists():
         return False
     inner = await worktree.ask("rev-parse", "--absolute-git-dir")

@@ -29,9 +29,9 @@ class AcpRunner:
         self._session: AcpSession | None = None
         self._answer: AcpAnswer | None = None
         self._prompts: list[asyncio.Task[Json]] = []
-        """The turn's own, and those that steer it."""
+        """The turn's own prompt, and the prompts that steer it."""
         self._instructions = ""
-        """Those that this process has yet to be given. ACP has no system prompt."""
+        """The instructions that this process has yet to be given. ACP has no system prompt."""
 
     async def run(self, turn: Turn) -> None:
         try:
@@ -118,7 +118,7 @@ class AcpRunner:
             await self._flavour.end_turn()
 
     async def _await_reply(self, answer: AcpAnswer, prompt: asyncio.Task[Json]) -> Json:
-        """Usage is counted meanwhile, so that a turn that is cut short has its figures too."""
+        """Wait for a reply, counting usage so that a turn that is cut short has figures too."""
         either: list[asyncio.Future[Any]] = [prompt, answer.failure]
         try:
             while not any(future.done() for future in either):

@@ -31,16 +31,16 @@ class ClaudeAnswer:
         self._unanswered: set[str] = set()
         self._streamed: set[str] = set()
         self._message: Json = {}
-        """The one that is streaming."""
+        """The message that is streaming."""
         self._tools: dict[str, str] = {}
         """The name of each call's tool, until its result."""
         self._subagents: set[str] = set()
-        """Those at work in the background."""
+        """The subagents at work in the background."""
         self._has_delegated = False
         """Claude speaks again after its subagents, so only its going idle ends the turn."""
 
     def expect(self) -> str:
-        """The id for a prompt. Prompts and results are not one to one, so results name theirs."""
+        """Make the id for a prompt. Prompts and results are not one to one, so results name it."""
         prompt = str(uuid.uuid4())
         self._unanswered.add(prompt)
         return prompt
@@ -129,7 +129,7 @@ class ClaudeAnswer:
                 self._check_seen(call, has_run=not block.get("is_error"))
 
     def _check_seen(self, call: str, *, has_run: bool) -> None:
-        """A call that Claude itself finds faulty fails before the hook."""
+        """Fail the turn if a call ran that the hook never saw. A faulty call fails before that."""
         tool = self._tools.pop(call, None)
         is_due = self._is_hooked and has_run and tool and not is_internal(tool)
         if is_due and not self.gate.has_seen(call):

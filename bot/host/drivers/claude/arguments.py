@@ -81,7 +81,7 @@ def is_bound(launch: Launch) -> bool:
 
 
 def confinement(launch: Launch) -> tuple[str, ...]:
-    """What a saved rule allows never reaches us, so the user's settings are left out altogether."""
+    """The arguments that leave out the user's settings, whose saved rules would bypass us."""
     if launch.is_aside:
         return "--tools=", "--strict-mcp-config", "--no-session-persistence"
     if launch.permissions == "read":

@@ -23,13 +23,13 @@ _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query",
 class ClaudeCall:
     request: Request
     arguments: Json
-    """What it is to run with."""
+    """The arguments that the call is to run with."""
     before: dict[str, diffs.Snapshot] = field(default_factory=dict)
     """The file that it edits, by its path."""
 
 
 async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> ClaudeCall:
-    """`folder` is where Claude's shell is. Raises `Inexact`."""
+    """Describe a call as a request. `folder` is where Claude's shell is. Raises `Inexact`."""
     match tool, arguments:
         case "Bash" | "PowerShell" | "Monitor", {"command": str(command)}:
             request = Request(
@@ -69,9 +69,9 @@ def step_title(tool: str, arguments: Json, site: Site) -> str:
 
 
 def step_output(result: Json) -> str:
-    """What is no text, such as a picture, is only named."""
+    """The text of a tool's result. What is no text, such as a picture, is only named."""
     if isinstance(content := result.get("content") or "", list):
-        return "\n".join(str(each.get("text", f"[{each.get('type')}]")) for each in content)
+        return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in content)
     return str(content)
 
 
@@ -81,7 +81,7 @@ def as_glob(path: str) -> str:
 
 
 def _absolute(path: str, folder: str) -> str:
-    """As Claude reads it: trimmed, and with `..` taken off before any link is followed."""
+    """A path as Claude reads it: trimmed, and with `..` taken off before a link is followed."""
     trimmed = re.sub(r"^[\s\ufeff]+|[\s\ufeff]+$", "", path)
     is_at_home = trimmed.partition("/")[0] == "~"
     return os.path.normpath(Path(trimmed).expanduser() if is_at_home else Path(folder, trimmed))
@@ -103,12 +103,12 @@ async def _edit(turn: Turn, tool: str, arguments: Json, path: str) -> ClaudeCall
 
 
 async def _grep(turn: Turn, arguments: Json, path: str) -> ClaudeCall:
-    """Of its patterns the last that fits a file wins, and each starts at the searched folder."""
+    """Exclude unreadable files from a search. The last glob that fits wins, from its folder."""
     request, top, start = _read(turn, "Grep", path), real(turn.site.folder), real(Path(path))
     barred = [top / name for name in await turn.unreadable(str(start))]
-    if not all(start in each.parents for each in barred):
+    if not all(start in file.parents for file in barred):
         return ClaudeCall(request, arguments)
     if barred:
-        left_out = (f"!/{as_glob(str(each.relative_to(start)))}" for each in barred)
+        left_out = (f"!/{as_glob(str(file.relative_to(start)))}" for file in barred)
         arguments = {**arguments, "glob": " ".join((arguments.get("glob") or "", *left_out))}
     return ClaudeCall(replace(request, is_filtered=True), arguments)

@@ -57,7 +57,7 @@ def _of_cell(arguments: Json, path: str, before: Snapshot) -> str:
 
 
 def _source(notebook: str, name: str | None) -> str | None:
-    """A cell goes by its id, or else by `cell-N`."""
+    """The text of a notebook's cell, which is named by its id or else by `cell-N`."""
     try:
         cells = json.loads(notebook)["cells"]
         named = {f"cell-{number}": cell for number, cell in enumerate(cells)}

@@ -46,7 +46,7 @@ class ClaudeGate:
         raise ValueError(f"Unknown request: {request.get('subtype')}")
 
     async def _screen(self, asked: Json) -> Json:
-        """No objection is empty, and leaves Claude to ask or not as it would have."""
+        """Judge a call for the hook. An empty verdict leaves Claude to ask or not, as it would."""
         tool, given = asked["tool_name"], asked["tool_input"]
         self._folders[asked["tool_use_id"]] = asked["cwd"]
         if is_internal(tool):
@@ -86,7 +86,7 @@ class ClaudeGate:
 
 
 def is_internal(tool: str) -> bool:
-    """It reaches nothing but Claude's own state, or the bot."""
+    """Whether a tool reaches nothing but Claude's own state, or the bot."""
     return tool in _INTERNAL or tool.startswith(f"mcp__{TOOL_SERVER}__")
 
 

@@ -11,7 +11,7 @@ _STATES: dict[str, Literal["running", "done"]] = {"in_progress": "running", "com
 
 
 class Plan:
-    """It lasts as long as the process, since a later turn may tick off an earlier one's task."""
+    """The list lasts as long as the process, as a turn may tick off an earlier turn's task."""
 
     def __init__(self) -> None:
         self.items: dict[str, Todo] = {}
@@ -20,7 +20,7 @@ class Plan:
         """Whether this content block, or this tool's result, changed the list."""
         match part:
             case {"name": "TodoWrite", "input": {"todos": list(todos)}}:
-                self.items = {str(n): _todo(each["content"], each) for n, each in enumerate(todos)}
+                self.items = {str(n): _todo(item["content"], item) for n, item in enumerate(todos)}
             case {"tool_use_result": {"task": {"id": str(task), "subject": str(title)} as made}}:
                 self.items[task] = _todo(title, made)
             case {"name": "TaskUpdate", "input": {"taskId": str(task), "status": "deleted"}}:

@@ -45,12 +45,12 @@ class ClaudeRunner:
         self._answer: ClaudeAnswer | None = None
         self._last: Turn | None = None
         self._commands: set[str] = set()
-        """Those that run in the background."""
+        """The ids of the commands that run in the background."""
         self._is_hooked = False
         self._plan = Plan()
         self._failures = Failures()
         self._buffered: deque[Json] = deque(maxlen=MAX_BUFFERED)
-        """What it has said by itself since the last turn, for the next one."""
+        """What Claude has said by itself since the last turn, kept for the next one."""
         self._questions: dict[str, asyncio.Task[None]] = {}
         self._numbers = itertools.count(1)
         self._replies: dict[str, asyncio.Future[Json]] = {}
@@ -136,7 +136,7 @@ class ClaudeRunner:
             raise Failed("cannot_start", launch.agent.command[0], _UNHOOKED)
 
     async def _restore_default_model(self) -> None:
-        """A resumed conversation keeps its last model, over any that the user's settings name."""
+        """Put a resumed conversation back on the user's model, as it would keep its last one."""
         saved = (await self._request(subtype="get_settings")).get("effective", {})
         if "ANTHROPIC_MODEL" not in {**self._launch.agent.env, **saved.get("env", {})}:
             # Unlike `set_model`, this spends no request on checking the name.
@@ -144,7 +144,7 @@ class ClaudeRunner:
             await self._request(subtype="apply_flag_settings", settings=chosen)
 
     async def _request(self, **request: object) -> Json:
-        """Empty if Claude refuses it. Raises `Failed` if Claude ends instead."""
+        """Make a control request. The reply is empty if refused. Raises `Failed` if Claude ends."""
         assert self._reader
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
         self._replies[name := self._tell(**request)] = reply
@@ -207,7 +207,7 @@ class ClaudeRunner:
             self._answer.finish(crash)
 
     async def _keep_track(self, event: Json) -> None:
-        """Of what belongs to the process, and not to one turn."""
+        """Take from an event what belongs to the process, and not to one turn."""
         self._failures.read(event)
         match event:
             case {"type": "control_response", "response": {"request_id": str(name)} as reply}:
@@ -227,7 +227,7 @@ class ClaudeRunner:
                     await background.begin(self._last, name, title, stop)
 
     async def _buffer_between_turns(self, event: Json) -> None:
-        """Between turns, an `init` begins one that Claude starts by itself."""
+        """Keep the events of a turn that Claude starts by itself, which begins with an `init`."""
         is_beginning = event.get("subtype") == "init" and not self._buffered
         if is_beginning or self._buffered:
             self._buffered.append(event)
@@ -237,7 +237,7 @@ class ClaudeRunner:
             await self._launch.wake()
 
     async def _wake_again(self) -> None:
-        """It may have begun another turn of its own, behind the one that has just been heard."""
+        """Wake the gateway if Claude began another turn of its own behind the one just read."""
         while self._buffered and self._buffered[0].get("subtype") != "init":
             self._buffered.popleft()
         if self._buffered and self._launch.wake:
@@ -257,7 +257,7 @@ class ClaudeRunner:
                     answer.read(event)
 
     async def _respond(self, answer: ClaudeAnswer, name: str, request: Json) -> None:
-        """Claude takes an error for a denial."""
+        """Answer a request of Claude's. It takes an error for a denial."""
         try:
             response = await answer.gate.respond(request)
         except Exception:

@@ -15,7 +15,7 @@ _KINDS = {
 
 
 class Spend:
-    """Messages tell of tokens early. Results tell of them all, compaction's too, and the cost."""
+    """Messages report tokens early. Results report them all, compaction's too, and the cost."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -27,7 +27,7 @@ class Spend:
         """For each model, what has been counted and no result has covered yet."""
 
     def on_message(self, message: Json, usage: Json) -> None:
-        """A message's counts come several times, and only grow."""
+        """Count a message's new tokens. Its counts come several times, and only grow."""
         known, model = self._of_message[message["id"]], _family(message["model"])
         if added := _counts(usage) - known:
             known += added
@@ -55,5 +55,5 @@ def _counts(usage: Json) -> Counter[str]:
 
 
 def _family(model: str) -> str:
-    """Without a mark such as `[1m]`, which only Claude Code knows."""
+    """A model's name without a mark such as `[1m]`, which only Claude Code knows."""
     return model.partition("[")[0]

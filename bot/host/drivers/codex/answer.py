@@ -45,7 +45,7 @@ class CodexAnswer:
         """Codex's id for the turn, while it runs."""
 
     async def screen(self, call: Json) -> Decision:
-        """Codex reports no call that is denied or that fails at once, so its step begins here."""
+        """Judge a call and begin its step: Codex reports none that is denied or fails at once."""
         if self.unseen.done():
             return Decision(allow=False, reason="The turn has ended.")
         name, title = call["tool_use_id"], self.gate.title(call)
@@ -96,7 +96,7 @@ class CodexAnswer:
                 self._message(item)
             case "turn/plan/updated", {"plan": list(plan)}:
                 self.turn.set_plan(
-                    Todo(each["step"], _PLAN_STATES.get(each["status"], "pending")) for each in plan
+                    Todo(step["step"], _PLAN_STATES.get(step["status"], "pending")) for step in plan
                 )
             case "model/rerouted", {"toModel": str(model)}:
                 self.turn.model = model

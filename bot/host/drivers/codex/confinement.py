@@ -20,7 +20,7 @@ class Confinement:
 
 
 async def choose(peer: RpcConnection, launch: Launch, theirs: Json) -> Confinement:
-    """`theirs` is the user's configuration."""
+    """Choose the sandbox and the approval policy. `theirs` is the user's configuration."""
     if launch.is_aside:
         return Confinement("read-only", "untrusted")
     profile, mode = theirs.get("default_permissions"), theirs.get("sandbox_mode")
@@ -40,7 +40,7 @@ async def choose(peer: RpcConnection, launch: Launch, theirs: Json) -> Confineme
 
 
 async def _can_start_sandbox(peer: RpcConnection) -> bool:
-    """It needs a user namespace, which a container or a sandbox of ours may not allow."""
+    """Whether Codex's sandbox starts. A container, or our sandbox, may deny it a namespace."""
     trial = {
         "command": ["/bin/sh", "-c", ":"],
         "sandboxPolicy": {"type": "readOnly"},

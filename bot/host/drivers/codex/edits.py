@@ -12,7 +12,7 @@ from bot.host.turns.turn import Turn
 
 
 def whole_path(folder: str, path: str) -> str:
-    """Codex takes `..` by its spelling, before it follows any link."""
+    """Make a path absolute as Codex does, taking off `..` before it follows any link."""
     return os.path.normpath(Path(folder, path))
 
 
@@ -41,7 +41,7 @@ async def request(
     *,
     leaves_sandbox: bool,
 ) -> Request:
-    """Raises `PatchError` if the patch does not fit."""
+    """Make the request for a patch. Raises `PatchError` if the patch does not fit."""
     return Request(
         kind="edit",
         subjects=paths(changes),
@@ -54,7 +54,7 @@ async def request(
 
 
 def _body(turn: Turn, changes: list[PatchEntry], files: dict[str, diffs.Snapshot]) -> str:
-    """`files` follows the changes, as a later one may build on an earlier."""
+    """Show a patch as a diff. `files` is updated, as a change may build on an earlier one."""
     parts = []
     for change in changes:
         target = change.moved_to or change.path

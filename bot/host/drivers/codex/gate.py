@@ -23,7 +23,7 @@ _MUST_BE_SEEN = ("commandExecution", "fileChange", "mcpToolCall", "imageView")
 
 
 class CodexGate:
-    """For one turn."""
+    """Judges the calls of one turn."""
 
     def __init__(
         self, turn: Turn, peer: RpcConnection, thread: str, unsandboxed: set[Kind]
@@ -35,15 +35,15 @@ class CodexGate:
         self._unsandboxed = unsandboxed
         self._passed: set[str] = set()
         self._commands: dict[str, str] = {}
-        """By call, those that need no further approval, wherever they run."""
+        """The commands that need no further approval wherever they run, by call."""
         self._patches: list[list[patches.PatchEntry]] = []
-        """Approved as shell commands. Codex shows each to the hook again, as a patch."""
+        """The patches approved as shell commands. Codex shows each to the hook again."""
         self._edits: dict[str, Request] = {}
-        """By path, the latest that was allowed."""
+        """The latest request that was allowed, by path."""
         self._mcp_names: dict[str, str] = {}
 
     def title(self, call: Json) -> str:
-        """Of the step for a command, a patch or a picture. Any other call has none yet."""
+        """The title of the step for a command, a patch or a picture. Other calls have none yet."""
         try:
             if changes := _changes(call):
                 is_repeat = call["tool_name"] != "Bash" and changes in self._patches
@@ -79,7 +79,7 @@ class CodexGate:
         return await self._turn.ask(request)
 
     async def approve_patch(self, item: Json) -> Decision:
-        """Inside the workspace, Codex asks only where its user has forbidden writing."""
+        """Approve a patch. In the workspace, Codex asks only where its user forbids writing."""
         site = self._turn.site
         for request in {self._edits[path] for path in items.paths(item)}:
             if decisions.is_inside(request, site) and not decisions.is_delicate(request, site):
@@ -136,7 +136,7 @@ class CodexGate:
         return await self._turn.ask(request) if decision.allow else decision
 
     async def _tool_name(self, name: str) -> str:
-        """The hook gets `mcp__a_b__c` for the tool that rules and cards call `mcp__a-b__c`."""
+        """A tool's real name. The hook gets `mcp__a_b__c` where rules say `mcp__a-b__c`."""
         if name.startswith("mcp__") and name not in self._mcp_names:
             asked = {"threadId": self._thread, "detail": "toolsAndAuthOnly"}
             for server in (await self._peer.call("mcpServerStatus/list", asked))["data"]:

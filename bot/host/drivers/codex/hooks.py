@@ -45,7 +45,7 @@ def _is_ours(hook: Json) -> bool:
 
 
 def _wants_hooks(layers: list[Json]) -> bool:
-    """Turning hooks on for ours must not start those that the user has turned off."""
+    """Whether the user has hooks on. Turning them on for ours must not start the user's."""
     for layer in layers:
         match layer:
             case {"name": {"type": "sessionFlags"}} | {"disabledReason": str()}:

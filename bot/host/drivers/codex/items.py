@@ -11,7 +11,7 @@ _SYSTEM_SHELL = re.compile(r"(/usr|/usr/local|/opt/homebrew)?/bin/(ba|z|da)?sh")
 
 
 def step_title(item: Json, site: Site) -> str | None:
-    """None for an item that is no tool call."""
+    """The title of an item's step, or None for an item that is no tool call."""
     match item:
         case {"type": "commandExecution"}:
             return f"Shell {command(item, site)}"
@@ -44,12 +44,12 @@ def step_output(item: Json) -> str:
 
 
 def command(call: Json, site: Site) -> str:
-    """As the model wrote it."""
+    """A call's command as the model wrote it."""
     return in_folder(_unwrapped(call["command"]), call.get("cwd") or ".", site)
 
 
 def in_folder(script: str, folder: str, site: Site) -> str:
-    """A folder other than the workspace's top is part of what a command means."""
+    """Add a command's folder to it, unless that is the workspace's top."""
     shown = site.shown(folder)
     return script if shown == "." else f"cd {shlex.quote(shown)} && {script}"
 

@@ -26,7 +26,7 @@ _NORMALISERS = (str, str.rstrip, str.strip, lambda line: line.strip().translate(
 
 
 class PatchError(ValueError):
-    """Told to the model."""
+    """A patch cannot be applied. The text is for the model."""
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ def added(change: PatchEntry) -> str:
 
 
 def updated(change: PatchEntry, text: str) -> str:
-    """Lines that stay keep their ends. Any other line gets the end of the file's first."""
+    """Apply a change. Lines that stay keep their ends, and new ones get the first line's."""
     found = _LINE.findall(text)
     usual = next((end for _, end, _ in found if end), "\n")
     old = [line or last for line, _, last in found]

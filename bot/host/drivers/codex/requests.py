@@ -69,7 +69,7 @@ def tool(
 
 
 def _mcp_call(params: Json) -> Request | None:
-    """None for a form or a link from the server itself, which a card cannot stand in for."""
+    """The request for an MCP call. None for a server's own form or link, which no card shows."""
     meta: Json = params.get("_meta") or {}
     match meta:
         case {"codex_approval_kind": "mcp_tool_call", "tool_name": str(name)}:

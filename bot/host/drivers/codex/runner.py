@@ -38,7 +38,7 @@ class CodexRunner:
         self._placeholders = placeholders.expected(launch.site.folder)
         self._answer: CodexAnswer | None = None
         self._questions: list[asyncio.Task[str]] = []
-        """Those that Codex does not wait for. Each ends with the reply that it has yet to hear."""
+        """The questions that Codex does not wait for. Each gives the reply that it must hear."""
 
     async def run(self, turn: Turn) -> None:
         news = self._terminals.show_ended(turn)
@@ -152,7 +152,7 @@ class CodexRunner:
         return failure
 
     async def _prompt(self, answer: CodexAnswer) -> Failure | None:
-        """What comes after Codex's answer, a reply or a subagent's end, is a further prompt."""
+        """Prompt Codex, and again for a person's reply or a subagent's end that comes later."""
         turn = answer.turn
         if turn.start.is_command and turn.prompt.split()[:1] == ["/compact"]:
             await self._call("thread/compact/start")

@@ -40,7 +40,7 @@ class Options:
 def thread_settings(
     launch: Launch, options: Options, theirs: Json, confinement: Confinement
 ) -> Json:
-    """To start, resume or fork a thread with. `theirs` is the user's configuration."""
+    """The settings to start, resume or fork a thread with. `theirs` is the user's own."""
     instructions = (theirs.get("developer_instructions"), launch.agent.instructions)
     return {
         # Its sandbox cannot write to a workspace that is reached through a link.
@@ -55,7 +55,7 @@ def thread_settings(
 
 
 def reminder(instructions: str) -> Json:
-    """A resumed thread still holds the instructions that it began with, so it is told again."""
+    """A message that gives a resumed thread new instructions, as it keeps its first ones."""
     text = f"These instructions replace any earlier version of them:\n\n{instructions}"
     content = [{"type": "input_text", "text": text}]
     return {"type": "message", "role": "developer", "content": content}

@@ -21,11 +21,11 @@ class BackgroundTerminals:
         self._running: set[str] = set()
         self._stopped: set[str] = set()
         self._ended: list[Json] = []
-        """Those whose end no turn has shown yet."""
+        """The commands whose end no turn has shown yet."""
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def adopt(self, peer: RpcConnection, turn: Turn, running: Iterable[Json]) -> None:
-        """`running` has the turn's unfinished calls, each with its `threadId`."""
+        """Take over the commands among a turn's unfinished calls, each with its `threadId`."""
         for item in running:
             if item["type"] == "commandExecution":
                 name, title = item["id"], items.command(item, turn.site)
@@ -46,7 +46,7 @@ class BackgroundTerminals:
                     self.show_ended(turn)
 
     def show_ended(self, turn: Turn) -> str:
-        """Show them as steps, and return a prompt that has the model report on them."""
+        """Show the ended commands as steps, and return a prompt to report on them."""
         ended, self._ended, reports = self._ended, [], []
         for item in ended:
             command, output = items.command(item, turn.site), items.step_output(item)

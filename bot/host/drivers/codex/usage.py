@@ -9,10 +9,10 @@ class Meter:
         self._totals: dict[str, Json] = {}
         self._turns: dict[str, str] = {}
         self._models: dict[str, str] = {}
-        """Those of subagents, by thread."""
+        """The models of subagents, by thread."""
 
     def spent(self, method: str, params: Json, model: str) -> Usage | None:
-        """What this notification adds. A resumed thread first reports its earlier turn again."""
+        """The usage that a notification adds. A resumed thread first repeats its earlier turn."""
         match method, params:
             case "turn/started", {"threadId": str(thread), "turn": {"id": str(turn)}}:
                 self._turns[thread] = turn
@@ -28,7 +28,7 @@ class Meter:
 
 
 def _usage(model: str, counts: Json) -> Usage:
-    """Codex's input includes what was cached, and its output includes reasoning."""
+    """Convert Codex's counts, whose input includes the cache and output the reasoning."""
     read, written = counts["cachedInputTokens"], counts.get("cacheWriteInputTokens", 0)
     fresh = max(counts["inputTokens"] - read - written, 0)
     return Usage(model, fresh, counts["outputTokens"], read, written)

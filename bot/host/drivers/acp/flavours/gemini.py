@@ -147,7 +147,7 @@ def _searched(tool: str, title: str) -> list[str]:
 
 
 async def _as_made(turn: Turn, tool: str, change: FileEdit) -> FileEdit:
-    """It keeps a file's CRLF, though the change that it asks about has none."""
+    """The change as Gemini makes it: it keeps a file's CRLF, though its request has none."""
     present = (await diffs.snapshot(turn, change.path)).text
     new = with_line_ends(change.new, like=present) if "\r\n" in present else change.new
     return FileEdit(change.path, None if present or tool == "write_file" else change.old, new)

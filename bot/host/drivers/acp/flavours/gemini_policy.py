@@ -36,7 +36,7 @@ _ITS_OWN_PATTERN = re.compile(r"[^*?[]+|\*|mcp_\*|mcp_[^*?[_]+_\*")
 
 
 def write(folder: Path, launch: Launch, ours: list[str], *, hides_search: bool) -> GeminiRules:
-    """Returns what the user has configured. Blocks, and raises `SettingsError` or `Failed`.
+    """Write our policy, and return the user's. Blocks, and raises `SettingsError` or `Failed`.
 
     Each rule gets a file, because Gemini skips the whole of a file with one wrong rule in it.
     """
@@ -101,7 +101,7 @@ def _denied_tools(deny: tuple[str, ...], trusted_servers: list[str]) -> Iterator
 
 
 def _check_system_policies() -> None:
-    """They outrank ours whatever we do, which is harmless only while they hide no call from us."""
+    """Refuse to start if a system policy, which outranks ours, would hide a call from us."""
     for file, policy in gemini_settings.policies([gemini_settings.SYSTEM / "policies"]).items():
         for rule in policy.get("rule", ()):
             is_any_command = {"*", SHELL} & set(_tools(rule)) and not _PATTERNS & rule.keys()

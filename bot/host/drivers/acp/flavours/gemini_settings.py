@@ -38,7 +38,7 @@ class GeminiRules:
     """The MCP servers whose tools it runs without asking, unless a rule denies them."""
 
     def denies(self, script: str) -> bool:
-        """Gemini skips its rules for a command that it finds risky, and only asks about it."""
+        """Whether the user's rules deny a script. Gemini skips them for one that it finds risky."""
         for command in (script, *shell.simple_commands(script)):
             rule = next((rule for rule in self.rules if _covers(rule, command)), {})
             if rule.get("decision") == "deny":
@@ -50,7 +50,7 @@ def configured(launch: Launch) -> GeminiRules:
     env, site = launch.agent.env, launch.site
     home = Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home())
     layers = list(_settings(launch, home))
-    words = [word for each in launch.agent.command for word in each.split("=", 1)]
+    words = [word for argument in launch.agent.command for word in argument.split("=", 1)]
 
     def paths(key: str, flag: str) -> list[Path]:
         named = [path for layer in layers for path in layer.get(key) or ()]
@@ -113,7 +113,7 @@ def _covers(rule: Json, command: str) -> bool:
 
 
 def _settings(launch: Launch, home: Path) -> Iterator[Json]:
-    """A later one goes over an earlier."""
+    """Read Gemini's files of settings. A later one overrides an earlier one."""
     env, site = launch.agent.env, launch.site
     system = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM / "settings.json")
     defaults = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json"
@@ -130,11 +130,11 @@ def _settings(launch: Launch, home: Path) -> Iterator[Json]:
 
 
 def _rules_of_settings(layers: list[Json]) -> Iterator[Json]:
-    """With the priorities that Gemini gives them."""
+    """Turn Gemini's settings into rules, with the priorities that Gemini gives them."""
 
     def values(section: str, key: str) -> list[list[str]]:
         found = ((layer.get(section) or {}).get(key) for layer in layers)
-        return [each for each in found if each is not None]
+        return [value for value in found if value is not None]
 
     for server in (name for names in values("mcp", "excluded") for name in names):
         yield {"toolName": "*", "mcpName": server, "decision": "deny", "priority": 900}
@@ -150,7 +150,7 @@ def _rules_of_settings(layers: list[Json]) -> Iterator[Json]:
 
 
 def _calls_of(entry: str) -> Json:
-    """An entry is a tool's name, or one such as `run_shell_command(git)`."""
+    """Turn a tool's name, or an entry such as `run_shell_command(git)`, into a rule's keys."""
     found = _TOOL_WITH_PREFIX.fullmatch(entry)
     tool = found[1] if found else entry
     if tool not in (SHELL, "ShellTool"):

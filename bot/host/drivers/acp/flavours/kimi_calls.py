@@ -138,7 +138,7 @@ def _raw_id(call: Json) -> str:
 
 
 def _arguments(call: AcpCall) -> Json:
-    """Until a call is allowed they come only as its text."""
+    """A call's arguments, which come only as its text until the call is allowed."""
     with contextlib.suppress(ValueError):
         if isinstance(given := call.arguments or json.loads(call.text), dict):
             return given

@@ -43,7 +43,7 @@ mv {NAME}/config.$$ {NAME}/config.toml
 
 
 async def read_config(site: Site, home: Path) -> Json:
-    """Raises `RpcError` or `TOMLDecodeError`."""
+    """Read the user's config.toml. Raises `RpcError` or `TOMLDecodeError`."""
     try:
         text = await files.read(site, str(home / "config.toml"))
     except RpcError as error:
@@ -54,7 +54,7 @@ async def read_config(site: Site, home: Path) -> Json:
 
 
 async def build(site: Site, home: Path, config: Json) -> Path:
-    """Our home, made at the site, since in a sandbox the user's is the agent's to change."""
+    """Make our home for Kimi. That runs at the site, as a sandboxed agent can change its own."""
     tools = config.get("tools", {})
     hooks = [{"event": event, **_HOOK} for event in ("SessionStart", "PreToolUse")]
     ours = {

@@ -83,7 +83,7 @@ class OpenCode(Flavour):
             ) from error
 
     async def announce_model(self, turn: Turn, model: str) -> None:
-        """It has prices of its own, and our plugin tells us of a model that has none there."""
+        """Skip the check of the price: OpenCode has its own, and our plugin tells of any gap."""
         turn.model = model
 
     async def screen(self, answer: AcpAnswer | None, sent: Json) -> Json:
@@ -191,14 +191,14 @@ async def _readable(turn: Turn, matches: str) -> str:
 
 
 async def _to_edit(turn: Turn, call: AcpCall, request: AcpCall) -> Request:
-    """Its own diff ignores line ends and drops the indentation, so we work out the change."""
+    """Work out an edit's change, as OpenCode's diff ignores line ends and drops indentation."""
     path, changes = request.paths[0], request.changes
     match call.name, call.arguments:
         case "write", {"content": str(content)}:
             changes = [FileEdit(path, None, content)]
         case "edit", {"oldString": str(old), "newString": str(new)} if old:
             text = (await diffs.snapshot(turn, path)).text
-            old, new = (with_line_ends(each, like=text) for each in (old, new))
+            old, new = with_line_ends(old, like=text), with_line_ends(new, like=text)
             if old in text:
                 changes = [FileEdit(path, text, text.replace(old, new))]
     if len(changes) < len(request.paths):
@@ -209,5 +209,5 @@ async def _to_edit(turn: Turn, call: AcpCall, request: AcpCall) -> Request:
 
 
 def _as_written(command: str) -> str:
-    """Without what our plugin put before it."""
+    """A command without what our plugin put before it."""
     return command.removeprefix("true; ") if ">" in command else command

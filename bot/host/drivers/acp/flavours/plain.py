@@ -24,7 +24,7 @@ OUR_TOOLS = f"mcp__{TOOL_SERVER}__"
 class Flavour:
     traits: ClassVar[Traits] = Traits(modes=("ask", "edits", "auto"))
     has_files_served: ClassVar[bool] = False
-    """We read and write its files, and so can ask before each write."""
+    """We read and write the agent's files, and so can ask before each write."""
     resumes_with_last_model: ClassVar[bool] = True
 
     def __init__(self, launch: Launch) -> None:
@@ -38,10 +38,10 @@ class Flavour:
         return await self.launch.start()
 
     async def prepare(self, session: AcpSession) -> None:
-        """Before a process's first prompt."""
+        """Set up the conversation before a process's first prompt."""
 
     def close(self) -> None:
-        """After a process has ended."""
+        """Clean up after the agent's process has ended."""
 
     async def announce_model(self, turn: Turn, model: str) -> None:
         await turn.use_model(model)

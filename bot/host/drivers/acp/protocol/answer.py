@@ -14,21 +14,21 @@ class AcpAnswer:
         self.last_words = ""
         """The latest piece of text, unless a tool was called since."""
         self.was_denied = False
-        """Its latest request was."""
+        """The agent's latest request was denied."""
         self.has_counted = False
         self.seen: set[str] = set()
         """The calls that a hook or a request for permission has shown us before they ran."""
         self.failure: asyncio.Future[Failed] = asyncio.get_running_loop().create_future()
         """Set when the agent must be ended at once."""
         self._calls: dict[str, AcpCall] = {}
-        """The unfinished ones."""
+        """The calls that have not finished."""
         self._message: str | None = None
 
     def call(self, name: str) -> AcpCall:
         return self._calls.setdefault(name, AcpCall())
 
     def count(self, usage: Usage, cost: float = 0) -> None:
-        """A cost of zero is none: agents report it for a model whose price they do not know."""
+        """Add usage. A cost of zero counts as unknown: agents report it when they have no price."""
         self.has_counted = True
         self.turn.count(usage)
         if cost > 0:
@@ -42,7 +42,7 @@ class AcpAnswer:
         self.fail(Failed("call_unseen", step_title(call, self.turn.site)[:200]))
 
     def read(self, update: Json) -> AcpCall | None:
-        """Returns the call that the update is about."""
+        """Show an update in the turn. Returns the call that it is about, if there is one."""
         match update:
             case {"sessionUpdate": "agent_message_chunk"} if self.failure.done():
                 pass  # The agent talks on until its process has ended.

@@ -97,7 +97,7 @@ async def request_for(turn: Turn, call: AcpCall, tool: str) -> Request:
 
 
 def to_run(command: str, folder: str | None, site: Site, *, tool: str) -> Request:
-    """A rule for a command must not cover the same words in another folder."""
+    """A request to run a command. It names the folder, so that no rule covers another one."""
     if folder and (shown := site.shown(folder)) != ".":
         command = f"cd {shlex.quote(shown)} && {command}"
     return Request(

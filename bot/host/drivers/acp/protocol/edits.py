@@ -20,7 +20,7 @@ class FileEdit:
 async def to_edit(
     turn: Turn, paths: Sequence[str], changes: Sequence[FileEdit], *, tool: str, otherwise: str = ""
 ) -> Request:
-    """`otherwise` is shown if the changes are not known."""
+    """Make a request to edit files. `otherwise` is shown if the changes are not known."""
     patches = [await _patch(turn, change) for change in changes]
     return Request(
         kind="edit",

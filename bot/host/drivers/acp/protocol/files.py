@@ -30,7 +30,7 @@ async def read(site: Site, path: str) -> str:
 
 
 async def write(turn: Turn, change: FileEdit, tool: str) -> None:
-    """Once it is allowed."""
+    """Ask for permission to write a file, and write it if that is given."""
     decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
     if not decision.allow:
         raise RpcError(INTERNAL_ERROR, decision.reason)

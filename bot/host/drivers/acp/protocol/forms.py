@@ -23,7 +23,7 @@ async def fill(turn: Turn, form: Json) -> Json:
         if not (chosen := await turn.question(text, list(choices), is_multiple=is_multiple)):
             return {"action": "cancel"}
         try:
-            values = [choices[each] if each in choices else _typed(each, shape) for each in chosen]
+            values = [choices[said] if said in choices else _typed(said, shape) for said in chosen]
         except ValueError:
             return {"action": "decline"}
         content[name] = values if is_multiple else values[0]

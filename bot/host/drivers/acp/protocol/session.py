@@ -33,7 +33,7 @@ class AcpSession:
         self.id = ""
         self.model = ""
         self.cost: float | None = None
-        """In dollars, of the whole conversation, if that is known."""
+        """The cost of the whole conversation in dollars, if that is known."""
         self.listener: Callable[[Json], None] | None = None
         """Takes the updates. With none they are dropped, as a replayed history must be."""
         self.discarded: list[str] = []
@@ -43,7 +43,7 @@ class AcpSession:
         self._model_option: str | None = None
 
     async def open(self, turn: Turn, *, serves_files: bool, resets_model: bool) -> None:
-        """With `resets_model`, a resumed conversation is put back on the agent's default."""
+        """Begin or resume the conversation. `resets_model` puts it back on the default model."""
         files = {"readTextFile": serves_files, "writeTextFile": serves_files}
         greeting = await self._call(
             "initialize",
@@ -111,14 +111,14 @@ class AcpSession:
         return (self._able.get(group) or {}).get(name) not in (None, False)
 
     async def _is_from_here(self, conversation: str | None) -> bool:
-        """A copy would go on working in the original's folder, whichever one we name."""
+        """Whether a conversation is of this folder. A copy would work on in its original's."""
         site = self._launch.site
         listed = (await self._call("session/list", cwd=str(site.folder)))["sessions"]
-        folders = (each["cwd"] for each in listed if each["sessionId"] == conversation)
+        folders = (entry["cwd"] for entry in listed if entry["sessionId"] == conversation)
         return any(site.relative(folder) == Path() for folder in folders)
 
     async def _default_model(self) -> str:
-        """ACP tells it only as the model of a new conversation."""
+        """Find the agent's default model, which ACP tells only as that of a new conversation."""
         await self._enter("session/new")
         await self.delete()
         self.cost = None
@@ -164,7 +164,7 @@ class AcpSession:
 
 
 def usage_of(reported: Json, model: str) -> Usage:
-    """Agents differ on whether their input includes what was cached. The total settles it."""
+    """Read reported usage. Only the total shows whether the input includes what was cached."""
     keys = ("outputTokens", "thoughtTokens", "cachedReadTokens", "cachedWriteTokens", "totalTokens")
     output, thoughts, cache_read, cache_write, total = (reported.get(key) or 0 for key in keys)
     fresh = max(total - output - thoughts - cache_read - cache_write, 0)
@@ -172,7 +172,7 @@ def usage_of(reported: Json, model: str) -> Usage:
 
 
 def failure_of(error: RpcError) -> Failed:
-    """Some agents use the provider's HTTP status as their error code."""
+    """Turn an agent's error into a failure. Some use the provider's HTTP status as the code."""
     status = 401 if error.code == AUTH_REQUIRED else error.code
     return Failed(diagnose(_words(error), status), output=_words(error))
 
