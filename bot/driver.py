@@ -1,9 +1,8 @@
 """The public names for writing a driver. docs/api.md has the reference."""
 
-from bot.host.drivers.base import Driver, Launch, LoginCheck, Preset, Runner, Traits
+from bot.host.drivers.base import Driver, Launch, LoginCheck, Preset, Runner, Tools, Traits
 from bot.host.permissions.decisions import Decision, Request
 from bot.host.system.processes import Process
-from bot.host.tools.access import Tools
 from bot.host.turns.turn import Image, Turn
 from bot.link.messages import Conversation, Failed, Todo
 

@@ -1,4 +1,4 @@
-"""The contract between the host and a driver."""
+"""The contract between the host and a driver, with the host's names that drivers work with."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,11 +7,17 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from bot.host.system.processes import Process
-from bot.host.system.site import Site
-from bot.host.tools.access import Tools
+from bot.host.permissions.decisions import Decision as Decision
+from bot.host.permissions.decisions import Request as Request
+from bot.host.system.processes import Process as Process
+from bot.host.system.site import Site as Site
+from bot.host.tools.access import Tools as Tools
+from bot.host.tools.hook import Json as Json
+from bot.host.tools.hook import verdict as verdict
+from bot.host.tools.registry import TOOL_SERVER as TOOL_SERVER
 from bot.host.turns.background import BackgroundCommands
-from bot.host.turns.turn import Turn
+from bot.host.turns.turn import Image as Image
+from bot.host.turns.turn import Turn as Turn
 from bot.link.messages import AgentSpec, Conversation, Permissions
 
 OptionsT = TypeVar("OptionsT")

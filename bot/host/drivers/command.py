@@ -5,10 +5,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.host.drivers.base import Driver, Launch, Preset, Traits
-from bot.host.permissions.decisions import Request
-from bot.host.system.processes import Process
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Driver, Launch, Preset, Process, Request, Traits, Turn
 from bot.link.messages import Failed
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from bot.host.drivers import lines
-from bot.host.drivers.lines import Json
+from bot.host.drivers.base import Json
 from bot.link.messages import Conversation
 
 MAX_FOUND = 100

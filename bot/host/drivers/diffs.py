@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from bot.host.permissions.decisions import Decision
-from bot.host.system.site import Site
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Decision, Site, Turn
 
 MAX_COMPARED = 1_000_000
 

@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from bot.host.drivers import lines
-from bot.host.drivers.lines import Json
-from bot.host.system.processes import Process
+from bot.host.drivers.base import Json, Process
 from bot.link.messages import Failed
 
 log = logging.getLogger(__name__)

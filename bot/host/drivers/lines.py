@@ -4,13 +4,10 @@ import contextlib
 import json
 import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Any
 
-from bot.host.system.processes import Process
+from bot.host.drivers.base import Json, Process
 
 log = logging.getLogger(__name__)
-
-Json = dict[str, Any]
 
 
 def send(process: Process, message: Json) -> None:

@@ -1,7 +1,6 @@
 """Asks a person the questions of an agent's own tool for that, one after another."""
 
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Json, Turn
 
 UNANSWERED = "Nobody answered."
 

@@ -1,6 +1,7 @@
 """Where a session's programs run."""
 
 import os
+import shlex
 import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,11 @@ class Site:
     def shown(self, path: str) -> str:
         """A path as people are shown it: from the top of the folder, if it leads inside."""
         return str(self.relative(path) or path)
+
+    def with_folder(self, command: str, folder: str | None) -> str:
+        """Add its folder to a command, so that no rule covers the same words in another one."""
+        shown = self.shown(folder) if folder else "."
+        return command if shown == "." else f"cd {shlex.quote(shown)} && {command}"
 
     def names_of(self, path: str | Path) -> list[str]:
         """A path as it is written, then with links followed. Each from the top, if it is inside."""

@@ -9,11 +9,8 @@ from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import edits, forms
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_of
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Json, Launch, Request, Turn
 from bot.host.drivers.jsonrpc import RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Request
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 COUNT_EVERY = 1.0

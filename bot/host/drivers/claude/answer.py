@@ -4,13 +4,12 @@ import asyncio
 import uuid
 from typing import Literal
 
+from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.claude.calls import step_output, step_title
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import ClaudeGate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
 from bot.host.drivers.claude.spend import Spend
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failure
 
 SUBAGENTS = ("local_agent", "local_workflow")

@@ -4,11 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import TOOL_SERVER, Json, Launch
 from bot.host.drivers.claude.calls import as_glob
-from bot.host.drivers.lines import Json
 from bot.host.system.symlinks import real
-from bot.host.tools.registry import TOOL_SERVER
 
 _PROTOCOL = (
     *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),

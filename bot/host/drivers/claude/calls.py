@@ -9,12 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.host.drivers import diffs
+from bot.host.drivers.base import Json, Request, Site, Turn
 from bot.host.drivers.claude import edits
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Request
-from bot.host.system.site import Site
 from bot.host.system.symlinks import real
-from bot.host.turns.turn import Turn
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
 

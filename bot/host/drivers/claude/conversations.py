@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from bot.host.drivers.base import Json
 from bot.host.drivers.conversations import latest
-from bot.host.drivers.lines import Json
 from bot.link.messages import Conversation
 
 

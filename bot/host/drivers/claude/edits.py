@@ -3,8 +3,8 @@
 import json
 
 from bot.host.drivers import diffs
+from bot.host.drivers.base import Json
 from bot.host.drivers.diffs import Snapshot
-from bot.host.drivers.lines import Json
 
 _BOM = "\ufeff"
 _MIXED = "\\ This file mixes CRLF and LF line ends, and the edit may also even them out."

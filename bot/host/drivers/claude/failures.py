@@ -1,7 +1,7 @@
 """Why a request of Claude's failed."""
 
+from bot.host.drivers.base import Json
 from bot.host.drivers.diagnosis import diagnose
-from bot.host.drivers.lines import Json
 from bot.link.messages import Failure, FailureKind
 
 

@@ -3,13 +3,10 @@
 from collections.abc import Awaitable, Callable
 
 from bot.host.drivers import diffs, questions
+from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
 from bot.host.drivers.claude import plan
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.tools.registry import TOOL_SERVER
-from bot.host.turns.turn import Turn
 
 _WAIT = 2_000_000
 """Seconds, as near to for ever as its timers go: the hook may wait for a person."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bot.host.drivers.lines import Json
+from bot.host.drivers.base import Json
 from bot.link.messages import Todo
 
 TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")

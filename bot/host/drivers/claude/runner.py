@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from bot.host.drivers import lines
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Json, Launch, Process, Turn
 from bot.host.drivers.claude.answer import SUBAGENTS, ClaudeAnswer
 from bot.host.drivers.claude.arguments import (
     Options,
@@ -23,9 +23,6 @@ from bot.host.drivers.claude.arguments import (
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.plan import Plan
-from bot.host.drivers.lines import Json
-from bot.host.system.processes import Process
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Failure
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Json, Turn
 from bot.link.messages import Usage
 
 _KINDS = {

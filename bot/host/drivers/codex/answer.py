@@ -4,12 +4,10 @@ import asyncio
 from collections.abc import Callable
 from typing import Literal
 
+from bot.host.drivers.base import Decision, Json, Turn
 from bot.host.drivers.codex import failures, items
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.subagents import Subagents
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failure, Todo
 
 _PLAN_STATES: dict[str, Literal["running", "done"]] = {"inProgress": "running", "completed": "done"}

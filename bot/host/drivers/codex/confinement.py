@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
-from bot.host.drivers.lines import Json
 
 _FULL_ACCESS = "danger-full-access"
 

@@ -5,10 +5,9 @@ import os
 from pathlib import Path
 
 from bot.host.drivers import diffs
+from bot.host.drivers.base import Request, Turn
 from bot.host.drivers.codex import patches
 from bot.host.drivers.codex.patches import PatchEntry
-from bot.host.permissions.decisions import Request
-from bot.host.turns.turn import Turn
 
 
 def whole_path(folder: str, path: str) -> str:

@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass
 
 from bot.host.drivers import lines
+from bot.host.drivers.base import Json
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
-from bot.host.drivers.lines import Json
 
 MAX_READ = 256_000
 

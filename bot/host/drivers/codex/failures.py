@@ -1,8 +1,8 @@
 """Codex's errors, as our kinds of failure."""
 
+from bot.host.drivers.base import Json
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcError
-from bot.host.drivers.lines import Json
 from bot.link.messages import Failure, FailureKind
 
 _KINDS: dict[str, FailureKind] = {

@@ -8,13 +8,11 @@ import re
 from dataclasses import replace
 
 from bot.host.drivers import diffs
+from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
 from bot.host.drivers.codex import edits, escalation, items, patches, requests
 from bot.host.drivers.jsonrpc import RpcConnection
-from bot.host.drivers.lines import Json
 from bot.host.permissions import decisions
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.tools.registry import TOOL_SERVER, offered
-from bot.host.turns.turn import Turn
+from bot.host.tools.registry import offered
 from bot.link.rules import Kind
 
 _ALLOWED = Decision(allow=True)
@@ -150,7 +148,7 @@ class CodexGate:
         return name in map(_as_hooked, ours)
 
     def _command(self, call: Json) -> str:
-        return items.in_folder(call["tool_input"]["command"], call["cwd"], self._turn.site)
+        return self._turn.site.with_folder(call["tool_input"]["command"], call["cwd"])
 
 
 def _changes(call: Json) -> list[patches.PatchEntry] | None:

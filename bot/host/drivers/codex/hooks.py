@@ -1,10 +1,8 @@
 """Has Codex show every tool call to a hook, which our own MCP server answers."""
 
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import TOOL_SERVER, Json, Launch
 from bot.host.drivers.jsonrpc import RpcConnection
-from bot.host.drivers.lines import Json
 from bot.host.tools.hook import HOOK_TOOL
-from bot.host.tools.registry import TOOL_SERVER
 from bot.link.messages import Failed
 
 TOOL_TIMEOUT = 7 * 24 * 3600

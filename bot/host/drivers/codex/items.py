@@ -3,8 +3,7 @@
 import re
 import shlex
 
-from bot.host.drivers.lines import Json
-from bot.host.system.site import Site
+from bot.host.drivers.base import Json, Site
 
 # A shell from anywhere else may be no mere wrapper.
 _SYSTEM_SHELL = re.compile(r"(/usr|/usr/local|/opt/homebrew)?/bin/(ba|z|da)?sh")
@@ -45,13 +44,7 @@ def step_output(item: Json) -> str:
 
 def command(call: Json, site: Site) -> str:
     """A call's command as the model wrote it."""
-    return in_folder(_unwrapped(call["command"]), call.get("cwd") or ".", site)
-
-
-def in_folder(script: str, folder: str, site: Site) -> str:
-    """Add a command's folder to it, unless that is the workspace's top."""
-    shown = site.shown(folder)
-    return script if shown == "." else f"cd {shlex.quote(shown)} && {script}"
+    return site.with_folder(_unwrapped(call["command"]), call.get("cwd"))
 
 
 def paths(item: Json) -> tuple[str, ...]:

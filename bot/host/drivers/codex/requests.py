@@ -3,12 +3,9 @@
 import json
 
 from bot.host.drivers import questions
+from bot.host.drivers.base import Json, Request, Site, Turn
 from bot.host.drivers.codex import items
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Request
-from bot.host.system.site import Site
-from bot.host.turns.turn import Turn
 
 
 async def respond(turn: Turn, method: str, params: Json) -> Json:

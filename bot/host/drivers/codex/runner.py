@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.base.release import version
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Decision, Image, Json, Launch, Turn, verdict
 from bot.host.drivers.codex import confinement, failures, hooks, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
 from bot.host.drivers.codex.gate import CodexGate
@@ -15,10 +15,6 @@ from bot.host.drivers.codex.settings import Options, reminder, thread_settings
 from bot.host.drivers.codex.terminals import BackgroundTerminals
 from bot.host.drivers.codex.usage import Meter
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcConnection, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision
-from bot.host.tools.hook import verdict
-from bot.host.turns.turn import Image, Turn
 from bot.link.messages import Failed, Failure
 from bot.link.rules import Kind
 

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import TOOL_SERVER, Json, Launch
 from bot.host.drivers.codex.confinement import Confinement
 from bot.host.drivers.codex.hooks import TOOL_TIMEOUT
-from bot.host.drivers.lines import Json
 from bot.host.system.symlinks import real
-from bot.host.tools.registry import TOOL_SERVER
 from bot.link import rules
 
 _ALWAYS = {

@@ -2,9 +2,8 @@
 
 import asyncio
 
+from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.codex import failures
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
 
 
 class Subagents:

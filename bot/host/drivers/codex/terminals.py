@@ -5,11 +5,9 @@ import contextlib
 from collections.abc import Coroutine, Iterable
 from functools import partial
 
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Json, Launch, Turn
 from bot.host.drivers.codex import items
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 MAX_OUTPUT = 4000

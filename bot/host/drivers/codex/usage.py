@@ -1,6 +1,6 @@
 """Tokens spent, from reports that cover a thread's whole life and are often repeated."""
 
-from bot.host.drivers.lines import Json
+from bot.host.drivers.base import Json
 from bot.link.messages import Usage
 
 

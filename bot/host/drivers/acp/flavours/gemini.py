@@ -15,13 +15,9 @@ from bot.host.drivers.acp.protocol.calls import AcpCall, text_of, to_read, to_ru
 from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
 from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
-from bot.host.drivers.base import Launch, Traits
+from bot.host.drivers.base import Json, Launch, Process, Request, Traits, Turn
 from bot.host.drivers.diagnosis import diagnose
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Request
-from bot.host.system.processes import Process
 from bot.host.tools import registry
-from bot.host.turns.turn import Turn
 from bot.link.messages import Usage
 
 _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)

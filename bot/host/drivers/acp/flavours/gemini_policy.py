@@ -13,9 +13,7 @@ import tomli_w
 
 from bot.host.drivers.acp.flavours import gemini_settings
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, GeminiRules, SettingsError
-from bot.host.drivers.base import Launch
-from bot.host.drivers.lines import Json
-from bot.host.tools.registry import TOOL_SERVER
+from bot.host.drivers.base import TOOL_SERVER, Json, Launch
 from bot.link.messages import Failed
 
 OURS = f"mcp_{TOOL_SERVER}_"

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from bot.host.drivers.base import Launch
-from bot.host.drivers.lines import Json
+from bot.host.drivers.base import Json, Launch
 from bot.host.permissions import shell
 
 SHELL = "run_shell_command"

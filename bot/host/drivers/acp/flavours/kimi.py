@@ -15,15 +15,10 @@ from bot.host.drivers.acp.protocol.calls import AcpCall, text_of
 from bot.host.drivers.acp.protocol.edits import FileEdit
 from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
-from bot.host.drivers.base import Launch, Traits
+from bot.host.drivers.base import Decision, Json, Launch, Process, Request, Traits, Turn, verdict
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision, Request
 from bot.host.system import programs
-from bot.host.system.processes import Process
-from bot.host.tools.hook import verdict
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Usage
 
 HOME = "KIMI_CODE_HOME"

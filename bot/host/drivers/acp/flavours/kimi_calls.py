@@ -13,10 +13,7 @@ from bot.host.drivers.acp.flavours import kimi_hook
 from bot.host.drivers.acp.flavours.plain import OUR_TOOLS
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, to_read, to_run, to_use
-from bot.host.drivers.base import Launch
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Decision, Json, Launch, Request, Turn
 
 MAX_HOOK_WAIT = kimi_hook.DEADLINE - 15
 

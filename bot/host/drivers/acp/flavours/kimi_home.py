@@ -10,9 +10,8 @@ from pathlib import Path
 import tomli_w
 
 from bot.host.drivers.acp.protocol import files
+from bot.host.drivers.base import Json, Site
 from bot.host.drivers.jsonrpc import RpcError
-from bot.host.drivers.lines import Json
-from bot.host.system.site import Site
 
 NAME = "crewline"
 

@@ -13,15 +13,18 @@ from bot.host.drivers.acp.protocol.answer import AcpAnswer, todo
 from bot.host.drivers.acp.protocol.calls import AcpCall, to_read, to_run, to_use
 from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
 from bot.host.drivers.acp.protocol.session import AcpSession
-from bot.host.drivers.base import Traits
+from bot.host.drivers.base import (
+    TOOL_SERVER,
+    Decision,
+    Json,
+    Process,
+    Request,
+    Traits,
+    Turn,
+    verdict,
+)
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.system.processes import Process
-from bot.host.tools.hook import verdict
-from bot.host.tools.registry import TOOL_SERVER
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, Usage
 
 AGENT = "crewline"

@@ -8,14 +8,18 @@ from typing import ClassVar
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, request_for
 from bot.host.drivers.acp.protocol.session import AcpSession
-from bot.host.drivers.base import Launch, Traits
+from bot.host.drivers.base import (
+    TOOL_SERVER,
+    Decision,
+    Json,
+    Launch,
+    Process,
+    Request,
+    Traits,
+    Turn,
+    verdict,
+)
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.system.processes import Process
-from bot.host.tools.hook import verdict
-from bot.host.tools.registry import TOOL_SERVER
-from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
 OUR_TOOLS = f"mcp__{TOOL_SERVER}__"

@@ -3,8 +3,7 @@
 import asyncio
 
 from bot.host.drivers.acp.protocol.calls import AcpCall, step_title, text_of
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Json, Turn
 from bot.link.messages import Failed, Todo, Usage
 
 

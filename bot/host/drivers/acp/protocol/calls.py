@@ -7,10 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit
-from bot.host.drivers.lines import Json
-from bot.host.permissions.decisions import Request
-from bot.host.system.site import Site
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Json, Request, Site, Turn
 
 MAX_TITLE = 200
 
@@ -97,9 +94,7 @@ async def request_for(turn: Turn, call: AcpCall, tool: str) -> Request:
 
 
 def to_run(command: str, folder: str | None, site: Site, *, tool: str) -> Request:
-    """A request to run a command. It names the folder, so that no rule covers another one."""
-    if folder and (shown := site.shown(folder)) != ".":
-        command = f"cd {shlex.quote(shown)} && {command}"
+    command = site.with_folder(command, folder)
     return Request(
         kind="run", subjects=(command,), title="Run", body=command, language="bash", tool=tool
     )

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.host.drivers import diffs
-from bot.host.permissions.decisions import Decision, Request
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Decision, Request, Turn
 
 
 @dataclass(frozen=True, slots=True)

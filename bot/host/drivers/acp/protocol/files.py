@@ -7,9 +7,8 @@ import asyncio
 
 from bot.host.drivers.acp.protocol import edits
 from bot.host.drivers.acp.protocol.edits import FileEdit
+from bot.host.drivers.base import Site, Turn
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
-from bot.host.system.site import Site
-from bot.host.turns.turn import Turn
 
 MAX_FILE = 32 * 2**20
 NOT_FOUND = -32002

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from bot.host.drivers.lines import Json
-from bot.host.turns.turn import Turn
+from bot.host.drivers.base import Json, Turn
 
 
 async def fill(turn: Turn, form: Json) -> Json:

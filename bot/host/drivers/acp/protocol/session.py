@@ -7,13 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bot.base.release import version
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import TOOL_SERVER, Image, Json, Launch, Process, Turn
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
-from bot.host.drivers.lines import Json
-from bot.host.system.processes import Process
-from bot.host.tools.registry import TOOL_SERVER
-from bot.host.turns.turn import Image, Turn
 from bot.link.messages import Failed, Usage
 
 PROTOCOL = 1

@@ -5,8 +5,7 @@ import contextlib
 from pathlib import Path
 
 from bot.host.drivers import lines
-from bot.host.drivers.base import Launch
-from bot.host.drivers.lines import Json
+from bot.host.drivers.base import Json, Launch
 
 
 def folders_for(launch: Launch, variable: str, default: str = "") -> list[Path]:
