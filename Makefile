@@ -50,7 +50,7 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Crewline and its test tools into .venv"
-	@$(INSTALL) -e '.[dev]'
+	@$(INSTALL) --no-compile -e '.[dev]'
 	@touch $@ .venv/.run
 
 .tools/.installed: tests/agents.json
