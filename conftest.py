@@ -7,7 +7,4 @@ pytest_plugins = [
     "tests.harness.rotation",
 ]
 
-
-def pytest_collection_finish() -> None:
-    """All that is loaded by now lasts as long as the run, so the collector need not look at it."""
-    gc.freeze()
+gc.set_threshold(10_000)  # As `crewline run` does, since most gateways run in this process.
