@@ -16,8 +16,10 @@ import socket
 import sys
 import traceback
 
+CONNECTORS = "connectors.slack", "connectors.telegram", "connectors.web"
+"""Not Lark's, whose modules would load all of its SDK if they were imported directly."""
 PRELOADED = {
-    "bot": ["bot.cli", "bot.gateway", "bot.features", "bot.relay", "connectors", "storage"],
+    "bot": ["bot.cli", "bot.gateway", "bot.features", "bot.relay", "storage", *CONNECTORS],
     "bot.host": ["bot.host"],
     "bot.features.plugins.worker": [],
 }
