@@ -30,9 +30,11 @@ class _Census:
         self._by_parent: dict[int, list[psutil.Process]] = defaultdict(list)
         for pid in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
+                if not (session := os.getsid(pid)):
+                    continue  # The kernel's threads, which may be most. Ours all have a session.
                 process = psutil.Process(pid)
                 self._by_parent[process.ppid()].append(process)
-                self._by_session[os.getsid(pid)].append(process)
+                self._by_session[session].append(process)
                 self._by_mark[process.environ().get(MARK)].append(process)
 
     def tree(self, mark: str, session: int | None) -> set[psutil.Process]:
