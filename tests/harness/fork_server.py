@@ -54,8 +54,9 @@ def serve(line):
             if request["new_session"]:
                 os.setsid()
             os.write(writing, str(os.getpid()).encode())
+            os.read(files[0], 1)
             line.detach()
-            return request, files
+            return request, files[1:]
         os.close(writing)
         os.waitpid(parent, 0)
         line.send(os.read(reading, 32))

@@ -34,8 +34,10 @@ class ForkServer:
 
     def fork(self, request, files):
         message = json.dumps({**request, "files": list(files)}).encode()
-        with _adopting():
-            socket.send_fds(self._line, [message], list(files.values()))
+        # The fork waits until `hold` is closed, or we would also adopt a host that detaches itself.
+        hold, held = socket.socketpair()
+        with hold, held, _adopting():
+            socket.send_fds(self._line, [message], [held.fileno(), *files.values()])
             return int(self._line.recv(32))
 
     def close(self):
