@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest -n 4
 
-.PHONY: run test test-all bench chaos cluster check format docs tools
+.PHONY: run test test-all bench chaos short-chaos cluster check install-check format docs tools
 
 run: .venv/.run  ## Start the bot from bot.yaml
 	@exec $(BIN)/crewline run
@@ -21,6 +21,9 @@ bench: .venv/.dev tools  ## Measure speed and memory against a bare Bolt app
 chaos: .venv/.dev  ## The crash campaign: 300 kills and 5,000 messages
 	$(BIN)/python -m bench.chaos $(ARGS)
 
+short-chaos: .venv/.dev  ## The part of it that CI runs
+	$(BIN)/python -m bench.chaos --seed 1 --kills 15 --messages 150
+
 cluster: .venv/.dev  ## Try two gateways and two hosts, with PostgreSQL and NATS, on this machine
 	@exec $(BIN)/python -m bench.trial
 
@@ -29,6 +32,9 @@ check: .venv/.dev  ## Format, lint, types and import rules
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+install-check: .venv/.dev tools  ## Try a wheel, and an install from git
+	.ci/install-check
 
 format: .venv/.dev
 	$(BIN)/ruff format .
