@@ -14,6 +14,7 @@ def contents(folder):
     return {str(each.relative_to(folder)): each.read_text() for each in files}
 
 
+@pytest.mark.rotates("agent")
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
 async def test_a_fork_has_the_originals_changes_and_knows_its_past(
     chat, use_agent, model, git, default_folders, tmp_path, agent

@@ -67,6 +67,7 @@ async def test_claude_code_builds_and_codex_reviews(chat, repository, use_agent,
 
 
 @pytest.mark.platforms("web")
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["claude", "opencode", "kimi", "gemini"])
 async def test_a_real_reviewer_changes_nothing(chat, repository, maker, use_agent, model, name):
     rig = use_agent(name)

@@ -7,6 +7,7 @@ import pytest
 pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["codex", "opencode", "kimi"])
 async def test_a_budget_in_money_needs_a_price_and_then_stops_the_agent(
     chat, use_agent, model, name

@@ -11,6 +11,7 @@ SECRET = "made-up-secret-0123456789"
 
 @pytest.mark.platforms("web")
 @pytest.mark.timeout(300)
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["claude", "codex", "opencode", "kimi", "gemini"])
 async def test_each_agent_reports_what_its_tools_printed(chat, name, use_agent, model, workspace):
     rig = use_agent(name)

@@ -17,6 +17,7 @@ def lay_out(workspace, **files):
         (workspace / name).write_text(text)
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_deny_rules_hold_under_auto(name, chat, real, model, workspace):
     agent = real(name, permissions="auto")
@@ -45,6 +46,7 @@ async def test_deny_rules_hold_under_auto(name, chat, real, model, workspace):
 
 
 @pytest.mark.platforms("slack")  # The web chat has no guests.
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["opencode", "gemini"])
 async def test_a_guest_reads_and_searches_only_tracked_files(
     name, chat, real, model, workspace, git
@@ -69,6 +71,7 @@ async def test_a_guest_reads_and_searches_only_tracked_files(
     assert not model.heard("the-secret")
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_rules_hold_in_a_sandbox(name, chat, real, model, workspace, bubblewrap):
     agent = real(name, permissions="auto", sandbox=True)
@@ -201,6 +204,7 @@ async def test_kimi_asks_to_fetch_and_to_read_outside_and_leaves_nothing_running
     assert not list(workspace.iterdir())
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_an_approved_edit_is_what_happens(name, chat, real, model, workspace, tmp_path):
     agent = real(name)

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
 DEFAULTS = {"opencode": "first-model", "kimi": "first-model", "gemini": "gemini-2.5-pro"}
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", DEFAULTS)
 async def test_each_request_counts_and_the_default_model_comes_back(
     name, chat, real, model, workspace
@@ -39,6 +40,7 @@ async def test_each_request_counts_and_the_default_model_comes_back(
         assert name != "kimi" or "Compaction completed." in card
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["opencode", "kimi"])
 async def test_the_users_own_cli_finds_the_conversation_and_no_other(
     name, chat, real, model, workspace
