@@ -1,6 +1,7 @@
 """Rules hold for every call of the real CLIs, and so do the denials that their users configured."""
 
 import json
+import os
 
 import pytest
 
@@ -126,6 +127,8 @@ async def test_geminis_own_denials_hold_also_beside_a_system_policy(
     chat.settings["workspaces"]["work"]["deny"] = ["cat *.cfg"]
     lay_out(tmp_path, **{"etc/gemini-cli/policies/a.toml": shell_rule("mkfifo", "deny", 1)})
     own_etc = [bubblewrap, "--dev-bind", "/", "/", "--bind", tmp_path / "etc", "/etc"]
+    if os.getuid():  # Gemini ignores a system policy that is not root's.
+        own_etc += ["--unshare-user", "--uid", "0", "--gid", "0"]
     agent.section["command"][:0] = own_etc
     policy = shell_rule("touch", "deny", 5) + shell_rule("touch allowed", "allow", 6)
     policy += shell_rule("cat", "allow", 999) + shell_rule("make", "deny", 5)
