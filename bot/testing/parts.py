@@ -18,7 +18,8 @@ def missing(part: str, how_to_get_it: str) -> NoReturn:
 
 
 def chromium() -> str:
-    for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"):
+    preferred = os.environ.get("CHROMIUM", "chromium-headless-shell")  # It starts twice as fast.
+    for name in (preferred, "chromium", "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
     missing("Chromium", "install it (apt-get install chromium), or set CHROMIUM to its path")
