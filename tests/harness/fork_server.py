@@ -5,6 +5,7 @@ Requests come through standard input, which is a socket. `processes.py` is the o
 
 import atexit
 import fcntl
+import functools
 import gc
 import importlib
 import io
@@ -15,25 +16,31 @@ import runpy
 import socket
 import sys
 import traceback
+from importlib import metadata
 
-CONNECTORS = "connectors.slack", "connectors.telegram", "connectors.web"
-"""Not Lark's, whose modules would load all of its SDK if they were imported directly."""
-PRELOADED = {
-    "bot": ["bot.cli", "bot.gateway", "bot.features", "bot.relay", "storage", *CONNECTORS],
-    "bot.host": ["bot.host"],
-    "bot.features.plugins.worker": [],
-}
-"""The programs that can be forked, and the packages that each one loads."""
-LIBRARIES = {
-    "bot": ["alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite"],
-    "bot.features.plugins.worker": ["bot.features.plugins.plugin", "bot.features.plugins.loader"],
-}
+PROGRAMS = "bot", "bot.host", "bot.features.plugins.worker"
 
 
 def preload(program):
-    for name in LIBRARIES.get(program, ()):
-        importlib.import_module(name)
-    for name in PRELOADED[program]:
+    """Do what every start of this program would do first."""
+    metadata.entry_points = functools.cache(metadata.entry_points)
+    if program == "bot":
+        # Not Lark's connector, whose modules load all of its SDK if they are imported directly.
+        _import_all("connectors.slack", "connectors.telegram", "connectors.web", "storage")
+        _import_all("bot.cli", "bot.gateway", "bot.features", "bot.relay", "bot.host.drivers")
+        for name in ("alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite"):
+            importlib.import_module(name)
+        importlib.import_module("sqlalchemy.orm").configure_mappers()
+    elif program == "bot.host":
+        _import_all("bot.host")
+    else:
+        runpy.run_module(program)
+    for group in ("crewline.connectors", "crewline.drivers"):
+        metadata.entry_points(group=group)
+
+
+def _import_all(*packages):
+    for name in packages:
         for found in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
             if not found.name.endswith(("__main__", ".worker", ".env")):
                 importlib.import_module(found.name)

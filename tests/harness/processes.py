@@ -82,7 +82,7 @@ def _server_for(argv):
             flags = ("-u",)
         case _:
             return None
-    return (flags, program) if program in fork_server.PRELOADED else None
+    return (flags, program) if program in fork_server.PROGRAMS else None
 
 
 def _is_plain(env, files):

@@ -8,7 +8,6 @@ import json
 import select
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 folder, name = Path(sys.argv[1]), sys.argv[2]
@@ -29,6 +28,8 @@ def say(text):
 
 
 def use(server, tool, arguments):
+    import urllib.request  # It would double the time that a start takes.
+
     call = {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
     headers = {each["name"]: each["value"] for each in server["headers"]}
     request = urllib.request.Request(server["url"], json.dumps(call).encode(), headers)
