@@ -34,8 +34,10 @@ class ForkServer:
 
     def fork(self, request, files):
         message = json.dumps({**request, "files": list(files)}).encode()
-        with _adopting():
-            socket.send_fds(self._line, [message], list(files.values()))
+        # The fork waits until `hold` is closed, or we would also adopt a host that detaches itself.
+        hold, held = socket.socketpair()
+        with hold, held, _adopting():
+            socket.send_fds(self._line, [message], [held.fileno(), *files.values()])
             return int(self._line.recv(32))
 
     def close(self):
@@ -80,7 +82,7 @@ def _server_for(argv):
             flags = ("-u",)
         case _:
             return None
-    return (flags, program) if program in fork_server.PRELOADED else None
+    return (flags, program) if program in fork_server.PROGRAMS else None
 
 
 def _is_plain(env, files):

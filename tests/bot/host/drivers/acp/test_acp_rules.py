@@ -1,6 +1,7 @@
 """Rules hold for every call of the real CLIs, and so do the denials that their users configured."""
 
 import json
+import os
 
 import pytest
 
@@ -17,6 +18,7 @@ def lay_out(workspace, **files):
         (workspace / name).write_text(text)
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_deny_rules_hold_under_auto(name, chat, real, model, workspace):
     agent = real(name, permissions="auto")
@@ -45,6 +47,7 @@ async def test_deny_rules_hold_under_auto(name, chat, real, model, workspace):
 
 
 @pytest.mark.platforms("slack")  # The web chat has no guests.
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["opencode", "gemini"])
 async def test_a_guest_reads_and_searches_only_tracked_files(
     name, chat, real, model, workspace, git
@@ -69,6 +72,7 @@ async def test_a_guest_reads_and_searches_only_tracked_files(
     assert not model.heard("the-secret")
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_rules_hold_in_a_sandbox(name, chat, real, model, workspace, bubblewrap):
     agent = real(name, permissions="auto", sandbox=True)
@@ -123,6 +127,8 @@ async def test_geminis_own_denials_hold_also_beside_a_system_policy(
     chat.settings["workspaces"]["work"]["deny"] = ["cat *.cfg"]
     lay_out(tmp_path, **{"etc/gemini-cli/policies/a.toml": shell_rule("mkfifo", "deny", 1)})
     own_etc = [bubblewrap, "--dev-bind", "/", "/", "--bind", tmp_path / "etc", "/etc"]
+    if os.getuid():  # Gemini ignores a system policy that is not root's.
+        own_etc += ["--unshare-user", "--uid", "0", "--gid", "0"]
     agent.section["command"][:0] = own_etc
     policy = shell_rule("touch", "deny", 5) + shell_rule("touch allowed", "allow", 6)
     policy += shell_rule("cat", "allow", 999) + shell_rule("make", "deny", 5)
@@ -201,6 +207,7 @@ async def test_kimi_asks_to_fetch_and_to_read_outside_and_leaves_nothing_running
     assert not list(workspace.iterdir())
 
 
+@pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ALL)
 async def test_an_approved_edit_is_what_happens(name, chat, real, model, workspace, tmp_path):
     agent = real(name)
