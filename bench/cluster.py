@@ -73,7 +73,7 @@ async def fleet() -> AsyncIterator[Row]:
     async with _clustered(*(f"host{n}" for n in range(HOSTS)), has_postgres=True) as (it, cluster):
         people, slack = it.people(SESSIONS), it.slack
         await it.start()
-        files = (each.config for each in cluster.machines)
+        files = (machine.config for machine in cluster.machines)
         hosts = await asyncio.create_subprocess_exec(
             sys.executable, HERE / "scripted_host.py", *files, env={}
         )
@@ -87,7 +87,9 @@ async def fleet() -> AsyncIterator[Row]:
                     await slack.send(person, slack.direct_chat(person), text)
 
             await asyncio.gather(*map(write, people))
-            await poll(lambda: sum(until in each.text for each in slack.shown[first:]) == SESSIONS)
+            await poll(
+                lambda: sum(until in shown.text for shown in slack.shown[first:]) == SESSIONS
+            )
             return SESSIONS / (time.perf_counter() - began)
 
         try:

@@ -35,7 +35,7 @@ async def page_times() -> AsyncIterator[tuple[str, float, float]]:
                 longest = (await response.json())["sessions"][0]["id"]
             pages = "overview sessions sessions/ID sessions?q=nowhere usage usage.csv audit"
             pages += " audit?q=nowhere events undelivered schedules people"
-            for name in (*(f"/api/{each}" for each in pages.split()), "/metrics", "/healthz"):
+            for name in (*(f"/api/{page}" for page in pages.split()), "/metrics", "/healthz"):
                 path, times, waits = name.replace("ID", longest), [], []
                 for _ in range(5):
                     times.append(await load(path))

@@ -70,7 +70,7 @@ async def claude() -> AsyncIterator[Row]:
         finally:
             direct.kill()
             await direct.wait()
-    ours, bare = (statistics.median(each) * 1000 for each in zip(*pairs[5:], strict=True))
+    ours, bare = (statistics.median(column) * 1000 for column in zip(*pairs[5:], strict=True))
     found = f"{ours - bare:.0f} ms, on top of {bare:.0f}"
     yield Row("added to real Claude Code", found, "30 ms", ours - bare <= 30)
 
@@ -104,9 +104,9 @@ async def _burst(it: Subject, people: list[str], measure: str) -> Row:
 
     began = time.perf_counter()
     acks = sorted(await asyncio.gather(*map(send, range(count))))
-    await poll(lambda: sum("Done" in each.text for each in slack.shown[first:]) >= count)
+    await poll(lambda: sum("Done" in shown.text for shown in slack.shown[first:]) >= count)
     rate, ack = count / (time.perf_counter() - began), acks[count * 99 // 100 - 1]
-    everything = "".join(each.text for each in slack.shown[first:])
+    everything = "".join(shown.text for shown in slack.shown[first:])
     lost = sum(f"burst-{number}-" not in everything for number in range(count))
     found = f"{lost} lost, acknowledged in {ack:.2f} s at p99, {rate:.0f} turns a second"
     return Row(measure, found, "none, 1 s, 100", not lost and ack <= 1 and rate >= 100)
@@ -125,12 +125,12 @@ async def streams() -> AsyncIterator[Row]:
 
         first = len(slack.shown)
         await asyncio.gather(*(slack.send(p, slack.direct_chat(p), "stream 60") for p in people))
-        await poll(lambda: sum("word" in each.text for each in slack.shown[first:]) == CHATS)
+        await poll(lambda: sum("word" in shown.text for shown in slack.shown[first:]) == CHATS)
         times = []
         for _ in range(40):
             times.append(await it.exchange("/status", "instant") * 1000)
             await asyncio.sleep(0.25)
-        assert not any("Done" in each.text for each in slack.shown[first:]), "a stream had ended"
+        assert not any("Done" in shown.text for shown in slack.shown[first:]), "a stream had ended"
         await it.gateway.stop()
     found = f"{statistics.median(times):.0f} ms, at worst {max(times):.0f} of 40"
     yield Row(
@@ -172,8 +172,8 @@ async def idle() -> AsyncIterator[Row]:
 
 
 MEASURES = {
-    each.__name__: each
-    for each in (
+    measure.__name__: measure
+    for measure in (
         *(basics, claude, burst, streams, rendering, history, console, idle),
         *(link, fail_over, fleet),
     )

@@ -47,5 +47,5 @@ async def _streaming(size: int) -> float:
         await it.exchange("pages 10", "Done")
         before = it.cpu_seconds()
         await it.slack.send(it.owner, it.slack.direct_chat(it.owner), f"pages {size}")
-        await poll(lambda: any(each.files for each in it.slack.shown))
+        await poll(lambda: any(shown.files for shown in it.slack.shown))
         return it.cpu_seconds() - before

@@ -76,7 +76,7 @@ class Subject:
         before, began = len(shown), time.perf_counter()
         sending = asyncio.create_task(self.slack.send(person, chat, text))
         await self.slack.until(
-            lambda: any(each.chat == chat and answer in each.text for each in shown[before:])
+            lambda: any(other.chat == chat and answer in other.text for other in shown[before:])
         )
         took = time.perf_counter() - began
         await sending
@@ -97,10 +97,10 @@ class Subject:
         return [psutil.Process(pid) for pid in pids if pid]
 
     def memory(self) -> float:
-        return sum(int(each.memory_full_info().pss) for each in self.processes()) / MIB
+        return sum(int(process.memory_full_info().pss) for process in self.processes()) / MIB
 
     def cpu_seconds(self) -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in self.processes())
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
 
 
 class Floor(Subject):

@@ -67,7 +67,7 @@ class Page(Protocol):
 
 
 async def body_of(request: web.Request, *, limit: int, complaint: str) -> bytes:
-    return b"".join([each async for each in chunks_of(request, limit=limit, complaint=complaint)])
+    return b"".join([chunk async for chunk in chunks_of(request, limit=limit, complaint=complaint)])
 
 
 async def chunks_of(request: web.Request, *, limit: int, complaint: str) -> AsyncIterator[bytes]:

@@ -63,7 +63,7 @@ def approve(call: Call, key: str) -> Reply:
     # Of all who approve or cancel at the same moment, only one gets the request.
     if not plugin.store.pop(key):
         raise Refusal("That request is over.")
-    first, second = (Person(id=each) for each in request["approvers"][:2])
+    first, second = (Person(id=approver) for approver in request["approvers"][:2])
     note = "Approved by ", first, " and ", second
     plugin.say(call.place, Reply(f"Deploying {subject(request)}…", note=note, key=key))
     status = subprocess.call([*plugin.settings.command, request["target"], request["version"]])

@@ -44,7 +44,7 @@ def digest() -> None:
         who, note = plugin.store.get(key)
         lines[who].append(f"- {escape(note)}")
     if lines:
-        parts = (f"**{escape(who)}**\n\n" + "\n".join(each) for who, each in sorted(lines.items()))
+        parts = (f"**{escape(who)}**\n\n" + "\n".join(line) for who, line in sorted(lines.items()))
         place = Place(plugin.settings.chat, bot=plugin.settings.bot)
         plugin.say(place, "\n\n".join(("Stand-up digest", *parts)))
     # Only now, and only these: a crash loses no note, and neither does one that comes meanwhile.

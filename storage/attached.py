@@ -85,6 +85,6 @@ def _share_a_past(db: sqlite3.Connection) -> bool:
         "value FROM {}.documents WHERE collection = 'secrets'",
     )
     return any(
-        values(db, f"SELECT {each.format('main')} INTERSECT SELECT {each.format('replaced')}")
-        for each in unique
+        values(db, f"SELECT {query.format('main')} INTERSECT SELECT {query.format('replaced')}")
+        for query in unique
     )

@@ -55,7 +55,7 @@ def recent_threads(db: Db, bot: str, *, turns: int, since: float) -> list[tuple[
 
 def held(db: Db, bot: str, chat: str | None = None) -> list[Inbound]:
     rows = db.exec(select(Inbound).where(Inbound.outcome == HELD).order_by(col(Inbound.seq)))
-    return [each for each in rows if each.bot == bot and chat in (None, each.chat)]
+    return [row for row in rows if row.bot == bot and chat in (None, row.chat)]
 
 
 def waiting_chats(db: Db, bot: str) -> set[str]:
@@ -70,5 +70,5 @@ def take_out(db: Db, rows: list[Inbound]) -> None:
 
 
 def release(db: Db, bot: str, chat: str | None = None) -> None:
-    if numbers := [each.seq for each in held(db, bot, chat)]:
+    if numbers := [row.seq for row in held(db, bot, chat)]:
         db.exec(update(Inbound).where(col(Inbound.seq).in_(numbers)).values(outcome=None))

@@ -29,7 +29,7 @@ def of_kind(db: Db, kind: str) -> list[Named]:
 
 def first_name_of_bot(db: Db, name: str) -> str:
     """For what goes into a digest, and so cannot follow a new name."""
-    return next((each.first_name for each in of_kind(db, "bot") if each.name == name), name)
+    return next((row.first_name for row in of_kind(db, "bot") if row.name == name), name)
 
 
 def in_file(path: Path) -> list[Named]:
@@ -81,7 +81,7 @@ def _replace_inside(db: Db, column: Any, keys: Collection[str], old: str, new: s
         if isinstance(value, dict):
             return {change(k, is_name): change(inner, k in keys) for k, inner in value.items()}
         if isinstance(value, list):
-            return [change(each, is_name) for each in value]
+            return [change(item, is_name) for item in value]
         return new if is_name and value == old else value
 
     for stored in filter(None, db.exec(select(column).distinct()).all()):

@@ -27,8 +27,8 @@ class OpenFiles:
         self._connection = connection
         self._index = path.with_name(f"{path.name}-shm")
         self._aside = path.with_name(f"{path.name}.overwritten")
-        beside = [each for each in (sqlite.log_of(path), self._index) if each.exists()]
-        self._descriptors = {each: os.open(each, os.O_RDONLY) for each in (path, *beside)}
+        beside = [file for file in (sqlite.log_of(path), self._index) if file.exists()]
+        self._descriptors = {file: os.open(file, os.O_RDONLY) for file in (path, *beside)}
         self._last = self._read()
 
     def problem(self, *, has_written: bool) -> str | None:

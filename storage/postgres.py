@@ -98,5 +98,5 @@ def _explained(error: BaseException | None) -> StorageError:
     if isinstance(error, psycopg.ProgrammingError):  # It would quote the URL, password and all.
         return StorageError("`database` is not a URL that PostgreSQL's client can read")
     lasting = ("authentication failed", "does not exist", "no password", "pg_hba", "permission")
-    kind = StorageError if any(each in said for each in lasting) else Unreachable
+    kind = StorageError if any(phrase in said for phrase in lasting) else Unreachable
     return kind(f"cannot use PostgreSQL: {said}")

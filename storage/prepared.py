@@ -102,13 +102,13 @@ class Lookup(Generic[RowT]):
     ) -> None:
         self._mapper = inspect(model, raiseerr=True)
         columns = self._mapper.local_table.columns
-        self._names = [each.name for each in columns]
+        self._names = [column.name for column in columns]
         self._converted = [
             (column.name, column.type.python_type)
             for column in columns
             if isinstance(column.type, Boolean | Enum)
         ]
-        self._key = [each.name for each in self._mapper.primary_key]
+        self._key = [column.name for column in self._mapper.primary_key]
         statement = select(*columns).where(*conditions).order_by(*order)
         self._statement = Statement(statement.limit(1) if first else statement)
 

@@ -73,10 +73,12 @@ def carry_over(restored: Path, replaced: Path, now: float) -> Carried:
         after = revocations.rights(db, now)
         still_dropped = values(db, "SELECT seq FROM main.inbox WHERE outcome = ?", DROPPED)
     gone = set(before) - set(after)
-    carried.revoked = [each for each in before if each in gone]
+    carried.revoked = [right for right in before if right in gone]
     if carried.gap:
-        has_new_token = any(each.kind == "new_web_token" for each in carried.limits)
-        carried.valid = [each for each in after if not (each.kind == "web_token" and has_new_token)]
+        has_new_token = any(right.kind == "new_web_token" for right in carried.limits)
+        carried.valid = [
+            right for right in after if not (right.kind == "web_token" and has_new_token)
+        ]
     carried.dropped_events = sorted({*unhandled} & {*still_dropped})
     return carried
 

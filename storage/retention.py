@@ -55,7 +55,7 @@ def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> Step:
     def remove(db: Db, numbers: list[int]) -> None:
         these = col(Outbound.seq).in_(numbers), is_settled
         cards = db.scalars(select(Outbound).where(*these, col(Outbound.follows).is_(None)))
-        unneeded = [each.seq for each in cards if not is_needed(each)]
+        unneeded = [row.seq for row in cards if not is_needed(row)]
         db.execute(delete(Outbound).where(col(Outbound.seq).in_(unneeded)))
         is_alone = ~exists().where(col(lead.seq) == Outbound.follows)
         db.execute(delete(Outbound).where(*these, col(Outbound.follows).is_not(None), is_alone))

@@ -118,7 +118,7 @@ def latest_from(db: Db, source: str) -> Turn | None:
 
 
 def merged_into(db: Db, turn_id: str) -> list[Turn]:
-    return [each for each in _MERGED.all(db, id=turn_id) if each.state == "merged"]
+    return [turn for turn in _MERGED.all(db, id=turn_id) if turn.state == "merged"]
 
 
 def with_files(db: Db, session_id: str) -> tuple[str, ...]:

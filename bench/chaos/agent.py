@@ -84,7 +84,7 @@ class Agent:
                 self._note("continue", job)
                 say(f"continued {job}\n")
         elif CARRY_ON in request:
-            last = [each for each in self._memory() if each["what"] == "begin"][-1]
+            last = [entry for entry in self._memory() if entry["what"] == "begin"][-1]
             self._take_up(last["job"], last["script"])
         else:
             for job, script in JOB.findall(request):
@@ -93,7 +93,7 @@ class Agent:
             self._take_up(job, script)
 
     def _take_up(self, job: str, script: str) -> None:
-        done = {each["what"] for each in self._memory() if each["job"] == job}
+        done = {entry["what"] for entry in self._memory() if entry["job"] == job}
         if "finish" not in done:
             self._work("resume" if done else "begin", job, "quick" if "act" in done else script)
 
@@ -162,5 +162,7 @@ class Agent:
 if __name__ == "__main__":
     # The product's disk may be full. The witness's is not.
     resource.setrlimit(resource.RLIMIT_FSIZE, (resource.getrlimit(resource.RLIMIT_FSIZE)[1],) * 2)
-    resumed = (each.partition("=")[2] for each in sys.argv if each.startswith("--resume="))
+    resumed = (
+        argument.partition("=")[2] for argument in sys.argv if argument.startswith("--resume=")
+    )
     Agent(sys.argv[1], next(resumed, os.urandom(8).hex())).serve()

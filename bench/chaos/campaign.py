@@ -75,7 +75,7 @@ class Campaign:
         (workspace := self._folder / "work").mkdir()
         return {
             "web": False,
-            "bots": {each.stage.platform: each.bot() for each in self._traffic},
+            "bots": {traffic.stage.platform: traffic.bot() for traffic in self._traffic},
             "agents": {AGENT: self._ledger.agent()},
             "workspaces": {"work": {"path": workspace, "exclusive": False}},
             "cards": {"mention_after": 8},
@@ -127,7 +127,7 @@ class Campaign:
         began = time.monotonic()
         await asyncio.wait([talking], timeout=SETTLING)
         while (violations := self._check()) and time.monotonic() < began + SETTLING:
-            if lasting := [each for each in violations if not each.may_pass]:
+            if lasting := [violation for violation in violations if not violation.may_pass]:
                 violations = lasting
                 break
             await asyncio.sleep(1)
@@ -144,7 +144,7 @@ class Campaign:
         for traffic in self._traffic:
             traffic.look()
         self.history.deeds = self._ledger.deeds()
-        self.history.refusals = [each for stage in self._stages for each in stage.refusals]
+        self.history.refusals = [refusal for stage in self._stages for refusal in stage.refusals]
         return check(self.history)
 
 

@@ -54,27 +54,29 @@ def _outcomes(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("duplicate", message.session, f"{message.job} made the groups {rooms}")
     for place in {*evidence.messages, *evidence.posts}:
         yield from _outcomes_in(evidence, place)
-    for chat, messages in grouped(evidence.history.messages, lambda each: each.place[0]).items():
-        if births := sum(each.kind == "birth" for each in messages):
-            links = sum(_reply_to(each) == "birth" for each in evidence.posts[chat, None])
+    for chat, messages in grouped(
+        evidence.history.messages, lambda message: message.place[0]
+    ).items():
+        if births := sum(message.kind == "birth" for message in messages):
+            links = sum(_reply_to(post) == "birth" for post in evidence.posts[chat, None])
             yield from _compare("replies to births", births, links, "", (chat, None))
 
 
 def _outcomes_in(evidence: Evidence, place: Place) -> Iterator[Violation]:
     messages, posts = evidence.messages[place], evidence.posts[place]
     session = messages[0].session if messages else ""
-    cards = [each for each in posts if each.is_card]
-    continued = sum(evidence.was_pressed(each, "Continue") for each in cards)
+    cards = [post for post in posts if post.is_card]
+    continued = sum(evidence.was_pressed(post, "Continue") for post in cards)
     owed = len(evidence.requests(place)) + continued
     yield from _compare("cards", owed, len(cards), session, place)
-    replies = Counter(_reply_to(each) for each in posts if not each.is_card)
+    replies = Counter(_reply_to(post) for post in posts if not post.is_card)
     for kind in ("stop", "setting", "schedule"):
-        count = sum(each.kind == kind for each in messages)
+        count = sum(message.kind == kind for message in messages)
         yield from _compare(f"replies to {kind}", count, replies[kind], session, place)
-    others = [each.text for each in posts if not (each.is_card or _reply_to(each))]
+    others = [post.text for post in posts if not (post.is_card or _reply_to(post))]
     late = [text for text in others if _LATE_PRESS in text]
     others = [text for text in others if _LATE_PRESS not in text]
-    if len(late) > (presses := sum(len(evidence.presses[each.id]) for each in posts)):
+    if len(late) > (presses := sum(len(evidence.presses[post.id]) for post in posts)):
         yield Violation(
             "duplicate", session, f"{len(late)} answers to {presses} presses in {place}"
         )
@@ -106,7 +108,7 @@ def _answers(evidence: Evidence) -> Iterator[Violation]:
         cards = sessions[message.session]
         if showing[job] > 1:
             yield Violation("duplicate", message.session, f"{showing[job]} cards answer {job}")
-        elif not showing[job] and not any(_may_have_ended(each, message) for each in cards):
+        elif not showing[job] and not any(_may_have_ended(post, message) for post in cards):
             yield Violation("lost", message.session, f"nothing answers {job}, or says why not")
     for card in evidence.cards:
         session = evidence.session_of(card)
@@ -145,17 +147,17 @@ def _has_cause(evidence: Evidence, card: Post) -> bool:
         if "The agent crashed" in card.text:
             return evidence.was_struck("agent", *window)
         return "does not start" in card.text and evidence.was_struck("disk", *window)
-    return any(each.overlaps(*window) for each in evidence.stops[evidence.session_of(card)])
+    return any(span.overlaps(*window) for span in evidence.stops[evidence.session_of(card)])
 
 
 def _runs(evidence: Evidence) -> Iterator[Violation]:
     """Nothing runs twice, or against a person's word."""
-    allowed = {each.job for each in evidence.history.presses if each.label == "Allow"}
+    allowed = {press.job for press in evidence.history.presses if press.label == "Allow"}
     continued = {
         evidence.session_of(c) for c in evidence.cards if evidence.was_pressed(c, "Continue")
     }
     for job, message in evidence.jobs.items():
-        begins = [each for each in evidence.deeds[job] if each.what == "begin"]
+        begins = [deed for deed in evidence.deeds[job] if deed.what == "begin"]
         is_repeated = not all(is_retry(evidence, *pair) for pair in pairwise(begins))
         if is_repeated or evidence.did(job, "act") > 1:
             yield Violation("ran twice", message.session, job)
@@ -165,16 +167,16 @@ def _runs(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("ran unallowed", message.session, job)
     for place, posts in evidence.posts.items():
         requests = evidence.requests(place)
-        unrun = sum(not evidence.did(each.job, "begin") for each in requests)
-        unrun += sum(evidence.was_pressed(each, "Continue") for each in posts)
-        if requests and sum(each.ending == "Withdrawn" for each in posts) > unrun:
+        unrun = sum(not evidence.did(message.job, "begin") for message in requests)
+        unrun += sum(evidence.was_pressed(post, "Continue") for post in posts)
+        if requests and sum(post.ending == "Withdrawn" for post in posts) > unrun:
             yield Violation("ran unallowed", requests[0].session, f"a withdrawn one in {place}")
 
 
 def is_retry(evidence: Evidence, first: Deed, second: Deed) -> bool:
     """The one repeat that is meant: its agent was killed, its host was not, and no tool had run."""
     has_acted = any(
-        each.what == "act" and each.at < second.at for each in evidence.deeds[first.job]
+        deed.what == "act" and deed.at < second.at for deed in evidence.deeds[first.job]
     )
     is_same_turn = first.host == second.host and first.pid != second.pid
     return first.pid in evidence.killed and is_same_turn and not has_acted
@@ -184,14 +186,14 @@ def _cut_short(evidence: Evidence) -> Iterator[Violation]:
     """An agent finishes what it begins, unless it or its host is killed, or a person stops it."""
     starts = (d for d in evidence.history.deeds if d.what in ("begin", "resume"))
     for session, deeds in grouped(starts, lambda deed: evidence.jobs[deed.job].session).items():
-        for deed, until in zip(deeds, [*(each.at for each in deeds[1:]), math.inf], strict=True):
+        for deed, until in zip(deeds, [*(deed.at for deed in deeds[1:]), math.inf], strict=True):
             if any(d.what == "finish" and d.pid == deed.pid for d in evidence.deeds[deed.job]):
                 continue
             kills = [
                 evidence.killed[pid] for pid in (deed.pid, deed.host) if pid in evidence.killed
             ]
             since = evidence.jobs[deed.job].began
-            if not any(each.overlaps(since, until) for each in (*kills, *evidence.stops[session])):
+            if not any(span.overlaps(since, until) for span in (*kills, *evidence.stops[session])):
                 yield Violation("cut short without cause", session, deed.job)
 
 
@@ -212,6 +214,6 @@ def _processes(evidence: Evidence) -> Iterator[Violation]:
     for deed in history.deeds:
         if deed.what == "crowded":
             yield Violation("orphan", "", f"the agent {deed.pid} found its predecessor running")
-    yield from (Violation("orphan", "", each) for each in history.orphans)
-    yield from (Violation("ended by itself", "", each) for each in history.exits)
-    yield from (Violation("broke a platform's rule", "", each) for each in history.refusals)
+    yield from (Violation("orphan", "", orphan) for orphan in history.orphans)
+    yield from (Violation("ended by itself", "", other) for other in history.exits)
+    yield from (Violation("broke a platform's rule", "", refusal) for refusal in history.refusals)

@@ -81,7 +81,7 @@ class ManyMachines(Striker):
         for pid in filter(None, map(pid_of, services)):
             send(pid, signal.SIGINT)
         await until(lambda: not (any(map(pid_of, services)) or self._others()), 3 * PATIENCE)
-        left = *filter(None, map(pid_of, services)), *(each.pid for each in self._others())
+        left = *filter(None, map(pid_of, services)), *(process.pid for process in self._others())
         return [f"the process {pid}" for pid in left]
 
     async def _kill_all(self) -> None:
@@ -92,25 +92,29 @@ class ManyMachines(Striker):
             send(process.pid, signal.SIGKILL)
 
     def _others(self) -> list[psutil.Process]:
-        return self._naming(each.state_dir for each in self._cluster.machines)
+        return self._naming(machine.state_dir for machine in self._cluster.machines)
 
     def _find(self, role: Role) -> int | None:
         machine = self._random.choice(self._cluster.machines)
         if role in ("gateway", "standby"):
-            fitting = (each for each in self._gateways if leads(each) == (role == "gateway"))
+            fitting = (
+                gateway for gateway in self._gateways if leads(gateway) == (role == "gateway")
+            )
             return pid_of(next(fitting, None))
         if role == "agent":
             return self._busy_among(set().union(*map(agents_of, self._cluster.machines)))
         return pid_of(machine) if role == "relay" else machine.host_pid
 
     def _is_serving(self) -> bool:
-        return any(leads(each) and ": connected" in "".join(each.lines) for each in self._gateways)
+        return any(
+            leads(gateway) and ": connected" in "".join(gateway.lines) for gateway in self._gateways
+        )
 
     async def _await_successor(self, blow: Blow) -> None:
         """Until the gateway has heard of a new host, it may still claim turns for the old one."""
 
         def are_all_at_work() -> bool:
-            hosts = [each.host_pid for each in self._cluster.machines]
+            hosts = [machine.host_pid for machine in self._cluster.machines]
             return blow.pid not in hosts and all(h and self._ledger.has_heard_of(h) for h in hosts)
 
         if blow.victim == "host":

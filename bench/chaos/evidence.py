@@ -21,21 +21,23 @@ def grouped(items: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V]
 class Evidence:
     def __init__(self, history: History) -> None:
         self.history = history
-        self.jobs = {each.job: each for each in history.messages if each.job}
+        self.jobs = {message.job: message for message in history.messages if message.job}
         self.deeds = grouped(history.deeds, lambda deed: deed.job)
         self.rooms = grouped(history.rooms, lambda room: _job_in(history.rooms[room]))
         self.messages = grouped(history.messages, lambda message: message.place)
         self.posts = grouped(history.posts, self.place_of)
-        self.cards = [each for each in history.posts if each.is_card and self.session_of(each)]
+        self.cards = [post for post in history.posts if post.is_card and self.session_of(post)]
         self.presses = grouped(history.presses, lambda press: press.post)
-        self.killed = {each.pid: each for each in history.blows if each.pid}
+        self.killed = {blow.pid: blow for blow in history.blows if blow.pid}
         self.stops = defaultdict[str, list[Span]](list)
         """By session: every `/stop`, and every press of Stop or Withdraw."""
         for message in history.messages:
             if message.kind == "stop":
                 self.stops[message.session].append(message)
         for card in self.cards:
-            presses = (each for each in self.presses[card.id] if each.label in ("Stop", "Withdraw"))
+            presses = (
+                press for press in self.presses[card.id] if press.label in ("Stop", "Withdraw")
+            )
             self.stops[self.session_of(card)].extend(presses)
 
     def place_of(self, post: Post) -> Place:
@@ -44,10 +46,10 @@ class Evidence:
         return birth.place if birth else post.place
 
     def session_of(self, post: Post) -> str:
-        return next((each.session for each in self.messages[self.place_of(post)]), "")
+        return next((message.session for message in self.messages[self.place_of(post)]), "")
 
     def requests(self, place: Place) -> list[Message]:
-        return [each for each in self.messages[place] if each.job]
+        return [message for message in self.messages[place] if message.job]
 
     def did(self, job: str, what: str) -> int:
         return sum(deed.what == what for deed in self.deeds[job])
@@ -61,7 +63,7 @@ class Evidence:
         A card does not name its message, but it came after each that was answered above it.
         """
         place = self.place_of(card)
-        since = min(each.began for each in self.messages[place])
+        since = min(message.began for message in self.messages[place])
         for above in self.posts[place]:
             if above is card:
                 break

@@ -97,7 +97,7 @@ class Post(Struct, kw_only=True):
 
 
 def ending_of(text: str) -> str | None:
-    return next((each for each in ENDINGS if each in text.partition("\n")[0]), None)
+    return next((ending for ending in ENDINGS if ending in text.partition("\n")[0]), None)
 
 
 class History(Struct, kw_only=True):

@@ -34,12 +34,12 @@ class Ledger:
 
     def busy(self) -> set[int]:
         """The processes that were last heard of in the middle of a job. Some may have ended."""
-        latest = {each.pid: each.what for each in self.deeds()}
+        latest = {deed.pid: deed.what for deed in self.deeds()}
         return {pid for pid, what in latest.items() if what in ("begin", "resume", "act")}
 
     def has_heard_of(self, pid: int) -> bool:
         """Whether this agent, or an agent of this host, has begun anything."""
-        return any(pid in (each.pid, each.host) for each in self.deeds())
+        return any(pid in (deed.pid, deed.host) for deed in self.deeds())
 
     def survivors(self) -> list[str]:
         """The conversations of which a process is still running."""

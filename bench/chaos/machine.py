@@ -47,13 +47,13 @@ class OneMachine(Striker):
     def troubles(self) -> Sequence[Fault]:
         storage = [self._lock_database, *self._ways_to_fill.values()]
         freezes = [partial(self._freeze, role) for role in ROLES]
-        return [*freezes, *(partial(self._trouble_storage, each) for each in storage)]
+        return [*freezes, *(partial(self._trouble_storage, way) for way in storage)]
 
     @property
     def expected(self) -> Sequence[str]:
         kinds = "kills of {}", "{} killed while starting", "{} frozen"
         storage = (
-            f"writes refused by a {each}" for each in ("locked database", *self._ways_to_fill)
+            f"writes refused by a {cause}" for cause in ("locked database", *self._ways_to_fill)
         )
         return [
             *(k.format(role) for k in kinds for role in ROLES),
@@ -87,7 +87,7 @@ class OneMachine(Striker):
         if pid := self._find("gateway"):
             send(pid, signal.SIGINT)
         await until(lambda: not (self._gateway.process or self._others()), 3 * PATIENCE)
-        return [f"the process {each.pid}" for each in self._others()]
+        return [f"the process {process.pid}" for process in self._others()]
 
     def _others(self) -> list[psutil.Process]:
         return self._naming([self._gateway.state_dir])
@@ -160,7 +160,7 @@ class OneMachine(Striker):
         """With RLIMIT_FSIZE at nothing every write to a file fails, and that needs no rights."""
 
         def limit(size: int | None) -> None:
-            for pid in (self._find("gateway"), *(each.pid for each in self._hosts())):
+            for pid in (self._find("gateway"), *(process.pid for process in self._hosts())):
                 with contextlib.suppress(psutil.Error):
                     if pid:
                         most = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
@@ -175,7 +175,7 @@ class OneMachine(Striker):
         blow.end()
 
     def _hosts(self) -> list[psutil.Process]:
-        return [each for each in self._others() if "bot.host" in each.info["cmdline"]]
+        return [process for process in self._others() if "bot.host" in process.info["cmdline"]]
 
     def _connection(self) -> contextlib.closing[sqlite3.Connection]:
         db = sqlite3.connect(self._database, 2, isolation_level=None, check_same_thread=False)

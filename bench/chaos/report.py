@@ -21,24 +21,24 @@ MAX_LINES = 60
 
 def count(history: History) -> Counter[str]:
     evidence = Evidence(history)
-    heard = [each for each in history.messages if each.ended and each.kind != "chatter"]
-    figures = Counter(f"messages: {each.kind}" for each in heard)
-    figures.update(f"presses: {each.label}" for each in history.presses)
-    figures.update(f"cards: {each.ending}" for each in evidence.cards)
+    heard = [message for message in history.messages if message.ended and message.kind != "chatter"]
+    figures = Counter(f"messages: {message.kind}" for message in heard)
+    figures.update(f"presses: {press.label}" for press in history.presses)
+    figures.update(f"cards: {post.ending}" for post in evidence.cards)
     figures["messages"] = len(heard)
     figures["kills"] = len(evidence.killed)
     figures["groups made"] = len(history.rooms)
     figures["births that fell back to a thread"] = sum(
-        "I could not make a group" in each.text for each in history.posts
+        "I could not make a group" in post.text for post in history.posts
     )
     for card in evidence.cards:
         figures["steering messages answered"] += max(len({*card.answers}) - 1, 0)
         if card.ending == "Done" and card.answers and (deeds := evidence.deeds[card.answers[0]]):
-            kills = (each for each in history.blows if each.victim == "gateway")
-            is_across = any(deeds[0].at < each.began < deeds[-1].at for each in kills)
+            kills = (blow for blow in history.blows if blow.victim == "gateway")
+            is_across = any(deeds[0].at < blow.began < deeds[-1].at for blow in kills)
             figures["turns done across a kill of the gateway"] += is_across
     for deeds in evidence.deeds.values():
-        begins = pairwise(each for each in deeds if each.what == "begin")
+        begins = pairwise(deed for deed in deeds if deed.what == "begin")
         retries = sum(is_retry(evidence, *pair) for pair in begins)
         figures["prompts repeated after their agent's kill"] += retries
     return figures
@@ -47,7 +47,7 @@ def count(history: History) -> Counter[str]:
 def story(history: History, violation: Violation) -> Iterator[str]:
     """What happened in the session, around the first message or card that the violation names."""
     evidence = Evidence(history)
-    mine = [each for each in history.messages if each.session == violation.session]
+    mine = [message for message in history.messages if message.session == violation.session]
     if not mine:
         return
     events = [(m.began, f"written {m.text!r} in {m.place}") for m in mine]
@@ -67,8 +67,8 @@ def story(history: History, violation: Violation) -> Iterator[str]:
     events.sort()
     names = {*_words(violation.detail)} & {
         *evidence.jobs,
-        *(each.id for each in history.posts),
-        *(each.place[1] for each in mine),
+        *(post.id for post in history.posts),
+        *(message.place[1] for message in mine),
     }
     first = next((n for n, (_, line) in enumerate(events) if names & {*_words(line)}), len(events))
     for at, line in events[max(first - MAX_LINES // 2, 0) :][:MAX_LINES]:

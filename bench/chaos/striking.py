@@ -63,7 +63,7 @@ class Striker(ABC):
         """Hosts, agents and their children, which all name a folder of ours as an argument."""
         ours = {*map(str, folders), str(self._ledger.folder)}
         found = psutil.process_iter(["cmdline"])
-        return [each for each in found if ours & {*(each.info["cmdline"] or ())}]
+        return [process for process in found if ours & {*(process.info["cmdline"] or ())}]
 
     def _busy_among(self, agents: set[int]) -> int | None:
         busy = sorted(agents & self._ledger.busy())
@@ -110,7 +110,7 @@ def pid_of(service: Gateway | None) -> int | None:
 def agents_of(machine: Gateway) -> set[int]:
     with contextlib.suppress(psutil.Error):
         if host := machine.host_pid:
-            return {each.pid for each in psutil.Process(host).children()}
+            return {process.pid for process in psutil.Process(host).children()}
     return set()
 
 

@@ -62,7 +62,7 @@ class Traffic:
         self._owner = stage.person("owner")
 
     def bot(self) -> dict[str, Any]:
-        members = [each.person for each in self._talkers.values()]
+        members = [talker.person for talker in self._talkers.values()]
         ours = {"owners": [self._owner], "members": members, "group_mode": "chat"}
         return {**self.stage.settings(), **ours, "rate_limits": False}
 
@@ -72,7 +72,7 @@ class Traffic:
                 await self._say(talker, "setting", "/when-busy steer")
 
     async def talk(self, is_over: asyncio.Event) -> None:
-        await asyncio.gather(*(self._talk(each, is_over) for each in self._talkers.values()))
+        await asyncio.gather(*(self._talk(talker, is_over) for talker in self._talkers.values()))
 
     async def probe(self) -> None:
         """One more request, behind whatever else its session holds."""

@@ -32,7 +32,7 @@ class Mask:
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        known = {*self._secrets, *(each for each in secrets if len(each) >= MIN_LENGTH)}
+        known = {*self._secrets, *(secret for secret in secrets if len(secret) >= MIN_LENGTH)}
         self._secrets = sorted(known, key=len, reverse=True)
 
     def __iter__(self) -> Iterator[str]:
@@ -51,7 +51,7 @@ class Mask:
         data = encode(record).decode()
         quoted = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self._secrets)
         may_hold_form = self._knows_forms and secret_forms.may_hold_one(data)
-        if not (may_hold_form or any(each in data for each in quoted)):
+        if not (may_hold_form or any(secret in data for secret in quoted)):
             return record
         masked = self._strings(plain := json.loads(data))
         return record if masked == plain else decode(encode(masked), type(record))
@@ -70,7 +70,7 @@ class Mask:
 
     def _strings(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._strings(each) for key, each in value.items()}
+            return {key: self._strings(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._strings(each) for each in value]
+            return [self._strings(item) for item in value]
         return self.text(value) if isinstance(value, str) else value

@@ -50,7 +50,7 @@ def parameters_of(handler: Callable[..., Any]) -> tuple[Parameter, ...]:
     """Those after the first. Raises `TypeError` for one that nobody could type."""
     _call, *declared = inspect.signature(handler, eval_str=True).parameters.values()
     found = tuple(map(_read, declared))
-    if any(each.rest for each in found[:-1]):
+    if any(parameter.rest for parameter in found[:-1]):
         raise TypeError("Text takes all that is left, so it must be the last parameter")
     return found
 
@@ -58,13 +58,13 @@ def parameters_of(handler: Callable[..., Any]) -> tuple[Parameter, ...]:
 def _read(declared: inspect.Parameter) -> Parameter:
     kind, rest = declared.annotation, None
     if typing.get_origin(kind) in (typing.Union, types.UnionType):
-        [kind, *others] = (each for each in typing.get_args(kind) if each is not type(None))
+        [kind, *others] = (option for option in typing.get_args(kind) if option is not type(None))
         kind = None if others else kind
     if typing.get_origin(kind) is Annotated:
         kind, *marks = typing.get_args(kind)
-        rest = next((each for each in marks if isinstance(each, Rest)), None)
+        rest = next((rest for rest in marks if isinstance(rest, Rest)), None)
     choices = typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
-    if choices and all(isinstance(each, str) for each in choices):
+    if choices and all(isinstance(choice, str) for choice in choices):
         kind = str
     if kind not in _KINDS or declared.kind not in (
         declared.POSITIONAL_OR_KEYWORD,

@@ -49,13 +49,15 @@ _REST_OF_PEM = re.compile(r"\A[A-Za-z0-9+/]*(?:\s+[A-Za-z0-9+/]{60,76}(?=\s)){2,
 def secrets_among(environ: Mapping[str, str]) -> list[str]:
     """The values whose names say so, other than paths, and the passwords inside any value."""
     named = [v for name, v in environ.items() if _SECRET_NAME.search(name) and not _is_path(v)]
-    return [*named, *(each for value in environ.values() for each in _passwords_in(value))]
+    return [*named, *(password for value in environ.values() for password in _passwords_in(value))]
 
 
 def secrets_of_dotenv(values: Mapping[str, str]) -> list[str]:
     """Such a file is made for secrets, so whatever looks random is one too, under any name."""
     tokens = (v for v in values.values() if _RANDOM.search(v) and not _is_path(v))
-    return [each for each in (*secrets_among(values), *tokens) if each.lower() not in _DEFAULTS]
+    return [
+        secret for secret in (*secrets_among(values), *tokens) if secret.lower() not in _DEFAULTS
+    ]
 
 
 def may_hold_one(text: str) -> bool:

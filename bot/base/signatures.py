@@ -12,7 +12,7 @@ MIN_KEY_BYTES = 16
 
 def is_same(given: str, expected: str) -> bool:
     """In constant time, whatever a header holds."""
-    return hmac.compare_digest(*(each.encode(errors="replace") for each in (given, expected)))
+    return hmac.compare_digest(*(text.encode(errors="replace") for text in (given, expected)))
 
 
 def is_github_signed(secret: str, body: bytes, signature: str) -> bool:

@@ -36,8 +36,8 @@ def _days(said: Calendar, i18n: Translator) -> str:
         return i18n.plain("timing.yearly", date=f"{int(month):02}-{int(days):02}")
     if days != "*":
         named = (
-            i18n.plain("timing.last_day" if each == "L" else "timing.day", day=each)
-            for each in days.split(",")
+            i18n.plain("timing.last_day" if day == "L" else "timing.day", day=day)
+            for day in days.split(",")
         )
         return i18n.plain("timing.monthly", days=join(named))
     if weekdays[-1] == "L" or "#" in weekdays:
@@ -46,7 +46,7 @@ def _days(said: Calendar, i18n: Translator) -> str:
         return i18n.plain("timing.monthly", days=which)
     if weekdays == "*":
         return i18n.plain("timing.daily")
-    names = join(_weekday(int(each), i18n) for each in weekdays.split(","))
+    names = join(_weekday(int(day), i18n) for day in weekdays.split(","))
     return i18n.plain("timing.weekly", days=names)
 
 

@@ -80,13 +80,15 @@ class Timing(Struct, frozen=True):
                 passed = max(int((when - rule.since) // rule.seconds), 1)
                 return (rule.since + n * rule.seconds for n in itertools.count(passed))
             case Cron():
-                return (each.timestamp() for each in _matches(rule.line, self.local(when)))
+                return (moment.timestamp() for moment in _matches(rule.line, self.local(when)))
             case Calendar():
                 lines = (f"{minute} {hour} {rule.days}" for hour, minute in rule.times)
                 every = heapq.merge(*(_matches(line, self.local(when)) for line in lines))
                 horizon = self.local(when).year + 50
-                near = itertools.takewhile(lambda each: each.year < horizon, every)
-                return (each.timestamp() for each in near if rule.phase_of(each) == rule.phase)
+                near = itertools.takewhile(lambda moment: moment.year < horizon, every)
+                return (
+                    moment.timestamp() for moment in near if rule.phase_of(moment) == rule.phase
+                )
 
 
 def _matches(line: str, start: datetime) -> Iterator[datetime]:

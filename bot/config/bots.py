@@ -67,4 +67,8 @@ class BotConfig(Section):
         return {**values, **owners, "platform": name, "settings": settings}
 
     def credentials(self) -> list[str]:
-        return [each.get_secret_value() for _, each in self.settings if isinstance(each, SecretStr)]
+        return [
+            secret.get_secret_value()
+            for _, secret in self.settings
+            if isinstance(secret, SecretStr)
+        ]

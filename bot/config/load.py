@@ -28,7 +28,7 @@ def validated(found: Source, shape: type[SectionT]) -> SectionT:
     try:
         return shape.model_validate(found.values, context=found)
     except ValidationError as error:
-        lines = (found.describe(each["loc"], fix_for(each)) for each in error.errors())
+        lines = (found.describe(problem["loc"], fix_for(problem)) for problem in error.errors())
         raise ConfigError("\n".join(lines)) from None
 
 
@@ -61,7 +61,7 @@ def warnings(config: Config) -> Iterator[str]:
     if installs := missing_agents(config):
         yield (
             f"No coding agent is installed, so sessions use {config.choose_agent()}. "
-            "To get one, run any of:" + "".join(f"\n  {each}" for each in installs)
+            "To get one, run any of:" + "".join(f"\n  {install}" for install in installs)
         )
 
 

@@ -70,7 +70,10 @@ class Workspace(Section):
     @field_validator("copy_files")
     @classmethod
     def _stays_inside(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        if any(not each or each.startswith("/") or ".." in Path(each).parts for each in patterns):
+        if any(
+            not pattern or pattern.startswith("/") or ".." in Path(pattern).parts
+            for pattern in patterns
+        ):
             raise ValueError("name files inside the workspace, such as .env or config/*.local")
         return patterns
 
@@ -166,7 +169,9 @@ class Config(Section):
         for agent in self.agents.values():
             self._mask.add(secrets_among(agent.env))
         for plugin in self.plugins.values():
-            texts = {key: each for key, each in plugin.settings.items() if isinstance(each, str)}
+            texts = {
+                key: setting for key, setting in plugin.settings.items() if isinstance(setting, str)
+            }
             self._mask.add(secrets_among(texts))
         self._mask.add(self._credentials())
         if problems := list(self._problems()):
@@ -216,7 +221,7 @@ class Config(Section):
         holders += *self.webhooks.values(), *self.events.values()
         password = urlsplit(self.database or "").password
         ours = {self.database or "", password, unquote(password)} if password else set()
-        return ours | {secret for each in holders for secret in each.credentials()}
+        return ours | {secret for holder in holders for secret in holder.credentials()}
 
     def _unfit_destinations(self) -> Iterator[tuple[KeyPath, str]]:
         for section in ("schedules", "webhooks", "watch"):
@@ -242,9 +247,9 @@ class Config(Section):
     def _unfit_fallbacks(self) -> Iterator[tuple[KeyPath, str]]:
         for name, agent in self.agents.items():
             fit = [
-                each
-                for each, other in self.agents.items()
-                if each != name
+                candidate
+                for candidate, other in self.agents.items()
+                if candidate != name
                 and other.traits.converses
                 and other.sandbox == agent.sandbox
                 and other.owners_only <= agent.owners_only
@@ -329,7 +334,7 @@ class Config(Section):
     def sandbox_for(self, agent: Agent) -> Sandbox | None:
         if not agent.sandbox:
             return None
-        workspaces = (each.path for each in self.workspaces.values())
+        workspaces = (workspace.path for workspace in self.workspaces.values())
         hidden = *self.own_paths, *workspaces, *self.repos.roots
         return Sandbox(mounts=(*agent.traits.login, *agent.mounts), hidden=tuple(map(str, hidden)))
 
@@ -338,5 +343,7 @@ class Config(Section):
 
     def choose_agent(self) -> str:
         """The agent of a new session: the default, else the first that is installed."""
-        installed = (name for name, each in self.agents.items() if each.is_installed(self.environ))
+        installed = (
+            name for name, agent in self.agents.items() if agent.is_installed(self.environ)
+        )
         return self.default_agent or next(installed, next(iter(self.agents)))

@@ -26,8 +26,8 @@ class PluginSection(Section):
 def _in_full(given: Any) -> Any:
     """A file or a package's name stands for its section, and a list of them for all."""
     given = [given] if isinstance(given, str) else given
-    if isinstance(given, list) and all(isinstance(each, str) for each in given):
-        listed, given = given, {PurePath(each.removesuffix(".py")).name: each for each in given}
+    if isinstance(given, list) and all(isinstance(item, str) for item in given):
+        listed, given = given, {PurePath(item.removesuffix(".py")).name: item for item in given}
         if len(given) < len(listed):
             raise ValueError("two of these have one name; write `NAME: FILE` lines instead")
     if not isinstance(given, dict):

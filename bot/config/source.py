@@ -49,7 +49,7 @@ class Source:
     def describe(self, key: KeyPath, problem: str) -> str:
         """A missing key is reported at the line of the section that lacks it."""
         ancestors = (key[:length] for length in range(len(key), 0, -1))
-        line = next((self.lines[each] for each in ancestors if each in self.lines), 1)
+        line = next((self.lines[ancestor] for ancestor in ancestors if ancestor in self.lines), 1)
         name = ".".join(part for part in key if isinstance(part, str))
         return (
             f"{self.path}:{line}: {name}: {problem}" if name else f"{self.path}:{line}: {problem}"

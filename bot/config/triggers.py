@@ -89,7 +89,7 @@ class Webhook(Destination):
         return bool(self.secret) and self.signature == "github" and not self.allow_repeats
 
     def credentials(self) -> list[str]:
-        return [each.get_secret_value() for each in (self.token, self.secret) if each]
+        return [secret.get_secret_value() for secret in (self.token, self.secret) if secret]
 
 
 class Watch(Destination):

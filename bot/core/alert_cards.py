@@ -80,10 +80,10 @@ def _card(alert: Alert, i18n: Translator) -> Card:
         notes=tuple(i18n.note(f"{part}.{alert.kind}", **blanks) for part in ("alert", "remedy")),
         buttons=tuple(
             Button(
-                label=one_line(i18n.plain(f"button.{each.name}", what=each.what), MAX_LABEL),
-                action=f"{each.name}:{each.target}",
+                label=one_line(i18n.plain(f"button.{offer.name}", what=offer.what), MAX_LABEL),
+                action=f"{offer.name}:{offer.target}",
             )
-            for each in offers
+            for offer in offers
         ),
     )
 

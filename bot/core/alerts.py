@@ -106,7 +106,7 @@ def is_open(tx: Transaction, kind: AlertKind, subject: str = "") -> bool:
 
 
 def is_muted(tx: Transaction, kind: str) -> bool:
-    muted = {*tx.config.alerts.mute, *(each.kind for each in mutes(tx.db, tx.now))}
+    muted = {*tx.config.alerts.mute, *(mute.kind for mute in mutes(tx.db, tx.now))}
     return bool(muted & {kind, "all"})
 
 

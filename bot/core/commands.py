@@ -66,7 +66,7 @@ class Command:
 
     @property
     def usage(self) -> str:
-        return " ".join((f"/{self.name}", *(each.usage for each in self.parameters)))
+        return " ".join((f"/{self.name}", *(parameter.usage for parameter in self.parameters)))
 
     def help(self, i18n: Translator) -> str:
         """The docstring is the English; other catalogues translate it."""

@@ -93,10 +93,14 @@ class Connection:
 
     async def _commit(self, events: Sequence[Event]) -> None:
         now = time.time()
-        rows = [as_row(self.name, each, now) for each in events]
-        said = [each for each in events if isinstance(each, Message) and self.has_backlog]
-        new = {each.chat: each.is_direct for each in said if each.chat not in self._heard}
-        delay = min((max(now - each.sent_at, 0) for each in said if each.sent_at), default=math.inf)
+        rows = [as_row(self.name, event, now) for event in events]
+        said = [message for message in events if isinstance(message, Message) and self.has_backlog]
+        new = {
+            message.chat: message.is_direct for message in said if message.chat not in self._heard
+        }
+        delay = min(
+            (max(now - message.sent_at, 0) for message in said if message.sent_at), default=math.inf
+        )
 
         def store(db: Db) -> None:
             waiting = backlog.waiting_chats(db, self.name)

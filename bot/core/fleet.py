@@ -75,8 +75,8 @@ class Fleet:
         self.profiles = {**self.profiles, peer.name: profile}
 
     def drop(self, name: str) -> None:
-        self.profiles = {each: it for each, it in self.profiles.items() if each != name}
-        self._peers = {each: it for each, it in self._peers.items() if each != name}
+        self.profiles = {profile: it for profile, it in self.profiles.items() if profile != name}
+        self._peers = {peer: it for peer, it in self._peers.items() if peer != name}
 
     def health(self, name: str) -> Health:
         peer = self[name]

@@ -33,16 +33,16 @@ def rename_agents(db: Db, moves: Mapping[str, str]) -> None:
 def catch_up(backup: Db, later: Sequence[Named]) -> None:
     """Give a backup the names of the database that it replaces, so that their rows compare."""
     for kind, rename in (("bot", rename_bots), ("agent", rename_agents)):
-        ours, theirs = names.of_kind(backup, kind), [each for each in later if each.kind == kind]
-        was = {each.id: each.name for each in ours}
+        ours, theirs = names.of_kind(backup, kind), [row for row in later if row.kind == kind]
+        was = {row.id: row.name for row in ours}
         if not ours:
             was = {id_: name for name, id_ in {x.first_name: x.id for x in theirs[::-1]}.items()}
-        moves = {was[each.id]: each.name for each in theirs if each.id in was}
+        moves = {was[row.id]: row.name for row in theirs if row.id in was}
         rename(backup, {old: new for old, new in moves.items() if old != new})
-        taken = {each.name for each in names.of_kind(backup, kind)}
-        for each in theirs:
-            if each.id in was or each.name not in taken:
-                backup.merge(each)
+        taken = {row.name for row in names.of_kind(backup, kind)}
+        for row in theirs:
+            if row.id in was or row.name not in taken:
+                backup.merge(row)
 
 
 def _rename(
@@ -59,7 +59,7 @@ def _rename(
 
 def _move_bot(db: Db, old: str, new: str) -> None:
     """An alert finds its cards by keys that are made from the bot's name."""
-    for stem in (f"{alert_cards.PREFIX}{each.id}" for each in alerts.still_open(db)):
+    for stem in (f"{alert_cards.PREFIX}{alert.id}" for alert in alerts.still_open(db)):
         for row in outbox.starting_with(db, old, stem):
             owner = decode(row.address, Address).chat
             outbox.change_key(db, row, key_for(stem, f"{new} {owner}"))

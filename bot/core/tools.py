@@ -63,4 +63,4 @@ def gateway_tool(
 
 def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
     tools = (tool for _, tool in sorted(tx.registry.named(Tool).items()))
-    return tuple(each.signature.spec for each in tools if each.is_offered(tx, session, turn))
+    return tuple(tool.signature.spec for tool in tools if tool.is_offered(tx, session, turn))

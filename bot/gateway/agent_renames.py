@@ -20,12 +20,12 @@ class Likeness(NamedTuple):
 
 def follow(tx: Transaction) -> None:
     rows = names.of_kind(tx.db, "agent")
-    before = {each.name: Likeness(each.family, each.fingerprint) for each in rows}
+    before = {row.name: Likeness(row.family, row.fingerprint) for row in rows}
     now = {name: _likeness(agent) for name, agent in tx.config.agents.items()}
     renaming.rename_agents(tx.db, moves := renames(before, now))
     for old, new in moves.items():
         tx.then(log.info, "The agent %s is now called %s", old, new)
-    known = {each.name: each for each in rows}
+    known = {row.name: row for row in rows}
     for name, (family, fingerprint) in now.items():
         row = known.pop(name, None) or Named(
             kind="agent", name=name, first_name=name, family="", fingerprint="", created_at=tx.now
@@ -40,7 +40,9 @@ def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict
     """By the same settings, or else as the only one to go and the only one to come of a program."""
     moves: dict[str, str] = {}
     for old, likeness in before.items():
-        same = (name for name, each in now.items() if each == likeness != before.get(name))
+        same = (
+            name for name, candidate in now.items() if candidate == likeness != before.get(name)
+        )
         free = [name for name in same if name not in moves.values()]
         if free and now.get(old) != likeness:
             moves[old] = free[0]

@@ -105,7 +105,7 @@ def _learn(bot: Connection, identity: str, tx: Transaction) -> None:
     same = [row for row in kin if identity and row.identity == identity]
     named = [row for row in kin if row.name == bot.name and not (identity and row.identity)]
     if not (row := next(iter((*sorted(same, key=lambda x: x.name != bot.name), *named)), None)):
-        is_taken = any(each.name == bot.name for each in names.of_kind(tx.db, "bot"))
+        is_taken = any(row.name == bot.name for row in names.of_kind(tx.db, "bot"))
         name = f"{bot.name}~{new_id()[:6]}" if is_taken else bot.name
         row = Named(
             kind="bot",

@@ -1,5 +1,7 @@
 """Prints the manual's page of commands, from their declarations."""
 
+from operator import attrgetter
+
 from bot.base.translations import Translator
 from bot.core.commands import Needs
 from bot.gateway.features import COMMANDS
@@ -25,8 +27,13 @@ _NEEDS = {Needs.NOTHING: "", Needs.SESSION: "needs one", Needs.MAY_START: "may s
 
 def page() -> str:
     rows = (
-        (f"`{each.usage}`", str(each.role), _NEEDS[each.needs], each.help(Translator("en")))
-        for each in sorted(COMMANDS, key=lambda each: (each.role, each.name))
+        (
+            f"`{command.usage}`",
+            str(command.role),
+            _NEEDS[command.needs],
+            command.help(Translator("en")),
+        )
+        for command in sorted(COMMANDS, key=attrgetter("role", "name"))
     )
     cells = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
     return _HEAD + "".join(f"| {line} |\n" for line in cells)

@@ -98,8 +98,8 @@ async def _attend(
                 await gateway.server.refresh_token()
             bots = {name: _state_of(gateway, bot) for name, bot in gateway.bots.items()}
             hosts = {
-                each.name: ": ".join(filter(None, (gateway.hosts.health(each.name), each.problem)))
-                for each in gateway.hosts
+                host.name: ": ".join(filter(None, (gateway.hosts.health(host.name), host.problem)))
+                for host in gateway.hosts
             }
             description = Description(
                 pid=os.getpid(),

@@ -27,7 +27,7 @@ def request_access(call: Call, message: Message) -> str:
     if person.is_bot or not is_for_us:
         return "ignored: not a member"
     recent = people.requests_since(tx.db, place.bot, tx.now - DAY)
-    if any(each.person == person.id and each.answer not in TERMS for each in recent):
+    if any(request.person == person.id and request.answer not in TERMS for request in recent):
         return "ignored: has asked for access already"
     if not access.owners(tx, place.bot) or len(recent) >= MAX_REQUESTS:
         key = "access.too_many" if recent else "access.no_owner"

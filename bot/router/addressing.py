@@ -60,6 +60,6 @@ def _name_at(text: str, names: Collection[str], people: Collection[Person]) -> s
     # Chinese needs no space after a name, so only Latin letters and paths carry a word on.
     for name in sorted(names, key=len, reverse=True):
         if re.match(rf"[@＠]{re.escape(name)}(?![a-z0-9_/-]|\.\w)", text, re.IGNORECASE):
-            handles = (each.handle for each in people if len(each.handle) > len(name))
+            handles = (person.handle for person in people if len(person.handle) > len(name))
             return None if any(map(text.startswith, handles)) else name
     return None

@@ -23,8 +23,8 @@ MAX_KILOBYTES = 200
 def admit(call: Call, prompt: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Queue a turn for each agent named, in a new session if it has none. Raises `Refusal`."""
     ids = []
-    for each in listeners(call):
-        submit(each, turn := draft(each, prompt, origin))
+    for member in listeners(call):
+        submit(member, turn := draft(member, prompt, origin))
         ids.append(turn.id)
     return f"turn {', '.join(ids)}"
 
@@ -34,7 +34,7 @@ def listeners(call: Call) -> list[Call]:
     named = call.to_each()
     if not call.addressed.is_for_all:
         return named
-    return [each for each in named if not _refusal_for(each, each.agent)] or named
+    return [member for member in named if not _refusal_for(member, member.agent)] or named
 
 
 def draft(call: Call, prompt: str, origin: Origin) -> Turn:
@@ -42,7 +42,8 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
     session = session_for(call, prompt)
     there = replace(call.place, thread=call.place.thread or call.home.thread)
     if not (
-        session.workspace or any(turns.unfinished(tx.db, each.id) for each in call.open_sessions)
+        session.workspace
+        or any(turns.unfinished(tx.db, session.id) for session in call.open_sessions)
     ):
         workspace_picker.offer(replace(call, place=there, message=None))
     message = call.message
@@ -113,9 +114,9 @@ def vet(call: Call, prompt: str) -> None:
         raise Refusal("text_too_long", limit=MAX_KILOBYTES)
     if len(attachments) > MAX_FILES:
         raise Refusal("too_many_files", limit=MAX_FILES)
-    for each in attachments:
-        if (each.size or 0) > MAX_MEGABYTES * 2**20:
-            raise Refusal("file_too_big", name=each.name, limit=MAX_MEGABYTES)
+    for file in attachments:
+        if (file.size or 0) > MAX_MEGABYTES * 2**20:
+            raise Refusal("file_too_big", name=file.name, limit=MAX_MEGABYTES)
     if call.role == Role.GUEST and not turns_left(call):
         raise Refusal("grant_spent" if _counted_grant(call) else "quota_spent")
     if reading := budgets.exhausted(call.tx, call.place, call.sender.id):

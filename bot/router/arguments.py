@@ -50,7 +50,7 @@ def bind(parameters: Sequence[Parameter], text: str, mentions: Sequence[Person])
 def take_person(text: str, mentions: Sequence[Person]) -> tuple[Person, str]:
     """A mention or an id at the start of the text, and what follows it."""
     # The longest first, so that "@Ann Lee" is not taken for "@Ann".
-    for person in sorted(mentions, key=lambda each: -len(each.handle)):
+    for person in sorted(mentions, key=lambda person: -len(person.handle)):
         if text.startswith(person.handle):
             return person, text.removeprefix(person.handle).strip()
     if found := _ID.match(text):

@@ -73,7 +73,7 @@ class Call:
             return replace(self, home=home, latest=latest, team=None, seat=None)
         if latest and latest.state == "open" and not latest.seat:
             team = team.led_by(latest.agent)  # It began alone, and its thread stays its own.
-        named = (each for each in self.addressed.names if each in team.members)
+        named = (name for name in self.addressed.names if name in team.members)
         return replace(self, home=home, team=team).to(next(named, team.members[0]))
 
     def to(self, seat: str) -> Self:
@@ -81,7 +81,9 @@ class Call:
         if not self.team or seat not in self.team.members:
             raise self.not_on_team(seat)
         home = self.home
-        alone = (each for each in self.open_sessions if not each.seat and each.agent == seat)
+        alone = (
+            session for session in self.open_sessions if not session.seat and session.agent == seat
+        )
         latest = next(alone, None) or sessions.latest_in_seat(
             self.tx.db, home.bot, home.chat, home.thread, seat, guest=self.guest
         )
@@ -90,8 +92,8 @@ class Call:
     def to_each(self, *, or_all: bool = False) -> list[Self]:
         """One for each member that is named. If none is, for all of them or for the one."""
         members = self.team.members if self.team else ()
-        named = [each for each in self.addressed.names if each in members]
-        return [self.to(each) for each in named or (members if or_all else ())] or [self]
+        named = [name for name in self.addressed.names if name in members]
+        return [self.to(name) for name in named or (members if or_all else ())] or [self]
 
     def alone(self) -> Self:
         """For a session that is on no team, whatever its chat has."""
@@ -135,15 +137,15 @@ class Call:
     def open_sessions(self) -> list[Session]:
         """The caller's with the whole team, oldest first."""
         if self.team:
-            return [each for each in self._everyones if self.owns(each)]
+            return [session for session in self._everyones if self.owns(session)]
         return [self.open_session] if self.open_session else []
 
     @property
     def guests_sessions(self) -> list[Session]:
         """The open ones here that a member may stop or end. In a team, with the agents named."""
         names = self.addressed.names
-        theirs = (each for each in self._everyones if each.guest and not self.guest)
-        return [each for each in theirs if not names or each.seat in names]
+        theirs = (session for session in self._everyones if session.guest and not self.guest)
+        return [session for session in theirs if not names or session.seat in names]
 
     @property
     def _everyones(self) -> list[Session]:

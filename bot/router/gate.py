@@ -94,7 +94,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
         if call.team and command.reach in (Reach.MEMBER, Reach.TEAM):
             reply, refusals = reach.for_each(reach.callers(call, command), act)
             change = call.change
-            if change and any(each.reason not in change.needless_after for each in refusals):
+            if change and any(refusal.reason not in change.needless_after for refusal in refusals):
                 failed_changes.report(call.tx, call.place, change, Card(text=reply))
             else:
                 _answer(call, reply)
@@ -127,7 +127,7 @@ def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
     call.require(Role.MEMBER)
     if refusal := intent.objection(call, message):
         raise refusal
-    if not all(name in each.session.commands.split() for each in call.to_each()):
+    if not all(name in member.session.commands.split() for member in call.to_each()):
         raise Refusal("unknown_command", name=name)
     return admit(
         call, f"/{name} {reach.without_names(call, rest, message)}".strip(), origin=Origin.COMMAND

@@ -53,7 +53,9 @@ def _late_stop(call: Call, message: Message) -> str | None:
     """A command that would have stopped this request, had it not come too late to be run."""
     tx, bot = call.tx, call.place.bot
     stops = [
-        name for name, each in tx.registry.named(Command).items() if each.changes is Changes.STOPS
+        name
+        for name, command in tx.registry.named(Command).items()
+        if command.changes is Changes.STOPS
     ]
     bodies = inbox.unhandled_messages(tx.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
     for later in (decode(body, Message) for body in bodies):

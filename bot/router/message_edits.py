@@ -54,11 +54,11 @@ def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
         return "turn"
 
     named = admission.listeners(call)
-    kept = {each.session.id for each in named if each.open_session}
-    _withdraw(call.tx, [each for each in waiting if each.session_id not in kept])
-    for each in named:
-        if not (each.latest and teams.was_asked(call.tx.db, each.latest.id, message)):
-            each.attempt(partial(ask, each))
+    kept = {member.session.id for member in named if member.open_session}
+    _withdraw(call.tx, [turn for turn in waiting if turn.session_id not in kept])
+    for other in named:
+        if not (other.latest and teams.was_asked(call.tx.db, other.latest.id, message)):
+            other.attempt(partial(ask, other))
 
 
 def _withdraw(tx: Transaction, waiting: list[Turn]) -> str:
@@ -68,4 +68,4 @@ def _withdraw(tx: Transaction, waiting: list[Turn]) -> str:
 
 
 def _ids(waiting: list[Turn]) -> str:
-    return ", ".join(each.id for each in waiting)
+    return ", ".join(turn.id for turn in waiting)

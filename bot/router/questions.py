@@ -19,9 +19,9 @@ def take_typed(call: Call, message: Message) -> str | None:
     if message.attachments or len(named) > 1 or not 0 < len(answer) <= MAX_ANSWER:
         return None
     asked = {
-        each.seat or "": question
-        for each in call.to_each(or_all=True)
-        if (question := _open_question(each))
+        member.seat or "": question
+        for member in call.to_each(or_all=True)
+        if (question := _open_question(member))
     }
     if len(asked) > 1:
         return call.refuse(Refusal("whose_question", names=", ".join(asked)))
@@ -36,7 +36,7 @@ def _open_question(call: Call) -> Approval | None:
     db, session = call.tx.db, call.open_session
     for turn in turns.unfinished(db, session.id)[:1] if session else ():
         asked = turns.approvals(db, turn.id) if turn.state == "waiting" else []
-        shown = next((each for each in asked if each.verdict == "pending"), None)
+        shown = next((approval for approval in asked if approval.verdict == "pending"), None)
         if shown and shown.is_question and _may_answer(call, turn):
             return shown
     return None
@@ -54,7 +54,7 @@ def choose(call: Call, question_id: str, choice: str) -> None:
     options, chosen = approval_card.options_of(question), set(approval_card.answers_of(question))
     if choice != "done":
         chosen ^= {options[int(choice)]}
-    question.answers = encode([each for each in options if each in chosen])
+    question.answers = encode([option for option in options if option in chosen])
     if chosen and (choice == "done" or not question.is_multiple):
         approvals.decide(tx, question.id, "answered", call.sender.id)
     else:

@@ -25,7 +25,7 @@ def callers(call: Call, command: Command) -> list[Call]:
     is_for_all = command.reach is Reach.TEAM
     if command.needs is not Needs.SESSION:
         return call.to_each(or_all=is_for_all)
-    if not (having := [each for each in call.to_each(or_all=True) if each.open_session]):
+    if not (having := [member for member in call.to_each(or_all=True) if member.open_session]):
         raise Refusal("no_session_of", names=", ".join(call.addressed.names))
     return having if is_for_all or call.addressed.names else having[:1]
 

@@ -17,10 +17,10 @@ class Team(Struct, frozen=True):
     """For the sessions that members have yet to begin."""
 
     def led_by(self, name: str) -> "Team":
-        return replace(self, members=(name, *(each for each in self.members if each != name)))
+        return replace(self, members=(name, *(member for member in self.members if member != name)))
 
     def with_model(self, name: str, model: str | None) -> "Team":
-        others = {each: chosen for each, chosen in self.models.items() if each != name}
+        others = {model: chosen for model, chosen in self.models.items() if model != name}
         return replace(self, models={**others, name: model} if model else others)
 
 

@@ -58,7 +58,7 @@ class FindWorkspaces(Job, frozen=True, tag="search"):
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         config = gateway.config
-        found: Choices = {name: each.spec for name, each in config.workspaces.items()}
+        found: Choices = {name: workspace.spec for name, workspace in config.workspaces.items()}
         failure = None
         if config.repos.roots and self.wanted not in found:
             roots, avoid = map(str, config.repos.roots), map(str, config.private_paths)
@@ -71,7 +71,9 @@ class FindWorkspaces(Job, frozen=True, tag="search"):
                 repositories, failure = {}, error.failure
             for name, spec in repositories.items():
                 # Under a second name, a workspace would lose its rules and its approvers.
-                if not any(_overlap(spec.path, each.path) for each in config.workspaces.values()):
+                if not any(
+                    _overlap(spec.path, workspace.path) for workspace in config.workspaces.values()
+                ):
                     found.setdefault(name, config.repos.spec_of(spec))
         return lambda tx: self._end(tx, found, failure)
 
@@ -103,7 +105,7 @@ def _match(wanted: str, names: Collection[str]) -> str | None:
 
 
 def _first_session(call: Call) -> str | None:
-    return next((each.id for each in call.open_sessions), None)
+    return next((session.id for session in call.open_sessions), None)
 
 
 def _show(call: Call, choice_thread: str | None, found: Choices) -> None:
@@ -133,13 +135,13 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
     chosen = chats.editable(tx.db, call.place.bot, call.place.chat, choice_thread)
     chosen.workspace, chosen.checkout = name, encode(spec)
     waiting = sessions.without_workspace(tx.db, call.place.bot, call.place.chat)
-    for each in (
-        each for each in waiting if each.thread == call.home.thread or choice_thread is None
+    for session in (
+        other for other in waiting if other.thread == call.home.thread or choice_thread is None
     ):
-        placement.to_workspace(tx, each, placement.name_of(name, spec), call.sender.id)
-        lifecycle.settle_in(each, name, spec)
-        for turn in turns.unfinished(tx.db, each.id):
+        placement.to_workspace(tx, session, placement.name_of(name, spec), call.sender.id)
+        lifecycle.settle_in(session, name, spec)
+        for turn in turns.unfinished(tx.db, session.id):
             queue.wait_or_start(tx, turn)
-    elsewhere = [each for each in here if each.workspace != name]
+    elsewhere = [session for session in here if session.workspace != name]
     lifecycle.close_all(tx, elsewhere, call.sender.id, state="replaced")
     return call.i18n.markdown("repo.switched" if elsewhere else "repo.picked", name=name)

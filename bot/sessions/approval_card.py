@@ -30,18 +30,22 @@ def subject_of(approval: Approval) -> str:
 
 def decided(approvals: Sequence[Approval]) -> list[Approval]:
     """Those whose verdict is worth telling."""
-    return [each for each in approvals if each.verdict not in ("pending", "dropped", "passed")]
+    return [
+        approval
+        for approval in approvals
+        if approval.verdict not in ("pending", "dropped", "passed")
+    ]
 
 
 def verdicts(approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...]:
     return tuple(
         i18n.note(
-            f"{'question' if each.is_question else 'approval'}.{_entry_for(each)}",
-            **({"reason": each.reason} if each.reason else {}),
-            who=mention(each.decided_by or ""),
-            what=one_line(", ".join(answers_of(each)) or subject_of(each), 80),
+            f"{'question' if approval.is_question else 'approval'}.{_entry_for(approval)}",
+            **({"reason": approval.reason} if approval.reason else {}),
+            who=mention(approval.decided_by or ""),
+            what=one_line(", ".join(answers_of(approval)) or subject_of(approval), 80),
         )
-        for each in decided(approvals)[-MAX_VERDICTS:]
+        for approval in decided(approvals)[-MAX_VERDICTS:]
     )
 
 
@@ -55,7 +59,7 @@ def with_request(
     """The oldest request that waits. One too long for the card also comes as a file."""
     request, file = pending[0], None
     kind = "question" if request.is_question else "approval"
-    long_options = (f"- {each}" for each in options_of(request) if len(each) > MAX_LABEL - 2)
+    long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
     shown = beginning(body, limits, limits.text_size)
     notes = [*card.notes, i18n.note(f"{kind}.deadline", time=i18n.duration(deadline))]

@@ -66,7 +66,7 @@ def decide(tx: Transaction, approval_id: str, verdict: Verdict, by: str | None =
         return False
     approval = tx.db.get_one(Approval, approval_id)
     turn = turn_of(tx, approval)
-    if all(each.verdict != "pending" for each in turns.approvals(tx.db, turn.id)):
+    if all(approval.verdict != "pending" for approval in turns.approvals(tx.db, turn.id)):
         turns.move(tx.db, turn, "running")
     if verdict == "always" and approval.rule:
         tx.db.get_one(Session, turn.session_id).rules += f"{approval.rule}\n"
@@ -142,7 +142,7 @@ def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: App
         people = [*workspace.approvers, *owners]
     elif not workspace.self_approval:
         people = [*people, *workspace.approvers]
-    return [each for each in people if workspace.self_approval or each != turn.asker]
+    return [person for person in people if workspace.self_approval or person != turn.asker]
 
 
 class Expire(Job, frozen=True, tag="expire"):

@@ -57,7 +57,7 @@ def _applying(
     tx: Transaction, place: Place, person: str
 ) -> list[tuple[Budget, str | None, str | None]]:
     """Each with the person and the chat whose spend it limits."""
-    found = {(each.scope, each.subject): each for each in spend.budgets(tx.db, place.bot)}
+    found = {(budget.scope, budget.subject): budget for budget in spend.budgets(tx.db, place.bot)}
     room = chats.room(tx.db, place.bot, place.chat) if found else None
     its_chats = place.chat, *([room.born_in] if room else [])
     applying = (
@@ -70,8 +70,10 @@ def _applying(
 
 def exhausted(tx: Transaction, place: Place, person: str) -> str | None:
     """The budget that is spent, in words, if one is."""
-    spent = (each for each in readings(tx, place, person) if each.used >= each.budget.amount)
-    return next((each.describe(tx.i18n(place)) for each in spent), None)
+    spent = (
+        reading for reading in readings(tx, place, person) if reading.used >= reading.budget.amount
+    )
+    return next((reading.describe(tx.i18n(place)) for reading in spent), None)
 
 
 def is_in_money(tx: Transaction, place: Place, person: str) -> bool:

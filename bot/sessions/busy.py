@@ -42,7 +42,7 @@ def was_interrupted(tx: Transaction, turn: Turn) -> bool:
     line = turns.unfinished(tx.db, turn.session_id)
     latest = turns.last_started(tx.db, turn.session_id, limit=5)
     after = latest[latest.index(turn) + 1 :] if turn in latest else []
-    return turn.state == "stopped" and any(_INTERRUPTED in each.context for each in (*after, *line))
+    return turn.state == "stopped" and any(_INTERRUPTED in turn.context for turn in (*after, *line))
 
 
 def _ahead_of(tx: Transaction, turn: Turn) -> Turn | None:
@@ -53,9 +53,9 @@ def _ahead_of(tx: Transaction, turn: Turn) -> Turn | None:
 def _would_overtake(tx: Transaction, turn: Turn) -> bool:
     """An earlier message still waits, and the agent must not hear this one first."""
     return any(
-        each.seq < turn.seq and each.origin is Origin.MESSAGE and each.role != str(Role.GUEST)
-        for each in turns.unfinished(tx.db, turn.session_id)
-        if each.state in turns.UNSTARTED
+        other.seq < turn.seq and other.origin is Origin.MESSAGE and other.role != str(Role.GUEST)
+        for other in turns.unfinished(tx.db, turn.session_id)
+        if other.state in turns.UNSTARTED
     )
 
 

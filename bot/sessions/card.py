@@ -86,7 +86,7 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
     approvals = turns.approvals(tx.db, turn.id) if turn.started_at else []
     card, file = _compose(tx, session, turn, approvals, wait)
     copies = {key_of(turn.id): place}
-    if any(not each.is_question for each in approvals) and turn.role == str(Role.GUEST):
+    if any(not approval.is_question for approval in approvals) and turn.role == str(Role.GUEST):
         # A guest cannot approve, and perhaps nobody who can is in their chat.
         for owner in access.owners(tx, session.bot):
             key = posts.key_for(key_of(turn.id), owner)
@@ -166,7 +166,7 @@ def _compose(
 ) -> tuple[Card, File | None]:
     place = place_of(session, turn)
     i18n, limits = tx.i18n(place), posts.limits_of(tx, session.bot)
-    pending = [each for each in approvals if each.verdict == "pending"]
+    pending = [approval for approval in approvals if approval.verdict == "pending"]
     is_live = turn.state in turns.UNFINISHED
     state = "question" if pending and pending[0].is_question else turn.state
     state = "queued" if state == "preparing" and not turn.has_files else state

@@ -15,11 +15,11 @@ _WHOSE = {Role.GUEST: "a guest's words", Role.STRANGER: "not a member's words"}
 
 def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Message]) -> str:
     names = tx.bots[place.bot].names
-    return of_quotes(tx, place, what, [context.as_quoted(each, names) for each in messages])
+    return of_quotes(tx, place, what, [context.as_quoted(message, names) for message in messages])
 
 
 def of_quotes(tx: Transaction, place: Place, what: str, quoted: Sequence[Quoted]) -> str:
-    return context.material(what, [_marked(tx, place, each) for each in quoted])
+    return context.material(what, [_marked(tx, place, quote) for quote in quoted])
 
 
 def _marked(tx: Transaction, place: Place, quoted: Quoted) -> Quoted:

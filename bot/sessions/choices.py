@@ -10,17 +10,17 @@ from storage.tables import ChatSettings
 
 
 def agent(tx: Transaction, home: Place) -> str:
-    chosen = (each.agent for each in _layers(tx, home) if each.agent in tx.config.agents)
+    chosen = (layer.agent for layer in _layers(tx, home) if layer.agent in tx.config.agents)
     return next(chosen, None) or tx.config.choose_agent()
 
 
 def model(tx: Transaction, home: Place) -> str | None:
     """A model chosen for the chat's agent does not follow a thread to another agent."""
-    return next((each.model for each in _layers(tx, home) if each.model or each.agent), None)
+    return next((layer.model for layer in _layers(tx, home) if layer.model or layer.agent), None)
 
 
 def host(tx: Transaction, home: Place) -> str | None:
-    return next((each.host for each in _layers(tx, home) if each.host), None)
+    return next((layer.host for layer in _layers(tx, home) if layer.host), None)
 
 
 def workspace(
@@ -55,7 +55,7 @@ def inherit(tx: Transaction, parent: Place, child: ChatSettings) -> None:
     child.agent, child.model = agent(tx, parent), model(tx, parent)
     child.host, chat = host(tx, parent), tx.settings(parent)
     child.language, child.instructions = chat.language, chat.instructions
-    picked = next((each for each in _layers(tx, parent) if each.workspace), chat)
+    picked = next((layer for layer in _layers(tx, parent) if layer.workspace), chat)
     child.workspace, child.checkout = picked.workspace, picked.checkout
 
 

@@ -20,14 +20,16 @@ def holder(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Clai
 def may_collide(tx: Transaction, session: Session) -> bool:
     """Whether another session is at work in the same folder, and takes no turns with this one."""
     sharing = slots.sharing(session.folder, session.id, slots.working(tx.db))
-    return any(not _take_turns(tx, session, each) for each in sharing)
+    return any(not _take_turns(tx, session, claimant) for claimant in sharing)
 
 
 def _take_turns(tx: Transaction, *pair: Claimant | Session) -> bool:
     """Members of teams always do. Others do unless today's bot.yaml says `exclusive: false`."""
     config = tx.config
-    sections = (config.workspaces.get(each.workspace or "", config.repos) for each in pair)
-    return all(each.seat for each in pair) or any(each.exclusive is not False for each in sections)
+    sections = (config.workspaces.get(side.workspace or "", config.repos) for side in pair)
+    return all(side.seat for side in pair) or any(
+        section.exclusive is not False for section in sections
+    )
 
 
 def _writes(tx: Transaction, claimant: Claimant) -> bool:

@@ -67,7 +67,7 @@ def hand_to(tx: Transaction, session: Session, name: str) -> None:
     agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
     session.permissions = session_config.strictest(session.permissions, agent.permissions)
-    session.commands = " ".join(each.lstrip("/").lower() for each in agent.commands)
+    session.commands = " ".join(command.lstrip("/").lower() for command in agent.commands)
     session.is_fork, session.mode_chosen_over = False, None
     sandbox = tx.config.sandbox_for(agent)
     session.sandbox = encode(sandbox) if sandbox else session.sandbox

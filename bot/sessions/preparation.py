@@ -38,7 +38,7 @@ MAX_KNOWN_NAMES = 10_000
 def unnamed(bot: Connection, people: Iterable[Person]) -> list[str]:
     if not isinstance(bot.connector, Details):
         return []
-    return list({each.id for each in people if not each.name and each.id not in bot.names})
+    return list({person.id for person in people if not person.name and person.id not in bot.names})
 
 
 def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> None:
@@ -70,9 +70,9 @@ class Prepare(Job, frozen=True, tag="prepare"):
         if self.with_earlier and isinstance(connector, History):
             where = Address(chat=message.chat, thread=message.thread)
             earlier = await _or_else(partial(connector.history, where, limit=MAX_EARLIER), [], [])
-            earlier = list(takewhile(lambda each: each.id != message.id, earlier))
+            earlier = list(takewhile(lambda other: other.id != message.id, earlier))
         speakers = (message, *earlier) if self.converses else ()
-        await learn_names(bot, (*message.mentions, *(each.sender for each in speakers)))
+        await learn_names(bot, (*message.mentions, *(message.sender for message in speakers)))
         missing += await attachments.carry_all(
             gateway.hosts[self.host], connector, self.turn, message.attachments
         )
@@ -124,7 +124,9 @@ async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
     if len(bot.names) > MAX_KNOWN_NAMES:
         bot.names.clear()
     if isinstance(details := bot.connector, Details):
-        await asyncio.gather(*(learn(details, each) for each in unnamed(bot, people)[:MAX_NAMES]))
+        await asyncio.gather(
+            *(learn(details, person) for person in unnamed(bot, people)[:MAX_NAMES])
+        )
 
 
 def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:

@@ -98,19 +98,19 @@ def take_up(tx: Transaction, turn: Turn, by: str) -> None:
 
 def _given(tx: Transaction, turn: Turn) -> str:
     files = f"\nIts attached files are in {link.UPLOADS}/{turn.id}/." if turn.has_files else ""
-    added = (f"\n\nAdded meanwhile: {each.prompt}" for each in turns.merged_into(tx.db, turn.id))
+    added = (f"\n\nAdded meanwhile: {other.prompt}" for other in turns.merged_into(tx.db, turn.id))
     return "".join((turn.context, files, *added))
 
 
 def move_to_front(tx: Transaction, turn: Turn) -> None:
     line = turns.unfinished(tx.db, turn.session_id)
-    turn.position = min((each.position for each in line), default=0) - 1
+    turn.position = min((turn.position for turn in line), default=0) - 1
 
 
 def wait_or_start(tx: Transaction, turn: Turn) -> None:
     """Start a turn if it may start, and otherwise tell what it waits for."""
     session = sessions.of(tx.db, turn)
-    line = [each.id for each in turns.unfinished(tx.db, turn.session_id)]
+    line = [other.id for other in turns.unfinished(tx.db, turn.session_id)]
     if turn.state not in turns.UNSTARTED:
         return
     if ahead := line.index(turn.id):
@@ -143,24 +143,28 @@ def _advance(tx: Transaction) -> None:
 
 
 def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
-    busy = Counter(each.host for each in working)
-    return {name for name, each in tx.hosts.profiles.items() if busy[name] < each.max_running}
+    busy = Counter(claimant.host for claimant in working)
+    return {name for name, profile in tx.hosts.profiles.items() if busy[name] < profile.max_running}
 
 
 def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
     """Returns those that are then working, and those that are left ready."""
     ready, served_at = slots.ready(tx.db), tx.services.state(_ServedAt)
-    held, starting = Counter((each.bot, each.chat) for each in working), set[str]()
+    held, starting = Counter((claimant.bot, claimant.chat) for claimant in working), set[str]()
     started: list[Claimant] = []
 
-    def precedence(each: Claimant) -> tuple[int, float, int]:
+    def precedence(claimant: Claimant) -> tuple[int, float, int]:
         """A free slot goes to the chat that has the fewest, then to the one served longest ago."""
-        chat = each.bot, each.chat
-        return held.get(chat, 0), served_at.get(chat, 0), each.seq
+        chat = claimant.bot, claimant.chat
+        return held.get(chat, 0), served_at.get(chat, 0), claimant.seq
 
     while hosts := _with_room(tx, working) - starting:
-        line = sorted((each for each in ready if each.host in hosts), key=precedence)
-        if not (chosen := next((each for each in line if not blocked_by(tx, each, working)), None)):
+        line = sorted((claimant for claimant in ready if claimant.host in hosts), key=precedence)
+        if not (
+            chosen := next(
+                (claimant for claimant in line if not blocked_by(tx, claimant, working)), None
+            )
+        ):
             break
         host = tx.hosts[chosen.host]
         if not (boot := host.boot):
@@ -180,8 +184,8 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
             served_at[chosen.bot, chosen.chat] = tx.now
         else:  # It is held, or it ended without running and the next in its line may be ready.
             working, ready = slots.working(tx.db), slots.ready(tx.db)
-    for each in (each for each in ready if folder_locks.holder(tx, each, started)):
-        turn = turns.numbered(tx.db, each.seq)  # It may wait for someone else now.
+    for claimant in (other for other in ready if folder_locks.holder(tx, other, started)):
+        turn = turns.numbered(tx.db, claimant.seq)  # It may wait for someone else now.
         card.draw(tx, turn, _wait_of(tx, turn, working, ready))
     return working, ready
 
@@ -255,7 +259,7 @@ def _wait_of(
     """None if it is being prepared, or waits only for the host to start."""
     host = host_commands.host_of(tx, turn)
     working, ready = (
-        [each for each in both if each.host == host.name] for both in (working, ready)
+        [claimant for claimant in both if claimant.host == host.name] for both in (working, ready)
     )
     free = max(tx.hosts.profile(host.name).max_running - len(working), 0)
     for ahead, claimant in enumerate(ready):

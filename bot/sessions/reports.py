@@ -108,7 +108,9 @@ class Reports:
         failure = link.Failure(kind="host_unavailable", subject=str(log_file), output=reason)
 
         def fail_all(tx: Transaction) -> None:
-            while ready := [each for each in slots.ready(tx.db) if each.host == self._host]:
+            while ready := [
+                claimant for claimant in slots.ready(tx.db) if claimant.host == self._host
+            ]:
                 queue.fail(tx, turns.numbered(tx.db, ready[0].seq), failure)
             # Running turns stay as they are: only a host can say what became of them.
             wake_host(tx)
@@ -194,7 +196,7 @@ def _give_up(tx: Transaction, host: str, event: link.Event) -> None:
 
 def _requeue_unheard(tx: Transaction, session: Session, turn: Turn, taken: tuple[str, ...]) -> None:
     """Only the host's own word frees a steering message: after a crash it may have been taken."""
-    unheard = [each for each in turns.merged_into(tx.db, turn.id) if each.id not in taken]
+    unheard = [other for other in turns.merged_into(tx.db, turn.id) if other.id not in taken]
     for merged in unheard:
         turns.move(tx.db, merged, "queued", merged_into=None)
         if turn.stopped_by or session.state != "open":

@@ -63,7 +63,7 @@ def workspace_name(config: Config, session: Session) -> str:
         return session.workspace or ""
     spec = decode(session.checkout, link.WorkspaceSpec)
     is_at = Path(spec.path).is_relative_to if spec.root else Path(spec.path).__eq__
-    holding = (name for name, each in config.workspaces.items() if is_at(each.path))
+    holding = (name for name, workspace in config.workspaces.items() if is_at(workspace.path))
     return next(holding, session.workspace or "")
 
 
@@ -84,6 +84,6 @@ def workspace_rules(tx: Transaction, name: str) -> link.Rules:
     configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
     allow, deny = (configured.allow, configured.deny) if configured else ((), ())
     return link.Rules(
-        allow=(*allow, *(each.rule for each in added if each.effect == "allow")),
-        deny=(*deny, *(each.rule for each in added if each.effect == "deny")),
+        allow=(*allow, *(rule.rule for rule in added if rule.effect == "allow")),
+        deny=(*deny, *(rule.rule for rule in added if rule.effect == "deny")),
     )

@@ -36,7 +36,7 @@ async def test_three_presses_at_once_deploy_once(chat, deployed):
     people = chat.owner, chat.member, chat.person("third")
     chat.bot["members"].append(people[2].id)
     card = await chat.member.at(chat.group()).say("/deploy staging broken", mention=True)
-    await asyncio.gather(*(chat.stage.click(each.id, card.shown, "Approve") for each in people))
+    await asyncio.gather(*(chat.stage.click(person.id, card.shown, "Approve") for person in people))
     await card.until("failed with the status 1")
     await chat.sees("That request is over")
     assert deployed.read_text() == "staging broken\n"

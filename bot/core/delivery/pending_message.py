@@ -208,7 +208,7 @@ def _masked(card: Card, note: Note) -> Card:
     def mask(text: str) -> str:
         return _PRIVATE.sub(lambda found: "•" * len(found[0]), text)
 
-    notes = [tuple(mask(p) if isinstance(p, str) else p for p in each) for each in card.notes]
+    notes = [tuple(mask(p) if isinstance(p, str) else p for p in note) for note in card.notes]
     return replace(
         card,
         text=mask(card.text),

@@ -62,8 +62,8 @@ class Rates:
 
     def spacing(self, kind: Kind, *, spare: int) -> float:
         """The pause between calls that spreads them evenly, so that none has to wait long."""
-        shared = (each for each in self._rates if each.call == kind and each.scope == "bot")
-        return max((each.seconds / _share(each, spare) for each in shared), default=0)
+        shared = (rate for rate in self._rates if rate.call == kind and rate.scope == "bot")
+        return max((rate.seconds / _share(rate, spare) for rate in shared), default=0)
 
     def spend(self, call: ApiCall) -> None:
         now = time.monotonic()

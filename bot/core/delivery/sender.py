@@ -155,19 +155,20 @@ class OutboxSender:
     def _next(self, lane: _Lane) -> tuple[float | None, PendingMessage | None]:
         """The letter to send now, or else how long to sleep."""
         decided = self._decided.intersection(lane.messages) if self._decided else ()
-        if any(self._rates.wait(each.call) <= 0 or each.turn.locked() for each in decided):
+        if any(self._rates.wait(message.call) <= 0 or message.turn.locked() for message in decided):
             return None, None  # What follows from a decision is shown after it.
-        due = (each for each in lane.messages if each.is_due and each not in decided)
+        due = (message for message in lane.messages if message.is_due and message not in decided)
         stored = sorted(due, key=_position)
         waits = [
-            (max(each.row.not_before - time.time(), self._wait(each)), each) for each in stored
+            (max(message.row.not_before - time.time(), self._wait(message)), message)
+            for message in stored
         ]
         waits += [
-            (max(self._book_edit(each) - time.monotonic(), self._wait(each)), each)
-            for each in lane.messages
-            if each.is_preview_new and each.sent and not each.is_due
+            (max(self._book_edit(message) - time.monotonic(), self._wait(message)), message)
+            for message in lane.messages
+            if message.is_preview_new and message.sent and not message.is_due
         ]
-        message = next((each for wait, each in waits if wait <= 0), None)
+        message = next((message for wait, message in waits if wait <= 0), None)
         return min((wait for wait, _ in waits), default=None), message
 
     @property

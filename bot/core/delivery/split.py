@@ -60,7 +60,7 @@ def _lines(markdown: str, limits: Limits, size: int) -> Iterator[_Line]:
     lines = [_Line(text, limits.measure(text)) for text in texts]
     _mark_blocks(lines, limits, size)
     for line, following in zip(lines, [*lines[1:], _Line("", 0)], strict=True):
-        closing = max(limits.measure(f"\n{each.close}") for each in (line, following))
+        closing = max(limits.measure(f"\n{side.close}") for side in (line, following))
         room = size - limits.measure(line.reopen) - closing
         if line.size <= room:
             line.size += closing
@@ -100,4 +100,4 @@ def _repeat(head: list[_Line], body: list[_Line], close: str, size: int) -> None
     if body and head_size <= size // 4:
         head[0].keep = max(head[0].keep, min(size, head_size + body[0].size + 2 * head_size))
         for line in body:
-            line.reopen, line.close = "".join(each.text for each in head), close
+            line.reopen, line.close = "".join(line.text for line in head), close

@@ -104,7 +104,7 @@ def _report(carried: Carried, losses: Iterable[Losses]) -> list[str]:
     lines = [i18n.plain(f"restore.gap_{carried.gap}" if carried.gap else "restore.carried")]
     lists = {"kept_away": carried.revoked, "limit_kept": carried.limits, "came_back": carried.valid}
     for key, rights in lists.items():
-        lines += [i18n.plain(f"restore.{key}", what=_named(i18n, each)) for each in rights]
+        lines += [i18n.plain(f"restore.{key}", what=_named(i18n, right)) for right in rights]
     if carried.gap:
         lines.append(i18n.plain("restore.check"))
     if told:
@@ -136,7 +136,7 @@ class TellChat(Job, frozen=True, tag="restore_tell_chat"):
     def end(self, tx: Transaction) -> None:
         i18n, losses = tx.i18n(self.place), self.losses
         counts = {"later_turns": losses.later_turns, "closed_sessions": losses.closed_sessions}
-        cut = filter(None, (turns.get(tx.db, each) for each in losses.turns))
+        cut = filter(None, (turns.get(tx.db, turn) for turn in losses.turns))
         dropped = [
             *(_describe(tx, i18n, turn) for turn in cut),
             *(i18n.markdown("restore.reply", text=text) for text in losses.replies),
@@ -176,7 +176,7 @@ class TellOwners(Job, frozen=True, tag="restore_tell_owners"):
     def end(self, tx: Transaction) -> None:
         """An owner of one bot is not shown the people of another."""
         for bot in tx.bots:
-            theirs = [each for each in self.rights if bot == WEB or each.bot in (None, bot)]
+            theirs = [right for right in self.rights if bot == WEB or right.bot in (None, bot)]
             for owner in access.owners(tx, bot):
                 i18n = tx.i18n(place := Place(bot, owner, to_person=True))
                 lines = [i18n.markdown("restore.came_back", what=_named(i18n, r)) for r in theirs]

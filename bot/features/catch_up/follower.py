@@ -61,7 +61,7 @@ class Follower:
 
     def _since(self, tx: Transaction) -> float | None:
         name, max_age = self._bot.name, tx.config.catch_up.max_age
-        began, heard = (marks.get(tx.db, each + name) for each in (marks.BEGAN, marks.HEARD))
+        began, heard = (marks.get(tx.db, mark + name) for mark in (marks.BEGAN, marks.HEARD))
         if began is None or began > tx.now:
             marks.put(tx.db, marks.BEGAN + name, tx.now)
         if began is None or not max_age:
@@ -103,7 +103,7 @@ class _CatchUp:
             urgent = self._tasks.create_task(self._serve_waiting())
             for chat in await self._reader.chats():
                 await asyncio.wait([self._read_chat(chat)], timeout=MAX_HOLD)
-            while unfinished := [each for each in self._chats.values() if not each.done()]:
+            while unfinished := [task for task in self._chats.values() if not task.done()]:
                 await asyncio.wait(unfinished)
             urgent.cancel()
         return not self._reader.has_failed
@@ -164,7 +164,7 @@ class _CatchUp:
         return {*(Address(chat=row.chat) for row in rows), *map(thread_of, messages)}
 
     def _merge(self, chat: str, found: _Found, tx: Transaction) -> None:
-        if missed := [message for each in found.values() for message in each]:
+        if missed := [message for messages in found.values() for message in messages]:
             merge(tx, self._name, chat, missed)
 
     def _release_part(self, chat: str, found: _Found, is_overdue: bool, tx: Transaction) -> bool:

@@ -81,9 +81,11 @@ class Reader:
             for where, thread in self._recent
             if where == chat and thread and not thread.startswith(UNPOSTED)
         ]
-        older = [each for each in ours if each not in top.threads][:MAX_THREADS]
-        active = dict.fromkeys(each for each in (*ours, *top.threads) if top.threads.get(each))
-        return [Address(chat=chat, thread=each) for each in (*active, *older)]
+        older = [thread for thread in ours if thread not in top.threads][:MAX_THREADS]
+        active = dict.fromkeys(
+            thread for thread in (*ours, *top.threads) if top.threads.get(thread)
+        )
+        return [Address(chat=chat, thread=thread) for thread in (*active, *older)]
 
     async def missed(self, where: Address, *, since: float) -> Missed | None:
         """None if it cannot be read."""

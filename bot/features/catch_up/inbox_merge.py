@@ -13,10 +13,10 @@ def merge(tx: Transaction, bot: str, chat: str, missed: list[Message]) -> None:
     """All stay held. Those that the inbox knows already change nothing, like any redelivery."""
     is_direct = backlog.is_direct(tx.db, bot, chat)  # A history does not always say.
     rows = {
-        each.key: as_row(bot, replace(each, is_direct=each.is_direct or is_direct), tx.now)
-        for each in missed
+        message.key: as_row(bot, replace(message, is_direct=message.is_direct or is_direct), tx.now)
+        for message in missed
     }
-    sent_at = {each.key: each.sent_at for each in missed}
+    sent_at = {message.key: message.sent_at for message in missed}
     latest, held = max(sent_at.values()), backlog.held(tx.db, bot, chat)
     for row in held:
         rows[row.key] = row.model_dump(exclude={"seq"})

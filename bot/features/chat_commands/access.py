@@ -66,8 +66,8 @@ def who(call: Call) -> Reply:
         "owners": [code(owner) for owner in access.owners(tx, bot)],
         "members": [*members, *map(_named, people.grants(tx.db, bot, "member", tx.now))],
         "guests": [
-            f"{_named(each)} ({_terms(call, each)})"
-            for each in people.grants(tx.db, bot, "guest", tx.now)
+            f"{_named(grant)} ({_terms(call, grant)})"
+            for grant in people.grants(tx.db, bot, "guest", tx.now)
         ],
     }
     lines = [
@@ -161,8 +161,8 @@ def audit(call: Call) -> Reply:
         raise Refusal("only_in_direct")
     local = call.tx.config.local
     lines = (
-        literal(f"{local(each.at):%m-%d %H:%M} {each.actor} {each.action}: {each.detail}")
-        for each in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
+        literal(f"{local(entry.at):%m-%d %H:%M} {entry.actor} {entry.action}: {entry.detail}")
+        for entry in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
     )
     return bullets(lines) or call.i18n.markdown("access.no_audit")
 

@@ -31,7 +31,9 @@ def agent(call: Call, name: str = "") -> Reply:
     names = Markdown(", ".join(map(code, known)))
     if not name:
         return call.i18n.markdown("reply.agents", agent=call.agent, names=names)
-    if not (found := next((each for each in known if each.lower() == name.lower()), None)):
+    if not (
+        found := next((candidate for candidate in known if candidate.lower() == name.lower()), None)
+    ):
         raise Refusal("unknown_agent", name=name, names=names)
     vet_agent(call, found)
     for take in call.tx.registry.listeners(TAKES_AGENT_CHOICE):
@@ -39,7 +41,11 @@ def agent(call: Call, name: str = "") -> Reply:
             return reply
     chosen = _editable(call, call.choice_thread)
     chosen.agent, chosen.model = found, None
-    others = [each for each in (call.latest, *call.guests_sessions) if each and each.agent != found]
+    others = [
+        session
+        for session in (call.latest, *call.guests_sessions)
+        if session and session.agent != found
+    ]
     lifecycle.close_all(call.tx, others, call.sender.id, state="replaced")
     return call.i18n.markdown("reply.agent", agent=found)
 

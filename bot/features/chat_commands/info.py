@@ -16,9 +16,9 @@ def show_help(call: Call) -> Reply:
     """List the commands that you may use."""
     i18n, session = call.i18n, call.open_session
     lines = [
-        f"{code(each.usage)} {each.help(i18n)}"
-        for name, each in sorted(call.tx.registry.named(Command).items())
-        if Role.STRANGER < role_for(call, name, each.role) <= call.role
+        f"{code(command.usage)} {command.help(i18n)}"
+        for name, command in sorted(call.tx.registry.named(Command).items())
+        if Role.STRANGER < role_for(call, name, command.role) <= call.role
     ]
     if session and session.commands and call.role >= Role.MEMBER:
         names = Markdown(" ".join(code(f"/{name}") for name in session.commands.split()))
@@ -30,7 +30,7 @@ def show_help(call: Call) -> Reply:
 def status(call: Call) -> Reply:
     """Show this session's agent, workspace, queue and spend."""
     tx, i18n = call.tx, call.i18n
-    lines = [line for each in call.to_each(or_all=True) for line in _lines(each)]
+    lines = [line for member in call.to_each(or_all=True) for line in _lines(member)]
     if call.role == Role.OWNER:
         for name, bot in tx.bots.items():
             key = "status.connected" if bot.is_connected else "status.disconnected"

@@ -103,7 +103,7 @@ def _edit(
     elif stored:
         db.delete(stored)
     elif session and rule in (remembered := session.rules.splitlines()):
-        session.rules = "".join(f"{each}\n" for each in remembered if each != rule)
+        session.rules = "".join(f"{kept}\n" for kept in remembered if kept != rule)
     else:
         raise Refusal("no_such_rule")
 

@@ -22,7 +22,7 @@ MAX_LISTED = 20
 )
 def new(call: Call, text: Text = "") -> Reply:
     """End this session and start afresh, at once if you add a request."""
-    ending = [each.latest for each in call.to_each(or_all=True) if each.latest]
+    ending = [member.latest for member in call.to_each(or_all=True) if member.latest]
     ending += call.guests_sessions
     lifecycle.close_all(call.tx, ending, call.sender.id, state="replaced")
     if not text:
@@ -73,28 +73,30 @@ def resume(call: Call, session_id: str = "") -> Reply:
     """Carry on here with the last session, or with another of this chat's."""
     tx, home, wanted = call.tx, call.home, session_id.lower()
     found = sessions.in_chat(tx.db, home.bot, home.chat, limit=MAX_LISTED, prefix=wanted)
-    found = [each for each in found if call.owns(each)]
+    found = [session for session in found if call.owns(session)]
     ended = [
-        each for each in found if each.state != "open" and (wanted or each.thread == home.thread)
+        session
+        for session in found
+        if session.state != "open" and (wanted or session.thread == home.thread)
     ]
     if not ended or (wanted and len(found) > 1):
         raise Refusal("nothing_to_resume")
-    return "\n\n".join(_reopen(*each) for each in _to_resume(call, ended, by_id=bool(wanted)))
+    return "\n\n".join(_reopen(*pair) for pair in _to_resume(call, ended, by_id=bool(wanted)))
 
 
 def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[Call, Session]]:
     """In a team each goes back to its seat: those named, else the empty ones, else the default."""
     if not call.team:
         return [(call, ended[0])]
-    last = {each.seat or each.agent: each for each in reversed(ended)}
+    last = {session.seat or session.agent: session for session in reversed(ended)}
     if by_id:
         return [(call.to(name), session) for name, session in last.items()]
-    able = [each for each in call.to_each(or_all=True) if each.seat in last]
+    able = [member for member in call.to_each(or_all=True) if member.seat in last]
     if not call.addressed.names:
-        able = [each for each in able if not each.open_session] or able[:1]
+        able = [member for member in able if not member.open_session] or able[:1]
     if not able:
         raise Refusal("nothing_to_resume")
-    return [(each, last[each.seat or ""]) for each in able]
+    return [(member, last[member.seat or ""]) for member in able]
 
 
 def _reopen(call: Call, session: Session) -> str:
@@ -114,16 +116,18 @@ def list_sessions(call: Call) -> Reply:
     """List this chat's latest sessions."""
     tx, i18n = call.tx, call.i18n
     found = sessions.in_chat(tx.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
-    found = [each for each in found if call.owns(each) or not call.guest]
+    found = [session for session in found if call.owns(session) or not call.guest]
     lines = (
         i18n.markdown(
-            "reply.session_open" if each.state == "open" else "reply.session_closed",
-            id=code(each.id[:8]),
-            title=each.title if call.owns(each) else i18n.plain("guest.title", title=each.title),
-            agent=each.agent,
-            when=f"{tx.config.local(each.created_at):%Y-%m-%d %H:%M}",
+            "reply.session_open" if session.state == "open" else "reply.session_closed",
+            id=code(session.id[:8]),
+            title=session.title
+            if call.owns(session)
+            else i18n.plain("guest.title", title=session.title),
+            agent=session.agent,
+            when=f"{tx.config.local(session.created_at):%Y-%m-%d %H:%M}",
         )
-        for each in found
+        for session in found
     )
     return bullets(lines) or i18n.markdown("reply.no_sessions")
 

@@ -37,7 +37,7 @@ def usage(call: Call) -> Reply:
     ]
     heading = i18n.markdown("usage.title" if parts else "usage.none", days=DAYS)
     readings = budgets.readings(tx, call.place, call.sender.id)
-    limits = bullets(literal(each.describe(i18n)) for each in readings)
+    limits = bullets(literal(reading.describe(i18n)) for reading in readings)
     return "\n\n".join((heading, *parts, limits)).strip()
 
 
@@ -55,7 +55,7 @@ def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
             tx.db.add(Budget(bot=bot, scope=scope, subject=subject, unit=unit, amount=amount))
         tx.audit(call.place, call.sender.id, "budget", f"{scope} {subject} {rest}")
         budgets.reconsider(tx)
-    lines = [_describe(call.i18n, each) for each in spend.budgets(tx.db, bot)]
+    lines = [_describe(call.i18n, budget) for budget in spend.budgets(tx.db, bot)]
     return bullets(lines) or call.i18n.markdown("budget.none")
 
 
@@ -83,10 +83,10 @@ def _read_amount(text: str) -> tuple[Literal["tokens", "dollars"], float]:
     raise BadArguments
 
 
-def _describe(i18n: Translator, each: Budget) -> Markdown:
-    kind = "everyone" if each.scope == "person" and not each.subject else each.scope
-    limit = budgets.amount(i18n, each.unit, each.amount)
-    return i18n.markdown(f"budget.of_{kind}", subject=code(each.subject), limit=limit)
+def _describe(i18n: Translator, budget: Budget) -> Markdown:
+    kind = "everyone" if budget.scope == "person" and not budget.subject else budget.scope
+    limit = budgets.amount(i18n, budget.unit, budget.amount)
+    return i18n.markdown(f"budget.of_{kind}", subject=code(budget.subject), limit=limit)
 
 
 def _table(i18n: Translator, column: str, rows: dict[str, spend.Spend]) -> str:

@@ -48,7 +48,7 @@ def terminal(call: Call) -> None:
         raise Refusal("no_conversation")
     for turn in turns.unfinished(tx.db, session.id):
         queue.stop(tx, turn, call.sender.id)
-    arguments = (each.replace("{id}", session.resume) for each in agent.traits.terminal)
+    arguments = (argument.replace("{id}", session.resume) for argument in agent.traits.terminal)
     typed = shlex.join((agent.command[0], *arguments))
     schedule(tx, Terminal(call.place, session.host, link.HandOver(session.id, spec), typed))
 
@@ -115,20 +115,22 @@ class Adopt(Job, frozen=True, tag="adopt"):
                 )
             except link.Failed as error:
                 return partial(self._fail, error.failure)
-            for each in had:
-                if each.id.startswith(self.wanted) and (where := _workspace(config, each.folder)):
-                    found.setdefault(each.id, (name, each, *where))
+            for conversation in had:
+                if conversation.id.startswith(self.wanted) and (
+                    where := _workspace(config, conversation.folder)
+                ):
+                    found.setdefault(conversation.id, (name, conversation, *where))
         return lambda tx: self._end(tx, list(found.values()))
 
     def _end(self, tx: Transaction, found: list[Found]) -> None:
         if self.bot not in tx.bots:
             return
         call = self._call(tx)
-        found = [each for each in found if not sessions.has_conversation(tx.db, each[1].id)]
+        found = [match for match in found if not sessions.has_conversation(tx.db, match[1].id)]
         if self.wanted and len(found) == 1:
             call.attempt(lambda: _take_in(call, *found[0]))
         else:
-            latest = sorted(found, key=lambda each: -each[1].at)[:MAX_LISTED]
+            latest = sorted(found, key=lambda match: -match[1].at)[:MAX_LISTED]
             _tell(call, Card(text=_listing(call, latest)))
 
     def _call(self, tx: Transaction) -> Call:
@@ -153,7 +155,7 @@ def _tell(call: Call, card: Card) -> None:
 def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:
     """The conversation goes on in its own folder, which must be one that the bot may use."""
     path = Path(folder)
-    if any(each.is_relative_to(path) for each in config.private_paths):
+    if any(private.is_relative_to(path) for private in config.private_paths):
         return None
     for name, workspace in config.workspaces.items():
         if path.is_relative_to(workspace.path):

@@ -22,8 +22,8 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     """Stop the running turn, and everything it started. `all` also empties the queue."""
     lines = [turns.unfinished(call.tx.db, call.session.id)]
     if what or not (lines[0] and call.owns(call.session)):
-        lines += (turns.unfinished(call.tx.db, each.id) for each in call.guests_sessions)
-    if line := [turn for each in lines for turn in (each if what else each[:1])]:
+        lines += (turns.unfinished(call.tx.db, session.id) for session in call.guests_sessions)
+    if line := [turn for line in lines for turn in (line if what else line[:1])]:
         _stop(call, *line)
     if also := _stop_more(call, call.session, None):
         return also
@@ -37,10 +37,10 @@ def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
 def show_queue(call: Call) -> Reply:
     """List the messages that are waiting in this session."""
     line = turns.unfinished(call.tx.db, call.session.id)
-    waiting = (each for each in line if each.state in turns.UNSTARTED)
+    waiting = (turn for turn in line if turn.state in turns.UNSTARTED)
     lines = (
-        f"{number}. {code(each.asker)} {literal(one_line(each.prompt[:500], 80))}"
-        for number, each in enumerate(waiting, 1)
+        f"{number}. {code(turn.asker)} {literal(one_line(turn.prompt[:500], 80))}"
+        for number, turn in enumerate(waiting, 1)
     )
     return "\n".join(lines) or call.i18n.markdown("reply.queue_empty")
 
@@ -107,7 +107,7 @@ def _stop_background(call: Call, *wanted: Turn) -> None:
 
 
 def _stoppable(call: Call, *wanted: Turn) -> list[Turn]:
-    allowed = [each for each in wanted if call.role >= Role.MEMBER or each.asker == call.sender.id]
+    allowed = [turn for turn in wanted if call.role >= Role.MEMBER or turn.asker == call.sender.id]
     if not allowed:
         raise Refusal("not_yours")
     return allowed

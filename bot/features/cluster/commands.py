@@ -20,7 +20,10 @@ from storage.tables import Session
 def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
     i18n, fleet, db = call.i18n, call.tx.hosts, call.tx.db
-    running, open_ = Counter(each.host for each in slots.working(db)), slots.open_by_host(db)
+    running, open_ = (
+        Counter(claimant.host for claimant in slots.working(db)),
+        slots.open_by_host(db),
+    )
     lines = []
     for name, profile in fleet.profiles.items():
         parts = [

@@ -96,7 +96,7 @@ def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
 
 
 def _is_choice(rest: list[str]) -> bool:
-    return all(re.fullmatch("[0-9]{1,3}|done", each) for each in rest)
+    return all(re.fullmatch("[0-9]{1,3}|done", part) for part in rest)
 
 
 def _place_of_turn(tx: Transaction, turn_id: str) -> Place | None:

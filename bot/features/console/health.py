@@ -57,7 +57,9 @@ class Health:
 
         def write(db: Db) -> set[str]:
             marks.put(db, PROBED, time.time())
-            return {each.subject for each in alerts.still_open(db) if each.kind == "connector_down"}
+            return {
+                alert.subject for alert in alerts.still_open(db) if alert.kind == "connector_down"
+            }
 
         try:
             long_down = await gateway.database.run(write)
@@ -67,8 +69,8 @@ class Health:
             bot.is_refused or (not bot.is_connected and name in long_down)
             for name, bot in gateway.bots.items()
         )
-        takers = [each for each in gateway.hosts if gateway.hosts.profile(each.name).max_running]
+        takers = [host for host in gateway.hosts if gateway.hosts.profile(host.name).max_running]
         has_host = any(
-            host_state(gateway.hosts, each, running=0) in ("up", "idle") for each in takers
+            host_state(gateway.hosts, host, running=0) in ("up", "idle") for host in takers
         )
         return has_host and not (has_lost_bot or gateway.stopping.is_set())

@@ -93,16 +93,16 @@ def _bot(tx: Transaction, bot: str) -> Json:
     asked = console.open_requests(tx.db, bot, since=tx.now - REQUESTS_FOR, limit=PAGE)
     return {
         "name": bot,
-        "owners": [person(tx, bot, each) for each in access.owners(tx, bot)],
-        "members": [person(tx, bot, each) for each in tx.bots[bot].config.members],
+        "owners": [person(tx, bot, owner) for owner in access.owners(tx, bot)],
+        "members": [person(tx, bot, member) for member in tx.bots[bot].config.members],
         "requests": [
             {
-                "id": each.id,
-                "person": {"id": each.person, "name": each.name},
-                "is_external": each.is_external,
-                "created_at": each.created_at,
+                "id": request.id,
+                "person": {"id": request.person, "name": request.name},
+                "is_external": request.is_external,
+                "created_at": request.created_at,
             }
-            for each in asked
+            for request in asked
         ],
     }
 

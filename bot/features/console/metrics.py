@@ -87,7 +87,7 @@ def _gauges(tx: Transaction) -> list[_Gauge]:
     replies: dict[str, float] = {
         s: console.count_outbound(db, None, s) for s in ("pending", "failed")
     }
-    kinds: dict[str, float] = {**Counter(each.kind for each in alerts.still_open(db))}
+    kinds: dict[str, float] = {**Counter(alert.kind for alert in alerts.still_open(db))}
     return [
         _Gauge("bot_connected", "Whether a bot is connected to its platform.", "bot", bots),
         _Gauge("host_up", "Whether a host runs and answers.", "host", hosts),

@@ -25,17 +25,17 @@ async def overview(view: View) -> Json:
             state = row.state if row.state in turns.ACTIVE else "queued"
             by_state[state] += row.turns if visitor.sees(row.bot) else 0
             by_host[row.host] += row.turns if row.state in turns.ACTIVE else 0
-        troubles = [each for each in still_open(tx.db) if visitor.sees(each.bot)]
+        troubles = [alert for alert in still_open(tx.db) if visitor.sees(alert.bot)]
         return {
-            "bots": [_bot(each) for each in tx.bots.values()],
-            "hosts": [_host(tx, each, by_host[each.name]) for each in tx.hosts],
+            "bots": [_bot(bot) for bot in tx.bots.values()],
+            "hosts": [_host(tx, host, by_host[host.name]) for host in tx.hosts],
             "counts": {
                 **{state: by_state[state] for state in ("running", "waiting", "queued")},
                 "undelivered": console.count_outbound(tx.db, visitor.bot, "failed"),
                 "alerts": len(troubles),
             },
             "turns": [_turn(tx, row) for row in console.unfinished(tx.db, visitor.bot, limit=PAGE)],
-            "alerts": [_alert(tx, each, view.i18n) for each in troubles[::-1][:PAGE]],
+            "alerts": [_alert(tx, alert, view.i18n) for alert in troubles[::-1][:PAGE]],
         }
 
     return await view.read(look)

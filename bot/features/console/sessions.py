@@ -36,11 +36,11 @@ async def listing(view: View) -> Json:
         lambda db, span: console.sessions(db, bot, span, text=text, only_open=only_open),
         lambda tx, row: _session(row.Session),
     )
-    ids = [each["id"] for each in found["sessions"]]
+    ids = [session["id"] for session in found["sessions"]]
     last = await view.read(lambda tx: console.last_turns(tx.db, ids))
-    for each in found["sessions"]:
-        turn = last.get(each["id"])
-        each["last_turn"] = turn and {"state": turn.state, "created_at": turn.created_at}
+    for session in found["sessions"]:
+        turn = last.get(session["id"])
+        session["last_turn"] = turn and {"state": turn.state, "created_at": turn.created_at}
     return found
 
 
@@ -129,7 +129,7 @@ def _turn(session: Session, i18n: Translator, tx: Transaction, turn: Turn) -> Js
         "answer": _cut(result.text, MAX_ANSWER),
         "is_code": result.is_code,
         "failure": result.failure and _failure(result.failure, i18n),
-        "plan": [{"title": each.title, "state": each.state} for each in result.plan],
+        "plan": [{"title": todo.title, "state": todo.state} for todo in result.plan],
         "model": result.model,
         "tokens": result.tokens,
         "cost": result.cost,
@@ -137,18 +137,20 @@ def _turn(session: Session, i18n: Translator, tx: Transaction, turn: Turn) -> Js
         "created_at": turn.created_at,
         "started_at": turn.started_at,
         "ended_at": turn.ended_at,
-        "feedback": [_feedback(tx, session, each) for each in feedback.of_turn(tx.db, turn.id)],
+        "feedback": [_feedback(tx, session, rating) for rating in feedback.of_turn(tx.db, turn.id)],
     }
     if not turn.started_at:
         return shown | {"steps": [], "earlier_steps": None, "approvals": []}
     latest = console.steps(tx.db, turn.id, Span(None, FIRST_STEPS))
     asked = turns.approvals(tx.db, turn.id)
     decided = approval_card.decided(asked)
-    pending = [each for each in asked if each.verdict == "pending"]
+    pending = [approval for approval in asked if approval.verdict == "pending"]
     return shown | {
         "steps": [_step(row) for row in latest.rows],
         "earlier_steps": cursor(latest.next),
-        "approvals": [_approval(tx, session, each) for each in decided[-MAX_VERDICTS:] + pending],
+        "approvals": [
+            _approval(tx, session, approval) for approval in decided[-MAX_VERDICTS:] + pending
+        ],
     }
 
 

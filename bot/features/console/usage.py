@@ -76,7 +76,7 @@ async def spreadsheet(view: View) -> web.Response:
     names: dict[tuple[str, str], str] = {}
 
     def name(some: list[tuple[str, str]], tx: Transaction) -> dict[tuple[str, str], str]:
-        return {each: (person(tx, *each) or {}).get("name", "") for each in some}
+        return {who: (person(tx, *who) or {}).get("name", "") for who in some}
 
     for start in range(0, len(everyone), MAX_ROWS):
         names |= await view.read(partial(name, everyone[start : start + MAX_ROWS]))
@@ -112,8 +112,8 @@ async def _collect(view: View) -> tuple[list[str], dict[_Group, _Sum]]:
 
 def _by(sums: dict[_Group, _Sum], key: Callable[[_Group], Any]) -> dict[Any, _Sum]:
     totals: dict[Any, _Sum] = defaultdict(_Sum)
-    for group, each in sums.items():
-        totals[key(group)].add(*astuple(each))
+    for group, total in sums.items():
+        totals[key(group)].add(*astuple(total))
     return totals
 
 
@@ -121,4 +121,4 @@ def _largest(totals: dict[Any, _Sum]) -> list[tuple[Any, Json]]:
     ranked = sorted(
         totals.items(), key=lambda item: (-item[1].cost, -item[1].tokens, -item[1].turns)
     )
-    return [(name, asdict(each)) for name, each in ranked[:MAX_ROWS]]
+    return [(name, asdict(entry)) for name, entry in ranked[:MAX_ROWS]]

@@ -38,7 +38,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     # More cards for the rest would stay behind when this one gets shorter.
     text, *rest = split(tx.config.mask.text(whole), limits, reserve=reserve) if whole else [""]
     file = File(f"{run.flow.kind}.md", whole.encode()) if rest and not run.under_way else None
-    notes: list[Note] = [(one_line(each.said),) for each in troubles[: MAX_NOTES - 2]]
+    notes: list[Note] = [(one_line(trouble.said),) for trouble in troubles[: MAX_NOTES - 2]]
     if progress.outcome and progress.decided_by:
         notes.append(i18n.note("flow.decided_by", who=mention(progress.decided_by)))
     card = Card(
@@ -46,7 +46,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
         text=text,
         quote=quote,
         notes=(*notes, *([i18n.note("flow.in_file", name=file.name)] if file else [])),
-        buttons=tuple(_button(run, each) for each in offered),
+        buttons=tuple(_button(run, choice) for choice in offered),
         footer=" · ".join(i18n.spend(*flows.spend(tx.db, progress.sources))),
     )
     row = posts.show(tx, run.place, f"flow-{run.flow.id}", card)
@@ -54,7 +54,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
     was_chosen = progress.decided_by and progress.outcome and progress.outcome.name != "stopped"
     if file and not was_chosen:
         posts.attach(tx, run.place, file, after=row)
-    is_news = has_halted and (progress.outcome or any(each.name != "stop" for each in offered))
+    is_news = has_halted and (progress.outcome or any(choice.name != "stop" for choice in offered))
     if is_news and tx.now - progress.touched_at >= tx.config.cards.mention_after:
         # Nobody is notified of an edit.
         said = i18n.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
@@ -63,7 +63,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
 
 def doing(run: Run, session: str) -> str:
     """What a session's step is at, if it has one."""
-    step = next((each for each in run.progress.steps if each.session == session), None)
+    step = next((step for step in run.progress.steps if step.session == session), None)
     if not step:
         return ""
     key = "flow.held" if step.trouble else f"doing.{step.name}"

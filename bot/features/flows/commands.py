@@ -68,7 +68,10 @@ def start_merge(
             raise Refusal("bad_branch", name=name[:MAX_BRANCH])
     found_in = {name: _session_of(call, name) for name in names} if names else _own_branch(call)
     beside = next(filter(None, found_in.values()), call.open_session)
-    if beside and len({_repository(each) for each in (beside, *found_in.values()) if each}) > 1:
+    if (
+        beside
+        and len({_repository(session) for session in (beside, *found_in.values()) if session}) > 1
+    ):
         raise Refusal("several_repositories")
     branches = [merge.Branch(name=n, session=s.id if s else None) for n, s in found_in.items()]
     merge.start(call, call.place, branches, into=into, beside=beside, agent=options.get("agent"))

@@ -67,7 +67,7 @@ def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
     run = load(tx, flow)
     yield run
     progress, was_working = run.progress, flow.state == "working"
-    while not progress.outcome and (new := [each for each in run.under_way if not each.key]):
+    while not progress.outcome and (new := [step for step in run.under_way if not step.key]):
         _launch(run, new[0])
     for step in [*progress.steps] if progress.outcome else []:
         run.drop(step)
@@ -85,7 +85,7 @@ def called_by(use: ToolUse, name: str) -> Iterator[Run]:
     """For a tool: the flow that is still waiting for this very turn, as its step `name`."""
     flow = flows.get(use.tx.db, steps.flow_of(use.turn) or "")
     awaited = load(use.tx, flow).progress.steps if flow else []
-    if not (flow and any((each.key, each.name) == (use.turn.source, name) for each in awaited)):
+    if not (flow and any((step.key, step.name) == (use.turn.source, name) for step in awaited)):
         raise Refusal("flow_not_waiting")
     with moving(use.tx, flow) as run:
         yield run
@@ -105,7 +105,7 @@ def click(call: Call, gate: str, target: str) -> None:
         raise _too_late(call, load(call.tx, flow), launched)
     with moving(call.tx, flow) as run:
         is_fresh = launched == str(run.progress.launched)
-        offered = (each for each in card.choices(run) if is_fresh or each.is_lasting)
+        offered = (choice for choice in card.choices(run) if is_fresh or choice.is_lasting)
         if not (chosen := next((x for x in offered if (x.name, x.gate) == (name, gate)), None)):
             raise _too_late(call, run, launched)
         run.progress.notice, run.progress.touched_at = None, call.tx.now
@@ -144,7 +144,7 @@ def carry_on(run: Run, by: Call) -> None:
     by.require(role_for(by, "continue", Role.MEMBER))
     if steps.cap_reached(run):
         steps.forgive_spend(run)
-    for step in (each for each in run.progress.steps if each.trouble):
+    for step in (step for step in run.progress.steps if step.trouble):
         step.trouble = None
         if not (turn := steps.latest_turn(run, step)):
             step.key = ""
@@ -235,7 +235,7 @@ class Request(Job, frozen=True, tag="flow_request"):
         return lambda tx: self._deliver(tx, tx.config.mask.record(answer))
 
     def _awaited(self, run: Run) -> Step | None:
-        return next((each for each in run.progress.steps if each.key == self.step), None)
+        return next((step for step in run.progress.steps if step.key == self.step), None)
 
     def _order(self, tx: Transaction) -> tuple[str, link.OnRepository] | None:
         flow = flows.get(tx.db, self.flow)

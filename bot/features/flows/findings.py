@@ -41,9 +41,13 @@ class Verdict(Struct, kw_only=True):
 
     def for_people(self, i18n: Translator) -> str:
         lines = []
-        for number, each in enumerate(self.findings, 1):
-            severity = i18n.plain(f"severity.{each.severity}")
-            parts = [f"{number}. **{severity}**", each.file and code(each.where), _line(each.text)]
+        for number, finding in enumerate(self.findings, 1):
+            severity = i18n.plain(f"severity.{finding.severity}")
+            parts = [
+                f"{number}. **{severity}**",
+                finding.file and code(finding.where),
+                _line(finding.text),
+            ]
             if answer := self.answers.get(number):
                 parts.append(i18n.markdown(f"review.{answer[0]}", note=one_line(answer[1], 1500)))
             lines.append(" ".join(filter(None, parts)))
@@ -51,8 +55,8 @@ class Verdict(Struct, kw_only=True):
 
     def for_agent(self, what: str) -> str:
         said = [Quoted(author="reviewer", text=self.summary)]
-        for number, each in enumerate(self.findings, 1):
-            text = f"Finding {number} ({each.severity}) {each.where}: {each.text}"
+        for number, finding in enumerate(self.findings, 1):
+            text = f"Finding {number} ({finding.severity}) {finding.where}: {finding.text}"
             said.append(Quoted(author="reviewer", text=text))
             if answer := self.answers.get(number):
                 said.append(Quoted(author="builder", text=f"{answer[0]}: {answer[1]}"))

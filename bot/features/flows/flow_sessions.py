@@ -23,13 +23,13 @@ from storage.tables import Session, new_id
 def coders(call: Call) -> list[str]:
     """The coding agents that the caller may use, the one of this chat or thread first."""
     config, here = call.tx.config, usual(call)
-    elsewhere = {n for each in call.tx.hosts.profiles.values() for n in each.agents or ()}
+    elsewhere = {n for profile in call.tx.hosts.profiles.values() for n in profile.agents or ()}
     fit = (
         name
-        for name, each in config.agents.items()
-        if each.traits.converses
-        and (call.role >= Role.OWNER or not each.owners_only)
-        and (name == here or name in elsewhere or each.is_installed(config.environ))
+        for name, agent in config.agents.items()
+        if agent.traits.converses
+        and (call.role >= Role.OWNER or not agent.owners_only)
+        and (name == here or name in elsewhere or agent.is_installed(config.environ))
     )
     return sorted(fit, key=lambda name: name != here)
 

@@ -163,7 +163,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
 
     def _note_progress(self, result: Result) -> bool:
         """There is none in a round that used no tool, or did and said what an earlier one did."""
-        done = [each.title for each in result.steps if "finish_goal" not in each.title]
+        done = [step.title for step in result.steps if "finish_goal" not in step.title]
         trace = hashlib.sha256(encode((done, result.text))).hexdigest()[:12]
         is_new = trace not in self.traces
         self.traces = (*self.traces, trace)[-MAX_TRACES:]
@@ -211,8 +211,8 @@ def _session(run: Run) -> Session:
 def _is_answered(tx: Transaction, session: Session, since: float) -> bool:
     """By a member's message that was sent after the agent had asked."""
     return any(
-        (each.origin, each.state) == (Origin.MESSAGE, "done")
-        and each.role != str(Role.GUEST)
-        and each.created_at > since
-        for each in turns.last_started(tx.db, session.id, limit=5)
+        (turn.origin, turn.state) == (Origin.MESSAGE, "done")
+        and turn.role != str(Role.GUEST)
+        and turn.created_at > since
+        for turn in turns.last_started(tx.db, session.id, limit=5)
     )

@@ -26,9 +26,11 @@ def set_goal(
         _start(call, text)
         return None
     members = call.to_each(or_all=True)
-    if not (found := [*filter(None, (goal.of(call.tx, each.open_session) for each in members))]):
+    if not (
+        found := [*filter(None, (goal.of(call.tx, member.open_session) for member in members))]
+    ):
         raise Refusal("no_goal")
-    return "\n\n".join(_steer(call, each, verb) for each in found)
+    return "\n\n".join(_steer(call, flow, verb) for flow in found)
 
 
 def _start(call: Call, text: str) -> None:

@@ -70,7 +70,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
     def begin(self, run: Run) -> None:
         """Also afresh, when the target may have moved. The branches stay at their commits."""
         self.merged, self.result, self.checked, self.halt, self.resolved = 0, None, None, None, ()
-        names = tuple(each.name for each in self._named)
+        names = tuple(branch.name for branch in self._named)
         run.request("surveying", self.session, repo.Survey(self.into, False, names))
 
     def on_wake(self, run: Run) -> None:
@@ -129,7 +129,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
 
     def view(self, run: Run) -> View:
         i18n, target = run.i18n, code(self.into or "…")
-        names = Markdown(", ".join(code(each.name) for each in self.branches))
+        names = Markdown(", ".join(code(branch.name) for branch in self.branches))
         parts: list[str] = [i18n.markdown("merge.what", branches=names, target=target)]
         is_deciding = not (run.progress.steps or run.progress.outcome)
         if is_deciding and self.halt:
@@ -152,7 +152,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
 
     @property
     def _named(self) -> list[Branch]:
-        return [each for each in self.branches if not (each.commit or each.session)]
+        return [branch for branch in self.branches if not (branch.commit or branch.session)]
 
     def _choices(self, run: Run) -> tuple[Choice, ...]:
         i18n = run.i18n
@@ -161,7 +161,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
         if self.halt == "in_line":
             # Its card may be in a chat that nobody reads, and it would hold the line for good.
             first = _line(run)[:1] if _ahead_of(run) else []
-            return tuple(Choice(each, i18n.plain("button.stop_earlier")) for each in first)
+            return tuple(Choice(flow_id, i18n.plain("button.stop_earlier")) for flow_id in first)
         again = Choice("again", i18n.plain("button.try_again"))
         can_mend = self.halt == "check_failed" and self._has_coder(run)
         return (Choice("mend", i18n.plain("button.mend")), again) if can_mend else (again,)
@@ -181,14 +181,16 @@ class Merge(Plan, kw_only=True, tag="merge"):
         self._go_on(run)
 
     def _on_branch(self, run: Run, session: str, found: repo.Collected) -> None:
-        branch = next(each for each in self.branches if each.session == session)
+        branch = next(branch for branch in self.branches if branch.session == session)
         branch.commit = found.commit
         if found.has_uncommitted:
             run.progress.notice = Trouble(run.i18n.plain("merge.uncommitted", branch=branch.name))
         self._go_on(run)
 
     def _go_on(self, run: Run) -> None:
-        if unread := [each.session for each in self.branches if each.session and not each.commit]:
+        if unread := [
+            branch.session for branch in self.branches if branch.session and not branch.commit
+        ]:
             run.request("fetching", unread[0], repo.Collect(self.ground.start))
         elif _ahead_of(run):
             self.halt = "in_line"
@@ -209,7 +211,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
         return f"Merge branch '{self.branches[self.merged].name}' into {self.into}"
 
     def _collect(self, run: Run) -> None:
-        parents = self.head, *(each.commit for each in self.branches[self.merged :][:1])
+        parents = self.head, *(branch.commit for branch in self.branches[self.merged :][:1])
         collect = repo.Collect(
             self.ground.start, self._message, parents, self.conflicts, self.unmarked
         )
@@ -256,7 +258,7 @@ def start(
         call.tx,
         agent or next(iter(flow_sessions.coders(call)), flow_sessions.usual(call)),
     )
-    names = ", ".join(each.name for each in branches)
+    names = ", ".join(branch.name for branch in branches)
     session = flow_sessions.open_session(call, agent, "merger", names, beside=beside)
     if any(_is_from_sandbox(tx, name) for name in (into or "", *(b.name for b in branches))):
         flow_sessions.confine(tx, session)
@@ -284,8 +286,8 @@ def _is_from_sandbox(tx: Transaction, branch: str) -> bool:
     # A branch can outlive all record of its session, which may then have been any agent's.
     makers = sessions.starting_with(tx.db, prefix)
     if not makers:
-        return any(each.sandbox for each in tx.config.agents.values())
-    return any(each.sandbox for each in makers)
+        return any(agent.sandbox for agent in tx.config.agents.values())
+    return any(session.sandbox for session in makers)
 
 
 def _stop_earlier(call: Call, flow_id: str) -> None:
@@ -298,7 +300,7 @@ def _stop_earlier(call: Call, flow_id: str) -> None:
 
 def _line(run: Run) -> list[str]:
     return [
-        each.id for each in flows.open_on(run.tx.db, tag_of(Merge), run.flow.host, run.flow.path)
+        flow.id for flow in flows.open_on(run.tx.db, tag_of(Merge), run.flow.host, run.flow.path)
     ]
 
 

@@ -147,7 +147,7 @@ class Run:
 
     @property
     def under_way(self) -> list[Step]:
-        return [each for each in self.progress.steps if not each.trouble]
+        return [step for step in self.progress.steps if not step.trouble]
 
     def session(self, session_id: str) -> Session:
         return self.tx.db.get_one(Session, session_id)

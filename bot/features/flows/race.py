@@ -47,13 +47,13 @@ class Race(Plan, kw_only=True, tag="race"):
         run.request("collecting", step.session, collect)
 
     def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
-        entrant = next(each for each in self.entrants if each.session == step.session)
+        entrant = next(entrant for entrant in self.entrants if entrant.session == step.session)
         match answer:
             case repo.Ground():
                 self.start = answer.start
-                for each in self.entrants:
-                    flow_sessions.start_at(run, answer, each.session)
-                    run.ask("building", each.session, self.task, _BUILD + self.quoted)
+                for other in self.entrants:
+                    flow_sessions.start_at(run, answer, other.session)
+                    run.ask("building", other.session, self.task, _BUILD + self.quoted)
             case repo.Collected():
                 entrant.built = answer
                 entrant.is_done = not (answer.files and run.check(step.session, answer.commit))
@@ -65,9 +65,9 @@ class Race(Plan, kw_only=True, tag="race"):
             flow_sessions.give_up(run, trouble)
 
     def on_choice(self, run: Run, name: str, call: Call) -> None:
-        winner = next((each for each in self.entrants if each.session == name), None)
-        others = (each for each in self.entrants if each is not winner)
-        dropped = Markdown(", ".join(code(repo.branch_of(each.session)) for each in others))
+        winner = next((entrant for entrant in self.entrants if entrant.session == name), None)
+        others = (entrant for entrant in self.entrants if entrant is not winner)
+        dropped = Markdown(", ".join(code(repo.branch_of(entrant.session)) for entrant in others))
         said: str = run.i18n.markdown("race.dropped", branches=dropped)
         if winner:
             self.kept, branch = winner.session, repo.branch_of(winner.session)
@@ -77,20 +77,20 @@ class Race(Plan, kw_only=True, tag="race"):
 
     def on_end(self, run: Run) -> None:
         is_decided = bool(run.progress.outcome and run.progress.outcome.name != "stopped")
-        for each in self.entrants:
-            if each.session != self.kept:
-                flow_sessions.close_session(run, each.session, discard=is_decided)
+        for entrant in self.entrants:
+            if entrant.session != self.kept:
+                flow_sessions.close_session(run, entrant.session, discard=is_decided)
 
     def view(self, run: Run) -> View:
         i18n = run.i18n
         choices = [
-            Choice(each.session, i18n.plain("button.keep", agent=each.name), is_lasting=True)
-            for each in self.entrants
-            if each.is_done and each.built and each.built.files
+            Choice(entrant.session, i18n.plain("button.keep", agent=entrant.name), is_lasting=True)
+            for entrant in self.entrants
+            if entrant.is_done and entrant.built and entrant.built.files
         ]
         parts = [results.task(self.task)]
         if self.start:
-            rows = (self._row(run, each) for each in self.entrants)
+            rows = (self._row(run, entrant) for entrant in self.entrants)
             parts.append("\n".join((i18n.plain("race.columns"), "|---" * 5 + "|", *rows)))
         if not run.under_way:
             choices.append(Choice("discard", i18n.plain("button.discard_all"), "danger"))
@@ -113,7 +113,7 @@ class Race(Plan, kw_only=True, tag="race"):
             )
         had = turns.of_session(run.tx.db, entrant.session)
         times = [
-            each.ended_at - each.started_at for each in had if each.ended_at and each.started_at
+            turn.ended_at - turn.started_at for turn in had if turn.ended_at and turn.started_at
         ]
         _, tokens, cost, is_estimate = turns.totals(run.tx.db, entrant.session)
         cells = (

@@ -32,7 +32,7 @@ class Retire(Job, frozen=True, tag="flow_retire"):
     flows: tuple[str, ...]
 
     def end(self, tx: Transaction) -> None:
-        _stop(tx, [each for each in flows.all_open(tx.db) if each.id in self.flows])
+        _stop(tx, [flow for flow in flows.all_open(tx.db) if flow.id in self.flows])
 
 
 def _stop(tx: Transaction, unfinished: list[Flow]) -> None:

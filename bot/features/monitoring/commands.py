@@ -42,7 +42,7 @@ def show_alerts(
 
 @button("mute", role=Role.OWNER)
 def mute(call: Call, kind: str) -> Reply:
-    if any(each.kind == kind for each in mutes(call.tx.db, call.tx.now)):
+    if any(mute.kind == kind for mute in mutes(call.tx.db, call.tx.now)):
         late = late_presses.from_audit(call, "mute alerts", kind, "late_muted")
         raise late or Refusal("late_muted_elsewhere")
     _change(call, "mute", kind, DAY)
@@ -51,8 +51,8 @@ def mute(call: Call, kind: str) -> Reply:
 
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
-    offers = (decode(each.offers, list[alert_cards.Offer]) for each in still_open(call.tx.db))
-    if not any(offer.name == "suspend" for each in offers for offer in each):
+    offers = (decode(alert.offers, list[alert_cards.Offer]) for alert in still_open(call.tx.db))
+    if not any(offer.name == "suspend" for of_alert in offers for offer in of_alert):
         raise Refusal("late_alert")
     call.tx.then(call.tx.hosts.local.send, link.Suspend())
     call.tx.audit(call.place, call.sender.id, "suspend idle sessions")
@@ -82,28 +82,28 @@ def _change(call: Call, change: str, kind: str, length: float | None) -> None:
     if change == "mute":
         tx.db.merge(Mute(kind=kind, until=None if length is None else tx.now + length))
     else:
-        for each in mutes(tx.db, tx.now):
-            if kind in (each.kind, "all"):
-                tx.db.delete(each)
+        for muted in mutes(tx.db, tx.now):
+            if kind in (muted.kind, "all"):
+                tx.db.delete(muted)
         alerts.review(tx)
     tx.audit(call.place, call.sender.id, f"{change} alerts", kind)
 
 
 def _listing(call: Call) -> str:
     tx, i18n = call.tx, call.i18n
-    ours = [each for each in still_open(tx.db) if each.bot in (None, call.place.bot)]
+    ours = [alert for alert in still_open(tx.db) if alert.bot in (None, call.place.bot)]
     lines = [
         i18n.markdown(
             "alerts.line",
-            kind=code(each.kind),
-            what=alert_cards.what_happened(each, i18n),
-            time=i18n.duration(max(tx.now - each.raised_at, 0)),
+            kind=code(alert.kind),
+            what=alert_cards.what_happened(alert, i18n),
+            time=i18n.duration(max(tx.now - alert.raised_at, 0)),
         )
-        for each in ours[-MAX_LISTED:]
+        for alert in ours[-MAX_LISTED:]
     ]
     muted = [i18n.markdown("alerts.muted_in_file", kind=code(k)) for k in tx.config.alerts.mute]
-    for each in mutes(tx.db, tx.now):
-        left = i18n.duration(each.until - tx.now) if each.until else ""
+    for mute in mutes(tx.db, tx.now):
+        left = i18n.duration(mute.until - tx.now) if mute.until else ""
         key = "alerts.muted_for" if left else "alerts.muted"
-        muted.append(i18n.markdown(key, kind=code(each.kind), time=left))
+        muted.append(i18n.markdown(key, kind=code(mute.kind), time=left))
     return "\n\n".join((bullets(lines) or i18n.markdown("alerts.none"), *muted))

@@ -39,7 +39,7 @@ class Gauges:
             _, controllers, path = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
                 top, ours = self._root / "sys/fs/cgroup" / controllers, Path(path.lstrip("/"))
-                yield from (top / each for each in (ours, *ours.parents))
+                yield from (top / path for path in (ours, *ours.parents))
 
     def _memory_shares(self) -> Iterator[float]:
         """Files that are merely cached do not count: the kernel drops them at need."""

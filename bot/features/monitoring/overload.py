@@ -50,7 +50,7 @@ async def watch_load(gateway: Gateway) -> None:
         is_holding = gateway.state(_Shortage).only_sessions is not None
         await asyncio.sleep(min(config.every_seconds, WHILE_CRITICAL if is_holding else math.inf))
         readings = await asyncio.to_thread(gauges.read)
-        is_high = any(readings[each] >= config.thresholds(each)[0] for each in readings)
+        is_high = any(level >= config.thresholds(what)[0] for what, level in readings.items())
         weights = await _weigh(gateway) if is_high else []
         await gateway.transact(partial(_judge, readings, weights))
 
@@ -88,7 +88,7 @@ def _judge(
                 folder=str(tx.config.state_dir),
             )
     was_holding = shortage.only_sessions is not None
-    live = frozenset(each.session for each in weights)
+    live = frozenset(weight.session for weight in weights)
     shortage.only_sessions = live if is_critical(readings["memory"], config) else None
     if was_holding:
         queue.reconsider(tx)
@@ -100,7 +100,9 @@ def _heaviest(
     if resource == "disk":
         return "", []
     lines, offers = list[str](), [Offer("suspend")]
-    for weight in sorted(weights, key=lambda each: -(each.cpu if resource == "load" else each.rss)):
+    for weight in sorted(
+        weights, key=lambda weight: -(weight.cpu if resource == "load" else weight.rss)
+    ):
         if len(lines) < HEAVIEST and (session := tx.db.get(Session, weight.session)):
             title = one_line(session.title, 30)
             figures = f"{weight.rss / 2**20:5.0f} MiB {weight.cpu:4.0%} CPU"

@@ -75,8 +75,12 @@ class Declarations:
         return wire.Post(checked_text(reply.text), note, buttons, key)
 
     def _button(self, button: Button) -> card.Button:
-        ours = (each for each in self.all.values() if each.handler.kind == "button")
-        if not (found := next((each for each in ours if each.function == button.handler), None)):
+        ours = (declared for declared in self.all.values() if declared.handler.kind == "button")
+        if not (
+            found := next(
+                (declared for declared in ours if declared.function == button.handler), None
+            )
+        ):
             raise ValueError(f"declare the handler of {button.label!r} with @plugin.button()")
         if not 0 < len(label := " ".join(button.label.split())) <= card.MAX_LABEL:
             raise ValueError(f"a button's label has 1 to {card.MAX_LABEL} characters")

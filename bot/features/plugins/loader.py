@@ -20,7 +20,7 @@ def load(order: wire.Load) -> Plugin[Any] | wire.Unloadable:
     try:
         found = _from_file(Path(order.file)) if order.file else _from_package(order.package)
         candidates = [found] if isinstance(found, Plugin) else vars(found).values()
-        plugins = {each for each in candidates if isinstance(each, Plugin)}
+        plugins = {plugin for plugin in candidates if isinstance(plugin, Plugin)}
         if len(plugins) != 1:
             problem = f"it must make exactly one `plugin = Plugin()`, and has {len(plugins)}"
             return wire.Unloadable(((source, problem),))
@@ -41,9 +41,9 @@ def describe(error: BaseException) -> str:
         str(Path(traceback.__file__).parent / "asyncio"),
     )
     frames = [
-        each
-        for each in traceback.extract_tb(error.__traceback__)
-        if not each.filename.startswith(ours)
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(ours)
     ]
     *context, headline = traceback.format_exception_only(error)
     if file := getattr(sys.modules.get(MODULE), "__file__", None):

@@ -102,7 +102,7 @@ class Plugins:
             supervisor.stop()
         await self._until_idle()
         # Cancelling a keeper while it waits for a killed process would leave that unreaped.
-        while any(each.has_process for each in self._supervisors.values()):  # noqa: ASYNC110
+        while any(supervisor.has_process for supervisor in self._supervisors.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
     def overhear(self, tx: Transaction, bot: str, message: Message) -> None:
@@ -141,7 +141,7 @@ class Plugins:
         return None
 
     def _run_job(self, call: Call, name: str) -> None:
-        known = [f"{plugin}.{each.name}" for plugin, each in self._handlers("job")]
+        known = [f"{plugin}.{handler.name}" for plugin, handler in self._handlers("job")]
         if name not in known:
             raise Refusal("no_such_job", names=", ".join(known) or "-")
         plugin, _, job = name.partition(".")
@@ -154,14 +154,14 @@ class Plugins:
 
     def _handlers(self, kind: wire.Kind) -> Iterator[tuple[str, wire.Handler]]:
         for name, supervisor in self._supervisors.items():
-            yield from ((name, each) for each in supervisor.handlers(kind))
+            yield from ((name, handler) for handler in supervisor.handlers(kind))
 
     def _perhaps_having(self, kind: wire.Kind) -> tuple[str, ...]:
         """One that is still being imported may turn out to."""
         return tuple(
             name
-            for name, each in self._supervisors.items()
-            if each.has(kind) or not each.was_tried.is_set()
+            for name, supervisor in self._supervisors.items()
+            if supervisor.has(kind) or not supervisor.was_tried.is_set()
         )
 
     def _register(self, tx: Transaction) -> None:
@@ -176,7 +176,7 @@ class Plugins:
         )
 
     def _check(self, tx: Transaction) -> None:
-        manifests = {name: each.manifest for name, each in self._supervisors.items()}
+        manifests = {name: supervisor.manifest for name, supervisor in self._supervisors.items()}
         if problems := "\n".join(validation.misfits(tx.config, manifests)):
             calls.report_failure(tx, tx.config.path.name, "plugins", problems)
 
@@ -186,12 +186,12 @@ class Plugins:
             problem = one_line(supervisor.problem.partition("\n")[0])
             return i18n.markdown("plugin.is_down", plugin=supervisor.name, problem=problem)
         dues, parts = scheduled_jobs.dues_of(record) if record else {}, []
-        for each in supervisor.manifest.handlers:
-            if each.kind == "job" and (due := dues.get(each.name)) and due.next_at:
-                job, at = f"{supervisor.name}.{each.name}", due.timing.local(due.next_at)
+        for handler in supervisor.manifest.handlers:
+            if handler.kind == "job" and (due := dues.get(handler.name)) and due.next_at:
+                job, at = f"{supervisor.name}.{handler.name}", due.timing.local(due.next_at)
                 parts.append(i18n.markdown("plugin.job", job=code(job), at=f"{at:%F %R %Z}"))
             else:
-                parts.append(code(calls.label(each.kind, each.name)))
+                parts.append(code(calls.label(handler.kind, handler.name)))
         has = Markdown(", ".join(parts) or "-")
         return i18n.markdown("plugin.is_up", plugin=supervisor.name, has=has)
 

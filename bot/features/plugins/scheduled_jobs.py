@@ -41,7 +41,7 @@ def dues_of(record: PluginRecord) -> dict[str, Due]:
 def declare(tx: Transaction, record: PluginRecord, handlers: Iterable[wire.Handler]) -> None:
     """A job whose time is unchanged keeps its due run."""
     known, dues = dues_of(record), {}
-    for job in (each for each in handlers if each.kind == "job"):
+    for job in (handler for handler in handlers if handler.kind == "job"):
         from bot.base.time_phrases import read_alone  # Most plugins have no job.
 
         zone = default_zone(tx.config)

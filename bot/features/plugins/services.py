@@ -43,7 +43,9 @@ def post(tx: Transaction, plugin: str, place: Place, what: wire.Post | None) -> 
     card = Card(
         text=what.text,
         notes=(what.note,) if what.note else (),
-        buttons=tuple(replace(each, action=f"{plugin}.{each.action}") for each in what.buttons),
+        buttons=tuple(
+            replace(button, action=f"{plugin}.{button.action}") for button in what.buttons
+        ),
     )
     if what.key is None:
         posts.say(tx, place, card)

@@ -20,12 +20,12 @@ def read_settings(shape: Any, given: dict[str, Any]) -> Any:
     from bot.config.fields import fix_for, suggest
 
     if dataclasses.is_dataclass(shape):
-        known = [each.name for each in dataclasses.fields(shape)]
+        known = [field.name for field in dataclasses.fields(shape)]
     else:
-        known = [each.alias or name for name, each in shape.model_fields.items()]
+        known = [field.alias or name for name, field in shape.model_fields.items()]
     if unknown := [key for key in given if key not in known]:
         raise BadSettings([((key,), f"unknown key; {suggest(key, known)}") for key in unknown])
     try:
         return TypeAdapter(shape).validate_python({k: v for k, v in given.items() if v is not None})
     except ValidationError as error:
-        raise BadSettings([(each["loc"], fix_for(each)) for each in error.errors()]) from None
+        raise BadSettings([(flaw["loc"], fix_for(flaw)) for flaw in error.errors()]) from None

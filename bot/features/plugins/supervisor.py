@@ -45,7 +45,7 @@ class PluginSupervisor:
         self._posts: deque[float] = deque(maxlen=MAX_POSTS)
 
     def handlers(self, kind: wire.Kind) -> list[wire.Handler]:
-        return [each for each in self.manifest.handlers if each.kind == kind]
+        return [handler for handler in self.manifest.handlers if handler.kind == kind]
 
     def has(self, kind: wire.Kind) -> bool:
         """One that has never loaded may have been listed as a guard, so it has a broken policy."""
@@ -77,7 +77,7 @@ class PluginSupervisor:
             with gateway.wakeups.listen(calls.topic_of(self.name)) as woken:
                 while not self._is_stopped:
                     woken.clear()
-                    busy = sum(each.kind not in calls.URGENT for each in self.running.values())
+                    busy = sum(call.kind not in calls.URGENT for call in self.running.values())
                     room = 0 if self.is_closing else MAX_AT_ONCE - busy
                     for call in await gateway.transact(
                         partial(calls.take, plugin=self.name, room=room)
@@ -117,7 +117,8 @@ class PluginSupervisor:
 
     def _handler(self, key: tuple[str, str]) -> wire.Handler | None:
         return next(
-            (each for each in self.manifest.handlers if (each.kind, each.name) == key), None
+            (handler for handler in self.manifest.handlers if (handler.kind, handler.name) == key),
+            None,
         )
 
     async def _process(self) -> Process:

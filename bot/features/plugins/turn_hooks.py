@@ -52,7 +52,7 @@ def _in_state(tx: Transaction, turn_id: str, *states: str) -> Turn | None:
 
 def _still_listed(tx: Transaction, plugins: tuple[str, ...]) -> tuple[str, ...]:
     """Nobody would make the call of one that has left bot.yaml since it was put in line."""
-    return tuple(each for each in plugins if each in tx.config.plugins)
+    return tuple(plugin for plugin in plugins if plugin in tx.config.plugins)
 
 
 class BeforeTurn(calls.Continuation, frozen=True, tag="before_turn"):

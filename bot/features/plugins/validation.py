@@ -29,11 +29,11 @@ def misfits(config: Config, manifests: Mapping[str, wire.Manifest]) -> Iterator[
     """Names that two plugins both have, and names in `command_roles` that nothing has."""
     holders: dict[tuple[str, str], str] = {}
     for plugin, manifest in manifests.items():
-        for each in manifest.handlers:
-            if each.kind in ("command", "button", "tool"):
-                name = public_name(plugin, each)
-                if (first := holders.setdefault((each.kind, name), plugin)) != plugin:
-                    problem = f"its {each.kind} {name} is left out, because {first} has one"
+        for handler in manifest.handlers:
+            if handler.kind in ("command", "button", "tool"):
+                name = public_name(plugin, handler)
+                if (first := holders.setdefault((handler.kind, name), plugin)) != plugin:
+                    problem = f"its {handler.kind} {name} is left out, because {first} has one"
                     yield config.source.describe(("plugins", plugin), problem)
     movable = [name for kind, name in holders if kind != "tool"]
     for key, problem in config.unknown_commands(movable):

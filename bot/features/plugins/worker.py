@@ -39,7 +39,7 @@ class Worker:
         else:
             self._declarations, self._channel.is_loaded = plugin._declarations, True
             declared = self._declarations.all.values()
-            self._channel.send(wire.Manifest(tuple(each.handler for each in declared)))
+            self._channel.send(wire.Manifest(tuple(entry.handler for entry in declared)))
         while True:
             # A task that the plugin left behind must not end the others' loop.
             with contextlib.suppress(SystemExit, KeyboardInterrupt):
@@ -88,7 +88,9 @@ def _call(declared: Declared, subject: wire.Subject) -> object:
     function, handler, arguments = declared.function, declared.handler, subject.arguments
     match handler.kind:
         case "command":
-            people = {each.name for each in handler.parameters if each.kind == "person"}
+            people = {
+                parameter.name for parameter in handler.parameters if parameter.kind == "person"
+            }
             as_people = {name: Person(**arguments[name]) for name in people & arguments.keys()}
             return function(subject.call, **arguments | as_people)
         case "button":

@@ -58,11 +58,11 @@ def title(schedule: Schedule) -> str:
 def upcoming(schedule: Schedule, i18n: Translator) -> list[str]:
     timing, first = timing_of(schedule), schedule.next_at
     dues = [first, *itertools.islice(timing.after(first), 2)] if first else []
-    return [time_labels.moment(timing, each, i18n) for each in dues]
+    return [time_labels.moment(timing, due, i18n) for due in dues]
 
 
 def confirmation(schedule: Schedule, i18n: Translator) -> Card:
-    runs = bullets(i18n.markdown("schedule.run", at=each) for each in upcoming(schedule, i18n))
+    runs = bullets(i18n.markdown("schedule.run", at=moment) for moment in upcoming(schedule, i18n))
     notes = [i18n.note("schedule.fresh" if schedule.is_fresh else "schedule.same")]
     if schedule.is_quiet:
         notes.append(i18n.note("schedule.quiet"))
@@ -108,11 +108,11 @@ def listing(tx: Transaction, found: Sequence[Schedule], view: View, i18n: Transl
     view = replace(view, page=min(view.page, pages - 1))
     entries: list[str] = []
     buttons: list[Button] = []
-    for number, each in list(enumerate(found, 1))[view.page * PAGE :][:PAGE]:
-        entries.append(_entry(tx, each, number, i18n))
-        verbs = ["resume"] if each.paused_for else ["pause"] if each.next_at else []
-        for verb in (*verbs, "run", *([] if each.name else ["delete"])):
-            plain = button(verb, each, i18n, view)
+    for number, schedule in list(enumerate(found, 1))[view.page * PAGE :][:PAGE]:
+        entries.append(_entry(tx, schedule, number, i18n))
+        verbs = ["resume"] if schedule.paused_for else ["pause"] if schedule.next_at else []
+        for verb in (*verbs, "run", *([] if schedule.name else ["delete"])):
+            plain = button(verb, schedule, i18n, view)
             label = f"{plain.label} {number}" if len(found) > 1 else plain.label
             buttons.append(replace(plain, label=label))
     if pages > 1:

@@ -33,7 +33,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
     if len(task) > MAX_TASK:
         raise Refusal("task_too_long", limit=MAX_TASK)
     theirs = schedules.of_bot(tx.db, home.bot, author=call.sender.id)
-    if sum(not each.is_over for each in theirs) >= MAX_EACH:
+    if sum(not schedule.is_over for schedule in theirs) >= MAX_EACH:
         raise Refusal("too_many_schedules", limit=MAX_EACH)
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")

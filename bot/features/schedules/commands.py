@@ -137,9 +137,9 @@ def _named(call: Call, name: str) -> Schedule:
     """By its key in bot.yaml, or by its id as the cards show it."""
     known = *_visible(call, in_all_chats=False), *_visible(call, in_all_chats=True)
     found = {
-        each.id: each
-        for each in known
-        if name in (each.id[: cards.SHORT_ID], (each.name or "").lower() or None)
+        schedule.id: schedule
+        for schedule in known
+        if name in (schedule.id[: cards.SHORT_ID], (schedule.name or "").lower() or None)
     }
     if len(found) != 1:
         raise Refusal("no_such_schedule")

@@ -12,7 +12,7 @@ from storage.tables.schedules import Schedule
 
 
 def apply(tx: Transaction) -> None:
-    stored = {each.name: each for each in schedules.declared(tx.db)}
+    stored = {schedule.name: schedule for schedule in schedules.declared(tx.db)}
     for name, section in tx.config.schedules.items():
         known = stored.pop(name, None)
         with tx.contained(f"Declaring the schedule {name}"):

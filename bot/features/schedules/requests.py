@@ -110,14 +110,14 @@ class Called(Job, frozen=True, tag="schedule_called"):
         with _reading():
             timing = read_alone(self.when, now=tx.now, zone=zone)
         theirs = schedules.of_bot(tx.db, session.bot, author=self.person)
-        made = [each for each in theirs if each.made_in and not each.is_over]
+        made = [schedule for schedule in theirs if schedule.made_in and not schedule.is_over]
         if len(made) >= MAX_BY_AGENTS:
             raise Refusal("too_many_by_agents", limit=MAX_BY_AGENTS)
         # Nobody can come back to a session whose thread was never posted.
         is_fresh = (session.thread or "").startswith(UNPOSTED)
         schedule = changes.draft(call, timing, self.task, is_quiet=self.is_quiet, is_fresh=is_fresh)
         if parent := schedules.of_source(tx.db, turn.source):
-            has_one = any(each.made_in == turn.id for each in theirs)
+            has_one = any(schedule.made_in == turn.id for schedule in theirs)
             if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
                 raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
             schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider

@@ -125,7 +125,7 @@ def record_result(tx: Transaction, ended: hooks.Ended) -> None:
         return
     # A command that nobody allowed ends as stopped, and would go on asking for ever.
     was_ignored = turn.state == "stopped" and any(
-        each.verdict == "expired" for each in turns.approvals(tx.db, turn.id)
+        approval.verdict == "expired" for approval in turns.approvals(tx.db, turn.id)
     )
     if turn.state == "failed" or was_ignored:
         _fail(tx, schedule)

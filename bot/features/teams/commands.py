@@ -35,10 +35,10 @@ def team(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
 def _agents(call: Call, typed: str) -> list[str]:
     """A member that has left bot.yaml can still be named, to remove it."""
     agents = call.tx.config.agents
-    known = {each.lower(): each for each in (*agents, *(call.team.members if call.team else ()))}
+    known = {name.lower(): name for name in (*agents, *(call.team.members if call.team else ()))}
     if not (names := re.findall(r"[^\s,，、@＠`]+", typed)):
         raise BadArguments
     for name in names:
         if name.lower() not in known:
             raise Refusal("no_such_agent", name=one_line(name, 80), names=", ".join(agents))
-    return [known[each.lower()] for each in names]
+    return [known[name.lower()] for name in names]

@@ -179,10 +179,10 @@ def stop_from(call: Call, session: Session, turn: Turn | None) -> str | None:
     if call.role < Role.MEMBER:
         return None
     count = 0
-    for each in teams.open_subtasks(call.tx.db, session.bot, session.chat):
-        plan = decode(each.plan, Dispatch)
+    for flow in teams.open_subtasks(call.tx.db, session.bot, session.chat):
+        plan = decode(flow.plan, Dispatch)
         if plan.link.session == session.id and (not turn or plan.turn == turn.id):
-            with engine.moving(call.tx, each) as run:
+            with engine.moving(call.tx, flow) as run:
                 engine.stop(run, call)
             count += 1
     return call.i18n.markdown("dispatch.stopping", count=count) if count else None
@@ -190,5 +190,5 @@ def stop_from(call: Call, session: Session, turn: Turn | None) -> str | None:
 
 def review_all(tx: Transaction, bot: str, chat: str) -> None:
     """Have a chat's subtasks see whether they are still wanted."""
-    for each in teams.open_subtasks(tx.db, bot, chat):
-        engine.wake(tx, each.id)
+    for flow in teams.open_subtasks(tx.db, bot, chat):
+        engine.wake(tx, flow.id)

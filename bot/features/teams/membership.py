@@ -44,7 +44,7 @@ def remove(call: Call, names: Sequence[str]) -> str:
     """Their work stops, in every thread that has this team."""
     call, team = _with_team(call, names)
     tx, home = call.tx, call.home
-    if not (members := tuple(each for each in team.members if each not in names)):
+    if not (members := tuple(member for member in team.members if member not in names)):
         raise Refusal("last_member")
     seats.store(tx, home, team)  # Seats the session that began alone, if there is one.
     for session in teams.seated_in(tx.db, home.bot, home.chat):
@@ -91,7 +91,7 @@ def listing(call: Call) -> str:
     if not (team := call.team):
         known = Markdown(", ".join(map(code, call.tx.config.agents)))
         return i18n.markdown("team.none", agent=call.agent, names=known)
-    lines = bullets(_line(call.to(each)) for each in team.members)
+    lines = bullets(_line(call.to(member)) for member in team.members)
     parts = [i18n.markdown("team.heading"), lines]
     parts += [i18n.markdown("team.brief", text=team.brief)] if team.brief else []
     return "\n\n".join((*parts, i18n.markdown("team.how", example=code(f"@{team.members[1]}"))))

@@ -37,7 +37,7 @@ def briefing(tx: Transaction, session: Session) -> str:
     team = session.seat and seats.of(tx, Place.of(session))
     if not team:
         return ""
-    others = ", ".join(sorted(each for each in team.members if each != session.seat))
+    others = ", ".join(sorted(member for member in team.members if member != session.seat))
     return f"{_ROSTER.format(name=session.seat, others=others)}\n\n{team.brief}".strip()
 
 
@@ -49,10 +49,10 @@ def catch_up(tx: Transaction, turn: Turn, session: Session) -> str:
     heard = decode(stored, Heard) if stored else Heard()
     news = teams.said_beside(tx.db, session, after=heard.up_to, also=heard.but, limit=MAX_TURNS)
     if not tx.db.get(TeamContext, turn.id):
-        open_ended = tuple(each.seq for each, _ in news if each.state in turns.UNFINISHED)
-        up_to = max((heard.up_to, *(each.seq for each, _ in news)))
+        open_ended = tuple(turn.seq for turn, _ in news if turn.state in turns.UNFINISHED)
+        up_to = max((heard.up_to, *(turn.seq for turn, _ in news)))
         tx.db.add(TeamContext(turn_id=turn.id, heard=encode(Heard(up_to, open_ended))))
-    said = [line for each, other in news for line in _lines(tx, each, other, session)]
+    said = [line for turn, other in news for line in _lines(tx, turn, other, session)]
     return context.material("what was said to and by your team since your last turn", said)
 
 

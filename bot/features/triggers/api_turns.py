@@ -102,7 +102,7 @@ def _automated_turn(
             raise Rejection(413, f"`data` is over the limit of {MAX_KILOBYTES} KB")
         context = payloads.as_untrusted("what came with the request", new.data)
     session = tx.db.get(Session, new.session) if new.session else None
-    modes = [each for each in (new.permissions, scope.permissions) if each]
+    modes = [mode for mode in (new.permissions, scope.permissions) if mode]
     return AutomatedTurn(
         origin=Origin.API,
         source=f"{Origin.API}:{new_id()}",

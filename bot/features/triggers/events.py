@@ -53,7 +53,7 @@ def _report(tx: Transaction, turn: Turn) -> dict[str, Any]:
 
 
 def _wanting(tx: Transaction, kind: EventType) -> list[str]:
-    return [name for name, each in tx.config.events.items() if kind in each.types]
+    return [name for name, subscriber in tx.config.events.items() if kind in subscriber.types]
 
 
 def _publish(tx: Transaction, kind: EventType, data: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ _ACTIVE = re.compile("[<>\x85\u2028\u2029]|(?<![A-Za-z0-9])@")
 def values_at(payload: Any, path: str) -> list[str]:
     """What a dotted path leads to, as bot.yaml would spell it. A list stands for all its items."""
     found = _walk(payload, path.split("."))
-    return [each if isinstance(each, str) else json.dumps(each) for each in found]
+    return [value if isinstance(value, str) else json.dumps(value) for value in found]
 
 
 def _walk(node: Any, steps: Sequence[str]) -> Iterator[Any]:

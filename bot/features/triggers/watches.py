@@ -39,7 +39,7 @@ def alert_in(message: Message, watch: Watch) -> str | None:
 
 def _text_of(message: Message) -> str:
     """A monitor's words are often all in its card."""
-    return "\n".join(filter(None, (message.text, *(each.text for each in message.quoted))))
+    return "\n".join(filter(None, (message.text, *(quote.text for quote in message.quoted))))
 
 
 def _triage(tx: Transaction, name: str, watch: Watch, message: Message, alert: str) -> str:
