@@ -157,13 +157,10 @@ class TestContract(ChatContract):
 
 
 class TestIdsWithAColon:
-    @pytest.fixture(params=["user", "token"])
-    def chat_stage(self, folder, request):
-        stage = FolderSimulator(folder)
-        stage.person = lambda name: f"{request.param}:{name}"
-        return stage
+    @pytest.fixture
+    def chat_stage(self, folder):
+        return FolderSimulator(folder)
 
-    @pytest.mark.platforms("folder")
     async def test_they_are_people(self, chat):
         chat.settings["cards"]["mention_after"] = 0
         await chat.owner.send("true")

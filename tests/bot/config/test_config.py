@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from bot.config.load import warnings
 from bot.config.schema import json_schema
 from bot.config.source import ConfigError
+from bot.core import member_lists
 from bot.gateway.configuration import load
 
 SLACK = """bots:
@@ -44,6 +45,9 @@ def read(tmp_path):
         ("a: &a [*a]", "refers to itself"),
         ("web:\n  listen: 0.0.0.0:80", ":2: web.listen:"),
         ("web: false", ":1: web: there is no bot left"),
+        ("bots:\n  more: {platform: web}", ":2: bots.more.platform: there is one web chat"),
+        (SLACK + "    owners: chat:C1", "'chat:C1' is not a person's id"),
+        (SLACK + "    owners: mailto:a@example.com", "is not a person's id"),
         ("timezone: Mars/Base", ":1: timezone: unknown time zone"),
         (
             "default_agent: clade",
@@ -159,3 +163,9 @@ def test_a_tilde_alone_is_the_home_where_a_path_belongs(read):
     config = read("workspaces: {all: {path: ~, setup: ~}}\nrepos: {roots: [~]}")
     assert config.workspaces["all"].path == config.repos.roots[0] == Path("/home/someone").resolve()
     assert config.workspaces["all"].setup is None
+
+
+def test_an_id_may_hold_a_colon(read):
+    owners = read(SLACK + '    owners: ["@ann:example.org", "29:1abc"]').bots["work"].owners
+    assert owners == ("@ann:example.org", "29:1abc")
+    assert not any(map(member_lists.lookup_for, owners))

@@ -57,5 +57,5 @@ async def test_a_fork_knows_the_past_and_leaves_the_original_alone(chat, model):
 @pytest.mark.platforms("slack")
 async def test_an_agent_that_cannot_says_so(chat):
     await chat.owner.ask("true")
-    assert "cannot be copied" in await chat.owner.say("/fork true")
-    assert "cannot move to a terminal" in await chat.owner.say("/terminal")
+    assert "cannot be copied, because sh does not" in await chat.owner.say("/fork true")
+    assert "to a terminal, because sh does not" in await chat.owner.say("/terminal")
