@@ -81,7 +81,7 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
 
 def is_person_id(entry: str) -> bool:
     """False for an e-mail address, a chat or a user group. Some platforms' ids hold a colon."""
-    return bool(re.fullmatch(r"(?!chat:|group:)(@(?=.*:))?[^@,\s]+", entry))
+    return bool(re.fullmatch(r"(?i)(?!chat:|group:)(@(?=.*:))?[^@,\s]+(?<!:)", entry))
 
 
 def _plain_ids(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -75,12 +75,14 @@ class Transaction:
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """If the block raises, its writes and its effects are undone, and the rest stands."""
-        before = len(self._effects)
+        before, deferred = len(self._effects), dict(self._deferred)
         try:
             with self.db.begin_nested():
                 yield
         except Exception:
             del self._effects[before:]
+            self._deferred.clear()
+            self._deferred.update(deferred)
             raise
 
     @contextmanager

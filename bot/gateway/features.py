@@ -20,6 +20,9 @@ from bot.sessions.feature import FEATURE as SESSIONS
 FEATURES = (
     SESSIONS,
     ROUTER,
+    # These two start early, since another feature's start may end a turn.
+    PLUGINS,
+    CLUSTER,
     CHAT_COMMANDS,
     AGENT_TOOLS,
     FEEDBACK,
@@ -27,12 +30,10 @@ FEATURES = (
     TEAMS,
     SCHEDULES,
     TRIGGERS,
-    PLUGINS,
     MONITORING,
     CATCH_UP,
     RETENTION,
     BACKUPS,
-    CLUSTER,
     CONSOLE,
 )
 COMMANDS = [command for feature in FEATURES for command in feature.commands]

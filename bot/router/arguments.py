@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.base.parameters import Parameter, Rest, Text
+from bot.config.fields import is_person_id
 from connectors.model import Person
 
 __all__ = ["BadArguments", "Rest", "Text", "bind", "recognise", "take_person"]
@@ -53,7 +54,7 @@ def take_person(text: str, mentions: Sequence[Person]) -> tuple[Person, str]:
     for person in sorted(mentions, key=lambda person: -len(person.handle)):
         if text.startswith(person.handle):
             return person, text.removeprefix(person.handle).strip()
-    if found := _ID.match(text):
+    if (found := _ID.match(text)) and is_person_id(found[0]):
         return Person(id=found[0]), text[found.end() :].strip()
     raise BadArguments
 

@@ -166,3 +166,4 @@ class TestIdsWithAColon:
         await chat.owner.send("true")
         await chat.sees(f"@{chat.owner.id}")
         assert "guest" in await chat.owner.say("/grant user:bob")
+        assert "/member add|remove" in await chat.owner.say("/member add group:S01ENG")

@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[3]
-_IMPORTED_LATE = "bot.base.translations", "bot.config.fields"
+_IMPORTED_LATE = "bot.base.translations", "bot.config.fields", "bot.connector"
 """What a plugin's process may need afterwards, and what imports `connectors` in its turn."""
 
 

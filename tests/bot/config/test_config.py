@@ -47,6 +47,8 @@ def read(tmp_path):
         ("web: false", ":1: web: there is no bot left"),
         ("bots:\n  more: {platform: web}", ":2: bots.more.platform: there is one web chat"),
         (SLACK + "    owners: chat:C1", "'chat:C1' is not a person's id"),
+        (SLACK + "    owners: Group:S1", "is not a person's id"),
+        (SLACK + "    owners: ['U1:']", "is not a person's id"),
         (SLACK + "    owners: mailto:a@example.com", "is not a person's id"),
         ("timezone: Mars/Base", ":1: timezone: unknown time zone"),
         (

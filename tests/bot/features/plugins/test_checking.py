@@ -114,7 +114,7 @@ async def test_a_sibling_that_is_named_like_a_package_of_ours_is_the_plugins_own
     write(
         """
         from between import ANSWER
-        from bot import Person
+        from bot.connector import Person
 
         @dataclass
         class Settings:

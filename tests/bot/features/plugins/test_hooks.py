@@ -194,3 +194,24 @@ async def test_a_policy_judges_once_also_what_the_agent_would_not_ask(chat, writ
         card = await (await chat.owner.say(f"cue {command}")).until("Waiting for approval")
         assert "Done" in await (await card.click("Allow")).until_done()
     assert len(marks("judged")) == 4
+
+
+@pytest.mark.platforms("slack")
+async def test_after_turn_hears_of_a_run_that_a_start_withdraws(chat, write, marks, latch):
+    write("""
+        @plugin.after_turn()
+        def after(turn):
+            mark(turn.state)
+    """)
+    await chat.owner.say(latch.wait)
+    await chat.gateway.stop("gateway")
+    chat.settings["schedules"] = {
+        "nightly": {"chat": chat.owner.chat, "when": "0 3 * * *", "task": "true", "session": "same"}
+    }
+    await chat.start()
+    await chat.owner.send("/schedule run nightly")
+    await eventually(lambda: chat.gateway.select("1 FROM turns WHERE origin = 'schedule'"))
+    await chat.gateway.stop("gateway")
+    del chat.settings["schedules"]
+    await chat.start()
+    await eventually(lambda: marks("withdrawn"))
