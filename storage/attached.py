@@ -57,7 +57,7 @@ def update(db: sqlite3.Connection, table: str, assigned: str, given: str, where:
 
 
 def relation(db: sqlite3.Connection) -> Relation:
-    """Only in a later state does a missing row mean that someone took it away."""
+    """How the two databases relate. Only in a later one does a missing row mean a removal."""
 
     def has_last_entry(which: str, of: str) -> bool:
         last = f"SELECT * FROM {of}.audit ORDER BY seq DESC LIMIT 1"

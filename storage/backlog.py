@@ -11,7 +11,7 @@ from storage.tables import Inbound, Session, Turn
 from storage.tables.catch_up import HeardChat
 
 HELD = "waiting until the chat's history is read"
-"""In place of an outcome, which keeps the router off the row."""
+"""The outcome of a held event, which keeps the router off its row."""
 
 _HEAR = Statement(
     text(
@@ -29,7 +29,7 @@ def note_heard(db: Db, bot: str, is_direct: Mapping[str, bool], now: float) -> N
 
 
 def heard_chats(db: Db, bot: str, *, limit: int) -> list[str]:
-    """The latest first."""
+    """The chats that a bot has heard from, the latest first."""
     mine = select(HeardChat.chat).where(HeardChat.bot == bot)
     return list(db.exec(mine.order_by(col(HeardChat.heard_at).desc()).limit(limit)))
 
@@ -63,7 +63,7 @@ def waiting_chats(db: Db, bot: str) -> set[str]:
 
 
 def take_out(db: Db, rows: list[Inbound]) -> None:
-    """For the caller to add again, in their proper order."""
+    """Delete inbox rows, for the caller to add again in their proper order."""
     for row in rows:
         db.delete(row)
     db.flush()

@@ -22,7 +22,7 @@ _FAILED = Lookup(
 
 
 def settings(db: Db, bot: str, chat: str, thread: str | None = None) -> ChatSettings:
-    """To read. Where nothing was ever chosen they are blank, and name no chat."""
+    """A chat's or thread's settings, to read. If none were chosen, a blank row with no chat."""
     return _SETTINGS.get(db, bot, chat, thread or "") or _blank()
 
 

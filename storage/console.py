@@ -58,7 +58,7 @@ def turns_after(db: Db, session_id: str, seq: int, *, limit: int) -> list[Turn]:
 
 
 def steps(db: Db, turn_id: str, span: Span) -> Page[Any]:
-    """Without their output."""
+    """A page of a turn's steps, without their output."""
     has_output = (col(TurnStep.output) != "").label("has_output")
     query = select(col(TurnStep.number), col(TurnStep.title), col(TurnStep.state), has_output)
     within = [col(TurnStep.turn_id) == turn_id]
@@ -66,7 +66,7 @@ def steps(db: Db, turn_id: str, span: Span) -> Page[Any]:
 
 
 def unfinished(db: Db, bot: str | None, *, limit: int) -> list[Any]:
-    """Those that wait for a person first, then the running ones, then the queue."""
+    """The unfinished turns: those waiting for a person, then the running, then the queued."""
     rank = case({"waiting": 0, "running": 1}, value=Turn.state, else_=2)
     shown = Turn.id, Turn.state, Turn.asker, Turn.created_at, Turn.started_at, Turn.stopped_by
     query = select(Session, *map(col, shown)).join_from(Turn, Session)
@@ -75,21 +75,21 @@ def unfinished(db: Db, bot: str | None, *, limit: int) -> list[Any]:
 
 
 def count_unfinished(db: Db) -> list[Any]:
-    """Rows of bot, host, state and count."""
+    """Count the unfinished turns, as rows of bot, host, state and count."""
     groups = col(Session.bot), col(Session.host), col(Turn.state)
     query = select(*groups, func.count().label("turns")).join_from(Turn, Session)
     return list(db.execute(query.where(col(Turn.state).in_(UNFINISHED)).group_by(*groups)))
 
 
 def count_outbound(db: Db, bot: str | None, state: str) -> int:
-    """Among the latest `MAX_COUNT` in that state."""
+    """Count a bot's outbox rows among the latest `MAX_COUNT` in a state."""
     rows = select(col(Outbound.bot)).where(col(Outbound.state) == state)
     latest = rows.order_by(col(Outbound.seq).desc()).limit(MAX_COUNT).subquery()
     return db.scalar(select(func.count()).select_from(latest).where(*_of(latest.c, bot))) or 0
 
 
 def count_unhandled(db: Db) -> int:
-    """Up to `MAX_COUNT`."""
+    """Count the unhandled events, up to `MAX_COUNT`."""
     rows = select(col(Inbound.seq)).where(col(Inbound.outcome).is_(None)).limit(MAX_COUNT)
     return db.scalar(select(func.count()).select_from(rows.subquery())) or 0
 
@@ -160,7 +160,7 @@ def spend_from(db: Db, bot: str | None, seq: int) -> tuple[list[Any], int | None
 
 
 def _of(table: Any, bot: str | None) -> list[Any]:
-    """As an expression, which no index serves, so that the planner keeps to the page's own."""
+    """Filter by bot with an expression that no index serves, so the page's index is used."""
     return [] if bot is None else [table.bot + "" == bot]
 
 

@@ -10,7 +10,7 @@ from storage.tables.flows import Flow
 from storage.turns import SUMS
 
 SOURCE = "flow:"
-"""With a flow's id, how the source of each of its turns begins."""
+"""The source of each of a flow's turns begins with this, and the flow's id."""
 
 IS_OPEN = col(Flow.state).in_(("working", "waiting"))
 _OPEN = select(Flow).where(IS_OPEN).order_by(col(Flow.seq))
@@ -29,7 +29,7 @@ def all_open(db: Db) -> list[Flow]:
 
 
 def open_on(db: Db, kind: str, host: str, path: str) -> list[Flow]:
-    """Those of one repository, the oldest first."""
+    """The open flows of one kind in one repository, the oldest first."""
     return list(db.exec(_OPEN.where(Flow.kind == kind, Flow.host == host, Flow.path == path)))
 
 

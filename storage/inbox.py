@@ -32,7 +32,7 @@ def has(db: Db, bot: str, key: str) -> bool:
 
 
 def next_unhandled(db: Db) -> Inbound | None:
-    """The oldest, less the messages of people who have a job under way that must come first."""
+    """The oldest unhandled event, skipping people whose messages must wait for a job."""
     return _NEXT.first(db)
 
 

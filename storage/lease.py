@@ -24,7 +24,7 @@ class Lease:
         self._connection = connection
         self._taken_at = math.inf
         self._renewed_at = -math.inf, -math.inf
-        """By both clocks, since a machine's sleep may stop either."""
+        """When it was renewed, by both clocks, since a machine's sleep may stop either."""
         self._is_lost = False
 
     @property
@@ -51,7 +51,7 @@ class Lease:
             self._renewed_at = asked_at
 
     def notice_loss(self) -> bool:
-        """After a failure: True, once, if it has ended the connection."""
+        """Check after a failure whether the connection has ended. True only the first time."""
         connection = self._connection
         driver: Any = None if connection.invalidated else connection.connection.driver_connection
         was_lost, self._is_lost = self._is_lost, not driver or driver.closed

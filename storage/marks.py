@@ -1,4 +1,4 @@
-"""Single figures that the gateway keeps about itself."""
+"""Single numbers that the gateway stores about itself."""
 
 from sqlmodel import Session as Db
 

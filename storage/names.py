@@ -28,12 +28,12 @@ def of_kind(db: Db, kind: str) -> list[Named]:
 
 
 def first_name_of_bot(db: Db, name: str) -> str:
-    """For what goes into a digest, and so cannot follow a new name."""
+    """A bot's original name, for digests, which cannot follow a rename."""
     return next((row.first_name for row in of_kind(db, "bot") if row.name == name), name)
 
 
 def in_file(path: Path) -> list[Named]:
-    """Those of another SQLite file, oldest first. Empty if it is missing, damaged or too old."""
+    """The names in another SQLite file, oldest first. Empty if it is missing, damaged or old."""
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
             db.row_factory = sqlite3.Row

@@ -19,7 +19,7 @@ class _Reading(NamedTuple):
 
 
 class OpenFiles:
-    """One to a process at most: closing a descriptor ends all of a process's locks on a file."""
+    """Watches the database's files. Make only one: closing a descriptor drops a process's locks."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
@@ -62,13 +62,13 @@ class OpenFiles:
         sqlite.write_copy(self._connection, target)
 
     def step_aside(self) -> None:
-        """Before the connection closes, which writes our log into a file that is still there."""
+        """Move an overwritten file aside, or closing the connection would write our log into it."""
         if self.is_overwritten:
             with contextlib.suppress(FileNotFoundError):
                 self.path.rename(self._aside)
 
     def close(self) -> None:
-        """After the connection has closed."""
+        """Close the descriptors and put the file back. Call it after the connection has closed."""
         for descriptor in self._descriptors.values():
             os.close(descriptor)
         if self.is_overwritten and self._aside.exists():
@@ -82,7 +82,7 @@ class OpenFiles:
         return _Reading(header, before if before == self._checkpoint() else None)
 
     def _checkpoint(self) -> bytes | None:
-        """The offsets are those of https://www.sqlite.org/walformat.html."""
+        """Read the checkpoint's state, as laid out in https://www.sqlite.org/walformat.html."""
         if self._index not in self._descriptors:
             return None
         index = os.pread(self._descriptors[self._index], 136, 0)

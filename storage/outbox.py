@@ -1,4 +1,4 @@
-"""Queries on what we have to say."""
+"""Queries on the outbox."""
 
 from typing import Any, NamedTuple
 

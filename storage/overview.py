@@ -16,7 +16,7 @@ from storage.tables import Inbound, Outbound, Turn, TurnState
 
 @contextmanager
 def reading(location: Path | str) -> Iterator[Db]:
-    """A session that cannot write, so it is safe beside a running gateway."""
+    """Open a read-only session, which is safe beside a running gateway."""
     try:
         with _connect(location) as connection, Db(connection) as db:
             yield db
@@ -49,12 +49,12 @@ def count_outbound(db: Db, state: str) -> int:
 
 
 def latest_inbound(db: Db, *, limit: int, bot: str | None) -> list[Inbound]:
-    """Oldest first."""
+    """The latest events of the inbox, oldest first."""
     rows = select(Inbound) if bot is None else select(Inbound).where(Inbound.bot == bot)
     return list(db.exec(rows.order_by(col(Inbound.seq).desc()).limit(limit)))[::-1]
 
 
 def parts_of(db: Db, lead: int) -> list[Outbound]:
-    """A message of ours, and those that continue it."""
+    """The outbox rows of one message: its first part, and those that continue it."""
     parts = select(Outbound).where(or_(Outbound.seq == lead, Outbound.follows == lead))
     return list(db.exec(parts.where(Outbound.seq >= lead).order_by(col(Outbound.seq))))

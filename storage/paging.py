@@ -1,4 +1,4 @@
-"""Lists, last first, in queries whose cost depends neither on a table's size nor on a filter."""
+"""Pages of lists, newest first, at a cost that depends on neither table size nor filter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ def calls(db: Db) -> list[PluginCall]:
 
 
 def unstarted(db: Db, plugin: str, *, urgent: Collection[str], others: int) -> list[PluginCall]:
-    """All of the urgent kinds, and the oldest few of the others."""
+    """A plugin's unstarted calls: all urgent ones, and the oldest few of the others."""
     waiting = (
         select(PluginCall)
         .where(PluginCall.plugin == plugin, ~col(PluginCall.is_started))
@@ -45,7 +45,7 @@ def value(db: Db, plugin: str, key: str) -> str | None:
 
 
 def put(db: Db, plugin: str, key: str, new: str | None) -> None:
-    """None deletes."""
+    """Store a plugin's value, or delete it if `new` is None."""
     if new is not None:
         db.merge(PluginValue(plugin=plugin, key=key, value=new))
     elif row := db.get(PluginValue, (plugin, key)):

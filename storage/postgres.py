@@ -15,7 +15,7 @@ SILENCE = 5
 """Seconds after which the server ends the connection of a leader that says nothing."""
 OLDEST = 14
 _NUL = "\ufdd0"
-"""Stands in for the one character that a text column cannot hold. Unicode keeps it for such use."""
+"""Stands in for NUL, which a text column cannot hold. Unicode keeps it for such use."""
 _SOCKET = {
     "connect_timeout": 5,
     "keepalives_idle": 2,
@@ -36,7 +36,7 @@ class _TextOut(TextLoader):
 
 
 class _Number(FloatLoader):
-    """The sum of a column of large integers, which would be a `Decimal`."""
+    """Loads the sum of a column of large integers, which would otherwise be a `Decimal`."""
 
     def load(self, data: Buffer) -> Any:
         return super().load(data) if b"." in bytes(data) else int(data)
@@ -93,7 +93,7 @@ def _unfit(driver: psycopg.Connection[Any]) -> str | None:
 
 
 def _explained(error: BaseException | None) -> StorageError:
-    """The driver gives no code for a failure to connect, so its words have to tell."""
+    """Classify a failure to connect by its text, since the driver gives no code."""
     said = " ".join(str(error).partition("\n")[0].split())
     if isinstance(error, psycopg.ProgrammingError):  # It would quote the URL, password and all.
         return StorageError("`database` is not a URL that PostgreSQL's client can read")

@@ -18,7 +18,7 @@ BATCH = 200
 
 
 def copy(source: Path, url: str) -> dict[str, int]:
-    """The rows of each table. It is one transaction, so after a failure the target is as it was."""
+    """Copy all tables in one transaction, so a failure changes nothing. Returns row counts."""
     if not sqlite.examine(source, whole=True):
         raise StorageError(f"{source} is empty")
     try:
@@ -49,7 +49,7 @@ def _copy(table: Table, old: Connection, new: Connection) -> int:
 
 
 def _digest(table: Table, connection: Connection) -> tuple[int, int]:
-    """Of every value of every row, in any order."""
+    """Count a table's rows and hash all of their values, in any order."""
     count = total = 0
     with connection.execute(select(table).execution_options(yield_per=BATCH)) as rows:
         for row in rows:

@@ -36,7 +36,7 @@ class _Spelling:
     sql: str
     constants: dict[str, Any]
     order: Sequence[str] | None
-    """Of the blanks, for a driver that takes them by position."""
+    """The order of the parameters, for a driver that takes them by position."""
 
     def fill(self, values: Mapping[str, Any]) -> Any:
         filled = {**self.constants, **values}
@@ -44,7 +44,7 @@ class _Spelling:
 
 
 class Statement:
-    """Values pass as they are, so a boolean may come back as 0 or 1.
+    """A prepared statement. Values are not converted, so a boolean may come back as 0 or 1.
 
     Those that fill no blank are the columns that an insert or an update sets.
     """
@@ -57,7 +57,7 @@ class Statement:
         return self._execute(db, [values], lambda cursor: list(cursor.fetchall()))
 
     def run(self, db: Db, **values: Any) -> int:
-        """The number of rows that it changed."""
+        """Run the statement, and return the number of rows that it changed."""
         return self._execute(db, [values], lambda cursor: int(cursor.rowcount))
 
     def run_each(self, db: Db, values: Sequence[Mapping[str, Any]]) -> None:
@@ -90,7 +90,7 @@ class Statement:
 
 
 def among(column: Any, states: Sequence[str]) -> ColumnElement[bool]:
-    """For our own constants. A bound list would have to be spelt out anew on each run."""
+    """An IN over our own constants, inlined as a bound list would be compiled on each run."""
     return col(column).in_([literal_column(f"'{state}'") for state in states])
 
 
@@ -162,5 +162,5 @@ class ByKey(Lookup[RowT]):
 
 @event.listens_for(Db, "after_attach")
 def _keep(db: Db, row: SQLModel) -> None:
-    """The session holds its rows weakly, and would read again one that was let go."""
+    """Keep a row alive, since the session holds rows weakly and would read it again."""
     db.info.setdefault("kept", []).append(row)

@@ -27,25 +27,25 @@ Gap = Literal["missing", "unreadable", "earlier", "unrelated"]
 @dataclass(slots=True)
 class Carried:
     gap: Gap | None = None
-    """Why the replaced database could not tell all that was revoked since the backup."""
+    """Why the replaced database could not show all that was revoked since the backup."""
     revoked: list[Right] = field(default_factory=list)
     """What the backup allowed, and stays revoked."""
     limits: list[Right] = field(default_factory=list)
-    """Those that were added or tightened since the backup, and stay."""
+    """The limits that were added or tightened since the backup, and stay."""
     valid: list[Right] = field(default_factory=list)
-    """With a gap: all that is valid now."""
+    """If there is a gap, all the rights that are valid now."""
     later_turns: list[str] = field(default_factory=list)
     closed_sessions: list[str] = field(default_factory=list)
-    """Those that were begun after the backup, and were still open."""
+    """The sessions that were begun after the backup, and were still open."""
     unfinished_turns: list[str] = field(default_factory=list)
-    """Those that had not ended in the replaced database, whose cards still say so."""
+    """The turns that had not ended in the replaced database, whose cards still say so."""
     unsent: list[str] = field(default_factory=list)
     """The keys of the replies that the replaced database had yet to send."""
     dropped_events: list[int] = field(default_factory=list)
 
 
 def carry_over(restored: Path, replaced: Path, now: float) -> Carried:
-    """The replaced file may be missing, damaged or newer, and is only read."""
+    """Merge what happened since a backup. `replaced` is only read, and may be missing or bad."""
     carried = Carried()
     with closing(sqlite3.connect(restored.as_uri(), uri=True, isolation_level=None)) as db:
         sqlite.make_durable(db)
@@ -85,7 +85,7 @@ def carry_over(restored: Path, replaced: Path, now: float) -> Carried:
 
 @contextmanager
 def _if_readable(carried: Carried) -> Iterator[None]:
-    """Damage in one table must not cost what the others know."""
+    """Note an unreadable table and go on, so that the other tables are still carried over."""
     try:
         yield
     except sqlite3.Error as error:
@@ -118,7 +118,7 @@ def _carry(db: sqlite3.Connection, carried: Carried, now: float) -> float | None
 
 
 def _carry_events(db: sqlite3.Connection) -> float | None:
-    """Returns the time from which the inbox then knows every message, if there is one."""
+    """Copy the inbox. Returns the time from which it knows every message, if there is one."""
 
     def mark(which: str, pick: str, name: str) -> float:
         query = f"SELECT {pick}(value) FROM {which}.marks WHERE name GLOB ?"
@@ -136,7 +136,7 @@ def _carry_events(db: sqlite3.Connection) -> float | None:
 
 
 def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
-    """Spend and guests' quotas are summed from the turns, so each of them comes along."""
+    """Copy every turn, since spend and guests' quotas are summed from them."""
     new = "SELECT id FROM replaced.{0} WHERE {1} EXCEPT SELECT id FROM main.{0}"
     closing_now = f"state = 'open' AND NOT coalesce({revocations.KEEPS_ITS_MODE}, 0)"
     closed = values(db, new.format("sessions AS theirs", closing_now))
@@ -146,21 +146,21 @@ def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
     copy(db, "turns", key="id", update_if=is_behind)
     carried.closed_sessions, carried.later_turns = closed, later
     carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
-    copy(db, "rooms")  # A group's spend counts toward the chat that it was born in.
+    copy(db, "rooms")  # A session group's spend counts toward the chat that it came from.
     copy(db, "approvals", key="id", update_if="verdict = 'pending'")
     for table in ("turn_steps", "feedback", "hand_offs", "team_contexts"):
         copy(db, table)
 
 
 def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:
-    """What is unsent will be sent, and what is sent is not sent again under its key."""
+    """Copy the outbox, so that unsent replies are sent and sent ones are not repeated."""
     is_behind = "excluded.revision != revision OR excluded.state != state"
     copy(db, "outbox", key="key", update_if=is_behind, keep=["follows"], follows="NULL")
     carried.unsent = values(db, "SELECT key FROM replaced.outbox WHERE state = 'pending'")
 
 
 def _carry_audit(db: sqlite3.Connection) -> None:
-    """Entries keep their `seq` where it is free, since exports go on from one."""
+    """Copy the audit log. Entries keep their `seq` if it is free, as exports resume from one."""
     both = f"replaced.audit AS entry JOIN main.audit USING ({SAME_AUDIT_ENTRY})"
     is_new = f"seq NOT IN (SELECT entry.seq FROM {both})"
     [first] = values(db, f"SELECT min(seq) FROM replaced.audit WHERE {is_new}")
@@ -170,13 +170,13 @@ def _carry_audit(db: sqlite3.Connection) -> None:
 
 
 def _carry_keys(db: sqlite3.Connection) -> None:
-    """A key of the API or of a webhook still stands for the turn that it started."""
+    """Copy the API's and webhooks' keys, so each still stands for the turn that it started."""
     if columns(db, "replaced", "signed_bodies"):
         copy(db, "signed_bodies")
     copy(db, "trigger_receipts", "turn_id IN (SELECT id FROM main.turns)")
 
 
 def _carry_documents(db: sqlite3.Connection) -> None:
-    """These are the web chat's side of things, and no other platform's chats go back in time."""
+    """Copy the web chat's documents, since no other platform's chats go back in time either."""
     is_newer = "excluded.written_at > written_at AND collection != 'secrets'"
     copy(db, "documents", key="owner, collection, key", update_if=is_newer)

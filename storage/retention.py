@@ -32,7 +32,7 @@ from storage.turns import UNFINISHED
 BATCH = 100
 
 Step = Callable[[Db, int], int | None]
-"""From the last `seq` that was looked at to the next, or to None when all is done."""
+"""Deletes one batch after a `seq`. Returns the `seq` to go on from, or None when done."""
 
 _IS_OVER = col(Turn.state).not_in(UNFINISHED)
 
@@ -49,7 +49,7 @@ def events(before: float) -> Step:
 
 
 def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> Step:
-    """A continuation goes only after its card, or drawing that again would post it again."""
+    """Delete old replies. A later part goes after its card, or a redraw would repost it."""
     lead, is_settled = aliased(Outbound), col(Outbound.state).in_(("sent", "failed"))
 
     def remove(db: Db, numbers: list[int]) -> None:
@@ -64,7 +64,7 @@ def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> Step:
 
 
 def of_ended_turns(before: float) -> list[Step]:
-    """Agents' tool calls and steps, and the idempotency keys of the API and of webhooks."""
+    """Delete ended turns' tool calls and steps, and their API and webhook idempotency keys."""
 
     def remove_steps(db: Db, numbers: list[int]) -> None:
         old = select(col(Turn.id)).where(col(Turn.seq).in_(numbers), col(Turn.ended_at) < before)
@@ -121,7 +121,7 @@ def history(before: float) -> list[Step]:
 
 
 def is_session_over(db: Db, session_id: str, *, since: float) -> bool:
-    """It is not open, or not even known, and no turn of it has ended lately."""
+    """Whether a session is closed or unknown, and none of its turns has ended lately."""
     is_recent = or_(~_IS_OVER, col(Turn.ended_at) >= since)
     is_used = exists().where(col(Turn.session_id) == session_id, is_recent)
     is_open = exists().where(col(Session.id) == session_id, col(Session.state) == "open")
@@ -130,7 +130,7 @@ def is_session_over(db: Db, session_id: str, *, since: float) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Oldest:
-    """For a large table, whose `seq` is in the order of its times: the young are never read."""
+    """Deletes from a large table whose `seq` follows time, so that new rows are never read."""
 
     seq: Any
     time: Any

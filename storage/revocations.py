@@ -1,4 +1,4 @@
-"""What a restore carries over so that nobody may do more after it than just before it."""
+"""Carries revocations over a restore, so that nobody may do more after it than before it."""
 
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -22,7 +22,7 @@ Kind = Literal[
 
 
 class Right(NamedTuple):
-    """Something that lets in, lets run or limits, as it is named to an owner."""
+    """A grant, token, schedule, limit or the like, as it is named to an owner."""
 
     kind: Kind
     name: str
@@ -47,7 +47,7 @@ _SAME_PLACE = "theirs.bot = ours.bot AND theirs.chat = ours.chat AND theirs.thre
 
 
 def _mode(column: str) -> str:
-    """Lower for a stricter one."""
+    """SQL that ranks a mode: the stricter, the lower."""
     return f"instr('read ask edits auto', {column})"
 
 
@@ -64,7 +64,7 @@ KEEPS_ITS_MODE = (
 
 
 def rights(db: sqlite3.Connection, now: float) -> list[Right]:
-    """All that the restored database lets in or lets run."""
+    """List all that the restored database lets in or lets run."""
     return [
         Right(kind, *row)
         for kind, query in _SHOWN.items()
@@ -73,7 +73,7 @@ def rights(db: sqlite3.Connection, now: float) -> list[Right]:
 
 
 def remove_revoked(db: sqlite3.Connection, now: float) -> None:
-    """For a replaced database that is a later state of the backup."""
+    """Remove what was revoked. The replaced database must be a later state of the backup."""
     db.execute("CREATE TEMP TABLE spared AS SELECT * FROM main.undone WHERE 0")
     if columns(db, "replaced", "undone"):
         db.execute("INSERT INTO spared SELECT kind, key, at FROM replaced.undone")
@@ -102,7 +102,7 @@ def remove_revoked(db: sqlite3.Connection, now: float) -> None:
 
 
 def remove_lifted(db: sqlite3.Connection) -> None:
-    """Also only for a later state: open chats, allow rules, and people who have left a list."""
+    """Remove the open chats, allow rules and listed people that a later state no longer has."""
     db.execute(
         "UPDATE main.chats AS ours SET open_workspace = NULL WHERE open_workspace IS NOT NULL "
         "AND NOT EXISTS (SELECT 1 FROM replaced.chats AS theirs "
@@ -119,7 +119,7 @@ def remove_lifted(db: sqlite3.Connection) -> None:
 
 
 def _narrow_grants(db: sqlite3.Connection) -> Iterable[Right]:
-    """A new grant supersedes the old one. It is taken unless it is for a higher role."""
+    """Take each person's newer grant, unless it is for a higher role."""
     known = "(bot, person) IN (SELECT bot, person FROM main.grants)"
     is_no_higher = f"{_role('excluded.role')} <= {_role('role')}"
     copy(db, "grants", known, key="bot, person", update_if=is_no_higher)
@@ -152,7 +152,7 @@ def _add_deny_rules(db: sqlite3.Connection) -> Iterable[Right]:
 
 
 def _tighten_sessions(db: sqlite3.Connection) -> Iterable[Right]:
-    """Each gets the stricter mode, also of a session that has taken its place since."""
+    """Give each session the stricter mode: its own, its later one, or its successor's."""
     is_successor = (
         f"ours.state = 'open' AND {_SAME_PLACE} AND theirs.seat IS ours.seat "
         "AND theirs.state = 'open' AND theirs.mode_chosen_over IS NOT NULL "

@@ -17,7 +17,7 @@ def of(db: Db, workspace: str) -> list[WorkspaceRule]:
 
 
 def follow_renames(db: Db, paths: Mapping[str, str]) -> None:
-    """Given each workspace's folder, give a folder's rules to the name that it now has."""
+    """Move each folder's rules to its workspace's current name, given each one's folder."""
     stored = db.exec(select(WorkspaceRule)).all()
     wanted = [
         WorkspaceRule(

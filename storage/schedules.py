@@ -17,7 +17,7 @@ def of_source(db: Db, source: str | None) -> Schedule | None:
 
 
 def to_look_at(db: Db, now: float, *, limit: int) -> list[Schedule]:
-    """Those that are due, and those for which the clock has been set back."""
+    """The schedules that are due, and those for which the clock has been set back."""
     wanted = or_(col(Schedule.next_at) <= now, col(Schedule.skipped_until) > now)
     return list(
         db.exec(select(Schedule).where(wanted).order_by(col(Schedule.next_at)).limit(limit))
@@ -40,7 +40,7 @@ def advance(db: Db, schedule: Schedule, *, due: float | None, to: float | None) 
 def of_bot(
     db: Db, bot: str, *, chat: str | None = None, author: str | None = None
 ) -> list[Schedule]:
-    """The oldest first, and those that are over last."""
+    """A bot's schedules, the oldest first and the finished ones last."""
     found = select(Schedule).where(Schedule.bot == bot)
     found = found.where(Schedule.chat == chat) if chat else found
     found = found.where(Schedule.author == author) if author else found
@@ -52,7 +52,7 @@ def declared(db: Db) -> list[Schedule]:
 
 
 def forget_finished(db: Db, *, before: float) -> None:
-    """A declared one stays, or it would be declared anew."""
+    """Delete old finished schedules, except declared ones, which would be declared anew."""
     old = _IS_OVER, col(Schedule.name).is_(None), col(Schedule.last_at) < before
     db.exec(delete(Schedule).where(*old))
 
@@ -63,7 +63,7 @@ def unfinished_runs(db: Db, schedule: Schedule) -> list[Turn]:
 
 
 def abandoned_sessions(db: Db, schedule: Schedule) -> list[Session]:
-    """The open ones of its runs in which no person spoke, nothing runs and nothing is to come."""
+    """A schedule's open sessions in which no person spoke, nothing runs and nothing is due."""
     other = aliased(Turn)
     is_used = exists().where(
         col(other.session_id) == Session.id,

@@ -63,7 +63,7 @@ def latest_in_seat(
 
 
 def open_at(db: Db, bot: str, chat: str, thread: str | None) -> list[Session]:
-    """Everyone's, oldest first."""
+    """Everyone's open sessions in a chat or a thread, oldest first."""
     there = select(Session).where(
         Session.bot == bot, Session.chat == chat, Session.thread == thread
     )
@@ -71,14 +71,14 @@ def open_at(db: Db, bot: str, chat: str, thread: str | None) -> list[Session]:
 
 
 def in_chat(db: Db, bot: str, chat: str, *, limit: int, prefix: str = "") -> list[Session]:
-    """Those of all its threads too, the open ones first. `prefix` is the start of an id."""
+    """The sessions of a chat and its threads, open ones first. `prefix` starts an id."""
     mine = select(Session).where(Session.bot == bot, Session.chat == chat)
     mine = mine.where(col(Session.id).startswith(prefix, autoescape=True))
     return list(db.exec(mine.order_by(*_OPEN_FIRST).limit(limit)))
 
 
 def starting_with(db: Db, prefix: str) -> list[Session]:
-    """Those of any bot and chat whose id does."""
+    """The sessions of any bot and chat whose id starts with `prefix`."""
     return list(db.exec(select(Session).where(col(Session.id).startswith(prefix, autoescape=True))))
 
 

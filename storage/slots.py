@@ -1,4 +1,4 @@
-"""Who holds a slot to run in, and who is next in line for one."""
+"""Queries on which turns hold a slot to run in, and which are next in line for one."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from storage.turns import ACTIVE, UNFINISHED
 
 
 class Claimant(NamedTuple):
-    """A turn, with all that decides when it may start."""
+    """A turn that holds or wants a slot, with all that decides when it may start."""
 
     seq: int
     session: str
@@ -94,7 +94,7 @@ def ready(db: Db) -> list[Claimant]:
 
 
 def sharing(folder: str | None, session: str, others: list[Claimant]) -> list[Claimant]:
-    """Those of other sessions that work in this folder, in one inside it, or in one around it."""
+    """Other sessions' turns that work in this folder, in one inside it, or in one around it."""
     if not folder:
         return []
     here = f"{folder.rstrip('/')}/"

@@ -21,7 +21,7 @@ class Spend:
     tokens: int = 0
     dollars: float = 0
     priced_turns: int = 0
-    """Those whose cost is known or estimated."""
+    """The turns whose cost is known or estimated."""
     is_estimate: bool = False
 
 
@@ -48,7 +48,7 @@ def by(
 
 
 def guest_turns(db: Db, bot: str, person: str, *, grant: str | None, day: str) -> int:
-    """Those of a grant with its own quota, or else of one day. One that never ran is free."""
+    """Count a guest's turns on a grant's quota, or else in a day. One that never ran is free."""
     period = (Turn.grant_id == grant,) if grant else (Turn.day == day, Turn.grant_id == grant)
     counts = or_(col(Turn.started_at).is_not(None), col(Turn.state).in_(UNSTARTED))
     theirs = Session.bot == bot, Turn.asker == person, Turn.role == "guest"

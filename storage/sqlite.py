@@ -16,7 +16,7 @@ from storage import schema
 from storage.errors import StorageError
 
 CHECKED_WHOLE = 4 * 2**20
-"""Bytes. Of a larger file a start reads only the ends of each table, so that it stays quick."""
+"""Bytes. In a larger file, a start checks only the ends of each table, to stay quick."""
 KEPT_COPIES = 3
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -58,7 +58,7 @@ def upgraded(path: Path) -> Connection:
 
 
 def examine(path: Path, *, whole: bool = False) -> str | None:
-    """The revision of a sound database that this version can use, or None if it is empty."""
+    """Check that this version can use a database. Returns its revision, or None if empty."""
     with _reading(path, "read") as database:
         if not (tables := _tables(database)):
             return None
@@ -97,7 +97,7 @@ def write_copy(database: sqlite3.Connection, target: Path) -> None:
 
 
 def move(source: Path, target: Path) -> None:
-    """A rename that a power cut cannot take back."""
+    """Rename a file durably, so that a power cut cannot undo it."""
     source.replace(target)
     folder = os.open(target.parent, os.O_RDONLY)
     try:
@@ -114,7 +114,7 @@ def _sync(descriptor: int) -> None:
 
 
 def make_durable(database: sqlite3.Connection) -> None:
-    """The last two are for macOS, whose `fsync` stops at the drive's cache."""
+    """Make commits durable. macOS needs `fullfsync`, as its `fsync` stops at the drive's cache."""
     for pragma in ("synchronous=FULL", "fullfsync=ON", "checkpoint_fullfsync=ON"):
         database.execute(f"PRAGMA {pragma}")
 
@@ -124,7 +124,7 @@ def copies_of(path: Path) -> Path:
 
 
 def log_of(path: Path) -> Path:
-    """Holds the latest commits, while the database is open and after a crash."""
+    """The write-ahead log, which holds the latest commits while open and after a crash."""
     return path.with_name(f"{path.name}-wal")
 
 

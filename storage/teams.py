@@ -13,7 +13,7 @@ from storage.tables.teams import HandOff, TeamContext
 
 
 def seated_in(db: Db, bot: str, chat: str) -> list[Session]:
-    """The open sessions of members, in all of a chat's threads too."""
+    """The open sessions of team members in a chat and all of its threads."""
     mine = select(Session).where(Session.bot == bot, Session.chat == chat, Session.state == "open")
     return list(db.exec(mine.where(col(Session.seat).is_not(None))))
 
@@ -49,7 +49,7 @@ def was_asked(db: Db, session_id: str, message: str) -> bool:
 
 
 def count_passed_on(db: Db, bot: str, chat: str, *, since: float) -> int:
-    """Hand-offs and subtasks."""
+    """Count a chat's recent hand-offs and subtasks."""
     handed = select(func.count()).select_from(HandOff).join(Turn).join(Session)
     handed = handed.where(Session.bot == bot, Session.chat == chat, Turn.created_at > since)
     dispatched = select(func.count()).where(*_subtasks(bot, chat), Flow.created_at > since)

@@ -64,7 +64,7 @@ def add(db: Db, turn: Turn) -> None:
 
 
 def move(db: Db, turn: Turn, to: TurnState, **values: Any) -> bool:
-    """Compare and set. False means that the turn is past that point, and nothing was changed."""
+    """Change a turn's state by compare-and-set. False if it is past that point, and unchanged."""
     if not _MOVES[to].run(db, which=turn.seq, state=to, **values):
         return False
     for name, value in {"state": to, **values}.items():
@@ -88,7 +88,7 @@ def active(db: Db, host: str) -> list[Turn]:
 
 
 def with_background(db: Db) -> list[Turn]:
-    """Those that have left a command running."""
+    """The turns that have left a command running."""
     return list(db.exec(select(Turn).where(col(Turn.background) > "")))
 
 
@@ -98,7 +98,7 @@ def count_active(db: Db, host: str) -> int:
 
 
 def unfinished(db: Db, session_id: str) -> list[Turn]:
-    """A session's line, the first to run first."""
+    """A session's unfinished turns, in the order in which they run."""
     return _LINE.all(db, session=session_id)
 
 
@@ -137,7 +137,7 @@ def latest(db: Db, session_id: str, *states: TurnState) -> Turn | None:
 
 
 def unstarted_for(db: Db, bot: str, chat: str, message: str) -> list[Turn]:
-    """One for each agent that the message is for."""
+    """A message's unstarted turns, one for each agent that it is for."""
     waiting = select(Turn).join(Session).where(col(Turn.state).in_(UNSTARTED))
     asked = waiting.where(Session.bot == bot, Session.chat == chat, Turn.message == message)
     return list(db.exec(asked.order_by(col(Turn.seq))))
@@ -164,7 +164,7 @@ def tool_calls(db: Db, turn_id: str) -> list[ToolCall]:
 
 
 def decide(db: Db, approval_id: str, verdict: Verdict, by: str | None) -> bool:
-    """Compare and set: only the first verdict counts."""
+    """Record a verdict by compare-and-set, so that only the first one counts."""
     pending = col(Approval.id) == approval_id, col(Approval.verdict) == "pending"
     change = update(Approval).where(*pending).values(verdict=verdict, decided_by=by)
     return db.exec(change).rowcount == 1

@@ -27,12 +27,12 @@ T = TypeVar("T")
 
 MAX_BATCH = 64
 LOOK_EVERY = 1.0
-"""Seconds between an idle writer's looks at its files."""
+"""Seconds between an idle writer's checks of its files."""
 GIVE_UP_AFTER = 120.0
 """Seconds from `missing` to `lost`, unless someone gives up earlier."""
 _FAULTS_OF_A_UNIT = IntegrityError, DataError, ProgrammingError
 _OVER_A_LIMIT = "54"
-"""PostgreSQL's class of errors for such as a value too long for its index."""
+"""PostgreSQL's class of errors for limits, such as a value too long for its index."""
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class _Unit:
 
 class Database:
     def __init__(self, location: Path | str, *, is_watched: bool = False) -> None:
-        """A file of SQLite's, or a URL of PostgreSQL's. A gateway has its file watched."""
+        """`location` is a SQLite file or a PostgreSQL URL. A gateway has its file watched."""
         self.files: OpenFiles | None = None
         self._is_watched = is_watched
         self._problem: str | None = None
@@ -76,7 +76,7 @@ class Database:
             self.lost.set_result(reason)
 
     async def try_to_lead(self) -> bool:
-        """Whoever leads has the schema brought up to date. A file's gateway always does."""
+        """Try to become the leader, and upgrade the schema. With SQLite this always succeeds."""
         return not self._lease or await self.run(self._lease.take)
 
     async def fence(self) -> None:
@@ -196,7 +196,7 @@ class Database:
 
 
 def is_outage(error: Exception) -> bool:
-    """The database's own trouble, which may pass, and not that of what it was given."""
+    """Whether an error is the database's own, and may pass, rather than caused by the data."""
     if not isinstance(error, DBAPIError) or isinstance(error, _FAULTS_OF_A_UNIT):
         return False
     return not str(getattr(error.orig, "sqlstate", "")).startswith(_OVER_A_LIMIT)

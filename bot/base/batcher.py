@@ -1,4 +1,4 @@
-"""Lets callers that come while one write is under way share the next."""
+"""Batches writes: callers that arrive during one write share the next."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Batcher(Generic[T]):
-    """Items are written in the order that they came. A failed write fails all of its callers."""
+    """Writes items in the order that they came. A failed write fails all of its callers."""
 
     def __init__(self, write: Callable[[Sequence[T]], Awaitable[object]]) -> None:
         self._write = write
@@ -20,7 +20,7 @@ class Batcher(Generic[T]):
         self._waiting.append(item)
         if not self._next:
             self._next = asyncio.create_task(self._flush())
-            # Its callers may all have been cancelled, and nobody left to hear of a failure.
+            # Retrieve the exception here, because all of its callers may have been cancelled.
             self._next.add_done_callback(lambda task: task.cancelled() or task.exception())
         await asyncio.shield(self._next)
 

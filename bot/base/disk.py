@@ -1,4 +1,4 @@
-"""Writes that a power cut cannot take back."""
+"""Makes writes durable, so that a power cut cannot undo them."""
 
 import contextlib
 import fcntl
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def sync(path: Path) -> None:
-    """Flush a file, or a folder's entries. On macOS, `fsync` stops at the drive's cache."""
+    """Flush a file or a folder to the disk. On macOS, `fsync` stops at the drive's cache."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

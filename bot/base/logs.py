@@ -15,12 +15,12 @@ _ALWAYS = ("time", "level", "logger", "message", "error")
 
 
 def concern(session: str, turn: str) -> None:
-    """Put these ids on each line that this task logs from now on, and the tasks that it starts."""
+    """Add these ids to every later log line of this task, and of the tasks that it starts."""
     _about.set((session, turn))
 
 
 class JsonLines(logging.Formatter):
-    """Whatever a call passes as `extra` becomes a field."""
+    """Formats a record as one line of JSON, in which each `extra` value is a field."""
 
     def __init__(self, mask: Mask) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ def as_text(fields: dict[str, Any]) -> str:
 
 
 def log_through(mask: Mask, file: logging.Handler, *, to_terminal: bool = False) -> None:
-    """The file also gets our own news. The terminal gets only warnings and errors."""
+    """Set up masked logging. The file gets our info lines too; the terminal only warnings."""
     file.setFormatter(JsonLines(mask))
     terminal = logging.StreamHandler()
     terminal.setFormatter(_Text(mask))

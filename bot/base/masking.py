@@ -19,7 +19,7 @@ _KEY_IN_LINK = re.compile(r"(#token=|#signin=)[\w-]+")
 
 
 def without_links(text: str) -> str:
-    """Spoils the links that open the web chat or the console, whose keys no `Mask` knows."""
+    """Remove the keys from web chat and console links, because no `Mask` knows them."""
     return _KEY_IN_LINK.sub(r"\1…", text)
 
 
@@ -47,7 +47,7 @@ class Mask:
         return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def record(self, record: T) -> T:
-        """A copy with every string in it masked, or the record itself if it holds no secret."""
+        """Copy a record with its strings masked, or return it as it is if it has no secret."""
         data = encode(record).decode()
         quoted = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self._secrets)
         may_hold_form = self._knows_forms and secret_forms.may_hold_one(data)
@@ -57,7 +57,7 @@ class Mask:
         return record if masked == plain else decode(encode(masked), type(record))
 
     def excerpt(self, text: str) -> str:
-        """The end of a text that is still growing, in which a secret may be cut on either side."""
+        """Mask the end of a growing text, where a secret may be cut on either side."""
         head, text = (ELLIPSIS, text[len(ELLIPSIS) :]) if text.startswith(ELLIPSIS) else ("", text)
         text = self.text(text)
         for secret in self._secrets:

@@ -1,4 +1,4 @@
-"""What a schedule owes at a given moment, however the clock came to it."""
+"""Works out which runs of a schedule are due, even after the clock has jumped."""
 
 import itertools
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ GRACE = 3600.0
 MAX_COUNTED = 1000
 
 Stretch = tuple[float, float]
-"""From the first time up to, and without, the second."""
+"""A period of time, including its start and excluding its end."""
 
 
 class Trail(Struct, frozen=True):
-    """What it takes to come back from a clock that was set far ahead by mistake. It is stored."""
+    """The stored state needed to recover from a clock that was set far ahead by mistake."""
 
     skipped: Stretch | None = None
-    """The latest due times that went by for longer than the grace."""
+    """The latest due times that were missed by more than the grace period."""
     served: Stretch | None = None
     """Due times that came while the clock was ahead, and must not come again."""
 
@@ -28,9 +28,9 @@ class Step:
     next_at: float | None
     trail: Trail
     count: int = 0
-    """How many due times have come, up to `MAX_COUNTED`. They make one run, or none."""
+    """How many due times have come, up to `MAX_COUNTED`. Together they make one run at most."""
     is_in_time: bool = False
-    """The latest of them is within the grace."""
+    """Whether the latest due time is within the grace period."""
 
 
 def step(timing: Timing, next_at: float | None, trail: Trail, now: float, grace: float) -> Step:

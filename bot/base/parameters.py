@@ -47,7 +47,7 @@ class Parameter:
 
 
 def parameters_of(handler: Callable[..., Any]) -> tuple[Parameter, ...]:
-    """Those after the first. Raises `TypeError` for one that nobody could type."""
+    """Read a handler's parameters after the first. An unsupported one is a `TypeError`."""
     _call, *declared = inspect.signature(handler, eval_str=True).parameters.values()
     found = tuple(map(_read, declared))
     if any(parameter.rest for parameter in found[:-1]):

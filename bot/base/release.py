@@ -1,4 +1,4 @@
-"""Which Crewline this is."""
+"""The installed version of Crewline."""
 
 from functools import cache
 from importlib import metadata

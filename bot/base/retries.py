@@ -22,13 +22,13 @@ _backoff = wait_exponential(multiplier=0.1, max=MAX_WAIT) + wait_random(0, 0.1)
 
 
 def _wait(state: RetryCallState) -> float:
-    """As long as the other side asked for, and otherwise twice as long each time."""
+    """Wait as long as the other side asked, or else twice as long on each attempt."""
     asked = getattr(state.outcome and state.outcome.exception(), "after", None)
     return float(asked) if asked else _backoff(state)
 
 
 def for_ever(errors: type[Exception], doing: str) -> AsyncRetrying:
-    """For work that must not be dropped."""
+    """Retry without limit, for work that must not be dropped."""
 
     def warn(state: RetryCallState) -> None:
         error = str(state.outcome and state.outcome.exception()).rstrip(".")
@@ -40,7 +40,7 @@ def for_ever(errors: type[Exception], doing: str) -> AsyncRetrying:
 def retry_connection(
     errors: type[Exception] | tuple[type[Exception], ...], doing: str
 ) -> AsyncRetrying:
-    """For a connection of our own, which is wanted back at once. A new cause is logged."""
+    """Retry one of our own connections quickly and without limit, logging each new cause."""
     last = ""
 
     def warn(state: RetryCallState) -> None:
@@ -53,7 +53,7 @@ def retry_connection(
 
 
 def briefly(*errors: type[Exception], attempts: int = 5) -> AsyncRetrying:
-    """For work that someone is waiting on, and whose failure they will be told."""
+    """Retry a few times, for work that someone is waiting on and will be told has failed."""
     return AsyncRetrying(
         retry=retry_if_exception_type(errors),
         wait=_wait,
@@ -63,12 +63,12 @@ def briefly(*errors: type[Exception], attempts: int = 5) -> AsyncRetrying:
 
 
 def for_a_while(error: type[Exception], seconds: float) -> Retrying:
-    """Blocks, so it is for a command that waits for the gateway."""
+    """Retry for some seconds. It blocks, so it is for a command that waits for the gateway."""
     retry, stop = retry_if_exception_type(error), stop_after_delay(seconds)
     return Retrying(retry=retry, wait=wait_fixed(0.5), stop=stop, reraise=True)
 
 
 def for_a_moment(error: type[Exception]) -> Retrying:
-    """Blocks, so it is for before the loop has work."""
+    """Retry for an instant. It blocks, so use it only before the event loop has work."""
     retry = retry_if_exception_type(error)
     return Retrying(retry=retry, wait=wait_fixed(0.02), stop=stop_after_attempt(5), reraise=True)

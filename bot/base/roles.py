@@ -2,7 +2,7 @@ from enum import IntEnum
 
 
 class Role(IntEnum):
-    """Each may do all that those before it may."""
+    """A person's role. Each role may do all that the lower ones may."""
 
     STRANGER = 0
     GUEST = 1

@@ -47,13 +47,13 @@ _REST_OF_PEM = re.compile(r"\A[A-Za-z0-9+/]*(?:\s+[A-Za-z0-9+/]{60,76}(?=\s)){2,
 
 
 def secrets_among(environ: Mapping[str, str]) -> list[str]:
-    """The values whose names say so, other than paths, and the passwords inside any value."""
+    """Find the values with secret-sounding names, except paths, and passwords in any value."""
     named = [v for name, v in environ.items() if _SECRET_NAME.search(name) and not _is_path(v)]
     return [*named, *(password for value in environ.values() for password in _passwords_in(value))]
 
 
 def secrets_of_dotenv(values: Mapping[str, str]) -> list[str]:
-    """Such a file is made for secrets, so whatever looks random is one too, under any name."""
+    """Find the secrets of a .env file, where any value that looks random counts as one."""
     tokens = (v for v in values.values() if _RANDOM.search(v) and not _is_path(v))
     return [
         secret for secret in (*secrets_among(values), *tokens) if secret.lower() not in _DEFAULTS
@@ -61,17 +61,17 @@ def secrets_of_dotenv(values: Mapping[str, str]) -> list[str]:
 
 
 def may_hold_one(text: str) -> bool:
-    """Much quicker than `masked`."""
+    """Whether the text may hold a secret. This check is much quicker than `masked`."""
     return any(hint in text for hint in _HINTS)
 
 
 def masked(text: str) -> str:
-    """Without well-known forms of keys, and passwords in URLs."""
+    """Mask well-known forms of keys, and passwords in URLs."""
     return _FORMS.sub(rf"\g<login>\g<hook>\g<pem>{STAND_IN}", text) if may_hold_one(text) else text
 
 
 def without_cut_ones(text: str, *, is_start_cut: bool) -> str:
-    """For an excerpt, at whose edges a key is too short to be recognised."""
+    """Mask keys at the edges of an excerpt, where they are cut too short to be recognised."""
     text = _REST_OF_PEM.sub(STAND_IN, text) if is_start_cut else text
     return text[:-500] + _UNFINISHED.sub(r"\g<login>", text[-500:])
 

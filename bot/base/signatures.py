@@ -11,12 +11,12 @@ MIN_KEY_BYTES = 16
 
 
 def is_same(given: str, expected: str) -> bool:
-    """In constant time, whatever a header holds."""
+    """Compare two strings in constant time, whatever characters a header holds."""
     return hmac.compare_digest(*(text.encode(errors="replace") for text in (given, expected)))
 
 
 def is_github_signed(secret: str, body: bytes, signature: str) -> bool:
-    """Many senders use this form, some of them without its prefix."""
+    """Check a GitHub-style signature. Many senders use the form, some without its prefix."""
     expected = hmac.digest(secret.encode(), body, "sha256").hex()
     return is_same(signature.lower().removeprefix("sha256="), expected)
 

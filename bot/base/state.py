@@ -32,7 +32,7 @@ class BrokerPaths:
 
     @property
     def lock(self) -> Path:
-        """Locked by the server that we started, and holds its process id."""
+        """The file that our NATS server locks, and which holds its process id."""
         return self.root / "lock"
 
     @property
@@ -71,7 +71,7 @@ def hold(state_dir: Path) -> Iterator[None]:
 
 
 def holder(lock: Path) -> int | None:
-    """The process that holds a lock file. The id in a file that nobody holds means nothing."""
+    """The process that holds a lock file, if any. The id in an unlocked file is stale."""
     try:
         with lock.open() as file:
             try:
@@ -88,7 +88,7 @@ def is_held_by_another(state_dir: Path) -> bool:
 
 
 def rescued(state_dir: Path) -> Path:
-    """What a gateway saved when its database was taken from under it. The next start uses it."""
+    """The copy that a gateway saves when its database vanishes. The next start uses it."""
     return state_dir / "rescued.db"
 
 

@@ -1,4 +1,4 @@
-"""Due times in the reader's words."""
+"""Describes due times in the reader's language."""
 
 from bot.base.timing import Calendar, Cron, Interval, Once, Timing
 from bot.base.translations import Markdown, Translator, code

@@ -98,7 +98,7 @@ def _matches(line: str, start: datetime) -> Iterator[datetime]:
 
 
 def zone_named(name: str) -> tzinfo:
-    """One of the tz database, or a fixed offset such as `UTC+05:30`."""
+    """Look up a zone of the tz database, or a fixed offset such as `UTC+05:30`."""
     if offset := re.fullmatch(r"UTC([+-])(\d\d):(\d\d)", name):
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
         return timezone(-size if offset[1] == "-" else size)

@@ -74,7 +74,7 @@ class Agent(Section):
     @field_validator("command")
     @classmethod
     def _locate(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        """A program named by a path is found from bot.yaml's folder, like any other path."""
+        """Resolve a program's path from bot.yaml's folder, like any other path."""
         if "/" not in command[0]:
             return command
         return str(from_config_folder(Path(command[0]), info)), *command[1:]
@@ -96,7 +96,7 @@ def option_types() -> list[type]:
 
 
 def presets() -> dict[str, Preset]:
-    """By name, the coding agents first. Each one's settings name its driver."""
+    """Every driver's presets by name, coding agents first. Their settings name the driver."""
     found = {
         name: dataclasses.replace(preset, settings={"driver": driver_name, **preset.settings})
         for driver_name, driver in drivers().items()

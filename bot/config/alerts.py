@@ -66,7 +66,7 @@ class Overload(Section):
                 yield ("leave", key), f"this must be below {enter:g}, where the alert begins"
 
     def thresholds(self, resource: Resource) -> tuple[float, float]:
-        """The readings at which its alert begins, and below which it ends."""
+        """The reading at which a resource's alert begins, and the one below which it ends."""
         enter = getattr(self, _KEYS[resource])
         usual = 0.75 * enter if resource == "load" else max(enter - 5, 0.9 * enter)
         return enter, getattr(self.leave, _KEYS[resource]) or usual

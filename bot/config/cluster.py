@@ -1,4 +1,4 @@
-"""The keys that take Crewline past one machine."""
+"""The keys of bot.yaml for running on several machines."""
 
 import importlib.util
 import re

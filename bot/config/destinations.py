@@ -1,4 +1,4 @@
-"""The keys that say where a turn runs which no message asked for."""
+"""The keys that say where an automated turn runs."""
 
 from typing import Annotated
 

@@ -42,7 +42,7 @@ def fix_for(error: ErrorDetails) -> str:
 
 
 def problems_at(problems: Iterable[tuple[KeyPath, str]]) -> ValidationError:
-    """Raised by a section's validator, it points at keys inside the section."""
+    """Build the error with which a section's validator points at keys inside the section."""
     details = [
         InitErrorDetails(
             type=PydanticCustomError("config", "{text}", {"text": text}), loc=key, input=None
@@ -64,7 +64,7 @@ def refuse_unknown(values: Iterable[str], known: Collection[str]) -> None:
 
 
 def seconds(text: Any) -> float:
-    """The length of `90`, `90s` or `1h30m`."""
+    """Parse a duration such as `90`, `90s` or `1h30m`."""
     text = str(text).strip().lower()
     if not re.fullmatch(f"(?:{_SPAN})+", text):
         raise ValueError("write a length of time such as 90s, 15m or 1h30m")
@@ -80,7 +80,7 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
 
 
 def is_person_id(entry: str) -> bool:
-    """False for an e-mail address, a chat or a user group. Some platforms' ids hold a colon."""
+    """Whether this is an id, not an e-mail address, chat or user group. Ids may hold colons."""
     return bool(re.fullmatch(r"(?i)(?!chat:|group:)(@(?=.*:))?[^@,\s]+(?<!:)", entry))
 
 

@@ -1,4 +1,4 @@
-"""A host's file: how to reach the gateway, and what this machine puts at its disposal."""
+"""A host's configuration file: how to reach the gateway, and what this machine offers."""
 
 import shlex
 import ssl

@@ -1,4 +1,4 @@
-"""From a file's path to a configuration, or to everything that is wrong with it."""
+"""Loads and validates bot.yaml, and reports everything that is wrong with it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
@@ -45,7 +45,7 @@ def load_again(running: Config) -> Config:
 
 
 def warnings(config: Config) -> Iterator[str]:
-    """What is allowed, but probably not meant."""
+    """Warn of settings that are allowed, but probably not meant."""
     for name, workspace in config.workspaces.items():
         for path in config.private_paths:
             if path.is_relative_to(workspace.path):

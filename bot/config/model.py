@@ -90,7 +90,7 @@ class Repos(Section):
     exclusive: bool | None = None
 
     def spec_of(self, found: WorkspaceSpec) -> WorkspaceSpec:
-        """For a repository under one of the roots."""
+        """The workspace spec for a repository under one of the roots."""
         return WorkspaceSpec(
             found.path, root=found.root, worktrees=self.worktrees, exclusive=bool(self.exclusive)
         )
@@ -271,7 +271,7 @@ class Config(Section):
 
     @property
     def plugin_environ(self) -> dict[str, str]:
-        """Without our credentials, which a plugin would pass on to every program that it runs."""
+        """The environment without our credentials, which a plugin's programs would inherit."""
         credentials = self._credentials()
         return {name: value for name, value in self.environ.items() if value not in credentials}
 
@@ -284,24 +284,24 @@ class Config(Section):
         return self._mask
 
     def keep_masking(self, earlier: "Config") -> None:
-        """The log has the first mask for good, and a secret stays one after it is replaced."""
+        """Share the earlier mask, since the log keeps it and a replaced secret stays secret."""
         earlier.mask.add(self._mask)
         self._mask = earlier.mask
 
     @property
     def location(self) -> Path | str:
-        """Of the database."""
+        """The database's URL or path."""
         return self.database or state.database(self.state_dir)
 
     @property
     def has_local_host(self) -> bool:
-        """Where gateways can take turns there is by default none, as only one could reach it."""
+        """Whether agents run here. With failover the default is no: only one gateway could."""
         may_fail_over = self.link and self.database and not self.nats.managed
         return not may_fail_over if self.local_host is None else self.local_host
 
     @property
     def private_paths(self) -> list[Path]:
-        """What no workspace should hold."""
+        """The paths that no workspace should contain."""
         return [self.state_dir, *filter(Path.exists, [self.path.with_name(".env").resolve()])]
 
     @property
@@ -327,7 +327,7 @@ class Config(Section):
 
     @property
     def usual_bot(self) -> str | None:
-        """The one that is meant when none is named. The web chat, on by default, is no rival."""
+        """The bot that is meant when none is named. The web chat counts only if it is alone."""
         usual = list(self.bots or self.all_bots)
         return usual[0] if len(usual) == 1 else None
 

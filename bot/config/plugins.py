@@ -24,7 +24,7 @@ class PluginSection(Section):
 
 
 def _in_full(given: Any) -> Any:
-    """A file or a package's name stands for its section, and a list of them for all."""
+    """Expand the short forms of `plugins`: a file, a package's name, or a list of them."""
     given = [given] if isinstance(given, str) else given
     if isinstance(given, list) and all(isinstance(item, str) for item in given):
         listed, given = given, {PurePath(item.removesuffix(".py")).name: item for item in given}

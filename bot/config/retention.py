@@ -15,7 +15,7 @@ class CatchUp(Section):
 
 
 def _at_least_two_days(seconds: float) -> float:
-    """Platforms retry for a day, and a day's budget is summed from its turns."""
+    """Require two days: platforms retry for one, and a day's budget is summed from its turns."""
     if seconds < 2 * DAY:
         raise ValueError("write at least 2d; a number without a unit is seconds")
     return seconds

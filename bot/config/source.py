@@ -31,23 +31,23 @@ _SLIPS = (
 
 
 class ConfigError(Exception):
-    """Its text has one line for each problem: file, line, key, and the fix."""
+    """An invalid configuration. Its text has a line for each problem: file, line, key and fix."""
 
 
 @dataclass(slots=True)
 class Source:
     path: Path
     environ: dict[str, str]
-    """The environment, over the .env file."""
+    """The .env file's variables, overridden by the environment."""
     inherited: Mapping[str, str]
-    """The environment alone."""
+    """The environment without the .env file."""
     command_names: Callable[[], Collection[str]] = tuple
     """Gives the commands that `command_roles` may name."""
     values: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def describe(self, key: KeyPath, problem: str) -> str:
-        """A missing key is reported at the line of the section that lacks it."""
+        """Format a problem with its line. A missing key gets the line of its section."""
         ancestors = (key[:length] for length in range(len(key), 0, -1))
         line = next((self.lines[ancestor] for ancestor in ancestors if ancestor in self.lines), 1)
         name = ".".join(part for part in key if isinstance(part, str))

@@ -85,7 +85,7 @@ class Webhook(Destination):
 
     @property
     def runs_each_body_once(self) -> bool:
-        """A `github` signature covers no id, so anyone who has seen a delivery can give it one."""
+        """Whether to drop repeats. A `github` signature covers no id, so ids can be forged."""
         return bool(self.secret) and self.signature == "github" and not self.allow_repeats
 
     def credentials(self) -> list[str]:

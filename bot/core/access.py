@@ -19,7 +19,7 @@ class Standing:
 
 
 def owners(tx: Transaction, bot: str) -> list[str]:
-    """Those in bot.yaml, or, while it names none, whoever paired."""
+    """Return the owners in bot.yaml or, while it names none, whoever paired."""
     config = tx.config.all_bots.get(bot)
     if config and config.owners:
         return list(config.owners)
@@ -35,7 +35,7 @@ def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
     if grant and grant.role != "owner":
         return Standing(Role[grant.role.upper()], grant)
     if not (person.is_external or person.is_bot):
-        # A guest's own group is as open as the chat that it was born in.
+        # A guest's session group is as open as the chat that it was created from.
         room = chats.room(tx.db, place.bot, place.chat)
         for chat in (place.chat, *([room.born_in] if room and room.person == person.id else [])):
             if workspace := chats.settings(tx.db, place.bot, chat).open_workspace:
@@ -44,7 +44,7 @@ def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
 
 
 def is_configured_member(tx: Transaction, bot: str, person: Person) -> bool:
-    """Being in a listed chat or user group is not enough for an outsider or a bot."""
+    """Whether bot.yaml's `members` covers a person. Outsiders and bots must be listed by id."""
     members = tx.bots[bot].config.members
     if person.id in members:
         return True
@@ -63,7 +63,7 @@ def give(
     turns: int | None = None,
     seconds: float | None = None,
 ) -> Grant:
-    """Replaces whatever the person was granted before."""
+    """Grant a person a role, in place of whatever they were granted before."""
     expires_at = None if seconds is None else tx.now + seconds
     grant = tx.db.merge(
         Grant(

@@ -1,4 +1,4 @@
-"""Wakes the job runner when its next job is due. The table says what is due; APScheduler rings."""
+"""Wakes the job runner, through APScheduler, when the next stored job is due."""
 
 import asyncio
 import logging

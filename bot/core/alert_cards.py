@@ -32,7 +32,7 @@ def what_happened(alert: Alert, i18n: Translator) -> str:
 
 
 def post(tx: Transaction, alert: Alert) -> bool:
-    """Whether there was anyone to tell."""
+    """Send the alert to each owner, and return whether there was anyone to tell."""
     copies = list(_copies(tx, alert))
     for key, place in copies:
         posts.show(tx, place, key, _card(alert, tx.i18n(place)))

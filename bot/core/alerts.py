@@ -1,6 +1,6 @@
-"""The one mechanism for every alert: a trouble begins, the owners are told once, and it ends.
+"""Raises and clears alerts. The owners are told once when a problem begins.
 
-An episode is a row, so it outlives a restart. Raising an open one, or clearing one that is not
+An alert is a row, so it outlives a restart. Raising an open one, or clearing one that is not
 open, does nothing, and a bug in either is undone without harm to the caller's transaction.
 """
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class _OpenKeys(set[str]):
-    """The keys of all open alerts and of a few ended ones, so that a success needs no query."""
+    """The keys of all open alerts, and of a few ended ones, so that a success needs no query."""
 
 
 def raise_alert(
@@ -34,9 +34,9 @@ def raise_alert(
     offers: Sequence[Offer] = (),
     **values: str,
 ) -> None:
-    """`values` fill the blanks of the kind's text, and `details` among them is quoted below it.
+    """Open an alert. `values` fill its text, and `details` among them is quoted below it.
 
-    With `lasts`, the episode ends by itself once it has not been raised for that many seconds.
+    With `lasts`, the alert ends by itself once it has not been raised for that many seconds.
     """
     with tx.contained(f"Raising the alert {kind}"):
         key, ends_at = _key(kind, subject), None if lasts is None else tx.now + lasts
@@ -64,7 +64,7 @@ def raise_alert(
 def clear(
     tx: Transaction, kind: AlertKind, subject: str = "", *, has_recovered: bool = True
 ) -> None:
-    """Cheap enough to call on every success."""
+    """End an alert if it is open. This is cheap enough to call on every success."""
     if (key := _key(kind, subject)) in tx.services.state(_OpenKeys):
         with tx.contained(f"Clearing the alert {kind}"):
             if alert := tx.db.get(Alert, key):
@@ -80,7 +80,7 @@ def end(tx: Transaction, alert: Alert, *, has_recovered: bool = True) -> None:
 def hold(
     tx: Transaction, kind: AlertKind, ongoing: Mapping[str, Mapping[str, str]], *, unknown: set[str]
 ) -> None:
-    """Make these subjects, with their values, the open ones of a kind. The `unknown` may stay."""
+    """Open a kind's alerts for these subjects, and end all others but the `unknown` ones."""
     for subject, values in ongoing.items():
         raise_alert(tx, kind, subject, bot=None, lasts=None, offers=(), **values)
     for alert in still_open(tx.db):
@@ -89,7 +89,7 @@ def hold(
 
 
 def review(tx: Transaction) -> None:
-    """End what has run out, and tell what a mute, or the want of an owner, had held back."""
+    """End expired alerts, and send those that were held back by a mute or for lack of an owner."""
     found = still_open(tx.db)
     (keys := tx.services.state(_OpenKeys)).clear()
     keys.update(alert.key for alert in found)
@@ -111,7 +111,7 @@ def is_muted(tx: Transaction, kind: str) -> bool:
 
 
 def text_of(tx: Transaction, alert: Alert) -> str:
-    """In English, for the log and for other programs."""
+    """The alert's text in English, for the log and for other programs."""
     return tx.config.mask.text(alert_cards.what_happened(alert, Translator("en")))
 
 

@@ -1,4 +1,4 @@
-"""How a caller over HTTP is told no."""
+"""Rate limits, parsing and error responses for callers over HTTP."""
 
 import asyncio
 import math
@@ -32,7 +32,7 @@ _STATUSES = {
 
 
 class Throttle:
-    """Counts only callers who have proved who they are, so nobody can use up another's share."""
+    """A rate limit for each authenticated caller, so nobody can use up another's share."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -56,7 +56,7 @@ def parse(body: bytes, shape: Any = Any) -> Any:
 
 
 async def commit(gateway: Gateway, decide: Callable[[Transaction], T]) -> T:
-    """A transaction that someone waits for. Whatever it refuses is undone, and is a `Rejection`."""
+    """Run a transaction for an HTTP caller. A `Refusal` undoes it, and becomes a `Rejection`."""
     try:
         async with asyncio.timeout(COMMIT_DEADLINE):
             return await gateway.transact(decide)

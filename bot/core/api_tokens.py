@@ -17,7 +17,7 @@ OPERATOR = Asker.named(AskerKind.CLI, "local")
 
 
 class Scope(Struct, frozen=True, kw_only=True):
-    """It is stored. Whatever is empty sets no limit."""
+    """What a token may do, as stored with it. An empty field sets no limit."""
 
     bot: str | None = None
     chats: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     permissions: Permissions | None = None
     role: Literal["member", "owner"] = "member"
     is_for_metrics: bool = False
-    """It opens /metrics and nothing else. No other opens that."""
+    """Whether it opens /metrics, and nothing else. No other token opens /metrics."""
 
 
 def new_token() -> str:
@@ -34,7 +34,7 @@ def new_token() -> str:
 
 
 def digest(text: str) -> str:
-    """A token is 256 random bits, so a slow hash would add nothing."""
+    """Hash a token. It is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
@@ -42,7 +42,7 @@ def digest(text: str) -> str:
 class Caller:
     scope: Scope
     token: str | None = None
-    """Its name. Whoever can open the control socket needs none."""
+    """The token's name. A caller on the control socket needs no token."""
 
     @property
     def asker(self) -> Asker:

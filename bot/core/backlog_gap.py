@@ -1,4 +1,4 @@
-"""What a connection may have missed, and the live events that wait until that is known."""
+"""Tracks which chats have caught up after a connection, and so whose live events must wait."""
 
 import asyncio
 from collections.abc import Container
@@ -9,17 +9,17 @@ from connectors.model import Address, Click, Edited, Event, Message
 
 @dataclass(slots=True)
 class Gap:
-    """It is read and changed inside transactions, so no event slips past a chat's release."""
+    """A catch-up's progress. It is used only in transactions, so no event slips past a release."""
 
     is_closed: bool = False
     released: set[str] = field(default_factory=set)
     released_threads: set[Address] = field(default_factory=set)
-    """Of the chats that are still being read."""
+    """The threads that are released in chats that are still being read."""
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
-    """Events may be waiting."""
+    """Set when events may be waiting."""
 
     def holds(self, event: Event, waiting: Container[str]) -> bool:
-        """`waiting` are the chats that still have events held: a release can fail to commit."""
+        """Whether an event must wait. `waiting` chats still hold events: a release can fail."""
         if isinstance(event, Click):  # It names what it acts on, and needs no place in the order.
             return False
         chat = chat_of(event)

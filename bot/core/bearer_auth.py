@@ -17,7 +17,7 @@ _ENDED = "this token is unknown, revoked or expired"
 
 
 class Bearers:
-    """Tells who is calling. The database is asked each time, so a revocation counts at once."""
+    """Authenticates API callers. It asks the database each time, so revoking works at once."""
 
     def __init__(self, gateway: Gateway, *, for_metrics: bool = False) -> None:
         self._gateway = gateway
@@ -34,7 +34,7 @@ class Bearers:
         digest = api_tokens.digest(given)
         if name := self._known.get(digest):
             self._calls.count(name, api_limits.CALLS_PER_MINUTE)
-        # So a flood of wrong tokens waits in a line of its own, and not in the writer's.
+        # Unknown tokens queue here, so that a flood of them cannot fill the writer's queue.
         async with contextlib.nullcontext() if name else self._one_stranger:
             token = await self._valid(digest)
         if not token:

@@ -12,7 +12,7 @@ from bot.base.translations import Translator
 from connectors.card import Card, Note
 
 Reply = Card | Note | str | None
-"""Posted where the command was typed. A string is Markdown."""
+"""What a handler returns, to be posted where the command was typed. A string is Markdown."""
 
 
 class Needs(Enum):
@@ -24,7 +24,7 @@ class Needs(Enum):
 
 
 class Reach(Enum):
-    """Whom a command is for in a team."""
+    """Which members of a team a command runs for."""
 
     PLACE = auto()
     """It runs once, and gets its arguments as they were typed."""
@@ -37,15 +37,15 @@ class Reach(Enum):
 
 
 class Changes(Enum):
-    """What a command does to the setting in which its sender's next messages run."""
+    """What a command changes about how its sender's next messages run."""
 
     NOTHING = auto()
     CHOICE = auto()
-    """Given an argument, something that a thread or else the chat has chosen."""
+    """Given an argument, it changes a choice of the thread, or else of the chat."""
     CHAT = auto()
-    """Given an argument, something for all of the chat's sessions."""
+    """Given an argument, it changes something for all of the chat's sessions."""
     SESSION = auto()
-    """Which session, or which run of its agent, answers."""
+    """It changes which session, or which run of its agent, answers."""
     STOPS = auto()
     """It ends what is running, and so also takes back the requests before it."""
 
@@ -62,14 +62,14 @@ class Command:
     """A plugin's help, which is in its one language."""
     changes: Changes = Changes.NOTHING
     acts: bool = True
-    """Whether it sets work going, and so must not run after a change that failed."""
+    """Whether it starts work, and so must not run after a change that failed."""
 
     @property
     def usage(self) -> str:
         return " ".join((f"/{self.name}", *(parameter.usage for parameter in self.parameters)))
 
     def help(self, i18n: Translator) -> str:
-        """The docstring is the English; other catalogues translate it."""
+        """The command's help: its docstring in English, or a catalogue's translation."""
         if self.about is not None:
             return self.about
         return i18n.catalogue.get(f"help.{self.name}") or inspect.getdoc(self.handler) or ""

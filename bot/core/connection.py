@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 RECONNECT_PAUSE = 0.2
 FLOOD, FLOOD_LASTS = 8, 0.15
-"""So many events in one commit mean that more are on their way, for so many seconds."""
+"""A commit with this many events means that more are coming, for this many seconds."""
 
 _TAGS = {Message: "Message", Click: "Click", Edited: "Edited", Deleted: "Deleted", Joined: "Joined"}
 """What the inbox stores as an event's kind."""
@@ -136,12 +136,12 @@ class Connection:
             )
 
     def reconnect(self) -> None:
-        """At once, also out of a backoff. A server of our own has no connection to lose."""
+        """Reconnect at once, even during a backoff. Our own server has no connection to lose."""
         if self.has_backlog:
             self._must_reconnect.set()
 
     async def run(self, confirm: Confirm, follow: Follow | None) -> None:
-        """Returns only when the platform refuses this bot for good.
+        """Keep the bot connected. Returns only when the platform refuses it for good.
 
         `confirm` comes before each connection, and `follow` runs beside it.
         """
@@ -182,8 +182,8 @@ class Connection:
             await asyncio.wait([following])
 
     async def _listen(self, confirm: Confirm) -> None:
-        """A connection that was made and then lost returns, so that the backoff starts anew,
-        unless it asks for a pause."""
+        """Listen on one connection. If it was made and then lost, return so that the backoff
+        starts anew, unless the error asks for a pause."""
         try:
             await confirm(self)
             await self.connector.listen(self)
@@ -203,7 +203,7 @@ class Connection:
 
 
 def as_row(bot: str, event: Event, now: float) -> dict[str, object]:
-    """The inbox's columns."""
+    """Convert an event to the columns of an inbox row."""
     return {
         "bot": bot,
         "key": event.key,

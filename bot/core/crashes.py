@@ -7,7 +7,7 @@ from bot.core import alerts
 from bot.core.transaction import Transaction
 
 SETTLED_AFTER = 600.0
-"""Seconds without another crash after which the episode is over, so a crash loop is one alert."""
+"""Seconds without another crash after which the alert ends, so a crash loop is one alert."""
 
 
 def note_crash(

@@ -22,10 +22,10 @@ class Feature:
     tools: Sequence[Tool] = ()
     jobs: Sequence[type[Job]] = ()
     stored_types: Sequence[type[Struct]] = ()
-    """Its other classes that are stored under a tag."""
+    """The feature's other classes that are stored under a tag."""
     listeners: Sequence[Listener] = ()
     tasks: Sequence[Callable[[Gateway], Coroutine[None, None, None]]] = ()
-    """They run in the background until the gateway stops or reloads."""
+    """Tasks that run in the background until the gateway stops or reloads."""
     routes: Callable[[Gateway, Server], None] | None = None
     """Mounts its routes, if the HTTP server is on."""
     on_start: Callable[[Transaction], None] | None = None

@@ -11,7 +11,7 @@ from bot.link.peer import Peer
 from storage.tables.hosts import Host
 
 LOOK_EVERY = 1.0
-"""Seconds between looks at the table of hosts."""
+"""Seconds between reads of the table of hosts."""
 
 Health = Literal["online", "draining", "silent", "offline"]
 
@@ -21,12 +21,12 @@ class Profile:
     max_running: int = 0
     agents: frozenset[str] | None = frozenset()
     workspaces: frozenset[str] | None = frozenset()
-    """None, for both, stands for all of bot.yaml's and whatever else is on our own machine."""
+    """None, here and in `agents`, means all of bot.yaml's and whatever else is on our machine."""
     reserved_for: frozenset[str] = frozenset()
     is_draining: bool = False
 
     def has(self, agent: str, workspace: str | None) -> bool:
-        """A workspace of None is yet to be picked, and one without a name is under a root."""
+        """Whether the host has both. A workspace of None is unpicked; "" is under a root."""
         has_workspace = workspace is None or self.workspaces is None or workspace in self.workspaces
         return has_workspace and (self.agents is None or agent in self.agents)
 
@@ -49,10 +49,10 @@ def profile_of(row: Host) -> Profile:
 
 
 class Fleet:
-    """Read on the writer's thread too, so its tables are replaced and never changed."""
+    """The known hosts. The writer's thread reads its dicts, so they are replaced, never changed."""
 
     def __init__(self, local: LocalHost, max_running: int | None) -> None:
-        """Without `max_running`, the local host only settles what it has."""
+        """Without `max_running`, the local host only finishes the turns that it has."""
         self.local = local
         self.profiles: dict[str, Profile] = {}
         self._peers: dict[str, Peer] = {local.name: local}

@@ -17,7 +17,7 @@ class Signal(Hook[Callable[[Transaction, T], None]]):
     """Tells features what was decided, inside the transaction that decided it."""
 
     def send(self, tx: Transaction, news: T) -> None:
-        """A listener that breaks is undone alone."""
+        """Call every listener. If one fails, only its own changes are undone."""
         if not (listeners := tx.registry.listeners(self)):
             return
         try:
@@ -40,7 +40,7 @@ RESTORE_COMING = Hook[Callable[[Transaction], None]]()
 BACKLOG_READER = Hook[Callable[[Gateway, Connection], Follow]]()
 """Gives what runs beside each connection of a bot, to read the messages that it missed."""
 UNTIL_READY = Hook[Callable[[Gateway], Awaitable[object]]]()
-"""No message is handled until these have returned."""
+"""No message is handled until these listeners have returned."""
 DRAIN = Hook[Callable[[], bool]]()
 """At a shutdown or a reload: start no more work, and return whether all of it has ended."""
 ABORT = Hook[Callable[[], Awaitable[None]]]()

@@ -20,14 +20,14 @@ from bot.core.wakeups import INBOX, JOBS
 from storage import jobs, tables
 
 MAX_AT_ONCE = 64
-"""A job that has no slow part runs even when so many others do."""
+"""The limit on running jobs. A job that has no slow part runs even beyond it."""
 MAX_SLEEP = 60.0
 
 Completion = Callable[[Transaction], object]
 
 
 class Job(Struct, frozen=True):
-    """A subclass gives a `tag`. The tag and the fields are stored, so they stay as they are."""
+    """A stored job. A subclass gives a `tag`; that and its fields must never be renamed."""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         """Do the slow part, if there is one. `key` is the same on every attempt."""

@@ -18,7 +18,7 @@ Kind = Literal["email", "chat", "group"]
 
 
 def lookup_for(entry: str) -> tuple[Kind, str] | None:
-    """None for a person's own id."""
+    """How to look up an entry of `members`, or None if it is a person's own id."""
     match entry.partition(":"):
         case "chat", ":", chat:
             return "chat", chat
@@ -45,7 +45,7 @@ async def _refresh(gateway: Gateway, bot: Connection) -> None:
 
 
 async def _read(gateway: Gateway, bot: Connection, entry: str) -> None:
-    """An outage keeps the people we knew. A refusal does not: we would never see them leave."""
+    """Refresh an entry. An outage keeps its people; a refusal drops them, as they may have left."""
     if not (lookup := lookup_for(entry)):
         return
     try:

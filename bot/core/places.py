@@ -1,4 +1,4 @@
-"""Where something is said."""
+"""`Place`: the chat or thread where something is said."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self

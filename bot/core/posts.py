@@ -1,4 +1,4 @@
-"""Puts what we have to say into the outbox, inside the transaction that decided to say it."""
+"""Puts the bot's messages into the outbox, inside the transaction that decided on them."""
 
 import hashlib
 from dataclasses import replace
@@ -20,7 +20,7 @@ _UNKNOWN = Limits(text_size=4000, measure=len, edit_interval=1)
 
 
 def limits_of(tx: Transaction, bot: str) -> Limits:
-    """What is said by a bot that has left bot.yaml waits in the outbox for its return."""
+    """A bot's limits, or defaults if it has left bot.yaml: its posts wait for its return."""
     return tx.bots[bot].connector.limits if bot in tx.bots else _UNKNOWN
 
 
@@ -91,5 +91,5 @@ def _put(
 
 
 def mention(stored_id: str) -> Person | str:
-    """For a note. A token, a plugin or the like is named, since no platform can mention it."""
+    """Mention an asker in a note. A token or a plugin cannot be mentioned, so it is named."""
     return Person(id=stored_id) if Asker.of_id(stored_id).kind is AskerKind.PERSON else stored_id

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Refusal(Exception):
-    """What was asked is not done. The asker is told why, from the catalogue's `refusal` entries."""
+    """A request is refused. The asker is told why, from the catalogue's `refusal` entries."""
 
     def __init__(self, reason: str, /, **values: Any) -> None:
         super().__init__(reason)
@@ -13,7 +13,7 @@ class Refusal(Exception):
 
 
 class Decided(Refusal):
-    """A press came after its matter was settled. The reply mentions `who` settled it."""
+    """A button was pressed after its matter was decided. The reply mentions `who` decided it."""
 
     def __init__(self, reason: str, /, *, who: str, **values: Any) -> None:
         super().__init__(reason, who=who, **values)

@@ -28,10 +28,10 @@ class Listener:
 
 
 class Hook(Generic[F]):
-    """A point at which a lower layer calls the features that listen, with functions of type F."""
+    """A point at which a lower layer calls features' listeners, which have the type F."""
 
     def listen(self, function: F) -> Listener:
-        """A value for a feature's `listeners`. It has no effect by itself."""
+        """Make an entry for a feature's `listeners`. This has no effect by itself."""
         return Listener(self, function)
 
 

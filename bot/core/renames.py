@@ -1,4 +1,4 @@
-"""Gives all that is stored under one name another."""
+"""Renames a bot or an agent in everything that is stored."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ def digest(*settings: object) -> str:
 
 
 def rename_bots(db: Db, moves: Mapping[str, str]) -> None:
-    """What another bot left under a new name is set aside, and is there if that bot returns."""
+    """Rename bots. Another bot's data under a new name is set aside, in case that bot returns."""
     aside = {name: f"{name}~{new_id()[:6]}" for name in moves.values() if name not in moves}
     _rename(db, "bot", aside, _move_bot)
     _rename(db, "bot", moves, _move_bot)
@@ -48,7 +48,7 @@ def catch_up(backup: Db, later: Sequence[Named]) -> None:
 def _rename(
     db: Db, kind: str, moves: Mapping[str, str], move: Callable[[Db, str, str], None]
 ) -> None:
-    """Names that are swapped go by way of ones that nobody has."""
+    """Apply renames. Names that are swapped go by way of temporary ones."""
     between = {old: f"~{new_id()}" for old, new in moves.items() if new in moves}
     steps = [(old, between.get(old, new)) for old, new in moves.items()]
     for old, new in (*steps, *((name, moves[old]) for old, name in between.items())):
@@ -58,7 +58,7 @@ def _rename(
 
 
 def _move_bot(db: Db, old: str, new: str) -> None:
-    """An alert finds its cards by keys that are made from the bot's name."""
+    """Rename one bot, and its alerts' cards, whose keys are made from the bot's name."""
     for stem in (f"{alert_cards.PREFIX}{alert.id}" for alert in alerts.still_open(db)):
         for row in outbox.starting_with(db, old, stem):
             owner = decode(row.address, Address).chat

@@ -26,7 +26,7 @@ class Services:
     senders: dict[str, OutboxSender]
     hosts: Fleet
     server: "HttpServer | None"
-    """None with `web: false`."""
+    """The HTTP server. None with `web: false`."""
     wakeups: Wakeups
     fence: Callable[[], Awaitable[None]]
     """Await it before reaching outside. It returns only while no other gateway can be leading."""

@@ -50,7 +50,7 @@ class Tool:
 def gateway_tool(
     name: str, *, posts: bool = False, offered: Offer = lambda *_: True
 ) -> Callable[[Callable[..., str | None]], Tool]:
-    """The handler gets a `ToolUse` and the arguments. It answers, or leaves that to a job.
+    """Declare a tool. Its handler gets a `ToolUse` and the arguments, and may answer in a job.
 
     Its parameters and docstring are what the agent is told. Before a tool that `posts`, the turn's
     card and its thread are made, also for a quiet turn.

@@ -102,7 +102,7 @@ class Transaction:
         return Translator(cast(Language, language))
 
     def settings(self, place: Place) -> ChatSettings:
-        """Those of the place's whole chat, to read. `chats.editable` gives them to change."""
+        """The settings of the place's whole chat, to read. Use `chats.editable` to change them."""
         return chats.settings(self.db, place.bot, place.chat)
 
     def audit(self, place: Place, actor: str, action: str, detail: str = "") -> None:

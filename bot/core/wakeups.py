@@ -1,4 +1,4 @@
-"""Wakes whoever waits for something that a transaction decides. They then look for themselves."""
+"""Wakes the tasks that wait on a topic. They then read the database themselves."""
 
 import asyncio
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ class Wakeups:
 
     @contextmanager
     def listen(self, name: str) -> Iterator[asyncio.Event]:
-        """Listen first and look second, so that nothing is missed in between."""
+        """Listen on a topic. Do so before reading, so that nothing is missed in between."""
         woken = asyncio.Event()
         self._listening.setdefault(name, set()).add(woken)
         try:

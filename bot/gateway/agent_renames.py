@@ -37,7 +37,7 @@ def follow(tx: Transaction) -> None:
 
 
 def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict[str, str]:
-    """By the same settings, or else as the only one to go and the only one to come of a program."""
+    """Match old names to new: by equal settings, or as a program's only removal and addition."""
     moves: dict[str, str] = {}
     for old, likeness in before.items():
         same = (
@@ -48,7 +48,7 @@ def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict
             moves[old] = free[0]
 
     def is_an_edit(old: str, new: str) -> bool:
-        """One of the two names stays with an agent that is only changed."""
+        """Whether this is no rename, because one name stays with an agent that only changed."""
         stays = old in now and now[old].program == before[old].program
         return (stays and old not in moves.values()) or (new in before and new not in moves)
 

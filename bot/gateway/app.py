@@ -46,7 +46,7 @@ async def _lead(
     announce: Callable[[str], None],
     must_reload: asyncio.Event,
 ) -> Config:
-    """Until the end, or the loss of the database. Returns the latest configuration."""
+    """Lead until shutdown or the loss of the database. Returns the latest configuration."""
     before, is_first = config, True
     while not shutdown.is_ordered:
         gateway = assemble(config, database, announce, must_reload)

@@ -35,7 +35,7 @@ class Identities:
     """A bot in doubt has been identified, so the gateway must be put together again."""
 
     async def establish(self) -> None:
-        """Before anything else reads what is stored."""
+        """Identify the bots. This must run before anything else reads what is stored."""
         self.unknown, self.in_doubt = await self.gateway.transact(_survey)
         bots = (self.gateway.bots[name] for name in self.unknown)
         asked = [
@@ -49,7 +49,7 @@ class Identities:
         await self.gateway.transact(_follow)
 
     async def confirm(self, bot: Connection) -> None:
-        """Before each connection. Raises what connecting would."""
+        """Identify an unknown bot before it connects. Raises what connecting would."""
         if bot.name not in self.unknown:
             return
         await self.gateway.transact(partial(_learn, bot, await _identify(bot)))
@@ -100,7 +100,7 @@ def _survey(tx: Transaction) -> tuple[set[str], set[str]]:
 
 
 def _learn(bot: Connection, identity: str, tx: Transaction) -> None:
-    """Where either side has no identity to compare, the name decides."""
+    """Store a bot's identity. If either side has none to compare, match by name."""
     kin = [row for row in _recognised(tx)[1] if row.family == bot.config.platform]
     same = [row for row in kin if identity and row.identity == identity]
     named = [row for row in kin if row.name == bot.name and not (identity and row.identity)]

@@ -42,12 +42,12 @@ from storage.tables import Outbound
 log = logging.getLogger(__name__)
 
 MAX_REQUEST = 8 * MAX_TEXT
-"""JSON may take six bytes for one."""
+"""Room for the longest text, since JSON may take six bytes for one."""
 REQUEST_DEADLINE = 10.0
 
 
 async def serve_control(state_dir: Path, gateway: Gateway | None) -> None:
-    """Until cancelled; a standby passes None. The bot works without it, so a failure is logged."""
+    """Serve until cancelled; a standby passes None. A failure is only logged, as bots run on."""
     started_at = time.time()
     async with asyncio.TaskGroup() as tasks:
 
@@ -148,7 +148,7 @@ async def _send(gateway: Gateway, request: Send) -> AsyncIterator[Receipt]:
 
 
 def _store(place: Place, request: Send, tx: Transaction) -> tuple[list[Outbound], bool]:
-    """The message's rows, and whether they were there already."""
+    """Store a message. Returns its rows, and whether they were there already."""
     key = hashlib.sha256(encode(("send", place, request.key))).hexdigest()[:32]
     earlier = outbox.get(tx.db, key)
     lead = earlier or show(tx, place, key, Card(text=request.text))

@@ -21,7 +21,7 @@ class RefreshToken(Struct, frozen=True, tag="RefreshToken"):
 
 
 class Send(Struct, frozen=True, kw_only=True, tag="Send"):
-    """Answered with a `Receipt` when it is stored, and another when that is no longer all."""
+    """Sends a message. It is answered once when stored, and again when delivered or refused."""
 
     bot: str | None
     chat: str
@@ -47,7 +47,7 @@ class Description(Struct, frozen=True, kw_only=True):
     version: str = ""
     is_standby: bool = False
     hosts: dict[str, str] = {}
-    """The health of each, and after a colon what is wrong with its link."""
+    """Each host's health, and after a colon what is wrong with its link."""
 
 
 class Receipt(Struct, frozen=True):

@@ -24,7 +24,7 @@ LOOK_EVERY = 0.25
 async def terms(
     config: Config, shutdown: Shutdown, announce: Callable[[str], None]
 ) -> AsyncGenerator[Database, None]:
-    """The database, each time that this gateway has come to lead, until it is told to end."""
+    """Yield the database each time that this gateway becomes the leader, until shutdown."""
     if not config.database:
         restore.apply(config.state_dir, FEATURES, announce)
         async with Database(config.location, is_watched=True) as database:
@@ -47,7 +47,7 @@ async def terms(
 
 
 async def first_of(task: asyncio.Task[Any], interruption: asyncio.Future[Any]) -> bool:
-    """Whether the task came to its own end. If not, it has been cancelled and is over."""
+    """Wait for a task, cancelling it at the interruption. Returns whether it ended by itself."""
     try:
         await asyncio.wait([task, interruption], return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -62,7 +62,7 @@ async def _take_over(
     announce: Callable[[str], None],
     is_patient: bool,
 ) -> Database | None:
-    """None if the connection ends first. At the start, a server that is away is an error."""
+    """Wait to lead. None if the connection ends first; at the start, that is an error."""
     opening = retries.retry_connection(Unreachable if is_patient else (), "Opening the database")
     database = Database(config.location)
     await opening(stack.enter_async_context, database)
@@ -83,7 +83,7 @@ async def _take_over(
 
 
 def _refuse_a_fresh_start(config: Config, db: Db) -> None:
-    """It would answer old messages again, and have forgotten every grant."""
+    """Refuse an empty PostgreSQL beside a SQLite file: we would rerun messages and lose grants."""
     if (old := state.database(config.state_dir)).exists() and marks.get(db, marks.RUNNING) is None:
         raise StorageError(
             f"the PostgreSQL database is empty, but there is a {old}. "

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 async def serve(
     gateway: Gateway, shutdown: Shutdown, announce: Callable[[str], None], *, is_first: bool
 ) -> Config | None:
-    """Returns the configuration to start again with, if a change is what ended the run."""
+    """Run the gateway once. Returns the configuration to restart with, if a change ended it."""
     async with contextlib.AsyncExitStack() as stack:
         for bot in gateway.bots.values():
             stack.push_async_callback(bot.connector.aclose)
@@ -86,7 +86,7 @@ def _before_restore(tx: Transaction) -> None:
 
 
 async def _connect(gateway: Gateway, identities: Identities) -> None:
-    """Returns once every bot is refused by its platform, which ends the gateway."""
+    """Connect every bot. Returns once all are refused, which ends the gateway."""
     readers = gateway.registry.listeners(BACKLOG_READER)
     async with asyncio.TaskGroup() as tasks:
         for bot in gateway.bots.values():

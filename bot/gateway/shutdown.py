@@ -1,4 +1,4 @@
-"""How a gateway's run ends, and what it sees to first."""
+"""Graceful shutdown: waiting for turns, draining features and sending what is stored."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ LOOK_EVERY = 0.1
 
 
 class Shutdown:
-    """What the operator has asked for. The first order stands, and a later one only hurries it."""
+    """A request to shut down. The first one sets the scope, and a later one only hurries it."""
 
     def __init__(self) -> None:
         self.scope: asyncio.Future[Scope] = asyncio.get_running_loop().create_future()
@@ -36,7 +36,7 @@ class Shutdown:
 async def finish_turns(
     gateway: Gateway, shutdown: Shutdown, announce: Callable[[str], None]
 ) -> None:
-    """Start no more, and wait for those that run. Events are still handled, or none could be
+    """Start no more turns, and wait for those that run. Events are still handled, or none could be
     approved or stopped.
     """
     gateway.stopping.set()
@@ -54,7 +54,7 @@ async def finish_turns(
 
 
 async def drain_features(gateway: Gateway, shutdown: Shutdown) -> None:
-    """Wait for the work that would end with the gateway. It gets the grace at a reload too."""
+    """Wait for the work that would end with the gateway, at a reload as at a shutdown."""
 
     def must_go() -> bool:
         return shutdown.is_hurried or (shutdown.is_ordered and shutdown.scope.result() == "gateway")

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def set_clock(tx: Transaction) -> None:
-    """Stored jobs are due by this clock, so it goes on from where the last run left it."""
+    """Restore the clock's offset from the last run, since stored jobs are due by that clock."""
     tx.services.clock.skipped = marks.get(tx.db, marks.SKIPPED) or 0
 
 
@@ -34,7 +34,7 @@ async def detect_sleep(gateway: Gateway) -> None:
             await asyncio.sleep(TICK)
 
     async def store() -> None:
-        """Apart from the ticks, which must not wait for a failing database."""
+        """Store each jump, apart from the ticks, which must not wait for a failing database."""
         while await has_leapt.wait():
             has_leapt.clear()
             await gateway.transact(_note_jump)

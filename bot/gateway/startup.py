@@ -28,7 +28,7 @@ async def start(gateway: Gateway, *, is_first: bool) -> list[Feature]:
 
 
 def _resume_sending(tx: Transaction) -> None:
-    """Before any card is drawn again, since the last run may have died in the middle of a send."""
+    """Requeue unsent rows before any card is redrawn: the last run may have died mid-send."""
     for row in outbox.unsettled(tx.db):
         if sender := tx.services.senders.get(row.bot):
             tx.then(sender.offer, row, may_be_sent=True)

@@ -15,7 +15,7 @@ from storage.tables import AccessRequest
 
 DAY = 86400
 MAX_REQUESTS = 50
-"""In a day, from all strangers together."""
+"""The most access requests in a day, from all strangers together."""
 TERMS: dict[str, float | None] = {"hour": 3600, "day": DAY, "always": None}
 REFUSE = "refuse"
 
@@ -50,7 +50,7 @@ def request_access(call: Call, message: Message) -> str:
 
 
 def answer(call: Call, request_id: str, choice: str) -> None:
-    """Only the first owner's answer counts."""
+    """Record an owner's answer to an access request. Only the first answer counts."""
     tx = call.tx
     request = tx.db.get(AccessRequest, request_id)
     if not request or request.bot != call.place.bot:

@@ -8,7 +8,7 @@ from connectors.model import Person
 
 EVERYONE = "team"
 RESERVED = (EVERYONE, "all", "here", "channel", "everyone")
-"""No member has one of these names. All but the first summon people."""
+"""No member may have one of these names. All but the first mention people."""
 NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 
 _BETWEEN = " \t\r\n\xa0　,:，：、"
@@ -19,7 +19,7 @@ _STRAY = re.compile(rf"[@＠]([\w-]+)(?:[{_BETWEEN}]|$)")
 @dataclass(frozen=True, slots=True)
 class Addressed:
     text: str = ""
-    """Without the names."""
+    """The message without the leading names."""
     names: tuple[str, ...] = ()
     is_for_all: bool = False
     stray: str | None = None
@@ -29,7 +29,7 @@ class Addressed:
 def read(
     text: str, members: Sequence[str], people: Collection[Person], known: Collection[str] = ()
 ) -> Addressed:
-    """A platform's mention of a person is never an agent, whatever the person is called.
+    """Read the leading `@name`s. A platform's mention of a person never counts as an agent.
 
     After a member's name, only one of the `known` agents counts as stray.
     """
@@ -48,7 +48,7 @@ def read(
 def read_message(
     text: str, members: Sequence[str], people: Collection[Person], known: Collection[str]
 ) -> Addressed:
-    """`/stop @name` is as good as `@name /stop`. Those names stay in the text."""
+    """Read the names before or after a command, as in `/stop @name`. Those stay in the text."""
     before = read(text, members, people, known)
     if before.names or not (command := _COMMAND.match(text.lstrip())):
         return before

@@ -30,7 +30,7 @@ def admit(call: Call, prompt: str, *, origin: Origin = Origin.MESSAGE) -> str:
 
 
 def listeners(call: Call) -> list[Call]:
-    """`@team` is for those of the team that the caller may use."""
+    """A call for each member addressed. `@team` means the members that the caller may use."""
     named = call.to_each()
     if not call.addressed.is_for_all:
         return named
@@ -68,7 +68,7 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
 
 
 def session_for(call: Call, prompt: str) -> Session:
-    """The open one, or a new one, if the caller may ask this of it. Raises `Refusal`."""
+    """Get or open the caller's session, if they may ask this of it. Raises `Refusal`."""
     vet(call, prompt)
     if (session := call.open_session) and not _is_in_open_workspace(call, session):
         # The chat was opened for another workspace since, and a guest cannot say /new.
@@ -86,7 +86,7 @@ def submit(call: Call, turn: Turn) -> None:
 
 
 def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None:
-    """Most messages need nothing fetched, and are ready at once."""
+    """Fetch what the message needs in a job. Most need nothing, and are ready at once."""
     bot, agent = call.tx.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
     with_earlier = session is not call.latest and _hears_thread(call, session.agent)
@@ -102,7 +102,7 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
 
 
 def vet(call: Call, prompt: str) -> None:
-    """All that can be refused before there is a session. It changes nothing."""
+    """Raise any `Refusal` that can be known before there is a session. Nothing is changed."""
     attachments = _attachments(call)
     message, agent = call.message, call.agent
     if message and message.unreadable and not prompt.strip():
@@ -125,7 +125,7 @@ def vet(call: Call, prompt: str) -> None:
 
 
 def _hears_thread(call: Call, agent: str) -> bool:
-    """Whether this is the first that an agent which converses hears of a thread with a past."""
+    """Whether a conversing agent is new to a thread that has earlier messages."""
     message, configured = call.message, call.tx.config.agents.get(agent)
     has_past = message and message.thread not in (None, message.id)
     is_there = message and message.thread == call.place.thread
@@ -156,7 +156,7 @@ def when_busy(call: Call) -> WhenBusy:
 
 
 def turns_left(call: Call) -> int:
-    """Of a guest's quota: their grant's, or else the day's."""
+    """The turns left in a guest's quota: their grant's, or else the day's."""
     tx, grant = call.tx, call.standing.grant
     quota = grant.turns if grant and grant.turns else call.bot.guest_turns_per_day
     used = spend.guest_turns(
@@ -198,7 +198,7 @@ def _reopen_or_begin(call: Call, prompt: str) -> Session:
 def begin(
     call: Call, prompt: str, *, agent: str | None = None, workspace: str | None = None
 ) -> Session:
-    """A member's session joins the others in their workspace, on their host."""
+    """Open a session. A team member's gets the workspace and the host of the others."""
     tx, mates = call.tx, call.open_sessions
     if call.seat and call.seat not in tx.config.agents:
         raise Refusal("member_gone", agent=call.seat)
@@ -227,7 +227,7 @@ def begin(
 
 
 def seat(call: Call, session: Session) -> Session:
-    """Make an open session that of the member who is spoken to, or of no team."""
+    """Assign an open session to the team member who is addressed, or to no team."""
     _require_own(call, session)
     session.seat = call.seat
     if call.team:

@@ -1,4 +1,4 @@
-"""From what was typed to a command's name and its handler's arguments."""
+"""Parses typed text into a command's name and its handler's arguments."""
 
 import re
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ _NUMBERS = {
 
 
 class BadArguments(Exception):
-    """The caller gets the command's usage."""
+    """The arguments do not fit the command, so the caller is shown its usage."""
 
 
 def recognise(text: str) -> tuple[str, str] | None:
-    """A command's name and the text after it. `/usr/bin/env is missing` is not one."""
+    """Split a command into its name and the rest. `/usr/bin/env is missing` is no command."""
     head = re.sub(r"(?<=\w)\s", " ", text.lstrip(), count=1)
     found = _COMMAND.fullmatch(head)
     return (found[1].lower(), (found[2] or "").strip()) if found else None
@@ -49,7 +49,7 @@ def bind(parameters: Sequence[Parameter], text: str, mentions: Sequence[Person])
 
 
 def take_person(text: str, mentions: Sequence[Person]) -> tuple[Person, str]:
-    """A mention or an id at the start of the text, and what follows it."""
+    """Split a text into its leading mention or id, and the rest."""
     # The longest first, so that "@Ann Lee" is not taken for "@Ann".
     for person in sorted(mentions, key=lambda person: -len(person.handle)):
         if text.startswith(person.handle):

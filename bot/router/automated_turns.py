@@ -1,4 +1,4 @@
-"""Turns that no message asked for: a schedule's, a trigger's. They pass the same gate."""
+"""Turns that no message asked for, such as a schedule's or a trigger's. They pass admission too."""
 
 from dataclasses import dataclass, replace
 
@@ -31,17 +31,17 @@ class AutomatedTurn:
     source: str
     asker: Asker
     role: Role | None = None
-    """For an asker that is no person. A person has the rights that they have now."""
+    """The role of an asker that is not a person. A person has their current rights."""
     prompt: str
     context: str = ""
     is_quiet: bool = False
     permissions: Permissions | None = None
-    """Holds the turn, and with an `opening` its whole session."""
+    """The mode that limits the turn, and with an `opening` its whole session."""
     opening: Card | None = None
-    """With one it gets a session and a thread of its own, under this post."""
+    """If set, the turn gets a session and a thread of its own, under this post."""
     agent: str | None = None
     workspace: str | None = None
-    """These two count for a session that it opens. In a team, `agent` is the member to ask."""
+    """This and `agent` apply to a new session. In a team, `agent` is the member to ask."""
     checkout: WorkspaceSpec | None = None
     """Where the workspace was found, for one that bot.yaml only offers under a root."""
 
@@ -97,7 +97,7 @@ def _in_new_session(call: Call, request: AutomatedTurn) -> Call:
 
 
 def release_session(tx: Transaction, ended: hooks.Ended) -> None:
-    """Leave no agent alive and no unseen session open, since these turns come by the hundred."""
+    """Release the agent and close an unseen session, since automated turns come by the hundred."""
     turn, session = ended.turn, ended.session
     if session.state != "open" or turns.unfinished(tx.db, session.id):
         return

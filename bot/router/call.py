@@ -1,4 +1,4 @@
-"""Someone asking for something, by a message or by a click."""
+"""`Call`: someone's request to the bot, by a message or by a click."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -90,13 +90,13 @@ class Call:
         return replace(self, seat=seat, latest=latest)
 
     def to_each(self, *, or_all: bool = False) -> list[Self]:
-        """One for each member that is named. If none is, for all of them or for the one."""
+        """A call for each named member. If none is named, for all members or just this call."""
         members = self.team.members if self.team else ()
         named = [name for name in self.addressed.names if name in members]
         return [self.to(name) for name in named or (members if or_all else ())] or [self]
 
     def alone(self) -> Self:
-        """For a session that is on no team, whatever its chat has."""
+        """The same call for a session that is on no team, even if its chat has one."""
         return replace(self, team=None, seat=None)
 
     def not_on_team(self, name: str) -> Refusal:
@@ -114,11 +114,11 @@ class Call:
 
     @property
     def guest(self) -> str | None:
-        """The caller's id if they have sessions of their own. None for members, who share."""
+        """The caller's id if they are a guest, with sessions of their own. None for members."""
         return self.sender.id if self.role < Role.MEMBER else None
 
     def owns(self, session: Session) -> bool:
-        """Whether the caller's turns may run in it."""
+        """Whether the caller's turns may run in this session."""
         return (session.guest or None) == self.guest
 
     @property
@@ -135,14 +135,14 @@ class Call:
 
     @property
     def open_sessions(self) -> list[Session]:
-        """The caller's with the whole team, oldest first."""
+        """The caller's open sessions with every member of the team, oldest first."""
         if self.team:
             return [session for session in self._everyones if self.owns(session)]
         return [self.open_session] if self.open_session else []
 
     @property
     def guests_sessions(self) -> list[Session]:
-        """The open ones here that a member may stop or end. In a team, with the agents named."""
+        """The guests' open sessions that a member may stop; in a team, with named agents."""
         names = self.addressed.names
         theirs = (session for session in self._everyones if session.guest and not self.guest)
         return [session for session in theirs if not names or session.seat in names]
@@ -153,7 +153,7 @@ class Call:
 
     @property
     def agent(self) -> str:
-        """The one that would answer."""
+        """The agent that would answer."""
         if self.open_session:
             return self.open_session.agent
         return self.seat or choices.agent(self.tx, self.home)
@@ -166,7 +166,7 @@ class Call:
 
     @property
     def is_top_level(self) -> bool:
-        """Said outside any thread, or as the first message of a topic."""
+        """Whether this was said outside any thread, or as the first message of a topic."""
         return self.place.thread in (None, self.message and self.message.id)
 
     @property
@@ -176,7 +176,7 @@ class Call:
 
     @property
     def holder(self) -> tuple[str, str]:
-        """For a job that this person's next message must wait for."""
+        """The `holds` value for a job that this person's next message must wait for."""
         return self.place.bot, self.sender.id
 
     def require(self, role: Role) -> None:
@@ -184,7 +184,7 @@ class Call:
             raise Refusal("role", role=self.i18n.plain(f"role.{role!s}"))
 
     def attempt(self, act: Callable[[], str], *, once: str | None = None) -> str:
-        """Returns the outcome. Whatever is refused, or breaks, changes nothing and is answered."""
+        """Run `act` for its outcome. A refusal or a bug changes nothing, and gets a reply."""
         refusal = Refusal("internal")
         try:
             with self.tx.contained(f"Handling an event in {self.place}", Refusal):
@@ -194,7 +194,7 @@ class Call:
         return self.refuse(refusal, once=once)
 
     def refuse(self, refusal: Refusal, *, once: str | None = None) -> str:
-        """With one `once`, the same words are said only once."""
+        """Tell the caller why they are refused. With the same `once`, a text is posted once."""
         why = self._explain(refusal)
         if self.change and refusal.reason not in self.change.needless_after:
             failed_changes.report(self.tx, self.place, self.change, why)

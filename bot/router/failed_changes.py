@@ -1,4 +1,4 @@
-"""Keeps a message from running in a setting that its sender had tried to change.
+"""Holds back messages that were written on the assumption that a failed command had worked.
 
 Whatever a person wrote before we told them that their command failed, they wrote believing that it
 had worked. What they write afterwards runs.
@@ -19,7 +19,7 @@ KEEP = 7 * 86400
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """What a command or a press is to do to the setting of its sender's next messages."""
+    """A change that a command or a button makes to how its sender's next messages run."""
 
     person: str
     command: str
@@ -31,7 +31,7 @@ class Change:
 
 
 def report(tx: Transaction, place: Place, change: Change, why: Card) -> None:
-    """Say why a change was not made, and hold back what was written before that is seen."""
+    """Say why a change failed, and hold back what its sender wrote before seeing that."""
     chats.forget_failed_changes(tx.db, before=tx.now - tx.config.catch_up.max_age - KEEP)
     row = FailedChange(
         bot=place.bot,
@@ -48,7 +48,7 @@ def report(tx: Transaction, place: Place, change: Change, why: Card) -> None:
 
 
 def make_good(tx: Transaction, place: Place, change: Change) -> None:
-    """The same command again takes the place of one that failed."""
+    """Forget a failed change, because the same command has been given again."""
     for row in chats.failed_changes(tx.db, place.bot, place.chat, change.person):
         if (row.command, row.thread) == (change.command, change.thread or ""):
             tx.db.delete(row)

@@ -21,7 +21,7 @@ from storage.tables.askers import Origin
 
 
 def is_for_strangers(call: Call, message: Message) -> bool:
-    """While a bot has no owner, a stranger may try the commands that could make them one."""
+    """Whether a stranger may run this command: one that could make them a bot's first owner."""
     name, _ = recognise(message.text) or ("", "")
     command = call.tx.registry.named(Command).get(name)
     if not command or command.role > Role.STRANGER or message.sender.is_bot:
@@ -30,13 +30,13 @@ def is_for_strangers(call: Call, message: Message) -> bool:
 
 
 def with_change(call: Call) -> Call:
-    """The call, knowing what its message is to change, so that any refusal of it counts."""
+    """Add to a call what its message would change, so that a refusal is a failed change."""
     found = recognise(call.addressed.text)
     return replace(call, change=intent.change_of(call, *found)) if found else call
 
 
 def run_command(call: Call, message: Message) -> str | None:
-    """The outcome, or None if the text is an ordinary message."""
+    """Run a command and return the outcome, or None if the text is an ordinary message."""
     if not (found := recognise(call.addressed.text)):
         return None
     name, rest = found
@@ -70,7 +70,7 @@ def run_button(call: Call, action: str) -> str:
 
 
 def press(call: Call, action: str) -> Reply:
-    """A known button, for a caller that shows the reply or the `Refusal` itself."""
+    """Press a known button, for a caller that shows the reply or the `Refusal` itself."""
     name, _, target = action.partition(":")
     declared = call.tx.registry.named(ButtonHandler)[name]
     call.require(role_for(call, name, declared.role))
@@ -79,7 +79,7 @@ def press(call: Call, action: str) -> Reply:
 
 def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     call.require(role_for(call, command.name, command.role))
-    # A later /team or /permissions may be about something else, so it makes nothing good.
+    # A later /team or /permissions may be about something else, so it clears no failure.
     if call.change and not (call.change.is_for_chat or call.addressed.names):
         failed_changes.make_good(call.tx, call.place, call.change)
     if command.acts and (rest or not call.change) and (refusal := intent.objection(call, message)):
@@ -107,7 +107,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
 
 
 def _with_session(call: Call, command: Command) -> Call:
-    """For a caller who has no session where they speak. Raises `Refusal`."""
+    """Find a session for a caller who has none where they speak. Raises `Refusal`."""
     # A chat whose sessions live in threads may also have one of its own, from before.
     whole_chat = call.living_at(replace(call.home, thread=None))
     if call.is_top_level and whole_chat.open_sessions:
@@ -135,7 +135,7 @@ def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
 
 
 def _unknown(call: Call, name: str, passing: list[str]) -> Refusal | None:
-    """A near miss is a typo. Other words are text, unless a model would have to guess at a `/x`."""
+    """Refuse a misspelt command, or a `/x` that a model would guess at. Anything else is text."""
     if close := difflib.get_close_matches(
         name, [*call.tx.registry.named(Command), *passing], n=1, cutoff=0.75
     ):

@@ -49,7 +49,7 @@ async def run_router(gateway: Gateway) -> None:
 
 
 async def _give_way(gateway: Gateway) -> None:
-    """To the acknowledgements of a burst, which a platform waits for only briefly."""
+    """Pause while a burst is acknowledged, since a platform waits only briefly for that."""
     for _ in range(round(MAX_GIVING_WAY / LOOK_EVERY)):
         if not any(bot.is_flooded for bot in gateway.bots.values()):
             return
@@ -57,7 +57,7 @@ async def _give_way(gateway: Gateway) -> None:
 
 
 def _handle_batch(tx: Transaction) -> bool:
-    """Whether there may be more."""
+    """Handle a batch of events, and return whether more may be waiting."""
     for _ in range(BATCH):
         if not (row := inbox.next_unhandled(tx.db)):
             return False
@@ -124,7 +124,7 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
 
 
 def _listens(tx: Transaction, bot: str, message: Message) -> bool:
-    """Whether this is a thread of ours. After a close, only its commands still are."""
+    """Whether a message is in one of our threads. After a close, only commands count."""
     latest = message.thread and sessions.latest_at(tx.db, bot, message.chat, message.thread)
     return bool(latest and (latest.state != "closed" or recognise(message.text)))
 
@@ -140,7 +140,7 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
 
 
 def _unconfirmed_card(tx: Transaction, bot: str, click: Click) -> outbox.Revision | None:
-    """A turn's card can be pressed before the platform has told us its message's id."""
+    """Find a turn's card that was pressed before the platform told us its message id."""
     target = click.action.partition(":")[2].partition(":")[0]
     approval = tx.db.get(Approval, target)
     row = outbox.get(tx.db, card.key_of(approval.turn_id if approval else target))

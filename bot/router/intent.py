@@ -1,4 +1,4 @@
-"""How a person's messages depend on their commands before and after, when those do not run."""
+"""Refuses a request when its sender's earlier or later command did not run."""
 
 from bot.base.codec import decode
 from bot.base.translations import Markdown, code
@@ -12,7 +12,7 @@ from connectors.model import Message
 from storage import inbox
 
 LOOK_AHEAD = 200
-"""Of a person's messages that wait in one chat, so many are searched for a late /stop."""
+"""How many of a person's waiting messages in one chat are searched for a late /stop."""
 
 _NOTHING_TO_STOP = "no_session", "no_session_of", "nothing_running"
 
@@ -33,7 +33,7 @@ def change_of(call: Call, name: str, rest: str) -> Change | None:
 
 
 def objection(call: Call, message: Message) -> Refusal | None:
-    """Why a request would not run as its sender meant it, if so."""
+    """A refusal, if the request would not run as its sender meant it."""
     failed = failed_changes.unknown_to(
         call.tx,
         call.home,

@@ -1,4 +1,4 @@
-"""What a press is told when its matter has been decided: by whom, and how. Nothing is done."""
+"""Replies to a button that is pressed too late: who decided the matter, and how."""
 
 from bot.base.translations import one_line
 from bot.core.refusals import Decided, Refusal
@@ -11,7 +11,7 @@ MAX_SHOWN = 80
 
 
 def on_request(call: Call, approval: Approval | None) -> Refusal:
-    """For a request for permission, or a question, that is no longer pending."""
+    """The refusal for a press on a permission request or a question that is not pending."""
     if not approval:
         return Refusal("late_forgotten")
     what = one_line(
@@ -28,7 +28,7 @@ def on_request(call: Call, approval: Approval | None) -> Refusal:
 
 
 def on_turn(call: Call, turn: Turn | None) -> Refusal:
-    """For a turn that is past the point at which its button could act."""
+    """The refusal for a press on a turn that is past the point where its button could act."""
     if not turn:
         return Refusal("late_forgotten")
     if turn.continued_by:
@@ -39,7 +39,7 @@ def on_turn(call: Call, turn: Turn | None) -> Refusal:
 
 
 def from_audit(call: Call, action: str, subject: str, reason: str) -> Refusal | None:
-    """By the last entry whose detail starts with `subject`. The rest of it fills `what`."""
+    """A refusal from the last audit entry about `subject`. The rest of its detail fills `what`."""
     entry = people.last_entry(call.tx.db, call.place.bot, action, subject)
     if not (entry and entry.actor):
         return None

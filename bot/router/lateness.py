@@ -1,4 +1,4 @@
-"""What comes too late to be acted on, whether from a history or by the platform's own retry."""
+"""Refuses messages that come too late, whether from a history or by the platform's retry."""
 
 from bot.core.refusals import Refusal
 from bot.router.call import Call
@@ -10,7 +10,7 @@ STAMP_ERROR = 1.0
 
 
 def written_at(call: Call, message: Message) -> float:
-    """By our clock, and never earlier than it was."""
+    """When a message was written, by our clock. The estimate is never too early."""
     received_at = call.received_at or call.tx.now
     if not message.sent_at:
         return received_at
@@ -22,14 +22,14 @@ def is_stale(call: Call, message: Message) -> bool:
 
 
 def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
-    """A command is about how things stood when it was typed: a late /stop hits another turn."""
+    """Refuse a command that came late, since a late /stop would hit another turn."""
     if is_stale(call, message):
         return Refusal("stale_command", name=name, time=call.i18n.duration(_age(call, message)))
     return None
 
 
 def forgotten(call: Call, message: Message) -> Refusal | None:
-    """If the inbox cannot tell this message from one that has run."""
+    """Refuse a message so old that the inbox cannot tell whether it has run already."""
     known_since = marks.get(call.tx.db, marks.FORGOTTEN)
     if not known_since or not 0 < message.sent_at < known_since:
         return None
@@ -39,7 +39,7 @@ def forgotten(call: Call, message: Message) -> Refusal | None:
 
 
 def _age(call: Call, message: Message) -> float:
-    """Less what every message has been late by, since that is the fault of a clock."""
+    """A message's age, less the delay that all messages share, which is a clock's error."""
     if not message.sent_at:
         return 0
     ahead = marks.get(call.tx.db, marks.AHEAD + call.place.bot) or 0

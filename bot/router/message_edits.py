@@ -1,4 +1,4 @@
-"""A message that is edited or deleted while its turns still wait."""
+"""Handles a message that is edited or deleted while its turns still wait."""
 
 from functools import partial
 
@@ -46,7 +46,7 @@ def on_deletion(tx: Transaction, bot: str, deletion: Deleted) -> str:
 
 
 def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
-    """It waits for those that it names now, but for any that has had it already."""
+    """Requeue an edited message for the members that it now names, unless they have had it."""
 
     def ask(member: Call) -> str:
         member.require(Role.GUEST)

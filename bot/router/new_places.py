@@ -32,7 +32,7 @@ MAX_QUOTED = 1000
 
 
 def start_anew(call: Call, text: str) -> str:
-    """Where the chat's sessions live. With no message, a thread needs a post to hang from."""
+    """Start a session where the chat's sessions live. A thread may first need a post."""
     message = call.message
     policy = routing.policy_of(call.tx, call.place, is_direct=bool(message and message.is_direct))
     if message and not message.is_visible and policy.mode != "chat":
@@ -41,7 +41,7 @@ def start_anew(call: Call, text: str) -> str:
 
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
-    """In a new thread, or where there are no threads in a new group."""
+    """Start a session in a new thread or, where there are no threads, in a new group."""
     if posts.limits_of(call.tx, call.place.bot).has_threads:
         return start_thread(call, text, call.place, fork_of=fork_of)
     return start_group(call, text, fork_of=fork_of)
@@ -55,7 +55,7 @@ def start_group(call: Call, text: str, *, fork_of: str | None = None) -> str:
 
 
 def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = None) -> str:
-    """In `place`'s chat: under the message itself if it can carry one, or under a post."""
+    """Start a thread in `place`'s chat: under the message if possible, or under a new post."""
     message = call.message
     assert message
     if place.chat == message.chat and message.is_visible and call.is_top_level:
@@ -148,7 +148,7 @@ class CreateThread(Job, frozen=True, tag="topic"):
 
 
 def _move(call: Call, place: Place) -> Call:
-    """The team goes along."""
+    """Move a call to another place, together with its team."""
     if call.team:
         seats.establish(call.tx, place, call.team)
     return call.moved_to(place)

@@ -1,4 +1,4 @@
-"""Cuts off a run of messages from other bots, before two of them answer each other for ever."""
+"""Cuts off a run of messages from other bots, before two bots answer each other for ever."""
 
 from bot.core import posts
 from bot.router.call import Call
@@ -10,7 +10,7 @@ QUIET = 10 * 60
 
 
 def is_cut_off(call: Call) -> bool:
-    """Counts by chat, since bots that start threads would escape a count by thread."""
+    """Whether bots have said too much in a row. It counts by chat, as bots may start threads."""
     tx, place = call.tx, call.place
     if not call.sender.is_bot:
         if (settings := tx.settings(place)).bot_run:

@@ -12,7 +12,7 @@ from storage import people
 ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 MAX_GUESSES_EACH = 5
 MAX_GUESSES = 50
-"""For one code. The next start makes another."""
+"""The most wrong guesses at one code. The next start makes a new code."""
 
 
 def offer_codes(tx: Transaction) -> None:
@@ -22,7 +22,7 @@ def offer_codes(tx: Transaction) -> None:
 
 
 def try_code(call: Call, pairing: Pairing, code: str) -> str | None:
-    """The reply. A wrong guess is not a refusal, which would undo the count."""
+    """Check a code, and return the reply. A `Refusal` would undo the count of wrong guesses."""
     tx, place, person = call.tx, call.place, call.sender
     guessers = people.actors_since(tx.db, place.bot, "wrong code", pairing.since)
     if len(guessers) >= MAX_GUESSES or guessers.count(person.id) >= MAX_GUESSES_EACH:

@@ -14,7 +14,7 @@ MAX_ANSWER = 10_000
 
 
 def take_typed(call: Call, message: Message) -> str | None:
-    """The outcome, if the message answers a question that a card shows."""
+    """Take a message as the answer to a card's question, and return the outcome if it is."""
     answer, named = call.addressed.text.strip(), call.addressed.names
     if message.attachments or len(named) > 1 or not 0 < len(answer) <= MAX_ANSWER:
         return None
@@ -43,7 +43,7 @@ def _open_question(call: Call) -> Approval | None:
 
 
 def choose(call: Call, question_id: str, choice: str) -> None:
-    """`choice` is an option's number, or `done` after ticking several."""
+    """Answer a question by button. `choice` is an option's number, or `done` after ticking."""
     tx = call.tx
     question = tx.db.get(Approval, question_id)
     if not question or question.verdict != "pending":
@@ -62,6 +62,6 @@ def choose(call: Call, question_id: str, choice: str) -> None:
 
 
 def _may_answer(call: Call, turn: Turn) -> bool:
-    """A guest's words would steer a turn that has more rights than they do."""
+    """Whether the caller may answer. A guest must not steer a turn with more rights."""
     is_own = call.owns(sessions.of(call.tx.db, turn))
     return not call.sender.is_bot and (call.role >= Role.MEMBER or is_own)

@@ -21,7 +21,7 @@ def without_names(call: Call, rest: str, message: Message) -> str:
 
 
 def callers(call: Call, command: Command) -> list[Call]:
-    """Where the default member has no session, a command that needs one means one who has."""
+    """The members to run a command for. One that needs a session goes to those who have one."""
     is_for_all = command.reach is Reach.TEAM
     if command.needs is not Needs.SESSION:
         return call.to_each(or_all=is_for_all)

@@ -18,7 +18,7 @@ class ChatPolicy:
 
 
 def policy_of(tx: Transaction, place: Place, *, is_direct: bool) -> ChatPolicy:
-    """What was chosen in the chat, else what suits a group of our own, else what bot.yaml says."""
+    """A chat's policy: its own choice, else a session group's default, else bot.yaml's."""
     config, chosen = tx.bots[place.bot].config, tx.settings(place)
     mode, mention = config.dm_mode if is_direct else config.group_mode, config.mention
     if not is_direct and chats.room(tx.db, place.bot, place.chat):

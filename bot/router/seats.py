@@ -11,10 +11,10 @@ from storage import chats, sessions
 
 class Team(Struct, frozen=True):
     members: tuple[str, ...]
-    """The first is the default. Each has a seat, which holds at most one open session a place."""
+    """The first is the default. Each member has at most one open session in a place."""
     brief: str = ""
     models: dict[str, str] = {}
-    """For the sessions that members have yet to begin."""
+    """The models for sessions that members have yet to begin."""
 
     def led_by(self, name: str) -> "Team":
         return replace(self, members=(name, *(member for member in self.members if member != name)))
@@ -25,7 +25,7 @@ class Team(Struct, frozen=True):
 
 
 def of(tx: Transaction, home: Place) -> Team | None:
-    """A thread has its chat's team, unless it has chosen a team or an agent of its own."""
+    """The team of a place. A thread has its chat's, unless it chose a team or an agent."""
     chosen = tx.settings(home)
     if home.thread and (own := chats.settings(tx.db, home.bot, home.chat, home.thread)).agent:
         chosen = own
@@ -33,7 +33,7 @@ def of(tx: Transaction, home: Place) -> Team | None:
 
 
 def store(tx: Transaction, home: Place, team: Team) -> None:
-    """The agent that was alone there keeps its session. A team of one is no team."""
+    """Store a place's team. A lone agent keeps its session, and a team of one is no team."""
     chosen, default = chats.editable(tx.db, home.bot, home.chat, home.thread), team.members[0]
     is_team = len(team.members) > 1
     chosen.agent, chosen.team = default, encode(team) if is_team else None

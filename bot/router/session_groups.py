@@ -1,4 +1,4 @@
-"""The life of a session group after its birth: its title, its reopening, and its archiving."""
+"""Session groups after their creation: titles, reopening and archiving."""
 
 import asyncio
 import logging
@@ -44,7 +44,7 @@ def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
 
 
 def reopen(tx: Transaction, session: Session) -> Session | None:
-    """In its own group, a message after a close carries on with the session, if that can be."""
+    """Reopen a closed session, if possible, when a message comes in its session group."""
     if session.state != "closed" or not chats.room(tx.db, session.bot, session.chat):
         return None
     if session_config.agent_of(tx.config, session):
@@ -122,7 +122,7 @@ class GenerateTitle(Job, frozen=True, tag="title"):
 
 
 class SyncGroup(Job, frozen=True, tag="mirror"):
-    """Make the platform's group agree with its row."""
+    """Updates a session group on the platform to match its row."""
 
     bot: str
     chat: str

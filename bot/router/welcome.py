@@ -21,7 +21,7 @@ class Welcome(Job, frozen=True, tag="welcome"):
         if self.bot not in tx.bots or chats.room(tx.db, place.bot, place.chat):
             return
         if jobs.any_of(tx.db, tag_of(new_places.CreateGroup)):
-            # This may be the very group that is being born, which has its own introduction.
+            # This may be the session group that we are creating, which has its own introduction.
             schedule(tx, self, delay=1)
             return
         text = tx.bots[self.bot].config.on_join

@@ -29,7 +29,7 @@ def subject_of(approval: Approval) -> str:
 
 
 def decided(approvals: Sequence[Approval]) -> list[Approval]:
-    """Those whose verdict is worth telling."""
+    """The approvals whose verdict is worth showing."""
     return [
         approval
         for approval in approvals
@@ -56,7 +56,7 @@ def _entry_for(approval: Approval) -> str:
 def with_request(
     card: Card, pending: Sequence[Approval], deadline: float, i18n: Translator, limits: Limits
 ) -> tuple[Card, File | None]:
-    """The oldest request that waits. One too long for the card also comes as a file."""
+    """Add the oldest pending request to a card. One that is too long also comes as a file."""
     request, file = pending[0], None
     kind = "question" if request.is_question else "approval"
     long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)

@@ -54,7 +54,7 @@ def record(
 
 
 def retract(tx: Transaction, turn: Turn, approval_id: str) -> None:
-    """A request that a policy still holds gets its row now, so that it is never shown."""
+    """Drop a request. One that a policy still holds gets its row now, so it is never shown."""
     if not (approval := tx.db.get(Approval, approval_id)):
         record(tx, turn, link.Asked(approval_id, "", ""), "dropped")
     elif approval.turn_id == turn.id:
@@ -130,7 +130,7 @@ class Remind(Job, frozen=True, tag="remind"):
 
 
 def _able_to_answer(tx: Transaction, session: Session, turn: Turn, approval: Approval) -> list[str]:
-    """The best placed first."""
+    """The people who can answer a request, the most suitable first."""
     owners = access.owners(tx, session.bot)
     asker = [turn.person] if turn.person and turn.origin is not Origin.BOT else []
     if approval.is_question:

@@ -27,7 +27,7 @@ class TooBig(Exception):
 async def carry_all(
     host: Peer, connector: Connector, turn: str, attachments: Sequence[Attachment]
 ) -> list[tuple[str, Exception]]:
-    """Returns the name of each file that did not arrive, and why."""
+    """Send the files to the host. Returns the name of each that did not arrive, and why."""
     missing: list[tuple[str, Exception]] = []
     for number, attachment in enumerate(attachments):
         try:

@@ -27,7 +27,7 @@ def stop(tx: Transaction, turn: Turn) -> None:
 
 
 def reconcile(tx: Transaction, host: str, boot: str) -> None:
-    """Nothing that an earlier run of the host started is still running."""
+    """Mark as lost the background commands that an earlier run of the host started."""
     for turn in turns.with_background(tx.db):
         if turn.boot != boot and sessions.of(tx.db, turn).host == host:
             _note_lost(tx, turn)

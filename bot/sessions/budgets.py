@@ -56,7 +56,7 @@ def readings(tx: Transaction, place: Place, person: str) -> Iterator[Reading]:
 def _applying(
     tx: Transaction, place: Place, person: str
 ) -> list[tuple[Budget, str | None, str | None]]:
-    """Each with the person and the chat whose spend it limits."""
+    """The budgets that apply, each with the person and the chat whose spend it limits."""
     found = {(budget.scope, budget.subject): budget for budget in spend.budgets(tx.db, place.bot)}
     room = chats.room(tx.db, place.bot, place.chat) if found else None
     its_chats = place.chat, *([room.born_in] if room else [])
@@ -69,7 +69,7 @@ def _applying(
 
 
 def exhausted(tx: Transaction, place: Place, person: str) -> str | None:
-    """The budget that is spent, in words, if one is."""
+    """Describe a budget that is used up, if there is one."""
     spent = (
         reading for reading in readings(tx, place, person) if reading.used >= reading.budget.amount
     )
@@ -81,7 +81,7 @@ def is_in_money(tx: Transaction, place: Place, person: str) -> bool:
 
 
 def priced(tx: Transaction, result: link.Result) -> link.Result:
-    """With an estimate of its cost, if its agent has reported tokens and no cost."""
+    """Add an estimated cost to a result, if its agent reported tokens but no cost."""
     if result.cost is not None or not result.tokens:
         return result
     cost = prices.estimate(result, tx.config.price_list)
@@ -89,7 +89,7 @@ def priced(tx: Transaction, result: link.Result) -> link.Result:
 
 
 def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:
-    """A turn bears its own result, and what was spent on its behalf, as on a group's title."""
+    """Add a result to a turn's totals, which include spend on its behalf, such as a title."""
     return {
         "tokens": turn.tokens + result.tokens,
         "cost": turn.cost if result.cost is None else (turn.cost or 0) + result.cost,
@@ -98,7 +98,7 @@ def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:
 
 
 def warn(tx: Transaction, place: Place, person: str) -> None:
-    """Once a day for each budget, and again if its amount is changed."""
+    """Warn of nearly spent budgets, once a day each, and again if the amount is changed."""
     for reading in readings(tx, place, person):
         budget, i18n = reading.budget, tx.i18n(place)
         subject = person if budget.scope == "person" else budget.subject

@@ -38,7 +38,7 @@ def send_now(tx: Transaction, turn: Turn, by: str) -> None:
 
 
 def was_interrupted(tx: Transaction, turn: Turn) -> bool:
-    """Whether it was stopped to let a message go first, and not for good."""
+    """Whether a turn was stopped only to let a message go first."""
     line = turns.unfinished(tx.db, turn.session_id)
     latest = turns.last_started(tx.db, turn.session_id, limit=5)
     after = latest[latest.index(turn) + 1 :] if turn in latest else []
@@ -51,7 +51,7 @@ def _ahead_of(tx: Transaction, turn: Turn) -> Turn | None:
 
 
 def _would_overtake(tx: Transaction, turn: Turn) -> bool:
-    """An earlier message still waits, and the agent must not hear this one first."""
+    """Whether an earlier message still waits, so that the agent must not get this one first."""
     return any(
         other.seq < turn.seq and other.origin is Origin.MESSAGE and other.role != str(Role.GUEST)
         for other in turns.unfinished(tx.db, turn.session_id)
@@ -60,7 +60,7 @@ def _would_overtake(tx: Transaction, turn: Turn) -> bool:
 
 
 def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
-    """The message is marked as taken first, so that no crash can make it run twice."""
+    """Steer the running turn. The message is marked first, so no crash can run it twice."""
     agent = session_config.agent_of(tx.config, tx.db.get_one(Session, turn.session_id))
     # It would run with the other turn's rights, and files and commands only reach a new turn.
     is_plain = turn.origin is Origin.MESSAGE and not turn.has_files

@@ -1,4 +1,4 @@
-"""A turn's card. It follows from what is stored, so every change just draws it again."""
+"""Draws a turn's card. It follows from what is stored, so every change just redraws it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -222,7 +222,7 @@ def _compose(
 
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
-    """Lead to the transcript if the card may not show all. First, as an answer may end in code."""
+    """The answer, led by a transcript link if it is long. It leads as an answer may end in code."""
     text = _markdown(result)
     is_long = len(text) > link.MAX_PREVIEW or len(result.steps) >= MAX_STEPS
     urls = (url_of(tx, session) for url_of in tx.registry.listeners(hooks.TRANSCRIPT_URL))
@@ -232,7 +232,7 @@ def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Tra
 
 
 def _cause(turn: Turn, i18n: Translator) -> list[Note]:
-    """No message stands above the card, so it says what it answers, if its origin has words."""
+    """A note on what the card answers, for origins that have no message above the card."""
     key = f"origin.{turn.origin}"
     what = one_line(turn.prompt[:500], 80)
     return [i18n.note(key, what=what)] if key in i18n.catalogue else []
@@ -294,7 +294,7 @@ def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:
 
 
 def _silence(turn: Turn, i18n: Translator) -> Note:
-    """What a turn that ended well and without text has done."""
+    """The note for a turn that succeeded without any text."""
     if turn.origin is not Origin.COMMAND:
         return i18n.note("turn.no_answer")
     command = turn.prompt.split()[0]

@@ -1,4 +1,4 @@
-"""A chat's messages as an agent gets them, with the words of those who are no members marked."""
+"""Quotes a chat's messages for an agent, marking those of people who are not members."""
 
 from collections.abc import Sequence
 

@@ -10,7 +10,7 @@ from storage.tables import Session
 
 
 def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translator) -> list[Note]:
-    """For whom a turn waits. `behind` is the number of the turn that has its folder."""
+    """A note on whose turn this one waits for. `behind` is the number of that turn."""
     if not behind:
         return []
     turn = turns.numbered(tx.db, behind)

@@ -26,14 +26,14 @@ class RemoveCheckout(Job, frozen=True, tag="tidy"):
     removal: link.RemoveWorktree
     tell: Place | None
     title: str | None = None
-    """Of a session that no person closed. It is named, since the notice answers nothing."""
+    """The title of a session that no person closed. The notice is no reply, so it names it."""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         outcome = await self._outcome(gateway.hosts[self.host], key)
         return lambda tx: self._report(tx, outcome)
 
     async def _outcome(self, host: Peer, key: str) -> Outcome:
-        """A host that is at it is waited for, or nobody would hear where it put the files."""
+        """Ask the host. A working one gets long, or nobody would learn where the files are."""
         try:
             deadline = AWAY_DEADLINE if host.is_away else DEADLINE
             answer: Outcome = await host.request(key, self.removal, Answer, deadline)

@@ -15,7 +15,7 @@ def agent(tx: Transaction, home: Place) -> str:
 
 
 def model(tx: Transaction, home: Place) -> str | None:
-    """A model chosen for the chat's agent does not follow a thread to another agent."""
+    """The chosen model. The chat's does not apply in a thread that chose another agent."""
     return next((layer.model for layer in _layers(tx, home) if layer.model or layer.agent), None)
 
 
@@ -26,7 +26,7 @@ def host(tx: Transaction, home: Place) -> str | None:
 def workspace(
     tx: Transaction, home: Place, name: str | None = None
 ) -> tuple[str, WorkspaceSpec] | None:
-    """The one with this name, or else the chosen one. None if someone has to pick."""
+    """The workspace with this name, or else the chosen one. None if someone has to pick."""
     config = tx.config
     for layer in _layers(tx, home):
         if layer.workspace and layer.checkout and name in (None, layer.workspace):
@@ -39,7 +39,7 @@ def workspace(
 
 
 def for_guest(tx: Transaction, home: Place) -> str:
-    """A guest may not pick, so with no choice they get the first in bot.yaml."""
+    """A guest's workspace. Guests may not pick, so by default it is the first in bot.yaml."""
     chosen = workspace(tx, home)
     return chosen[0] if chosen else next(iter(tx.config.workspaces))
 

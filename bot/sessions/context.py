@@ -19,7 +19,7 @@ _UNTRUSTED = (
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Untrusted(Quoted):
-    """Words that someone chose who has less than a member's rights."""
+    """A quotation from someone who has less than a member's rights."""
 
     why: str
 
@@ -44,7 +44,7 @@ def as_quoted(message: Message, names: Mapping[str, str]) -> Quoted:
 
 
 def material(what: str, quoted: Sequence[Quoted]) -> str:
-    """One JSON line each, so that nobody's text can end the quotation. The latest are kept."""
+    """Quote the latest texts for an agent, as JSON lines so that none can end the quotation."""
     lines: list[str] = []
     room = MAX_ALL
     for quote in reversed(quoted):

@@ -1,4 +1,4 @@
-"""What a host could not do, in the reader's words."""
+"""Cards that tell of a host's failure, in the reader's language."""
 
 from bot.core.delivery.split import beginning
 from bot.core.jobs import Completion

@@ -1,4 +1,4 @@
-"""Turns that may write in one folder take turns."""
+"""Lets only one turn at a time write in a folder."""
 
 from bot.core.transaction import Transaction
 from bot.sessions import session_config
@@ -8,7 +8,7 @@ from storage.tables import Session
 
 
 def holder(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Claimant | None:
-    """The turn that has the folder which this one needs."""
+    """The running turn that holds the folder which this one needs, if any."""
     for other in slots.sharing(claimant.folder, claimant.session, working):
         if claimant.is_exclusive or other.is_exclusive:
             return other
@@ -24,7 +24,7 @@ def may_collide(tx: Transaction, session: Session) -> bool:
 
 
 def _take_turns(tx: Transaction, *pair: Claimant | Session) -> bool:
-    """Members of teams always do. Others do unless today's bot.yaml says `exclusive: false`."""
+    """Whether two sessions take turns: always in teams, otherwise unless `exclusive: false`."""
     config = tx.config
     sections = (config.workspaces.get(side.workspace or "", config.repos) for side in pair)
     return all(side.seat for side in pair) or any(

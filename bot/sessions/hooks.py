@@ -24,7 +24,7 @@ TURN_ENDED = Signal[Ended]()
 AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
 TURN_FOLLOWED = Signal[Turn]()
-"""A turn was queued that takes up the request of one that has ended."""
+"""A turn was queued that continues the request of one that has ended."""
 SESSION_CLOSED = Signal[Session]()
 SESSION_MOVING = Signal[Session]()
 """The session is about to leave its host."""

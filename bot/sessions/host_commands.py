@@ -26,7 +26,7 @@ def host_of(tx: Transaction, turn: Turn) -> Peer:
 
 
 def send(tx: Transaction, turn: Turn, command: link.ToHost) -> None:
-    """To the turn's host, once this is committed."""
+    """Send a command to the turn's host after the commit."""
     tx.then(host_of(tx, turn).send, command)
 
 
@@ -35,7 +35,7 @@ def release(tx: Transaction, session: Session) -> None:
 
 
 def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
-    """Raises `Failed` if bot.yaml no longer has the session's agent, bot or workspace."""
+    """Build a turn's `Start`. Raises `Failed` if its agent, bot or workspace left bot.yaml."""
     session = tx.db.get_one(Session, turn.session_id)
     agent, bot = session_config.agent_of(tx.config, session), tx.config.all_bots.get(session.bot)
     if not (agent and bot and session.checkout):
@@ -93,7 +93,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
 
 
 def _keep_guests_apart(tx: Transaction, session: Session, turn: Turn) -> None:
-    """For a turn that follows from one that was stored before guests had their own sessions."""
+    """Keep guests out of members' sessions, for turns from before guests had their own."""
     if (turn.asker if turn.role == str(Role.GUEST) else None) != (session.guest or None):
         raise link.Failed("not_own_session")
     if session.guest == sessions.MIXED:

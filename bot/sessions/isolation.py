@@ -21,7 +21,7 @@ def store(session: Session, spec: WorkspaceSpec) -> None:
 
 
 def undecided(claimant: Claimant) -> WorkspaceSpec | None:
-    """The workspace of a turn that cannot start before this is decided."""
+    """The turn's workspace, if it is still undecided whether its session gets a checkout."""
     if claimant.folder or not claimant.checkout:
         return None
     spec = decode(claimant.checkout, WorkspaceSpec)

@@ -35,7 +35,7 @@ def begin(
     host: str | None = None,
     person: str = "",
 ) -> Session:
-    """Without a `host` it gets the best one that is open to `person`. Raises `Refusal`."""
+    """Open a session, on `host` or the best one open to `person`. Raises `Refusal`."""
     name, chosen = agent or choices.agent(tx, home), choices.workspace(tx, home, workspace)
     there, wanted = placement.name_of(*chosen) if chosen else None, choices.host(tx, home)
     session = Session(
@@ -109,7 +109,7 @@ def close(
     quietly: bool = False,
     discard: bool = False,
 ) -> None:
-    """Stops the running turn and empties the queue. `discard` drops the work in its checkout."""
+    """Close a session and stop its turns. `discard` drops the work in its checkout."""
     was_open, session.state = session.state == "open", state
     if not (was_open or discard):
         return
@@ -118,7 +118,7 @@ def close(
     host_commands.release(tx, session)
     hooks.SESSION_CLOSED.send(tx, session)
     if (spec := checkout_of(session)) and spec.is_private:
-        # If it is resumed, its original's later changes are none of its business.
+        # If it is resumed, it must not copy its original's later changes.
         session.checkout = encode(replace(spec, fork_of=None))
         place = Place.of(session)
         removal = link.RemoveWorktree(session.id, spec, discard)

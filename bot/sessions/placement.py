@@ -13,7 +13,7 @@ from storage.tables import Session
 
 
 def name_of(workspace: str, spec: WorkspaceSpec) -> str:
-    """What hosts know it by. A repository that was found under a root is on ours alone."""
+    """The name that hosts know a workspace by. One found under a root is local, and has none."""
     return "" if spec.root else workspace
 
 
@@ -33,7 +33,7 @@ def choose(
     person: str = "",
     wanted: str | None = None,
 ) -> str:
-    """Of those that are there, the person's own, and then the least loaded. Raises `Refusal`."""
+    """Pick a reachable host: the person's own first, then the least loaded. Raises `Refusal`."""
     fleet, fit = tx.hosts, fitting(tx, agent, workspace, person)
     if wanted and wanted in fleet.profiles:
         if wanted not in fit:

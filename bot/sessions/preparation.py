@@ -31,7 +31,7 @@ DEADLINE = 15.0
 NAME_DEADLINE = 3.0
 MAX_EARLIER = 50
 MAX_NAMES = 30
-"""Looked up for one message."""
+"""The most names that are looked up for one message."""
 MAX_KNOWN_NAMES = 10_000
 
 
@@ -56,7 +56,7 @@ class Prepare(Job, frozen=True, tag="prepare"):
     message: Message
     converses: bool
     with_earlier: bool
-    """It is the first that we hear of a thread."""
+    """Whether to fetch the thread's earlier messages, because the thread is new to us."""
     when_busy: WhenBusy
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
@@ -112,7 +112,7 @@ async def _or_else(
 
 
 async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
-    """A name that cannot be had is not asked for again; the id stands in for it."""
+    """Look up people's names. A failed look-up is not repeated, and the id is used instead."""
 
     async def learn(details: Details, person: str) -> None:
         try:
@@ -130,7 +130,7 @@ async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
 
 
 def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:
-    """Both the person and the agent. With no name, it is what the message quotes."""
+    """Tell the person and the agent that a file, or with no `name` a quotation, is missing."""
     place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
     i18n, reason = tx.i18n(place), str(error) or type(error).__name__
     if isinstance(error, attachments.TooBig):

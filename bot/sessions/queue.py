@@ -1,4 +1,4 @@
-"""A turn's life: it joins its session's line, is claimed for a host, and settles in one place."""
+"""The queue of turns: each waits in its session's line, starts on a host, and ends in `settle`."""
 
 from bisect import insort
 from collections import Counter
@@ -50,7 +50,7 @@ def enqueue(tx: Transaction, turn: Turn) -> None:
 
 
 def _recap_of_original(tx: Transaction, session: Session) -> str:
-    """For a fork that has no copy of the conversation."""
+    """A recap of the original session, for a fork that has no copy of the conversation."""
     if session.resume or not session.checkout:
         return ""
     fork_of = decode(session.checkout, link.WorkspaceSpec).fork_of
@@ -90,7 +90,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
 
 
 def take_up(tx: Transaction, turn: Turn, by: str) -> None:
-    """With the first asker's rights: a member's click must not lend theirs to a guest's request."""
+    """Continue a turn with its first asker's rights, so a member's click lends a guest none."""
     turn.continued_by = by
     card.draw(tx, turn)
     follow_up(tx, turn, Origin.CONTINUE, CONTINUE)
@@ -108,7 +108,7 @@ def move_to_front(tx: Transaction, turn: Turn) -> None:
 
 
 def wait_or_start(tx: Transaction, turn: Turn) -> None:
-    """Start a turn if it may start, and otherwise tell what it waits for."""
+    """Start a turn if it may start, and otherwise show what it waits for."""
     session = sessions.of(tx.db, turn)
     line = [other.id for other in turns.unfinished(tx.db, turn.session_id)]
     if turn.state not in turns.UNSTARTED:
@@ -131,7 +131,7 @@ def reconsider(tx: Transaction) -> None:
 
 
 def redraw_waiting(tx: Transaction, host: str) -> None:
-    """Show anew what a host's next turns wait for."""
+    """Redraw the cards of a host's next turns, with what they now wait for."""
     for turn in unfinished_turns(tx.db, host):
         if turn.state == "queued" and turns.unfinished(tx.db, turn.session_id)[0] is turn:
             wait_or_start(tx, turn)
@@ -148,13 +148,13 @@ def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
 
 
 def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
-    """Returns those that are then working, and those that are left ready."""
+    """Start turns in the free slots. Returns those then working, and those still ready."""
     ready, served_at = slots.ready(tx.db), tx.services.state(_ServedAt)
     held, starting = Counter((claimant.bot, claimant.chat) for claimant in working), set[str]()
     started: list[Claimant] = []
 
     def precedence(claimant: Claimant) -> tuple[int, float, int]:
-        """A free slot goes to the chat that has the fewest, then to the one served longest ago."""
+        """Rank a turn: the chat with the fewest slots first, then the one served longest ago."""
         chat = claimant.bot, claimant.chat
         return held.get(chat, 0), served_at.get(chat, 0), claimant.seq
 
@@ -198,7 +198,7 @@ def _is_on_host(tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec) -
 def _decide_folder(
     tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec
 ) -> Claimant | None:
-    """The turn as it then stands in line, or None if its host has to be asked first."""
+    """Decide a session's folder. Returns the updated turn, or None if its host must be asked."""
     if spec.sandbox or isolation.is_shared(tx, claimant.bot):
         inspection = Inspection(claimant.host, link.InspectWorkspace(claimant.session, spec))
         if not jobs.has_equal(tx.db, inspection.as_row()):
@@ -256,7 +256,7 @@ def blocked_by(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> 
 def _wait_of(
     tx: Transaction, turn: Turn, working: list[Claimant], ready: list[Claimant]
 ) -> Wait | None:
-    """None if it is being prepared, or waits only for the host to start."""
+    """What a turn waits for. None if it is being prepared, or only the host has to start."""
     host = host_commands.host_of(tx, turn)
     working, ready = (
         [claimant for claimant in both if claimant.host == host.name] for both in (working, ready)
@@ -270,7 +270,7 @@ def _wait_of(
 
 
 def cut_short(tx: Transaction, turn: Turn, result: link.Result) -> None:
-    """Its host will not report its end."""
+    """End a turn whose host will never report its end."""
     settle(tx, turn, "stopped" if turn.stopped_by else "interrupted", result)
 
 
@@ -306,7 +306,7 @@ def settle(
 
 
 def stop(tx: Transaction, turn: Turn, by: str) -> None:
-    """A waiting turn is withdrawn at once; a running one settles when its host says so."""
+    """Stop a turn. A waiting one is withdrawn at once; a running one ends when its host says."""
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return
     turn.stopped_by = by

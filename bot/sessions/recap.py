@@ -1,4 +1,4 @@
-"""What a new conversation is told of the session that it takes over."""
+"""Recaps a session for a new conversation that takes it over."""
 
 from bot.base.codec import decode
 from bot.base.roles import Role
@@ -16,7 +16,7 @@ MAX_EACH = 1500
 
 
 def of(tx: Transaction, session: Session) -> str:
-    """Made from what we stored. In the members' session, it leaves out what a guest asked."""
+    """Recap a session from its stored turns. The members' session leaves out guests' turns."""
     said = []
     for turn in turns.last_started(tx.db, session.id, limit=MAX_TURNS):
         if turn.role == str(Role.GUEST) and not session.guest:

@@ -1,4 +1,4 @@
-"""What a host reports, applied to the turns that it holds. Stale hosts are fenced off here."""
+"""Applies a host's reports to its turns. Reports from stale hosts are ignored here."""
 
 import logging
 import time
@@ -79,7 +79,7 @@ class Reports:
                 self._live.pop(event.turn, None)
 
     async def _single_out(self, events: Sequence[link.Event]) -> None:
-        """The host would offer a bad event for ever, and every other waits behind it."""
+        """Find and give up a bad event, which the host would resend for ever, blocking the rest."""
         if len(events) > 1:
             for event in events:
                 await self.on_events([event])
@@ -122,14 +122,14 @@ class Reports:
 
 
 def wake_host(tx: Transaction) -> None:
-    """There is work for a host if any turn was left unfinished, or left a command running."""
+    """Start the local host if a turn was left unfinished, or left a command running."""
     if turns.count_active(tx.db, link.LOCAL) or turns.with_background(tx.db):
         tx.then(tx.hosts.local.need)
     queue.reconsider(tx)
 
 
 def _turn_on(tx: Transaction, host: str, turn_id: str) -> Turn | None:
-    """A host has a say only in the turns of the sessions that live on it now."""
+    """Get a turn only if its session is on this host, since no other host has a say in it."""
     turn = turns.get(tx.db, turn_id)
     return turn if turn and sessions.of(tx.db, turn).host == host else None
 
@@ -170,7 +170,7 @@ def _apply_to_active(tx: Transaction, session: Session, turn: Turn, body: link.E
 
 
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:
-    """Any turn that is on its way hears what the agent has to say."""
+    """Queue a turn for an agent that woke up, unless a turn is on its way and will hear it."""
     if session.state == "open" and not turns.unfinished(tx.db, session.id):
         queue.follow_up(tx, last, Origin.AGENT)
 
@@ -195,7 +195,7 @@ def _give_up(tx: Transaction, host: str, event: link.Event) -> None:
 
 
 def _requeue_unheard(tx: Transaction, session: Session, turn: Turn, taken: tuple[str, ...]) -> None:
-    """Only the host's own word frees a steering message: after a crash it may have been taken."""
+    """Requeue steering messages that the host says were not taken. After a crash we cannot know."""
     unheard = [other for other in turns.merged_into(tx.db, turn.id) if other.id not in taken]
     for merged in unheard:
         turns.move(tx.db, merged, "queued", merged_into=None)
@@ -206,7 +206,7 @@ def _requeue_unheard(tx: Transaction, session: Session, turn: Turn, taken: tuple
 
 
 def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[str, _Live]) -> None:
-    """An earlier host's turns have no result to come. This one's may have missed a command."""
+    """Cut short an earlier host run's turns, and repeat any commands that this run missed."""
     background.reconcile(tx, host, hello.boot)
     active = turns.active(tx.db, host)
     for unwanted in {*hello.turns} - {turn.id for turn in active}:

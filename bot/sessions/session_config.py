@@ -19,7 +19,7 @@ def strictest(*modes: str) -> link.Permissions:
 
 
 def agent_of(config: Config, session: Session) -> Agent | None:
-    """The session's agent, unless bot.yaml has lost it, changed its kind, or sandboxed it since."""
+    """The session's agent, unless bot.yaml has since removed, retyped or sandboxed it."""
     agent, has_sandbox = config.agents.get(session.agent), session.sandbox is not None
     return (
         agent if agent and agent.driver == session.driver and has_sandbox >= agent.sandbox else None
@@ -27,7 +27,7 @@ def agent_of(config: Config, session: Session) -> Agent | None:
 
 
 def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:
-    """Never stored, as it may hold secrets. Our own environment's stay on our own machine."""
+    """Build an agent's spec. It may hold secrets, so it is never stored, and ours stay local."""
     agent = config.agents[name]
     return link.AgentSpec(
         driver=agent.driver,
@@ -41,7 +41,7 @@ def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:
 
 
 def mode_of(session: Session, agent: Agent) -> link.Permissions:
-    """A later bot.yaml can tighten a session's mode, and never loosens it."""
+    """A session's mode. A later bot.yaml can tighten it, but never loosens it."""
     over = session.mode_chosen_over
     is_choice_valid = over and strictest(over, agent.permissions) == over
     return strictest(session.permissions, "auto" if is_choice_valid else agent.permissions)
@@ -58,7 +58,7 @@ def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
 
 
 def workspace_name(config: Config, session: Session) -> str:
-    """The name that its rules go by: a workspace that bot.yaml has renamed is known by its path."""
+    """The current name of a session's workspace. A renamed workspace is found by its path."""
     if session.workspace in config.workspaces or not session.checkout:
         return session.workspace or ""
     spec = decode(session.checkout, link.WorkspaceSpec)
@@ -72,7 +72,7 @@ def workspace_of(config: Config, session: Session) -> Workspace | None:
 
 
 def is_workspace_removed(config: Config, session: Session) -> bool:
-    """It is no longer in bot.yaml, nor under a root there, so its rules are unknown."""
+    """Whether the session's workspace has left bot.yaml and its roots, so its rules are unknown."""
     if not session.checkout or workspace_of(config, session):
         return False
     root = decode(session.checkout, link.WorkspaceSpec).root
@@ -80,7 +80,7 @@ def is_workspace_removed(config: Config, session: Session) -> bool:
 
 
 def workspace_rules(tx: Transaction, name: str) -> link.Rules:
-    """Those in bot.yaml, and those added from a chat."""
+    """A workspace's rules: those in bot.yaml, and those added from a chat."""
     configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
     allow, deny = (configured.allow, configured.deny) if configured else ((), ())
     return link.Rules(

@@ -1,4 +1,4 @@
-"""A turn that others have steered speaks for all of them, and so does what follows from it."""
+"""Who has steered a turn. It acts for all of them, and so does any turn that follows from it."""
 
 from bot.base.roles import Role
 from bot.core.transaction import Transaction
@@ -7,7 +7,7 @@ from storage.tables import Turn
 
 
 def of(tx: Transaction, turn: Turn) -> list[str]:
-    """Those who steered it, or a turn that it follows from."""
+    """The people who steered this turn, or a turn that it follows from."""
     merged = (other.asker for other in turns.merged_into(tx.db, turn.id))
     return sorted({*turn.steerers.splitlines(), *merged})
 

@@ -29,7 +29,7 @@ def begin(tx: Transaction, turn: Turn, call: link.ToolCall) -> None:
 
 
 def attempt(tx: Transaction, call: str, act: Callable[[], str | None]) -> None:
-    """Whatever is refused, or breaks, changes nothing, and the agent is told why."""
+    """Run a tool. If it is refused or fails, nothing changes, and the agent is told why."""
     refusal = Refusal("internal")
     with tx.contained(f"The tool call {call}"):
         try:
@@ -65,7 +65,7 @@ def answer(tx: Transaction, call: str, text: str, *, is_error: bool = False) -> 
 
 
 class Deferred(Job, frozen=True, tag="deferred_call"):
-    """A call that waits for its turn's thread."""
+    """A tool call that waits until its turn has a thread."""
 
     turn: str
     call: link.ToolCall

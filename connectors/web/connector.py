@@ -1,4 +1,4 @@
-"""The web chat as the bot sees it."""
+"""The web chat's connector."""
 
 import asyncio
 import hashlib
@@ -64,7 +64,7 @@ class WebConnector:
             self._conversations.feed.dismiss_all()
 
     async def _accept(self, event: Event) -> None:
-        """A page that is still open may write before `listen` is called."""
+        """Pass an event on, waiting for `listen`, since an open page may write before that."""
         await (await asyncio.shield(self._listener)).accept(event)
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:

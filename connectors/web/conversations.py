@@ -27,7 +27,7 @@ class Conversations:
         self._lock = asyncio.Lock()
 
     async def chats(self) -> list[Chat]:
-        """All of them, the most recent first."""
+        """All conversations, the most recent first."""
         async with self._locked() as chats:
             return sorted(chats.values(), key=lambda chat: chat.updated, reverse=True)
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Documents(Generic[T]):
-    """Whatever goes wrong in the store is `TryAgain`: every write here is safe to repeat."""
+    """A typed collection. Any failure is `TryAgain`, since every write is safe to repeat."""
 
     def __init__(self, store: Store, collection: str, kind: type[T]) -> None:
         self._store = store

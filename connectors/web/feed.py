@@ -1,4 +1,4 @@
-"""Changes on their way to the open pages."""
+"""Broadcasts changes to the open pages."""
 
 import asyncio
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ Change = Chat | Entry | Removed
 
 
 class Follower:
-    """Keeps only the latest change to each thing. One that falls too far behind is closed."""
+    """One page's pending changes, the latest of each thing. It is closed if far behind."""
 
     def __init__(self) -> None:
         self.is_open = True

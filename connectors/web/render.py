@@ -18,7 +18,7 @@ _BARE_URL = re.compile(r"(https?://[\w\-.~:/?#@!$&*+,;=%]*[\w/#=-])", re.ASCII)
 
 
 def link_to(chat: str) -> str:
-    """Relative, so that it outlives a change of port and works through a tunnel."""
+    """A link to a conversation. It is relative, so it survives a new port or a tunnel."""
     return f"#chat={chat}"
 
 
@@ -47,7 +47,7 @@ def _reader() -> MarkdownIt:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after `**注意：**`, and Chinese is written without spaces."""
+    """Allow emphasis in Chinese, where CommonMark would want a space after `**注意：**`."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False

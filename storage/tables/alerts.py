@@ -1,4 +1,4 @@
-"""What the owners are told has gone wrong."""
+"""Tables for alerts and their mutes."""
 
 from sqlmodel import Field
 
@@ -7,7 +7,7 @@ from storage.tables.row import Row
 
 
 class Alert(Row, table=True):
-    """One episode of a trouble. It is deleted on recovery."""
+    """An open alert. The row is deleted on recovery."""
 
     __tablename__ = "alerts"
 
@@ -23,7 +23,7 @@ class Alert(Row, table=True):
     is_told: bool = False
     raised_at: float
     ends_at: float | None = None
-    """For a trouble whose recovery may never show."""
+    """When it expires, for a problem whose recovery may never show."""
 
 
 class Mute(Row, table=True):

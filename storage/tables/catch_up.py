@@ -1,4 +1,4 @@
-"""What it takes to carry on after being away."""
+"""Tables for catching up after downtime or a restore."""
 
 from sqlmodel import Field
 

@@ -1,4 +1,4 @@
-"""What belongs to a chat."""
+"""Tables for what belongs to a chat."""
 
 from typing import Literal
 
@@ -19,7 +19,7 @@ class ChatSettings(Row, table=True):
     thread: str = Field(default="", primary_key=True)
     agent: str | None = None
     team: bytes | None = None
-    """With one, `agent` is its default."""
+    """If there is a team, `agent` is its default member."""
     model: str | None = None
     workspace: str | None = None
     checkout: bytes | None = None
@@ -37,14 +37,14 @@ class ChatSettings(Row, table=True):
 
 
 class Room(Row, table=True):
-    """A group that we made for one person's session."""
+    """A session group: a group chat that we made for one person's session."""
 
     __tablename__ = "rooms"
 
     bot: str = Field(primary_key=True)
     chat: str = Field(primary_key=True)
     key: str
-    """What it was made with; the connector needs it to rename it."""
+    """The key that it was created with, which the connector needs to rename it."""
     name: str
     person: str
     born_in: str

@@ -1,4 +1,4 @@
-"""What only the console reads."""
+"""Tables that only the console reads."""
 
 from typing import Literal
 

@@ -11,7 +11,7 @@ Rating = Literal["up", "down"]
 
 
 class Feedback(Row, table=True):
-    """One person's last word on one turn. It is deleted with the turn."""
+    """One person's latest rating of one turn. It is deleted with the turn."""
 
     __tablename__ = "feedback"
     __table_args__ = (Index("ix_feedback_person", "person", "rated_at"),)

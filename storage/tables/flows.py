@@ -26,7 +26,7 @@ class Flow(Row, table=True):
     """The first of its sessions, which may since have been deleted unused."""
     host: str
     path: str
-    """The workspace's. With the host, it tells repositories apart."""
+    """The workspace's path. With the host, it tells repositories apart."""
     plan: bytes
     progress: bytes
     created_at: float

@@ -9,21 +9,21 @@ from storage.tables.row import Row
 
 
 class Host(Row, table=True):
-    """It is deleted when it is removed."""
+    """A remote host. The row is deleted when the host is removed."""
 
     __tablename__ = "hosts"
 
     name: str = Field(primary_key=True)
     public_key: str
-    """Of its credential, which only its own file holds."""
+    """The public key of its credential, which only its own file holds."""
     gateway_credential: str
-    """With which a gateway enters this host's account."""
+    """The credential with which a gateway enters this host's NATS account."""
     reserved_for: str = ""
     """People's ids, separated by spaces."""
     drain: Literal["", "wait", "move"] = Field(default="", sa_type=String)
-    """Set while it takes no work: whether its sessions' next turns wait, or move them."""
+    """Set while it takes no work. It says whether its sessions' next turns wait or move."""
     offer: bytes | None = None
     """What it announced when it last joined."""
     is_expected: bool = False
-    """It has joined, and has not left in order."""
+    """Whether it has joined, and has not shut down cleanly."""
     created_at: float

@@ -2,5 +2,5 @@ import secrets
 
 
 def new_id() -> str:
-    """Random, so that no button or late result of another database or session can match it."""
+    """A random id, so that no button or late result of another database or session matches it."""
     return secrets.token_hex(8)

@@ -18,7 +18,7 @@ class Named(Row, table=True):
     kind: Literal["bot", "agent"] = Field(sa_type=String)
     name: str
     first_name: str
-    """It never changes. A backup that is older than this row knows it by this name."""
+    """Its original name, by which a backup that is older than this row knows it."""
     family: str
     """A bot's platform, or a digest of the program that an agent runs."""
     identity: str = ""

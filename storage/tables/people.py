@@ -1,4 +1,4 @@
-"""Who may do what, and what they did."""
+"""Tables for access, budgets and the audit log."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What plugins have declared, are yet to do, and keep."""
+"""Tables for plugins' manifests, pending calls and stored values."""
 
 from sqlmodel import Field
 
@@ -12,7 +12,7 @@ class PluginRecord(Row, table=True):
     manifest: bytes = b"{}"
     """What it declared when it last loaded."""
     jobs: bytes = b"{}"
-    """When each is due."""
+    """When each of its jobs is due."""
 
 
 class PluginCall(Row, table=True):
@@ -37,7 +37,7 @@ class PluginValue(Row, table=True):
     plugin: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     value: str
-    """JSON."""
+    """The value as JSON."""
 
 
 class HookedTurn(Row, table=True):

@@ -44,7 +44,7 @@ class Schedule(Row, table=True):
     """A clock that is set back to before this brings skipped due times back."""
     paused_for: str | None = None
     failures: int = 0
-    """In a row."""
+    """How many runs in a row have failed."""
     last_result: str | None = None
     last_at: float | None = None
     created_at: float
@@ -55,5 +55,5 @@ class Schedule(Row, table=True):
 
     @property
     def source(self) -> str:
-        """What its turns carry."""
+        """The `source` of this schedule's turns."""
         return f"schedule:{self.id}"

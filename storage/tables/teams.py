@@ -1,4 +1,4 @@
-"""What teams know about a turn."""
+"""Tables for hand-offs, and for what team members have been told."""
 
 from sqlmodel import Field
 

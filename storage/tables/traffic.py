@@ -1,4 +1,4 @@
-"""What comes in, what goes out, and what is yet to be done."""
+"""Tables for the inbox, the outbox, stored jobs and connectors' documents."""
 
 from typing import Literal
 
@@ -60,7 +60,7 @@ class Job(Row, table=True):
     kind: str
     body: bytes
     due_at: float = Field(index=True)
-    """Behind Unix time by the mark `skipped`."""
+    """When it is due, on a clock that is behind Unix time by the mark `skipped`."""
     bot: str | None = None
     holds: str | None = Field(default=None, index=True)
     """The person whose later events to that bot wait in the inbox until the job is done."""

@@ -1,4 +1,4 @@
-"""What starts turns from outside, and what is told there."""
+"""Tables for API tokens, webhooks, watches and outgoing events."""
 
 from sqlmodel import Field
 
@@ -7,7 +7,7 @@ from storage.tables.row import Row
 
 
 class ApiToken(Row, table=True):
-    """It is deleted when it is revoked."""
+    """An API token. The row is deleted when the token is revoked."""
 
     __tablename__ = "api_tokens"
 
@@ -29,7 +29,7 @@ class TriggerReceipt(Row, table=True):
     asker: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     digest: str
-    """Of what was asked."""
+    """A digest of the request."""
     turn_id: str = Field(foreign_key="turns.id", index=True)
 
 
@@ -45,7 +45,7 @@ class SignedBody(Row, table=True):
 
 
 class TriggerMark(Row, table=True):
-    """What a webhook or a watch remembers: an incident's session, or when something last was."""
+    """What a webhook or a watch remembers: an incident's session, or the time of an event."""
 
     __tablename__ = "trigger_marks"
 

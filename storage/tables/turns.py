@@ -44,7 +44,7 @@ class Session(Row, table=True):
     title: str
     agent: str
     seat: str | None = None
-    """Its name on its place's team, which it keeps if a fallback takes over from `agent`."""
+    """Its member name on a team, which it keeps if a fallback takes over from `agent`."""
     guest: str | None = None
     """The guest whose own session it is. None or `sessions.MIXED` for one that members share."""
     driver: str
@@ -127,7 +127,7 @@ class Turn(Row, table=True):
     context: str = ""
     """Told to an agent that converses, after the prompt."""
     boot: str | None = None
-    """The run of the host that claimed it. No other has a say in it."""
+    """The boot id of the host that claimed it. No other run of a host has a say in it."""
     stopped_by: str | None = None
     continued_by: str | None = None
     background: str | None = Field(default=None, index=True)

@@ -49,7 +49,7 @@ class Translator:
         self.catalogue = catalogue(language)
 
     def plain(self, key: str, /, **values: Any) -> str:
-        """For a label, a footer or a placeholder of another entry."""
+        """Translate to plain text, for a label, a footer or another entry's placeholder."""
         return self.catalogue[key].format(**values).replace("`", "")
 
     def markdown(self, key: str, /, **values: Any) -> Markdown:
@@ -59,7 +59,7 @@ class Translator:
         return Markdown(self.catalogue[key].format(**safe))
 
     def note(self, key: str, /, **values: Any) -> Note:
-        """A line in which each `Person` is a mention. Long values are cut to fit a card."""
+        """Translate to a note, where each `Person` is a mention and long values are cut."""
         template = self.catalogue[key].replace("`", "")
         texts = sum(isinstance(value, str) for value in values.values())
         room = (MAX_LINE - len(template)) // max(texts, 1)
@@ -70,7 +70,7 @@ class Translator:
         return tuple(part for part in parts if part)
 
     def duration(self, seconds: float) -> str:
-        """To the two largest units."""
+        """Format a length of time in its two largest units."""
         left = round(seconds)
         parts: list[str] = []
         for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1)):

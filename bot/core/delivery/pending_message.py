@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 DEADLINE = 120.0
 
 _PRIVATE = re.compile(r"(?<=\w)@(?=[\w-]+\.\w)|(?<=\d{3})\d{4}(?=\d{4}(?!\d))")
-"""The heart of an e-mail address or of a phone number."""
+"""The part of an e-mail address or a phone number that is masked."""
 
 
 class File(Struct, frozen=True):
@@ -49,7 +49,7 @@ class Preview:
     steps: tuple[Step, ...]
     footer: str
     status: Status | None = None
-    """Stands in for the stored one."""
+    """Shown in place of the stored status."""
 
 
 class Source(Protocol):
@@ -66,7 +66,7 @@ class PendingMessage:
         """When its turn for a live edit comes, once it has asked for one."""
         self.edited_at = 0.0
         self.turn = asyncio.Lock()
-        """Held during a call and its retries, since calls for one message never overlap."""
+        """The lock for a call and its retries, since calls for one message never overlap."""
         self.sending_since: float | None = None
         """The Unix time at which the latest attempt began, unless that failed."""
         self._may_be_sent = may_be_sent
@@ -95,7 +95,7 @@ class PendingMessage:
 
     @property
     def is_urgent(self) -> bool:
-        """Anything but an edit that only tells how a turn is getting on."""
+        """Whether the next call is more than an edit that only shows a turn's progress."""
         return (self.is_due and self.asks) or not (self.sent and self.is_live)
 
     @property
@@ -149,7 +149,7 @@ class PendingMessage:
     async def _show(
         self, connector: Connector, card: Card, *, or_anew: tuple[type[Exception], ...] = (Gone,)
     ) -> None:
-        """Post or edit. After one of these errors of an edit, the card is posted anew."""
+        """Post or edit the card. If an edit fails with one of `or_anew`, post it anew."""
         if not self.sent:
             self.sent = await self._post(connector, card, self.row.key, look=self._may_be_sent)
             return
@@ -179,7 +179,7 @@ class PendingMessage:
             await self._show(connector, _masked(card, note))
 
     async def _show_apart(self, connector: Connector, card: Card) -> None:
-        """The card without the agent's words, which go as plain text, or else as a file."""
+        """Show the card without the agent's text, which is sent as plain text or as a file."""
         i18n, notes = Translator(self.content.language), card.notes
         quote = fenced(card.quote.body, card.quote.language) if card.quote else ""
         if text := "" if card.is_live and not quote else f"{card.text}\n\n{quote}".strip():

@@ -12,9 +12,9 @@ Kind = Literal["post", "edit", "upload", "read"]
 
 SWEEP_AT = 1000
 LONG_WINDOW = 10.0
-"""Seconds. A full window of this length is too long to wait for."""
+"""Seconds from which a rate's window is too long to wait for once it is full."""
 LIVE_SHARE = 2 / 3
-"""Of a rate that edits share with posts, what is given to the calls that can be spared."""
+"""The share that optional calls get of a rate that edits have in common with posts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Reserve:
 
     due: int = 0
     expected: int = 0
-    """For decisions yet to be made. Only long windows keep room for them."""
+    """The decisions yet to be made. Only long windows keep room for them."""
 
     def of(self, rate: Rate) -> int:
         if rate.call not in ("edit", "write") or rate.scope == "message":
@@ -42,7 +42,7 @@ NO_RESERVE = Reserve()
 
 
 class Rates:
-    """Sliding windows. `spare` is how many of the whole bot's calls to leave for others."""
+    """Rate limits as sliding windows. `spare` is how many of the bot's calls to leave free."""
 
     def __init__(self, rates: Sequence[Rate]) -> None:
         self._rates = rates
@@ -75,7 +75,7 @@ class Rates:
             self._made.setdefault((rate, target), deque(maxlen=rate.count)).append(now)
 
     def pause(self, kind: Kind, seconds: float) -> None:
-        """The platform asked one call to wait, so those that can be spared wait too."""
+        """Delay all optional calls of a kind, because the platform asked one to wait."""
         self._paused_until[kind] = time.monotonic() + seconds
 
     def _windows(self, call: ApiCall) -> Iterator[tuple[Rate, str]]:
@@ -87,5 +87,5 @@ class Rates:
 
 
 def _share(rate: Rate, spare: int) -> int:
-    """However many cards are live, a tenth of the budget keeps them moving."""
+    """The calls allowed in a window. However many cards are live, they keep at least a tenth."""
     return max(rate.count - spare, rate.count // 10, 1) if rate.scope == "bot" else rate.count

@@ -27,7 +27,7 @@ from storage.outbox import Revision
 log = logging.getLogger(__name__)
 
 MAX_LIVE_EDITS = 50
-"""A second, however many the platform allows, so that drawing them leaves time for all else."""
+"""Live edits a second, whatever the platform allows, so that drawing leaves time for the rest."""
 SPARE = 5
 """Edits left free for requests for approval, beside one for each live card."""
 FOR_PRESSES = 2
@@ -63,17 +63,17 @@ class OutboxSender:
         self._connector = connector
         self._messages: dict[str, PendingMessage] = {}
         self._sources: WeakValueDictionary[str, Source] = WeakValueDictionary()
-        """By card. One may have news before its card is stored."""
+        """The source of each card's preview. One may have news before its card is stored."""
         self._lanes: dict[Address, _Lane] = {}
         self._new_tasks: asyncio.Queue[_Task] = asyncio.Queue()
         self._awaited: set[PendingMessage] = set()
-        """Those that show a request, or a turn that is stopping."""
+        """The cards that show a request, or a turn that is stopping."""
         self._decided: set[PendingMessage] = set()
         self._next_edit = 0.0
         self._has_sent = asyncio.Event()
 
     def offer(self, row: Revision, *, may_be_sent: bool = False) -> None:
-        """Take a committed row, or a new revision of one."""
+        """Queue a committed outbox row, or a new revision of one, for sending."""
         if message := self._messages.get(row.key):
             message.revise(row)
         else:
@@ -97,11 +97,11 @@ class OutboxSender:
             self._new_tasks.put_nowait(partial(self._show_decision, message))
 
     def sending_since(self, key: str) -> float | None:
-        """For a row whose receipt is not stored yet: the time from which it may be showing."""
+        """When a row began to be sent, and so may be showing, if its receipt is not stored yet."""
         return message.sending_since if (message := self._messages.get(key)) else None
 
     def preview(self, key: str, source: Source) -> None:
-        """Most are overtaken before their turn comes, so each is made only when it is sent."""
+        """Note a new preview. It is built only when sent, since most are outdated before that."""
         self._sources[key] = source
         if (message := self._messages.get(key)) and message.is_live:
             message.source, message.is_preview_new = source, True
@@ -153,7 +153,7 @@ class OutboxSender:
             lane.has_news.set()
 
     def _next(self, lane: _Lane) -> tuple[float | None, PendingMessage | None]:
-        """The letter to send now, or else how long to sleep."""
+        """The message to send now, or else how long to sleep."""
         decided = self._decided.intersection(lane.messages) if self._decided else ()
         if any(self._rates.wait(message.call) <= 0 or message.turn.locked() for message in decided):
             return None, None  # What follows from a decision is shown after it.
@@ -181,7 +181,7 @@ class OutboxSender:
         return self._rates.wait(message.call, spare=spare, reserve=reserve)
 
     def _book_edit(self, message: PendingMessage) -> float:
-        """All live cards share the bot's budget of edits, and take turns in it."""
+        """Book a time for a live edit. All live cards take turns in the bot's budget of edits."""
         if message.next_edit is None:
             turn = max(time.monotonic(), self._next_edit)
             spacing = max(self._rates.spacing("edit", spare=self._spare), 1 / MAX_LIVE_EDITS)

@@ -25,7 +25,7 @@ class _Line:
 
 
 def split(markdown: str, limits: Limits, *, reserve: int = 0) -> list[str]:
-    """At least one part. Each leaves `reserve` of the limit for something else in its card."""
+    """Split Markdown into one or more parts, each leaving `reserve` of the limit unused."""
     size = limits.text_size - reserve
     if limits.measure(markdown) <= size and (limits.tables is None or "|" not in markdown):
         return [markdown]
@@ -47,7 +47,7 @@ def split(markdown: str, limits: Limits, *, reserve: int = 0) -> list[str]:
 
 
 def beginning(text: str, limits: Limits, size: int) -> str:
-    """As much of a text's start as measures no more than `size`."""
+    """The longest start of a text that measures no more than `size`."""
     text = text[:size]
     while (measured := limits.measure(text)) > size:
         text = text[: len(text) * size // measured]
@@ -55,7 +55,7 @@ def beginning(text: str, limits: Limits, size: int) -> str:
 
 
 def _lines(markdown: str, limits: Limits, size: int) -> Iterator[_Line]:
-    """The lines, none too long for a part, each with room for what might have to close it."""
+    """Split into lines that each fit in a part, with room for a closing fence."""
     texts = re.findall(r"[^\n]*\n|[^\n]+", re.sub(r"\r\n?", "\n", markdown))
     lines = [_Line(text, limits.measure(text)) for text in texts]
     _mark_blocks(lines, limits, size)

@@ -30,7 +30,7 @@ def protect(
     token: Callable[[], str],
     public_url: str | None,
 ) -> None:
-    """A path that no route has is guarded like the page's, so it tells a stranger nothing."""
+    """Install the guards. An unknown path needs the token, so it tells a stranger nothing."""
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -59,7 +59,7 @@ def has_token(request: web.Request, token: str) -> bool:
 
 
 def _check_site(request: web.Request, public_url: str | None) -> None:
-    """A proxy may pass the browser's `Host` on or put ours there. `Origin` is the browser's."""
+    """Refuse other sites. A proxy may rewrite `Host`, but `Origin` is the browser's own."""
     public = URL(public_url) if public_url else None
     origins = [None, str(public.origin()) if public else None]
     if is_local(request):

@@ -1,1 +1,1 @@
-"""Puts a backup in the place of the database."""
+"""Restores a backup in place of the database."""

@@ -26,19 +26,19 @@ from storage.tables import AuditEntry, Inbound, Outbound, Session, Turn
 
 AUDITED_AS = "restore"
 MAX_LISTED = 20
-"""In one message."""
+"""The most items listed in one message."""
 EXCERPT = 80
 
 
 class Losses(Struct):
-    """One chat's. It is stored."""
+    """What one chat lost in a restore. It is stored in a job."""
 
     later_turns: int = 0
     closed_sessions: int = 0
     messages: int = 0
     turns: list[str] = []
     replies: list[str] = []
-    """The opening of each."""
+    """The first words of each dropped reply."""
 
 
 def leave(
@@ -99,7 +99,7 @@ def _opening(row: Outbound) -> str:
 
 
 def _report(carried: Carried, losses: Iterable[Losses]) -> list[str]:
-    """For the audit log, from which the command prints it."""
+    """The lines of the restore's report for the audit log, from which the command prints it."""
     i18n, told = Translator("en"), list(losses)
     lines = [i18n.plain(f"restore.gap_{carried.gap}" if carried.gap else "restore.carried")]
     lists = {"kept_away": carried.revoked, "limit_kept": carried.limits, "came_back": carried.valid}
@@ -153,7 +153,7 @@ class TellChat(Job, frozen=True, tag="restore_tell_chat"):
 
 
 def _describe(tx: Transaction, i18n: Translator, turn: Turn) -> Markdown:
-    """Only a request that someone wrote in the chat is quoted there."""
+    """Describe a dropped turn. Its prompt is quoted only if someone wrote it in the chat."""
     time = f"{tx.config.local(turn.created_at):%Y-%m-%d %H:%M}"
     if turn.message:
         text = one_line(tx.config.mask.text(turn.prompt), EXCERPT)
@@ -174,7 +174,7 @@ class TellOwners(Job, frozen=True, tag="restore_tell_owners"):
     rights: tuple[Right, ...]
 
     def end(self, tx: Transaction) -> None:
-        """An owner of one bot is not shown the people of another."""
+        """Tell each owner, leaving out the people of other bots."""
         for bot in tx.bots:
             theirs = [right for right in self.rights if bot == WEB or right.bot in (None, bot)]
             for owner in access.owners(tx, bot):

@@ -77,7 +77,7 @@ def apply(state_dir: Path, features: Sequence[Feature], announce: Callable[[str]
 
 
 def _put_back(state_dir: Path, announce: Callable[[str], None]) -> None:
-    """A database that someone put in the place of a running bot's is a backup to restore."""
+    """Put the rescued database back. A file found in its place is staged as a backup."""
     database = state.database(state_dir)
     if database.exists() and not is_staged(state_dir):
         try:
@@ -90,7 +90,7 @@ def _put_back(state_dir: Path, announce: Callable[[str], None]) -> None:
 
 
 def _prepare(taken: Path, database: Path, ready: Path, features: Sequence[Feature]) -> None:
-    """On a copy, so that an attempt after a crash finds the same differences."""
+    """Merge into a copy of the backup, so that a retry after a crash finds the same differences."""
     now, draft = time.time(), taken.with_name(_DRAFT)
     _remove(draft)
     try:
@@ -128,7 +128,7 @@ def _at_our_schema(database: Path) -> Iterator[Path]:
 
 
 def _swap(new: Path, database: Path, label: str) -> Path | None:
-    """The name is the same on every attempt, so that a database and its log stay together."""
+    """Swap in a database. The old one's name is stable, so it stays with its log on a retry."""
     moment = f"{datetime.fromtimestamp(new.stat().st_mtime):%Y%m%d-%H%M%S-%f}"
     kept = sqlite.copies_of(database) / f"{label}-{moment}.db"
     kept.parent.mkdir(mode=0o700, exist_ok=True)

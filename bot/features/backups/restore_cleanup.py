@@ -1,4 +1,4 @@
-"""Ends what was under way: in a backup, where it may have happened since, and before a restore."""
+"""Ends unfinished work around a restore, both in the backup and in the database it replaces."""
 
 from sqlmodel import Session as Db
 from sqlmodel import col, delete, or_, select, update
@@ -15,7 +15,7 @@ from storage.tables.alerts import Alert
 
 
 def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> None:
-    """Only a card that the replaced database knew is edited: others may show a true ending."""
+    """End a backup's unfinished work. Cards that the replaced database did not know are left."""
     is_cut_short = col(Turn.state).in_(("interrupted", "withdrawn")) & col(Turn.stopped_by).is_(
         None
     )
@@ -43,6 +43,6 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
 
 
 def withdraw_waiting(tx: Transaction) -> None:
-    """The restored database will not know them, so their cards must say so now."""
+    """Withdraw waiting turns now, since the restored database could not update their cards."""
     for turn in tx.db.exec(select(Turn).where(col(Turn.state).in_(turns.UNSTARTED))).all():
         queue.settle(tx, turn, "withdrawn", Result())

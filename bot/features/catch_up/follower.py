@@ -1,4 +1,4 @@
-"""Follows one connection: reads what it missed, and then keeps note that it misses nothing.
+"""Reads the messages that a connection missed, and then records that it is up to date.
 
 A chat's live events wait until that chat is read, and have it read first. Nothing is remembered
 of a catch-up until it is complete, so one that is cut short is simply done again.
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 MAX_HOLD = 10.0
 """Seconds that a live event waits for its chat's history. After that, late beats silent."""
 OVERLAP = 300.0
-"""For a socket that was dead before we knew it, and for a clock that is off."""
+"""Seconds that are read again, for a socket that died unnoticed or a clock that is off."""
 NOTE_EVERY = 60.0
 
 _Found = dict[Address, list[Message]]
@@ -93,11 +93,11 @@ class _CatchUp:
         self._tasks = asyncio.TaskGroup()
         self._chats: dict[str, asyncio.Task[None]] = {}
         self._threads = defaultdict[str, dict[Address, asyncio.Task[Missed | None]]](dict)
-        """By chat. What is said outside any thread counts as one too."""
+        """The reads of threads, by chat. A chat's top level counts as a thread too."""
         self._hurried: set[str] = set()
 
     async def run(self) -> bool:
-        """Whether all was read that the platform will ever let us read."""
+        """Catch up, and return whether all was read that the platform will ever let us read."""
         await self._reader.begin()
         async with self._tasks:
             urgent = self._tasks.create_task(self._serve_waiting())

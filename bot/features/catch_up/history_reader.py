@@ -24,9 +24,9 @@ T = TypeVar("T")
 
 MAX_CHATS = 500
 MAX_THREADS = 50
-"""Of ours in one chat, among those that the chat's own history says nothing about."""
+"""The most threads of ours to read in one chat, if its own history does not mention them."""
 RECENT_TURNS, RECENT_DAYS = 2000, 14
-"""A thread with one of these turns is read however far up its chat it has gone."""
+"""A thread with one of these recent turns is read, however old its first message is."""
 AT_ONCE = 4
 ATTEMPTS = 10
 SPARE = 15
@@ -45,7 +45,7 @@ class Reader:
         assert isinstance(bot.connector, Backlog)
         self.urgent: set[Address] = set()
         self.has_failed = False
-        """Something that could not be read may be readable next time."""
+        """Whether a read failed that may work next time."""
         self._gateway = gateway
         self._name = bot.name
         self._backlog = bot.connector
@@ -63,7 +63,7 @@ class Reader:
         self._recent = await self._gateway.transact(recent)
 
     async def chats(self) -> list[str]:
-        """The likeliest first. Without the platform's list, those that we have heard from."""
+        """The chats to read, likeliest first. Without the platform's list, those heard from."""
         heard = await self._gateway.transact(
             lambda tx: backlog.heard_chats(tx.db, self._name, limit=MAX_CHATS + 1)
         )
@@ -75,7 +75,7 @@ class Reader:
         return list(dict.fromkeys((*busy, *heard, *listed)))[:MAX_CHATS]
 
     def threads(self, chat: str, top: Missed) -> list[Address]:
-        """Those of a chat that may hold missed messages, ours first."""
+        """The threads of a chat that may hold missed messages, ours first."""
         ours = [
             thread
             for where, thread in self._recent
@@ -88,7 +88,7 @@ class Reader:
         return [Address(chat=chat, thread=thread) for thread in (*active, *older)]
 
     async def missed(self, where: Address, *, since: float) -> Missed | None:
-        """None if it cannot be read."""
+        """Read what was missed in a chat or a thread. None if it cannot be read."""
         missed = await self._call(partial(self._backlog.missed, where, since=since), where)
         if missed and missed.is_cut:
             await self._gateway.transact(lambda tx: report_missed(tx, self._name))

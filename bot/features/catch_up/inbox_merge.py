@@ -10,7 +10,7 @@ from storage import backlog, inbox
 
 
 def merge(tx: Transaction, bot: str, chat: str, missed: list[Message]) -> None:
-    """All stay held. Those that the inbox knows already change nothing, like any redelivery."""
+    """Add missed messages as held events. Known ones change nothing, like any redelivery."""
     is_direct = backlog.is_direct(tx.db, bot, chat)  # A history does not always say.
     rows = {
         message.key: as_row(bot, replace(message, is_direct=message.is_direct or is_direct), tx.now)

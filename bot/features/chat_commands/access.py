@@ -174,7 +174,7 @@ def answer_request(call: Call, target: str) -> None:
 
 
 def _read_terms(text: str) -> tuple[int | None, float | None]:
-    """`20 turns`, `8h`, or both. A bare number could be either, so it is neither."""
+    """Parse `20 turns`, `8h`, or both. A bare number could be either, so it is refused."""
     counted = re.search(r"\b([1-9]\d{0,5})\s*(?:turns?\b|轮|次)", text, re.IGNORECASE)
     rest = (text.replace(counted[0], "", 1) if counted else text).strip()
     try:

@@ -1,4 +1,4 @@
-"""Commands that only tell."""
+"""Commands that only show information."""
 
 from collections.abc import Iterator
 

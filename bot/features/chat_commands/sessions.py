@@ -85,7 +85,7 @@ def resume(call: Call, session_id: str = "") -> Reply:
 
 
 def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[Call, Session]]:
-    """In a team each goes back to its seat: those named, else the empty ones, else the default."""
+    """Pair team members with sessions to resume: those named, else idle, else the default."""
     if not call.team:
         return [(call, ended[0])]
     last = {session.seat or session.agent: session for session in reversed(ended)}

@@ -73,7 +73,7 @@ def _read_scope(call: Call, text: str) -> tuple[Literal["person", "chat", "day"]
 
 
 def _read_amount(text: str) -> tuple[Literal["tokens", "dollars"], float]:
-    """A comma only ever separates thousands, so `$1,5` is refused, not read as fifteen."""
+    """Parse an amount. A comma only separates thousands, so `$1,5` is refused, not read as 15."""
     if re.search(r",(?!\d{3}(?!\d))", text) or len(text) > 30:
         raise BadArguments
     if found := _DOLLARS.fullmatch(text):

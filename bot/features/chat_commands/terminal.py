@@ -32,7 +32,7 @@ DEADLINE = 30.0
 MAX_LISTED = 10
 
 Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
-"""An agent's name, its conversation, and the workspace that this was in."""
+"""An agent's name, its conversation, and the workspace that the conversation was in."""
 
 
 @command("terminal", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
@@ -145,7 +145,7 @@ class Adopt(Job, frozen=True, tag="adopt"):
 
 
 def _tell(call: Call, card: Card) -> None:
-    """Nothing was adopted."""
+    """Reply when nothing was adopted."""
     if call.change:
         failed_changes.report(call.tx, call.place, call.change, card)
     else:
@@ -153,7 +153,7 @@ def _tell(call: Call, card: Card) -> None:
 
 
 def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:
-    """The conversation goes on in its own folder, which must be one that the bot may use."""
+    """Find the workspace of a conversation's folder, if the bot may use that folder."""
     path = Path(folder)
     if any(private.is_relative_to(path) for private in config.private_paths):
         return None

@@ -30,7 +30,7 @@ class BrokerError(Exception):
 
 
 def program(config: Config) -> str | None:
-    """Debian puts it where an ordinary user's PATH does not look."""
+    """Find nats-server, which Debian puts outside an ordinary user's PATH."""
     return shutil.which("nats-server", path=f"{config.environ.get('PATH', '')}:/usr/sbin")
 
 
@@ -40,7 +40,7 @@ def address(config: Config, credential: str) -> bus.Address:
 
 
 def configure(config: Config, hosts: Iterable[Host]) -> None:
-    """Neither file holds a secret."""
+    """Write NATS's two configuration files. Neither holds a secret."""
     paths = state.BrokerPaths(config.state_dir)
     paths.root.mkdir(mode=0o700, exist_ok=True)
     # A server that has no user at all lets everybody in.
@@ -74,7 +74,7 @@ def _write(file: Path, text: str) -> None:
 
 
 class Server:
-    """Lives as long as the gateway. Hosts work on without it, and come back by themselves."""
+    """Runs NATS for as long as the gateway runs. Hosts work on without it, and reconnect."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -82,7 +82,7 @@ class Server:
         self._process: asyncio.subprocess.Process | None = None
 
     async def run(self) -> None:
-        """Raises `BrokerError` when the server ends."""
+        """Run the server. Raises `BrokerError` when it ends."""
         if not (found := program(self._config)):
             raise BrokerError(f"nats-server was not found. {INSTALL}, or set nats.managed: false")
         with self._paths.lock.open("a") as lock, self._paths.log.open("wb") as output:
@@ -108,7 +108,7 @@ class Server:
         raise BrokerError(f"nats-server ended: {last.rpartition('] ')[2]}. See {self._paths.log}")
 
     async def reload(self) -> None:
-        """Gives it a moment to be ready, before which the signal would end it, and to obey."""
+        """Have the server reload once it is ready, since an earlier signal would end it."""
         with contextlib.suppress(TimeoutError, ProcessLookupError):
             async with asyncio.timeout(PATIENCE):
                 process = await self._until_logged(b"Server is ready", 1)
@@ -122,7 +122,7 @@ class Server:
         return self._process
 
     async def _take(self, lock: int) -> None:
-        """A gateway that was killed has left its server behind, holding this."""
+        """Take the lock, ending any server that a killed gateway left holding it."""
         while True:
             with contextlib.suppress(BlockingIOError):
                 return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -80,7 +80,7 @@ def offer_move(call: Call, turn_id: str) -> Reply:
 
 @button("rehome", role=Role.MEMBER, changes="host")
 def move(call: Call, target: str) -> None:
-    """It names the host that the session was on, so that a second press moves nothing."""
+    """Move a session. The button names the old host, so that a second press moves nothing."""
     session_id, old, new = target.split(":")
     session = call.tx.db.get(Session, session_id)
     if not (session and session.state == "open" and session.host == old):

@@ -1,4 +1,4 @@
-"""Takes a session off its host. Nothing but a person's word does this to one that has begun."""
+"""Moves a session to another host. One that has begun moves only when a person says so."""
 
 from msgspec.structs import replace
 
@@ -43,7 +43,7 @@ def offer(tx: Transaction, place: Place, session: Session, among: list[str]) -> 
 
 
 def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
-    """From here on the old host has no say in it, and is told to stop whenever it can be."""
+    """Move a session. The old host loses its say, and is told to stop when it can be reached."""
     place, old = Place.of(session), session.host
     hooks.SESSION_MOVING.send(tx, session)
     line = turns.unfinished(tx.db, session.id)
@@ -90,6 +90,6 @@ def empty(tx: Transaction, host: str) -> None:
 
 
 def _workspace_of(session: Session) -> str | None:
-    """By the name that hosts know it by."""
+    """The name by which hosts know the session's workspace."""
     spec = lifecycle.checkout_of(session)
     return spec.name if spec else None

@@ -21,10 +21,10 @@ from storage.tables.hosts import Host
 class Remotes:
     def __init__(self) -> None:
         self._peers: dict[str, RemoteHost] = {}
-        """By public key, since a name may be removed and added again."""
+        """The hosts by public key, since a name may be removed and added again."""
 
     def review(self, tx: Transaction) -> list[Host]:
-        """Make the fleet what the table says."""
+        """Update the fleet from the table of hosts."""
         rows, fleet = hosts.every(tx.db), tx.hosts
         for key in self._peers.keys() - {row.public_key for row in rows}:
             gone = self._peers.pop(key)
@@ -42,7 +42,7 @@ class Remotes:
         return rows
 
     def pick_up(self, tx: Transaction) -> None:
-        """A host may have been removed while no gateway ran."""
+        """Load the hosts, and forget any that were removed while no gateway ran."""
         self.review(tx)
         known = {link.LOCAL, *tx.hosts.profiles}
         for gone in slots.unfinished_by_host(tx.db).keys() - known:
@@ -94,7 +94,7 @@ def _forget(tx: Transaction, host: str) -> None:
 
 
 def _abandon(tx: Transaction, host: str) -> None:
-    """No result is to come from this host."""
+    """Cut short a host's active turns, since no result will come from it."""
     for turn in turns.active(tx.db, host):
         queue.cut_short(tx, turn, link.Result())
 

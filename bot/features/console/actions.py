@@ -1,4 +1,4 @@
-"""The console's buttons are the chat's: the same gate, the same handlers, the same audit log."""
+"""The console's buttons, which use the chat's gate, handlers and audit log."""
 
 import re
 from dataclasses import replace
@@ -34,7 +34,7 @@ MAX_BODY = 4096
 class Press(Struct, forbid_unknown_fields=True):
     action: Annotated[str, Meta(max_length=MAX_ACTION, pattern=r"^[ -~]+\Z")]
     bot: str | None = None
-    """For an action on a person, whose id means something to one bot only."""
+    """The bot, for an action on a person, whose id means something to one bot only."""
 
 
 async def act(view: View) -> Json:
@@ -70,7 +70,7 @@ def _call(tx: Transaction, visitor: Visitor, place: Place) -> Call:
 
 
 def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
-    """Where the thing is that it acts on. Only these buttons can be pressed from here."""
+    """The place of what a button acts on. Only these buttons can be pressed in the console."""
     db, parts = tx.db, press.action.split(":")
     match parts:
         case ["stop" | "continue", turn]:

@@ -21,7 +21,7 @@ _FORMULA = re.compile(r"""(?:^|(?<=[,;\t\r\n]))(?=[\s"\x00\ufeff\u200b]*[=+\-@ï¼
 
 
 def spreadsheet(rows: Iterable[Sequence[object]]) -> bytes:
-    """With a byte order mark, without which Excel reads Chinese as its local code page."""
+    """Write CSV with a byte order mark, without which Excel garbles Chinese."""
     file = io.StringIO()
     safe = ([_FORMULA.sub("'", c) if isinstance(c, str) else c for c in row] for row in rows)
     csv.writer(file).writerows(safe)
@@ -41,7 +41,7 @@ def audit_entry(entry: AuditEntry) -> dict[str, Any]:
 
 
 class AuditExport:
-    """A JSON array, an entry a line and oldest first. One that was cut short does not parse."""
+    """Exports the audit log as a JSON array, oldest first. An export cut short does not parse."""
 
     def __init__(self, mask: Mask, *, after: int, bot: str | None = None) -> None:
         self.is_done = False

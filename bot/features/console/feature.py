@@ -34,7 +34,7 @@ def _transcript_url(tx: Transaction, session: Session) -> str | None:
 
 
 def _sign_everyone_out(db: Db, now: float) -> None:
-    """A link may have been used since the backup, and a browser signed out."""
+    """Delete all sign-ins: since the backup, a link may have been used or a browser signed out."""
     db.exec(delete(SignIn))
 
 

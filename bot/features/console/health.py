@@ -30,7 +30,7 @@ def host_state(
 
 
 class Health:
-    """Anyone may ask, so all who ask within a second share one write."""
+    """Answers /healthz. Anyone may ask, so all who ask within a second share one write."""
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway

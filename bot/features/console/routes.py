@@ -20,7 +20,7 @@ from connectors.http import Server, respond_with
 
 STATIC = Path(__file__).with_name("static")
 SECTIONS = ("console", "button", "state", "role", "unit", "approval", "question")
-"""Those of the catalogue that the page uses."""
+"""The sections of the catalogue that the page uses."""
 
 Page = Callable[[View], Awaitable[Json | web.StreamResponse]]
 

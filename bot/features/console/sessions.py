@@ -45,7 +45,7 @@ async def listing(view: View) -> Json:
 
 
 async def transcript(view: View) -> Json:
-    """`line` is every unfinished turn. `turns` is a page of all: with `after`, the next few."""
+    """A session's transcript: `line` has the unfinished turns, and `turns` a page of all."""
     session = await view.read(partial(_find, view))
     show = partial(_turn, session, view.i18n)
     if "after" in view.request.query:
@@ -159,7 +159,7 @@ def _step(row: Any) -> Json:
 
 
 def _approval(tx: Transaction, session: Session, approval: Approval) -> Json:
-    """What waits is never cut, since whoever allows it must be able to read all of it."""
+    """An approval as JSON. A pending one is never cut, so that its approver can read it all."""
     is_pending = approval.verdict == "pending"
     return {
         "id": approval.id,

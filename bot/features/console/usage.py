@@ -1,4 +1,4 @@
-"""Turns, tokens and cost. They are summed a few turns at a time, so the writer is never held."""
+"""The usage page. It sums a few turns at a time, so that the writer is never held up."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class _Sum:
     tokens: int = 0
     cost: float = 0
     priced_turns: int = 0
-    """Those whose cost is known or estimated."""
+    """The turns whose cost is known or estimated."""
     estimated_turns: int = 0
 
     def add(self, turns: int, tokens: int, cost: float | None, priced: int, estimated: int) -> None:

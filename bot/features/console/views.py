@@ -26,7 +26,7 @@ Json = dict[str, Any]
 
 PAGE = 50
 MAX_WINDOWS = 50
-"""Queries that one request makes to fill a page. Others get their turn between any two."""
+"""The most queries that one request makes to fill a page. Others run between them."""
 MAX_SEARCH = 200
 _BAD_KEY = "`before` must be the `next` of an earlier page of this list"
 
@@ -56,7 +56,7 @@ class View:
         return int(given)
 
     def choice(self, name: str, *choices: str) -> str:
-        """The first is the default."""
+        """Read a parameter that must be one of `choices`. The first is the default."""
         if (given := self.request.query.get(name, choices[0])) not in choices:
             raise Rejection(400, f"`{name}` is one of: {', '.join(choices)}")
         return given
@@ -72,7 +72,7 @@ class View:
         *,
         size: int = PAGE,
     ) -> Json:
-        """`{name: [...], "next": ...}`, the latest first."""
+        """Fetch a page as `{name: [...], "next": ...}`, the latest first."""
         items: list[Json] = []
         before = _key(self.request.query.get("before", ""))
 
@@ -105,7 +105,7 @@ def _key(text: str) -> Key | None:
 
 
 def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
-    """With a name, if the bot has come across one."""
+    """A person as JSON, with their name if the bot has come across it."""
     if not who:
         return None
     name = tx.bots[bot].names.get(who) if bot in tx.bots else None

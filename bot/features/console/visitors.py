@@ -32,7 +32,7 @@ _HOW = "send the web chat's token as `Authorization: Bearer TOKEN`, or sign in w
 class Visitor:
     person: Person
     bot: str | None
-    """The one that they own, which is all that they see. None for the token, which sees all."""
+    """The bot that they own, which is all that they see. None for the token, which sees all."""
 
     def sees(self, bot: str | None) -> bool:
         return self.bot in (None, bot) or bot is None
@@ -55,7 +55,7 @@ class Authenticator:
         if proof in self._known:
             found = await api_limits.commit(self._gateway, check)
         else:
-            # So a flood of wrong ones waits in a line of its own, and not in the writer's.
+            # Unknown proofs queue here, so that a flood of them cannot fill the writer's queue.
             async with self._one_stranger:
                 found = await api_limits.commit(self._gateway, check)
         if not found or len(self._known) >= MAX_KNOWN:

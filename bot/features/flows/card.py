@@ -62,7 +62,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
 
 
 def doing(run: Run, session: str) -> str:
-    """What a session's step is at, if it has one."""
+    """Describe what a session's step is doing, if it has one."""
     step = next((step for step in run.progress.steps if step.session == session), None)
     if not step:
         return ""

@@ -27,11 +27,11 @@ from storage.tables.flows import Flow
 
 MAX_WORKING = 10
 ABANDON_WITHIN = 600.0
-"""Seconds that a host is waited for, to tell it of a stop. It has time limits of its own."""
+"""Seconds to wait for a host, to tell it of a stop. It has time limits of its own."""
 
 
 def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> None:
-    """`session` is the first of those that it works with, which are all on one host."""
+    """Start a flow. `session` is the first of its sessions, which are all on one host."""
     if flows.count_working(tx.db) >= MAX_WORKING:
         raise Refusal("too_many_flows", limit=MAX_WORKING)
     if not (spec := lifecycle.checkout_of(session)):
@@ -63,7 +63,7 @@ def load(tx: Transaction, flow: Flow) -> Run:
 
 @contextmanager
 def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
-    """What the block decides about a flow that has not ended is carried out, stored and shown."""
+    """Load an open flow. What the block decides is then carried out, stored and shown."""
     run = load(tx, flow)
     yield run
     progress, was_working = run.progress, flow.state == "working"
@@ -82,7 +82,7 @@ def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
 
 @contextmanager
 def called_by(use: ToolUse, name: str) -> Iterator[Run]:
-    """For a tool: the flow that is still waiting for this very turn, as its step `name`."""
+    """Load the flow that is still waiting for this tool's turn, as its step `name`."""
     flow = flows.get(use.tx.db, steps.flow_of(use.turn) or "")
     awaited = load(use.tx, flow).progress.steps if flow else []
     if not (flow and any((step.key, step.name) == (use.turn.source, name) for step in awaited)):
@@ -131,7 +131,7 @@ def _too_late(call: Call, run: Run, launched: str) -> Refusal:
 
 
 def stop(run: Run, by: Call) -> None:
-    """Raises `Refusal`."""
+    """Stop a flow and its turns. Raises `Refusal`."""
     by.require(role_for(by, "stop", Role.MEMBER))
     for turn in filter(None, (steps.latest_turn(run, step) for step in run.progress.steps)):
         queue.stop(run.tx, turn, by.sender.id)
@@ -140,7 +140,7 @@ def stop(run: Run, by: Call) -> None:
 
 
 def carry_on(run: Run, by: Call) -> None:
-    """A person takes each step that is in trouble further. Raises `Refusal`."""
+    """Continue each of a flow's held steps, as a person has asked. Raises `Refusal`."""
     by.require(role_for(by, "continue", Role.MEMBER))
     if steps.cap_reached(run):
         steps.forgive_spend(run)
@@ -186,7 +186,7 @@ def on_turn(tx: Transaction, turn: Turn) -> None:
 
 
 def on_move(tx: Transaction, session: Session) -> None:
-    """A flow's commits and checkouts are all on one host, so it cannot follow."""
+    """Stop a moving session's flows, whose commits and checkouts cannot follow it."""
     for flow in flows.all_open(tx.db):
         if session.id in (flow.session_id, *(s.session for s in load(tx, flow).progress.steps)):
             with moving(tx, flow) as run:

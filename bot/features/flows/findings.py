@@ -12,7 +12,7 @@ from connectors.model import Quoted
 MAX_FINDINGS = 30
 
 WORD = Meta(extra_json_schema={"type": "string"})
-"""For a choice of words, whose schema would otherwise name no type."""
+"""Gives a choice of words a type, which its JSON schema would otherwise lack."""
 Prose = Annotated[str, Meta(min_length=1, max_length=1500)]
 
 
@@ -33,7 +33,7 @@ class Verdict(Struct, kw_only=True):
     summary: str
     findings: tuple[Finding, ...]
     answers: dict[int, tuple[Literal["fixed", "declined"], str]] = {}
-    """By the finding's number, from 1."""
+    """The builder's answers by the finding's number, from 1."""
 
     @property
     def unanswered(self) -> list[int]:

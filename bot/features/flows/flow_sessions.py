@@ -21,7 +21,7 @@ from storage.tables import Session, new_id
 
 
 def coders(call: Call) -> list[str]:
-    """The coding agents that the caller may use, the one of this chat or thread first."""
+    """The coding agents that the caller may use, starting with this chat's or thread's."""
     config, here = call.tx.config, usual(call)
     elsewhere = {n for profile in call.tx.hosts.profiles.values() for n in profile.agents or ()}
     fit = (
@@ -42,7 +42,7 @@ def usual(call: Call) -> str:
 def open_session(
     call: Call, agent: str, part: str, task: str, *, beside: Session | None
 ) -> Session:
-    """In the workspace and on the host of `beside`, or else the chat's. Raises `Refusal`.
+    """Open a session in the workspace and on the host of `beside`, or else the chat's.
 
     Its thread opens with `part.PART` of the catalogue, when it first has a turn.
     """
@@ -77,7 +77,7 @@ def open_session(
 
 
 def confine(tx: Transaction, session: Session) -> None:
-    """What a sandboxed agent wrote may hold hooks and settings, so it is opened in a sandbox."""
+    """Sandbox a session, since what a sandboxed agent wrote may hold hooks and settings."""
     agent = tx.config.agents[session.agent].model_copy(update={"sandbox": True})
     session.sandbox = encode(tx.config.sandbox_for(agent))
     lifecycle.settle_in(session, session.workspace or "", _spec(session))
@@ -90,7 +90,7 @@ def start_at(run: Run, ground: repo.Ground, *sessions: str) -> None:
 
 
 def close_session(run: Run, session_id: str, *, discard: bool) -> None:
-    """Unless told to `discard` it, a checkout that holds work stays, and its thread is told."""
+    """Close a session. Unless `discard` is set, a checkout with work stays, and is reported."""
     if not (session := run.tx.db.get(Session, session_id)):
         return
     lifecycle.close(run.tx, session, run.flow.asker, state="closed", discard=discard)

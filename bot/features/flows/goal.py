@@ -29,7 +29,7 @@ from storage.tables.flows import Flow
 
 STEP = "pursuing"
 MAX_IDLE = 2
-"""Rounds in a row that make no progress."""
+"""How many rounds in a row may make no progress."""
 MAX_TRACES = 20
 
 _GOAL = (
@@ -82,7 +82,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             self._go_on(run)
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
-        """Stopping its turn pauses it. A message that interrupts the turn only goes first."""
+        """Pause if the turn was stopped. A message that interrupts it merely goes first."""
         turn = steps.latest_turn(run, step)
         if turn and turn.state in ("stopped", "withdrawn"):
             run.drop(step)
@@ -112,7 +112,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
         _session(run).goal = None
 
     def pause(self, run: Run) -> None:
-        """A round that has begun runs to its end."""
+        """Pause the goal. A round that has begun runs to its end."""
         self.halt = "paused"
         for step in run.under_way:
             if (turn := steps.latest_turn(run, step)) and turn.state in turns.UNSTARTED:
@@ -162,7 +162,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             run.ask(STEP, run.flow.session_id, self.text, told, goes_last=True)
 
     def _note_progress(self, result: Result) -> bool:
-        """There is none in a round that used no tool, or did and said what an earlier one did."""
+        """Whether a round made progress: it used a tool, and did not repeat an earlier round."""
         done = [step.title for step in result.steps if "finish_goal" not in step.title]
         trace = hashlib.sha256(encode((done, result.text))).hexdigest()[:12]
         is_new = trace not in self.traces
@@ -209,7 +209,7 @@ def _session(run: Run) -> Session:
 
 
 def _is_answered(tx: Transaction, session: Session, since: float) -> bool:
-    """By a member's message that was sent after the agent had asked."""
+    """Whether a member has sent a message since the agent asked for a person."""
     return any(
         (turn.origin, turn.state) == (Origin.MESSAGE, "done")
         and turn.role != str(Role.GUEST)

@@ -56,7 +56,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
     """How many of the branches are in `result`."""
     result: repo.Collected | None = None
     conflicts: tuple[str, ...] = ()
-    """Of the branch that is being merged."""
+    """The conflicts of the branch that is being merged."""
     unmarked: tuple[str, ...] = ()
     attempts: int = 0
     resolved: tuple[str, ...] = ()
@@ -68,7 +68,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
         return self.result.commit if self.result else self.ground.start
 
     def begin(self, run: Run) -> None:
-        """Also afresh, when the target may have moved. The branches stay at their commits."""
+        """Start, or start again if the target may have moved. The branches keep their commits."""
         self.merged, self.result, self.checked, self.halt, self.resolved = 0, None, None, None, ()
         names = tuple(branch.name for branch in self._named)
         run.request("surveying", self.session, repo.Survey(self.into, False, names))

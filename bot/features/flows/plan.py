@@ -32,11 +32,11 @@ class Step(Struct, kw_only=True):
     prompt: str = ""
     context: str = ""
     goes_last: bool = False
-    """Later messages to its session go first."""
+    """Whether later messages to its session go first."""
     key: str = ""
     """Once it is launched: the turn's source, or the request's id."""
     trouble: Trouble | None = None
-    """It did not end well, and only a person's Continue takes it further."""
+    """Set if it did not end well. Only a person's Continue takes it further."""
 
 
 class Outcome(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Outcome(Struct, frozen=True):
     """The card's status is `outcome.NAME` of the catalogue."""
     tone: Tone
     said: str
-    """Markdown."""
+    """The text of the outcome, in Markdown."""
 
 
 class Progress(Struct, kw_only=True):
@@ -55,14 +55,14 @@ class Progress(Struct, kw_only=True):
     steps: list[Step] = []
     launched: int = 0
     sources: list[str] = []
-    """Of all its turns."""
+    """The sources of all its turns."""
     forgiven: tuple[int, float] = (0, 0)
     """The tokens and dollars spent when a person last let it pass its cap."""
     notice: Trouble | None = None
-    """Shown until the next click."""
+    """A problem that is shown until the next click."""
     outcome: Outcome | None = None
     decided_by: str | None = None
-    """Whose click, or whose Stop, its outcome is."""
+    """The person whose click or Stop decided the outcome."""
     pressed: tuple[str, str, str] | None = None
     """The last click that counted: `launched` as its button had it, the person, and the label."""
     is_outdated: bool = False
@@ -77,7 +77,7 @@ class Choice:
     label: str
     style: Literal["default", "primary", "danger"] = "default"
     is_lasting: bool = False
-    """It means the same at every step. Any other is stale once a further step is launched."""
+    """Whether it stays valid at every step. Others go stale when a further step is launched."""
     gate: Literal["flow", "merge", "pr"] = "flow"
     """The button or command whose role it needs."""
 
@@ -106,7 +106,7 @@ class Plan(Struct, kw_only=True):
         raise NotImplementedError
 
     def bind(self, turn: Turn) -> None:
-        """Hold a turn that is about to be queued to less than the flow's asker may do."""
+        """Restrict a turn that is about to be queued to less than the flow's asker may do."""
 
     def on_turn(self, run: "Run", step: Step, turn: Turn) -> None:
         """The step's turn is done."""
@@ -124,12 +124,12 @@ class Plan(Struct, kw_only=True):
         """Something that it may be waiting for has changed. See `engine.wake`."""
 
     def on_end(self, run: "Run") -> None:
-        """Its steps have been ended. Let go of what it holds."""
+        """Release what the flow holds. Its steps have been ended already."""
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """One flow, in one transaction."""
+    """One flow as loaded in a transaction, with the methods by which its plan acts."""
 
     tx: Transaction
     flow: Flow

@@ -1,4 +1,4 @@
-"""No flow outlives a restore: the repository, which is in no backup, may be far ahead of it."""
+"""Ends all flows at a restore: the repository is in no backup, and may be far ahead of them."""
 
 from msgspec import structs
 from sqlmodel import Session as Db
@@ -13,12 +13,12 @@ from storage.tables.flows import Flow
 
 
 def stop_all(tx: Transaction) -> None:
-    """In the database that is about to be replaced, which knows what their cards say."""
+    """Stop all flows in the database about to be replaced, which knows what their cards say."""
     _stop(tx, flows.all_open(tx.db))
 
 
 def outdate_all(db: Db, now: float) -> None:
-    """In the backup. From here on no click counts, and the next start ends them."""
+    """Mark a backup's open flows as outdated: no click counts, and the next start ends them."""
     unfinished = flows.all_open(db)
     for flow in unfinished:
         flow.progress = encode(structs.replace(decode(flow.progress, Progress), is_outdated=True))
@@ -27,7 +27,7 @@ def outdate_all(db: Db, now: float) -> None:
 
 
 class Retire(Job, frozen=True, tag="flow_retire"):
-    """They let go of their sessions, as after Stop."""
+    """Ends outdated flows, which release their sessions as after Stop."""
 
     flows: tuple[str, ...]
 

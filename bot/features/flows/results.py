@@ -1,4 +1,4 @@
-"""A host's answers in words: for the card, and for an agent."""
+"""Describes a host's answers, for the card and for an agent."""
 
 from bot.base.translations import Translator, code, one_line
 from bot.features.flows.plan import Run, Trouble

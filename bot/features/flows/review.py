@@ -50,14 +50,14 @@ class Review(Plan, kw_only=True, tag="review"):
     agents: tuple[str, str]
     max_rounds: int
     rounds: int = 0
-    """The verdicts that have counted."""
+    """How many verdicts have counted."""
     ground: repo.Ground = repo.Ground("", None, "")
     built: repo.Collected | None = None
     checked: repo.Checked | None = None
     submitted: Verdict | None = None
-    """It counts once the reviewer's turn is done and the builder is still at its commit."""
+    """The new verdict. It counts once its turn is done, if the builder is at its commit."""
     verdicts: tuple[Verdict, ...] = ()
-    """The last two."""
+    """The last two verdicts."""
     has_reminded: bool = False
     halt: Halt | None = None
 
@@ -253,7 +253,7 @@ class Review(Plan, kw_only=True, tag="review"):
                 run.progress.notice = steps.trouble_of(run, refusal)
 
     def _hand_over(self, run: Run) -> None:
-        """What would land is no longer the commit that was checked, so it takes a whole merge."""
+        """Start a full merge, since what would land is no longer the commit that was checked."""
         builder = run.session(self.builder)
         call = steps.as_asker(run, builder)
         branch = merge.Branch(

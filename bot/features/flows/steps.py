@@ -36,7 +36,7 @@ def during(name: str) -> Offer:
 
 
 def as_asker(run: Run, session: Session) -> Call:
-    """Raises `Refusal` if the flow's asker may no longer have things run."""
+    """A call from the flow's asker. Raises `Refusal` if they may no longer run turns."""
     if session.bot not in run.tx.bots:
         raise Refusal("bot_gone", bot=session.bot)
     if session.state != "open":
@@ -49,7 +49,7 @@ def as_asker(run: Run, session: Session) -> Call:
 
 
 def queue_turn(run: Run, step: Step) -> None:
-    """Raises `Refusal`."""
+    """Queue a step's turn. Raises `Refusal`."""
     call = as_asker(run, run.session(step.session))
     _keep_to_cap(run)
     turn = admission.draft(call, step.prompt, Origin(run.flow.kind))
@@ -60,7 +60,7 @@ def queue_turn(run: Run, step: Step) -> None:
 
 
 def continue_turn(run: Run, turn: Turn, by: Call) -> None:
-    """Raises `Refusal`."""
+    """Continue a step's unfinished turn. Raises `Refusal`."""
     session = run.session(turn.session_id)
     admission.vet_agent(by, session.agent)
     admission.vet(as_asker(run, session), turn.prompt)
@@ -68,7 +68,7 @@ def continue_turn(run: Run, turn: Turn, by: Call) -> None:
 
 
 def latest_turn(run: Run, step: Step) -> Turn | None:
-    """A turn that continues another, or that a fallback takes over, has the same source."""
+    """A step's latest turn. A continuation or a fallback has the same source as the first."""
     return turns.latest_from(run.tx.db, step.key) if step.key and not step.action else None
 
 
@@ -86,7 +86,7 @@ def trouble_of(run: Run, cause: link.Failure | Refusal) -> Trouble:
 
 
 def cap_reached(run: Run) -> str | None:
-    """The cap that the flow's spend has reached, in words, if one is."""
+    """Describe the cap that the flow's spend has reached, if it has reached one."""
     caps, (tokens_before, dollars_before) = run.tx.config.flows, run.progress.forgiven
     tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
     if (dollars or 0) - dollars_before >= caps.max_dollars:

@@ -1,4 +1,4 @@
-"""Alerts for an agent that only an owner can mend, as its turns' endings show."""
+"""Alerts for agent failures that only an owner can fix, as seen in the results of turns."""
 
 from bot.config.alerts import AlertKind
 from bot.core import alerts
@@ -14,7 +14,7 @@ _KINDS: dict[FailureKind, AlertKind] = {
     "no_sandbox": "agent_unusable",
 }
 WEEK = 7 * 86400
-"""An agent that nobody uses any more never shows its recovery."""
+"""How long an alert lasts, since an agent that nobody uses never shows its recovery."""
 
 
 def note_ending(tx: Transaction, ended: hooks.Ended) -> None:

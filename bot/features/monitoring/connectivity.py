@@ -1,4 +1,4 @@
-"""Looks out for the troubles that announce themselves to nobody: silence, and things staying down.
+"""Alerts for problems that raise no error: silent hosts, and connections that stay down.
 
 Time is counted in looks, not read from a clock, so a laptop's sleep counts toward no alert.
 """
@@ -31,7 +31,7 @@ class _View:
     """By bot and call: what the platform said is missing, or None since the call has worked."""
     silent: set[str]
     heard: set[str]
-    """Both of hosts. One that is in neither has owed an answer for a short while."""
+    """The hosts that answer. One that is neither here nor `silent` is a little late."""
 
 
 async def watch_links(gateway: Gateway) -> None:
@@ -79,7 +79,7 @@ def _apply(tx: Transaction, view: _View) -> None:
 
 
 def _wait_for(tx: Transaction, host: str) -> None:
-    """Nothing is taken from a silent host: it may be working yet, and would then run it twice."""
+    """Report a silent host. Its turns stay with it, since it may still be running them."""
     peer = tx.hosts[host]
     peer.is_silent = True
     if alerts.is_open(tx, _kind_for(host), host):

@@ -1,4 +1,4 @@
-"""The one alert that is no episode: with the database gone, it is posted past the outbox."""
+"""The alert for a lost database. It cannot be stored, so it bypasses the outbox."""
 
 import asyncio
 import contextlib
@@ -37,7 +37,7 @@ class _Owners(dict[str, list[str]]):
 
 
 class _NoStore:
-    """A connector stores what it needs to repeat a post after a crash. This one never is."""
+    """A store that keeps nothing, for a post that is never repeated after a crash."""
 
     async def put(self, collection: str, key: str, value: Any) -> None:
         pass
@@ -82,7 +82,7 @@ async def watch_database(gateway: Gateway) -> None:
 
 
 def _save(gateway: Gateway) -> tuple[tuple[str, ...], str]:
-    """The catalogue's advice, and the file that it names."""
+    """Save the database. Returns the catalogue keys of the advice, and the file that it names."""
     files, state_dir = gateway.database.files, gateway.config.state_dir
     assert files
     if files.is_overwritten:
@@ -123,7 +123,7 @@ async def _tell(gateway: Gateway, name: str, card: Card) -> None:
 
 
 async def remember_owners(gateway: Gateway) -> None:
-    """An owner who paired is known only to the database."""
+    """Keep the owners in memory, since an owner who paired is known only to the database."""
 
     def read(tx: Transaction) -> None:
         gateway.state(_Owners).update({name: access.owners(tx, name) for name in gateway.bots})

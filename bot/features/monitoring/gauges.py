@@ -1,4 +1,4 @@
-"""How full the machine is, or the control group that we are held to."""
+"""Measures memory, load and disk use, of the machine or of the cgroup that limits us."""
 
 import contextlib
 import math
@@ -31,7 +31,7 @@ class Gauges:
         }
 
     def _groups(self, controller: str) -> Iterator[Path]:
-        """Ours and those above it, in either version of cgroups, since any may hold the limit."""
+        """Our cgroups and those above them, in either version, since any may hold the limit."""
         lines: list[str] = []
         with contextlib.suppress(OSError):
             lines = (self._root / "proc/self/cgroup").read_text().splitlines()
@@ -42,7 +42,7 @@ class Gauges:
                 yield from (top / path for path in (ours, *ours.parents))
 
     def _memory_shares(self) -> Iterator[float]:
-        """Files that are merely cached do not count: the kernel drops them at need."""
+        """Each cgroup's memory use in percent, less cached files, which the kernel can drop."""
         versions = (
             ("memory.max", "memory.current", "inactive_file"),
             ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
@@ -55,7 +55,7 @@ class Gauges:
 
     def _load(self, now: float) -> float:
         if not (quotas := list(self._quotas())):
-            # The lower of the two is slow to rise, so a short build raises nothing.
+            # The lower of the two load averages is slow to rise, so a short build raises no alert.
             return min(os.getloadavg()[:2]) / (os.cpu_count() or 1)
         # The load average is the whole machine's, and says nothing of a container's share.
         cores, wanted = min(quotas)

@@ -40,7 +40,7 @@ def is_overloaded(reading: float, thresholds: tuple[float, float], *, was: bool)
 
 
 def is_critical(memory: float, config: Overload) -> bool:
-    """Never below the alert's threshold, so that no turn waits without the owners knowing."""
+    """Whether memory is critical. Never below the alert's level, so no turn waits unreported."""
     return memory >= max(config.critical_memory_percent, config.memory_percent)
 
 
@@ -56,7 +56,7 @@ async def watch_load(gateway: Gateway) -> None:
 
 
 async def _weigh(gateway: Gateway) -> list[link.Weight]:
-    """A host that is not running has no sessions, and is not started to say so."""
+    """Measure the local host's sessions. A host that is not running is not started for this."""
     weights: list[link.Weight] = []
     if gateway.hosts.local.boot:
         with contextlib.suppress(link.Failed):

@@ -15,13 +15,13 @@ from storage import plugins
 from storage.tables.plugins import PluginCall
 
 MAX_WAITING = 1000
-"""Calls of one plugin."""
+"""The most calls that may wait for one plugin."""
 ALERT_LASTS = 3600.0
 
 DECIDING: tuple[wire.Kind, ...] = ("policy", "before_turn")
-"""These only give an opinion, so after a restart they are asked again."""
+"""These kinds only give an opinion, so after a restart they are asked again."""
 URGENT: tuple[wire.Kind, ...] = (*DECIDING, "tool")
-"""A turn waits for these, so they wait for no other call."""
+"""A turn waits for these kinds, so they wait for no other call."""
 
 
 class Continuation(Struct, frozen=True):
@@ -49,7 +49,7 @@ def add(
     subject: wire.Subject,
     continuation: Continuation,
 ) -> bool:
-    """False if too many are waiting."""
+    """Queue a call of a plugin. False if too many are waiting."""
     if kind not in URGENT and plugins.count_calls(tx.db, plugin) >= MAX_WAITING:
         details = f"{MAX_WAITING} calls are waiting, so new ones are refused"
         report_failure(tx, plugin, "queue", details)

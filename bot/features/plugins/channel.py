@@ -1,4 +1,4 @@
-"""A plugin's end of its line to the gateway."""
+"""A plugin's end of its connection to the gateway."""
 
 import itertools
 import socket
@@ -14,7 +14,7 @@ from bot.features.plugins import wire
 
 class Channel:
     present: ClassVar["Channel | None"] = None
-    """A process holds one plugin. None where its file is imported by something else."""
+    """This process's channel. None when something else imports the plugin's file."""
 
     def __init__(self, line: socket.socket) -> None:
         self._line = line
@@ -32,7 +32,7 @@ class Channel:
             self._line.sendall(data)
 
     def next_call(self) -> wire.Invoke | None:
-        """Hands out answers meanwhile. None when the gateway is gone."""
+        """Wait for the next call, delivering answers meanwhile. None when the gateway is gone."""
         while (line := self._lines.readline()).endswith(b"\n"):
             match record := self._decoder.decode(line):
                 case wire.Answer():
@@ -43,7 +43,7 @@ class Channel:
 
     @classmethod
     def ask(cls, need: wire.Need) -> Any:
-        """Blocks until the gateway has committed it."""
+        """Ask the gateway for something, and block until it has committed that."""
         if not ((channel := cls.present) and channel.is_loaded):
             raise RuntimeError("the store and say() work once the bot has loaded the plugin")
         number, answered = next(channel._ids), Future[wire.Answer]()

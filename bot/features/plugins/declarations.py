@@ -25,7 +25,7 @@ _RESERVED = {
     "command": ("help", "pair", "plugins", "reload", "stop"),
     "tool": ("ask_user", "send_file"),
 }
-"""Any other name that the bot has, or gains later, yields to a plugin's. So these never grow."""
+"""Any other name of the bot's yields to a plugin's, so these lists must never grow."""
 _GIVEN = {"button": ("call", "value"), "listener": ("call", "match"), "job": ()}
 
 
@@ -92,7 +92,7 @@ class Declarations:
 
 
 def check_signature(kind: wire.Kind, function: Callable[..., Any]) -> None:
-    """A mistake shows when the plugin is loaded, and not when someone needs it."""
+    """Check a handler's parameters at load, so that a mistake does not wait for its first use."""
     first = "call" if kind == "command" else "request" if kind == "policy" else "turn"
     given, signature = _GIVEN.get(kind, (first,)), inspect.signature(function)
     try:

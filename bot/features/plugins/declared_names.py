@@ -13,7 +13,7 @@ from bot.link import messages as link
 
 @dataclass(frozen=True, slots=True)
 class _Described:
-    """Its types are in the plugin's process, which checks the arguments."""
+    """A plugin tool's signature. The plugin's process has the types, and checks the arguments."""
 
     spec: link.ToolSpec
 

@@ -26,7 +26,7 @@ def list_plugins(call: Call, action: Literal["run"] | None = None, job: str = ""
 
 
 def _parts(tx: Transaction) -> Iterator[Feature]:
-    """Plugins that have left bot.yaml may still have something to settle."""
+    """Load the plugin manager if there are plugins, or removed ones left work to settle."""
     is_alerted = any(alert.kind == "plugin_down" for alert in alerts.still_open(tx.db))
     if tx.config.plugins or is_alerted or plugins.calls(tx.db) or jobs.any_of(tx.db, plugins.TIMER):
         from bot.features.plugins.manager import Plugins

@@ -34,7 +34,7 @@ def load(order: wire.Load) -> Plugin[Any] | wire.Unloadable:
 
 
 def describe(error: BaseException) -> str:
-    """The error first, since a long text is cut, and then where in the plugin's code it was."""
+    """Format an error and then its place in the plugin's code, since a long text is cut."""
     ours = (
         str(Path(__file__).parents[2]),
         "<frozen",
@@ -53,7 +53,7 @@ def describe(error: BaseException) -> str:
 
 
 def _from_file(path: Path) -> types.ModuleType:
-    """From its source, as cached bytecode misses an edit that is made within the same second."""
+    """Import a file from source, as cached bytecode misses an edit within the same second."""
     module = types.ModuleType(MODULE)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

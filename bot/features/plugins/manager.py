@@ -34,7 +34,7 @@ from storage.tables.askers import Origin
 from storage.tables.plugins import HookedTurn, PluginCall, PluginRecord
 
 LAST_MOMENT = 1.0
-"""Seconds that calls get when the gateway must end at once."""
+"""Seconds that running calls get when the gateway must end at once."""
 
 
 class Plugins:
@@ -64,7 +64,7 @@ class Plugins:
         )
 
     def pick_up(self, tx: Transaction) -> None:
-        """Settle what the last run's plugins left."""
+        """Start from what the last run's plugins left: their manifests and their calls."""
         for name in tx.config.plugins:
             self._supervisors[name] = PluginSupervisor(name, self._register)
             self._supervisors[name].recall(tx)
@@ -101,7 +101,7 @@ class Plugins:
         for supervisor in self._supervisors.values():
             supervisor.stop()
         await self._until_idle()
-        # Cancelling a keeper while it waits for a killed process would leave that unreaped.
+        # Cancelling a supervisor while it waits for a killed process would leave that unreaped.
         while any(supervisor.has_process for supervisor in self._supervisors.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
@@ -157,7 +157,7 @@ class Plugins:
             yield from ((name, handler) for handler in supervisor.handlers(kind))
 
     def _perhaps_having(self, kind: wire.Kind) -> tuple[str, ...]:
-        """One that is still being imported may turn out to."""
+        """The plugins that have a handler of this kind, or are still loading and may have one."""
         return tuple(
             name
             for name, supervisor in self._supervisors.items()
@@ -165,7 +165,7 @@ class Plugins:
         )
 
     def _register(self, tx: Transaction) -> None:
-        """A plugin's name wins over our own, so that a new command of ours breaks no plugin.
+        """Register plugins' names. They win over ours, so a new command of ours breaks no plugin.
 
         Of two plugins with one name, the first in bot.yaml has it.
         """

@@ -1,4 +1,4 @@
-"""The gateway's hold on one process of a plugin."""
+"""Starts, calls and ends one process of a plugin."""
 
 import asyncio
 import contextlib
@@ -48,7 +48,7 @@ class Process:
         return not (self._is_retired or self._ending.done())
 
     async def run(self) -> None:
-        """Returns when the process, and its process group, is gone. Cancelling ends them too."""
+        """Run until the process and its process group are gone. Cancelling ends them too."""
         try:
             async with contextlib.AsyncExitStack() as stack:
                 await self._start(stack)
@@ -65,7 +65,7 @@ class Process:
                     call.set_result(why)
 
     async def loaded(self) -> wire.Manifest:
-        """Raises `Broke`, whose details have a line of bot.yaml for each problem."""
+        """Wait for the manifest. Raises `Broke`, with a line of bot.yaml for each problem."""
         seconds = self._config.plugins[self._name].load_timeout
         if not (await asyncio.wait([self._greeting], timeout=seconds))[0]:
             self.end(Broke("down", f"importing it took more than {seconds:g} s (load_timeout)"))
@@ -77,7 +77,7 @@ class Process:
         raise Broke("down", self._config.mask.text("\n".join(lines)))
 
     async def call(self, handler: wire.Handler, subject: wire.Subject) -> wire.Outcome:
-        """Raises `Broke`. A process with a call that overran is ended after its other calls."""
+        """Call a handler, or raise `Broke`. After a timeout the process ends once it is idle."""
         if self._ending.done():
             raise self._ending.result()
         number = next(self._ids)
@@ -127,7 +127,7 @@ class Process:
             self._writer.write(encode(record) + b"\n")
 
     async def _read(self, lines: asyncio.StreamReader) -> None:
-        """Its needs are met one at a time, which also holds back one that has too many."""
+        """Read the plugin's messages. Requests are served one by one, limiting their rate."""
         try:
             while (line := await lines.readline()).endswith(b"\n"):
                 match record := _DECODER.decode(line):
@@ -157,7 +157,7 @@ class Process:
 async def _line(
     stack: contextlib.AsyncExitStack,
 ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter, socket.socket]:
-    """Not a pipe: waiting for a process also waits for whoever has inherited its pipes."""
+    """Open a socket pair. With pipes, `wait` would also wait for whoever inherited them."""
     ours, theirs = socket.socketpair()
     stack.enter_context(theirs)
     reader, writer = await asyncio.open_connection(sock=ours, limit=wire.MAX_LINE)

@@ -70,7 +70,7 @@ def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome
 
 
 class Reply(calls.Continuation, frozen=True, tag="plugin_reply"):
-    """Someone waits for it."""
+    """Posts the result of a call that a person is waiting for."""
 
     place: Place
     person: str
@@ -89,7 +89,7 @@ class Reply(calls.Continuation, frozen=True, tag="plugin_reply"):
 
 
 class Remark(calls.Continuation, frozen=True, tag="plugin_remark"):
-    """Nobody asked for it, so a failure is told once an hour, and a plugin that is down never."""
+    """Posts a result that nobody asked for. Failures are told hourly, and being down never."""
 
     place: Place
 

@@ -1,4 +1,4 @@
-"""Plugins' scheduled jobs, at the pace of every other schedule."""
+"""Plugins' scheduled jobs, which follow the same rules as other schedules."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,7 @@ from storage.tables.plugins import PluginCall, PluginRecord
 
 
 class Due(Struct, frozen=True):
-    """It is stored."""
+    """When a plugin's job is next due. It is stored with the plugin's record."""
 
     declared: str
     timing: Timing
@@ -26,7 +26,7 @@ class Due(Struct, frozen=True):
 
 
 class ScheduledRun(calls.Continuation, frozen=True, tag="scheduled_run"):
-    """Nobody waits for it, so the owners are told even of a run that was only cut short."""
+    """Follows a scheduled run. Nobody waits for it, so the owners hear if it is cut short."""
 
     def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
         if error.cause == "cut":
@@ -39,7 +39,7 @@ def dues_of(record: PluginRecord) -> dict[str, Due]:
 
 
 def declare(tx: Transaction, record: PluginRecord, handlers: Iterable[wire.Handler]) -> None:
-    """A job whose time is unchanged keeps its due run."""
+    """Store when a plugin's jobs are due. A job whose time is unchanged keeps its due run."""
     known, dues = dues_of(record), {}
     for job in (handler for handler in handlers if handler.kind == "job"):
         from bot.base.time_phrases import read_alone  # Most plugins have no job.
@@ -76,6 +76,6 @@ def fire(tx: Transaction, plugin: str) -> None:
 
 
 def start(tx: Transaction, plugin: str, job: str, continuation: calls.Continuation) -> bool:
-    """False while its last run has not ended."""
+    """Start a job. False if its last run has not ended."""
     is_free = not plugins.has_call(tx.db, plugin, "job", job)
     return is_free and calls.add(tx, plugin, "job", job, wire.Subject(), continuation)

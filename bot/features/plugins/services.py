@@ -14,7 +14,7 @@ MAX_KEYS = 10_000
 
 
 class Unmet(Exception):
-    """Its text becomes a `ValueError` in the plugin."""
+    """A plugin's request cannot be served. The text becomes a `ValueError` in the plugin."""
 
 
 def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:

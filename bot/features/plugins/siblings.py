@@ -8,7 +8,7 @@ from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[3]
 _IMPORTED_LATE = "bot.base.translations", "bot.config.fields", "bot.connector"
-"""What a plugin's process may need afterwards, and what imports `connectors` in its turn."""
+"""The modules that a plugin's process may need later, and which import `connectors`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class _Finder:
 
 
 def expose(folder: Path) -> None:
-    """Our modules that are loaded by now keep the `storage` and `connectors` that they have."""
+    """Make a folder importable. Our loaded modules keep their `storage` and `connectors`."""
     sys.path.append(str(folder))
     clashes = [spec for name in ("storage", "connectors") if (spec := _find(name, folder))]
     for name in _IMPORTED_LATE if clashes else ():

@@ -41,7 +41,7 @@ class Store:
             seen = found
 
     def keys(self, prefix: str = "") -> list[str]:
-        """Sorted."""
+        """The keys that start with `prefix`, sorted."""
         return list(Channel.ask(wire.ListKeys(prefix and checked_key(prefix))))
 
 

@@ -1,4 +1,4 @@
-"""Keeps one plugin: has a process for it when one is needed, and makes its calls."""
+"""Supervises one plugin: starts its process when needed, and makes its calls."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 MAX_AT_ONCE = 16
 MAX_POSTS = 120
-"""By `say`, in a minute."""
+"""The most posts by `say` in a minute."""
 RETRY_AFTER = 30.0
 """Seconds after a failed import in which calls fail at once."""
 
@@ -29,7 +29,7 @@ class PluginSupervisor:
     def __init__(self, name: str, on_manifest: Callable[[Transaction], None]) -> None:
         self.name = name
         self.manifest = wire.Manifest()
-        """The last that it gave, perhaps in an earlier run, so one that is down has its names."""
+        """Its last manifest, perhaps of an earlier run, so that its names outlast a failure."""
         self.has_ever_loaded = False
         self.problem = ""
         self.was_tried = asyncio.Event()
@@ -48,7 +48,7 @@ class PluginSupervisor:
         return [handler for handler in self.manifest.handlers if handler.kind == kind]
 
     def has(self, kind: wire.Kind) -> bool:
-        """One that has never loaded may have been listed as a guard, so it has a broken policy."""
+        """Whether it has such a handler. If it never loaded, assume a policy: it may be a guard."""
         return bool(self.handlers(kind)) or (kind == "policy" and not self.has_ever_loaded)
 
     def recall(self, tx: Transaction) -> None:
@@ -101,7 +101,7 @@ class PluginSupervisor:
         self._gateway.wakeups.notify(calls.topic_of(self.name))
 
     async def _result_of(self, call: PluginCall) -> wire.Outcome:
-        """While it was loading, it was asked about every turn, as it might have had an opinion."""
+        """Make a call. One that was queued in case the plugin had a hook may get no opinion."""
         key, no_opinion = (call.kind, call.handler), wire.Outcome(0, "done")
         try:
             process = await self._process()

@@ -51,12 +51,12 @@ def _in_state(tx: Transaction, turn_id: str, *states: str) -> Turn | None:
 
 
 def _still_listed(tx: Transaction, plugins: tuple[str, ...]) -> tuple[str, ...]:
-    """Nobody would make the call of one that has left bot.yaml since it was put in line."""
+    """Leave out the plugins that have since left bot.yaml, whose calls nobody would make."""
     return tuple(plugin for plugin in plugins if plugin in tx.config.plugins)
 
 
 class BeforeTurn(calls.Continuation, frozen=True, tag="before_turn"):
-    """The turn is `preparing` while one plugin after another has its say."""
+    """Runs each plugin's `before_turn` hook in order, while the turn is `preparing`."""
 
     turn: str
     later: tuple[str, ...]
@@ -101,7 +101,7 @@ def after_turn(tx: Transaction, plugin: str, turn: Turn) -> None:
 
 
 class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
-    """One policy after another judges a request. The strictest verdict counts."""
+    """Asks each plugin's policy about a request in order. The strictest verdict counts."""
 
     turn: str
     asked: link.Asked

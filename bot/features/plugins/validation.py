@@ -1,4 +1,4 @@
-"""What can be known to be wrong only once the plugins are loaded."""
+"""Finds the configuration problems that show only once the plugins are loaded."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ async def try_loading(config: Config) -> list[str]:
 
 
 def misfits(config: Config, manifests: Mapping[str, wire.Manifest]) -> Iterator[str]:
-    """Names that two plugins both have, and names in `command_roles` that nothing has."""
+    """Report names that two plugins share, and names in `command_roles` that nothing has."""
     holders: dict[tuple[str, str], str] = {}
     for plugin, manifest in manifests.items():
         for handler in manifest.handlers:

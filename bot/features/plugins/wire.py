@@ -23,7 +23,7 @@ Kind = Literal[
 class Handler(Struct, frozen=True):
     kind: Kind
     name: str
-    """For a kind that a plugin has only one of, the kind."""
+    """For a kind of handler that a plugin has only one of, this is the kind."""
     timeout: float
     role: Role = Role.STRANGER
     help: str = ""
@@ -82,7 +82,7 @@ class Manifest(Struct, frozen=True, tag="Manifest"):
 
 class Unloadable(Struct, frozen=True, tag="Unloadable"):
     problems: tuple[tuple[tuple[str | int, ...], str], ...]
-    """Each is a key inside the plugin's section of bot.yaml, and what is wrong there."""
+    """Each problem is a key in the plugin's section of bot.yaml, and what is wrong there."""
 
 
 class Outcome(Struct, frozen=True, tag="Outcome"):
@@ -99,13 +99,13 @@ class Say(Struct, frozen=True, tag="Say"):
 
 
 class Read(Struct, frozen=True, tag="Read"):
-    """Answered with the value as JSON, or with None if there is none."""
+    """Reads a key. It is answered with the value as JSON, or with None if there is none."""
 
     key: str
 
 
 class Write(Struct, frozen=True, tag="Write"):
-    """None deletes. Answered as a `Read` just before it would be."""
+    """Writes a key, or deletes it for None. It is answered with the previous value."""
 
     key: str
     value: str | None

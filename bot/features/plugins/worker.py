@@ -46,7 +46,7 @@ class Worker:
                 self._loop.run_forever()
 
     def _listen(self) -> None:
-        """Nothing of a plugin outlives the gateway, which has to say that it was cut short."""
+        """Serve calls, then kill the process group so that nothing outlives the gateway."""
         try:
             while call := self._channel.next_call():
                 threading.Thread(target=self._answer, args=(call,), daemon=True).start()
@@ -112,7 +112,7 @@ def _call(declared: Declared, subject: wire.Subject) -> object:
 
 
 async def _caught(result: Awaitable[Any], seconds: float) -> tuple[Any, BaseException | None]:
-    """The gateway gives up first. The process may go on for other calls, and this one must not."""
+    """Await with a timeout just past the gateway's, as the process may live on for other calls."""
     try:
         async with asyncio.timeout(seconds + 1):
             return await result, None

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 FIRST_AFTER, EVERY = 300.0, 3600.0
 PAUSE = 0.02
-"""Between batches, for everything else that writes."""
+"""Seconds between batches, so that other writers get their turn."""
 HOST_DEADLINE = 150.0
 
 

@@ -1,4 +1,4 @@
-"""What people see of schedules."""
+"""The cards that show schedules."""
 
 import itertools
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def timing_of(schedule: Schedule) -> Timing:
 
 
 def key_of(schedule: Schedule) -> str:
-    """Of its confirmation."""
+    """The outbox key of a schedule's confirmation card."""
     return f"schedule-{schedule.id}"
 
 
@@ -84,14 +84,14 @@ def deleted(schedule: Schedule, by: str, i18n: Translator) -> Card:
 
 
 def opening(schedule: Schedule, i18n: Translator) -> Card:
-    """What the thread of a fresh run hangs from."""
+    """The post that starts the thread of a fresh run."""
     footer = i18n.plain("schedule.footer", id=schedule.name or schedule.id[:SHORT_ID])
     quote = replace(_task(schedule, i18n), title=i18n.plain("schedule.opening"))
     return Card(quote=quote, footer=one_line(footer))
 
 
 def notice(schedule: Schedule, note: Note, i18n: Translator, verb: str) -> Card:
-    """Bad news, and the button that mends it."""
+    """A card that tells of a problem, with the button that fixes it."""
     who = (Person(id=schedule.author), " ") if schedule.author else ()
     return Card(notes=((*who, *note),), buttons=(button(verb, schedule, i18n),))
 

@@ -23,11 +23,11 @@ MAX_EACH = 100
 KEEP_FINISHED = 7 * 86400
 BY_A_PERSON = "person"
 CHANGED = Signal[Schedule]()
-"""Its due time has changed, or it is deleted."""
+"""A schedule's due time has changed, or the schedule is deleted."""
 
 
 def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bool) -> Schedule:
-    """A schedule of the caller's, for the session that they speak to or ones like it."""
+    """Build a schedule of the caller's, for the session that they speak to or ones like it."""
     tx, home, session = call.tx, call.home, call.open_session
     call.require(Role.MEMBER)
     if len(task) > MAX_TASK:
@@ -86,7 +86,7 @@ def pause(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
-    """Pause it for a trouble, and tell its author and the owners."""
+    """Pause a schedule because of a problem, and tell its author and the owners."""
     if schedule.paused_for:
         return
     schedule.paused_for = reason
@@ -104,7 +104,7 @@ def halt(tx: Transaction, schedule: Schedule, reason: str) -> None:
 
 
 def resume(tx: Transaction, schedule: Schedule, by: str) -> None:
-    """What fell due meanwhile is not made up for. A single run whose time has come runs now."""
+    """Resume a schedule. Missed runs are skipped, but an overdue one-off runs now."""
     if not schedule.paused_for:
         return
     timing = cards.timing_of(schedule)
@@ -117,7 +117,7 @@ def resume(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
-    """A run that waits is withdrawn. One that has begun goes on, if it has a card to stop it by."""
+    """Delete a schedule and stop its runs, except those that have a card to stop them by."""
     for turn in schedules.unfinished_runs(tx.db, schedule):
         if turn.state in turns.UNSTARTED or turn.is_quiet:
             queue.stop(tx, turn, by)
@@ -131,7 +131,7 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def has_rights(tx: Transaction, schedule: Schedule) -> bool:
-    """Whether its author is still a member."""
+    """Whether the schedule's author is still a member."""
     if not schedule.author:
         return True
     author = Person(id=schedule.author, is_external=schedule.is_outsider)

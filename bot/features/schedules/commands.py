@@ -91,7 +91,7 @@ def schedule_for_agent(
 
 
 def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Refusal | None:
-    """If the press would change nothing, because someone has been there first."""
+    """A refusal, if someone else has already done what this press would do."""
     if not found:
         done, otherwise = "deleted", "no_such_schedule"
     elif verb == "pause" and found.paused_for:
@@ -105,7 +105,7 @@ def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Re
 
 
 def _vet(call: Call, verb: str, schedule: Schedule) -> None:
-    """Any member may pause one, as any may stop a turn. The rest is for its author or an owner."""
+    """Check who may act. Any member may pause; the rest is for the author or an owner."""
     if verb != "pause" and call.sender.id != schedule.author and call.role < Role.OWNER:
         raise Refusal("not_your_schedule")
     if verb in ("resume", "run") and not changes.has_rights(call.tx, schedule):
@@ -134,7 +134,7 @@ def _visible(call: Call, *, in_all_chats: bool) -> list[Schedule]:
 
 
 def _named(call: Call, name: str) -> Schedule:
-    """By its key in bot.yaml, or by its id as the cards show it."""
+    """Find a schedule by its key in bot.yaml, or by its id as the cards show it."""
     known = *_visible(call, in_all_chats=False), *_visible(call, in_all_chats=True)
     found = {
         schedule.id: schedule

@@ -23,7 +23,7 @@ def apply(tx: Transaction) -> None:
 
 
 def _declare(tx: Transaction, name: str, section: DeclaredSchedule, known: Schedule | None) -> None:
-    """An unchanged time keeps its due run. Any change lifts a pause that a trouble caused."""
+    """Store a schedule. The same time keeps its due run; any change lifts an automatic pause."""
     zone = section.timezone.key if section.timezone else default_zone(tx.config)
     values: dict[str, Any] = {
         "declared_when": f"{zone} {section.when}",

@@ -20,7 +20,7 @@ from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
 MAX_BY_AGENTS = 5
-"""For one person, at one time."""
+"""The most schedules that agents may have made for one person at a time."""
 MAX_DEPTH = 24
 
 

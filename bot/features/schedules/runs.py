@@ -21,7 +21,7 @@ from storage.tables.schedules import Schedule
 MAX_FAILURES = 3
 LATE = 60.0
 STUCK = 3600.0
-"""A quiet run that holds up the next for this long is shown, so that it can be stopped."""
+"""Seconds after which a quiet run that blocks the next is shown, so it can be stopped."""
 
 _SCHEDULED = (
     "\nThe request above is a scheduled task, and it is due now, {now}. Carry it out; do not "
@@ -30,7 +30,7 @@ _SCHEDULED = (
 
 
 def look_at(tx: Transaction, schedule: Schedule) -> None:
-    """The due time is taken in the transaction that queues its turn, so it fires once."""
+    """Run a schedule if due. One transaction advances it and queues its turn, so it fires once."""
     due, timing = schedule.next_at, cards.timing_of(schedule)
     trail = decode(schedule.trail, pace.Trail) if schedule.trail else pace.Trail()
     step = pace.step(timing, due, trail, tx.now, schedule.grace)
@@ -93,7 +93,7 @@ def run_now(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def _start(tx: Transaction, schedule: Schedule) -> None:
-    """Raises `Refusal`."""
+    """Queue a schedule's turn. Raises `Refusal`."""
     place = Place.of(schedule)
     if schedule.is_fresh:
         for session in schedules.abandoned_sessions(tx.db, schedule):

@@ -1,4 +1,4 @@
-"""Whose clock a schedule goes by, when it names none."""
+"""The time zone of a schedule that names none."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ DEADLINE = 5.0
 
 
 async def of_person(gateway: Gateway, bot: str, person: str) -> str:
-    """Theirs where the platform tells it, and else the bot's."""
+    """A person's time zone if the platform tells it, or else the bot's."""
     connection = gateway.bots.get(bot)
     if connection and isinstance(connection.connector, Zones):
         try:

@@ -33,7 +33,7 @@ def team(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
 
 
 def _agents(call: Call, typed: str) -> list[str]:
-    """A member that has left bot.yaml can still be named, to remove it."""
+    """Parse agents' names. A member that has left bot.yaml can still be named, to remove it."""
     agents = call.tx.config.agents
     known = {name.lower(): name for name in (*agents, *(call.team.members if call.team else ()))}
     if not (names := re.findall(r"[^\s,，、@＠`]+", typed)):

@@ -1,4 +1,4 @@
-"""What holds whenever an agent passes work on: the first asker's rights, and the caps."""
+"""The limits on passing work between agents: the first asker's rights, and the caps."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -31,7 +31,7 @@ class Delegation(Struct, frozen=True, kw_only=True):
     thread: str | None
     asker: str
     role: str
-    """The least of the asker's, and of those who steered the turn."""
+    """The lowest role among the asker and those who steered the turn."""
     mode: str
     depth: int
     steerers: tuple[str, ...] = ()
@@ -63,13 +63,13 @@ def is_on_team(tx: Transaction, session: Session, turn: Turn) -> bool:
 
 
 def branch_in_reach(session: Session) -> str | None:
-    """Its own, if that is in the workspace's repository and not only in a sandbox's clone."""
+    """A session's branch, if it is in the workspace's repository, not only a sandbox's clone."""
     spec = lifecycle.checkout_of(session)
     return branch_of(session.id) if spec and spec.worktrees and not spec.sandbox else None
 
 
 def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
-    """For a tool that passes work to the member with this name. Raises `Refusal`."""
+    """Check and describe a tool's delegation to the named member. Raises `Refusal`."""
     tx, turn, session = use.tx, use.turn, use.session
     if turn.state not in turns.ACTIVE or turn.stopped_by:
         raise Refusal("nothing_running")

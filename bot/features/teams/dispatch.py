@@ -27,7 +27,7 @@ from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
 MAX_OPEN = 4
-"""In one chat."""
+"""The most open subtasks in one chat."""
 
 _SUBTASK = (
     "\nThe request above is a subtask from the agent {name}. You have a git worktree of your own. "
@@ -46,7 +46,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
     call: str | None
     """The tool call, until it is answered."""
     turn: str = ""
-    """The one that dispatched it."""
+    """The turn that dispatched it."""
     start: str = ""
     report: str = ""
     result: repo.Collected | None = None
@@ -77,13 +77,13 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         run.request("collecting", step.session, repo.Collect(self.start, one_line(self.task, 72)))
 
     def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
-        """A turn that was stopped or interrupted has no result yet, and waits for a person."""
+        """Give up on a failure. A stopped or interrupted turn waits for a person instead."""
         turn = steps.latest_turn(run, step)
         if not turn or turn.state == "failed":
             flow_sessions.give_up(run, trouble)
 
     def on_wake(self, run: Run) -> None:
-        """It is over when its caller's session is, or when its agent is taken off the team."""
+        """End the subtask if its caller's session is over, or its agent has left the team."""
         tx, caller = run.tx, run.tx.db.get(Session, self.link.session)
         home = replace(run.place, thread=caller.thread if caller else None)
         team = seats.of(tx, home)

@@ -73,7 +73,7 @@ class WrapUp(Job, frozen=True, tag="wrap_up"):
 
 
 def release(tx: Transaction, ended: hooks.Ended) -> None:
-    """Stopping a turn also takes back what it has handed on."""
+    """Queue the turn that an ended turn handed off, or stop it if that turn was stopped."""
     caller = ended.turn
     if not (caller.needs_no_answer and (turn := teams.handed_on_by(tx.db, caller.id))):
         return

@@ -22,7 +22,7 @@ MAX_BRIEF = 4000
 
 
 def add(call: Call, names: Sequence[str]) -> str:
-    """The agent that was there alone is the team's first member, and its default."""
+    """Add members. The agent that was there alone becomes the first, and the default."""
     call = _where_it_counts(call)
     team = call.team or Team((call.agent,)).with_model(
         call.agent, choices.model(call.tx, call.home)
@@ -41,7 +41,7 @@ def add(call: Call, names: Sequence[str]) -> str:
 
 
 def remove(call: Call, names: Sequence[str]) -> str:
-    """Their work stops, in every thread that has this team."""
+    """Remove members, and stop their work in every thread that has this team."""
     call, team = _with_team(call, names)
     tx, home = call.tx, call.home
     if not (members := tuple(member for member in team.members if member not in names)):

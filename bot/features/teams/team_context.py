@@ -26,11 +26,11 @@ _ROSTER = (
 
 
 class Heard(Struct, frozen=True):
-    """How far a member has heard. Turns end in any order, so one number would not do."""
+    """Which turns a member has been told of. Turns end in any order, so one number won't do."""
 
     up_to: int = 0
     but: tuple[int, ...] = ()
-    """Those that had not ended."""
+    """The turns up to `up_to` that had not ended."""
 
 
 def briefing(tx: Transaction, session: Session) -> str:
@@ -42,7 +42,7 @@ def briefing(tx: Transaction, session: Session) -> str:
 
 
 def catch_up(tx: Transaction, turn: Turn, session: Session) -> str:
-    """It counts as heard once the turn is done: after a failure, twice is better than never."""
+    """What the team said since the member's last done turn. A failed turn hears it again."""
     if not session.seat or turn.origin in (Origin.COMMAND, Origin.AGENT):
         return ""
     stored = teams.last_heard(tx.db, session.id)

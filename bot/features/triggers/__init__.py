@@ -1,1 +1,1 @@
-"""Turns that are started from outside, and events that are sent there."""
+"""Turns that other programs start, and the events that are sent to other programs."""

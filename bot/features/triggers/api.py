@@ -56,7 +56,7 @@ class TurnsApi:
 
 
 def _wait_of(request: web.Request) -> float:
-    """What is no number is refused along with those that are out of range."""
+    """Read `wait`. What is not a number becomes NaN, which is refused as out of range."""
     try:
         return float(request.query.get("wait", 0))
     except ValueError:

@@ -28,7 +28,7 @@ MAX_QUOTED = 1000
 
 
 def start(tx: Transaction, caller: Caller, new: NewTurn, key: str | None) -> Turn:
-    """The key is committed with its turn. Whatever this raises undoes the transaction."""
+    """Start a turn, and commit its idempotency key with it. Any error undoes both."""
     asked = api_tokens.digest(encode(new, order="sorted").decode())
     if key and (earlier := tx.db.get(TriggerReceipt, (caller.asker.id, api_tokens.digest(key)))):
         if earlier.digest != asked:
@@ -126,7 +126,7 @@ def _opening(tx: Transaction, place: Place, caller: Caller, text: str) -> Card:
 
 
 def _check_session(session: Session, scope: Scope, new: NewTurn) -> None:
-    """Against the session that the turn has really joined, which may be an old one."""
+    """Check the scope against the session that the turn really joined, which may be old."""
     _allow("agent", session.agent, scope.agents)
     _allow("workspace", session.workspace or "", scope.workspaces)
     if new.agent not in (None, session.agent) or new.workspace not in (None, session.workspace):

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from bot.link.messages import Permissions
 
 MAX_KILOBYTES = 200
-"""Of a request's text, and of its data."""
+"""The limit on a request's text, and on its data."""
 MAX_WAIT = 300
 MAX_KEY = 200
 

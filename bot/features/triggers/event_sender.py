@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 DEADLINE = 15.0
 MIN_PAUSE, MAX_PAUSE = 0.5, 600.0
 FINAL = (410, 413, 422)
-"""The same event would get the same answer again, and hold up those behind it."""
+"""The statuses that are not retried: the answer would be the same, and hold up later events."""
 
 
 async def post_events(gateway: Gateway, name: str, endpoint: Subscriber) -> None:
@@ -69,7 +69,7 @@ async def _attempt(http: aiohttp.ClientSession, endpoint: Subscriber, event: Out
 
 
 def pause_for(age: float, retry_after: str) -> float:
-    """It grows with the event's age, which a restart does not forget."""
+    """The pause before a retry. It grows with the event's age, which survives a restart."""
     asked = float(retry_after) if retry_after.isdecimal() else 0
     return min(max(age / 2, asked, MIN_PAUSE), MAX_PAUSE)
 

@@ -1,4 +1,4 @@
-"""Writes an event for each endpoint that wants it, in the transaction of what it tells."""
+"""Queues an event for each endpoint that wants it, in the transaction that caused it."""
 
 from typing import Any, Final
 
@@ -18,9 +18,9 @@ from storage.tables.triggers import OutboundEvent
 
 UNDELIVERED: Final = "event_undelivered"
 MAX_WAITING = 10_000
-"""For one endpoint."""
+"""The most events that may wait for one endpoint."""
 MAX_ANSWER = 20_000
-"""Characters."""
+"""The most characters of an answer in an event."""
 
 
 def topic_of(endpoint: str) -> str:

@@ -22,7 +22,7 @@ from storage.tables.triggers import OutboundEvent, TriggerMark
 
 
 async def _run(gateway: Gateway) -> None:
-    """A loop that breaks starts again, and takes nothing with it."""
+    """Run the triggers' loops. One that fails starts again, without affecting the others."""
     try:
         async with asyncio.TaskGroup() as tasks:
             for doing, loop in _loops(gateway):

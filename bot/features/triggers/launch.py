@@ -1,4 +1,4 @@
-"""What every trigger checks and decides on its way to an errand."""
+"""The checks and choices that every trigger makes before it starts an automated turn."""
 
 from dataclasses import replace
 
@@ -17,11 +17,11 @@ from storage.tables import Session, Turn
 from storage.tables.askers import Asker, Origin
 
 MAX_UNFINISHED = 100
-"""Turns of one token, webhook or watch on one bot."""
+"""The most unfinished turns of one token, webhook or watch on one bot."""
 
 
 def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
-    """After a `Refusal` nothing has changed."""
+    """Start a trigger's turn. After a `Refusal` nothing has changed."""
     if len(turns.unfinished_of(tx.db, place.bot, automated.asker.id)) >= MAX_UNFINISHED:
         raise Refusal("too_many_turns", limit=MAX_UNFINISHED)
     name, agent = agent_for(tx, place, automated)
@@ -35,7 +35,7 @@ def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
 
 
 def agent_for(tx: Transaction, place: Place, automated: AutomatedTurn) -> tuple[str, Agent | None]:
-    """The agent that the errand would go to."""
+    """The agent that the automated turn would go to."""
     if place.bot not in tx.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = automated_turns.call_for(tx, place, automated)
@@ -56,7 +56,7 @@ def start_declared(
     data: str,
     opening: Card | None = None,
 ) -> Turn:
-    """The prompt is bot.yaml's alone. `data` is context, which a `command` agent never gets."""
+    """Start a turn with bot.yaml's prompt. `data` is context, which no `command` agent gets."""
     named = tx.config.agents.get(trigger.agent or "")
     automated = AutomatedTurn(
         origin=Origin(asker.kind),

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 MAX_HANDED = 256 * 1024
-"""Characters, once escaped."""
+"""The most characters of escaped JSON that an agent is given."""
 
 # An agent may take `@/a/path` for a file to read in. The last three end a line for some readers.
 _ACTIVE = re.compile("[<>\x85\u2028\u2029]|(?<![A-Za-z0-9])@")
 
 
 def values_at(payload: Any, path: str) -> list[str]:
-    """What a dotted path leads to, as bot.yaml would spell it. A list stands for all its items."""
+    """The values at a dotted path, as bot.yaml would spell them. A list gives all its items."""
     found = _walk(payload, path.split("."))
     return [value if isinstance(value, str) else json.dumps(value) for value in found]
 
@@ -44,7 +44,7 @@ def key_at(payload: Any, paths: Sequence[str]) -> str | None:
 
 
 def as_untrusted(what: str, payload: Any) -> str:
-    """One line of JSON with no angle bracket in it, so that nothing in it can end the fence."""
+    """Fence a payload as one line of JSON without angle brackets, so it cannot end the fence."""
     line = json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
     line = _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", line[: MAX_HANDED + 1])
     cut = "\nIt was too long, and is cut off." if len(line) > MAX_HANDED else ""

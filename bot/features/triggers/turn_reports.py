@@ -1,4 +1,4 @@
-"""A turn as the API and the events tell of it."""
+"""Describes a turn for the API and for events."""
 
 from datetime import UTC, datetime
 

@@ -19,7 +19,7 @@ from storage.tables.triggers import TriggerMark
 log = logging.getLogger(__name__)
 
 OVERLAP = 60.0
-"""For a message that is listed late, and for a clock that is off."""
+"""Seconds that are read again, for a message listed late or a clock that is off."""
 DEADLINE = 60.0
 
 
@@ -46,7 +46,7 @@ async def poll(gateway: Gateway, place: Place, connector: Withheld, every: float
 
 
 def _watched_since(place: Place, tx: Transaction) -> float:
-    """What was said before anyone watched the chat is left alone."""
+    """When the watch on a chat began. Earlier messages are left alone."""
     whose = {"asker": f"history:{place.bot}", "key": place.chat}
     mark = tx.db.get(TriggerMark, whose) or TriggerMark(**whose, at=tx.now)
     tx.db.add(mark)
@@ -54,7 +54,7 @@ def _watched_since(place: Place, tx: Transaction) -> float:
 
 
 def _take(bot: str, message: Message, tx: Transaction) -> None:
-    """The inbox remembers it, under a key that cannot displace an event for the same message."""
+    """Offer a message to the watches once. Its inbox key cannot displace a real event's."""
     row = Inbound(
         bot=bot,
         key=f"history:{message.chat}:{message.id}",

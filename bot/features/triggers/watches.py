@@ -15,11 +15,11 @@ from storage.tables.askers import Asker, AskerKind
 from storage.tables.triggers import TriggerMark
 
 MAX_SEARCHED = 20_000
-"""Characters."""
+"""The most characters of a message that are searched."""
 
 
 def consider(tx: Transaction, bot: str, message: Message) -> str | None:
-    """The outcome, if a watch takes the message. The first that matches does."""
+    """Give a message to the first watch that matches, and return the outcome if one does."""
     for name, watch in tx.config.watch.items():
         if launch.place_of(tx.config, watch) == Place(bot, message.chat):
             with tx.contained(f"The watch {name}"):
@@ -29,7 +29,7 @@ def consider(tx: Transaction, bot: str, message: Message) -> str | None:
 
 
 def alert_in(message: Message, watch: Watch) -> str | None:
-    """What the pattern's group `key` holds, which may be nothing. None if this is no alert."""
+    """Match a message, and return the pattern's `key` group or "". None if it is no alert."""
     is_watched = message.sender.id in watch.sender if watch.sender else message.sender.is_bot
     if not (is_watched and message.is_visible and message.thread in (None, message.id)):
         return None
@@ -38,7 +38,7 @@ def alert_in(message: Message, watch: Watch) -> str | None:
 
 
 def _text_of(message: Message) -> str:
-    """A monitor's words are often all in its card."""
+    """A message's text with its quotations, since a monitor often says it all in a card."""
     return "\n".join(filter(None, (message.text, *(quote.text for quote in message.quoted))))
 
 

@@ -99,7 +99,7 @@ async def _verified_body(request: web.Request, hook: Webhook) -> bytes:
 
 
 def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
-    """The delivery, or the word for why it starts no turn."""
+    """Parse a delivery, or return the status that says why it starts no turn."""
     headers = request.headers
     body_digest = hashlib.sha256(body).hexdigest() if hook.runs_each_body_once else None
     if body.startswith(b"payload="):  # GitHub's form, unless JSON is chosen in its settings.
