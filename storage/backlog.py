@@ -29,7 +29,6 @@ def note_heard(db: Db, bot: str, is_direct: Mapping[str, bool], now: float) -> N
 
 
 def heard_chats(db: Db, bot: str, *, limit: int) -> list[str]:
-    """The chats that a bot has heard from, the latest first."""
     mine = select(HeardChat.chat).where(HeardChat.bot == bot)
     return list(db.exec(mine.order_by(col(HeardChat.heard_at).desc()).limit(limit)))
 

@@ -7,12 +7,12 @@ from sqlmodel import Session as Db
 from sqlmodel import col, delete, select, update
 
 from storage.prepared import ByKey, Lookup
-from storage.tables import ChatSettings, FailedChange, Room
+from storage.tables import ChatSettings, FailedChange, SessionGroup
 
 NOTICE = "unchanged-"
 """Starts the outbox key of a reply that tells of a failed change."""
 
-_SETTINGS, _ROOMS = ByKey(ChatSettings), ByKey(Room)
+_SETTINGS, _SESSION_GROUPS = ByKey(ChatSettings), ByKey(SessionGroup)
 _FAILED = Lookup(
     FailedChange,
     FailedChange.bot == bindparam("bot"),
@@ -37,13 +37,13 @@ def _blank() -> ChatSettings:
     return ChatSettings(bot="", chat="")
 
 
-def room(db: Db, bot: str, chat: str) -> Room | None:
-    return _ROOMS.get(db, bot, chat)
+def session_group(db: Db, bot: str, chat: str) -> SessionGroup | None:
+    return _SESSION_GROUPS.get(db, bot, chat)
 
 
-def idle_rooms(db: Db, bot: str, *, since: float) -> list[Room]:
-    quiet = Room.bot == bot, ~col(Room.is_archived), Room.active_at <= since
-    return list(db.exec(select(Room).where(*quiet)))
+def idle_session_groups(db: Db, bot: str, *, since: float) -> list[SessionGroup]:
+    quiet = SessionGroup.bot == bot, ~col(SessionGroup.is_archived), SessionGroup.active_at <= since
+    return list(db.exec(select(SessionGroup).where(*quiet)))
 
 
 def failed_changes(db: Db, bot: str, chat: str, person: str) -> list[FailedChange]:

@@ -58,7 +58,6 @@ def turns_after(db: Db, session_id: str, seq: int, *, limit: int) -> list[Turn]:
 
 
 def steps(db: Db, turn_id: str, span: Span) -> Page[Any]:
-    """A page of a turn's steps, without their output."""
     has_output = (col(TurnStep.output) != "").label("has_output")
     query = select(col(TurnStep.number), col(TurnStep.title), col(TurnStep.state), has_output)
     within = [col(TurnStep.turn_id) == turn_id]
@@ -89,7 +88,6 @@ def count_outbound(db: Db, bot: str | None, state: str) -> int:
 
 
 def count_unhandled(db: Db) -> int:
-    """Count the unhandled events, up to `MAX_COUNT`."""
     rows = select(col(Inbound.seq)).where(col(Inbound.outcome).is_(None)).limit(MAX_COUNT)
     return db.scalar(select(func.count()).select_from(rows.subquery())) or 0
 

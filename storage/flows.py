@@ -29,7 +29,6 @@ def all_open(db: Db) -> list[Flow]:
 
 
 def open_on(db: Db, kind: str, host: str, path: str) -> list[Flow]:
-    """The open flows of one kind in one repository, the oldest first."""
     return list(db.exec(_OPEN.where(Flow.kind == kind, Flow.host == host, Flow.path == path)))
 
 

@@ -44,7 +44,6 @@ def actors_since(db: Db, bot: str, action: str, since: float) -> list[str]:
 
 
 def last_entry(db: Db, bot: str, action: str, detail: str) -> AuditEntry | None:
-    """The latest audit entry with this action whose detail starts with `detail`."""
     its = select(AuditEntry).where(AuditEntry.bot == bot, AuditEntry.action == action)
     its = its.where(col(AuditEntry.detail).startswith(detail, autoescape=True))
     return db.exec(its.order_by(col(AuditEntry.seq).desc()).limit(1)).first()

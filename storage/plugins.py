@@ -45,7 +45,6 @@ def value(db: Db, plugin: str, key: str) -> str | None:
 
 
 def put(db: Db, plugin: str, key: str, new: str | None) -> None:
-    """Store a plugin's value, or delete it if `new` is None."""
     if new is not None:
         db.merge(PluginValue(plugin=plugin, key=key, value=new))
     elif row := db.get(PluginValue, (plugin, key)):

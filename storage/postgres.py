@@ -49,7 +49,7 @@ def connect(url: str) -> Connection:
         driver = psycopg.connect(psycopg.conninfo.make_conninfo(**defaults | given))  # type: ignore[arg-type]
     except psycopg.Error as error:
         raise _explained(error) from None
-    if problem := _unfit(driver):
+    if problem := _server_problem(driver):
         driver.close()
         raise StorageError(problem)
     try:
@@ -82,7 +82,7 @@ def _refuse() -> NoReturn:
     raise psycopg.OperationalError("the connection was lost")
 
 
-def _unfit(driver: psycopg.Connection[Any]) -> str | None:
+def _server_problem(driver: psycopg.Connection[Any]) -> str | None:
     if (version := driver.info.server_version // 10_000) < OLDEST:
         return f"the server runs PostgreSQL {version}; Crewline needs {OLDEST} or later"
     if (encoding := driver.info.parameter_status("server_encoding")) != "UTF8":

@@ -31,13 +31,13 @@ from storage.turns import UNFINISHED
 
 BATCH = 100
 
-Step = Callable[[Db, int], int | None]
+SweepStep = Callable[[Db, int], int | None]
 """Deletes one batch after a `seq`. Returns the `seq` to go on from, or None when done."""
 
 _IS_OVER = col(Turn.state).not_in(UNFINISHED)
 
 
-def events(before: float) -> Step:
+def events(before: float) -> SweepStep:
     def remove(db: Db, numbers: list[int]) -> None:
         handled = col(Inbound.seq).in_(numbers), col(Inbound.outcome) != HELD
         if latest := db.scalar(select(func.max(Inbound.received_at)).where(*handled)):
@@ -48,7 +48,7 @@ def events(before: float) -> Step:
     return _Oldest(col(Inbound.seq), col(Inbound.received_at), before, remove)
 
 
-def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> Step:
+def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> SweepStep:
     """Delete old replies. A later part goes after its card, or a redraw would repost it."""
     lead, is_settled = aliased(Outbound), col(Outbound.state).in_(("sent", "failed"))
 
@@ -63,7 +63,7 @@ def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> Step:
     return _Oldest(col(Outbound.seq), col(Outbound.created_at), before, remove)
 
 
-def of_ended_turns(before: float) -> list[Step]:
+def of_ended_turns(before: float) -> list[SweepStep]:
     """Delete ended turns' tool calls and steps, and their API and webhook idempotency keys."""
 
     def remove_steps(db: Db, numbers: list[int]) -> None:
@@ -79,12 +79,12 @@ def of_ended_turns(before: float) -> list[Step]:
     ]
 
 
-def documents(owner: str, prefix: str, before: float) -> Step:
+def documents(owner: str, prefix: str, before: float) -> SweepStep:
     mine = (col(Document.owner) == owner) & col(Document.collection).startswith(prefix)
     return _Matching(col(Document.seq), mine & (col(Document.written_at) < before))
 
 
-def history(before: float) -> list[Step]:
+def history(before: float) -> list[SweepStep]:
     def remove_turns(db: Db, numbers: list[int]) -> None:
         is_counted = exists().where(col(Grant.id) == Turn.grant_id)  # Against a guest's quota.
         has_ended = or_(col(Turn.ended_at).is_(None), col(Turn.ended_at) < before)

@@ -78,7 +78,6 @@ def in_chat(db: Db, bot: str, chat: str, *, limit: int, prefix: str = "") -> lis
 
 
 def starting_with(db: Db, prefix: str) -> list[Session]:
-    """The sessions of any bot and chat whose id starts with `prefix`."""
     return list(db.exec(select(Session).where(col(Session.id).startswith(prefix, autoescape=True))))
 
 

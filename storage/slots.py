@@ -11,7 +11,7 @@ from storage.tables import Session, Turn
 from storage.turns import ACTIVE, UNFINISHED
 
 
-class Claimant(NamedTuple):
+class QueueEntry(NamedTuple):
     """A turn that holds or wants a slot, with all that decides when it may start."""
 
     seq: int
@@ -84,16 +84,16 @@ def open_by_host(db: Db) -> dict[str, int]:
     return dict(_OPEN.rows(db))
 
 
-def working(db: Db) -> list[Claimant]:
-    return list(map(Claimant._make, _WORKING.rows(db)))
+def working(db: Db) -> list[QueueEntry]:
+    return list(map(QueueEntry._make, _WORKING.rows(db)))
 
 
-def ready(db: Db) -> list[Claimant]:
+def ready(db: Db) -> list[QueueEntry]:
     """The queued turns that are first in line and have a workspace, oldest first."""
-    return list(map(Claimant._make, _READY.rows(db)))
+    return list(map(QueueEntry._make, _READY.rows(db)))
 
 
-def sharing(folder: str | None, session: str, others: list[Claimant]) -> list[Claimant]:
+def sharing(folder: str | None, session: str, others: list[QueueEntry]) -> list[QueueEntry]:
     """Other sessions' turns that work in this folder, in one inside it, or in one around it."""
     if not folder:
         return []

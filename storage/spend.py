@@ -8,7 +8,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, func, or_, select
 
 from storage.prepared import Lookup
-from storage.tables import Budget, Room, Session, Turn
+from storage.tables import Budget, Session, SessionGroup, Turn
 from storage.turns import SUMS, UNSTARTED
 
 _BUDGETS = Lookup(Budget, Budget.bot == bindparam("bot"))
@@ -37,8 +37,10 @@ def by(
     """The spend of the turns that started, from the day `since` on. A chat's groups count as it."""
     filters: list[ColumnElement[bool] | bool] = [Session.bot == bot, Turn.day >= since]
     filters += [Turn.asker == person] if person else []
-    born_there = select(Room.chat).where(Room.bot == bot, Room.born_in == chat)
-    filters += [or_(Session.chat == chat, col(Session.chat).in_(born_there))] if chat else []
+    its_groups = select(SessionGroup.chat).where(
+        SessionGroup.bot == bot, SessionGroup.born_in == chat
+    )
+    filters += [or_(Session.chat == chat, col(Session.chat).in_(its_groups))] if chat else []
     query = select(_COLUMNS[column], *SUMS).select_from(Turn).join(Session)
     query = query.where(col(Turn.started_at).is_not(None), *filters).group_by(_COLUMNS[column])
     return {

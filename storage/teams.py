@@ -12,8 +12,7 @@ from storage.tables.flows import Flow
 from storage.tables.teams import HandOff, TeamContext
 
 
-def seated_in(db: Db, bot: str, chat: str) -> list[Session]:
-    """The open sessions of team members in a chat and all of its threads."""
+def member_sessions(db: Db, bot: str, chat: str) -> list[Session]:
     mine = select(Session).where(Session.bot == bot, Session.chat == chat, Session.state == "open")
     return list(db.exec(mine.where(col(Session.seat).is_not(None))))
 

@@ -88,7 +88,6 @@ def active(db: Db, host: str) -> list[Turn]:
 
 
 def with_background(db: Db) -> list[Turn]:
-    """The turns that have left a command running."""
     return list(db.exec(select(Turn).where(col(Turn.background) > "")))
 
 
@@ -107,7 +106,6 @@ def of_session(db: Db, session_id: str) -> list[Turn]:
 
 
 def has_messages(db: Db, session_id: str) -> bool:
-    """Whether anyone has written to the session."""
     asked = select(Turn.seq).where(Turn.session_id == session_id, col(Turn.message).is_not(None))
     return db.exec(asked.limit(1)).first() is not None
 

@@ -24,7 +24,7 @@ class Trail(Struct, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class DueRuns:
     next_at: float | None
     trail: Trail
     count: int = 0
@@ -33,22 +33,22 @@ class Step:
     """Whether the latest due time is within the grace period."""
 
 
-def step(timing: Timing, next_at: float | None, trail: Trail, now: float, grace: float) -> Step:
+def step(timing: Timing, next_at: float | None, trail: Trail, now: float, grace: float) -> DueRuns:
     if trail.skipped and now < trail.skipped[1] - grace:
         first, end = trail.skipped
         trail = Trail(served=(end, next_at) if next_at else None)
-        return Step(
+        return DueRuns(
             first if now - grace <= first else _following(timing, trail, now - grace), trail
         )
     if next_at is None or now < next_at:
-        return Step(next_at, trail)
+        return DueRuns(next_at, trail)
     later = itertools.takewhile(lambda due: due <= now, timing.after(next_at))
     count = 1 + sum(1 for _ in itertools.islice(later, MAX_COUNTED - 1))
     fresh: float | None = next_at
     if next_at < now - grace:
         fresh = _following(timing, trail, now - grace)
         trail = Trail((next_at, min(fresh or now, now)), trail.served)
-    return Step(_following(timing, trail, now), trail, count, fresh is not None and fresh <= now)
+    return DueRuns(_following(timing, trail, now), trail, count, fresh is not None and fresh <= now)
 
 
 def _following(timing: Timing, trail: Trail, when: float) -> float | None:

@@ -62,7 +62,7 @@ def _read(declared: inspect.Parameter) -> Parameter:
         kind = None if others else kind
     if typing.get_origin(kind) is Annotated:
         kind, *marks = typing.get_args(kind)
-        rest = next((rest for rest in marks if isinstance(rest, Rest)), None)
+        rest = next((mark for mark in marks if isinstance(mark, Rest)), None)
     choices = typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
     if choices and all(isinstance(choice, str) for choice in choices):
         kind = str

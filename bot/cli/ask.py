@@ -19,7 +19,7 @@ from bot.base import retries
 from bot.base.codec import decode, encode
 from bot.cli.configuration import fail
 from bot.cli.turns_client import NoAnswer, NotReached, TurnsApi
-from bot.features.triggers.api_types import MAX_KEY, MAX_KILOBYTES, NewTurn, Order, TurnReport
+from bot.features.triggers.api_types import MAX_KEY, MAX_KILOBYTES, ApiRequest, NewTurn, TurnReport
 
 FAILED, INVALID, NOT_RUNNING, STILL_RUNNING, UNKNOWN, STOPPED, REFUSED = range(1, 8)
 INTERRUPTED = 130
@@ -67,7 +67,7 @@ def run_turn(
         new = decode(encode(new), NewTurn)
     except msgspec.ValidationError as error:
         fail(f"Not asked: {error}", status=INVALID)
-    start = Order(action="start", new=new, key=key or secrets.token_hex(8))
+    start = ApiRequest(action="start", new=new, key=key or secrets.token_hex(8))
     again = f"To wait for it, repeat this command with --key {start.key}"
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job was cancelled.
@@ -88,7 +88,7 @@ def run_turn(
         fail(f"The turn was {turn.state}.", status=STOPPED)
 
 
-def _start(api: TurnsApi, order: Order) -> TurnReport:
+def _start(api: TurnsApi, order: ApiRequest) -> TurnReport:
     try:
         return _once(api, order)
     except NotReached as error:
@@ -99,7 +99,7 @@ def _start(api: TurnsApi, order: Order) -> TurnReport:
 
 def _follow(api: TurnsApi, turn: TurnReport, deadline: float) -> TurnReport:
     while not turn.finished and (left := deadline - time.monotonic()) > 0:
-        before, order = turn, Order(action="poll", turn=turn.id, wait=min(left, POLL))
+        before, order = turn, ApiRequest(action="poll", turn=turn.id, wait=min(left, POLL))
         turn = retries.for_a_while(NoAnswer, min(left, GRACE))(_once, api, order)
         if turn.state == "waiting" != before.state:
             where = f"the chat {turn.chat} of the bot {turn.bot}"
@@ -107,7 +107,7 @@ def _follow(api: TurnsApi, turn: TurnReport, deadline: float) -> TurnReport:
     return turn
 
 
-def _once(api: TurnsApi, order: Order) -> TurnReport:
+def _once(api: TurnsApi, order: ApiRequest) -> TurnReport:
     reply = api(order)
     if not reply.turn:
         fail(reply.error, status=INVALID if reply.status in (400, 409, 413) else REFUSED)
@@ -116,7 +116,7 @@ def _once(api: TurnsApi, order: Order) -> TurnReport:
 
 def _cancel(api: TurnsApi, turn: TurnReport | None, again: str) -> NoReturn:
     with contextlib.suppress(NoAnswer):
-        if turn and api(Order(action="cancel", turn=turn.id)).turn:
+        if turn and api(ApiRequest(action="cancel", turn=turn.id)).turn:
             fail("The turn is being stopped.", status=INTERRUPTED)
     fail(f"The turn may be running. {again}", status=INTERRUPTED)
 

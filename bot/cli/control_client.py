@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bot.base.codec import decode, encode
-from bot.gateway.control_messages import Describe, Description, Request, control_socket
+from bot.gateway.control_messages import ControlRequest, Describe, Description, control_socket
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ class NotListening(Exception):
     """No gateway listens on the socket, so the request was not sent."""
 
 
-def ask(state_dir: Path, request: Request, shape: type[T], *, wait: float) -> Iterator[T]:
+def ask(state_dir: Path, request: ControlRequest, shape: type[T], *, wait: float) -> Iterator[T]:
     """Yield the answers, until the gateway hangs up or is silent for `wait` seconds."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(wait)

@@ -10,7 +10,7 @@ import typer
 from bot.cli import control_client
 from bot.cli.configuration import fail
 from bot.cli.state_location import NOT_RUNNING
-from bot.gateway.control_messages import MAX_TEXT, Receipt, Send
+from bot.gateway.control_messages import MAX_TEXT, Send, SendStatus
 
 REFUSED, INVALID, STORED, UNKNOWN = 1, 2, 4, 5
 MAX_NAME = 200
@@ -42,7 +42,7 @@ def send_message(
     )
     try:
         receipts = list(
-            control_client.ask(state_dir, request, Receipt, wait=wait + control_client.TIMEOUT)
+            control_client.ask(state_dir, request, SendStatus, wait=wait + control_client.TIMEOUT)
         )
     except control_client.NotListening:
         fail(f"Not sent, and not stored: no gateway runs in {state_dir}.", status=NOT_RUNNING)
@@ -64,17 +64,17 @@ def _read(text: str | None) -> str:
     return text
 
 
-def _conclude(receipt: Receipt | None, key: str) -> None:
+def _conclude(receipt: SendStatus | None, key: str) -> None:
     match receipt:
-        case Receipt("delivered", is_repeat=True):
+        case SendStatus("delivered", is_repeat=True):
             typer.echo("Delivered: the earlier message with this key. Nothing new was posted.")
-        case Receipt("delivered"):
+        case SendStatus("delivered"):
             typer.echo("Delivered.")
-        case Receipt("refused", reason):
+        case SendStatus("refused", reason):
             fail(f"Refused by the platform, and not tried again: {reason}", status=REFUSED)
-        case Receipt("invalid", reason):
+        case SendStatus("invalid", reason):
             fail(f"Not sent: {reason}", status=INVALID)
-        case Receipt("stored"):
+        case SendStatus("stored"):
             fail(
                 "Stored, but not delivered yet. The gateway keeps trying, also after a restart. "
                 f"To wait for it, repeat this command with --key {key}",

@@ -12,13 +12,13 @@ import msgspec
 from bot.base.codec import decode, encode
 from bot.cli.configuration import fail
 from bot.core.api_tokens import SHAPE
-from bot.features.triggers.api_types import Order, Reply, TurnReport
+from bot.features.triggers.api_types import ApiRequest, ApiResponse, TurnReport
 from connectors.network import Network
 
 TIMEOUT = 20.0
 """Seconds that an answer may take, beyond the wait that was asked for."""
 
-TurnsApi = Callable[[Order], Reply]
+TurnsApi = Callable[[ApiRequest], ApiResponse]
 
 
 class NoAnswer(Exception):
@@ -44,11 +44,11 @@ def connect(config: Path | None, url: str | None, token: str | None) -> TurnsApi
     return partial(_over_own_http, state_dir, token) if token else partial(_over_socket, state_dir)
 
 
-def _over_socket(state_dir: Path, order: Order) -> Reply:
+def _over_socket(state_dir: Path, order: ApiRequest) -> ApiResponse:
     from bot.cli import control_client
 
     try:
-        replies = list(control_client.ask(state_dir, order, Reply, wait=order.wait + TIMEOUT))
+        replies = list(control_client.ask(state_dir, order, ApiResponse, wait=order.wait + TIMEOUT))
     except control_client.NotListening:
         raise NotReached(f"no gateway runs in {state_dir}") from None
     if not replies or replies[0].status >= 500:
@@ -56,7 +56,7 @@ def _over_socket(state_dir: Path, order: Order) -> Reply:
     return replies[0]
 
 
-def _over_own_http(state_dir: Path, token: str, order: Order) -> Reply:
+def _over_own_http(state_dir: Path, token: str, order: ApiRequest) -> ApiResponse:
     """Call the local web server, so that a given token's limits apply on this machine too."""
     from bot.cli import control_client
     from bot.config.model import WEB
@@ -67,20 +67,20 @@ def _over_own_http(state_dir: Path, token: str, order: Order) -> Reply:
     return _over_http(web.link.partition("/#")[0], token, order)
 
 
-def _over_http(url: str, token: str, order: Order) -> Reply:
+def _over_http(url: str, token: str, order: ApiRequest) -> ApiResponse:
     status, body = asyncio.run(_request(url, token, order))
     try:
         if status < 300:
-            return Reply(status, decode(body, TurnReport))
+            return ApiResponse(status, decode(body, TurnReport))
         error = decode(body, dict[str, str])["error"]
     except (msgspec.DecodeError, UnicodeError, KeyError):
         error = f"{url} answered with HTTP {status}, and not as Crewline would"
     if status >= 500:
         raise NoAnswer(error)
-    return Reply(status, error=error)
+    return ApiResponse(status, error=error)
 
 
-async def _request(url: str, token: str, order: Order) -> tuple[int, bytes]:
+async def _request(url: str, token: str, order: ApiRequest) -> tuple[int, bytes]:
     import aiohttp
 
     path = {"start": "", "poll": f"/{order.turn}", "cancel": f"/{order.turn}/cancel"}[order.action]

@@ -19,10 +19,10 @@ def _url(example: str, *schemes: str, needs: str) -> Callable[[str], str]:
     def check(url: str) -> str:
         try:
             parts = urlsplit(url)
-            is_sound = url.startswith(schemes) and parts.port != 0 and not re.search(r"\s", url)
+            is_valid = url.startswith(schemes) and parts.port != 0 and not re.search(r"\s", url)
         except ValueError:
-            is_sound = False
-        if not is_sound:
+            is_valid = False
+        if not is_valid:
             raise ValueError(f"write a URL such as {example}")
         if not importlib.util.find_spec(needs):
             raise ValueError(f"for this, {NEEDS_EXTRA}")

@@ -186,14 +186,14 @@ class Config(Section):
         for kind, name, known in defaults:
             if name is not None and name not in known:
                 yield (f"default_{kind}",), f"no {kind} is named {name}; {suggest(name, known)}"
-        yield from self._unfit_bots()
+        yield from self._bot_problems()
         if self.catch_up.max_age > self.retention.events:
             yield ("catch_up", "max_age"), "this must not be longer than retention.events"
-        yield from self._unfit_cluster()
+        yield from self._cluster_problems()
         if not self.plugins:  # Theirs are known only once they are loaded.
             yield from self.unknown_commands(())
-        yield from self._unfit_fallbacks()
-        yield from self._unfit_destinations()
+        yield from self._fallback_problems()
+        yield from self._destination_problems()
         credentials = self._credentials()
         for name, agent in self.agents.items():
             for variable, value in agent.environment(self.environ).items():
@@ -201,7 +201,7 @@ class Config(Section):
                     key = "agents", name, "env" if variable in agent.env else "pass_env"
                     yield key, f"{variable} is a chat credential, which no agent gets; remove it"
 
-    def _unfit_bots(self) -> Iterator[tuple[KeyPath, str]]:
+    def _bot_problems(self) -> Iterator[tuple[KeyPath, str]]:
         for name, bot in self.bots.items():
             if name == WEB:
                 yield ("bots", WEB), "this name is the web chat's; choose another"
@@ -210,7 +210,7 @@ class Config(Section):
         if not self.all_bots:
             yield ("web",), "there is no bot left to run; turn the web chat on, or add a bot"
 
-    def _unfit_cluster(self) -> Iterator[tuple[KeyPath, str]]:
+    def _cluster_problems(self) -> Iterator[tuple[KeyPath, str]]:
         if not (self.link or self.has_local_host):
             yield ("local_host",), "there is no other host to run agents; add a `link`"
         if self.link and self.link.startswith("tls:") and self.nats.managed and not self.nats.cert:
@@ -223,13 +223,13 @@ class Config(Section):
         ours = {self.database or "", password, unquote(password)} if password else set()
         return ours | {secret for holder in holders for secret in holder.credentials()}
 
-    def _unfit_destinations(self) -> Iterator[tuple[KeyPath, str]]:
+    def _destination_problems(self) -> Iterator[tuple[KeyPath, str]]:
         for section in ("schedules", "webhooks", "watch"):
             for name, destination in getattr(self, section).items():
-                for key, problem in self._unfit(destination):
+                for key, problem in self._problems_of(destination):
                     yield (section, name, key), problem
 
-    def _unfit(self, destination: Destination) -> Iterator[tuple[str, str]]:
+    def _problems_of(self, destination: Destination) -> Iterator[tuple[str, str]]:
         if not (destination.bot or self.usual_bot):
             yield "bot", f"missing; {suggest('', self.all_bots)}"
         named = (
@@ -244,7 +244,7 @@ class Config(Section):
         if agent and destination.permissions not in (None, "auto", *agent.traits.modes):
             yield "permissions", f"this agent can only be held to: {', '.join(agent.traits.modes)}"
 
-    def _unfit_fallbacks(self) -> Iterator[tuple[KeyPath, str]]:
+    def _fallback_problems(self) -> Iterator[tuple[KeyPath, str]]:
         for name, agent in self.agents.items():
             fit = [
                 candidate

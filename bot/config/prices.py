@@ -26,5 +26,5 @@ class Price(Section):
     @property
     def spec(self) -> link.Price:
         given = self.cache_read, self.cache_write
-        cached = (self.input if item is None else item for item in given)
+        cached = (self.input if price is None else price for price in given)
         return link.Price(self.input, self.output, *cached)

@@ -11,7 +11,7 @@ from storage.tables import Grant
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class Rights:
     role: Role
     grant: Grant | None = None
     only_workspace: str | None = None
@@ -26,21 +26,21 @@ def owners(tx: Transaction, bot: str) -> list[str]:
     return [grant.person for grant in people.grants(tx.db, bot, "owner", tx.now)]
 
 
-def standing_of(tx: Transaction, place: Place, person: Person) -> Standing:
+def rights_of(tx: Transaction, place: Place, person: Person) -> Rights:
     if person.id in owners(tx, place.bot):
-        return Standing(Role.OWNER)
+        return Rights(Role.OWNER)
     if is_configured_member(tx, place.bot, person):
-        return Standing(Role.MEMBER)
+        return Rights(Role.MEMBER)
     grant = people.grant_of(tx.db, place.bot, person.id, tx.now)
     if grant and grant.role != "owner":
-        return Standing(Role[grant.role.upper()], grant)
+        return Rights(Role[grant.role.upper()], grant)
     if not (person.is_external or person.is_bot):
         # A guest's session group is as open as the chat that it was created from.
-        room = chats.room(tx.db, place.bot, place.chat)
-        for chat in (place.chat, *([room.born_in] if room and room.person == person.id else [])):
+        group = chats.session_group(tx.db, place.bot, place.chat)
+        for chat in (place.chat, *([group.born_in] if group and group.person == person.id else [])):
             if workspace := chats.settings(tx.db, place.bot, chat).open_workspace:
-                return Standing(Role.GUEST, only_workspace=workspace)
-    return Standing(Role.STRANGER)
+                return Rights(Role.GUEST, only_workspace=workspace)
+    return Rights(Role.STRANGER)
 
 
 def is_configured_member(tx: Transaction, bot: str, person: Person) -> bool:

@@ -19,7 +19,7 @@ PREFIX = "alert-"
 MAX_DETAILS = 1000
 
 
-class Offer(Struct, frozen=True):
+class AlertButton(Struct, frozen=True):
     """A button. Its label is the catalogue's `button.<name>`, which may have a blank for `what`."""
 
     name: str
@@ -73,7 +73,7 @@ def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
 def _card(alert: Alert, i18n: Translator) -> Card:
     blanks = _blanks(alert)
     details = blanks.get("details", "").strip()[:MAX_DETAILS]
-    offers = *decode(alert.offers, list[Offer]), Offer("mute", alert.kind)
+    offers = *decode(alert.offers, list[AlertButton]), AlertButton("mute", alert.kind)
     return Card(
         status=Status(label=i18n.plain(f"alert_title.{alert.kind}"), tone="failure"),
         quote=Quote(title=_quote_title(alert, i18n), body=details) if details else None,

@@ -11,7 +11,7 @@ from bot.base.codec import encode
 from bot.base.translations import Translator
 from bot.config.alerts import AlertKind
 from bot.core import alert_cards
-from bot.core.alert_cards import Offer
+from bot.core.alert_cards import AlertButton
 from bot.core.hooks import ALERT_RAISED
 from bot.core.transaction import Transaction
 from storage.alerts import mutes, still_open
@@ -31,7 +31,7 @@ def raise_alert(
     *,
     bot: str | None = None,
     lasts: float | None = None,
-    offers: Sequence[Offer] = (),
+    offers: Sequence[AlertButton] = (),
     **values: str,
 ) -> None:
     """Open an alert. `values` fill its text, and `details` among them is quoted below it.

@@ -16,7 +16,7 @@ from storage.tables.triggers import ApiToken
 _ENDED = "this token is unknown, revoked or expired"
 
 
-class Bearers:
+class BearerAuth:
     """Authenticates API callers. It asks the database each time, so revoking works at once."""
 
     def __init__(self, gateway: Gateway, *, for_metrics: bool = False) -> None:

@@ -203,7 +203,6 @@ class Connection:
 
 
 def as_row(bot: str, event: Event, now: float) -> dict[str, object]:
-    """Convert an event to the columns of an inbox row."""
     return {
         "bot": bot,
         "key": event.key,

@@ -75,8 +75,8 @@ class Fleet:
         self.profiles = {**self.profiles, peer.name: profile}
 
     def drop(self, name: str) -> None:
-        self.profiles = {profile: it for profile, it in self.profiles.items() if profile != name}
-        self._peers = {peer: it for peer, it in self._peers.items() if peer != name}
+        self.profiles = {host: profile for host, profile in self.profiles.items() if host != name}
+        self._peers = {host: peer for host, peer in self._peers.items() if host != name}
 
     def health(self, name: str) -> Health:
         peer = self[name]

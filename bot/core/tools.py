@@ -10,7 +10,7 @@ from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
 from storage.tables import Session, Turn
 
-Offer = Callable[[Transaction, Session, Turn], bool]
+IsOffered = Callable[[Transaction, Session, Turn], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Tool:
     signature: Shape
     handler: Callable[..., str | None]
     posts: bool
-    is_offered: Offer
+    is_offered: IsOffered
 
     @property
     def name(self) -> str:
@@ -48,7 +48,7 @@ class Tool:
 
 
 def gateway_tool(
-    name: str, *, posts: bool = False, offered: Offer = lambda *_: True
+    name: str, *, posts: bool = False, offered: IsOffered = lambda *_: True
 ) -> Callable[[Callable[..., str | None]], Tool]:
     """Declare a tool. Its handler gets a `ToolUse` and the arguments, and may answer in a job.
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.config.agents import Agent
-from bot.core import renames as renaming
+from bot.core import renames
 from bot.core.transaction import Transaction
 from storage import names
 from storage.tables.names import Named
@@ -13,16 +13,16 @@ from storage.tables.names import Named
 log = logging.getLogger(__name__)
 
 
-class Likeness(NamedTuple):
+class Fingerprint(NamedTuple):
     program: str
     settings: str
 
 
 def follow(tx: Transaction) -> None:
     rows = names.of_kind(tx.db, "agent")
-    before = {row.name: Likeness(row.family, row.fingerprint) for row in rows}
-    now = {name: _likeness(agent) for name, agent in tx.config.agents.items()}
-    renaming.rename_agents(tx.db, moves := renames(before, now))
+    before = {row.name: Fingerprint(row.family, row.fingerprint) for row in rows}
+    now = {name: _fingerprint_of(agent) for name, agent in tx.config.agents.items()}
+    renames.rename_agents(tx.db, moves := detect(before, now))
     for old, new in moves.items():
         tx.then(log.info, "The agent %s is now called %s", old, new)
     known = {row.name: row for row in rows}
@@ -36,15 +36,15 @@ def follow(tx: Transaction) -> None:
         tx.db.delete(gone)
 
 
-def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict[str, str]:
+def detect(before: Mapping[str, Fingerprint], now: Mapping[str, Fingerprint]) -> dict[str, str]:
     """Match old names to new: by equal settings, or as a program's only removal and addition."""
     moves: dict[str, str] = {}
-    for old, likeness in before.items():
+    for old, fingerprint in before.items():
         same = (
-            name for name, candidate in now.items() if candidate == likeness != before.get(name)
+            name for name, candidate in now.items() if candidate == fingerprint != before.get(name)
         )
         free = [name for name in same if name not in moves.values()]
-        if free and now.get(old) != likeness:
+        if free and now.get(old) != fingerprint:
             moves[old] = free[0]
 
     def is_an_edit(old: str, new: str) -> bool:
@@ -64,6 +64,6 @@ def renames(before: Mapping[str, Likeness], now: Mapping[str, Likeness]) -> dict
     return moves
 
 
-def _likeness(agent: Agent) -> Likeness:
+def _fingerprint_of(agent: Agent) -> Fingerprint:
     settings = agent.model_dump(exclude={"traits", "fallback"})  # That names another agent.
-    return Likeness(renaming.digest(agent.driver, agent.command), renaming.digest(settings))
+    return Fingerprint(renames.digest(agent.driver, agent.command), renames.digest(settings))

@@ -23,16 +23,16 @@ from bot.core.places import Place
 from bot.core.posts import show
 from bot.core.transaction import Transaction
 from bot.features.triggers import api_handler
-from bot.features.triggers.api_types import Order
+from bot.features.triggers.api_types import ApiRequest
 from bot.gateway.control_messages import (
     MAX_TEXT,
     BotState,
+    ControlRequest,
     Describe,
     Description,
-    Receipt,
     RefreshToken,
-    Request,
     Send,
+    SendStatus,
     control_socket,
 )
 from connectors.card import Card
@@ -77,7 +77,7 @@ async def _attend(
 ) -> None:
     try:
         line = await asyncio.wait_for(reader.readline(), REQUEST_DEADLINE)
-        request = msgspec.json.decode(line, type=Request)
+        request = msgspec.json.decode(line, type=ControlRequest)
         if not gateway:
             standby = Description(
                 pid=os.getpid(),
@@ -88,9 +88,9 @@ async def _attend(
             )
             writer.write(encode(standby) + b"\n" if isinstance(request, Describe) else b"")
         elif isinstance(request, Send):
-            async for receipt in _send(gateway, request):
-                writer.write(encode(receipt) + b"\n")
-        elif isinstance(request, Order):
+            async for status in _send(gateway, request):
+                writer.write(encode(status) + b"\n")
+        elif isinstance(request, ApiRequest):
             writer.write(encode(await api_handler.serve_operator(gateway, request)) + b"\n")
             await asyncio.wait_for(writer.drain(), REQUEST_DEADLINE)
         else:
@@ -125,14 +125,14 @@ def _state_of(gateway: Gateway, bot: Connection) -> BotState:
     )
 
 
-async def _send(gateway: Gateway, request: Send) -> AsyncIterator[Receipt]:
+async def _send(gateway: Gateway, request: Send) -> AsyncIterator[SendStatus]:
     bot = request.bot or gateway.config.usual_bot or ""
     if bot not in gateway.bots:
-        yield Receipt("invalid", f"name one of these with --bot: {', '.join(gateway.bots)}")
+        yield SendStatus("invalid", f"name one of these with --bot: {', '.join(gateway.bots)}")
         return
     place = Place(bot, request.chat, request.thread, request.to_person)
     parts, is_repeat = await gateway.transact(partial(_store, place, request))
-    yield Receipt("stored", is_repeat=is_repeat)
+    yield SendStatus("stored", is_repeat=is_repeat)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.wait):
             for part in parts:
@@ -142,9 +142,9 @@ async def _send(gateway: Gateway, request: Send) -> AsyncIterator[Receipt]:
         reason = gateway.config.mask.text(failed.error or "")
         if sent := sum(part.state == "sent" for part in parts):
             reason += f" ({sent} of its {len(parts)} parts were delivered)"
-        yield Receipt("refused", reason, is_repeat)
+        yield SendStatus("refused", reason, is_repeat)
     elif all(part.state == "sent" for part in parts):
-        yield Receipt("delivered", is_repeat=is_repeat)
+        yield SendStatus("delivered", is_repeat=is_repeat)
 
 
 def _store(place: Place, request: Send, tx: Transaction) -> tuple[list[Outbound], bool]:

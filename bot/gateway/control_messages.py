@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.features.triggers.api_types import Order
+from bot.features.triggers.api_types import ApiRequest
 from bot.link.paths import socket_at
 
 MAX_TEXT = 200_000
@@ -50,13 +50,13 @@ class Description(Struct, frozen=True, kw_only=True):
     """Each host's health, and after a colon what is wrong with its link."""
 
 
-class Receipt(Struct, frozen=True):
+class SendStatus(Struct, frozen=True):
     state: Literal["stored", "delivered", "refused", "invalid"]
     reason: str = ""
     is_repeat: bool = False
 
 
-Request = Describe | RefreshToken | Send | Order
+ControlRequest = Describe | RefreshToken | Send | ApiRequest
 
 
 def control_socket(state_dir: Path) -> Path:

@@ -23,7 +23,7 @@ async def start(gateway: Gateway, *, is_first: bool) -> list[Feature]:
         feature.add_to(gateway.registry)
         if feature.routes and gateway.server:
             feature.routes(gateway, gateway.server)
-    await gateway.transact(partial(_pick_up, features, is_first))
+    await gateway.transact(partial(_recover, features, is_first))
     return features
 
 
@@ -34,7 +34,7 @@ def _resume_sending(tx: Transaction) -> None:
             tx.then(sender.offer, row, may_be_sent=True)
 
 
-def _pick_up(features: list[Feature], is_first: bool, tx: Transaction) -> None:
+def _recover(features: list[Feature], is_first: bool, tx: Transaction) -> None:
     set_clock(tx)
     alerts.review(tx)
     for on_start in filter(None, (feature.on_start for feature in features)):

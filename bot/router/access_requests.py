@@ -22,8 +22,8 @@ REFUSE = "refuse"
 
 def request_access(call: Call, message: Message) -> str:
     tx, place, person = call.tx, call.place, call.sender
-    room = chats.room(tx.db, place.bot, place.chat)
-    is_for_us = message.is_direct or message.mentions_bot or (room and room.person == person.id)
+    group = chats.session_group(tx.db, place.bot, place.chat)
+    is_for_us = message.is_direct or message.mentions_bot or (group and group.person == person.id)
     if person.is_bot or not is_for_us:
         return "ignored: not a member"
     recent = people.requests_since(tx.db, place.bot, tx.now - DAY)
@@ -63,7 +63,7 @@ def answer(call: Call, request_id: str, choice: str) -> None:
     person = Person(id=request.person, name=request.name, is_external=request.is_external)
     if choice not in TERMS:
         tx.audit(there, call.sender.id, "refuse access", person.id)
-    elif access.standing_of(tx, there, person).role < Role.MEMBER:
+    elif access.rights_of(tx, there, person).role < Role.MEMBER:
         access.give(tx, there, person, Role.GUEST, by=call.sender.id, seconds=TERMS[choice])
     news = "access.let_in" if choice in TERMS else "access.turned_away"
     posts.say(tx, there, tx.i18n(there).note(news, who=person))

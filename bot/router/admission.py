@@ -23,13 +23,13 @@ MAX_KILOBYTES = 200
 def admit(call: Call, prompt: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Queue a turn for each agent named, in a new session if it has none. Raises `Refusal`."""
     ids = []
-    for member in listeners(call):
+    for member in addressees(call):
         submit(member, turn := draft(member, prompt, origin))
         ids.append(turn.id)
     return f"turn {', '.join(ids)}"
 
 
-def listeners(call: Call) -> list[Call]:
+def addressees(call: Call) -> list[Call]:
     """A call for each member addressed. `@team` means the members that the caller may use."""
     named = call.to_each()
     if not call.addressed.is_for_all:
@@ -69,12 +69,12 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
 
 def session_for(call: Call, prompt: str) -> Session:
     """Get or open the caller's session, if they may ask this of it. Raises `Refusal`."""
-    vet(call, prompt)
+    check_request(call, prompt)
     if (session := call.open_session) and not _is_in_open_workspace(call, session):
         # The chat was opened for another workspace since, and a guest cannot say /new.
         lifecycle.close(call.tx, session, call.sender.id, state="replaced", quietly=True)
     session = call.open_session or _reopen_or_begin(call, prompt)
-    _vet_session(call, session)
+    _check_session(call, session)
     return session
 
 
@@ -101,7 +101,7 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
         preparation.describe(call.tx, turn, message, bot)
 
 
-def vet(call: Call, prompt: str) -> None:
+def check_request(call: Call, prompt: str) -> None:
     """Raise any `Refusal` that can be known before there is a session. Nothing is changed."""
     attachments = _attachments(call)
     message, agent = call.message, call.agent
@@ -121,7 +121,7 @@ def vet(call: Call, prompt: str) -> None:
         raise Refusal("grant_spent" if _counted_grant(call) else "quota_spent")
     if reading := budgets.exhausted(call.tx, call.place, call.sender.id):
         raise Refusal("over_budget", reading=reading)
-    vet_agent(call, agent)
+    check_agent(call, agent)
 
 
 def _hears_thread(call: Call, agent: str) -> bool:
@@ -135,7 +135,7 @@ def _hears_thread(call: Call, agent: str) -> bool:
     )
 
 
-def vet_agent(call: Call, name: str) -> None:
+def check_agent(call: Call, name: str) -> None:
     if refusal := _refusal_for(call, name):
         raise refusal
 
@@ -156,8 +156,7 @@ def when_busy(call: Call) -> WhenBusy:
 
 
 def turns_left(call: Call) -> int:
-    """The turns left in a guest's quota: their grant's, or else the day's."""
-    tx, grant = call.tx, call.standing.grant
+    tx, grant = call.tx, call.rights.grant
     quota = grant.turns if grant and grant.turns else call.bot.guest_turns_per_day
     used = spend.guest_turns(
         tx.db, call.place.bot, call.sender.id, grant=_counted_grant(call), day=tx.today
@@ -166,12 +165,12 @@ def turns_left(call: Call) -> int:
 
 
 def _is_in_open_workspace(call: Call, session: Session) -> bool:
-    return not call.owns(session) or call.standing.only_workspace in (None, session.workspace)
+    return not call.owns(session) or call.rights.only_workspace in (None, session.workspace)
 
 
-def _vet_session(call: Call, session: Session) -> None:
+def _check_session(call: Call, session: Session) -> None:
     _require_own(call, session)
-    vet_agent(call, session.agent)
+    check_agent(call, session.agent)
     if not _is_in_open_workspace(call, session):
         raise Refusal("workspace_not_open")
     if not call.tx.hosts.profile(session.host).admits(call.sender.id):
@@ -188,10 +187,10 @@ def _reopen_or_begin(call: Call, prompt: str) -> Session:
         raise Refusal("no_session")
     may_reopen = call.latest and _is_in_open_workspace(call, call.latest)
     if call.latest and may_reopen and (session := session_groups.reopen(call.tx, call.latest)):
-        return seat(call, session)
+        return assign_member(call, session)
     workspace = None
     if call.role == Role.GUEST:
-        workspace = call.standing.only_workspace or choices.for_guest(call.tx, call.home)
+        workspace = call.rights.only_workspace or choices.for_guest(call.tx, call.home)
     return begin(call, prompt, workspace=workspace)
 
 
@@ -222,11 +221,11 @@ def begin(
     elif agent and agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
     if mates and mates[0].workspace and (spec := lifecycle.checkout_of(mates[0])):
-        lifecycle.settle_in(session, mates[0].workspace, spec)
-    return seat(call, session)
+        lifecycle.set_workspace(session, mates[0].workspace, spec)
+    return assign_member(call, session)
 
 
-def seat(call: Call, session: Session) -> Session:
+def assign_member(call: Call, session: Session) -> Session:
     """Assign an open session to the team member who is addressed, or to no team."""
     _require_own(call, session)
     session.seat = call.seat
@@ -236,7 +235,7 @@ def seat(call: Call, session: Session) -> Session:
 
 
 def _counted_grant(call: Call) -> str | None:
-    grant = call.standing.grant
+    grant = call.rights.grant
     return grant.id if grant and grant.turns else None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from bot.base.codec import encode
 from bot.base.roles import Role
-from bot.core.access import Standing
+from bot.core.access import Rights
 from bot.core.places import UNPOSTED, Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
@@ -68,7 +68,7 @@ def call_for(tx: Transaction, place: Place, request: AutomatedTurn) -> Call:
         place = replace(place, thread=UNPOSTED + new_id())
     call = Call.at(tx, place, Person(id=request.asker.id))
     if request.role:
-        call = replace(call, standing=Standing(request.role))
+        call = replace(call, rights=Rights(request.role))
     call = call.living_at(place)
     if request.opening:
         return call.alone()
@@ -85,7 +85,7 @@ def _in_new_session(call: Call, request: AutomatedTurn) -> Call:
     name, found = request.workspace, request.checkout
     if name and found and (spec := choices.as_configured(tx.config, name, found)):
         placement.to_workspace(tx, session, placement.name_of(name, spec), request.asker.id)
-        lifecycle.settle_in(session, name, spec)
+        lifecycle.set_workspace(session, name, spec)
     if not session.workspace:  # Nobody is there to pick one.
         raise Refusal("no_such_workspace", name=name) if name else Refusal("no_workspace")
     if request.opening:

@@ -26,7 +26,7 @@ from storage.tables import Session
 class Call:
     tx: Transaction
     sender: Person
-    standing: access.Standing
+    rights: access.Rights
     place: Place
     """Where it was said, and where a reply lands."""
     home: Place
@@ -48,8 +48,8 @@ class Call:
 
     @classmethod
     def at(cls, tx: Transaction, place: Place, sender: Person) -> Self:
-        standing = access.standing_of(tx, place, sender)
-        return cls(tx=tx, sender=sender, standing=standing, place=place, home=place)
+        rights = access.rights_of(tx, place, sender)
+        return cls(tx=tx, sender=sender, rights=rights, place=place, home=place)
 
     @classmethod
     def of(cls, tx: Transaction, bot: str, message: Message, *, home: Place | None = None) -> Self:
@@ -110,7 +110,7 @@ class Call:
 
     @property
     def role(self) -> Role:
-        return self.standing.role
+        return self.rights.role
 
     @property
     def guest(self) -> str | None:
@@ -118,7 +118,6 @@ class Call:
         return self.sender.id if self.role < Role.MEMBER else None
 
     def owns(self, session: Session) -> bool:
-        """Whether the caller's turns may run in this session."""
         return (session.guest or None) == self.guest
 
     @property

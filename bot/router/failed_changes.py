@@ -47,7 +47,7 @@ def report(tx: Transaction, place: Place, change: Change, why: Card) -> None:
     posts.show(tx, place, row.notice, why)
 
 
-def make_good(tx: Transaction, place: Place, change: Change) -> None:
+def clear(tx: Transaction, place: Place, change: Change) -> None:
     """Forget a failed change, because the same command has been given again."""
     for row in chats.failed_changes(tx.db, place.bot, place.chat, change.person):
         if (row.command, row.thread) == (change.command, change.thread or ""):

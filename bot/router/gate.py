@@ -81,7 +81,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
     call.require(role_for(call, command.name, command.role))
     # A later /team or /permissions may be about something else, so it clears no failure.
     if call.change and not (call.change.is_for_chat or call.addressed.names):
-        failed_changes.make_good(call.tx, call.place, call.change)
+        failed_changes.clear(call.tx, call.place, call.change)
     if command.acts and (rest or not call.change) and (refusal := intent.objection(call, message)):
         raise refusal
     if command.needs is Needs.SESSION and not call.open_sessions:

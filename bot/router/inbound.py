@@ -45,10 +45,10 @@ async def run_router(gateway: Gateway) -> None:
             woken.clear()
             if not await gateway.transact(_handle_batch):
                 await woken.wait()
-                await _give_way(gateway)
+                await _yield_to_acks(gateway)
 
 
-async def _give_way(gateway: Gateway) -> None:
+async def _yield_to_acks(gateway: Gateway) -> None:
     """Pause while a burst is acknowledged, since a platform waits only briefly for that."""
     for _ in range(round(MAX_GIVING_WAY / LOOK_EVERY)):
         if not any(bot.is_flooded for bot in gateway.bots.values()):

@@ -61,9 +61,9 @@ def _late_stop(call: Call, message: Message) -> str | None:
     for later in (decode(body, Message) for body in bodies):
         if not (lateness.is_stale(call, later) and any(x in later.text.lower() for x in stops)):
             continue
-        other = Call.of(tx, bot, later)
-        name, _ = recognise(other.addressed.text) or ("", "")
-        is_there = other.home == call.home or (other.is_top_level and call.is_top_level)
+        later_call = Call.of(tx, bot, later)
+        name, _ = recognise(later_call.addressed.text) or ("", "")
+        is_there = later_call.home == call.home or (later_call.is_top_level and call.is_top_level)
         if name in stops and is_there:
             return name
     return None

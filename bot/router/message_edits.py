@@ -53,12 +53,12 @@ def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:
         admission.submit(member, admission.draft(member, member.addressed.text, Origin.MESSAGE))
         return "turn"
 
-    named = admission.listeners(call)
+    named = admission.addressees(call)
     kept = {member.session.id for member in named if member.open_session}
     _withdraw(call.tx, [turn for turn in waiting if turn.session_id not in kept])
-    for other in named:
-        if not (other.latest and teams.was_asked(call.tx.db, other.latest.id, message)):
-            other.attempt(partial(ask, other))
+    for member in named:
+        if not (member.latest and teams.was_asked(call.tx.db, member.latest.id, message)):
+            member.attempt(partial(ask, member))
 
 
 def _withdraw(tx: Transaction, waiting: list[Turn]) -> str:

@@ -17,7 +17,7 @@ from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.router import routing, seats
-from bot.router.admission import admit, seat, vet
+from bot.router.admission import admit, assign_member, check_request
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
 from connectors.base import Group, Groups, Sent
@@ -25,7 +25,7 @@ from connectors.card import Card, Quote
 from connectors.errors import ConnectorError, Refused, TryAgain
 from connectors.model import Message
 from storage import chats, outbox
-from storage.tables import Room, Session, new_id
+from storage.tables import Session, SessionGroup, new_id
 
 DEADLINE = 90.0
 MAX_QUOTED = 1000
@@ -49,7 +49,7 @@ def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
 
 def start_group(call: Call, text: str, *, fork_of: str | None = None) -> str:
     assert call.message
-    vet(replace(call, latest=None), text)
+    check_request(replace(call, latest=None), text)
     schedule(call.tx, CreateGroup(call.place.bot, call.message, text, fork_of), holds=call.holder)
     return "group"
 
@@ -60,7 +60,7 @@ def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = N
     assert message
     if place.chat == message.chat and message.is_visible and call.is_top_level:
         return _begin(_move(call, replace(place, thread=message.id)), text, fork_of)
-    vet(replace(call, latest=None), text)
+    check_request(replace(call, latest=None), text)
     key = new_id()
     posts.show(call.tx, replace(place, thread=None), key, _introduction(call, "topic", text))
     schedule(call.tx, CreateThread(place.bot, message, text, key, fork_of), holds=call.holder)
@@ -98,7 +98,7 @@ class CreateGroup(Job, frozen=True, tag="birth"):
     def _move_in(self, call: Call, group: Group, key: str) -> None:
         tx, there = call.tx, Place(self.bot, group.chat)
         tx.db.add(
-            Room(
+            SessionGroup(
                 bot=self.bot,
                 chat=group.chat,
                 key=key,
@@ -159,7 +159,9 @@ def _begin(call: Call, text: str, fork_of: str | None) -> str:
     if fork_of and not call.open_session:
         original = call.tx.db.get_one(Session, fork_of)
         call = call.to(original.seat or original.agent) if call.team else call
-        call = replace(call, latest=seat(call, lifecycle.fork(call.tx, original, call.home, text)))
+        call = replace(
+            call, latest=assign_member(call, lifecycle.fork(call.tx, original, call.home, text))
+        )
     return admit(call, text)
 
 

@@ -20,7 +20,7 @@ class Team(Struct, frozen=True):
         return replace(self, members=(name, *(member for member in self.members if member != name)))
 
     def with_model(self, name: str, model: str | None) -> "Team":
-        others = {model: chosen for model, chosen in self.models.items() if model != name}
+        others = {member: chosen for member, chosen in self.models.items() if member != name}
         return replace(self, models={**others, name: model} if model else others)
 
 
@@ -38,17 +38,17 @@ def store(tx: Transaction, home: Place, team: Team) -> None:
     is_team = len(team.members) > 1
     chosen.agent, chosen.team = default, encode(team) if is_team else None
     chosen.model = None if is_team else team.models.get(default)
-    _seat_all(tx, home, is_team=is_team)
+    _assign_members(tx, home, is_team=is_team)
 
 
 def establish(tx: Transaction, home: Place, team: Team) -> None:
     """As `store`, but a thread that has this team from its chat goes on following the chat."""
     if team == of(tx, home):
-        _seat_all(tx, home, is_team=True)
+        _assign_members(tx, home, is_team=True)
     else:
         store(tx, home, team)
 
 
-def _seat_all(tx: Transaction, home: Place, *, is_team: bool) -> None:
+def _assign_members(tx: Transaction, home: Place, *, is_team: bool) -> None:
     for session in sessions.open_at(tx.db, home.bot, home.chat, home.thread):
         session.seat = (session.seat or session.agent) if is_team else None

@@ -15,7 +15,7 @@ from bot.sessions import budgets, lifecycle, session_config
 from connectors.base import Groups
 from connectors.errors import ConnectorError, TryAgain
 from storage import chats, sessions, turns
-from storage.tables import Room, Session
+from storage.tables import Session, SessionGroup
 
 log = logging.getLogger(__name__)
 
@@ -30,22 +30,22 @@ _TITLE_PROMPT = (
 
 
 def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
-    if not (room := chats.room(tx.db, session.bot, session.chat)):
+    if not (group := chats.session_group(tx.db, session.bot, session.chat)):
         return
-    room.active_at = tx.now
-    if room.is_archived:
-        room.is_archived = False
-        rename(tx, room, room.name)
+    group.active_at = tx.now
+    if group.is_archived:
+        group.is_archived = False
+        rename(tx, group, group.name)
     agent = tx.config.agents.get(session.agent)
-    if room.title == "wanted" and agent and agent.traits.converses:
-        room.title, room.title_attempts = "asked", room.title_attempts + 1
-        request = prompt if room.title_attempts == 1 else f"{room.name}\n{prompt}"
+    if group.title == "wanted" and agent and agent.traits.converses:
+        group.title, group.title_attempts = "asked", group.title_attempts + 1
+        request = prompt if group.title_attempts == 1 else f"{group.name}\n{prompt}"
         schedule(tx, GenerateTitle(session.id, session.host, session.agent, request[:2000]))
 
 
 def reopen(tx: Transaction, session: Session) -> Session | None:
     """Reopen a closed session, if possible, when a message comes in its session group."""
-    if session.state != "closed" or not chats.room(tx.db, session.bot, session.chat):
+    if session.state != "closed" or not chats.session_group(tx.db, session.bot, session.chat):
         return None
     if session_config.agent_of(tx.config, session):
         session.state = "open"
@@ -55,9 +55,9 @@ def reopen(tx: Transaction, session: Session) -> Session | None:
     return None
 
 
-def rename(tx: Transaction, room: Room, name: str) -> None:
-    room.name = name
-    schedule(tx, SyncGroup(room.bot, room.chat))
+def rename(tx: Transaction, group: SessionGroup, name: str) -> None:
+    group.name = name
+    schedule(tx, SyncGroup(group.bot, group.chat))
 
 
 async def run_archiving(gateway: Gateway) -> None:
@@ -71,16 +71,16 @@ async def run_archiving(gateway: Gateway) -> None:
 
 
 def _archive_idle(tx: Transaction, bot: str, after: float) -> None:
-    for room in chats.idle_rooms(tx.db, bot, since=tx.now - after):
-        inside = sessions.in_chat(tx.db, bot, room.chat, limit=100)
+    for group in chats.idle_session_groups(tx.db, bot, since=tx.now - after):
+        inside = sessions.in_chat(tx.db, bot, group.chat, limit=100)
         if any(turns.unfinished(tx.db, session.id) for session in inside):
-            room.active_at = tx.now
+            group.active_at = tx.now
             continue
         for session in inside:
             if session.state == "open":
                 lifecycle.close(tx, session, by="", state="closed", quietly=True)
-        room.is_archived = True
-        schedule(tx, SyncGroup(bot, room.chat))
+        group.is_archived = True
+        schedule(tx, SyncGroup(bot, group.chat))
 
 
 class GenerateTitle(Job, frozen=True, tag="title"):
@@ -112,13 +112,13 @@ class GenerateTitle(Job, frozen=True, tag="title"):
         session = tx.db.get_one(Session, self.session)
         for turn in turns.of_session(tx.db, session.id)[-1:]:
             turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(tx, answer)))
-        room = tx.db.get_one(Room, (session.bot, session.chat))
-        if room.title != "asked":
+        group = tx.db.get_one(SessionGroup, (session.bot, session.chat))
+        if group.title != "asked":
             return  # Someone has named it meanwhile.
-        room.title = "settled" if title or room.title_attempts >= MAX_TITLE_ATTEMPTS else "wanted"
+        group.title = "settled" if title or group.title_attempts >= MAX_TITLE_ATTEMPTS else "wanted"
         if title:
             session.title = title
-            rename(tx, room, title)
+            rename(tx, group, title)
 
 
 class SyncGroup(Job, frozen=True, tag="mirror"):
@@ -138,8 +138,10 @@ class SyncGroup(Job, frozen=True, tag="mirror"):
 
     async def _apply(self, gateway: Gateway, groups: Groups) -> None:
         await gateway.senders[self.bot].drain(self.chat)  # An archived group takes nothing more.
-        room = await gateway.transact(lambda tx: tx.db.get_one(Room, (self.bot, self.chat)))
-        if room.is_archived:
-            await groups.archive_group(room.chat, name=room.name)
+        group = await gateway.transact(
+            lambda tx: tx.db.get_one(SessionGroup, (self.bot, self.chat))
+        )
+        if group.is_archived:
+            await groups.archive_group(group.chat, name=group.name)
         else:
-            await groups.rename_group(room.chat, name=room.name, key=room.key)
+            await groups.rename_group(group.chat, name=group.name, key=group.key)

@@ -18,7 +18,7 @@ class Welcome(Job, frozen=True, tag="welcome"):
 
     def end(self, tx: Transaction) -> None:
         place, inviter = Place(self.bot, self.joined.chat), self.joined.inviter
-        if self.bot not in tx.bots or chats.room(tx.db, place.bot, place.chat):
+        if self.bot not in tx.bots or chats.session_group(tx.db, place.bot, place.chat):
             return
         if jobs.any_of(tx.db, tag_of(new_places.CreateGroup)):
             # This may be the session group that we are creating, which has its own introduction.

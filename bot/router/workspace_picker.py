@@ -139,7 +139,7 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
         other for other in waiting if other.thread == call.home.thread or choice_thread is None
     ):
         placement.to_workspace(tx, session, placement.name_of(name, spec), call.sender.id)
-        lifecycle.settle_in(session, name, spec)
+        lifecycle.set_workspace(session, name, spec)
         for turn in turns.unfinished(tx.db, session.id):
             queue.wait_or_start(tx, turn)
     elsewhere = [session for session in here if session.workspace != name]

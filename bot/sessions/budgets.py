@@ -58,8 +58,8 @@ def _applying(
 ) -> list[tuple[Budget, str | None, str | None]]:
     """The budgets that apply, each with the person and the chat whose spend it limits."""
     found = {(budget.scope, budget.subject): budget for budget in spend.budgets(tx.db, place.bot)}
-    room = chats.room(tx.db, place.bot, place.chat) if found else None
-    its_chats = place.chat, *([room.born_in] if room else [])
+    group = chats.session_group(tx.db, place.bot, place.chat) if found else None
+    its_chats = place.chat, *([group.born_in] if group else [])
     applying = (
         (found.get(("person", person)) or found.get(("person", "")), person, None),
         *((found.get(("chat", chat)), None, chat) for chat in its_chats),

@@ -123,10 +123,10 @@ def _opening_key(session: Session) -> str:
 def _post_opening(tx: Transaction, turn: Turn, session: Session, opening: bytes) -> None:
     if not outbox.get(tx.db, key := _opening_key(session)):
         posts.show(tx, Place(session.bot, session.chat), key, decode(opening, Card))
-        schedule(tx, Anchor(turn.id))
+        schedule(tx, OpenThread(turn.id))
 
 
-class Anchor(Job, frozen=True, tag="anchor"):
+class OpenThread(Job, frozen=True, tag="anchor"):
     turn: str
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
@@ -145,10 +145,10 @@ async def until_placed(gateway: Gateway, turn_id: str) -> None:
     if (session := await gateway.transact(session_of)).opening:
         if sender := gateway.senders.get(session.bot):
             await sender.settled(_opening_key(session))
-        await gateway.transact(lambda tx: _anchor(tx, session_of(tx)))
+        await gateway.transact(lambda tx: _move_to_thread(tx, session_of(tx)))
 
 
-def _anchor(tx: Transaction, session: Session) -> None:
+def _move_to_thread(tx: Transaction, session: Session) -> None:
     """Move a session into the thread of its opening, and draw the cards that waited for that."""
     if not session.opening:
         return

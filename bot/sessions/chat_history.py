@@ -29,5 +29,5 @@ def _marked(tx: Transaction, place: Place, quoted: Quoted) -> Quoted:
         turn = turns.get(tx.db, ours.key.removeprefix(card.key_of("")).partition("-")[0])
         why = "an answer to a guest" if turn and turn.role == str(Role.GUEST) else None
     elif quoted.sender:
-        why = _WHOSE.get(access.standing_of(tx, place, quoted.sender).role)
+        why = _WHOSE.get(access.rights_of(tx, place, quoted.sender).role)
     return context.Untrusted(author=quoted.author, text=quoted.text, why=why) if why else quoted

@@ -14,15 +14,15 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
     if not behind:
         return []
     turn = turns.numbered(tx.db, behind)
-    other = tx.db.get_one(Session, turn.session_id)
-    agent = other.seat or other.agent
-    if other.bot == session.bot:
+    holding = tx.db.get_one(Session, turn.session_id)
+    agent = holding.seat or holding.agent
+    if holding.bot == session.bot:
         asker = Person(id=turn.person) if turn.person else turn.asker
         return [i18n.note("checkout.held_by", agent=agent, who=asker)]
     # Another bot's person cannot be mentioned here.
-    name = other.bot in tx.bots and tx.bots[other.bot].names.get(turn.asker)
+    name = holding.bot in tx.bots and tx.bots[holding.bot].names.get(turn.asker)
     who = name or turn.asker
-    return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=other.bot)]
+    return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=holding.bot)]
 
 
 def new_branch(new: link.NewCheckout, i18n: Translator) -> str:

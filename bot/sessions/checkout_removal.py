@@ -51,8 +51,8 @@ class RemoveCheckout(Job, frozen=True, tag="tidy"):
             if self.title is None:
                 posts.say(tx, place, failure_card(tx, place, outcome))
             return
-        if (room := chats.room(tx.db, place.bot, place.chat)) and room.is_archived:
-            place = Place(place.bot, room.person, to_person=True)
+        if (group := chats.session_group(tx.db, place.bot, place.chat)) and group.is_archived:
+            place = Place(place.bot, group.person, to_person=True)
         i18n, once = tx.i18n(place), None
         said = [_whereabouts(outcome, tx.config.retention.kept_files, i18n)]
         if self.host != link.LOCAL:

@@ -23,6 +23,6 @@ def take_over(tx: Transaction, failed: Turn) -> None:
     ):
         return
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
-    lifecycle.hand_to(tx, session, agent.fallback)
+    lifecycle.set_agent(tx, session, agent.fallback)
     posts.say(tx, place, tx.i18n(place).markdown("turn.fallback", **names))
     queue.follow_up(tx, failed, Origin.FALLBACK, _TAKING_OVER + recap.of(tx, session))

@@ -7,7 +7,7 @@ from bot.sessions import approvals, card, checkout_removal, preparation, queue, 
 from storage import rules
 
 
-def _pick_up(tx: Transaction) -> None:
+def _recover(tx: Transaction) -> None:
     paths = {name: str(workspace.path) for name, workspace in tx.config.workspaces.items()}
     rules.follow_renames(tx.db, paths)
     reports.wake_host(tx)
@@ -21,12 +21,12 @@ FEATURE = Feature(
     jobs=(
         approvals.Expire,
         approvals.Remind,
-        card.Anchor,
+        card.OpenThread,
         checkout_removal.RemoveCheckout,
         preparation.Prepare,
         queue.Inspection,
-        tool_calls.Deferred,
+        tool_calls.DeferredToolCall,
     ),
     tasks=(_run_local_host,),
-    on_start=_pick_up,
+    on_start=_recover,
 )

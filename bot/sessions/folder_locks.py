@@ -3,16 +3,16 @@
 from bot.core.transaction import Transaction
 from bot.sessions import session_config
 from storage import slots, turns
-from storage.slots import Claimant
+from storage.slots import QueueEntry
 from storage.tables import Session
 
 
-def holder(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Claimant | None:
+def holder(tx: Transaction, entry: QueueEntry, working: list[QueueEntry]) -> QueueEntry | None:
     """The running turn that holds the folder which this one needs, if any."""
-    for other in slots.sharing(claimant.folder, claimant.session, working):
-        if claimant.is_exclusive or other.is_exclusive:
+    for other in slots.sharing(entry.folder, entry.session, working):
+        if entry.is_exclusive or other.is_exclusive:
             return other
-        if _take_turns(tx, claimant, other) and _writes(tx, claimant) and _writes(tx, other):
+        if _take_turns(tx, entry, other) and _writes(tx, entry) and _writes(tx, other):
             return other
     return None
 
@@ -20,10 +20,10 @@ def holder(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Clai
 def may_collide(tx: Transaction, session: Session) -> bool:
     """Whether another session is at work in the same folder, and takes no turns with this one."""
     sharing = slots.sharing(session.folder, session.id, slots.working(tx.db))
-    return any(not _take_turns(tx, session, claimant) for claimant in sharing)
+    return any(not _take_turns(tx, session, entry) for entry in sharing)
 
 
-def _take_turns(tx: Transaction, *pair: Claimant | Session) -> bool:
+def _take_turns(tx: Transaction, *pair: QueueEntry | Session) -> bool:
     """Whether two sessions take turns: always in teams, otherwise unless `exclusive: false`."""
     config = tx.config
     sections = (config.workspaces.get(side.workspace or "", config.repos) for side in pair)
@@ -32,6 +32,6 @@ def _take_turns(tx: Transaction, *pair: Claimant | Session) -> bool:
     )
 
 
-def _writes(tx: Transaction, claimant: Claimant) -> bool:
-    turn = turns.numbered(tx.db, claimant.seq)
+def _writes(tx: Transaction, entry: QueueEntry) -> bool:
+    turn = turns.numbered(tx.db, entry.seq)
     return (turn.mode or session_config.mode_for(tx, turn)) != "read"

@@ -11,7 +11,7 @@ from bot.core.member_lists import lookup_for
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import isolation
-from storage.slots import Claimant
+from storage.slots import QueueEntry
 from storage.tables import Session
 
 
@@ -20,11 +20,11 @@ def store(session: Session, spec: WorkspaceSpec) -> None:
     session.folder = f"{session.host}:{spec.path}" if spec.has_own_checkout is False else None
 
 
-def undecided(claimant: Claimant) -> WorkspaceSpec | None:
+def undecided(entry: QueueEntry) -> WorkspaceSpec | None:
     """The turn's workspace, if it is still undecided whether its session gets a checkout."""
-    if claimant.folder or not claimant.checkout:
+    if entry.folder or not entry.checkout:
         return None
-    spec = decode(claimant.checkout, WorkspaceSpec)
+    spec = decode(entry.checkout, WorkspaceSpec)
     return spec if spec.has_own_checkout is None else None
 
 

@@ -50,10 +50,10 @@ def begin(
         commands="",
         created_at=tx.now,
     )
-    hand_to(tx, session, name)
+    set_agent(tx, session, name)
     session.model = None if agent else choices.model(tx, home)
     if chosen:
-        settle_in(session, *chosen)
+        set_workspace(session, *chosen)
     tx.db.add(session)
     if not tx.config.agents[name].traits.converses and (installs := missing_agents(tx.config)):
         install = code(installs[0])
@@ -62,7 +62,7 @@ def begin(
     return session
 
 
-def hand_to(tx: Transaction, session: Session, name: str) -> None:
+def set_agent(tx: Transaction, session: Session, name: str) -> None:
     """Make this the session's agent, with no conversation yet. The mode can only get stricter."""
     agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
@@ -72,7 +72,7 @@ def hand_to(tx: Transaction, session: Session, name: str) -> None:
     sandbox = tx.config.sandbox_for(agent)
     session.sandbox = encode(sandbox) if sandbox else session.sandbox
     if session.workspace and (spec := checkout_of(session)):
-        settle_in(session, session.workspace, spec)
+        set_workspace(session, session.workspace, spec)
 
 
 def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Session:
@@ -89,7 +89,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     return copy
 
 
-def settle_in(session: Session, workspace: str, spec: link.WorkspaceSpec) -> None:
+def set_workspace(session: Session, workspace: str, spec: link.WorkspaceSpec) -> None:
     spec = replace(spec, sandbox=decode(session.sandbox, link.Sandbox) if session.sandbox else None)
     spec = replace(spec, name=placement.name_of(workspace, spec), fork_of=None)
     session.workspace = workspace

@@ -25,7 +25,7 @@ from bot.sessions.card import Wait
 from connectors.model import Person
 from storage import jobs, sessions, slots, turns
 from storage.hosts import unfinished_turns
-from storage.slots import Claimant
+from storage.slots import QueueEntry
 from storage.tables import Session, Turn, TurnState
 from storage.tables.askers import Origin
 
@@ -89,7 +89,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
         hooks.TURN_FOLLOWED.send(tx, turn)
 
 
-def take_up(tx: Transaction, turn: Turn, by: str) -> None:
+def continue_turn(tx: Transaction, turn: Turn, by: str) -> None:
     """Continue a turn with its first asker's rights, so a member's click lends a guest none."""
     turn.continued_by = by
     card.draw(tx, turn)
@@ -98,7 +98,7 @@ def take_up(tx: Transaction, turn: Turn, by: str) -> None:
 
 def _given(tx: Transaction, turn: Turn) -> str:
     files = f"\nIts attached files are in {link.UPLOADS}/{turn.id}/." if turn.has_files else ""
-    added = (f"\n\nAdded meanwhile: {other.prompt}" for other in turns.merged_into(tx.db, turn.id))
+    added = (f"\n\nAdded meanwhile: {sent.prompt}" for sent in turns.merged_into(tx.db, turn.id))
     return "".join((turn.context, files, *added))
 
 
@@ -110,7 +110,7 @@ def move_to_front(tx: Transaction, turn: Turn) -> None:
 def wait_or_start(tx: Transaction, turn: Turn) -> None:
     """Start a turn if it may start, and otherwise show what it waits for."""
     session = sessions.of(tx.db, turn)
-    line = [other.id for other in turns.unfinished(tx.db, turn.session_id)]
+    line = [queued.id for queued in turns.unfinished(tx.db, turn.session_id)]
     if turn.state not in turns.UNSTARTED:
         return
     if ahead := line.index(turn.id):
@@ -142,28 +142,28 @@ def _advance(tx: Transaction) -> None:
         _fill_slots(tx, working)
 
 
-def _with_room(tx: Transaction, working: list[Claimant]) -> set[str]:
-    busy = Counter(claimant.host for claimant in working)
+def _with_room(tx: Transaction, working: list[QueueEntry]) -> set[str]:
+    busy = Counter(entry.host for entry in working)
     return {name for name, profile in tx.hosts.profiles.items() if busy[name] < profile.max_running}
 
 
-def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant], list[Claimant]]:
+def _fill_slots(
+    tx: Transaction, working: list[QueueEntry]
+) -> tuple[list[QueueEntry], list[QueueEntry]]:
     """Start turns in the free slots. Returns those then working, and those still ready."""
     ready, served_at = slots.ready(tx.db), tx.services.state(_ServedAt)
-    held, starting = Counter((claimant.bot, claimant.chat) for claimant in working), set[str]()
-    started: list[Claimant] = []
+    held, starting = Counter((entry.bot, entry.chat) for entry in working), set[str]()
+    started: list[QueueEntry] = []
 
-    def precedence(claimant: Claimant) -> tuple[int, float, int]:
+    def precedence(entry: QueueEntry) -> tuple[int, float, int]:
         """Rank a turn: the chat with the fewest slots first, then the one served longest ago."""
-        chat = claimant.bot, claimant.chat
-        return held.get(chat, 0), served_at.get(chat, 0), claimant.seq
+        chat = entry.bot, entry.chat
+        return held.get(chat, 0), served_at.get(chat, 0), entry.seq
 
     while hosts := _with_room(tx, working) - starting:
-        line = sorted((claimant for claimant in ready if claimant.host in hosts), key=precedence)
+        line = sorted((entry for entry in ready if entry.host in hosts), key=precedence)
         if not (
-            chosen := next(
-                (claimant for claimant in line if not blocked_by(tx, claimant, working)), None
-            )
+            chosen := next((entry for entry in line if not blocked_by(tx, entry, working)), None)
         ):
             break
         host = tx.hosts[chosen.host]
@@ -184,28 +184,28 @@ def _fill_slots(tx: Transaction, working: list[Claimant]) -> tuple[list[Claimant
             served_at[chosen.bot, chosen.chat] = tx.now
         else:  # It is held, or it ended without running and the next in its line may be ready.
             working, ready = slots.working(tx.db), slots.ready(tx.db)
-    for claimant in (other for other in ready if folder_locks.holder(tx, other, started)):
-        turn = turns.numbered(tx.db, claimant.seq)  # It may wait for someone else now.
+    for entry in (entry for entry in ready if folder_locks.holder(tx, entry, started)):
+        turn = turns.numbered(tx.db, entry.seq)  # It may wait for someone else now.
         card.draw(tx, turn, _wait_of(tx, turn, working, ready))
     return working, ready
 
 
-def _is_on_host(tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec) -> bool:
-    agent = tx.db.get_one(Session, claimant.session).agent
-    return tx.hosts.profile(claimant.host).has(agent, spec.name)
+def _is_on_host(tx: Transaction, entry: QueueEntry, spec: link.WorkspaceSpec) -> bool:
+    agent = tx.db.get_one(Session, entry.session).agent
+    return tx.hosts.profile(entry.host).has(agent, spec.name)
 
 
 def _decide_folder(
-    tx: Transaction, claimant: Claimant, spec: link.WorkspaceSpec
-) -> Claimant | None:
+    tx: Transaction, entry: QueueEntry, spec: link.WorkspaceSpec
+) -> QueueEntry | None:
     """Decide a session's folder. Returns the updated turn, or None if its host must be asked."""
-    if spec.sandbox or isolation.is_shared(tx, claimant.bot):
-        inspection = Inspection(claimant.host, link.InspectWorkspace(claimant.session, spec))
+    if spec.sandbox or isolation.is_shared(tx, entry.bot):
+        inspection = Inspection(entry.host, link.InspectWorkspace(entry.session, spec))
         if not jobs.has_equal(tx.db, inspection.as_row()):
             schedule(tx, inspection)
         return None
-    isolation.decide(session := tx.db.get_one(Session, claimant.session), spec, has_own=False)
-    return claimant._replace(folder=session.folder, checkout=session.checkout)
+    isolation.decide(session := tx.db.get_one(Session, entry.session), spec, has_own=False)
+    return entry._replace(folder=session.folder, checkout=session.checkout)
 
 
 class Inspection(Job, frozen=True, tag="inspection"):
@@ -236,35 +236,34 @@ class Inspection(Job, frozen=True, tag="inspection"):
         reconsider(tx)
 
 
-def blocked_by(tx: Transaction, claimant: Claimant, working: list[Claimant]) -> Wait | None:
-    """What keeps a turn from taking a free slot."""
+def blocked_by(tx: Transaction, entry: QueueEntry, working: list[QueueEntry]) -> Wait | None:
     if tx.services.stopping.is_set():
         return Wait("stopping")
-    if tx.hosts.profile(claimant.host).is_draining:
+    if tx.hosts.profile(entry.host).is_draining:
         return Wait("host_draining")
-    if tx.hosts[claimant.host].is_away:
+    if tx.hosts[entry.host].is_away:
         return Wait("host_silent")
-    if holder := folder_locks.holder(tx, claimant, working):
-        is_exclusive = holder.is_exclusive or claimant.is_exclusive
+    if holder := folder_locks.holder(tx, entry, working):
+        is_exclusive = holder.is_exclusive or entry.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
-    checks = tx.registry.listeners(hooks.LACKS_MEMORY) if claimant.host == link.LOCAL else ()
-    if any(lacks_memory(tx, claimant.session) for lacks_memory in checks):
+    checks = tx.registry.listeners(hooks.LACKS_MEMORY) if entry.host == link.LOCAL else ()
+    if any(lacks_memory(tx, entry.session) for lacks_memory in checks):
         return Wait("low_memory")
     return None
 
 
 def _wait_of(
-    tx: Transaction, turn: Turn, working: list[Claimant], ready: list[Claimant]
+    tx: Transaction, turn: Turn, working: list[QueueEntry], ready: list[QueueEntry]
 ) -> Wait | None:
     """What a turn waits for. None if it is being prepared, or only the host has to start."""
     host = host_commands.host_of(tx, turn)
     working, ready = (
-        [claimant for claimant in both if claimant.host == host.name] for both in (working, ready)
+        [entry for entry in both if entry.host == host.name] for both in (working, ready)
     )
     free = max(tx.hosts.profile(host.name).max_running - len(working), 0)
-    for ahead, claimant in enumerate(ready):
-        if claimant.seq == turn.seq:
-            wait = blocked_by(tx, claimant, working if host.boot else working + ready[:ahead])
+    for ahead, entry in enumerate(ready):
+        if entry.seq == turn.seq:
+            wait = blocked_by(tx, entry, working if host.boot else working + ready[:ahead])
             return wait or (Wait("no_slot", ahead + 1 - free) if ahead >= free else None)
     return None
 

@@ -108,9 +108,7 @@ class Reports:
         failure = link.Failure(kind="host_unavailable", subject=str(log_file), output=reason)
 
         def fail_all(tx: Transaction) -> None:
-            while ready := [
-                claimant for claimant in slots.ready(tx.db) if claimant.host == self._host
-            ]:
+            while ready := [entry for entry in slots.ready(tx.db) if entry.host == self._host]:
                 queue.fail(tx, turns.numbered(tx.db, ready[0].seq), failure)
             # Running turns stay as they are: only a host can say what became of them.
             wake_host(tx)
@@ -196,7 +194,7 @@ def _give_up(tx: Transaction, host: str, event: link.Event) -> None:
 
 def _requeue_unheard(tx: Transaction, session: Session, turn: Turn, taken: tuple[str, ...]) -> None:
     """Requeue steering messages that the host says were not taken. After a crash we cannot know."""
-    unheard = [other for other in turns.merged_into(tx.db, turn.id) if other.id not in taken]
+    unheard = [merged for merged in turns.merged_into(tx.db, turn.id) if merged.id not in taken]
     for merged in unheard:
         turns.move(tx.db, merged, "queued", merged_into=None)
         if turn.stopped_by or session.state != "open":

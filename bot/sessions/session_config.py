@@ -80,7 +80,6 @@ def is_workspace_removed(config: Config, session: Session) -> bool:
 
 
 def workspace_rules(tx: Transaction, name: str) -> link.Rules:
-    """A workspace's rules: those in bot.yaml, and those added from a chat."""
     configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
     allow, deny = (configured.allow, configured.deny) if configured else ((), ())
     return link.Rules(

@@ -8,9 +8,9 @@ from storage.tables import Turn
 
 def of(tx: Transaction, turn: Turn) -> list[str]:
     """The people who steered this turn, or a turn that it follows from."""
-    merged = (other.asker for other in turns.merged_into(tx.db, turn.id))
+    merged = (part.asker for part in turns.merged_into(tx.db, turn.id))
     return sorted({*turn.steerers.splitlines(), *merged})
 
 
 def least_role(tx: Transaction, turn: Turn) -> Role:
-    return min(Role[other.role.upper()] for other in (turn, *turns.merged_into(tx.db, turn.id)))
+    return min(Role[part.role.upper()] for part in (turn, *turns.merged_into(tx.db, turn.id)))

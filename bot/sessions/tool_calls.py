@@ -23,7 +23,7 @@ def begin(tx: Transaction, turn: Turn, call: link.ToolCall) -> None:
     if posts := (tool := tx.registry.named(Tool).get(call.name)) and tool.posts:
         card.reveal(tx, turn)
     if posts and tx.db.get_one(Session, turn.session_id).opening:
-        schedule(tx, Deferred(turn.id, call))
+        schedule(tx, DeferredToolCall(turn.id, call))
     else:
         _run(tx, turn, call)
 
@@ -64,7 +64,7 @@ def answer(tx: Transaction, call: str, text: str, *, is_error: bool = False) -> 
         host_commands.send(tx, turn, host_commands.tool_answer(row))
 
 
-class Deferred(Job, frozen=True, tag="deferred_call"):
+class DeferredToolCall(Job, frozen=True, tag="deferred_call"):
     """A tool call that waits until its turn has a thread."""
 
     turn: str

@@ -9,7 +9,7 @@ from dataclasses import replace
 from connectors.base import Store
 from connectors.card import Card
 from connectors.errors import Gone
-from connectors.web.documents import Documents
+from connectors.web.documents import TypedCollection
 from connectors.web.feed import Feed, Removed
 from connectors.web.records import Chat, Entry
 
@@ -21,7 +21,7 @@ class Conversations:
     def __init__(self, store: Store) -> None:
         self.feed = Feed()
         self._store = store
-        self._stored_chats = Documents(store, "chats", Chat)
+        self._stored_chats = TypedCollection(store, "chats", Chat)
         self._chats: dict[str, Chat] | None = None
         self._live: dict[tuple[str, str], Entry] = {}
         self._lock = asyncio.Lock()
@@ -105,8 +105,8 @@ class Conversations:
             before = page[-1].id
         return chats
 
-    def _entries(self, chat: str) -> Documents[Entry]:
-        return Documents(self._store, f"messages/{chat}", Entry)
+    def _entries(self, chat: str) -> TypedCollection[Entry]:
+        return TypedCollection(self._store, f"messages/{chat}", Entry)
 
     async def _write(self, chats: dict[str, Chat], entry: Entry) -> None:
         # The entry goes last: while it is missing, a retry after a crash repeats both writes.

@@ -12,7 +12,7 @@ from connectors.errors import TryAgain
 T = TypeVar("T")
 
 
-class Documents(Generic[T]):
+class TypedCollection(Generic[T]):
     """A typed collection. Any failure is `TryAgain`, since every write is safe to repeat."""
 
     def __init__(self, store: Store, collection: str, kind: type[T]) -> None:

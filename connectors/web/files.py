@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from connectors.base import Store
 from connectors.errors import Gone
-from connectors.web.documents import Documents
+from connectors.web.documents import TypedCollection
 
 PIECE_BYTES = 256 * 2**10
 
@@ -24,8 +24,8 @@ def file_ref(chat: str, file: str) -> str:
 
 class Files:
     def __init__(self, store: Store) -> None:
-        self._contents = Documents(store, "files", _Content)
-        self._pieces = Documents(store, "pieces", str)
+        self._contents = TypedCollection(store, "files", _Content)
+        self._pieces = TypedCollection(store, "pieces", str)
 
     async def size(self, ref: str) -> int:
         return (await self._content(ref)).size

@@ -13,7 +13,7 @@ from storage.tables import (
     teams,
     triggers,
 )
-from storage.tables.chats import ChatSettings, FailedChange, Picker, Room
+from storage.tables.chats import ChatSettings, FailedChange, Picker, SessionGroup
 from storage.tables.ids import new_id
 from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed
 from storage.tables.traffic import Document, Inbound, Job, Outbound
@@ -41,8 +41,8 @@ __all__ = [
     "Listed",
     "Outbound",
     "Picker",
-    "Room",
     "Session",
+    "SessionGroup",
     "ToolCall",
     "Turn",
     "TurnState",

@@ -36,7 +36,7 @@ class ChatSettings(Row, table=True):
     bot_run_at: float = 0
 
 
-class Room(Row, table=True):
+class SessionGroup(Row, table=True):
     """A session group: a group chat that we made for one person's session."""
 
     __tablename__ = "rooms"

@@ -16,7 +16,7 @@ from bot.core.connection import Connection
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.core.wakeups import INBOX
-from bot.features.catch_up.history_reader import Reader, report_missed
+from bot.features.catch_up.history_reader import HistoryReader, report_missed
 from bot.features.catch_up.inbox_merge import merge
 from connectors.backlog import Missed
 from connectors.model import Address, Message
@@ -38,7 +38,7 @@ class Follower:
     def __init__(self, gateway: Gateway, bot: Connection) -> None:
         self._gateway = gateway
         self._bot = bot
-        self._reader = Reader(gateway, bot)
+        self._reader = HistoryReader(gateway, bot)
 
     async def follow(self, gap: Gap) -> None:
         """Runs from when the bot is connected until that connection ends."""
@@ -83,7 +83,7 @@ class Follower:
 
 class _CatchUp:
     def __init__(
-        self, gateway: Gateway, bot: Connection, reader: Reader, gap: Gap, since: float
+        self, gateway: Gateway, bot: Connection, reader: HistoryReader, gap: Gap, since: float
     ) -> None:
         self._gateway = gateway
         self._name = bot.name

@@ -40,7 +40,7 @@ def report_missed(tx: Transaction, bot: str) -> None:
     alerts.raise_alert(tx, "missed_messages", bot, bot=bot, lasts=86400)
 
 
-class Reader:
+class HistoryReader:
     def __init__(self, gateway: Gateway, bot: Connection) -> None:
         assert isinstance(bot.connector, Backlog)
         self.urgent: set[Address] = set()

@@ -40,7 +40,7 @@ def pair(call: Call, code: str) -> Reply:
 @command("whoami", role=Role.GUEST)
 def whoami(call: Call) -> Reply:
     """Show your id and role, and a guest's quota."""
-    i18n, grant = call.i18n, call.standing.grant
+    i18n, grant = call.i18n, call.rights.grant
     role = i18n.plain(f"role.{call.role!s}")
     lines = [i18n.markdown("access.whoami", id=code(call.sender.id), role=role)]
     if call.role == Role.GUEST:
@@ -85,7 +85,7 @@ def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h
     """Let someone talk as a guest, for a number of turns or a time if you say so."""
     tx, i18n = call.tx, call.i18n
     count, length = _read_terms(terms)
-    if access.standing_of(tx, call.place, person).role >= Role.MEMBER:
+    if access.rights_of(tx, call.place, person).role >= Role.MEMBER:
         raise Refusal("already_member")
     by = call.sender.id
     given = access.give(tx, call.place, person, Role.GUEST, by=by, turns=count, seconds=length)

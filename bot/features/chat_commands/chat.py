@@ -9,7 +9,7 @@ from bot.core.commands import Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.refusals import Refusal
 from bot.router import routing
-from bot.router.admission import vet_agent, when_busy
+from bot.router.admission import check_agent, when_busy
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
 from bot.router.hooks import TAKES_AGENT_CHOICE, TAKES_MODEL_CHOICE
@@ -35,7 +35,7 @@ def agent(call: Call, name: str = "") -> Reply:
         found := next((candidate for candidate in known if candidate.lower() == name.lower()), None)
     ):
         raise Refusal("unknown_agent", name=name, names=names)
-    vet_agent(call, found)
+    check_agent(call, found)
     for take in call.tx.registry.listeners(TAKES_AGENT_CHOICE):
         if reply := take(call, found):
             return reply

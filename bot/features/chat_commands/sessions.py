@@ -7,7 +7,7 @@ from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.router import new_places, session_groups
-from bot.router.admission import seat, vet_agent
+from bot.router.admission import assign_member, check_agent
 from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import host_commands, lifecycle, queue, session_config
@@ -102,11 +102,11 @@ def _to_resume(call: Call, ended: list[Session], *, by_id: bool) -> list[tuple[C
 def _reopen(call: Call, session: Session) -> str:
     if not session_config.agent_of(call.tx.config, session):
         raise Refusal("agent_gone", agent=session.agent)
-    vet_agent(call, session.agent)
+    check_agent(call, session.agent)
     if call.open_session:
         lifecycle.close(call.tx, call.session, call.sender.id, state="replaced")
     session.state, session.thread = "open", call.home.thread
-    seat(call, session)
+    assign_member(call, session)
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
     return call.i18n.markdown(key, title=session.title)
 
@@ -137,9 +137,9 @@ def rename(call: Call, title: Text) -> Reply:
     """Give this session, and its group, a new title."""
     session = call.session
     session.title = lifecycle.title_for(title)
-    if not session.thread and (room := chats.room(call.tx.db, session.bot, session.chat)):
-        room.title = "settled"
-        session_groups.rename(call.tx, room, session.title)
+    if not session.thread and (row := chats.session_group(call.tx.db, session.bot, session.chat)):
+        row.title = "settled"
+        session_groups.rename(call.tx, row, session.title)
     return call.i18n.markdown("reply.renamed", title=session.title)
 
 

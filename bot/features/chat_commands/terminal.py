@@ -19,7 +19,7 @@ from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.router import failed_changes, new_places
-from bot.router.admission import seat
+from bot.router.admission import assign_member
 from bot.router.arguments import Text
 from bot.router.call import Call
 from bot.sessions import lifecycle, queue, session_config
@@ -128,7 +128,7 @@ class Adopt(Job, frozen=True, tag="adopt"):
         call = self._call(tx)
         found = [match for match in found if not sessions.has_conversation(tx.db, match[1].id)]
         if self.wanted and len(found) == 1:
-            call.attempt(lambda: _take_in(call, *found[0]))
+            call.attempt(lambda: _adopt(call, *found[0]))
         else:
             latest = sorted(found, key=lambda match: -match[1].at)[:MAX_LISTED]
             _tell(call, Card(text=_listing(call, latest)))
@@ -166,15 +166,15 @@ def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | 
     return None
 
 
-def _take_in(
+def _adopt(
     call: Call, agent: str, had: link.Conversation, workspace: str, spec: link.WorkspaceSpec
 ) -> str:
     call = call.to(agent) if call.team else call
     if call.latest:
         lifecycle.close(call.tx, call.latest, call.sender.id, state="replaced")
     session = lifecycle.begin(call.tx, call.home, had.title, agent=agent, host=link.LOCAL)
-    seat(call, session)
-    lifecycle.settle_in(session, workspace, spec)
+    assign_member(call, session)
+    lifecycle.set_workspace(session, workspace, spec)
     session.resume = had.id
     key = "reply.resumed" if call.home == call.place else "reply.resumed_in_thread"
     posts.say(call.tx, call.place, call.i18n.markdown(key, title=session.title))

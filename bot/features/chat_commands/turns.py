@@ -8,7 +8,7 @@ from bot.base.translations import code, one_line
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
-from bot.router.admission import vet
+from bot.router.admission import check_request
 from bot.router.call import Call
 from bot.router.hooks import STOP_ASKED
 from bot.sessions import background, busy, queue
@@ -119,5 +119,5 @@ def _continue(call: Call, turn: Turn) -> None:
         raise Refusal("session_closed")
     if call.guest and not call.owns(session):
         raise Refusal("members_session")
-    vet(replace(call, latest=session, message=None), turn.prompt or queue.CONTINUE)
-    queue.take_up(call.tx, turn, call.sender.id)
+    check_request(replace(call, latest=session, message=None), turn.prompt or queue.CONTINUE)
+    queue.continue_turn(call.tx, turn, call.sender.id)

@@ -73,7 +73,7 @@ def _write(file: Path, text: str) -> None:
     draft.replace(file)
 
 
-class Server:
+class NatsServer:
     """Runs NATS for as long as the gateway runs. Hosts work on without it, and reconnect."""
 
     def __init__(self, config: Config) -> None:

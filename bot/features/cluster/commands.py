@@ -21,7 +21,7 @@ def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
     i18n, fleet, db = call.i18n, call.tx.hosts, call.tx.db
     running, open_ = (
-        Counter(claimant.host for claimant in slots.working(db)),
+        Counter(entry.host for entry in slots.working(db)),
         slots.open_by_host(db),
     )
     lines = []

@@ -12,7 +12,7 @@ def _parts(tx: Transaction) -> Iterator[Feature]:
         from bot.features.cluster.remotes import Remotes  # It needs the `cluster` extra.
 
         hosts = Remotes()
-        yield Feature(on_start=hosts.pick_up, tasks=(hosts.run,))
+        yield Feature(on_start=hosts.recover, tasks=(hosts.run,))
 
 
 FEATURE = Feature(

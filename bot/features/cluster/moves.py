@@ -62,7 +62,7 @@ def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
         now = choices.as_configured(tx.config, session.workspace, spec)
         worktrees = None if now and now.worktrees is None else spec.worktrees
         spec = replace(spec, worktrees=worktrees, has_clone=None)
-        lifecycle.settle_in(session, session.workspace, spec)
+        lifecycle.set_workspace(session, session.workspace, spec)
     for turn in stranded:
         queue.fail(tx, turn, link.Failure("files_left_behind", old))
     for turn in running:

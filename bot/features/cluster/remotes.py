@@ -24,7 +24,6 @@ class Remotes:
         """The hosts by public key, since a name may be removed and added again."""
 
     def review(self, tx: Transaction) -> list[Host]:
-        """Update the fleet from the table of hosts."""
         rows, fleet = hosts.every(tx.db), tx.hosts
         for key in self._peers.keys() - {row.public_key for row in rows}:
             gone = self._peers.pop(key)
@@ -41,7 +40,7 @@ class Remotes:
                 _drain(tx, row)
         return rows
 
-    def pick_up(self, tx: Transaction) -> None:
+    def recover(self, tx: Transaction) -> None:
         """Load the hosts, and forget any that were removed while no gateway ran."""
         self.review(tx)
         known = {link.LOCAL, *tx.hosts.profiles}
@@ -50,7 +49,7 @@ class Remotes:
 
     async def run(self, gateway: Gateway) -> None:
         links: dict[str, asyncio.Task[None]] = {}
-        server = broker.Server(gateway.config) if gateway.config.nats.managed else None
+        server = broker.NatsServer(gateway.config) if gateway.config.nats.managed else None
         async with asyncio.TaskGroup() as tasks:
             known: set[str] | None = None
             while True:
@@ -109,7 +108,7 @@ class _Reports(Reports):
 
     async def on_left(self) -> None:
         self._peer.boot, self._peer.is_expected = None, False
-        await self._gateway.transact(self._see_off)
+        await self._gateway.transact(self._note_left)
 
     def _note(self, offer: link.Offer | None, tx: Transaction) -> None:
         if row := tx.db.get(Host, self._host):
@@ -117,7 +116,7 @@ class _Reports(Reports):
             tx.hosts.put(self._peer, profile_of(row))
             self._peer.is_silent = False
 
-    def _see_off(self, tx: Transaction) -> None:
+    def _note_left(self, tx: Transaction) -> None:
         if row := tx.db.get(Host, self._host):
             row.is_expected = False
         _abandon(tx, self._host)

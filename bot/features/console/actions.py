@@ -11,7 +11,7 @@ from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.model import WEB
 from bot.core import api_limits
-from bot.core.access import Standing
+from bot.core.access import Rights
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
@@ -66,7 +66,7 @@ def _call(tx: Transaction, visitor: Visitor, place: Place) -> Call:
         return Call.at(tx, place, visitor.person)
     # The token is the operator's, who owns every bot and has an id on none of their platforms.
     operator = Person(id=Asker.named(AskerKind.CONSOLE, visitor.person.id).id)
-    return replace(Call.at(tx, place, operator), standing=Standing(Role.OWNER))
+    return replace(Call.at(tx, place, operator), rights=Rights(Role.OWNER))
 
 
 def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:

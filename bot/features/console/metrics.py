@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.core import api_limits
-from bot.core.bearer_auth import Bearers
+from bot.core.bearer_auth import BearerAuth
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.console.health import Health
@@ -59,11 +59,11 @@ class Metrics:
         self._gateway = gateway
         self._server = server
         self._health = health
-        self._bearers = Bearers(gateway, for_metrics=True)
+        self._auth = BearerAuth(gateway, for_metrics=True)
 
     async def answer(self, request: web.Request) -> web.Response:
         if not self._server.has_token(request):
-            await self._bearers.identify(request)
+            await self._auth.identify(request)
         from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
         is_up = await self._health.is_up()

@@ -105,7 +105,6 @@ def _key(text: str) -> Key | None:
 
 
 def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
-    """A person as JSON, with their name if the bot has come across it."""
     if not who:
         return None
     name = tx.bots[bot].names.get(who) if bot in tx.bots else None

@@ -11,7 +11,7 @@ _THUMBS = {"up": "👍", "down": "👎"}
 
 def thumbs(tx: Transaction, turn: Turn, i18n: Translator) -> Card:
     given = feedback.of_turn(tx.db, turn.id)
-    ratings: list[str] = [feedback.rating for feedback in given]
+    ratings: list[str] = [vote.rating for vote in given]
     buttons = tuple(
         Button(
             label=f"{thumb} {ratings.count(rating) or ''}".strip(),

@@ -5,13 +5,13 @@ from bot.core import posts
 from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning, split
 from bot.core.posts import mention
-from bot.features.flows.plan import Choice, Run, View
+from bot.features.flows.plan import Choice, FlowRun, FlowView
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import flows
 
 
-def choices(run: Run, view: View | None = None) -> list[Choice]:
+def choices(run: FlowRun, view: FlowView | None = None) -> list[Choice]:
     if run.progress.outcome:
         return []
     view, i18n = view or run.plan.view(run), run.i18n
@@ -23,7 +23,7 @@ def choices(run: Run, view: View | None = None) -> list[Choice]:
     return found
 
 
-def draw(run: Run, *, has_halted: bool = False) -> None:
+def draw(run: FlowRun, *, has_halted: bool = False) -> None:
     if run.progress.is_outdated:
         return
     tx, i18n, progress, view = run.tx, run.i18n, run.progress, run.plan.view(run)
@@ -61,7 +61,7 @@ def draw(run: Run, *, has_halted: bool = False) -> None:
         posts.say(tx, run.place, said)
 
 
-def doing(run: Run, session: str) -> str:
+def doing(run: FlowRun, session: str) -> str:
     """Describe what a session's step is doing, if it has one."""
     step = next((step for step in run.progress.steps if step.session == session), None)
     if not step:
@@ -70,7 +70,7 @@ def doing(run: Run, session: str) -> str:
     return run.i18n.plain(key, agent=run.session(session).agent)
 
 
-def status(run: Run, view: View) -> Status:
+def status(run: FlowRun, view: FlowView) -> Status:
     i18n, steps = run.i18n, run.under_way
     if outcome := run.progress.outcome:
         label, tone = i18n.plain(f"outcome.{outcome.name}"), outcome.tone
@@ -84,6 +84,6 @@ def status(run: Run, view: View) -> Status:
     )
 
 
-def _button(run: Run, choice: Choice) -> Button:
+def _button(run: FlowRun, choice: Choice) -> Button:
     action = f"{choice.gate}:{run.flow.id}:{run.progress.launched}:{choice.name}"
     return Button(label=one_line(choice.label, MAX_LABEL), action=action, style=choice.style)

@@ -93,7 +93,6 @@ def choose_pull_request(call: Call, target: str) -> None:
 
 
 def _take_options(text: str, *known: str) -> tuple[dict[str, str], str]:
-    """Split a text into its leading options and the rest."""
     options = {}
     while found := _OPTION.match(text):
         if found[1].lower() not in known or not found[2]:

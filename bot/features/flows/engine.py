@@ -15,7 +15,7 @@ from bot.core.registry import tag_of
 from bot.core.tools import ToolUse
 from bot.core.transaction import Transaction
 from bot.features.flows import card, steps
-from bot.features.flows.plan import Plan, Progress, Run, Step, Trouble
+from bot.features.flows.plan import FlowRun, FlowStep, Plan, Progress, Trouble
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
@@ -56,13 +56,13 @@ def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Sessio
         card.draw(run)  # So that it stands above the card of a first turn.
 
 
-def load(tx: Transaction, flow: Flow) -> Run:
+def load(tx: Transaction, flow: Flow) -> FlowRun:
     plan = tx.registry.load(Plan, flow.kind, flow.plan)
-    return Run(tx, flow, plan, decode(flow.progress, Progress))
+    return FlowRun(tx, flow, plan, decode(flow.progress, Progress))
 
 
 @contextmanager
-def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
+def moving(tx: Transaction, flow: Flow) -> Iterator[FlowRun]:
     """Load an open flow. What the block decides is then carried out, stored and shown."""
     run = load(tx, flow)
     yield run
@@ -81,7 +81,7 @@ def moving(tx: Transaction, flow: Flow) -> Iterator[Run]:
 
 
 @contextmanager
-def called_by(use: ToolUse, name: str) -> Iterator[Run]:
+def called_by(use: ToolUse, name: str) -> Iterator[FlowRun]:
     """Load the flow that is still waiting for this tool's turn, as its step `name`."""
     flow = flows.get(use.tx.db, steps.flow_of(use.turn) or "")
     awaited = load(use.tx, flow).progress.steps if flow else []
@@ -112,7 +112,7 @@ def click(call: Call, gate: str, target: str) -> None:
         if name == "stop":
             stop(run, call)
         elif name == "continue":
-            carry_on(run, call)
+            continue_steps(run, call)
         else:
             run.plan.on_choice(run, name, call)
         is_final = run.progress.outcome or gate != "flow"
@@ -121,7 +121,7 @@ def click(call: Call, gate: str, target: str) -> None:
         run.progress.pressed = launched, call.sender.id, chosen.label
 
 
-def _too_late(call: Call, run: Run, launched: str) -> Refusal:
+def _too_late(call: Call, run: FlowRun, launched: str) -> Refusal:
     progress = run.progress
     if progress.outcome and progress.outcome.name == "stopped" and progress.decided_by:
         return Decided("late_flow_stopped", who=progress.decided_by)
@@ -130,7 +130,7 @@ def _too_late(call: Call, run: Run, launched: str) -> Refusal:
     return Refusal("late_flow", state=card.status(run, run.plan.view(run)).label)
 
 
-def stop(run: Run, by: Call) -> None:
+def stop(run: FlowRun, by: Call) -> None:
     """Stop a flow and its turns. Raises `Refusal`."""
     by.require(role_for(by, "stop", Role.MEMBER))
     for turn in filter(None, (steps.latest_turn(run, step) for step in run.progress.steps)):
@@ -139,7 +139,7 @@ def stop(run: Run, by: Call) -> None:
     run.end("stopped", "neutral")
 
 
-def carry_on(run: Run, by: Call) -> None:
+def continue_steps(run: FlowRun, by: Call) -> None:
     """Continue each of a flow's held steps, as a person has asked. Raises `Refusal`."""
     by.require(role_for(by, "continue", Role.MEMBER))
     if steps.cap_reached(run):
@@ -152,7 +152,7 @@ def carry_on(run: Run, by: Call) -> None:
             steps.continue_turn(run, turn, by)
 
 
-def _launch(run: Run, step: Step) -> None:
+def _launch(run: FlowRun, step: FlowStep) -> None:
     run.progress.launched += 1
     step.key = steps.key_for(run, step)
     try:
@@ -162,17 +162,17 @@ def _launch(run: Run, step: Step) -> None:
                 return
             if isinstance(step.action, repo.Check):
                 steps.as_asker(run, run.session(step.session))
-            schedule(run.tx, Request(run.flow.id, step.key))
+            schedule(run.tx, HostRequest(run.flow.id, step.key))
     except Refusal as refusal:
         _hold(run, step, steps.trouble_of(run, refusal))
 
 
-def _hold(run: Run, step: Step, trouble: Trouble) -> None:
+def _hold(run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
     step.trouble = trouble
     run.plan.on_trouble(run, step, trouble)
 
 
-def _cut_short(run: Run, step: Step) -> None:
+def _cut_short(run: FlowRun, step: FlowStep) -> None:
     if turn := steps.latest_turn(run, step):
         queue.stop(run.tx, turn, run.flow.asker)
     elif step.action and step.key and not step.trouble:
@@ -209,7 +209,7 @@ class CheckFlow(Job, frozen=True, tag="flow_look"):
             run.plan.on_wake(run)
 
 
-def _read(run: Run, step: Step, turn: Turn) -> None:
+def _read(run: FlowRun, step: FlowStep, turn: Turn) -> None:
     if turn.state in turns.UNFINISHED:
         step.trouble = None
     elif turn.state == "done":
@@ -219,7 +219,7 @@ def _read(run: Run, step: Step, turn: Turn) -> None:
         _hold(run, step, trouble)
 
 
-class Request(Job, frozen=True, tag="flow_request"):
+class HostRequest(Job, frozen=True, tag="flow_request"):
     flow: str
     step: str
 
@@ -234,7 +234,7 @@ class Request(Job, frozen=True, tag="flow_request"):
             answer = error.failure
         return lambda tx: self._deliver(tx, tx.config.mask.record(answer))
 
-    def _awaited(self, run: Run) -> Step | None:
+    def _awaited(self, run: FlowRun) -> FlowStep | None:
         return next((step for step in run.progress.steps if step.key == self.step), None)
 
     def _order(self, tx: Transaction) -> tuple[str, link.OnRepository] | None:

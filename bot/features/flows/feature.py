@@ -14,7 +14,7 @@ FEATURE = Feature(
     ),
     buttons=(commands.choose, commands.choose_merge, commands.choose_pull_request),
     tools=(goal.finish_goal, review.submit_review, review.answer_finding),
-    jobs=(engine.CheckFlow, engine.Request, engine.Abandon, restores.Retire),
+    jobs=(engine.CheckFlow, engine.HostRequest, engine.Abandon, restores.Retire),
     stored_types=(goal.Goal, merge.Merge, race.Race, review.Review),
     listeners=(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),

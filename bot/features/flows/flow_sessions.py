@@ -9,7 +9,7 @@ from bot.base.roles import Role
 from bot.core.places import UNPOSTED
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.flows.plan import Run, Trouble
+from bot.features.flows.plan import FlowRun, Trouble
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
 from bot.router import admission
@@ -69,10 +69,10 @@ def open_session(
     )
     if agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
-    lifecycle.settle_in(session, chosen[0], structs.replace(chosen[1], worktrees=True))
+    lifecycle.set_workspace(session, chosen[0], structs.replace(chosen[1], worktrees=True))
     opening = call.i18n.note(f"part.{part}", agent=agent, task=session.title)
     session.opening = encode(Card(notes=(opening,)))
-    admission.vet(replace(call, latest=session, message=None), task)
+    admission.check_request(replace(call, latest=session, message=None), task)
     return session
 
 
@@ -80,16 +80,16 @@ def confine(tx: Transaction, session: Session) -> None:
     """Sandbox a session, since what a sandboxed agent wrote may hold hooks and settings."""
     agent = tx.config.agents[session.agent].model_copy(update={"sandbox": True})
     session.sandbox = encode(tx.config.sandbox_for(agent))
-    lifecycle.settle_in(session, session.workspace or "", _spec(session))
+    lifecycle.set_workspace(session, session.workspace or "", _spec(session))
 
 
-def start_at(run: Run, ground: repo.Ground, *sessions: str) -> None:
+def start_at(run: FlowRun, ground: repo.Ground, *sessions: str) -> None:
     for session in map(run.session, sessions):
         spec = structs.replace(_spec(session), start=ground.start, base=ground.target)
         session.checkout = encode(spec)
 
 
-def close_session(run: Run, session_id: str, *, discard: bool) -> None:
+def close_session(run: FlowRun, session_id: str, *, discard: bool) -> None:
     """Close a session. Unless `discard` is set, a checkout with work stays, and is reported."""
     if not (session := run.tx.db.get(Session, session_id)):
         return
@@ -98,7 +98,7 @@ def close_session(run: Run, session_id: str, *, discard: bool) -> None:
         run.tx.db.delete(session)
 
 
-def give_up(run: Run, trouble: Trouble) -> None:
+def give_up(run: FlowRun, trouble: Trouble) -> None:
     run.progress.notice = trouble
     run.end("failed", "failure")
 

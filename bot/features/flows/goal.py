@@ -16,7 +16,7 @@ from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Transaction
 from bot.features.flows import engine, results, steps
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
+from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
 from bot.link.messages import Result
 from bot.router import admission
@@ -57,11 +57,11 @@ class Goal(Plan, kw_only=True, tag="goal"):
     traces: tuple[str, ...] = ()
     """A digest of what each of the latest rounds did and said."""
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: FlowRun) -> None:
         _session(run).goal = run.flow.id
         self._go_on(run)
 
-    def on_turn(self, run: Run, step: Step, turn: Turn) -> None:
+    def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         self.checked = None
         self.idle = (
             0 if self._note_progress(decode(turn.result or b"{}", Result)) else self.idle + 1
@@ -73,7 +73,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
         elif not run.check(turn.session_id):
             run.end("reached", "success")
 
-    def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: FlowRun, step: FlowStep, answer: repo.Answer) -> None:
         assert isinstance(answer, repo.Checked)
         self.checked = answer
         if answer.passed:
@@ -81,7 +81,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
         else:
             self._go_on(run)
 
-    def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         """Pause if the turn was stopped. A message that interrupts it merely goes first."""
         turn = steps.latest_turn(run, step)
         if turn and turn.state in ("stopped", "withdrawn"):
@@ -92,7 +92,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             else:
                 self.halt = "paused"
 
-    def on_wake(self, run: Run) -> None:
+    def on_wake(self, run: FlowRun) -> None:
         session = _session(run)
         if run.progress.outcome:
             return
@@ -101,17 +101,17 @@ class Goal(Plan, kw_only=True, tag="goal"):
         elif self.halt == "needs_person" and _is_answered(run.tx, session, self.halted_at):
             self.resume(run)
 
-    def on_choice(self, run: Run, name: str, call: Call) -> None:
+    def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         if name == "pause":
             self.pause(run)
         else:
-            admission.vet_agent(call, _session(run).agent)
+            admission.check_agent(call, _session(run).agent)
             self.resume(run)
 
-    def on_end(self, run: Run) -> None:
+    def on_end(self, run: FlowRun) -> None:
         _session(run).goal = None
 
-    def pause(self, run: Run) -> None:
+    def pause(self, run: FlowRun) -> None:
         """Pause the goal. A round that has begun runs to its end."""
         self.halt = "paused"
         for step in run.under_way:
@@ -119,7 +119,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
                 run.drop(step)
                 self.round -= 1
 
-    def resume(self, run: Run) -> None:
+    def resume(self, run: FlowRun) -> None:
         self.halt, self.idle = None, 0
         if run.progress.steps:
             return
@@ -127,7 +127,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             self.rounds += run.tx.config.flows.max_goal_rounds
         self._go_on(run)
 
-    def view(self, run: Run) -> View:
+    def view(self, run: FlowRun) -> FlowView:
         i18n, agent = run.i18n, _session(run).agent
         count = i18n.markdown("goal.round", agent=agent, round=self.round, rounds=self.rounds)
         parts = [results.task(self.text), count]
@@ -139,7 +139,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             parts.append(i18n.markdown(f"goal.{self.halt}_means"))
         name = "resume" if self.halt else "pause"
         choice = Choice(name, i18n.plain(f"button.goal_{name}"), is_lasting=True)
-        return View(
+        return FlowView(
             title=i18n.plain("goal.title"),
             waits_for=i18n.plain(f"goal.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
@@ -147,7 +147,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
             choices=() if len(run.under_way) < len(run.progress.steps) else (choice,),
         )
 
-    def _go_on(self, run: Run) -> None:
+    def _go_on(self, run: FlowRun) -> None:
         self.claim, self.summary = None, ""
         if self.halt:
             return
@@ -175,7 +175,7 @@ def of(tx: Transaction, session: Session | None) -> Flow | None:
     return found if found and found.state != "ended" else None
 
 
-@gateway_tool("finish_goal", offered=lambda _work, session, _turn: session.goal is not None)
+@gateway_tool("finish_goal", offered=lambda _tx, session, _turn: session.goal is not None)
 def finish_goal(
     use: ToolUse,
     summary: Annotated[str, Meta(pattern=r"\S", max_length=1500)],
@@ -204,7 +204,7 @@ def on_close(tx: Transaction, session: Session) -> None:
         engine.wake(tx, session.goal)
 
 
-def _session(run: Run) -> Session:
+def _session(run: FlowRun) -> Session:
     return run.session(run.flow.session_id)
 
 

@@ -53,7 +53,7 @@ def _steer(call: Call, flow: Flow, verb: str) -> str:
         if verb == "stop":
             engine.stop(run, call)
         elif verb == "resume" and any(step.trouble for step in run.progress.steps):
-            engine.carry_on(run, call)
+            engine.continue_steps(run, call)
         if verb in ("pause", "resume"):
             run.plan.on_choice(run, verb, call)
     view = run.plan.view(run)

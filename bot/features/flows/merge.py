@@ -14,7 +14,7 @@ from bot.core.refusals import Refusal
 from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.features.flows import engine, flow_sessions, results
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
+from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
 from bot.router import admission, approvers
 from bot.router.call import Call
@@ -67,20 +67,20 @@ class Merge(Plan, kw_only=True, tag="merge"):
     def head(self) -> str:
         return self.result.commit if self.result else self.ground.start
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: FlowRun) -> None:
         """Start, or start again if the target may have moved. The branches keep their commits."""
         self.merged, self.result, self.checked, self.halt, self.resolved = 0, None, None, None, ()
         names = tuple(branch.name for branch in self._named)
         run.request("surveying", self.session, repo.Survey(self.into, False, names))
 
-    def on_wake(self, run: Run) -> None:
+    def on_wake(self, run: FlowRun) -> None:
         if self.halt == "in_line" and not _ahead_of(run):
             self.begin(run)
 
-    def on_turn(self, run: Run, step: Step, turn: Turn) -> None:
+    def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         self._collect(run)
 
-    def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: FlowRun, step: FlowStep, answer: repo.Answer) -> None:
         match answer:
             case repo.Ground():
                 self._on_ground(run, answer)
@@ -100,14 +100,14 @@ class Merge(Plan, kw_only=True, tag="merge"):
                 if answer.outcome == "moved":
                     self.begin(run)
 
-    def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         if step.name in ("surveying", "fetching"):
             flow_sessions.give_up(run, trouble)
         elif step.name == "landing":
             run.drop(step)
             run.progress.notice = trouble
 
-    def on_choice(self, run: Run, name: str, call: Call) -> None:
+    def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         if name == "merge":
             require_approver(run, call)
             landing = repo.Land(self.into or "", self.ground.tip, self.head)
@@ -115,19 +115,19 @@ class Merge(Plan, kw_only=True, tag="merge"):
         elif self.halt == "in_line":
             _stop_earlier(call, name)
         else:
-            admission.vet_agent(call, self.agent)
+            admission.check_agent(call, self.agent)
             self.halt, self.attempts = None, 0
             if name == "mend":
                 run.ask("mending", self.session, _MEND, results.check_for_agent(self.checked))
             else:
                 self._collect(run)
 
-    def on_end(self, run: Run) -> None:
+    def on_end(self, run: FlowRun) -> None:
         flow_sessions.close_session(run, self.session, discard=True)
         for waiting in _line(run):
             engine.wake(run.tx, waiting)
 
-    def view(self, run: Run) -> View:
+    def view(self, run: FlowRun) -> FlowView:
         i18n, target = run.i18n, code(self.into or "…")
         names = Markdown(", ".join(code(branch.name) for branch in self.branches))
         parts: list[str] = [i18n.markdown("merge.what", branches=names, target=target)]
@@ -141,7 +141,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
             parts.append(results.changes(i18n, self.result))
         if self.checked or self.halt == "ready":
             parts.append(i18n.markdown("flow.line", text=results.check(i18n, self.checked)))
-        return View(
+        return FlowView(
             title=i18n.plain("merge.title"),
             waits_for=i18n.plain(f"merge.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
@@ -154,7 +154,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
     def _named(self) -> list[Branch]:
         return [branch for branch in self.branches if not (branch.commit or branch.session)]
 
-    def _choices(self, run: Run) -> tuple[Choice, ...]:
+    def _choices(self, run: FlowRun) -> tuple[Choice, ...]:
         i18n = run.i18n
         if self.halt == "ready":
             return (Choice("merge", i18n.plain("button.merge"), "primary", gate="merge"),)
@@ -166,11 +166,11 @@ class Merge(Plan, kw_only=True, tag="merge"):
         can_mend = self.halt == "check_failed" and self._has_coder(run)
         return (Choice("mend", i18n.plain("button.mend")), again) if can_mend else (again,)
 
-    def _has_coder(self, run: Run) -> bool:
+    def _has_coder(self, run: FlowRun) -> bool:
         agent = run.tx.config.agents.get(run.session(self.session).agent)
         return bool(agent and agent.traits.converses)
 
-    def _on_ground(self, run: Run, ground: repo.Ground) -> None:
+    def _on_ground(self, run: FlowRun, ground: repo.Ground) -> None:
         if not ground.target:
             flow_sessions.give_up(run, Trouble(run.i18n.plain("merge.no_target")))
             return
@@ -180,14 +180,14 @@ class Merge(Plan, kw_only=True, tag="merge"):
         flow_sessions.start_at(run, ground, self.session)
         self._go_on(run)
 
-    def _on_branch(self, run: Run, session: str, found: repo.Collected) -> None:
+    def _on_branch(self, run: FlowRun, session: str, found: repo.Collected) -> None:
         branch = next(branch for branch in self.branches if branch.session == session)
         branch.commit = found.commit
         if found.has_uncommitted:
             run.progress.notice = Trouble(run.i18n.plain("merge.uncommitted", branch=branch.name))
         self._go_on(run)
 
-    def _go_on(self, run: Run) -> None:
+    def _go_on(self, run: FlowRun) -> None:
         if unread := [
             branch.session for branch in self.branches if branch.session and not branch.commit
         ]:
@@ -210,14 +210,14 @@ class Merge(Plan, kw_only=True, tag="merge"):
             return "Make the check pass after the merge"
         return f"Merge branch '{self.branches[self.merged].name}' into {self.into}"
 
-    def _collect(self, run: Run) -> None:
+    def _collect(self, run: FlowRun) -> None:
         parents = self.head, *(branch.commit for branch in self.branches[self.merged :][:1])
         collect = repo.Collect(
             self.ground.start, self._message, parents, self.conflicts, self.unmarked
         )
         run.request("collecting", self.session, collect)
 
-    def _resolve(self, run: Run, files: tuple[str, ...]) -> None:
+    def _resolve(self, run: FlowRun, files: tuple[str, ...]) -> None:
         if not files:
             self._collect(run)
         elif not self._has_coder(run):
@@ -231,7 +231,7 @@ class Merge(Plan, kw_only=True, tag="merge"):
             told = context.material("the merge, and the files with conflicts", [listed])
             run.ask("resolving", self.session, _RESOLVE, told)
 
-    def _on_result(self, run: Run, result: repo.Collected) -> None:
+    def _on_result(self, run: FlowRun, result: repo.Collected) -> None:
         if result.unresolved:
             self._resolve(run, result.unresolved)
         elif not result.has_parents:
@@ -266,16 +266,16 @@ def start(
     engine.start(tx, place, call.sender.id, plan, session)
 
 
-def is_under_way(run: Run) -> bool:
+def is_under_way(run: FlowRun) -> bool:
     """Whether the flow's repository has a merge that has not ended."""
     return bool(_line(run))
 
 
-def require_approver(run: Run, call: Call) -> None:
+def require_approver(run: FlowRun, call: Call) -> None:
     approvers.require(call, run.session(run.flow.session_id), askers={run.flow.asker})
 
 
-def say_landed(run: Run, commit: str, target: str) -> None:
+def say_landed(run: FlowRun, commit: str, target: str) -> None:
     said = run.i18n.markdown("merge.landed", commit=code(commit[:8]), target=code(target))
     run.end("merged", "success", said)
 
@@ -298,11 +298,11 @@ def _stop_earlier(call: Call, flow_id: str) -> None:
         engine.stop(run, call)
 
 
-def _line(run: Run) -> list[str]:
+def _line(run: FlowRun) -> list[str]:
     return [
         flow.id for flow in flows.open_on(run.tx.db, tag_of(Merge), run.flow.host, run.flow.path)
     ]
 
 
-def _ahead_of(run: Run) -> int:
+def _ahead_of(run: FlowRun) -> int:
     return _line(run).index(run.flow.id)

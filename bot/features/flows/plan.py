@@ -22,7 +22,7 @@ class Trouble(Struct, frozen=True):
     output: str = ""
 
 
-class Step(Struct, kw_only=True):
+class FlowStep(Struct, kw_only=True):
     """A turn, or with an `action` a request to the session's host."""
 
     name: str
@@ -52,10 +52,9 @@ class Progress(Struct, kw_only=True):
 
     touched_at: float
     """When a person last acted on it."""
-    steps: list[Step] = []
+    steps: list[FlowStep] = []
     launched: int = 0
     sources: list[str] = []
-    """The sources of all its turns."""
     forgiven: tuple[int, float] = (0, 0)
     """The tokens and dollars spent when a person last let it pass its cap."""
     notice: Trouble | None = None
@@ -83,7 +82,7 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class View:
+class FlowView:
     title: str
     waits_for: str = ""
     """The status while no step is under way."""
@@ -99,43 +98,43 @@ class Plan(Struct, kw_only=True):
     A subclass gives a `tag`. The tag, the fields and the steps' names are stored, so they stay.
     """
 
-    def begin(self, run: "Run") -> None:
+    def begin(self, run: "FlowRun") -> None:
         raise NotImplementedError
 
-    def view(self, run: "Run") -> View:
+    def view(self, run: "FlowRun") -> FlowView:
         raise NotImplementedError
 
     def bind(self, turn: Turn) -> None:
         """Restrict a turn that is about to be queued to less than the flow's asker may do."""
 
-    def on_turn(self, run: "Run", step: Step, turn: Turn) -> None:
+    def on_turn(self, run: "FlowRun", step: FlowStep, turn: Turn) -> None:
         """The step's turn is done."""
 
-    def on_answer(self, run: "Run", step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: "FlowRun", step: FlowStep, answer: repo.Answer) -> None:
         """The host has answered the step's request."""
 
-    def on_trouble(self, run: "Run", step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: "FlowRun", step: FlowStep, trouble: Trouble) -> None:
         """The step waits for Continue, unless it is dropped here."""
 
-    def on_choice(self, run: "Run", name: str, call: Call) -> None:
+    def on_choice(self, run: "FlowRun", name: str, call: Call) -> None:
         """A person clicked one of the view's choices."""
 
-    def on_wake(self, run: "Run") -> None:
+    def on_wake(self, run: "FlowRun") -> None:
         """Something that it may be waiting for has changed. See `engine.wake`."""
 
-    def on_end(self, run: "Run") -> None:
+    def on_end(self, run: "FlowRun") -> None:
         """Release what the flow holds. Its steps have been ended already."""
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class FlowRun:
     """One flow as loaded in a transaction, with the methods by which its plan acts."""
 
     tx: Transaction
     flow: Flow
     plan: Plan
     progress: Progress
-    dropped: list[Step] = field(default_factory=list)
+    dropped: list[FlowStep] = field(default_factory=list)
 
     @property
     def place(self) -> Place:
@@ -146,7 +145,7 @@ class Run:
         return self.tx.i18n(self.place)
 
     @property
-    def under_way(self) -> list[Step]:
+    def under_way(self) -> list[FlowStep]:
         return [step for step in self.progress.steps if not step.trouble]
 
     def session(self, session_id: str) -> Session:
@@ -157,11 +156,13 @@ class Run:
     ) -> None:
         """Queue a turn, with the rights and the budget that the flow's asker has now."""
         self.progress.steps.append(
-            Step(name=name, session=session, prompt=prompt, context=context, goes_last=goes_last)
+            FlowStep(
+                name=name, session=session, prompt=prompt, context=context, goes_last=goes_last
+            )
         )
 
     def request(self, name: str, session: str, action: repo.Action) -> None:
-        self.progress.steps.append(Step(name=name, session=session, action=action))
+        self.progress.steps.append(FlowStep(name=name, session=session, action=action))
 
     def check(self, session: str, commit: str | None = None) -> bool:
         """Request the workspace's `check`, as the step "checking". False if bot.yaml has none."""
@@ -172,7 +173,7 @@ class Run:
         self.request("checking", session, action)
         return True
 
-    def drop(self, step: Step) -> None:
+    def drop(self, step: FlowStep) -> None:
         """Forget a step, and end it if it is under way."""
         self.progress.steps.remove(step)
         self.dropped.append(step)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.base.translations import Markdown, code, one_line
 from bot.core.refusals import Refusal
 from bot.features.flows import card, engine, flow_sessions, results
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
+from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import lifecycle
@@ -39,14 +39,14 @@ class Race(Plan, kw_only=True, tag="race"):
     start: str = ""
     kept: str | None = None
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: FlowRun) -> None:
         run.request("surveying", self.entrants[0].session, repo.Survey())
 
-    def on_turn(self, run: Run, step: Step, turn: Turn) -> None:
+    def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         collect = repo.Collect(self.start, lifecycle.title_for(self.task))
         run.request("collecting", step.session, collect)
 
-    def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: FlowRun, step: FlowStep, answer: repo.Answer) -> None:
         entrant = next(entrant for entrant in self.entrants if entrant.session == step.session)
         match answer:
             case repo.Ground():
@@ -60,11 +60,11 @@ class Race(Plan, kw_only=True, tag="race"):
             case repo.Checked():
                 entrant.checked, entrant.is_done = answer, True
 
-    def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         if step.name == "surveying":
             flow_sessions.give_up(run, trouble)
 
-    def on_choice(self, run: Run, name: str, call: Call) -> None:
+    def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         winner = next((entrant for entrant in self.entrants if entrant.session == name), None)
         others = (entrant for entrant in self.entrants if entrant is not winner)
         dropped = Markdown(", ".join(code(repo.branch_of(entrant.session)) for entrant in others))
@@ -75,13 +75,13 @@ class Race(Plan, kw_only=True, tag="race"):
             said = f"{run.i18n.markdown('race.kept', **how)} {said}"
         run.end("kept" if winner else "discarded", "success" if winner else "neutral", said)
 
-    def on_end(self, run: Run) -> None:
+    def on_end(self, run: FlowRun) -> None:
         is_decided = bool(run.progress.outcome and run.progress.outcome.name != "stopped")
         for entrant in self.entrants:
             if entrant.session != self.kept:
                 flow_sessions.close_session(run, entrant.session, discard=is_decided)
 
-    def view(self, run: Run) -> View:
+    def view(self, run: FlowRun) -> FlowView:
         i18n = run.i18n
         choices = [
             Choice(entrant.session, i18n.plain("button.keep", agent=entrant.name), is_lasting=True)
@@ -96,7 +96,7 @@ class Race(Plan, kw_only=True, tag="race"):
             choices.append(Choice("discard", i18n.plain("button.discard_all"), "danger"))
         if choices and not run.progress.outcome:
             parts.append(i18n.markdown("race.keep_does"))
-        return View(
+        return FlowView(
             title=i18n.plain("race.title"),
             waits_for=i18n.plain("race.over"),
             text="\n\n".join(parts),
@@ -104,7 +104,7 @@ class Race(Plan, kw_only=True, tag="race"):
             can_stop=bool(run.progress.steps),
         )
 
-    def _row(self, run: Run, entrant: Entrant) -> str:
+    def _row(self, run: FlowRun, entrant: Entrant) -> str:
         i18n, built = run.i18n, entrant.built
         result = card.doing(run, entrant.session) or i18n.plain("race.unfinished")
         if entrant.is_done and built:

@@ -1,7 +1,7 @@
 """Describes a host's answers, for the card and for an agent."""
 
 from bot.base.translations import Translator, code, one_line
-from bot.features.flows.plan import Run, Trouble
+from bot.features.flows.plan import FlowRun, Trouble
 from bot.link import repository as repo
 from bot.sessions import context
 from connectors.card import Quote
@@ -49,6 +49,6 @@ def check_for_agent(checked: repo.Checked | None) -> str:
     return f"\n\n{check(Translator('en'), checked)}. It has to pass.{output}"
 
 
-def not_landed(run: Run, landed: repo.Landed) -> Trouble:
+def not_landed(run: FlowRun, landed: repo.Landed) -> Trouble:
     said = run.i18n.plain(f"landing.{landed.outcome}", tree=one_line(landed.tree, 120))
     return Trouble(said, "\n".join(landed.files))

@@ -13,7 +13,7 @@ from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.features.flows import engine, flow_sessions, merge, results, steps
 from bot.features.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
-from bot.features.flows.plan import Choice, Plan, Run, Step, Trouble, View
+from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
@@ -65,10 +65,10 @@ class Review(Plan, kw_only=True, tag="review"):
     def commit(self) -> str:
         return self.built.commit if self.built else ""
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: FlowRun) -> None:
         run.request("surveying", self.builder, repo.Survey())
 
-    def on_turn(self, run: Run, step: Step, turn: Turn) -> None:
+    def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         owed = self.verdicts[-1].unanswered if step.name == "fixing" else []
         is_silent = step.name == "reviewing" and not self.submitted
         self.has_reminded = bool(owed or is_silent) and not self.has_reminded
@@ -82,7 +82,7 @@ class Review(Plan, kw_only=True, tag="review"):
         else:
             self._collect(run)
 
-    def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: FlowRun, step: FlowStep, answer: repo.Answer) -> None:
         match answer:
             case repo.Ground():
                 self.ground = answer
@@ -108,14 +108,14 @@ class Review(Plan, kw_only=True, tag="review"):
                 said = run.i18n.markdown(key, branch=self._branch, url=Markdown(answer.url or ""))
                 run.end("proposed", "success", said)
 
-    def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         if step.name == "surveying":
             flow_sessions.give_up(run, trouble)
         elif self.halt:  # The person may now want one of the other choices.
             run.drop(step)
             run.progress.notice = trouble
 
-    def on_choice(self, run: Run, name: str, call: Call) -> None:
+    def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         if name == "merge":
             merge.require_approver(run, call)
             if merge.is_under_way(run):
@@ -132,16 +132,16 @@ class Review(Plan, kw_only=True, tag="review"):
             run.end("discarded", "neutral", said)
         else:
             for agent in self.agents:
-                admission.vet_agent(call, agent)
+                admission.check_agent(call, agent)
             self._go_on(run)
 
-    def on_end(self, run: Run) -> None:
+    def on_end(self, run: FlowRun) -> None:
         outcome = run.progress.outcome and run.progress.outcome.name
         flow_sessions.close_session(run, self.reviewer, discard=True)
         if outcome not in ("proposed", "handed_over"):
             flow_sessions.close_session(run, self.builder, discard=outcome == "discarded")
 
-    def view(self, run: Run) -> View:
+    def view(self, run: FlowRun) -> FlowView:
         i18n, (builder, reviewer) = run.i18n, self.agents
         names = {"builder": builder, "reviewer": reviewer, "branch": self._branch}
         now = self.rounds + (not self.halt and not run.progress.outcome)
@@ -158,7 +158,7 @@ class Review(Plan, kw_only=True, tag="review"):
             key = "review.approves" if verdict.approves else "review.objects"
             parts.append(i18n.markdown(key, reviewer=reviewer, commit=code(verdict.commit[:8])))
             parts.append(verdict.for_people(i18n))
-        return View(
+        return FlowView(
             title=i18n.plain("review.title"),
             waits_for=i18n.plain(f"review.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
@@ -175,7 +175,7 @@ class Review(Plan, kw_only=True, tag="review"):
     def _can_merge(self) -> bool:
         return self.halt in ("approved", "capped") and bool(self.ground.target)
 
-    def _choices(self, run: Run) -> tuple[Choice, ...]:
+    def _choices(self, run: FlowRun) -> tuple[Choice, ...]:
         def label(name: str) -> str:
             return run.i18n.plain(f"button.{name}")
 
@@ -189,20 +189,20 @@ class Review(Plan, kw_only=True, tag="review"):
         )
         return tuple(choice for is_offered, choice in offers if is_offered)
 
-    def _stakes(self, run: Run) -> str:
+    def _stakes(self, run: FlowRun) -> str:
         target, commit = code(self.ground.target or ""), code(self.commit[:8])
         merging = run.i18n.markdown("review.merge_does", commit=commit, target=target)
         dropping = run.i18n.markdown("review.discard_does", branch=self._branch)
         return f"{merging} {dropping}" if self._can_merge else dropping
 
-    def _collect(self, run: Run) -> None:
+    def _collect(self, run: FlowRun) -> None:
         collect = repo.Collect(self.ground.start, lifecycle.title_for(self.task))
         run.request("collecting", self.builder, collect)
 
-    def _show(self, run: Run) -> None:
+    def _show(self, run: FlowRun) -> None:
         run.request("showing", self.reviewer, repo.Show(self.commit, self.ground.start))
 
-    def _ask_reviewer(self, run: Run, patch: str) -> None:
+    def _ask_reviewer(self, run: FlowRun, patch: str) -> None:
         assert self.built
         given = Quoted(author=run.flow.asker, text=self.task)
         change = Quoted(author="git diff", text=patch or self.built.stat)
@@ -213,7 +213,7 @@ class Review(Plan, kw_only=True, tag="review"):
         prompt = _REVIEW.format(commit=self.commit, start=self.ground.start)
         run.ask("reviewing", self.reviewer, prompt, told)
 
-    def _count(self, run: Run, builders_commit: str) -> None:
+    def _count(self, run: FlowRun, builders_commit: str) -> None:
         verdict, self.submitted = self.submitted, None
         if not verdict or verdict.commit != builders_commit:
             self._collect(run)  # Someone has had the builder go on meanwhile.
@@ -226,11 +226,11 @@ class Review(Plan, kw_only=True, tag="review"):
         else:
             self._ask_for_fixes(run)
 
-    def _ask_for_fixes(self, run: Run) -> None:
+    def _ask_for_fixes(self, run: FlowRun) -> None:
         told = self.verdicts[-1].for_agent("the review") + results.check_for_agent(self.checked)
         run.ask("fixing", self.builder, _FIX, told)
 
-    def _go_on(self, run: Run) -> None:
+    def _go_on(self, run: FlowRun) -> None:
         halt, self.halt = self.halt, None
         if halt == "capped":
             self.max_rounds += 1
@@ -240,7 +240,7 @@ class Review(Plan, kw_only=True, tag="review"):
         else:
             self._collect(run)
 
-    def _after_landing(self, run: Run, landed: repo.Landed) -> None:
+    def _after_landing(self, run: FlowRun, landed: repo.Landed) -> None:
         if landed.outcome == "landed":
             merge.say_landed(run, self.commit, self.ground.target or "")
         elif landed.outcome != "moved":
@@ -252,7 +252,7 @@ class Review(Plan, kw_only=True, tag="review"):
             except Refusal as refusal:
                 run.progress.notice = steps.trouble_of(run, refusal)
 
-    def _hand_over(self, run: Run) -> None:
+    def _hand_over(self, run: FlowRun) -> None:
         """Start a full merge, since what would land is no longer the commit that was checked."""
         builder = run.session(self.builder)
         call = steps.as_asker(run, builder)

@@ -7,8 +7,8 @@ from bot.base.roles import Role
 from bot.base.translations import money
 from bot.core.places import Place
 from bot.core.refusals import Refusal
-from bot.core.tools import Offer
-from bot.features.flows.plan import Run, Step, Trouble
+from bot.core.tools import IsOffered
+from bot.features.flows.plan import FlowRun, FlowStep, Trouble
 from bot.link import messages as link
 from bot.router import admission
 from bot.router.call import Call
@@ -19,7 +19,7 @@ from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
 
-def key_for(run: Run, step: Step) -> str:
+def key_for(run: FlowRun, step: FlowStep) -> str:
     return f"{flows.SOURCE}{run.flow.id}:{run.progress.launched}:{step.name}"
 
 
@@ -28,14 +28,12 @@ def flow_of(turn: Turn) -> str | None:
     return source.split(":")[1] if source.startswith(flows.SOURCE) else None
 
 
-def during(name: str) -> Offer:
+def during(name: str) -> IsOffered:
     """Offers a tool to the turns of the steps with this name."""
-    return lambda _work, _session, turn: bool(
-        flow_of(turn) and str(turn.source).endswith(f":{name}")
-    )
+    return lambda _tx, _session, turn: bool(flow_of(turn) and str(turn.source).endswith(f":{name}"))
 
 
-def as_asker(run: Run, session: Session) -> Call:
+def as_asker(run: FlowRun, session: Session) -> Call:
     """A call from the flow's asker. Raises `Refusal` if they may no longer run turns."""
     if session.bot not in run.tx.bots:
         raise Refusal("bot_gone", bot=session.bot)
@@ -48,7 +46,7 @@ def as_asker(run: Run, session: Session) -> Call:
     return call
 
 
-def queue_turn(run: Run, step: Step) -> None:
+def queue_turn(run: FlowRun, step: FlowStep) -> None:
     """Queue a step's turn. Raises `Refusal`."""
     call = as_asker(run, run.session(step.session))
     _keep_to_cap(run)
@@ -59,33 +57,33 @@ def queue_turn(run: Run, step: Step) -> None:
     run.progress.sources.append(step.key)
 
 
-def continue_turn(run: Run, turn: Turn, by: Call) -> None:
+def continue_turn(run: FlowRun, turn: Turn, by: Call) -> None:
     """Continue a step's unfinished turn. Raises `Refusal`."""
     session = run.session(turn.session_id)
-    admission.vet_agent(by, session.agent)
-    admission.vet(as_asker(run, session), turn.prompt)
-    queue.take_up(run.tx, turn, by.sender.id)
+    admission.check_agent(by, session.agent)
+    admission.check_request(as_asker(run, session), turn.prompt)
+    queue.continue_turn(run.tx, turn, by.sender.id)
 
 
-def latest_turn(run: Run, step: Step) -> Turn | None:
+def latest_turn(run: FlowRun, step: FlowStep) -> Turn | None:
     """A step's latest turn. A continuation or a fallback has the same source as the first."""
     return turns.latest_from(run.tx.db, step.key) if step.key and not step.action else None
 
 
-def trouble_of_turn(run: Run, turn: Turn) -> Trouble:
+def trouble_of_turn(run: FlowRun, turn: Turn) -> Trouble:
     agent, result = run.session(turn.session_id).agent, decode(turn.result or b"{}", link.Result)
     said = run.i18n.plain(f"trouble.{turn.state}", agent=agent)
     why = trouble_of(run, result.failure) if result.failure else Trouble("")
     return Trouble(f"{said} {why.said}".strip(), why.output)
 
 
-def trouble_of(run: Run, cause: link.Failure | Refusal) -> Trouble:
+def trouble_of(run: FlowRun, cause: link.Failure | Refusal) -> Trouble:
     if isinstance(cause, Refusal):
         return Trouble(run.i18n.plain(f"refusal.{cause.reason}", **cause.values))
     return Trouble(run.i18n.plain(f"failure.{cause.kind}", subject=cause.subject), cause.output)
 
 
-def cap_reached(run: Run) -> str | None:
+def cap_reached(run: FlowRun) -> str | None:
     """Describe the cap that the flow's spend has reached, if it has reached one."""
     caps, (tokens_before, dollars_before) = run.tx.config.flows, run.progress.forgiven
     tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
@@ -98,11 +96,11 @@ def cap_reached(run: Run) -> str | None:
     )
 
 
-def forgive_spend(run: Run) -> None:
+def forgive_spend(run: FlowRun) -> None:
     tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
     run.progress.forgiven = tokens, dollars or 0
 
 
-def _keep_to_cap(run: Run) -> None:
+def _keep_to_cap(run: FlowRun) -> None:
     if cap := cap_reached(run):
         raise Refusal("flow_cap", cap=cap)

@@ -51,7 +51,9 @@ def mute(call: Call, kind: str) -> Reply:
 
 @button("suspend", role=Role.OWNER)
 def suspend(call: Call, _: str) -> Reply:
-    offers = (decode(alert.offers, list[alert_cards.Offer]) for alert in still_open(call.tx.db))
+    offers = (
+        decode(alert.offers, list[alert_cards.AlertButton]) for alert in still_open(call.tx.db)
+    )
     if not any(offer.name == "suspend" for of_alert in offers for offer in of_alert):
         raise Refusal("late_alert")
     call.tx.then(call.tx.hosts.local.send, link.Suspend())

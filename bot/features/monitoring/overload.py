@@ -9,7 +9,7 @@ from functools import partial
 from bot.base.translations import one_line
 from bot.config.alerts import Overload, Resource
 from bot.core import alerts
-from bot.core.alert_cards import Offer
+from bot.core.alert_cards import AlertButton
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.monitoring.gauges import Gauges
@@ -96,10 +96,10 @@ def _judge(
 
 def _heaviest(
     tx: Transaction, resource: Resource, weights: Sequence[link.Weight]
-) -> tuple[str, list[Offer]]:
+) -> tuple[str, list[AlertButton]]:
     if resource == "disk":
         return "", []
-    lines, offers = list[str](), [Offer("suspend")]
+    lines, offers = list[str](), [AlertButton("suspend")]
     for weight in sorted(
         weights, key=lambda weight: -(weight.cpu if resource == "load" else weight.rss)
     ):
@@ -108,5 +108,5 @@ def _heaviest(
             figures = f"{weight.rss / 2**20:5.0f} MiB {weight.cpu:4.0%} CPU"
             lines.append(f"{figures}  {session.agent}  {title}")
             if turn := turns.latest(tx.db, session.id, *turns.ACTIVE):
-                offers.append(Offer("halt", turn.id, title))
+                offers.append(AlertButton("halt", turn.id, title))
     return "\n".join(lines), offers

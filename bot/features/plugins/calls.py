@@ -10,7 +10,7 @@ from bot.core import alerts
 from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.features.plugins import wire
-from bot.features.plugins.process import Broke
+from bot.features.plugins.process import PluginError
 from storage import plugins
 from storage.tables.plugins import PluginCall
 
@@ -33,7 +33,7 @@ class Continuation(Struct, frozen=True):
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
         pass
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         pass
 
 
@@ -80,8 +80,8 @@ def take(tx: Transaction, plugin: str, room: int) -> list[PluginCall]:
     return taken
 
 
-def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | Broke) -> None:
-    if isinstance(result, Broke) and result.cause == "cut" and call.kind in DECIDING:
+def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | PluginError) -> None:
+    if isinstance(result, PluginError) and result.cause == "cut" and call.kind in DECIDING:
         tx.db.get_one(PluginCall, call.seq).is_started = False
         return
     plugins.remove_call(tx.db, call.seq)
@@ -89,8 +89,8 @@ def settle(tx: Transaction, call: PluginCall, result: wire.Outcome | Broke) -> N
         if isinstance(result, wire.Outcome):
             _continuation_of(tx, call).done(tx, call, result)
         else:
-            _continuation_of(tx, call).broke(tx, call, result)
-    if isinstance(result, Broke) and result.details and result.cause != "down":
+            _continuation_of(tx, call).failed(tx, call, result)
+    if isinstance(result, PluginError) and result.details and result.cause != "down":
         report_failure(tx, call.plugin, label_of(call), result.details)
 
 
@@ -99,9 +99,9 @@ def recover(tx: Transaction) -> None:
     for call in plugins.calls(tx.db):
         if call.plugin not in tx.config.plugins:
             is_cut = call.is_started and call.kind not in DECIDING
-            settle(tx, call, Broke("cut" if is_cut else "down"))
+            settle(tx, call, PluginError("cut" if is_cut else "down"))
         elif call.is_started:
-            settle(tx, call, Broke("cut"))
+            settle(tx, call, PluginError("cut"))
     alerts.hold(tx, "plugin_down", {}, unknown={*tx.config.plugins})
 
 

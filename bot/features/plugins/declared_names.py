@@ -27,7 +27,7 @@ def _tool(plugin: str, handler: wire.Handler) -> Tool:
         _Described(handler.tool),
         partial(turn_hooks.use_tool, plugin, handler),
         posts=False,
-        is_offered=lambda _work, _session, turn: turn_hooks.is_offered(handler, turn),
+        is_offered=lambda _tx, _session, turn: turn_hooks.is_offered(handler, turn),
     )
 
 

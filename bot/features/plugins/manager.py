@@ -46,10 +46,11 @@ class Plugins:
             jobs=(scheduled_jobs.FireJobs,),
             stored_types=(
                 *(turn_hooks.BeforeTurn, turn_hooks.PolicyCheck, turn_hooks.ToolResult),
-                *(requests.Reply, requests.Remark, scheduled_jobs.ScheduledRun, ManualRun),
+                *(requests.AwaitedReply, requests.UnaskedReply),
+                *(scheduled_jobs.ScheduledRun, ManualRun),
             ),
             listeners=(
-                MESSAGE_HEARD.listen(self.overhear),
+                MESSAGE_HEARD.listen(self.on_message),
                 hooks.HOLDS_TURN.listen(self.holds),
                 hooks.HAS_POLICY.listen(lambda: bool(self._perhaps_having("policy"))),
                 hooks.TAKES_REQUEST.listen(self.judge),
@@ -60,10 +61,10 @@ class Plugins:
                 ABORT.listen(self.stop),
             ),
             tasks=(self.run,),
-            on_start=self.pick_up,
+            on_start=self.recover,
         )
 
-    def pick_up(self, tx: Transaction) -> None:
+    def recover(self, tx: Transaction) -> None:
         """Start from what the last run's plugins left: their manifests and their calls."""
         for name in tx.config.plugins:
             self._supervisors[name] = PluginSupervisor(name, self._register)
@@ -105,13 +106,13 @@ class Plugins:
         while any(supervisor.has_process for supervisor in self._supervisors.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    def overhear(self, tx: Transaction, bot: str, message: Message) -> None:
+    def on_message(self, tx: Transaction, bot: str, message: Message) -> None:
         listeners = list(self._handlers("listener"))
         if listeners and not (message.sender.is_bot or recognise(message.text)):
             call = Call.of(tx, bot, message)
             for plugin, handler in listeners:
                 if call.role >= handler.role:
-                    requests.overhear(plugin, handler.name, call)
+                    requests.call_listener(plugin, handler.name, call)
 
     def holds(self, tx: Transaction, turn: Turn) -> bool:
         later = self._perhaps_having("before_turn")
@@ -177,7 +178,7 @@ class Plugins:
 
     def _check(self, tx: Transaction) -> None:
         manifests = {name: supervisor.manifest for name, supervisor in self._supervisors.items()}
-        if problems := "\n".join(validation.misfits(tx.config, manifests)):
+        if problems := "\n".join(validation.name_problems(tx.config, manifests)):
             calls.report_failure(tx, tx.config.path.name, "plugins", problems)
 
     def _line(self, call: Call, supervisor: PluginSupervisor) -> str:
@@ -196,7 +197,7 @@ class Plugins:
         return i18n.markdown("plugin.is_up", plugin=supervisor.name, has=has)
 
 
-class ManualRun(requests.Reply, frozen=True, tag="manual_run"):
+class ManualRun(requests.AwaitedReply, frozen=True, tag="manual_run"):
     """A job's run that an owner asked for."""
 
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:

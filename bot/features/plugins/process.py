@@ -25,7 +25,7 @@ Serve = Callable[[wire.Ask], Awaitable[wire.Answer]]
 _DECODER = msgspec.json.Decoder(wire.FromPlugin)
 
 
-class Broke(Exception):
+class PluginError(Exception):
     """A handler gave no result."""
 
     def __init__(self, cause: Cause, details: str = "") -> None:
@@ -38,9 +38,9 @@ class Process:
     def __init__(self, config: Config, name: str, serve: Serve | None = None) -> None:
         self._config, self._name, self._serve = config, name, serve
         self._ids = itertools.count()
-        self._calls: dict[int, asyncio.Future[wire.Outcome | Broke]] = {}
+        self._calls: dict[int, asyncio.Future[wire.Outcome | PluginError]] = {}
         self._greeting = asyncio.Future[wire.Manifest | wire.Unloadable]()
-        self._ending = asyncio.Future[Broke]()
+        self._ending = asyncio.Future[PluginError]()
         self._is_retired = False
 
     @property
@@ -54,9 +54,9 @@ class Process:
                 await self._start(stack)
                 await asyncio.wait([self._ending])
         except OSError as error:
-            self.end(Broke("down", str(error)))
+            self.end(PluginError("down", str(error)))
         finally:
-            self.end(Broke("cut"))
+            self.end(PluginError("cut"))
             why = self._ending.result()
             if not self._greeting.done():
                 self._greeting.set_result(wire.Unloadable((((), str(why)),)))
@@ -65,19 +65,21 @@ class Process:
                     call.set_result(why)
 
     async def loaded(self) -> wire.Manifest:
-        """Wait for the manifest. Raises `Broke`, with a line of bot.yaml for each problem."""
+        """Wait for the manifest. Raises `PluginError`, with a line of bot.yaml for each problem."""
         seconds = self._config.plugins[self._name].load_timeout
         if not (await asyncio.wait([self._greeting], timeout=seconds))[0]:
-            self.end(Broke("down", f"importing it took more than {seconds:g} s (load_timeout)"))
+            self.end(
+                PluginError("down", f"importing it took more than {seconds:g} s (load_timeout)")
+            )
         if isinstance(greeting := await asyncio.shield(self._greeting), wire.Manifest):
             return greeting
-        self.end(Broke("down"))
+        self.end(PluginError("down"))
         describe, key = self._config.source.describe, ("plugins", self._name)
         lines = (describe((*key, *inner), problem) for inner, problem in greeting.problems)
-        raise Broke("down", self._config.mask.text("\n".join(lines)))
+        raise PluginError("down", self._config.mask.text("\n".join(lines)))
 
     async def call(self, handler: wire.Handler, subject: wire.Subject) -> wire.Outcome:
-        """Call a handler, or raise `Broke`. After a timeout the process ends once it is idle."""
+        """Call a handler, or raise `PluginError`. A timeout ends the process once it is idle."""
         if self._ending.done():
             raise self._ending.result()
         number = next(self._ids)
@@ -86,18 +88,18 @@ class Process:
             self._send(wire.Invoke(number, handler.kind, handler.name, subject))
             if not (await asyncio.wait([answer], timeout=handler.timeout))[0]:
                 self._is_retired = True
-                raise Broke("timeout", f"no result within {handler.timeout:g} s")
+                raise PluginError("timeout", f"no result within {handler.timeout:g} s")
         finally:
             del self._calls[number]
             if self._is_retired and not self._calls:
-                self.end(Broke("timeout"))
-        if isinstance(outcome := answer.result(), Broke):
+                self.end(PluginError("timeout"))
+        if isinstance(outcome := answer.result(), PluginError):
             raise outcome
         if outcome.state == "raised":
-            raise Broke("raised", outcome.text)
+            raise PluginError("raised", outcome.text)
         return outcome
 
-    def end(self, why: Broke) -> None:
+    def end(self, why: PluginError) -> None:
         if not self._ending.done():
             self._ending.set_result(why)
 
@@ -142,7 +144,7 @@ class Process:
         except ConnectionError:
             pass
         except Exception as error:
-            self.end(Broke("died", f"its process is out of order: {error!r}"))
+            self.end(PluginError("died", f"its process is out of order: {error!r}"))
 
     async def _relay(self, output: asyncio.StreamReader) -> None:
         with contextlib.suppress(ConnectionError):
@@ -151,7 +153,7 @@ class Process:
                 await asyncio.sleep(0.05)  # One that prints without end waits, and not we.
 
     async def _watch(self, child: asyncio.subprocess.Process) -> None:
-        self.end(Broke("died", f"its process ended with the status {await child.wait()}"))
+        self.end(PluginError("died", f"its process ended with the status {await child.wait()}"))
 
 
 async def _line(

@@ -9,7 +9,7 @@ from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.features.plugins import calls, services, values, wire
-from bot.features.plugins.process import Broke
+from bot.features.plugins.process import PluginError
 from bot.router.call import Call
 from connectors.model import Person
 from storage.tables import new_id
@@ -17,19 +17,21 @@ from storage.tables.plugins import PluginCall
 
 
 def command(plugin: str, handler: str, call: Call, /, **arguments: Any) -> None:
-    if not _add(call, plugin, "command", handler, arguments, Reply(call.place, call.sender.id)):
+    if not _add(
+        call, plugin, "command", handler, arguments, AwaitedReply(call.place, call.sender.id)
+    ):
         raise Refusal("plugin_busy", plugin=plugin)
 
 
 def press(plugin: str, handler: str, call: Call, value: str) -> None:
-    arguments, continuation = {"value": unquote(value)}, Reply(call.place, call.sender.id)
+    arguments, continuation = {"value": unquote(value)}, AwaitedReply(call.place, call.sender.id)
     if not _add(call, plugin, "button", handler, arguments, continuation):
         raise Refusal("plugin_busy", plugin=plugin)
     call.tx.audit(call.place, call.sender.id, "button", f"{plugin}.{handler} {value}")
 
 
-def overhear(plugin: str, handler: str, call: Call) -> None:
-    _add(call, plugin, "listener", handler, {}, Remark(call.place))
+def call_listener(plugin: str, handler: str, call: Call) -> None:
+    _add(call, plugin, "listener", handler, {}, UnaskedReply(call.place))
 
 
 def named(tx: Transaction, bot: str, person: Person) -> Person:
@@ -69,7 +71,7 @@ def _post(tx: Transaction, call: PluginCall, place: Place, outcome: wire.Outcome
         services.post(tx, call.plugin, place, outcome.post)
 
 
-class Reply(calls.Continuation, frozen=True, tag="plugin_reply"):
+class AwaitedReply(calls.Continuation, frozen=True, tag="plugin_reply"):
     """Posts the result of a call that a person is waiting for."""
 
     place: Place
@@ -81,14 +83,14 @@ class Reply(calls.Continuation, frozen=True, tag="plugin_reply"):
             what = f"{call.plugin} {calls.label_of(call)}"
             tx.audit(self.place, self.person, "plugin refused", what)
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         i18n, what = tx.i18n(self.place), calls.label_of(call)
         said = i18n.markdown(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         posts.say(tx, self.place, said)
         tx.audit(self.place, self.person, "plugin failed", f"{call.plugin} {what}: {error.cause}")
 
 
-class Remark(calls.Continuation, frozen=True, tag="plugin_remark"):
+class UnaskedReply(calls.Continuation, frozen=True, tag="plugin_remark"):
     """Posts a result that nobody asked for. Failures are told hourly, and being down never."""
 
     place: Place
@@ -96,7 +98,7 @@ class Remark(calls.Continuation, frozen=True, tag="plugin_remark"):
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
         _post(tx, call, self.place, outcome)
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         if error.cause in ("down", "cut"):
             return
         i18n, what = tx.i18n(self.place), calls.label_of(call)

@@ -11,7 +11,7 @@ from bot.config.zones import default_zone
 from bot.core.jobs import Job, schedule_at
 from bot.core.transaction import Transaction
 from bot.features.plugins import calls, wire
-from bot.features.plugins.process import Broke
+from bot.features.plugins.process import PluginError
 from storage import plugins
 from storage.tables.plugins import PluginCall, PluginRecord
 
@@ -28,7 +28,7 @@ class Due(Struct, frozen=True):
 class ScheduledRun(calls.Continuation, frozen=True, tag="scheduled_run"):
     """Follows a scheduled run. Nobody waits for it, so the owners hear if it is cut short."""
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         if error.cause == "cut":
             details = "the bot stopped while it ran, and it is not run again before its next time"
             calls.report_failure(tx, call.plugin, calls.label_of(call), details)

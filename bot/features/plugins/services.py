@@ -13,17 +13,17 @@ from storage import plugins
 MAX_KEYS = 10_000
 
 
-class Unmet(Exception):
+class ServiceError(Exception):
     """A plugin's request cannot be served. The text becomes a `ValueError` in the plugin."""
 
 
-def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:
+def serve(tx: Transaction, plugin: str, need: wire.Need) -> object:
     match need:
         case wire.Say(place=place):
             if (bot := place.bot or tx.config.usual_bot) not in tx.bots:
-                raise Unmet(f"give this Place one of the bots: {', '.join(tx.bots)}")
+                raise ServiceError(f"give this Place one of the bots: {', '.join(tx.bots)}")
             if not place.chat:
-                raise Unmet("this Place has no chat")
+                raise ServiceError("this Place has no chat")
             post(tx, plugin, Place(bot, place.chat, place.thread, place.to_person), need.post)
             return None
         case wire.ListKeys():
@@ -32,7 +32,7 @@ def meet(tx: Transaction, plugin: str, need: wire.Need) -> object:
     if isinstance(need, wire.Write) and (found == need.expected or not need.is_conditional):
         is_new = found is None and need.value is not None
         if is_new and plugins.count_keys(tx.db, plugin) >= MAX_KEYS:
-            raise Unmet(f"a plugin's store holds {MAX_KEYS:,} keys at most")
+            raise ServiceError(f"a plugin's store holds {MAX_KEYS:,} keys at most")
         plugins.put(tx.db, plugin, need.key, need.value)
     return found
 

@@ -13,7 +13,7 @@ from bot.core import alerts
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.plugins import calls, scheduled_jobs, services, wire
-from bot.features.plugins.process import Broke, Process
+from bot.features.plugins.process import PluginError, Process
 from storage.tables.plugins import PluginCall, PluginRecord
 
 log = logging.getLogger(__name__)
@@ -66,12 +66,12 @@ class PluginSupervisor:
     def stop(self) -> None:
         self._is_stopped = True
         for process in self._processes:
-            process.end(Broke("cut"))
+            process.end(PluginError("cut"))
 
     async def run(self, gateway: Gateway) -> None:
         self._gateway = gateway
         async with asyncio.TaskGroup() as self._tasks:
-            with contextlib.suppress(Broke):
+            with contextlib.suppress(PluginError):
                 await self._process()
             self.was_tried.set()
             with gateway.wakeups.listen(calls.topic_of(self.name)) as woken:
@@ -87,10 +87,10 @@ class PluginSupervisor:
                     await woken.wait()
 
     async def _make(self, call: PluginCall) -> None:
-        result: wire.Outcome | Broke
+        result: wire.Outcome | PluginError
         try:
             result = await self._result_of(call)
-        except Broke as error:
+        except PluginError as error:
             result = error
             if error.details and error.cause != "down":
                 log.warning(
@@ -105,7 +105,7 @@ class PluginSupervisor:
         key, no_opinion = (call.kind, call.handler), wire.Outcome(0, "done")
         try:
             process = await self._process()
-        except Broke:
+        except PluginError:
             if call.kind in calls.DECIDING and not self.has(call.kind):
                 return no_opinion
             raise
@@ -113,7 +113,7 @@ class PluginSupervisor:
             return await process.call(handler, decode(call.subject, wire.Subject))
         if call.kind in calls.DECIDING:
             return no_opinion
-        raise Broke("down")
+        raise PluginError("down")
 
     def _handler(self, key: tuple[str, str]) -> wire.Handler | None:
         return next(
@@ -124,19 +124,19 @@ class PluginSupervisor:
     async def _process(self) -> Process:
         async with self._starting:
             if self._is_stopped:
-                raise Broke("cut")
+                raise PluginError("cut")
             if self._latest and self._latest.takes_calls:
                 return self._latest
             if self.problem and time.monotonic() - self._failed_at < RETRY_AFTER:
-                raise Broke("down")
+                raise PluginError("down")
             process = Process(self._gateway.config, self.name, self._serve)
             self._processes.add(process)
             self._tasks.create_task(self._hold(process))
             try:
                 manifest = await process.loaded()
-            except Broke as error:
+            except PluginError as error:
                 if self._is_stopped:
-                    raise Broke("cut") from None
+                    raise PluginError("cut") from None
                 self.problem, self._failed_at = error.details, time.monotonic()
                 log.error("The plugin %s is not running: %s", self.name, error)
                 await self._gateway.transact(self._note_failure)
@@ -173,8 +173,8 @@ class PluginSupervisor:
             self._posts.append(time.monotonic())
         try:
             value = await self._gateway.transact(
-                lambda tx: services.meet(tx, self.name, asked.need)
+                lambda tx: services.serve(tx, self.name, asked.need)
             )
-        except services.Unmet as error:
+        except services.ServiceError as error:
             return wire.Answer(asked.id, error=str(error))
         return wire.Answer(asked.id, value)

@@ -12,7 +12,7 @@ from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse
 from bot.core.transaction import Transaction
 from bot.features.plugins import calls, requests, values, wire
-from bot.features.plugins.process import Broke
+from bot.features.plugins.process import PluginError
 from bot.link import messages as link
 from bot.sessions import approvals, card, queue, session_config, steerers, tool_calls
 from connectors.model import Person
@@ -84,7 +84,7 @@ class BeforeTurn(calls.Continuation, frozen=True, tag="before_turn"):
         turn.context += f"\n\n{outcome.text}" if outcome.text else ""
         self.go_on(tx, turn)
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         if not (turn := _in_state(tx, self.turn, "preparing")):
             return
         if not turn.is_quiet:
@@ -97,7 +97,7 @@ class BeforeTurn(calls.Continuation, frozen=True, tag="before_turn"):
 def after_turn(tx: Transaction, plugin: str, turn: Turn) -> None:
     place = card.place_of(sessions.of(tx.db, turn), turn)
     subject = wire.Subject(turn=_public(tx, turn))
-    calls.add(tx, plugin, "after_turn", "after_turn", subject, requests.Remark(place))
+    calls.add(tx, plugin, "after_turn", "after_turn", subject, requests.UnaskedReply(place))
 
 
 class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
@@ -152,7 +152,7 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
         else:
             replace(self, must_ask=self.must_ask or outcome.text == "ask").go_on(tx, turn)
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         if turn := _in_state(tx, self.turn, *turns.ACTIVE):
             i18n = tx.i18n(card.place_of(sessions.of(tx.db, turn), turn))
             title = i18n.plain("plugin.unjudged", plugin=call.plugin, title=self.asked.title)
@@ -182,7 +182,7 @@ class ToolResult(calls.Continuation, frozen=True, tag="tool_result"):
         text = outcome.text or ("Refused." if is_error else "Done.")
         tool_calls.answer(tx, self.call, text, is_error=is_error)
 
-    def broke(self, tx: Transaction, call: PluginCall, error: Broke) -> None:
+    def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
         what = calls.label_of(call)
         said = Translator("en").plain(f"plugin.{error.cause}", plugin=call.plugin, what=what)
         tool_calls.answer(tx, self.call, said, is_error=True)

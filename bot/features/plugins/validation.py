@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from bot.config.model import Config
 from bot.features.plugins import wire
-from bot.features.plugins.process import Broke, Process
+from bot.features.plugins.process import PluginError, Process
 
 
 async def try_loading(config: Config) -> list[str]:
@@ -17,15 +17,15 @@ async def try_loading(config: Config) -> list[str]:
         running = asyncio.create_task(process.run())
         try:
             manifests[name] = await process.loaded()
-        except Broke as error:
+        except PluginError as error:
             problems.append(error.details)
         finally:
-            process.end(Broke("cut"))
+            process.end(PluginError("cut"))
             await running
-    return problems or list(misfits(config, manifests))
+    return problems or list(name_problems(config, manifests))
 
 
-def misfits(config: Config, manifests: Mapping[str, wire.Manifest]) -> Iterator[str]:
+def name_problems(config: Config, manifests: Mapping[str, wire.Manifest]) -> Iterator[str]:
     """Report names that two plugins share, and names in `command_roles` that nothing has."""
     holders: dict[tuple[str, str], str] = {}
     for plugin, manifest in manifests.items():

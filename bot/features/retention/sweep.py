@@ -48,7 +48,7 @@ async def _sweep(gateway: Gateway, now: float) -> None:
             log.warning("The files of the host %s were not swept: %s", host.name, error)
 
 
-def _steps(gateway: Gateway, now: float) -> Iterator[retention.Step]:
+def _steps(gateway: Gateway, now: float) -> Iterator[retention.SweepStep]:
     kept = gateway.config.retention
 
     def is_needed(row: Outbound) -> bool:
@@ -65,7 +65,7 @@ def _steps(gateway: Gateway, now: float) -> Iterator[retention.Step]:
                 yield retention.documents(bot.store.owner, prefix, now - getattr(kept, kind))
 
 
-def _take(step: retention.Step, after: int, tx: Transaction) -> int | None:
+def _take(step: retention.SweepStep, after: int, tx: Transaction) -> int | None:
     return step(tx.db, after)
 
 

@@ -22,7 +22,7 @@ MAX_QUOTED = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class ListView:
     """One card of `/schedule list`. Its buttons carry this, so that a click can draw it again."""
 
     id: str
@@ -96,12 +96,12 @@ def notice(schedule: Schedule, note: Note, i18n: Translator, verb: str) -> Card:
     return Card(notes=((*who, *note),), buttons=(button(verb, schedule, i18n),))
 
 
-def button(verb: str, schedule: Schedule, i18n: Translator, view: View | None = None) -> Button:
+def button(verb: str, schedule: Schedule, i18n: Translator, view: ListView | None = None) -> Button:
     action = f"schedule:{verb}:{schedule.id}:{view or ''}"
     return Button(label=i18n.plain(f"button.schedule_{verb}"), action=action)
 
 
-def listing(tx: Transaction, found: Sequence[Schedule], view: View, i18n: Translator) -> Card:
+def listing(tx: Transaction, found: Sequence[Schedule], view: ListView, i18n: Translator) -> Card:
     if not found:
         return Card(text=i18n.markdown("schedule.none"))
     pages = (len(found) - 1) // PAGE + 1

@@ -12,7 +12,7 @@ from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.features.schedules import cards
-from bot.router.admission import vet_agent
+from bot.router.admission import check_agent
 from bot.router.call import Call
 from bot.sessions import choices, queue, session_config
 from connectors.model import Person
@@ -37,7 +37,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
         raise Refusal("too_many_schedules", limit=MAX_EACH)
     if len(call.addressed.names) > 1:
         raise Refusal("one_member")
-    vet_agent(call, call.agent)
+    check_agent(call, call.agent)
     if session and session.checkout:
         workspace, checkout = session_config.workspace_name(tx.config, session), session.checkout
     elif chosen := choices.workspace(tx, home):
@@ -135,7 +135,7 @@ def has_rights(tx: Transaction, schedule: Schedule) -> bool:
     if not schedule.author:
         return True
     author = Person(id=schedule.author, is_external=schedule.is_outsider)
-    return access.standing_of(tx, Place.of(schedule), author).role >= Role.MEMBER
+    return access.rights_of(tx, Place.of(schedule), author).role >= Role.MEMBER
 
 
 def audit(tx: Transaction, schedule: Schedule, by: str, what: str) -> None:

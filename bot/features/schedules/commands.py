@@ -10,7 +10,7 @@ from bot.core.commands import Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.features.schedules import cards, changes, requests, runs
-from bot.features.schedules.cards import View
+from bot.features.schedules.cards import ListView
 from bot.router import late_presses
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call, role_for
@@ -40,12 +40,12 @@ def schedule(
         case None, _ if word != "help":
             if call.message.attachments:
                 raise Refusal("schedule_with_files")
-            typed = requests.Typed(call.place.bot, call.message, text, call.tx.now)
-            jobs.schedule(call.tx, typed, holds=call.holder)
+            job = requests.CreateFromCommand(call.place.bot, call.message, text, call.tx.now)
+            jobs.schedule(call.tx, job, holds=call.holder)
         case "list", [] | ["all" | "全部"]:
             if rest and not call.message.is_direct:
                 raise Refusal("only_in_direct")
-            _show(call, View(new_id(), is_of_all_chats=bool(rest)))
+            _show(call, ListView(new_id(), is_of_all_chats=bool(rest)))
         case str(verb), [name] if verb != "list":
             return _change(call, verb, _named(call, name.strip("`")))
         case _:
@@ -65,7 +65,7 @@ def press(call: Call, target: str) -> Reply:
     elif found:
         reply = _change(call, verb, found)
     if view:
-        _show(call, View.parse(view))
+        _show(call, ListView.parse(view))
     # A list, a confirmation and a run's card show the change themselves.
     return None if view or verb in ("delete", "run") else reply
 
@@ -86,8 +86,10 @@ def schedule_for_agent(
     """
     call = requests.caller_of(use.tx, use.turn, use.session, use.place)
     call.require(role_for(call, "schedule", Role.MEMBER))
-    called = requests.Called(use.call, use.turn.id, use.place, call.sender.id, when, task, quiet)
-    jobs.schedule(use.tx, called)
+    job = requests.CreateFromTool(
+        use.call, use.turn.id, use.place, call.sender.id, when, task, quiet
+    )
+    jobs.schedule(use.tx, job)
 
 
 def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Refusal | None:
@@ -104,7 +106,7 @@ def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Re
     return late_presses.from_audit(call, f"schedule {done}", subject, reason) or Refusal(otherwise)
 
 
-def _vet(call: Call, verb: str, schedule: Schedule) -> None:
+def _check_allowed(call: Call, verb: str, schedule: Schedule) -> None:
     """Check who may act. Any member may pause; the rest is for the author or an owner."""
     if verb != "pause" and call.sender.id != schedule.author and call.role < Role.OWNER:
         raise Refusal("not_your_schedule")
@@ -119,7 +121,7 @@ def _vet(call: Call, verb: str, schedule: Schedule) -> None:
 
 
 def _change(call: Call, verb: str, schedule: Schedule) -> Reply:
-    _vet(call, verb, schedule)
+    _check_allowed(call, verb, schedule)
     _CHANGES[verb](call.tx, schedule, call.sender.id)
     return call.i18n.markdown(f"schedule.did_{verb}", task=cards.title(schedule))
 
@@ -146,6 +148,6 @@ def _named(call: Call, name: str) -> Schedule:
     return found.popitem()[1]
 
 
-def _show(call: Call, view: View) -> None:
+def _show(call: Call, view: ListView) -> None:
     found = _visible(call, in_all_chats=view.is_of_all_chats)
     posts.show(call.tx, call.place, view.key, cards.listing(call.tx, found, view, call.i18n))

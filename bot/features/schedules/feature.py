@@ -26,7 +26,7 @@ FEATURE = Feature(
     commands=(commands.schedule,),
     buttons=(commands.press,),
     tools=(commands.schedule_for_agent,),
-    jobs=(requests.Typed, requests.Called, timer.FireSchedules),
+    jobs=(requests.CreateFromCommand, requests.CreateFromTool, timer.FireSchedules),
     listeners=(
         AUTOMATED_TURN_ENDED.listen(runs.record_result),
         changes.CHANGED.listen(lambda tx, _: timer.look_soon(tx)),

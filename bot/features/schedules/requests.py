@@ -34,7 +34,7 @@ def _reading() -> Iterator[None]:
         raise Refusal(fault.reason, text=code(fault.text or "…")) from None
 
 
-class Typed(Job, frozen=True, tag="schedule_typed"):
+class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
     bot: str
     message: Message
     text: str
@@ -86,7 +86,7 @@ def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Ca
     return call.to(session.seat) if session.seat else call
 
 
-class Called(Job, frozen=True, tag="schedule_called"):
+class CreateFromTool(Job, frozen=True, tag="schedule_called"):
     call: str
     turn: str
     place: Place

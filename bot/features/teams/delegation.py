@@ -46,7 +46,7 @@ class Delegation(Struct, frozen=True, kw_only=True):
         home = Place.of(session)
         call = Call.at(tx, replace(home, thread=self.thread), Person(id=self.asker))
         role = min(call.role, Role[self.role.upper()])
-        call = replace(call, standing=replace(call.standing, role=role)).living_at(home)
+        call = replace(call, rights=replace(call.rights, role=role)).living_at(home)
         call.require(Role.GUEST)
         if not call.owns(session):
             raise Refusal("members_session")
@@ -101,7 +101,7 @@ def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
 
 
 def _check_member(call: Call, link: Delegation, session: Session) -> None:
-    admission.vet_agent(call, call.agent)
+    admission.check_agent(call, call.agent)
     if not (agent := call.tx.config.agents.get(call.agent)):
         raise Refusal("member_gone", agent=call.agent)
     if link.mode not in ("auto", *agent.traits.modes):

@@ -14,7 +14,7 @@ from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Transaction
 from bot.features.flows import engine, flow_sessions, results, steps
-from bot.features.flows.plan import Plan, Run, Step, Trouble, View
+from bot.features.flows.plan import FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.features.teams import delegation
 from bot.link import repository as repo
 from bot.link.messages import Result
@@ -51,7 +51,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
     report: str = ""
     result: repo.Collected | None = None
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: FlowRun) -> None:
         branch = delegation.branch_in_reach(run.session(self.link.session))
         own = (branch,) if branch else ()
         run.request("surveying", run.flow.session_id, repo.Survey(fetches=False, branches=own))
@@ -59,7 +59,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
     def bind(self, turn: Turn) -> None:
         self.link.bind(turn)
 
-    def on_answer(self, run: Run, step: Step, answer: repo.Answer) -> None:
+    def on_answer(self, run: FlowRun, step: FlowStep, answer: repo.Answer) -> None:
         if isinstance(answer, repo.Collected):
             self.result = answer
             run.end("finished", "success")
@@ -72,17 +72,17 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         run.ask("subtask", step.session, self.task, self.told)
         self._answer_call(run, None)
 
-    def on_turn(self, run: Run, step: Step, turn: Turn) -> None:
+    def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         self.report = decode(turn.result or b"{}", Result).text[-context.MAX_EACH :]
         run.request("collecting", step.session, repo.Collect(self.start, one_line(self.task, 72)))
 
-    def on_trouble(self, run: Run, step: Step, trouble: Trouble) -> None:
+    def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         """Give up on a failure. A stopped or interrupted turn waits for a person instead."""
         turn = steps.latest_turn(run, step)
         if not turn or turn.state == "failed":
             flow_sessions.give_up(run, trouble)
 
-    def on_wake(self, run: Run) -> None:
+    def on_wake(self, run: FlowRun) -> None:
         """End the subtask if its caller's session is over, or its agent has left the team."""
         tx, caller = run.tx, run.tx.db.get(Session, self.link.session)
         home = replace(run.place, thread=caller.thread if caller else None)
@@ -91,7 +91,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         if not (run.progress.outcome or (caller and caller.state == "open" and is_wanted)):
             run.end("stopped", "neutral")
 
-    def on_end(self, run: Run) -> None:
+    def on_end(self, run: FlowRun) -> None:
         assert run.progress.outcome
         why = run.progress.notice
         if self.call:
@@ -106,7 +106,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         if not (self.result and self.result.files):
             flow_sessions.close_session(run, run.flow.session_id, discard=False)
 
-    def view(self, run: Run) -> View:
+    def view(self, run: FlowRun) -> FlowView:
         i18n, names = run.i18n, {"name": self.caller, "other": self.agent}
         parts = [i18n.markdown("dispatch.cast", **names), results.task(self.task)]
         if self.result and self.result.files:
@@ -115,9 +115,9 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
                 results.changes(i18n, self.result),
                 i18n.markdown("dispatch.kept", merge=merge),
             )
-        return View(title=i18n.plain("dispatch.title"), text="\n\n".join(parts))
+        return FlowView(title=i18n.plain("dispatch.title"), text="\n\n".join(parts))
 
-    def _answer_call(self, run: Run, failure: str | None) -> None:
+    def _answer_call(self, run: FlowRun, failure: str | None) -> None:
         def answer() -> str:
             if failure:
                 raise Refusal("not_dispatched", reason=failure)
@@ -126,7 +126,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
         tool_calls.attempt(run.tx, self.call or "", answer)
         self.call = None
 
-    def _wake_caller(self, run: Run, trouble: Trouble | None) -> None:
+    def _wake_caller(self, run: FlowRun, trouble: Trouble | None) -> None:
         call = self.link.caller(run.tx)
         ended, task = "failed" if trouble else "finished", one_line(self.task, 200)
         prompt = _RESULT.format(agent=self.agent, ended=ended, task=task)

@@ -11,7 +11,7 @@ from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.features.teams import dispatch
 from bot.router import addressing, seats
-from bot.router.admission import vet_agent
+from bot.router.admission import check_agent
 from bot.router.call import Call
 from bot.router.seats import Team
 from bot.sessions import choices, lifecycle, queue
@@ -28,7 +28,7 @@ def add(call: Call, names: Sequence[str]) -> str:
         call.agent, choices.model(call.tx, call.home)
     )
     for name in names:
-        vet_agent(call, name)
+        check_agent(call, name)
     members = tuple(dict.fromkeys((*team.members, *names)))
     if members == team.members:
         raise Refusal("on_team_already", names=", ".join(names))
@@ -47,7 +47,7 @@ def remove(call: Call, names: Sequence[str]) -> str:
     if not (members := tuple(member for member in team.members if member not in names)):
         raise Refusal("last_member")
     seats.store(tx, home, team)  # Seats the session that began alone, if there is one.
-    for session in teams.seated_in(tx.db, home.bot, home.chat):
+    for session in teams.member_sessions(tx.db, home.bot, home.chat):
         own = chats.settings(tx.db, home.bot, home.chat, session.thread)
         if session.thread == home.thread or not (home.thread or own.agent):
             if session.seat in names:
@@ -62,7 +62,7 @@ def remove(call: Call, names: Sequence[str]) -> str:
 
 def make_default(call: Call, name: str) -> str:
     call, team = _with_team(call, [name])
-    vet_agent(call, name)
+    check_agent(call, name)
     return _change(call, team.led_by(name))
 
 

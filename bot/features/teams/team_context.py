@@ -52,7 +52,7 @@ def catch_up(tx: Transaction, turn: Turn, session: Session) -> str:
         open_ended = tuple(turn.seq for turn, _ in news if turn.state in turns.UNFINISHED)
         up_to = max((heard.up_to, *(turn.seq for turn, _ in news)))
         tx.db.add(TeamContext(turn_id=turn.id, heard=encode(Heard(up_to, open_ended))))
-    said = [line for turn, other in news for line in _lines(tx, turn, other, session)]
+    said = [line for turn, speaker in news for line in _lines(tx, turn, speaker, session)]
     return context.material("what was said to and by your team since your last turn", said)
 
 

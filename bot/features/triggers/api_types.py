@@ -52,8 +52,8 @@ class TurnReport(Struct, frozen=True, kw_only=True):
     ended_at: str | None
 
 
-class Order(Struct, frozen=True, kw_only=True, tag="Order"):
-    """One call of the API. On the control socket it is answered with a `Reply`."""
+class ApiRequest(Struct, frozen=True, kw_only=True, tag="Order"):
+    """One call of the API. On the control socket it is answered with a `ApiResponse`."""
 
     action: Literal["start", "poll", "cancel"]
     turn: str = ""
@@ -62,7 +62,7 @@ class Order(Struct, frozen=True, kw_only=True, tag="Order"):
     wait: float = 0
 
 
-class Reply(Struct, frozen=True):
+class ApiResponse(Struct, frozen=True):
     status: int
     turn: TurnReport | None = None
     error: str = ""

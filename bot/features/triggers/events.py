@@ -18,7 +18,6 @@ from storage.tables.triggers import OutboundEvent
 
 UNDELIVERED: Final = "event_undelivered"
 MAX_WAITING = 10_000
-"""The most events that may wait for one endpoint."""
 MAX_ANSWER = 20_000
 """The most characters of an answer in an event."""
 

@@ -35,7 +35,6 @@ def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
 
 
 def agent_for(tx: Transaction, place: Place, automated: AutomatedTurn) -> tuple[str, Agent | None]:
-    """The agent that the automated turn would go to."""
     if place.bot not in tx.bots:
         raise Refusal("bot_gone", bot=place.bot)
     call = automated_turns.call_for(tx, place, automated)

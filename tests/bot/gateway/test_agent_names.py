@@ -1,12 +1,12 @@
 import pytest
 
-from bot.gateway.agent_renames import Likeness, renames
+from bot.gateway.agent_renames import Fingerprint, detect
 
 
 def agents(text):
     """`a=x1` is the agent a, which runs the program x with the settings 1."""
     pairs = (each.split("=") for each in text.split())
-    return {name: Likeness(kind[0], kind) for name, kind in pairs}
+    return {name: Fingerprint(kind[0], kind) for name, kind in pairs}
 
 
 @pytest.mark.parametrize(
@@ -28,4 +28,4 @@ def agents(text):
     ],
 )
 def test_which_agents_count_as_renamed(before, now, moves):
-    assert renames(agents(before), agents(now)) == dict(moves.split())
+    assert detect(agents(before), agents(now)) == dict(moves.split())

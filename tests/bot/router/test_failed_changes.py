@@ -24,7 +24,7 @@ def router_may_go(monkeypatch):
     """While it is cleared, messages wait in the inbox as they do in a burst."""
     event = asyncio.Event()
     event.set()
-    monkeypatch.setattr(inbound, "_give_way", lambda gateway: event.wait())
+    monkeypatch.setattr(inbound, "_yield_to_acks", lambda gateway: event.wait())
     return event
 
 
