@@ -160,6 +160,8 @@ class Actor:
         stage = self.scene.stage
         if self.scene.is_started:
             await self.scene.gateway.until_posted(self.chat, self.id)
+            if isinstance(stage, WebVisitor):
+                await stage.until_shown(self.chat)
         before = len(stage.shown)
         await self.send(text, mention=mention, files=files)
         new = await stage.until(lambda: [m for m in stage.shown[before:] if m.chat == self.chat])

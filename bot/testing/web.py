@@ -75,6 +75,13 @@ class WebVisitor(Stage):
         self._following = asyncio.create_task(self._follow(stream))
         self._following.add_done_callback(lambda _: stream.close())
 
+    async def until_shown(self, chat: str) -> None:
+        """Wait until the stream has brought every message that the bot has posted to a chat."""
+        with suppress(aiohttp.ClientError):
+            page = json.loads(await self._call("GET", f"{self._url}/{chat}/messages"))
+            posted = {(chat, it["id"]) for it in page["messages"] if it["author"] == "bot"}
+            await self.until(lambda: posted <= self._seen.keys())
+
     def person(self, name: str) -> str:
         return SOLE_USER
 
