@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import create_engine
+from sqlalchemy import NullPool, create_engine
 
 from bot.features.backups import restore as restoring
 from bot.gateway.features import FEATURES
@@ -215,7 +215,8 @@ def valid(path):
 def new_database(path, revision="head"):
     config = Config()
     config.set_main_option("script_location", str(schema.MIGRATIONS))
-    with create_engine(f"sqlite:///{path}").begin() as config.attributes["connection"]:
+    engine = create_engine(f"sqlite:///{path}", poolclass=NullPool)
+    with engine.begin() as config.attributes["connection"]:
         command.upgrade(config, revision)
     return path
 

@@ -17,6 +17,9 @@ class Killer:
         self._chat, self._gates, self._victim = chat, gates, victim
         self._held = None
 
+    async def start(self):
+        await self._chat.start(as_process=self._victim == "gateway")
+
     def next_is(self, gate):
         self._gates.shut(gate)
         self.release()
@@ -31,7 +34,7 @@ class Killer:
         gateway = self._chat.gateway
         if self._victim == "gateway":
             await gateway.signal(signal.SIGKILL)
-            await self._chat.start(as_process=True)
+            await self.start()
         else:
             os.kill(dead := gateway.host_pid, signal.SIGKILL)
             await eventually(lambda: gateway.host_pid not in (None, dead))
@@ -78,7 +81,7 @@ async def test_review(chat, repository, maker, critic, killer):
     reviews = killer.turns(f"{critic.objects()}; gate review")
     maker.does(*builds)
     critic.does(*reviews, critic.approves)
-    await chat.start(as_process=True)
+    await killer.start()
     killer.next_is("remote")
     card = await chat.owner.say("/review write")
     await killer.through(
@@ -108,7 +111,7 @@ async def test_a_pull_request(chat, repository, maker, critic, killer, tmp_path)
     (tmp_path / "gates/gh").chmod(0o755)
     maker.does("echo 1 > new")
     critic.does(critic.approves)
-    await chat.start(as_process=True)
+    await killer.start()
     killer.next_is("push")
     card = await (await chat.owner.say("/review write")).click("Open pull request")
     await killer.through(card, ("push", "pushing"))
@@ -122,7 +125,7 @@ async def test_race(chat, repository, maker, critic, killer):
     builds = killer.turns("gate build && echo 1 >> new")
     maker.does(*builds)
     critic.does("true")
-    await chat.start(as_process=True)
+    await killer.start()
     killer.next_is("remote")
     card = await chat.owner.say("/race write")
     await killer.in_state(card, "looking at the repository")
@@ -143,7 +146,7 @@ async def test_merge(chat, repository, maker, killer):
     repository.section |= {"check": "gate check; ls mended", "worktrees": True}
     work = killer.turns("gate resolve && echo both > readme", "gate mend && touch mended")
     maker.does("echo one > readme; git commit -qam One", *work)
-    await chat.start(as_process=True)
+    await killer.start()
     await chat.owner.ask("begin")
     before = repository.commit(readme="two")
     repository.branch("other", other="other")
@@ -179,7 +182,7 @@ async def test_dispatch(chat, repository, maker, critic, killer):
     builds = killer.turns("gate build && echo 1 >> new")
     maker.does(maker.calls("dispatch", agent="critic", task="write"), "echo woken")
     critic.does(*builds)
-    await chat.start(as_process=True)
+    await killer.start()
     await chat.owner.say("/team add critic")
     killer.next_is("remote")
     await chat.owner.send("begin")
@@ -206,7 +209,7 @@ async def test_goal(chat, repository, maker, killer):
     last = killer.turns(f"gate round && {maker.calls('finish_goal', summary='All of it.')}")
     turns = asks, "echo heard", *["true"] * 3, *last
     maker.does(*turns)
-    await chat.start(as_process=True)
+    await killer.start()
     card = await (await chat.owner.say("/goal tidy")).until("needs a person")
     await killer.kill()
     await chat.owner.send("that one")

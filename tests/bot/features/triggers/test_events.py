@@ -104,7 +104,7 @@ async def test_with_nothing_configured_triggers_take_no_part_in_a_turn(chat):
     finally:
         event.remove(Engine, "before_cursor_execute", note)
     assert [file for file in files if file.endswith("sessions/queue.py")]
-    assert not [file for file in files if "features/triggers" in file]
+    assert not [file for file in files if "features/triggers" in file and file != __file__]
     assert not [sql for sql in statements if "trigger_" in sql or "event_outbox" in sql]
 
 
