@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from subprocess import PIPE
@@ -13,20 +14,24 @@ from bot.testing.gateway import Gateway, eventually
 pytestmark = pytest.mark.platforms("slack")
 
 
-async def launch(gateway, *arguments, **environ):
+async def launch(gateway, *arguments, stdin=PIPE, **environ):
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "bot", *arguments),
         env=gateway.environ | environ,
         cwd=gateway.config.parent,
-        stdin=PIPE,
+        stdin=stdin,
         stdout=PIPE,
         stderr=PIPE,
     )
 
 
 async def crewline(gateway, *arguments, exits=0, typed="", **environ):
-    process = await launch(gateway, *arguments, **environ)
-    output, errors = await process.communicate(typed.encode())
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:  # Before the start: the command looks only once.
+        pipe.write(typed.encode())
+    with os.fdopen(reading, "rb") as pipe:
+        process = await launch(gateway, *arguments, stdin=pipe, **environ)
+    output, errors = await process.communicate()
     assert process.returncode == exits, errors.decode()
     return output.decode(), errors.decode()
 
