@@ -41,6 +41,8 @@ class Lease:
         if not connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({LOCK})").scalar():
             return False
         self._taken_at = time.monotonic()
+        # Loading the migrations on a busy machine must not look like a gateway that has frozen.
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
         schema.upgrade(connection)
         return True
 

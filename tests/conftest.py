@@ -234,8 +234,8 @@ async def machine(chat, tmp_path):
         return new
 
     yield add
-    for each in machines:
-        await each.aclose()
+    for machine in machines:
+        await machine.aclose()
 
 
 @pytest.fixture
@@ -400,7 +400,9 @@ def where(request):
         if not joined:
             joined.append(other := await add("other", join=False))
             workspaces = chat.settings["workspaces"].items()
-            other.settings["workspaces"] = {name: each["path"] for name, each in workspaces}
+            other.settings["workspaces"] = {
+                name: workspace["path"] for name, workspace in workspaces
+            }
             other.environ = chat.gateway.environ
             await other.join()
             await other.until_known(chat.gateway)

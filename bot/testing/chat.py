@@ -72,9 +72,11 @@ class Chat:
         signs = f"`{name}` has run", f"plugin {plugin} ", "no such job", "last run has not ended"
 
         def said() -> list[Shown]:
-            new = (each for each in self.stage.shown[before:] if each.chat == self.owner.chat)
+            new = (shown for shown in self.stage.shown[before:] if shown.chat == self.owner.chat)
             return [
-                each for each in new if any(sign in each.text.replace("\\", "") for sign in signs)
+                shown
+                for shown in new
+                if any(sign in shown.text.replace("\\", "") for sign in signs)
             ]
 
         return Seen(self.owner, (await self.stage.until(said))[0])
@@ -106,13 +108,13 @@ class Chat:
         await self.gateway.signal(signal.SIGKILL)
 
     def having(self, text: str) -> list[Shown]:
-        return [each for each in self.stage.shown if text in each.text]
+        return [shown for shown in self.stage.shown if text in shown.text]
 
     async def sees(self, text: str, *, where: str | None = None) -> "Seen":
         """The first of the bot's messages to hold this text, once there is one."""
 
         def matches() -> list[Shown]:
-            return [each for each in self.having(text) if where in (None, each.chat)]
+            return [shown for shown in self.having(text) if where in (None, shown.chat)]
 
         return Seen(self.owner, (await self.stage.until(matches))[0])
 
@@ -126,7 +128,7 @@ class Chat:
 
     async def file(self, name: str) -> bytes:
         def files() -> list[bytes]:
-            return [each.files[name] for each in self.stage.shown if name in each.files]
+            return [shown.files[name] for shown in self.stage.shown if name in shown.files]
 
         return (await self.stage.until(files))[0]
 
@@ -173,7 +175,7 @@ class Actor:
         first = stage.shown.index((await self.say(command)).shown)
         await self.send("/whoami")
         await stage.until(lambda: "You are" in stage.shown[-1].text)
-        return "\n".join(each.text for each in stage.shown[first:-1])
+        return "\n".join(shown.text for shown in stage.shown[first:-1])
 
     async def ask(self, text: str, *, mention: bool = False) -> "Seen":
         """Returns the card of the turn that this starts, once the turn has ended."""

@@ -35,9 +35,9 @@ class Cluster:
         self.nats.start()
 
     async def join(self) -> None:
-        await asyncio.gather(*(each.join() for each in self.machines))
-        for each in self.machines:
-            await each.until_known(await eventually(self.leader))
+        await asyncio.gather(*(machine.join() for machine in self.machines))
+        for machine in self.machines:
+            await machine.until_known(await eventually(self.leader))
 
     def leader(self) -> Gateway | None:
         """The first that believes so."""
@@ -45,10 +45,10 @@ class Cluster:
 
     async def aclose(self) -> None:
         try:
-            for each in self.gateways:
-                if each.process:
-                    await each.signal(signal.SIGKILL)
-            await asyncio.gather(*(each.aclose() for each in self.machines))
+            for gateway in self.gateways:
+                if gateway.process:
+                    await gateway.signal(signal.SIGKILL)
+            await asyncio.gather(*(machine.aclose() for machine in self.machines))
         finally:
             self.nats.crash()
 

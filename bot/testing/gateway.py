@@ -87,7 +87,7 @@ class Gateway:
         """The first line that holds this text, once there is one."""
 
         def line() -> str | None:
-            found = next((each for each in self.lines if text in each), None)
+            found = next((line for line in self.lines if text in line), None)
             if not found and self._task and self._task.done():
                 self._task.result()
                 raise AssertionError("The gateway ended:\n" + "\n".join(self.lines))

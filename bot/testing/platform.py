@@ -206,7 +206,11 @@ class Simulator(Stage):
         self.silent.update(self.sockets)
 
     def open_sockets(self) -> list[web.WebSocketResponse]:
-        return [each for each in self.sockets if not each.closed and each not in self.silent]
+        return [
+            response
+            for response in self.sockets
+            if not response.closed and response not in self.silent
+        ]
 
     async def socket_for_event(self) -> web.WebSocketResponse | None:
         """The newest one, once there is one. None means that the event does not arrive."""

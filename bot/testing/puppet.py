@@ -30,7 +30,7 @@ def _receive() -> Json:
 
 def _mcp(server: Json, method: str, **params: Any) -> Any:
     url = urlsplit(server["url"])
-    headers = {each["name"]: each["value"] for each in server["headers"]}
+    headers = {header["name"]: header["value"] for header in server["headers"]}
     connection = http.client.HTTPConnection(url.netloc)
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
     connection.request("POST", url.path, body, headers)
@@ -51,7 +51,7 @@ def _may_run(command: str) -> bool:
 def _obey(prompt: str, servers: list[Json]) -> str:
     match prompt.partition("\n")[0].split(maxsplit=1):
         case ["tools"]:
-            return " ".join(each["name"] for each in _mcp(servers[0], "tools/list")["tools"])
+            return " ".join(tool["name"] for tool in _mcp(servers[0], "tools/list")["tools"])
         case ["call", rest]:
             name, _, given = rest.partition(" ")
             result = _mcp(servers[0], "tools/call", name=name, arguments=json.loads(given or "{}"))

@@ -24,7 +24,7 @@ class LarkWithRegistration(LarkSimulator):
 
     def routes(self) -> Sequence[web.RouteDef]:
         path = "/oauth/v1/app/registration"
-        ours = (web.post(each, self._register) for each in (path, f"/lark{path}"))
+        ours = (web.post(route, self._register) for route in (path, f"/lark{path}"))
         return [*super().routes(), *ours]
 
     def scan(self, link: str, person: str) -> Any:
@@ -61,10 +61,10 @@ class SlackWithScopes(SlackSimulator):
 
     def routes(self) -> Sequence[web.RouteDef]:
         return [
-            web.route(each.method, each.path, self._telling(each.handler))
-            if each.path.startswith("/api/")
-            else each
-            for each in super().routes()
+            web.route(route.method, route.path, self._telling(route.handler))
+            if route.path.startswith("/api/")
+            else route
+            for route in super().routes()
         ]
 
     def install(self, link: str) -> None:

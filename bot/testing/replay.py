@@ -140,9 +140,9 @@ def _scrubbed(value: Any, key: str = "") -> Any:
         case dict() | list() if key in _CATALOGUES:
             return type(value)()
         case dict():
-            return {name: _scrubbed(each, name) for name, each in value.items()}
+            return {name: _scrubbed(item, name) for name, item in value.items()}
         case list():
-            return [_scrubbed(each) for each in value]
+            return [_scrubbed(item) for item in value]
         case str():
             text = _anonymous(value)
             return "" if key == "description" or len(text) > MAX_TEXT else text

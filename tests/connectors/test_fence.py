@@ -31,4 +31,4 @@ async def test_every_call_of_a_connector_passes_the_fence(chat):
             await connector.edit(sent, Card(text="Working"))
     finally:
         await connector.aclose()
-    assert [each.text for each in chat.stage.shown] == ["Done"]
+    assert [post.text for post in chat.stage.shown] == ["Done"]

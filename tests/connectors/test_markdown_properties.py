@@ -63,7 +63,7 @@ def repeated(units):
 
 WORDS = pieces(INLINE, 8).map(lambda words: f"{MARK}{words}")
 LINES = repeated(WORDS.map("{}\n".format))
-CELLS = pieces([each for each in INLINE if each not in "|\\"], 4)
+CELLS = pieces([mark for mark in INLINE if mark not in "|\\"], 4)
 FENCES = st.builds(
     lambda margin, fence, code: (
         "\n".join(

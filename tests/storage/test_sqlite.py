@@ -16,7 +16,7 @@ from storage.errors import StorageError
 
 def run(path, *statements):
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        return [db.execute(each).fetchall() for each in statements][-1]
+        return [db.execute(statement).fetchall() for statement in statements][-1]
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def old(tmp_path):
 
 
 def files_in(folder):
-    return {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def overwrite_root(path, name):

@@ -62,7 +62,7 @@ class Upgrade:
 
     def posted(self, text=""):
         """The messages with this text that were posted after the upgrade."""
-        return [each for each in self.chat.stage.shown[self._recorded :] if text in each.text]
+        return [post for post in self.chat.stage.shown[self._recorded :] if text in post.text]
 
     async def posts(self, text, *, to=None):
         """The first of those, once there is one. `to` names the person whose chat it is in."""

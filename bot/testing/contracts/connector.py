@@ -47,7 +47,7 @@ class ChatContract:
         await chat.owner.send("seq -f '第%g行' 3000")
         await chat.sees("Done")
         await chat.stage.until(lambda: "第3000行" in chat.stage.shown[-1].text)
-        said = re.findall(r"第(\d+)行", "\n".join(each.text for each in chat.stage.shown))
+        said = re.findall(r"第(\d+)行", "\n".join(post.text for post in chat.stage.shown))
         assert said == [str(number + 1) for number in range(3000)]
 
     async def test_an_answer_is_text_and_notifies_nobody(self, chat: Chat) -> None:
@@ -80,7 +80,7 @@ class ConnectorContract(ChatContract):
                 await chat.stage.send(chat.owner.id, chat.owner.chat, "hello")
             recorder.is_broken, chat.simulator.ack_patience = False, PATIENCE
             await chat.stage.redeliver(unheard.value.message)
-            assert [getattr(each, "text", "") for each in recorder.events] == ["hello"]
+            assert [getattr(event, "text", "") for event in recorder.events] == ["hello"]
         finally:
             listening.cancel()
             await asyncio.gather(listening, return_exceptions=True)

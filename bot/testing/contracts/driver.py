@@ -57,7 +57,7 @@ class DriverContract:
         started = psutil.Process(chat.gateway.host_pid).children(recursive=True)
         assert started, "start programs with Launch.start"
         assert "Stopped" in await (await card.click("Stop")).until_done()
-        assert not any(is_running(each.pid) for each in started)
+        assert not any(is_running(process.pid) for process in started)
 
         card = await chat.owner.ask(agent.prompt_to_say("lighthouse"))
         assert "Done" in card

@@ -52,12 +52,14 @@ class Chats:
 
     def _members(self, ask: Ask) -> Json:
         users, members = self._tenant.users, self._tenant.chat(ask.path["chat"]).members
-        people = sorted(each for each in members if not (each in users and users[each].is_bot))
+        people = sorted(
+            member for member in members if not (member in users and users[member].is_bot)
+        )
         start, size = int(ask.query.get("page_token", 0)), int(ask.query.get("page_size", 20))
         if size > 100:
             raise Refusal(232001, "page_size is above 100")
         end = start + size
-        items = [{"member_id_type": "open_id", "member_id": each} for each in people[start:end]]
+        items = [{"member_id_type": "open_id", "member_id": person} for person in people[start:end]]
         return {"items": items, "has_more": end < len(people), "page_token": str(end)}
 
     def _get_user(self, ask: Ask) -> Json:
@@ -75,7 +77,7 @@ class Chats:
             if user.tenant == self._tenant.key and not user.is_bot
         }
         return {
-            "user_list": [{"email": each, **known.get(each, {})} for each in ask.body["emails"]]
+            "user_list": [{"email": email, **known.get(email, {})} for email in ask.body["emails"]]
         }
 
 

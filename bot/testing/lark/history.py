@@ -23,10 +23,10 @@ class History:
         ]
 
     def _list_chats(self, ask: Ask) -> Json:
-        groups = [name for name, each in self._tenant.chats.items() if not each.is_direct]
+        groups = [name for name, chat in self._tenant.chats.items() if not chat.is_direct]
         start = int(ask.query.get("page_token", 0))
         end = start + int(ask.query.get("page_size", 20))
-        items = [{"chat_id": each} for each in groups[start:end]]
+        items = [{"chat_id": group} for group in groups[start:end]]
         return {"items": items, "has_more": end < len(groups), "page_token": str(end)}
 
     def _get_message(self, ask: Ask) -> Json:
@@ -40,10 +40,12 @@ class History:
     def _list_messages(self, ask: Ask) -> Json:
         container, messages = ask.query["container_id"], self._tenant.messages.items()
         if ask.query["container_id_type"] == "thread":
-            ids = [name for name, each in messages if thread_id(each.root or name) == container]
+            ids = [name for name, posted in messages if thread_id(posted.root or name) == container]
         else:
             self._tenant.chat(container)
-            ids = [name for name, each in messages if each.chat == container and not each.root]
+            ids = [
+                name for name, posted in messages if posted.chat == container and not posted.root
+            ]
         if ask.query.get("sort_type") == "ByCreateTimeDesc":
             ids.reverse()
         start, size = int(ask.query.get("page_token", 0)), int(ask.query.get("page_size", 20))
@@ -62,7 +64,7 @@ class History:
         item["create_time"] = str(int(posted.created_at * 1000))
         if posted.root:
             item["root_id"] = posted.root
-        if posted.root or any(each.root == name for each in tenant.messages.values()):
+        if posted.root or any(posted.root == name for posted in tenant.messages.values()):
             item["thread_id"] = thread_id(posted.root or name)
         if not posted.event:
             is_whole = ask.query.get("card_msg_content_type") == "user_card_content"

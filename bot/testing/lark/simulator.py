@@ -132,7 +132,7 @@ class LarkSimulator(Simulator):
         if thread or place.has_topics:
             message["thread_id"] = thread_id(thread or message_id)
         if mentions:
-            message["mentions"] = [self._mention(*each) for each in enumerate(mentions, 1)]
+            message["mentions"] = [self._mention(*mention) for mention in enumerate(mentions, 1)]
         author = {
             "sender_id": {"open_id": sender},
             "sender_type": "bot" if user.is_bot else "user",

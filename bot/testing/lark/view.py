@@ -61,7 +61,9 @@ def read(card: Json, people: Container[str]) -> View:
                 view.buttons.append((element["text"]["content"], dict(behaviour["value"])))
     if view.tables > MAX_TABLES:
         raise _rejected("ErrCode: 11310; card table number over limit")
-    if unknown := [each for each in view.mentions if each != "all" and each not in people]:
+    if unknown := [
+        mention for mention in view.mentions if mention != "all" and mention not in people
+    ]:
         raise _rejected(f"ErrCode: 100290; there is an invalid user resource: {unknown}")
     return view
 
@@ -111,7 +113,7 @@ def _check_structure(found: list[Json]) -> None:
     ids = [element["element_id"] for element in found if "element_id" in element]
     if len(set(ids)) < len(ids):
         raise Refusal(300301, "duplicate element_id")
-    if not all(re.fullmatch(r"[A-Za-z]\w{0,19}", each, re.ASCII) for each in ids):
+    if not all(re.fullmatch(r"[A-Za-z]\w{0,19}", other, re.ASCII) for other in ids):
         raise _rejected(f"invalid element_id among {ids}")
 
 

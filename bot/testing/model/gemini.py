@@ -29,7 +29,9 @@ def routes(script: Script) -> list[web.RouteDef]:
         return response
 
     methods = {"countTokens": count, "generateContent": aside, "streamGenerateContent": generate}
-    return [web.post(f"/v1beta/models/{{model}}:{name}", each) for name, each in methods.items()]
+    return [
+        web.post(f"/v1beta/models/{{model}}:{name}", method) for name, method in methods.items()
+    ]
 
 
 def _prompts(contents: list[Json]) -> Iterator[tuple[str, int]]:

@@ -68,7 +68,7 @@ class _Reader:
                 lines.append(self._text(block["text"], 150))
             case "context":
                 _between(block["elements"], 10, "context elements")
-                lines.append(" ".join(self._text(each, 3000) for each in block["elements"]))
+                lines.append(" ".join(self._text(element, 3000) for element in block["elements"]))
             case "rich_text":
                 _between(block["elements"], MAX_CHARACTERS, "rich text parts")
                 lines.extend(map(self._rich_part, block["elements"]))

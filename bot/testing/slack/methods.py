@@ -87,18 +87,26 @@ class Methods:
     async def _history(self, arguments: Json) -> Json:
         messages = self._channel(arguments["channel"]).messages.values()
         threads = {
-            each["thread_ts"]: {"thread_ts": each["thread_ts"], "latest_reply": each["ts"]}
-            for each in messages
-            if "thread_ts" in each
+            message["thread_ts"]: {"thread_ts": message["thread_ts"], "latest_reply": message["ts"]}
+            for message in messages
+            if "thread_ts" in message
         }
-        top = [each | threads.get(each["ts"], {}) for each in messages if "thread_ts" not in each]
+        top = [
+            message | threads.get(message["ts"], {})
+            for message in messages
+            if "thread_ts" not in message
+        ]
         return _transcript(top[::-1], arguments)
 
     async def _replies(self, arguments: Json) -> Json:
         messages, root = self._channel(arguments["channel"]).messages, arguments["ts"]
         if root not in messages:
             raise SlackError("thread_not_found")
-        thread = [each for each in messages.values() if each.get("thread_ts", each["ts"]) == root]
+        thread = [
+            message
+            for message in messages.values()
+            if message.get("thread_ts", message["ts"]) == root
+        ]
         return _transcript(thread, arguments)
 
     async def _open_direct(self, arguments: Json) -> Json:
@@ -122,7 +130,7 @@ class Methods:
             raise SlackError("cant_invite_self")
         if not people <= self._workspace.users.keys():
             raise SlackError("user_not_found")
-        if any(self._workspace.users[each].team != self._workspace.team for each in people):
+        if any(self._workspace.users[person].team != self._workspace.team for person in people):
             raise SlackError("cant_invite")
         if people & room.people:
             raise SlackError("already_in_channel")
@@ -182,7 +190,7 @@ class Methods:
 
     async def _complete_upload(self, arguments: Json) -> Json:
         channel = self._writable(arguments["channel_id"])
-        files = [self._file(each["id"]) for each in _structure(arguments["files"])]
+        files = [self._file(upload["id"]) for upload in _structure(arguments["files"])]
         if any(file.content is None or file.channel for file in files):
             raise SlackError("file_not_found", "it was never uploaded, or is already shared")
         for file in files:

@@ -101,7 +101,9 @@ class SlackSimulator(Simulator):
             event.pop("subtype", None)
             events.append(event | {"type": "app_mention"})
         is_shared = self.workspace.is_shared(channel, [sender])
-        self._payloads[ts] = [self._socket_mode.event(each, is_shared=is_shared) for each in events]
+        self._payloads[ts] = [
+            self._socket_mode.event(event, is_shared=is_shared) for event in events
+        ]
         await self._socket_mode.deliver(ts, "events_api", self._payloads[ts])
         return ts
 
@@ -182,7 +184,9 @@ class SlackSimulator(Simulator):
         self.workspace.withheld[method] = scope
 
     def _holding(self, message: str) -> Channel:
-        [channel] = (each for each in self.workspace.channels.values() if message in each.messages)
+        [channel] = (
+            channel for channel in self.workspace.channels.values() if message in channel.messages
+        )
         return channel
 
     async def _change(self, channel: Channel, subtype: str, **fields: object) -> None:

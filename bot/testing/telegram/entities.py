@@ -39,13 +39,13 @@ def _check_entities(text: str, entities: Sequence[Json]) -> None:
     if len(entities) > MAX_ENTITIES:
         raise bad_request("ENTITIES_TOO_LONG")
     edges = _edges(text)
-    for each in entities:
-        if each["type"] not in _TYPES:
+    for entity in entities:
+        if entity["type"] not in _TYPES:
             raise bad_request("can't parse MessageEntity: Unsupported type specified")
-        if each["length"] <= 0 or not {each["offset"], _end(each)} <= edges.keys():
+        if entity["length"] <= 0 or not {entity["offset"], _end(entity)} <= edges.keys():
             raise bad_request("entity ends after the text, or in a middle of a UTF-16 symbol")
-        if each["type"] == "text_link" and not _is_a_link(each["url"]):
-            raise bad_request(f"entity URL '{each['url']}' is invalid: Wrong HTTP URL")
+        if entity["type"] == "text_link" and not _is_a_link(entity["url"]):
+            raise bad_request(f"entity URL '{entity['url']}' is invalid: Wrong HTTP URL")
     for outer, inner in combinations(_ordered(entities), 2):
         if inner["offset"] < _end(outer) and not _may_hold(outer, inner):
             raise bad_request(f"{outer['type']} can't overlap {inner['type']}")
@@ -57,19 +57,21 @@ def check_keyboard(markup: Json | None) -> dict[str, str]:
     buttons = [button for row in rows for button in row]
     if any(len(row) > MAX_IN_ROW for row in rows) or len(buttons) > 100:
         raise bad_request("reply markup is too long")
-    if not all(0 < len(each["callback_data"].encode()) <= MAX_CALLBACK_DATA for each in buttons):
+    if not all(
+        0 < len(button["callback_data"].encode()) <= MAX_CALLBACK_DATA for button in buttons
+    ):
         raise bad_request("BUTTON_DATA_INVALID")
-    if not all(each["text"] for each in buttons):
+    if not all(button["text"] for button in buttons):
         raise bad_request("can't parse inline keyboard button: text must be non-empty")
-    return {each["text"]: each["callback_data"] for each in buttons}
+    return {button["text"]: button["callback_data"] for button in buttons}
 
 
 def notified(text: str, entities: Sequence[Json], users: Mapping[int, Json]) -> set[str]:
     """Those whom an entity names, and those whose username Telegram finds outside code."""
-    ids = {each["username"].lower(): str(each["id"]) for each in users.values()}
-    people = {str(each["user"]["id"]) for each in entities if each["type"] == "text_mention"}
-    for each in entities:
-        people.update(re.findall(r"^tg://user\?id=(\d+)", each.get("url", "")))
+    ids = {user["username"].lower(): str(user["id"]) for user in users.values()}
+    people = {str(entity["user"]["id"]) for entity in entities if entity["type"] == "text_mention"}
+    for entity in entities:
+        people.update(re.findall(r"^tg://user\?id=(\d+)", entity.get("url", "")))
     for found in USERNAME.finditer(text):
         at = units(text[: found.start()])
         if not any(e["type"] in _CODE and e["offset"] <= at < _end(e) for e in entities):
@@ -89,11 +91,11 @@ def as_seen(text: str, entities: Sequence[Json]) -> str:
 
     def span(start: int, end: int, inside: Sequence[Json]) -> str:
         seen = ""
-        for index, each in enumerate(inside):
-            if start <= each["offset"] < end:
-                seen += letters(start, each["offset"])
-                seen += _marked(each, span(each["offset"], _end(each), inside[index + 1 :]))
-                start = _end(each)
+        for index, entity in enumerate(inside):
+            if start <= entity["offset"] < end:
+                seen += letters(start, entity["offset"])
+                seen += _marked(entity, span(entity["offset"], _end(entity), inside[index + 1 :]))
+                start = _end(entity)
                 if re.search(r"[^\w\s]\*\*$", seen) and text[edges[start] :][:1].isalnum():
                     seen += " "  # Or Markdown would not see where the bold ends.
         return seen + letters(start, end)
@@ -127,7 +129,7 @@ def _end(entity: Json) -> int:
 
 
 def _ordered(entities: Sequence[Json]) -> list[Json]:
-    return sorted(entities, key=lambda each: (each["offset"], -each["length"]))
+    return sorted(entities, key=lambda entity: (entity["offset"], -entity["length"]))
 
 
 def _may_hold(outer: Json, inner: Json) -> bool:

@@ -96,7 +96,9 @@ class TelegramSimulator(Simulator):
             for part in self._parts(typed, files)
         ]
         message = id_of(payloads[0]["message"])
-        self._payloads[message] = [each for each in payloads if self._is_heard(each["message"])]
+        self._payloads[message] = [
+            payload for payload in payloads if self._is_heard(payload["message"])
+        ]
         await self.redeliver(message)
         return message
 
@@ -156,10 +158,10 @@ class TelegramSimulator(Simulator):
     def _parts(self, text: str, files: Sequence[tuple[str, bytes]]) -> list[Json]:
         if not files:
             pieces = (text[at : at + MAX_TEXT] for at in range(0, len(text), MAX_TEXT))
-            return [self._typed(each, "text", "entities") for each in pieces] or [{}]
+            return [self._typed(piece, "text", "entities") for piece in pieces] or [{}]
         album = {"media_group_id": str(secrets.randbits(63))} if len(files) > 1 else {}
         captions = [self._typed(text, "caption", "caption_entities")] if text else []
-        documents = [{"document": self.world.file(*each)} | album for each in files]
+        documents = [{"document": self.world.file(*file)} | album for file in files]
         return [file | (caption or {}) for file, caption in zip_longest(documents, captions)]
 
     def _typed(self, text: str, text_field: str, entities_field: str) -> Json:

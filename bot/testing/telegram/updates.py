@@ -46,7 +46,7 @@ class Updates:
         added = [] if is_lost else self.add(*payloads)
         with contextlib.suppress(TimeoutError, AssertionError):
             async with asyncio.timeout(self._stage.ack_patience):
-                await self._stage.until(lambda: not any(each in self.pending for each in added))
+                await self._stage.until(lambda: not any(update in self.pending for update in added))
             if not is_lost:
                 return
         raise NotAcknowledged(name)
@@ -74,5 +74,5 @@ class Updates:
         return self.pending[: min(arguments.get("limit", 100), 100)]
 
     def _confirm(self, offset: int) -> None:
-        self.pending = [each for each in self.pending if each["update_id"] >= offset]
+        self.pending = [update for update in self.pending if update["update_id"] >= offset]
         self._stage.changed()

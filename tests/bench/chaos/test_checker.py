@@ -50,7 +50,7 @@ def history():
 
 
 def rules(history):
-    return {each.rule for each in check(history)}
+    return {violation.rule for violation in check(history)}
 
 
 def cut_short(history, text):

@@ -40,7 +40,7 @@ async def test_a_turn_is_logged_with_its_ids_and_without_its_text(chat):
     token = (await chat.gateway.printed("web: open")).partition("#token=")[2]
     await chat.gateway.stop()
     log = (chat.gateway.state_dir / "gateway.log").read_text()
-    started, ended = (each for each in map(json.loads, log.splitlines()) if "turn" in each)
+    started, ended = (entry for entry in map(json.loads, log.splitlines()) if "turn" in entry)
     assert (started["message"], ended["message"]) == ("Turn started", "Turn ended")
     assert (started["session"], started["turn"]) == (ended["session"], ended["turn"])
     assert (ended["state"], ended["failure"], ended["agent"]) == ("failed", "exit", "sh")

@@ -23,7 +23,7 @@ class Walk:
         self.ran, self.missed = [], 0
 
     def look(self, *offsets):
-        for now in (self.start + each for each in offsets):
+        for now in (self.start + offset for offset in offsets):
             for _ in range(2):
                 step = pace.step(self.timing, self.next_at, self.trail, now, pace.GRACE)
                 self.next_at, self.trail = step.next_at, step.trail
@@ -31,7 +31,7 @@ class Walk:
                     self.ran.append(now)
                 else:
                     self.missed += step.count
-        return [f"{self.timing.local(each):%d %H:%M}" for each in self.ran]
+        return [f"{self.timing.local(moment):%d %H:%M}" for moment in self.ran]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_days_on_which_clocks_change(zone, start, when, expected):
 @pytest.mark.parametrize(("day", "hours"), [("2027-03-14", 23), ("2027-11-07", 25)])
 def test_an_hourly_line_runs_in_each_hour_that_there_is(day, hours):
     ran = Walk("30 * * * *", day, "America/New_York").look(*range(0, 26 * HOUR, 30 * MINUTE))
-    assert sum(each.startswith(day[-2:]) for each in ran) == hours
+    assert sum(label.startswith(day[-2:]) for label in ran) == hours
 
 
 def test_a_start_in_the_repeated_hour_does_not_run_its_first_pass_again():
@@ -96,7 +96,7 @@ def test_one_excursion_of_the_clock_repeats_nothing_and_loses_nothing(at, jump, 
     walk = Walk("0 */4 * * *")
     away = range(at + jump, at + jump + length)
     walk.look(*(hour * HOUR for hour in (*range(at + 1), *away, *range(at + 1, 260))))
-    hours = [(each - walk.start) // HOUR for each in walk.ran]
+    hours = [(moment - walk.start) // HOUR for moment in walk.ran]
     dues = [hour - hour % 4 for hour in hours]
     assert len(dues) == len(set(dues))
     assert set(range(4, 260, 4)) <= set(dues)

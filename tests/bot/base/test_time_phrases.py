@@ -244,7 +244,7 @@ def table(text):
 
 def runs(timing, count):
     dues = itertools.islice(timing.after(NOW), count)
-    return [f"{timing.local(each):%m-%d %H:%M:%S}".removesuffix(":00") for each in dues]
+    return [f"{timing.local(due):%m-%d %H:%M:%S}".removesuffix(":00") for due in dues]
 
 
 def reading(text):

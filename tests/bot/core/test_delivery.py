@@ -70,10 +70,10 @@ async def test_thirty_streaming_turns_all_arrive_within_the_rates(chat, latch):
     chat.simulator.enforce_rates = chat.bot["rate_limits"] = True
     chat.settings["max_running"] = 30
     people = [chat.person(f"person{number}") for number in range(30)]
-    chat.bot["members"] = [each.id for each in people]
+    chat.bot["members"] = [person.id for person in people]
     stream = "until [ -e go ]; do echo more; sleep 0.5; done; echo the end"
     await chat.owner.ask("true")
-    cards = [await each.say(stream) for each in people]
+    cards = [await person.say(stream) for person in people]
     await chat.stage.until(lambda: sum("more" in card for card in cards) >= 3)
     latch.open()
     for card in cards:

@@ -23,8 +23,8 @@ def test_a_block_that_fits_is_not_cut():
 def test_a_long_code_block_is_closed_and_opened_again():
     code = "".join(f"line {number}\n" for number in range(900))
     blocks = [tokens(part, "fence") for part in split(f"````py\n{code}````", LIMITS)]
-    assert {(len(each), each[0].info) for each in blocks} == {(1, "py")}
-    assert "".join(each[0].content for each in blocks) == code
+    assert {(len(block), block[0].info) for block in blocks} == {(1, "py")}
+    assert "".join(block[0].content for block in blocks) == code
 
 
 def test_a_long_table_repeats_its_header():
@@ -46,7 +46,9 @@ PIECES = ["\n", "\n\n", "```\n", "~~~\n", "- ", "> ", "  ", TABLE, "|", "\r\n", 
 @given(st.lists(st.sampled_from(PIECES), max_size=80))
 def test_any_markdown_fits_and_loses_no_word(pieces):
     words = {"W": "字", "L": "字" * 90}
-    markdown = "".join(f"\n{each}" if each[0] in "`~" else words.get(each, each) for each in pieces)
+    markdown = "".join(
+        f"\n{piece}" if piece[0] in "`~" else words.get(piece, piece) for piece in pieces
+    )
     parts = split(markdown, LIMITS)
     assert all(LIMITS.measure(part) <= LIMITS.text_size for part in parts)
     assert len(re.findall("字", "".join(parts))) >= markdown.count("字")

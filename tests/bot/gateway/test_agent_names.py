@@ -5,7 +5,7 @@ from bot.gateway.agent_renames import Fingerprint, detect
 
 def agents(text):
     """`a=x1` is the agent a, which runs the program x with the settings 1."""
-    pairs = (each.split("=") for each in text.split())
+    pairs = (pair.split("=") for pair in text.split())
     return {name: Fingerprint(kind[0], kind) for name, kind in pairs}
 
 

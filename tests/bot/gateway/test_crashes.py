@@ -145,7 +145,7 @@ async def test_a_log_that_cannot_be_written_makes_no_flood_of_unmasked_lines(cha
     await chat.simulator.drop_sockets()
     await eventually(lambda: sum(x.startswith("team: connected") for x in chat.gateway.lines) > 1)
     resource.prlimit(gateway, resource.RLIMIT_FSIZE, limits)
-    assert not any("Logging error" in each for each in chat.gateway.lines)
+    assert not any("Logging error" in line for line in chat.gateway.lines)
 
 
 @pytest.mark.platforms("web")

@@ -24,6 +24,8 @@ async def test_sessions_go_on_past_a_hanging_fetch_and_wait_for_it_once(tmp_path
     made = await asyncio.gather(
         *(checkouts.make(Workspace(paths, letter * 16, spec)) for letter in "abc")
     )
-    assert {(each.base, each.is_fetch_failed) for each in made} == {("origin/main", True)}
+    assert {(checkout.base, checkout.is_fetch_failed) for checkout in made} == {
+        ("origin/main", True)
+    }
     assert (tmp_path / "fetches").read_text() == "\n"
     assert not list(paths.processes.iterdir())

@@ -10,8 +10,8 @@ pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("origin")]
 
 
 def contents(folder):
-    files = (each for each in folder.rglob("*") if each.is_file() and each.name != ".git")
-    return {str(each.relative_to(folder)): each.read_text() for each in files}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".git")
+    return {str(file.relative_to(folder)): file.read_text() for file in files}
 
 
 @pytest.mark.rotates("agent")

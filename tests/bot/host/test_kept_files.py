@@ -68,7 +68,7 @@ async def test_only_what_somebody_made_or_changed_is_kept_and_no_link_is_followe
     await chat.owner.send("/close")
     kept = await kept_folder(chat)
     assert chat.having("and 1 more")
-    names = {os.fsencode(each.relative_to(kept)) for each in kept.rglob("*")}
+    names = {os.fsencode(path.relative_to(kept)) for path in kept.rglob("*")}
     assert names == {b"local.env", b"out", b"out/results.csv", b"out/link", b"out/\xff"}
     assert (kept / "out/link").readlink() == outside
     assert not checkouts(chat)
@@ -100,7 +100,7 @@ async def test_a_second_closing_overwrites_nothing_and_the_sweep_takes_the_old(c
     assert (first / "out/results.csv").read_text() == "1,2\n"
     os.utime(first, (0, 0))
     await sweep_after(1)
-    assert [each.read_text() for each in first.parent.glob("*/out/*")] == ["3,4\n"]
+    assert [path.read_text() for path in first.parent.glob("*/out/*")] == ["3,4\n"]
 
 
 @one_platform

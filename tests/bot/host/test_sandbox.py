@@ -80,7 +80,11 @@ async def passing(actor, check, paths):
 def marked(folder):
     """The processes that were started with this folder as their FOLDER."""
     everyone = psutil.process_iter(["environ"])
-    return [each for each in everyone if (each.info["environ"] or {}).get("FOLDER") == str(folder)]
+    return [
+        process
+        for process in everyone
+        if (process.info["environ"] or {}).get("FOLDER") == str(folder)
+    ]
 
 
 async def test_an_agent_writes_only_its_workspace_and_its_own_lasting_home(chat, home, tmp_path):
@@ -180,7 +184,7 @@ async def test_planted_links_lead_nowhere(chat, agent, home, tmp_path):
     assert await passing(chat.owner, "cat $p", [login, shared / "docs/secret"]) == [login]
     card = await chat.owner.say("true", files=[("upload", b"sent")])
     assert "Failed" in await card.until_done()
-    assert [each.name for each in outside.iterdir()] == ["secret"]
+    assert [path.name for path in outside.iterdir()] == ["secret"]
 
 
 @one_platform
@@ -196,7 +200,7 @@ async def test_a_session_has_a_fresh_clone_of_its_own(chat, git, origin, workspa
     assert not (tmp_path / "ran").exists()
     folder = Path(await output(chat.owner, "touch ~/mine; pwd"))
     assert not (folder / ".git/objects/info/alternates").exists()
-    assert {each.stat().st_nlink for each in folder.rglob("*") if each.is_file()} == {1}
+    assert {path.stat().st_nlink for path in folder.rglob("*") if path.is_file()} == {1}
     others = [folder, workspace, "~/mine", "/usr"]
     assert await passing(chat.member, "test -e $p", others) == [Path("/usr")]
 
@@ -215,7 +219,7 @@ async def test_planted_programs_run_only_inside(chat, agent, git, origin, tmp_pa
     assert git(origin, "log", "-1", "--format=%s by %an", branch) == "Add a file by Test"
     await chat.owner.send("/close")
     await chat.sees("uncommitted or unmerged work")
-    assert sorted(each.name for each in inside.iterdir()) == ["clean", "pre-push"]
+    assert sorted(path.name for path in inside.iterdir()) == ["clean", "pre-push"]
     assert not (tmp_path / "ran").exists()
 
 

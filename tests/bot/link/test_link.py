@@ -36,7 +36,7 @@ class PlayedHost:
         self.wire.send(link.Hello(version=version, boot="played"))
 
     async def next(self, kind):
-        return await anext(each async for each in self.wire if isinstance(each, kind))
+        return await anext(record async for record in self.wire if isinstance(record, kind))
 
     def finish(self, start, text, boot="played"):
         body = link.Finished("done", link.Result(text=text), at=0)
@@ -94,8 +94,8 @@ async def test_a_host_runs_each_turn_once_and_when_left_hands_on_its_boot_id(cha
             wire.send(
                 link.Start(turn, boot, "session", f"echo {turn} >> log", agent, folder, "auto")
             )
-        events = (each async for each in wire if isinstance(each, link.Event))
-        return await anext(each.body.outcome async for each in events if each.turn == turn)
+        events = (event async for event in wire if isinstance(event, link.Event))
+        return await anext(event.body.outcome async for event in events if event.turn == turn)
 
     wire, boot = await play_gateway(chat)
     await run(("a", boot), ("a", boot), ("b", "another"), ("c", boot))

@@ -7,7 +7,7 @@ TEAM = "claude", "codex", "codex-mini"
 
 
 def read(text, *people):
-    return read_message(text, TEAM, [Person(id="p", name=each) for each in people], ["kimi"])
+    return read_message(text, TEAM, [Person(id="p", name=person) for person in people], ["kimi"])
 
 
 @pytest.mark.parametrize(

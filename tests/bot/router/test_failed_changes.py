@@ -49,9 +49,9 @@ async def until_count(chat, text, count):
 async def test_a_request_after_a_stale_change_does_not_run(chat, workspace, pass_time):
     commands = "/repo other", "/mode read", "/new", "/agent second", "/stop", "/model x", "/close"
     people = [chat.person(f"person{number}") for number in range(len(commands))]
-    chat.bot["members"] += [each.id for each in people]
-    for each in (*people, chat.member):
-        await each.ask("true")
+    chat.bot["members"] += [person.id for person in people]
+    for sender in (*people, chat.member):
+        await sender.ask("true")
     said = [
         (person, text)
         for person, command in zip(people, commands, strict=True)
@@ -68,8 +68,8 @@ async def test_a_request_after_a_stale_change_does_not_run(chat, workspace, pass
 
 @may_be_late
 async def test_a_request_before_a_stale_stop_does_not_run(chat, workspace, pass_time):
-    for each in (chat.owner, chat.member):
-        await each.ask("true")
+    for person in (chat.owner, chat.member):
+        await person.ask("true")
     stopped = (chat.owner, "touch wrong"), (chat.owner, "/stop")
     switched = (chat.member, "echo as meant"), (chat.member, "/repo other")
     await during_downtime(chat, pass_time, *stopped, *switched)
@@ -125,7 +125,7 @@ async def test_a_request_behind_a_press_on_a_stale_picker_does_not_run(
 async def test_a_failed_change_in_one_thread_holds_back_no_other(chat, router_may_go):
     owner = chat.owner.at(chat.group())
     cards = [await owner.ask("true", mention=True) for _ in range(2)]
-    first, second = (owner.at(owner.chat, each.shown.thread) for each in cards)
+    first, second = (owner.at(owner.chat, card.shown.thread) for card in cards)
     router_may_go.clear()
     await first.send("/agent nobody")
     await second.send("echo elsewhere")

@@ -39,7 +39,7 @@ async def test_a_direct_message_gives_birth_to_a_group(chat):
     [room] = chat.stage.rooms
     assert is_named(room, "echo fix the build")
     assert chat.owner.id in room.people
-    introduction, answer = (each for each in chat.stage.shown if each.chat == room.id)
+    introduction, answer = (post for post in chat.stage.shown if post.chat == room.id)
     assert "echo fix the build" in introduction.text
     assert "fix the build" in answer.text
     assert room.id in (await chat.sees("group of its own")).text
@@ -141,7 +141,9 @@ async def test_the_agent_writes_a_title_without_tools(chat, model):
     model.script(TITLE, Say('"Login page repair"\n'))
     owner = await born(chat, "please mend the login page")
     await chat.stage.until(lambda: is_named(chat.stage.rooms[0], "Login page repair"))
-    assert not any(each.get("tools") for each in model.requests if TITLE in str(each["messages"]))
+    assert not any(
+        request.get("tools") for request in model.requests if TITLE in str(request["messages"])
+    )
     await owner.ask("go on")
     assert TITLE not in model.heard("go on")
     assert "| claude | 2 | 3,600 |" in await owner.say("/usage"), "the title's tokens count too"
@@ -159,7 +161,7 @@ async def test_a_failed_title_is_tried_three_times_at_most(chat, model, caplog):
         await owner.say("/status")
         await owner.ask("more")
     await owner.ask("and more")
-    assert sum(TITLE in str(each["messages"]) for each in model.requests) == 3
+    assert sum(TITLE in str(request["messages"]) for request in model.requests) == 3
 
 
 async def test_a_message_after_close_resumes_or_starts_afresh_and_says_so(chat):

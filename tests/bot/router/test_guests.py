@@ -66,7 +66,7 @@ async def test_guests_share_no_session_and_a_member_stops_and_replaces_theirs(ch
     other = chat.person("other").at(owner.chat)
     chat.simulator.group("team", [owner.id, guest.id, other.id])
     await owner.say("/open")
-    cards = [await (await each.say("true")).until("for approval") for each in (guest, other)]
+    cards = [await (await person.say("true")).until("for approval") for person in (guest, other)]
     await owner.say("/stop")
     for card in cards:
         assert f"Stopped by @{owner.id}" in await card.until_done()

@@ -70,7 +70,8 @@ async def test_so_is_one_on_a_request_for_access(chat):
     chat.bot["owners"].append(chat.member.id)
     await chat.stranger.say("hello")
     ours, theirs = [
-        await chat.sees("Request for access", where=each.chat) for each in (chat.owner, chat.member)
+        await chat.sees("Request for access", where=person.chat)
+        for person in (chat.owner, chat.member)
     ]
     await theirs.click("Refuse", by=chat.member)
     await ours.until("chose: Refuse")

@@ -50,7 +50,7 @@ async def answer_with(chat, markdown):
     await chat.stage.until(
         lambda: chat.having("Done") and any("Working" not in m.text for m in chat.having("THE END"))
     )
-    return [each.text for each in chat.stage.shown]
+    return [post.text for post in chat.stage.shown]
 
 
 def in_order(text, *pieces):
@@ -87,13 +87,13 @@ async def test_a_picture_alone_and_a_quoted_file_reach_the_workspace(chat, works
     picture = {"content": [[{"tag": "img", "image_key": "i"}]]}
     await send_content(chat, "post", picture, resources={("image", "i"): b"picture"})
     await chat.sees("noted")
-    assert [each.read_bytes() for each in workspace.rglob("image.png")] == [b"picture"]
+    assert [path.read_bytes() for path in workspace.rglob("image.png")] == [b"picture"]
 
     file = {"file_key": "f", "file_name": "plan.txt"}
     quoted = await send_content(chat, "file", file, by=chat.owner, resources={("file", "f"): b"go"})
     await send_content(chat, "text", {"text": "read this"}, quoting=quoted)
     await chat.stage.until(lambda: len(chat.having("noted")) == 2)
-    assert [each.read_bytes() for each in workspace.rglob("plan.txt")] == [b"go"]
+    assert [path.read_bytes() for path in workspace.rglob("plan.txt")] == [b"go"]
 
 
 @on_lark
@@ -184,13 +184,13 @@ async def test_a_long_answer_arrives_whole_and_in_valid_parts(chat):
     assert in_order(whole, *tables)
     assert "".join(re.findall("[\u4e00-\u9fff]", whole)) == chinese
     blocks = [
-        each for part in parts for each in markdown_parser().parse(part) if each.type == "fence"
+        token for part in parts for token in markdown_parser().parse(part) if token.type == "fence"
     ]
     if chat.stage.platform == "telegram":  # It has no tables, and shows them as code.
-        blocks = [each for each in blocks if not each.content.startswith("|")]
+        blocks = [block for block in blocks if not block.content.startswith("|")]
     assert len(blocks) > 1
-    assert {each.info for each in blocks} == {"py"}
-    assert "".join(each.content for each in blocks).splitlines() == code
+    assert {block.info for block in blocks} == {"py"}
+    assert "".join(block.content for block in blocks).splitlines() == code
     assert re.findall(r"\| r\d+ .*", whole) == rows
     assert all(f"{header}| r" in part for part in parts if re.search(r"\| r\d", part))
 
@@ -224,7 +224,7 @@ async def test_a_card_outlasts_the_streaming_limit(chat, workspace, latch):
     (workspace / "end").touch()
     assert "first\nsecond\nthird" in await card.until_done()
     # Only the simulator's clock moved, so the bot learnt of the limit by being refused.
-    assert all("300309" in each for each in chat.stage.refusals)
+    assert all("300309" in refusal for refusal in chat.stage.refusals)
     chat.stage.refusals.clear()
 
 

@@ -22,7 +22,7 @@ async def test_a_first_mention_brings_the_threads_earlier_messages_as_quotes(cha
     await member.ask("sum it up", mention=True)
     heard = model.heard("sum it up")
     marks = ["sum it up", "is from", "Quoted material", *(f"earlier {n}" for n in range(10))]
-    places = [heard.index(each, heard.index("sum it up")) for each in marks]
+    places = [heard.index(mark, heard.index("sum it up")) for mark in marks]
     assert places == sorted(places)
     assert 'is from \\"member\\"' in heard.lower()
     assert heard.count("sum it up") == 1
@@ -72,7 +72,7 @@ async def test_an_image_in_an_answer_is_uploaded_if_it_is_in_the_workspace(chat,
     (workspace / "answer").write_text("![](../outside.png) ![](answer) ![chart](<out/图 a.png>)")
     assert "chart" in await chat.owner.ask("cat answer")
     assert await chat.file("图 a.png") == PNG
-    assert sum(len(each.files) for each in chat.stage.shown) == 1
+    assert sum(len(post.files) for post in chat.stage.shown) == 1
 
 
 @with_people

@@ -144,11 +144,11 @@ async def test_no_orphan_outlives_the_next_start(chat, claude, model, workspace)
     await chat.owner.ask("serve")
     host = psutil.Process(chat.gateway.host_pid)
     left = host.children(recursive=True)
-    assert any(each.name() == "sleep" for each in left)
+    assert any(process.name() == "sleep" for process in left)
     await chat.gateway.stop("gateway")
     host.kill()
     await chat.start()
-    await eventually(lambda: not any(is_running(each.pid) for each in left))
+    await eventually(lambda: not any(is_running(process.pid) for process in left))
 
 
 @everywhere

@@ -142,7 +142,7 @@ async def test_writers_take_turns_and_the_card_says_for_whom(chat, latch, worksp
     (workspace / "on").touch()
     await last.until_done()
     assert (workspace / "log").read_text() == "123\n"
-    assert not any("collide" in text for each in chat.stage.shown for text in each.history)
+    assert not any("collide" in text for post in chat.stage.shown for text in post.history)
 
 
 @one_platform

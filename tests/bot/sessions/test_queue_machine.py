@@ -314,11 +314,11 @@ class Queue(RuleBasedStateMachine):
 
     def hold_slots(self):
         active = [self.turns[name] for name in self.having(*turns.ACTIVE)]
-        assert len({each.session_id for each in active}) == len(active) <= SLOTS
+        assert len({turn.session_id for turn in active}) == len(active) <= SLOTS
         if not self.host.boot:
             return
-        assert {each.id for each in active} == self.host.running.keys()
-        assert {each.id for each in active if each.stopped_by} <= self.host.stopping
+        assert {turn.id for turn in active} == self.host.running.keys()
+        assert {turn.id for turn in active if turn.stopped_by} <= self.host.stopping
         if len(active) < SLOTS:
             held = {self.turns[n].session_id for n in self.having("preparing", *turns.ACTIVE)}
             assert all(self.turns[name].session_id in held for name in self.having("queued"))

@@ -161,7 +161,7 @@ async def test_an_agent_gets_only_the_allowed_environment(chat, workspace):
 async def test_a_long_answer_arrives_whole_and_in_order(chat):
     await chat.owner.ask("seq -f 'line %g 的内容' 3000")
     await chat.sees("line 3000 的内容")
-    lines = [line for each in chat.stage.shown for line in each.text.splitlines()]
+    lines = [line for post in chat.stage.shown for line in post.text.splitlines()]
     wanted = [f"line {number} 的内容" for number in range(1, 3001)]
     assert [line for line in lines if line.startswith("line ")] == wanted
 

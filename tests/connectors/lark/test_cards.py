@@ -97,7 +97,7 @@ async def test_streaming_that_closed_early_loses_no_text(lark, connector, dm):
 async def test_a_card_id_that_is_not_known_yet(lark, connector, dm, refusals, edit):
     lark.cardkit.unknown_ids = refusals
     await connector.edit(await connector.post(dm, LIVE, key="k"), FINAL)
-    assert [each.text for each in lark.shown] == [FINAL.text]
+    assert [post.text for post in lark.shown] == [FINAL.text]
     assert lark.front.calls[-1] == edit
 
 
@@ -105,7 +105,7 @@ async def test_an_app_without_cardkit_gets_ordinary_cards(lark, connector, dm, c
     lark.cardkit.is_permitted = False
     for key in "ab":
         await connector.edit(await connector.post(dm, LIVE, key=key), FINAL)
-    assert [each.text for each in lark.shown] == [FINAL.text] * 2
+    assert [post.text for post in lark.shown] == [FINAL.text] * 2
     assert caplog.text.count("cardkit:card:write") == 1
 
 
@@ -124,7 +124,7 @@ async def test_a_lost_answer_leaves_one_message_that_edits_reach(
     assert await restarted.find(dm, key="k", since=0) is None
     sent = await restarted.post(dm, repeat, key="k")
     await restarted.edit(sent, Card(text="edited"))
-    assert [(each.id, each.text) for each in lark.shown] == [(sent.id, "edited")]
+    assert [(post.id, post.text) for post in lark.shown] == [(sent.id, "edited")]
     assert lark.refusals == []
 
 
@@ -134,7 +134,7 @@ async def test_a_post_that_had_to_wait_shows_the_newer_content(lark, connector, 
         await connector.post(dm, LIVE, key="k")
     assert failure.value.after == 1
     await connector.post(dm, FINAL, key="k")
-    assert [each.history for each in lark.shown] == [[FINAL.text]]
+    assert [post.history for post in lark.shown] == [[FINAL.text]]
 
 
 async def test_a_repeat_after_lark_forgot_the_key_is_a_duplicate_not_a_loss(lark, connector, dm):
@@ -150,7 +150,7 @@ async def test_old_attempts_are_forgotten(connect, store, dm, shift_clock):
         await connect().post(dm, FINAL, key=key)
     shift_clock(attempts.KEEP_SECONDS + 1)
     await connect().post(dm, FINAL, key="c")
-    assert [each["key"] for each in await store.page("attempts", limit=10)] == ["c"]
+    assert [entry["key"] for entry in await store.page("attempts", limit=10)] == ["c"]
 
 
 @pytest.mark.parametrize("card", [LIVE, FINAL], ids=["live", "ordinary"])
@@ -173,7 +173,7 @@ async def test_a_failed_call_says_so_and_may_be_repeated(lark, connector, dm, ca
     with pytest.raises(error):
         await connector.edit(sent, replace(LIVE, text="b"))
     await connector.edit(sent, replace(LIVE, text="c"))
-    assert [each.text for each in lark.shown] == ["Working\nc"]
+    assert [post.text for post in lark.shown] == ["Working\nc"]
     assert lark.refusals == []
 
 
@@ -204,7 +204,7 @@ async def test_where_a_post_lands(lark, connector, heard, ann, dm, card):
     lark.recall(root)
     await connector.post(Address(chat=group, thread=root), card, key="b")
     sent = await connector.post(Address(chat=ann, to_person=True), card, key="c")
-    places = [(each.chat, each.thread) for each in lark.shown]
+    places = [(post.chat, post.thread) for post in lark.shown]
     assert places == [(group, root), (group, None), (dm.chat, None)]
     assert sent.chat == dm.chat
 

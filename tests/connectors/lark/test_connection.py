@@ -117,7 +117,7 @@ async def test_clicks_on_a_streaming_card(lark, connector, heard, ann, dm, frame
     await lark.click(ann, lark.shown[0], "Stop")
     await connector.edit(sent, Card(text="done"))
     await lark.click(ann, lark.shown[0], "Stop")
-    clicks = [(each.chat, each.message, each.sender.id, each.action) for each in heard.events]
+    clicks = [(event.chat, event.message, event.sender.id, event.action) for event in heard.events]
     assert clicks == [(dm.chat, sent.id, ann, "stop:1")] * 2
 
 

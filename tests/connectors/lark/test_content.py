@@ -55,7 +55,7 @@ async def test_forwards_within_a_forward_are_read_in_order(lark, elsewhere, fetc
         await elsewhere(lark.person("bo"), "text", {"text": "last"}),
     ]
     message = await fetched("merge_forward", {}, forwarding=outer)
-    assert [(each.author, each.text) for each in message.quoted] == [
+    assert [(quote.author, quote.text) for quote in message.quoted] == [
         ("ann", "first"),
         (guest, "[file a.txt, which cannot be downloaded from a forward]"),
         ("ann", "[sticker]"),
@@ -69,7 +69,7 @@ async def test_a_huge_forward_is_cut_and_says_so(elsewhere, fetched, ann, size, 
     held = [await elsewhere(ann, "text", {"text": "x" * size}) for _ in range(kept + 3)]
     *quoted, remark = (await fetched("merge_forward", {}, forwarding=held)).quoted
     assert len(quoted) == kept
-    assert sum(each.text.count("x") for each in quoted) <= quotes.MAX_CHARACTERS
+    assert sum(quote.text.count("x") for quote in quoted) <= quotes.MAX_CHARACTERS
     assert "3 more left out" in remark.text
 
 
@@ -104,13 +104,13 @@ async def test_a_recall_is_handed_over(lark, heard, ann, dm):
 
 async def test_names(lark, connector, ann):
     assert isinstance(connector, Details)
-    assert [await connector.name_of(each) for each in (ann, lark.outsider("x"))] == ["ann", ""]
+    assert [await connector.name_of(person) for person in (ann, lark.outsider("x"))] == ["ann", ""]
 
 
 async def test_a_plain_message_is_shown_as_written_and_sent_once(lark, connector, dm):
     card = Card(text='<at user_id="all"></at> **a**\n&lt;', is_plain=True)
     assert await connector.post(dm, card, key="k") == await connector.post(dm, card, key="k")
-    assert [(each.text, each.mentions) for each in lark.shown] == [(card.text, set())]
+    assert [(post.text, post.mentions) for post in lark.shown] == [(card.text, set())]
 
 
 @pytest.mark.parametrize("form", [{}, {"is_live": True}, {"is_plain": True}])

@@ -22,7 +22,9 @@ async def test_files_arrive_in_one_message(lark, connector, heard, ann, dm, text
     await lark.send(ann, dm.chat, text, files=files)
     (message,) = heard.events
     assert message.text == text
-    assert [(each.name, await read(connector, each)) for each in message.attachments] == files
+    assert [
+        (attachment.name, await read(connector, attachment)) for attachment in message.attachments
+    ] == files
 
 
 async def test_a_download_may_fail_and_be_repeated(lark, connector, heard, ann, dm):
@@ -56,7 +58,7 @@ async def test_an_upload_arrives_once_under_its_name(lark, connector, heard, ann
     with pytest.raises(Uncertain):
         await connector.upload(to, name="结果.csv", content=b"1,2", key="k")
     await connector.upload(to, name="结果.csv", content=b"1,2", key="k")
-    assert [(each.thread, each.files) for each in lark.shown] == [(to.thread, {"结果.csv": b"1,2"})]
+    assert [(post.thread, post.files) for post in lark.shown] == [(to.thread, {"结果.csv": b"1,2"})]
 
 
 @pytest.mark.parametrize("size", [0, 30 * 2**20 + 1])

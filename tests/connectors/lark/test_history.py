@@ -17,13 +17,13 @@ async def test_a_chat_and_a_thread_are_read_oldest_first(lark, connector, heard)
         root = await lark.send(ann, chat, str(number))
     thread = Address(chat=chat, thread=root)
     assert isinstance(connector, History)
-    assert [each.id for each in await connector.history(thread, limit=5)] == [root]
+    assert [message.id for message in await connector.history(thread, limit=5)] == [root]
 
     await lark.send(ann, chat, "make it", thread=root, mention=True)
     sent = await connector.post(thread, Card(text="Working", is_live=True), key="k")
     await connector.edit(sent, ANSWER)
     said = await connector.history(thread, limit=5)
-    assert [(each.text, each.sender.is_bot) for each in said] == [
+    assert [(message.text, message.sender.is_bot) for message in said] == [
         ("54", False),
         ("make it", False),
         (ANSWER.text, True),
@@ -31,5 +31,5 @@ async def test_a_chat_and_a_thread_are_read_oldest_first(lark, connector, heard)
     assert (said[1].sender.id, said[1].thread, said[1].mentions_bot) == (ann, root, True)
     assert await connector.history(thread, limit=2) == said[1:]
     paged = await connector.history(Address(chat=chat), limit=53)
-    assert [each.text for each in paged] == [str(number) for number in range(2, 55)]
+    assert [message.text for message in paged] == [str(number) for number in range(2, 55)]
     assert lark.refusals == []

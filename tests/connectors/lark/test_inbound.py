@@ -75,7 +75,9 @@ def test_mentioning_everyone_is_not_mentioning_the_bot():
 )
 def test_attachments(kind, content, name, ref):
     message = receive(kind, content)
-    assert [(each.name, each.ref) for each in message.attachments] == [(name, ref)]
+    assert [(attachment.name, attachment.ref) for attachment in message.attachments] == [
+        (name, ref)
+    ]
     assert message.text == ""
 
 

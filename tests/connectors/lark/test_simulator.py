@@ -81,7 +81,7 @@ async def test_the_rules_of_an_entity(lark, call, send):
         path = f"/cardkit/v1/cards/{made['card_id']}/elements/{element}/content"
         return (await call("PUT", path, content="b", sequence=sequence))["code"]
 
-    assert [await write(each) for each in (5, 5, 2**31)] == [0, 300317, 99992402]
+    assert [await write(sequence) for sequence in (5, 5, 2**31)] == [0, 300317, 99992402]
     assert await write(6, "other") == 300313
     lark.advance(601)
     assert await write(7) == 300309

@@ -64,7 +64,7 @@ def test_a_shared_message_is_quoted_and_a_preview_is_not():
     preview = {"from_url": "https://example.com", "text": "An example"}
     message = read(attachments=[share | {"files": [{"id": "F1", "name": "a.txt"}]}, preview])
     assert (message.quoted, message.mentions_bot) == ((Quoted(author="bo", text="go"),), False)
-    assert [each.name for each in message.attachments] == ["a.txt"]
+    assert [attachment.name for attachment in message.attachments] == ["a.txt"]
 
 
 def test_a_pasted_table_is_quoted():
@@ -99,7 +99,7 @@ async def test_edits_and_deletions_are_handed_over(slack, listening, recorder, o
     await slack.edit(message, "three")
     await slack.delete(message)
     _, *edits, deleted = recorder.events
-    assert [(type(each), each.message.id, each.message.text) for each in edits] == [
+    assert [(type(edit), edit.message.id, edit.message.text) for edit in edits] == [
         (Edited, message, "two"),
         (Edited, message, "three"),
     ]
@@ -108,7 +108,7 @@ async def test_edits_and_deletions_are_handed_over(slack, listening, recorder, o
 
 async def test_names(connector, owner):
     assert isinstance(connector, Details)
-    assert [await connector.name_of(each) for each in (owner, "UNOBODY")] == ["owner", ""]
+    assert [await connector.name_of(person) for person in (owner, "UNOBODY")] == ["owner", ""]
 
 
 async def test_a_plain_message_is_shown_as_written_and_found_again(slack, connector, here):

@@ -46,7 +46,7 @@ async def test_a_post_whose_answer_was_lost_is_found(slack, connector, place):
     slack.fail("post", "lose_answer")
     with pytest.raises(Uncertain):
         await connector.post(place.to, HELLO, key="lost")
-    [shown] = [each for each in slack.shown if each.text == "hello"]
+    [shown] = [post for post in slack.shown if post.text == "hello"]
     found = await connector.find(place.to, key="lost", since=since)
     assert found == Sent(id=shown.id, chat=place.chat)
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.platforms("telegram")
 
 async def test_each_topic_has_its_own_session(chat, latch):
     chat.bot["group_mode"] = "chat"
-    bugs, ideas = (chat.member.at(chat.stage.topic(chat.group(), each)) for each in ("a", "b"))
+    bugs, ideas = (chat.member.at(chat.stage.topic(chat.group(), name)) for name in ("a", "b"))
     await bugs.say(latch.wait, mention=True)
     assert "beside" in await ideas.ask("echo beside", mention=True)
     assert "number 1 in line" in await bugs.say("true", mention=True)

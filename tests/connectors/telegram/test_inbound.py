@@ -93,7 +93,7 @@ async def test_a_reply_to_a_photo_brings_its_largest_size(telegram, hear, connec
     photo = await hear(photo=sizes)
     [file] = (await hear("what is this?", thread=photo.id)).attachments
     assert file.name == "photo.jpg"
-    assert [each async for each in connector.download(file)] == [b"large"]
+    assert [chunk async for chunk in connector.download(file)] == [b"large"]
 
 
 async def test_a_topic_is_a_chat_of_its_own(telegram, hear, connector, group):
@@ -105,11 +105,11 @@ async def test_a_topic_is_a_chat_of_its_own(telegram, hear, connector, group):
 
 async def test_forwards_are_quoted_together_and_never_commands(telegram, listening, recorder, ann):
     origins = {"sender_user": telegram.world.user("bob")}, {"sender_user_name": "Hidden"}
-    fields = [{"text": "/stop", "forward_origin": each, "date": 5} for each in origins]
-    await telegram.emit(*(telegram.write(ann, ann, each) for each in fields))
+    fields = [{"text": "/stop", "forward_origin": origin, "date": 5} for origin in origins]
+    await telegram.emit(*(telegram.write(ann, ann, field) for field in fields))
     [message] = recorder.events
     assert message.text == ""
-    assert message.quoted == tuple(Quoted(author=each, text="/stop") for each in ("bob", "Hidden"))
+    assert message.quoted == tuple(Quoted(author=name, text="/stop") for name in ("bob", "Hidden"))
 
 
 async def test_a_text_that_the_app_cut_is_whole_again(hear, recorder):
@@ -128,7 +128,7 @@ async def test_each_edit_is_an_event(telegram, hear, recorder):
     message = await hear("one")
     await telegram.edit(message.id, "two")
     await telegram.edit(message.id, "three")
-    edits = [(each.message.id, each.message.text) for each in recorder.events[1:]]
+    edits = [(event.message.id, event.message.text) for event in recorder.events[1:]]
     assert edits == [(message.id, "two"), (message.id, "three")]
 
 

@@ -27,7 +27,7 @@ async def test_an_update_is_confirmed_only_after_its_commit(
     recorder.is_broken = False
     await listen(connector)
     await telegram.until(lambda: not telegram.updates.pending)
-    assert [each.text for each in recorder.events] == ["precious"]
+    assert [event.text for event in recorder.events] == ["precious"]
 
 
 async def test_a_backlog_comes_in_order_and_no_album_is_cut(
@@ -38,7 +38,7 @@ async def test_a_backlog_comes_in_order_and_no_album_is_cut(
     await eventually(lambda: len(telegram.updates.pending) == 103)
     await listen(connector)
     await album
-    assert [each.text for each in recorder.events] == [str(number) for number in range(99)]
+    assert [event.text for event in recorder.events] == [str(number) for number in range(99)]
     assert len(recorder.events[-1].attachments) == 5
 
 
@@ -52,7 +52,7 @@ async def test_an_album_whose_parts_come_apart_is_one_message(telegram, listenin
     await telegram.until(lambda: not telegram.updates.poll)
     await telegram.emit(part("b"))
     [message] = recorder.events
-    assert [each.name for each in message.attachments] == ["a", "b"]
+    assert [attachment.name for attachment in message.attachments] == ["a", "b"]
 
 
 async def test_lower_update_ids_after_a_quiet_week_are_not_skipped(
@@ -65,12 +65,12 @@ async def test_lower_update_ids_after_a_quiet_week_are_not_skipped(
     await telegram.until(lambda: telegram.updates.poll not in (None, confirming))
     telegram.updates.next_id = 7
     await telegram.send(ann, ann, "after")
-    assert [each.text for each in recorder.events] == ["before", "after"]
+    assert [event.text for event in recorder.events] == ["before", "after"]
 
 
 async def test_an_unreadable_update_holds_up_no_other(telegram, listening, recorder, ann):
     await telegram.emit({"message": {"text": "from nowhere"}}, write(telegram, ann, "next"))
-    assert [each.text for each in recorder.events] == ["next"]
+    assert [event.text for event in recorder.events] == ["next"]
 
 
 async def test_a_second_poller_is_named_and_waited_for(telegram, connect, listen, listening):
@@ -114,7 +114,7 @@ def test_a_token_that_is_none_is_refused_unseen(token):
 
 async def test_no_failure_shows_the_token(telegram, connect, ann):
     async def download(connector):
-        return [each async for each in connector.download(file)]
+        return [chunk async for chunk in connector.download(file)]
 
     async def post(connector):
         await connector.post(Address(chat=ann), Card(text="hi"), key="k")

@@ -104,7 +104,7 @@ def test_the_fullest_card_keeps_its_answer_and_its_mentions(letter):
             steps=(Step(title=line, state="done"),) * MAX_STEPS,
             text=half,
             quote=Quote(title=line, body=half),
-            notes=tuple((line, Person(id=each, name=line[:64])) for each in people),
+            notes=tuple((line, Person(id=person, name=line[:64])) for person in people),
             buttons=(Button(label="b", action="a"),) * MAX_BUTTONS,
             footer=line,
         )
@@ -133,7 +133,7 @@ def test_any_text_is_accepted_and_pings_nobody(text):
     ],
 )
 def test_the_simulator_refuses_bad_text(text, marks, reason):
-    given = [dict(zip(("type", "offset", "length"), each, strict=True)) for each in marks]
+    given = [dict(zip(("type", "offset", "length"), mark, strict=True)) for mark in marks]
     with pytest.raises(TelegramError, match=reason):
         entities.check_text(text, given)
 

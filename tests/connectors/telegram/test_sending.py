@@ -12,12 +12,12 @@ async def test_a_long_action_comes_back_after_a_restart(
     telegram, connect, listen, recorder, here, ann
 ):
     actions = ["x" * 64, "y" * 65, "z" * MAX_ACTION, "#1"]
-    buttons = tuple(Button(label=each[0], action=each) for each in actions)
+    buttons = tuple(Button(label=action[0], action=action) for action in actions)
     sent = await connect().post(here, Card(buttons=buttons), key="k")
     await listen(connect())
     for button in buttons:
         await telegram.click(ann, telegram.shown[0], button.label)
-    assert [(each.action, each.message) for each in recorder.events] == [
+    assert [(event.action, event.message) for event in recorder.events] == [
         (a, sent.id) for a in actions
     ]
     assert not telegram.world.unanswered_clicks
@@ -33,7 +33,7 @@ async def test_only_the_latest_long_actions_are_kept(
         )
     for shown in telegram.shown:
         await telegram.click(ann, shown, "Go")
-    assert [each.action[0] for each in recorder.events] == ["#", "b", "c"]
+    assert [event.action[0] for event in recorder.events] == ["#", "b", "c"]
 
 
 async def test_an_edit_that_changes_nothing_is_no_failure(telegram, connector, here):
@@ -93,7 +93,7 @@ async def test_a_file_arrives_once_under_its_name(telegram, connector, group, an
     topic = telegram.topic(group, "bugs")
     for _ in range(2):
         await connector.upload(Address(chat=topic), name=name, content=b"\0\xff", key="k")
-    assert [(each.chat, each.files) for each in telegram.shown] == [
+    assert [(post.chat, post.files) for post in telegram.shown] == [
         (topic, {shown or name: b"\0\xff"})
     ]
 

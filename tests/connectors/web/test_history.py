@@ -12,7 +12,7 @@ async def test_the_last_messages_are_read_oldest_first(site):
     await site.connector.post(HERE, Card(notes=(("a notice",),)), key="k2")
     assert isinstance(site.connector, History)
     said = await site.connector.history(HERE, limit=3)
-    assert [(each.text, each.sender.is_bot) for each in said] == [
+    assert [(message.text, message.sender.is_bot) for message in said] == [
         ("second", False),
         ("an **answer**", True),
         ("a notice", True),

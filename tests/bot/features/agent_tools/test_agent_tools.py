@@ -62,7 +62,9 @@ async def test_a_guest_answers_only_their_own_turns_question(chat, model):
 
 async def test_a_to_do_list_shows_in_the_card(chat, claude, model):
     claude["env"] |= {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1", "ENABLE_TOOL_SEARCH": "false"}
-    create = [Use("TaskCreate", {"subject": each, "description": "."}) for each in ("Read", "Mend")]
+    create = [
+        Use("TaskCreate", {"subject": subject, "description": "."}) for subject in ("Read", "Mend")
+    ]
     update = Use("TaskUpdate", {"taskId": "1", "status": "completed"})
     model.script("make a plan", *create, update, Say("Halfway."))
     assert "- ☑ Read\n- ☐ Mend" in await chat.owner.ask("make a plan")
@@ -76,7 +78,7 @@ async def test_send_file_posts_only_files_of_the_workspace(chat, model, workspac
     model.script("send it", *calls)
     await chat.owner.ask("send it")
     assert await chat.file("结果.csv") == b"a,b"
-    assert sum(len(each.files) for each in chat.stage.shown) == 1
+    assert sum(len(post.files) for post in chat.stage.shown) == 1
     assert model.heard("send it").count("is outside the workspace") == 2
 
 
@@ -157,4 +159,4 @@ async def test_an_agents_loopback_calls_skip_the_proxy(chat, model):
         chat.gateway.environ |= {"HTTPS_PROXY": proxy.url, "HTTP_PROXY": proxy.url}
         await chat.owner.ask("catch up")
     assert "the latest messages" in model.heard("catch up")
-    assert not any(each.startswith(("127.", "http://127.")) for each in proxy.tunnels)
+    assert not any(tunnel.startswith(("127.", "http://127.")) for tunnel in proxy.tunnels)

@@ -55,7 +55,7 @@ async def test_a_restore_while_running_repeats_nothing(chat, database, latch):
     await chat.owner.say("/rename after the backup")
     endless = await (await chat.owner.say("echo begun; sleep 600")).until("begun")
     waiting = await chat.owner.say("echo never >> log")
-    before = [list(each.history) for each in chat.stage.shown[:-2]]
+    before = [list(post.history) for post in chat.stage.shown[:-2]]
 
     said = await crewline(chat.gateway, "restore", backup)
     assert "Interrupted" in endless
@@ -69,7 +69,7 @@ async def test_a_restore_while_running_repeats_nothing(chat, database, latch):
     await chat.stage.redeliver(later)
     await chat.owner.ask("echo new >> log")
     assert ran(chat) == ["running", "queued", "later", "new"]
-    assert [each.history for each in chat.stage.shown[:-4]] == before
+    assert [post.history for post in chat.stage.shown[:-4]] == before
 
 
 @pytest.mark.platforms("lark")
@@ -86,7 +86,7 @@ async def test_a_damaged_database_is_refused_and_a_restore_mends_it(chat, databa
     assert "is damaged" in await crewline(chat.gateway, "run", exits=1)
 
     said = await crewline(chat.gateway, "restore", backup)
-    assert [each.read_bytes() for each in database.parent.glob("backups/*.db")] == [damaged], said
+    assert [path.read_bytes() for path in database.parent.glob("backups/*.db")] == [damaged], said
     shown = len(chat.stage.shown)
     await chat.start()
     assert "could not be read in full" in said

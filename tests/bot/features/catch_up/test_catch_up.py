@@ -159,8 +159,8 @@ async def test_a_missed_message_comes_first_in_a_chat_too_busy_to_read_at_once(c
     here = chat.member.at(chat.group())
     await go_away(chat)
     threads = [here.at(here.chat, await unheard(here, "chatter")) for _ in range(45)]
-    for each in threads:
-        await unheard(each, "more chatter")
+    for thread in threads:
+        await unheard(thread, "more chatter")
     for number in range(2):
         await unheard(threads[number], note(f"missed-{number}"), mention=True)
     await chat.start()

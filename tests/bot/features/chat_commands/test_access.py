@@ -109,7 +109,7 @@ async def test_members_are_added_listed_and_removed(chat):
     newcomer = chat.person("newcomer")
     await chat.owner.say(f"/member add @{newcomer.id}")
     listing = await chat.member.say("/who")
-    assert all(each.id in listing for each in (chat.owner, chat.member, newcomer))
+    assert all(person.id in listing for person in (chat.owner, chat.member, newcomer))
     card = await (await newcomer.say("sleep 600")).until("Working")
     await chat.owner.say(f"/member remove @{newcomer.id}")
     assert "Stopped" in await card.until_done()

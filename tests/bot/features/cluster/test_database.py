@@ -66,3 +66,17 @@ async def test_a_newer_database_is_refused_and_only_one_gateway_leads(postgres):
     async with Database(url) as old:
         with pytest.raises(StorageError, match="a newer Crewline"):
             await old.try_to_lead()
+
+
+async def test_a_migration_has_longer_than_other_transactions_to_be_silent(postgres, monkeypatch):
+    def patience(connection):
+        return connection.exec_driver_sql("SHOW idle_in_transaction_session_timeout").scalar()
+
+    seen = []
+    monkeypatch.setattr(
+        lease.schema, "upgrade", lambda connection: seen.append(patience(connection))
+    )
+    async with Database(postgres.new_database()) as database:
+        assert await database.try_to_lead()
+        seen.append(await database.run(lambda db: patience(db.connection())))
+    assert seen == ["1min", f"{driver.SILENCE}s"]

@@ -33,8 +33,8 @@ async def start(chat, tmp_path):
         return second
 
     yield start
-    for each in made:
-        await each.aclose()
+    for opened in made:
+        await opened.aclose()
 
 
 async def say_until_heard(chat, person, text):
@@ -78,11 +78,11 @@ async def test_a_frozen_leader_wakes_up_and_does_nothing(chat, start, postgres, 
     latch.open()
     for answer in ("42.0", "25.0"):
         await (await chat.sees(answer)).until_done()
-    before = [(each.id, len(each.history)) for each in chat.stage.shown]
+    before = [(post.id, len(post.history)) for post in chat.stage.shown]
 
     first.process.send_signal(signal.SIGCONT)
     await first.printed("This one stands by")
-    assert [(each.id, len(each.history)) for each in chat.stage.shown] == before
+    assert [(post.id, len(post.history)) for post in chat.stage.shown] == before
     assert "Done" in card
     await second.signal(signal.SIGTERM)
     await eventually(lambda: sum("team: connected" in line for line in first.lines) == 2)

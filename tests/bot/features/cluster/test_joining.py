@@ -75,7 +75,7 @@ async def test_a_wrong_file_is_explained(chat, machine, tmp_path):
         finally:
             await other.aclose()
 
-    await asyncio.gather(*(attempt(*each) for each in enumerate(faults)))
+    await asyncio.gather(*(attempt(*fault) for fault in enumerate(faults)))
     assert str(laptop.workspace) in await chat.owner.ask("pwd")
 
 
@@ -115,7 +115,7 @@ async def test_a_host_neither_hears_nor_answers_for_another(chat, machine, latch
     async with connected(other) as connection:
         taps = await tap(other, heard), await tap(laptop, told)
         card = await (await chat.owner.say(f"echo private; {latch.wait}")).until("private")
-        [order] = [each for each in told if b'"Start"' in each]
+        [order] = [frame for frame in told if b'"Start"' in frame]
         start = msgspec.json.decode(order, type=frames.Command).record
         forged = link.Finished("done", link.Result(text="forged"), at=0)
         event = link.Event(1, start.boot, start.turn, forged)
@@ -127,12 +127,12 @@ async def test_a_host_neither_hears_nor_answers_for_another(chat, machine, latch
             if isinstance(said, frames.Connect):
                 for record in (link.Hello(link.VERSION, start.boot, kept=1), event):
                     await connection.send("reports", frames.Report(said.line, record))
-        for each in taps:
-            await each.close()
+        for opened in taps:
+            await opened.close()
     (laptop.workspace / "go").touch()
     assert "private" in await card.until_done()
     assert not chat.having("forged")
-    assert not any(b"private" in each for each in heard)
+    assert not any(b"private" in frame for frame in heard)
 
 
 async def test_nonsense_from_a_host_stops_nothing(chat, machine):

@@ -35,7 +35,7 @@ async def test_actions_meet_the_chats_gate_and_are_audited(chat, console, asking
     assert "Allowed by web:you" in await card.until_done()
     assert len(chat.stage.shown) == said, "a refusal goes to the page, not to the chat"
     entries = (await console.get("audit"))["entries"][:3]
-    assert [(each["actor"], each["action"]) for each in entries] == [
+    assert [(entry["actor"], entry["action"]) for entry in entries] == [
         ("web:you", "console"),
         ("web:you", "approval allowed"),
         (chat.owner.id, "console refused"),
@@ -53,8 +53,8 @@ async def test_an_owner_sees_and_touches_only_their_own_bot(chat, console, sql):
     assert (await console.get("sessions"))["sessions"] == []
     assert (await console.get("overview"))["turns"] == []
     assert (await console.get("usage"))["total"]["turns"] == 0
-    assert {each["bot"] for each in await console.get("audit.json")} == {"team"}
-    assert {each["bot"] for each in (await console.get("events", state="all"))["events"]} == {
+    assert {entry["bot"] for entry in await console.get("audit.json")} == {"team"}
+    assert {event["bot"] for event in (await console.get("events", state="all"))["events"]} == {
         "team"
     }
     for path in (session, f"{session}/diff", f"{session}/turns/{turn['id']}/steps"):
@@ -78,17 +78,19 @@ async def test_lists_are_paged_by_key_and_a_search_reaches_far_back(chat, consol
             found, before = found + page[name], page["next"]
         return found
 
-    sessions = [each["id"] for each in await everything("sessions", "sessions")]
+    sessions = [found["id"] for found in await everything("sessions", "sessions")]
     assert len(sessions) == len(set(sessions)) == 251
-    assert [each["id"] for each in await everything("sessions", "sessions", q="0% 针")] == ["old2"]
+    assert [found["id"] for found in await everything("sessions", "sessions", q="0% 针")] == [
+        "old2"
+    ]
     assert await everything("sessions", "sessions", q="f_rst") == []
     [session] = await everything("sessions", "sessions", state="open")
-    seqs = [each["seq"] for each in await everything(f"sessions/{session['id']}", "turns")]
+    seqs = [turn["seq"] for turn in await everything(f"sessions/{session['id']}", "turns")]
     assert (len(seqs), seqs) == (51, sorted(set(seqs), reverse=True))
     sql("UPDATE inbox SET outcome = 'ignored: no mention' WHERE seq IN (2, 3002)")
-    assert [each["seq"] for each in await everything("events", "events")] == [3002, 2]
+    assert [event["seq"] for event in await everything("events", "events")] == [3002, 2]
     usage = await console.get("usage", days=2)
-    assert usage["total"]["turns"] == sum(each["turns"] for each in usage["days"]) == 5001
+    assert usage["total"]["turns"] == sum(day["turns"] for day in usage["days"]) == 5001
 
 
 async def test_bad_requests_are_told_what_is_wrong(console):
@@ -131,7 +133,7 @@ async def test_steps_outlive_the_host_and_no_part_of_a_secret_shows(
     chat.gateway.environ["DEPLOY_TOKEN"] = SECRET
     chat.settings["web"]["public_url"] = "https://crew.example.com"
     (workspace / "long").write_text(f"{'a' * 7990}{SECRET}{'b' * 999}{SECRET}{'c' * 7990}")
-    steps = [Use("Bash", {"command": each}) for each in ("cat long", "tail -f long")]
+    steps = [Use("Bash", {"command": line}) for line in ("cat long", "tail -f long")]
     model.script("cue-long", *steps)
     await chat.owner.say(f"cue-long {SECRET}")
     path = await only_session(console)
@@ -140,7 +142,7 @@ async def test_steps_outlive_the_host_and_no_part_of_a_secret_shows(
     await chat.sees("Interrupted")
     page = await console.get(path)
     [turn] = page["turns"]
-    assert [each["state"] for each in turn["steps"]] == ["running", "done"]
+    assert [step["state"] for step in turn["steps"]] == ["running", "done"]
     step = await console.get(f"{path}/turns/{turn['id']}/steps/1")
     assert step["output"] == f"{'a' * 7990}\n…\n{'c' * 7990}"
     assert SECRET not in json.dumps(page)
@@ -163,7 +165,7 @@ async def test_the_exports(chat, console):
     assert (row["agent"], row["person"], row["turns"]) == ("'=助手", chat.member.id, "1")
 
     entries = await console.get("audit.json")
-    assert [each["detail"] for each in entries] == ["/rename 你好 [secret]", "/whoami"]
+    assert [entry["detail"] for entry in entries] == ["/rename 你好 [secret]", "/whoami"]
     await chat.gateway.stop()
     argv = [sys.executable, "-m", "bot", "audit", "--config", chat.gateway.config, "--after"]
     for after in range(3):
@@ -178,11 +180,11 @@ def test_no_cell_reads_as_a_formula_whatever_the_separator(cell):
     text = spreadsheet([["x", cell, 3]]).decode("utf-8-sig")
     for separator in ",;\t":
         cells = [
-            each
+            cell
             for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-            for each in row
+            for cell in row
         ]
-        assert not any(each.strip().startswith(tuple("=+-@＝")) for each in cells), separator
+        assert not any(cell.strip().startswith(tuple("=+-@＝")) for cell in cells), separator
 
 
 async def test_a_transcript_tells_of_a_policy_only_where_it_objected(chat, console):

@@ -42,7 +42,7 @@ async def test_healthz_is_down_while_the_host_or_the_database_is(
         await becomes(DOWN)
         overview = await console.get("overview")
         assert overview["hosts"][0]["state"] == "silent"
-        assert [each["kind"] for each in overview["alerts"]] == ["host_silent"]
+        assert [alert["kind"] for alert in overview["alerts"]] == ["host_silent"]
     finally:
         os.kill(chat.gateway.host_pid, signal.SIGCONT)
     await becomes(UP)
@@ -56,7 +56,7 @@ async def test_healthz_is_down_while_the_host_or_the_database_is(
 async def test_healthz_is_down_while_a_bot_is_refused(chat, console, becomes):
     chat.settings["bots"] = {"team": chat.bot, "broken": {**chat.bot, "bot_token": "xoxb-wrong"}}
     await becomes(DOWN)
-    states = {each["name"]: each["state"] for each in (await console.get("overview"))["bots"]}
+    states = {state["name"]: state["state"] for state in (await console.get("overview"))["bots"]}
     assert states == {"web": "connected", "team": "connected", "broken": "refused"}
     chat.simulator.refusals.clear()
 
@@ -74,9 +74,9 @@ async def test_a_scraper_has_a_token_that_opens_nothing_else(chat, console):
     scraper, script = await token("scraper", "--metrics"), await token("ci", "--all-chats")
     status, body = await console.call("GET", "/metrics", key=scraper, headers={"Host": "proxy"})
     samples = {
-        (each.name.removeprefix("crewline_"), *each.labels.values()): each.value
+        (sample.name.removeprefix("crewline_"), *sample.labels.values()): sample.value
         for family in text_string_to_metric_families(body.decode())
-        for each in family.samples
+        for sample in family.samples
     }
     assert status == 200
     assert samples["turns_total", "sh", "team", "done"] == 1

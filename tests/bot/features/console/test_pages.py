@@ -128,7 +128,7 @@ async def test_the_lists_and_their_buttons(chat, console, visit):
     await expect(main).to_contain_text("someone paused it")
     await press(page, "Resume")
     await press(page, "Run now")
-    await chat.stage.until(lambda: any("tick" in each.text for each in chat.having("Done")))
+    await chat.stage.until(lambda: any("tick" in post.text for post in chat.having("Done")))
     await press(page, "Delete")
     await expect(main).to_contain_text("Nothing is scheduled")
     await go(page, "Ignored")

@@ -15,7 +15,7 @@ on_slack = pytest.mark.platforms("slack")
 async def test_nothing_under_api_answers_without_a_token(console):
     paths = "me overview sessions sessions/x sessions/x/diff schedules people usage usage.csv audit"
     paths += " audit.json undelivered events actions sign-in sign-out chats turns turns/x no/such"
-    for path in ("/metrics", "/api/", *(f"/api/{each}" for each in paths.split())):
+    for path in ("/metrics", "/api/", *(f"/api/{name}" for name in paths.split())):
         for method in ("GET", "POST"):
             for key in ("", "wrong"):
                 assert (await console.call(method, path, key=key))[0] == 401, (method, path, key)
@@ -62,7 +62,7 @@ async def test_in_a_group_the_link_goes_to_the_owner_alone(chat, console):
     group = chat.group()
     assert "direct message" in await chat.owner.at(group).say("/console", mention=True)
     await chat.sees("#signin=")
-    assert [each.chat for each in chat.having("#signin=")] == [chat.owner.chat]
+    assert [post.chat for post in chat.having("#signin=")] == [chat.owner.chat]
 
 
 @on_slack

@@ -58,7 +58,7 @@ async def test_every_change_of_a_token_is_audited_with_the_bot_running_or_not(ch
     new = (await console.start()).token
     assert [(await console.call("GET", "/api/me", key=key))[0] for key in (old, new)] == [401, 200]
     audit = await crewline(chat, "audit")
-    assert [(each["actor"], each["action"], each["detail"][:2]) for each in json.loads(audit)] == [
+    assert [(load["actor"], load["action"], load["detail"][:2]) for load in json.loads(audit)] == [
         ("cli:local", "token created", "ci"),
         ("cli:local", "token revoked", "ci"),
         ("cli:local", "web token rotated", ""),

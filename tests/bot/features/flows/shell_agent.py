@@ -17,7 +17,7 @@ def call_tool(name, arguments):
     server = json.loads(os.environ["TOOLS"])
     params = {"name": name, "arguments": json.loads(arguments)}
     body = json.dumps({"id": 1, "method": "tools/call", "params": params}).encode()
-    headers = {each["name"]: each["value"] for each in server["headers"]}
+    headers = {header["name"]: header["value"] for header in server["headers"]}
     with urlopen(Request(server["url"], body, headers)) as response:
         last = response.read().decode().strip().splitlines()[-1]
     print(json.loads(last.removeprefix("data: "))["result"]["content"][0]["text"])

@@ -98,7 +98,7 @@ async def test_long_findings_come_as_a_file_and_a_second_click_is_stale(chat, ma
     await chat.stage.click(chat.owner.id, before, "Discard")
     await chat.sees("has already chosen: Merge")
     assert "Review: merged" in card
-    assert sum("review.md" in each.files for each in chat.stage.shown) == 1
+    assert sum("review.md" in post.files for post in chat.stage.shown) == 1
 
 
 @one_platform

@@ -65,7 +65,10 @@ async def test_a_card_that_a_restore_left_behind_says_so(chat, repository, maker
     await card.click("Keep maker")
     await chat.sees("the database was restored")
     await eventually(lambda: not count(chat, "jobs"))
-    assert sorted(repository.git("show", f"{each}:new") for each in repository.ours) == ["1", "2"]
+    assert sorted(repository.git("show", f"{branch}:new") for branch in repository.ours) == [
+        "1",
+        "2",
+    ]
     assert not count(chat, "sessions WHERE state = 'open'")
 
 
@@ -80,9 +83,9 @@ async def test_an_open_flow_outlasts_retention_and_an_ended_one_leaves_nothing(
     await chat.owner.at(theirs.shown.chat, theirs.shown.id).say("/close")
     await eventually(lambda: count(chat, "sessions WHERE state = 'closed'"))
     await sweep_after(3)
-    assert [count(chat, each) for each in ("flows", "turns", "sessions")] == [1, 2, 2]
+    assert [count(chat, table) for table in ("flows", "turns", "sessions")] == [1, 2, 2]
     await race.click("Discard all")
     assert "2.0k tokens" in await chat.sees("Race: discarded")
     await repository.until_tidy()
     await sweep_after(3)
-    assert [count(chat, each) for each in ("flows", "turns", "sessions")] == [0, 0, 0]
+    assert [count(chat, table) for table in ("flows", "turns", "sessions")] == [0, 0, 0]

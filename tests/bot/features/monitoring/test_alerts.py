@@ -32,7 +32,7 @@ async def test_an_overload_names_the_heaviest_is_told_once_and_recovers(chat, al
 
     await chat.restart()
     assert "memory" in await chat.owner.say("/alerts")
-    await alert.click(next(each for each in alert.buttons if each.startswith("Stop")))
+    await alert.click(next(button for button in alert.buttons if button.startswith("Stop")))
     assert "Stopped" in await running.until_done()
 
     alerts["overload"] = CALM

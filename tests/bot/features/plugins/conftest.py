@@ -38,7 +38,7 @@ def marks(tmp_path):
 
     def marks(name):
         file = tmp_path / name
-        return [int(each) for each in file.read_text().split()] if file.exists() else []
+        return [int(pid) for pid in file.read_text().split()] if file.exists() else []
 
     return marks
 

@@ -73,7 +73,7 @@ def test_the_ways_to_list_a_plugin(tmp_path, written, meant):
             load(path, {})
     else:
         plugins = load(path, {}).plugins.items()
-        assert {name: each.package or each.file.name for name, each in plugins} == meant
+        assert {name: plugin.package or plugin.file.name for name, plugin in plugins} == meant
 
 
 def fine(call): ...

@@ -53,10 +53,10 @@ def test_the_references_driver_passes_the_contract_as_an_installed_package(tmp_p
 
 def members(thing):
     """Also those that only an instance has."""
-    ours = [each for each in thing.__mro__ if each.__module__.startswith(("bot", "connectors"))]
+    ours = [base for base in thing.__mro__ if base.__module__.startswith(("bot", "connectors"))]
     source = "".join(map(inspect.getsource, ours))
-    fields = {name for each in ours for name in inspect.get_annotations(each)}
-    own = {name for each in ours for name in vars(each)}
+    fields = {name for base in ours for name in inspect.get_annotations(base)}
+    own = {name for base in ours for name in vars(base)}
     found = {*own, *fields, *re.findall(r"self\.(\w+)(?=[^\n(]*[^=!<>]= )", source)}
     return {name for name in found if not name.startswith("_")}
 

@@ -42,7 +42,7 @@ async def test_a_command_has_typed_arguments_help_and_a_button(chat, write):
     await chat.owner.send("/help")
     await chat.owner.send("/scale-op")
     await chat.sees("Did you mean /scale-up")
-    listed = "".join(each.text for each in chat.stage.shown[before:])  # It may take two messages.
+    listed = "".join(post.text for post in chat.stage.shown[before:])  # It may take two messages.
     assert "Add machines." in listed
     assert "Not part" not in listed
 
@@ -72,7 +72,7 @@ async def test_roles_are_declared_moved_and_audited(chat, write):
     await card.click("Again", by=chat.owner)
     await chat.sees("once more")
     audit = await chat.owner.say("/audit")
-    assert all(each in audit for each in ("command refused", "/thank", "demo.again"))
+    assert all(phrase in audit for phrase in ("command refused", "/thank", "demo.again"))
 
 
 @pytest.mark.platforms("slack", "lark", "telegram")
@@ -115,7 +115,7 @@ async def test_the_store_is_atomic_bounded_private_and_lasting(chat, write):
     await chat.start()
     await asyncio.gather(*(chat.owner.send("/count") for _ in range(20)))
     await chat.stage.until(lambda: len(chat.having("count ")) == 20)
-    assert {each.text for each in chat.having("count ")} == {f"count {n + 1}." for n in range(20)}
+    assert {post.text for post in chat.having("count ")} == {f"count {n + 1}." for n in range(20)}
     await chat.restart()
     assert "count 21." in await chat.owner.say("/count")
     assert "4 ['n'] None 2" in await chat.owner.say("/misuse")

@@ -43,7 +43,7 @@ async def test_hooks_add_context_refuse_and_hear_the_end_in_order(chat, write, p
     await chat.owner.send("slow")
     await chat.owner.send("fast")
     await chat.sees("Ended done in work: fast")
-    assert [each.text[-4:] for each in chat.having("Ended")] == ["slow", "fast"]
+    assert [post.text[-4:] for post in chat.having("Ended")] == ["slow", "fast"]
     await chat.stage.until(lambda: len(chat.having("On call: the owner.")) == 2)
     await chat.owner.send("it is friday")
     await chat.sees("Refused by the plugin demo: It is a freeze.")

@@ -59,7 +59,7 @@ async def test_what_is_unfinished_or_has_buttons_outlasts_the_rest(chat, count, 
     assert len(chat.having("\n3000")) == 3, "once more, and no part of the old card again"
     await chat.owner.say("/close")
     await sweep_after(366)
-    assert [count(each) for each in ("outbox", "turns", "audit", "sessions")] == [0, 0, 0, 1]
+    assert [count(table) for table in ("outbox", "turns", "audit", "sessions")] == [0, 0, 0, 1]
     assert "again" in await chat.member.ask("echo again")
 
 
@@ -101,7 +101,7 @@ async def test_uploads_homes_and_the_web_chats_history_go(
     assert (folders["new.txt"] / "new.txt").exists()
     assert (tmp_path / "elsewhere/linked.txt").exists()
     await sweep_after(30)
-    assert [each.name for each in paths.homes.iterdir()] == [sessions["open"]]
+    assert [path.name for path in paths.homes.iterdir()] == [sessions["open"]]
     assert count("documents WHERE collection IN ('files', 'pieces')") == 0
     assert count("documents WHERE collection LIKE 'messages/%'") > 0
     await sweep_after(365)

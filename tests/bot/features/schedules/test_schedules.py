@@ -125,9 +125,9 @@ async def test_each_fresh_run_has_a_thread_and_leaves_one_session_open(chat, clo
         clock.ahead += 2 * HOUR
         await ended(chat, count)
     await chat.stage.until(lambda: len(chat.having("42.0")) == 3)
-    openings = [each.id for each in chat.having("Scheduled task")]
+    openings = [post.id for post in chat.having("Scheduled task")]
     threads = [None] * 3 if chat.stage.platform == "web" else openings
-    assert Counter(each.thread for each in chat.having("42.0")) == Counter(threads)
+    assert Counter(post.thread for post in chat.having("42.0")) == Counter(threads)
     assert query(chat, "SELECT count(*) FROM sessions WHERE state = 'open'") == [1]
 
 
@@ -365,5 +365,5 @@ async def test_a_quiet_agent_stays_silent_by_a_tool_or_sends_a_file(chat, claude
     clock.ahead += 2 * HOUR
     card = await (await chat.sees("It is full.")).until_done()
     assert await chat.file("du.txt") == b"99%"
-    assert [each.thread for each in chat.stage.shown if each.files] == [card.shown.thread]
+    assert [post.thread for post in chat.stage.shown if post.files] == [card.shown.thread]
     await eventually(lambda: not psutil.Process(chat.gateway.host_pid).children())

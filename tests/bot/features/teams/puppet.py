@@ -31,7 +31,7 @@ def use(server, tool, arguments):
     import urllib.request  # It would double the time that a start takes.
 
     call = {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-    headers = {each["name"]: each["value"] for each in server["headers"]}
+    headers = {header["name"]: header["value"] for header in server["headers"]}
     request = urllib.request.Request(server["url"], json.dumps(call).encode(), headers)
     with urllib.request.urlopen(request) as response:
         data = response.read().decode().rpartition("data: ")[2]

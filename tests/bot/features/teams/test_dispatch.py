@@ -19,7 +19,7 @@ def dispatch(agent, task="write notes"):
 
 
 def wakes(puppets):
-    return [each for each in puppets.heard("ann") if "that you dispatched" in each]
+    return [prompt for prompt in puppets.heard("ann") if "that you dispatched" in prompt]
 
 
 @pytest.mark.every_platform
@@ -71,7 +71,7 @@ async def test_a_failure_wakes_the_caller_and_the_chain_is_capped(chat, puppets,
     await chat.owner.say("/team add bob")
     await chat.owner.send("begin")
     await (await chat.sees("passed on 2 times")).until_done()
-    assert ["has failed" in each for each in wakes(puppets)] == [True, False]
+    assert ["has failed" in wake for wake in wakes(puppets)] == [True, False]
 
 
 @one_platform
@@ -124,7 +124,7 @@ async def test_stop_on_a_card_ends_only_the_subtasks_of_that_turn(chat, puppets,
     assert "late notes" in await chat.sees("Subtask: stopped")
     puppets.open("go")
     await (await chat.sees("The result of a subtask")).until_done()
-    assert ["early notes" in each for each in wakes(puppets)] == [True]
+    assert ["early notes" in wake for wake in wakes(puppets)] == [True]
 
 
 async def test_a_gateway_that_is_killed_at_every_state_wakes_the_caller_once(

@@ -13,7 +13,7 @@ FINISH = ["use", "finish_goal", {"summary": "all *done*"}]
 
 
 def rounds(puppets):
-    return [each for each in puppets.heard("ann") if "is a goal" in each]
+    return [prompt for prompt in puppets.heard("ann") if "is a goal" in prompt]
 
 
 async def start(chat, text="tidy up"):
@@ -85,7 +85,7 @@ async def test_peoples_messages_go_first(chat, puppets):
     await chat.owner.say("urgent")
     puppets.open("go")
     await card.until("Goal: reached")
-    assert [each.split()[0] for each in puppets.heard("ann")] == ["slow", "urgent", "tidy"]
+    assert [prompt.split()[0] for prompt in puppets.heard("ann")] == ["slow", "urgent", "tidy"]
 
 
 @one_platform

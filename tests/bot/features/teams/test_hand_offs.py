@@ -31,7 +31,7 @@ async def test_the_other_starts_when_the_callers_turn_ends(chat, puppets, worktr
     assert "on the branch crewline/" in heard
     assert "Handed to bob" in heard, "it hears the caller's whole answer"
     assert not puppets.heard("cat"), "a mention in an agent's text routes nothing"
-    assert not any(each.mentions for each in chat.stage.shown)
+    assert not any(post.mentions for post in chat.stage.shown)
 
 
 @one_platform
@@ -136,8 +136,8 @@ async def test_a_killed_gateway_hands_off_once(chat, puppets, workspace, state):
             (workspace / ("calling" if state == "before the call" else "ended")).exists
         )
     await chat.start()
-    for each in latches:
-        puppets.open(each)
+    for latch in latches:
+        puppets.open(latch)
     await chat.sees("bob · Done")
     assert len(puppets.heard("bob")) == len(chat.having("handed to")) == 1
     assert len(chat.stage.shown) == 4

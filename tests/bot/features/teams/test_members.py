@@ -18,7 +18,7 @@ async def test_a_name_picks_who_answers(chat, shells):
     await chat.restart()
     assert "then two" in await chat.owner.ask("echo then $ME")
     assert (await chat.owner.say("/sessions")).text.count("· open") == 2
-    assert not any(each.mentions for each in chat.stage.shown)
+    assert not any(post.mentions for post in chat.stage.shown)
 
 
 async def test_bad_input_is_answered_and_leaves_nothing(chat, shells):
@@ -72,7 +72,7 @@ async def test_two_never_write_in_one_checkout_even_across_a_kill(chat, shells, 
     await second.until_done()
     assert (workspace / "log").read_text() == "one in\none out\ntwo in\ntwo out\n"
     assert len(chat.stage.shown) == 3
-    assert not any("collide" in text for each in chat.stage.shown for text in each.history)
+    assert not any("collide" in text for post in chat.stage.shown for text in post.history)
 
 
 @one_platform
@@ -218,7 +218,7 @@ async def test_a_team_goes_along_to_a_group_of_its_own(chat, shells):
 async def test_a_person_with_an_agents_name_is_not_the_agent(chat, shells):
     await chat.owner.say("/team add two")
     assert "one · " in await chat.owner.ask(f"@{chat.person('two').id} 2>/dev/null")
-    assert not any(each.mentions for each in chat.stage.shown)
+    assert not any(post.mentions for post in chat.stage.shown)
 
 
 @with_people

@@ -56,7 +56,7 @@ async def test_one_key_runs_once_across_a_race_and_a_restart(chat, outside, work
     assert [status for status, _ in answers] == [202] * 3
     latch.open()
     status, turn = await outside.ask(token, text, key="build-7")
-    assert (status, {each["id"] for _, each in answers}) == (200, {turn["id"]})
+    assert (status, {answer["id"] for _, answer in answers}) == (200, {turn["id"]})
     assert (await outside.ask(token, "echo another", key="build-7"))[0] == 409
     assert (workspace / "runs").read_text() == "ran\n"
 
@@ -117,7 +117,7 @@ async def test_what_is_refused_stores_nothing(chat, outside, stored):
     for table in ("turns", "sessions", "outbox", "trigger_receipts", "jobs"):
         assert not stored(f"* FROM {table}")
     assert token.encode() not in b"".join(
-        each.read_bytes() for each in chat.gateway.state_dir.glob("crewline.db*")
+        path.read_bytes() for path in chat.gateway.state_dir.glob("crewline.db*")
     )
 
 

@@ -69,7 +69,7 @@ async def test_giving_up_alerts_the_owner_and_nothing_more(
     await chat.owner.send("echo found")
     await endpoint.until("found")
     await eventually(lambda: not stored("* FROM alerts WHERE kind = 'event_undelivered'"))
-    assert [each["data"].get("answer") for each in endpoint.received] == ["lost", "found"]
+    assert [event["data"].get("answer") for event in endpoint.received] == ["lost", "found"]
 
 
 async def test_an_alert_is_an_event(chat, endpoint):
@@ -115,7 +115,7 @@ async def test_each_change_of_feedback_is_an_event(chat, endpoint):
     await card.click("👎 1")
     await chat.member.say(f"/comment it leaks {SECRET}")
     await endpoint.until("it leaks")
-    rated, commented = (each["data"] for each in endpoint.received)
+    rated, commented = (event["data"] for event in endpoint.received)
     assert (rated["person"], rated["rating"], rated["comment"]) == (chat.member.id, "down", "")
     assert commented == rated | {"comment": "it leaks [secret]"}
     assert rated["turn"]["answer"] == "rate me"

@@ -50,7 +50,7 @@ async def test_an_incident_keeps_its_thread_across_a_restart(chat, outside, hook
     assert not first.mentions
     assert len(stored("* FROM sessions")) == 2
     if chat.stage.platform != "web":
-        assert [each.thread for each in chat.having("triaged")] == [first.id, first.id, second.id]
+        assert [post.thread for post in chat.having("triaged")] == [first.id, first.id, second.id]
 
 
 @on_slack
@@ -141,7 +141,10 @@ async def test_a_recorded_delivery_runs_once_under_any_id(
     assert await deliver(b'{"id": 1}', "first") == 202
     await (await chat.sees("triaged")).until_done()
     if "allow_repeats" in keys:
-        assert [await deliver(b'{"id": 1}', each) for each in ("first", "second")] == [200, 202]
+        assert [await deliver(b'{"id": 1}', delivery) for delivery in ("first", "second")] == [
+            200,
+            202,
+        ]
         return
     assert await deliver(b'{"id": 1}', "forged") == await deliver(b'{"id": 1}', "") == 200
     assert await deliver(b'{"id": 1, "try": 2}', "first") == 200

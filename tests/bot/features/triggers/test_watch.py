@@ -36,7 +36,7 @@ class Monitor:
         return self._threads()
 
     def _threads(self):
-        return [each.thread for each in self._chat.having("triaged")]
+        return [post.thread for post in self._chat.having("triaged")]
 
 
 @pytest.fixture

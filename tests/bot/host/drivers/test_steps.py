@@ -28,7 +28,7 @@ async def test_each_agent_reports_what_its_tools_printed(chat, name, use_agent, 
 def test_a_step_is_news_once_for_each_change_and_an_id_may_come_again():
     log = StepLog()
     log.begin("a", "make")
-    assert [each.state for each in log.take_news()] == ["running"]
+    assert [step.state for step in log.take_news()] == ["running"]
     log.begin("a", "make")
     assert log.take_news() == ()
     log.end("a", "failed", "\x1b[1;31mno\x1b[0m rule\x00\n")
@@ -44,8 +44,8 @@ def test_output_is_bounded_for_a_step_and_for_a_turn():
         log.begin(str(number), "cat")
         log.end(str(number), "done", f"<{'x' * steps.MAX_OUTPUT}>")
     news = log.take_news()
-    sizes = [len(each.output + each.output_end) for each in news]
+    sizes = [len(step.output + step.output_end) for step in news]
     assert len(news) == steps.MAX_RECORDED
     assert (sizes[0], sizes[-1]) == (steps.MAX_OUTPUT, steps.SHORT_OUTPUT)
-    assert all(each.output[0] + each.output_end[-1] == "<>" for each in news)
+    assert all(step.output[0] + step.output_end[-1] == "<>" for step in news)
     assert sum(sizes) <= 2 * steps.TURN_BUDGET

@@ -201,8 +201,10 @@ async def test_kimi_asks_to_fetch_and_to_read_outside_and_leaves_nothing_running
     )
     assert "Nothing is left." in await chat.owner.ask("cue-later")
     request = json.loads(model.heard("cue-later"))
-    results = [each["content"] for each in request["messages"] if each["role"] == "tool"][-3:]
-    assert ["Tool execution failed" in each for each in results] == [True] * 3
+    results = [message["content"] for message in request["messages"] if message["role"] == "tool"][
+        -3:
+    ]
+    assert ["Tool execution failed" in result for result in results] == [True] * 3
     assert not {"CronCreate", "CreateGoal"} & {t["function"]["name"] for t in request["tools"]}
     assert not list(workspace.iterdir())
 

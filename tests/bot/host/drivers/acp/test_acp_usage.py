@@ -69,8 +69,8 @@ async def test_the_users_own_cli_finds_the_conversation_and_no_other(
 async def test_a_price_that_opencode_does_not_know_is_not_zero(chat, real, model):
     env = real("opencode").section["env"]
     config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
-    for each in config["provider"]["mock"]["models"].values():
-        del each["cost"]
+    for listed in config["provider"]["mock"]["models"].values():
+        del listed["cost"]
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
     chat.settings["prices"] = {"mock/first-model": {"input": 100, "output": 1000}}
     assert "$0.30" in await chat.owner.ask("hello")

@@ -70,7 +70,7 @@ async def test_deny_rules_hold_for_calls_that_claude_never_asks_about(chat, mode
     card = await chat.owner.ask("cue-main @vault/key")
     assert "Done" in card
     told = results(model, "cue-main")[2:9]
-    assert ["rules forbid it" in each for each in told] == [True] * 7, "\n".join(told)
+    assert ["rules forbid it" in result for result in told] == [True] * 7, "\n".join(told)
     assert "forbid it: cat *.env" in model.heard("cue-helper", f"cat {workspace}/prod.env")
     assert model.heard("house-style", "skill-text")
     assert not model.heard("top-secret")
@@ -121,8 +121,8 @@ async def test_a_guest_reads_and_searches_tracked_files_only(chat, model, worksp
     assert "Done" in await chat.person("guest").ask("cue-look @.env")
     told = results(model, "cue-look")
     assert "needle-a" in told[0]
-    assert all("needle-b" in each for each in told[1:4]), told
-    assert all("may not read" in each for each in told[4:8]), told
+    assert all("needle-b" in result for result in told[1:4]), told
+    assert all("may not read" in result for result in told[4:8]), told
     assert not model.heard("needle-hidden")
 
 

@@ -39,7 +39,7 @@ async def test_a_thread_is_forked_found_resumed_and_compacted(codex, model):
 
     (codex.home / ".codex/sessions/rollout-torn.jsonl").write_text('{"payload": {"id"')
     found = drivers()["codex"].conversations(codex.home, {})
-    assert [each.id for each in found] == [fork, source]
+    assert [conversation.id for conversation in found] == [fork, source]
     assert (found[1].title, found[1].folder) == ("The password is swordfish.", str(codex.workspace))
 
     await codex.launch(instructions="Speak as a judge.")
@@ -118,7 +118,7 @@ async def test_a_plan_shows(codex, model):
     plan = [{"step": "Look", "status": "completed"}, {"step": "Fix", "status": "in_progress"}]
     model.script("cue-plan", Use("update_plan", {"plan": plan}))
     result = await codex.run("cue-plan")
-    assert [(each.title, each.state) for each in result.plan] == [
+    assert [(todo.title, todo.state) for todo in result.plan] == [
         ("Look", "done"),
         ("Fix", "running"),
     ]
