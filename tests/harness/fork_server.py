@@ -33,6 +33,9 @@ def preload(program):
         importlib.import_module("sqlalchemy.orm").configure_mappers()
     elif program == "bot.host":
         _import_all("bot.host")
+        for name in ("aiohttp.web", "dotenv.parser", "markdown_it", "tree_sitter_bash"):
+            importlib.import_module(name)  # A host imports these when it first needs them.
+        importlib.import_module("mimetypes").init()
     else:
         runpy.run_module(program)
     for group in ("crewline.connectors", "crewline.drivers"):

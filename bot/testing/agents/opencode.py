@@ -15,7 +15,7 @@ def _section(program: Path, home: Path, model: ScriptedModel) -> dict[str, Any]:
     (home / ".config/opencode/package-lock.json").write_text(json.dumps(lock))
     # Its first run in a terminal leaves this file, which it cannot write in a sandbox.
     (home / ".config/opencode/.gitignore").touch()
-    each = {
+    limits = {
         "limit": {"context": 128_000, "output": 4096},
         "modalities": {"input": ["text", "image"], "output": ["text"]},
         "cost": {"input": 10, "output": 50},
@@ -23,7 +23,7 @@ def _section(program: Path, home: Path, model: ScriptedModel) -> dict[str, Any]:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
-        "models": {"first-model": each, "second-model": each},
+        "models": {"first-model": limits, "second-model": limits},
     }
     config = {
         "model": "mock/first-model",
