@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 run: .venv/.run  ## Start the bot from bot.yaml
 	@exec $(BIN)/crewline run
 
-test: .venv/.dev tools  ## Run every test, most on one platform; FEATURE=teams runs one feature's
+test: .venv/.dev tools  ## Run the tests, most on one platform; FEATURE=teams runs one feature's
 	$(PYTEST) $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
 test-all: .venv/.dev tools  ## Run every test on every platform and with every agent

@@ -376,7 +376,11 @@ def pytest_generate_tests(metafunc):
     is_marked = metafunc.definition.get_closest_marker("elsewhere")
     is_local = "chat" in metafunc.fixturenames and "machine" not in metafunc.fixturenames
     if is_local and (is_marked or metafunc.config.getoption("elsewhere")):
-        metafunc.parametrize("where", ["here", "elsewhere"], indirect=True)
+        metafunc.parametrize(
+            "where",
+            ["here", pytest.param("elsewhere", marks=pytest.mark.occasional)],
+            indirect=True,
+        )
 
 
 def pytest_collection_modifyitems(items):

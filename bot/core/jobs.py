@@ -57,7 +57,8 @@ def schedule_at(tx: Transaction, job: Job, when: float | None) -> None:
     """Have a job run at a Unix time, in place of an equal one that waits. None only cancels."""
     jobs.remove_equal(tx.db, job.as_row())
     if when is not None:
-        schedule(tx, job, delay=when - tx.now)
+        tx.db.add(job.as_row(when - tx.services.clock.skipped))
+        tx.wake(JOBS)
 
 
 async def run_jobs(gateway: Gateway) -> None:

@@ -20,6 +20,7 @@ def pytest_configure(config):
     for text in (
         "every_platform: it depends on the platform, so its platforms do not rotate",
         "rotates(*parameters): run it with one value of these parameters, as with platforms",
+        "occasional: it is slow and no contract, so it runs in one rotation of three",
     ):
         config.addinivalue_line("markers", text)
     given = getattr(config, "workerinput", {}).get("rotation", config.getoption("rotation"))
@@ -39,10 +40,14 @@ def pytest_collection_modifyitems(config, items):
     cases = defaultdict(list)
     for item in items:
         cases[_case_of(item)].append(item)
-    kept = {
-        variants[(zlib.crc32(variants[0].nodeid.encode()) + config.stash[ROTATION]) % len(variants)]
-        for variants in cases.values()
-    }
+    are_named = config.getoption("keyword") or any("::" in argument for argument in config.args)
+    kept = set()
+    for variants in cases.values():
+        turn = zlib.crc32(variants[0].nodeid.encode()) + config.stash[ROTATION]
+        if are_named or not variants[0].get_closest_marker("occasional"):
+            kept.add(variants[turn % len(variants)])
+        elif turn % 3 == 0:
+            kept.add(variants[turn // 3 % len(variants)])
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]
 

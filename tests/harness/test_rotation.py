@@ -45,3 +45,11 @@ def test_a_variant_that_is_asked_for_runs_in_any_rotation(collect):
     for rotation in "01":
         found = collect("--rotation", rotation, "-k", "plain and lark")
         assert found == {"test_plain[case0-lark]", "test_plain[case1-lark]"}
+
+
+def test_an_occasional_test_runs_in_one_rotation_of_three_or_when_named(collect, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\ndef test_usual(): ...\n@pytest.mark.occasional\ndef test_slow(): ..."
+    )
+    assert sum("test_slow" in collect("--rotation", rotation) for rotation in "012") == 1
+    assert all("test_slow" in collect("--rotation", rotation, "-k", "slow") for rotation in "01")

@@ -8,7 +8,7 @@ import pytest
 
 from bot.testing.model import Say
 
-pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300), pytest.mark.occasional]
 
 DEFAULTS = {"opencode": "first-model", "kimi": "first-model", "gemini": "gemini-2.5-pro"}
 

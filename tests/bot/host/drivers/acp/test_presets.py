@@ -7,7 +7,7 @@ import pytest
 
 from bot.testing.model import Refuse, Say, Use
 
-pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300), pytest.mark.occasional]
 
 
 async def denies(chat, cue, shown):
