@@ -12,6 +12,11 @@ from storage.tables import Document
 from storage.writer import Database
 
 
+def owner_for(bot: str) -> str:
+    """The owner under which a bot's documents are stored."""
+    return f"bot:{bot}"
+
+
 def put(db: Db, owner: str, collection: str, key: str, value: Any) -> None:
     row = db.exec(select(Document).filter_by(owner=owner, collection=collection, key=key)).first()
     row = row or Document(owner=owner, collection=collection, key=key, value=b"")

@@ -79,7 +79,7 @@ def rotate_web(state_dir: Path, database: Path | str) -> None:
     token = new_page_token()
 
     def rotate(db: Db) -> None:
-        documents.put(db, f"bot:{WEB}", *PAGE_TOKEN, token)
+        documents.put(db, documents.owner_for(WEB), *PAGE_TOKEN, token)
         sign_ins.forget_all(db)  # Whoever had the old token could sign in with `/console`.
         audit(db, "web token rotated")
 

@@ -22,7 +22,7 @@ from connectors.http import Server
 from connectors.model import Click, Deleted, Edited, Event, Joined, Message
 from connectors.network import Network
 from storage import backlog, inbox, marks
-from storage.documents import Documents
+from storage.documents import Documents, owner_for
 from storage.writer import Database
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class Connection:
         """People's names by id, as far as they have been looked up."""
         self.pairing: Pairing | None = None
         """Set while the bot has no owner."""
-        self.store = Documents(database, f"bot:{name}")
+        self.store = Documents(database, owner_for(name))
         context = Context(bot=name, network=network, store=self.store, server=server)
         self.scopes = context.scopes
         self.connector = load_platform(config.platform).connect(config.settings, context)

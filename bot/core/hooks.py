@@ -33,7 +33,7 @@ class Signal(Hook[Callable[[Transaction, T], None]]):
 
 
 ALERT_RAISED = Signal[Alert]()
-CLOCK_JUMPED = Hook[Callable[[Transaction], None]]()
+CLOCK_JUMPED = Signal[None]()
 """The machine has slept or its clock was set, so each `schedule_at` must be repeated."""
 RESTORE_COMING = Hook[Callable[[Transaction], None]]()
 """The database is about to be replaced with a backup."""

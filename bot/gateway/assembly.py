@@ -15,7 +15,7 @@ from bot.core.wakeups import INBOX, Wakeups
 from bot.link.local import LocalHost
 from bot.link.paths import HostPaths
 from connectors.network import Network
-from storage.documents import Documents
+from storage.documents import Documents, owner_for
 from storage.writer import Database
 
 if TYPE_CHECKING:
@@ -60,4 +60,4 @@ def _http_server(web: BotConfig, database: Database) -> "HttpServer":
     from bot.core.http.server import HttpServer
 
     settings: Any = web.settings
-    return HttpServer(settings.address, settings.public_url, Documents(database, f"bot:{WEB}"))
+    return HttpServer(settings.address, settings.public_url, Documents(database, owner_for(WEB)))

@@ -45,6 +45,4 @@ async def detect_sleep(gateway: Gateway) -> None:
 def _note_jump(tx: Transaction) -> None:
     marks.put(tx.db, marks.SKIPPED, tx.services.clock.skipped)
     tx.wake(JOBS)
-    for listener in tx.registry.listeners(CLOCK_JUMPED):
-        with tx.contained(listener.__qualname__):
-            listener(tx)
+    CLOCK_JUMPED.send(tx, None)

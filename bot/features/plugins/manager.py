@@ -73,7 +73,7 @@ class Plugins:
         jobs.remove_kind(tx.db, tag_of(scheduled_jobs.FireJobs))  # Each sets its own once loaded.
         calls.recover(tx)
 
-    def fire_jobs(self, tx: Transaction) -> None:
+    def fire_jobs(self, tx: Transaction, _: None) -> None:
         for supervisor in self._supervisors.values():
             if supervisor.was_tried.is_set():
                 supervisor.fire_jobs(tx)

@@ -29,7 +29,7 @@ FEATURE = Feature(
     jobs=(requests.CreateFromCommand, requests.CreateFromTool, timer.FireSchedules),
     listeners=(
         AUTOMATED_TURN_ENDED.listen(runs.record_result),
-        changes.CHANGED.listen(lambda tx, _: timer.look_soon(tx)),
+        changes.CHANGED.listen(timer.look_soon),
         CLOCK_JUMPED.listen(timer.look_soon),
     ),
     on_start=_start,

@@ -9,7 +9,7 @@ from storage.tables.schedules import Schedule
 BATCH = 16
 
 
-def look_soon(tx: Transaction) -> None:
+def look_soon(tx: Transaction, _news: object = None) -> None:
     schedule_at(tx, FireSchedules(), tx.now if any(schedules.earliest(tx.db)) else None)
 
 
