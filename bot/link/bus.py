@@ -95,6 +95,7 @@ class Bus:
     def __init__(self, client: Client, cut: Callable[[Exception], None]) -> None:
         self.cut = cut
         """Ends the connection, for this cause."""
+        self.ended = asyncio.Event()
         self._client = client
         self._jet = client.jetstream(timeout=DEADLINE)
         self._inbox: asyncio.Queue[Msg] = asyncio.Queue(256)
@@ -130,6 +131,14 @@ class Bus:
         await self._client.subscribe("anyone", cb=answer)
 
     async def send(self, subject: Subject, frame: object) -> None:
+        # nats-py would wait out the deadline for a receipt that a closed connection cannot bring.
+        await together(self._publish(subject, frame), self._fail_at_end())
+
+    async def _fail_at_end(self) -> None:
+        await self.ended.wait()
+        raise ConnectionError("the connection has ended")
+
+    async def _publish(self, subject: Subject, frame: object) -> None:
         with _cancellable():
             if len(data := encode(frame)) > MAX_MESSAGE:
                 await self._objects.put(name := secrets.token_hex(12), data)
@@ -196,6 +205,7 @@ async def connect(address: Address) -> AsyncIterator[Bus]:
     async def on_close() -> None:
         cut(client.last_error or ConnectionError("the connection was closed"))
 
+    bus = Bus(client, cut)
     try:
         with _explained(address, faults):
             async with end:
@@ -213,10 +223,10 @@ async def connect(address: Address) -> AsyncIterator[Bus]:
                         error_cb=on_error,
                         closed_cb=on_close,
                     )
-                bus = Bus(client, cut)
                 await bus.prepare()
                 yield bus
     finally:
+        bus.ended.set()
         with _cancellable(), contextlib.suppress(Exception):
             await asyncio.wait_for(client.close(), 1)
 

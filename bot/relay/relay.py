@@ -71,10 +71,8 @@ class Relay:
         except bus.Rejected as error:
             self._rejections += 1
             if self._rejections > MAX_REJECTIONS:
-                if isinstance(
-                    error, bus.UnknownCredential
-                ):  # Nobody could stop its turns any more.
-                    self._signal_host(signal.SIGTERM)
+                if isinstance(error, bus.UnknownCredential):
+                    self._signal_host(signal.SIGTERM)  # Nobody could stop its turns any more.
                 raise CannotJoin(error) from error
             raise
         finally:
