@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import psutil
 
@@ -19,12 +20,34 @@ MARK = "CREWLINE_PROCESS"
 BUBBLEWRAP = "bwrap"
 GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""
+FRESH_FOR = 1.0
+"""Seconds for which a scan trusts the one before. No process id comes round again so soon."""
+
+
+class _Entry(NamedTuple):
+    process: psutil.Process
+    parent: int
+    mark: str | None
+    is_settled: bool
+    """False if it may be in the middle of an exec, when its environment reads as empty."""
+
+
+def _entry(pid: int) -> _Entry:
+    process = psutil.Process(pid)
+    try:
+        environ = process.environ()
+    except (psutil.Error, OSError):
+        return _Entry(process, process.ppid(), None, is_settled=True)
+    return _Entry(process, process.ppid(), environ.get(MARK), is_settled=bool(environ))
 
 
 class _ProcessTable:
-    """All of the machine's processes. Making one blocks."""
+    """All of the machine's processes. Making one blocks, but reads only those that are new."""
 
-    def __init__(self) -> None:
+    def __init__(self, previous: Self | None) -> None:
+        self._began = time.monotonic()
+        known = previous._entries if previous and self._began < previous._began + FRESH_FOR else {}
+        self._entries: dict[tuple[int, int], _Entry] = {}
         self._by_session: dict[int | None, list[psutil.Process]] = defaultdict(list)
         self._by_mark: dict[str | None, list[psutil.Process]] = defaultdict(list)
         self._by_parent: dict[int, list[psutil.Process]] = defaultdict(list)
@@ -32,10 +55,11 @@ class _ProcessTable:
             with contextlib.suppress(psutil.Error, OSError):
                 if not (session := os.getsid(pid)):
                     continue  # The kernel's threads, which may be most. Ours all have a session.
-                process = psutil.Process(pid)
-                self._by_parent[process.ppid()].append(process)
-                self._by_session[session].append(process)
-                self._by_mark[process.environ().get(MARK)].append(process)
+                if (entry := known.get((pid, session)) or _entry(pid)).is_settled:
+                    self._entries[pid, session] = entry
+                self._by_parent[entry.parent].append(entry.process)
+                self._by_session[session].append(entry.process)
+                self._by_mark[entry.mark].append(entry.process)
 
     def tree(self, mark: str, session: int | None) -> set[psutil.Process]:
         tree: set[psutil.Process] = set()
@@ -52,12 +76,17 @@ class _Scanner:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
         self._latest: Future[_ProcessTable] | None = None
+        self._table: _ProcessTable | None = None
 
     async def scan(self) -> _ProcessTable:
         """Return a scan that begins after this call."""
         if not self._latest or self._latest.running() or self._latest.done():
-            self._latest = self._thread.submit(_ProcessTable)
+            self._latest = self._thread.submit(self._scan)
         return await asyncio.shield(asyncio.wrap_future(self._latest))
+
+    def _scan(self) -> _ProcessTable:
+        self._table = _ProcessTable(self._table)
+        return self._table
 
 
 _SCANNER = _Scanner()

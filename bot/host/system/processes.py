@@ -51,6 +51,23 @@ class Process:
         cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Self:
         """Start a program. Its record is named as `records`, with a suffix of its own."""
+        # Cancelled, asyncio would kill the program alone, and wait on pipes that its children hold.
+        spawning = asyncio.create_task(cls._spawn(argv, cwd, env, records))
+        try:
+            return await asyncio.shield(spawning)
+        except asyncio.CancelledError:
+            await asyncio.shield(cls._end_once_spawned(spawning))
+            raise
+
+    @classmethod
+    async def _end_once_spawned(cls, spawning: asyncio.Task[Self]) -> None:
+        with contextlib.suppress(Failed):
+            await (await spawning).end()
+
+    @classmethod
+    async def _spawn(
+        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], records: Path
+    ) -> Self:
         record = records.with_suffix(f".{secrets.token_hex(12)}")
         record.touch()
         try:

@@ -1,0 +1,44 @@
+import asyncio
+import time
+
+import pytest
+
+from bot.host.system.processes import Process
+from bot.testing.gateway import is_running
+
+DETACH = "setsid sh -c 'echo $$ > new; mv new child; exec sleep 600' &"
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "records").mkdir()
+    return lambda script: Process.start(
+        ("sh", "-c", script), cwd=tmp_path, env={}, records=tmp_path / "records/test"
+    )
+
+
+def child_in(folder):
+    """Blocks, so that nothing on the loop moves on meanwhile."""
+    while not (folder / "child").exists():
+        time.sleep(0.01)
+    return int((folder / "child").read_text())
+
+
+async def test_a_start_that_is_cancelled_ends_all_that_had_begun(start, tmp_path):
+    starting = asyncio.create_task(start(f"{DETACH} wait"))
+    while not any((tmp_path / "records").iterdir()):
+        await asyncio.sleep(0)
+    child = child_in(tmp_path)
+    starting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await starting
+    assert not is_running(child)
+    assert not any((tmp_path / "records").iterdir())
+
+
+async def test_a_child_that_detaches_between_two_scans_is_found(start, tmp_path):
+    process = await start(f"read line; {DETACH} until [ -e child ]; do sleep 0.01; done")
+    await (await start("true")).wait()
+    process.stdin.close()
+    await process.wait()
+    assert not is_running(child_in(tmp_path))
