@@ -56,7 +56,8 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Crewline and its test tools into .venv"
-	@$(INSTALL) --no-compile -e '.[dev]'
+	@$(INSTALL) uv
+	@$(BIN)/uv pip install --quiet --system-certs --python .venv -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.run
 
 .tools/.installed: tests/agents.json

@@ -8,3 +8,7 @@ pytest_plugins = [
 ]
 
 gc.set_threshold(10_000)  # As `crewline run` does, since most gateways run in this process.
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()  # What is loaded by now stays to the end, so no collection need look at it.

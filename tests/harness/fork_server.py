@@ -1,6 +1,6 @@
 """`python fork_server.py MODULE` imports what MODULE needs, and runs it in a fork on each request.
 
-Requests come through standard input, which is a socket. `processes.py` is the other end.
+Requests come through standard input, which is a socket. `forks.py` is the other end.
 """
 
 import atexit
@@ -14,11 +14,10 @@ import os
 import pkgutil
 import runpy
 import socket
+import subprocess
 import sys
 import traceback
 from importlib import metadata
-
-PROGRAMS = "bot", "bot.host", "bot.features.plugins.worker"
 
 
 def preload(program):
@@ -27,9 +26,11 @@ def preload(program):
     if program == "bot":
         # Not Lark's connector, whose modules load all of its SDK if they are imported directly.
         _import_all("connectors.slack", "connectors.telegram", "connectors.web", "storage")
-        _import_all("bot.cli", "bot.gateway", "bot.features", "bot.relay", "bot.host.drivers")
+        _import_all("bot.cli", "bot.gateway", "bot.features", "bot.relay")
+        preload("bot.host")
         for name in ("alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite"):
             importlib.import_module(name)
+        importlib.import_module("tests.harness.forks")
         importlib.import_module("sqlalchemy.orm").configure_mappers()
     elif program == "bot.host":
         _import_all("bot.host")
@@ -94,6 +95,22 @@ def become(request, files):
         sys.path.insert(0, request["cwd"])
 
 
+def serve_hosts():
+    """Give a gateway or a relay a fork server for its hosts. Returns which program to be."""
+    from tests.harness.forks import Forks, ForkServer
+
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    if os.fork():
+        theirs.close()
+        subprocess._fork_exec = Forks({((), "bot.host"): ForkServer(ours)}).fork_exec
+        return "bot"
+    ours.close()
+    os.setsid()  # Signals for the gateway's process group are not for the server.
+    os.closerange(0, 3)
+    become(*serve(theirs))
+    return "bot.host"
+
+
 def _reopened(stream, mode):
     is_direct = stream.write_through and mode == "wb"
     raw = open(stream.fileno(), mode, buffering=0 if is_direct else -1, closefd=False)  # noqa: SIM115
@@ -120,6 +137,8 @@ def main(program):
         gc.freeze()
         gc.enable()
         become(*serve(socket.socket(fileno=0)))
+        if program == "bot" and sys.argv[1:2] in (["run"], ["host"]):
+            program = serve_hosts()
         runpy.run_module(program, run_name="__main__", alter_sys=True)
     except SystemExit as ending:
         if not isinstance(status := ending.code or 0, int):

@@ -49,6 +49,7 @@ assert lark_oapi.ws.Client and lark_oapi.hire.v1 and lark_oapi.im.v1.CreateMessa
 """
 
 
+@pytest.mark.occasional
 def test_we_load_little_and_a_plugin_can_still_load_everything(tmp_path):
     result = subprocess.run(
         [sys.executable, "-c", SCRIPT], env={"HOME": str(tmp_path)}, capture_output=True, text=True

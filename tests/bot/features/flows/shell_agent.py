@@ -12,14 +12,16 @@ from pathlib import Path
 
 
 def call_tool(name, arguments):
-    from urllib.request import Request, urlopen
+    from http.client import HTTPConnection
+    from urllib.parse import urlsplit
 
     server = json.loads(os.environ["TOOLS"])
     params = {"name": name, "arguments": json.loads(arguments)}
     body = json.dumps({"id": 1, "method": "tools/call", "params": params}).encode()
     headers = {header["name"]: header["value"] for header in server["headers"]}
-    with urlopen(Request(server["url"], body, headers)) as response:
-        last = response.read().decode().strip().splitlines()[-1]
+    url = urlsplit(server["url"])
+    (connection := HTTPConnection(url.netloc)).request("POST", url.path, body, headers)
+    last = connection.getresponse().read().decode().strip().splitlines()[-1]
     print(json.loads(last.removeprefix("data: "))["result"]["content"][0]["text"])
 
 
