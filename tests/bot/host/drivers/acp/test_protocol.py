@@ -127,6 +127,21 @@ async def test_an_edit_that_also_leaves_the_workspace_asks_under_edits(chat, age
     assert chosen(agent) == ["my allow_once", "my reject_once"]
 
 
+async def test_an_edit_is_refused_if_its_link_was_redirected_while_it_waited(
+    chat, agent, workspace
+):
+    for name in ("shown", "other"):
+        (workspace / name).write_text("old\n")
+    (link := workspace / "link").symlink_to("shown")
+    change = {"type": "diff", "path": "link", "oldText": "old\n", "newText": "new\n"}
+    agent.on("edit", ask(kind="edit", content=[change]), END)
+    card = await (await chat.owner.say("edit")).until("Edit shown")
+    link.unlink()
+    link.symlink_to("other")
+    await (await card.click("Allow")).until_done()
+    assert chosen(agent) == ["my reject_once"]
+
+
 async def test_a_form_becomes_questions_and_a_plan_shows(chat, agent):
     sizes = [{"const": "s", "title": "Small"}, {"const": "l", "title": "Large"}]
     fields = {"size": {"type": "string", "oneOf": sizes}, "gift": {"type": "boolean"}}

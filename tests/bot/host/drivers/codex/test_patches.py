@@ -105,6 +105,22 @@ async def test_a_patch_is_not_applied_to_anything_but_what_was_shown(codex, mode
     assert model.heard("changed while this waited", "These lines were not found")
 
 
+async def test_a_patch_does_not_follow_a_link_that_was_redirected_while_it_waited(codex, model):
+    await codex.launch()
+    for name in ("shown", "other"):
+        (codex.workspace / name).write_text("x\n")
+    (link := codex.workspace / "link").symlink_to("shown")
+    model.script("cue-link", patch("*** Update File: link\n@@\n-x\n+y"))
+    codex.begin("cue-link")
+    await eventually(lambda: codex.turn.is_waiting)
+    link.unlink()
+    link.symlink_to("other")
+    await codex.decide()
+    assert [step.state for step in (await codex.result()).steps] == ["failed"]
+    assert (codex.workspace / "other").read_text() == "x\n"
+    assert model.heard("changed while this waited")
+
+
 @pytest.mark.parametrize(
     "command",
     [
