@@ -31,6 +31,7 @@ def preload(program):
         for name in ("alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite"):
             importlib.import_module(name)
         importlib.import_module("tests.harness.forks")
+        importlib.import_module("bot.base.translations").catalogue("en")
         importlib.import_module("sqlalchemy.orm").configure_mappers()
     elif program == "bot.host":
         _import_all("bot.host")
