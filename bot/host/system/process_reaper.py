@@ -51,11 +51,14 @@ class _ProcessTable:
         self._by_session: dict[int | None, list[psutil.Process]] = defaultdict(list)
         self._by_mark: dict[str | None, list[psutil.Process]] = defaultdict(list)
         self._by_parent: dict[int, list[psutil.Process]] = defaultdict(list)
-        for pid in psutil.pids():
+        for pid in (pids := set(psutil.pids())):
             with contextlib.suppress(psutil.Error, OSError):
                 if not (session := os.getsid(pid)):
                     continue  # The kernel's threads, which may be most. Ours all have a session.
-                if (entry := known.get((pid, session)) or _entry(pid)).is_settled:
+                entry = known.get((pid, session))
+                if not entry or entry.parent not in pids:  # An orphan has a new parent.
+                    entry = _entry(pid)
+                if entry.is_settled:
                     self._entries[pid, session] = entry
                 self._by_parent[entry.parent].append(entry.process)
                 self._by_session[session].append(entry.process)

@@ -1,8 +1,11 @@
 import asyncio
+import subprocess
 import time
 
+import psutil
 import pytest
 
+from bot.host.system import process_reaper
 from bot.host.system.processes import Process
 from bot.testing.gateway import is_running
 
@@ -42,3 +45,15 @@ async def test_a_child_that_detaches_between_two_scans_is_found(start, tmp_path)
     process.stdin.close()
     await process.wait()
     assert not is_running(child_in(tmp_path))
+
+
+def test_a_scan_forgets_a_parent_that_has_ended_since_its_id_may_be_reused(tmp_path, monkeypatch):
+    monkeypatch.setattr(process_reaper, "FRESH_FOR", 3600)
+    argv, env = ("sh", "-c", f"{DETACH} read line"), {"PATH": "/usr/bin:/bin"}
+    with subprocess.Popen(argv, cwd=tmp_path, env=env, stdin=subprocess.PIPE) as parent:
+        child = psutil.Process(child_in(tmp_path))
+        before = process_reaper._ProcessTable(None)
+    after = process_reaper._ProcessTable(before)
+    child.kill()
+    assert before._by_parent[parent.pid] == [child]
+    assert after._by_parent[parent.pid] == []
