@@ -22,10 +22,13 @@ def address_of(machine):
 
 @contextlib.asynccontextmanager
 async def connected(machine):
-    """In place of its relay, once the server has learnt of it."""
+    """In place of its relay, once the server has learnt of it.
+
+    The server learns by reloading, which also closes every connection that is half open.
+    """
     async with asyncio.timeout(30), contextlib.AsyncExitStack() as stack:
         while True:
-            with contextlib.suppress(bus.UnknownCredential):
+            with contextlib.suppress(bus.BusError):
                 connection = await stack.enter_async_context(bus.connect(address_of(machine)))
                 break
             await asyncio.sleep(0.05)
