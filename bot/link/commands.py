@@ -1,5 +1,7 @@
 """The commands that the gateway sends to a host."""
 
+from collections.abc import Collection
+
 from msgspec import field
 
 from bot.link.requests import Request
@@ -52,6 +54,15 @@ class Steer(Record, frozen=True, tag="Steer"):
     turn: str
     message: str
     text: str
+    after: str | None = None
+    """The message that steered the turn before this one."""
+
+    def is_next(self, received: Collection[str]) -> bool:
+        """Whether to act on it: it is no repeat, and it does not overtake one that was lost.
+
+        The gateway sends them all again, in order, once it has reconnected.
+        """
+        return self.message not in received and self.after in (None, *received)
 
 
 class Hurry(Record, frozen=True, tag="Hurry"):

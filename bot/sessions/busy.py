@@ -74,7 +74,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     if not turns.move(tx.db, turn, "merged", merged_into=running.id):
         return False
     card.draw(tx, turn)
-    host_commands.send(tx, running, host_commands.steer(turn))
+    host_commands.send(tx, running, host_commands.steers(tx, running)[turn.id])
     return True
 
 

@@ -120,12 +120,18 @@ def _reason(approval: Approval) -> str:
     return _REASONS.get(approval.verdict, "")
 
 
-def steer(merged: Turn) -> link.Steer:
-    return link.Steer(
-        turn=merged.merged_into or "",
-        message=merged.id,
-        text=f"{merged.prompt}\n\n{merged.context}".strip(),
-    )
+def steers(tx: Transaction, running: Turn) -> dict[str, link.Steer]:
+    """The commands for a turn's steering messages, by message and in order."""
+    merged = turns.merged_into(tx.db, running.id)
+    return {
+        turn.id: link.Steer(
+            turn=running.id,
+            message=turn.id,
+            text=f"{turn.prompt}\n\n{turn.context}".strip(),
+            after=before.id if before else None,
+        )
+        for before, turn in zip((None, *merged), merged, strict=False)
+    }
 
 
 def tool_answer(call: ToolCall) -> link.ToolAnswer:

@@ -235,8 +235,8 @@ def _repeat_commands(tx: Transaction, turn: Turn, boot: str) -> None:
     for call in turns.tool_calls(tx.db, turn.id):
         if call.answer is not None:
             tx.then(send, host_commands.tool_answer(call))
-    for merged in turns.merged_into(tx.db, turn.id):
-        tx.then(send, host_commands.steer(merged))
+    for steer in host_commands.steers(tx, turn).values():
+        tx.then(send, steer)
     if turn.stopped_by:
         tx.then(send, link.Stop(turn=turn.id))
 

@@ -95,7 +95,7 @@ class Runners:
 
     async def steer(self, turn: Turn, command: link.Steer) -> None:
         """Offer a message to the agent. One that is not taken is queued again after the turn."""
-        if command.message in turn.steers:
+        if not command.is_next(turn.steers):
             return
         turn.steers[command.message] = False
         async with turn.steering:

@@ -11,6 +11,7 @@ from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.wire import Wire
 from bot.testing.gateway import eventually
+from bot.testing.model import Say
 
 pytestmark = pytest.mark.platforms("web")
 
@@ -75,13 +76,17 @@ async def test_an_old_host_finishes_its_turn_and_is_replaced(chat):
 
 
 async def play_gateway(chat):
-    """Has a real gateway start the host, and takes its place. Returns the wire and the boot id."""
+    """Has a real gateway start the host, and takes its place. Returns the wire and the hello."""
     await chat.start()
     await chat.owner.ask("true")
+    return await take_over(chat)
+
+
+async def take_over(chat):
     await chat.gateway.stop("gateway")
     socket = HostPaths(chat.gateway.state_dir).socket
     wire = Wire(*await asyncio.open_unix_connection(socket), link.ToGateway)
-    return wire, (await anext(aiter(wire))).boot
+    return wire, await anext(aiter(wire))
 
 
 @pytest.mark.platforms("slack")
@@ -97,19 +102,41 @@ async def test_a_host_runs_each_turn_once_and_when_left_hands_on_its_boot_id(cha
         events = (event async for event in wire if isinstance(event, link.Event))
         return await anext(event.body.outcome async for event in events if event.turn == turn)
 
-    wire, boot = await play_gateway(chat)
+    wire, hello = await play_gateway(chat)
+    boot = hello.boot
     await run(("a", boot), ("a", boot), ("b", "another"), ("c", boot))
     wire.close()
     await eventually(lambda: not chat.gateway.host_pid)
 
     # A turn that was claimed for it and never sent still runs. One that has run does not.
     wire, heir = await play_gateway(chat)
-    assert heir == boot
+    assert heir.boot == boot
     assert await run(("a", boot)) == "interrupted"
     assert await run(("unsent", boot)) == "done"
     wire.close()
     assert (workspace / "log").read_text() == "a\nc\nunsent\n"
     assert not HostPaths(chat.gateway.state_dir).boot.exists()
+
+
+@pytest.mark.platforms("slack")
+async def test_a_host_lets_no_steering_message_overtake_a_lost_one(chat, claude, model):
+    more = asyncio.Event()
+    model.script("begin", Say("Begun", more, "."))
+    model.script("use tabs", Say("Tabs."))
+    model.script("use spaces", Say("Spaces."))
+    await (await chat.owner.say("begin")).until("Begun")
+    wire, hello = await take_over(chat)
+    [turn] = hello.turns
+    lost = link.Steer(turn, "lost", "use tabs")
+    later = link.Steer(turn, "later", "use spaces", after="lost")
+    for command in (later, lost, later, link.Ping()):
+        wire.send(command)
+    await anext(record async for record in wire if isinstance(record, link.Ping))
+    more.set()
+    bodies = (record.body async for record in wire if isinstance(record, link.Event))
+    finished = await anext(body async for body in bodies if isinstance(body, link.Finished))
+    wire.close()
+    assert finished.steered == ("lost", "later")
 
 
 async def test_an_event_that_the_disk_refused_is_written_when_it_can_be(tmp_path):

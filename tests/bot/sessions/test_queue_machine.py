@@ -59,6 +59,8 @@ class Host(Peer):
         super().__init__(link.LOCAL)
         self.run = 0
         self.boot = "boot 0"
+        self.is_cut = False
+        """The link is down, and the gateway has not noticed yet."""
         self.running = {}
         """The steering messages that each turn was sent."""
         self.stopping = set()
@@ -70,16 +72,15 @@ class Host(Peer):
     is_away = False
 
     def send(self, command):
-        match command if self.boot else None:
+        match command if self.boot and not self.is_cut else None:
             case link.Start():
                 assert command.boot == self.boot
                 if (command.boot, command.turn) not in self.started:
                     self.started.append((command.boot, command.turn))
                     self.running[command.turn] = []
-            case link.Steer() if command.message not in self.running.get(
-                command.turn, [command.message]
-            ):
-                self.running[command.turn].append(command.message)
+            case link.Steer() if command.turn in self.running:
+                if command.is_next(steers := self.running[command.turn]):
+                    steers.append(command.message)
             case link.Stop():
                 self.stopping.add(command.turn)
 
@@ -244,7 +245,7 @@ class Queue(RuleBasedStateMachine):
         self.deliver()
 
     def deliver(self):
-        if self.host.boot and self.host.kept:
+        if self.host.boot and self.host.kept and not self.host.is_cut:
             events, self.host.kept = self.host.kept, []
             self.host.delivered += events
             self.loop.run(self.reports.on_events(events))
@@ -261,6 +262,10 @@ class Queue(RuleBasedStateMachine):
         event = link.Event(seq=0, boot="stale", turn=pick(self.host.running, which), body=finished)
         self.loop.run(self.reports.on_events([event]))
 
+    @rule()
+    def lose_the_link_unnoticed(self):
+        self.host.is_cut = True
+
     @rule(is_host_killed=st.booleans())
     def lose_the_link(self, is_host_killed):
         self.host.boot = None
@@ -268,13 +273,15 @@ class Queue(RuleBasedStateMachine):
             self.lost |= self.host.running.keys()
             self.host.run, self.host.running = self.host.run + 1, {}
 
-    @rule()
-    def connect(self):
+    @rule(meanwhile=st.lists(chats, max_size=2))
+    def connect(self, meanwhile=()):
         events, self.host.kept, self.host.boot = self.host.kept, [], None
         self.host.delivered += events
         self.loop.run(self.reports.on_events(events))
-        self.host.boot = f"boot {self.host.run}"
+        self.host.boot, self.host.is_cut = f"boot {self.host.run}", False
         hello = link.Hello(link.VERSION, self.host.boot, turns=tuple(self.host.running))
+        for chat in meanwhile:
+            self.write_one(chat, "steer", slow=False)
         self.loop.run(self.reports.on_ready(hello))
         self.transact(lambda tx: None)
 
@@ -304,6 +311,9 @@ class Queue(RuleBasedStateMachine):
         heard = Counter([*(name for _, name in self.host.started), *self.host.steered])
         assert all(count == 1 for count in heard.values()), "nothing runs twice"
         assert not heard.keys() & self.having("withdrawn", *turns.UNSTARTED)
+        for steers in self.host.running.values():
+            written = [self.turns[name].seq for name in steers if name not in self.moved]
+            assert written == sorted(written), "messages steer in the order written"
         for name in self.having(*turns.UNSTARTED):
             waiting = self.turns[name]
             for turn in self.turns.values():
@@ -315,7 +325,7 @@ class Queue(RuleBasedStateMachine):
     def hold_slots(self):
         active = [self.turns[name] for name in self.having(*turns.ACTIVE)]
         assert len({turn.session_id for turn in active}) == len(active) <= SLOTS
-        if not self.host.boot:
+        if self.host.is_cut or not self.host.boot:
             return
         assert {turn.id for turn in active} == self.host.running.keys()
         assert {turn.id for turn in active if turn.stopped_by} <= self.host.stopping
@@ -333,3 +343,18 @@ TestQueue.settings = settings(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+
+
+def test_a_message_does_not_steer_past_one_that_was_lost_with_the_link():
+    machine = Queue()
+    machine.open()
+    try:
+        machine.write("a", [("steer", False)])
+        machine.host.is_cut = True
+        machine.write("a", [("steer", False)])
+        machine.connect(meanwhile="a")
+        machine.hold_invariants()
+        running, lost, later = machine.turns
+        assert machine.host.running == {running: [lost, later]}
+    finally:
+        machine.teardown()
