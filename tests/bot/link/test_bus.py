@@ -5,6 +5,7 @@ import pytest
 from bot.base import retries
 from bot.link import bus, frames
 from bot.testing import parts
+from bot.testing.gateway import eventually
 from bot.testing.servers import Cable, Nats, free_port
 
 
@@ -30,7 +31,9 @@ async def test_a_report_stops_waiting_for_its_receipt_when_the_connection_ends(c
         bus.Address(f"nats://127.0.0.1:{cable.port}", bus.new_credential())
     ) as connection:
         cable.cut()
+        traffic = connection._client.stats
+        sent = traffic["out_msgs"]
         sending = asyncio.create_task(connection.send("reports", frames.Stopped("line")))
-        await asyncio.sleep(0)
+        await eventually(lambda: traffic["out_msgs"] > sent)
     with pytest.raises(ConnectionError, match="the connection has ended"):
         await sending
