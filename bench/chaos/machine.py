@@ -22,11 +22,10 @@ from bot.testing.gateway import Gateway
 
 ROLES: tuple[Role, ...] = ("gateway", "host", "agent")
 
-_COMPLAINTS = {
-    "disk is full": "writes refused by a full disk",
-    "disk I/O error": "writes refused by a size limit",
-    "database is locked": "writes refused by a locked database",
-}
+_FULL = "writes refused by a full disk"
+_LIMITED = "writes refused by a size limit"
+_LOCKED = "writes refused by a locked database"
+_COMPLAINTS = {"disk is full": _FULL, "disk I/O error": _LIMITED, "database is locked": _LOCKED}
 
 
 class OneMachine(Striker):
@@ -45,29 +44,26 @@ class OneMachine(Striker):
 
     @property
     def troubles(self) -> Sequence[Fault]:
-        storage = [self._lock_database, *self._ways_to_fill.values()]
         freezes = [partial(self._freeze, role) for role in ROLES]
-        return [*freezes, *(partial(self._trouble_storage, way) for way in storage)]
+        return [*freezes, *(partial(self._refuse_writes, cause) for cause in self._refusals)]
 
     @property
     def expected(self) -> Sequence[str]:
         kinds = "kills of {}", "{} killed while starting", "{} frozen"
-        storage = (
-            f"writes refused by a {cause}" for cause in ("locked database", *self._ways_to_fill)
-        )
         return [
             *(k.format(role) for k in kinds for role in ROLES),
             "several killed at once",
-            *storage,
+            *self._refusals,
         ]
 
     @property
-    def _ways_to_fill(self) -> dict[str, Fault]:
-        ways: dict[str, Fault] = {}
+    def _refusals(self) -> dict[str, Fault]:
+        """The ways to refuse writes that work here, by their names in the tally."""
+        ways: dict[str, Fault] = {_LOCKED: self._lock_database}
         if self._gateway.state_dir.is_mount():
-            ways["full disk"] = self._fill_disk
+            ways[_FULL] = self._fill_disk
         if hasattr(psutil.Process, "rlimit"):
-            ways["size limit"] = self._limit_files
+            ways[_LIMITED] = self._limit_files
         return ways
 
     async def run(self, settings: Mapping[str, Any]) -> None:
@@ -130,6 +126,13 @@ class OneMachine(Striker):
         role = blow.victim
         if role == "gateway" or role == "host":
             await until(lambda: self._find(role) not in (None, blow.pid), 3 * PATIENCE)
+
+    async def _refuse_writes(self, cause: str) -> None:
+        """A gateway may be killed before it notices, so we try again until one has noticed."""
+        for _ in range(10):
+            await self._trouble_storage(self._refusals[cause])
+            if self._tally[cause]:
+                return
 
     async def _suffer(self) -> None:
         """Until the gateway has run into the trouble, and a little longer."""
