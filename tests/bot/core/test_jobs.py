@@ -10,10 +10,11 @@ import pytest
 
 from bot.base import state
 from bot.core import job_failures, job_runner
+from bot.features.chat_commands import configuration, terminal, workspaces
 from bot.features.schedules import requests, timer, zones
 from bot.link.paths import HostPaths
-from bot.router import workspace_picker
-from bot.sessions import attachments, preparation
+from bot.router import new_places, workspace_picker
+from bot.sessions import attachments, preparation, queue
 from bot.testing.gateway import eventually
 from storage.jobs import DueJob
 
@@ -144,6 +145,33 @@ async def test_what_relied_on_a_job_that_failed_does_not_run(chat, stored, monke
     await chat.sees("kept failing")
     await chat.sees("/repo")
     assert not stored("id FROM turns")
+
+
+@on_slack
+@pytest.mark.parametrize(
+    ("job", "command"),
+    [
+        (configuration.Reload, "/reload"),
+        (terminal.Adopt, "/adopt"),
+        (terminal.Adopt, "/adopt 1234abcd"),
+        (workspaces.Diff, "/diff"),
+        (new_places.CreateGroup, "/group true"),
+    ],
+)
+async def test_a_command_whose_job_keeps_failing_says_so(chat, stored, monkeypatch, job, command):
+    await chat.owner.ask("true")
+    monkeypatch.setattr(job, "run", broken)
+    await chat.owner.send(command)
+    await chat.sees("kept failing (ZeroDivisionError)")
+    assert not stored("id FROM jobs")
+
+
+@on_slack
+async def test_a_turn_whose_folder_cannot_be_inspected_fails(chat, monkeypatch):
+    monkeypatch.setattr(queue.Inspection, "run", broken)
+    chat.settings["workspaces"]["work"].pop("worktrees", None)
+    card = await chat.member.say("true")
+    assert "kept failing" in await card.until("Failed")
 
 
 @on_slack

@@ -7,6 +7,8 @@ import aiohttp
 import psutil
 import pytest
 
+from bot.core import job_failures
+from bot.features.agent_tools.feature import ReadChat
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from bot.testing.proxy import Proxy
@@ -92,6 +94,15 @@ async def test_read_chat_reads_this_thread_alone(chat, model):
     await member.at(member.chat, root).ask("catch up", mention=True)
     assert "the build is red" in model.heard("catch up")
     assert "talk elsewhere" not in model.heard("catch up")
+
+
+@one_platform
+async def test_a_tool_that_keeps_failing_says_so_to_the_agent(chat, model, monkeypatch):
+    monkeypatch.setattr(job_failures, "MIN_PAUSE", 0.01)
+    monkeypatch.setattr(ReadChat, "run", lambda *_: 1 / 0)
+    model.script("catch up", ours("read_chat"))
+    await chat.owner.ask("catch up")
+    assert "ZeroDivisionError" in model.heard("catch up")
 
 
 @pytest.mark.every_platform

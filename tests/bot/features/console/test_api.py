@@ -126,6 +126,18 @@ async def test_a_reply_that_was_given_up_is_sent_once_by_retry(chat, console):
     assert len(chat.having("Open the console")) == 1
 
 
+@pytest.mark.platforms("slack", "lark", "telegram")
+async def test_a_file_that_was_set_aside_is_sent_by_retry(chat, console):
+    await console.start()
+    chat.simulator.fail("upload", "too_large")
+    await chat.owner.ask("head -c 210000 /dev/zero | tr '\\0' x")
+    notice = await chat.sees("The file answer.md could not be delivered")
+    [file] = await console.until("undelivered", lambda page: page["replies"])
+    assert (await console.press(f"resend:{file['key']}"))[0] == 200
+    assert len(await chat.file("answer.md")) == 210000
+    await notice.until("has now been sent")
+
+
 async def test_steps_outlive_the_host_and_no_part_of_a_secret_shows(
     chat, console, claude, model, workspace
 ):

@@ -2,6 +2,7 @@ import logging
 
 import pytest
 
+from bot.features.reactions import reactor
 from bot.testing.gateway import eventually
 
 pytestmark = pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no reactions.
@@ -31,6 +32,16 @@ async def test_a_reaction_that_fails_does_not_hold_up_the_answer(chat, fault, ca
     assert "42th" in card
     assert len(chat.stage.shown) == 1
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+async def test_a_message_gets_no_reaction_while_too_many_are_on_their_way(chat, monkeypatch):
+    monkeypatch.setattr(reactor, "MAX_IN_FLIGHT", 1)
+    monkeypatch.setattr(reactor, "DEADLINE", 60)
+    chat.stage.fail("react", "hang")
+    await chat.owner.ask("true")
+    await chat.stage.until(lambda: chat.stage.faults_met["hang"])
+    assert "42th" in await chat.member.ask("echo $((6 * 7))th")
+    assert len(chat.stage.reactions) == 1, "the first was added, although its call hangs"
 
 
 @pytest.mark.every_platform
