@@ -32,6 +32,8 @@ SLACK_APPS = 4
 """Share the people under real rates, since each app may make only 50 edits a minute."""
 SPARE_STORMS = 6
 """Beyond the goal, for a kind of fault or traffic that has not happened yet."""
+LONGEST_WINDOW = 60.0
+"""Seconds for which a platform counts a call against a rate."""
 _OVER_RATE = "ratelimited"
 
 MakeTopology = Callable[[Path, Ledger, History, Counter[str], int], Topology]
@@ -115,7 +117,11 @@ class Campaign:
 
     async def _upgrade(self) -> list[Violation]:
         """The old release meets no fault, so that none of its known failings can show."""
-        return await self._under_traffic("The upgrade", self._later(self._topology.upgrade))
+        violations = await self._under_traffic("The upgrade", self._later(self._topology.upgrade))
+        if self._plan.has_real_rates and not violations:
+            # Or a bystander would wait for the old gateway's calls, and not for another chat's.
+            await asyncio.sleep(self.history.calms[-1].began + LONGEST_WINDOW - time.monotonic())
+        return violations
 
     async def _later(self, fault: Fault) -> None:
         """With turns running before it, and new ones after it."""
