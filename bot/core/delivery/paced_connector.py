@@ -50,13 +50,12 @@ class PacedConnector:
                 await asyncio.sleep(seconds)
             self.rates.spend(call)
         try:
-            async with asyncio.timeout(DEADLINE):
-                yield
+            with self.rates.making(call):
+                async with asyncio.timeout(DEADLINE):
+                    yield
         except (TimeoutError, StorageError) as error:
             raise Uncertain(str(error) or "The platform did not answer.") from error
         except TryAgain as error:
             if error.after:
                 self.rates.pause(call, error.after)
             raise
-        finally:
-            self.rates.finish(call)

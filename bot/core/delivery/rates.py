@@ -4,7 +4,9 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from connectors.base import Rate
@@ -20,6 +22,8 @@ MAX_USED_PER_FREE = 5
 """An account may use this many calls of a long window for each one that it leaves free."""
 HEAD_START = 0.04
 """The part of a window by which an idle account beats the busiest one to a freed call."""
+MAX_UNDER_WAY = 5.0
+"""Seconds after which a call that has not ended begins to leave its windows."""
 
 _WRITES = ("post", "edit", "upload")
 
@@ -61,27 +65,39 @@ class _Window:
     def __init__(self, rate: Rate) -> None:
         self._rate = rate
         self.made: deque[_Made] = deque(maxlen=rate.count)
+        self.under_way: list[_Made] = []
+
+    @property
+    def is_empty(self) -> bool:
+        since = time.monotonic() - self._rate.seconds
+        return not self.under_way and self.made[-1].at <= since
 
     def opens_at(self, account: str, *, spare: int, reserve: Reserve) -> float:
-        rate, made = self._rate, self.made
+        rate, made = self._rate, self._counted()
         allowed = min(_share(rate, spare), rate.count - reserve.of(rate))
         opens_at = made[-allowed].at + rate.seconds if len(made) >= allowed else 0.0
-        if account and self._is_half_full():
-            opens_at = max(opens_at, self._turn_of(account, allowed))
+        if account and self._is_half_full(made):
+            opens_at = max(opens_at, self._turn_of(account, made, allowed))
         if spare and made and rate.call == "write":
             return max(opens_at, made[-1].at + rate.seconds / (rate.count * LIVE_SHARE))
         return opens_at
 
-    def _is_half_full(self) -> bool:
-        half = (self._rate.count + 1) // 2
-        return (
-            len(self.made) >= half and self.made[-half].at + self._rate.seconds > time.monotonic()
-        )
+    def _counted(self) -> Sequence[_Made]:
+        """The calls, oldest first. One that is under way may be reaching the platform only now."""
+        if not self.under_way:
+            return self.made
+        now = time.monotonic()
+        moved = (_Made(min(at + MAX_UNDER_WAY, now), call) for at, call in self.under_way)
+        return sorted((*self.made, *moved), key=attrgetter("at"))
 
-    def _turn_of(self, account: str, allowed: int) -> float:
+    def _is_half_full(self, made: Sequence[_Made]) -> bool:
+        half = (self._rate.count + 1) // 2
+        return len(made) >= half and made[-half].at + self._rate.seconds > time.monotonic()
+
+    def _turn_of(self, account: str, calls: Sequence[_Made], allowed: int) -> float:
         """When enough calls have left the window. The more an account has used, the later."""
         rate, used = self._rate, 0
-        for count, made in enumerate(reversed(self.made), 1):
+        for count, made in enumerate(reversed(calls), 1):
             used += made.call.account == account
             is_greedy = used >= MAX_USED_PER_FREE * (allowed - count)
             if count == allowed or (is_greedy and rate.seconds >= LONG_WINDOW):
@@ -114,22 +130,27 @@ class Rates:
     def spend(self, call: ApiCall) -> None:
         now = time.monotonic()
         if len(self._windows) >= SWEEP_AT:
-            self._windows = {
-                key: window
-                for key, window in self._windows.items()
-                if window.made[-1].at + key[0].seconds > now
-            }
+            self._windows = {key: it for key, it in self._windows.items() if not it.is_empty}
         for key in self._keys(call):
             if key not in self._windows:
                 self._windows[key] = _Window(key[0])
             self._windows[key].made.append(_Made(now, call))
 
-    def finish(self, call: ApiCall) -> None:
-        """Count a call from its end, since the platform may have met it only just now."""
-        for window in filter(None, map(self._windows.get, self._keys(call))):
-            if begun := next((made for made in reversed(window.made) if made.call == call), None):
-                window.made.remove(begun)
-            window.made.append(_Made(time.monotonic(), call))
+    @contextmanager
+    def making(self, call: ApiCall) -> Iterator[None]:
+        """Count a call that was just spent until it ends, and from then on."""
+        begun = _Made(time.monotonic(), call)
+        windows = [*filter(None, map(self._windows.get, self._keys(call)))]
+        for window in windows:
+            if spent := next((made for made in reversed(window.made) if made.call == call), None):
+                window.made.remove(spent)
+            window.under_way.append(begun)
+        try:
+            yield
+        finally:
+            for window in windows:
+                window.under_way.remove(begun)
+                window.made.append(_Made(time.monotonic(), call))
 
     async def take(self, call: ApiCall, *, spare: int = 0) -> None:
         """Wait until the call may be made, and count it."""

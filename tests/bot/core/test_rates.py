@@ -1,5 +1,7 @@
 from types import SimpleNamespace
 
+import pytest
+
 from bot.core.delivery.rates import ApiCall, Rates
 from connectors.base import Rate
 
@@ -50,15 +52,31 @@ def test_a_freed_call_goes_to_whoever_has_had_the_fewest():
     assert 0 < waits["none"] < waits["some"] < waits["flood"]
 
 
-def test_a_call_counts_once_and_from_its_end(monkeypatch):
-    rates, now = Rates([Rate("post", "chat", 2, 10)]), [100.0]
-    monkeypatch.setattr("bot.core.delivery.rates.time", SimpleNamespace(monotonic=lambda: now[0]))
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("bot.core.delivery.rates.time", clock)
+    return clock
+
+
+def test_a_call_counts_once_and_from_its_end(clock):
+    rates = Rates([Rate("post", "chat", 2, 10)])
     rates.spend(slow := ApiCall("post", "team", "m"))
-    now[0] += 5
-    rates.finish(slow)
+    with rates.making(slow):
+        clock.now += 7
     assert rates.wait(slow) <= 0
     rates.spend(other := ApiCall("post", "team", "n"))
     assert rates.wait(other) == 10
+
+
+def test_a_slow_call_keeps_its_place_in_the_window_and_one_that_hangs_does_not(clock):
+    rates, other = Rates([Rate("post", "chat", 1, 1)]), ApiCall("post", "team", "n")
+    rates.spend(slow := ApiCall("post", "team", "m"))
+    with rates.making(slow):
+        clock.now += 3
+        assert rates.wait(other) == 1
+        clock.now += 3
+        assert rates.wait(other) <= 0
 
 
 def test_a_pause_holds_other_chats_only_if_they_share_the_rate():
