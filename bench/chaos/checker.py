@@ -159,8 +159,7 @@ def _answers(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _may_have_ended(card: Post, message: Message) -> bool:
-    is_cut = card.ending in ("Stopped", "Interrupted", "Failed", "Withdrawn")
-    return is_cut and card.changed_at >= message.began
+    return card.is_cut_short and card.changed_at >= message.began
 
 
 def _endings(evidence: Evidence) -> Iterator[Violation]:

@@ -120,7 +120,8 @@ class Evidence:
         """Whether a notice may be the outcome of a request that no card answers."""
         if message.part == "flood":
             unrun = sum(not self.deeds[other.job] for other in self.requests(message.place))
-            return not self.deeds[message.job] and unrun <= self.refused(message.place)
+            cut = sum(post.is_cut_short for post in self.posts[message.place])
+            return not self.deeds[message.job] and unrun <= self.refused(message.place) + cut
         if message.part in (*BAD_ITEMS, "failing chat"):
             return any(post.replaces_card for post in self.posts[message.place])
         return self._was_dropped(message)

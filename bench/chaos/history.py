@@ -120,6 +120,10 @@ class Post(Struct, kw_only=True):
         return ending_of(self.text)
 
     @property
+    def is_cut_short(self) -> bool:
+        return self.ending in ("Stopped", "Interrupted", "Failed", "Withdrawn")
+
+    @property
     def is_notice(self) -> bool:
         return self.is_delayed or self.is_set_aside or self.is_refusal
 

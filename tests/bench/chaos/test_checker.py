@@ -257,6 +257,16 @@ def test_a_flood_is_refused_in_few_notices_that_leave_nothing_out(history):
     assert rules(history) == {"lost"}
 
 
+def test_a_flood_may_be_partly_refused_and_partly_withdrawn(history):
+    history.messages += [message(job, 26, part="flood") for job in ("job3", "job4")]
+    history.posts += [card("three", 25, "Queued"), note(REFUSED)]
+    assert "lost" in rules(history)
+    history.presses.append(Press(label="Withdraw", post="three", began=26, ended=26))
+    history.messages[-1].began = history.messages[-1].ended = 28
+    history.posts[2] = card("three", 27, "Queued", "Withdrawn")
+    assert not rules(history)
+
+
 def test_only_a_download_that_hangs_may_be_reported_missing(history):
     history.posts.append(note("The file notes.txt could not be fetched."))
     assert rules(history) == {"stray post"}
