@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,6 +101,13 @@ class Connection:
         self._flooded_until = 0.0
         self._has_connected = asyncio.Event()
         self._must_reconnect = asyncio.Event()
+
+    def keep_counting(self, earlier: Iterable["Connection"]) -> None:
+        """Take over this app's recent calls from before a reload, since its platform has them."""
+        for bot in earlier:
+            is_same_app = bot.config.settings == self.config.settings
+            if is_same_app and bot.config.rate_limits == self.config.rate_limits:
+                self.rates = bot.rates
 
     @property
     def is_flooded(self) -> bool:

@@ -9,6 +9,7 @@ from bot.base import state
 from bot.config.model import Config
 from bot.gateway.assembly import assemble
 from bot.gateway.leader_election import first_of, terms
+from bot.gateway.reloading import reloaded
 from bot.gateway.runner import serve
 from bot.gateway.shutdown import Shutdown
 from storage import marks
@@ -47,15 +48,18 @@ async def _lead(
     must_reload: asyncio.Event,
 ) -> Config:
     """Lead until shutdown or the loss of the database. Returns the latest configuration."""
-    before, is_first = config, True
+    before, gateway = config, None
+    if changed := await reloaded(config, must_reload):  # It was asked for while we stood by.
+        config = changed
+        announce(f"{config.path} is reloaded.")
     while not shutdown.is_ordered:
-        gateway = assemble(config, database, announce, must_reload)
+        is_first = gateway is None
+        gateway = assemble(config, database, announce, must_reload, gateway)
         serving = asyncio.create_task(serve(gateway, shutdown, announce, is_first=is_first))
         if not await first_of(serving, database.lost):
             if config.database:
                 announce("The connection to the database is lost, so this gateway no longer leads.")
             return config
-        is_first = False
         if changed := serving.result():
             if changed is not config:
                 before, config = config, changed

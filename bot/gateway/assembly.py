@@ -24,8 +24,13 @@ if TYPE_CHECKING:
 
 
 def assemble(
-    config: Config, database: Database, announce: Callable[[str], None], must_reload: asyncio.Event
+    config: Config,
+    database: Database,
+    announce: Callable[[str], None],
+    must_reload: asyncio.Event,
+    earlier: Gateway | None = None,
 ) -> Gateway:
+    """`earlier` is the gateway that this one replaces in a reload."""
     network, wakeups = Network(config.environ, fence=database.fence), Wakeups()
     server = _http_server(config.web, database) if config.web else None
     bots = {
@@ -40,6 +45,8 @@ def assemble(
         )
         for name, section in config.all_bots.items()
     }
+    for bot in bots.values():
+        bot.keep_counting(earlier.bots.values() if earlier else ())
     local_host = LocalHost(HostPaths(config.state_dir), config.environ)
     read_file = partial(large_files.content_of, database)
     return Gateway(

@@ -2,13 +2,10 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import Callable
 from typing import Any
 
-from bot.config.load import load_again, warnings
 from bot.config.model import Config
-from bot.config.source import ConfigError
 from bot.core import alerts, receipts
 from bot.core.gateway import Gateway
 from bot.core.hooks import BACKLOG_READER, RESTORE_COMING
@@ -18,11 +15,10 @@ from bot.features.backups import restore
 from bot.gateway import startup
 from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
+from bot.gateway.reloading import reloaded
 from bot.gateway.shutdown import Shutdown, drain_features, finish_turns, wrap_up
 from bot.gateway.sleep_detection import detect_sleep
 from bot.router.inbound import run_router
-
-log = logging.getLogger(__name__)
 
 
 async def serve(
@@ -103,12 +99,5 @@ def _report_refusals(tx: Transaction) -> None:
 async def _changed(gateway: Gateway) -> Config:
     while True:
         await gateway.must_reload.wait()
-        gateway.must_reload.clear()
-        try:
-            config = await asyncio.to_thread(load_again, gateway.config)
-        except ConfigError as error:
-            log.error("The old configuration stays, because the new one is wrong:\n%s", error)
-            continue
-        for warning in warnings(config):
-            log.warning("%s", warning)
-        return config
+        if config := await reloaded(gateway.config, gateway.must_reload):
+            return config

@@ -151,6 +151,18 @@ async def test_retries_keep_to_the_rates(chat, slack_rates):
 
 
 @pytest.mark.platforms("slack")
+async def test_a_reload_does_not_forget_the_calls_that_were_made(chat, slack_rates):
+    slack_rates(Rate("post", "chat", 1, 600))
+    await chat.owner.say("/reload")
+    await chat.gateway.printed("is reloaded")
+    await eventually(lambda: "".join(chat.gateway.lines).count("team: connected") == 2)
+    await chat.owner.send("/whoami")
+    await chat.member.ask("sleep 1")
+    assert [shown.chat for shown in chat.stage.shown] == [chat.owner.chat, chat.member.chat]
+    await chat.gateway.stop("gateway")
+
+
+@pytest.mark.platforms("slack")
 async def test_progress_leaves_the_edits_to_changes_of_state(chat, slack_rates, latch):
     slack_rates(Rate("edit", "bot", 12, 600))
     first = await chat.owner.say(f"for n in 1 2 3; do echo n$n; sleep 0.3; done; {latch.wait}")

@@ -1,6 +1,7 @@
 """Two gateways on one PostgreSQL database: one leads, and the other takes over."""
 
 import asyncio
+import json
 import signal
 
 import pytest
@@ -64,6 +65,20 @@ async def test_a_standby_takes_over_a_turn_and_its_approval(chat, start, postgre
     assert "42.0" in await (await asked.click("Allow")).until_done()
     assert (chat.workspace / "log").read_text() == "ran\n"
     assert len(chat.having("42.0")) == 1
+
+
+@one_platform
+async def test_a_standby_that_was_told_to_reload_never_leads_with_the_old_file(
+    chat, start, postgres
+):
+    second = await start(postgres)
+    settings = json.loads(second.config.read_text())
+    settings["bots"]["crew"] = settings["bots"].pop("team")
+    second.config.write_text(json.dumps(settings))
+    second.process.send_signal(signal.SIGHUP)
+    await chat.gateway.signal(signal.SIGKILL)
+    await second.printed("crew: connected")
+    assert not [line for line in second.lines if "team: connected" in line]
 
 
 @one_platform
