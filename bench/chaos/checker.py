@@ -86,10 +86,11 @@ def _outcomes_in(evidence: Evidence, place: Place) -> Iterator[Violation]:
     asides = [*_ASIDES, _GREETING] if is_abandoned else [*_ASIDES]
     asides += [_NOT_FETCHED] if any(m.part == "hanging download" for m in messages) else []
     asides += [_RESTORED] if evidence.blows["restore"] else []
+    turns = sum(post.is_card or post.replaces_card for post in posts)
     for text, count in Counter(others).items():
         if not any(aside in text for aside in asides):
             yield Violation("stray post", session, f"{text!r} in {place}")
-        elif count > (len(cards) if ", after " in text else 1):
+        elif count > (turns if ", after " in text else 1):
             yield Violation("duplicate", session, f"{text!r} is in {place} {count} times")
 
 

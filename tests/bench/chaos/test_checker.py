@@ -228,6 +228,14 @@ def test_only_an_answer_that_always_fails_may_be_replaced_by_a_notice(history):
     assert rules(history) == {"lost"}
 
 
+def test_a_long_turn_is_announced_once_also_if_a_notice_has_replaced_its_card(history):
+    history.messages[1].part = "post413"
+    history.posts[1:] = [note(SET_ASIDE), *[note("@ann Done, after 1 min.")] * 2]
+    assert not rules(history)
+    history.posts.append(history.posts[-1])
+    assert rules(history) == {"duplicate"}
+
+
 def test_a_file_that_always_fails_needs_both_its_card_and_one_notice(history):
     history.messages[1].part = "file500"
     assert rules(history) == {"lost"}
