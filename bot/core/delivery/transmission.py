@@ -28,8 +28,9 @@ SUSPECT_FAILURES, SUSPECT_SECONDS = 5, 10.0
 """After this many failures, or after holding its lane for this long, the notice is tried."""
 MAX_LOOKING = 90.0
 """Seconds after which a look that fails counts as one that cannot tell."""
-CARD_STRIKES, FILE_STRIKES = 3, 8
-"""A file has no simpler form, so it is given about two minutes before it is set aside."""
+MAX_STRIKES = 3
+FILE_PATIENCE = 60.0
+"""Seconds for which a file is tried whatever its strikes, since it has no simpler form."""
 
 _PRIVATE = re.compile(r"(?<=\w)@(?=[\w-]+\.\w)|(?<=\d{3})\d{4}(?=\d{4}(?!\d))")
 """The part of an e-mail address or a phone number that is masked."""
@@ -64,7 +65,8 @@ class Transmission:
         self._read = read
         self._began_at = time.monotonic()
         # A file that has its notice has already had its time, perhaps in an earlier run.
-        self._strikes = FILE_STRIKES - CARD_STRIKES if message.content.file and message.sent else 0
+        self._strikes = int(bool(message.content.file and message.sent))
+        self._patience = 0 if self._strikes else FILE_PATIENCE
         self._has_reposted = False
 
     @property
@@ -113,7 +115,8 @@ class Transmission:
         try:
             await self._upload(file, self.row.key)
         except TryAgain as error:
-            if await self._strike(error) < FILE_STRIKES:
+            is_out = await self._strike(error) >= MAX_STRIKES and self.seconds >= self._patience
+            if error.after or not is_out:
                 raise
             raise Refused(str(error)) from error
         if self._message.sent:
@@ -128,7 +131,7 @@ class Transmission:
             log.warning("The platform refused the card %s: %s", self.row.key, error)
             await self._show_apart(card, refusals=(Refused,))
         except TryAgain as error:
-            if error.after or await self._strike(error) < CARD_STRIKES:
+            if error.after or await self._strike(error) < MAX_STRIKES:
                 raise
             try:
                 await self._show_apart(card, refusals=(Refused, TryAgain))

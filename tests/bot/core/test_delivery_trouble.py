@@ -19,7 +19,7 @@ HUGE_ANSWER = "head -c 210000 /dev/zero | tr '\\0' x"
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(transmission, "SUSPECT_FAILURES", 2)
-    monkeypatch.setattr(transmission, "FILE_STRIKES", 3)
+    monkeypatch.setattr(transmission, "FILE_PATIENCE", 0)
 
 
 @pytest.fixture
@@ -57,13 +57,35 @@ async def test_a_text_that_always_fails_leaves_a_notice_and_the_chat_goes_on(cha
 @pytest.mark.platforms("slack")
 async def test_a_restart_does_not_give_a_failing_file_all_its_time_again(chat, monkeypatch):
     monkeypatch.setattr(transmission, "SUSPECT_FAILURES", 1)
-    monkeypatch.setattr(transmission, "FILE_STRIKES", 100)
+    monkeypatch.setattr(transmission, "FILE_PATIENCE", 600)
     chat.simulator.fail("upload", *["server_error"] * 100)
     await chat.owner.send(HUGE_ANSWER)
     notice = await chat.sees("has not taken the file")
     await eventually(lambda: chat.simulator.faults_met["server_error"] > 1)
     await chat.restart()
     await notice.until("could not be delivered")
+
+
+@pytest.mark.platforms("slack")
+async def test_the_wait_for_its_notice_counts_towards_a_failing_files_time(
+    chat, slack_rates, monkeypatch
+):
+    monkeypatch.setattr(transmission, "SUSPECT_FAILURES", 1)
+    monkeypatch.setattr(transmission, "FILE_PATIENCE", 1)
+    chat.settings["cards"] = {"quiet_for": "1h"}
+    slack_rates(Rate("post", "chat", 1, 1.5))
+    chat.simulator.fail("upload", *["server_error"] * 100)
+    await chat.owner.send(HUGE_ANSWER)
+    await chat.sees("could not be delivered")
+    assert chat.simulator.faults_met["server_error"] == transmission.MAX_STRIKES
+
+
+@pytest.mark.platforms("slack")
+async def test_a_file_is_not_set_aside_for_a_rate_limit(chat, impatient, monkeypatch):
+    monkeypatch.setattr(transmission, "MAX_STRIKES", 1)
+    chat.simulator.fail("upload", "rate_limit", "rate_limit")
+    await chat.owner.send(HUGE_ANSWER)
+    assert len(await chat.file("answer.md")) == 210000
 
 
 async def test_a_delayed_file_arrives_and_its_notice_says_so(chat, impatient):
