@@ -96,6 +96,7 @@ class ManyMachines(Striker):
         """No session is placed on a host that has never said what it has."""
         await super().until_ready()
         for machine in self._cluster.machines:
+            await until(self._is_serving)
             await machine.until_known(next(filter(leads, self._gateways)))
 
     async def stop(self) -> list[str]:
