@@ -1,6 +1,8 @@
 """Every retry policy of the gateway."""
 
 import logging
+import random
+from collections.abc import Callable
 
 from tenacity import (
     AsyncRetrying,
@@ -9,22 +11,29 @@ from tenacity import (
     retry_if_exception_type,
     stop_after_attempt,
     stop_after_delay,
-    wait_exponential,
     wait_fixed,
     wait_random,
 )
 
 log = logging.getLogger(__name__)
 
-MAX_WAIT = 30.0
-
-_backoff = wait_exponential(multiplier=0.1, max=MAX_WAIT) + wait_random(0, 0.1)
+MIN_WAIT, MAX_WAIT = 0.1, 30.0
 
 
-def _wait(state: RetryCallState) -> float:
-    """Wait as long as the other side asked, or else twice as long on each attempt."""
-    asked = getattr(state.outcome and state.outcome.exception(), "after", None)
-    return float(asked) if asked else _backoff(state)
+def _backoff() -> Callable[[RetryCallState], float]:
+    """Wait as long as the other side asked. If it did not ask, wait twice as long as last time."""
+    doublings = 0
+
+    def wait(state: RetryCallState) -> float:
+        nonlocal doublings
+        doublings = doublings if state.attempt_number > 1 else 0
+        if asked := getattr(state.outcome and state.outcome.exception(), "after", None):
+            return float(asked)
+        seconds = min(MIN_WAIT * 2.0**doublings, MAX_WAIT)
+        doublings += seconds < MAX_WAIT
+        return seconds + random.uniform(0, MIN_WAIT)
+
+    return wait
 
 
 def for_ever(errors: type[Exception], doing: str) -> AsyncRetrying:
@@ -34,7 +43,7 @@ def for_ever(errors: type[Exception], doing: str) -> AsyncRetrying:
         error = str(state.outcome and state.outcome.exception()).rstrip(".")
         log.warning("%s failed: %s. Trying again in %.1f s", doing, error, state.upcoming_sleep)
 
-    return AsyncRetrying(retry=retry_if_exception_type(errors), wait=_wait, before_sleep=warn)
+    return AsyncRetrying(retry=retry_if_exception_type(errors), wait=_backoff(), before_sleep=warn)
 
 
 def retry_connection(
@@ -56,7 +65,7 @@ def briefly(*errors: type[Exception], attempts: int = 5) -> AsyncRetrying:
     """Retry a few times, for work that someone is waiting on and will be told has failed."""
     return AsyncRetrying(
         retry=retry_if_exception_type(errors),
-        wait=_wait,
+        wait=_backoff(),
         stop=stop_after_attempt(attempts),
         reraise=True,
     )
