@@ -1,6 +1,7 @@
 """The transaction in which every decision is made."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ from storage.writer import is_outage
 log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
+
+TIME_SLICE = 0.03
+"""Seconds after which a batch leaves its rest to the next transaction."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,11 @@ class Transaction:
     @property
     def today(self) -> str:
         return self.config.local(self.now).date().isoformat()
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a batch should end here, since acknowledgements wait behind it."""
+        return time.time() - self.now >= TIME_SLICE
 
     def then(self, effect: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         self._effects.append(partial(effect, *args, **kwargs))

@@ -41,7 +41,6 @@ from connectors.model import Address, Click, Deleted, Edited, Joined, Message
 from storage import inbox, outbox, sessions
 from storage.tables import Approval, Inbound
 
-BATCH = 16
 MAX_GIVING_WAY, LOOK_EVERY = 1.0, 0.02
 
 
@@ -70,16 +69,17 @@ async def _yield_to_acks(gateway: Gateway) -> None:
 
 def _handle_batch(tx: Transaction) -> bool:
     """Handle a batch of events, and return whether more may be waiting."""
-    chats, handled = tx.services.state(_Rotation), 0
+    chats = tx.services.state(_Rotation)
     known = set(chats)
     # The events of a bot that has left bot.yaml wait for its return, as its posts do.
     waiting = inbox.waiting_chats(tx.db)
     chats.extend(chat for chat in waiting if chat not in known and chat[0] in tx.bots)
-    while chats and handled < BATCH:
+    while chats:
         if row := inbox.next_unhandled(tx.db, *(chat := chats.popleft())):
             _handle(tx, row)
             chats.append(chat)
-            handled += 1
+        if tx.is_long:
+            break
     return bool(chats)
 
 

@@ -78,7 +78,8 @@ class Reports:
     async def _commit(self, events: Sequence[link.Event]) -> None:
         try:
             ready = [await event_batches.prepared(self._gateway, event) for event in events]
-            await self._gateway.transact(lambda tx: _apply_all(tx, self._host, ready))
+            while ready:
+                ready = await self._gateway.transact(partial(_apply_batch, self._host, ready))
         except Exception:
             await self._single_out(events)
         for event in events:
@@ -140,9 +141,10 @@ def _turn_on(tx: Transaction, host: str, turn_id: str) -> Turn | None:
     return turn if turn and sessions.of(tx.db, turn).host == host else None
 
 
-def _apply_all(tx: Transaction, host: str, events: Sequence[link.Event]) -> None:
+def _apply_batch(host: str, events: list[link.Event], tx: Transaction) -> list[link.Event]:
+    """Apply events, and return those that there was no time for."""
     guard = tx.services.state(CrashGuard)
-    for event in events:
+    for event in (rest := iter(events)):
         suspect = guard.suspect(f"report {event.boot} {event.seq}".encode())
         with suspect.in_transaction():
             if suspect.is_convicted:
@@ -150,6 +152,9 @@ def _apply_all(tx: Transaction, host: str, events: Sequence[link.Event]) -> None
                 _give_up(tx, host, event, link.Failure(kind="set_aside"))
             else:
                 _apply(tx, host, event)
+        if tx.is_long:
+            break
+    return list(rest)
 
 
 def _apply(tx: Transaction, host: str, event: link.Event) -> None:

@@ -18,7 +18,10 @@ class FireSchedules(Job, frozen=True, tag="fire_schedules"):
     def end(self, tx: Transaction) -> None:
         for schedule in (batch := schedules.to_look_at(tx.db, tx.now, limit=BATCH)):
             _fire(tx, schedule)
-        schedule_at(tx, self, tx.now if len(batch) == BATCH else schedules.earliest(tx.db)[0])
+            if tx.is_long:
+                break
+        may_have_more = bool(batch) and (len(batch) == BATCH or tx.is_long)
+        schedule_at(tx, self, tx.now if may_have_more else schedules.earliest(tx.db)[0])
 
     def give_up(self, tx: Transaction, failure: Failure) -> bool:
         schedule_at(tx, self, tx.now + RECUR_AFTER)
