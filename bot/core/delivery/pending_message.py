@@ -66,7 +66,7 @@ class PendingMessage:
         self.edited_at = 0.0
         self.is_in_flight = False
         """Whether a task is sending it. Calls for one message never overlap."""
-        self.failures = 0
+        self.failures, self.failed_at = 0, 0.0
         self.hold: asyncio.TimerHandle | None = None
         """While its lane waits for it: the timer after which the lane may go on."""
         self.sending_since: float | None = None

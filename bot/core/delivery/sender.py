@@ -37,6 +37,8 @@ FOR_PRESSES = 2
 """Edits that only decisions may use, beside one for each card that shows a request."""
 FOR_FIRST_ATTEMPTS = 16
 """Calls that a message which keeps failing leaves free for the others."""
+MAX_GIVING_WAY = 10.0
+"""Seconds after its last failure from which it no longer does, or a flood would starve it."""
 MAX_HOLD = 5.0
 """Seconds that a lane waits for a slow edit or upload."""
 STALE_PREVIEW = 5.0
@@ -202,7 +204,8 @@ class OutboxSender:
         reserve = Reserve(len(self._decided), len(self._awaited) + FOR_PRESSES)
         spare = self._spare
         if message.is_urgent:
-            spare = FOR_FIRST_ATTEMPTS if message.failures > 1 else 0
+            gives_way = time.monotonic() < message.failed_at + MAX_GIVING_WAY
+            spare = FOR_FIRST_ATTEMPTS if message.failures > 1 and gives_way else 0
         return self._rates.wait(call, spare=spare, reserve=reserve)
 
     def _book_edit(self, message: PendingMessage) -> float:

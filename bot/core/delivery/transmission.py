@@ -2,8 +2,8 @@
 
 A failure does not say whether the platform is down or cannot take this one message. So after
 several failures, a short notice is tried in the message's place. In an outage that fails too, and
-the message goes on waiting. If the notice arrives, it holds the message's place in the chat, and
-each failure from then on is a strike against the message.
+the message goes on waiting. If the notice arrives, it holds the message's place in the chat. The
+message is then tried again at once, and each failure from then on is a strike against it.
 """
 
 import contextlib
@@ -29,6 +29,7 @@ SUSPECT_FAILURES, SUSPECT_SECONDS = 5, 10.0
 MAX_LOOKING = 90.0
 """Seconds after which a look that fails counts as one that cannot tell."""
 MAX_STRIKES = 3
+AT_ONCE = 0.01
 FILE_PATIENCE = 60.0
 """Seconds for which a file is tried whatever its strikes, since it has no simpler form."""
 
@@ -64,9 +65,10 @@ class Transmission:
         self._platform = platform
         self._read = read
         self._began_at = time.monotonic()
+        self._strikes = 0
+        self._has_notice = bool(message.content.file and message.sent)
         # A file that has its notice has already had its time, perhaps in an earlier run.
-        self._strikes = int(bool(message.content.file and message.sent))
-        self._patience = 0 if self._strikes else FILE_PATIENCE
+        self._patience = 0 if self._has_notice else FILE_PATIENCE
         self._has_reposted = False
 
     @property
@@ -141,19 +143,21 @@ class Transmission:
     async def _strike(self, error: TryAgain) -> int:
         """Count a failure, and return how many failures are known to be this message's own."""
         message = self._message
-        message.failures += 1
-        if not self._strikes:
-            has_held_lane = not message.sent and self.seconds >= SUSPECT_SECONDS
-            if message.failures < SUSPECT_FAILURES and not has_held_lane:
-                return 0
-            # An earlier post may have arrived after all, and the notice must not replace it.
-            show = self._show if message.sent else self._post
-            try:
-                await show(self._notice("delayed"))
-            except (TryAgain, Refused):
-                raise error from None
-        self._strikes += 1
-        return self._strikes
+        message.failures, message.failed_at = message.failures + 1, time.monotonic()
+        if self._has_notice:
+            self._strikes += 1
+            return self._strikes
+        has_held_lane = not message.sent and self.seconds >= SUSPECT_SECONDS
+        if message.failures < SUSPECT_FAILURES and not has_held_lane:
+            return 0
+        # An earlier post may have arrived after all, and the notice must not replace it.
+        show = self._show if message.sent else self._post
+        try:
+            await show(self._notice("delayed"))
+        except (TryAgain, Refused):
+            raise error from None
+        self._has_notice = True
+        raise TryAgain(str(error), after=error.after or AT_ONCE) from error
 
     def _notice(self, key: str, **values: str) -> Card:
         if file := self._message.content.file:

@@ -1,6 +1,7 @@
 """One message's trouble, or one person's flood, holds up nobody else."""
 
 import asyncio
+import re
 from dataclasses import replace
 
 import pytest
@@ -40,7 +41,7 @@ async def test_a_file_that_always_fails_is_set_aside(chat, impatient, fault):
     notice = await chat.sees("The file answer.md could not be delivered")
     assert "Undelivered in the console" in notice
     assert len(chat.having("The file answer.md")) == 1
-    assert chat.simulator.faults_met[fault] == (1 if fault == "too_large" else 4)
+    assert chat.simulator.faults_met[fault] == (1 if fault == "too_large" else 5)
 
 
 @pytest.mark.platforms("slack", "lark")
@@ -77,7 +78,7 @@ async def test_the_wait_for_its_notice_counts_towards_a_failing_files_time(
     chat.simulator.fail("upload", *["server_error"] * 100)
     await chat.owner.send(HUGE_ANSWER)
     await chat.sees("could not be delivered")
-    assert chat.simulator.faults_met["server_error"] == transmission.MAX_STRIKES
+    assert chat.simulator.faults_met["server_error"] == 1 + transmission.MAX_STRIKES
 
 
 @pytest.mark.platforms("slack")
@@ -170,6 +171,27 @@ async def test_retries_keep_to_the_rates(chat, slack_rates):
     await chat.member.ask("sleep 1")
     assert [shown.chat for shown in chat.stage.shown] == [chat.member.chat]
     await chat.gateway.stop("gateway")
+
+
+@pytest.mark.platforms("slack")
+async def test_a_message_that_has_failed_gives_way_to_others_only_for_a_while(
+    chat, slack_rates, monkeypatch
+):
+    monkeypatch.setattr(sender, "MAX_GIVING_WAY", 0.5)
+    slack_rates(Rate("post", "bot", sender.FOR_FIRST_ATTEMPTS + 1, 600))
+    chat.simulator.fail("post", "server_error", "server_error")
+    assert "with the role owner" in await chat.owner.say("/whoami")
+
+
+@pytest.mark.platforms("slack")
+async def test_a_card_is_tried_again_as_soon_as_its_notice_has_arrived(chat, impatient, caplog):
+    chat.settings["cards"] = {"quiet_for": "1h"}
+    chat.simulator.fail("post", "server_error", "server_error")
+    card = await chat.owner.ask("echo $((6 * 7))th")
+    await card.until("42th")
+    assert "has not taken this message yet" in card.shown.history[0]
+    waits = re.findall(r"Trying again in (\S+) s", caplog.text)
+    assert waits[1:] == ["0.0"]
 
 
 @pytest.mark.platforms("slack")
