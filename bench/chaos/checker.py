@@ -86,7 +86,7 @@ def _outcomes_in(evidence: Evidence, place: Place) -> Iterator[Violation]:
     asides = [*_ASIDES, _GREETING] if is_abandoned else [*_ASIDES]
     asides += [_NOT_FETCHED] if any(m.part == "hanging download" for m in messages) else []
     asides += [_RESTORED] if evidence.blows["restore"] else []
-    turns = sum(post.is_card or post.replaces_card for post in posts)
+    turns = sum(post.is_card or post.replaces_card or post.is_delayed for post in posts)
     for text, count in Counter(others).items():
         if not any(aside in text for aside in asides):
             yield Violation("stray post", session, f"{text!r} in {place}")

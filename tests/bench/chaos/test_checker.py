@@ -234,6 +234,10 @@ def test_a_long_turn_is_announced_once_also_if_a_notice_has_replaced_its_card(hi
     assert not rules(history)
     history.posts.append(history.posts[-1])
     assert rules(history) == {"duplicate"}
+    history.posts[1:3] = [
+        note("The platform has not taken this message yet. The bot keeps trying.")
+    ]
+    assert rules(history) == {"left working", "lost"}
 
 
 def test_a_file_that_always_fails_needs_both_its_card_and_one_notice(history):
