@@ -14,6 +14,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import msgspec
+
 from bench.chaos import configuration, release, report, weather
 from bench.chaos.checker import check
 from bench.chaos.configuration import Configuration
@@ -32,6 +34,7 @@ SLACK_APPS = 4
 """Share the people under real rates, since each app may make only 50 edits a minute."""
 SPARE_STORMS = 6
 """Beyond the goal, for a kind of fault or traffic that has not happened yet."""
+CHECK_EVERY = 2.0
 LONGEST_WINDOW = 60.0
 """Seconds for which a platform counts a call against a rate."""
 _OVER_RATE = "ratelimited"
@@ -202,8 +205,8 @@ class Campaign:
 
         self.history.calms.append(calm := Span())
         await asyncio.wait([talking], timeout=OUTCOME_WITHIN)
-        while (pending := self._check()) and not any(map(is_final, pending)):  # noqa: ASYNC110
-            await asyncio.sleep(1)
+        while (pending := await self._check()) and not any(map(is_final, pending)):  # noqa: ASYNC110
+            await asyncio.sleep(CHECK_EVERY)
         if not talking.cancel():
             talking.result()
         calm.end()
@@ -212,9 +215,9 @@ class Campaign:
     async def _finish(self) -> list[Violation]:
         self.history.orphans += await self._topology.stop()
         self.history.orphans += (f"of the conversation {x}" for x in self._ledger.survivors())
-        return self._check()
+        return await self._check()
 
-    def _check(self) -> list[Violation]:
+    async def _check(self) -> list[Violation]:
         for traffic in self._traffic:
             traffic.look()
         self.history.deeds = self._ledger.deeds()
@@ -226,7 +229,9 @@ class Campaign:
         ]
         refusals = (refusal for stage in self._stages for refusal in stage.refusals)
         self.history.refusals = [refusal for refusal in refusals if _OVER_RATE not in refusal]
-        return check(self.history)
+        # A long history takes long to check, and the simulators must go on answering meanwhile.
+        snapshot = msgspec.json.decode(msgspec.json.encode(self.history), type=History)
+        return await asyncio.to_thread(check, snapshot)
 
 
 async def _deal(deck: Sequence[Fault], random: Random) -> None:

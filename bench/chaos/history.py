@@ -6,6 +6,7 @@ Every time is in seconds of the machine's monotonic clock.
 import math
 import re
 import time
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct, field
@@ -152,6 +153,7 @@ class Post(Struct, kw_only=True):
         return re.findall(r"answered (job\d+)", self.text)
 
 
+@cache
 def ending_of(text: str) -> str | None:
     return next((ending for ending in ENDINGS if ending in text.partition("\n")[0]), None)
 
