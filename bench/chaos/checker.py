@@ -223,7 +223,8 @@ def is_retry(evidence: Evidence, first: Deed, second: Deed) -> bool:
         deed.what == "act" and deed.at < second.at for deed in evidence.deeds[first.job]
     )
     is_same_turn = first.host == second.host and first.pid != second.pid
-    return first.pid in evidence.killed and is_same_turn and not has_acted
+    was_killed = any(blow.overlaps(first.at, second.at) for blow in evidence.killed[first.pid])
+    return was_killed and is_same_turn and not has_acted
 
 
 def _cut_short(evidence: Evidence) -> Iterator[Violation]:
@@ -233,12 +234,10 @@ def _cut_short(evidence: Evidence) -> Iterator[Violation]:
         for deed, until in zip(deeds, [*(deed.at for deed in deeds[1:]), math.inf], strict=True):
             if any(d.what == "finish" and d.pid == deed.pid for d in evidence.deeds[deed.job]):
                 continue
-            kills = [
-                evidence.killed[pid] for pid in (deed.pid, deed.host) if pid in evidence.killed
-            ]
             since = evidence.jobs[deed.job].began
             causes = (
-                *kills,
+                *evidence.killed[deed.pid],
+                *evidence.killed[deed.host],
                 *evidence.stops[session],
                 *evidence.blows["restore"],
                 *evidence.removals(session),

@@ -48,7 +48,8 @@ class Evidence:
         self.posts = grouped(self.outcomes, self.place_of)
         self.cards = [post for post in self.outcomes if post.is_card and self.session_of(post)]
         self.presses = grouped(history.presses, lambda press: press.post)
-        self.killed = {blow.pid: blow for blow in history.blows if blow.pid}
+        self.killed = grouped((blow for blow in history.blows if blow.pid), lambda blow: blow.pid)
+        """By process id, which the system uses again in a long run."""
         self.blows = grouped(history.blows, lambda blow: str(blow.victim))
         self.stops = defaultdict[str, list[Span]](list)
         """By session: every `/stop`, and every press of Stop or Withdraw."""

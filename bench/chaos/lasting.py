@@ -7,6 +7,7 @@ from bench.chaos.history import BAD_ITEMS, FLOOD, Part
 from bench.chaos.traffic import Traffic
 
 HALF_AN_EMOJI = "\ud83d"
+WAVE = 10
 BYSTANDING = 45.0
 """Seconds. That is long enough for the bot to give up on an item that always fails."""
 
@@ -67,9 +68,11 @@ class LastingFaults:
         await self._traffic.request(self._uploader, "quick", part="hanging download", files=files)
 
     async def _flood(self) -> None:
-        for number in range(FLOOD):
-            script = "slow" if number < 10 else "quick"
-            await self._traffic.request(self._flooder, script, part="flood")
+        """It comes in waves, so that it overflows the queue before the slow ones are done."""
+        for wave in range(FLOOD // WAVE):
+            script = "slow" if wave < 2 else "quick"
+            asks = (self._traffic.request(self._flooder, script, part="flood") for _ in range(WAVE))
+            await asyncio.gather(*asks)
 
     async def _stand_by(self) -> None:
         """A slow request needs an edit, and so competes for the rate that all chats share."""

@@ -39,7 +39,7 @@ def count(history: History) -> Counter[str]:
     waits = (math.ceil(seconds) for _, seconds in timing.waits_of_bystanders(evidence))
     figures["most seconds that a bystander waited"] = max(waits, default=0)
     figures["messages"] = len(heard)
-    figures["kills"] = len(evidence.killed)
+    figures["kills"] = sum(map(len, evidence.killed.values()))
     figures["groups made"] = len(history.rooms)
     figures["births that fell back to a thread"] = sum(
         "I could not make a group" in post.text for post in history.posts

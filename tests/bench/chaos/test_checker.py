@@ -279,6 +279,14 @@ def test_a_flood_may_be_partly_refused_and_partly_withdrawn(history):
     assert not rules(history)
 
 
+def test_a_kill_is_remembered_when_its_process_id_is_used_again(history):
+    history.deeds.pop()
+    history.posts[1] = card("two", 25, "Working", "Interrupted")
+    history.blows += [kill("host", HOST, 22), kill("agent", HOST, 900)]
+    assert not rules(history)
+    assert report.count(history)["kills"] == len(history.blows)
+
+
 def test_only_a_download_that_hangs_may_be_reported_missing(history):
     history.posts.append(note("The file notes.txt could not be fetched."))
     assert rules(history) == {"stray post"}
