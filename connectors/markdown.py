@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_TOKENS = 60_000
 """Ordinary Markdown has about 200 in a kilobyte, but a table that omits its cells has 130,000."""
 _INLINE_MARKS = "\n*_~`[]<&\\"
+_BLOCK_MARKS = "|>-+.)"
 _TOO_MANY_TOKENS = "The text has too much Markdown to be formatted."
 
 
@@ -62,7 +63,7 @@ def _bound_inline(state: "StateCore") -> None:
 
 def is_costly(text: str) -> bool:
     """Whether a text may take more than a few milliseconds to parse."""
-    return len(text) > 3000 or sum(map(text.count, f"{_INLINE_MARKS}|>")) > 150
+    return len(text) > 3000 or sum(map(text.count, _INLINE_MARKS + _BLOCK_MARKS)) > 200
 
 
 def fenced(body: str, language: str = "") -> str:

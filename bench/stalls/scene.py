@@ -60,6 +60,8 @@ class Scene:
         self.link = (await self.gateway.printed("web: open")).split()[-1]
         if isinstance(self.stage, WebVisitor):
             await self.stage.open(self.link)
+        else:
+            await self.gateway.printed("bystander: connected")
 
     async def longest_wait(self) -> float:
         """The bystander's longest wait since the last call. The first call sets them going."""

@@ -74,14 +74,16 @@ def masked(text: str) -> str:
     """Mask well-known forms of keys, and passwords in URLs."""
     if len(text) <= WINDOW and not may_hold_one(text):
         return text
-    pieces, done = [], 0
+    windows, done = [], 0
     for start in range(0, len(text), WINDOW):
+        pieces = []
         for opening in _OPENING.finditer(text, start, start + WINDOW + _LONGEST_OPENING):
             if opening.start() >= done and (form := _FORMS.match(text, opening.start())):
                 kept = form["login"] or form["hook"] or form["pem"] or ""
                 pieces.append(text[done : form.start()] + kept + STAND_IN)
                 done = form.end()
-    return "".join((*pieces, text[done:]))
+        windows.append("".join(pieces))
+    return "".join((*windows, text[done:]))
 
 
 def without_cut_ones(text: str, *, is_start_cut: bool) -> str:

@@ -20,8 +20,7 @@ ROW_SIZE = 2000
 
 async def prepared(gateway: Gateway, event: link.Event) -> link.Event:
     """Mask an event, and write ahead a large file that it is going to post."""
-    size = len(event.body.data) if isinstance(event.body, link.ToolCall) else 0
-    event = await masked(partial(redact, gateway.config.mask), event, size=size)
+    event = await masked(partial(redact, gateway.config.mask), event, size=_size(event.body))
     match event.body:
         case link.ToolCall(data=data):
             await large_files.write_ahead(gateway, data)
@@ -43,16 +42,20 @@ def batches(events: Sequence[link.Event]) -> Iterator[list[link.Event]]:
 
 
 def _rows(body: link.EventBody) -> int:
+    steps = body.steps if isinstance(body, link.Stepped | link.Finished) else ()
+    return 1 + len(steps) + _size(body) // ROW_SIZE
+
+
+def _size(body: link.EventBody) -> int:
+    """The length of an event's main text or file."""
     match body:
         case link.Finished():
-            return 1 + len(body.steps) + len(body.result.text) // ROW_SIZE
-        case link.Stepped():
-            return 1 + len(body.steps)
+            return len(body.result.text)
         case link.Asked():
-            return 1 + len(body.body) // ROW_SIZE
+            return len(body.body)
         case link.ToolCall():
-            return 1 + len(body.data) // ROW_SIZE
-    return 1
+            return len(body.data)
+    return 0
 
 
 def _portions(event: link.Event) -> Iterator[link.Event]:

@@ -9,28 +9,28 @@ import importlib
 import importlib.util
 import logging
 import sys
-import threading
 from types import ModuleType
 from typing import Any
+
+from connectors.worker import Worker
 
 _DISPATCHER = "lark_oapi.event.dispatcher_handler"
 
 _loaded: dict[str, ModuleType] = {}
-_importing = threading.Lock()
+_IMPORTER = Worker("lark-imports")
 
 
 async def load(name: str) -> Any:
     """The module `lark_oapi.<name>`, imported off the event loop."""
     if name not in _loaded:
-        _loaded[name] = await asyncio.to_thread(_import, name, asyncio.get_running_loop())
+        _loaded[name] = await _IMPORTER.run(_import, name, asyncio.get_running_loop())
     return _loaded[name]
 
 
 def _import(name: str, loop: asyncio.AbstractEventLoop) -> ModuleType:
-    with _importing:
-        if "lark_oapi" not in sys.modules:
-            _import_lightly(loop)
-        module = importlib.import_module(f"lark_oapi.{name}")
+    if "lark_oapi" not in sys.modules:
+        _import_lightly(loop)
+    module = importlib.import_module(f"lark_oapi.{name}")
     logging.getLogger("Lark").handlers.clear()  # The SDK adds one that writes to standard output.
     return module
 

@@ -11,6 +11,7 @@ from connectors.card import Card
 from connectors.errors import Gone
 from connectors.web.documents import TypedCollection
 from connectors.web.feed import Feed, Removed
+from connectors.web.locks import ChatLocks
 from connectors.web.records import Chat, Entry
 
 MAX_LIVE = 200
@@ -24,29 +25,29 @@ class Conversations:
         self._stored_chats = TypedCollection(store, "chats", Chat)
         self._chats: dict[str, Chat] | None = None
         self._live: dict[tuple[str, str], Entry] = {}
-        self._lock = asyncio.Lock()
+        self._reading = asyncio.Lock()
+        self._locks = ChatLocks()
 
     async def chats(self) -> list[Chat]:
         """All conversations, the most recent first."""
-        async with self._locked() as chats:
-            return sorted(chats.values(), key=lambda chat: chat.updated, reverse=True)
+        return sorted((await self._known()).values(), key=lambda chat: chat.updated, reverse=True)
 
     async def is_group(self, chat: str) -> bool:
-        async with self._locked() as chats:
-            return chat in chats and chats[chat].is_group
+        chats = await self._known()
+        return chat in chats and chats[chat].is_group
 
     async def entry(self, chat: str, message: str) -> Entry | None:
         return self._live.get((chat, message)) or await self._entries(chat).get(message)
 
     async def history(self, chat: str, *, limit: int, before: str | None) -> list[Entry]:
         """The latest messages as they look now, the oldest first."""
-        async with self._lock:
+        async with self._locks[chat]:
             stored = await self._entries(chat).page(limit=limit, before=before)
             return [self._live.get((chat, entry.id), entry) for entry in reversed(stored)]
 
     async def add(self, entry: Entry) -> None:
         """Put a message at the end of its conversation, unless it is there already."""
-        async with self._locked() as chats:
+        async with self._locked(entry.chat) as chats:
             if await self.entry(entry.chat, entry.id):
                 return
             last = await self._entries(entry.chat).page(limit=1)
@@ -54,19 +55,19 @@ class Conversations:
             await self._write(chats, replace(entry, position=position, time=time.time()))
 
     async def confirm(self, chat: str, message: str) -> None:
-        async with self._locked() as chats:
+        async with self._locked(chat) as chats:
             entry = await self.entry(chat, message)
             if entry and entry.is_pending:
                 confirmed = replace(entry, is_pending=False, version=entry.version + 1)
                 await self._write(chats, confirmed)
 
     async def remove(self, chat: str, message: str) -> None:
-        async with self._lock:
+        async with self._locks[chat]:
             await self._entries(chat).delete(message)
             self.feed.publish(Removed(id=message, chat=chat))
 
     async def edit(self, chat: str, message: str, card: Card) -> None:
-        async with self._locked() as chats:
+        async with self._locked(chat) as chats:
             old = await self.entry(chat, message)
             if old is None or old.card is None:
                 raise Gone(f"the web chat has no card {message} in the conversation {chat}")
@@ -77,25 +78,29 @@ class Conversations:
                 await self._write(chats, new)
 
     async def add_group(self, chat: str, *, title: str) -> None:
-        async with self._locked() as chats:
+        async with self._locked(chat) as chats:
             if chat not in chats:
                 group = Chat(id=chat, title=title, updated=time.time(), is_group=True)
                 await self._write_chat(chats, group)
 
     async def rename(self, chat: str, *, title: str) -> None:
-        async with self._locked() as chats:
+        async with self._locked(chat) as chats:
             await self._write_chat(chats, replace(_existing(chats, chat), title=title))
 
     async def archive(self, chat: str) -> None:
-        async with self._locked() as chats:
+        async with self._locked(chat) as chats:
             await self._write_chat(chats, replace(_existing(chats, chat), is_archived=True))
 
     @asynccontextmanager
-    async def _locked(self) -> AsyncIterator[dict[str, Chat]]:
-        async with self._lock:
+    async def _locked(self, chat: str) -> AsyncIterator[dict[str, Chat]]:
+        async with self._locks[chat]:
+            yield await self._known()
+
+    async def _known(self) -> dict[str, Chat]:
+        async with self._reading:
             if self._chats is None:
                 self._chats = await self._read_chats()
-            yield self._chats
+            return self._chats
 
     async def _read_chats(self) -> dict[str, Chat]:
         chats: dict[str, Chat] = {}

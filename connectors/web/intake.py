@@ -1,4 +1,4 @@
-"""Hands what the person does to the bot, in the order it came."""
+"""Hands what the person does to the bot, in the order it came in each conversation."""
 
 import asyncio
 import logging
@@ -9,6 +9,7 @@ from connectors.errors import Gone, Refused, TryAgain, Uncertain
 from connectors.model import Attachment, Click, Event, Message, Person
 from connectors.web.conversations import Conversations
 from connectors.web.files import file_ref
+from connectors.web.locks import ChatLocks
 from connectors.web.records import Entry
 from connectors.web.settings import SOLE_USER
 
@@ -26,12 +27,12 @@ class Intake:
     ) -> None:
         self._conversations = conversations
         self._accept = accept
-        self._in_order = asyncio.Lock()
+        self._in_order = ChatLocks()
 
     async def message(self, entry: Entry) -> None:
         """Store a pending entry before the bot sees it, so that no reply can get ahead of it."""
         conversations = self._conversations
-        async with self._in_order:
+        async with self._in_order[entry.chat]:
             earlier = await conversations.entry(entry.chat, entry.id)
             if earlier and (earlier.text, earlier.files) != (entry.text, entry.files):
                 raise Refused(f"the id {entry.id} belongs to another message; pick a new one")
@@ -47,7 +48,7 @@ class Intake:
             await conversations.confirm(entry.chat, entry.id)
 
     async def click(self, click: Click) -> None:
-        async with self._in_order:
+        async with self._in_order[click.chat]:
             if not await self._conversations.entry(click.chat, click.message):
                 raise Gone(f"the conversation {click.chat} has no message {click.message}")
             await self._commit(click)
