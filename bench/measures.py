@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 
 from bench.cluster import fail_over, fleet, link
 from bench.console import page_times
@@ -14,9 +15,10 @@ from bench.rendering import rendering
 from bench.responsiveness import busy, first_answer, first_sign
 from bench.rows import Row, poll
 from bench.stalls.measure import stalls
-from bench.subjects import CLAUDE, Floor, Subject, subject
+from bench.subjects import CLAUDE, Floor, Subject, latencies, start_times, subject
 from bot.testing.lark import LarkSimulator
 from bot.testing.model import Say, ScriptedModel
+from bot.testing.platform import Simulator
 
 CHATS = 200
 
@@ -27,25 +29,35 @@ def _against_floor(measure: str, ours: float, floor: float, unit: str, times: fl
 
 
 async def basics() -> AsyncIterator[Row]:
-    async def take(kind: type[Subject]) -> tuple[float, float, float, float]:
-        async with subject(kind) as it:
-            start = await it.start_time()
-            await asyncio.sleep(1)
-            return start, it.memory(), await it.latency() * 1000, it.memory()
-
-    floor, ours = await take(Floor), await take(Subject)
-    yield _against_floor("message to visible answer", ours[2], floor[2], "ms", 4)
-    yield _against_floor("memory, idle", ours[1], floor[1], "MiB", 2)
-    yield _against_floor("memory, with a session", ours[3], floor[1], "MiB", 4)
-    yield _against_floor("start to connected", ours[0], floor[0], "s", 2.5)
-    async with subject() as it, LarkSimulator() as lark:
-        it.settings["bots"]["lark"] = {**lark.settings(), "owners": [lark.person("owner")]}
-        seconds = await it.start_time(lark) - ours[0]
-        await asyncio.sleep(1)
-        memory = it.memory() - ours[1]
-        await it.gateway.stop()
+    async with subject(Floor) as floor, subject() as it, subject() as both, LarkSimulator() as lark:
+        both.settings["bots"]["lark"] = {**lark.settings(), "owners": [lark.person("owner")]}
+        starts = await start_times(floor.restart, it.restart, partial(both.restart, lark))
+        await asyncio.gather(*(each.gateway.stop() for each in (floor, it, both)))
+        floor_idle, idle, both_idle = [
+            await _idle_memory(floor),
+            await _idle_memory(it),
+            await _idle_memory(both, lark),
+        ]
+        await asyncio.gather(floor.start(), it.start())
+        floor_reply, reply = await latencies(floor, it)
+        await floor.gateway.stop()
+        with_session = it.memory()
+    yield _against_floor("message to visible answer", reply * 1000, floor_reply * 1000, "ms", 4)
+    yield _against_floor("memory, idle", idle, floor_idle, "MiB", 2)
+    yield _against_floor("memory, with a session", with_session, floor_idle, "MiB", 4)
+    yield _against_floor("start to connected", starts[1], starts[0], "s", 2.5)
+    seconds, memory = starts[2] - starts[1], both_idle - idle
     found = f"{seconds:.2f} s, {memory:.0f} MiB"
     yield Row("added by a Lark bot", found, "1 s, 30 MiB", seconds <= 1 and memory <= 30)
+
+
+async def _idle_memory(it: Subject, *others: Simulator) -> float:
+    """Only one subject may run, or they would share their libraries' pages."""
+    await it.start(*others)
+    await asyncio.sleep(1)
+    memory = it.memory()
+    await it.gateway.stop()
+    return memory
 
 
 async def claude() -> AsyncIterator[Row]:

@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,9 @@ from bot.testing.slack import SlackSimulator
 HERE = Path(__file__).parent
 CLAUDE = HERE.parent / ".tools/node_modules/.bin/claude"
 MIB = 2**20
-WARM_UP, SAMPLES = 20, 200
+WARM_UP, SAMPLES, STARTS = 20, 200, 9
+
+Sampler = Callable[[], Awaitable[float]]
 
 
 class Subject:
@@ -57,13 +59,12 @@ class Subject:
             await stage.until(lambda stage=stage: stage.sockets)  # type: ignore[misc]
         return time.perf_counter() - began
 
-    async def start_time(self, *others: Simulator) -> float:
-        """The median of five. The first start of all makes the database, and is not counted."""
-        times = []
-        for _ in range(6):
-            await self.gateway.stop("gateway")
-            times.append(await self.start(*others))
-        return statistics.median(times[1:])
+    async def restart(self, *others: Simulator) -> float:
+        await self.gateway.stop("gateway")
+        return await self.start(*others)
+
+    async def start_time(self) -> float:
+        return (await start_times(self.restart))[0]
 
     def people(self, count: int) -> list[str]:
         """Members, each with a chat of their own."""
@@ -83,13 +84,14 @@ class Subject:
         await sending
         return took
 
+    async def ping(self) -> float:
+        word = secrets.token_hex(4)
+        took = await self.exchange(word, word)
+        await asyncio.sleep(0.02)  # Each is timed alone, not behind the last one's books.
+        return took
+
     async def latency(self) -> float:
-        times = []
-        for _ in range(WARM_UP + SAMPLES):
-            word = secrets.token_hex(4)
-            times.append(await self.exchange(word, word))
-            await asyncio.sleep(0.02)  # Each is timed alone, not behind the last one's books.
-        return statistics.median(times[WARM_UP:])
+        return (await latencies(self))[0]
 
     def processes(self) -> list[psutil.Process]:
         """Ours: the agents are left out."""
@@ -108,6 +110,21 @@ class Floor(Subject):
     @property
     def argv(self) -> tuple[str | Path, ...]:
         return sys.executable, HERE / "floor.py", json.dumps(self.slack.settings())
+
+
+async def start_times(*restarts: Sampler) -> list[float]:
+    """The first start of all makes the database, and is not counted."""
+    return await _medians(restarts, warm_up=1, samples=STARTS)
+
+
+async def latencies(*subjects: Subject) -> list[float]:
+    return await _medians([it.ping for it in subjects], warm_up=WARM_UP, samples=SAMPLES)
+
+
+async def _medians(samplers: Sequence[Sampler], *, warm_up: int, samples: int) -> list[float]:
+    """The samplers take turns, so that a change in the machine's speed meets them all."""
+    rounds = [[await sample() for sample in samplers] for _ in range(warm_up + samples)]
+    return [statistics.median(column) for column in zip(*rounds[warm_up:], strict=True)]
 
 
 @contextlib.asynccontextmanager
