@@ -73,7 +73,10 @@ class Host:
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._finish)
         server = await asyncio.start_unix_server(self._serve_connection, sock=listener, limit=PIECE)
         housekeeping = self._tasks.create_task(self._housekeeping())
+        autogroups = Autogroups(self._paths.processes)
+        lowering = self._tasks.create_task(autogroups.keep_lowering(lambda: bool(self._turns)))
         await self._must_stop.wait()
+        lowering.cancel()
         server.close()
         self._send(link.Leaving())
         for turn, _ in self._turns.values():
@@ -223,7 +226,7 @@ class Host:
             self._wire.send(record)
 
     async def _housekeeping(self) -> None:
-        last_needed, autogroups = CLOCK.now(), Autogroups(self._paths.processes)
+        last_needed = CLOCK.now()
         while not self._must_stop.is_set():
             is_all_on_disk = await self._journal.write_the_rest()
             if self._wire or self._turns or self._requests.is_busy or not is_all_on_disk:
@@ -232,5 +235,4 @@ class Host:
                 boot_id.save(self._paths.boot, self._boot, self._ended)
                 self._must_stop.set()
             await self._runners.release_idle()
-            await autogroups.lower_new(TICK)
             await wait_up_to(TICK, self._must_stop)

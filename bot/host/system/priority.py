@@ -8,6 +8,8 @@ Each new session starts with a full share, and agents start one for every comman
 import asyncio
 import contextlib
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,7 @@ from bot.host.system.process_reaper import MARK
 NICENESS = 10
 AUTOGROUP_PAUSE = 0.11
 """Linux lets users other than root change one autogroup in a tenth of a second."""
+LOOK_EVERY, LOOK_EVERY_IF_IDLE = 0.2, 1.0
 
 
 def lower(pid: int) -> bool:
@@ -38,14 +41,18 @@ class Autogroups:
         self._settled: set[int] = set()
         """The sessions that are lowered, or are not ours."""
 
-    async def lower_new(self, seconds: float) -> None:
-        """Lower as many as Linux allows in this time. The rest are left for the next call."""
-        for _ in range(int(seconds / AUTOGROUP_PAUSE) if psutil.LINUX else 0):
-            if await asyncio.to_thread(self._lower_new):
-                return
-            await asyncio.sleep(AUTOGROUP_PAUSE)
+    async def keep_lowering(self, is_busy: Callable[[], bool]) -> None:
+        """Look often while turns run, and seldom for what their commands may start afterwards."""
+        looked_at = 0.0
+        while psutil.LINUX:
+            await asyncio.sleep(LOOK_EVERY)
+            if is_busy() or time.monotonic() - looked_at >= LOOK_EVERY_IF_IDLE:
+                while not await asyncio.to_thread(self._lower_new):  # noqa: ASYNC110
+                    await asyncio.sleep(AUTOGROUP_PAUSE)
+                looked_at = time.monotonic()
 
     def _lower_new(self) -> bool:
+        """Returns False if Linux has put off some of them."""
         members: dict[int, int] = {}
         for pid in psutil.pids():
             with contextlib.suppress(OSError):
