@@ -43,7 +43,7 @@ async def previews(it: Scene) -> AsyncIterator[str]:
 
 async def longest_answers(it: Scene) -> AsyncIterator[str]:
     await it.say("/agent sh")
-    for name in ("a list", "backticks", "Chinese", "near-secrets"):
+    for name in ("a list", "backticks", "Chinese", "near-secrets", "control characters"):
         await _answer(it, UNITS[name] * (MAX_ANSWER // len(UNITS[name])))
         yield name
     await _load(it, *await _transcripts(it))

@@ -16,7 +16,7 @@ MAX_WAIT = 0.25
 ON_EACH_PLATFORM = {
     "answers of 200 KB": inputs.answers,
     "live text": inputs.previews,
-    "answers of 4 million characters": inputs.longest_answers,
+    "the longest answers": inputs.longest_answers,
     "messages of 200 KB, and files": inputs.messages,
     "files from an agent": inputs.files,
     "diffs of 10 MB": inputs.diffs,

@@ -24,6 +24,7 @@ UNITS = {
     "tags": "<&",
     "one word": "a",
     "Chinese": "**注意：**这是一句话。",
+    "control characters": "\x01\x02\x03",
     "near-secrets": "sk-a@://b:",
 }
 

@@ -78,6 +78,23 @@ async def test_stopping_lets_an_acknowledgement_finish(site, visitor):
     assert await sending == 204
 
 
+async def test_a_slow_write_in_one_conversation_holds_up_no_other(site, monkeypatch):
+    async def put(collection, key, value):
+        if collection == "messages/slow":
+            has_begun.set()
+            await may_end.wait()
+        await plain_put(collection, key, value)
+
+    plain_put, has_begun, may_end = site.store.put, asyncio.Event(), asyncio.Event()
+    monkeypatch.setattr(site.store, "put", put)
+    slow = asyncio.create_task(site.say("slow", "first"))
+    await has_begun.wait()
+    assert await site.say("other", "second") == 204
+    may_end.set()
+    assert await slow == 204
+    assert [event.text for event in site.bot.events] == ["second", "first"]
+
+
 async def test_a_broken_store_means_try_again(site):
     site.store.is_broken = True
     assert await site.say("c", "hi") == 503
