@@ -41,15 +41,19 @@ CASES = {
 @pytest.mark.occasional
 @pytest.mark.parametrize("case", CASES)
 async def test_work_that_kills_the_gateway_twice_is_set_aside(chat, case):
+    async def until_poisoned():
+        await (gateway.process.wait() if case == "job" else gateway.printed("frozen"))
+
     poison, text = CASES[case]
     gateway, chat.settings["alerts"]["mute"] = chat.gateway, ["load", "memory", "disk"]
     argv = sys.executable, "-c", POISONED.format(poison), "run", "--config", gateway.config
     await chat.start(argv=argv)
     with suppress(NotAcknowledged):
         await chat.member.send(text)
-    await (gateway.process.wait() if case == "job" else gateway.printed("frozen"))
+    await until_poisoned()
     await gateway.signal(signal.SIGKILL)
     await gateway.spawn(argv)
+    await until_poisoned()  # On a busy machine, a traceback may come before the poison.
     traceback = gateway.state_dir / "crash_traceback"
     await eventually(lambda: traceback.exists() and "<string>" in traceback.read_text())
     await gateway.signal(signal.SIGKILL)
