@@ -45,20 +45,23 @@ class Conversations:
             stored = await self._entries(chat).page(limit=limit, before=before)
             return [self._live.get((chat, entry.id), entry) for entry in reversed(stored)]
 
-    async def add(self, entry: Entry) -> None:
-        """Put a message at the end of its conversation, unless it is there already."""
-        async with self._locked(entry.chat) as chats:
-            if await self.entry(entry.chat, entry.id):
-                return
-            last = await self._entries(entry.chat).page(limit=1)
-            position = last[0].position + 1 if last else 0
-            await self._write(chats, replace(entry, position=position, time=time.time()))
+    async def add(self, entry: Entry) -> tuple[Entry, bool]:
+        """Put a message at the end of its conversation, unless it is there already.
 
-    async def confirm(self, chat: str, message: str) -> None:
-        async with self._locked(chat) as chats:
-            entry = await self.entry(chat, message)
-            if entry and entry.is_pending:
-                confirmed = replace(entry, is_pending=False, version=entry.version + 1)
+        Returns the message as it is stored, and whether it is new.
+        """
+        async with self._locked(entry.chat) as chats:
+            if earlier := await self.entry(entry.chat, entry.id):
+                return earlier, False
+            last = await self._entries(entry.chat).page(limit=1)
+            entry = replace(entry, position=last[0].position + 1 if last else 0, time=time.time())
+            await self._write(chats, entry)
+            return entry, True
+
+    async def confirm(self, stored: Entry) -> None:
+        if stored.is_pending:
+            confirmed = replace(stored, is_pending=False, version=stored.version + 1)
+            async with self._locked(stored.chat) as chats:
                 await self._write(chats, confirmed)
 
     async def remove(self, chat: str, message: str) -> None:

@@ -33,19 +33,18 @@ class Intake:
         """Store a pending entry before the bot sees it, so that no reply can get ahead of it."""
         conversations = self._conversations
         async with self._in_order[entry.chat]:
-            earlier = await conversations.entry(entry.chat, entry.id)
-            if earlier and (earlier.text, earlier.files) != (entry.text, entry.files):
-                raise Refused(f"the id {entry.id} belongs to another message; pick a new one")
             is_group = await conversations.is_group(entry.chat)
-            await conversations.add(entry)
+            stored, is_new = await conversations.add(entry)
+            if (stored.text, stored.files) != (entry.text, entry.files):
+                raise Refused(f"the id {entry.id} belongs to another message; pick a new one")
             try:
                 await self._commit(as_message(entry, is_group=is_group))
             except TryAgain as error:
                 # It stays, pending, whenever this attempt or an earlier one may have got through.
-                if not earlier and not isinstance(error, Uncertain):
+                if is_new and not isinstance(error, Uncertain):
                     await conversations.remove(entry.chat, entry.id)
                 raise
-            await conversations.confirm(entry.chat, entry.id)
+            await conversations.confirm(stored)
 
     async def click(self, click: Click) -> None:
         async with self._in_order[click.chat]:
