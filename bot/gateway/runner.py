@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.config.model import Config
 from bot.core import alerts, receipts
+from bot.core.delivery.recent_calls import RecentCalls
 from bot.core.gateway import Gateway
 from bot.core.hooks import BACKLOG_READER, RESTORE_COMING
 from bot.core.job_runner import run_jobs
@@ -29,6 +30,7 @@ async def serve(
         for bot in gateway.bots.values():
             stack.push_async_callback(bot.connector.aclose)
         await (identities := Identities(gateway)).establish()
+        await (recent_calls := RecentCalls(gateway)).load()
         features = await startup.start(gateway, is_first=is_first)
         async with asyncio.TaskGroup() as tasks:
             connected = tasks.create_task(_connect(gateway, identities))
@@ -39,6 +41,7 @@ async def serve(
             loops = (
                 run_jobs(gateway),
                 detect_sleep(gateway),
+                recent_calls.keep_saving(),
                 *([gateway.server.run()] if gateway.server else []),
                 serve_control(gateway.config.state_dir, gateway),
                 *(task(gateway) for feature in features for task in feature.tasks),
@@ -52,6 +55,7 @@ async def serve(
             new = changed.result() if changed.done() else same
             for task in running:
                 task.cancel()
+        await recent_calls.save()
     return None if shutdown.is_ordered else new
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
@@ -54,6 +54,14 @@ class Reserve:
 NO_RESERVE = Reserve()
 
 
+class CallTimes(NamedTuple):
+    """The Unix times of the calls in one window."""
+
+    rate: str
+    pool: str
+    times: list[float]
+
+
 class _Made(NamedTuple):
     at: float
     call: ApiCall
@@ -73,7 +81,7 @@ class _Window:
         return not self.under_way and self.made[-1].at <= since
 
     def opens_at(self, account: str, *, spare: int, reserve: Reserve) -> float:
-        rate, made = self._rate, self._counted()
+        rate, made = self._rate, self.counted()
         allowed = min(_share(rate, spare), rate.count - reserve.of(rate))
         opens_at = made[-allowed].at + rate.seconds if len(made) >= allowed else 0.0
         if account and self._is_half_full(made):
@@ -82,7 +90,7 @@ class _Window:
             return max(opens_at, made[-1].at + rate.seconds / (rate.count * LIVE_SHARE))
         return opens_at
 
-    def _counted(self) -> Sequence[_Made]:
+    def counted(self) -> Sequence[_Made]:
         """The calls, oldest first. One that is under way may be reaching the platform only now."""
         if not self.under_way:
             return self.made
@@ -112,6 +120,8 @@ class Rates:
         self._rates = rates
         self._windows: dict[tuple[Rate, str], _Window] = {}
         self._paused_until: dict[tuple[Kind, str | None], float] = {}
+        self.lasting_calls = 0
+        """Grows with each call that counts against a long window."""
 
     def wait(self, call: ApiCall, *, spare: int = 0, reserve: Reserve = NO_RESERVE) -> float:
         """Seconds until the call may be made."""
@@ -132,9 +142,8 @@ class Rates:
         if len(self._windows) >= SWEEP_AT:
             self._windows = {key: it for key, it in self._windows.items() if not it.is_empty}
         for key in self._keys(call):
-            if key not in self._windows:
-                self._windows[key] = _Window(key[0])
-            self._windows[key].made.append(_Made(now, call))
+            self._window(*key).made.append(_Made(now, call))
+            self.lasting_calls += key[0].seconds >= LONG_WINDOW
 
     @contextmanager
     def making(self, call: ApiCall) -> Iterator[None]:
@@ -165,12 +174,39 @@ class Rates:
         self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
         self._paused_until[call.kind, None if is_shared else call.chat] = now + seconds
 
+    def recent(self) -> list[CallTimes]:
+        """The calls in the long windows. A short window is over before a gateway has restarted."""
+        ahead = time.time() - time.monotonic()
+        return [
+            CallTimes(_name(rate), pool, [round(made.at + ahead, 2) for made in window.counted()])
+            for (rate, pool), window in self._windows.items()
+            if rate.seconds >= LONG_WINDOW and not window.is_empty
+        ]
+
+    def recall(self, recent: Iterable[CallTimes]) -> None:
+        """Count an earlier run's calls, in the windows that have none of this run's."""
+        now, rates = time.monotonic(), {_name(rate): rate for rate in self._rates}
+        ahead, nobodys = time.time() - now, ApiCall("read", "", "")
+        for name, pool, times in recent:
+            if (rate := rates.get(name)) and (rate, pool) not in self._windows:
+                calls = (_Made(min(at - ahead, now), nobodys) for at in times)
+                self._window(rate, pool).made.extend(calls)
+
+    def _window(self, rate: Rate, pool: str) -> _Window:
+        if (rate, pool) not in self._windows:
+            self._windows[rate, pool] = _Window(rate)
+        return self._windows[rate, pool]
+
     def _keys(self, call: ApiCall) -> Iterator[tuple[Rate, str]]:
         targets = {"bot": "", "chat": call.chat, "message": call.message}
         kinds = (call.kind, "write") if call.kind in _WRITES else (call.kind,)
         for rate in self._rates:
             if rate.call in kinds and (pool := rate.pool(targets[rate.scope])) is not None:
                 yield rate, pool
+
+
+def _name(rate: Rate) -> str:
+    return f"{rate.call} {rate.scope} {rate.seconds:g}"
 
 
 def _share(rate: Rate, spare: int) -> int:
