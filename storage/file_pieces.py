@@ -1,12 +1,12 @@
-"""The pieces of the outbox's large files. They are documents, in a collection for each file."""
+"""The pieces of large files and answers. They are documents, in a collection for each file."""
 
 import time
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, exists, func, insert, select
 from sqlmodel import Session as Db
 from sqlmodel import col
 
-from storage.tables import Document, Outbound
+from storage.tables import Document, Outbound, Turn
 
 OWNER = "outbox"
 MAX_REFERENCE = 4000
@@ -27,6 +27,10 @@ def get(db: Db, file: str, number: int) -> bytes:
     return bytes(db.execute(query).scalar_one())
 
 
+def count(db: Db, file: str) -> int:
+    return db.scalar(select(func.count()).where(_IS_PIECE, col(Document.collection) == file)) or 0
+
+
 def unsent_references(db: Db) -> list[bytes]:
     """The contents of the outbox rows that may yet be sent, and may refer to pieces."""
     may_refer = col(Outbound.follows).is_not(None), func.length(Outbound.content) <= MAX_REFERENCE
@@ -35,8 +39,9 @@ def unsent_references(db: Db) -> list[bytes]:
 
 
 def remove_one(db: Db, *, before: float, besides: set[str]) -> bool:
-    """Delete one old piece of any file but these. Returns whether there was one."""
+    """Delete one old piece of any file but these and turns' answers. False if there is none."""
+    is_answer = exists().where(col(Turn.answer_file) == Document.collection)
     is_spent = col(Document.written_at) < before, col(Document.collection).not_in(besides)
-    seq = db.scalar(select(col(Document.seq)).where(_IS_PIECE, *is_spent).limit(1))
+    seq = db.scalar(select(col(Document.seq)).where(_IS_PIECE, *is_spent, ~is_answer).limit(1))
     db.execute(delete(Document).where(col(Document.seq) == seq))
     return seq is not None

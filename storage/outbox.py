@@ -23,6 +23,7 @@ class Revision(NamedTuple):
     state: str
     message: str | None
     sent: bytes | None
+    text_apart: str | None
     created_at: float
     not_before: float
 

@@ -25,14 +25,16 @@ PIECE = 2**20
 
 async def write_ahead(gateway: Gateway, content: bytes) -> None:
     """Store the pieces of a masked file that the next transaction is going to attach."""
-
-    def keep(number: int, piece: memoryview, tx: Transaction) -> None:
-        file_pieces.keep(tx.db, digest, number, piece)
-
     if len(content) > PIECE:
-        digest = await asyncio.to_thread(_digest, content)
-        for number, piece in enumerate(_pieces(content)):
-            await gateway.transact(partial(keep, number, piece))
+        await write(gateway, await asyncio.to_thread(_digest, content), content)
+
+
+async def write(gateway: Gateway, file: str, content: bytes) -> None:
+    def keep(number: int, piece: memoryview, tx: Transaction) -> None:
+        file_pieces.keep(tx.db, file, number, piece)
+
+    for number, piece in enumerate(_pieces(content)):
+        await gateway.transact(partial(keep, number, piece))
 
 
 def stored(db: Db, file: File) -> File:

@@ -90,7 +90,8 @@ def attach(
     if outbox.get(tx.db, key):
         return
     mask = tx.config.mask
-    file = File(mask.text(file.name), file.content if is_masked else mask.data(file.content))
+    data = file.content if is_masked else mask.data(file.content)
+    file = File(mask.text(file.name), data, file.pieces)
     content = Content(file=large_files.stored(tx.db, file), language=tx.i18n(place).language)
     _put(tx, place, key, content, follows=after.seq)
 

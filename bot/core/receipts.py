@@ -6,8 +6,8 @@ from functools import partial
 from bot.base.batcher import Batcher
 from bot.base.codec import encode
 from bot.core import alert_cards, alerts, spare_cards
-from bot.core.delivery.sender import STALLED, Recorder
-from bot.core.delivery.transmission import Receipt
+from bot.core.delivery.sender import STALLED
+from bot.core.delivery.transmission import Receipt, Recorder
 from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from storage import chats, outbox
@@ -26,9 +26,8 @@ def recorder(gateway: Gateway) -> Recorder:
 def _record(tx: Transaction, receipt: Receipt) -> None:
     row, sent = receipt.row, receipt.sent
     ids: dict[str, str | bytes] = {"message": sent.id, "sent": encode(sent)} if sent else {}
-    outbox.record(
-        tx.db, row.seq, revision=row.revision, state=receipt.state, error=receipt.error, **ids
-    )
+    outcome = {"error": receipt.error, "text_apart": receipt.text_apart, **ids}
+    outbox.record(tx.db, row.seq, revision=row.revision, state=receipt.state, **outcome)
     if receipt.state != "pending" and row.key.startswith(chats.NOTICE):
         chats.note_told(tx.db, row.key, receipt.at)
     if receipt.state != "pending" and receipt.may_have_copy:

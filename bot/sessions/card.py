@@ -17,7 +17,7 @@ from bot.core.posts import mention
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link import sizes
-from bot.sessions import approval_card, checkout_notes, digests, folder_locks, hooks
+from bot.sessions import approval_card, checkout_notes, digests, folder_locks, hooks, long_answers
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
@@ -229,7 +229,12 @@ def _compose(
     for give in tx.registry.listeners(hooks.ANSWER_EXTRAS) if has_answered else ():
         extra = give(tx, turn, i18n)
         card = replace(card, notes=card.notes + extra.notes, buttons=card.buttons + extra.buttons)
-    return _with_answer(card, _with_link(tx, session, result, i18n), result, i18n, limits)
+    text = _with_link(tx, session, result, i18n)
+    if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
+        return replace(card, text=text), None
+    file = long_answers.file_of(tx.db, turn) or File(posts.ANSWER_FILE, _markdown(result).encode())
+    notes = *card.notes, i18n.note("turn.answer_in_file", name=file.name)
+    return replace(card, text=split(text[: link.MAX_PREVIEW], limits)[0], notes=notes), file
 
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
@@ -284,26 +289,12 @@ def _buttons(
     return (button("withdraw" if wait else "stop", "stop"),)
 
 
-def _with_answer(
-    card: Card, text: str, result: link.Result, i18n: Translator, limits: Limits
-) -> tuple[Card, File | None]:
-    if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
-        return replace(card, text=text), None
-    file = answer_file(result)
-    notes = *card.notes, i18n.note("turn.answer_in_file", name=file.name)
-    return replace(card, text=split(text[: link.MAX_PREVIEW], limits)[0], notes=notes), file
-
-
 def _refusals(result: link.Result, i18n: Translator) -> Iterator[Note]:
     """What the host refused without asking anyone."""
     if result.refused:
         yield i18n.note("approval.by_rule", what=result.refused)
     if result.too_large:
         yield i18n.note("approval.too_large", limit=sizes.MAX_MEGABYTES, what=result.too_large)
-
-
-def answer_file(result: link.Result) -> File:
-    return File(posts.ANSWER_FILE, _markdown(result).encode())
 
 
 def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:

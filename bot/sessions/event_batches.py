@@ -10,7 +10,7 @@ from bot.core.gateway import Gateway
 from bot.core.masking_worker import masked
 from bot.link import messages as link
 from bot.link.redaction import redact
-from bot.sessions import card
+from bot.sessions import long_answers
 
 MAX_ROWS = 50
 """The events, and the tool steps in them, that one transaction takes."""
@@ -19,13 +19,13 @@ ROW_SIZE = 2000
 
 
 async def prepared(gateway: Gateway, event: link.Event) -> link.Event:
-    """Mask an event, and write ahead a large file that it is going to post."""
+    """Mask an event, and store a large file or answer of it ahead of its transaction."""
     event = await masked(partial(redact, gateway.config.mask), event, size=_size(event.body))
     match event.body:
         case link.ToolCall(data=data):
             await large_files.write_ahead(gateway, data)
-        case link.Finished(result=result) if len(result.text) > card.MAX_ANSWER_IN_CHAT:
-            await large_files.write_ahead(gateway, card.answer_file(result).content)
+        case link.Finished(result=result) as body if len(result.text) > long_answers.MAX_IN_RESULT:
+            return replace(event, body=await long_answers.abridge(gateway, body))
     return event
 
 

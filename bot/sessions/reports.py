@@ -27,6 +27,7 @@ from bot.sessions import (
     event_batches,
     fallback,
     host_commands,
+    long_answers,
     queue,
     steps,
     tool_calls,
@@ -195,6 +196,8 @@ def _listen(tx: Transaction, session: Session, last: Turn) -> None:
 
 def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finished) -> None:
     steps.keep(tx, turn, finished.steps)
+    if isinstance(finished, long_answers.Abridged):
+        turn.answer_file = finished.answer_file
     # These are summed into budgets, and another machine's clock may be wrong.
     tokens, cost = finished.result.tokens, finished.result.cost
     cost = cost and min(max(cost, 0), MAX_COST)

@@ -46,6 +46,8 @@ class Outbound(Row, table=True):
     """The platform's id for it."""
     sent: bytes | None = None
     """All that the connector needs to edit it."""
+    text_apart: str | None = None
+    """The digest of a text that the card did not get through with, and that is sent on its own."""
     error: str | None = None
     created_at: float
     not_before: float = 0

@@ -135,6 +135,8 @@ class Turn(Row, table=True):
     background: str | None = Field(default=None, index=True)
     """Its commands that still run in the background, a line each."""
     result: bytes | None = None
+    answer_file: str | None = Field(default=None, index=True)
+    """The stored file with the whole answer, if that is too long for `result`."""
     tokens: int = Field(default=0, sa_type=BigInteger)
     cost: float | None = None
     is_estimate: bool = False

@@ -56,6 +56,8 @@ class PendingMessage:
         self.address = self.target = decode(row.address, Address)
         self.sent = decode(row.sent, Sent) if row.sent else None
         """The card on the platform. For a file, it is the notice that the file is missing."""
+        self.text_apart = row.text_apart
+        """The digest of a text that may be in the chat on its own, so no card may repeat it."""
         self.may_be_sent = may_be_sent
         self.may_land_late = False
         """Whether a post of it may have been under way when its answer, or a run, was lost."""

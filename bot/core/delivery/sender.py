@@ -11,7 +11,7 @@ The edit that shows a person's decision waits in no lane, and has a part of the 
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
@@ -21,7 +21,7 @@ from bot.core.delivery.paced_connector import PacedConnector
 from bot.core.delivery.pending_message import PendingMessage, Source
 from bot.core.delivery.rates import ApiCall, Rates, Reserve
 from bot.core.delivery.status_lines import StatusLines
-from bot.core.delivery.transmission import FileReader, Receipt, Transmission
+from bot.core.delivery.transmission import FileReader, Recorder, Transmission
 from connectors.base import Connector, StatusLine
 from connectors.errors import ConnectorError, TryAgain
 from connectors.model import Address
@@ -47,9 +47,6 @@ STALLED = 120.0
 """Seconds of failing after which the owners are told."""
 MAX_LONE_FAILURES = 120
 """The most attempts that may fail while other messages arrive. They take an hour or more."""
-
-
-Recorder = Callable[[Receipt], Awaitable[None]]
 
 
 @dataclass(slots=True)
@@ -241,7 +238,7 @@ class OutboxSender:
     async def _deliver(
         self, message: PendingMessage, platform: PacedConnector, record: Recorder
     ) -> None:
-        sending = Transmission(message, platform, self._read_file)
+        sending = Transmission(message, platform, self._read_file, record)
         arrivals, lone_failures = self._arrivals, 0
 
         async def attempt() -> None:

@@ -7,6 +7,7 @@ message is then tried again at once, and each failure from then on is a strike a
 """
 
 import contextlib
+import hashlib
 import logging
 import re
 import time
@@ -48,6 +49,7 @@ class Receipt:
     chat: str
     state: str
     sent: Sent | None
+    text_apart: str | None
     error: str | None
     at: float
     """When the last attempt began."""
@@ -55,15 +57,21 @@ class Receipt:
     """Whether the card was posted although it may have been there already, unseen."""
 
 
+Recorder = Callable[[Receipt], Awaitable[None]]
+
+
 class Transmission:
     """The attempts to show a message, from the first until one works or it is given up."""
 
-    def __init__(self, message: PendingMessage, platform: PacedConnector, read: FileReader) -> None:
+    def __init__(
+        self, message: PendingMessage, platform: PacedConnector, read: FileReader, record: Recorder
+    ) -> None:
         self.row, self.card = message.row, message.content.card
         """What the latest attempt sent. The message may have been revised since."""
         self._message = message
         self._platform = platform
         self._read = read
+        self._record = record
         self._began_at = time.monotonic()
         self._strikes = 0
         self._has_notice = bool(message.content.file and message.sent)
@@ -82,7 +90,9 @@ class Transmission:
     def receipt(self, state: str, error: str | None = None) -> Receipt:
         message = self._message
         chat, at = message.address.chat, message.sending_since or time.time()
-        return Receipt(self.row, chat, state, message.sent, error, at, self._has_reposted)
+        return Receipt(
+            self.row, chat, state, message.sent, message.text_apart, error, at, self._has_reposted
+        )
 
     async def attempt(self) -> None:
         """Show the stored revision. After `Refused`, a notice says so if the chat takes one."""
@@ -128,10 +138,8 @@ class Transmission:
     async def _send_card(self) -> None:
         card = self._message.draw()
         try:
-            await self._show_or_mask(card)
-        except Refused as error:
-            log.warning("The platform refused the card %s: %s", self.row.key, error)
-            await self._show_apart(card, refusals=(Refused,))
+            if not await self._show_whole(card):
+                await self._show_apart(card, refusals=(Refused,))
         except TryAgain as error:
             if error.after or await self._strike(error) < MAX_STRIKES:
                 raise
@@ -207,6 +215,17 @@ class Transmission:
                 raise
             return None
 
+    async def _show_whole(self, card: Card) -> bool:
+        """Returns False if the card's text has to be sent apart."""
+        if self._message.text_apart and self._message.text_apart == _digest(_text_of(card)):
+            return False
+        try:
+            await self._show_or_mask(card)
+        except Refused as error:
+            log.warning("The platform refused the card %s: %s", self.row.key, error)
+            return False
+        return True
+
     async def _show_or_mask(self, card: Card) -> None:
         try:
             await self._show(card)
@@ -215,15 +234,17 @@ class Transmission:
 
     async def _show_apart(self, card: Card, *, refusals: _Errors) -> None:
         """Show the card without the agent's text, which is sent as plain text or as a file."""
-        row, notes = self.row, card.notes
-        quote = fenced(card.quote.body, card.quote.language) if card.quote else ""
-        if text := "" if card.is_live and not quote else f"{card.text}\n\n{quote}".strip():
-            key, file = f"{row.key}-f{row.revision}", File("message.md", text.encode())
+        message, notes = self._message, card.notes
+        if text := _text_of(card):
+            if message.text_apart != (digest := _digest(text)):
+                message.text_apart = digest
+                await self._record(self.receipt("pending"))
+            key, file = f"{self.row.key}-f{digest}", File("message.md", text.encode())
             note = self._i18n.note("delivery.as_text")
             try:
                 if not await self._find(key):
                     plain = Card(text=text, is_plain=True)
-                    await self._platform.post(self._message.target, plain, key=key)
+                    await self._platform.post(message.target, plain, key=key)
             except refusals:
                 await self._upload(file, f"{key}f")
                 note = self._i18n.note("delivery.refused", name=file.name)
@@ -234,6 +255,16 @@ class Transmission:
     async def _upload(self, file: File, key: str) -> None:
         to, content = self._message.target, await self._read(file)
         await self._platform.upload(to, name=file.name, content=content, key=key)
+
+
+def _text_of(card: Card) -> str:
+    """The agent's text in a card. Live text is left out, since it comes again with the answer."""
+    quote = fenced(card.quote.body, card.quote.language) if card.quote else ""
+    return "" if card.is_live and not quote else f"{card.text}\n\n{quote}".strip()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _masked(card: Card, note: Note) -> Card:

@@ -47,4 +47,4 @@ def report(tx: Transaction, turn: Turn) -> TurnReport:
             ended_at=timestamp(turn.ended_at) if turn.ended_at else None,
         )
     )
-    return replace(described, answer=result.text)  # It may be large, and was masked as it came.
+    return replace(described, answer=result.text)  # It is long, and was masked as it came.

@@ -2,12 +2,9 @@
 
 import re
 
-from bot.base.codec import encode
 from bot.link.messages import MAX_PREVIEW
 
 MAX_ANSWER = 4_000_000
-MAX_STORED = 6 * 2**20
-"""Bytes of JSON. An answer is stored in one transaction, and acknowledgements wait for that."""
 
 _FENCE = re.compile(r"\n {0,3}(?:`{3,}|~{3,})")
 
@@ -19,22 +16,15 @@ class AnswerBuffer:
         self._fences_passed = 0
         self._recent = ["\n"]
         """The rest. The added line break lets the first line be found like any other."""
-        self._size = self._stored = 0
-        self._is_cut = False
+        self._size = 0
         self.needs_gap = False
         """Whether a new paragraph must start with an empty line."""
 
     def write(self, text: str) -> None:
-        if self._is_cut:
-            return
-        kept, room = text[: MAX_ANSWER - self._size], MAX_STORED - self._stored
-        while (stored := len(encode(kept)) - len('""')) > room:
-            kept = kept[: len(kept) * room // stored]
-        self._is_cut = len(kept) < len(text)
-        self._recent.append(f"{kept}\n\n[…]" if self._is_cut else kept)
-        self._size += len(kept)
-        self._stored += stored
-        self.needs_gap = text != "\n\n"
+        if (room := MAX_ANSWER - self._size) >= 0:
+            self._recent.append(text if len(text) <= room else f"{text[:room]}\n\n[…]")
+            self._size += len(text)
+            self.needs_gap = text != "\n\n"
 
     def whole(self) -> str:
         return "".join(self._passed + self._recent)[1:]

@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import pytest
 from markdown_it import MarkdownIt
 
+from bot.base.codec import decode
 from bot.base.masking import Mask
 from bot.core import large_files, posts
 from bot.link import messages as link
-from bot.sessions import event_batches
+from bot.sessions import event_batches, long_answers
 from bot.testing.gateway import eventually
 from connectors.errors import Refused
 from connectors.markdown import block_parser
@@ -115,17 +116,37 @@ async def test_a_large_file_outlasts_a_restart_and_a_sweep_until_it_is_sent(
     chat, stored, sweep_after
 ):
     text = "x" * (large_files.PIECE + 1)
+    chat.use_puppet()
     await chat.start()
     chat.simulator.fail("upload", *["rate_limit"] * 100)
-    await answer_with(chat, text)
+    (chat.workspace / "large").write_text(text)
+    await chat.owner.send('call send_file {"path": "large"}')
     await eventually(lambda: chat.simulator.faults_met)
     await sweep_after(1)
     assert stored("count(*) FROM documents WHERE owner = 'outbox'") == [(2,)]
     chat.simulator.mend()
     await chat.restart()
-    assert text.encode() in await chat.file("answer.md")
+    assert await chat.file("large") == text.encode()
     await eventually(lambda: not stored("1 FROM outbox WHERE state = 'pending'"))
     await sweep_after(1)
+    assert stored("count(*) FROM documents WHERE owner = 'outbox'") == [(0,)]
+
+
+@pytest.mark.platforms("slack")
+async def test_a_long_answer_is_kept_in_pieces_for_as_long_as_its_turn(chat, stored, sweep_after):
+    chat.settings["retention"] = {"history": "90d"}
+    text = f"start {'注' * large_files.PIECE} end"
+    await answer_with(chat, text)
+    assert await chat.file("answer.md") == text.encode()
+    [(result,)] = stored("result FROM turns")
+    abridged = decode(result, link.Result).text
+    assert (abridged[:6], abridged[-4:]) == ("start ", " end")
+    assert len(abridged) < long_answers.MAX_IN_RESULT
+    await eventually(lambda: not stored("1 FROM outbox WHERE state = 'pending'"))
+    await sweep_after(1)
+    assert stored("count(*) FROM documents WHERE owner = 'outbox'") == [(4,)]
+    await sweep_after(91)
+    await sweep_after(92)
     assert stored("count(*) FROM documents WHERE owner = 'outbox'") == [(0,)]
 
 

@@ -207,6 +207,43 @@ async def test_a_reload_does_not_forget_the_calls_that_were_made(chat, slack_rat
 
 
 @pytest.mark.platforms("slack")
+async def test_a_restart_does_not_forget_the_calls_that_were_made(chat, slack_rates):
+    slack_rates(Rate("post", "chat", 1, 600))
+    await chat.owner.say("/whoami")
+    await chat.restart()
+    await chat.owner.send("/whoami")
+    await chat.member.ask("sleep 1")
+    assert [shown.chat for shown in chat.stage.shown] == [chat.owner.chat, chat.member.chat]
+    await chat.gateway.stop("gateway")
+
+
+@pytest.mark.platforms("slack")
+async def test_calls_are_stored_while_the_gateway_runs_in_case_it_dies(chat, slack_rates, stored):
+    slack_rates(Rate("post", "chat", 5, 600))
+    await chat.owner.say("/whoami")
+    [(document,)] = await eventually(
+        lambda: stored("value FROM documents WHERE owner = 'delivery'")
+    )
+    assert chat.owner.chat.encode() in document
+
+
+@pytest.mark.platforms("slack", "lark")
+async def test_a_text_that_was_sent_apart_is_not_repeated_after_a_restart(chat, latch):
+    card = await (await chat.owner.say(f"echo begun; {latch.wait}; echo $((6 * 7))th")).until(
+        "begun"
+    )
+    chat.simulator.lasting_faults["came as a plain message"] = "hang"
+    chat.simulator.lasting_faults["Done"] = "refuse"
+    latch.open()
+    plain = await eventually(lambda: [s for s in chat.having("42th") if s is not card.shown])
+    await chat.gateway.stop("gateway")
+    chat.simulator.lasting_faults.clear()
+    await chat.start()
+    assert "came as a plain message" in await card.until_done()
+    assert chat.having("42th") == plain
+
+
+@pytest.mark.platforms("slack")
 async def test_progress_leaves_the_edits_to_changes_of_state(chat, slack_rates, latch):
     slack_rates(Rate("edit", "bot", 12, 600))
     first = await chat.owner.say(f"for n in 1 2 3; do echo n$n; sleep 0.3; done; {latch.wait}")

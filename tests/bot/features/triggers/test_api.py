@@ -32,6 +32,12 @@ async def test_a_turn_is_answered_to_the_caller_and_in_the_chat(chat, outside):
     }
 
 
+async def test_the_longest_answer_reaches_the_caller_whole(outside):
+    token = await outside.token()
+    _, turn = await outside.ask(token, "yes 注意 | tr -d '\\n' | head -c 12000000")
+    assert turn["answer"].count("注意") == len(turn["answer"]) / 2 == 2_000_000
+
+
 async def test_a_caller_polls_and_cancels_only_its_own_turn(chat, outside):
     token, other = await outside.token(), await outside.token("other")
     status, turn = await outside.ask(token, "echo $((1 + 1))gun; sleep 600", wait=0)

@@ -1,8 +1,6 @@
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.host.turns import answer_buffer
 from bot.host.turns.answer_buffer import AnswerBuffer
 from bot.link.messages import MAX_PREVIEW
 
@@ -32,16 +30,3 @@ def test_the_end_opens_a_code_block_again_only_while_it_is_open():
     assert answer.end(is_markdown=False).startswith("…\ncode\n")
     answer.write("```\n" + "prose\n" * MAX_PREVIEW)
     assert answer.end(is_markdown=True).startswith("…\nprose\n")
-
-
-@pytest.mark.parametrize(
-    ("character", "fitting"), [("a", 100), ("é", 75), ("注", 50), ("\x01", 25)]
-)
-@pytest.mark.parametrize("piece", [1, 7, 500])
-def test_an_answer_is_cut_once_at_its_length_or_its_size(monkeypatch, character, fitting, piece):
-    monkeypatch.setattr(answer_buffer, "MAX_ANSWER", 100)
-    monkeypatch.setattr(answer_buffer, "MAX_STORED", 150)
-    answer = AnswerBuffer()
-    for _ in range(200):
-        answer.write(character * piece)
-    assert answer.whole() == character * fitting + "\n\n[…]"
