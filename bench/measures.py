@@ -15,7 +15,7 @@ from bench.rendering import rendering
 from bench.responsiveness import busy, first_answer, first_sign
 from bench.rows import Row, poll
 from bench.stalls.measure import stalls
-from bench.subjects import CLAUDE, Floor, Subject, latencies, start_times, subject
+from bench.subjects import CLAUDE, Floor, Subject, latencies, medians, start_times, subject
 from bot.testing.lark import LarkSimulator
 from bot.testing.model import Say, ScriptedModel
 from bot.testing.platform import Simulator
@@ -61,7 +61,7 @@ async def _idle_memory(it: Subject, *others: Simulator) -> float:
 
 
 async def claude() -> AsyncIterator[Row]:
-    """The two take turns, so that both meet the same machine and the same length of history."""
+    """Both conversations have the same length of history at each sample."""
     async with ScriptedModel() as model, subject() as it:
         model.script("ping", Say("pong"))
         it.settings["agents"] = {"claude": {"command": [CLAUDE], "env": model.environment()}}
@@ -75,16 +75,12 @@ async def claude() -> AsyncIterator[Row]:
             stdout=asyncio.subprocess.PIPE,
         )
         try:
-            pairs = []
-            for _ in range(45):
-                ours = await it.exchange("ping", "pong")
-                await asyncio.sleep(0.15)
-                pairs.append((ours, await _ask_directly(direct)))
-                await asyncio.sleep(0.15)
+            both = partial(it.exchange, "ping", "pong"), partial(_ask_directly, direct)
+            seconds = await medians(both, warm_up=5, samples=40, pause=0.15)
         finally:
             direct.kill()
             await direct.wait()
-    ours, bare = (statistics.median(column) * 1000 for column in zip(*pairs[5:], strict=True))
+    ours, bare = (each * 1000 for each in seconds)
     found = f"{ours - bare:.0f} ms, on top of {bare:.0f}"
     yield Row("added to real Claude Code", found, "12 ms", ours - bare <= 12)
 

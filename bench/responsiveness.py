@@ -6,14 +6,15 @@ import statistics
 import subprocess
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 
 from bench.rows import Row, poll
-from bench.subjects import CLAUDE, Floor, Subject, subject
+from bench.subjects import CLAUDE, Floor, Subject, medians, subject
 from bot.testing.model import Say, ScriptedModel
 
 BUSY_AGENTS, COMMANDS_EACH = 8, 4
 FILES = 20_000
-THREADS, BETWEEN_THREADS = 7, 5.0
+THREADS, PAUSE = 7, 5.0
 
 
 async def first_sign() -> AsyncIterator[Row]:
@@ -43,7 +44,7 @@ async def _until_reaction(it: Subject, word: str) -> float:
 
 
 async def first_answer() -> AsyncIterator[Row]:
-    """The two take turns. By hand, the worktree is there already and nothing is fetched."""
+    """By hand, the worktree is there already and nothing is fetched."""
     async with ScriptedModel() as model, subject() as it:
         model.script("ping", Say("pong"))
         await asyncio.to_thread(_make_repository, it)
@@ -51,14 +52,12 @@ async def first_answer() -> AsyncIterator[Row]:
         it.settings["workspaces"]["work"] = {"path": it.workspace, "worktrees": True}
         it.bot["dm_mode"] = "thread"
         await it.start()
-        pairs = []
-        for _ in range(1 + THREADS):
-            ours = await it.exchange("ping", "pong")
-            await asyncio.sleep(BETWEEN_THREADS)
-            pairs.append((ours, await _start_by_hand(it, model)))
+        first = await it.exchange("ping", "pong")
+        both = partial(_start_by_hand, it, model), partial(it.exchange, "ping", "pong")
+        seconds = await medians(both, warm_up=0, samples=THREADS, pause=PAUSE)
         await it.gateway.stop()
-    ours, by_hand = (statistics.median(column) * 1000 for column in zip(*pairs[1:], strict=True))
-    found = f"{ours:.0f} ms, against {by_hand:.0f} by hand; the very first took {pairs[0][0]:.1f} s"
+    by_hand, ours = (each * 1000 for each in seconds)
+    found = f"{ours:.0f} ms, against {by_hand:.0f} by hand; the very first took {first:.1f} s"
     measure = f"first answer of real Claude Code in a new worktree of {FILES:,} files"
     yield Row(measure, found, "no slower than by hand", ours <= by_hand)
 

@@ -114,16 +114,24 @@ class Floor(Subject):
 
 async def start_times(*restarts: Sampler) -> list[float]:
     """The first start of all makes the database, and is not counted."""
-    return await _medians(restarts, warm_up=1, samples=STARTS)
+    return await medians(restarts, warm_up=1, samples=STARTS)
 
 
 async def latencies(*subjects: Subject) -> list[float]:
-    return await _medians([it.ping for it in subjects], warm_up=WARM_UP, samples=SAMPLES)
+    return await medians([it.ping for it in subjects], warm_up=WARM_UP, samples=SAMPLES)
 
 
-async def _medians(samplers: Sequence[Sampler], *, warm_up: int, samples: int) -> list[float]:
+async def medians(
+    samplers: Sequence[Sampler], *, warm_up: int, samples: int, pause: float = 0
+) -> list[float]:
     """The samplers take turns, so that a change in the machine's speed meets them all."""
-    rounds = [[await sample() for sample in samplers] for _ in range(warm_up + samples)]
+
+    async def take(sample: Sampler) -> float:
+        if pause:
+            await asyncio.sleep(pause)
+        return await sample()
+
+    rounds = [[await take(sample) for sample in samplers] for _ in range(warm_up + samples)]
     return [statistics.median(column) for column in zip(*rounds[warm_up:], strict=True)]
 
 
