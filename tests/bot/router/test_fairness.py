@@ -49,6 +49,20 @@ async def test_a_batch_ends_when_its_time_is_up_and_the_next_takes_the_rest(
     assert len(stored("DISTINCT created_at FROM turns")) == transactions
 
 
+async def test_a_hosts_reports_that_did_not_fit_a_transaction_go_in_the_next(
+    chat, latch, monkeypatch
+):
+    monkeypatch.setattr(transaction, "TIME_SLICE", 0)
+    chat.settings["workspaces"]["work"]["exclusive"] = False
+    for person in (chat.owner, chat.member):
+        await (await person.say(f"echo $((1 + 1))gun; {latch.wait}")).until("2gun")
+    await chat.gateway.stop("gateway")
+    latch.open()
+    await eventually(lambda: len([*chat.gateway.state_dir.glob("host/events/*.json")]) >= 2)
+    await chat.start()
+    await chat.stage.until(lambda: len(chat.having("Done")) == 2)
+
+
 async def test_people_in_one_chat_take_turns_for_a_slot(chat, workspace, latch):
     chat.settings["max_running"] = 1
     flooder, other = chat.member.at(chat.group()), chat.owner.at(chat.group())

@@ -13,7 +13,7 @@ import pytest
 
 from bot.base.clock import LEAP
 from bot.config.source import ConfigError
-from bot.core import job_runner
+from bot.core import job_runner, transaction
 from bot.gateway.configuration import load
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
@@ -183,6 +183,16 @@ async def test_runs_missed_while_down_fold_into_one_or_are_reported(chat, clock)
     await missed.click("Run now")
     await ended(chat, 2)
     assert (chat.workspace / "log").read_text() == "often\nonce\n"
+
+
+@one_platform
+async def test_schedules_that_are_due_together_fire_in_short_transactions(chat, clock, monkeypatch):
+    monkeypatch.setattr(transaction, "TIME_SLICE", 0)
+    for number in range(3):
+        await chat.owner.say(f"/schedule in 1h echo {number}")
+    clock.ahead = HOUR + 60
+    await ended(chat, 3)
+    assert len(query(chat, "SELECT DISTINCT created_at FROM turns")) == 3
 
 
 @one_platform
