@@ -108,9 +108,9 @@ class PendingMessage:
     def call(self) -> ApiCall:
         """The call with which sending it begins."""
         kind: Kind = "edit" if self.sent else "read" if self.may_be_sent else "post"
-        chat = self.address.chat
+        chat, thread = self.address.chat, self.address.thread
         account = f"{chat} {self.content.asker}" if self.is_urgent else ""
-        return ApiCall("upload" if self.content.file else kind, chat, self.row.key, account)
+        return ApiCall("upload" if self.content.file else kind, chat, self.row.key, account, thread)
 
     def draw(self) -> Card:
         """The card to send now, after which its preview is no longer new."""

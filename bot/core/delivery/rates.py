@@ -20,6 +20,8 @@ LIVE_SHARE = 2 / 3
 """The share that optional calls get of a rate that edits have in common with posts."""
 MAX_USED_PER_FREE = 5
 """An account may use this many calls of a long window for each one that it leaves free."""
+OWN_SHARE = 1 / 4
+"""Beyond this share of the bot's edits, one conversation leaves as many free as it has used."""
 HEAD_START = 0.04
 """The part of a window by which an idle account beats the busiest one to a freed call."""
 MAX_UNDER_WAY = 5.0
@@ -35,6 +37,7 @@ class ApiCall:
     message: str
     account: str = ""
     """Who the call is for. Accounts take turns, and a call without one counts against nobody."""
+    thread: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,12 +83,12 @@ class _Window:
         since = time.monotonic() - self._rate.seconds
         return not self.under_way and self.made[-1].at <= since
 
-    def opens_at(self, account: str, *, spare: int, reserve: Reserve) -> float:
+    def opens_at(self, call: ApiCall, *, spare: int, reserve: Reserve) -> float:
         rate, made = self._rate, self.counted()
         allowed = min(_share(rate, spare), rate.count - reserve.of(rate))
         opens_at = made[-allowed].at + rate.seconds if len(made) >= allowed else 0.0
-        if account and self._is_half_full(made):
-            opens_at = max(opens_at, self._turn_of(account, made, allowed))
+        if call.account and self._is_half_full(made):
+            opens_at = max(opens_at, self._turn_of(call, made, allowed))
         if spare and made and rate.call == "write":
             return max(opens_at, made[-1].at + rate.seconds / (rate.count * LIVE_SHARE))
         return opens_at
@@ -102,15 +105,22 @@ class _Window:
         half = (self._rate.count + 1) // 2
         return len(made) >= half and made[-half].at + self._rate.seconds > time.monotonic()
 
-    def _turn_of(self, account: str, calls: Sequence[_Made], allowed: int) -> float:
+    def _turn_of(self, call: ApiCall, calls: Sequence[_Made], allowed: int) -> float:
         """When enough calls have left the window. The more an account has used, the later."""
-        rate, used = self._rate, 0
+        rate, used, used_here = self._rate, 0, 0
         for count, made in enumerate(reversed(calls), 1):
-            used += made.call.account == account
-            is_greedy = used >= MAX_USED_PER_FREE * (allowed - count)
-            if count == allowed or (is_greedy and rate.seconds >= LONG_WINDOW):
+            if made.call.account == call.account:
+                used += 1
+                used_here += made.call.thread == call.thread
+            if count == allowed or self._is_greedy(used, used_here, free=allowed - count):
                 return made.at + rate.seconds * (1 + HEAD_START * used / rate.count)
         return 0.0
+
+    def _is_greedy(self, used: int, used_here: int, *, free: int) -> bool:
+        """A person's many threads may need most of a window. One conversation never does."""
+        rate = self._rate
+        floods = rate.call == "edit" and used_here >= max(free, rate.count * OWN_SHARE)
+        return rate.seconds >= LONG_WINDOW and (floods or used >= MAX_USED_PER_FREE * free)
 
 
 class Rates:
@@ -129,7 +139,7 @@ class Rates:
         ready = [self._paused_until.get(key, 0.0) for key in paused]
         for key in self._keys(call):
             if window := self._windows.get(key):
-                ready.append(window.opens_at(call.account, spare=spare, reserve=reserve))
+                ready.append(window.opens_at(call, spare=spare, reserve=reserve))
         return max(ready) - time.monotonic()
 
     def spacing(self, kind: Kind, *, spare: int) -> float:

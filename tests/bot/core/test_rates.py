@@ -1,3 +1,4 @@
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -28,12 +29,25 @@ def test_live_edits_leave_a_part_of_a_shared_rate_to_answers():
     assert rates.wait(call) <= 0
 
 
+def edits_allowed(rates, account, *, in_threads=False):
+    for made in count():
+        call = ApiCall("edit", "a", "m", account, f"thread{made}" if in_threads else None)
+        if rates.wait(call) > 0:
+            return made
+        rates.spend(call)
+
+
+def test_a_flood_in_one_conversation_leaves_the_others_enough_edits():
+    rates = Rates([Rate("edit", "bot", 48, 600)])
+    for number in range(16):
+        rates.spend(ApiCall("edit", "b", "n", account=f"p{number}"))
+    assert edits_allowed(rates, "flood") == 16
+    assert edits_allowed(rates, "bystander") == 12
+
+
 def test_one_account_cannot_drain_a_long_window():
     rates = Rates([Rate("edit", "bot", 48, 600)])
-    flood, made = ApiCall("edit", "a", "m", account="flood"), 0
-    while rates.wait(flood) <= 0:
-        rates.spend(flood)
-        made += 1
+    made = edits_allowed(rates, "flood", in_threads=True)
     assert 30 < made <= 40
     for person in range(48 - made):
         other = ApiCall("edit", "b", "n", account=f"p{person}")
