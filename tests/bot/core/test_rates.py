@@ -1,4 +1,3 @@
-from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -30,11 +29,13 @@ def test_live_edits_leave_a_part_of_a_shared_rate_to_answers():
 
 
 def edits_allowed(rates, account, *, in_threads=False):
-    for made in count():
+    made = 0
+    while True:
         call = ApiCall("edit", "a", "m", account, f"thread{made}" if in_threads else None)
         if rates.wait(call) > 0:
             return made
         rates.spend(call)
+        made += 1
 
 
 def test_a_flood_in_one_conversation_leaves_the_others_enough_edits():
