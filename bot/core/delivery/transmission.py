@@ -164,7 +164,7 @@ class Transmission:
             await show(self._notice("delayed"))
         except (TryAgain, Refused):
             raise error from None
-        self._has_notice = True
+        self._has_notice = message.failures > 0  # Or the card was found, and no notice was tried.
         raise TryAgain(str(error), after=error.after or AT_ONCE) from error
 
     def _notice(self, key: str, **values: str) -> Card:
@@ -194,6 +194,8 @@ class Transmission:
         key = key or (f"{self.row.key}-n" if message.content.file else self.row.key)
         if look and (found := await self._find(key)):
             message.sent = found
+            if not message.content.file:
+                message.failures = 0  # Only the answer to its post was lost.
             return found
         self._has_reposted |= message.may_land_late
         try:

@@ -195,6 +195,19 @@ async def test_a_card_is_tried_again_as_soon_as_its_notice_has_arrived(chat, imp
 
 
 @pytest.mark.platforms("slack")
+async def test_finding_a_lost_post_does_not_make_later_failures_its_own(chat, monkeypatch):
+    monkeypatch.setattr(transmission, "SUSPECT_SECONDS", 0)
+    chat.settings["cards"] = {"quiet_for": "1h"}
+    chat.simulator.fail("post", "lose_answer")
+    chat.simulator.fail("edit", *["server_error"] * transmission.MAX_STRIKES)
+    await chat.owner.ask("echo $((6 * 7))th")
+    await eventually(lambda: chat.simulator.faults_met["server_error"] == transmission.MAX_STRIKES)
+    await chat.owner.say("/status")
+    await chat.gateway.stop()
+    assert [shown for shown in chat.having("42th") if "Done" in shown.text] == chat.having("42th")
+
+
+@pytest.mark.platforms("slack")
 async def test_a_reload_does_not_forget_the_calls_that_were_made(chat, slack_rates):
     slack_rates(Rate("post", "chat", 1, 600))
     await chat.owner.say("/reload")
