@@ -65,7 +65,7 @@ def _outcomes_in(evidence: Evidence, place: Place) -> Iterator[Violation]:
     continued = sum(evidence.was_pressed(post, "Continue") for post in cards)
     owed = len(evidence.requests(place)) + continued
     owed -= evidence.refused(place)
-    if not owed - evidence.may_lack(place) <= len(cards) <= owed:
+    if not owed - evidence.may_lack(place) <= len(cards) <= owed + evidence.may_repeat(place):
         yield from _compare("cards", owed, len(cards), session, place)
     yield from _notices(evidence, place, session)
     replies = Counter(_reply_to(post) for post in posts if not post.is_card)

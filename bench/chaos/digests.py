@@ -17,7 +17,9 @@ def unfold(digest: Post, jobs: Mapping[str, Message]) -> Iterator[Post]:
         if excerpt.startswith("job") and "already waiting" not in reply:
             reply = f"{ending_of(reply) or 'Failed'}\n{reply}\n{AGENT}"
         name = f"{digest.id}/{number}"
-        yield Post(id=name, place=place, texts=[reply], changed_at=digest.changed_at)
+        yield Post(
+            id=name, place=place, texts=[reply], changed_at=digest.changed_at, is_folded=True
+        )
 
 
 def _replies(text: str) -> Iterator[tuple[str, str]]:

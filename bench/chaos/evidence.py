@@ -117,6 +117,10 @@ class Evidence:
         dropped = sum(map(self._was_dropped, self.requests(place)))
         return dropped + sum(post.replaces_card for post in self.posts[place])
 
+    def may_repeat(self, place: Place) -> int:
+        """How many messages a digest calls steering. If its turn misses one, it gets a card too."""
+        return sum(post.is_folded and post.ending == "Added to" for post in self.posts[place])
+
     def is_excused(self, message: Message) -> bool:
         """Whether a notice may be the outcome of a request that no card answers."""
         if message.part == "flood":

@@ -107,6 +107,8 @@ class Post(Struct, kw_only=True):
     buttons: list[str] = []
     changed_at: float
     """When it was seen to end, or else to change last."""
+    is_folded: bool = False
+    """It is one entry of a digest."""
 
     @property
     def text(self) -> str:

@@ -316,6 +316,16 @@ def test_a_digest_is_held_to_the_rules_of_the_posts_that_it_replaces(history):
     assert rules(history) == {"ran unallowed"}
 
 
+def test_a_folded_steering_message_that_its_turn_missed_gets_one_card(history):
+    history.messages.append(message("job3", 26))
+    added = "Added to the running turn", "That is the reply to this message:", "- `job3 quick`"
+    history.posts += [digest(*added), card("three", 29, "Done\nanswered job3")]
+    history.deeds += [deed("begin", "job3", 28), deed("finish", "job3", 29)]
+    assert not rules(history)
+    history.posts.append(card("spare", 29, "Done\nanswered job3"))
+    assert rules(history) == {"duplicate"}
+
+
 def test_an_outcome_is_due_a_stated_time_after_the_last_fault(history):
     history.calms.append(Span(began=23))
     history.posts[1].changed_at = 23 + timing.OUTCOME_WITHIN
