@@ -130,8 +130,8 @@ class Rates:
         self._rates = rates
         self._windows: dict[tuple[Rate, str], _Window] = {}
         self._paused_until: dict[tuple[Kind, str | None], float] = {}
-        self.lasting_calls = 0
-        """Grows with each call that counts against a long window."""
+        self.has_news = asyncio.Event()
+        """Set by each call that counts against a long window."""
 
     def wait(self, call: ApiCall, *, spare: int = 0, reserve: Reserve = NO_RESERVE) -> float:
         """Seconds until the call may be made."""
@@ -153,7 +153,8 @@ class Rates:
             self._windows = {key: it for key, it in self._windows.items() if not it.is_empty}
         for key in self._keys(call):
             self._window(*key).made.append(_Made(now, call))
-            self.lasting_calls += key[0].seconds >= LONG_WINDOW
+            if key[0].seconds >= LONG_WINDOW:
+                self.has_news.set()
 
     @contextmanager
     def making(self, call: ApiCall) -> Iterator[None]:

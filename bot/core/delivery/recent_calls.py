@@ -1,7 +1,6 @@
 """Stores the bots' recent calls, since a platform still counts them after a gateway restarts."""
 
 import asyncio
-import contextlib
 
 from msgspec import convert
 
@@ -19,7 +18,9 @@ class RecentCalls:
     def __init__(self, gateway: Gateway) -> None:
         self._rates = {name: bot.rates for name, bot in gateway.bots.items()}
         self._store = Documents(gateway.database, "delivery")
-        self._saved = self._count()
+        self._has_news = asyncio.Event()
+        for rates in self._rates.values():
+            rates.has_news = self._has_news
 
     async def load(self) -> None:
         retrying = retries.for_ever(StorageError, "Reading the recent calls")
@@ -29,16 +30,15 @@ class RecentCalls:
             rates.recall(stored.get(name, ()))
 
     async def keep_saving(self) -> None:
-        while True:
+        while await self._has_news.wait():
             await asyncio.sleep(SAVE_EVERY)
             await self.save()
 
     async def save(self) -> None:
-        if (count := self._count()) != self._saved:
+        if self._has_news.is_set():
+            self._has_news.clear()
             recent = {name: rates.recent() for name, rates in self._rates.items()}
-            with contextlib.suppress(StorageError):  # The next round tries again.
+            try:
                 await self._store.put(*_DOCUMENT, recent)
-                self._saved = count
-
-    def _count(self) -> int:
-        return sum(rates.lasting_calls for rates in self._rates.values())
+            except StorageError:
+                self._has_news.set()
