@@ -3,7 +3,9 @@
 from functools import partial
 from typing import Any, cast
 
-from bot.base.codec import decode
+from aiohttp import web
+
+from bot.base.codec import decode, encode
 from bot.base.translations import Translator
 from bot.config.model import WEB
 from bot.core.masking_worker import masked
@@ -93,8 +95,10 @@ async def step(view: View) -> Json:
     return {"number": number, "title": found.title, "state": found.state, "output": found.output}
 
 
-async def diff(view: View) -> Json:
-    session, i18n = await view.read(partial(_find, view)), view.i18n
+async def diff(view: View) -> web.Response:
+    """It masks its own answer, so that a patch of megabytes is encoded only once."""
+    session = await view.read(partial(_find, view))
+    i18n, mask = view.i18n, view.gateway.config.mask
     if not (spec := lifecycle.checkout_of(session)):
         raise Rejection(409, i18n.plain("refusal.no_workspace"))
     host, request = view.gateway.hosts[session.host], link.ShowChanges(session.id, spec)
@@ -102,13 +106,11 @@ async def diff(view: View) -> Json:
         changes = await host.request(new_id(), request, link.Changes, DIFF_DEADLINE)
     except link.Failed as error:
         why = _failure(error.failure, i18n)
-        raise Rejection(
-            409, view.gateway.config.mask.text(f"{why['text']} {why['output']}")
-        ) from None
-    patch = changes.patch
-    if changes.is_cut:
-        patch = await masked(view.gateway.config.mask.excerpt, patch)
-    return {"summary": changes.summary, "patch": patch, "is_cut": changes.is_cut}
+        raise Rejection(409, mask.text(f"{why['text']} {why['output']}")) from None
+    patch = await masked(mask.excerpt if changes.is_cut else mask.text, changes.patch)
+    summary = await masked(mask.text, changes.summary)
+    body = encode({"summary": summary, "patch": patch, "is_cut": changes.is_cut})
+    return web.json_response(body=body)
 
 
 def _find(view: View, tx: Transaction) -> Session:

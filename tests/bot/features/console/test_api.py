@@ -65,6 +65,18 @@ async def test_an_owner_sees_and_touches_only_their_own_bot(chat, console, sql):
     assert sql("SELECT state, stopped_by FROM turns") == [("running", None)]
 
 
+async def test_a_diff_shows_no_secret(chat, console, git):
+    token = f"ghp_{'a1B2' * 9}"
+    git(chat.workspace, "init")
+    git(chat.workspace, "commit", "--allow-empty", "-m", "First")
+    await chat.owner.ask("true")
+    (chat.workspace / token).write_text(f"key = {token}\n")
+    [session] = (await console.get("sessions"))["sessions"]
+    diff = await console.get(f"sessions/{session['id']}/diff")
+    assert "+key = [secret]" in diff["patch"]
+    assert token not in str(diff)
+
+
 async def test_lists_are_paged_by_key_and_a_search_reaches_far_back(chat, console, sql):
     await chat.owner.ask("echo first")
     grow_to(chat.gateway.state_dir / "crewline.db", 5000)
