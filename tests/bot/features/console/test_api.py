@@ -71,8 +71,7 @@ async def test_a_diff_shows_no_secret(chat, console, git):
     git(chat.workspace, "commit", "--allow-empty", "-m", "First")
     await chat.owner.ask("true")
     (chat.workspace / token).write_text(f"key = {token}\n")
-    [session] = (await console.get("sessions"))["sessions"]
-    diff = await console.get(f"sessions/{session['id']}/diff")
+    diff = await console.get(f"{await only_session(console)}/diff")
     assert "+key = [secret]" in diff["patch"]
     assert token not in str(diff)
 
