@@ -54,9 +54,10 @@ async def test_an_ordinary_card_can_be_edited(lark, connector, dm):
     assert lark.shown[0].history == [FINAL.text, "Working\na"]
 
 
-async def test_edits_go_on_after_restarts(lark, connect, dm):
+async def test_edits_go_on_after_restarts(lark, connect, dm, shift_clock):
     sent = await connect().post(dm, LIVE, key="k")
     for text in "bcd":
+        shift_clock(1)  # Sequence numbers count milliseconds, and no real restart takes none.
         connector = connect()
         await connector.edit(sent, replace(LIVE, text=text))
         await connector.edit(sent, replace(LIVE, text=text * 2))
