@@ -7,7 +7,6 @@ from typing import Any
 
 from bot.config.model import Config
 from bot.core import alerts, receipts
-from bot.core.delivery.recent_calls import RecentCalls
 from bot.core.gateway import Gateway
 from bot.core.hooks import BACKLOG_READER, RESTORE_COMING
 from bot.core.job_runner import run_jobs
@@ -16,6 +15,7 @@ from bot.features.backups import restore
 from bot.gateway import startup
 from bot.gateway.bot_identities import Identities
 from bot.gateway.control import serve_control
+from bot.gateway.recent_calls import RecentCalls
 from bot.gateway.reloading import reloaded
 from bot.gateway.shutdown import Shutdown, drain_features, finish_turns, wrap_up
 from bot.gateway.sleep_detection import detect_sleep
