@@ -92,7 +92,7 @@ class Decide(Record, frozen=True, tag="Decide"):
     allow: bool
     reason: str = ""
     rule: str | None = None
-    """A rule that allows such requests from now on."""
+    """The rules that allow such requests from now on, one on each line."""
     answers: tuple[str, ...] = ()
     """The answers to a question."""
     is_passed: bool = False

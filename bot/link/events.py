@@ -36,7 +36,7 @@ class Asked(Record, frozen=True, tag="Asked"):
     body: str
     language: str = ""
     rule: str | None = None
-    """What Always allow would remember."""
+    """The rules that Always allow would remember, one on each line."""
     options: tuple[str, ...] | None = None
     """Makes it a question, which may also be answered in the person's own words."""
     is_multiple: bool = False

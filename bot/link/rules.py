@@ -56,7 +56,7 @@ def narrowest(kind: Prefix, subjects: Sequence[str]) -> str | None:
     rule = subjects[0].strip() if kind in _COMMANDS else escape(subjects[0])
     rule = rule if kind == "run" else f"{kind}:{rule}"
     is_narrow = not rule.endswith(" *") and allows([rule], kind, subjects)
-    return rule if is_narrow and len(rule) <= MAX_RULE and "\n" not in rule else None
+    return rule if is_narrow and len(rule) <= MAX_RULE and rule.isprintable() else None
 
 
 def patterns(rules: Iterable[str], kind: Prefix) -> list[str]:

@@ -164,6 +164,7 @@ class Approval(Row, table=True):
     body: str
     language: str
     rule: str | None = None
+    """The rules that Always allow would remember, one on each line."""
     options: bytes | None = None
     is_multiple: bool = False
     answers: bytes | None = None
@@ -172,6 +173,10 @@ class Approval(Row, table=True):
     reason: str = ""
     """Why a policy denied it."""
     asked_at: float
+
+    @property
+    def offered_rules(self) -> list[str]:
+        return (self.rule or "").splitlines()
 
     @property
     def is_question(self) -> bool:

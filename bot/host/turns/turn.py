@@ -150,7 +150,8 @@ class Turn(Transcript):
 
     def decide(self, command: link.Decide) -> None:
         if command.rule:
-            self._rules = replace(self._rules, allow=(*self._rules.allow, command.rule))
+            allow = *self._rules.allow, *command.rule.splitlines()
+            self._rules = replace(self._rules, allow=allow)
         decision = Decision(command.allow, command.reason, command.answers, command.is_passed)
         self._resolve(command.approval, decision)
 
