@@ -8,7 +8,16 @@ from sqlmodel import Session as Db
 from sqlmodel import col
 
 from storage.paging import Page, Span, page
-from storage.tables import AccessRequest, AuditEntry, Grant, Inbound, Outbound, Session, Turn
+from storage.tables import (
+    AccessRequest,
+    AuditEntry,
+    Grant,
+    Inbound,
+    Outbound,
+    PersonName,
+    Session,
+    Turn,
+)
 from storage.tables.console import TurnStep
 from storage.tables.schedules import Schedule
 from storage.turns import SUMS, UNFINISHED
@@ -115,7 +124,12 @@ def audit(db: Db, bot: str | None, span: Span, *, text: str) -> Page[Any]:
     query = select(AuditEntry).where(*_of(AuditEntry, bot))
     if text:
         columns = AuditEntry.actor, AuditEntry.action, AuditEntry.detail, AuditEntry.chat
-        query = query.where(_holds(text, *columns))
+        is_theirs = (
+            col(PersonName.bot) == AuditEntry.bot,
+            col(PersonName.person) == AuditEntry.actor,
+        )
+        is_by_name = exists().where(*is_theirs, _holds(text, PersonName.name))
+        query = query.where(or_(_holds(text, *columns), is_by_name))
     return page(db, query, [col(AuditEntry.seq)], span)
 
 

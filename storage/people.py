@@ -5,7 +5,19 @@ from collections.abc import Collection
 from sqlmodel import Session as Db
 from sqlmodel import col, delete, or_, select
 
-from storage.tables import AccessRequest, AuditEntry, Grant, Listed
+from storage.tables import (
+    AccessRequest,
+    AuditEntry,
+    Budget,
+    Grant,
+    Listed,
+    PersonName,
+    Session,
+    Turn,
+)
+
+LATELY = 2000
+"""How many turns, and how many entries of the audit log, count as recent."""
 
 
 def grant_of(db: Db, bot: str, person: str, now: float) -> Grant | None:
@@ -30,6 +42,25 @@ def set_listed(db: Db, bot: str, entry: str, people: Collection[str]) -> None:
     if listed_by(db, bot, entry) != set(people):
         db.exec(delete(Listed).where(col(Listed.bot) == bot, col(Listed.entry) == entry))
         db.add_all(Listed(bot=bot, entry=entry, person=person) for person in people)
+
+
+def names(db: Db, bot: str, *, limit: int) -> list[PersonName]:
+    """The names that were checked last, oldest first."""
+    its = select(PersonName).where(PersonName.bot == bot)
+    return list(db.exec(its.order_by(col(PersonName.checked_at).desc()).limit(limit)))[::-1]
+
+
+def seen_lately(db: Db, bot: str) -> list[str]:
+    """The ids of those who have a grant or a budget, or who asked or did something lately."""
+    askers = select(Turn.asker).join(Session).where(Session.bot == bot)
+    actors = select(AuditEntry.actor).where(AuditEntry.bot == bot)
+    queries = (
+        askers.order_by(col(Turn.seq).desc()),
+        actors.order_by(col(AuditEntry.seq).desc()),
+        select(Grant.person).where(Grant.bot == bot),
+        select(Budget.subject).where(Budget.bot == bot, Budget.scope == "person"),
+    )
+    return list(dict.fromkeys(one for query in queries for one in db.exec(query.limit(LATELY))))
 
 
 def requests_since(db: Db, bot: str, since: float) -> list[AccessRequest]:

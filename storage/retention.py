@@ -19,6 +19,7 @@ from storage.tables import (
     Grant,
     Inbound,
     Outbound,
+    PersonName,
     Picker,
     Session,
     ToolCall,
@@ -126,6 +127,7 @@ def history(before: float) -> list[SweepStep]:
         _Matching(col(Flow.seq), (col(Flow.created_at) < before) & ~flows.IS_OPEN),
         _Matching(col(Session.id), is_spent),
         _Matching(col(AccessRequest.id), col(AccessRequest.created_at) < before),
+        _Matching(col(PersonName.person), col(PersonName.checked_at) < before),
         _Matching(col(Picker.id), has_no_card),
     ]
 

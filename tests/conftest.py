@@ -5,9 +5,11 @@ import pty
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -199,6 +201,15 @@ async def open_page():
         yield open_page
         await browser.close()
     assert faults == []
+
+
+@pytest.fixture
+def sql(chat):
+    def run(statement, *values):
+        with closing(sqlite3.connect(chat.gateway.state_dir / "crewline.db")) as db, db:
+            return db.execute(statement, values).fetchall()
+
+    return run
 
 
 @pytest.fixture

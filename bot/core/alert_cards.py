@@ -27,15 +27,15 @@ class AlertButton(Struct, frozen=True):
     what: str = ""
 
 
-def what_happened(alert: Alert, i18n: Translator) -> str:
-    return i18n.plain(f"alert.{alert.kind}", **_blanks(alert))
+def what_happened(tx: Transaction, alert: Alert, i18n: Translator) -> str:
+    return i18n.plain(f"alert.{alert.kind}", **blanks_of(tx, alert))
 
 
 def post(tx: Transaction, alert: Alert) -> bool:
     """Send the alert to each owner, and return whether there was anyone to tell."""
     copies = list(_copies(tx, alert))
     for key, place in copies:
-        posts.show(tx, place, key, _card(alert, tx.i18n(place)))
+        posts.show(tx, place, key, _card(tx, alert, tx.i18n(place)))
     return bool(copies)
 
 
@@ -47,14 +47,14 @@ def close(tx: Transaction, alert: Alert, *, with_news: bool) -> None:
         i18n = tx.i18n(place)
         time = i18n.duration(max(tx.now - alert.raised_at, 0))
         status = Status(label=i18n.plain("alerts.over", time=time), tone="neutral")
-        past = replace(_card(alert, i18n), status=status, buttons=())
+        past = replace(_card(tx, alert, i18n), status=status, buttons=())
         past = replace(past, notes=past.notes[:1])
         if not (with_news and f"recovery.{alert.kind}" in i18n.catalogue):
             posts.show(tx, place, key, past)
             continue
         news = Card(
             status=Status(label=i18n.plain("alerts.recovered", time=time), tone="success"),
-            notes=(i18n.note(f"recovery.{alert.kind}", **_blanks(alert)),),
+            notes=(i18n.note(f"recovery.{alert.kind}", **blanks_of(tx, alert)),),
         )
         if row.message:
             posts.show(tx, place, key, past)
@@ -70,8 +70,8 @@ def _copies(tx: Transaction, alert: Alert) -> Iterator[tuple[str, Place]]:
             yield key, Place(bot, owner, to_person=True)
 
 
-def _card(alert: Alert, i18n: Translator) -> Card:
-    blanks = _blanks(alert)
+def _card(tx: Transaction, alert: Alert, i18n: Translator) -> Card:
+    blanks = blanks_of(tx, alert)
     details = blanks.get("details", "").strip()[:MAX_DETAILS]
     offers = *decode(alert.offers, list[AlertButton]), AlertButton("mute", alert.kind)
     return Card(
@@ -92,5 +92,9 @@ def _quote_title(alert: Alert, i18n: Translator) -> str:
     return i18n.catalogue.get(f"details.{alert.kind}") or i18n.plain("alerts.details")
 
 
-def _blanks(alert: Alert) -> dict[str, str]:
-    return {"subject": alert.subject, **decode(alert.values, dict[str, str])}
+def blanks_of(tx: Transaction, alert: Alert) -> dict[str, str]:
+    """What fills the blanks of the alert's sentences."""
+    blanks = {"subject": alert.subject, **decode(alert.values, dict[str, str])}
+    if alert.bot and "person" in blanks:
+        blanks["person"] = tx.name_of(alert.bot, blanks["person"])
+    return blanks

@@ -122,7 +122,7 @@ def is_muted(tx: Transaction, kind: str) -> bool:
 
 def text_of(tx: Transaction, alert: Alert) -> str:
     """The alert's text in English, for the log and for other programs."""
-    return tx.config.mask.text(alert_cards.what_happened(alert, Translator("en")))
+    return tx.config.mask.text(alert_cards.what_happened(tx, alert, Translator("en")))
 
 
 def _tell(tx: Transaction, alert: Alert) -> None:

@@ -17,6 +17,7 @@ from bot.base.codec import encode
 from bot.config.bots import BotConfig, load_platform
 from bot.core.backlog_gap import Gap, chat_of
 from bot.core.delivery.rates import Rates
+from bot.core.person_names import PersonNames
 from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain
@@ -74,8 +75,6 @@ class Connection:
         """Its first attempt to connect has worked or failed."""
         self.problem = ""
         self.link = ""
-        self.names: dict[str, str] = {}
-        """People's names by id, as far as they have been looked up."""
         self.pairing: Pairing | None = None
         """Set while the bot has no owner."""
         self.store = _Store(database, owner_for(name))
@@ -89,6 +88,7 @@ class Connection:
         self.scopes = context.scopes
         self.connector = load_platform(config.platform).connect(config.settings, context)
         self.rates = Rates(self.connector.limits.rates if config.rate_limits else ())
+        self.names = PersonNames(name, self.connector, database)
         self.has_backlog = isinstance(self.connector, Backlog)
         self._database = database
         self._network = network

@@ -53,6 +53,7 @@ def show(
 
     `asker` is who the card answers. When the platform's rate is short, askers take turns.
     """
+    card = _with_names(tx, place.bot, card)
     card, limits = tx.config.mask.record(card), limits_of(tx, place.bot)
     reserve = limits.measure(card.quote.body) if card.quote else 0
     first, *rest = split(card.text, limits, reserve=reserve, most=MAX_PARTS + 1)
@@ -94,6 +95,18 @@ def attach(
     file = File(mask.text(file.name), data, file.pieces)
     content = Content(file=large_files.stored(tx.db, file), language=tx.i18n(place).language)
     _put(tx, place, key, content, follows=after.seq)
+
+
+def _with_names(tx: Transaction, bot: str, card: Card) -> Card:
+    """Name the people whom a card mentions, since not every platform does that by itself."""
+
+    def named(part: str | Person) -> str | Person:
+        if isinstance(part, str) or bot not in tx.bots:
+            return part
+        tx.notice(bot, part)
+        return replace(part, name=part.name or tx.bots[bot].names.get(part.id, ""))
+
+    return replace(card, notes=tuple(tuple(map(named, note)) for note in card.notes))
 
 
 def _put(

@@ -17,6 +17,7 @@ from bot.core.fleet import Fleet
 from bot.core.places import Place
 from bot.core.registry import Registry
 from bot.core.services import Services
+from connectors.model import Person
 from storage import chats
 from storage.tables import AuditEntry, ChatSettings
 from storage.writer import is_outage
@@ -109,6 +110,15 @@ class Transaction:
         bot = self.config.all_bots.get(place.bot)
         language = self.settings(place).language or (bot.language if bot else "en")
         return Translator(cast(Language, language))
+
+    def name_of(self, bot: str, person: str) -> str:
+        """What to call someone where they are not mentioned: their name, or else their id."""
+        return self.bots[bot].names.label(person) if bot in self.bots else person
+
+    def notice(self, bot: str, *people: Person) -> None:
+        """Have these people's names learnt, for the next time that they are shown."""
+        if bot in self.bots:
+            self.then(self.bots[bot].names.notice, people)
 
     def settings(self, place: Place) -> ChatSettings:
         """The settings of the place's whole chat, to read. Use `chats.editable` to change them."""

@@ -9,7 +9,7 @@ from bot.core.jobs import schedule
 from bot.core.refusals import Refusal
 from bot.router import hooks, seats, session_groups, workspace_picker
 from bot.router.call import Call
-from bot.sessions import budgets, busy, card, choices, lifecycle, preparation, queue
+from bot.sessions import budgets, busy, card, choices, context, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
 from bot.sessions.preparation import Prepare
 from connectors.model import Attachment, Message
@@ -90,8 +90,8 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
     bot, agent = call.tx.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
     with_earlier = session is not call.latest and _hears_thread(call, session.agent)
-    people = *message.mentions, *([message.sender] if converses else [])
-    if message.attachments or message.unfetched or with_earlier or preparation.unnamed(bot, people):
+    people = context.people_in([message]) if converses else message.mentions
+    if message.attachments or message.unfetched or with_earlier or bot.names.missing(people):
         turn.state = "preparing"
         job = Prepare(
             turn.id, session.host, bot.name, message, converses, with_earlier, when_busy(call)

@@ -3,8 +3,10 @@
 from bot.core import member_lists, spare_cards
 from bot.core.feature import Feature
 from bot.core.hooks import UNTIL_READY
+from bot.core.transaction import Transaction
 from bot.router import (
     automated_turns,
+    name_learning,
     new_places,
     pairing,
     session_groups,
@@ -12,6 +14,12 @@ from bot.router import (
     workspace_picker,
 )
 from bot.sessions.hooks import AUTOMATED_TURN_ENDED
+
+
+def _start(tx: Transaction) -> None:
+    name_learning.load(tx)
+    pairing.offer_codes(tx)
+
 
 FEATURE = Feature(
     jobs=(
@@ -28,6 +36,6 @@ FEATURE = Feature(
         UNTIL_READY.listen(member_lists.refresh_all),
         AUTOMATED_TURN_ENDED.listen(automated_turns.release_session),
     ),
-    tasks=(member_lists.keep_fresh, session_groups.run_archiving),
-    on_start=pairing.offer_codes,
+    tasks=(member_lists.keep_fresh, name_learning.keep_learning, session_groups.run_archiving),
+    on_start=_start,
 )

@@ -120,6 +120,7 @@ def _on_message(tx: Transaction, bot: str, message: Message, received_at: float)
             return outcome
     if not is_addressed:
         return "ignored: no mention"
+    tx.notice(bot, message.sender, *message.mentions)
     call = replace(Call.of(tx, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
         return call.attempt(partial(access_requests.request_access, call, message))
@@ -156,6 +157,7 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     # Not every platform says in which thread a click was, but we know where we put the card.
     row = outbox.by_message(tx.db, bot, click.message) or _unconfirmed_card(tx, bot, click)
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
+    tx.notice(bot, click.sender)
     outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
     if row:
         tx.then(tx.services.senders[bot].hurry, row.key)

@@ -1,6 +1,7 @@
 """Quotes a chat's messages for an agent, marking those of people who are not members."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.core import access
@@ -19,7 +20,9 @@ def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Mes
 
 
 def of_quotes(tx: Transaction, place: Place, what: str, quoted: Sequence[Quoted]) -> str:
-    return context.material(what, [_marked(tx, place, quote) for quote in quoted])
+    names = tx.bots[place.bot].names
+    named = (replace(quote, author=names.get(quote.author, quote.author)) for quote in quoted)
+    return context.material(what, [_marked(tx, place, quote) for quote in named])
 
 
 def _marked(tx: Transaction, place: Place, quoted: Quoted) -> Quoted:

@@ -20,8 +20,7 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
         asker = Person(id=turn.person) if turn.person else turn.asker
         return [i18n.note("checkout.held_by", agent=agent, who=asker)]
     # Another bot's person cannot be mentioned here.
-    name = holding.bot in tx.bots and tx.bots[holding.bot].names.get(turn.asker)
-    who = name or turn.asker
+    who = tx.name_of(holding.bot, turn.asker)
     return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=holding.bot)]
 
 

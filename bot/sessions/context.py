@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.base.masking import without_links
@@ -24,6 +24,13 @@ class Untrusted(Quoted):
     why: str
 
 
+def people_in(messages: Iterable[Message]) -> Iterator[Person]:
+    """Everyone whom the agent reads of in these messages."""
+    for message in messages:
+        yield from (message.sender, *message.mentions)
+        yield from (quote.sender for quote in message.quoted if quote.sender)
+
+
 def with_names(text: str, mentions: Sequence[Person], names: Mapping[str, str]) -> str:
     for person in sorted(mentions, key=lambda person: -len(person.handle)):
         if not person.name and (name := names.get(person.id)):
@@ -38,7 +45,9 @@ def speaker(person: Person, names: Mapping[str, str]) -> str:
 
 def as_quoted(message: Message, names: Mapping[str, str]) -> Quoted:
     author = message.sender.name or names.get(message.sender.id) or message.sender.id
-    inner = (f"\n> {quote.author}: {quote.text}" for quote in message.quoted)
+    inner = (
+        f"\n> {names.get(quote.author, quote.author)}: {quote.text}" for quote in message.quoted
+    )
     text = with_names(message.text, message.mentions, names) + "".join(inner)
     return Quoted(author=author, text=text, sender=message.sender, message=message.id)
 

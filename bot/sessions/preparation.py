@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
 from bot.base import retries
-from bot.base.deadlines import within
 from bot.config.bots import WhenBusy
 from bot.core import posts
 from bot.core.connection import Connection
@@ -19,8 +18,7 @@ from bot.core.transaction import Transaction
 from bot.sessions import attachments, busy, card, chat_history, context, queue
 from connectors.base import Details, History
 from connectors.errors import TryAgain
-from connectors.model import Address, Message, Person
-from connectors.text import valid_text
+from connectors.model import Address, Message
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
@@ -30,17 +28,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 DEADLINE = 15.0
-NAME_DEADLINE = 3.0
 MAX_EARLIER = 50
-MAX_NAMES = 30
-"""The most names that are looked up for one message."""
-MAX_KNOWN_NAMES = 10_000
-
-
-def unnamed(bot: Connection, people: Iterable[Person]) -> list[str]:
-    if not isinstance(bot.connector, Details):
-        return []
-    return list({person.id for person in people if not person.name and person.id not in bot.names})
 
 
 def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> None:
@@ -80,7 +68,7 @@ class Prepare(Job, frozen=True, tag="prepare"):
             earlier = await _or_else(partial(connector.history, where, limit=MAX_EARLIER), [], [])
             earlier = list(takewhile(lambda other: other.id != message.id, earlier))
         speakers = (message, *earlier) if self.converses else ()
-        await learn_names(bot, (*message.mentions, *(message.sender for message in speakers)))
+        await bot.names.learn((*message.mentions, *context.people_in(speakers)))
         missing += await attachments.carry_all(
             gateway.hosts[self.host], connector, self.turn, message.attachments
         )
@@ -120,25 +108,6 @@ async def _or_else(
         log.warning("Could not fetch what belongs to a message: %r", error)
         failures.append(("", error))
         return default
-
-
-async def learn_names(bot: Connection, people: Iterable[Person]) -> None:
-    """Look up people's names. A failed look-up is not repeated, and the id is used instead."""
-
-    async def learn(details: Details, person: str) -> None:
-        try:
-            name = await within(NAME_DEADLINE, details.name_of(person))
-            bot.names[person] = valid_text(name)
-        except Exception as error:
-            log.warning("%s: no name for %s: %r", bot.name, person, error)
-            bot.names[person] = ""
-
-    if len(bot.names) > MAX_KNOWN_NAMES:
-        bot.names.clear()
-    if isinstance(details := bot.connector, Details):
-        await asyncio.gather(
-            *(learn(details, person) for person in unnamed(bot, people)[:MAX_NAMES])
-        )
 
 
 def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:

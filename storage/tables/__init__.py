@@ -11,7 +11,7 @@ from sqlmodel import SQLModel
 
 from storage.tables.chats import ChatSettings, FailedChange, Picker, SessionGroup
 from storage.tables.ids import new_id
-from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed
+from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed, PersonName
 from storage.tables.traffic import Document, Inbound, Job, Outbound
 from storage.tables.turns import (
     Approval,
@@ -36,6 +36,7 @@ __all__ = [
     "Job",
     "Listed",
     "Outbound",
+    "PersonName",
     "Picker",
     "Session",
     "SessionGroup",

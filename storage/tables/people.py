@@ -1,4 +1,4 @@
-"""Tables for access, budgets and the audit log."""
+"""Tables for access, people's names, budgets and the audit log."""
 
 from typing import Literal
 
@@ -31,6 +31,15 @@ class Listed(Row, table=True):
     bot: str = Field(primary_key=True)
     person: str = Field(primary_key=True)
     entry: str = Field(primary_key=True)
+
+
+class PersonName(Row, table=True):
+    __tablename__ = "person_names"
+
+    bot: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    name: str
+    checked_at: float
 
 
 class AccessRequest(Row, table=True):

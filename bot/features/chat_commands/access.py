@@ -59,14 +59,15 @@ def who(call: Call) -> Reply:
     members = [
         f"{code(entry)} ({len(people.listed_by(tx.db, bot, entry))})"
         if member_lists.lookup_for(entry)
-        else code(entry)
+        else _named(call, entry)
         for entry in call.bot.members
     ]
+    added = people.grants(tx.db, bot, "member", tx.now)
     groups: dict[str, list[str]] = {
-        "owners": [code(owner) for owner in access.owners(tx, bot)],
-        "members": [*members, *map(_named, people.grants(tx.db, bot, "member", tx.now))],
+        "owners": [_named(call, owner) for owner in access.owners(tx, bot)],
+        "members": [*members, *(_named(call, grant.person, grant.name) for grant in added)],
         "guests": [
-            f"{_named(grant)} ({_terms(call, grant)})"
+            f"{_named(call, grant.person, grant.name)} ({_terms(call, grant)})"
             for grant in people.grants(tx.db, bot, "guest", tx.now)
         ],
     }
@@ -159,9 +160,10 @@ def audit(call: Call) -> Reply:
     """Show the latest grants, approvals, budget changes and commands."""
     if not (call.message and call.message.is_direct):
         raise Refusal("only_in_direct")
-    local = call.tx.config.local
+    local, named = call.tx.config.local, call.tx.bots[call.place.bot].names.in_place_of_ids
     lines = (
-        literal(f"{local(entry.at):%m-%d %H:%M} {entry.actor} {entry.action}: {entry.detail}")
+        f"{local(entry.at):%m-%d %H:%M} "
+        + literal(named(f"{entry.actor} {entry.action}: {entry.detail}"))
         for entry in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
     )
     return bullets(lines) or call.i18n.markdown("access.no_audit")
@@ -186,8 +188,10 @@ def _read_terms(text: str) -> tuple[int | None, float | None]:
     return int(counted[1]) if counted else None, length
 
 
-def _named(given: Grant) -> str:
-    return f"{literal(given.name)} {code(given.person)}".strip()
+def _named(call: Call, person: str, earlier_name: str = "") -> str:
+    """A name with its id, which is what `/revoke` and bot.yaml take."""
+    name = call.tx.bots[call.place.bot].names.get(person, earlier_name)
+    return f"{literal(name)} {code(person)}".strip()
 
 
 def _terms(call: Call, given: Grant) -> str:

@@ -31,7 +31,7 @@ def usage(call: Call) -> Reply:
     only = call.sender.id if call.role < Role.MEMBER else None
     columns: tuple[Literal["person", "agent", "day"], ...] = "person", "agent", "day"
     parts = [
-        _table(i18n, column, rows)
+        _table(call, column, rows)
         for column in columns
         if (rows := spend.by(tx.db, column, call.place.bot, since=since, person=only))
     ]
@@ -55,7 +55,7 @@ def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
             tx.db.add(Budget(bot=bot, scope=scope, subject=subject, unit=unit, amount=amount))
         tx.audit(call.place, call.sender.id, "budget", f"{scope} {subject} {rest}")
         budgets.reconsider(tx)
-    lines = [_describe(call.i18n, budget) for budget in spend.budgets(tx.db, bot)]
+    lines = [_describe(call, budget) for budget in spend.budgets(tx.db, bot)]
     return bullets(lines) or call.i18n.markdown("budget.none")
 
 
@@ -69,6 +69,7 @@ def _read_scope(call: Call, text: str) -> tuple[Literal["person", "chat", "day"]
         case "day":
             return "day", "", rest
     person, rest = take_person(text, call.message.mentions if call.message else ())
+    call.tx.notice(call.place.bot, person)
     return "person", person.id, rest.lower()
 
 
@@ -83,20 +84,28 @@ def _read_amount(text: str) -> tuple[Literal["tokens", "dollars"], float]:
     raise BadArguments
 
 
-def _describe(i18n: Translator, budget: Budget) -> Markdown:
+def _describe(call: Call, budget: Budget) -> Markdown:
+    i18n = call.i18n
     kind = "everyone" if budget.scope == "person" and not budget.subject else budget.scope
     limit = budgets.amount(i18n, budget.unit, budget.amount)
-    return i18n.markdown(f"budget.of_{kind}", subject=code(budget.subject), limit=limit)
+    whose = (
+        call.tx.name_of(budget.bot, budget.subject) if kind == "person" else code(budget.subject)
+    )
+    return i18n.markdown(f"budget.of_{kind}", subject=whose, limit=limit)
 
 
-def _table(i18n: Translator, column: str, rows: dict[str, spend.Spend]) -> str:
+def _table(call: Call, column: str, rows: dict[str, spend.Spend]) -> str:
+    i18n = call.i18n
     by_size = sorted(rows, key=lambda name: (-rows[name].dollars, -rows[name].tokens))
     names = sorted(rows) if column == "day" else by_size[:MAX_ROWS]
     titles = (i18n.plain(f"usage.{key}") for key in (column, "turns", "tokens", "cost"))
     lines = [" | ".join(titles), "--- | ---: | ---: | ---:"]
     for name in names:
-        row = rows[name]
-        lines.append(f"{literal(name)} | {row.turns} | {row.tokens:,} | {_cost(i18n, row)}")
+        row, label = (
+            rows[name],
+            call.tx.name_of(call.place.bot, name) if column == "person" else name,
+        )
+        lines.append(f"{literal(label)} | {row.turns} | {row.tokens:,} | {_cost(i18n, row)}")
     return "\n".join(f"| {line} |" for line in lines)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.base.roles import Role
-from bot.base.translations import code, one_line
+from bot.base.translations import one_line
 from bot.core.commands import Changes, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
@@ -39,7 +39,8 @@ def show_queue(call: Call) -> Reply:
     line = turns.unfinished(call.tx.db, call.session.id)
     waiting = (turn for turn in line if turn.state in turns.UNSTARTED)
     lines = (
-        f"{number}. {code(turn.asker)} {literal(one_line(turn.prompt[:500], 80))}"
+        f"{number}. {literal(call.tx.name_of(call.place.bot, turn.asker))}: "
+        + literal(one_line(turn.prompt[:500], 80))
         for number, turn in enumerate(waiting, 1)
     )
     return "\n".join(lines) or call.i18n.markdown("reply.queue_empty")

@@ -40,7 +40,8 @@ def list_hosts(call: Call) -> Reply:
             has = {"agents": _names(profile.agents), "workspaces": _names(profile.workspaces)}
             parts.append(i18n.markdown("hosts.has", **has))
         if profile.reserved_for:
-            parts.append(i18n.markdown("hosts.reserved", people=_names(profile.reserved_for)))
+            people = (call.tx.name_of(call.place.bot, person) for person in profile.reserved_for)
+            parts.append(i18n.markdown("hosts.reserved", people=", ".join(sorted(people))))
         if (problem := fleet[name].problem) and call.role == Role.OWNER:
             parts.append(code(problem))
         lines.append(" · ".join(parts))

@@ -34,7 +34,7 @@ async def people(view: View) -> Json:
     grants = await view.listing(
         "grants",
         lambda db, span: console.grants(db, view.visitor.bot, span, now=now),
-        lambda tx, row: _grant(row.Grant),
+        lambda tx, row: _grant(tx, row.Grant),
     )
     return {"bots": await view.read(lambda tx: [_bot(tx, name) for name in bots]), **grants}
 
@@ -44,7 +44,9 @@ async def audit(view: View) -> Json:
 
     def show(tx: Transaction, row: Any) -> Json:
         entry = row.AuditEntry
-        return audit_entry(entry) | {"person": person(tx, entry.bot, entry.actor)}
+        bot = tx.bots.get(entry.bot)
+        detail = bot.names.in_place_of_ids(entry.detail) if bot else entry.detail
+        return audit_entry(entry) | {"person": person(tx, entry.bot, entry.actor), "detail": detail}
 
     return await view.listing(
         "entries", lambda db, span: console.audit(db, view.visitor.bot, span, text=text), show
@@ -98,7 +100,7 @@ def _bot(tx: Transaction, bot: str) -> Json:
         "requests": [
             {
                 "id": request.id,
-                "person": {"id": request.person, "name": request.name},
+                "person": person(tx, bot, request.person, request.name),
                 "is_external": request.is_external,
                 "created_at": request.created_at,
             }
@@ -107,10 +109,10 @@ def _bot(tx: Transaction, bot: str) -> Json:
     }
 
 
-def _grant(grant: Grant) -> Json:
+def _grant(tx: Transaction, grant: Grant) -> Json:
     return {
         "bot": grant.bot,
-        "person": {"id": grant.person, "name": grant.name},
+        "person": person(tx, grant.bot, grant.person, grant.name),
         "role": grant.role,
         "turns": grant.turns,
         "expires_at": grant.expires_at,

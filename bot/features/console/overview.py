@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from bot.base.codec import decode
 from bot.base.translations import Translator
 from bot.core import alert_cards, alerts
 from bot.core.connection import Connection
@@ -76,12 +75,12 @@ def _turn(tx: Transaction, row: Any) -> Json:
 
 
 def _alert(tx: Transaction, alert: Alert, i18n: Translator) -> Json:
-    blanks = {"subject": alert.subject, **decode(alert.values, dict[str, str])}
+    blanks = alert_cards.blanks_of(tx, alert)
     return {
         "id": alert.id,
         "kind": alert.kind,
         "title": i18n.plain(f"alert_title.{alert.kind}"),
-        "text": alert_cards.what_happened(alert, i18n),
+        "text": alert_cards.what_happened(tx, alert, i18n),
         "remedy": i18n.plain(f"remedy.{alert.kind}", **blanks),
         "details": blanks.get("details", "").strip("\n")[: alert_cards.MAX_DETAILS],
         "since": alert.raised_at,

@@ -17,7 +17,7 @@ from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.console.visitors import Visitor
 from connectors.http import Rejection
-from storage import people
+from connectors.model import Person
 from storage.paging import BadKey, Key, Page, Span
 
 T = TypeVar("T")
@@ -108,13 +108,12 @@ def _key(text: str) -> Key | None:
         raise Rejection(400, _BAD_KEY) from None
 
 
-def person(tx: Transaction, bot: str, who: str | None) -> Json | None:
+def person(tx: Transaction, bot: str, who: str | None, earlier_name: str = "") -> Json | None:
     if not who:
         return None
-    name = tx.bots[bot].names.get(who) if bot in tx.bots else None
-    if not name and (grant := people.grant_of(tx.db, bot, who, tx.now)):
-        name = grant.name
-    return {"id": who, "name": name or ""}
+    tx.notice(bot, Person(id=who))
+    name = tx.name_of(bot, who)
+    return {"id": who, "name": earlier_name if name == who else name}
 
 
 def opening(tx: Transaction, text: str, limit: int) -> str:

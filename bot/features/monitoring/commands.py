@@ -98,7 +98,7 @@ def _listing(call: Call) -> str:
         i18n.markdown(
             "alerts.line",
             kind=code(alert.kind),
-            what=alert_cards.what_happened(alert, i18n),
+            what=alert_cards.what_happened(tx, alert, i18n),
             time=i18n.duration(max(tx.now - alert.raised_at, 0)),
         )
         for alert in ours[-MAX_LISTED:]

@@ -128,8 +128,7 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
     traits += [i18n.markdown("schedule.is_quiet")] if schedule.is_quiet else []
     traits += [i18n.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
-        name = tx.bots[schedule.bot].names.get(schedule.author)
-        traits.append(i18n.markdown("schedule.by", who=name or code(schedule.author)))
+        traits.append(i18n.markdown("schedule.by", who=tx.name_of(schedule.bot, schedule.author)))
     lines = [" · ".join(traits)]
     if schedule.paused_for:
         reason = i18n.plain(f"paused.{schedule.paused_for}")

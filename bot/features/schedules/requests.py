@@ -14,7 +14,7 @@ from bot.features.schedules import cards, changes, zones
 from bot.link.messages import Failure
 from bot.router import routing
 from bot.router.call import Call
-from bot.sessions import context, preparation, session_config, steerers, tool_calls
+from bot.sessions import context, session_config, steerers, tool_calls
 from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn
@@ -45,7 +45,7 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
         if not (bot := gateway.bots.get(self.bot)):
             return self.end
         zone = await zones.of_person(gateway, self.bot, self.message.sender.id)
-        await preparation.learn_names(bot, (self.message.sender, *self.message.mentions))
+        await bot.names.learn((self.message.sender, *self.message.mentions))
 
         def end(tx: Transaction) -> None:
             call = Call.of(tx, self.bot, self.message)

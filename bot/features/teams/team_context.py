@@ -68,6 +68,4 @@ def _lines(tx: Transaction, turn: Turn, speaker: Session, listener: Session) -> 
 
 
 def _asker(tx: Transaction, turn: Turn, bot: str) -> str:
-    if turn.depth:
-        return "an agent"
-    return (bot in tx.bots and tx.bots[bot].names.get(turn.asker)) or turn.asker
+    return "an agent" if turn.depth else tx.name_of(bot, turn.asker)

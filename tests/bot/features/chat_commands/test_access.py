@@ -233,10 +233,10 @@ async def test_the_audit_has_grants_approvals_budgets_and_commands(chat):
     await chat.owner.say("/budget day $5")
     await chat.member.say("/budget day off")
     log = (await chat.owner.say("/audit")).text.replace("\\", "")
-    assert f"{chat.owner.id} grant: {chat.stranger.id} guest" in log
-    assert f"{chat.member.id} approval denied" in log
-    assert f"{chat.owner.id} budget: day $5" in log
-    assert f"{chat.member.id} command refused: /budget day off" in log
+    assert "owner grant: stranger guest" in log
+    assert "member approval denied" in log
+    assert "owner budget: day $5" in log
+    assert "member command refused: /budget day off" in log
 
 
 @pytest.mark.every_platform

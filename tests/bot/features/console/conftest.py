@@ -1,7 +1,5 @@
 import asyncio
 import re
-import sqlite3
-from contextlib import closing
 
 import aiohttp
 import pytest
@@ -66,12 +64,3 @@ async def console(chat):
     jar, connector = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(force_close=True)
     async with aiohttp.ClientSession(cookie_jar=jar, connector=connector) as http:
         yield Client(chat, http)
-
-
-@pytest.fixture
-def sql(chat):
-    def run(statement, *values):
-        with closing(sqlite3.connect(chat.gateway.state_dir / "crewline.db")) as db, db:
-            return db.execute(statement, values).fetchall()
-
-    return run

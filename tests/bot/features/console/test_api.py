@@ -10,6 +10,7 @@ import pytest
 
 from bench.history import grow_to
 from bot.features.console.exports import spreadsheet
+from bot.testing import eventually
 from bot.testing.model import Say, Use
 
 pytestmark = pytest.mark.platforms("slack")
@@ -221,3 +222,14 @@ async def test_a_transcript_tells_of_a_policy_only_where_it_objected(chat, conso
     [verdict] = denied["approvals"]
     assert (verdict["verdict"], verdict["decided_by"]["id"]) == ("denied", "plugin:guard")
     assert verdict["reason"]
+
+
+async def test_the_audit_log_names_people_and_is_searched_by_name(chat, console, stored, sql):
+    await chat.owner.say(f"/grant @{chat.stranger.id}")
+    await chat.stranger.say("/status")
+    await eventually(lambda: stored("1 FROM person_names WHERE name = 'stranger'"))
+    sql("UPDATE person_names SET name = 'Dana' WHERE name = 'stranger'")
+    await chat.restart()
+    [found] = (await console.get("audit", q="dana"))["entries"]
+    assert found["person"] == {"id": chat.stranger.id, "name": "Dana"}
+    assert "Dana guest" in [entry["detail"] for entry in (await console.get("audit"))["entries"]]
