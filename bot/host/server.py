@@ -74,7 +74,7 @@ class Host:
         server = await asyncio.start_unix_server(self._serve_connection, sock=listener, limit=PIECE)
         housekeeping = self._tasks.create_task(self._housekeeping())
         autogroups = Autogroups(self._paths.processes)
-        lowering = self._tasks.create_task(autogroups.keep_lowering(lambda: bool(self._turns)))
+        lowering = self._tasks.create_task(autogroups.keep_lowering(lambda: self._is_working))
         await self._must_stop.wait()
         lowering.cancel()
         server.close()
@@ -88,11 +88,16 @@ class Host:
         if self._wire:
             await self._wire.flush()
 
+    @property
+    def _is_working(self) -> bool:
+        """Whether a turn runs. A parked one does not, and can go on in a later host."""
+        return any(not turn.parking.is_parked for turn, _ in self._turns.values())
+
     def _finish(self) -> None:
         """Exit as soon as no turn runs."""
         self._is_finishing = True
         self._send(link.Leaving())
-        if not self._turns:
+        if not self._is_working:
             self._must_stop.set()
 
     async def _serve_connection(
@@ -150,6 +155,10 @@ class Host:
                 turn.decide(command)
             case link.ToolAnswer():
                 turn.answer_tool(command)
+            case link.Park():
+                self._runners.park(turn)
+                if self._is_finishing:
+                    self._finish()
             case link.Hurry():
                 turn.hurry.set()
             case link.Steer():
@@ -158,7 +167,10 @@ class Host:
 
     def _start(self, start: link.Start) -> None:
         name = start.turn
-        if start.boot != self._boot or name in self._turns:
+        known = self._turns[name][0] if name in self._turns else None
+        if start.boot != self._boot:
+            return
+        if known and (not known.parking.is_parked or self._runners.unpark(known, start)):
             return
         if name not in self._ended:
             self._mask.add(secrets_among(start.agent.env))
@@ -177,8 +189,11 @@ class Host:
             await self._runners.run(turn, first=partial(self._learn_secrets, turn.start))
             reporter.cancel()
             recorder.cancel()
-        self._ended.append(turn.start.turn)
-        del self._turns[turn.start.turn]
+        name = turn.start.turn
+        if not turn.parking.is_parked:
+            self._ended.append(name)
+        if name in self._turns and self._turns[name][0] is turn:  # Or else it was started again.
+            del self._turns[name]
         if self._is_finishing:
             self._finish()
 
@@ -186,7 +201,7 @@ class Host:
         if isinstance(body, link.Finished) and turn in self._turns:
             await self._learn_secrets(self._turns[turn][0].start, depth=0)
         kept = await self._journal.report(turn, body)
-        if isinstance(kept, link.Finished) and turn in self._turns:
+        if isinstance(kept, link.Finished) and not kept.is_parked and turn in self._turns:
             self._turns[turn][0].end(kept.outcome)
 
     async def _report_progress(self, turn: Turn) -> None:
@@ -195,6 +210,7 @@ class Host:
             if turn.has_news and self._wire and not self._wire.is_congested:
                 turn.has_news = False
                 self._wire.send(redact(self._mask, link.Progress(turn.start.turn, turn.preview())))
+            await turn.parking.wait()
 
     async def _report_steps(self, turn: Turn) -> None:
         while True:
@@ -203,6 +219,7 @@ class Host:
                 await self._learn_secrets(turn.start, depth=0)
             if steps := turn.step_log.take_news():
                 await turn.report(link.Stepped(steps))
+            await turn.parking.wait()
 
     async def _answer(self, request: link.Request) -> None:
         response = await self._requests.answer(request)
@@ -229,7 +246,7 @@ class Host:
         last_needed = CLOCK.now()
         while not self._must_stop.is_set():
             is_all_on_disk = await self._journal.write_the_rest()
-            if self._wire or self._turns or self._requests.is_busy or not is_all_on_disk:
+            if self._wire or self._is_working or self._requests.is_busy or not is_all_on_disk:
                 last_needed = CLOCK.now()
             elif CLOCK.now() - last_needed > max(IDLE_EXIT_AFTER, self._runners.background_grace):
                 boot_id.save(self._paths.boot, self._boot, self._ended)

@@ -17,6 +17,30 @@ from bot.link.values import (
 )
 
 
+class Decide(Record, frozen=True, tag="Decide"):
+    turn: str
+    approval: str
+    allow: bool
+    reason: str = ""
+    rule: str | None = None
+    """The rules that allow such requests from now on, one on each line."""
+    answers: tuple[str, ...] = ()
+    """The answers to a question."""
+    is_passed: bool = False
+    """No policy objected, and nobody was asked."""
+
+
+class Resumption(Record, frozen=True, tag="Resumption"):
+    """What a parked turn goes on with if its agent has been ended meanwhile."""
+
+    decided: tuple[tuple[str, Decide], ...] = ()
+    """The decisions that the agent has not heard, each with the digest of its request."""
+    steered: tuple[str, ...] = ()
+    """The steering messages that are in the prompt."""
+    steps: int = 0
+    """How many steps the turn has had."""
+
+
 class Start(Record, frozen=True, tag="Start"):
     turn: str
     boot: str
@@ -50,6 +74,7 @@ class Start(Record, frozen=True, tag="Start"):
     prices: dict[str, Price] = field(default_factory=dict)
     next_session: str = ""
     """The id that the workspace's next session will get, for the host to prepare a spare under."""
+    resumption: Resumption = Resumption()
 
 
 class Steer(Record, frozen=True, tag="Steer"):
@@ -65,6 +90,12 @@ class Steer(Record, frozen=True, tag="Steer"):
         The gateway sends them all again, in order, once it has reconnected.
         """
         return self.message not in received and self.after in (None, *received)
+
+
+class Park(Record, frozen=True, tag="Park"):
+    """Hold a turn's tool calls until its next `Start`. Meanwhile its agent counts as idle."""
+
+    turn: str
 
 
 class Hurry(Record, frozen=True, tag="Hurry"):
@@ -84,19 +115,6 @@ class Stop(Record, frozen=True, tag="Stop"):
     """Stop a turn or, if it has ended, what it left running in the background."""
 
     turn: str
-
-
-class Decide(Record, frozen=True, tag="Decide"):
-    turn: str
-    approval: str
-    allow: bool
-    reason: str = ""
-    rule: str | None = None
-    """The rules that allow such requests from now on, one on each line."""
-    answers: tuple[str, ...] = ()
-    """The answers to a question."""
-    is_passed: bool = False
-    """No policy objected, and nobody was asked."""
 
 
 class Release(Record, frozen=True, tag="Release"):
@@ -121,5 +139,5 @@ class Shutdown(Record, frozen=True, tag="Shutdown"):
     pass
 
 
-_ForTurn = Start | Stop | Steer | Hurry | Decide | ToolAnswer
+_ForTurn = Start | Stop | Steer | Park | Hurry | Decide | ToolAnswer
 ToHost = _ForTurn | Release | Suspend | Ping | Confirm | Shutdown | Request

@@ -43,6 +43,8 @@ class Asked(Record, frozen=True, tag="Asked"):
     facts: Facts | None = None
     """For a request of a turn that `has_policy`."""
     leaves_sandbox: bool = False
+    digest: str = ""
+    """The same whenever the same is asked for. A host that cannot park a turn gives none."""
 
 
 class ToolCall(Record, frozen=True, tag="ToolCall"):
@@ -83,6 +85,8 @@ class Finished(Record, frozen=True, tag="Finished"):
     """The steering messages that the agent took."""
     steps: tuple[StepRecord, ...] = ()
     """The steps that no `Stepped` has reported as they ended."""
+    is_parked: bool = False
+    """Only the agent of a parked turn was ended. Another `Start` would go on with the turn."""
 
 
 EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | Finished

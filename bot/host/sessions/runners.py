@@ -20,6 +20,7 @@ from bot.host.sessions.retries import Retries
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
+from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import uploads
 from bot.host.workspaces.checkouts import Checkouts, note_local_work
@@ -48,6 +49,13 @@ class _Slot:
     turn: Turn | None = None
     """The running turn, or else the last."""
     idle_since: float | None = None
+    wanted_by: int = 0
+    """How many tasks wait for the lock."""
+
+    def make_way(self) -> None:
+        """End a parked turn's agent if something else needs the session."""
+        if self.wanted_by and self.turn and self.turn.parking.is_parked:
+            self.turn.end("interrupted")
 
     async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
         runner, self.runner, self.launch = self.runner, None, None
@@ -86,12 +94,14 @@ class Runners:
             work = asyncio.create_task(self._work(turn, slot))
             either: list[asyncio.Future[Any]] = [work, turn.ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            is_parked = turn.parking.is_parked and turn.ending.done()
             if turn.ending.done():
                 await self._cut_short(turn, work, slot)
                 outcome, failure = turn.ending.result(), None
             else:
                 failure = work.result()
                 outcome = "failed" if failure else "done"
+                turn.parking.resume()
                 turn.end(outcome)
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
@@ -99,7 +109,28 @@ class Runners:
             slot.idle_since = (
                 CLOCK.now()
             )  # The gateway may hear of the end before `report` returns.
-            await turn.report(link.Finished(outcome, result, time.time(), steered, steps))
+            await turn.report(
+                link.Finished(outcome, result, time.time(), steered, steps, is_parked=is_parked)
+            )
+
+    def park(self, turn: Turn) -> None:
+        """Hold a turn. Its agent is kept only as long as an idle one would be."""
+        if turn.ending.done() or turn.parking.is_parked:
+            return
+        turn.parking.park()
+        if (slot := self._slots.get(turn.start.session)) and slot.turn is turn:
+            slot.idle_since = CLOCK.now()
+            slot.make_way()
+
+    def unpark(self, turn: Turn, start: link.Start) -> bool:
+        """Let a parked turn go on in the agent that it has. False if it needs a new one."""
+        if turn.ending.done() or not is_same_setting(turn.start, start):
+            turn.end("interrupted")
+            return False
+        turn.unpark(start)
+        if (slot := self._slots.get(start.session)) and slot.turn is turn:
+            slot.idle_since = None
+        return True
 
     async def steer(self, turn: Turn, command: link.Steer) -> None:
         """Offer a message to the agent. One that is not taken is queued again after the turn."""
@@ -186,10 +217,18 @@ class Runners:
         """Lock the session's slot. If it was given up while we waited, lock the new one."""
         while True:
             slot = self._slots.setdefault(session, _Slot())
-            async with slot.lock:
+            slot.wanted_by += 1
+            try:
+                slot.make_way()
+                await slot.lock.acquire()
+            finally:
+                slot.wanted_by -= 1
+            try:
                 if self._slots.get(session) is slot:
                     yield slot
                     return
+            finally:
+                slot.lock.release()
 
     async def _work(self, turn: Turn, slot: _Slot) -> link.Failure | None:
         try:
@@ -295,7 +334,8 @@ class Runners:
     ) -> None:
         """End a turn early. The agent gets a moment to report what the turn has cost."""
         is_stopped = turn.ending.result() == "stopped"
-        await slot.background.end_all("turn_stopped" if is_stopped else "host_ended")
+        cause: link.Cause = "agent_ended" if turn.parking.is_parked else "host_ended"
+        await slot.background.end_all("turn_stopped" if is_stopped else cause)
         if slot.runner and not work.done():
             await slot.runner.interrupt()
             await asyncio.wait([work], timeout=INTERRUPT_DEADLINE)

@@ -19,8 +19,8 @@ _FOR_TERMINALS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x00")
 
 
 class StepLog:
-    def __init__(self) -> None:
-        self._count = 0
+    def __init__(self, count: int = 0) -> None:
+        self._count = count
         self._spent = 0
         self._running: dict[str, StepRecord] = {}
         self._news: dict[int, StepRecord] = {}

@@ -15,12 +15,15 @@ from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.system.site import Site
+from bot.host.turns.parking import Parking, digest_of
+from bot.host.turns.steps import StepLog
 from bot.host.turns.transcript import Transcript
 from bot.link import messages as link
 from bot.link import prices, sizes
 
 _NO_OBJECTION = Decision(allow=True)
 _STOPPED = Decision(allow=False, reason="The turn was stopped.")
+_PARKED = Decision(allow=False, reason="This waits for a person. You will be told their answer.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +53,12 @@ class Turn(Transcript):
         self.hurry = asyncio.Event()
         self.steering = asyncio.Lock()
         """Keeps steering messages in their order."""
-        self.steers: dict[str, bool] = {}
+        self.steers = dict.fromkeys(start.resumption.steered, True)
         """Whether the agent took each steering message."""
         self.added: list[str] = []
         """The texts of the steering messages that the agent took."""
+        self.parking = Parking(start.resumption)
+        self.step_log = StepLog(start.resumption.steps)
         self._rules = start.rules
         self._scope: ReadScope | None = None
         self._screened: dict[Request, bool] = {}
@@ -63,7 +68,7 @@ class Turn(Transcript):
     @property
     def is_waiting(self) -> bool:
         """Whether it waits for a person or the gateway, so the agent's silence means nothing."""
-        return bool(self._waits)
+        return bool(self._waits) or self.parking.is_parked
 
     async def remember(self, token: str | None) -> None:
         """Store what resumes this conversation, as early as it can be resumed. None forgets it."""
@@ -136,7 +141,8 @@ class Turn(Transcript):
         if sizes.is_too_large("\n".join((text, *options))):
             return (self._refuse_too_large(text).reason,)
         name, choices = secrets.token_hex(8), tuple(options)
-        asked = link.Asked(name, "", text, options=choices, is_multiple=is_multiple)
+        digest = digest_of(text, choices)
+        asked = link.Asked(name, "", text, options=choices, is_multiple=is_multiple, digest=digest)
         return (await self._put(asked)).answers
 
     async def call_gateway(
@@ -152,8 +158,12 @@ class Turn(Transcript):
         if command.rule:
             allow = *self._rules.allow, *command.rule.splitlines()
             self._rules = replace(self._rules, allow=allow)
-        decision = Decision(command.allow, command.reason, command.answers, command.is_passed)
-        self._resolve(command.approval, decision)
+        self._resolve(command.approval, _decision_of(command))
+
+    def unpark(self, start: link.Start) -> None:
+        self._rules = start.rules
+        self.parking.resume()
+        self.touch()
 
     def answer_tool(self, command: link.ToolAnswer) -> None:
         self._resolve(command.call, Decision(not command.is_error, command.text))
@@ -162,8 +172,9 @@ class Turn(Transcript):
         if not self.ending.done():
             self.ending.set_result(outcome)
         self.hurry.set()
+        self.parking.release_waiters()
         for name in self._waits:
-            self._resolve(name, _STOPPED)
+            self._resolve(name, _PARKED if self.parking.is_parked else _STOPPED)
 
     async def _read_scope(self) -> ReadScope:
         self._scope = self._scope or await ReadScope.of(self.start, self.site)
@@ -171,6 +182,7 @@ class Turn(Transcript):
 
     async def _settle(self, request: Request) -> Decision | None:
         """Decide a request by the rules and the mode. None means that they have no answer."""
+        await self.parking.wait()
         if request.kind == "run" and sizes.is_too_large(*request.subjects):
             return self._refuse_too_large(request.title)  # The rules would take long to read it.
         reason = None
@@ -207,6 +219,9 @@ class Turn(Transcript):
             rule=None if is_guest else decisions.rule_for(request, self.site),
             facts=facts,
             leaves_sandbox=request.leaves_sandbox,
+            digest=digest_of(
+                request.kind, request.subjects, request.body, request.folder, request.leaves_sandbox
+            ),
         )
         return await self._put(asked)
 
@@ -215,10 +230,15 @@ class Turn(Transcript):
         return Decision(allow=False, reason=sizes.TOO_LARGE)
 
     async def _put(self, asked: link.Asked) -> Decision:
+        if decided := self.parking.take_decision(asked.digest):
+            return _decision_of(decided)
         try:
             return await self._wait(asked.approval, asked)
         except asyncio.CancelledError:
-            await self.report(link.Retracted(asked.approval))
+            if self.parking.is_parked:  # The agent has died or given up, and must not work on now.
+                self.end("interrupted")
+            else:
+                await self.report(link.Retracted(asked.approval))
             raise
 
     async def _wait(self, name: str, event: link.EventBody) -> Decision:
@@ -236,6 +256,10 @@ class Turn(Transcript):
     def _resolve(self, name: str, decision: Decision) -> None:
         if (answer := self._waits.get(name)) and not answer.done():
             answer.set_result(decision)
+
+
+def _decision_of(command: link.Decide) -> Decision:
+    return Decision(command.allow, command.reason, command.answers, command.is_passed)
 
 
 def _is_too_large(request: Request) -> bool:
