@@ -49,10 +49,10 @@ _WORKING = Statement(
 
 _SPAN = literal_column(str(2**40), BigInteger)
 _RANK = col(Turn.position) * _SPAN + col(Turn.seq)
-_IS_QUEUED = among(Turn.state, ["queued"])
+_IS_QUEUED = among(Turn.state, ["queued", "resuming"])
 _HEADS = (
     select(col(Turn.session_id), func.min(_RANK).label("rank"))
-    .where(among(Turn.state, UNFINISHED))
+    .where(among(Turn.state, [state for state in UNFINISHED if state != "parked"]))
     .group_by(col(Turn.session_id))
     .having(func.min(_RANK) == func.min(case((_IS_QUEUED, _RANK))))
     .having(func.count(case((among(Turn.state, ACTIVE), 1))) == 0)
@@ -92,7 +92,7 @@ def working(db: Db) -> list[QueueEntry]:
 
 
 def ready(db: Db) -> list[QueueEntry]:
-    """The queued turns that are first in line and have a workspace, oldest first."""
+    """The turns that want a slot, are first in line and have a workspace, oldest first."""
     return list(map(QueueEntry._make, _READY.rows(db)))
 
 

@@ -9,20 +9,27 @@ from sqlmodel import case, col, func, select, update
 
 from storage.prepared import ByKey, Lookup, Statement, among
 from storage.tables import Approval, Session, ToolCall, Turn, TurnState, Verdict
+from storage.tables.console import TurnStep
 
 UNSTARTED: tuple[TurnState, ...] = ("preparing", "queued")
 ACTIVE: tuple[TurnState, ...] = ("running", "waiting")
-UNFINISHED = UNSTARTED + ACTIVE
+"""The states in which a turn holds a slot, and its folder."""
+PARKED: tuple[TurnState, ...] = ("parked", "resuming")
+"""A turn has started, and has given both up. It waits for a person, and then to get them back."""
+STARTED = ACTIVE + PARKED
+UNFINISHED = UNSTARTED + STARTED
 
 COMES_FROM: dict[TurnState, tuple[TurnState, ...]] = {
     "preparing": ("queued",),
     "queued": ("preparing", "merged"),
     "merged": ("queued",),
-    "running": ("queued", "waiting"),
+    "running": ("queued", "waiting", "resuming"),
     "waiting": ("running",),
-    "done": ACTIVE,
-    "stopped": ACTIVE,
-    "interrupted": ACTIVE,
+    "parked": ("running", "resuming"),
+    "resuming": ("parked",),
+    "done": STARTED,
+    "stopped": STARTED,
+    "interrupted": STARTED,
     "failed": UNFINISHED,
     "withdrawn": UNSTARTED,
 }
@@ -34,7 +41,7 @@ _LINE = Lookup(
     Turn,
     Turn.session_id == bindparam("session"),
     among(Turn.state, UNFINISHED),
-    order=(col(Turn.started_at).is_(None), Turn.position, Turn.seq),
+    order=(~among(Turn.state, ACTIVE), among(Turn.state, ["parked"]), Turn.position, Turn.seq),
 )
 _MERGED = Lookup(Turn, Turn.merged_into == bindparam("id"), order=[Turn.seq])
 _APPROVALS = Lookup(Approval, Approval.turn_id == bindparam("id"), order=[Approval.asked_at])
@@ -87,6 +94,15 @@ def active(db: Db, host: str) -> list[Turn]:
     return list(db.exec(there.order_by(col(Turn.seq))))
 
 
+def parked(db: Db, host: str) -> list[Turn]:
+    there = select(Turn).join(Session).where(col(Turn.state).in_(PARKED), Session.host == host)
+    return list(db.exec(there.order_by(col(Turn.seq))))
+
+
+def count_steps(db: Db, turn_id: str) -> int:
+    return db.exec(select(func.max(TurnStep.number)).where(TurnStep.turn_id == turn_id)).one() or 0
+
+
 def with_background(db: Db) -> list[Turn]:
     return list(db.exec(select(Turn).where(col(Turn.background) > "")))
 
@@ -97,7 +113,7 @@ def count_active(db: Db, host: str) -> int:
 
 
 def unfinished(db: Db, session_id: str) -> list[Turn]:
-    """A session's unfinished turns, in the order in which they run."""
+    """A session's unfinished turns, in the order in which they run. Parked ones come last."""
     return _LINE.all(db, session=session_id)
 
 

@@ -30,6 +30,15 @@ class Schedule(Row, table=True):
     is_quiet: bool = False
     is_fresh: bool = False
     permissions: str | None = None
+    """A mode that its runs are held to, however loose their session's is."""
+    mode: str | None = None
+    """The mode that someone chose for its runs, which may be looser than their session's."""
+    mode_chosen_over: str | None = None
+    """What bot.yaml said when someone chose `mode`. Only a stricter one overrules them."""
+    rules: str = ""
+    """What its runs may do without asking, a line each."""
+    settled_for: str | None = None
+    """The agent and the workspace for which `mode` and `rules` were chosen."""
     agent: str | None = None
     workspace: str | None = None
     checkout: bytes | None = None

@@ -14,6 +14,8 @@ TurnState = Literal[
     "queued",
     "running",
     "waiting",
+    "parked",
+    "resuming",
     "done",
     "failed",
     "stopped",
@@ -146,6 +148,19 @@ class Turn(Row, table=True):
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None
+    parked_at: float | None = None
+    """When it was last parked."""
+    parked_until: float | None = None
+    """When it ends, if it is parked and nobody answers."""
+    parked_for: float = 0
+    """Seconds that it has spent without a slot since it started."""
+
+    @property
+    def run_seconds(self) -> float | None:
+        """How long it ran, once it has ended."""
+        if not (self.started_at and self.ended_at):
+            return None
+        return max(self.ended_at - self.started_at - self.parked_for, 0)
 
     @property
     def person(self) -> str | None:
@@ -173,6 +188,10 @@ class Approval(Row, table=True):
     reason: str = ""
     """Why a policy denied it."""
     asked_at: float
+    digest: str = ""
+    """The host's name for what is asked, by which it knows the same request again."""
+    is_held: bool = False
+    """Its turn was last parked for it, so the agent hears the verdict when the turn goes on."""
 
     @property
     def offered_rules(self) -> list[str]:
