@@ -118,6 +118,8 @@ class Requests:
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
                 return await self._runners.aside(call)
+            case link.DescribeAgent():
+                return await self._runners.describe(call)
             case link.OnRepository():
                 return await self._actions.perform(self._workspace(call), call)
             case link.Abandon():

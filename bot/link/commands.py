@@ -9,6 +9,7 @@ from bot.link.values import (
     AgentSpec,
     Patience,
     Permissions,
+    Planning,
     Price,
     Record,
     Rules,
@@ -75,6 +76,7 @@ class Start(Record, frozen=True, tag="Start"):
     next_session: str = ""
     """The id that the workspace's next session will get, for the host to prepare a spare under."""
     resumption: Resumption = Resumption()
+    planning: Planning = "never"
 
 
 class Steer(Record, frozen=True, tag="Steer"):

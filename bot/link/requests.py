@@ -101,6 +101,32 @@ class Aside(Record, frozen=True, tag="Aside"):
     sandbox: Sandbox | None = None
 
 
+class DescribeAgent(Record, frozen=True, tag="DescribeAgent"):
+    """Start an agent outside any workspace, and ask for its `Catalogue`. No model is called."""
+
+    agent: AgentSpec
+    sandbox: Sandbox | None = None
+
+
+class Model(Record, frozen=True, tag="Model"):
+    name: str
+    about: str = ""
+    is_hidden: bool = False
+    """The agent knows the name, but does not offer it."""
+
+
+class Catalogue(Record, frozen=True, tag="Catalogue"):
+    """What an agent offers. It is empty if the agent does not say."""
+
+    models: tuple[Model, ...] = ()
+    model: str = ""
+    """The model that it would use."""
+    efforts: tuple[str, ...] = ()
+    """That model's levels of reasoning."""
+    effort: str = ""
+    """The level that it would use."""
+
+
 class HandOver(Record, frozen=True, tag="HandOver"):
     """End a session's agent. Answered with the folder that it worked in."""
 
@@ -170,6 +196,7 @@ Call = (
     | OpenPullRequest
     | RemoveWorktree
     | Aside
+    | DescribeAgent
     | HandOver
     | FindConversations
     | Weigh

@@ -16,6 +16,8 @@ MAX_TITLE = 1000
 """Characters of a step's title."""
 
 Permissions = Literal["read", "ask", "edits", "auto"]
+Planning = Literal["never", "allowed", "required"]
+"""Whether a turn is to end in a plan for people to approve, and change nothing until then."""
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
 Cause = Literal["asked", "turn_stopped", "settings_changed", "memory", "host_ended", "agent_ended"]
 """Why a background command was ended."""
@@ -87,6 +89,8 @@ class AgentSpec(Record, frozen=True, tag="AgentSpec"):
     """Another machine runs its own program for this name, and none for a name that it lacks."""
     inherits: tuple[str, ...] = ()
     """Patterns of the variables that another machine adds from its own environment."""
+    effort: str | None = None
+    """The level of reasoning that was chosen in the chat. It outranks `options`."""
 
 
 class Sandbox(Record, frozen=True, tag="Sandbox"):
@@ -175,6 +179,8 @@ class ToolSpec(Record, frozen=True, tag="ToolSpec"):
     name: str
     description: str
     schema: dict[str, Any]
+    is_harmless: bool = False
+    """It changes nothing and starts no work, so a turn that plans may call it."""
 
 
 class Failure(Record, frozen=True, tag="Failure"):
@@ -224,6 +230,17 @@ class NewCheckout(Record, frozen=True, tag="NewCheckout"):
     """The base is another session's branch, whose uncommitted changes were copied too."""
 
 
+class Fullness(Record, frozen=True, tag="Fullness"):
+    """How many tokens the conversation takes of those that the agent has room for."""
+
+    used: int
+    size: int
+
+    @property
+    def percent(self) -> int:
+        return min(max(round(100 * self.used / max(self.size, 1)), 0), 100)
+
+
 class Result(Record, frozen=True, tag="Result"):
     """What a turn has produced, so far or in the end."""
 
@@ -245,6 +262,9 @@ class Result(Record, frozen=True, tag="Result"):
     checkout: NewCheckout | None = None
     too_large: str = ""
     """The last request that was refused for its size."""
+    fullness: Fullness | None = None
+    is_proposal: bool = False
+    """`text` is a plan that waits for people's approval."""
 
 
 class Failed(Exception):

@@ -9,7 +9,14 @@ from importlib import import_module
 from sqlalchemy import MetaData
 from sqlmodel import SQLModel
 
-from storage.tables.chats import ChatSettings, FailedChange, Picker, SessionGroup
+from storage.tables.chats import (
+    ChatSettings,
+    FailedChange,
+    OpenChoice,
+    Picker,
+    Preference,
+    SessionGroup,
+)
 from storage.tables.ids import new_id
 from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed, PersonName
 from storage.tables.traffic import Document, Inbound, Job, Outbound
@@ -35,9 +42,11 @@ __all__ = [
     "Inbound",
     "Job",
     "Listed",
+    "OpenChoice",
     "Outbound",
     "PersonName",
     "Picker",
+    "Preference",
     "Session",
     "SessionGroup",
     "ToolCall",

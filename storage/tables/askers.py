@@ -13,6 +13,8 @@ class Origin(StrEnum):
     AGENT = "agent"
     """The agent woke up by itself."""
     CONTINUE = "continue"
+    PLAN = "plan"
+    """Someone went ahead with a plan."""
     FALLBACK = "fallback"
     SCHEDULE = "schedule"
     API = "api"

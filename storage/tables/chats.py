@@ -36,6 +36,33 @@ class ChatSettings(Row, table=True):
     bot_run_at: float = 0
 
 
+class Preference(Row, table=True):
+    """A model or an effort that an agent's new sessions in a chat start with."""
+
+    __tablename__ = "preferences"
+
+    bot: str = Field(primary_key=True)
+    chat: str = Field(primary_key=True)
+    thread: str = Field(default="", primary_key=True)
+    person: str = Field(default="", primary_key=True)
+    """If set, it is for this person's next session alone, which uses it up."""
+    agent: str = Field(primary_key=True)
+    setting: str = Field(primary_key=True)
+    value: str | None
+    """None stands for the agent's default."""
+
+
+class OpenChoice(Row, table=True):
+    """A choice of model or effort whose card waits for a press. It is deleted when it is used."""
+
+    __tablename__ = "open_choices"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    bot: str
+    agent: str
+    body: bytes
+
+
 class SessionGroup(Row, table=True):
     """A session group: a group chat that we made for one person's session."""
 

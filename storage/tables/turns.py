@@ -59,6 +59,11 @@ class Session(Row, table=True):
     """The agent's own commands that may pass, separated by spaces."""
     sandbox: bytes | None = None
     model: str | None = None
+    effort: str | None = None
+    is_planning: bool = False
+    """People's messages ask for a plan, and change nothing, until someone goes ahead."""
+    proposal: str | None = None
+    """The turn whose plan waits for approval."""
     host: str = "local"
     """The machine that it lives on."""
     workspace: str | None = None
@@ -112,6 +117,8 @@ class Turn(Row, table=True):
     """A mode that it is held to, however loose its session's is."""
     mode: str | None = None
     """The mode that it started in."""
+    is_planning: bool = False
+    """It is to answer with a plan, and to change nothing."""
     depth: int = 0
     """How often work was passed on since a person asked."""
     asker: str

@@ -15,7 +15,7 @@ from bot.host.tools.registry import TOOL_SERVER as TOOL_SERVER
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Image as Image
 from bot.host.turns.turn import Turn as Turn
-from bot.link.messages import AgentSpec, Permissions
+from bot.link.messages import AgentSpec, Catalogue, Permissions
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,3 +75,11 @@ class Prestarting(Protocol):
 
     async def prestart(self, turn: Turn) -> None:
         """Start the agent for a new conversation. `turn` stands in for the first, and has ended."""
+
+
+@runtime_checkable
+class Describing(Protocol):
+    """A runner whose agent can say which models it has."""
+
+    async def describe(self, turn: Turn) -> Catalogue:
+        """Start the agent as for an aside, and ask it. `turn` only stands in, and has no prompt."""

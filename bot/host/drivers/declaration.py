@@ -38,6 +38,8 @@ class Traits:
     converses: bool = True
     """A model is behind it: it keeps context, takes a model and instructions, and gets tools."""
     steers: bool = False
+    plans: bool = False
+    """The turn sees its every call, so it can plan in any mode. Others need `read` to plan."""
     forks: bool = False
     forks_elsewhere: bool = True
     """A fork's conversation can go on in another folder than its original's."""

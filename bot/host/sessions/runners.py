@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from bot.host.drivers.base import Launch, Prestarting, Runner
+from bot.host.drivers.base import Describing, Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits, drivers
 from bot.host.sessions.images import images_among, post_images
 from bot.host.sessions.retries import Retries
@@ -200,17 +200,31 @@ class Runners:
             slot.background.stop(turn_id)
 
     async def aside(self, call: link.Aside) -> link.Result:
+        async with self._apart(call, call.prompt) as (runner, turn):
+            await runner.run(turn)
+        return turn.result(None)
+
+    async def describe(self, call: link.DescribeAgent) -> link.Catalogue:
+        async with self._apart(call, "") as (runner, turn):
+            if isinstance(runner, Describing):
+                return await runner.describe(turn)
+        return link.Catalogue()
+
+    @contextlib.asynccontextmanager
+    async def _apart(
+        self, call: link.Aside | link.DescribeAgent, prompt: str
+    ) -> AsyncIterator[tuple[Runner, Turn]]:
+        """A runner and a turn that belong to no session, in an empty folder."""
         with tempfile.TemporaryDirectory() as folder:
             spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
-            turn = Turn(link.Start("", "", "", call.prompt, call.agent, spec, "read"), _discard)
+            turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), _discard)
             turn.site = scratch(self._paths, Path(folder), call.sandbox)
             launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
             runner = _runner(launch)
             try:
-                await runner.run(turn)
+                yield runner, turn
             finally:
                 await runner.close()
-        return turn.result(None)
 
     @contextlib.asynccontextmanager
     async def _take(self, session: str) -> AsyncIterator[_Slot]:

@@ -31,6 +31,9 @@ class Transcript:
         """The last thing that a rule or the mode denied, with nobody asked."""
         self.too_large = ""
         """The last request that was refused for its size."""
+        self.fullness: link.Fullness | None = None
+        self.is_planning = False
+        """It may change nothing, and its answer is a plan for people to approve."""
         self.has_news = False
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()
@@ -55,6 +58,18 @@ class Transcript:
         """Add to the answer."""
         self._answer.write(text)
         self._changed()
+
+    def measure_context(self, used: int, size: int) -> None:
+        """Say how many tokens the conversation now takes, of how many that there is room for."""
+        if size > 0:
+            self.fullness, self.has_news = link.Fullness(used, size), True
+
+    def propose(self, plan: str) -> None:
+        """Add a plan to the answer. From now on the turn may change nothing."""
+        self.is_planning = True
+        if plan.strip() not in self._answer.whole():
+            self.new_paragraph()
+            self.write(plan.strip())
 
     def new_paragraph(self) -> None:
         if self._answer.needs_gap:
@@ -117,6 +132,8 @@ class Transcript:
             too_large=self.too_large,
             usage=tuple(self._usage.values()),
             checkout=self.checkout,
+            fullness=self.fullness,
+            is_proposal=self.is_planning,
         )
 
 
