@@ -15,6 +15,19 @@ Reply = Card | Note | str | None
 """What a handler returns, to be posted where the command was typed. A string is Markdown."""
 
 
+class Category(Enum):
+    """The heading under which /help lists a command. The headings come in this order."""
+
+    SESSION = auto()
+    CHANGES = auto()
+    AGENT = auto()
+    AUTOMATION = auto()
+    CHAT = auto()
+    PEOPLE = auto()
+    OPERATION = auto()
+    PLUGINS = auto()
+
+
 class Needs(Enum):
     NOTHING = auto()
     SESSION = auto()
@@ -56,6 +69,7 @@ class Command:
     role: Role
     needs: Needs
     reach: Reach
+    category: Category = Category.PLUGINS
     handler: Callable[..., Reply]
     parameters: tuple[Parameter, ...]
     about: str | None = None
@@ -86,6 +100,7 @@ class ButtonHandler:
 
 def command(
     name: str,
+    category: Category = Category.PLUGINS,
     *,
     role: Role,
     needs: Needs = Needs.NOTHING,
@@ -97,12 +112,14 @@ def command(
 
     The handler runs inside the message's transaction, and raises `Refusal` to undo it all.
     Its parameters after the `Call` are the command's arguments, and its docstring is the help.
+    Each catalogue has its `example.NAME`, and may give it other names as `alias.NAME`.
     """
 
     def declare(handler: Callable[..., Reply]) -> Command:
         return Command(
             name=name,
             role=role,
+            category=category,
             needs=needs,
             reach=reach,
             handler=handler,

@@ -8,7 +8,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.config.fields import seconds
 from bot.core import access, member_lists
-from bot.core.commands import Reply, button, command
+from bot.core.commands import Category, Reply, button, command
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.router import access_requests, pairing
@@ -26,7 +26,7 @@ MAX_AUDIT = 20
 MAX_SECONDS = 3650 * 86400
 
 
-@command("pair", role=Role.STRANGER)
+@command("pair", Category.PEOPLE, role=Role.STRANGER)
 def pair(call: Call, code: str) -> Reply:
     """Become the owner of a bot that has none, with the code that it printed at its start."""
     offer = call.tx.bots[call.place.bot].pairing
@@ -37,7 +37,7 @@ def pair(call: Call, code: str) -> Reply:
     return pairing.try_code(call, offer, code)
 
 
-@command("whoami", role=Role.GUEST)
+@command("whoami", Category.PEOPLE, role=Role.GUEST)
 def whoami(call: Call) -> Reply:
     """Show your id and role, and a guest's quota."""
     i18n, grant = call.i18n, call.rights.grant
@@ -52,7 +52,7 @@ def whoami(call: Call) -> Reply:
     return bullets(lines)
 
 
-@command("who", role=Role.MEMBER)
+@command("who", Category.PEOPLE, role=Role.MEMBER)
 def who(call: Call) -> Reply:
     """List who is let in."""
     tx, i18n, bot = call.tx, call.i18n, call.place.bot
@@ -81,7 +81,7 @@ def who(call: Call) -> Reply:
     return bullets(lines)
 
 
-@command("grant", role=Role.OWNER)
+@command("grant", Category.PEOPLE, role=Role.OWNER)
 def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h]")] = "") -> Reply:
     """Let someone talk as a guest, for a number of turns or a time if you say so."""
     tx, i18n = call.tx, call.i18n
@@ -103,7 +103,7 @@ def grant(call: Call, person: Person, terms: Annotated[str, Rest("[20 turns] [8h
     return Card(notes=tuple(notes))
 
 
-@command("revoke", role=Role.OWNER)
+@command("revoke", Category.PEOPLE, role=Role.OWNER)
 def revoke(call: Call, person: Person) -> Reply:
     """Take back what someone was granted, and stop their turns."""
     return _revoke(call, person)
@@ -127,7 +127,7 @@ def _revoke(call: Call, person: Person) -> Reply:
     return call.i18n.note("access.revoked", who=person)
 
 
-@command("member", role=Role.OWNER)
+@command("member", Category.PEOPLE, role=Role.OWNER)
 def member(call: Call, action: Literal["add", "remove"], person: Person) -> Reply:
     """Make someone a member, or take that back."""
     if action == "remove":
@@ -138,7 +138,7 @@ def member(call: Call, action: Literal["add", "remove"], person: Person) -> Repl
     return call.i18n.note("access.member_added", who=person)
 
 
-@command("open", role=Role.OWNER)
+@command("open", Category.PEOPLE, role=Role.OWNER)
 def open_chat(call: Call, workspace: Annotated[str, Rest("[WORKSPACE|off]")] = "") -> Reply:
     """Let everyone of your organisation in this group talk as a guest. `off` ends that."""
     tx, chat = call.tx, Place(call.place.bot, call.place.chat)
@@ -155,7 +155,7 @@ def open_chat(call: Call, workspace: Annotated[str, Rest("[WORKSPACE|off]")] = "
     return call.i18n.markdown("access.opened", workspace=chosen[0])
 
 
-@command("audit", role=Role.OWNER)
+@command("audit", Category.OPERATION, role=Role.OWNER)
 def audit(call: Call) -> Reply:
     """Show the latest grants, approvals, budget changes and commands."""
     if not (call.message and call.message.is_direct):

@@ -5,7 +5,7 @@ import re
 from bot.base.roles import Role
 from bot.base.translations import Language, Markdown, code
 from bot.config.bots import DmMode, Mention, WhenBusy
-from bot.core.commands import Changes, Reach, Reply, command
+from bot.core.commands import Category, Changes, Reach, Reply, command
 from bot.core.posts import limits_of
 from bot.core.refusals import Refusal
 from bot.router import routing
@@ -24,7 +24,7 @@ def _editable(call: Call, thread: str | None = None) -> ChatSettings:
     return chats.editable(call.tx.db, call.place.bot, call.place.chat, thread)
 
 
-@command("agent", role=Role.MEMBER, changes=Changes.CHOICE)
+@command("agent", Category.AGENT, role=Role.MEMBER, changes=Changes.CHOICE)
 def agent(call: Call, name: str = "") -> Reply:
     """Show the agents, or switch to one, which starts a new session."""
     known = call.tx.config.agents
@@ -50,7 +50,7 @@ def agent(call: Call, name: str = "") -> Reply:
     return call.i18n.markdown("reply.agent", agent=found)
 
 
-@command("model", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
+@command("model", Category.AGENT, role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
 def model(call: Call, name: str = "") -> Reply:
     """Show the model, or switch to one from the next turn on. `default` goes back."""
     agent = call.tx.config.agents.get(call.agent)
@@ -69,7 +69,7 @@ def model(call: Call, name: str = "") -> Reply:
     return call.i18n.markdown("reply.model", model=code(current or agent.model or "default"))
 
 
-@command("instructions", role=Role.MEMBER, changes=Changes.CHAT)
+@command("instructions", Category.AGENT, role=Role.MEMBER, changes=Changes.CHAT)
 def instructions(call: Call, text: Text = "") -> Reply:
     """Show or set what the agent is always told in this chat. `off` removes it."""
     if len(text) > MAX_INSTRUCTIONS:
@@ -82,7 +82,7 @@ def instructions(call: Call, text: Text = "") -> Reply:
     return call.i18n.markdown("reply.no_instructions")
 
 
-@command("reply-mode", role=Role.MEMBER, changes=Changes.CHAT)
+@command("reply-mode", Category.CHAT, role=Role.MEMBER, changes=Changes.CHAT)
 def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None = None) -> Reply:
     """Show or set where sessions live in this chat, and when a mention is needed."""
     is_direct = bool(call.message and call.message.is_direct)
@@ -98,7 +98,7 @@ def reply_mode(call: Call, mode: DmMode | None = None, mention: Mention | None =
     return " ".join(map(call.i18n.markdown, keys))
 
 
-@command("when-busy", role=Role.MEMBER, changes=Changes.CHAT)
+@command("when-busy", Category.CHAT, role=Role.MEMBER, changes=Changes.CHAT)
 def set_when_busy(call: Call, choice: WhenBusy | None = None) -> Reply:
     """Show or set what a message does in this chat while a turn is running."""
     if choice:
@@ -106,7 +106,7 @@ def set_when_busy(call: Call, choice: WhenBusy | None = None) -> Reply:
     return call.i18n.markdown(f"when_busy.{when_busy(call)}")
 
 
-@command("language", role=Role.MEMBER)
+@command("language", Category.CHAT, role=Role.MEMBER)
 def language(call: Call, choice: Language) -> Reply:
     """Set the language that the bot speaks in this chat."""
     _editable(call).language = choice

@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.config.load import load_again
 from bot.config.source import ConfigError
 from bot.core import posts
-from bot.core.commands import Changes, command
+from bot.core.commands import Category, Changes, command
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
@@ -21,7 +21,7 @@ from connectors.card import Card, Quote
 MAX_PROBLEMS = 2000
 
 
-@command("reload", role=Role.OWNER, changes=Changes.SESSION)
+@command("reload", Category.OPERATION, role=Role.OWNER, changes=Changes.SESSION)
 def reload(call: Call) -> None:
     """Apply a changed bot.yaml without dropping a turn. If it is wrong, the old one stays."""
     schedule(call.tx, Reload(call.place, call.sender.id), call.requester, holds=True)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.core.commands import Command, Reach, Reply, command
+from bot.core.commands import Category, Command, Reach, Reply, command
 from bot.router.call import Call, role_for
 from bot.sessions import choices, folder_locks, session_config
 from storage import turns
 from storage.tables import Session
 
 
-@command("help", role=Role.GUEST, reach=Reach.REQUEST)
+@command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST)
 def show_help(call: Call) -> Reply:
     """List the commands that you may use."""
     i18n, session = call.i18n, call.open_session
@@ -26,7 +26,7 @@ def show_help(call: Call) -> Reply:
     return f"{i18n.markdown('reply.help')}\n\n{bullets(lines)}"
 
 
-@command("status", role=Role.GUEST, reach=Reach.REQUEST)
+@command("status", Category.SESSION, role=Role.GUEST, reach=Reach.REQUEST)
 def status(call: Call) -> Reply:
     """Show this session's agent, workspace, queue and spend."""
     tx, i18n = call.tx, call.i18n

@@ -4,7 +4,7 @@ from typing import Literal
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.core.commands import Changes, Needs, Reach, Reply, button, command
+from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
@@ -39,7 +39,14 @@ def answer(call: Call, target: str) -> None:
     questions.choose(call, question, choice)
 
 
-@command("mode", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, changes=Changes.CHOICE)
+@command(
+    "mode",
+    Category.AGENT,
+    role=Role.MEMBER,
+    needs=Needs.SESSION,
+    reach=Reach.MEMBER,
+    changes=Changes.CHOICE,
+)
 def mode(call: Call, choice: Permissions | None = None) -> Reply:
     """Show or set what this session's agent may do without asking. `auto` is for owners."""
     session, config = call.session, call.tx.config
@@ -57,7 +64,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
     return call.i18n.markdown(f"permissions.{session_config.mode_of(session, agent)}")
 
 
-@command("permissions", role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
+@command("permissions", Category.AGENT, role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
 def permissions(
     call: Call, action: Literal["allow", "deny", "remove"] | None = None, rule: Text = ""
 ) -> Reply:

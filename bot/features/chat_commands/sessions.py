@@ -3,7 +3,7 @@
 from bot.base.roles import Role
 from bot.base.translations import bullets, code
 from bot.core import posts
-from bot.core.commands import Changes, Needs, Reach, Reply, button, command
+from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, command
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.router import new_places, session_groups
@@ -18,7 +18,12 @@ MAX_LISTED = 20
 
 
 @command(
-    "new", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST, changes=Changes.SESSION
+    "new",
+    Category.SESSION,
+    role=Role.MEMBER,
+    needs=Needs.MAY_START,
+    reach=Reach.REQUEST,
+    changes=Changes.SESSION,
 )
 def new(call: Call, text: Text = "") -> Reply:
     """End this session and start afresh, at once if you add a request."""
@@ -31,19 +36,26 @@ def new(call: Call, text: Text = "") -> Reply:
     return None
 
 
-@command("topic", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
+@command("topic", Category.SESSION, role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
 def topic(call: Call, text: Text) -> None:
     """Run a request in a thread of its own."""
     new_places.start_apart(call, text)
 
 
-@command("group", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
+@command("group", Category.SESSION, role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
 def group(call: Call, text: Text) -> None:
     """Run a request in a private group of its own."""
     new_places.start_group(call, text)
 
 
-@command("close", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.STOPS)
+@command(
+    "close",
+    Category.SESSION,
+    role=Role.MEMBER,
+    needs=Needs.SESSION,
+    reach=Reach.TEAM,
+    changes=Changes.STOPS,
+)
 def close(call: Call) -> Reply:
     """End this session: stop its turn and empty its queue."""
     session = call.session
@@ -68,7 +80,7 @@ def end(call: Call, session: Session) -> str:
     return call.i18n.markdown("reply.closed", resume=code(f"/resume {session.id[:8]}"))
 
 
-@command("resume", role=Role.MEMBER, reach=Reach.REQUEST, changes=Changes.SESSION)
+@command("resume", Category.SESSION, role=Role.MEMBER, reach=Reach.REQUEST, changes=Changes.SESSION)
 def resume(call: Call, session_id: str = "") -> Reply:
     """Carry on here with the last session, or with another of this chat's."""
     tx, home, wanted = call.tx, call.home, session_id.lower()
@@ -111,7 +123,7 @@ def _reopen(call: Call, session: Session) -> str:
     return call.i18n.markdown(key, title=session.title)
 
 
-@command("sessions", role=Role.MEMBER)
+@command("sessions", Category.SESSION, role=Role.MEMBER)
 def list_sessions(call: Call) -> Reply:
     """List this chat's latest sessions."""
     tx, i18n = call.tx, call.i18n
@@ -132,7 +144,7 @@ def list_sessions(call: Call) -> Reply:
     return bullets(lines) or i18n.markdown("reply.no_sessions")
 
 
-@command("rename", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
+@command("rename", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
 def rename(call: Call, title: Text) -> Reply:
     """Give this session, and its group, a new title."""
     session = call.session
@@ -144,7 +156,12 @@ def rename(call: Call, title: Text) -> Reply:
 
 
 @command(
-    "restart", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, changes=Changes.SESSION
+    "restart",
+    Category.SESSION,
+    role=Role.MEMBER,
+    needs=Needs.SESSION,
+    reach=Reach.TEAM,
+    changes=Changes.SESSION,
 )
 def restart(call: Call) -> Reply:
     """Stop the agent's process. The next turn starts another, with the same conversation."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Translator, bullets, code
-from bot.core.commands import Changes, Reply, command
+from bot.core.commands import Category, Changes, Reply, command
 from bot.router.arguments import BadArguments, Rest, take_person
 from bot.router.call import Call
 from bot.sessions import budgets
@@ -23,7 +23,7 @@ _TOKENS = re.compile(rf"{_NUMBER} *([km]?) *tokens?")
 _USAGE = "[@PERSON|everyone|chat|day  $5|2m tokens|off]"
 
 
-@command("usage", role=Role.GUEST)
+@command("usage", Category.PEOPLE, role=Role.GUEST)
 def usage(call: Call) -> Reply:
     """Show the last week's spend by person, agent and day. A guest sees their own."""
     tx, i18n = call.tx, call.i18n
@@ -41,7 +41,7 @@ def usage(call: Call) -> Reply:
     return "\n\n".join((heading, *parts, limits)).strip()
 
 
-@command("budget", role=Role.OWNER, changes=Changes.CHAT)
+@command("budget", Category.PEOPLE, role=Role.OWNER, changes=Changes.CHAT)
 def budget(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """Show the daily budgets, or set one: a person's, each person's, this chat's or the bot's."""
     tx, bot = call.tx, call.place.bot

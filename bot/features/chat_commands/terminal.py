@@ -11,7 +11,7 @@ from bot.base.roles import Role
 from bot.base.translations import bullets, code, one_line
 from bot.config.model import Config
 from bot.core import posts
-from bot.core.commands import Changes, Needs, Reach, command
+from bot.core.commands import Category, Changes, Needs, Reach, command
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
@@ -35,7 +35,7 @@ Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
 """An agent's name, its conversation, and the workspace that the conversation was in."""
 
 
-@command("terminal", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
+@command("terminal", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
 def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
     tx, session = call.tx, call.session
@@ -54,7 +54,7 @@ def terminal(call: Call) -> None:
     schedule(tx, job, call.requester)
 
 
-@command("adopt", role=Role.OWNER, changes=Changes.CHOICE)
+@command("adopt", Category.SESSION, role=Role.OWNER, changes=Changes.CHOICE)
 def adopt(call: Call, conversation_id: str = "") -> None:
     """List the conversations begun in a terminal, or continue one here."""
     assert call.message
@@ -64,7 +64,9 @@ def adopt(call: Call, conversation_id: str = "") -> None:
     schedule(call.tx, job, call.requester, holds=True)
 
 
-@command("fork", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.REQUEST, acts=True)
+@command(
+    "fork", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.REQUEST, acts=True
+)
 def fork(call: Call, text: Text) -> None:
     """Run a request in a new thread, with a copy of this session's conversation."""
     if len(call.addressed.names) > 1:

@@ -3,7 +3,7 @@
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
 from bot.core import large_files, posts
-from bot.core.commands import Changes, Needs, Reach, Reply, button, command
+from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, command
 from bot.core.delivery.pending_message import File
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
@@ -25,7 +25,7 @@ DEADLINE = 150.0
 MAX_PATCH_IN_CHAT = 3000
 
 
-@command("repo", role=Role.MEMBER, changes=Changes.CHOICE)
+@command("repo", Category.AGENT, role=Role.MEMBER, changes=Changes.CHOICE)
 def repo(call: Call, name: Text = "") -> None:
     """Pick a workspace, from a list or by name. Another one starts a new session."""
     workspace_picker.offer(call, name)
@@ -37,7 +37,7 @@ def pick_this(call: Call, target: str) -> None:
     workspace_picker.click(call, picker_id, int(number))
 
 
-@command("diff", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
+@command("diff", Category.CHANGES, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER)
 def diff(call: Call) -> None:
     """Show what has changed in this session's checkout."""
     if call.guest and not _checkout(call).is_private:
@@ -46,7 +46,9 @@ def diff(call: Call) -> None:
     schedule(call.tx, Diff(call.place, call.session.host, request), call.requester)
 
 
-@command("pr", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, acts=True)
+@command(
+    "pr", Category.CHANGES, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.MEMBER, acts=True
+)
 def pull_request(call: Call, title: Text = "") -> Reply:
     """Push this session's branch and open a pull request."""
     if not (spec := _checkout(call)).is_private:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
-from bot.core.commands import Changes, Reply, button, command
+from bot.core.commands import Category, Changes, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.features.cluster import moves
 from bot.router import late_presses
@@ -16,7 +16,7 @@ from storage import chats, sessions, slots, turns
 from storage.tables import Session
 
 
-@command("hosts", role=Role.MEMBER)
+@command("hosts", Category.AGENT, role=Role.MEMBER)
 def list_hosts(call: Call) -> Reply:
     """List the machines that run agents, and how busy each is."""
     i18n, fleet, db = call.i18n, call.tx.hosts, call.tx.db
@@ -48,7 +48,7 @@ def list_hosts(call: Call) -> Reply:
     return bullets(lines) or i18n.markdown("hosts.none")
 
 
-@command("host", role=Role.MEMBER, changes=Changes.CHOICE)
+@command("host", Category.AGENT, role=Role.MEMBER, changes=Changes.CHOICE)
 def pick_host(call: Call, name: str = "") -> Reply:
     """Show this session's host, or pick the one for new sessions. `auto` goes back."""
     tx, session, known = call.tx, call.open_session, call.tx.hosts.profiles

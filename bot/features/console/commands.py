@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown
 from bot.core import posts
 from bot.core.api_tokens import digest
-from bot.core.commands import Reply, button, command
+from bot.core.commands import Category, Reply, button, command
 from bot.core.jobs import Job, schedule
 from bot.core.places import Place
 from bot.core.refusals import Refusal
@@ -19,7 +19,7 @@ from storage.tables import new_id
 LINK_LIFE = 10 * 60
 
 
-@command("console", role=Role.OWNER)
+@command("console", Category.OPERATION, role=Role.OWNER)
 def console(call: Call) -> Reply:
     """Get a link, in a direct message, that signs you in to the console."""
     call.require(Role.OWNER)  # `command_roles` cannot hand this one on.

@@ -2,7 +2,7 @@
 
 from bot.base.parameters import Text
 from bot.base.roles import Role
-from bot.core.commands import Reply, button, command
+from bot.core.commands import Category, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router.call import Call
 from bot.sessions import card, hooks
@@ -38,7 +38,7 @@ def rate(call: Call, target: str) -> None:
 
 
 # Not /feedback, which Slack keeps for itself, and would send to its own support.
-@command("comment", role=Role.GUEST)
+@command("comment", Category.CHAT, role=Role.GUEST)
 def comment(call: Call, text: Text) -> Reply:
     """Add a comment to your last thumbs up or down in this chat."""
     _require_feedback(call)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.base.roles import Role
 from bot.config.flows import MAX_ROUNDS
-from bot.core.commands import button, command
+from bot.core.commands import Category, button, command
 from bot.core.refusals import Refusal
 from bot.features.flows import engine, flow_sessions, merge, race, review
 from bot.link.repository import branch_of, session_named_by
@@ -21,7 +21,7 @@ MAX_BRANCH = 200
 _OPTION = re.compile(r"(?:--|—|–)([A-Za-z]+)(?:[=\s]\s*([^\s,]+(?:,\s*[^\s,]+)*))?\s*")
 
 
-@command("review", role=Role.MEMBER, acts=True)
+@command("review", Category.AUTOMATION, role=Role.MEMBER, acts=True)
 def start_review(
     call: Call, text: Annotated[str, Rest("[--builder AGENT] [--reviewer AGENT] [--rounds N] TASK")]
 ) -> None:
@@ -38,7 +38,7 @@ def start_review(
     )
 
 
-@command("race", role=Role.MEMBER, acts=True)
+@command("race", Category.AUTOMATION, role=Role.MEMBER, acts=True)
 def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) -> None:
     """Give one task to several agents, compare what they make, and keep one."""
     options, task = _take_options(text, "agents")
@@ -50,7 +50,7 @@ def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) ->
     )
 
 
-@command("merge", role=Role.MEMBER, acts=True)
+@command("merge", Category.CHANGES, role=Role.MEMBER, acts=True)
 def start_merge(
     call: Call, text: Annotated[str, Rest("[BRANCH…] [--into BRANCH] [--agent AGENT]")] = ""
 ) -> None:

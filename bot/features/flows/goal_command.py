@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from bot.base.roles import Role
-from bot.core.commands import Needs, Reach, Reply, command
+from bot.core.commands import Category, Needs, Reach, Reply, command
 from bot.core.refusals import Refusal
 from bot.features.flows import card, engine, goal
 from bot.features.flows.commands import quoted_by
@@ -17,7 +17,7 @@ _VERBS = {verb: verb for verb in ("pause", "resume", "stop")} | {"": "status", "
 _VERBS |= {"暂停": "pause", "恢复": "resume", "停止": "stop"}
 
 
-@command("goal", role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
+@command("goal", Category.AUTOMATION, role=Role.MEMBER, needs=Needs.MAY_START, reach=Reach.REQUEST)
 def set_goal(
     call: Call, text: Annotated[str, Rest("[TEXT | pause | resume | stop]")] = ""
 ) -> Reply:

@@ -9,7 +9,7 @@ from bot.base.translations import Markdown, bullets, code
 from bot.config.alerts import AlertKind
 from bot.config.fields import seconds
 from bot.core import alert_cards, alerts
-from bot.core.commands import Reply, button, command
+from bot.core.commands import Category, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.link import messages as link
 from bot.router import late_presses
@@ -27,7 +27,7 @@ DAY = 86400
 MAX_LISTED = 50
 
 
-@command("alerts", role=Role.OWNER)
+@command("alerts", Category.OPERATION, role=Role.OWNER)
 def show_alerts(
     call: Call, change: Literal["mute", "unmute"] | None = None, kind: str = "", time: str = ""
 ) -> Reply:

@@ -7,14 +7,14 @@ from sqlmodel import Session as Db
 from sqlmodel import delete, update
 
 from bot.base.roles import Role
-from bot.core.commands import Reply, command
+from bot.core.commands import Category, Reply, command
 from bot.core.feature import Feature
 from bot.core.transaction import Transaction
 from bot.router.call import Call
 from storage import plugin_leftovers
 
 
-@command("plugins", role=Role.OWNER)
+@command("plugins", Category.OPERATION, role=Role.OWNER)
 def list_plugins(call: Call, action: Literal["run"] | None = None, job: str = "") -> Reply:
     """List the plugins and what each adds. `run PLUGIN.JOB` runs a scheduled job now."""
     if not call.tx.config.plugins:

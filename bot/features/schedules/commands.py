@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from bot.base.roles import Role
 from bot.core import jobs, posts
-from bot.core.commands import Reach, Reply, button, command
+from bot.core.commands import Category, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.features.schedules import cards, changes, requests, runs
@@ -30,7 +30,7 @@ _VERBS |= {"ls": "list", "remove": "delete", "cancel": "delete"}
 _VERBS |= {"列表": "list", "暂停": "pause", "恢复": "resume", "运行": "run", "删除": "delete"}
 
 
-@command("schedule", role=Role.MEMBER, reach=Reach.REQUEST, acts=True)
+@command("schedule", Category.AUTOMATION, role=Role.MEMBER, reach=Reach.REQUEST, acts=True)
 def schedule(
     call: Call, text: Annotated[str, Rest("[quiet] [fresh|same] WHEN TASK | list [all]")]
 ) -> Reply:

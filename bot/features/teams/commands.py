@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.base.roles import Role
 from bot.base.translations import one_line
-from bot.core.commands import Changes, Reply, command
+from bot.core.commands import Category, Changes, Reply, command
 from bot.core.refusals import Refusal
 from bot.features.teams import membership
 from bot.router.arguments import BadArguments, Rest
@@ -14,7 +14,7 @@ from bot.router.call import Call
 _USAGE = "[list | add AGENT… | remove AGENT… | default AGENT | brief TEXT]"
 
 
-@command("team", role=Role.MEMBER, changes=Changes.CHAT)
+@command("team", Category.AGENT, role=Role.MEMBER, changes=Changes.CHAT)
 def team(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """Put several agents here, and pick who answers with `@name`. `brief off` removes the brief."""
     verb, *rest = text.split(maxsplit=1) or ["list"]

@@ -23,10 +23,12 @@ def placeholders(text):
 
 
 def test_the_catalogues_are_in_step():
-    assert CHINESE.keys() == ENGLISH.keys() | {f"help.{it.name}" for it in COMMANDS}
+    aliases = {f"alias.{it.name}" for it in COMMANDS}
+    assert CHINESE.keys() - aliases == ENGLISH.keys() | {f"help.{it.name}" for it in COMMANDS}
     for key, text in ENGLISH.items():
         assert placeholders(CHINESE[key]) == placeholders(text), key
-        assert CHINESE[key] != text or not re.search("[a-z] [a-z]", text), key
+        is_prose = re.search("[a-z] [a-z]", text) and not key.startswith("example.")
+        assert CHINESE[key] != text or not is_prose, key
 
 
 def test_every_entry_that_the_source_names_exists():
