@@ -28,6 +28,10 @@ def all_open(db: Db) -> list[Flow]:
     return list(db.exec(_OPEN))
 
 
+def open_in(db: Db, bot: str, chat: str) -> list[Flow]:
+    return list(db.exec(_OPEN.where(Flow.bot == bot, Flow.chat == chat)))
+
+
 def open_on(db: Db, kind: str, host: str, path: str) -> list[Flow]:
     return list(db.exec(_OPEN.where(Flow.kind == kind, Flow.host == host, Flow.path == path)))
 

@@ -1,6 +1,6 @@
 """The points at which the router and the chat commands call features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
@@ -16,6 +16,8 @@ SESSION_ASKED = Hook[Callable[[Call], None]]()
 """A request has passed its checks, and a session is about to be opened for it."""
 STOP_ASKED = Hook[Callable[[Call, Session, Turn | None], str | None]]()
 """Someone stops a session, or one turn of it. A listener that stopped more says what."""
+STOP_SAID = Hook[Callable[[Call, Sequence[Session], bool], Iterable[str]]]()
+"""`/stop` has stopped these sessions, which with True were idle. It says what else it stops."""
 TAKES_AGENT_CHOICE = Hook[Callable[[Call, str], str | None]]()
 """Someone chose an agent. A listener that has applied the choice returns the reply."""
 TAKES_MODEL_CHOICE = Hook[Callable[[Call, str | None], bool]]()

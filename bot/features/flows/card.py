@@ -23,6 +23,10 @@ def choices(run: FlowRun, view: FlowView | None = None) -> list[Choice]:
     return found
 
 
+def key_of(run: FlowRun) -> str:
+    return f"flow-{run.flow.id}"
+
+
 def draw(run: FlowRun, *, has_halted: bool = False) -> None:
     if run.progress.is_outdated:
         return
@@ -49,7 +53,7 @@ def draw(run: FlowRun, *, has_halted: bool = False) -> None:
         buttons=tuple(_button(run, choice) for choice in offered),
         footer=" · ".join(i18n.spend(*flows.spend(tx.db, progress.sources))),
     )
-    row = posts.show(tx, run.place, f"flow-{run.flow.id}", card)
+    row = posts.show(tx, run.place, key_of(run), card)
     # Any choice but Stop was made on a card that had its file already.
     was_chosen = progress.decided_by and progress.outcome and progress.outcome.name != "stopped"
     if file and not was_chosen:

@@ -158,6 +158,13 @@ def continue_steps(run: FlowRun, by: Call) -> None:
             steps.continue_turn(run, turn, by)
 
 
+def hold_request(run: FlowRun, step: FlowStep) -> None:
+    """End a step's request to the host. Continue makes it again."""
+    _cut_short(run, step)
+    step.key = ""
+    _hold(run, step, Trouble(run.i18n.plain("trouble.request_stopped")))
+
+
 def _launch(run: FlowRun, step: FlowStep) -> None:
     run.progress.launched += 1
     step.key = steps.key_for(run, step)

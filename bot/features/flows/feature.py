@@ -2,7 +2,18 @@
 
 from bot.core.feature import Feature
 from bot.core.hooks import RESTORE_COMING
-from bot.features.flows import commands, engine, goal, goal_command, merge, race, restores, review
+from bot.features.flows import (
+    commands,
+    engine,
+    goal,
+    goal_command,
+    merge,
+    race,
+    restores,
+    review,
+    stopping,
+)
+from bot.router.hooks import STOP_SAID
 from bot.sessions import hooks
 
 FEATURE = Feature(
@@ -22,6 +33,7 @@ FEATURE = Feature(
         hooks.SESSION_MOVING.listen(engine.on_move),
         hooks.TURN_ENDED.listen(goal.on_message),
         hooks.SESSION_CLOSED.listen(goal.on_close),
+        STOP_SAID.listen(stopping.stop_here),
         RESTORE_COMING.listen(restores.stop_all),
     ),
     on_restore=restores.outdate_all,

@@ -73,6 +73,9 @@ class Merge(Plan, kw_only=True, tag="merge"):
         names = tuple(branch.name for branch in self._named)
         run.request("surveying", self.session, repo.Survey(self.into, False, names))
 
+    def is_running(self, run: FlowRun) -> bool:
+        return super().is_running(run) or self.halt == "in_line"
+
     def on_wake(self, run: FlowRun) -> None:
         if self.halt == "in_line" and not _ahead_of(run):
             self.begin(run)

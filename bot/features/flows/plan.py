@@ -104,6 +104,10 @@ class Plan(Struct, kw_only=True):
     def view(self, run: "FlowRun") -> FlowView:
         raise NotImplementedError
 
+    def is_running(self, run: "FlowRun") -> bool:
+        """Whether it goes on without a person."""
+        return bool(run.under_way)
+
     def bind(self, turn: Turn) -> None:
         """Restrict a turn that is about to be queued to less than the flow's asker may do."""
 
