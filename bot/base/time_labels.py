@@ -1,5 +1,7 @@
 """Describes due times in the reader's language."""
 
+from datetime import datetime
+
 from bot.base.timing import Calendar, Cron, Interval, Once, Timing
 from bot.base.translations import Markdown, Translator, code
 
@@ -8,6 +10,12 @@ def moment(timing: Timing, when: float, i18n: Translator) -> str:
     local = timing.local(when)
     clock = f"{local:%H:%M:%S}".removesuffix(":00")
     return f"{_weekday(local.isoweekday(), i18n)} {local:%Y-%m-%d} {clock} {timing.zone}"
+
+
+def minute(local: datetime, i18n: Translator) -> str:
+    """A time with no schedule to give it a zone. A naive one is in the machine's."""
+    local = local.astimezone(local.tzinfo)
+    return f"{_weekday(local.isoweekday(), i18n)} {local:%Y-%m-%d %H:%M} {local.tzinfo}"
 
 
 def rule(timing: Timing, i18n: Translator) -> Markdown:

@@ -105,6 +105,7 @@ class Cards(Section):
 class Approvals(Section):
     remind_after: Duration = 5
     deny_after: Duration = 15 * 60
+    park_for: Duration = 3 * 86400
 
 
 class Teams(Section):

@@ -35,7 +35,7 @@ def take_typed(call: Call, message: Message) -> str | None:
 def _open_question(call: Call) -> Approval | None:
     db, session = call.tx.db, call.open_session
     for turn in turns.unfinished(db, session.id)[:1] if session else ():
-        asked = turns.approvals(db, turn.id) if turn.state == "waiting" else []
+        asked = turns.approvals(db, turn.id) if turn.state in ("waiting", "parked") else []
         shown = next((approval for approval in asked if approval.verdict == "pending"), None)
         if shown and shown.is_question and _may_answer(call, turn):
             return shown

@@ -54,7 +54,7 @@ def _entry_for(approval: Approval) -> str:
 
 
 def with_request(
-    card: Card, pending: Sequence[Approval], deadline: float, i18n: Translator, limits: Limits
+    card: Card, pending: Sequence[Approval], deadline: Note, i18n: Translator, limits: Limits
 ) -> tuple[Card, File | None]:
     """Add the oldest pending request to a card. One that is too long also comes as a file."""
     request, file = pending[0], None
@@ -62,7 +62,7 @@ def with_request(
     long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
     shown = beginning(body, limits, limits.text_size)
-    notes = [*card.notes, i18n.note(f"{kind}.deadline", time=i18n.duration(deadline))]
+    notes = [*card.notes, deadline]
     if shown != body:
         file = File("request.txt", body.encode())
         notes.append(i18n.note("approval.in_file", name=file.name))

@@ -8,7 +8,7 @@ from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import approval_card, card, hooks, host_commands, session_config
+from bot.sessions import approval_card, card, hooks, host_commands, parking, session_config
 from connectors.model import Person
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict
@@ -26,14 +26,19 @@ def ask(tx: Transaction, turn: Turn, asked: link.Asked) -> None:
     if asked.facts and (asked.facts.is_allowed or asked.facts.is_screening):
         record(tx, turn, link.Asked(asked.approval, "", ""), "passed")
         return
-    tx.db.add(_row_of(tx, turn, asked))
+    tx.db.add(approval := _row_of(tx, turn, asked))
+    if parking.applies(turn, approval):
+        is_first = parking.park(tx, turn, approval)
+    else:
+        is_first = turns.move(tx.db, turn, "waiting")
     # Requests that come together are shown one by one, and need one mention between them.
-    if turns.move(tx.db, turn, "waiting"):
+    if is_first:
         # Nobody is watching a turn that no message asked for.
         delay = 0 if turn.source else tx.config.approvals.remind_after
         schedule(tx, Remind(asked.approval), delay=delay)
     by = card.requester_of(tx, turn)
-    schedule(tx, Expire(asked.approval), by, delay=tx.config.approvals.deny_after)
+    left = turn.parked_until - tx.now if turn.parked_until else tx.config.approvals.deny_after
+    schedule(tx, Expire(asked.approval), by, delay=left)
     card.draw(tx, turn)
 
 
@@ -67,11 +72,14 @@ def decide(tx: Transaction, approval_id: str, verdict: Verdict, by: str | None =
         return False
     approval = tx.db.get_one(Approval, approval_id)
     turn = turn_of(tx, approval)
-    if all(approval.verdict != "pending" for approval in turns.approvals(tx.db, turn.id)):
+    is_last = all(approval.verdict != "pending" for approval in turns.approvals(tx.db, turn.id))
+    if is_last and turn.state == "waiting":
         turns.move(tx.db, turn, "running")
     if verdict == "always" and approval.rule:
         tx.db.get_one(Session, turn.session_id).rules += f"{approval.rule}\n"
     _announce(tx, turn, approval)
+    if is_last and turn.state == "parked":
+        parking.unpark(tx, turn)
     return True
 
 
@@ -90,6 +98,7 @@ def _row_of(tx: Transaction, turn: Turn, asked: link.Asked) -> Approval:
         options=None if asked.options is None else encode(asked.options),
         is_multiple=asked.is_multiple,
         asked_at=tx.now,
+        digest=asked.digest,
     )
 
 
@@ -101,7 +110,8 @@ def _announce(tx: Transaction, turn: Turn, approval: Approval) -> None:
         tx.audit(place, approval.decided_by or "", f"approval {verdict}", what)
     if verdict != "passed":
         card.draw(tx, turn)
-    host_commands.send(tx, turn, host_commands.decision(approval))
+    if turn.state not in turns.PARKED:  # Or else it is sent when the turn has a slot again.
+        host_commands.send(tx, turn, host_commands.decision(approval))
 
 
 def turn_of(tx: Transaction, approval: Approval) -> Turn:

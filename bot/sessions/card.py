@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import Markdown, Translator, bullets, one_line
@@ -37,6 +38,8 @@ _TONES: dict[TurnState, Tone] = {
     "queued": "busy",
     "running": "busy",
     "waiting": "attention",
+    "parked": "attention",
+    "resuming": "busy",
     "done": "success",
     "failed": "failure",
     "interrupted": "attention",
@@ -102,7 +105,7 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
         whose = tx.i18n(place).note("approval.guest", who=Person(id=turn.asker))
         card = replace(card, notes=(whose, *card.notes))
     # Held back for a moment, so that a quick turn posts nothing but its answer.
-    can_wait = card.is_live and turn.state != "waiting"
+    can_wait = card.is_live and turn.state not in ("waiting", "parked")
     not_before = (turn.started_at or turn.created_at) + tx.config.cards.quiet_for if can_wait else 0
     for key, where in copies.items():
         row = posts.show(tx, where, key, card, not_before=not_before, asker=turn.asker)
@@ -121,7 +124,7 @@ def _has_news(turn: Turn) -> bool:
         return True
     if turn.state == "done" and turn.result:
         return not turn.needs_no_answer and bool(decode(turn.result, link.Result).text.strip())
-    return turn.state in ("waiting", "failed", "interrupted")
+    return turn.state in ("waiting", "parked", "failed", "interrupted")
 
 
 def _opening_key(session: Session) -> str:
@@ -204,9 +207,8 @@ def _compose(
     if turn.state in turns.ACTIVE and folder_locks.may_collide(tx, session):
         card = replace(card, notes=(*card.notes, i18n.note("turn.shared_checkout")))
     if pending:
-        return approval_card.with_request(
-            card, pending, tx.config.approvals.deny_after, i18n, limits
-        )
+        deadline = _deadline(tx, turn, pending[0], i18n)
+        return approval_card.with_request(card, pending, deadline, i18n, limits)
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
@@ -218,12 +220,11 @@ def _compose(
     if result.failure:
         said = failure_card(tx, place, result.failure)
         card = replace(card, quote=said.quote, notes=card.notes + said.notes)
-    seconds = turn.ended_at - turn.started_at if turn.ended_at and turn.started_at else None
     card = replace(
         card,
         steps=_steps(result),
         notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
-        footer=_footer(session.agent, result, seconds, i18n),
+        footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
     has_answered = turn.state == "done" and result.text.strip()
     for give in tx.registry.listeners(hooks.ANSWER_EXTRAS) if has_answered else ():
@@ -235,6 +236,14 @@ def _compose(
     file = long_answers.file_of(tx.db, turn) or File(posts.ANSWER_FILE, _markdown(result).encode())
     notes = *card.notes, i18n.note("turn.answer_in_file", name=file.name)
     return replace(card, text=split(text[: link.MAX_PREVIEW], limits)[0], notes=notes), file
+
+
+def _deadline(tx: Transaction, turn: Turn, request: Approval, i18n: Translator) -> Note:
+    if turn.parked_until:
+        at = time_labels.minute(tx.config.local(turn.parked_until), i18n)
+        return i18n.note("parking.deadline", at=at)
+    kind = "question" if request.is_question else "approval"
+    return i18n.note(f"{kind}.deadline", time=i18n.duration(tx.config.approvals.deny_after))
 
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
@@ -282,11 +291,12 @@ def _buttons(
         return (button("stop_background", "stop_background"),)
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return ()
-    if wait and wait.reason == "in_line":
-        return button("send_now", "now"), button("withdraw", "stop")
+    end = button("withdraw" if wait and not turn.started_at else "stop", "stop")
+    if wait and wait.reason == "in_line" and not turn.started_at:
+        return button("send_now", "now"), end
     if wait and may_move and wait.reason in ("host_silent", "host_draining"):
-        return button("move", "move"), button("withdraw", "stop")
-    return (button("withdraw" if wait else "stop", "stop"),)
+        return button("move", "move"), end
+    return (end,)
 
 
 def _refusals(result: link.Result, i18n: Translator) -> Iterator[Note]:
@@ -304,6 +314,8 @@ def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:
         return [i18n.note("turn.continued", who=mention(turn.continued_by))]
     if turn.state == "interrupted":
         return [i18n.note("turn.interrupted")]
+    if turn.state == "stopped" and turn.parked_until and not turn.stopped_by:
+        return [i18n.note("parking.ended")]
     return [i18n.note("turn.stopped_by", who=mention(turn.stopped_by))] if turn.stopped_by else []
 
 

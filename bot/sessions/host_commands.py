@@ -9,7 +9,7 @@ from bot.core.tools import offered_to
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.sessions import budgets, hooks, next_ids, recap, session_config
+from bot.sessions import budgets, hooks, next_ids, recap, resumption, session_config
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
@@ -53,6 +53,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     if not turn.boot:
         _keep_guests_apart(tx, session, turn)
     spec, prompt = session_config.agent_spec(tx.config, session.agent, session.host), turn.prompt
+    held = _held(tx, turn) if turn.parked_at else []
+    steering = turns.merged_into(tx.db, turn.id) if turn.parked_at else []
     if agent.traits.converses:
         persona = tx.settings(Place(session.bot, session.chat)).instructions
         added = (give(tx, session) for give in tx.registry.listeners(hooks.INSTRUCTIONS))
@@ -61,6 +63,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         spec = replace(spec, model=session.model or agent.model, instructions=instructions)
         more = (give(tx, turn, session) for give in tx.registry.listeners(hooks.TURN_CONTEXT))
         prompt = f"{prompt}\n\n{turn.context}{''.join(more)}".strip()
+        prompt += resumption.note(held, steering) if turn.parked_at else ""
     is_guest = turn.role == str(Role.GUEST)
     if is_guest and not agent.holds_guests_to(bot.guest_permissions):
         raise link.Failed("mode_refused", bot.guest_permissions)
@@ -92,7 +95,30 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
         uploads=turns.with_files(tx.db, session.id) if is_guest else (),
         next_session=next_ids.reserve(tx, session.host, workspace),
+        resumption=link.Resumption(
+            decided=tuple((approval.digest, decided) for approval, decided in held),
+            steered=tuple(message.id for message in steering),
+            steps=turns.count_steps(tx.db, turn.id) if turn.parked_at else 0,
+        ),
     )
+
+
+def _held(tx: Transaction, turn: Turn) -> list[tuple[Approval, link.Decide]]:
+    """The requests that a turn was last parked for, with what people decided."""
+    asked = turns.approvals(tx.db, turn.id)
+    return [(one, decision(one)) for one in asked if one.is_held and one.verdict != "dropped"]
+
+
+def repeat_answers(tx: Transaction, turn: Turn) -> None:
+    """Send all that follows a turn's `Start`. The host ignores what it has had."""
+    for approval in turns.approvals(tx.db, turn.id):
+        if approval.verdict != "pending":
+            send(tx, turn, decision(approval))
+    for call in turns.tool_calls(tx.db, turn.id):
+        if call.answer is not None:
+            send(tx, turn, tool_answer(call))
+    for steer in steers(tx, turn).values():
+        send(tx, turn, steer)
 
 
 def _keep_guests_apart(tx: Transaction, session: Session, turn: Turn) -> None:

@@ -3,6 +3,8 @@
 from bisect import insort
 from collections import Counter
 
+from msgspec.structs import replace
+
 from bot.base.codec import decode, encode
 from bot.core import posts
 from bot.core.gateway import Gateway
@@ -31,6 +33,7 @@ from storage.tables import Session, Turn, TurnState
 from storage.tables.askers import Origin
 
 MAX_WAITING = 100
+_IN_LINE = (*turns.UNSTARTED, "resuming")
 INSPECTION_DEADLINE = 150.0
 CONTINUE = (
     "Your turn for the request above was interrupted. "
@@ -108,7 +111,7 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
     """Start a turn if it may start, and otherwise show what it waits for."""
     session = sessions.of(tx.db, turn)
     line = [queued.id for queued in turns.unfinished(tx.db, turn.session_id)]
-    if turn.state not in turns.UNSTARTED:
+    if turn.state not in _IN_LINE:
         return
     if ahead := line.index(turn.id):
         card.draw(tx, turn, Wait("in_line", ahead))
@@ -118,7 +121,7 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
         card.draw(tx, turn, Wait("handing_over"))
     else:
         working, ready = _fill_slots(tx, slots.working(tx.db))
-        if turn.state in turns.UNSTARTED:
+        if turn.state in _IN_LINE:
             card.draw(tx, turn, _wait_of(tx, turn, working, ready))
 
 
@@ -130,7 +133,8 @@ def reconsider(tx: Transaction) -> None:
 def redraw_waiting(tx: Transaction, host: str) -> None:
     """Redraw the cards of a host's next turns, with what they now wait for."""
     for turn in turns.unfinished_on(tx.db, host):
-        if turn.state == "queued" and turns.unfinished(tx.db, turn.session_id)[0] is turn:
+        is_ready = turn.state in ("queued", "resuming")
+        if is_ready and turns.unfinished(tx.db, turn.session_id)[0] is turn:
             wait_or_start(tx, turn)
 
 
@@ -273,7 +277,10 @@ def settle(
     """End a turn. This is the only way that one ends."""
     ended_at, result = at or tx.now, budgets.priced(tx, result)
     totals, was_preparing = budgets.totals_with(turn, result), turn.state == "preparing"
-    if not turns.move(tx.db, turn, state, result=encode(result), ended_at=ended_at, **totals):
+    if turn.agent_ended_at:  # Its card shows what all of its agents have spent.
+        result = replace(result, **totals)
+    ending = {"result": encode(result), "ended_at": ended_at, "parked_for": _parked_for(tx, turn)}
+    if not turns.move(tx.db, turn, state, **ending, **totals):
         return
     turns.drop_approvals(tx.db, turn.id)
     card.draw(tx, turn)
@@ -304,6 +311,12 @@ def settle(
     reconsider(tx)
 
 
+def _parked_for(tx: Transaction, turn: Turn) -> float:
+    """The seconds for which a turn has been parked in all, until now."""
+    since = turn.parked_at if turn.parked_at and turn.state in turns.PARKED else tx.now
+    return turn.parked_for + max(tx.now - since, 0)
+
+
 def stop(tx: Transaction, turn: Turn, by: str) -> None:
     """Stop a turn. A waiting one is withdrawn at once; a running one ends when its host says."""
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
@@ -311,10 +324,18 @@ def stop(tx: Transaction, turn: Turn, by: str) -> None:
     turn.stopped_by = by
     if turn.state in turns.UNSTARTED:
         settle(tx, turn, "withdrawn", link.Result())
+    elif turn.state in turns.PARKED:
+        end_parked(tx, turn)
     else:
         turns.drop_approvals(tx.db, turn.id)
         card.draw(tx, turn)
         host_commands.send(tx, turn, link.Stop(turn=turn.id))
+
+
+def end_parked(tx: Transaction, turn: Turn) -> None:
+    """End a parked turn at once, since its host may be gone and nothing of it runs."""
+    host_commands.send(tx, turn, link.Stop(turn.id))
+    settle(tx, turn, "stopped", link.Result())
 
 
 def fail(tx: Transaction, turn: Turn, failure: link.Failure) -> None:
@@ -325,28 +346,33 @@ def abort(tx: Transaction, turn_id: str, failure: link.Failure) -> bool:
     """Fail a turn that cannot go on, and end it on its host. False if it has ended already."""
     if not (turn := turns.get(tx.db, turn_id)) or turn.state not in turns.UNFINISHED:
         return False
-    if turn.state in turns.ACTIVE:
+    if turn.state in turns.STARTED:
         host_commands.send(tx, turn, link.Stop(turn.id))
     fail(tx, turn, failure)
     return True
 
 
 def _claim(tx: Transaction, turn: Turn, boot: str) -> bool:
-    if any(holds(tx, turn) for holds in tx.registry.listeners(hooks.HOLDS_TURN)):
+    is_new = turn.state != "resuming"
+    if is_new and any(holds(tx, turn) for holds in tx.registry.listeners(hooks.HOLDS_TURN)):
         return False
     session = sessions.of(tx.db, turn)
     try:
-        if reading := budgets.exhausted(tx, card.place_of(session, turn), turn.asker):
+        if is_new and (reading := budgets.exhausted(tx, card.place_of(session, turn), turn.asker)):
             raise link.Failed("over_budget", reading)
         if not tx.hosts.profile(session.host).admits(turn.asker):
             raise link.Failed("host_reserved", session.host)
         start = host_commands.start(tx, turn, boot)
     except link.Failed as error:
-        fail(tx, turn, error.failure)
+        abort(tx, turn.id, error.failure)
         return False
     how = {"boot": boot, "mode": start.permissions, "agent": session.agent}
-    if turns.move(tx.db, turn, "running", started_at=tx.now, **how):
+    times = {"started_at": turn.started_at or tx.now, "parked_for": _parked_for(tx, turn)}
+    if turns.move(tx.db, turn, "running", **times, **how):
         card.draw(tx, turn)
         host_commands.send(tx, turn, start)
-        turn_log.note(tx, session, turn)
+        if is_new:
+            turn_log.note(tx, session, turn)
+        else:
+            host_commands.repeat_answers(tx, turn)
     return True

@@ -28,6 +28,7 @@ from bot.sessions import (
     fallback,
     host_commands,
     long_answers,
+    parking,
     queue,
     steps,
     tool_calls,
@@ -168,11 +169,13 @@ def _apply(tx: Transaction, host: str, event: link.Event) -> None:
             _listen(tx, session, turn)
         case link.Background():
             background.apply(tx, turn, body, once=f"background-{event.boot}-{event.seq}")
-        case _ if turn.state in turns.ACTIVE:
-            _apply_to_active(tx, session, turn, body)
+        case link.Finished() if parking.outlives(turn, body):
+            parking.note_agent_ended(tx, turn, body)
+        case _ if turn.state in turns.STARTED:
+            _apply_to_started(tx, session, turn, body)
 
 
-def _apply_to_active(tx: Transaction, session: Session, turn: Turn, body: link.EventBody) -> None:
+def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.EventBody) -> None:
     match body:
         case link.Resumable():
             session.resume, session.is_fork = body.token, False
@@ -190,7 +193,8 @@ def _apply_to_active(tx: Transaction, session: Session, turn: Turn, body: link.E
 
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:
     """Queue a turn for an agent that woke up, unless a turn is on its way and will hear it."""
-    if session.state == "open" and not turns.unfinished(tx.db, session.id):
+    line = turns.unfinished(tx.db, session.id)
+    if session.state == "open" and all(turn.state == "parked" for turn in line):
         queue.follow_up(tx, last, Origin.AGENT)
 
 
@@ -230,8 +234,9 @@ def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[st
     """Cut short an earlier host run's turns, and repeat any commands that this run missed."""
     background.reconcile(tx, host, hello.boot)
     active = turns.active(tx.db, host)
-    for unwanted in {*hello.turns} - {turn.id for turn in active}:
-        tx.then(tx.hosts[host].send, link.Stop(unwanted))
+    parked = {turn.id for turn in turns.parked(tx.db, host)} if hello.turns else set()
+    for name in {*hello.turns} - {turn.id for turn in active}:
+        tx.then(tx.hosts[host].send, link.Park(name) if name in parked else link.Stop(name))
     for turn in active:
         if turn.boot == hello.boot:
             _repeat_commands(tx, turn, hello.boot)
@@ -252,14 +257,7 @@ def _repeat_commands(tx: Transaction, turn: Turn, boot: str) -> None:
     except link.Failed as error:
         tx.then(send, link.Stop(turn=turn.id))
         queue.fail(tx, turn, error.failure)
-    for approval in turns.approvals(tx.db, turn.id):
-        if approval.verdict != "pending":
-            tx.then(send, host_commands.decision(approval))
-    for call in turns.tool_calls(tx.db, turn.id):
-        if call.answer is not None:
-            tx.then(send, host_commands.tool_answer(call))
-    for steer in host_commands.steers(tx, turn).values():
-        tx.then(send, steer)
+    host_commands.repeat_answers(tx, turn)
     if turn.stopped_by:
         tx.then(send, link.Stop(turn=turn.id))
 
@@ -270,4 +268,5 @@ def _find(host: str, turn_id: str, tx: Transaction) -> _Live | None:
         return None
     session = sessions.of(tx.db, turn)
     i18n, limits = tx.i18n(card.place_of(session, turn)), posts.limits_of(tx, session.bot)
-    return _Live(session.bot, session.agent, turn.started_at, i18n, limits, tx.config.mask)
+    since = turn.started_at + turn.parked_for
+    return _Live(session.bot, session.agent, since, i18n, limits, tx.config.mask)

@@ -18,7 +18,7 @@ def note(tx: Transaction, session: Session, turn: Turn, *, failure: str | None =
         "asker": turn.asker,
     }
     if turn.ended_at:
-        seconds = round(turn.ended_at - (turn.started_at or turn.ended_at), 3)
+        seconds = round(turn.run_seconds or 0.0, 3)
         fields |= {"state": turn.state, "failure": failure, "seconds": seconds}
         fields |= {"tokens": turn.tokens, "cost": turn.cost}
     tx.then(log.info, "Turn ended" if turn.ended_at else "Turn started", extra=fields)

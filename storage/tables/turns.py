@@ -161,6 +161,8 @@ class Turn(Row, table=True):
     """When it ends, if it is parked and nobody answers."""
     parked_for: float = 0
     """Seconds that it has spent without a slot since it started."""
+    agent_ended_at: float | None = None
+    """When its agent was last ended while it was parked, by the host's clock."""
 
     @property
     def run_seconds(self) -> float | None:

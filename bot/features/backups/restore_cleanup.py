@@ -35,7 +35,7 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
             row.state = "sent"
         else:
             db.delete(row)
-    for states, ending in ((turns.ACTIVE, "interrupted"), (turns.UNSTARTED, "withdrawn")):
+    for states, ending in ((turns.STARTED, "interrupted"), (turns.UNSTARTED, "withdrawn")):
         unfinished = update(Turn).where(col(Turn.state).in_(states))
         db.exec(unfinished.values(state=ending, ended_at=now, result=encode(Result())))
     db.exec(update(Approval).where(col(Approval.verdict) == "pending").values(verdict="dropped"))
@@ -43,7 +43,9 @@ def settle_backup(db: Db, carried: Carried, now: float, *, asked_at: float) -> N
 
 
 def withdraw_waiting(tx: Transaction) -> None:
-    """Withdraw waiting turns now, since the restored database could not update their cards."""
+    """End waiting and parked turns now, as the restored database could not update their cards."""
     for turn in tx.db.exec(select(Turn).where(col(Turn.state).in_(turns.UNSTARTED))).all():
         queue.settle(tx, turn, "withdrawn", Result())
+    for turn in tx.db.exec(select(Turn).where(col(Turn.state).in_(turns.PARKED))).all():
+        queue.cut_short(tx, turn, Result())
     digests.post_all(tx)

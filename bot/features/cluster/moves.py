@@ -47,9 +47,9 @@ def move(tx: Transaction, session: Session, to: str, by: str | None) -> None:
     place, old = Place.of(session), session.host
     hooks.SESSION_MOVING.send(tx, session)
     line = turns.unfinished(tx.db, session.id)
-    running = [turn for turn in line if turn.state in turns.ACTIVE]
-    stranded = [turn for turn in line if turn.state not in turns.ACTIVE and turn.has_files]
-    waiting = [turn for turn in line if turn.state not in turns.ACTIVE and not turn.has_files]
+    running = [turn for turn in line if turn.state in turns.STARTED]
+    stranded = [turn for turn in line if turn.state not in turns.STARTED and turn.has_files]
+    waiting = [turn for turn in line if turn.state not in turns.STARTED and not turn.has_files]
     for turn in running:
         host_commands.send(tx, turn, link.Stop(turn.id))
     host_commands.release(tx, session)

@@ -138,10 +138,10 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
             )
 
     def is_wanted(self, tx: Transaction) -> bool:
-        return bool(_in_state(tx, self.turn, *turns.ACTIVE))
+        return bool(_in_state(tx, self.turn, *turns.STARTED))
 
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
-        if not (turn := _in_state(tx, self.turn, *turns.ACTIVE)):
+        if not (turn := _in_state(tx, self.turn, *turns.STARTED)):
             return
         if outcome.state == "refused" or outcome.text == "deny":
             reason = outcome.text if outcome.state == "refused" else ""
@@ -153,7 +153,7 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
             replace(self, must_ask=self.must_ask or outcome.text == "ask").go_on(tx, turn)
 
     def failed(self, tx: Transaction, call: PluginCall, error: PluginError) -> None:
-        if turn := _in_state(tx, self.turn, *turns.ACTIVE):
+        if turn := _in_state(tx, self.turn, *turns.STARTED):
             i18n = tx.i18n(card.place_of(sessions.of(tx.db, turn), turn))
             title = i18n.plain("plugin.unjudged", plugin=call.plugin, title=self.asked.title)
             replace(self, must_ask=True, asked=replace(self.asked, title=title)).go_on(tx, turn)
@@ -175,7 +175,7 @@ class ToolResult(calls.Continuation, frozen=True, tag="tool_result"):
     call: str
 
     def is_wanted(self, tx: Transaction) -> bool:
-        return bool(_in_state(tx, self.turn, *turns.ACTIVE))
+        return bool(_in_state(tx, self.turn, *turns.STARTED))
 
     def done(self, tx: Transaction, call: PluginCall, outcome: wire.Outcome) -> None:
         is_error = outcome.state == "refused"

@@ -1,0 +1,55 @@
+"""Parks a turn that nobody watches while it waits for a person, so it holds no slot or folder.
+
+The host keeps the turn's agent for as long as it keeps an idle one. The turn goes on with another
+`Start` either way, so nothing here depends on whether that agent, or its host, is still there.
+"""
+
+from bot.core.transaction import Transaction
+from bot.link import messages as link
+from bot.sessions import budgets, host_commands, queue, steps
+from storage import turns
+from storage.tables import Approval, Turn
+from storage.tables.askers import AskerKind
+
+_UNWATCHED = AskerKind.SCHEDULE, AskerKind.WEBHOOK, AskerKind.WATCH
+"""The kinds of source whose turns are parked. A caller of the API, or of a flow, is waiting."""
+
+
+def applies(turn: Turn, approval: Approval) -> bool:
+    return bool(approval.digest) and (turn.source or "").partition(":")[0] in _UNWATCHED
+
+
+def park(tx: Transaction, turn: Turn, approval: Approval) -> bool:
+    """Park a turn for a request. False if it is parked already."""
+    if turn.state == "running":
+        turn.parked_at = tx.now
+        for heard in turns.approvals(tx.db, turn.id):
+            heard.is_held = False
+    approval.is_held = True
+    if not turns.move(tx.db, turn, "parked", parked_until=tx.now + tx.config.approvals.park_for):
+        return False
+    host_commands.send(tx, turn, link.Park(turn.id))
+    queue.reconsider(tx)
+    return True
+
+
+def unpark(tx: Transaction, turn: Turn) -> None:
+    """Put a turn whose requests are all decided first in its line, or end it at its deadline."""
+    if any(approval.verdict == "expired" for approval in turns.approvals(tx.db, turn.id)):
+        queue.end_parked(tx, turn)
+    elif turns.move(tx.db, turn, "resuming", parked_until=None):
+        queue.move_to_front(tx, turn)
+        queue.wait_or_start(tx, turn)
+
+
+def outlives(turn: Turn, finished: link.Finished) -> bool:
+    """Whether only the agent has ended. A host may go down before it hears of the parking."""
+    return finished.is_parked or (turn.state in turns.PARKED and finished.outcome == "interrupted")
+
+
+def note_agent_ended(tx: Transaction, turn: Turn, finished: link.Finished) -> None:
+    """Keep the steps and the spend of a parked turn's agent. A repeated report counts once."""
+    if finished.at > (turn.agent_ended_at or 0):
+        turn.agent_ended_at = finished.at
+        steps.keep(tx, turn, finished.steps)
+        turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(tx, finished.result)))
