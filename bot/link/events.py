@@ -43,6 +43,8 @@ class Asked(Record, frozen=True, tag="Asked"):
     facts: Facts | None = None
     """For a request of a turn that `has_policy`."""
     leaves_sandbox: bool = False
+    is_ordinary: bool = False
+    """Allow this turn may cover it."""
     digest: str = ""
     """The same whenever the same is asked for. A host that cannot park a turn gives none."""
 

@@ -48,6 +48,11 @@ class Outbound(Row, table=True):
     """All that the connector needs to edit it."""
     text_apart: str | None = None
     """The digest of a text that the card did not get through with, and that is sent on its own."""
+    upload: bytes | None = None
+    """For a file: all that the connector needs to delete it."""
+    shown_action: str | None = None
+    shown_at: float | None = None
+    """The action of the first button that people can see, and since when they can."""
     error: str | None = None
     created_at: float
     not_before: float = 0

@@ -24,9 +24,19 @@ TurnState = Literal[
     "merged",
 ]
 Verdict = Literal[
-    "pending", "allowed", "always", "denied", "answered", "expired", "dropped", "passed"
+    "pending",
+    "allowed",
+    "turn",  # allowed, with the rest of its turn
+    "lapsed",  # was `turn`, until someone steered who could not have allowed it
+    "always",  # allowed, and its rules are the session's
+    "kept",  # allowed, and its rules are the workspace's
+    "covered",  # allowed by what a person decided about another request
+    "passed",  # allowed by the mode or a rule, and no policy objected
+    "denied",
+    "answered",
+    "expired",
+    "dropped",
 ]
-"""`passed` is what the mode or a rule allows, and no policy objected to."""
 
 
 class Session(Row, table=True):
@@ -195,7 +205,13 @@ class Approval(Row, table=True):
     verdict: Verdict = Field(default="pending", sa_type=String)
     decided_by: str | None = None
     reason: str = ""
-    """Why a policy denied it."""
+    """Why a person or a policy denied it."""
+    is_ordinary: bool = False
+    """Allow this turn may cover it."""
+    leaves_sandbox: bool = False
+    has_reminder: bool = False
+    posts: str = ""
+    """The outbox keys of its reminder and its files, a line each, until they are withdrawn."""
     asked_at: float
     digest: str = ""
     """The host's name for what is asked, by which it knows the same request again."""
