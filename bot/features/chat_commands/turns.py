@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.base.translations import one_line
-from bot.core.commands import Needs, Reach, Reply, button, command
+from bot.core.commands import Category, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.admission import check_request
@@ -15,7 +15,7 @@ from storage import turns
 from storage.tables import Session, Turn
 
 
-@command("queue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
+@command("queue", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
 def show_queue(call: Call) -> Reply:
     """List the messages that are waiting in this session."""
     line = turns.unfinished(call.tx.db, call.session.id)
@@ -28,7 +28,9 @@ def show_queue(call: Call) -> Reply:
     return "\n".join(lines) or call.i18n.markdown("reply.queue_empty")
 
 
-@command("continue", role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True)
+@command(
+    "continue", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True
+)
 def continue_latest(call: Call) -> Reply:
     """Carry on with the turn that was interrupted."""
     turn = turns.latest(call.tx.db, call.session.id, "interrupted")

@@ -8,9 +8,11 @@ import pytest
 import bot
 from bot.base.translations import Translator, catalogue
 from bot.config.alerts import AlertKind
+from bot.core.commands import Category
 from bot.gateway import command_reference
 from bot.gateway.features import COMMANDS
 from bot.link.messages import FailureKind
+from bot.router.arguments import bind, recognise
 from connectors.card import MAX_LINE
 from connectors.model import Person
 from storage.tables import TurnState
@@ -29,6 +31,16 @@ def test_the_catalogues_are_in_step():
         assert placeholders(CHINESE[key]) == placeholders(text), key
         is_prose = re.search("[a-z] [a-z]", text) and not key.startswith("example.")
         assert CHINESE[key] != text or not is_prose, key
+
+
+@pytest.mark.parametrize("catalogue", [ENGLISH, CHINESE], ids=["en", "zh"])
+def test_every_command_has_a_category_and_an_example_that_fits_it(catalogue):
+    someone = Person(id="p", name="name")
+    for command in COMMANDS:
+        assert command.category is not Category.PLUGINS, f"give /{command.name} a Category"
+        name, rest = recognise(catalogue[f"example.{command.name}"])
+        assert name == command.name
+        bind(command.parameters, rest, [someone])
 
 
 def test_every_entry_that_the_source_names_exists():
