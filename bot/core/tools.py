@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.link.messages import ToolSpec
@@ -41,6 +43,7 @@ class Tool:
     handler: Callable[..., str | None]
     posts: bool
     is_offered: IsOffered
+    is_harmless: bool = False
 
     @property
     def name(self) -> str:
@@ -48,19 +51,24 @@ class Tool:
 
 
 def gateway_tool(
-    name: str, *, posts: bool = False, offered: IsOffered = lambda *_: True
+    name: str, *, posts: bool = False, harmless: bool = False, offered: IsOffered = lambda *_: True
 ) -> Callable[[Callable[..., str | None]], Tool]:
     """Declare a tool. Its handler gets a `ToolUse` and the arguments, and may answer in a job.
 
     Its parameters and docstring are what the agent is told. Before a tool that `posts`, the turn's
-    card and its thread are made, also for a quiet turn.
+    card and its thread are made, also for a quiet turn. A turn that plans may call only those that
+    are `harmless`: they change nothing and start no work.
 
     `offered` is asked at the start of every turn, so it should run no query. A change of its answer
     starts the session's agent anew. It is no guard: the handler checks that its call still counts.
     """
-    return lambda handler: Tool(Signature(name, handler), handler, posts, offered)
+    return lambda handler: Tool(Signature(name, handler), handler, posts, offered, harmless)
 
 
 def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
     tools = (tool for _, tool in sorted(tx.registry.named(Tool).items()))
-    return tuple(tool.signature.spec for tool in tools if tool.is_offered(tx, session, turn))
+    return tuple(
+        replace(tool.signature.spec, is_harmless=tool.is_harmless)
+        for tool in tools
+        if tool.is_offered(tx, session, turn)
+    )

@@ -1,5 +1,6 @@
 """What tokens cost, for agents that do not say: by bot.yaml's prices, else by genai-prices."""
 
+import re
 from collections.abc import Mapping
 
 from bot.link.messages import Price, Result, Usage
@@ -12,6 +13,17 @@ _SAMPLE = 1000
 def is_known(model: str, given: Mapping[str, Price]) -> bool:
     """Whether a model has a price. The first call blocks."""
     return price_of(model, given) is not None
+
+
+def is_exact_name(model: str) -> bool:
+    """Whether the list of prices has a model under this very name, or with a date. Blocks."""
+    import genai_prices
+
+    name = re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", model)
+    try:  # It also finds a model by a name that only begins like the right one.
+        return genai_prices.calc_price(genai_prices.Usage(), model).model.id in (model, name)
+    except LookupError:
+        return False
 
 
 def estimate(result: Result, given: Mapping[str, Price]) -> float | None:

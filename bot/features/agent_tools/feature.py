@@ -33,7 +33,7 @@ def _send_file(use: ToolUse, name: str) -> str:
     return f"{name} is on its way to the chat."
 
 
-@gateway_tool("nothing_to_report")
+@gateway_tool("nothing_to_report", harmless=True)
 def _nothing_to_report(use: ToolUse) -> str:
     """End a quiet run without posting anything. Only for a request that says it is a quiet run."""
     if not use.turn.is_quiet:
@@ -42,7 +42,7 @@ def _nothing_to_report(use: ToolUse) -> str:
     return "Nothing of this turn will be posted. End it now."
 
 
-@gateway_tool("read_chat")
+@gateway_tool("read_chat", harmless=True)
 def _read_chat(use: ToolUse, limit: Annotated[int, Meta(ge=1, le=100)] = 30) -> None:
     """Read the latest messages of the chat or thread where you were asked."""
     schedule(use.tx, ReadChat(use.call, use.place, limit), card.requester_of(use.tx, use.turn))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, ValidationError
 
 from bot.base.codec import decode, encode
+from bot.host.permissions import planning
 from bot.host.tools.search import search
 from bot.host.turns.turn import Turn
 from bot.link import rules
@@ -35,6 +36,9 @@ async def run(turn: Turn, name: str, given: Any) -> str:
         raise ToolError("Wrong arguments: expected an object")
     turn.has_used_tools = True
     if name not in _OWN:
+        is_harmless = any(tool.name == name and tool.is_harmless for tool in turn.start.tools)
+        if turn.is_planning and not is_harmless:
+            raise ToolError(planning.CHANGES_NOTHING)
         return await _at_gateway(turn, name, given)
     try:
         arguments = _SIGNATURES[name].bind(decode(encode(given), dict))  # Makes its text valid.

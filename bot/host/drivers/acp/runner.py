@@ -1,6 +1,7 @@
 """One ACP process, which serves a session's turns one after another."""
 
 import asyncio
+import contextlib
 import re
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_
 from bot.host.drivers.base import Json, Launch, Request, Turn
 from bot.host.drivers.jsonrpc import RpcError
 from bot.link import sizes
-from bot.link.messages import Failed
+from bot.link.messages import Catalogue, Failed, Model
 
 COUNT_EVERY = 1.0
 
@@ -44,6 +45,21 @@ class AcpRunner:
         except RpcError as error:
             raise failure_of(error) from error
 
+    async def describe(self, turn: Turn) -> Catalogue:
+        try:
+            session = await self._open(turn)
+            offered = session.models
+            if wanted := self._launch.agent.model:
+                with contextlib.suppress(Failed):
+                    await session.set_model(wanted)
+            await session.delete()
+        except RpcError as error:
+            raise failure_of(error) from error
+        named = {**offered.values, offered.current: offered.values.get(offered.current, "")}
+        models = tuple(Model(*entry) for entry in named.items()) if offered.values else ()
+        efforts = session.efforts
+        return Catalogue(models, session.model, tuple(efforts.values), efforts.current)
+
     async def steer(self, text: str) -> bool:
         is_running = not all(prompt.done() for prompt in self._prompts)
         if not (self._flavour.traits.steers and self._session and is_running):
@@ -62,28 +78,32 @@ class AcpRunner:
 
     async def _start(self, turn: Turn) -> AcpSession:
         await self.close()
-        flavour, agent = self._flavour, self._launch.agent
-        resets_model = flavour.resumes_with_last_model and not agent.model
+        agent = self._launch.agent
         if tools := self._launch.tools:
             tools.hook.handler = self._screen
         try:
-            session = self._session = AcpSession(
-                self._launch, await flavour.start(turn), self._serve
-            )
-            await session.open(
-                turn, serves_files=flavour.has_files_served, resets_model=resets_model
-            )
+            session = await self._open(turn)
             turn.touch()
-            await flavour.prepare(session)
+            await self._flavour.prepare(session)
             if agent.model:
                 await session.set_model(agent.model)
+            if agent.effort:
+                await session.set_effort(agent.effort)
         except Exception:
             await self.close()  # Half prepared, it might not ask.
             raise
         self._instructions = agent.instructions
         return session
 
+    async def _open(self, turn: Turn) -> AcpSession:
+        flavour = self._flavour
+        resets_model = flavour.resumes_with_last_model and not self._launch.agent.model
+        session = self._session = AcpSession(self._launch, await flavour.start(turn), self._serve)
+        await session.open(turn, serves_files=flavour.has_files_served, resets_model=resets_model)
+        return session
+
     async def _take(self, session: AcpSession, turn: Turn) -> None:
+        await self._flavour.begin_turn(turn, session)
         await self._flavour.announce_model(turn, session.model)
         answer, cost = AcpAnswer(turn), session.cost
         try:

@@ -6,6 +6,7 @@ PLAIN = Traits(modes=("ask", "edits", "auto"))
 OPENCODE = Traits(
     modes=("read", "ask", "edits", "auto"),
     steers=True,
+    plans=True,
     forks=True,
     forks_elsewhere=False,
     commands=("compact", "init"),
@@ -15,6 +16,7 @@ OPENCODE = Traits(
 )
 KIMI = Traits(
     modes=("ask", "edits", "auto"),
+    plans=True,
     commands=("compact",),
     variables=("KIMI_*",),
     login=("~/.kimi-code/config.toml", "~/.kimi-code/credentials:rw"),

@@ -17,6 +17,7 @@ _TRAITS = Traits(
     modes=("read", "ask", "edits", "auto"),
     holds_guests=True,
     steers=True,
+    plans=True,
     forks=True,
     commands=("compact", "context", "init"),
     variables=(

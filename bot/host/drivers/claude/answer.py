@@ -5,7 +5,9 @@ import uuid
 from typing import Literal
 
 from bot.host.drivers.base import Json, Turn
+from bot.host.drivers.claude import plan_mode
 from bot.host.drivers.claude.calls import step_output, step_title
+from bot.host.drivers.claude.context import ContextMeter
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import ClaudeGate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
@@ -17,11 +19,14 @@ SUBAGENTS = ("local_agent", "local_workflow")
 
 
 class ClaudeAnswer:
-    def __init__(self, turn: Turn, plan: Plan, failures: Failures, *, is_hooked: bool) -> None:
+    def __init__(
+        self, turn: Turn, plan: Plan, failures: Failures, context: ContextMeter, *, is_hooked: bool
+    ) -> None:
         self.turn = turn
         self.gate = ClaudeGate(turn)
         self._plan = plan
         self._failures = failures
+        self._context = context
         self._is_hooked = is_hooked
         self._spend = Spend(turn)
         self.end: asyncio.Future[Failure | None] = asyncio.get_running_loop().create_future()
@@ -48,12 +53,8 @@ class ClaudeAnswer:
         self.turn.touch()
         is_subagent = bool(event.get("parent_tool_use_id"))
         match event:
-            case {"type": "system", "subtype": "init", "model": str(model)}:
-                self.turn.model = model
-            case {"type": "system", "subtype": "api_retry"}:
-                self._retry(event)
             case {"type": "system"}:
-                self._follow_subagents(event)
+                self._system(event)
             case {"type": "stream_event", "event": dict(inner)} if not is_subagent:
                 self._stream(inner)
             case {"type": "assistant", "message": {"content": list(blocks)} as message}:
@@ -62,7 +63,7 @@ class ClaudeAnswer:
                 for block in blocks:
                     self._block(block, with_text=is_whole)
                 # Last: a fault here must not hide a tool call, or a retry would run it again.
-                self._spend.on_message(message, message.get("usage") or {})
+                self._count(message, message.get("usage") or {}, is_own=not is_subagent)
             case {"type": "user", "message": {"content": list(blocks)}}:
                 self._note_plan(event)
                 for block in blocks:
@@ -74,6 +75,17 @@ class ClaudeAnswer:
         if not self.end.done():
             self.is_given_up = bool(self._unanswered or self._subagents)
             self.end.set_result(failure)
+
+    def _system(self, event: Json) -> None:
+        match event:
+            case {"subtype": "init", "model": str(model)}:
+                self.turn.model = model
+            case {"subtype": "api_retry"}:
+                self._retry(event)
+            case {"subtype": "compact_boundary"} if not event.get("parent_tool_use_id"):
+                self._context.note_compaction()
+            case _:
+                self._follow_subagents(event)
 
     def _retry(self, event: Json) -> None:
         said = str(event.get("error", ""))
@@ -104,13 +116,17 @@ class ClaudeAnswer:
             case {"type": "message_start", "message": {"id": str(name)} as message}:
                 self._streamed.add(name)
                 self._message = message
-                self._spend.on_message(message, message.get("usage") or {})
+                self._count(message, message.get("usage") or {})
             case {"type": "message_delta", "usage": dict(usage)}:
-                self._spend.on_message(self._message, usage)
+                self._count(self._message, usage)
             case {"type": "content_block_start", "content_block": {"type": "text"}}:
                 self.turn.new_paragraph()
             case {"delta": {"type": "text_delta", "text": str(text)}}:
                 self.turn.write(text)
+
+    def _count(self, message: Json, usage: Json, *, is_own: bool = True) -> None:
+        if (tokens := self._spend.on_message(message, usage)) and is_own:
+            self._context.note_reply(self.turn, tokens)
 
     def _block(self, block: Json, *, with_text: bool) -> None:
         match block:
@@ -119,6 +135,8 @@ class ClaudeAnswer:
                 self.turn.write(text)
             case {"type": "tool_use", "name": tool} if tool in TOOLS:
                 self._note_plan(block)
+            case {"type": "tool_use", "name": tool, "input": given} if tool in plan_mode.TOOLS:
+                plan_mode.note(self.turn, tool, given)
             case {"type": "tool_use", "id": str(call), "name": str(tool), "input": dict(arguments)}:
                 self._tools[call] = tool
                 self.turn.begin_step(call, step_title(tool, arguments, self.turn.site))

@@ -36,7 +36,7 @@ def arguments(launch: Launch, options: Options, resume: str | None, *, is_fork: 
     optional = {
         "resume": resume,
         "model": launch.agent.model,
-        "effort": options.effort,
+        "effort": launch.agent.effort or options.effort,
         "append-system-prompt": launch.agent.instructions,
     }
     found = [*_PROTOCOL, *confinement(launch), *(["--fork-session"] if is_fork else [])]

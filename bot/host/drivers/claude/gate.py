@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from bot.host.drivers import diffs, questions
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
-from bot.host.drivers.claude import plan
+from bot.host.drivers.claude import plan, plan_mode
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
 
@@ -36,6 +36,10 @@ class ClaudeGate:
                 return {"hookSpecificOutput": output} if verdict else {}
             case {"subtype": "can_use_tool", "tool_name": "AskUserQuestion"}:
                 return await self._put_questions(request["input"])
+            case {"subtype": "can_use_tool", "tool_name": tool} if tool in plan_mode.TOOLS:
+                decision = plan_mode.decide(self._turn, tool, given := request["input"])
+                allowed = {"behavior": "allow", "updatedInput": given}
+                return allowed if decision.allow else _denial(decision.reason)
             case {"subtype": "can_use_tool"}:
                 return await self._ask(request)
             case {"subtype": "hook_callback", "callback_id": "worktree"}:
@@ -46,7 +50,10 @@ class ClaudeGate:
         """Judge a call for the hook. An empty verdict leaves Claude to ask or not, as it would."""
         tool, given = asked["tool_name"], asked["tool_input"]
         self._folders[asked["tool_use_id"]] = asked["cwd"]
-        if is_internal(tool):
+        if tool in plan_mode.TOOLS:
+            decision = plan_mode.decide(self._turn, tool, given)
+            return {} if decision.allow else _veto(decision.reason)
+        if is_internal(tool) or plan_mode.is_plan_file(self._turn, tool, given):
             return {}
         if tool in ("Agent", "Task") and given.get("isolation"):
             return _veto(_ISOLATED)

@@ -19,11 +19,13 @@ from bot.host.drivers.claude.arguments import (
     is_bound,
     settings,
 )
+from bot.host.drivers.claude.catalogue import catalogue
+from bot.host.drivers.claude.context import ContextMeter
 from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.options import Options
 from bot.host.drivers.claude.plan import Plan
-from bot.link.messages import Failed, Failure
+from bot.link.messages import Catalogue, Failed, Failure
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,10 @@ class ClaudeRunner:
         self._commands: set[str] = set()
         """The ids of the commands that run in the background."""
         self._is_hooked = False
+        self._is_in_plan_mode = False
+        self._greeting: Json = {}
+        """Its reply to `initialize`."""
+        self._context = ContextMeter(self._request)
         self._plan = Plan()
         self._failures = Failures()
         self._buffered: deque[Json] = deque(maxlen=MAX_BUFFERED)
@@ -59,6 +65,8 @@ class ClaudeRunner:
     async def run(self, turn: Turn) -> None:
         try:
             await self._run(turn)
+            if not (self._launch.is_aside or turn.ending.done()):
+                await self._context.complete(turn)
         except Failed as error:
             if error.failure.kind == "conversation_lost":
                 await turn.remember(None)
@@ -67,6 +75,12 @@ class ClaudeRunner:
 
     async def prestart(self, turn: Turn) -> None:
         await self._start(turn)
+        await self._context.complete(turn)
+
+    async def describe(self, turn: Turn) -> Catalogue:
+        await self._start(turn)
+        saved = await self._request(subtype="get_settings")
+        return catalogue(self._greeting.get("models", []), saved, self._launch.agent)
 
     async def _run(self, turn: Turn) -> None:
         is_running = self._process and self._process.is_running
@@ -78,10 +92,11 @@ class ClaudeRunner:
             await self._start(turn)
         elif is_prestarted and turn.checkout and not turn.start.is_command:
             turn.prompt += _ON_BRANCH.format(branch=turn.checkout.branch)
+        await self._set_plan_mode(turn)
         if turn.ending.done():  # An interrupt that came while it started has stopped nothing.
             return
         answer = self._answer = ClaudeAnswer(
-            turn, self._plan, self._failures, is_hooked=self._is_hooked
+            turn, self._plan, self._failures, self._context, is_hooked=self._is_hooked
         )
         try:
             if not is_listening:
@@ -121,7 +136,7 @@ class ClaudeRunner:
         argv = arguments(launch, self._options, turn.resume, is_fork=turn.is_fork)
         # Under confinement it reads no CLAUDE.md.
         argv.append(settings(launch, [] if confinement(launch) else await turn.unreadable()))
-        self._failures, self._early = Failures(), {}
+        self._failures, self._early, self._is_in_plan_mode = Failures(), {}, False
         self._process = await launch.start(argv, environment(launch))
         self._reader = asyncio.create_task(self._read(self._process))
         try:
@@ -134,12 +149,23 @@ class ClaudeRunner:
 
     async def _install_hooks(self) -> None:
         launch, reply = self._launch, await self._request(subtype="initialize", hooks=HOOKS)
+        self._greeting = reply
         is_applied = reply.get("hooks_applied") and reply.get("hook_on_failure_supported")
         self._is_hooked = bool(is_applied) and "--bare" not in launch.agent.command
         if is_bound(launch) and not self._is_hooked:
             if launch.deny:
                 raise Failed("rule_unenforceable", launch.deny[0])
             raise Failed("cannot_start", launch.agent.command[0], _UNHOOKED)
+
+    async def _set_plan_mode(self, turn: Turn) -> None:
+        if turn.is_planning and not self._is_hooked:
+            raise Failed("cannot_start", self._launch.agent.command[0], _UNHOOKED)
+        # Under confinement it lacks the tools that its plan mode tells it to use.
+        is_wanted = turn.is_planning and not confinement(self._launch)
+        if is_wanted != self._is_in_plan_mode:
+            mode = "plan" if is_wanted else "manual"
+            await self._request(subtype="set_permission_mode", mode=mode)
+            self._is_in_plan_mode = is_wanted
 
     async def _restore_default_model(self) -> None:
         """Put a resumed conversation back on the user's model, as it would keep its last one."""
@@ -155,8 +181,10 @@ class ClaudeRunner:
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
         self._replies[name := self._tell(**request)] = reply
         either: list[asyncio.Future[Any]] = [reply, self._reader]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        del self._replies[name]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            del self._replies[name]
         if not self._reader.done():
             return reply.result()
         failure = self._failures.of_result(self._early) if self._early else await self._crash()
@@ -219,6 +247,8 @@ class ClaudeRunner:
             case {"type": "control_response", "response": {"request_id": str(name)} as reply}:
                 if (waiting := self._replies.get(name)) and not waiting.done():
                     waiting.set_result(reply.get("response") or {})
+            case {"type": "system", "permissionMode": str(mode)}:
+                self._is_in_plan_mode = mode == "plan"
             case {"type": "result"} if not self._answer:
                 self._early = event
             case {"subtype": "background_tasks_changed", "tasks": list(tasks)} if self._last:

@@ -25,14 +25,15 @@ class Spend:
         self._ahead: defaultdict[str, Counter[str]] = defaultdict(Counter)
         """For each model, what has been counted and no result has covered yet."""
 
-    def on_message(self, message: Json, usage: Json) -> None:
-        """Count a message's new tokens. Its counts come several times, and only grow."""
+    def on_message(self, message: Json, usage: Json) -> int:
+        """Count a message's new tokens, and return them all. Its counts repeat, and only grow."""
         known, model = self._of_message[message["id"]], _family(message["model"])
         if added := _counts(usage) - known:
             known += added
             self._ahead[model] += added
             self._turn.count(Usage(model, **added))
             self._turn.cost = None
+        return known.total()
 
     def on_result(self, result: Json) -> None:
         # `total_cost_usd` covers the whole conversation, earlier processes included.

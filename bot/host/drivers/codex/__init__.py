@@ -17,6 +17,7 @@ _TRAITS = Traits(
     # No `read` and no guests: what its user's saved rules allow runs without a word to us.
     modes=("ask", "edits", "auto"),
     steers=True,
+    plans=True,
     forks=True,
     commands=("compact",),
     variables=("OPENAI_*", "CODEX_*"),

@@ -96,6 +96,8 @@ class CodexAnswer:
                 self.turn.set_plan(
                     Todo(step["step"], _PLAN_STATES.get(step["status"], "pending")) for step in plan
                 )
+            case "thread/tokenUsage/updated", {"tokenUsage": {"last": last} as usage}:
+                self.turn.measure_context(last["totalTokens"], usage["modelContextWindow"] or 0)
             case "model/rerouted", {"toModel": str(model)}:
                 self.turn.model = model
             case "error", {"willRetry": True, "error": dict(error)}:

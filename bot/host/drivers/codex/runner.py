@@ -9,14 +9,15 @@ from bot.base.release import version
 from bot.host.drivers.base import Decision, Image, Json, Launch, Turn, verdict
 from bot.host.drivers.codex import confinement, failures, hooks, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
+from bot.host.drivers.codex.catalogue import catalogue
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.options import Options
 from bot.host.drivers.codex.requests import respond
-from bot.host.drivers.codex.settings import reminder, thread_settings
+from bot.host.drivers.codex.settings import collaboration_mode, reminder, thread_settings
 from bot.host.drivers.codex.terminals import BackgroundTerminals
 from bot.host.drivers.codex.usage import Meter
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcConnection, RpcError
-from bot.link.messages import Failed, Failure
+from bot.link.messages import Catalogue, Failed, Failure
 from bot.link.rules import Kind
 
 INTERRUPT_DEADLINE = 1.0
@@ -29,6 +30,9 @@ class CodexRunner:
         self._peer: RpcConnection | None = None
         self._thread = ""
         self._model = ""
+        self._effort: str | None = None
+        self._is_in_plan_mode: bool | None = False
+        """None for a thread that was resumed, which may be in either mode."""
         self._unsandboxed: set[Kind] = set()
         self._meter = Meter()
         self._terminals = BackgroundTerminals(launch)
@@ -59,6 +63,14 @@ class CodexRunner:
                 await turn.remember(None)
             raise Failed(failure.kind, failure.subject, failure.output)
 
+    async def describe(self, turn: Turn) -> Catalogue:
+        try:
+            peer, theirs = await self._connect()
+            return await catalogue(peer, theirs["config"], self._launch.agent.model)
+        except RpcError as error:
+            failure = failures.of_call(error)
+            raise Failed(failure.kind, failure.subject, failure.output) from error
+
     async def steer(self, text: str) -> bool:
         if not (self._answer and self._answer.active):
             return False
@@ -87,9 +99,8 @@ class CodexRunner:
             await self._terminals.close()
             placeholders.remove(self._placeholders)
 
-    async def _open(self, turn: Turn) -> RpcConnection:
-        if self._peer and self._peer.process.is_running and self._thread:
-            return self._peer
+    async def _connect(self) -> tuple[RpcConnection, Json]:
+        """Start a new process, and read its user's configuration."""
         await self.close()
         self._thread, launch = "", self._launch
         process = await launch.start(["app-server", *(hooks.ARGUMENTS if launch.tools else ())])
@@ -103,7 +114,12 @@ class CodexRunner:
         await peer.call("initialize", {"clientInfo": client, "capabilities": capabilities})
         peer.notify("initialized", {})
         wanted = {"cwd": str(launch.site.folder), "includeLayers": True}
-        theirs = await peer.call("config/read", wanted)
+        return peer, await peer.call("config/read", wanted)
+
+    async def _open(self, turn: Turn) -> RpcConnection:
+        if self._peer and self._peer.process.is_running and self._thread:
+            return self._peer
+        launch, (peer, theirs) = self._launch, await self._connect()
         chosen = await confinement.choose(peer, launch, theirs["config"])
         settings = thread_settings(launch, self._options, theirs["config"], chosen)
         if launch.tools:
@@ -119,6 +135,8 @@ class CodexRunner:
             settings |= {"ephemeral": launch.is_aside}
         opened = await peer.call(method, settings)
         self._thread, self._model = opened["thread"]["id"], opened["model"]
+        self._effort = settings["config"].get("model_reasoning_effort")
+        self._is_in_plan_mode = None if turn.resume else False
         self._unsandboxed = {"run"} if chosen.is_missing else set()
         if opened["sandbox"]["type"] == "readOnly":
             self._unsandboxed.add("edit")
@@ -154,7 +172,9 @@ class CodexRunner:
         if turn.start.is_command and turn.prompt.split()[:1] == ["/compact"]:
             await self._call("thread/compact/start")
         else:
-            await self._call("turn/start", input=_input(turn.prompt, turn.images))
+            await self._call(
+                "turn/start", input=_input(turn.prompt, turn.images), **self._mode(turn)
+            )
         # Only a thread that has begun a turn is on disk.
         if turn.resume != self._thread:
             await asyncio.shield(turn.remember(self._thread))
@@ -167,6 +187,12 @@ class CodexRunner:
             answer.expect()
             await self._call("turn/start", input=_input(news))
         return failure
+
+    def _mode(self, turn: Turn) -> Json:
+        """The parameter that puts Codex into its plan mode or out of it, if one is needed."""
+        was_planning, self._is_in_plan_mode = self._is_in_plan_mode, turn.is_planning
+        mode = collaboration_mode(self._model, self._effort, is_planning=turn.is_planning)
+        return {} if was_planning == turn.is_planning else {"collaborationMode": mode}
 
     def _ask(self, turn: Turn, question: Json) -> None:
         async def relay() -> str:

@@ -52,12 +52,18 @@ def reminder(instructions: str) -> Json:
     return {"type": "message", "role": "developer", "content": content}
 
 
+def collaboration_mode(model: str, effort: str | None, *, is_planning: bool) -> Json:
+    """Codex's plan mode, or its usual one. Either stays, and brings its own model and effort."""
+    settings = {"model": model, "reasoning_effort": effort}
+    return {"mode": "plan" if is_planning else "default", "settings": settings}
+
+
 def _config(launch: Launch, options: Options, theirs: Json) -> Json:
     config: Json = {**_ALWAYS, **(_WITHOUT_TOOLS if launch.is_aside else _CONVERSING)}
     if rules.denial(launch.deny, "tool", ["web_search"]):
         config["web_search"] = "disabled"  # The provider runs it, so no hook sees it.
-    if options.effort:
-        config["model_reasoning_effort"] = options.effort
+    if effort := launch.agent.effort or options.effort or theirs.get("model_reasoning_effort"):
+        config["model_reasoning_effort"] = effort
     if launch.is_aside:
         config["mcp_servers"] = {name: {"enabled": False} for name in theirs.get("mcp_servers", ())}
     if launch.tools:

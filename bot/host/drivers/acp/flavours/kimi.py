@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import sys
 from pathlib import Path
 from tomllib import TOMLDecodeError
@@ -30,8 +31,10 @@ _DEFAULTS = {
     "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP": "2",
     "KIMI_MCP_TOOL_TIMEOUT_MS": str(24 * 3600 * 1000),
 }
+_UNHOOKED = "Kimi did not run Crewline's hook. Check the [[hooks]] of its config.toml."
 _PYTHON = str(Path(sys.executable).resolve())
 _COMPACTING = "Context compaction started"
+_COMPACTED = re.compile(r"Tokens after: ([\d,]+)")
 
 
 class Kimi(Flavour):
@@ -42,8 +45,9 @@ class Kimi(Flavour):
         super().__init__(launch)
         self._calls = KimiCalls(launch)
         self._config: Json = {}
+        self._context_size = 0
         self._records: TranscriptFiles | None = None
-        self._is_hooked = False
+        self._is_hooked = self._is_in_plan_mode = False
         self._compacted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._ending: Json | None = None
         """Its own record of how the latest prompt ended."""
@@ -68,14 +72,23 @@ class Kimi(Flavour):
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.
         if self.launch.deny and not self._is_hooked:
-            cause = "Kimi did not run Crewline's hook. Check the [[hooks]] of its config.toml."
-            raise Failed("rule_unenforceable", self.launch.deny[0], cause)
+            raise Failed("rule_unenforceable", self.launch.deny[0], _UNHOOKED)
         homes = folders_for(self.launch, HOME, ".kimi-code")
         self._records = TranscriptFiles(homes, f"sessions/*/{session.id}/agents/*/wire.jsonl")
         await self._records.new_records()
 
+    async def begin_turn(self, turn: Turn, session: AcpSession) -> None:
+        if turn.is_planning and not self._is_hooked:
+            raise self._cannot_start(_UNHOOKED)
+        if self._is_in_plan_mode:
+            await session.set_mode("default")
+            self._is_in_plan_mode = False
+
     async def announce_model(self, turn: Turn, model: str) -> None:
         self._ending, self._compacted = None, asyncio.get_running_loop().create_future()
+        self._context_size = (
+            self._config.get("models", {}).get(model, {}).get("max_context_size", 0)
+        )
         await turn.use_model(self._model_behind(model))
 
     async def screen(self, answer: AcpAnswer | None, sent: Json) -> Json:
@@ -85,10 +98,14 @@ class Kimi(Flavour):
         if not answer:
             return await super().screen(answer, sent)
         decision = await self._calls.screen(answer, sent)
+        self._is_in_plan_mode |= sent["tool_name"] == "EnterPlanMode"
         answer.was_denied = not decision.allow
         return verdict(decision)
 
     async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
+        if asked["title"] == "ExitPlanMode":
+            answer.turn.propose(AcpCall(asked).text)
+            return False
         return self._calls.judge(call, asked)
 
     async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
@@ -114,6 +131,8 @@ class Kimi(Flavour):
             self._calls.on_update(answer, update, call)
         elif text_of(update).startswith("Compaction ") and not self._compacted.done():
             self._compacted.set_result(None)
+            if after := _COMPACTED.search(text_of(update)):
+                answer.turn.measure_context(int(after[1].replace(",", "")), self._context_size)
 
     async def end_turn(self) -> None:
         calls, self._calls = self._calls, KimiCalls(self.launch)

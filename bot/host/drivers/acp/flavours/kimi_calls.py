@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bot.host.drivers import questions
+from bot.host.drivers import proposals, questions
 from bot.host.drivers.acp.flavours import kimi_hook
 from bot.host.drivers.acp.flavours.plain import OUR_TOOLS
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
@@ -20,7 +20,7 @@ MAX_HOOK_WAIT = kimi_hook.DEADLINE - 15
 _READING = ("Read", "ReadMediaFile", "Grep", "Glob")
 _EDITING = ("Write", "Edit")
 _WEB = ("FetchURL", "WebSearch")
-_INTERNAL = ("TodoList", "SetTodoList", "EnterPlanMode", "ExitPlanMode", "select_tools")
+_INTERNAL = ("TodoList", "SetTodoList", "ExitPlanMode", "select_tools")
 _NEVER_ASKED = ("Agent", "AgentSwarm", "Skill", "NotifyUser")
 _STILL_WAITING = "Nobody has answered yet. Make exactly this call again to go on waiting."
 _USE_OUR_SEARCH = f"{OUR_TOOLS}search_files searches the files that this turn may read."
@@ -44,6 +44,8 @@ class KimiCalls:
             self.writes[expanded(self._launch, arguments["path"])] = tool, is_partial
         if tool in (*_INTERNAL, *_EDITING) or tool.startswith(OUR_TOOLS):
             return Decision(allow=True)
+        if tool == "EnterPlanMode":
+            return proposals.enter(turn)
         if tool == "AskUserQuestion":
             return await self._wait(signature, lambda: _answers(turn, arguments))
         request = self._request(tool, arguments)
@@ -63,8 +65,6 @@ class KimiCalls:
         tool = asked["title"]  # Here the title is always the tool's name.
         if tool.startswith(OUR_TOOLS) or tool in _EDITING:
             return True
-        if tool == "ExitPlanMode":
-            return to_use(tool, AcpCall(asked))
         if request := self._requests.pop(_raw_id(asked), None):
             return request
         if tool in _READING:  # Such as in `.git`, where it has doubts of its own.

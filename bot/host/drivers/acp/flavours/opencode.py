@@ -129,6 +129,10 @@ class OpenCode(Flavour):
                 )
                 answer.count(usage, update["cost"])
 
+    async def finish(self, answer: AcpAnswer, session: AcpSession) -> None:
+        if answer.turn.start.is_command and answer.turn.prompt.startswith("/compact"):
+            answer.turn.fullness = None  # It reports the size of what it has just summed up.
+
     def _request(self, tool: str, arguments: Json) -> Request:
         site = self.launch.site
         if tool == "bash":

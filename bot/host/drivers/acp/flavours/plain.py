@@ -48,6 +48,9 @@ class Flavour:
     def close(self) -> None:
         """Clean up after the agent's process has ended."""
 
+    async def begin_turn(self, turn: Turn, session: AcpSession) -> None:
+        """Set up the conversation before each turn's first prompt."""
+
     async def announce_model(self, turn: Turn, model: str) -> None:
         await turn.use_model(model)
 

@@ -54,6 +54,8 @@ class AcpAnswer:
                 self.last_words, self._message = text, update.get("messageId")
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
                 return self._step(name, update)
+            case {"sessionUpdate": "usage_update", "used": int(used), "size": int(size)}:
+                self.turn.measure_context(used, size)
             case {"sessionUpdate": "plan", "entries": list(entries)}:
                 self.turn.set_plan(map(todo, entries))
         return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.base.release import version
+from bot.host.drivers.acp.protocol import options
 from bot.host.drivers.base import TOOL_SERVER, Image, Json, Launch, Process, Turn
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
@@ -28,6 +29,7 @@ class AcpSession:
         self.peer = RpcConnection(process, on_notification=self._notice, on_request=on_request)
         self.id = ""
         self.model = ""
+        self.models, self.efforts = options.model({}), options.effort({})
         self.cost: float | None = None
         """The cost of the whole conversation in dollars, if that is known."""
         self.listener: Callable[[Json], None] | None = None
@@ -36,7 +38,6 @@ class AcpSession:
         """Empty conversations of ours, which the agent has no method to delete."""
         self._launch = launch
         self._able: Json = {}
-        self._model_option: str | None = None
 
     async def open(self, turn: Turn, *, serves_files: bool, resets_model: bool) -> None:
         """Begin or resume the conversation. `resets_model` puts it back on the default model."""
@@ -69,14 +70,22 @@ class AcpSession:
 
     async def set_model(self, model: str) -> None:
         try:
-            if option := self._model_option:
+            if option := self.models.id:
                 method, params = "session/set_config_option", {"configId": option, "value": model}
             else:
                 method, params = "session/set_model", {"modelId": model}
-            await self._call(method, sessionId=self.id, **params)
+            state = await self._call(method, sessionId=self.id, **params)
         except RpcError as error:
             raise Failed("unknown_model", model, _words(error)) from error
         self.model = model
+        if "configOptions" in state:
+            self.efforts = options.effort(state)
+
+    async def set_effort(self, level: str) -> None:
+        """Set the level, unless the model does not have it."""
+        if level in self.efforts.values:
+            chosen = {"configId": self.efforts.id, "value": level}
+            await self._call("session/set_config_option", sessionId=self.id, **chosen)
 
     async def prompt(self, text: str, images: Sequence[Image] = ()) -> Json:
         blocks = [{"type": "text", "text": text}]
@@ -140,10 +149,8 @@ class AcpSession:
         folder = str(self._launch.site.folder)
         state = await self._call(method, cwd=folder, mcpServers=servers, **params)
         self.id = state.get("sessionId") or params.get("sessionId", "")
-        self.model = (state.get("models") or {}).get("currentModelId", "")
-        for option in state.get("configOptions") or ():
-            if "model" in (option.get("category"), option["id"]):
-                self._model_option, self.model = option["id"], option["currentValue"]
+        self.models, self.efforts = options.model(state), options.effort(state)
+        self.model = self.models.current
 
     async def _call(self, method: str, **params: Any) -> Json:
         result = await self.peer.call(method, params)
