@@ -173,6 +173,17 @@ class Details(Protocol):
 
 
 @runtime_checkable
+class Links(Protocol):
+    """A connector that can point a person to another chat."""
+
+    async def can_see(self, person: str, chat: str) -> bool:
+        """Whether the person is in the chat now."""
+
+    async def link_to(self, where: Address) -> str:
+        """A URL that opens the thread, or else its chat. It is empty if there is none."""
+
+
+@runtime_checkable
 class Zones(Protocol):
     """A connector that can say what time it is for a person."""
 

@@ -1,6 +1,9 @@
 """Queries on sessions."""
 
-from sqlalchemy import ColumnElement, bindparam
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, bindparam, exists
+from sqlalchemy.orm import aliased
 from sqlmodel import Session as Db
 from sqlmodel import col, func, select
 
@@ -9,6 +12,7 @@ from storage.tables import Session, Turn
 
 MIXED = ""
 """As `Session.guest`: a members' session that a guest spoke in before schema 0013."""
+SEARCHED_TEXT = 1000
 
 _OPEN_FIRST = (col(Session.state) == "open").desc(), col(Session.created_at).desc()
 
@@ -75,6 +79,32 @@ def in_chat(db: Db, bot: str, chat: str, *, limit: int, prefix: str = "") -> lis
     mine = select(Session).where(Session.bot == bot, Session.chat == chat)
     mine = mine.where(col(Session.id).startswith(prefix, autoescape=True))
     return list(db.exec(mine.order_by(*_OPEN_FIRST).limit(limit)))
+
+
+def by_ids(db: Db, ids: Sequence[str]) -> list[Session]:
+    """These sessions, in this order."""
+    found = {row.id: row for row in db.exec(select(Session).where(col(Session.id).in_(ids)))}
+    return [found[one] for one in ids if one in found]
+
+
+def asked_in(db: Db, bot: str, person: str, *, limit: int) -> dict[str, tuple[float, str]]:
+    """By session, latest first: when a person last asked there, and how their requests began."""
+    theirs = select(Turn.session_id, Turn.created_at, func.substr(Turn.prompt, 1, SEARCHED_TEXT))
+    theirs = theirs.join(Session).where(Turn.asker == person, Session.bot == bot)
+    found: dict[str, tuple[float, list[str]]] = {}
+    for session, at, prompt in db.exec(theirs.order_by(col(Turn.seq).desc()).limit(limit)):
+        found.setdefault(session, (at, []))[1].append(prompt)
+    return {session: (at, " ".join(prompts)) for session, (at, prompts) in found.items()}
+
+
+def halted_turns(db: Db, bot: str) -> list[Turn]:
+    """The turns of open sessions that wait for an answer, or were interrupted and left at that."""
+    later = aliased(Turn)
+    is_last = ~exists().where(col(later.session_id) == Turn.session_id, col(later.seq) > Turn.seq)
+    is_left = (col(Turn.state) == "interrupted") & is_last
+    halted = select(Turn).where(col(Turn.state).in_(("waiting", "parked")) | is_left)
+    halted = halted.join(Session).where(Session.bot == bot, Session.state == "open")
+    return list(db.exec(halted.order_by(col(Turn.seq).desc())))
 
 
 def starting_with(db: Db, prefix: str) -> list[Session]:

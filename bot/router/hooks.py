@@ -18,6 +18,8 @@ STOP_ASKED = Hook[Callable[[Call, Session, Turn | None], str | None]]()
 """Someone stops a session, or one turn of it. A listener that stopped more says what."""
 STOP_SAID = Hook[Callable[[Call, Sequence[Session], bool], Iterable[str]]]()
 """`/stop` has stopped these sessions, which with True were idle. It says what else it stops."""
+WAITING_FOR = Hook[Callable[[Call], Iterable[str]]]()
+"""Gives the ids of sessions in which a feature waits for the caller to decide something."""
 TAKES_AGENT_CHOICE = Hook[Callable[[Call, str], str | None]]()
 """Someone chose an agent. A listener that has applied the choice returns the reply."""
 TAKES_MODEL_CHOICE = Hook[Callable[[Call, str | None], bool]]()

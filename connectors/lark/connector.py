@@ -8,7 +8,7 @@ from connectors.backlog import Missed
 from connectors.base import Context, Group, Listener, Sent
 from connectors.card import Card
 from connectors.errors import Refused, refusing_bad_credentials
-from connectors.lark import directory, groups, history, quotes, render, sdk
+from connectors.lark import directory, groups, history, links, quotes, render, sdk
 from connectors.lark.api import Api
 from connectors.lark.attempts import Attempts
 from connectors.lark.cards import Cards
@@ -103,6 +103,12 @@ class LarkConnector:
             raise Refused("Lark's user groups are not supported. Name a chat or e-mail addresses.")
         look_up = directory.by_email if kind == "email" else directory.in_chat
         return await look_up(self._api, value)
+
+    async def can_see(self, person: str, chat: str) -> bool:
+        return person in await directory.in_chat(self._api, chat)
+
+    async def link_to(self, where: Address) -> str:
+        return await links.to(self._api, where)
 
     async def name_of(self, person: str) -> str:
         return await directory.name_of(self._api, person)

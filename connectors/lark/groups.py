@@ -1,11 +1,10 @@
 """Private groups for sessions."""
 
-from urllib.parse import urlencode, urlsplit
-
 from connectors.base import Group
-from connectors.lark import sdk
+from connectors.lark import links, sdk
 from connectors.lark.api import Api
 from connectors.lark.payload import required
+from connectors.model import Address
 
 _MAX_NAME = 60
 
@@ -17,10 +16,7 @@ async def create(api: Api, *, name: str, person: str, key: str) -> Group:
     request = im.CreateChatRequest.builder().user_id_type("open_id").uuid(key)
     request.request_body(body.chat_mode("group").chat_type("private").build())
     chat = required(await api.call(request.build()), "chat_id")
-    is_lark = (urlsplit(api.settings.api_url).hostname or "").endswith("larksuite.com")
-    host = "applink.larksuite.com" if is_lark else "applink.feishu.cn"
-    query = urlencode({"openChatId": chat})
-    return Group(chat=chat, link=f"https://{host}/client/chat/open?{query}")
+    return Group(chat=chat, link=await links.to(api, Address(chat=chat)))
 
 
 async def rename(api: Api, chat: str, name: str) -> None:

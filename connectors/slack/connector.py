@@ -11,7 +11,7 @@ from connectors.errors import MissingScope, refusing_bad_credentials
 from connectors.markdown import is_costly
 from connectors.model import Address, Attachment, Message
 from connectors.reactions import Reaction
-from connectors.slack import connection, directory, files, groups, history, mrkdwn, render
+from connectors.slack import connection, directory, files, groups, history, links, mrkdwn, render
 from connectors.slack.api import Api
 from connectors.slack.content import Json
 from connectors.slack.own_posts import OwnPosts, metadata
@@ -113,6 +113,12 @@ class SlackConnector:
 
     async def people(self, kind: Literal["email", "chat", "group"], value: str) -> frozenset[str]:
         return await _LOOKUPS[kind](self._api, value)
+
+    async def can_see(self, person: str, chat: str) -> bool:
+        return person in await directory.in_chat(self._api, chat)
+
+    async def link_to(self, where: Address) -> str:
+        return await links.to(self._api, where)
 
     async def name_of(self, person: str) -> str:
         return await directory.name_of(self._api, person)

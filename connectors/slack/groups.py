@@ -15,6 +15,8 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from connectors.base import Group
 from connectors.errors import ConnectorError, Gone, Refused
+from connectors.model import Address
+from connectors.slack import links
 from connectors.slack.api import Api
 from connectors.slack.content import Json
 
@@ -25,7 +27,6 @@ _BAD_NAME = {"invalid_name", "invalid_name_punctuation", "invalid_name_specials"
 
 
 async def create(api: Api, *, name: str, person: str, key: str) -> Group:
-    us = await api.identity()
     made = await _name(api, partial(api.client.conversations_create, is_private=True), name, key)
     chat = made["channel"]["id"] if made["ok"] else await _made_earlier(api, key)
     try:
@@ -35,7 +36,7 @@ async def create(api: Api, *, name: str, person: str, key: str) -> Group:
         with contextlib.suppress(ConnectorError):  # nobody could ever see it to clear it away
             await archive(api, chat)
         raise
-    return Group(chat=chat, link=f"https://slack.com/app_redirect?team={us.team}&channel={chat}")
+    return Group(chat=chat, link=await links.to(api, Address(chat=chat)))
 
 
 async def rename(api: Api, chat: str, *, name: str, key: str) -> None:

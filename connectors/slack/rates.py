@@ -20,6 +20,7 @@ _WINDOWS = {
     "reactions.remove": _TIER_2,
     "usergroups.users.list": _TIER_2,
     "auth.test": _TIER_4,
+    "chat.getPermalink": _TIER_4,
     "conversations.members": _TIER_4,
     "files.completeUploadExternal": _TIER_4,
     "files.getUploadURLExternal": _TIER_4,

@@ -94,6 +94,16 @@ class TelegramConnector:
         async for chunk in self._api.download(file):
             yield chunk
 
+    async def can_see(self, person: str, chat: str) -> bool:
+        if not ids.group_of(chat):
+            return chat.partition("_")[0] == person
+        group = await self._supergroups.present(ids.read_chat(chat)[0])
+        member = await self._api.call("getChatMember", chat_id=group, user_id=int(person))
+        return bool(member.get("is_member", member["status"] not in ("left", "kicked")))
+
+    async def link_to(self, where: Address) -> str:
+        return ids.link_to(where.chat, where.thread)
+
     async def aclose(self) -> None:
         await self._api.session.close()
 

@@ -8,6 +8,9 @@ import re
 
 from connectors.errors import Gone
 
+SUPERGROUPS = -(10**12)
+"""A supergroup's number is this, less the number that its links have."""
+
 
 def of_chat(number: int, topic: int | None) -> str:
     return f"{number}_{topic}" if topic else str(number)
@@ -34,3 +37,11 @@ def read_message(message: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"(-?\d+)\.(\d+)", message)):
         raise Gone(f"{message} is not the id of a Telegram message, such as -1001234567890.56.")
     return int(found[1]), int(found[2])
+
+
+def link_to(chat: str, message: str | None) -> str:
+    """A link to a message, or else to a topic. Only those of a supergroup have one."""
+    group, number = read_message(message) if message else read_chat(chat)
+    return (
+        f"https://t.me/c/{SUPERGROUPS - group}/{number}" if group < SUPERGROUPS and number else ""
+    )

@@ -102,6 +102,12 @@ class WebConnector:
     async def archive_group(self, chat: str, *, name: str) -> None:
         await self._conversations.archive(chat)
 
+    async def can_see(self, person: str, chat: str) -> bool:
+        return True
+
+    async def link_to(self, where: Address) -> str:
+        return link_to(_chat_at(where))
+
     async def history(self, where: Address, *, limit: int) -> list[Message]:
         chat = _chat_at(where)
         entries = await self._conversations.history(chat, limit=limit, before=None)

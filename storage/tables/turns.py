@@ -99,6 +99,7 @@ class Turn(Row, table=True):
     __table_args__ = (
         Index("ix_turns_session", "session_id", "state"),
         Index("ix_turns_transcript", "session_id", "seq"),
+        Index("ix_turns_asker", "asker", "seq"),
     )
 
     seq: int = Field(default=None, primary_key=True)

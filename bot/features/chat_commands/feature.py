@@ -6,6 +6,7 @@ from bot.features.chat_commands import (
     chat,
     configuration,
     info,
+    my_sessions,
     permissions,
     sessions,
     spend,
@@ -64,6 +65,7 @@ FEATURE = Feature(
     ),
     jobs=(
         configuration.Reload,
+        my_sessions.FindSessions,
         terminal.Adopt,
         terminal.Terminal,
         workspaces.Diff,

@@ -1,20 +1,25 @@
 """Commands that begin, end and name sessions."""
 
+from typing import Annotated
+
 from bot.base.roles import Role
 from bot.base.translations import bullets, code
 from bot.core import posts
 from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, command
+from bot.core.jobs import schedule
 from bot.core.places import Place
 from bot.core.refusals import Refusal
+from bot.features.chat_commands.my_sessions import FindSessions
 from bot.router import new_places, session_groups
 from bot.router.admission import assign_member, check_agent
-from bot.router.arguments import Text
+from bot.router.arguments import BadArguments, Rest, Text
 from bot.router.call import Call
 from bot.sessions import host_commands, lifecycle, queue, session_config
 from storage import chats, sessions, turns
 from storage.tables import Session
 
 MAX_LISTED = 20
+_MINE = "mine", "我的"
 
 
 @command(
@@ -124,8 +129,21 @@ def _reopen(call: Call, session: Session) -> str:
 
 
 @command("sessions", Category.SESSION, role=Role.MEMBER)
-def list_sessions(call: Call) -> Reply:
-    """List this chat's latest sessions."""
+def list_sessions(call: Call, text: Annotated[str, Rest("[mine [WORDS]]")] = "") -> Reply:
+    """List this chat's latest sessions. In a direct message, `mine` finds yours in every chat."""
+    if not text:
+        return _of_this_chat(call)
+    whose, *words = text.split()
+    if whose.casefold() not in _MINE:
+        raise BadArguments
+    if not (call.message and call.message.is_direct):
+        raise Refusal("only_in_direct")
+    job = FindSessions(call.place, call.sender, " ".join(words))
+    schedule(call.tx, job, call.requester, holds=True)
+    return None
+
+
+def _of_this_chat(call: Call) -> str:
     tx, i18n = call.tx, call.i18n
     found = sessions.in_chat(tx.db, call.place.bot, call.place.chat, limit=MAX_LISTED)
     found = [session for session in found if call.owns(session) or not call.guest]

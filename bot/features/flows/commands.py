@@ -1,6 +1,7 @@
 """Commands that start a review, a race or a merge, and the buttons on a flow's card."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from bot.base.roles import Role
@@ -12,7 +13,7 @@ from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call
 from bot.sessions import chat_history, lifecycle
-from storage import sessions
+from storage import flows, sessions
 from storage.tables import Session
 
 MAX_BRANCH = 200
@@ -90,6 +91,14 @@ def choose_merge(call: Call, target: str) -> None:
 @button("pr", role=Role.MEMBER)
 def choose_pull_request(call: Call, target: str) -> None:
     engine.click(call, "pr", target)
+
+
+def waiting_for(call: Call) -> Iterator[str]:
+    """The first session of each of the caller's flows that waits for a person."""
+    for flow in flows.all_open(call.tx.db):
+        is_theirs = (flow.bot, flow.asker) == (call.place.bot, call.sender.id)
+        if is_theirs and not (run := engine.load(call.tx, flow)).plan.is_running(run):
+            yield flow.session_id
 
 
 def _take_options(text: str, *known: str) -> tuple[dict[str, str], str]:

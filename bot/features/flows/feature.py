@@ -13,7 +13,7 @@ from bot.features.flows import (
     review,
     stopping,
 )
-from bot.router.hooks import STOP_SAID
+from bot.router.hooks import STOP_SAID, WAITING_FOR
 from bot.sessions import hooks
 
 FEATURE = Feature(
@@ -34,6 +34,7 @@ FEATURE = Feature(
         hooks.TURN_ENDED.listen(goal.on_message),
         hooks.SESSION_CLOSED.listen(goal.on_close),
         STOP_SAID.listen(stopping.stop_here),
+        WAITING_FOR.listen(commands.waiting_for),
         RESTORE_COMING.listen(restores.stop_all),
     ),
     on_restore=restores.outdate_all,

@@ -66,6 +66,7 @@ class History:
             item["root_id"] = posted.root
         if posted.root or any(posted.root == name for posted in tenant.messages.values()):
             item["thread_id"] = thread_id(posted.root or name)
+        item["message_app_link"] = _link(posted.chat, item.get("thread_id"))
         if not posted.event:
             is_whole = ask.query.get("card_msg_content_type") == "user_card_content"
             content = posted.content if is_whole or posted.kind != "interactive" else _REDUCED_CARD
@@ -86,3 +87,10 @@ class History:
             "body": {"content": message["content"]},
             "mentions": [m | {"id": m["id"]["open_id"]} for m in message.get("mentions", ())],
         }
+
+
+def _link(chat: str, thread: str | None) -> str:
+    if thread:
+        query = f"open_chat_id={chat}&open_thread_id={thread}"
+        return f"https://applink.feishu.cn/client/thread/open?{query}"
+    return f"https://applink.feishu.cn/client/chat/open?openChatId={chat}"

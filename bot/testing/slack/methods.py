@@ -26,6 +26,7 @@ class Methods:
             "apps.connections.open": self._open_connection,
             "assistant.threads.setStatus": self._set_status,
             "auth.test": self._identify,
+            "chat.getPermalink": self._permalink,
             "chat.postMessage": self._post,
             "chat.update": self._update,
             "conversations.archive": self._archive,
@@ -86,6 +87,13 @@ class Methods:
         change = {"subtype": "message_changed", "message": message, "previous_message": previous}
         await self._echo(channel, change | {"type": "message", "ts": self._workspace.timestamp()})
         return {"channel": channel.room.id, "ts": ts}
+
+    async def _permalink(self, arguments: Json) -> Json:
+        chat, ts = arguments["channel"], arguments["message_ts"]
+        if ts not in self._channel(chat).messages:
+            raise SlackError("message_not_found")
+        link = f"https://example.slack.com/archives/{chat}/p{ts.replace('.', '')}"
+        return {"channel": chat, "permalink": link}
 
     async def _set_status(self, arguments: Json) -> Json:
         channel, thread = self._writable(arguments["channel_id"]), arguments["thread_ts"]

@@ -23,6 +23,7 @@ class Methods:
             "answerCallbackQuery": self._answer_click,
             "editMessageText": self._edit,
             "getChat": lambda arguments: self._chat(arguments).describe(),
+            "getChatMember": self._get_member,
             "getFile": self._get_file,
             "getMe": self._get_me,
             "getWebhookInfo": lambda _: {"url": world.webhook},
@@ -35,6 +36,12 @@ class Methods:
     def _get_me(self, arguments: Json) -> Json:
         reads_all = not self._world.has_privacy_mode
         return self._world.bot | {"can_join_groups": True, "can_read_all_group_messages": reads_all}
+
+    def _get_member(self, arguments: Json) -> Json:
+        if not (user := self._world.users.get(arguments["user_id"])):
+            raise bad_request("member not found")
+        has_left = user["id"] in self._chat(arguments).left
+        return {"status": "left" if has_left else "member", "user": user}
 
     def _send_message(self, arguments: Json) -> Json:
         content = _content(arguments)

@@ -33,6 +33,8 @@ class Chat:
     messages: dict[int, Json] = field(default_factory=dict)
     last_number: int = 0
     topics: set[int] = field(default_factory=set)
+    left: set[int] = field(default_factory=set)
+    """The users who are not in it any more."""
     migrated_to: int | None = None
 
     def describe(self) -> Json:
