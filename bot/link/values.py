@@ -21,6 +21,8 @@ Planning = Literal["never", "allowed", "required"]
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
 Cause = Literal["asked", "turn_stopped", "settings_changed", "memory", "host_ended", "agent_ended"]
 """Why a background command was ended."""
+Refresh = Literal["moved", "behind", "failed"]
+"""What came of following the base. A checkout stays behind if it has work of its own."""
 FailureKind = Literal[
     "agent_missing",
     "agent_changed",
@@ -218,7 +220,7 @@ class Price(Record, frozen=True, tag="Price"):
 
 
 class NewCheckout(Record, frozen=True, tag="NewCheckout"):
-    """The checkout that was made for a session's first turn."""
+    """The checkout that was made for a session's first turn, or that followed its base for this."""
 
     branch: str
     base: str
@@ -228,6 +230,8 @@ class NewCheckout(Record, frozen=True, tag="NewCheckout"):
     """The base is the last known state of the remote."""
     is_fork: bool = False
     """The base is another session's branch, whose uncommitted changes were copied too."""
+    refresh: Refresh | None = None
+    """Set if the checkout was there before."""
 
 
 class Fullness(Record, frozen=True, tag="Fullness"):

@@ -25,6 +25,8 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
 
 
 def new_branch(new: link.NewCheckout, i18n: Translator) -> str:
+    if new.refresh:
+        return i18n.plain(f"checkout.refresh_{new.refresh}", base=one_line(new.base, 50))
     key = "checkout.fork" if new.is_fork else "checkout.new"
     said = [i18n.plain(key, branch=new.branch, base=one_line(new.base, 50))]
     said += [i18n.plain("checkout.fetch_failed")] if new.is_fetch_failed else []

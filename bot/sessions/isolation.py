@@ -10,7 +10,8 @@ from bot.base.codec import decode, encode
 from bot.core.member_lists import lookup_for
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
-from storage import isolation
+from bot.sessions import session_config
+from storage import isolation, turns
 from storage.slots import QueueEntry
 from storage.tables import Session
 
@@ -31,6 +32,12 @@ def undecided(entry: QueueEntry) -> WorkspaceSpec | None:
 def decide(session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
     decided = replace(spec, has_clone=has_own) if spec.sandbox else replace(spec, worktrees=has_own)
     store(session, decided)
+
+
+def wants_checkout(tx: Transaction, entry: QueueEntry) -> bool:
+    """Whether a session's first turn calls for a checkout: a question needs a fresh one."""
+    is_question = session_config.mode_for(tx, turns.numbered(tx.db, entry.seq)) == "read"
+    return is_question or is_shared(tx, entry.bot)
 
 
 def is_shared(tx: Transaction, bot: str) -> bool:

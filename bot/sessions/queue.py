@@ -193,7 +193,7 @@ def _decide_folder(
     tx: Transaction, entry: QueueEntry, spec: link.WorkspaceSpec
 ) -> QueueEntry | None:
     """Decide a session's folder. Returns the updated turn, or None if its host must be asked."""
-    if spec.sandbox or isolation.is_shared(tx, entry.bot):
+    if spec.sandbox or isolation.wants_checkout(tx, entry):
         inspection = Inspection(entry.host, link.InspectWorkspace(entry.session, spec))
         if not jobs.has_equal(tx.db, inspection.as_row()):
             schedule(tx, inspection)

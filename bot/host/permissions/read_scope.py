@@ -64,6 +64,16 @@ class ReadScope:
             return _NOT_FOR_GUESTS.format(path=path)
         return None
 
+    def objection_in_history(self, name: str) -> str | None:
+        """Why the turn may not see what a file once held. It may since have become a link."""
+        parts = Path(name).parts
+        is_tracked = not parts or name in (self.tracked or ())
+        if ".." in parts:
+            return f"{name} is outside the workspace."
+        if self.is_guest and (any(map(_is_secret, parts)) or not is_tracked):
+            return _NOT_FOR_GUESTS.format(path=name)
+        return self.objection(name)
+
     def is_private(self, path: Path) -> bool:
         """Whether a path is the bot's own. A session's checkout is not, though it lies there."""
         top = real(self.site.folder)

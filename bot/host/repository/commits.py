@@ -1,19 +1,17 @@
 """Makes commits in a checkout, and takes them between it and the workspace's repository."""
 
-import re
 from dataclasses import replace
 
 from bot.base.codec import valid_text
-from bot.host.system.git import GIT, Git
+from bot.host.system.git import Git
+from bot.host.system.packs import OBJECT_ID, carry
 from bot.host.workspaces.workspace import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
 
-MAX_PACK = 2**30
 MAX_CONFLICTS = 200
 NAMES_AT_ONCE = 200
 
-_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
 _STAND_IN = {
     f"GIT_{who}_{what}": value
@@ -30,9 +28,9 @@ async def collect(
     if action.message and not unresolved:
         await _commit_the_rest(git, action.message, besides=checkout.given)
     commit = await git("rev-parse", "--verify", "HEAD^{commit}")
-    if not _ID.fullmatch(commit):
+    if not OBJECT_ID.fullmatch(commit):
         raise Failed("git", "git rev-parse", commit[:200])
-    await _carry(commit, git, source, is_trusted=False)
+    await carry(commit, git, source, is_trusted=False)
     await source("update-ref", kept_ref(session), commit)
     span = f"{action.since}...{commit}", "--"
     lines = [line.split("\t") for line in (await source(*_DIFF, "--numstat", *span)).splitlines()]
@@ -52,7 +50,7 @@ async def collect(
 async def show(source: Git, checkout: Checkout, commit: str) -> None:
     """Check out a commit on no branch, as a branch would make it look merged at `/close`."""
     git = checkout.git.without_hooks()
-    await _carry(commit, source, git)
+    await carry(commit, source, git)
     await git("checkout", "--quiet", "--force", "--detach", commit)
     strays = [f":(literal){name}" for name in {*await git.untracked()} - {*checkout.given}]
     for at in range(0, len(strays), NAMES_AT_ONCE):
@@ -67,7 +65,7 @@ async def patch(source: Git, since: str, commit: str) -> str:
 async def combine(source: Git, checkout: Checkout, action: repo.Combine) -> repo.Combined:
     await show(source, checkout, action.onto)
     git = await _able_to_commit(checkout.git.without_hooks())
-    await _carry(action.commit, source, git)
+    await carry(action.commit, source, git)
     try:
         await git("merge", "--quiet", "--ff", "--commit", "-m", action.message, action.commit)
     except Failed:
@@ -115,21 +113,3 @@ async def _with_markers(git: Git, files: tuple[str, ...]) -> tuple[str, ...]:
     paths = (f":(literal){name}" for name in files)
     found = await git.ask("grep", "-lzE", "^(<{7}|>{7})( |$)", "--", *paths) or ""
     return tuple(dict.fromkeys(found.split("\0")[:-1]))
-
-
-async def _carry(commit: str, giver: Git, taker: Git, *, is_trusted: bool = True) -> None:
-    """Copy a commit between repositories. Each runs its own git, and only a pack crosses."""
-    if await taker.ask("cat-file", "-e", commit) is not None:
-        return
-    theirs = _ID.findall(await taker("rev-list", "--max-count=1000", "--all"))
-    shared = _ID.findall(await giver("rev-list", "--no-walk", "--ignore-missing", *theirs, "--"))
-    wanted = "".join(f"{line}\n" for line in (commit, *(f"^{sha}" for sha in shared)))
-    limits = () if is_trusted else ("--strict", f"--max-input-size={MAX_PACK}")
-    packer = await giver.site.start((*GIT, "pack-objects", "--revs", "--stdout", "--quiet"), {})
-    try:
-        packer.stdin.write(wanted.encode())
-        packer.stdin.close()
-        argv = *GIT, "index-pack", "--stdin", *limits
-        await taker.run(*argv, kind="git", what="git index-pack", feed=packer.stdout)
-    finally:
-        await packer.end()

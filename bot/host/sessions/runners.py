@@ -279,7 +279,7 @@ class Runners:
     @contextlib.asynccontextmanager
     async def _beside_first_turn(self, turn: Turn, workspace: Workspace) -> AsyncIterator[None]:
         """Do what a new checkout calls for, and what its agent need not wait for."""
-        if not turn.checkout:
+        if not turn.checkout or turn.checkout.refresh:
             yield
             return
         if turn.start.next_session:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -14,10 +15,21 @@ from msgspec import structs
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
-from bot.host.workspaces import bases, clones, forks, kept_files, setup_step, untracked, worktrees
+from bot.host.workspaces import (
+    bases,
+    clones,
+    forks,
+    kept_files,
+    refresh,
+    setup_step,
+    untracked,
+    worktrees,
+)
 from bot.host.workspaces.spares import Spares
 from bot.host.workspaces.workspace import Workspace, kept_ref, scratch
 from bot.link import messages as link
+
+log = logging.getLogger(__name__)
 
 SETUP_DEADLINE = 20 * 60
 NOTE_DEADLINE = 30.0
@@ -26,6 +38,11 @@ _FORKED = (
     "\n\nThis conversation was forked. You now work in {folder}, a copy of the earlier folder with "
     "its changes. Leave the earlier folder alone: another session works there."
 )
+_REFRESHED = {
+    "moved": "\n\nThe checkout has moved to the latest {base}. Files may have changed since.",
+    "behind": "\n\nThe checkout has work of its own, and lacks the latest commits of {base}.",
+    "failed": "\n\nThe checkout may lack the latest commits of {base}.",
+}
 
 
 class Checkouts:
@@ -45,6 +62,9 @@ class Checkouts:
             turn.begin_step("worktree", f"{how} {workspace.branch}")
             turn.checkout = await self.make(workspace, site)
             turn.end_step("worktree", "done")
+        # A flow chooses the commits of its own checkouts.
+        elif turn.start.permissions == "read" and not workspace.spec.start:
+            await self._refresh(workspace, turn)
         if turn.is_fork and not turn.start.is_command:
             turn.prompt += _FORKED.format(folder=site.folder)
         return site
@@ -121,6 +141,22 @@ class Checkouts:
                 await asyncio.to_thread(kept_files.move, folder, theirs, kept)
             await self._delete(workspace)
         return await asyncio.to_thread(kept_files.describe, kept)
+
+    async def _refresh(self, workspace: Workspace, turn: Turn) -> None:
+        """Have a question see the latest base, and say so if that is news or cannot be done."""
+        base, is_fetched = workspace.mark("ready").read_text(), False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(refresh.FETCH_DEADLINE):
+                is_fetched = await self.fetch(workspace.source().without_hooks(), base)
+        try:
+            async with asyncio.timeout(SETUP_DEADLINE):
+                outcome = await refresh.follow_base(workspace, base)
+        except (link.Failed, TimeoutError) as error:
+            log.warning("%s did not follow %s: %r", workspace.folder, base, error)
+            outcome = "failed"
+        if outcome := outcome if is_fetched else "failed":
+            turn.checkout = link.NewCheckout(workspace.branch, base, refresh=outcome)
+            turn.prompt += "" if turn.start.is_command else _REFRESHED[outcome].format(base=base)
 
     async def _branch_off(self, workspace: Workspace, site: Site) -> tuple[link.NewCheckout, str]:
         """Make a checkout from the base. Returns what to tell of it, and the base."""
