@@ -3,24 +3,25 @@
 | Rule                  | Stands for                                                     |
 |-----------------------|----------------------------------------------------------------|
 | `git status`          | exactly that command                                           |
-| `git log *`           | that command with any further plain arguments                  |
+| `git log *`           | that command with any further arguments                        |
 | `unsandboxed:COMMAND` | such a command, run outside the agent's own sandbox            |
 | `edit:src/*`          | changes to these files of the workspace; `*` crosses folders   |
 | `read:*.env`          | reading these files, with a tool, a search or a command        |
 | `tool:NAME`           | any other tool, by the agent's name for it; `*` works          |
 
-Allowing is strict, and never covers a chain, a redirection or an expansion that the rule does not
-spell out. Denying is generous: the rule's words anywhere in the command are enough, and there a `*`
-also works inside a word. A denied path is found in any case, and with all that is under it.
+Here a rule allows a command only as a whole, and its `*` stands for plain words. The host also
+reads a shell command part by part. Denying is generous: the rule's words anywhere in the command
+are enough, and there a `*` also works inside a word. A denied path is found in any case, and with
+all that is under it.
 """
 
+import contextlib
 import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from glob import escape
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -38,7 +39,7 @@ _COMMANDS = "run", "unsandboxed"
 
 def allows(rules: Iterable[str], kind: Prefix, subjects: Sequence[str]) -> bool:
     found = patterns(rules, kind)
-    covers = _covers_command if kind in _COMMANDS else fnmatchcase
+    covers = covers_command if kind in _COMMANDS else fnmatchcase
     return bool(subjects) and all(any(covers(s, p) for p in found) for s in subjects)
 
 
@@ -49,14 +50,11 @@ def denial(rules: Iterable[str], kind: Prefix, subjects: Sequence[str]) -> str |
     return next((p for p in patterns(rules, kind) if any(touches(s, p) for s in subjects)), None)
 
 
-def narrowest(kind: Prefix, subjects: Sequence[str]) -> str | None:
-    """A rule for this one command or file. A whole tool is too much to allow with one click."""
-    if kind == "tool" or len(subjects) != 1:
-        return None
-    rule = subjects[0].strip() if kind in _COMMANDS else escape(subjects[0])
-    rule = rule if kind == "run" else f"{kind}:{rule}"
-    is_narrow = not rule.endswith(" *") and allows([rule], kind, subjects)
-    return rule if is_narrow and len(rule) <= MAX_RULE and rule.isprintable() else None
+def spelled(kind: Prefix, pattern: str) -> str | None:
+    """The rule with this pattern, or None if no rule can hold it."""
+    rule = pattern if kind == "run" else f"{kind}:{pattern}"
+    is_whole = 0 < len(rule) <= MAX_RULE and rule.isprintable()
+    return rule if is_whole and patterns([rule], kind) == [pattern] else None
 
 
 def patterns(rules: Iterable[str], kind: Prefix) -> list[str]:
@@ -78,24 +76,37 @@ def _touches_path(path: str, pattern: str) -> bool:
     return any(fnmatchcase(f"{path}/", form + below) for form in wanted for below in ("", "/*"))
 
 
-def _covers_command(command: str, pattern: str) -> bool:
-    if not pattern.endswith(" *"):
+def covers_command(command: str, pattern: str) -> bool:
+    if (prefix := prefix_of(pattern)) is None:
         return command.strip() == pattern
-    try:
-        words, start = _plain_words(command), shlex.split(pattern[:-2])
-    except ValueError:
-        return False
-    return words is not None and words[: len(start)] == start
+    return _plain_words(command)[: len(prefix)] == prefix
+
+
+@lru_cache(maxsize=1024)
+def prefix_of(pattern: str) -> tuple[str, ...] | None:
+    """The words before the final `*` of a command's pattern. None if it is an exact command."""
+    with contextlib.suppress(ValueError):
+        if pattern.endswith(" *"):
+            return tuple(shlex.split(pattern[:-2])) or None
+    return None
 
 
 @lru_cache(maxsize=1)
-def _plain_words(command: str) -> list[str] | None:
-    is_plain = len(command) <= MAX_PLAIN and _PLAIN.fullmatch(command.strip())
-    return shlex.split(command) if is_plain else None
+def _plain_words(command: str) -> tuple[str, ...]:
+    with contextlib.suppress(ValueError):
+        if len(command) <= MAX_PLAIN and _PLAIN.fullmatch(command.strip()):
+            return tuple(shlex.split(command))
+    return ()
 
 
 def _touches_command(command: str, pattern: str) -> bool:
-    words, wanted = iter(_words(command)), _words(pattern.removesuffix(" *"))
+    # A backslash joins two lines, though not at the end of a comment.
+    readings = {command, command.replace("\\\n", "")}
+    return any(_has_words(text, _words(pattern.removesuffix(" *"))) for text in readings)
+
+
+def _has_words(command: str, wanted: list[str]) -> bool:
+    words = iter(_words(command))
     if not wanted:
         return False
     for word in words:

@@ -1,11 +1,16 @@
 """What an agent wants to do, and whether a mode or a rule settles it without a person."""
 
+import glob
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.host.permissions import commands
 from bot.host.system.site import Site
 from bot.link import rules
 from bot.link.messages import Facts, Permissions, Rules
+
+MAX_OFFERED = 8
 
 # An edit here changes what may run later, so neither a mode nor a rule waves it through.
 _PROTECTED = {".git", ".agents", ".claude", ".codex", ".gemini", ".kimi-code", ".opencode"}
@@ -22,6 +27,7 @@ class Request:
     body: str
     """Exactly what is asked for: the command, a diff, or the tool's arguments."""
     language: str = ""
+    """How the body is highlighted. Rules read a command in `bash` with the shell's grammar."""
     leaves_sandbox: bool = False
     """The command would run outside the agent's own sandbox."""
     is_filtered: bool = False
@@ -49,9 +55,10 @@ def settle(request: Request, mode: Permissions, known: Rules, site: Site) -> Dec
     if mode == "read":
         return Decision(allow=False, reason="This turn may only read the workspace.")
     is_free_edit = mode == "edits" and request.kind == "edit" and not request.leaves_sandbox
-    is_covered = rules.allows(known.allow, _prefix(request), _as_ruled(request, site))
-    is_allowed = _is_ordinary(request, site) and (is_free_edit or is_covered)
-    return Decision(allow=True) if mode == "auto" or is_allowed else None
+    is_allowed = mode == "auto" or (
+        _is_ordinary(request, site) and (is_free_edit or _is_covered(request, known, site))
+    )
+    return Decision(allow=True) if is_allowed else None
 
 
 def is_delicate(request: Request, site: Site) -> bool:
@@ -59,9 +66,48 @@ def is_delicate(request: Request, site: Site) -> bool:
     return request.leaves_sandbox or _is_protected(request, site)
 
 
-def rule_for(request: Request, site: Site) -> str | None:
-    is_ordinary = _is_ordinary(request, site)
-    return rules.narrowest(_prefix(request), _as_ruled(request, site)) if is_ordinary else None
+def offer(request: Request, known: Rules, site: Site) -> list[str]:
+    """The rules that Always allow adds. A whole tool is too much to allow with one click."""
+    if request.kind == "tool" or not _is_ordinary(request, site):
+        return []
+    for patterns in _candidates(request, known, site):
+        spelled = [rules.spelled(_prefix(request), pattern) for pattern in dict.fromkeys(patterns)]
+        offered = [rule for rule in spelled if rule]
+        is_fit = 0 < len(offered) == len(spelled) <= MAX_OFFERED
+        if is_fit and _is_covered(request, Rules(allow=(*known.allow, *offered)), site):
+            return offered
+    return []
+
+
+def _candidates(request: Request, known: Rules, site: Site) -> Iterator[list[str]]:
+    """The patterns that could be offered for a request, the most useful first."""
+    prefix, subjects = _prefix(request), _as_ruled(request, site)
+    if _is_shell(request):
+        subjects = [site.with_folder(subjects[0], request.folder)]
+        yield commands.offer(subjects[0], rules.patterns(known.allow, prefix), site)
+    if prefix in ("edit", "read"):
+        paths = [path for path in subjects if not rules.allows(known.allow, prefix, [path])]
+        yield [_edit_pattern(path) if prefix == "edit" else glob.escape(path) for path in paths]
+    elif all(map(commands.is_exact, subjects)):
+        yield [subject.strip() for subject in subjects]
+
+
+def _edit_pattern(path: str) -> str:
+    """All of a file's folder, unless that is the top or a hidden one, such as `.github`."""
+    folder = Path(path).parent
+    is_plain = folder.parts and not any(name.startswith(".") for name in folder.parts)
+    return f"{glob.escape(str(folder))}/*" if is_plain else glob.escape(path)
+
+
+def _is_covered(request: Request, known: Rules, site: Site) -> bool:
+    if _is_shell(request):
+        command = site.with_folder(request.subjects[0], request.folder)
+        return commands.is_covered(command, rules.patterns(known.allow, _prefix(request)), site)
+    return rules.allows(known.allow, _prefix(request), _as_ruled(request, site))
+
+
+def _is_shell(request: Request) -> bool:
+    return request.kind == "run" and request.language == "bash" and len(request.subjects) == 1
 
 
 def facts(request: Request, site: Site, is_allowed: bool, is_guest: bool) -> Facts:

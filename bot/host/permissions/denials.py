@@ -20,8 +20,8 @@ def find_denial(request: Request, scope: ReadScope) -> str | None:
     """The reason why nobody can allow a request, if there is one, for the model. Blocks."""
     try:
         return next(filter(None, _reasons(request, scope)), None)
-    except shell.TooManyFolders as error:
-        return f"{error} covers too many folders to be checked against the rules. Narrow it."
+    except shell.Uncheckable as error:
+        return f"{error} to be checked against the rules. Narrow it."
 
 
 def _reasons(request: Request, scope: ReadScope) -> Iterator[str | None]:

@@ -8,19 +8,22 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.host.permissions import chains
+from bot.host.permissions.grammar import SHELLS, parse, text_of
+
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 MAX_NESTING = 4
 MAX_MATCHES = 10_000
 """The most files that one wildcard is expanded to."""
+MAX_PIPES = 3000
+"""The parser takes quadratic memory for a long pipeline with a mistake in it."""
 
-_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "time", "nice", "nohup", "timeout", "xargs"}
 _READ_NOTHING = {"ls", "stat", "test", "du", "echo", "printf", "mkdir", "touch", "find"}
 _WRITERS = {"tee", "touch", "rm", "mv", "truncate"}
@@ -31,11 +34,12 @@ _RECURSIVE_FLAG = re.compile(
     r"-(?=[a-zA-Z]*[rRa])\w+|--((dereference-)?recursive|archive)|.*recurse"
 )
 _HIDDEN_FLAG = re.compile(r"-(?=[a-zA-Z]*[ug.]).*|--(hidden|unrestricted|i?glob).*")
+_TAKES_NAMES = re.compile(r"\b(xargs|parallel|read|(ba|z)?sh)\b")
 _PIECE = re.compile(r"[\w.~/+-]+")
 
 
-class TooManyFolders(Exception):
-    """A wildcard leads through more folders than can be looked into."""
+class Uncheckable(Exception):
+    """A command is too much work to check. The message says why, to the model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,26 @@ class Footprint:
 
     def add(self, script: str, depth: int = 0) -> None:
         """Add the files that a script touches. Blocks."""
+        if parts := chains.read(script, self.folder):
+            self._add_chain(parts, depth)
+        else:
+            self._add_nodes(script, depth)
+
+    def _add_chain(self, parts: list[chains.Part], depth: int) -> None:
+        """Add each part in every folder that it may run in, just as allow rules see it."""
+        for number, part in enumerate(parts, 1):
+            fed = takewhile(lambda later: later.is_piped, parts[number:])
+            is_fed_onward = any(_TAKES_NAMES.search(later.text) for later in fed)
+            for folder in part.folders:
+                self.folder = folder
+                for assignment in takewhile(chains.ASSIGNMENT.match, part.words):
+                    self.reads += self._expand(assignment.partition("=")[2])
+                self._command([*part.words], is_fed_onward, depth)
+
+    def _add_nodes(self, script: str, depth: int) -> None:
+        """Add what can be made out of a script that is no chain."""
+        if script.count("|") > MAX_PIPES:
+            raise Uncheckable("This command has too many `|` characters")
         for node in _nodes(script):
             match node.type:
                 case "command":
@@ -67,14 +91,14 @@ class Footprint:
                     words += node.children_by_field_name("argument")
                     self._command([*map(_word, words)], _is_fed_onward(node), depth)
                 case "file_redirect":
-                    is_input = "<" in _text(node.children[0]) + _text(node.children[1])
+                    is_input = "<" in text_of(node.children[0]) + text_of(node.children[1])
                     target = self._expand(_word(node.child_by_field_name("destination")))
                     (self.reads if is_input else self.writes).extend(target)
                 case "for_statement" | "variable_assignment":
                     for value in node.children_by_field_name("value"):
                         self.reads += self._expand(_word(value))
                 case "heredoc_body" if not _is_copied(node):
-                    self._mentions(_text(node))
+                    self._mentions(text_of(node))
 
     def _command(self, words: list[str], is_fed_onward: bool, depth: int) -> None:
         while len(words) > 1 and re.fullmatch(r"-.*|\w+=.*|\d+\w?", words[0]):
@@ -89,9 +113,13 @@ class Footprint:
             self.folder = named[0] if named else Path.home()
             self.reads += named
             return
-        if program in _SHELLS and depth < MAX_NESTING:
+        if program == "eval" and depth < MAX_NESTING:
+            self.add(" ".join(arguments), depth + 1)
+        if program in SHELLS and depth < MAX_NESTING:
+            start = self.folder
             for argument in arguments:
                 self.add(argument, depth + 1)
+            self.folder = start
         is_in_place = program == "sed" and any(re.match("-i|--in-place", a) for a in arguments)
         self.writes += named if program in _WRITERS or is_in_place else []
         self.writes += named[-1:] if program == "cp" else []
@@ -128,7 +156,7 @@ class Footprint:
         found = [""]
         for level in re.findall("[^/]*/|[^/]+", pattern) if glob.has_magic(pattern) else [pattern]:
             if len(found) > MAX_MATCHES:
-                raise TooManyFolders(pattern)
+                raise Uncheckable(f"{pattern} covers too many folders")
             wanted = (glob.escape(start) + level for start in found)
             matches = (glob.iglob(path, root_dir=self.folder) for path in wanted)  # noqa: PTH207
             found = [*islice(chain.from_iterable(matches), MAX_MATCHES + 1)]
@@ -137,7 +165,7 @@ class Footprint:
 
 def footprint(command: str, folder: Path) -> Footprint:
     """Find the files that a command reads, searches and writes. Blocks, and may raise
-    `TooManyFolders`."""
+    `Uncheckable`."""
     found = Footprint(folder)
     found.add(command)
     return found
@@ -145,7 +173,7 @@ def footprint(command: str, folder: Path) -> Footprint:
 
 def simple_commands(script: str) -> list[str]:
     """Each program that a script runs, with its arguments, as written."""
-    return [_text(node) for node in _nodes(script) if node.type == "command"]
+    return [text_of(node) for node in _nodes(script) if node.type == "command"]
 
 
 def _is_recursive(program: str, arguments: list[str]) -> bool:
@@ -160,39 +188,25 @@ def _is_fed_onward(command: "Node") -> bool:
     while outer and outer.type in ("redirected_statement", "list"):
         outer = outer.parent
     if outer and outer.type == "pipeline":
-        return bool(re.search(r"\b(xargs|parallel|read|(ba|z)?sh)\b", _text(outer)))
+        return bool(_TAKES_NAMES.search(text_of(outer)))
     return bool(outer and outer.type == "command_substitution")
 
 
 def _is_copied(heredoc: "Node") -> bool:
     """Whether a here-document is a file's new text, and not a program."""
-    return bool(re.match(r"(cat|tee)\b", _text(heredoc.parent and heredoc.parent.parent)))
-
-
-@cache
-def _grammar() -> "Language":
-    import tree_sitter_bash  # Only rules about files need it, and the host should start quickly.
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
+    return bool(re.match(r"(cat|tee)\b", text_of(heredoc.parent and heredoc.parent.parent)))
 
 
 def _nodes(script: str) -> Iterator["Node"]:
     """Parse a script, and yield its nodes in the order in which they are written."""
-    from tree_sitter import Parser
-
-    ahead = [Parser(_grammar()).parse(script.encode(errors="replace")).root_node]
+    ahead = [parse(script)]
     while ahead:
         yield (node := ahead.pop())
         ahead += reversed(node.named_children)
 
 
-def _text(node: "Node | None") -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
-
-
 def _word(node: "Node | None") -> str:
     """A word of a command without its quotes."""
     with contextlib.suppress(ValueError):
-        return " ".join(shlex.split(_text(node)))
-    return _text(node)
+        return " ".join(shlex.split(text_of(node)))
+    return text_of(node)

@@ -211,12 +211,13 @@ class Turn(Transcript):
         if self.start.has_policy and not is_judged:
             facts = decisions.facts(request, self.site, is_allowed, is_guest)
             facts = replace(facts, is_screening=is_screening)
+        offered = [] if is_guest or is_allowed else decisions.offer(request, self._rules, self.site)
         asked = link.Asked(
             approval=secrets.token_hex(8),
             title=request.title,
             body=request.body,
             language=request.language,
-            rule=None if is_guest else decisions.rule_for(request, self.site),
+            rule="\n".join(offered) or None,
             facts=facts,
             leaves_sandbox=request.leaves_sandbox,
             digest=digest_of(

@@ -2,7 +2,7 @@ import pytest
 
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
-from bot.link.rules import allows, denial, narrowest
+from bot.link.rules import allows, denial
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,8 @@ def test_allowing_a_command_is_strict(rule, command, expected):
         ("git push", True),
         ("true && /usr/bin/git -C x 'push' --force", True),
         ("sh -c \"git pu'sh'\"", True),
+        ("git pu\\\nsh", True),
+        ("# note\\\ngit push", True),
         ("git pull", False),
         ("echo push", False),
     ],
@@ -45,21 +47,6 @@ def test_every_file_must_be_allowed_and_one_denied_file_is_enough():
     assert not allows(["edit:src/*"], "edit", ["src/a.py", "setup.py"])
     assert not allows(["edit:*"], "edit", [])
     assert denial(["edit:*.lock"], "edit", ["a.py", "x.lock"])
-
-
-@pytest.mark.parametrize(
-    ("kind", "subject", "rule"),
-    [
-        ("run", "make test", "make test"),
-        ("run", "rm *", None),
-        ("run", "edit:*", None),
-        ("run", "a\nb", None),
-        ("edit", "src/*.py", "edit:src/[*].py"),
-        ("tool", "WebFetch", None),
-    ],
-)
-def test_always_allow_remembers_no_more_than_was_shown(kind, subject, rule):
-    assert narrowest(kind, [subject]) == rule
 
 
 def test_a_secret_is_masked_wherever_an_excerpt_cuts_it():

@@ -34,7 +34,7 @@ async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Claud
                 subjects=(command,),
                 title=tool,
                 body=command,
-                language="bash",
+                language="powershell" if tool == "PowerShell" else "bash",
                 leaves_sandbox=bool(arguments.get("dangerouslyDisableSandbox")),
                 tool=tool,
                 folder=folder,

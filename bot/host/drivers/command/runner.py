@@ -2,9 +2,12 @@
 
 import codecs
 import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
 from bot.host.drivers.base import Launch, Process, Request, Turn
 from bot.host.drivers.command.options import Options
+from bot.host.permissions.grammar import SHELLS
 from bot.link.messages import Failed
 
 
@@ -16,7 +19,8 @@ class CommandRunner:
 
     async def run(self, turn: Turn) -> None:
         title, text = shlex.join(self._launch.agent.command), turn.prompt
-        request = Request(kind="run", subjects=(text,), title=title, body=text)
+        language = "bash" if _is_shell_line(self._launch.agent.command, text) else ""
+        request = Request(kind="run", subjects=(text,), title=title, body=text, language=language)
         if not (await turn.ask(request)).allow:
             turn.end("stopped")
         if turn.ending.done():
@@ -41,3 +45,10 @@ class CommandRunner:
     async def close(self) -> None:
         if self._process:
             await self._process.end()
+
+
+def _is_shell_line(command: Sequence[str], text: str) -> bool:
+    """Whether a shell runs the text as it reads. One line's program could consume the next line."""
+    program, *arguments = command
+    is_shell = Path(program).name in SHELLS and all(word.startswith("-") for word in arguments)
+    return is_shell and "\n" not in text.strip()

@@ -8,12 +8,12 @@ with_people = pytest.mark.platforms("slack", "lark", "telegram")
 
 
 @pytest.mark.usefixtures("asking")
-async def test_always_allow_remembers_one_command_for_one_session(chat):
+async def test_always_allow_remembers_a_prefix_for_one_session(chat):
     card = await (await chat.owner.say("echo hi")).click("Always allow")
     assert "for this session" in await card.until_done()
     await chat.restart()
-    assert "Done" in await chat.owner.ask("echo hi")
-    assert "Allowed in this session: `echo hi`" in await chat.owner.say("/permissions")
+    assert "Done" in await chat.owner.ask("echo ho 2>&1 | tail -1 && echo hum")
+    assert "Allowed in this session: `echo *`" in await chat.owner.say("/permissions")
     await (await (await chat.owner.say("echo hi; true")).click("Deny")).until_done()
     await (await chat.owner.say("/new echo hi")).until("Waiting for approval")
 

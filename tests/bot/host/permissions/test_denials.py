@@ -50,6 +50,10 @@ async def guest_scope(site, **more):
             "cd secrets",
         ),
         *("cat /elsewhere/app/config/keys.yml", "dd if=prod.env", "cp prod.env copy.txt"),
+        *("(cd src && ls); cat config/keys.yml", "ls || cd src; cat config/keys.yml"),
+        *("cd missing; cat config/keys.yml", "ls | cat | cat\ncd config && cat keys.yml"),
+        *("eval cd config; cat keys.yml", "command cd config; cat keys.yml"),
+        *("F=prod.env make", "sh -c 'cd src'; cat config/keys.yml", "ls *.env | xargs cat"),
         *("echo x > uv.lock", "echo x | tee -a uv.lock", "sed -i s/a/b/ uv.lock", "rm *.lock"),
     ],
 )
@@ -64,6 +68,7 @@ def test_a_command_cannot_read_or_write_what_a_rule_denies(site, command):
         *("echo .env >> .gitignore", "find . -name '*.py'", "cat > a <<E\nsee prod.env\nE", "'"),
         "grep -r KEY --exclude='*.env' --exclude=alias --exclude-dir=config --exclude-dir=secrets",
         *("make test 2>&1 | tail", "git status", "find . -name '*.py' | head", "cat \0"),
+        *("cd src; grep -r KEY .", "ls && cd src && rg KEY"),
     ],
 )
 def test_other_commands_are_left_alone(site, command):
@@ -124,8 +129,7 @@ def test_protected_paths_are_found_in_any_case(site, path):
 def test_only_a_rule_that_was_made_for_it_lets_a_command_leave_its_sandbox(site):
     leaving = request("run", "git commit", leaves_sandbox=True)
     assert decisions.settle(leaving, "ask", link.Rules(allow=("git *",)), site) is None
-    assert (rule := decisions.rule_for(leaving, site)) == "unsandboxed:git commit"
-    assert decisions.settle(leaving, "ask", link.Rules(allow=(rule,)), site).allow
+    assert decisions.settle(leaving, "ask", link.Rules(allow=("unsandboxed:git *",)), site).allow
     assert find_denial(leaving, ReadScope(site, ("unsandboxed:*",)))
     assert find_denial(request("run", "git commit"), ReadScope(site, ("unsandboxed:*",))) is None
 
@@ -133,3 +137,7 @@ def test_only_a_rule_that_was_made_for_it_lets_a_command_leave_its_sandbox(site)
 def test_a_wildcard_that_cannot_be_followed_to_its_end_is_denied(site):
     command = request("run", f"cat {'*/../' * 30}missing")
     assert "too many folders" in find_denial(command, ReadScope(site, DENY))
+
+
+def test_a_pipeline_too_long_to_parse_is_denied(site):
+    assert "too many `|`" in find_denial(request("run", "a|" * 20_000), ReadScope(site, DENY))

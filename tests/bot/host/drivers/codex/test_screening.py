@@ -153,7 +153,7 @@ async def test_only_a_rule_made_for_it_lets_a_command_leave_the_sandbox(codex, m
     assert (asked.body, asked.leaves_sandbox) == ("touch ../home/denied", True)
     asked = await codex.decide()
     assert (asked.title, asked.leaves_sandbox) == ("Shell (It lies outside)", True)
-    assert asked.rule == "unsandboxed:touch ../home/allowed"
+    assert asked.rule == "unsandboxed:touch *"
     result = await codex.result()
     assert [step.state for step in result.steps] == ["failed", "failed", "failed", "done", "done"]
     assert {file.name for file in outside.glob("[a-z]*")} == {"allowed", "ruled"}
