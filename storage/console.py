@@ -75,7 +75,7 @@ def steps(db: Db, turn_id: str, span: Span) -> Page[Any]:
 
 def unfinished(db: Db, bot: str | None, *, limit: int) -> list[Any]:
     """The unfinished turns: those waiting for a person, then the running, then the queued."""
-    rank = case({"waiting": 0, "running": 1}, value=Turn.state, else_=2)
+    rank = case({"waiting": 0, "parked": 0, "running": 1}, value=Turn.state, else_=2)
     shown = Turn.id, Turn.state, Turn.asker, Turn.created_at, Turn.started_at, Turn.stopped_by
     query = select(Session, *map(col, shown)).join_from(Turn, Session)
     query = query.where(col(Turn.state).in_(UNFINISHED), *_of(Session, bot))

@@ -87,8 +87,8 @@ def _count(database: Path | str) -> tuple[TurnCounts | None, ReplyCounts | None]
         with overview.reading(database) as db:
             return TurnCounts(
                 running=overview.count_turns(db, "running"),
-                waiting=overview.count_turns(db, "waiting"),
-                queued=overview.count_turns(db, *turns.UNSTARTED),
+                waiting=overview.count_turns(db, "waiting", "parked"),
+                queued=overview.count_turns(db, *turns.UNSTARTED, "resuming"),
             ), ReplyCounts(
                 undelivered=overview.count_outbound(db, "pending"),
                 failed=overview.count_outbound(db, "failed"),

@@ -4,6 +4,10 @@ The host keeps the turn's agent for as long as it keeps an idle one. The turn go
 `Start` either way, so nothing here depends on whether that agent, or its host, is still there.
 """
 
+from collections.abc import Iterable
+
+from bot.base import time_labels
+from bot.base.translations import Markdown, Translator, one_line
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import budgets, host_commands, queue, steps
@@ -40,6 +44,19 @@ def unpark(tx: Transaction, turn: Turn) -> None:
     elif turns.move(tx.db, turn, "resuming", parked_until=None):
         queue.move_to_front(tx, turn)
         queue.wait_or_start(tx, turn)
+
+
+def describe(tx: Transaction, line: Iterable[Turn], i18n: Translator) -> list[Markdown]:
+    """A line of text for each of these turns that is parked."""
+    return [
+        i18n.markdown(
+            "parking.status",
+            at=time_labels.minute(tx.config.local(turn.parked_until), i18n),
+            what=one_line(turn.prompt[:500], 80),
+        )
+        for turn in line
+        if turn.parked_until
+    ]
 
 
 def outlives(turn: Turn, finished: link.Finished) -> bool:

@@ -6,7 +6,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Category, Command, Reach, Reply, command
 from bot.router.call import Call, role_for
-from bot.sessions import choices, folder_locks, session_config
+from bot.sessions import choices, folder_locks, parking, session_config
 from storage import turns
 from storage.tables import Session
 
@@ -59,11 +59,13 @@ def _session_lines(call: Call, session: Session) -> Iterator[str]:
     )
     if call.tx.config.link:
         yield i18n.markdown("hosts.here", host=session.host)
-    if line := turns.unfinished(db, session.id):
+    unfinished = turns.unfinished(db, session.id)
+    if line := [turn for turn in unfinished if turn.state != "parked"]:
         state = i18n.plain(f"state.{line[0].state}")
         yield i18n.markdown("status.busy", state=state, waiting=len(line) - 1)
-    else:
+    elif not unfinished:
         yield i18n.markdown("status.idle")
+    yield from parking.describe(call.tx, unfinished, i18n)
     if folder_locks.may_collide(call.tx, session):
         yield i18n.markdown("turn.shared_checkout")
     count, tokens, cost, is_estimate = turns.totals(db, session.id)

@@ -9,7 +9,7 @@ from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.admission import check_request
 from bot.router.call import Call
-from bot.sessions import busy, queue
+from bot.sessions import busy, parking, queue
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn
@@ -19,13 +19,14 @@ from storage.tables import Session, Turn
 def show_queue(call: Call) -> Reply:
     """List the messages that are waiting in this session."""
     line = turns.unfinished(call.tx.db, call.session.id)
-    waiting = (turn for turn in line if turn.state in turns.UNSTARTED)
+    waiting = (turn for turn in line if turn.state in (*turns.UNSTARTED, "resuming"))
     lines = (
         f"{number}. {literal(call.tx.name_of(call.place.bot, turn.asker))}: "
         + literal(one_line(turn.prompt[:500], 80))
         for number, turn in enumerate(waiting, 1)
     )
-    return "\n".join(lines) or call.i18n.markdown("reply.queue_empty")
+    parts = "\n".join(lines), *parking.describe(call.tx, line, call.i18n)
+    return "\n\n".join(filter(None, parts)) or call.i18n.markdown("reply.queue_empty")
 
 
 @command(

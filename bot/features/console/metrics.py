@@ -39,7 +39,7 @@ def count_turn(tx: Transaction, ended: hooks.Ended) -> None:
     if turn.started_at and turn.ended_at:
         for name, seconds in (
             ("turn_wait_seconds", max(turn.started_at - turn.created_at, 0)),
-            ("turn_duration_seconds", max(turn.ended_at - turn.started_at, 0)),
+            ("turn_duration_seconds", turn.run_seconds or 0),
         ):
             amounts |= {(name, str(bound)): 1 for bound in BUCKETS if seconds <= bound}
             amounts[name, "sum"] = seconds
@@ -125,7 +125,7 @@ class _Scrape:
             yield counter
         for name, text in (
             ("turn_wait_seconds", "From a turn's receipt to its start."),
-            ("turn_duration_seconds", "From a turn's start to its end."),
+            ("turn_duration_seconds", "From a turn's start to its end, less its time parked."),
         ):
             buckets = [(f"{n:.1f}".replace("inf", "+Inf"), tallies[name, str(n)]) for n in BUCKETS]
             total = tallies[name, "sum"]

@@ -14,6 +14,8 @@ from storage import console, turns
 from storage.alerts import still_open
 from storage.tables.alerts import Alert
 
+_COUNTED_AS = {"running": "running", "waiting": "waiting", "parked": "waiting"}
+
 
 async def overview(view: View) -> Json:
     visitor = view.visitor
@@ -21,7 +23,7 @@ async def overview(view: View) -> Json:
     def look(tx: Transaction) -> Json:
         by_state, by_host = Counter[str](), Counter[str]()
         for row in console.count_unfinished(tx.db):
-            state = row.state if row.state in turns.ACTIVE else "queued"
+            state = _COUNTED_AS.get(row.state, "queued")
             by_state[state] += row.turns if visitor.sees(row.bot) else 0
             by_host[row.host] += row.turns if row.state in turns.ACTIVE else 0
         troubles = [alert for alert in still_open(tx.db) if visitor.sees(alert.bot)]

@@ -154,6 +154,7 @@ def _turn(session: Session, i18n: Translator, tx: Transaction, turn: Turn) -> Js
         "is_estimate": result.is_estimate,
         "created_at": turn.created_at,
         "started_at": turn.started_at,
+        "run_seconds": turn.run_seconds,
         "ended_at": turn.ended_at,
         "feedback": [_feedback(tx, session, rating) for rating in feedback.of_turn(tx.db, turn.id)],
     }

@@ -58,7 +58,7 @@ const turns = (rows) =>
     since: (row) => when(row.since),
     "actions end": ({ id, state }) =>
       state !== "stopping" &&
-      button(["running", "waiting"].includes(state) ? "button.stop" : "button.withdraw", `stop:${id}`),
+      button(["preparing", "queued"].includes(state) ? "button.withdraw" : "button.stop", `stop:${id}`),
   });
 
 const health = (name, about, state, ...problems) =>

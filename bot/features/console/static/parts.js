@@ -5,8 +5,8 @@ import { withQuery } from "./api.js";
 import { moment, t } from "./words.js";
 
 const TONES = {
-  busy: ["running", "preparing", "queued", "stopping", "pending"],
-  attention: ["waiting", "question", "interrupted", "connecting", "draining", "paused"],
+  busy: ["running", "preparing", "queued", "resuming", "stopping", "pending"],
+  attention: ["waiting", "parked", "question", "interrupted", "connecting", "draining", "paused"],
   success: ["done", "connected", "up"],
   failure: ["failed", "refused", "silent", "away"],
 };

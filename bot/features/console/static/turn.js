@@ -7,7 +7,7 @@ import { compact, duration, money, t } from "./words.js";
 
 const ICONS = { running: "spinner", done: "check", failed: "cross", pending: "dash", cut: "dash" };
 
-export const isActive = ({ state }) => ["running", "waiting"].includes(state);
+export const isActive = ({ state }) => ["running", "waiting", "parked", "resuming"].includes(state);
 
 export const isUnfinished = (turn) => isActive(turn) || ["preparing", "queued"].includes(turn.state);
 
@@ -44,10 +44,10 @@ export function turnView(turn, outputs) {
   );
 }
 
-function footer({ model, started_at, ended_at, tokens, cost, is_estimate }) {
+function footer({ model, run_seconds, tokens, cost, is_estimate }) {
   const price = cost != null && `${is_estimate ? "≈" : ""}${money(cost)}`;
   const spent = [tokens && t("unit.tokens", { count: compact(tokens) }), price];
-  return [model, started_at && ended_at && duration(ended_at - started_at), ...spent].filter(Boolean).join(" · ");
+  return [model, run_seconds && duration(run_seconds), ...spent].filter(Boolean).join(" · ");
 }
 
 function turnButton(turn) {

@@ -1,0 +1,90 @@
+"""A run that nobody watches gives up its slot and its folder while it waits for a person."""
+
+import os
+import signal
+
+import pytest
+
+from bot.testing.gateway import eventually
+from bot.testing.model import Say
+
+one_platform = pytest.mark.platforms("slack")
+APPEND = "echo ran >> log"
+
+
+async def run_now(chat, task):
+    await chat.owner.say(f"/schedule {task}")
+    await (await chat.owner.say("/schedule list")).click("Run now")
+    await chat.sees("waiting for your approval")
+    return await chat.sees("Parked until")
+
+
+async def test_a_parked_run_holds_no_slot_and_waits_for_one_again(chat, asking, latch, workspace):
+    chat.settings["max_running"] = 1
+    await lets_another_by_and_then_waits_for_it(chat, latch, workspace)
+
+
+@pytest.mark.elsewhere
+@one_platform
+async def test_a_parked_run_holds_no_folder_and_waits_for_it_again(chat, asking, latch, workspace):
+    del chat.settings["workspaces"]["work"]["exclusive"]
+    await lets_another_by_and_then_waits_for_it(chat, latch, workspace)
+
+
+async def lets_another_by_and_then_waits_for_it(chat, latch, workspace):
+    run = await run_now(chat, f"fresh every 2h {APPEND}")
+    other = await (await chat.owner.say(latch.wait)).click("Allow")
+    await other.until("Working")
+    await (await run.click("Allow")).until("Queued")
+    assert run.buttons == ["Stop"]
+    assert not (workspace / "log").exists()
+    latch.open()
+    assert "Done" in await run.until_done()
+    assert (workspace / "log").read_text() == "ran\n"
+
+
+async def test_a_parked_run_lets_its_sessions_messages_by_and_can_be_stopped(chat, asking):
+    run = await run_now(chat, f"same every 2h {APPEND}")
+    assert (
+        "42.0"
+        in await (await (await chat.owner.say("echo $((6*7)).0")).click("Allow")).until_done()
+    )
+    assert "Parked until" in await chat.owner.say("/status")
+    assert "Parked until" in await chat.owner.say("/queue")
+    await chat.owner.send("/stop")
+    assert "Stopped by" in await run.until_done()
+    assert not (chat.workspace / "log").exists()
+
+
+@one_platform
+@pytest.mark.parametrize("how", ["gateway", "shutdown", "kill"])
+async def test_a_parked_run_outlives_the_gateway_and_the_host(chat, asking, workspace, how):
+    chat.settings["shutdown_grace"] = "1h"
+    run = await run_now(chat, f"every 2h {APPEND}")
+    host = chat.gateway.host_pid
+    if how == "kill":
+        os.kill(host, signal.SIGKILL)
+        await eventually(lambda: chat.gateway.host_pid != host)
+    else:
+        await chat.gateway.stop("gateway" if how == "gateway" else "everything", now=False)
+        await chat.start()
+    assert "Done" in await (await run.click("Allow")).until_done()
+    assert (workspace / "log").read_text() == "ran\n"
+
+
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", ["claude", "codex"])
+@pytest.mark.parametrize("is_ended", [False, True])
+@one_platform
+async def test_the_allowed_call_runs_once_whether_or_not_the_agent_was_kept(
+    chat, use_agent, model, name, is_ended
+):
+    model.script("nightly", use_agent(name).shell(APPEND), Say("All audited."))
+    run = await run_now(chat, "every 2h nightly")
+    if is_ended:
+        await chat.owner.say("/restart")
+        await eventually(lambda: chat.gateway.select("tokens FROM turns WHERE agent_ended_at"))
+    assert "All audited." in await (await run.click("Allow")).until_done()
+    assert (chat.workspace / "log").read_text() == "ran\n"
+    assert ("Make it again" in str(model.requests[-1])) == is_ended
+    assert chat.gateway.select("tokens FROM turns") == [(1200 * len(model.requests),)]
