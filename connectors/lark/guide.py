@@ -36,12 +36,12 @@ SCOPES = (
     Scope("contact:user.base:readonly", "know people's names"),
     Scope("im:message.group_msg", "hear follow-ups that have no mention"),
     Scope("im:chat:read", "list its groups, to catch up on them"),
+    Scope("im:chat.members:read", "list a chat's members"),
     Scope("im:chat:create", "create a session's group"),
     Scope("im:chat:update", "rename a session's group"),
     Scope(
         "im:message.reactions:write_only", "show at once that it took a request", is_optional=True
     ),
-    Scope("im:chat.members:read", "list a chat's members", "chat"),
     Scope("contact:user.id:readonly", "find a member by e-mail address", "email"),
 )
 EVENTS = ("im.message.receive_v1", "im.message.recalled_v1", "im.chat.member.bot.added_v1")
