@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+from msgspec import Struct, structs
 
 from bot.base import secret_forms
-from bot.base.codec import decode, encode
+from bot.base.codec import encode
 from bot.base.secret_forms import STAND_IN
 
 T = TypeVar("T")
@@ -52,12 +55,11 @@ class Mask:
         return self._without(secrets, data.decode("latin-1")).encode("latin-1")
 
     def record(self, record: T) -> T:
-        """Copy a record with its strings masked, or return it as it is if it has no secret."""
+        """Copy a record with its strings masked. Its bytes are left as they are."""
         data = encode(record)
         if len(data) <= SLICE and not self._may_be_in(data.decode()):
             return record
-        masked = self._strings(plain := decode(data, object))
-        return record if masked == plain else decode(encode(masked), type(record))
+        return cast(T, self._strings(record))
 
     def excerpt(self, text: str) -> str:
         """Mask the end of a growing text, where a secret may be cut on either side."""
@@ -87,11 +89,19 @@ class Mask:
         return secret_forms.masked(text) if self._knows_forms else text
 
     def _strings(self, value: Any) -> Any:
+        if isinstance(value, str):
+            masked = self.text(value)
+            return value if masked == value else masked  # An enum's member stays one.
         if isinstance(value, dict):
             return {key: self._strings(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._strings(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+        if isinstance(value, list | tuple | set | frozenset):
+            return getattr(value, "_make", type(value))(map(self._strings, value))
+        if isinstance(value, Struct):
+            return structs.replace(value, **self._strings(structs.asdict(value)))
+        if is_dataclass(value) and not isinstance(value, type):
+            parts = {field.name: getattr(value, field.name) for field in fields(value)}
+            return replace(value, **self._strings(parts))
+        return value
 
 
 def _replace_in(slices: list[str], secret: str) -> None:

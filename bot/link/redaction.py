@@ -14,14 +14,7 @@ def redact(mask: Mask, record: T) -> T:
     if isinstance(record, link.Event):
         return cast(T, replace(record, body=redact(mask, record.body)))
     if isinstance(record, link.ToolCall):
-        # Its file is masked as bytes. In JSON it is base64, where masking could only damage it.
-        call = mask.record(replace(record, data=b""))
-        return cast(T, replace(call, data=mask.data(record.data)))
-    if isinstance(record, link.Finished):
-        # Its answer may have megabytes, and turning those into JSON and back holds the GIL.
-        rest = mask.record(replace(record, result=replace(record.result, text="")))
-        result = replace(rest.result, text=mask.text(record.result.text))
-        return cast(T, _without_pieces(mask, replace(rest, result=result)))
+        return cast(T, replace(mask.record(record), data=mask.data(record.data)))
     return cast(T, _without_pieces(mask, mask.record(record)))
 
 
