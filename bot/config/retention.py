@@ -30,4 +30,5 @@ class Retention(Section):
     uploads: Days = 30 * DAY
     homes: Days = 30 * DAY
     kept_files: Days = 30 * DAY
+    checkpoints: Days = 30 * DAY
     history: Days = 365 * DAY

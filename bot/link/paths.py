@@ -57,6 +57,11 @@ class HostPaths:
         return self.state_dir / "worktrees"
 
     @property
+    def checkpoints(self) -> Path:
+        """For each folder that turns have changed, a git object store with their checkpoints."""
+        return self.state_dir / "checkpoints"
+
+    @property
     def kept(self) -> Path:
         """For each removed checkout that held untracked files, a folder with those."""
         return self.state_dir / "kept"

@@ -49,6 +49,8 @@ class InspectWorkspace(Record, frozen=True, tag="InspectWorkspace"):
 class ShowChanges(Record, frozen=True, tag="ShowChanges"):
     session: str
     workspace: WorkspaceSpec
+    turn: str | None = None
+    """Show only what this turn changed."""
 
 
 class Changes(Record, frozen=True, tag="Changes"):
@@ -57,11 +59,42 @@ class Changes(Record, frozen=True, tag="Changes"):
     is_cut: bool = False
 
 
+class Revert(Record, frozen=True, tag="Revert"):
+    """Put files back as they were before a turn. Gives `Reverted`, or None without a checkpoint."""
+
+    session: str
+    workspace: WorkspaceSpec
+    turn: str
+    is_redo: bool = False
+    """Put them back as they were after it."""
+
+
+class Names(Record, frozen=True, tag="Names"):
+    count: int = 0
+    first: tuple[str, ...] = ()
+
+
+class Reverted(Record, frozen=True, tag="Reverted"):
+    restored: Names = Names()
+    changed_since: Names = Names()
+    unsaved: Names = Names()
+    failed: Names = Names()
+    others: Names = Names()
+    """The files that changed during the turn, but perhaps not through its tools."""
+    uncovered: Names = Names()
+    """The files that it edited, and that are ignored or outside the folder."""
+    pushes: Names = Names()
+    has_moved_head: bool = False
+    has_run_commands: bool = False
+
+
 class OpenPullRequest(Record, frozen=True, tag="OpenPullRequest"):
     session: str
     workspace: WorkspaceSpec
     title: str
     env: dict[str, str]
+    commit_message: str | None = None
+    """With one, whatever is uncommitted is committed first."""
 
 
 class Pushed(Record, frozen=True, tag="Pushed"):
@@ -165,6 +198,7 @@ class Sweep(Record, frozen=True, tag="Sweep"):
     uploads_after: float
     homes_after: float
     kept_files_after: float | None = None
+    checkpoints_after: float | None = None
 
 
 class RemoveHome(Record, frozen=True, tag="RemoveHome"):
@@ -193,6 +227,7 @@ Call = (
     | FindRepositories
     | InspectWorkspace
     | ShowChanges
+    | Revert
     | OpenPullRequest
     | RemoveWorktree
     | Aside

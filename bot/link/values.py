@@ -14,6 +14,8 @@ MAX_PREVIEW = 3000
 """Characters of an answer in one report of progress."""
 MAX_TITLE = 1000
 """Characters of a step's title."""
+MAX_NAMED = 10
+"""The most files that one list of a turn's changes names."""
 
 Permissions = Literal["read", "ask", "edits", "auto"]
 Planning = Literal["never", "allowed", "required"]
@@ -55,6 +57,7 @@ FailureKind = Literal[
     "git",
     "setup",
     "no_commits",
+    "no_checkpoint",
     "host_unavailable",
     "host_away",
     "plugin_refused",
@@ -245,6 +248,33 @@ class Fullness(Record, frozen=True, tag="Fullness"):
         return min(max(round(100 * self.used / max(self.size, 1)), 0), 100)
 
 
+class ChangedFile(Record, frozen=True, tag="ChangedFile"):
+    name: str
+    kind: Literal["new", "changed", "deleted"]
+    lines: tuple[int, int] | None
+    """How many were added and removed. None for a binary or a very large file."""
+
+
+class TurnChanges(Record, frozen=True, tag="TurnChanges"):
+    """The files that a turn has changed: all in the counts, and the first few by name."""
+
+    count: int = 0
+    files: tuple[ChangedFile, ...] = ()
+    added: int = 0
+    removed: int = 0
+    is_repository: bool = False
+
+
+class Position(Record, frozen=True, tag="Position"):
+    """Where a turn left the conversation of an agent that can rewind."""
+
+    follows: str | None
+    """What resumed the conversation before the turn."""
+    token: str | None
+    mark: str | None
+    """The agent's name for the turn's end, which a later `Start.resume_at` can go back to."""
+
+
 class Result(Record, frozen=True, tag="Result"):
     """What a turn has produced, so far or in the end."""
 
@@ -269,6 +299,9 @@ class Result(Record, frozen=True, tag="Result"):
     fullness: Fullness | None = None
     is_proposal: bool = False
     """`text` is a plan that waits for people's approval."""
+    changes: TurnChanges | None = None
+    """None if they are not known."""
+    position: Position | None = None
 
 
 class Failed(Exception):

@@ -77,7 +77,7 @@ async def _sweep_host(gateway: Gateway, host: Peer, now: float) -> None:
     def is_over(session: str, tx: Transaction) -> bool:
         return retention.is_session_over(tx.db, session, since=now - kept.homes)
 
-    sweep = link.Sweep(kept.uploads, kept.homes, kept.kept_files)
+    sweep = link.Sweep(kept.uploads, kept.homes, kept.kept_files, kept.checkpoints)
     for session in await host.request(new_id(), sweep, list[str], HOST_DEADLINE):
         if await gateway.transact(partial(is_over, session)):
             await host.request(new_id(), link.RemoveHome(session), None, HOST_DEADLINE)

@@ -40,6 +40,10 @@ class Traits:
     steers: bool = False
     plans: bool = False
     """The turn sees its every call, so it can plan in any mode. Others need `read` to plan."""
+    shows_calls: bool = False
+    """It changes no file before `Turn.screen` or `Turn.ask` has passed the call that does."""
+    rewinds: bool = False
+    """It sets `Turn.mark`, and goes back to `Turn.resume_at`."""
     forks: bool = False
     forks_elsewhere: bool = True
     """A fork's conversation can go on in another folder than its original's."""

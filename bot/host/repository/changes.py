@@ -11,6 +11,8 @@ from bot.host.workspaces.workspace import Checkout
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
 
+STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
+
 # New files are marked in a copy of the index, so that nobody's staging is touched. It is one
 # script because the copy must be made where git runs, which may be a sandbox.
 _WITH_NEW_FILES = f"""
@@ -34,8 +36,11 @@ async def show(checkout: Checkout) -> link.Changes:
     start = await git.ask("merge-base", checkout.base or "HEAD", "HEAD")
     start = start or await git("hash-object", "-t", "tree", "/dev/null")
     diff = "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", start
-    argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff, "--stat", "--stat-count=30", "--patch"
-    output = await git.run(*argv, kind="git", what="git diff")
+    argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff, *STAT_AND_PATCH
+    return parse(await git.run(*argv, kind="git", what="git diff"))
+
+
+def parse(output: str) -> link.Changes:
     summary, _, patch = output.partition("\n\n")
     return link.Changes(summary, patch, is_cut=len(os.fsencode(output)) >= MAX_OUTPUT - 1)
 

@@ -25,6 +25,10 @@ class StepLog:
         self._running: dict[str, StepRecord] = {}
         self._news: dict[int, StepRecord] = {}
 
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
     def begin(self, step_id: str, title: str) -> None:
         if known := self._running.get(step_id):
             number = known.number

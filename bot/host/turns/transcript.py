@@ -34,6 +34,8 @@ class Transcript:
         self.fullness: link.Fullness | None = None
         self.is_planning = False
         """It may change nothing, and its answer is a plan for people to approve."""
+        self.mark: str | None = None
+        """The agent's name for the latest point of the conversation, to which it could rewind."""
         self.has_news = False
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()

@@ -5,6 +5,7 @@ from bot.host.drivers.declaration import Traits
 PLAIN = Traits(modes=("ask", "edits", "auto"))
 OPENCODE = Traits(
     modes=("read", "ask", "edits", "auto"),
+    shows_calls=True,
     steers=True,
     plans=True,
     forks=True,
@@ -16,6 +17,7 @@ OPENCODE = Traits(
 )
 KIMI = Traits(
     modes=("ask", "edits", "auto"),
+    shows_calls=True,
     plans=True,
     commands=("compact",),
     variables=("KIMI_*",),
@@ -24,6 +26,7 @@ KIMI = Traits(
 )
 GEMINI = Traits(
     modes=("read", "ask", "edits", "auto"),
+    shows_calls=True,
     variables=("GEMINI_*", "GOOGLE_*"),
     login=(
         *("~/.gemini/oauth_creds.json:rw", "~/.gemini/google_accounts.json"),

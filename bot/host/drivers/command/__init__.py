@@ -20,6 +20,8 @@ def _runner(launch: Launch, options: Options) -> Runner:
 DRIVER = Driver(
     options=Options,
     runner=_runner,
-    traits=lambda _: Traits(modes=("ask", "edits", "auto"), holds_guests=True, converses=False),
+    traits=lambda _: Traits(
+        modes=("ask", "edits", "auto"), holds_guests=True, converses=False, shows_calls=True
+    ),
     presets={"shell": Preset(settings={"command": ["sh"], "output": "code", "owners_only": True})},
 )
