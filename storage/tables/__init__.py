@@ -19,7 +19,7 @@ from storage.tables.chats import (
 )
 from storage.tables.ids import new_id
 from storage.tables.people import AccessRequest, AuditEntry, Budget, Grant, Listed, PersonName
-from storage.tables.traffic import Document, Inbound, Job, Outbound
+from storage.tables.traffic import Document, Inbound, Job, Outbound, RequestReaction, Talk
 from storage.tables.turns import (
     Approval,
     Session,
@@ -47,8 +47,10 @@ __all__ = [
     "PersonName",
     "Picker",
     "Preference",
+    "RequestReaction",
     "Session",
     "SessionGroup",
+    "Talk",
     "ToolCall",
     "Turn",
     "TurnState",

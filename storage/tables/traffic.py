@@ -1,4 +1,4 @@
-"""Tables for the inbox, the outbox, stored jobs and connectors' documents."""
+"""Tables for what comes in and goes out, for stored jobs and for connectors' documents."""
 
 from typing import Literal
 
@@ -25,6 +25,37 @@ class Inbound(Row, table=True):
     received_at: float
     outcome: str | None = Field(default=None, index=True)
     """What the router decided; None until it has."""
+
+
+class Talk(Row, table=True):
+    """A message beside a session that asked the bot for nothing. The next turn is told of it."""
+
+    __tablename__ = "talk"
+    __table_args__ = (Index("ix_talk_place", "bot", "chat", "thread"),)
+
+    seq: int = Field(default=None, primary_key=True)
+    bot: str
+    chat: str
+    thread: str
+    """Empty for the session of a whole chat."""
+    message: str
+    body: bytes
+    told: str = ""
+    """The turns that were told of it, a line each."""
+    heard_at: float
+
+
+class RequestReaction(Row, table=True):
+    """Ties the reaction on a person's message to a turn whose end it is to show."""
+
+    __tablename__ = "reactions"
+
+    turn_id: str = Field(primary_key=True, foreign_key="turns.id", ondelete="CASCADE")
+    chat: str = Field(primary_key=True)
+    message: str = Field(primary_key=True)
+    shown: str | None = None
+    """The ending that the message was last given. A turn that continues its work replaces that."""
+    is_due: bool = Field(default=True, index=True)
 
 
 class Outbound(Row, table=True):

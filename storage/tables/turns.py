@@ -111,6 +111,8 @@ class Turn(Row, table=True):
     merged_into: str | None = Field(default=None, index=True)
     """The running turn that took it as a steering message."""
     has_files: bool = False
+    files: bytes | None = None
+    """The names of the files that it was given, each under a digest of where it came from."""
     message: str | None = None
     """The id of the message that asked for it, in the session's chat."""
     is_editable: bool = False
