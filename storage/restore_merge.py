@@ -150,7 +150,7 @@ def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
     carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
     copy(db, "rooms")  # A session group's spend counts toward the chat that it came from.
     copy(db, "approvals", key="id", update_if="verdict = 'pending'")
-    for table in ("turn_steps", "feedback", "hand_offs", "team_contexts"):
+    for table in ("turn_steps", "feedback", "hand_offs", "team_contexts", "undos"):
         copy(db, table)
 
 

@@ -85,6 +85,8 @@ class Session(Row, table=True):
     is_exclusive: bool = False
     resume: str | None = Field(default=None, index=True)
     """What the driver needs to continue the conversation in a new process."""
+    resume_at: str | None = None
+    """The conversation was rewound, and goes on in a copy of `resume` that ends at this mark."""
     is_fork: bool = False
     """`resume` is still another session's, and must be copied."""
     goal: str | None = None
