@@ -36,6 +36,7 @@ from connectors.card import (
     Status,
     Step,
 )
+from connectors.deletion import Deletion
 from connectors.errors import (
     BadCredentials,
     ConnectorError,
@@ -103,6 +104,7 @@ __all__ = [
     "Copies",
     "Credential",
     "Deleted",
+    "Deletion",
     "Details",
     "Dialog",
     "Directory",

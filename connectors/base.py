@@ -21,7 +21,7 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 class Rate:
     """No more than `count` of these calls within any `seconds`."""
 
-    call: Literal["post", "edit", "upload", "write", "read", "react", "status"]
+    call: Literal["post", "edit", "upload", "write", "delete", "read", "react", "status"]
     """`write` counts posts, edits and uploads together."""
     scope: Literal["bot", "chat", "message"]
     count: int
@@ -116,8 +116,8 @@ class Connector(Protocol):
     async def edit(self, sent: Sent, card: Card) -> None:
         """Replace a message's whole content. Calls for one message never overlap."""
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
-        """Post a file."""
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent | None:
+        """Post a file. A connector that has `Deletion` returns what that needs to delete it."""
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         """A file that someone sent, in pieces. The caller holds the deadline and the size limit."""

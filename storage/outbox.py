@@ -24,6 +24,9 @@ class Revision(NamedTuple):
     message: str | None
     sent: bytes | None
     text_apart: str | None
+    upload: bytes | None
+    shown_action: str | None
+    shown_at: float | None
     created_at: float
     not_before: float
 
@@ -39,6 +42,7 @@ _CHANGE = update(Outbound).where(col(Outbound.seq) == bindparam("which"))
 _REVISE = Statement(_CHANGE)
 _IS_LATEST = col(Outbound.revision) == bindparam("done")
 _RECORD = Statement(_CHANGE.values(state=case((_IS_LATEST, bindparam("to")), else_="pending")))
+_SHOW = Statement(_CHANGE.where(col(Outbound.shown_action).is_distinct_from(bindparam("action"))))
 
 
 def get(db: Db, key: str) -> Revision | None:
@@ -76,3 +80,8 @@ def revise(db: Db, row: Revision, **columns: Any) -> Revision:
 def record(db: Db, seq: int, *, revision: int, state: str, **outcome: str | bytes | None) -> None:
     """Note how sending a revision went. If a newer one was written meanwhile, that is still due."""
     _RECORD.run(db, which=seq, done=revision, to=state, **outcome)
+
+
+def note_shown(db: Db, seq: int, action: str, at: float) -> None:
+    """Note the action of the first button that a card shows, unless it showed that before."""
+    _SHOW.run(db, which=seq, action=action, shown_action=action, shown_at=at)

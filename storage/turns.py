@@ -167,6 +167,12 @@ def unfinished_of(db: Db, bot: str, asker: str) -> list[Turn]:
     return list(db.exec(theirs.where(col(Turn.state).in_(UNFINISHED))))
 
 
+def going_on(db: Db, bot: str, *, since: float) -> list[Turn]:
+    """A bot's turns that have started and not ended, or that have ended since that time."""
+    its = select(Turn).join(Session).where(Session.bot == bot, col(Turn.started_at).is_not(None))
+    return list(db.exec(its.where(col(Turn.state).in_(UNFINISHED) | (col(Turn.ended_at) >= since))))
+
+
 def totals(db: Db, session_id: str) -> tuple[int, int, float | None, bool]:
     """A session's started turns, tokens and cost, and whether that is an estimate."""
     query = select(*SUMS).where(Turn.session_id == session_id)

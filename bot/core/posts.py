@@ -78,23 +78,29 @@ def key_for(stem: str, person: str) -> str:
 
 
 def attach(
-    tx: Transaction, place: Place, file: File, *, after: Revision, is_masked: bool = False
-) -> None:
-    """Post a file behind a card, once however often the card is drawn.
+    tx: Transaction,
+    place: Place,
+    file: File,
+    *,
+    after: Revision,
+    is_masked: bool = False,
+    once: str = "",
+) -> str:
+    """Post a file behind a card, once for each `once`, and return its key.
 
     Mask a large file ahead of the transaction, say so with `is_masked`, and store it
     with `large_files.write_ahead`.
     """
-    digest = hashlib.sha256(file.name.encode())
+    digest = hashlib.sha256(f"{once}{file.name}".encode())
     digest.update(file.content)
     key = f"{after.key}-{digest.hexdigest()[:8]}"
     if outbox.get(tx.db, key):
-        return
+        return key
     mask = tx.config.mask
     data = file.content if is_masked else mask.data(file.content)
     file = File(mask.text(file.name), data, file.pieces)
     content = Content(file=large_files.stored(tx.db, file), language=tx.i18n(place).language)
-    _put(tx, place, key, content, follows=after.seq)
+    return _put(tx, place, key, content, follows=after.seq).key
 
 
 def _with_names(tx: Transaction, bot: str, card: Card) -> Card:

@@ -26,8 +26,11 @@ def recorder(gateway: Gateway) -> Recorder:
 def _record(tx: Transaction, receipt: Receipt) -> None:
     row, sent = receipt.row, receipt.sent
     ids: dict[str, str | bytes] = {"message": sent.id, "sent": encode(sent)} if sent else {}
+    ids |= {"upload": encode(receipt.upload)} if receipt.upload else {}
     outcome = {"error": receipt.error, "text_apart": receipt.text_apart, **ids}
     outbox.record(tx.db, row.seq, revision=row.revision, state=receipt.state, **outcome)
+    if receipt.state == "live" and (card := receipt.card) and card.quote and card.buttons:
+        outbox.note_shown(tx.db, row.seq, card.buttons[0].action, receipt.shown_at)
     if receipt.state != "pending" and row.key.startswith(chats.NOTICE):
         chats.note_told(tx.db, row.key, receipt.at)
     if receipt.state != "pending" and receipt.may_have_copy:

@@ -1,6 +1,6 @@
 """What the router adds to the gateway, declared as a feature's additions are."""
 
-from bot.core import member_lists, spare_cards
+from bot.core import member_lists, spare_cards, withdrawals
 from bot.core.feature import Feature
 from bot.core.hooks import UNTIL_READY
 from bot.core.transaction import Transaction
@@ -10,6 +10,7 @@ from bot.router import (
     new_places,
     pairing,
     session_groups,
+    typed_verdicts,
     welcome,
     workspace_picker,
 )
@@ -28,7 +29,9 @@ FEATURE = Feature(
         session_groups.GenerateTitle,
         session_groups.SyncGroup,
         spare_cards.RetireSpares,
+        typed_verdicts.AwaitCard,
         welcome.Welcome,
+        withdrawals.Withdraw,
         workspace_picker.FindWorkspaces,
     ),
     listeners=(

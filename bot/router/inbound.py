@@ -30,6 +30,7 @@ from bot.router import (
     poison_events,
     questions,
     routing,
+    typed_verdicts,
 )
 from bot.router.admission import admit
 from bot.router.arguments import recognise
@@ -140,7 +141,7 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
         return outcome
     if refusal := intent.objection(call, message):
         return call.refuse(refusal)
-    if outcome := questions.take_typed(call, message):
+    if outcome := typed_verdicts.take(call, message) or questions.take_typed(call, message):
         return outcome
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))

@@ -8,20 +8,22 @@ from storage import people, turns
 from storage.tables import Approval, Turn
 
 MAX_SHOWN = 80
+_REPLIES = {
+    **dict.fromkeys(("allowed", "lapsed", "covered"), "late_allowed"),
+    **{verdict: f"late_{verdict}" for verdict in ("always", "kept", "denied", "answered")},
+    "turn": "late_turn_allowed",
+}
 
 
 def on_request(call: Call, approval: Approval | None) -> Refusal:
     """The refusal for a press on a permission request or a question that is not pending."""
     if not approval:
         return Refusal("late_forgotten")
-    what = one_line(
-        ", ".join(approval_card.answers_of(approval)) or approval_card.subject_of(approval),
-        MAX_SHOWN,
-    )
+    what = one_line(approval_card.gist_of(approval), MAX_SHOWN)
     if approval.verdict == "expired":
         return Refusal("late_expired", what=one_line(approval_card.subject_of(approval), MAX_SHOWN))
-    if approval.decided_by and approval.verdict in ("allowed", "always", "denied", "answered"):
-        return Decided(f"late_{approval.verdict}", who=approval.decided_by, what=what)
+    if approval.decided_by and approval.verdict in _REPLIES:
+        return Decided(_REPLIES[approval.verdict], who=approval.decided_by, what=what)
     turn = turns.get(call.tx.db, approval.turn_id)
     is_going = turn and turn.state in turns.UNFINISHED and not turn.stopped_by
     return Refusal("late_retracted") if is_going else on_turn(call, turn)

@@ -7,6 +7,7 @@ from storage import marks
 
 STAMP_ERROR = 1.0
 """Telegram gives a message's time in whole seconds."""
+USUAL_DELAY = 0.5
 
 
 def written_at(call: Call, message: Message) -> float:
@@ -15,6 +16,17 @@ def written_at(call: Call, message: Message) -> float:
     if not message.sent_at:
         return received_at
     return min(received_at, call.tx.now - _age(call, message) + STAMP_ERROR)
+
+
+def written_since(call: Call, message: Message) -> float:
+    """When a message was written, by our clock. The estimate errs on the early side."""
+    received_at = call.received_at or call.tx.now
+    if not message.sent_at:
+        return received_at
+    # Up to a second of the delay that all messages share may be the network's, and not a clock's.
+    stamp = max(call.tx.now - _age(call, message) - STAMP_ERROR, message.sent_at)
+    is_rounded = message.sent_at % 1 == 0 and received_at - stamp < STAMP_ERROR + USUAL_DELAY
+    return received_at if is_rounded else min(stamp, received_at)
 
 
 def is_stale(call: Call, message: Message) -> bool:

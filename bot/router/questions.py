@@ -5,7 +5,7 @@ from bot.base.roles import Role
 from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
-from bot.sessions import approval_card, approvals, card
+from bot.sessions import approval_card, approvals, card, turn_grants
 from connectors.model import Message
 from storage import sessions, turns
 from storage.tables import Approval, Turn
@@ -27,6 +27,7 @@ def take_typed(call: Call, message: Message) -> str | None:
         return call.refuse(Refusal("whose_question", names=", ".join(asked)))
     for question in asked.values():
         question.answers = encode([answer])
+        turn_grants.on_steered(call.tx, approvals.turn_of(call.tx, question), call.sender.id)
         if approvals.decide(call.tx, question.id, "answered", call.sender.id):
             return "answer to a question"
     return None

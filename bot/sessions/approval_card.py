@@ -1,6 +1,6 @@
 """The part of a turn's card that asks something of people, and tells what they answered."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.base.codec import decode
@@ -9,11 +9,14 @@ from bot.core.delivery.pending_message import File
 from bot.core.delivery.split import beginning
 from bot.core.posts import mention
 from connectors.base import Limits
-from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Note, Quote
+from connectors.card import MAX_BUTTONS, MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote
 from storage.tables import Approval
 
 MAX_VERDICTS = 3
 MAX_OPTIONS = MAX_BUTTONS - 2
+MAX_SUBJECT = 300
+RULES_ROOM = 180
+"""Characters that a note has for the rules that are on offer."""
 
 
 def options_of(question: Approval) -> list[str]:
@@ -25,7 +28,17 @@ def answers_of(question: Approval) -> list[str]:
 
 
 def subject_of(approval: Approval) -> str:
-    return approval.title if approval.language in ("diff", "json") else approval.body[:300]
+    return approval.title if approval.language in ("diff", "json") else approval.body[:MAX_SUBJECT]
+
+
+def remembered(approval: Approval) -> str:
+    """The rules that its verdict has added, if any."""
+    return ", ".join(approval.offered_rules) if approval.verdict in ("always", "kept") else ""
+
+
+def first_action(request: Approval) -> str:
+    """The action of a request's first button, by which the outbox knows that it is shown."""
+    return f"allow:{request.id}"
 
 
 def decided(approvals: Sequence[Approval]) -> list[Approval]:
@@ -33,7 +46,7 @@ def decided(approvals: Sequence[Approval]) -> list[Approval]:
     return [
         approval
         for approval in approvals
-        if approval.verdict not in ("pending", "dropped", "passed")
+        if approval.verdict not in ("pending", "dropped", "passed", "covered")
     ]
 
 
@@ -43,9 +56,26 @@ def verdicts(approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...
             f"{'question' if approval.is_question else 'approval'}.{_entry_for(approval)}",
             **({"reason": approval.reason} if approval.reason else {}),
             who=mention(approval.decided_by or ""),
-            what=one_line(", ".join(answers_of(approval)) or subject_of(approval), 80),
+            what=one_line(gist_of(approval), 80),
         )
         for approval in decided(approvals)[-MAX_VERDICTS:]
+    )
+
+
+def gist_of(approval: Approval) -> str:
+    """What a verdict was about, or what it said."""
+    return ", ".join(answers_of(approval)) or remembered(approval) or subject_of(approval)
+
+
+def keep_buttons(approvals: Sequence[Approval], i18n: Translator) -> tuple[Button, ...]:
+    """For each verdict on the card that added a session's rules: a button to keep them."""
+    return tuple(
+        Button(
+            label=one_line(i18n.plain("button.keep_rules", rules=remembered(approval)), MAX_LABEL),
+            action=f"keep:{approval.id}",
+        )
+        for approval in decided(approvals)[-MAX_VERDICTS:]
+        if approval.verdict == "always"
     )
 
 
@@ -54,15 +84,16 @@ def _entry_for(approval: Approval) -> str:
 
 
 def with_request(
-    card: Card, pending: Sequence[Approval], deadline: Note, i18n: Translator, limits: Limits
+    card: Card, approvals: Sequence[Approval], deadline: Note, i18n: Translator, limits: Limits
 ) -> tuple[Card, File | None]:
     """Add the oldest pending request to a card. One that is too long also comes as a file."""
+    pending = [approval for approval in approvals if approval.verdict == "pending"]
     request, file = pending[0], None
     kind = "question" if request.is_question else "approval"
     long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
     shown = beginning(body, limits, limits.text_size)
-    notes = [*card.notes, deadline]
+    notes = [*card.notes, *_hints(request, approvals, i18n), deadline]
     if shown != body:
         file = File("request.txt", body.encode())
         notes.append(i18n.note("approval.in_file", name=file.name))
@@ -71,15 +102,40 @@ def with_request(
     title = i18n.plain(f"{kind}.title", title=one_line(request.title, 200))
     buttons = _choices(request, i18n) if request.is_question else _verdict_buttons(request, i18n)
     quote = Quote(title=title, body=shown, language=request.language)
+    notes = notes[1 - MAX_NOTES :]  # One more may say which guest it is for.
     return replace(card, quote=quote, notes=tuple(notes), buttons=(*buttons, *card.buttons)), file
 
 
+def _hints(request: Approval, approvals: Sequence[Approval], i18n: Translator) -> Iterator[Note]:
+    if request.is_question:
+        return
+    if any(approval.verdict == "turn" for approval in approvals):
+        yield i18n.note("approval.wider" if request.is_ordinary else "approval.beyond")
+    if rules := request.offered_rules:
+        room = max(RULES_ROOM // len(rules) - 4, 8)
+        quoted = (i18n.catalogue["approval.rule"].format(rule=_elided(one, room)) for one in rules)
+        yield i18n.note("approval.offer", rules=", ".join(quoted))
+    yield i18n.note("approval.typed")
+
+
+def _elided(rule: str, room: int) -> str:
+    """Cut a rule in the middle, since its end says whether it allows further arguments."""
+    return rule if len(rule) <= room else f"{rule[: room - 5]}…{rule[-4:]}"
+
+
 def _verdict_buttons(request: Approval, i18n: Translator) -> list[Button]:
-    always = Button(label=i18n.plain("button.always_allow"), action=f"always:{request.id}")
+    def button(label: str, action: str) -> Button:
+        return Button(label=i18n.plain(f"button.{label}"), action=f"{action}:{request.id}")
+
     return [
-        Button(label=i18n.plain("button.allow"), action=f"allow:{request.id}", style="primary"),
-        *([always] if request.rule else []),
-        Button(label=i18n.plain("button.deny"), action=f"deny:{request.id}", style="danger"),
+        Button(label=i18n.plain("button.allow"), action=first_action(request), style="primary"),
+        *([button("allow_turn", "allow_turn")] if request.is_ordinary else []),
+        *(
+            [button("always_allow", "always"), button("keep_for_workspace", "keep")]
+            if request.rule
+            else []
+        ),
+        replace(button("deny", "deny"), style="danger"),
     ]
 
 

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import card, host_commands, queue, session_config
+from bot.sessions import card, host_commands, queue, session_config, turn_grants
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
@@ -74,6 +74,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     if not turns.move(tx.db, turn, "merged", merged_into=running.id):
         return False
     card.draw(tx, turn)
+    turn_grants.on_steered(tx, running, turn.asker)
     host_commands.send(tx, running, host_commands.steers(tx, running)[turn.id])
     return True
 

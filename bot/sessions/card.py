@@ -18,7 +18,15 @@ from bot.core.posts import mention
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link import sizes
-from bot.sessions import approval_card, checkout_notes, digests, folder_locks, hooks, long_answers
+from bot.sessions import (
+    approval_card,
+    approval_posts,
+    checkout_notes,
+    digests,
+    folder_locks,
+    hooks,
+    long_answers,
+)
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
 from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
@@ -110,7 +118,8 @@ def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
     for key, where in copies.items():
         row = posts.show(tx, where, key, card, not_before=not_before, asker=turn.asker)
         if file:
-            posts.attach(tx, where, file, after=row, is_masked=True)  # As it came from the host.
+            approval_posts.attach(tx, where, approvals, file, after=row)
+    approval_posts.withdraw_decided(tx, session.bot, approvals)
 
 
 def reveal(tx: Transaction, turn: Turn) -> None:
@@ -208,7 +217,9 @@ def _compose(
         card = replace(card, notes=(*card.notes, i18n.note("turn.shared_checkout")))
     if pending:
         deadline = _deadline(tx, turn, pending[0], i18n)
-        return approval_card.with_request(card, pending, deadline, i18n, limits)
+        return approval_card.with_request(card, approvals, deadline, i18n, limits)
+    keeping = () if turn.stopped_by else approval_card.keep_buttons(approvals, i18n)
+    card = replace(card, buttons=card.buttons + keeping)
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()

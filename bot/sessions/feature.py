@@ -12,6 +12,7 @@ from bot.sessions import (
     digests,
     preparation,
     queue,
+    reminders,
     reports,
     tool_calls,
 )
@@ -31,13 +32,13 @@ async def _run_local_host(gateway: Gateway) -> None:
 FEATURE = Feature(
     jobs=(
         approvals.Expire,
-        approvals.Remind,
         attachments.DropFiles,
         card.OpenThread,
         checkout_removal.RemoveCheckout,
         digests.Digest,
         preparation.Prepare,
         queue.Inspection,
+        reminders.Remind,
         tool_calls.DeferredToolCall,
     ),
     listeners=(JOB_GIVEN_UP.listen(queue.abort),),

@@ -9,12 +9,14 @@ from bot.core.tools import offered_to
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
+from bot.link.reasons import DENIED_WITH_REASON
 from bot.sessions import budgets, hooks, next_ids, recap, resumption, session_config
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
 from storage.tables.askers import Asker, AskerKind, Origin
 
+_ALLOWING = "allowed", "turn", "lapsed", "always", "kept", "covered", "passed"
 _REASONS = {
     "denied": "A person denied this. Do not try another way to do it; say what you need instead.",
     "expired": "Nobody answered the request for permission in time, so it was denied.",
@@ -134,9 +136,9 @@ def decision(approval: Approval) -> link.Decide:
     return link.Decide(
         turn=approval.turn_id,
         approval=approval.id,
-        allow=approval.verdict in ("allowed", "always", "passed"),
+        allow=approval.verdict in _ALLOWING,
         reason=_reason(approval),
-        rule=approval.rule if approval.verdict == "always" else None,
+        rule=approval.rule if approval.verdict in ("always", "kept") else None,
         answers=tuple(answers_of(approval)) if approval.verdict == "answered" else (),
         is_passed=approval.verdict == "passed",
     )
@@ -146,6 +148,8 @@ def _reason(approval: Approval) -> str:
     is_by_policy = Asker.of_id(approval.decided_by or "").kind is AskerKind.PLUGIN
     if approval.verdict == "denied" and is_by_policy:
         return f"A policy forbids this. Do not try another way to do it. {approval.reason}".strip()
+    if approval.reason:
+        return f"{DENIED_WITH_REASON}\n{approval.reason}"
     return _REASONS.get(approval.verdict, "")
 
 

@@ -39,6 +39,12 @@ class Shown:
     files: dict[str, bytes] = field(default_factory=dict)
     history: list[str] = field(default_factory=list)
     """`text` after the post and after each edit."""
+    is_deleted: bool = False
+
+    def delete(self) -> None:
+        """It keeps its place in `Stage.shown` and its history, and shows nothing any more."""
+        self.is_deleted, self.text = True, ""
+        self.buttons, self.mentions, self.files = [], set(), {}
 
 
 @dataclass(kw_only=True)

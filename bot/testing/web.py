@@ -133,6 +133,8 @@ class WebVisitor(Stage):
         for chat in reversed(chats):
             self._see_chat(chat)
             messages += await self._history(chat["id"])
+        for key in self._seen.keys() - {(message["chat"], message["id"]) for message in messages}:
+            self._see_removal(key)
         for message in sorted(messages, key=lambda message: message["time"]):
             await self._see_message(message)
 
@@ -154,6 +156,8 @@ class WebVisitor(Stage):
                     self._see_chat(event["chat"])
                 elif event["type"] == "message":
                     await self._see_message(event["message"])
+                elif event["type"] == "removed":
+                    self._see_removal((event["message"]["chat"], event["message"]["id"]))
 
     async def _stop_following(self) -> None:
         if following := self._following:
@@ -162,6 +166,11 @@ class WebVisitor(Stage):
             await asyncio.wait([following])
             if not following.cancelled():
                 following.result()
+
+    def _see_removal(self, key: tuple[str, str]) -> None:
+        if seen := self._seen.get(key):
+            seen.shown.delete()
+            self.changed()
 
     def _see_chat(self, chat: Json) -> None:
         if not chat["is_group"]:

@@ -83,8 +83,11 @@ class LarkConnector:
     async def react(self, chat: str, message: str, reaction: Reaction) -> None:
         await self._messages.react(message, reaction)
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
-        await self._messages.upload(to, name=name, content=content, key=key)
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
+        return await self._messages.upload(to, name=name, content=content, key=key)
+
+    async def delete(self, sent: Sent) -> None:
+        await self._messages.recall(sent.id)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return self._messages.download(attachment)

@@ -52,14 +52,18 @@ class Messages:
         request = im.CreateMessageReactionRequest.builder().message_id(message).request_body(body)
         await self._api.call(request.build(), is_optional=True)
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
+    async def recall(self, message: str) -> None:
+        im = await sdk.load("api.im.v1")
+        await self._api.call(im.DeleteMessageRequest.builder().message_id(message).build())
+
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
         if not 0 < len(content) <= MAX_FILE_SIZE:
             raise Refused(f"Lark takes files of 1 byte to 30 MB; {name} has {len(content)} bytes.")
         im = await sdk.load("api.im.v1")
         body = im.CreateFileRequestBody.builder().file_type("stream").file_name(name).build()
         request = im.CreateFileRequest.builder().request_body(body).build()
         stored = await self._api.call(request, file=content)
-        await self.send(to, "file", {"file_key": required(stored, "file_key")}, uuid=key)
+        return await self.send(to, "file", {"file_key": required(stored, "file_key")}, uuid=key)
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         im = await sdk.load("api.im.v1")

@@ -96,8 +96,14 @@ class SlackConnector:
         if answer.get("error") == "missing_scope":
             raise MissingScope("Give bot_token the scope reactions:write, then reinstall.")
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
-        await files.upload(self._api, self._store, to, name=name, content=content, key=key)
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
+        return await files.upload(self._api, self._store, to, name=name, content=content, key=key)
+
+    async def delete(self, sent: Sent) -> None:
+        if sent.extra == files.FILE:
+            await files.delete(self._api, sent.id)
+        else:
+            await self._api.call(self._api.client.chat_delete(channel=sent.chat, ts=sent.id))
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return files.download(self._api, attachment)

@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 import aiohttp
 from yarl import URL
 
-from connectors.base import Store
+from connectors.base import Sent, Store
 from connectors.errors import Gone, Refused
 from connectors.model import Address, Attachment
 from connectors.slack.api import Api
@@ -16,6 +17,8 @@ from connectors.slack.inbound import file_url
 FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 MAX_REDIRECTS = 5
 CHUNK_SIZE = 64 * 1024
+FILE = "file"
+"""The `extra` of a `Sent` whose id is a file's. Slack does not say which message shares it."""
 
 _UNCONFIRMED = "slack-uploads"
 """File ids by key, for uploads whose last step has not been answered."""
@@ -23,11 +26,11 @@ _UNCONFIRMED = "slack-uploads"
 
 async def upload(
     api: Api, store: Store, to: Address, *, name: str, content: bytes, key: str
-) -> None:
+) -> Sent:
     if not content:
         raise Refused(f"{name} is empty, and Slack takes no empty files.")
-    earlier = await store.get(_UNCONFIRMED, key)
-    if not (earlier and await _is_shared(api, earlier)):
+    file = await store.get(_UNCONFIRMED, key)
+    if not (file and await _is_shared(api, file)):
         channel = await api.channel(to)
         file = await _send_bytes(api, name, content)
         await store.put(_UNCONFIRMED, key, file)
@@ -41,6 +44,17 @@ async def upload(
             await store.delete(_UNCONFIRMED, key)
             raise
     await store.delete(_UNCONFIRMED, key)
+    return Sent(id=str(file), chat=to.chat, extra=FILE)
+
+
+async def delete(api: Api, file: str) -> None:
+    """Delete a file, after the messages that share it, which would stay and say that it is gone."""
+    shares = (await api.call(api.client.files_info(file=file)))["file"].get("shares") or {}
+    for channel, messages in (share for kind in shares.values() for share in kind.items()):
+        for message in messages:
+            with suppress(Gone):
+                await api.call(api.client.chat_delete(channel=channel, ts=message["ts"]))
+    await api.call(api.client.files_delete(file=file))
 
 
 async def download(api: Api, attachment: Attachment) -> AsyncIterator[bytes]:

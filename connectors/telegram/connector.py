@@ -79,13 +79,17 @@ class TelegramConnector:
         emoji = [{"type": "emoji", "emoji": _EMOJI[reaction]}]
         await self._api.call("setMessageReaction", chat_id=where, message_id=number, reaction=emoji)
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
         if not content:
             raise Refused(f"{name} is empty, and Telegram takes no empty files.")
         if len(content) > MAX_UPLOAD_MEGABYTES * 2**20:
             raise Refused(f"{name} is over the {MAX_UPLOAD_MEGABYTES} MB that a bot may send.")
-        if key not in self._sent:
-            await self._send(to, key, partial(self._api.send_document, name, content))
+        send = partial(self._api.send_document, name, content)
+        return self._sent.get(key) or await self._send(to, key, send)
+
+    async def delete(self, sent: Sent) -> None:
+        chat, number = ids.read_message(sent.id)
+        await self._api.call("deleteMessage", chat_id=chat, message_id=number)
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         if (attachment.size or 0) > MAX_DOWNLOAD_MEGABYTES * 2**20:

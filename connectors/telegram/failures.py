@@ -25,6 +25,7 @@ _GONE = (
     "chat was deleted",
     "message can't be edited",
     "message thread not found",
+    "message to delete not found",
     "message to edit not found",
     "message_id_invalid",
     "peer_id_invalid",

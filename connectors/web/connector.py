@@ -79,7 +79,7 @@ class WebConnector:
     async def edit(self, sent: Sent, card: Card) -> None:
         await self._conversations.edit(sent.chat, sent.id, card)
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
         async def chunks() -> AsyncIterator[bytes]:
             yield content
 
@@ -87,6 +87,10 @@ class WebConnector:
         file = File(id=f"file.{key}", name=name, size=len(content))
         await self._files.write(file_ref(chat, file.id), chunks())
         await self._conversations.add(Entry(id=file.id, chat=chat, author="bot", files=(file,)))
+        return Sent(id=file.id, chat=chat)
+
+    async def delete(self, sent: Sent) -> None:
+        await self._conversations.remove(sent.chat, sent.id)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return self._files.read(attachment.ref)

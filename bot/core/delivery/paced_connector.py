@@ -37,9 +37,9 @@ class PacedConnector:
         async with self._call("edit"):
             await self.connector.edit(sent, card)
 
-    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> None:
+    async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent | None:
         async with self._call("upload"):
-            await self.connector.upload(to, name=name, content=content, key=key)
+            return await self.connector.upload(to, name=name, content=content, key=key)
 
     @asynccontextmanager
     async def _call(self, kind: Kind) -> AsyncIterator[None]:

@@ -31,6 +31,8 @@ MAX_LOOKING = 90.0
 """Seconds after which a look that fails counts as one that cannot tell."""
 MAX_STRIKES = 3
 AT_ONCE = 0.01
+ANSWER_TIME = 0.5
+"""Seconds for which a platform may have shown a message when its answer reaches us."""
 FILE_PATIENCE = 60.0
 """Seconds for which a file is tried whatever its strikes, since it has no simpler form."""
 
@@ -55,6 +57,10 @@ class Receipt:
     """When the last attempt began."""
     may_have_copy: bool
     """Whether the card was posted although it may have been there already, unseen."""
+    card: Card | None
+    upload: Sent | None
+    shown_at: float
+    """Since when people could see it, if it was sent."""
 
 
 Recorder = Callable[[Receipt], Awaitable[None]]
@@ -78,6 +84,7 @@ class Transmission:
         # A file that has its notice has already had its time, perhaps in an earlier run.
         self._patience = 0 if self._has_notice else FILE_PATIENCE
         self._has_reposted = False
+        self._uploaded: Sent | None = None
 
     @property
     def seconds(self) -> float:
@@ -91,7 +98,17 @@ class Transmission:
         message = self._message
         chat, at = message.address.chat, message.sending_since or time.time()
         return Receipt(
-            self.row, chat, state, message.sent, message.text_apart, error, at, self._has_reposted
+            row=self.row,
+            chat=chat,
+            state=state,
+            sent=message.sent,
+            text_apart=message.text_apart,
+            error=error,
+            at=at,
+            may_have_copy=self._has_reposted,
+            card=self.card,
+            upload=self._uploaded,
+            shown_at=max(at, time.time() - ANSWER_TIME),
         )
 
     async def attempt(self) -> None:
@@ -125,7 +142,7 @@ class Transmission:
 
     async def _send_file(self, file: File) -> None:
         try:
-            await self._upload(file, self.row.key)
+            self._uploaded = await self._upload(file, self.row.key)
         except TryAgain as error:
             is_out = await self._strike(error) >= MAX_STRIKES and self.seconds >= self._patience
             if error.after or not is_out:
@@ -254,9 +271,9 @@ class Transmission:
         bare = replace(card, text="", quote=None, steps=(), notes=notes)
         await self._show(bare, or_anew=(Gone,) if card.is_live else (Gone, Refused))
 
-    async def _upload(self, file: File, key: str) -> None:
+    async def _upload(self, file: File, key: str) -> Sent | None:
         to, content = self._message.target, await self._read(file)
-        await self._platform.upload(to, name=file.name, content=content, key=key)
+        return await self._platform.upload(to, name=file.name, content=content, key=key)
 
 
 def _text_of(card: Card) -> str:

@@ -57,7 +57,8 @@ FEATURE = Feature(
     ),
     buttons=(
         *(access.revoke_this, access.answer_request),
-        *(permissions.allow, permissions.always_allow, permissions.deny, permissions.answer),
+        *(permissions.allow, permissions.allow_turn, permissions.always_allow, permissions.keep),
+        *(permissions.deny, permissions.answer),
         sessions.close_this,
         *(stopping.stop_this, stopping.stop_background),
         *(turns.continue_this, turns.send_now),

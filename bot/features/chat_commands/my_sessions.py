@@ -12,12 +12,10 @@ from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job
 from bot.core.places import Place
-from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.router import approvers
 from bot.router.call import Call
 from bot.router.hooks import WAITING_FOR
-from bot.sessions import session_config, steerers
+from bot.sessions import approvers, session_config
 from connectors.base import Links
 from connectors.errors import ConnectorError, Gone
 from connectors.markdown import literal
@@ -115,9 +113,8 @@ def _waits(call: Call, session: Session, turn: Turn, *, is_own: bool) -> bool:
     pending = [one for one in turns.approvals(call.tx.db, turn.id) if one.verdict == "pending"]
     if all(request.is_question for request in pending):
         return turn.asker == call.sender.id
-    try:
-        approvers.require(call, session, askers=(turn.asker, *steerers.of(call.tx, turn)))
-    except Refusal:
+    askers = approvers.askers_of(call.tx, turn)
+    if approvers.objection(call.tx, session, call.sender.id, call.role, askers=askers):
         return False
     workspace = session_config.workspace_of(call.tx.config, session)
     return is_own or bool(workspace and call.sender.id in workspace.approvers)

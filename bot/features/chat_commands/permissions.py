@@ -8,29 +8,36 @@ from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, co
 from bot.core.refusals import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
-from bot.router import approvers, late_presses, questions
+from bot.router import questions, verdicts
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
-from bot.sessions import approvals, choices, session_config, steerers
-from storage import rules
-from storage.tables import Approval, Session, Verdict, WorkspaceRule
-
-MAX_RULES = 200
+from bot.sessions import choices, session_config, workspace_rules
+from storage.tables import WorkspaceRule
 
 
 @button("allow", role=Role.MEMBER)
 def allow(call: Call, approval: str) -> None:
-    _decide(call, approval, "allowed")
+    verdicts.give(call, approval, "allowed")
+
+
+@button("allow_turn", role=Role.MEMBER)
+def allow_turn(call: Call, approval: str) -> None:
+    verdicts.give(call, approval, "turn")
 
 
 @button("always", role=Role.MEMBER)
 def always_allow(call: Call, approval: str) -> None:
-    _decide(call, approval, "always")
+    verdicts.give(call, approval, "always")
+
+
+@button("keep", role=Role.OWNER)
+def keep(call: Call, approval: str) -> None:
+    verdicts.keep(call, approval)
 
 
 @button("deny", role=Role.MEMBER)
 def deny(call: Call, approval: str) -> None:
-    _decide(call, approval, "denied")
+    verdicts.give(call, approval, "denied")
 
 
 @button("answer", role=Role.GUEST)
@@ -102,26 +109,10 @@ def _edit(
         raise BadArguments
     stored = db.get(WorkspaceRule, (workspace, rule))
     if action != "remove":
-        if len(rules.of(db, workspace)) >= MAX_RULES:
-            raise Refusal("too_many_rules", limit=MAX_RULES)
-        configured = call.tx.config.workspaces.get(workspace)
-        path = str(configured.path) if configured else None
-        db.merge(WorkspaceRule(workspace=workspace, rule=rule, effect=action, path=path))
+        workspace_rules.add(call.tx, workspace, action, rule)
     elif stored:
         db.delete(stored)
-    elif session and rule in (remembered := session.rules.splitlines()):
-        session.rules = "".join(f"{kept}\n" for kept in remembered if kept != rule)
+    elif session and rule in session.rules.splitlines():
+        workspace_rules.forget(session, [rule])
     else:
         raise Refusal("no_such_rule")
-
-
-def _decide(call: Call, approval_id: str, verdict: Verdict) -> None:
-    tx, who = call.tx, call.sender.id
-    approval = tx.db.get(Approval, approval_id)
-    if not approval or approval.verdict != "pending":
-        raise late_presses.on_request(call, approval)
-    turn = approvals.turn_of(tx, approval)
-    if verdict != "denied":
-        askers = {turn.asker, *steerers.of(tx, turn)}
-        approvers.require(call, tx.db.get_one(Session, turn.session_id), askers=askers)
-    approvals.decide(tx, approval_id, verdict, who)

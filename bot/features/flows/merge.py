@@ -16,9 +16,9 @@ from bot.core.transaction import Transaction
 from bot.features.flows import engine, flow_sessions, results
 from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
-from bot.router import admission, approvers
+from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import context
+from bot.sessions import approvers, context
 from connectors.model import Quoted
 from storage import flows, sessions
 from storage.tables import Session, Turn
@@ -275,7 +275,9 @@ def is_under_way(run: FlowRun) -> bool:
 
 
 def require_approver(run: FlowRun, call: Call) -> None:
-    approvers.require(call, run.session(run.flow.session_id), askers={run.flow.asker})
+    session, askers = run.session(run.flow.session_id), {run.flow.asker}
+    if refusal := approvers.objection(call.tx, session, call.sender.id, call.role, askers=askers):
+        raise refusal
 
 
 def say_landed(run: FlowRun, commit: str, target: str) -> None:

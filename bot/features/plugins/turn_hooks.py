@@ -131,11 +131,8 @@ class PolicyCheck(calls.Continuation, frozen=True, tag="policy_check"):
                 by=Asker.named(AskerKind.PLUGIN, self.allowed_by).id,
             )
         else:
-            approvals.ask(
-                tx,
-                turn,
-                replace(self.asked, facts=None, rule=None) if self.must_ask else self.asked,
-            )
+            by_itself = replace(self.asked, facts=None, rule=None, is_ordinary=False)
+            approvals.ask(tx, turn, by_itself if self.must_ask else self.asked)
 
     def is_wanted(self, tx: Transaction) -> bool:
         return bool(_in_state(tx, self.turn, *turns.STARTED))

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.base.codec import encode
-from bot.host.permissions import decisions
+from bot.host.permissions import decisions, grants
 from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
@@ -212,6 +212,8 @@ class Turn(Transcript):
             facts = decisions.facts(request, self.site, is_allowed, is_guest)
             facts = replace(facts, is_screening=is_screening)
         offered = [] if is_guest or is_allowed else decisions.offer(request, self._rules, self.site)
+        may_grant = not (is_guest or is_allowed or is_screening)
+        is_ordinary = may_grant and await asyncio.to_thread(grants.may_cover, request, self.site)
         asked = link.Asked(
             approval=secrets.token_hex(8),
             title=request.title,
@@ -220,6 +222,7 @@ class Turn(Transcript):
             rule="\n".join(offered) or None,
             facts=facts,
             leaves_sandbox=request.leaves_sandbox,
+            is_ordinary=is_ordinary,
             digest=digest_of(
                 request.kind, request.subjects, request.body, request.folder, request.leaves_sandbox
             ),

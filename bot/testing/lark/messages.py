@@ -1,6 +1,7 @@
 """The messaging API: sending, replying, patching and files."""
 
 import json
+import time
 
 from aiohttp import web
 
@@ -11,6 +12,7 @@ from bot.testing.lark.tenant import Json, Posted, Refusal, Tenant, new_id
 from bot.testing.platform import Shown
 
 UUID_SECONDS = 3600
+RECALL_SECONDS = 86400
 MAX_FILE_BYTES = 30 * 2**20
 EMOJI = "Typing", "OnIt", "Get", "DONE", "THUMBSUP", "CrossMark"
 """A few of Lark's keys."""
@@ -29,6 +31,7 @@ class Messages:
             front.route("POST", "/im/v1/messages", self._send, "post"),
             front.route("POST", message + "/reply", self._reply, "post"),
             front.route("PATCH", message, self._patch, "edit"),
+            front.route("DELETE", message, self._recall),
             front.route("POST", message + "/reactions", self._react, "react"),
             front.route("POST", "/im/v1/files", self._store_file),
             front.route("GET", message + "/resources/{key}", self._download, "download"),
@@ -90,6 +93,15 @@ class Messages:
             raise Refusal(230001, "only the app's ordinary cards with update_multi can be patched")
         self._tenant.count_call(ask.path["message"], per_second=5)
         view.audit(view.read(card, self._tenant.users), self._tenant).show(message)
+        return {}
+
+    def _recall(self, ask: Ask) -> Json:
+        if not (message := self._tenant.message(ask.path["message"])).shown:
+            raise Refusal(230026, "No permission to recall this message")
+        if time.time() + self._tenant.skew - message.created_at > RECALL_SECONDS:
+            raise Refusal(230009, "The message is too old to be recalled", listed=False)
+        message.is_recalled = True
+        message.shown.delete()
         return {}
 
     def _react(self, ask: Ask) -> Json:

@@ -27,6 +27,7 @@ class Methods:
             "assistant.threads.setStatus": self._set_status,
             "auth.test": self._identify,
             "chat.getPermalink": self._permalink,
+            "chat.delete": self._delete,
             "chat.postMessage": self._post,
             "chat.update": self._update,
             "conversations.archive": self._archive,
@@ -39,6 +40,7 @@ class Methods:
             "conversations.rename": self._rename,
             "conversations.replies": self._replies,
             "files.completeUploadExternal": self._complete_upload,
+            "files.delete": self._delete_file,
             "files.getUploadURLExternal": self._begin_upload,
             "files.info": self._file_info,
             "reactions.add": self._react,
@@ -94,6 +96,22 @@ class Methods:
             raise SlackError("message_not_found")
         link = f"https://example.slack.com/archives/{chat}/p{ts.replace('.', '')}"
         return {"channel": chat, "permalink": link}
+
+    async def _delete(self, arguments: Json) -> Json:
+        channel, ts = self._writable(arguments["channel"]), arguments["ts"]
+        if ts not in channel.messages:
+            raise SlackError("message_not_found")
+        if ts not in self._workspace.posts:
+            raise SlackError("cant_delete_message")
+        self._workspace.posts[ts].shown.delete()
+        change = {"deleted_ts": ts, "previous_message": channel.messages.pop(ts)}
+        event = {"type": "message", "subtype": "message_deleted", "ts": self._workspace.timestamp()}
+        await self._echo(channel, event | change)
+        return {"channel": channel.room.id, "ts": ts}
+
+    async def _delete_file(self, arguments: Json) -> Json:
+        del self._workspace.files[self._file(arguments["file"]).id]
+        return {}
 
     async def _set_status(self, arguments: Json) -> Json:
         channel, thread = self._writable(arguments["channel_id"]), arguments["thread_ts"]
@@ -228,7 +246,14 @@ class Methods:
 
     async def _file_info(self, arguments: Json) -> Json:
         file = self._file(arguments["file"])
-        shares: Json = {"private": {file.channel: []}} if file.channel else {}
+        sharing = [
+            {"ts": ts}
+            for ts, message in (
+                self._channel(file.channel).messages if file.channel else {}
+            ).items()
+            if any(shared["id"] == file.id for shared in message.get("files", ()))
+        ]
+        shares: Json = {"private": {file.channel: sharing}} if file.channel else {}
         return {"file": self.describe(file) | {"shares": shares}}
 
     async def _publish(

@@ -21,6 +21,7 @@ class Methods:
         self._world = world
         self.by_name: dict[str, Callable[[Json], Any]] = {
             "answerCallbackQuery": self._answer_click,
+            "deleteMessage": self._delete,
             "editMessageText": self._edit,
             "getChat": lambda arguments: self._chat(arguments).describe(),
             "getChatMember": self._get_member,
@@ -68,6 +69,16 @@ class Methods:
         if content == {key: message[key] for key in _CONTENT if key in message}:
             raise bad_request("message is not modified", is_ordinary=True)
         return self._show(post, content)
+
+    def _delete(self, arguments: Json) -> bool:
+        messages = self._chat(arguments).messages
+        if not (message := messages.get(arguments["message_id"])):
+            raise bad_request("message to delete not found", is_ordinary=True)
+        if not (post := self._world.posts.get(id_of(message))):
+            raise bad_request("message can't be deleted")
+        del messages[arguments["message_id"]]
+        post.shown.delete()
+        return True
 
     def _react(self, arguments: Json) -> bool:
         if not (message := self._chat(arguments).messages.get(arguments["message_id"])):

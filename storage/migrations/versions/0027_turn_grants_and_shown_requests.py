@@ -9,8 +9,9 @@ down_revision = "0026"
 
 def upgrade() -> None:
     for name in ("is_ordinary", "leaves_sandbox", "has_reminder"):
-        column = sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
-        op.add_column("approvals", column)
+        op.add_column(
+            "approvals", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
     op.add_column("approvals", sa.Column("posts", sa.String(), nullable=False, server_default=""))
     op.add_column("outbox", sa.Column("upload", sa.LargeBinary()))
     op.add_column("outbox", sa.Column("shown_action", sa.String()))

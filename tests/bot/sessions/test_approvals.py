@@ -9,7 +9,14 @@ async def test_an_allowed_command_runs(chat, workspace):
     card = await chat.owner.say("touch `echo made` # <b> & *x*")
     await card.until("Waiting for approval")
     assert "touch `echo made` # <b> & *x*" in card
-    assert card.buttons == ["Allow", "Always allow", "Deny", "Stop"]
+    assert card.buttons == [
+        "Allow",
+        "Allow this turn",
+        "Always allow",
+        "Keep for workspace",
+        "Deny",
+        "Stop",
+    ]
     assert not (workspace / "made").exists()
     await card.click("Allow")
     await card.until_done()

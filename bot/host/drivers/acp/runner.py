@@ -12,13 +12,13 @@ from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_of
 from bot.host.drivers.base import Json, Launch, Request, Turn
 from bot.host.drivers.jsonrpc import RpcError
-from bot.link import sizes
+from bot.link import reasons
 from bot.link.messages import Catalogue, Failed, Model
 
 COUNT_EVERY = 1.0
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
-_WHY_DENIED = f"About the request of yours that was denied: {sizes.TOO_LARGE}"
+_WHY_DENIED = "About the request of yours that was denied:"
 _LIKE_A_COMMAND = re.compile(r"[\s\ufeff]*[/$]")
 
 
@@ -122,15 +122,16 @@ class AcpRunner:
         turn = answer.turn
         self._answer, session.listener = answer, partial(self._on_update, answer)
         self._prompts = [asyncio.create_task(session.prompt(self._worded(turn), turn.images))]
-        is_told = False
+        told = 0
         try:
             for prompt in self._prompts:  # The list grows while we wait.
                 reply = await self._await_reply(answer, prompt)
                 is_last = prompt is self._prompts[-1] and not turn.ending.done()
-                if is_last and answer.was_too_large and not is_told:
-                    is_told = True
+                if is_last and (untold := answer.reasons[told:]):
+                    told += len(untold)
                     turn.new_paragraph()
-                    self._prompts.append(asyncio.create_task(session.prompt(_WHY_DENIED)))
+                    why = " ".join((_WHY_DENIED, *untold))
+                    self._prompts.append(asyncio.create_task(session.prompt(why)))
             await self._flavour.finish(answer, session)
             return reply
         finally:
@@ -197,7 +198,8 @@ class AcpRunner:
             verdict = await self._flavour.judge(answer, answer.call(name), asked)
             if isinstance(verdict, Request):
                 decision = await edits.ask(answer.turn, verdict)
-                answer.was_too_large |= decision.reason == sizes.TOO_LARGE
+                if reasons.must_be_told(decision.reason) and decision.reason not in answer.reasons:
+                    answer.reasons.append(decision.reason)
                 verdict = decision.allow
         except asyncio.CancelledError:
             return _CANCELLED  # Its turn is over, but the agent may live on, and needs a reply.

@@ -14,8 +14,8 @@ class AcpAnswer:
         """The latest piece of text, unless a tool was called since."""
         self.was_denied = False
         """The agent's latest request was denied."""
-        self.was_too_large = False
-        """A request was denied for its size, which the protocol has no way to say."""
+        self.reasons: list[str] = []
+        """Why requests were denied, which the protocol's answer has no way to say."""
         self.has_counted = False
         self.seen: set[str] = set()
         """The calls that a hook or a request for permission has shown us before they ran."""

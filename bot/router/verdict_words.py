@@ -1,0 +1,47 @@
+"""Reads `allow` and `deny` as people type them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from storage.tables import Verdict
+
+MAX_LENGTH = 10_000
+
+_WORDS: dict[str, Verdict] = {
+    "allow": "allowed",
+    "允许": "allowed",
+    "允許": "allowed",
+    "allow this turn": "turn",
+    "本轮允许": "turn",
+    "deny": "denied",
+    "拒绝": "denied",
+    "拒絕": "denied",
+}
+_AROUND = " .,:;!~*_`'\"。、“”‘’「」"
+_BREAK = re.compile(r"[:：,，;；。！、—–\n]|[.!](?=\s)|\s-+\s")
+"""What sets a reason apart. A space does not, as `deny all guests` is a task for the agent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    verdict: Verdict
+    reason: str = ""
+
+
+def read(text: str) -> Typed | None:
+    """The verdict that a whole message gives. Only a denial may go on, with its reason."""
+    if len(text) > MAX_LENGTH:
+        return None
+    if verdict := _WORDS.get(_bare(text)):
+        return Typed(verdict)
+    word, *rest = _BREAK.split(text.lstrip(" \n\t\xa0　,，:："), maxsplit=1)
+    if rest and _WORDS.get(_bare(word)) == "denied":
+        return Typed("denied", rest[0].lstrip("—").strip())
+    return None
+
+
+def _bare(text: str) -> str:
+    """The words without case, width, emphasis or punctuation. A question mark is kept."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\\", "")
+    return " ".join(plain.split()).strip(_AROUND)
