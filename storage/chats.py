@@ -7,10 +7,12 @@ from sqlmodel import Session as Db
 from sqlmodel import col, delete, select, update
 
 from storage.prepared import ByKey, Lookup
-from storage.tables import ChatSettings, FailedChange, SessionGroup
+from storage.tables import ChatSettings, FailedChange, Preference, SessionGroup
 
 NOTICE = "unchanged-"
 """Starts the outbox key of a reply that tells of a failed change."""
+OPEN_CHOICE = f"{NOTICE}choice-"
+"""With its id, the key of an `OpenChoice`'s card, which may be such a reply."""
 
 _SETTINGS, _SESSION_GROUPS = ByKey(ChatSettings), ByKey(SessionGroup)
 _FAILED = Lookup(
@@ -18,6 +20,12 @@ _FAILED = Lookup(
     FailedChange.bot == bindparam("bot"),
     FailedChange.chat == bindparam("chat"),
     FailedChange.person == bindparam("person"),
+)
+_PREFERENCES = Lookup(
+    Preference,
+    Preference.bot == bindparam("bot"),
+    Preference.chat == bindparam("chat"),
+    Preference.person == bindparam("person"),
 )
 
 
@@ -35,6 +43,11 @@ def editable(db: Db, bot: str, chat: str, thread: str | None = None) -> ChatSett
 @cache
 def _blank() -> ChatSettings:
     return ChatSettings(bot="", chat="")
+
+
+def preferences(db: Db, bot: str, chat: str, *, person: str = "") -> list[Preference]:
+    """Those for one person's next session, or else those of the chat and of its threads."""
+    return _PREFERENCES.all(db, bot=bot, chat=chat, person=person)
 
 
 def session_group(db: Db, bot: str, chat: str) -> SessionGroup | None:

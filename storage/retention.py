@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session as Db
 from sqlmodel import col, func
 
-from storage import flows, marks
+from storage import chats, flows, marks
 from storage.backlog import HELD
 from storage.tables import (
     AccessRequest,
@@ -18,6 +18,7 @@ from storage.tables import (
     Document,
     Grant,
     Inbound,
+    OpenChoice,
     Outbound,
     PersonName,
     Picker,
@@ -117,6 +118,7 @@ def history(before: float) -> list[SweepStep]:
         & ~exists().where(flows.IS_OPEN, is_near | (col(Flow.session_id) == Session.id))
     )
     is_idle = ~exists().where(col(Turn.session_id) == TriggerMark.session_id)
+    is_unshown = ~exists().where(col(Outbound.key) == literal(chats.OPEN_CHOICE) + OpenChoice.id)
     has_no_card = ~exists().where(col(Outbound.key) == literal("picker-") + Picker.id)
     return [
         _Oldest(
@@ -129,6 +131,7 @@ def history(before: float) -> list[SweepStep]:
         _Matching(col(AccessRequest.id), col(AccessRequest.created_at) < before),
         _Matching(col(PersonName.person), col(PersonName.checked_at) < before),
         _Matching(col(Picker.id), has_no_card),
+        _Matching(col(OpenChoice.id), is_unshown),
     ]
 
 

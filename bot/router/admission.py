@@ -54,6 +54,7 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
         message=message.id if message else None,
         is_editable=bool(message and call.addressed.text == prompt and origin is Origin.MESSAGE),
         origin=Origin.BOT if call.sender.is_bot and origin is Origin.MESSAGE else origin,
+        is_planning=session.is_planning,
         asker=call.sender.id,
         role=str(call.role),
         grant_id=_counted_grant(call),
@@ -73,7 +74,10 @@ def session_for(call: Call, prompt: str) -> Session:
     if (session := call.open_session) and not _is_in_open_workspace(call, session):
         # The chat was opened for another workspace since, and a guest cannot say /new.
         lifecycle.close(call.tx, session, call.sender.id, state="replaced", quietly=True)
-    session = call.open_session or _reopen_or_begin(call, prompt)
+    if not (session := call.open_session):
+        session = _reopen_or_begin(call, prompt)
+        asked_in = replace(call.place, chat=call.message.chat) if call.message else call.place
+        choices.use_up(call.tx, asked_in, call.sender.id, session)
     _check_session(call, session)
     return session
 

@@ -109,6 +109,14 @@ class Call:
         """The same request, to be answered in another chat or thread and by the session there."""
         return replace(self, place=place).living_at(place)
 
+    def in_session(self, session: Session, place: Place) -> Self:
+        """A call of the same person's, without any message, to the session that a card is of."""
+        if (session.bot, session.chat) != (self.place.bot, self.place.chat):
+            raise Refusal("no_session")
+        return replace(
+            self.alone(), place=place, home=Place.of(session), latest=session, message=None
+        )
+
     @property
     def role(self) -> Role:
         return self.rights.role

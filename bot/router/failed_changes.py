@@ -6,6 +6,7 @@ had worked. What they write afterwards runs.
 
 from dataclasses import dataclass
 
+from bot.core import posts
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.sessions import digests
@@ -32,15 +33,25 @@ class Change:
 
 
 def report(
-    tx: Transaction, place: Place, change: Change, why: Card, *, to: str | None = None
+    tx: Transaction,
+    place: Place,
+    change: Change,
+    why: Card,
+    *,
+    to: str | None = None,
+    key: str | None = None,
 ) -> None:
     """Say why a change failed, and hold back what its sender wrote before seeing that.
 
-    `to` is the text of the command, for a digest to quote.
+    `to` is the text of the command, for a digest to quote. A card that will be edited has its own
+    `key`, which starts with `chats.NOTICE`.
     """
     chats.forget_failed_changes(tx.db, before=tx.now - tx.config.catch_up.max_age - KEEP)
     person = Person(id=change.person)
-    notice = digests.reply(tx, place, person, why, to=to, is_refusal=True, prefix=chats.NOTICE)
+    if key:
+        notice = posts.show(tx, place, key, why).key
+    else:
+        notice = digests.reply(tx, place, person, why, to=to, is_refusal=True, prefix=chats.NOTICE)
     row = FailedChange(
         bot=place.bot,
         chat=place.chat,

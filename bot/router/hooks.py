@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
 from bot.router.call import Call
+from connectors.card import Card
 from connectors.model import Message
 from storage.tables import Session, Turn
 
@@ -24,3 +25,5 @@ TAKES_AGENT_CHOICE = Hook[Callable[[Call, str], str | None]]()
 """Someone chose an agent. A listener that has applied the choice returns the reply."""
 TAKES_MODEL_CHOICE = Hook[Callable[[Call, str | None], bool]]()
 """Someone chose a model where no session is open. True means that the listener has stored it."""
+STATUS_EXTRAS = Hook[Callable[[Call, Session], Card]]()
+"""Gives a line and buttons for what `/status` says of a session."""

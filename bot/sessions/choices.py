@@ -6,7 +6,10 @@ from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
 from storage import chats
-from storage.tables import ChatSettings
+from storage.tables import ChatSettings, Preference, Session
+
+PLANNING = "planning"
+"""The setting with which a person's next session begins with a plan."""
 
 
 def agent(tx: Transaction, home: Place) -> str:
@@ -17,6 +20,44 @@ def agent(tx: Transaction, home: Place) -> str:
 def model(tx: Transaction, home: Place) -> str | None:
     """The chosen model. The chat's does not apply in a thread that chose another agent."""
     return next((layer.model for layer in _layers(tx, home) if layer.model or layer.agent), None)
+
+
+def effort(tx: Transaction, home: Place, agent: str) -> str | None:
+    rows = chats.preferences(tx.db, home.bot, home.chat)
+    by_thread = {row.thread: row.value for row in rows if row.agent == agent}
+    return by_thread.get(home.thread or "", by_thread.get(""))
+
+
+def prefer(
+    tx: Transaction, place: Place, agent: str, setting: str, value: str | None, *, person: str = ""
+) -> None:
+    """Store what a place's new sessions start with, or with `person`, only their next one."""
+    where = {"bot": place.bot, "chat": place.chat, "thread": place.thread or ""}
+    tx.db.merge(Preference(**where, person=person, agent=agent, setting=setting, value=value))
+
+
+def for_next_session(
+    tx: Transaction, place: Place, person: str, agent: str
+) -> dict[str, str | None]:
+    rows = chats.preferences(tx.db, place.bot, place.chat, person=person)
+    return {row.setting: row.value for row in rows if row.agent == agent}
+
+
+def forget_for_next_session(
+    tx: Transaction, place: Place, person: str, agent: str, *settings: str
+) -> None:
+    for row in chats.preferences(tx.db, place.bot, place.chat, person=person):
+        if row.agent == agent and row.setting in settings:
+            tx.db.delete(row)
+
+
+def use_up(tx: Transaction, place: Place, person: str, session: Session) -> None:
+    """Give a session what the person who begins it has chosen in `place` for their next one."""
+    if own := for_next_session(tx, place, person, session.agent):
+        session.model = own.get("model", session.model)
+        session.effort = own.get("effort", session.effort)
+        session.is_planning |= PLANNING in own
+        forget_for_next_session(tx, place, person, session.agent, *own)
 
 
 def host(tx: Transaction, home: Place) -> str | None:
@@ -53,6 +94,9 @@ def as_configured(config: Config, name: str, found: WorkspaceSpec) -> WorkspaceS
 
 def inherit(tx: Transaction, parent: Place, child: ChatSettings) -> None:
     child.agent, child.model = agent(tx, parent), model(tx, parent)
+    for name in tx.config.agents:
+        if level := effort(tx, parent, name):
+            prefer(tx, Place(child.bot, child.chat), name, "effort", level)
     child.host, chat = host(tx, parent), tx.settings(parent)
     child.language, child.instructions = chat.language, chat.instructions
     picked = next((layer for layer in _layers(tx, parent) if layer.workspace), chat)

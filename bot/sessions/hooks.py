@@ -47,5 +47,7 @@ TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()
 """An agent asks for permission. True means that the listener decides it, or asks people later."""
 ANSWER_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
 """Gives notes and buttons for the card of a turn that has answered."""
+ENDED_EXTRAS = Hook[Callable[[Transaction, Turn, Result, Translator], Card]]()
+"""Gives notes and buttons for the card of a turn that has ended, in whatever way."""
 TRANSCRIPT_URL = Hook[Callable[[Transaction, Session], str | None]]()
 """Where people can read a session in full."""

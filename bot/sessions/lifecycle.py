@@ -61,6 +61,7 @@ def begin(
     )
     set_agent(tx, session, name)
     session.model = None if agent else choices.model(tx, home)
+    session.effort = choices.effort(tx, home, name)
     if chosen:
         set_workspace(session, *chosen)
         session.id = next_ids.take(tx, session.host, chosen[1])
@@ -78,7 +79,7 @@ def set_agent(tx: Transaction, session: Session, name: str) -> None:
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
     session.permissions = session_config.strictest(session.permissions, agent.permissions)
     session.commands = " ".join(command.lstrip("/").lower() for command in agent.commands)
-    session.is_fork, session.mode_chosen_over = False, None
+    session.is_fork, session.mode_chosen_over, session.effort = False, None, None
     sandbox = tx.config.sandbox_for(agent)
     session.sandbox = encode(sandbox) if sandbox else session.sandbox
     if session.workspace and (spec := checkout_of(session)):
@@ -89,6 +90,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy = Session(**original.model_dump())
     copy.id, copy.chat, copy.thread, copy.created_at = new_id(), home.chat, home.thread, tx.now
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
+    copy.proposal = None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
         copy.checkout = encode(replace(spec, fork_of=original.id))
     agent = session_config.agent_of(tx.config, original)

@@ -70,6 +70,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
         origin=origin,
         source=earlier.source if note else None,
         permissions=earlier.permissions,
+        is_planning=earlier.is_planning,
         depth=earlier.depth,
         asker=earlier.asker,
         asker_kind=earlier.asker_kind,

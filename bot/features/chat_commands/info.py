@@ -6,7 +6,9 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, bullets, code
 from bot.core.commands import Category, Command, Reach, Reply, command
 from bot.router.call import Call, role_for
+from bot.router.hooks import STATUS_EXTRAS
 from bot.sessions import choices, folder_locks, parking, session_config
+from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
 
@@ -30,12 +32,19 @@ def show_help(call: Call) -> Reply:
 def status(call: Call) -> Reply:
     """Show this session's agent, workspace, queue and spend."""
     tx, i18n = call.tx, call.i18n
-    lines = [line for member in call.to_each(or_all=True) for line in _lines(member)]
+    lines: list[str] = []
+    buttons: list[Button] = []
+    for member in call.to_each(or_all=True):
+        lines += _lines(member)
+        for give in tx.registry.listeners(STATUS_EXTRAS) if member.open_session else ():
+            extra = give(member, member.session)
+            lines += [extra.text] if extra.text else []
+            buttons += extra.buttons
     if call.role == Role.OWNER:
         for name, bot in tx.bots.items():
             key = "status.connected" if bot.is_connected else "status.disconnected"
             lines.append(i18n.markdown(key, bot=name, reason=bot.problem))
-    return bullets(lines)
+    return Card(text=bullets(lines), buttons=tuple(buttons))
 
 
 def _lines(call: Call) -> Iterator[str]:
