@@ -31,6 +31,8 @@ Prefix = Kind | Literal["unsandboxed"]
 MAX_RULE = 200
 MAX_PLAIN = 50_000
 """The longest command that a `*` allows. Splitting a long word takes quadratic time."""
+BLANKS = " \t\n"
+"""To a shell, any other white space is part of a word."""
 FORBIDDEN = "This workspace's rules forbid it: {rule}"
 _PLAIN = re.compile(r"""[\w @%+=:,./'"-]*""")
 _PREFIXED = re.compile(r"(edit|read|tool|unsandboxed):\s*(.*?)\s*", re.IGNORECASE | re.DOTALL)
@@ -78,7 +80,7 @@ def _touches_path(path: str, pattern: str) -> bool:
 
 def covers_command(command: str, pattern: str) -> bool:
     if (prefix := prefix_of(pattern)) is None:
-        return command.strip() == pattern
+        return command.strip(BLANKS) == pattern
     return _plain_words(command)[: len(prefix)] == prefix
 
 
@@ -94,7 +96,7 @@ def prefix_of(pattern: str) -> tuple[str, ...] | None:
 @lru_cache(maxsize=1)
 def _plain_words(command: str) -> tuple[str, ...]:
     with contextlib.suppress(ValueError):
-        if len(command) <= MAX_PLAIN and _PLAIN.fullmatch(command.strip()):
+        if len(command) <= MAX_PLAIN and _PLAIN.fullmatch(command.strip(BLANKS)):
             return tuple(shlex.split(command))
     return ()
 

@@ -89,7 +89,7 @@ def _candidates(request: Request, known: Rules, site: Site) -> Iterator[list[str
         paths = [path for path in subjects if not rules.allows(known.allow, prefix, [path])]
         yield [_edit_pattern(path) if prefix == "edit" else glob.escape(path) for path in paths]
     elif all(map(commands.is_exact, subjects)):
-        yield [subject.strip() for subject in subjects]
+        yield [subject.strip(rules.BLANKS) for subject in subjects]
 
 
 def _edit_pattern(path: str) -> str:
