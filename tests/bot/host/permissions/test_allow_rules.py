@@ -68,7 +68,12 @@ def test_a_chain_is_allowed_if_each_of_its_parts_is(site, command):
         *("cd away/../.. && make", "cd src/deep/top/.. && make", "cd inner && cd ../.. && make"),
         *("make || cd src && cd .. && make", "cd missing; cd ..; make", "(cd src); cd ..; make"),
         *("cd src | cat; cd ..; make", "CDPATH=/ cd etc && make", "ln -s / new && cd new && make"),
-        *("cd src && ./run.sh", "cd src && rm -r out", "make && cd src; rm -r out", "rm -r out\xa0"),
+        *(
+            "cd src && ./run.sh",
+            "cd src && rm -r out",
+            "make && cd src; rm -r out",
+            "rm -r out\xa0",
+        ),
         *("tail -5", "make; tail -5", "make | tail x", "make | tail -n 1 -- x", "make | tail -f"),
         *("make | grep a x", "make | grep -e a x", "make | grep -f x", "make | grep -r a"),
         *("make | grep --file=x", "make | sort -o x", "make | sort --compress-program=sh"),
