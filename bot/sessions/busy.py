@@ -66,6 +66,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     is_plain = turn.origin is Origin.MESSAGE and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
     mode = running.mode or "read"  # `/mode` may have tightened the session's since.
+    has_same_rights &= turn.is_planning == running.is_planning
     has_same_rights &= session_config.strictest(mode, session_config.mode_for(tx, turn)) == mode
     host = host_commands.host_of(tx, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)

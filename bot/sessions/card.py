@@ -238,8 +238,10 @@ def _compose(
         footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
     has_answered = turn.state == "done" and result.text.strip()
-    for give in tx.registry.listeners(hooks.ANSWER_EXTRAS) if has_answered else ():
-        extra = give(tx, turn, i18n)
+    extras = [give(tx, turn, result, i18n) for give in tx.registry.listeners(hooks.ENDED_EXTRAS)]
+    if has_answered:
+        extras += (give(tx, turn, i18n) for give in tx.registry.listeners(hooks.ANSWER_EXTRAS))
+    for extra in extras:
         card = replace(card, notes=card.notes + extra.notes, buttons=card.buttons + extra.buttons)
     text = _with_link(tx, session, result, i18n)
     if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
@@ -361,4 +363,5 @@ def _steps(result: link.Result) -> tuple[Step, ...]:
 def _footer(agent: str, result: link.Result, seconds: float | None, i18n: Translator) -> str:
     time = "" if seconds is None else i18n.duration(max(seconds, 0))
     parts = agent, result.model, time, *i18n.spend(result.tokens, result.cost, result.is_estimate)
-    return one_line(" · ".join(filter(None, parts)))
+    full = result.fullness and i18n.plain("context.footer", percent=result.fullness.percent)
+    return one_line(" · ".join(filter(None, (*parts, full))))

@@ -62,7 +62,12 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         added = (give(tx, session) for give in tx.registry.listeners(hooks.INSTRUCTIONS))
         told = agent.instructions, persona, *added
         instructions = "\n\n".join(filter(None, told)).strip()
-        spec = replace(spec, model=session.model or agent.model, instructions=instructions)
+        spec = replace(
+            spec,
+            model=session.model or agent.model,
+            effort=session.effort,
+            instructions=instructions,
+        )
         more = (give(tx, turn, session) for give in tx.registry.listeners(hooks.TURN_CONTEXT))
         prompt = f"{prompt}\n\n{turn.context}{''.join(more)}".strip()
         prompt += resumption.note(held, steering) if turn.parked_at else ""
@@ -86,6 +91,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         is_command=turn.origin is Origin.COMMAND,
         is_listening=turn.origin is Origin.AGENT,
         is_fork=session.is_fork,
+        planning=_planning(session, turn),
         rules=link.Rules(allow=() if is_guest else allow, deny=lasting.deny),
         patience=link.Patience(
             agent.stall_after, agent.retry_after, tx.config.idle_after, tx.config.max_live
@@ -121,6 +127,13 @@ def repeat_answers(tx: Transaction, turn: Turn) -> None:
             send(tx, turn, tool_answer(call))
     for steer in steers(tx, turn).values():
         send(tx, turn, steer)
+
+
+def _planning(session: Session, turn: Turn) -> link.Planning:
+    """An agent may turn to planning by itself only where a member is there to answer its plan."""
+    if turn.is_planning:
+        return "required"
+    return "never" if turn.source or turn.depth or session.goal or session.guest else "allowed"
 
 
 def _keep_guests_apart(tx: Transaction, session: Session, turn: Turn) -> None:

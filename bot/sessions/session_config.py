@@ -51,7 +51,7 @@ def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
     """The mode that a turn would start in now."""
     session = tx.db.get_one(Session, turn.session_id)
     agent, bot = agent_of(tx.config, session), tx.config.all_bots.get(session.bot)
-    if not (agent and bot):
+    if not (agent and bot) or (turn.is_planning and not agent.traits.plans):
         return "read"
     rights = bot.guest_permissions if turn.role == str(Role.GUEST) else "auto"
     return strictest(mode_of(session, agent), rights, turn.permissions or "auto")
