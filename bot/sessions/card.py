@@ -237,11 +237,7 @@ def _compose(
         notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
         footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
-    has_answered = turn.state == "done" and result.text.strip()
-    extras = [give(tx, turn, result, i18n) for give in tx.registry.listeners(hooks.ENDED_EXTRAS)]
-    if has_answered:
-        extras += (give(tx, turn, i18n) for give in tx.registry.listeners(hooks.ANSWER_EXTRAS))
-    for extra in extras:
+    for extra in _extras(tx, turn, result, i18n):
         card = replace(card, notes=card.notes + extra.notes, buttons=card.buttons + extra.buttons)
     text = _with_link(tx, session, result, i18n)
     if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
@@ -257,6 +253,13 @@ def _deadline(tx: Transaction, turn: Turn, request: Approval, i18n: Translator) 
         return i18n.note("parking.deadline", at=at)
     kind = "question" if request.is_question else "approval"
     return i18n.note(f"{kind}.deadline", time=i18n.duration(tx.config.approvals.deny_after))
+
+
+def _extras(tx: Transaction, turn: Turn, result: link.Result, i18n: Translator) -> Iterator[Card]:
+    """What features add to the card of a turn that has ended."""
+    yield from (give(tx, turn, result, i18n) for give in tx.registry.listeners(hooks.ENDED_EXTRAS))
+    if turn.state == "done" and result.text.strip():
+        yield from (give(tx, turn, i18n) for give in tx.registry.listeners(hooks.ANSWER_EXTRAS))
 
 
 def _with_link(tx: Transaction, session: Session, result: link.Result, i18n: Translator) -> str:
@@ -363,5 +366,5 @@ def _steps(result: link.Result) -> tuple[Step, ...]:
 def _footer(agent: str, result: link.Result, seconds: float | None, i18n: Translator) -> str:
     time = "" if seconds is None else i18n.duration(max(seconds, 0))
     parts = agent, result.model, time, *i18n.spend(result.tokens, result.cost, result.is_estimate)
-    full = result.fullness and i18n.plain("context.footer", percent=result.fullness.percent)
+    full = i18n.plain("context.footer", percent=result.fullness.percent) if result.fullness else ""
     return one_line(" · ".join(filter(None, (*parts, full))))
