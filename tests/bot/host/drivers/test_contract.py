@@ -34,7 +34,8 @@ async def test_one_process_streams_asks_sees_and_uses_our_tools(chat, rig, model
     assert not (workspace / "allowed").exists()
     await card.click("Always allow")
     await card.until("It is made")
-    assert card.text.count("mkdir allowed") >= 2, "as a step, and as what was allowed"
+    assert "mkdir allowed" in card
+    assert "mkdir *" in card
     more.set()
     assert "It is made, enjoy." in await card.until_done()
     assert "Done" in card
