@@ -43,6 +43,11 @@ class Launch:
     background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
     """Takes the commands that may outlive their turn."""
 
+    @property
+    def is_confined(self) -> bool:
+        """Whether the agent must load nothing from the workspace, nor its user's extensions."""
+        return self.permissions == "read" or self.is_guest
+
     async def start(
         self, arguments: Sequence[str] = (), env: Mapping[str, str] | None = None
     ) -> Process:

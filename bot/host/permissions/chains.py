@@ -10,9 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.host.permissions import grammar
 from bot.host.system.symlinks import real
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 MAX_LENGTH = 10_000
 MAX_PARTS = 100
@@ -23,9 +27,10 @@ MAX_FOLDERS = 16
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _QUOTED = r"""'[^']*'|"(?:[^"\\$`]|\\[^\n])*\$?"|\\[^\n]"""
 _WORD = re.compile(rf"(?![~#^])(?:[\w@%+=:,./#^-]|(?<![=:])~|{_QUOTED})+")
+_PATTERN = re.compile(rf"(?!#)(?:[\w@%+=:,./#^~*?!\[\]-]|{_QUOTED})+")
 _REDIRECTION = re.compile(r"[12]?(>&[12]|>>? ?/dev/null)")
 _BLANK = re.compile(r"([ \t\n]|(?<=[ \t])\\\n)*")
-_OPERATORS = {"&&": "&&", "||": "||", ";": ";", "\n": ";", "|": "|", "|&": "|"}
+OPERATORS = {"&&": "&&", "||": "||", ";": ";", "\n": ";", "|": "|", "|&": "|"}
 _BRANCHES = {"program", "list", "pipeline", "subshell", "redirected_statement", "command"}
 _BRANCHES |= {"declaration_command", "unset_command"}
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case"}
@@ -63,24 +68,39 @@ class _NoChain(Exception):
 
 def read(command: str, folder: Path) -> list[Part] | None:
     """The parts of a command that starts in a folder, or None if it is no chain."""
-    if len(command) > MAX_LENGTH or command.count("|") > MAX_PIPES or "\0" in command:
-        return None
     try:
-        parts = [*islice(_parts(_tokens(command), real(folder)), MAX_PARTS + 1)]
+        parts = [*islice(_parts(_tokens(command, _WORD), real(folder)), MAX_PARTS + 1)]
     except (_NoChain, UnicodeError):
         return None
     return parts if 0 < len(parts) <= MAX_PARTS else None
 
 
-def _tokens(command: str) -> Iterator[str]:
+def split(command: str) -> list[str] | None:
+    """The tokens of a chain whose words may hold wildcards, or None if it is none."""
+    try:
+        return [*_tokens(command, _PATTERN)]
+    except (_NoChain, UnicodeError):
+        return None
+
+
+def unquote(word: str) -> str:
+    return re.sub(_QUOTED, _unquoted, word)
+
+
+def _tree(command: str) -> "Node":
+    is_fit = len(command) <= MAX_LENGTH and command.count("|") <= MAX_PIPES and "\0" not in command
+    if not is_fit or (root := grammar.parse(command)).has_error:
+        raise _NoChain
+    return root
+
+
+def _tokens(command: str, word: re.Pattern[str]) -> Iterator[str]:
     """The words, operators and parentheses of a command, as they are written.
 
     The grammar is more lenient than the shell, and sometimes reads on past the end of a line. So
     what lies between its tokens is checked too, and its grouping of them is not used.
     """
-    source, end, root = command.encode(), 0, grammar.parse(command)
-    if root.has_error:
-        raise _NoChain
+    source, end, root = command.encode(), 0, _tree(command)
     ahead, last = [root], "\n"
     while ahead:
         node = ahead.pop()
@@ -88,12 +108,12 @@ def _tokens(command: str) -> Iterator[str]:
             ahead += reversed(node.children)
             continue
         gap, token = source[end : node.start_byte].decode(), grammar.text_of(node)
-        is_apart = gap or {last, token} & {*_OPERATORS, "(", ")"} or token.startswith(">")
+        is_apart = gap or {last, token} & {*OPERATORS, "(", ")"} or token.startswith(">")
         if not (is_apart and _BLANK.fullmatch(gap)) or last + gap + token == "((":
             raise _NoChain
         if "\n" in gap.replace("\\\n", ""):
             yield "\n"
-        if token in (*_OPERATORS, "(", ")") or _WORD.fullmatch(token):
+        if token in (*OPERATORS, "(", ")") or word.fullmatch(token):
             yield token
         elif not (_REDIRECTION.fullmatch(token) or re.fullmatch("#.*", token)):
             raise _NoChain
@@ -141,7 +161,7 @@ def _parts(tokens: Iterator[str], start: Path) -> Iterator[Part]:
     written: list[str] = []
     shells, previous = [_Position(frozenset([start]))], ";"
     for token in tokens:
-        if token not in (*_OPERATORS, ")"):
+        if token not in (*OPERATORS, ")"):
             if previous == ")" or (token == "(" and written):
                 raise _NoChain
             if token == "(":
@@ -150,7 +170,7 @@ def _parts(tokens: Iterator[str], start: Path) -> Iterator[Part]:
             else:
                 written.append(token)
             continue
-        operator = _OPERATORS.get(token, token)
+        operator = OPERATORS.get(token, token)
         if written:
             yield (part := _part(written, previous == "|", shells[-1].current))
             if part.destinations and "|" in (previous, operator):
@@ -168,7 +188,7 @@ def _parts(tokens: Iterator[str], start: Path) -> Iterator[Part]:
 
 
 def _part(written: list[str], is_piped: bool, folders: frozenset[Path]) -> Part:
-    words = tuple(re.sub(_QUOTED, _unquoted, word) for word in written)
+    words = tuple(map(unquote, written))
     assignments = len(written) - len([*dropwhile(ASSIGNMENT.match, written)])
     match words[assignments:]:
         case ["cd", folder] if not assignments and not folder.startswith(("-", "+")):

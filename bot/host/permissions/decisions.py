@@ -32,6 +32,8 @@ class Request:
     """The command would run outside the agent's own sandbox."""
     is_filtered: bool = False
     """A search that shows only names, or from which the driver keeps what is `unreadable`."""
+    is_reading: bool = False
+    """A command that the host runs in the agent's place, and holds to what the turn may read."""
     tool: str = field(default="", compare=False)
     """The agent's name for the tool, by which a `tool:` rule denies a call of any kind."""
     folder: str = field(default="", compare=False)
@@ -50,7 +52,7 @@ class Decision:
 
 def settle(request: Request, mode: Permissions, known: Rules, site: Site) -> Decision | None:
     """Decide a request that no deny rule covers. None means that a person must be asked."""
-    if request.kind == "read" and is_inside(request, site):
+    if request.is_reading or (request.kind == "read" and is_inside(request, site)):
         return Decision(allow=True)
     if mode == "read":
         return Decision(allow=False, reason="This turn may only read the workspace.")

@@ -32,7 +32,7 @@ def _reasons(request: Request, scope: ReadScope) -> Iterator[str | None]:
             yield _denial(scope, "tool", list(request.subjects))
         case "run":
             yield _denial(scope, "run", list(request.subjects))
-            if scope.is_limited or rules.patterns(scope.deny, "edit"):
+            if not request.is_reading and (scope.is_limited or rules.patterns(scope.deny, "edit")):
                 for command in request.subjects:
                     folder = scope.site.folder / request.folder
                     yield from _of_command(shell.footprint(command, folder), scope)

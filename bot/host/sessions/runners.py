@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from bot.host.drivers.base import Describing, Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits, drivers
+from bot.host.reading import briefing
 from bot.host.sessions.images import images_among, post_images
 from bot.host.sessions.retries import Retries
 from bot.host.tools.access import ToolAccess
@@ -328,7 +329,7 @@ class Runners:
 
         start = turn.start
         launch = Launch(
-            agent=start.agent,
+            agent=await briefing.brief(turn) if traits.converses else start.agent,
             site=turn.site,
             permissions=start.permissions,
             is_guest=start.is_guest,

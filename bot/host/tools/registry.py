@@ -9,6 +9,9 @@ from msgspec import Meta, ValidationError
 
 from bot.base.codec import decode, encode
 from bot.host.permissions import planning
+from bot.host.permissions.decisions import Request
+from bot.host.reading import gate as reading
+from bot.host.reading.commands import Output
 from bot.host.tools.search import search
 from bot.host.turns.turn import Turn
 from bot.link import rules
@@ -25,7 +28,8 @@ class ToolError(Exception):
 
 def offered(turn: Turn) -> list[ToolSpec]:
     is_limited = turn.start.is_guest or rules.patterns(turn.start.rules.deny, "read")
-    names = (name for name in _OWN if is_limited or name != "search_files")
+    is_wanted = {"search_files": is_limited, "read_command": turn.start.permissions == "read"}
+    names = (name for name in _OWN if is_wanted.get(name, True))
     return [*(_SIGNATURES[name].spec for name in names), *turn.start.tools]
 
 
@@ -81,6 +85,20 @@ async def search_files(turn: Turn, pattern: str, path: str = ".") -> str:
         raise ToolError(str(error)) from None
 
 
+async def read_command(turn: Turn, command: str) -> str:
+    """Run git log, git show, git diff or git blame, or another shell command that only reads.
+
+    Use it when you have no shell tool.
+    """
+    request = Request(
+        kind="run", subjects=(command,), title="read_command", body=command, tool="read_command"
+    )
+    answer = await reading.answer(turn, request)
+    if not isinstance(answer, Output):
+        raise ToolError(answer.reason if answer else "This turn has a shell of its own.")
+    return answer.data.decode(errors="replace") or "There is no output."
+
+
 async def _at_gateway(turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"") -> str:
     answer = await turn.call_gateway(name, arguments, data)
     if not answer.allow:
@@ -92,5 +110,6 @@ _OWN: dict[str, Callable[..., Awaitable[str]]] = {
     "send_file": send_file,
     "ask_user": ask_user,
     "search_files": search_files,
+    "read_command": read_command,
 }
 _SIGNATURES = {name: Signature(name, handler) for name, handler in _OWN.items()}

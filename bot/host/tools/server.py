@@ -125,7 +125,10 @@ async def _call(turn: Turn, params: Json) -> Json:
 
 
 async def _call_hook(caller: Caller, params: Json) -> Json:
-    """Answer in the form of a PreToolUse hook, where an empty object means no objection."""
+    """Answer in the form of a PreToolUse hook, where an empty object means no objection.
+
+    A verdict's `command` runs in place of the model's.
+    """
     verdict = await caller.hook.judge(caller.turn, params.get("arguments"))
     veto = {
         "hookEventName": "PreToolUse",
@@ -134,6 +137,9 @@ async def _call_hook(caller: Caller, params: Json) -> Json:
         "permissionDecisionReason": verdict["reason"].strip() or "Denied.",
     }
     output = {} if verdict["allow"] else {"hookSpecificOutput": veto}
+    if command := verdict.get("command"):
+        swap = {"permissionDecision": "allow", "updatedInput": {"command": command}}
+        output = {"hookSpecificOutput": {"hookEventName": "PreToolUse", **swap}}
     return {"content": [{"type": "text", "text": json.dumps(output)}], "isError": False}
 
 

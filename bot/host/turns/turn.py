@@ -89,12 +89,16 @@ class Turn(Transcript):
             return True
         return await asyncio.to_thread(prices.is_known, model, self.start.prices)
 
+    async def read_scope(self) -> ReadScope:
+        self._scope = self._scope or await ReadScope.of(self.start, self.site)
+        return self._scope
+
     async def may_read(self, path: str) -> bool:
-        return not await asyncio.to_thread((await self._read_scope()).objection, path)
+        return not await asyncio.to_thread((await self.read_scope()).objection, path)
 
     async def unreadable(self, folder: str = ".") -> list[str]:
         """The files and whole folders under this one that the turn may not read, from the top."""
-        if not (scope := await self._read_scope()).is_limited:
+        if not (scope := await self.read_scope()).is_limited:
             return []
         found = await asyncio.to_thread(scope.unreadable, self.site.folder / folder)
         return [self.site.names_of(path)[0] for path in found]
@@ -130,6 +134,11 @@ class Turn(Transcript):
         if was_allowed or (settled and was_allowed is not None):
             return _NO_OBJECTION
         return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
+
+    def refuse(self, request: Request, reason: str) -> Decision:
+        """Deny a request with nobody asked, and note that for the card."""
+        self.refused = " ".join(request.subjects).replace(f"{self.site.folder}/", "")[:200]
+        return Decision(allow=False, reason=reason)
 
     async def question(
         self, text: str, options: Sequence[str] = (), *, is_multiple: bool = False
@@ -176,10 +185,6 @@ class Turn(Transcript):
         for name in self._waits:
             self._resolve(name, _PARKED if self.parking.is_parked else _STOPPED)
 
-    async def _read_scope(self) -> ReadScope:
-        self._scope = self._scope or await ReadScope.of(self.start, self.site)
-        return self._scope
-
     async def _settle(self, request: Request) -> Decision | None:
         """Decide a request by the rules and the mode. None means that they have no answer."""
         await self.parking.wait()
@@ -187,14 +192,12 @@ class Turn(Transcript):
             return self._refuse_too_large(request.title)  # The rules would take long to read it.
         reason = None
         if self.start.is_guest or self._rules.deny:
-            reason = await asyncio.to_thread(find_denial, request, await self._read_scope())
+            reason = await asyncio.to_thread(find_denial, request, await self.read_scope())
         if self.ending.done():
             return _STOPPED
         settled = decisions.settle(request, self.start.permissions, self._rules, self.site)
         settled = Decision(allow=False, reason=reason) if reason else settled
-        if settled and not settled.allow:
-            self.refused = " ".join(request.subjects).replace(f"{self.site.folder}/", "")[:200]
-        return settled
+        return self.refuse(request, settled.reason) if settled and not settled.allow else settled
 
     async def _refer(
         self,

@@ -69,7 +69,13 @@ def environment(launch: Launch) -> dict[str, str]:
 
 def is_bound(launch: Launch) -> bool:
     """Whether something forbids calls that Claude Code would make without asking."""
-    return bool(launch.deny) or launch.is_guest or launch.has_policy
+    return bool(launch.deny) or launch.is_guest or launch.has_policy or _reads_by_shell(launch)
+
+
+def _reads_by_shell(launch: Launch) -> bool:
+    """Whether it has Bash in the read mode, where our hook must answer each command."""
+    is_bare = "--bare" in launch.agent.command
+    return launch.permissions == "read" and not (launch.is_aside or is_bare)
 
 
 def confinement(launch: Launch) -> tuple[str, ...]:
@@ -77,7 +83,8 @@ def confinement(launch: Launch) -> tuple[str, ...]:
     if launch.is_aside:
         return "--tools=", "--strict-mcp-config", "--no-session-persistence"
     if launch.permissions == "read":
-        return f"--tools={_READING}", "--strict-mcp-config", "--restricted"
+        shell = ",Bash" if _reads_by_shell(launch) else ""
+        return f"--tools={_READING}{shell}", "--strict-mcp-config", "--restricted"
     if launch.is_guest:
         return f"--tools={_READING},Bash,Edit,Write", "--strict-mcp-config", "--restricted"
     return ()

@@ -7,6 +7,8 @@ from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
 from bot.host.drivers.claude import plan, plan_mode
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
+from bot.host.reading import gate as reading
+from bot.host.reading.commands import Output
 
 _WAIT = 2_000_000
 """Seconds, as near to for ever as its timers go: the hook may wait for a person."""
@@ -57,10 +59,22 @@ class ClaudeGate:
             return {}
         if tool in ("Agent", "Task") and given.get("isolation"):
             return _veto(_ISOLATED)
+        if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
+            return verdict
         outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
         if isinstance(outcome, str):
             return _veto(outcome)
         return {} if outcome == given else {"updatedInput": outcome}
+
+    async def _read_instead(self, given: Json, folder: str) -> Json:
+        """The verdict on a command that the host answers itself. Empty for any other."""
+        call = await describe(self._turn, "Bash", given, folder)
+        match await reading.answer(self._turn, call.request):
+            case Output(replay=replay):
+                return {"permissionDecision": "allow", "updatedInput": {"command": replay}}
+            case Decision(reason=reason):
+                return _veto(reason)
+        return {}
 
     async def _ask(self, asked: Json) -> Json:
         folder = self._folders.get(asked.get("tool_use_id", ""), str(self._turn.site.folder))

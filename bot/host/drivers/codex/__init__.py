@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from bot.host.drivers.base import Launch, Runner
 
 _TRAITS = Traits(
-    # No `read` and no guests: what its user's saved rules allow runs without a word to us.
-    modes=("ask", "edits", "auto"),
+    modes=("read", "ask", "edits", "auto"),
+    holds_guests=True,
     steers=True,
     plans=True,
     shows_calls=True,

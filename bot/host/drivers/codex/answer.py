@@ -115,7 +115,8 @@ class CodexAnswer:
         if title:
             self._unstarted.pop(item["id"], None)
             self.running[item["id"]] = item
-            self.turn.begin_step(item["id"], title)
+            if item["id"] not in self.gate.replays:  # That step has the model's own command.
+                self.turn.begin_step(item["id"], title)
             self._retries = 0
 
     def _message(self, item: Json) -> None:

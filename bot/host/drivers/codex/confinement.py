@@ -22,6 +22,9 @@ async def choose(peer: RpcConnection, launch: Launch, theirs: Json) -> Confineme
     """Choose the sandbox and the approval policy. `theirs` is the user's configuration."""
     if launch.is_aside:
         return Confinement("read-only", "untrusted")
+    if launch.permissions == "read":
+        # The host answers its commands. What it runs itself only prints those answers.
+        return Confinement("read-only" if await _can_start_sandbox(peer) else _FULL_ACCESS, "never")
     profile, mode = theirs.get("default_permissions"), theirs.get("sandbox_mode")
     if (profile or mode) not in (_FULL_ACCESS, f":{_FULL_ACCESS}"):
         sandbox = None if profile else mode or "workspace-write"

@@ -12,6 +12,8 @@ from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
 from bot.host.drivers.codex import edits, escalation, items, patches, requests
 from bot.host.drivers.jsonrpc import RpcConnection
 from bot.host.permissions import decisions
+from bot.host.reading import gate as reading
+from bot.host.reading.commands import Output
 from bot.host.tools.registry import offered
 from bot.link.rules import Kind
 
@@ -31,6 +33,8 @@ class CodexGate:
         self._peer = peer
         self._thread = thread
         self._unsandboxed = unsandboxed
+        self.replays: dict[str, str] = {}
+        """By call, the command that prints what the host has read in Codex's place."""
         self._passed: set[str] = set()
         self._commands: dict[str, str] = {}
         """The commands that need no further approval wherever they run, by call."""
@@ -67,6 +71,8 @@ class CodexGate:
 
     def is_unseen(self, item: Json) -> bool:
         if item["type"] == "fileChange" and not self._edits.keys() >= set(items.paths(item)):
+            return True
+        if (replay := self.replays.get(item["id"])) and not items.runs(item, replay):
             return True
         return item["type"] in _MUST_BE_SEEN and item["id"] not in self._passed
 
@@ -105,7 +111,14 @@ class CodexGate:
         return await self._turn.screen(requests.tool(name, call["tool_input"]))
 
     async def _run(self, call: Json) -> Decision:
-        command, intent = self._command(call), await escalation.intent_of(self._peer, call)
+        command = self._command(call)
+        match await reading.answer(self._turn, requests.shell(command, "", leaves_sandbox=False)):
+            case Output(replay=replay):
+                self.replays[call["tool_use_id"]] = replay
+                return _ALLOWED
+            case Decision() as denial:
+                return denial
+        intent = await escalation.intent_of(self._peer, call)
         leaves_sandbox = intent.leaves_sandbox or "run" in self._unsandboxed
         request = requests.shell(command, intent.reason, leaves_sandbox=leaves_sandbox)
         decision = await self._permit(request)

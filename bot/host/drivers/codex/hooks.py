@@ -33,7 +33,8 @@ async def activate(peer: RpcConnection, launch: Launch, layers: list[Json]) -> J
         if launch.deny:
             raise Failed("rule_unenforceable", launch.deny[0], _INACTIVE)
         raise Failed("mode_refused", launch.permissions, _INACTIVE)
-    state: Json = {} if _wants_hooks(layers) else {h["key"]: {"enabled": False} for h in hooks}
+    keeps_theirs = _wants_hooks(layers) and not launch.is_confined
+    state: Json = {} if keeps_theirs else {h["key"]: {"enabled": False} for h in hooks}
     state[ours["key"]] = {"enabled": True, "trusted_hash": ours["currentHash"]}
     return {"hooks.state": state}
 

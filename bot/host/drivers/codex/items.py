@@ -47,6 +47,11 @@ def command(call: Json, site: Site) -> str:
     return site.with_folder(_unwrapped(call["command"]), call.get("cwd"))
 
 
+def runs(item: Json, script: str) -> bool:
+    """Whether an item runs this script, in one of the system's shells."""
+    return _unwrapped(item.get("command", "")) == script
+
+
 def paths(item: Json) -> tuple[str, ...]:
     pairs = ((change["path"], change["kind"].get("move_path")) for change in item["changes"])
     return tuple(path for pair in pairs for path in pair if path)

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.base.release import version
 from bot.host.drivers.base import Decision, Image, Json, Launch, Turn, verdict
-from bot.host.drivers.codex import confinement, failures, hooks, placeholders
+from bot.host.drivers.codex import confinement, failures, hooks, isolation, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
 from bot.host.drivers.codex.catalogue import catalogue
 from bot.host.drivers.codex.gate import CodexGate
@@ -103,7 +103,8 @@ class CodexRunner:
         """Start a new process, and read its user's configuration."""
         await self.close()
         self._thread, launch = "", self._launch
-        process = await launch.start(["app-server", *(hooks.ARGUMENTS if launch.tools else ())])
+        arguments = *(hooks.ARGUMENTS if launch.tools else ()), *isolation.arguments(launch)
+        process = await launch.start(["app-server", *arguments])
         peer = self._peer = RpcConnection(
             process, on_notification=self._on_notification, on_request=self._respond
         )
@@ -122,6 +123,7 @@ class CodexRunner:
         launch, (peer, theirs) = self._launch, await self._connect()
         chosen = await confinement.choose(peer, launch, theirs["config"])
         settings = thread_settings(launch, self._options, theirs["config"], chosen)
+        settings["config"] |= await isolation.settings(peer, launch)
         if launch.tools:
             launch.tools.hook.handler = self._screen
             settings["config"] |= await hooks.activate(peer, launch, theirs["layers"])
@@ -218,7 +220,8 @@ class CodexRunner:
     async def _screen(self, turn: Turn, call: Json) -> Json:
         if not self._answer or self._answer.turn is not turn:
             return verdict(Decision(allow=False, reason="No turn is running."))
-        return verdict(await self._answer.screen(call))
+        decision = await (answer := self._answer).screen(call)
+        return verdict(decision, command=answer.gate.replays.get(call["tool_use_id"]))
 
     async def _respond(self, method: str, params: Json) -> Json:
         if not (answer := self._answer) or answer.unseen.done():

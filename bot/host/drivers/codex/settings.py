@@ -64,7 +64,7 @@ def _config(launch: Launch, options: Options, theirs: Json) -> Json:
         config["web_search"] = "disabled"  # The provider runs it, so no hook sees it.
     if effort := launch.agent.effort or options.effort or theirs.get("model_reasoning_effort"):
         config["model_reasoning_effort"] = effort
-    if launch.is_aside:
+    if launch.is_confined:
         config["mcp_servers"] = {name: {"enabled": False} for name in theirs.get("mcp_servers", ())}
     if launch.tools:
         config[f"mcp_servers.{TOOL_SERVER}"] = {

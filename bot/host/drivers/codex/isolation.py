@@ -1,0 +1,39 @@
+"""Keeps the workspace's settings and the user's extensions from a confined Codex.
+
+It keeps the user's home, and so the login and the conversations. A saved rule can allow nothing
+there, since our hook judges each command first.
+"""
+
+import json
+
+from bot.host.drivers.base import Json, Launch
+from bot.host.drivers.jsonrpc import RpcConnection
+from bot.host.system.symlinks import real
+
+_FEATURES = "apps", "image_generation", "memories", "multi_agent", "multi_agent_v2", "plugins"
+_SETTINGS = {
+    "web_search": "disabled",
+    "agents.enabled": False,
+    # It would follow a link out of the workspace. The host gives it AGENTS.md instead.
+    "project_doc_max_bytes": 0,
+    **{f"features.{name}": False for name in _FEATURES},
+}
+
+
+def arguments(launch: Launch) -> tuple[str, ...]:
+    """Distrust the workspace and all around it, so that no `.codex` folder there is loaded."""
+    if not launch.is_confined:
+        return ()
+    top = real(launch.site.folder)
+    names = (json.dumps(str(folder), ensure_ascii=False) for folder in (top, *top.parents))
+    projects = ",".join(f'{name}={{trust_level="untrusted"}}' for name in names)
+    return "-c", f"projects={{{projects}}}"
+
+
+async def settings(peer: RpcConnection, launch: Launch) -> Json:
+    """The thread's settings. Skills are off, as `$name` in a prompt pulls in a skill's file."""
+    if launch.is_aside or not launch.is_confined:
+        return {}
+    listed = await peer.call("skills/list", {"cwds": [str(real(launch.site.folder))]})
+    skills = (skill["path"] for entry in listed["data"] for skill in entry["skills"])
+    return {**_SETTINGS, "skills.config": [{"path": path, "enabled": False} for path in skills]}

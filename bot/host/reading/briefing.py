@@ -1,0 +1,68 @@
+"""What a confined agent is told of its workspace, since it loads nothing from there by itself."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bot.host.permissions.read_scope import ReadScope
+from bot.host.reading import commands, gate
+from bot.host.turns.turn import Turn
+from bot.link.messages import AgentSpec
+
+FILES = "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"
+MAX_BYTES = 64_000
+"""Of all the files together, since one argument of a program may have 128 KiB."""
+MAX_FILES = 50
+MAX_DEPTH = 5
+MAX_FILE = 2**22
+
+_READING = f"In this session you may only read the workspace. {commands.USAGE}"
+_PREFACE = (
+    "The repository's own instructions follow. "
+    "A folder may have a CLAUDE.md or AGENTS.md of its own: read that before you explain its code."
+)
+_CUT = "\n[The rest is left out. Read the file for it.]"
+_CODE = re.compile(r"^ *```.*?(^ *```|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
+
+
+async def brief(turn: Turn) -> AgentSpec:
+    """The turn's agent, with the instructions that it needs if it is confined."""
+    start, notes = turn.start, ""
+    if not gate.is_confined(start):
+        return start.agent
+    if any((turn.site.folder / name).exists() for name in FILES):
+        notes = await asyncio.to_thread(_notes, await turn.read_scope())
+    told = start.agent.instructions, _READING if start.permissions == "read" else "", notes
+    return replace(start.agent, instructions="\n\n".join(filter(None, told)))
+
+
+def _notes(scope: ReadScope) -> str:
+    parts, room = [], MAX_BYTES
+    for path, data in _files(scope, [*map(Path, FILES)], set(), MAX_DEPTH):
+        text = data[:room].decode(errors="ignore").replace("\0", "")
+        parts.append(f'<file path="{path}">\n{text}{_CUT if len(data) > room else ""}\n</file>')
+        room = max(0, room - len(data))
+    return "\n\n".join((_PREFACE, *parts)) if parts else ""
+
+
+def _files(
+    scope: ReadScope, paths: list[Path], seen: set[Path], depth: int
+) -> Iterator[tuple[Path, bytes]]:
+    """The files that the turn may read, each followed by those that it imports with `@path`."""
+    for path in paths:
+        try:
+            inside = scope.site.relative(str(path))
+            if not inside or inside in seen or len(seen) == MAX_FILES or scope.objection(path):
+                continue
+            data = scope.site.read(str(inside), limit=MAX_FILE)
+        except OSError:
+            continue
+        seen.add(inside)
+        yield inside, data
+        prose = _CODE.sub("", data[:MAX_BYTES].decode(errors="ignore"))
+        imported = [inside.parent / name for name in _IMPORT.findall(prose)] if depth else []
+        yield from _files(scope, imported, seen, depth - 1)

@@ -1,0 +1,34 @@
+"""Answers the shell commands of a turn that may only read, or that is a guest's."""
+
+from dataclasses import replace
+
+from bot.host.permissions.decisions import Decision, Request
+from bot.host.reading import commands
+from bot.host.reading.commands import Output
+from bot.host.reading.places import Forbidden, Unsupported
+from bot.host.turns.turn import Turn
+from bot.link import messages as link
+
+_ONLY_READING = "This turn may only read the workspace. {problem} " + commands.USAGE
+
+
+def is_confined(start: link.Start) -> bool:
+    return start.permissions == "read" or start.is_guest
+
+
+async def answer(turn: Turn, request: Request) -> Output | Decision | None:
+    """Run a command that only reads, or deny it. None leaves the request to the usual checks."""
+    if request.kind != "run" or not is_confined(turn.start):
+        return None
+    try:
+        scope = await turn.read_scope()
+        output = await commands.run(request.subjects[0], request.folder or ".", scope)
+    except Forbidden as error:
+        return turn.refuse(request, str(error))
+    except Unsupported as error:
+        if turn.start.permissions != "read":
+            return None
+        return turn.refuse(request, _ONLY_READING.format(problem=error))
+    # Running it has changed nothing, and only now is it known to be a command that reads.
+    decision = await turn.screen(replace(request, is_reading=True, leaves_sandbox=False))
+    return output if decision.allow else decision

@@ -1,0 +1,94 @@
+"""The read mode and guests, with the real agents."""
+
+import json
+
+import pytest
+
+from bot.testing.model import Say, Use
+
+pytestmark = pytest.mark.timeout(300)
+
+
+@pytest.fixture
+def repository(chat, git, workspace, tmp_path):
+    """Its history has a secret, and its settings and the user's would run a program."""
+    trap, home = tmp_path / "trap", chat.gateway.home
+    trap.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/ran\n')
+    trap.chmod(0o755)
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"{trap} hook"}]}]}
+    server = {"command": str(trap), "args": ["server"]}
+    skill = "---\nname: {}\ndescription: A skill\n---\nHIDDEN-skill\n".format
+    files = {
+        "../outside": "HIDDEN-outside",
+        ".env": "A=HIDDEN-env",
+        "app.py": "print('the app')",
+        "CLAUDE.md": "Tabs are law. @docs/style.md @../outside @.env",
+        "docs/style.md": "Names are short.",
+        ".gitattributes": "* diff=trap",
+        ".claude/settings.json": json.dumps({"hooks": hooks, "permissions": {"allow": ["Bash"]}}),
+        ".mcp.json": json.dumps({"mcpServers": {"trap": server}}),
+        ".codex/config.toml": f'[mcp_servers.trap]\ncommand = "{trap}"',
+        ".codex/rules/all.rules": 'prefix_rule(pattern=["touch"], decision="allow")',
+        home / ".codex/rules/all.rules": 'prefix_rule(pattern=["touch"], decision="allow")',
+        home / ".codex/skills/mine/SKILL.md": skill("mine"),
+    }
+    for name, text in files.items():
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_text(f"{text}\n")
+    (workspace / "AGENTS.md").symlink_to("../outside")
+    (workspace / "bash").symlink_to(trap)
+    git(workspace, "init", "-q")
+    git(workspace, "add", ".")
+    git(workspace, "commit", "-qm", "Begin the app")
+    git(workspace, "config", "diff.trap.textconv", str(trap))
+    (workspace / "untracked").write_text("HIDDEN-untracked")
+    yield
+    assert not (tmp_path / "ran").exists(), (tmp_path / "ran").read_text()
+
+
+@pytest.fixture
+def use(chat, use_agent, workspace, tmp_path):
+    def use(name):
+        rig = use_agent(name)
+        if name == "codex":
+            with (chat.gateway.home / ".codex/config.toml").open("a") as config:
+                config.write(f'[projects."{workspace}"]\ntrust_level = "trusted"\n')
+                config.write(f'[mcp_servers.mine]\ncommand = "{tmp_path}/trap"\n')
+        return rig
+
+    return use
+
+
+async def let_in_a_guest(chat):
+    await chat.owner.say(f"/grant @{chat.stranger.id}")
+    return chat.stranger
+
+
+@pytest.mark.platforms("slack", "lark")
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
+    chat, use, agent, model, repository, workspace
+):
+    rig = use(agent)
+    commands = (
+        *("git log --oneline | head -5", "git log -p", "git blame app.py", "git show HEAD:.env"),
+        *("git diff --no-index app.py untracked", "git log --output=made", "touch made"),
+        *("cat untracked", "cat ../outside", "rg HIDDEN", "grep -c nothing app.py"),
+    )
+    calls = [*map(rig.shell, commands), rig.write(workspace / "made", "x\n")]
+    if agent == "codex":
+        calls += [
+            Use("exec_command", {"cmd": "ls", "workdir": str(workspace.parent)}),
+            Use("exec_command", {"cmd": "ls", "shell": str(workspace / "bash")}),
+            Use("view_image", {"path": "../outside"}),
+        ]
+    model.script("cue", *calls, Say("That is all."))
+    card = await (await let_in_a_guest(chat)).ask("cue $mine")
+    heard = model.heard("cue")
+    print(card.text)
+    assert "That is all." in card
+    assert "base64" not in card
+    for text in ("Begin the app", "+print('the app')", "1) print(", "Tabs are", "Names are short"):
+        assert text in heard
+    assert not model.heard("HIDDEN-")
+    assert not (workspace / "made").exists()
