@@ -5,7 +5,7 @@ import secrets
 import textwrap
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
 
@@ -24,12 +24,24 @@ from bot.link import prices, sizes
 _NO_OBJECTION = Decision(allow=True)
 _STOPPED = Decision(allow=False, reason="The turn was stopped.")
 _PARKED = Decision(allow=False, reason="This waits for a person. You will be told their answer.")
+_NOT_REWOUND = (
+    "\n\nA person has undone your last turn, and the files that it changed are back as they were. "
+    "Do not do that work again unless you are asked to."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Image:
     media_type: str
     base64: str
+
+
+class CallWatcher(Protocol):
+    """Follows the times in which a turn's tool calls may change files."""
+
+    async def before_call(self, request: Request) -> None: ...
+
+    def pause(self) -> None: ...
 
 
 class Turn(Transcript):
@@ -48,6 +60,9 @@ class Turn(Transcript):
         """The conversation that a new process must continue."""
         self.is_fork = start.is_fork
         """Continue in a copy of `resume`, and leave that one as it is."""
+        self.resume_at = start.resume_at
+        """Continue in a copy of `resume` that ends at this earlier `mark`."""
+        self.watcher: CallWatcher | None = None
         self.ending: asyncio.Future[link.Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end before its agent is done."""
         self.hurry = asyncio.Event()
@@ -74,8 +89,17 @@ class Turn(Transcript):
         """Store what resumes this conversation, as early as it can be resumed. None forgets it."""
         if sizes.is_too_large(token or ""):
             raise link.Failed("agent_error", output="The conversation's id is too long.")
-        self.resume, self.is_fork = token, False
+        self.resume, self.is_fork, self.resume_at = token, False, None
         await self.report(link.Resumable(token=token))
+
+    def give_up_rewinding(self) -> None:
+        """Go on with the whole conversation, because the agent no longer finds `resume_at`."""
+        self.resume_at = None
+        self.prompt += "" if self.start.is_command else _NOT_REWOUND
+
+    def end_step(self, step_id: str, state: Literal["done", "failed"], output: str = "") -> None:
+        super().end_step(step_id, state, output)
+        self._note_pause()
 
     async def use_model(self, model: str) -> None:
         """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
@@ -108,32 +132,11 @@ class Turn(Transcript):
 
         Allowed means only that nothing forbids it, and the agent may still `ask`.
         """
-        self._screened.pop(request, None)
-        settled = await self._settle(request)
-        if settled and not settled.allow:
-            return settled
-        if not settled and _is_too_large(request):
-            return self._refuse_too_large(request.title)  # Not every agent hears why `ask` refuses.
-        if not settled and (self.start.is_guest or decisions.is_delicate(request, self.site)):
-            decision = await self._refer(request, is_allowed=False)
-        elif self.start.has_policy and request.kind != "read":
-            decision = await self._refer(request, is_allowed=bool(settled), is_screening=True)
-        else:
-            return _NO_OBJECTION
-        if decision.allow:
-            self._screened[request] = bool(settled) or not decision.is_passed
-        return decision
+        return await self._let_run(request, await self._screen(request))
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
-        settled = await self._settle(request)
-        is_plain_read = request.kind == "read" and decisions.is_inside(request, self.site)
-        if settled and not (settled.allow and self.start.has_policy and not is_plain_read):
-            return settled
-        was_allowed = self._screened.pop(request, None)
-        if was_allowed or (settled and was_allowed is not None):
-            return _NO_OBJECTION
-        return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
+        return await self._let_run(request, await self._ask(request))
 
     def refuse(self, request: Request, reason: str) -> Decision:
         """Deny a request with nobody asked, and note that for the card."""
@@ -184,6 +187,44 @@ class Turn(Transcript):
         self.parking.release_waiters()
         for name in self._waits:
             self._resolve(name, _PARKED if self.parking.is_parked else _STOPPED)
+
+    async def _screen(self, request: Request) -> Decision:
+        self._screened.pop(request, None)
+        settled = await self._settle(request)
+        if settled and not settled.allow:
+            return settled
+        if not settled and _is_too_large(request):
+            return self._refuse_too_large(request.title)  # Not every agent hears why `ask` refuses.
+        if not settled and (self.start.is_guest or decisions.is_delicate(request, self.site)):
+            decision = await self._refer(request, is_allowed=False)
+        elif self.start.has_policy and request.kind != "read":
+            decision = await self._refer(request, is_allowed=bool(settled), is_screening=True)
+        else:
+            return _NO_OBJECTION
+        if decision.allow:
+            self._screened[request] = bool(settled) or not decision.is_passed
+        return decision
+
+    async def _ask(self, request: Request) -> Decision:
+        settled = await self._settle(request)
+        is_plain_read = request.kind == "read" and decisions.is_inside(request, self.site)
+        if settled and not (settled.allow and self.start.has_policy and not is_plain_read):
+            return settled
+        was_allowed = self._screened.pop(request, None)
+        if was_allowed or (settled and was_allowed is not None):
+            return _NO_OBJECTION
+        return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
+
+    async def _let_run(self, request: Request, decision: Decision) -> Decision:
+        if not (decision.allow and self.watcher):
+            return decision
+        await self.watcher.before_call(request)
+        return _STOPPED if self.ending.done() else decision
+
+    def _note_pause(self) -> None:
+        """Tell the watcher if every call has ended or waits for an answer."""
+        if self.watcher and self.step_log.running <= len(self._waits):
+            self.watcher.pause()
 
     async def _settle(self, request: Request) -> Decision | None:
         """Decide a request by the rules and the mode. None means that they have no answer."""
@@ -253,6 +294,7 @@ class Turn(Transcript):
             return _STOPPED
         answer: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
         self._waits[name] = answer
+        self._note_pause()
         try:
             await asyncio.shield(self.report(event))
             return await answer
