@@ -42,6 +42,8 @@ class Limits:
     """Seconds between live edits of one card."""
     rates: tuple[Rate, ...] = ()
     has_threads: bool = True
+    command_prefix: Literal["/", "!"] = "/"
+    """What the bot writes before a command's name. It understands both on every platform."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

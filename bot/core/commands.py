@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.base.parameters import Parameter, parameters_of
 from bot.base.roles import Role
-from bot.base.translations import Translator
+from bot.base.translations import Translator, spell
 from connectors.card import Card, Note
 
 Reply = Card | Note | str | None
@@ -86,7 +86,8 @@ class Command:
         """The command's help: its docstring in English, or a catalogue's translation."""
         if self.about is not None:
             return self.about
-        return i18n.catalogue.get(f"help.{self.name}") or inspect.getdoc(self.handler) or ""
+        text = i18n.catalogue.get(f"help.{self.name}") or inspect.getdoc(self.handler) or ""
+        return spell(text, i18n.prefix)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -109,7 +109,9 @@ class Transaction:
     def i18n(self, place: Place) -> Translator:
         bot = self.config.all_bots.get(place.bot)
         language = self.settings(place).language or (bot.language if bot else "en")
-        return Translator(cast(Language, language))
+        connection = self.bots.get(place.bot)
+        prefix = connection.connector.limits.command_prefix if connection else "/"
+        return Translator(cast(Language, language), prefix)
 
     def name_of(self, bot: str, person: str) -> str:
         """What to call someone where they are not mentioned: their name, or else their id."""

@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from bot.base.translations import Translator
+from bot.base.translations import Translator, aliases
 from bot.core.commands import Needs
 from bot.gateway.features import COMMANDS
 
@@ -14,12 +14,16 @@ _HEAD = """\
 Type a command as `/name` or `!name`, alone or after the bot's mention. Slack keeps `/` for itself,
 so there use `!name`, a mention, or `/crewline name`. Case and autocorrect do not matter. A wrong
 argument gets the command's usage and changes nothing. `@PERSON` is a mention or an id.
+The bot's own messages write commands with `!` on Slack, and with `/` elsewhere.
+
+`/help` lists the names, and `/help COMMAND` gives one command's usage with an example. The Chinese
+names work in every chat, whatever its language.
 
 Each is open to its role and those above, unless [`command_roles`](access.md) moves it.
 The commands that an [agent](agents.md) lists under `commands` pass through to it, for members.
 
-| Command | Role | Session | Does |
-|---|---|---|---|
+| Command | Role | Session | Does | Chinese |
+|---|---|---|---|---|
 """
 
 _NEEDS = {Needs.NOTHING: "", Needs.SESSION: "needs one", Needs.MAY_START: "may start one"}
@@ -32,6 +36,7 @@ def page() -> str:
             str(command.role),
             _NEEDS[command.needs],
             command.help(Translator("en")),
+            " ".join(f"`/{name}`" for name in aliases("zh").get(command.name, ())),
         )
         for command in sorted(COMMANDS, key=attrgetter("role", "name"))
     )

@@ -160,6 +160,25 @@ class Catalogue(Record, frozen=True, tag="Catalogue"):
     """The level that it would use."""
 
 
+class FindCommands(Record, frozen=True, tag="FindCommands"):
+    """List the `AgentCommand`s that an agent has in a session's checkout, or would have in it."""
+
+    session: str
+    workspace: WorkspaceSpec
+    agent: AgentSpec
+    wanted: str = ""
+    """A name that is worth fetching the base for, if it is not found."""
+
+
+class AgentCommand(Record, frozen=True, tag="AgentCommand"):
+    """A slash command or a skill."""
+
+    name: str
+    about: str = ""
+    hint: str = ""
+    """What it takes as arguments."""
+
+
 class HandOver(Record, frozen=True, tag="HandOver"):
     """End a session's agent. Answered with the folder that it worked in."""
 
@@ -232,6 +251,7 @@ Call = (
     | RemoveWorktree
     | Aside
     | DescribeAgent
+    | FindCommands
     | HandOver
     | FindConversations
     | Weigh

@@ -13,7 +13,7 @@ NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 MAX_NAMES = 100
 
 _BETWEEN = " \t\r\n\xa0　,:，：、"
-_COMMAND = re.compile(r"[/!／！][A-Za-z][\w-]*\s+")
+_COMMAND = re.compile(r"[/!／！]\w[\w:.-]*\s+")
 _STRAY = re.compile(rf"[@＠]([\w-]+)(?:[{_BETWEEN}]|$)")
 
 

@@ -5,12 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.base.parameters import Parameter, Rest, Text
+from bot.base.translations import aliases
 from bot.config.fields import is_person_id
 from connectors.model import Person
 
-__all__ = ["BadArguments", "Rest", "Text", "bind", "recognise", "take_person"]
+__all__ = [
+    "BadArguments",
+    "Rest",
+    "Text",
+    "bind",
+    "canonical",
+    "recognise",
+    "split_command",
+    "take_person",
+]
 
-_COMMAND = re.compile(r"\s*[/!／！]([A-Za-z][\w-]*(?::[\w-]+)*)(?:\s+(.*))?", re.DOTALL | re.ASCII)
+_TYPED = re.compile(r"\s*[/!／！](\w[\w-]*(?:[:.][\w-]+)*)(?:\s+(.*))?", re.DOTALL)
+_NAME = re.compile(r"[a-z][\w:-]*", re.ASCII)
 _AUTOCORRECT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "--"})
 _ID = re.compile(
     r"(?:(?=[A-Z]+\d)[A-Z\d]{8,}|[a-z]{2}_\w{5,}|\d{5,}|@?[\w.-]+:(?=\S*[A-Za-z])[\w.:-]+)(?!\S)",
@@ -29,9 +40,21 @@ class BadArguments(Exception):
 
 def recognise(text: str) -> tuple[str, str] | None:
     """Split a command into its name and the rest. `/usr/bin/env is missing` is no command."""
-    head = re.sub(r"(?<=\w)\s", " ", text.lstrip(), count=1)
-    found = _COMMAND.fullmatch(head)
-    return (found[1].lower(), (found[2] or "").strip()) if found else None
+    found = split_command(text)
+    return found if found and _NAME.fullmatch(found[0]) else None
+
+
+def split_command(text: str) -> tuple[str, str] | None:
+    """As `recognise`, but also for names that only an agent may have, such as `spec.plan`."""
+    found = _TYPED.fullmatch(text)
+    return (canonical(found[1]), (found[2] or "").strip()) if found else None
+
+
+def canonical(name: str) -> str:
+    """The name that a typed name or an alias stands for. Only Chinese has aliases."""
+    if name.isascii():
+        return name.lower()
+    return next((own for own, others in aliases("zh").items() if name in others), name.lower())
 
 
 def bind(parameters: Sequence[Parameter], text: str, mentions: Sequence[Person]) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _late_stop(call: Call, message: Message) -> str | None:
     ]
     bodies = inbox.unhandled_messages(tx.db, bot, message.chat, call.sender.id, limit=LOOK_AHEAD)
     for later in (decode(body, Message) for body in bodies):
-        if not (lateness.is_stale(call, later) and any(x in later.text.lower() for x in stops)):
+        if not (lateness.is_stale(call, later) and any(x in later.text for x in "/!／！")):
             continue
         later_call = Call.of(tx, bot, later)
         name, _ = recognise(later_call.addressed.text) or ("", "")

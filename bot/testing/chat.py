@@ -107,6 +107,10 @@ class Chat:
             await self.gateway.freeze_between_posts()
         await self.gateway.signal(signal.SIGKILL)
 
+    def spelled(self, text: str) -> str:
+        """A text with each slash replaced by what commands begin with on this platform."""
+        return text.replace("/", self.stage.command_prefix)
+
     def having(self, text: str) -> list[Shown]:
         return [shown for shown in self.stage.shown if text in shown.text]
 

@@ -61,6 +61,7 @@ class Stage(ABC):
     """People's side of a platform. Subclasses call `changed` after every change."""
 
     platform: ClassVar[str]
+    command_prefix: ClassVar[str] = "/"
     finds_posts: ClassVar[bool] = True
     """False where a bot can neither read nor mark its posts, so that an uncertain one repeats."""
 

@@ -25,6 +25,7 @@ LIMITS = Limits(
     measure=answer.measure,
     tables=10,
     edit_interval=1.0,
+    command_prefix="!",  # Its clients send no message that starts with a slash.
     rates=(
         Rate("post", "chat", 5, 5.5),  # Slack allows one a second, with short bursts
         Rate("edit", "bot", 48, 61),  # of 50

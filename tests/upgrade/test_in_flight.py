@@ -171,7 +171,7 @@ class TestAQuarterOfAnHourLater:
             assert len(upgrade.posted(text)) == 1
 
     async def test_plugin_calls_that_had_begun_are_reported_and_not_repeated(self, upgrade):
-        await upgrade.posts("cut short in /deploy", to="slow")
+        await upgrade.posts("cut short in !deploy", to="slow")
         await upgrade.posts("cut short in job manual", to="owner")
         await upgrade.posts("slow (job timed)", to="owner")
         for handler in ("deploy", "listen", "manual", "timed"):

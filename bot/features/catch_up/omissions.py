@@ -28,7 +28,7 @@ class Omissions:
 
     def __init__(self, bot: Connection) -> None:
         self._bot = bot.name
-        self.i18n = Translator(bot.config.language)
+        self.i18n = Translator(bot.config.language, bot.connector.limits.command_prefix)
         self._began = time.time()
 
     def report(self, tx: Transaction, reason: str, **values: Any) -> None:

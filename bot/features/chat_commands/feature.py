@@ -5,6 +5,7 @@ from bot.features.chat_commands import (
     access,
     chat,
     configuration,
+    help_command,
     info,
     my_sessions,
     permissions,
@@ -37,7 +38,7 @@ FEATURE = Feature(
             chat.language,
         ),
         configuration.reload,
-        *(info.show_help, info.status),
+        *(help_command.show_help, info.status),
         *(permissions.mode, permissions.permissions),
         *(
             sessions.new,

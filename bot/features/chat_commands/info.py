@@ -3,29 +3,14 @@
 from collections.abc import Iterator
 
 from bot.base.roles import Role
-from bot.base.translations import Markdown, bullets, code
-from bot.core.commands import Category, Command, Reach, Reply, command
-from bot.router.call import Call, role_for
+from bot.base.translations import bullets, code
+from bot.core.commands import Category, Reach, Reply, command
+from bot.router.call import Call
 from bot.router.hooks import STATUS_EXTRAS
 from bot.sessions import choices, folder_locks, parking, session_config
 from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
-
-
-@command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST)
-def show_help(call: Call) -> Reply:
-    """List the commands that you may use."""
-    i18n, session = call.i18n, call.open_session
-    lines = [
-        f"{code(command.usage)} {command.help(i18n)}"
-        for name, command in sorted(call.tx.registry.named(Command).items())
-        if Role.STRANGER < role_for(call, name, command.role) <= call.role
-    ]
-    if session and session.commands and call.role >= Role.MEMBER:
-        names = Markdown(" ".join(code(f"/{name}") for name in session.commands.split()))
-        lines.append(i18n.markdown("reply.agent_commands", agent=session.agent, names=names))
-    return f"{i18n.markdown('reply.help')}\n\n{bullets(lines)}"
 
 
 @command("status", Category.SESSION, role=Role.GUEST, reach=Reach.REQUEST)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.base.roles import Role
-from bot.core.commands import Changes, Reach, Reply, button, command
+from bot.core.commands import Category, Changes, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.call import Call
@@ -14,7 +14,7 @@ from storage import turns
 from storage.tables import Session, Turn
 
 
-@command("stop", role=Role.GUEST, reach=Reach.REQUEST, changes=Changes.STOPS)
+@command("stop", Category.SESSION, role=Role.GUEST, reach=Reach.REQUEST, changes=Changes.STOPS)
 def stop(call: Call, what: Literal["all"] | None = None) -> Reply:
     """Stop whatever runs here, reviews, races and merges included. `all` also empties the queue."""
     tx, here = call.tx, _sessions_here(call)

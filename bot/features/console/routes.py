@@ -1,13 +1,13 @@
 """Puts the console, /healthz and /metrics on the HTTP server."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.base.codec import encode
-from bot.base.translations import catalogue
 from bot.core.gateway import Gateway
 from bot.core.masking_worker import masked
 from bot.features.console import actions, lists, sessions, usage
@@ -15,7 +15,7 @@ from bot.features.console.exports import AuditExport
 from bot.features.console.health import Health
 from bot.features.console.metrics import Metrics
 from bot.features.console.overview import overview
-from bot.features.console.views import Json, View
+from bot.features.console.views import Json, View, translator_for
 from bot.features.console.visitors import Authenticator
 from connectors.http import Server, respond_with
 
@@ -59,7 +59,7 @@ def mount(gateway: Gateway, server: Server) -> None:
     routes: list[web.AbstractRouteDef] = [
         web.get("/console", _to_folder),
         web.get("/console/", _page),
-        web.get("/console/words/{language:en|zh}", _words),
+        web.get("/console/words/{language:en|zh}", partial(_words, gateway)),
         web.static("/console/static", STATIC),
         web.post("/api/sign-in", auth.sign_in),
         web.post("/api/sign-out", auth.sign_out),
@@ -83,9 +83,10 @@ async def _page(request: web.Request) -> web.FileResponse:
     return web.FileResponse(STATIC / "index.html")
 
 
-async def _words(request: web.Request) -> web.Response:
-    entries = catalogue("zh" if request.match_info["language"] == "zh" else "en").items()
-    return web.json_response({k: text for k, text in entries if k.partition(".")[0] in SECTIONS})
+async def _words(gateway: Gateway, request: web.Request) -> web.Response:
+    i18n = translator_for(gateway, request.match_info["language"])
+    keys = (key for key in i18n.catalogue if key.partition(".")[0] in SECTIONS)
+    return web.json_response({key: i18n.entry(key) for key in keys})
 
 
 async def _me(view: View) -> Json:

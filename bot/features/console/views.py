@@ -31,6 +31,12 @@ MAX_SEARCH = 200
 _BAD_KEY = "`before` must be the `next` of an earlier page of this list"
 
 
+def translator_for(gateway: Gateway, language: str) -> Translator:
+    """The console is every bot's, so it writes commands in a way that works for all of them."""
+    has_slash = all(bot.connector.limits.command_prefix == "/" for bot in gateway.bots.values())
+    return Translator("zh" if language.startswith("zh") else "en", "/" if has_slash else "!")
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     gateway: Gateway
@@ -39,8 +45,7 @@ class View:
 
     @property
     def i18n(self) -> Translator:
-        language = self.request.headers.get("Accept-Language", "")
-        return Translator("zh" if language.startswith("zh") else "en")
+        return translator_for(self.gateway, self.request.headers.get("Accept-Language", ""))
 
     @property
     def search(self) -> str:

@@ -19,6 +19,7 @@ _OTHER_TEAM = "TELSEWHERE"
 
 class SlackSimulator(Simulator):
     platform = "slack"
+    command_prefix = "!"
 
     def __init__(
         self, *, enforce_rates: bool = False, tls: ssl.SSLContext | None = None, hostname: str = ""

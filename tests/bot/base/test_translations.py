@@ -60,6 +60,24 @@ def test_every_entry_that_the_source_names_exists():
     assert named <= ENGLISH.keys()
 
 
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_every_entry_spells_commands_and_nothing_else_with_the_platforms_prefix(language):
+    names = "|".join({"compact", *(command.name for command in COMMANDS)})
+    command = re.compile(rf"(?<![\w}}])/(?=(?:{names}|\{{(?:name|close)\}})(?![\w/-]))", re.ASCII)
+    slack, lark = Translator(language, "!"), Translator(language)
+    for key, text in catalogue(language).items():
+        assert slack.entry(key) == command.sub("!", text), key
+        assert lark.entry(key) == text
+    assert not [it.name for it in COMMANDS if command.search(it.help(slack))]
+
+
+def test_only_a_blank_that_holds_commands_is_respelled():
+    slack, theirs = Translator("en", "!"), "say /new in /tmp"
+    for say in (slack.plain, slack.markdown, lambda *key, **it: "".join(slack.note(*key, **it))):
+        assert say("reply.renamed", title=theirs).endswith(theirs)
+        assert "!merge team/new" in say("reply.closed", resume="/merge team/new")
+
+
 def test_peoples_text_stays_text_and_a_note_stays_short():
     words = Translator("en")
     assert words.markdown("reply.renamed", title="[a](b) *c*").endswith(r"\[a\](b) \*c\*")

@@ -143,7 +143,7 @@ async def test_what_relied_on_a_job_that_failed_does_not_run(chat, stored, monke
     await chat.owner.send("/repo work")
     await chat.owner.send("touch wrong")
     await chat.sees("kept failing")
-    await chat.sees("/repo")
+    await chat.sees(chat.spelled("/repo"))
     assert not stored("id FROM turns")
 
 

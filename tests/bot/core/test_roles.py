@@ -1,5 +1,7 @@
 """Every command and every button, against every role."""
 
+import re
+
 import pytest
 
 from bot.gateway.features import COMMANDS, FEATURES
@@ -65,7 +67,7 @@ async def test_each_command_lets_in_its_role_and_help_lists_those(chat, role):
     for name, least in COMMAND_ROLES.items():
         reply = listed if name == "help" else await caller.say(f"/{name}{HARMLESS.get(name, '')}")
         assert (f"needs the {least} role" not in reply) == may(role, least), name
-        assert (f"`/{name}`" in listed or f"`/{name} " in listed) == may(role, least), name
+        assert bool(re.search(chat.spelled(f"`/{name}[` ]"), listed)) == may(role, least), name
         assert "Something broke" not in reply, name
     assert "No session here" in await caller.say("/status"), "no command leaves a session behind"
 
@@ -132,7 +134,7 @@ async def test_command_roles_moves_a_command_and_its_button(chat):
     chat.bot["command_roles"] = {"who": "guest"}
     guest = await cast(chat, "guest")
     assert "Owners" in await guest.say("/who")
-    assert "`/who`" in await guest.say("/help")
+    assert chat.spelled("`/who`") in await guest.say("/help")
     card = await chat.member.say("sleep 600")
     assert "needs the owner role" in await chat.member.say("/stop")
     await card.click("Stop")

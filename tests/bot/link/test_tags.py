@@ -17,7 +17,8 @@ TAGS = {
         Retracted Stepped ToolCall Woke""",
     "requests": """Abandon Aside Changes Conversation DropFiles FindConversations FindRepositories
         HandOver InspectWorkspace Kept KeptFiles OnRepository OpenPullRequest Pushed PutFile
-        RemoveHome RemoveWorktree Request Response ShowChanges Sweep Weigh Weight""",
+        RemoveHome RemoveWorktree Request Response ShowChanges Sweep Weigh Weight
+        AgentCommand FindCommands""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
         Proposed Show Shown Survey""",
     "frames": "Command Dial Knock Left Parcel Refuse Report",

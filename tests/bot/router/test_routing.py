@@ -60,17 +60,17 @@ async def test_a_path_is_not_a_command(chat):
 
 
 async def test_a_misspelt_command_gets_a_suggestion_and_no_turn(chat):
-    assert "Did you mean /status?" in await chat.owner.say("/stauts")
+    assert chat.spelled("Did you mean /status?") in await chat.owner.say("/stauts")
     assert "No session here" in await chat.owner.say("/status")
 
 
 async def test_help_lists_the_commands(chat):
     reply = await chat.owner.read("/help")
     for name in ("/help", "/status", "/new", "/stop", "/continue"):
-        assert name in reply
+        assert chat.spelled(name) in reply
 
 
 async def test_a_bad_argument_gets_the_usage_and_changes_nothing(chat):
     card = await chat.owner.say("sleep 600")
-    assert "Usage: `/stop [all]`" in await chat.owner.say("/stop everything now")
+    assert chat.spelled("Usage: `/stop [all]`") in await chat.owner.say("/stop everything now")
     await card.until("Working")

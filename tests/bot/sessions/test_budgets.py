@@ -50,7 +50,7 @@ async def test_a_queued_turn_does_not_run_past_the_budget(chat, model):
 @pytest.mark.parametrize("text", ["day", "day 5", "day $1,5", "day $-1", "nobody $5", "day nan"])
 async def test_a_bad_budget_changes_nothing(chat, text):
     await chat.owner.say("/budget day $1,000")
-    assert "Usage: `/budget" in await chat.owner.say(f"/budget {text}")
+    assert chat.spelled("Usage: `/budget") in await chat.owner.say(f"/budget {text}")
     assert "$1,000.00 a day" in await chat.owner.say("/budget")
 
 

@@ -38,7 +38,9 @@ async def test_refusals_are_folded_also_across_a_restart(chat, monkeypatch):
     await chat.restart()
     await chat.stage.until(lambda: quoted(chat) + len(chat.stage.shown) - 1 >= FLOOD)
     *single, digest = chat.stage.shown
-    assert {post.text for post in single} == {"There is no command /stauts. Did you mean /status?"}
+    assert {post.text for post in single} == {
+        chat.spelled("There is no command /stauts. Did you mean /status?")
+    }
     assert f"reply to these {FLOOD - len(single)} messages" in digest.text
     assert len(single) < 10
 

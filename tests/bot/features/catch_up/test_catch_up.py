@@ -97,8 +97,8 @@ async def test_the_old_is_left_and_a_stale_command_is_reported(chat, pass_time):
     await chat.start()
     await chat.sees("You are", where=chat.owner.chat)
     await chat.simulator.redeliver(retried)
-    assert "not run" in await chat.sees("/close")
-    assert "not run" in await chat.sees("/new")
+    assert "not run" in await chat.sees(chat.spelled("/close"))
+    assert "not run" in await chat.sees(chat.spelled("/new"))
     await chat.sees("noted recent")
     assert noted(chat) == ["recent"]
     assert "closed" not in await chat.owner.say("/sessions")

@@ -100,8 +100,10 @@ async def test_a_grant_ends_with_its_time(chat):
 @pytest.mark.parametrize("terms", ["20", "soon", "0 turns", "0s", "8h 8 turns 9 turns"])
 @pytest.mark.platforms("slack")
 async def test_bad_terms_grant_nothing(chat, terms):
-    assert "Usage: `/grant" in await chat.owner.say(f"/grant @{chat.stranger.id} {terms}")
-    assert "Usage: `/grant" in await chat.owner.say("/grant some_name")
+    assert chat.spelled("Usage: `/grant") in await chat.owner.say(
+        f"/grant @{chat.stranger.id} {terms}"
+    )
+    assert chat.spelled("Usage: `/grant") in await chat.owner.say("/grant some_name")
     assert "Guests" not in await chat.owner.say("/who")
 
 

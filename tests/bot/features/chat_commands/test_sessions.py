@@ -175,8 +175,8 @@ async def test_an_agents_commands_pass_by_the_list_that_the_session_began_with(c
     claude["commands"] = ["clear"]
     await chat.restart()
     assert "Context Usage" in await chat.owner.ask("!context")
-    assert "`/compact`" in await chat.owner.read("/help")
-    assert "no command /clear" in await chat.owner.say("/clear")
+    assert chat.spelled("`/compact`") in await chat.owner.read("/help")
+    assert chat.spelled("no command /clear") in await chat.owner.say("/clear")
     await chat.owner.ask("/clear/cache is missing")
     assert "swordfish" in model.heard("/clear/cache is missing")
 
@@ -193,7 +193,7 @@ async def test_language_is_by_bot_and_by_chat(chat):
     card = await chat.owner.say("sleep 600")
     await card.click("停止")
     await card.until("已停止")
-    assert "列出你可以使用的命令" in await chat.owner.say("/help")
+    assert "列出你可以使用的命令" in await chat.owner.say("/帮助 帮助")
     assert "I speak English" in await chat.owner.say("/language EN")
     assert "Done" in await chat.owner.ask("true")
 

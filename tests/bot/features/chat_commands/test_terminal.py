@@ -33,7 +33,7 @@ async def test_an_owner_adopts_a_conversation_of_a_workspace(chat, claude, model
     await in_terminal(chat, claude, f"{program} -p 'a private matter'", chat.gateway.home)
     listing = await chat.owner.say("/adopt")
     assert "a private matter" not in listing
-    command = re.search(r"`(/adopt .*)` begun at my desk", listing.text)[1]
+    command = re.search(r"`([/!]adopt .*)` begun at my desk", listing.text)[1]
     assert "Carrying on with: begun at my desk" in await chat.owner.say(command)
     await chat.owner.ask("and now here")
     assert "begun at my desk" in model.heard("and now here")

@@ -70,7 +70,7 @@ async def test_a_turn_is_followed_approved_stopped_and_closed(
     await card.until("Stopped by")
     await press(page, "Close session")
     await expect(page.locator("header")).to_contain_text("Closed")
-    await chat.sees("/resume")
+    await chat.sees(chat.spelled("/resume"))
 
 
 async def test_a_long_transcript_is_paged_and_keeps_up(chat, console, visit, sql, latch):

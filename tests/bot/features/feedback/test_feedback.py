@@ -10,7 +10,7 @@ async def test_an_answer_is_rated_and_commented_on_also_after_a_restart(chat, st
     card = await chat.owner.ask("echo the answer")
     assert card.buttons == ["👍", "👎"]
     await chat.restart()
-    await (await card.click("👎")).until("/comment")
+    await (await card.click("👎")).until(chat.spelled("/comment"))
     assert (card.buttons, "the answer" in card) == (["👍", "👎 1"], True)
     assert "is kept" in await chat.owner.say("/comment too short, 太短")
     await card.click("👍")
@@ -45,7 +45,7 @@ async def test_a_vote_on_a_long_answer_posts_none_of_it_again(chat):
     card = await chat.owner.ask("seq 6000")
     await chat.sees("6000")
     before = len(chat.stage.shown)
-    await (await card.click("👍")).until("/comment")
+    await (await card.click("👍")).until(chat.spelled("/comment"))
     await chat.owner.say("/comment long")
     assert 1 < before == len(chat.stage.shown) - 1
 

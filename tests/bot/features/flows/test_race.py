@@ -21,7 +21,7 @@ async def test_one_card_compares_and_keep_drops_the_others(chat, repository, mak
     await chat.sees(f"@{chat.owner.id} has already chosen: Keep maker")
     await eventually(lambda: len(repository.ours) == 1)
     [kept] = repository.ours
-    assert f"/merge {kept}" in card
+    assert chat.spelled("/merge ") + kept in card
 
     merge = await (await chat.owner.say(f"/merge {kept}")).click("Merge")
     await merge.until("Merge: merged")

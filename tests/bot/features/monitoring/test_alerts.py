@@ -64,7 +64,7 @@ async def test_in_critical_memory_only_agents_that_run_already_get_turns(chat, a
 @on_slack
 async def test_a_muted_alert_is_listed_and_told_when_it_is_unmuted(chat, alerts):
     assert "Name one of these" in await chat.owner.say("/alerts mute dsik")
-    assert "/alerts [mute|unmute]" in await chat.owner.say("/alerts mute disk soon")
+    assert chat.spelled("/alerts [mute|unmute]") in await chat.owner.say("/alerts mute disk soon")
     assert "muted for 2 h" in await chat.owner.say("/alerts mute disk 2h")
     alerts["overload"] |= {"disk_percent": 0.001, "load_per_core": 1e-9}
     await chat.restart()

@@ -113,7 +113,7 @@ async def test_after_a_crash_a_command_is_not_run_again_and_a_waiting_one_is_not
     (tmp_path / "go").touch()
     await chat.start()
     await chat.sees("deployed")
-    await chat.stage.until(lambda: len(chat.having("was cut short in /deploy")) == 16)
+    await chat.stage.until(lambda: len(chat.having(chat.spelled("was cut short in /deploy"))) == 16)
     assert len(marks("began")) == 17
 
 

@@ -37,12 +37,13 @@ async def test_a_command_has_typed_arguments_help_and_a_button(chat, write):
     assert card.buttons == []
     for wrong in ("eu two", "mars 2", "eu", "eu 2.5", "eu 2 nan"):
         usage = await chat.owner.say(f"/scale-up {wrong}")
-        assert "/scale-up EU|us COUNT [LOAD] [WHY]" in usage, wrong
+        assert chat.spelled("/scale-up EU|us COUNT [LOAD] [WHY]") in usage, wrong
     before = len(chat.stage.shown)
-    await chat.owner.send("/help")
+    await chat.owner.send("/help scale-up")
     await chat.owner.send("/scale-op")
-    await chat.sees("Did you mean /scale-up")
-    listed = "".join(post.text for post in chat.stage.shown[before:])  # It may take two messages.
+    await chat.sees(chat.spelled("Did you mean /scale-up"))
+    listed = "".join(post.text for post in chat.stage.shown[before:])
+    assert chat.spelled("/scale-up EU 3 0.5 why") in listed
     assert "Add machines." in listed
     assert "Not part" not in listed
 
@@ -64,7 +65,7 @@ async def test_roles_are_declared_moved_and_audited(chat, write):
     """)
     chat.settings["command_roles"] = {"thank": "member", "demo.again": "owner"}
     assert "needs the owner role" in await chat.member.say("/secret")
-    assert "/secret" not in await chat.member.read("/help")
+    assert "secret" not in await chat.member.read("/help")
     card = await chat.member.say(f"/thank @{chat.owner.id}")
     assert card.shown.mentions == {chat.owner.id}
     await card.click("Again")
@@ -160,7 +161,7 @@ async def test_a_reload_replaces_what_a_plugin_declares_in_its_own_gateway_only(
     async with SlackSimulator() as stage:
         other = Chat(stage, tmp_path / "other")
         try:
-            assert "/alpha" not in await other.owner.read("/help")
+            assert "alpha" not in await other.owner.read("/help")
             assert "no plugins" in await other.owner.say("/plugins")
         finally:
             await other.gateway.aclose()
@@ -169,7 +170,7 @@ async def test_a_reload_replaces_what_a_plugin_declares_in_its_own_gateway_only(
     await reload()
     await chat.sees("applying it")
     assert "second" in await chat.owner.say("/status"), "it wins over a command of ours"
-    assert "/alpha" not in await chat.owner.read("/help")
+    assert "alpha" not in await chat.owner.read("/help")
 
 
 @one_platform
