@@ -15,4 +15,4 @@ def only_looks(request: Request) -> bool:
     """Whether a request is known to change nothing."""
     if request.kind == "tool":
         return not request.leaves_sandbox and _LOOKING.issuperset(request.subjects)
-    return request.kind == "read"
+    return request.kind == "read" or request.is_reading

@@ -1,4 +1,4 @@
-"""Answers the shell commands of a turn that may only read, or that is a guest's."""
+"""Answers the shell commands of a turn that may only read, that plans, or that is a guest's."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ def is_confined(start: link.Start) -> bool:
 
 async def answer(turn: Turn, request: Request) -> Output | Decision | None:
     """Run a command that only reads, or deny it. None leaves the request to the usual checks."""
-    if request.kind != "run" or not is_confined(turn.start):
+    if request.kind != "run" or not (is_confined(turn.start) or turn.is_planning):
         return None
     try:
         scope = await turn.read_scope()
@@ -26,7 +26,7 @@ async def answer(turn: Turn, request: Request) -> Output | Decision | None:
     except Forbidden as error:
         return turn.refuse(request, str(error))
     except Unsupported as error:
-        if turn.start.permissions != "read":
+        if turn.start.permissions != "read" and not turn.is_planning:
             return None
         return turn.refuse(request, _ONLY_READING.format(problem=error))
     # Running it has changed nothing, and only now is it known to be a command that reads.

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 from msgspec.structs import replace
 
 from bot.base.codec import encode
-from bot.host.permissions import decisions, grants
+from bot.host.permissions import decisions, grants, planning
 from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
@@ -72,6 +72,7 @@ class Turn(Transcript):
         """Whether the agent took each steering message."""
         self.added: list[str] = []
         """The texts of the steering messages that the agent took."""
+        self.is_planning = start.planning == "required"
         self.parking = Parking(start.resumption)
         self.step_log = StepLog(start.resumption.steps)
         self._rules = start.rules
@@ -236,6 +237,8 @@ class Turn(Transcript):
             reason = await asyncio.to_thread(find_denial, request, await self.read_scope())
         if self.ending.done():
             return _STOPPED
+        if self.is_planning and not planning.only_looks(request):
+            reason = reason or planning.CHANGES_NOTHING
         settled = decisions.settle(request, self.start.permissions, self._rules, self.site)
         settled = Decision(allow=False, reason=reason) if reason else settled
         return self.refuse(request, settled.reason) if settled and not settled.allow else settled
