@@ -64,10 +64,11 @@ def _config(launch: Launch, options: Options, theirs: Json) -> Json:
         config["web_search"] = "disabled"  # The provider runs it, so no hook sees it.
     if effort := launch.agent.effort or options.effort or theirs.get("model_reasoning_effort"):
         config["model_reasoning_effort"] = effort
-    if launch.is_confined:
-        config["mcp_servers"] = {name: {"enabled": False} for name in theirs.get("mcp_servers", ())}
+    # Codex applies the keys in no fixed order, so all the servers go under one.
+    unwanted = theirs.get("mcp_servers", ()) if launch.is_confined else ()
+    config["mcp_servers"] = {name: {"enabled": False} for name in unwanted}
     if launch.tools:
-        config[f"mcp_servers.{TOOL_SERVER}"] = {
+        config["mcp_servers"][TOOL_SERVER] = {
             "url": launch.tools.url,
             "http_headers": {"Authorization": f"Bearer {launch.tools.token}"},
             "default_tools_approval_mode": "approve",
