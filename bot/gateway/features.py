@@ -1,5 +1,6 @@
 """The one list of features. Their listeners and their starts run in this order."""
 
+from bot.features.agent_controls.feature import FEATURE as AGENT_CONTROLS
 from bot.features.agent_tools.feature import FEATURE as AGENT_TOOLS
 from bot.features.backups.feature import FEATURE as BACKUPS
 from bot.features.catch_up.feature import FEATURE as CATCH_UP
@@ -25,6 +26,7 @@ FEATURES = (
     PLUGINS,
     CLUSTER,
     CHAT_COMMANDS,
+    AGENT_CONTROLS,
     AGENT_TOOLS,
     REACTIONS,
     FEEDBACK,

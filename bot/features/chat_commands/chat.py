@@ -1,19 +1,17 @@
 """Commands that set how the bot behaves in one chat."""
 
-import re
-
 from bot.base.roles import Role
 from bot.base.translations import Language, Markdown, code
 from bot.config.bots import DmMode, Mention, WhenBusy
-from bot.core.commands import Category, Changes, Reach, Reply, command
+from bot.core.commands import Category, Changes, Reply, command
 from bot.core.posts import limits_of
 from bot.core.refusals import Refusal
 from bot.router import routing
 from bot.router.admission import check_agent, when_busy
-from bot.router.arguments import BadArguments, Text
+from bot.router.arguments import Text
 from bot.router.call import Call
-from bot.router.hooks import TAKES_AGENT_CHOICE, TAKES_MODEL_CHOICE
-from bot.sessions import choices, lifecycle
+from bot.router.hooks import TAKES_AGENT_CHOICE
+from bot.sessions import lifecycle
 from storage import chats
 from storage.tables import ChatSettings
 
@@ -48,25 +46,6 @@ def agent(call: Call, name: str = "") -> Reply:
     ]
     lifecycle.close_all(call.tx, others, call.sender.id, state="replaced")
     return call.i18n.markdown("reply.agent", agent=found)
-
-
-@command("model", Category.AGENT, role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHOICE)
-def model(call: Call, name: str = "") -> Reply:
-    """Show the model, or switch to one from the next turn on. `default` goes back."""
-    agent = call.tx.config.agents.get(call.agent)
-    if not (agent and agent.traits.converses):
-        raise Refusal("no_model", agent=call.agent)
-    holder = call.open_session
-    chosen = call.team.models.get(call.agent) if call.team else choices.model(call.tx, call.home)
-    current = holder.model if holder else chosen
-    if name:
-        if not re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", name):
-            raise BadArguments
-        current = None if name.lower() == "default" else name
-        takers = call.tx.registry.listeners(TAKES_MODEL_CHOICE)
-        if holder or not any(take(call, current) for take in takers):
-            (holder or _editable(call, call.choice_thread)).model = current
-    return call.i18n.markdown("reply.model", model=code(current or agent.model or "default"))
 
 
 @command("instructions", Category.AGENT, role=Role.MEMBER, changes=Changes.CHAT)

@@ -31,7 +31,6 @@ FEATURE = Feature(
         ),
         *(
             chat.agent,
-            chat.model,
             chat.instructions,
             chat.reply_mode,
             chat.set_when_busy,

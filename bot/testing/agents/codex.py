@@ -80,6 +80,6 @@ RIG = Rig(
     shell=shell,
     write=_write,
     ours=lambda tool, arguments: Use(f"mcp__crewline.{tool}", arguments),
-    other_model="scripted-too",
-    other_model_as_sent="scripted-too",
+    other_model="gpt-5.5",
+    other_model_as_sent="gpt-5.5",
 )

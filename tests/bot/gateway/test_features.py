@@ -19,7 +19,7 @@ from bot.gateway.features import FEATURES
 
 # Databases hold these. Add to them freely, but change or remove one only with a migration.
 TAGS = {
-    Job: """adopt anchor birth deferred_call diff digest drop_files expire find_sessions
+    Job: """adopt anchor ask_agent birth deferred_call diff digest drop_files expire find_sessions
         fire_schedules flow_abandon flow_look flow_request flow_retire inspection mirror
         plugin_timer prepare pull_request read_chat reload remind restore_redraw_card
         restore_tell_chat restore_tell_owners retire_link retire_spares schedule_called

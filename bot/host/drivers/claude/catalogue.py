@@ -14,6 +14,8 @@ def catalogue(listed: list[Json], settings: Json, agent: AgentSpec) -> Catalogue
     known = [m for m in listed if (m["value"], m.get("description")) != (doubtful, _UNKNOWN)]
     models = [Model(m["value"], m.get("description", "")) for m in known if m["value"] != "default"]
     models += (Model(m["resolvedModel"], is_hidden=True) for m in known if "resolvedModel" in m)
+    if wanted and any(wanted == f"{model.name}[1m]" for model in models):  # With a long context.
+        models.append(Model(wanted, is_hidden=True))
     name = applied.get("model") or ""
     names = wanted or name, name
     entries = (m for n in names for m in listed if n in (m["value"], m.get("resolvedModel")))

@@ -46,7 +46,7 @@ async def test_a_command_left_running_shows_can_be_stopped_and_reports_its_end(
 
     serve = left_running("echo $$ > pid; sleep 600", sandbox_permissions="require_escalated")
     model.script("cue-serve", serve, Say("It is up."))
-    for how in ("Stop background work", "/model scripted-too"):
+    for how in ("Stop background work", "/model scripted-too force"):
         (file := workspace / "pid").unlink(missing_ok=True)
         card = await chat.owner.ask("cue-serve")
         pid = int(await eventually(lambda file=file: file.exists() and file.read_text()))

@@ -1,0 +1,1 @@
+"""The controls that people know from an agent's terminal: model, effort, plans and compaction."""
