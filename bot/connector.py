@@ -75,7 +75,7 @@ from connectors.model import (
     Quoted,
 )
 from connectors.network import Network, is_base_url, is_loopback
-from connectors.reactions import Reaction, Reactions
+from connectors.reactions import Reaction, ReactionRemoval, Reactions
 from connectors.text import valid_json
 from connectors.throttle import Throttle
 from connectors.withheld import Withheld
@@ -133,6 +133,7 @@ __all__ = [
     "Quoted",
     "Rate",
     "Reaction",
+    "ReactionRemoval",
     "Reactions",
     "Refused",
     "Rejection",

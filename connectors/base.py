@@ -21,7 +21,7 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 class Rate:
     """No more than `count` of these calls within any `seconds`."""
 
-    call: Literal["post", "edit", "upload", "write", "delete", "read", "react", "status"]
+    call: Literal["post", "edit", "upload", "write", "delete", "read", "react", "unreact", "status"]
     """`write` counts posts, edits and uploads together."""
     scope: Literal["bot", "chat", "message"]
     count: int

@@ -47,6 +47,8 @@ class Attachment(_FromOutside):
     ref: str
     """Whatever the connector needs to download it. It is stored, so it holds no credential."""
     size: int | None = None
+    is_quoted: bool = field(default=False, compare=False)
+    """It belongs to what the message quotes or forwards, so the sender did not choose it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

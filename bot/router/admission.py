@@ -85,6 +85,8 @@ def session_for(call: Call, prompt: str) -> Session:
 def submit(call: Call, turn: Turn) -> None:
     tx = call.tx
     queue.enqueue(tx, turn)
+    for hear in tx.registry.listeners(hooks.TURN_ASKED):
+        hear(call, turn)
     busy.on_arrival(tx, turn, when_busy(call))
     session_groups.note_turn(tx, tx.db.get_one(Session, turn.session_id), turn.prompt)
 

@@ -15,6 +15,8 @@ TAKES_MESSAGE = Hook[Callable[[Transaction, str, Message], str | None]]()
 """A message is no person's request to the bot. A listener that takes it returns the outcome."""
 SESSION_ASKED = Hook[Callable[[Call], None]]()
 """A request has passed its checks, and a session is about to be opened for it."""
+TURN_ASKED = Hook[Callable[[Call, Turn], None]]()
+"""A turn has joined its session's queue."""
 STOP_ASKED = Hook[Callable[[Call, Session, Turn | None], str | None]]()
 """Someone stops a session, or one turn of it. A listener that stopped more says what."""
 STOP_SAID = Hook[Callable[[Call, Sequence[Session], bool], Iterable[str]]]()

@@ -23,10 +23,16 @@ class Ended:
     result: Result
 
 
+@dataclass(frozen=True, slots=True)
+class Followed:
+    earlier: Turn
+    turn: Turn
+
+
 TURN_ENDED = Signal[Ended]()
 AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
-TURN_FOLLOWED = Signal[Turn]()
+TURN_FOLLOWED = Signal[Followed]()
 """A turn was queued that continues the request of one that has ended."""
 SESSION_CLOSED = Signal[Session]()
 SESSION_MOVING = Signal[Session]()

@@ -87,7 +87,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
     turns.add(tx.db, turn)
     wait_or_start(tx, turn)
     if note:
-        hooks.TURN_FOLLOWED.send(tx, turn)
+        hooks.TURN_FOLLOWED.send(tx, hooks.Followed(earlier, turn))
 
 
 def continue_turn(tx: Transaction, turn: Turn, by: str) -> None:

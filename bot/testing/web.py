@@ -183,6 +183,9 @@ class WebVisitor(Stage):
         self.changed()
 
     async def _see_message(self, message: Json) -> None:
+        if message["reaction"]:
+            self.reactions[message["id"]] = [message["reaction"]]
+            self.changed()
         if message["author"] != "bot":
             return
         key = (message["chat"], message["id"])

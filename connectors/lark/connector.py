@@ -16,6 +16,7 @@ from connectors.lark.entities import Entities
 from connectors.lark.inbound import to_event
 from connectors.lark.messages import Messages
 from connectors.lark.payload import Json, part, string
+from connectors.lark.reactions import Reactions
 from connectors.lark.settings import Settings
 from connectors.model import Address, Attachment, Click, Message
 from connectors.reactions import Reaction
@@ -30,6 +31,7 @@ class LarkConnector:
         self._store = context.store
         self._open_id = self._tenant = ""
         self._messages = Messages(self._api)
+        self._reactions = Reactions(self._api)
         self._cards = Cards(self._messages, Entities(self._api), Attempts(context.store))
         self.limits = replace(render.LIMITS, edit_interval=settings.edit_interval)
 
@@ -81,7 +83,10 @@ class LarkConnector:
         await self._cards.edit(sent, card)
 
     async def react(self, chat: str, message: str, reaction: Reaction) -> None:
-        await self._messages.react(message, reaction)
+        await self._reactions.add(message, reaction)
+
+    async def unreact(self, chat: str, message: str, reaction: Reaction) -> None:
+        await self._reactions.remove(message, reaction)
 
     async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
         return await self._messages.upload(to, name=name, content=content, key=key)

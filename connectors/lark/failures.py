@@ -55,7 +55,7 @@ _KINDS: dict[tuple[int, ...], tuple[type[ConnectorError], str]] = {
     (230099, 200220): (CardRejected, ""),
     (200850, 300309): (StreamClosed, ""),
     (300317,): (SequenceTooLow, ""),
-    (200810, 232019): (TryAgain, ""),
+    (200810, 231015, 232019): (TryAgain, ""),
     (1, 1000040343): (TryAgain, "Lark is busy."),
     (1000040350,): (TryAgain, "The app has too many connections open."),
     (230049,): (Uncertain, ""),

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from connectors.backlog import MAX_MISSED, Missed
+from connectors.errors import Uncertain
 from connectors.lark import card_text, inbound, sdk
 from connectors.lark.api import Api
 from connectors.lark.payload import Json, parse, part, parts, required, string
@@ -73,7 +74,11 @@ async def get(api: Api, message_id: str) -> list[Json]:
     """A message, and if it is a forward, all that it holds."""
     im = await sdk.load("api.im.v1")
     request = im.GetMessageRequest.builder().message_id(message_id).card_msg_content_type(_AS_SENT)
-    return parts(await api.call(request.build()), "items")
+    try:
+        return parts(await api.call(request.build()), "items")
+    except Uncertain:  # Lark often fails to give a forward's cards whole.
+        request = im.GetMessageRequest.builder().message_id(message_id)
+        return parts(await api.call(request.build()), "items")
 
 
 async def _thread(api: Api, root: str) -> AsyncIterator[Json]:

@@ -10,11 +10,8 @@ from connectors.lark.api import Api
 from connectors.lark.failures import MessageGone, NoThreads
 from connectors.lark.payload import Json, required, serialise, string
 from connectors.model import Address, Attachment
-from connectors.reactions import Reaction
 
 MAX_FILE_SIZE = 30 * 2**20
-
-_EMOJI: dict[Reaction, str] = {"taken": "OnIt"}
 
 
 class Messages:
@@ -45,13 +42,6 @@ class Messages:
         request = im.PatchMessageRequest.builder().message_id(message).request_body(body)
         await self._api.call(request.build())
 
-    async def react(self, message: str, reaction: Reaction) -> None:
-        im = await sdk.load("api.im.v1")
-        emoji = im.Emoji.builder().emoji_type(_EMOJI[reaction]).build()
-        body = im.CreateMessageReactionRequestBody.builder().reaction_type(emoji).build()
-        request = im.CreateMessageReactionRequest.builder().message_id(message).request_body(body)
-        await self._api.call(request.build(), is_optional=True)
-
     async def recall(self, message: str) -> None:
         im = await sdk.load("api.im.v1")
         await self._api.call(im.DeleteMessageRequest.builder().message_id(message).build())
@@ -66,6 +56,8 @@ class Messages:
         return await self.send(to, "file", {"file_key": required(stored, "file_key")}, uuid=key)
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        if not attachment.ref:
+            raise Refused("Lark gives a bot no file from inside a forward. Send the file itself.")
         im = await sdk.load("api.im.v1")
         message, kind, key = attachment.ref.split("/", 2)
         request = im.GetMessageResourceRequest.builder().message_id(message).file_key(key)

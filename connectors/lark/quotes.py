@@ -64,13 +64,15 @@ def _in_order(items: list[Json]) -> Iterator[Json]:
 
 
 def _described(message: Message, *, is_forwarded: bool) -> Message:
-    """Name a message's files in its text. Lark gives out no file from inside a forward."""
-    remark = ", which cannot be downloaded from a forward" if is_forwarded else ""
-    lines = [message.text, *(f"[file {file.name}{remark}]" for file in message.attachments)]
+    """Name a message's files in its text. One from inside a forward gets no `ref` to download."""
+    lines = [message.text, *(f"[file {file.name}]" for file in message.attachments)]
     return replace(
         message,
         text="\n".join(filter(None, lines)) or f"[{message.unreadable or 'no text'}]",
-        attachments=() if is_forwarded else message.attachments,
+        attachments=tuple(
+            replace(file, ref="" if is_forwarded else file.ref, is_quoted=True)
+            for file in message.attachments
+        ),
     )
 
 

@@ -35,6 +35,8 @@ LIMITS = Limits(
         Rate("edit", "bot", 900, 60),
         Rate("react", "bot", 45, 1),
         Rate("react", "bot", 900, 60),
+        Rate("unreact", "bot", 45, 1),
+        Rate("unreact", "bot", 900, 60),
         # Reading a thread takes two calls.
         Rate("read", "bot", 20, 1),
         Rate("read", "bot", 400, 60),

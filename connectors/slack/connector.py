@@ -1,8 +1,10 @@
 """One Slack bot: the `Connector`, and the optional protocols that Slack can serve."""
 
 import warnings
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from typing import Literal
+
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from connectors.backlog import Missed
 from connectors.base import Context, Group, Limits, Listener, Sent
@@ -19,7 +21,12 @@ from connectors.slack.settings import Settings
 from connectors.worker import Worker
 
 _WORKER = Worker("slack")
-_EMOJI: dict[Reaction, str] = {"taken": "eyes"}
+_EMOJI: dict[Reaction, str] = {
+    "taken": "eyes",
+    "done": "white_check_mark",
+    "failed": "x",
+    "stopped": "octagonal_sign",
+}
 _LOOKUPS = {
     "email": directory.by_email,
     "chat": directory.in_chat,
@@ -89,10 +96,17 @@ class SlackConnector:
         )
 
     async def react(self, chat: str, message: str, reaction: Reaction) -> None:
-        answer = await self._api.call(
-            self._api.client.reactions_add(channel=chat, timestamp=message, name=_EMOJI[reaction]),
-            expect=("already_reacted", "missing_scope"),  # the owners are not alerted to that
-        )
+        add = self._api.client.reactions_add
+        await self._change_reaction(add(channel=chat, timestamp=message, name=_EMOJI[reaction]))
+
+    async def unreact(self, chat: str, message: str, reaction: Reaction) -> None:
+        remove = self._api.client.reactions_remove
+        await self._change_reaction(remove(channel=chat, timestamp=message, name=_EMOJI[reaction]))
+
+    async def _change_reaction(self, request: Awaitable[AsyncSlackResponse]) -> None:
+        # The owners are not alerted to a missing scope.
+        expected = "already_reacted", "no_reaction", "missing_scope"
+        answer = await self._api.call(request, expect=expected)
         if answer.get("error") == "missing_scope":
             raise MissingScope("Give bot_token the scope reactions:write, then reinstall.")
 

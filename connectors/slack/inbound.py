@@ -49,7 +49,9 @@ def spoken(payload: Json, us: BotUser) -> Message | None:
     card = blocks if sender.is_bot and blocks != text else ""
     quoted = tuple(_quoted(event, card, sender, us))
     files = [
-        file for source in (event, *content.attached(event)) for file in source.get("files") or ()
+        _attachment(file, is_quoted=source is not event)
+        for source in (event, *content.attached(event))
+        for file in source.get("files") or ()
     ]
     is_empty = not (text or blocks or quoted or files)
     thread = event.get("thread_ts")
@@ -62,7 +64,7 @@ def spoken(payload: Json, us: BotUser) -> Message | None:
         is_direct=event.get("channel_type") == "im" or _is_direct(event["channel"]),
         mentions_bot=reading.mentions_bot,
         mentions=reading.mentions,
-        attachments=tuple(map(_attachment, files)),
+        attachments=tuple(files),
         quoted=quoted,
         unreadable=event["blocks"][0].get("type", "") if is_empty and event.get("blocks") else "",
         sent_at=time_of(event["ts"]),
@@ -176,12 +178,13 @@ def _author(payload: Json, us: BotUser) -> Person | None:
     )
 
 
-def _attachment(file: Json) -> Attachment:
+def _attachment(file: Json, *, is_quoted: bool) -> Attachment:
     # In a channel shared with another organisation, an event gives only the file's id.
     return Attachment(
         name=file.get("name") or file.get("title") or file.get("id", "file"),
         ref=file_url(file) or file.get("id", ""),
         size=file.get("size"),
+        is_quoted=is_quoted,
     )
 
 

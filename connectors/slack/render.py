@@ -31,6 +31,7 @@ LIMITS = Limits(
         Rate("edit", "bot", 48, 61),  # of 50
         Rate("upload", "bot", 90, 60),  # of 100 for each of an upload's methods
         Rate("react", "bot", 48, 60),  # of 50
+        Rate("unreact", "bot", 19, 62),  # of 20
         Rate("read", "bot", 48, 60),  # of 50
         Rate("status", "bot", 500, 60),  # of 600
     ),

@@ -25,7 +25,8 @@ MAX_DOWNLOAD_MEGABYTES = 20
 MAX_UPLOAD_MEGABYTES = 50
 MAX_KEYS = 1000
 
-_EMOJI: dict[Reaction, str] = {"taken": "👀"}
+_EMOJI: dict[Reaction, str] = {"taken": "👀", "done": "👍", "failed": "👎", "stopped": "🫡"}
+"""Telegram has a fixed list, with no tick, cross or stop sign."""
 
 _WORKER = Worker("telegram")
 

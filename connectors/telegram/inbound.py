@@ -1,7 +1,7 @@
 """Telegram's updates as events of the common model. None stands for one that we ignore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from connectors.model import Click, Edited, Event, Joined, Message, Person, Quoted
 from connectors.telegram import content, ids, parts
@@ -41,7 +41,11 @@ class Inbound:
         own = [part for part in messages if "forward_origin" not in part]
         reader = self._reader()
         text = "".join(reader.read(m) + parts.seam(m) for m in own if content.text_of(m)).strip()
-        files = [file for part in messages if (file := content.file_of(part))]
+        files = [
+            replace(file, is_quoted="forward_origin" in part)
+            for part in messages
+            if (file := content.file_of(part))
+        ]
         quoted = [self._quoted(part) for part in messages if "forward_origin" in part]
         unreadable = content.unreadable_kind(first)
         is_empty = not (text or reader.mentions_bot or files or quoted or unreadable)
@@ -53,7 +57,8 @@ class Inbound:
             await self.threads.add(_id_of(first), thread)
         if source := answered or first.get("external_reply"):
             quoted.insert(0, self._quoted(source, excerpt=first.get("quote")))
-            files += filter(None, [content.file_of(source)])
+            if file := content.file_of(source):
+                files.append(replace(file, is_quoted=True))
         return Message(
             id=_id_of(first),
             chat=await self._chat(first),

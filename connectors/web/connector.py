@@ -15,6 +15,7 @@ from connectors.card import Card
 from connectors.errors import Gone
 from connectors.http import is_local
 from connectors.model import Address, Attachment, Event, Message
+from connectors.reactions import Reaction
 from connectors.web.api import ChatApi
 from connectors.web.conversations import Conversations
 from connectors.web.files import Files, file_ref
@@ -78,6 +79,9 @@ class WebConnector:
 
     async def edit(self, sent: Sent, card: Card) -> None:
         await self._conversations.edit(sent.chat, sent.id, card)
+
+    async def react(self, chat: str, message: str, reaction: Reaction) -> None:
+        await self._conversations.react(chat, message, reaction)
 
     async def upload(self, to: Address, *, name: str, content: bytes, key: str) -> Sent:
         async def chunks() -> AsyncIterator[bytes]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from connectors.base import Store
 from connectors.card import Card
 from connectors.errors import Gone
+from connectors.reactions import Reaction
 from connectors.web.documents import TypedCollection
 from connectors.web.feed import Feed, Removed
 from connectors.web.locks import ChatLocks
@@ -60,9 +61,17 @@ class Conversations:
 
     async def confirm(self, stored: Entry) -> None:
         if stored.is_pending:
-            confirmed = replace(stored, is_pending=False, version=stored.version + 1)
             async with self._locked(stored.chat) as chats:
-                await self._write(chats, confirmed)
+                now = await self.entry(stored.chat, stored.id) or stored  # It may have a reaction.
+                await self._write(chats, replace(now, is_pending=False, version=now.version + 1))
+
+    async def react(self, chat: str, message: str, reaction: Reaction) -> None:
+        async with self._locks[chat]:
+            if not (old := await self.entry(chat, message)):
+                raise Gone(f"the web chat has no message {message} in the conversation {chat}")
+            new = replace(old, reaction=reaction, version=old.version + 1)
+            await self._entries(chat).put(message, new)
+            self._show(new)
 
     async def remove(self, chat: str, message: str) -> None:
         async with self._locks[chat]:

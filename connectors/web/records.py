@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from connectors.card import Card
+from connectors.reactions import Reaction
 
 ID = "[A-Za-z0-9-]{1,64}"
 """What the page may pick as an id. The bot's ids hold a dot, so the two never collide."""
@@ -33,6 +34,7 @@ class Entry:
     text: str = ""
     card: Card | None = None
     files: tuple[File, ...] = ()
+    reaction: Reaction | None = None
     is_pending: bool = False
     """It holds its place, but the bot is not known to have accepted it."""
     time: float = 0

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from connectors.base import Rate
 
-Kind = Literal["post", "edit", "upload", "delete", "read", "react", "status"]
+Kind = Literal["post", "edit", "upload", "delete", "read", "react", "unreact", "status"]
 
 SWEEP_AT = 1000
 LONG_WINDOW = 10.0

@@ -29,7 +29,7 @@ FEATURE = Feature(
     stored_types=(goal.Goal, merge.Merge, race.Race, review.Review),
     listeners=(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),
-        hooks.TURN_FOLLOWED.listen(engine.on_turn),
+        hooks.TURN_FOLLOWED.listen(lambda tx, followed: engine.on_turn(tx, followed.turn)),
         hooks.SESSION_MOVING.listen(engine.on_move),
         hooks.TURN_ENDED.listen(goal.on_message),
         hooks.SESSION_CLOSED.listen(goal.on_close),

@@ -1,1 +1,1 @@
-"""A reaction on a request, as the first sign that the bot has taken it."""
+"""A reaction on each request, which shows that the bot has taken it, and then how it ended."""

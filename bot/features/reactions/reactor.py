@@ -1,91 +1,116 @@
-"""Reacts to a message that opens a session, since its agent takes a while to start.
-
-A reaction is not stored and is never retried. The card follows in any case.
-"""
+"""Changes one bot's reactions to those that are wanted, within its platform's rates."""
 
 import asyncio
 import logging
-from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
+from bot.base import retries
 from bot.core.connection import Connection
-from bot.core.delivery.rates import ApiCall
-from bot.core.gateway import Gateway
-from bot.router.call import Call
+from bot.core.delivery.rates import ApiCall, Kind
 from connectors.errors import ConnectorError, MissingScope, TryAgain
-from connectors.model import Message
-from connectors.reactions import Reaction, Reactions
+from connectors.reactions import Reaction, ReactionRemoval, Reactions
+from storage.reactions import Target
 
 log = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 4
-"""For each bot. In a flood, the messages beyond these get no reaction."""
+MAX_CHANGING = 20
+"""While this many messages wait for a change, no further one gets a reaction."""
 DEADLINE = 5.0
+ATTEMPTS = 200
+"""For an ending. They last for over an hour and a half."""
 
 
-class _Reactor:
-    def __init__(self, bot: Connection, connector: Reactions, tasks: asyncio.TaskGroup) -> None:
+@dataclass(slots=True)
+class Marked:
+    """The reactions on one message."""
+
+    wanted: Reaction
+    added: Reaction | None = None
+    shown: set[Reaction] = field(default_factory=set)
+    """All that it may show, since a call that failed may have worked."""
+    is_changing: bool = False
+
+
+class Reactor:
+    def __init__(
+        self,
+        bot: Connection,
+        connector: Reactions,
+        tasks: asyncio.TaskGroup,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.marked: dict[Target, Marked] = {}
         self._bot = bot
         self._connector = connector
+        self._removal = connector if isinstance(connector, ReactionRemoval) else None
         self._tasks = tasks
-        self._in_flight = 0
+        self._on_change = on_change
+        self._changing = 0
         self._lacks_scope = False
-        self._latest: deque[tuple[str, Reaction]] = deque(maxlen=MAX_IN_FLIGHT)
-        """A message to a team opens several sessions, and gets one reaction."""
 
-    def offer(self, message: Message, reaction: Reaction) -> None:
-        """Send a reaction now, or else never."""
-        call, rates = ApiCall("react", message.chat, message.id), self._bot.rates
-        is_busy = self._in_flight >= MAX_IN_FLIGHT or self._bot.is_flooded or rates.wait(call) > 0
-        if not (is_busy or self._lacks_scope or (message.id, reaction) in self._latest):
-            self._latest.append((message.id, reaction))
-            self._in_flight += 1
-            rates.spend(call)
-            self._tasks.create_task(self._send(call, reaction))
+    def has_room_for(self, target: Target) -> bool:
+        """Whether another message can get a reaction now. If not, it never gets one."""
+        is_busy = self._changing >= MAX_CHANGING or self._bot.is_flooded or self._lacks_scope
+        return not is_busy and self._bot.rates.wait(_call("react", target)) <= 0
 
-    async def _send(self, call: ApiCall, reaction: Reaction) -> None:
+    def show(self, target: Target, reaction: Reaction) -> None:
+        marked = self.marked.setdefault(target, Marked(reaction))
+        marked.wanted = reaction
+        if not marked.is_changing and (marked.added, marked.shown) != (reaction, {reaction}):
+            marked.is_changing = True
+            self._changing += 1
+            self._tasks.create_task(self._change(target, marked))
+
+    async def _change(self, target: Target, marked: Marked) -> None:
+        """Add before removing, since Slack allows far fewer removals."""
+        while marked.added != marked.wanted or marked.shown != {marked.wanted}:
+            if marked.added != marked.wanted:
+                marked.shown.add(new := marked.wanted)
+                marked.added = new
+                await self._try("react", self._connector.react, target, new)
+            else:
+                marked.shown.remove(old := next(iter(marked.shown - {marked.wanted})))
+                if self._removal:
+                    await self._try("unreact", self._removal.unreact, target, old)
+        marked.is_changing = False
+        self._changing -= 1
+        if marked.wanted != "taken":
+            self._on_change()
+
+    async def _try(
+        self,
+        kind: Kind,
+        act: Callable[[str, str, Reaction], Awaitable[None]],
+        target: Target,
+        reaction: Reaction,
+    ) -> None:
+        async def attempt() -> None:
+            await self._bot.rates.take(call := _call(kind, target))
+            try:
+                async with asyncio.timeout(DEADLINE):
+                    await act(target.chat, target.message, reaction)
+            except TryAgain as error:
+                if error.after:
+                    self._bot.rates.pause(call, error.after)
+                raise
+
+        if self._lacks_scope:
+            return
         try:
-            async with asyncio.timeout(DEADLINE):
-                await self._connector.react(call.chat, call.message, reaction)
+            if (kind, reaction) == ("react", "taken"):  # The card soon says as much.
+                await attempt()
+            else:
+                await retries.briefly(TryAgain, TimeoutError, attempts=ATTEMPTS)(attempt)
         except MissingScope as error:
-            self._lacks_scope = True
-            log.info("%s adds no reactions until its next start. %s", self._bot.name, error)
+            if kind == "react":
+                self._lacks_scope = True
+                log.info("%s adds no reactions until its next start. %s", self._bot.name, error)
         except (ConnectorError, TimeoutError) as error:
-            if isinstance(error, TryAgain) and error.after:
-                self._bot.rates.pause(call, error.after)
-            log.debug("%s: a reaction was not added: %r", self._bot.name, error)
+            log.debug("%s: a reaction was not changed: %r", self._bot.name, error)
         except Exception:
             log.exception("The connector of %s broke", self._bot.name)
-        finally:
-            self._in_flight -= 1
 
 
-class _Offers:
-    """Carries reactions from the writer's thread to the loop."""
-
-    def __init__(self) -> None:
-        self.loop: asyncio.AbstractEventLoop | None = None
-        self.queue: asyncio.Queue[tuple[str, Message, Reaction]] = asyncio.Queue()
-
-
-def mark_as_taken(call: Call) -> None:
-    """React without waiting for this commit. The message is stored already, in the inbox."""
-    offers, message = call.tx.services.state(_Offers), call.message
-    if offers.loop and message and message.is_visible and not message.sender.is_bot:
-        offers.loop.call_soon_threadsafe(
-            offers.queue.put_nowait, (call.place.bot, message, "taken")
-        )
-
-
-async def send_reactions(gateway: Gateway) -> None:
-    offers = gateway.state(_Offers)
-    offers.loop = asyncio.get_running_loop()
-    async with asyncio.TaskGroup() as tasks:
-        reactors = {
-            name: _Reactor(bot, bot.connector, tasks)
-            for name, bot in gateway.bots.items()
-            if isinstance(bot.connector, Reactions)
-        }
-        while True:
-            name, message, reaction = await offers.queue.get()
-            if name in reactors:
-                reactors[name].offer(message, reaction)
+def _call(kind: Kind, target: Target) -> ApiCall:
+    return ApiCall(kind, target.chat, target.message)

@@ -14,8 +14,6 @@ from bot.testing.platform import Shown
 UUID_SECONDS = 3600
 RECALL_SECONDS = 86400
 MAX_FILE_BYTES = 30 * 2**20
-EMOJI = "Typing", "OnIt", "Get", "DONE", "THUMBSUP", "CrossMark"
-"""A few of Lark's keys."""
 
 
 class Messages:
@@ -32,7 +30,6 @@ class Messages:
             front.route("POST", message + "/reply", self._reply, "post"),
             front.route("PATCH", message, self._patch, "edit"),
             front.route("DELETE", message, self._recall),
-            front.route("POST", message + "/reactions", self._react, "react"),
             front.route("POST", "/im/v1/files", self._store_file),
             front.route("GET", message + "/resources/{key}", self._download, "download"),
         ]
@@ -103,18 +100,6 @@ class Messages:
         message.is_recalled = True
         message.shown.delete()
         return {}
-
-    def _react(self, ask: Ask) -> Json:
-        tenant, emoji = self._tenant, ask.body["reaction_type"]["emoji_type"]
-        if not tenant.may_react:
-            needed = "Access denied. Scope: [im:message.reactions:write_only]"
-            raise Refusal(99991672, needed, listed=False)
-        tenant.count_call("react", per_second=50, per_minute=1000)
-        tenant.message(message := ask.path["message"])
-        if emoji not in EMOJI:
-            raise Refusal(231001, "reaction type is invalid")
-        tenant.stage.reactions.setdefault(message, []).append(emoji)
-        return {"reaction_id": new_id("reaction"), "reaction_type": {"emoji_type": emoji}}
 
     def _store_file(self, ask: Ask) -> Json:
         content = ask.body["file"]

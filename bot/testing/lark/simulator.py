@@ -15,6 +15,7 @@ from bot.testing.lark.front import Front
 from bot.testing.lark.history import History
 from bot.testing.lark.messages import Messages
 from bot.testing.lark.push import Push
+from bot.testing.lark.reactions import Reactions
 from bot.testing.lark.tenant import Chat, Json, Posted, Tenant, User, new_id, thread_id
 from bot.testing.platform import NotAcknowledged, Shown, Simulator
 
@@ -39,6 +40,7 @@ class LarkSimulator(Simulator):
             *self.push.routes(),
             *self.cardkit.routes(self.front),
             *Messages(self.tenant, self.cardkit).routes(self.front),
+            *Reactions(self.tenant).routes(self.front),
             *History(self.tenant).routes(self.front),
             *Chats(self.tenant).routes(self.front),
         ]

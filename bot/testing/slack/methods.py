@@ -44,6 +44,7 @@ class Methods:
             "files.getUploadURLExternal": self._begin_upload,
             "files.info": self._file_info,
             "reactions.add": self._react,
+            "reactions.remove": self._unreact,
             "usergroups.users.list": self._user_group,
             "users.conversations": self._list,
             "users.info": self._user_info,
@@ -121,13 +122,21 @@ class Methods:
         return {}
 
     async def _react(self, arguments: Json) -> Json:
-        ts, name = arguments["timestamp"], arguments["name"]
-        if ts not in self._writable(arguments["channel"]).messages:
-            raise SlackError("message_not_found")
-        if name in self._stage.reactions.setdefault(ts, []):
+        if arguments["name"] in (shown := self._reactions(arguments)):
             raise SlackError("already_reacted")
-        self._stage.reactions[ts].append(name)
+        shown.append(arguments["name"])
         return {}
+
+    async def _unreact(self, arguments: Json) -> Json:
+        if arguments["name"] not in (shown := self._reactions(arguments)):
+            raise SlackError("no_reaction")
+        shown.remove(arguments["name"])
+        return {}
+
+    def _reactions(self, arguments: Json) -> list[str]:
+        if arguments["timestamp"] not in self._writable(arguments["channel"]).messages:
+            raise SlackError("message_not_found")
+        return self._stage.reactions.setdefault(arguments["timestamp"], [])
 
     async def _history(self, arguments: Json) -> Json:
         messages = self._channel(arguments["channel"]).messages.values()

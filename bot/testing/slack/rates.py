@@ -11,6 +11,7 @@ _WINDOWS = {
     "conversations.create": _TIER_2,
     "conversations.list": _TIER_2,
     "conversations.rename": _TIER_2,
+    "reactions.remove": _TIER_2,
     "usergroups.users.list": _TIER_2,
     "auth.test": _TIER_4,
     "chat.getPermalink": _TIER_4,

@@ -21,6 +21,7 @@ _CALLS: dict[str, tuple[Call, str]] = {
     "conversations.invite": ("invite", "cant_invite"),
     "conversations.history": ("history", "access_denied"),
     "reactions.add": ("react", "too_many_reactions"),
+    "reactions.remove": ("react", "access_denied"),
 }
 """The methods that can be made to fail, and how each one refuses."""
 
@@ -29,6 +30,7 @@ _ORDINARY_ANSWERS = {
     "already_in_channel",
     "already_reacted",
     "name_taken",
+    "no_reaction",
     "no_such_subteam",
     "user_not_found",
     "users_not_found",
@@ -120,7 +122,9 @@ class Server:
         return web.json_response({"ok": True} | answer)
 
     def _refuse(self, method: str, error: SlackError) -> web.Response:
-        if error.code not in _ORDINARY_ANSWERS:
+        # A person may delete their message while a reaction to it is on its way.
+        is_late = method.startswith("reactions.") and error.code == "message_not_found"
+        if not (is_late or error.code in _ORDINARY_ANSWERS):
             self._stage.refusals.append(f"{method}: {error}")
             self._stage.changed()
         return _failure(error)

@@ -10,7 +10,7 @@ from bot.testing.telegram.world import Chat, Json, Post, TelegramError, World, b
 MAX_DOWNLOAD = 20 * 2**20
 MAX_UPLOAD = 50 * 2**20
 
-_EMOJI = "👍", "👎", "👀", "👌", "🔥", "🎉", "🤔"
+_EMOJI = "👍", "👎", "👀", "👌", "🔥", "🎉", "🤔", "🫡"
 """A few of those that Telegram allows as reactions."""
 _CONTENT = ("text", "entities", "reply_markup")
 

@@ -4,6 +4,7 @@ import { h, icon } from "./dom.js";
 import { fileSize, words } from "./words.js";
 
 const STEP_ICONS = { running: "spinner", done: "check", failed: "cross" };
+const REACTION_ICONS = { taken: "eye", done: "check", failed: "cross", stopped: "stop" };
 
 // Characters that hide, or that reorder the text around them, could disguise a command.
 const INVISIBLE = /((?![\t\n]|\r\n)[\p{Cc}\p{Cf}])/u;
@@ -12,7 +13,7 @@ export function messageView(message) {
   return message.author === "person" ? personView(message) : botView(message);
 }
 
-function personView({ text, files, time, is_pending }) {
+function personView({ text, files, time, reaction, is_pending }) {
   return h(
     "div",
     { class: is_pending ? "mine pending" : "mine" },
@@ -20,8 +21,14 @@ function personView({ text, files, time, is_pending }) {
     text && h("p", { class: "bubble", dir: "auto", "data-key": "text" }, text),
     is_pending
       ? h("p", { class: "unconfirmed" }, words.pending, control("resend", {}, words.retry))
-      : timeView(time),
+      : h("p", { class: "sent" }, reaction && reactionView(reaction), timeView(time)),
   );
+}
+
+function reactionView(reaction) {
+  const label = words[reaction];
+  const attributes = { class: `reaction ${reaction}`, role: "img", "aria-label": label, title: label };
+  return h("span", attributes, icon(REACTION_ICONS[reaction]));
 }
 
 function botView({ card, files }) {

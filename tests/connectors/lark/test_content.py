@@ -6,7 +6,7 @@ from connectors.base import Details
 from connectors.card import Card, Status
 from connectors.errors import Sensitive
 from connectors.lark import card_text, quotes
-from connectors.model import Deleted, Quoted
+from connectors.model import Attachment, Deleted, Quoted
 
 
 @pytest.fixture
@@ -57,11 +57,12 @@ async def test_forwards_within_a_forward_are_read_in_order(lark, elsewhere, fetc
     message = await fetched("merge_forward", {}, forwarding=outer)
     assert [(quote.author, quote.text) for quote in message.quoted] == [
         ("ann", "first"),
-        (guest, "[file a.txt, which cannot be downloaded from a forward]"),
+        (guest, "[file a.txt]"),
         ("ann", "[sticker]"),
         ("bo", "last"),
     ]
-    assert (message.attachments, lark.refusals) == ((), [])
+    assert message.attachments == (Attachment(name="a.txt", ref=""),)
+    assert not lark.refusals
 
 
 @pytest.mark.parametrize(("size", "kept"), [(1, quotes.MAX_MESSAGES), (60_000, 2)])

@@ -2,45 +2,126 @@ import logging
 
 import pytest
 
-from bot.features.reactions import reactor
+from bot.features.reactions import reactor, requests
 from bot.testing.gateway import eventually
+from bot.testing.model import Say, Use
 
-pytestmark = pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no reactions.
+with_an_api = pytest.mark.platforms("slack", "lark", "telegram")
 
-TAKEN = {"slack": "eyes", "lark": "OnIt", "telegram": "👀"}
+NAMES = "taken", "done", "failed", "stopped"
+EMOJI = {
+    "slack": ("eyes", "white_check_mark", "x", "octagonal_sign"),
+    "lark": ("OnIt", "DONE", "CrossMark", "GeneralDoNotDisturb"),
+    "telegram": ("👀", "👍", "👎", "🫡"),
+    "web": NAMES,
+}
+
+
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr(requests, "PAUSE", 0.01)
+
+
+async def shows(chat, message, reaction):
+    emoji = EMOJI[chat.stage.platform][NAMES.index(reaction)]
+    await chat.stage.until(lambda: chat.stage.reactions.get(message) == [emoji])
+
+
+@pytest.mark.parametrize(
+    ("states", "reaction"),
+    [
+        ("done queued", "taken"),
+        ("failed waiting", "taken"),
+        ("done interrupted", "failed"),
+        ("done stopped", "stopped"),
+        ("done withdrawn", "done"),
+        ("withdrawn", "stopped"),
+    ],
+)
+def test_a_message_to_a_team_shows_the_worst_ending_once_all_have_ended(states, reaction):
+    assert requests.reaction_for(states.split()) == reaction
 
 
 @pytest.mark.every_platform
-async def test_only_a_request_that_opens_a_session_gets_a_reaction(chat, latch):
-    stage = chat.stage
-    await chat.owner.at(chat.group()).send("lunch, anyone?")
-    await chat.stranger.send("echo hi")
+async def test_the_reaction_shows_how_each_request_ended(chat, latch):
     await chat.owner.say("/whoami")
-    first = await chat.owner.send(latch.wait)
-    await stage.until(lambda: stage.reactions)
+    done = await chat.owner.send(latch.wait)
+    failed, stopped, withdrawn = [await chat.owner.send(it) for it in ("exit 3", "sleep 600", ":")]
+    for message in (done, failed, stopped, withdrawn):
+        await shows(chat, message, "taken")
     latch.open()
-    await chat.owner.send("echo $((6 * 7))th")
+    await shows(chat, done, "done")
+    await shows(chat, failed, "failed")
+    await chat.owner.send("/stop all")
+    await shows(chat, stopped, "stopped")
+    await shows(chat, withdrawn, "stopped")
+    assert len(chat.stage.reactions) == 4
+    await eventually(lambda: not chat.gateway.select("1 FROM reactions WHERE is_due"))
+
+
+@pytest.mark.every_platform
+@pytest.mark.platforms("lark", "web")  # Lark removes a reaction by an id, which a restart loses.
+async def test_the_ending_is_shown_after_a_restart(chat, latch):
+    message = await chat.owner.send(latch.wait)
+    await shows(chat, message, "taken")
+    await chat.sees("Working")
+    await chat.gateway.stop("gateway")
+    latch.open()
+    await chat.start()
+    await shows(chat, message, "done")
+
+
+async def test_a_steering_message_ends_with_its_turn_and_with_that_turns_continuation(
+    chat, claude, model, latch
+):
+    claude["permissions"], chat.settings["when_busy"] = "auto", "steer"
+    chat.settings["shutdown_grace"] = 0
+    model.script("carry on", Say("Finished."))
+    model.script("begin", Use("Bash", {"command": latch.wait}))
+    first = await chat.owner.send("begin")
+    card = await chat.sees("Bash until")
+    steering = await chat.owner.send("and tidy up")
+    await chat.sees("Added to")
+    await shows(chat, steering, "taken")
+    await chat.gateway.stop()
+    await chat.start()
+    for message in (first, steering):
+        await shows(chat, message, "failed")
+    latch.open()
+    await card.click("Continue")
+    for message in (first, steering):
+        await shows(chat, message, "done")
+
+
+@with_an_api
+async def test_a_request_that_is_refused_after_its_reaction_shows_that_it_failed(chat, monkeypatch):
+    monkeypatch.setattr("bot.sessions.queue.MAX_WAITING", -1)
+    await shows(chat, await chat.owner.send("true"), "failed")
+
+
+@with_an_api
+@pytest.mark.parametrize("fault", ["hang", "refuse", "server_error"])
+async def test_a_reaction_that_fails_holds_up_neither_the_answer_nor_the_ending(
+    chat, fault, caplog, monkeypatch
+):
+    monkeypatch.setattr(reactor, "DEADLINE", 1)
+    chat.stage.fail("react", fault, "server_error")
+    message = await chat.owner.send("echo $((6 * 7))th")
     await chat.sees("42th")
-    assert stage.reactions == {first: [TAKEN[stage.platform]]}
-
-
-@pytest.mark.parametrize("fault", ["hang", "refuse", "rate_limit"])
-async def test_a_reaction_that_fails_does_not_hold_up_the_answer(chat, fault, caplog):
-    chat.stage.fail("react", fault)
-    card = await chat.owner.ask("echo $((6 * 7))th")
-    await chat.stage.until(lambda: chat.stage.faults_met[fault])
-    assert "42th" in card
+    await shows(chat, message, "done")
     assert len(chat.stage.shown) == 1
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
-async def test_a_message_gets_no_reaction_while_too_many_are_on_their_way(chat, monkeypatch):
-    monkeypatch.setattr(reactor, "MAX_IN_FLIGHT", 1)
+@with_an_api
+async def test_a_message_gets_no_reaction_while_too_many_wait_for_theirs(chat, monkeypatch):
+    monkeypatch.setattr(reactor, "MAX_CHANGING", 1)
     monkeypatch.setattr(reactor, "DEADLINE", 60)
     chat.stage.fail("react", "hang")
     await chat.owner.ask("true")
     await chat.stage.until(lambda: chat.stage.faults_met["hang"])
     assert "42th" in await chat.member.ask("echo $((6 * 7))th")
+    await eventually(lambda: len(chat.gateway.select("1 FROM reactions")) == 1)
     assert len(chat.stage.reactions) == 1, "the first was added, although its call hangs"
 
 
@@ -61,9 +142,8 @@ async def test_an_app_without_the_scope_is_asked_once_and_nobody_is_alerted(chat
     allow(True)
     await chat.owner.say("/new")
     await chat.owner.ask("true")
+    await eventually(lambda: not chat.gateway.select("1 FROM reactions"))
     assert chat.stage.reactions == {}
     await chat.restart()
-    await chat.owner.say("/new")
-    await chat.owner.ask("true")
-    await chat.stage.until(lambda: chat.stage.reactions)
+    await shows(chat, await chat.owner.send("true"), "done")
     assert not chat.having("scope")
