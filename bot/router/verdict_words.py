@@ -18,9 +18,11 @@ _WORDS: dict[str, Verdict] = {
     "拒绝": "denied",
     "拒絕": "denied",
 }
-_AROUND = " .,:;!~*_`'\"。、“”‘’「」"
-_BREAK = re.compile(r"[:：,，;；。！、—–\n]|[.!](?=\s)|\s-+\s")
-"""What sets a reason apart. A space does not, as `deny all guests` is a task for the agent."""
+_AROUND = " .,:;!*_`'\"。、“”‘’「」"
+_NOISE = re.compile(r"[\\\u200b-\u200d\ufe0f\ufeff👍✅👌🙏🏻-🏿]|:(\+1|thumbsup|white_check_mark):")
+"""Markdown's escapes, what is invisible, and signs of assent."""
+_BREAK = re.compile(r"[:：,，;；。！、—–\n]|[.!](?=\s)|\s-+\s|(?<=[绝絕])\s(?=[一-鿿])")
+"""What sets a reason apart. A space does so only in Chinese: `deny all guests` is a task."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,5 +45,5 @@ def read(text: str) -> Typed | None:
 
 def _bare(text: str) -> str:
     """The words without case, width, emphasis or punctuation. A question mark is kept."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("\\", "")
-    return " ".join(plain.split()).strip(_AROUND)
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(_NOISE.sub("", plain).split()).strip(_AROUND)

@@ -1,0 +1,57 @@
+"""What is posted beside a card for a request, and when it goes."""
+
+import pytest
+
+REMINDER = "waiting for your approval"
+
+
+@pytest.fixture(autouse=True)
+def at_once(chat, asker):
+    chat.settings["approvals"]["remind_after"] = 0
+
+
+@pytest.mark.every_platform
+async def test_a_turn_has_one_reminder_which_goes_with_its_request(chat):
+    card = await chat.owner.say("ask first + second, third")
+    reminder = await chat.sees(REMINDER)
+    await chat.restart()
+    await card.click("Allow")
+    await chat.stage.until(lambda: reminder.shown.is_deleted)
+    for command in ("second", "third"):
+        await chat.stage.until(lambda it=command: it in card.text.partition("Permission needed")[2])
+        await card.click("Allow")
+    await card.until_done()
+    assert chat.stage.shown == [card.shown, reminder.shown]
+
+
+@pytest.mark.parametrize("ending", ["stop", "expiry", "shutdown"])
+async def test_it_goes_however_the_request_ends(chat, ending):
+    chat.settings["approvals"]["deny_after"] = 2 if ending == "expiry" else "1h"
+    chat.settings["shutdown_grace"] = 0
+    card = await chat.owner.say("ask first")
+    reminder = await chat.sees(REMINDER)
+    if ending == "stop":
+        await card.click("Stop")
+    elif ending == "shutdown":
+        await chat.gateway.stop()
+        await chat.start()
+    await chat.stage.until(lambda: reminder.shown.is_deleted)
+
+
+@pytest.mark.platforms("lark")
+async def test_one_that_cannot_be_deleted_is_edited(chat):
+    card = await chat.owner.say("ask first")
+    reminder = await chat.sees(REMINDER)
+    chat.stage.advance(2 * 86400)
+    await card.click("Deny")
+    assert not (await reminder.until("no longer needs an answer")).shown.mentions
+
+
+@pytest.mark.platforms("slack", "lark", "telegram")
+async def test_a_long_requests_file_goes_too(chat):
+    chat.settings["approvals"]["remind_after"] = "1h"
+    chat.settings["agents"] = {"sh": {"driver": "command", "command": ["sh"], "permissions": "ask"}}
+    card = await chat.owner.say("echo " + "x" * 40_000)
+    await chat.file("request.txt")
+    await (await card.click("Deny")).until_done()
+    await chat.stage.until(lambda: [m.is_deleted for m in chat.stage.shown] == [False, True])
