@@ -25,6 +25,7 @@ from connectors.model import Message
 from storage import outbox, sessions, turns
 from storage.outbox import Revision
 from storage.tables import Approval, Turn
+from storage.tables.askers import Asker, AskerKind
 
 READING_TIME = 1.0
 """Seconds. Whoever writes sooner after someone else's verdict was answering the same request."""
@@ -112,8 +113,10 @@ def _answer(
 
 
 def _reading_time(call: Call, turn: Turn) -> float:
-    earlier = approval_card.decided(turns.approvals(call.tx.db, turn.id))[-1:]
-    return READING_TIME if any(one.decided_by != call.sender.id for one in earlier) else 0
+    decided = approval_card.decided(turns.approvals(call.tx.db, turn.id))
+    deciders = (Asker.of_id(one.decided_by or "") for one in decided)
+    last = [who for who in deciders if who.kind is not AskerKind.PLUGIN][-1:]
+    return READING_TIME if any(who.id != call.sender.id for who in last) else 0
 
 
 class AwaitCard(Job, frozen=True, tag="await_card"):

@@ -75,7 +75,9 @@ def _place(tx: Transaction, visitor: Visitor, press: Press) -> Place | None:
     match parts:
         case ["stop" | "continue", turn]:
             return _place_of_turn(tx, turn)
-        case ["allow" | "always" | "deny", name] | ["answer", name, _] if _is_choice(parts[2:]):
+        case ["allow" | "allow_turn" | "always" | "keep" | "deny", name] | ["answer", name, _] if (
+            _is_choice(parts[2:])
+        ):
             approval = db.get(Approval, name)
             return _place_of_turn(tx, approval.turn_id) if approval else None
         case ["close", name]:

@@ -189,6 +189,7 @@ def _approval(tx: Transaction, session: Session, approval: Approval) -> Json:
         "body": approval.body if is_pending else approval_card.subject_of(approval),
         "language": approval.language,
         "rule": approval.rule,
+        "is_ordinary": approval.is_ordinary,
         "options": approval_card.options_of(approval) if approval.is_question else None,
         "is_multiple": approval.is_multiple,
         "answers": approval_card.answers_of(approval),

@@ -79,8 +79,11 @@ function stepsView(turn, outputs) {
   ];
 }
 
-function verdictView({ verdict, decided_by, reason, options, answers, body }) {
-  const what = (answers.join(", ") || body).slice(0, 200);
+const listed = (rules) => rules?.replaceAll("\n", ", ");
+
+function verdictView({ verdict, decided_by, reason, rule, options, answers, body }) {
+  const remembered = ["always", "kept"].includes(verdict) && listed(rule);
+  const what = (answers.join(", ") || remembered || body).slice(0, 200);
   const values = { who: decided_by && nameOf(decided_by), what, reason };
   return h("p", { class: "verdict" }, t(`${options ? "question" : "approval"}.${reason ? "with_reason" : verdict}`, values));
 }
@@ -88,7 +91,7 @@ function verdictView({ verdict, decided_by, reason, options, answers, body }) {
 const feedbackView = ({ person, rating, comment }) =>
   h("p", { dir: "auto" }, t(`rated_${rating}`, { who: nameOf(person) }), comment && ` ${comment}`);
 
-function requestView({ id, title, body, language, rule, options, answers, is_multiple }) {
+function requestView({ id, title, body, language, rule, is_ordinary, options, answers, is_multiple }) {
   const choice = (option, number) => {
     const attributes = { "data-key": `answer:${id}:${number}` };
     const box = is_multiple ? (answers.includes(option) ? "☑ " : "☐ ") : "";
@@ -98,7 +101,9 @@ function requestView({ id, title, body, language, rule, options, answers, is_mul
     ? [...options.map(choice), is_multiple && answers.length > 0 && button("button.submit", `answer:${id}:done`, { style: "primary" })]
     : [
         button("button.allow", `allow:${id}`, { style: "primary" }),
+        is_ordinary && button("button.allow_turn", `allow_turn:${id}`),
         rule && button("button.always_allow", `always:${id}`),
+        rule && button("button.keep_for_workspace", `keep:${id}`),
         button("button.deny", `deny:${id}`, { style: "danger" }),
       ];
   const caption = t(options ? "question.title" : "approval.title", { title });
@@ -107,6 +112,6 @@ function requestView({ id, title, body, language, rule, options, answers, is_mul
     { class: "quote request", "data-key": id },
     quoteView({ title: caption, body, language }),
     buttons(choices),
-    options ? faint(t("type_in_chat")) : rule && faint(t("would_remember", { rule })),
+    options ? faint(t("type_in_chat")) : rule && faint(t("would_remember", { rule: listed(rule) })),
   );
 }
