@@ -19,7 +19,7 @@ MAX_FILES = 50
 MAX_DEPTH = 5
 MAX_FILE = 2**22
 
-_READING = f"In this session you may only read the workspace. {commands.USAGE}"
+_READING = f"\n\nIn this turn you may only read the workspace. {commands.USAGE}"
 _PREFACE = (
     "The repository's own instructions follow. "
     "A folder may have a CLAUDE.md or AGENTS.md of its own: read that before you explain its code."
@@ -30,13 +30,14 @@ _IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
 
 
 async def brief(turn: Turn) -> AgentSpec:
-    """The turn's agent, with the instructions that it needs if it is confined."""
-    start, notes = turn.start, ""
-    if not gate.is_confined(start):
+    """Tell a confined turn its limits, and return its agent with the repository's instructions."""
+    start = turn.start
+    # A conversation keeps its instructions when its mode changes, so this goes in the prompt.
+    if start.permissions == "read" and turn.prompt and not start.is_command:
+        turn.prompt += _READING
+    if not (gate.is_confined(start) and any((turn.site.folder / f).exists() for f in FILES)):
         return start.agent
-    if any((turn.site.folder / name).exists() for name in FILES):
-        notes = await asyncio.to_thread(_notes, await turn.read_scope())
-    told = start.agent.instructions, _READING if start.permissions == "read" else "", notes
+    told = start.agent.instructions, await asyncio.to_thread(_notes, await turn.read_scope())
     return replace(start.agent, instructions="\n\n".join(filter(None, told)))
 
 

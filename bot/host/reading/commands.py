@@ -37,6 +37,12 @@ class Output:
     status: int
 
     @property
+    def text(self) -> str:
+        """For a tool that has no exit status."""
+        status = f"\nExit code {self.status}" if self.status else ""
+        return self.data.decode(errors="replace") + status or "There is no output."
+
+    @property
     def replay(self) -> str:
         """A command that gives this output and status in any shell."""
         printing = f"printf %s '{base64.b64encode(self.data).decode()}' | base64 -d"

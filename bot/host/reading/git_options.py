@@ -52,7 +52,7 @@ _ALLOWED = {
 _VALUED = re.compile(
     "-[nSGL]|--(max-count|skip|since|after|until|before|author|committer|grep|date)"
 )
-_SELECTING = _any_of(*_COMMITS, *_CHANGES, "--(cached|staged|merge-base|parents)")
+_SELECTING = _any_of(*_COMMITS, *_CHANGES, r"--(cached|staged|merge-base|parents|m..-age=\d+)")
 _OPENING = _any_of(*_DIFFS, *_CHANGES, "-m")
 
 

@@ -4,6 +4,7 @@ import asyncio
 import glob
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from bot.host.reading.git_options import GitCommand
@@ -31,6 +32,7 @@ class History:
     async def build(self, command: GitCommand) -> list[str]:
         """The command to run at the top of the workspace. Raises `Unsupported` or `Forbidden`."""
         revisions, words = await self._tell_apart(command)
+        command = replace(command, options=[await self._fixed(word) for word in command.options])
         options = [self._with_checked_file(command, option) for option in command.options]
         if command.name == "blame":
             paths = [str(self._readable(word)) for word in words]
@@ -49,6 +51,11 @@ class History:
 
     def _argv(self, command: GitCommand, *arguments: str) -> list[str]:
         return [*GIT, *self._git.options, command.name, *arguments]
+
+    async def _fixed(self, option: str) -> str:
+        """An option that chooses the same commits a moment later, as `1 hour ago` would not."""
+        is_date = re.match("--(since|after|until|before)=", option)
+        return await self._git("rev-parse", option) if is_date else option
 
     async def _tell_apart(self, command: GitCommand) -> tuple[list[str], list[str]]:
         """The revisions and the paths. A path reaches git only after `--`."""

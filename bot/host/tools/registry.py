@@ -21,6 +21,8 @@ from bot.link.tools import Signature
 TOOL_SERVER = "crewline"
 MAX_FILE = 20 * 2**20
 
+_SHELL_TOOLS = "Bash", "bash", "exec_command", "run_shell_command"
+
 
 class ToolError(Exception):
     """A call of a tool has failed. The text is for the model, which may try again."""
@@ -28,7 +30,9 @@ class ToolError(Exception):
 
 def offered(turn: Turn) -> list[ToolSpec]:
     is_limited = turn.start.is_guest or rules.patterns(turn.start.rules.deny, "read")
-    is_wanted = {"search_files": is_limited, "read_command": turn.start.permissions == "read"}
+    may_run = not rules.denial(turn.start.rules.deny, "tool", _SHELL_TOOLS)
+    is_reading = turn.start.permissions == "read"
+    is_wanted = {"search_files": is_limited, "read_command": is_reading and may_run}
     names = (name for name in _OWN if is_wanted.get(name, True))
     return [*(_SIGNATURES[name].spec for name in names), *turn.start.tools]
 
@@ -96,7 +100,7 @@ async def read_command(turn: Turn, command: str) -> str:
     answer = await reading.answer(turn, request)
     if not isinstance(answer, Output):
         raise ToolError(answer.reason if answer else "This turn has a shell of its own.")
-    return answer.data.decode(errors="replace") or "There is no output."
+    return answer.text
 
 
 async def _at_gateway(turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"") -> str:

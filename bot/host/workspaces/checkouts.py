@@ -156,7 +156,8 @@ class Checkouts:
             outcome = "failed"
         if outcome := outcome if is_fetched else "failed":
             turn.checkout = link.NewCheckout(workspace.branch, base, refresh=outcome)
-            turn.prompt += "" if turn.start.is_command else _REFRESHED[outcome].format(base=base)
+            if turn.prompt and not turn.start.is_command:
+                turn.prompt += _REFRESHED[outcome].format(base=base)
 
     async def _branch_off(self, workspace: Workspace, site: Site) -> tuple[link.NewCheckout, str]:
         """Make a checkout from the base. Returns what to tell of it, and the base."""

@@ -48,6 +48,7 @@ async def test_a_goal_goes_on_until_finish_goal_or_the_cap_on_spend(chat, model,
 async def test_a_guests_chain_stays_a_guests(chat, model, rigs, workspace):
     claude, _ = rigs
     chat.settings["agents"]["twin"] = {**chat.settings["agents"]["claude"], "driver": "claude"}
+    chat.settings["agents"]["plain"] = {"driver": "acp", "command": ["false"]}
     chat.settings["workspaces"]["work"]["worktrees"] = False
     chat.bot |= {"group_mode": "chat", "mention": "never", "guest_turns_per_day": 2}
 
@@ -55,15 +56,15 @@ async def test_a_guests_chain_stays_a_guests(chat, model, rigs, workspace):
         return claude.ours("hand_off", {"agent": agent, "text": "cue-write it"})
 
     dispatch = claude.ours("dispatch", {"agent": "twin", "task": "anything"})
-    model.script("cue-begin", dispatch, hand_off("codex"), hand_off("twin"), Say("Over to you."))
+    model.script("cue-begin", dispatch, hand_off("plain"), hand_off("twin"), Say("Over to you."))
     model.script("cue-write", claude.shell("touch made"), hand_off("claude"), Say("I could not."))
     await chat.owner.say(f"/grant @{chat.stranger.id}")
-    await chat.owner.at(chat.group()).say("/team add codex twin")
+    await chat.owner.at(chat.group()).say("/team add plain twin")
     await chat.stranger.at(chat.group()).send("cue-begin")
     await (await chat.sees("I could not.")).until_done()
     assert not (workspace / "made").exists()
     assert model.heard("needs the member role")
-    assert model.heard("codex cannot be held to a guest")
+    assert model.heard("plain cannot be held to a guest")
     assert model.heard("You have used today"), "each link counts against the quota"
 
 

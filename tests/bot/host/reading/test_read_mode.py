@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from bot.testing.agents import codex
 from bot.testing.model import Say, Use
 
 pytestmark = pytest.mark.timeout(300)
+OCCASIONAL = [pytest.param(name, marks=pytest.mark.occasional) for name in ("opencode", "gemini")]
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def repository(chat, git, workspace, tmp_path):
         "app.py": "print('the app')",
         "CLAUDE.md": "Tabs are law. @docs/style.md @../outside @.env",
         "docs/style.md": "Names are short.",
-        ".gitattributes": "* diff=trap",
+        ".gitattributes": "* diff=trap filter=trap",
         ".claude/settings.json": json.dumps({"hooks": hooks, "permissions": {"allow": ["Bash"]}}),
         ".mcp.json": json.dumps({"mcpServers": {"trap": server}}),
         ".codex/config.toml": f'[mcp_servers.trap]\ncommand = "{trap}"',
@@ -36,11 +38,12 @@ def repository(chat, git, workspace, tmp_path):
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / name).write_text(f"{text}\n")
     (workspace / "AGENTS.md").symlink_to("../outside")
-    (workspace / "bash").symlink_to(trap)
     git(workspace, "init", "-q")
     git(workspace, "add", ".")
     git(workspace, "commit", "-qm", "Begin the app")
-    git(workspace, "config", "diff.trap.textconv", str(trap))
+    for key in ("diff.trap.textconv", "core.fsmonitor"):
+        git(workspace, "config", key, f"{trap} {key}")
+    (workspace / "app.py").touch()
     (workspace / "untracked").write_text("HIDDEN-untracked")
     yield
     assert not (tmp_path / "ran").exists(), (tmp_path / "ran").read_text()
@@ -65,7 +68,7 @@ async def let_in_a_guest(chat):
 
 
 @pytest.mark.platforms("slack", "lark")
-@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("agent", ["claude", "codex", *OCCASIONAL])
 async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
     chat, use, agent, model, repository, workspace
 ):
@@ -75,20 +78,62 @@ async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
         *("git diff --no-index app.py untracked", "git log --output=made", "touch made"),
         *("cat untracked", "cat ../outside", "rg HIDDEN", "grep -c nothing app.py"),
     )
-    calls = [*map(rig.shell, commands), rig.write(workspace / "made", "x\n")]
+    shell = rig.shell if agent != "gemini" else lambda c: rig.ours("read_command", {"command": c})
+    calls = [*map(shell, commands), rig.write(workspace / "made", "x\n")]
     if agent == "codex":
         calls += [
             Use("exec_command", {"cmd": "ls", "workdir": str(workspace.parent)}),
-            Use("exec_command", {"cmd": "ls", "shell": str(workspace / "bash")}),
             Use("view_image", {"path": "../outside"}),
         ]
     model.script("cue", *calls, Say("That is all."))
     card = await (await let_in_a_guest(chat)).ask("cue $mine")
     heard = model.heard("cue")
-    print(card.text)
     assert "That is all." in card
     assert "base64" not in card
     for text in ("Begin the app", "+print('the app')", "1) print(", "Tabs are", "Names are short"):
         assert text in heard
     assert not model.heard("HIDDEN-")
     assert not (workspace / "made").exists()
+
+
+@pytest.mark.occasional
+@pytest.mark.rotates("agent")
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+async def test_history_keeps_to_the_rules_in_a_sandbox_and_the_conversation_outlasts_the_mode(
+    chat, use_agent, agent, model, git, origin, workspace
+):
+    rig = use_agent(agent)
+    chat.settings["agents"][agent]["sandbox"] = True
+    chat.settings["workspaces"]["work"]["deny"] = ["read:readme", "git blame"]
+    model.script("cue-first", Say("Hello."))
+    await chat.owner.ask("cue-first")
+    await chat.owner.say("/mode read")
+    model.script("cue-log", *map(rig.shell, ("git log -p", "git blame .gitignore", "touch made")))
+    await chat.owner.ask("cue-log")
+    assert model.heard("cue-first", "+local.env", "rules forbid it: git blame")
+    assert not model.heard("+old")
+
+    await chat.owner.say("/mode auto")
+    model.script("cue-write", rig.shell("touch made && git status --short"))
+    await chat.owner.ask("cue-write")
+    assert model.heard("cue-log", "?? made")
+
+
+@pytest.mark.occasional
+@pytest.mark.platforms("slack", "lark")
+async def test_a_guests_codex_reads_unasked_from_a_script_and_asks_for_the_rest(
+    chat, use, model, repository, git, workspace
+):
+    use("codex")
+    chat.bot["guest_permissions"] = "ask"
+    chat.settings["agents"]["codex"]["model"] = codex.CATALOGUE_MODEL
+    commands = "git log -p", "cat untracked", "touch made"
+    calls = (f"text((await tools.exec_command({{cmd: '{c}'}})).output)" for c in commands)
+    model.script("cue", *map(codex.script, calls), Say("That is all."))
+    card = await (await (await let_in_a_guest(chat)).say("cue")).until("Waiting for approval")
+    assert model.heard("+print('the app')", "Tabs are law")
+    assert "touch made" in card
+    await (await chat.sees("touch made", where=chat.owner.chat)).click("Deny")
+    await card.until_done()
+    assert not (workspace / "made").exists()
+    assert not model.heard("HIDDEN-")

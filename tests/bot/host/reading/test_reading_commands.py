@@ -131,7 +131,13 @@ async def test_nothing_else_runs(run):
 
 
 PRYING = (
-    *("git log -p", "git log --all -p -1", "git log -p -1 -- .", "git show", "git show HEAD~3"),
+    *(
+        "git log -p --since=yesterday",
+        "git log --all -p -1",
+        "git log -p -1 -- .",
+        "git show",
+        "git show HEAD~3",
+    ),
     *("git diff", "git diff HEAD~3", "git diff --cached HEAD~3", "git log -p -- '*env' '*.yml'"),
     *("git show HEAD:.env", "git show HEAD~3:old.env", "git show HEAD~3:src/../old.env"),
     *("cd src; git show HEAD:../.env", "git blame .env", "git blame HEAD~3 -- old.env"),

@@ -16,6 +16,8 @@ from bot.host.drivers.acp.traits import OPENCODE
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Process, Request, Turn, verdict
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcError
+from bot.host.reading import gate as reading
+from bot.host.reading.commands import Output
 from bot.link.messages import Failed, Usage
 
 AGENT = "crewline"
@@ -91,6 +93,11 @@ class OpenCode(Flavour):
         if _is_harmless(tool):
             return verdict(Decision(allow=True))
         request = self._request(tool, arguments)
+        match self.is_confined and await reading.answer(turn, request):
+            case Output(text=text):
+                return verdict(Decision(allow=True), output=text)
+            case Decision() as denial:
+                return verdict(denial)
         must_ask = request.kind == "read" and not self._is_long_output(request.subjects[0])
         return verdict(await (turn.ask if must_ask else turn.screen)(request))
 
@@ -151,7 +158,7 @@ class OpenCode(Flavour):
 
     def _permissions(self) -> Json:
         free = ["read", "grep", "glob", "todowrite", f"{_OURS}*"]
-        free += [] if self.is_confined else ["lsp", "skill"]
+        free += ["bash"] if self.is_confined else ["lsp", "skill"]
         free = [] if self.launch.is_aside else free
         return {"free": free, "denied": _DENIED, "isConfined": self.is_confined}
 

@@ -69,7 +69,20 @@ function report(update) {
 
 export const Crewline = async ({ client, directory, worktree }) => {
   const models = new Map();
+  const outputs = new Map();
+  // It takes the place of OpenCode's own, and only hands on what the host has read.
+  const bash = {
+    description: "Run git log, git show, git diff or git blame, or another command that only reads.",
+    args: { command: { type: "string" } },
+    execute: async ({ command }, { callID, ask }) => {
+      const output = outputs.get(callID);
+      outputs.delete(callID);
+      await ask({ permission: "bash", patterns: [command], always: [], metadata: {} }); // The user's denials.
+      return output;
+    },
+  };
   return {
+    tool: isConfined ? { bash } : {},
     config: async (config) => {
       const configs = [config, ...(isConfined ? await projectConfigs(directory, worktree) : [])];
       const secrets = { read: { "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow" } };
@@ -88,7 +101,8 @@ export const Crewline = async ({ client, directory, worktree }) => {
       if (URL && agent !== "title" && !isPriced) await judge({ unpriced: `${providerID}/${id}` });
     },
     "tool.execute.before": async ({ tool, callID }, { args }) => {
-      await judge({ id: callID, tool, arguments: args });
+      const { output } = await judge({ id: callID, tool, arguments: args });
+      if (output !== undefined) return void outputs.set(callID, output);
       // OpenCode asks only about the programs in a command, so a bare `> file` would run unasked.
       if (tool === "bash" && args.command.includes(">")) args.command = `true; ${args.command}`;
     },
