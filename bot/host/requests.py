@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import math
 from collections import deque
 from pathlib import Path
 from typing import Any
 
+from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
@@ -23,11 +25,12 @@ log = logging.getLogger(__name__)
 REMEMBERED = 64
 DEADLINE = 120.0
 REMOVAL_DEADLINE = 3600.0
-"""Seconds for removing a checkout, which may have a great many files to keep."""
+"""Seconds for removing a checkout or reverting a turn, which may move a great many files."""
 
 _AboutSession = (
     link.InspectWorkspace
     | link.ShowChanges
+    | link.Revert
     | link.OpenPullRequest
     | link.RemoveWorktree
     | link.HandOver
@@ -36,9 +39,12 @@ _AboutSession = (
 
 
 class Requests:
-    def __init__(self, paths: HostPaths, checkouts: Checkouts, runners: Runners) -> None:
+    def __init__(
+        self, paths: HostPaths, checkouts: Checkouts, checkpoints: Checkpoints, runners: Runners
+    ) -> None:
         self._paths = paths
         self._checkouts = checkouts
+        self._checkpoints = checkpoints
         self._runners = runners
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
         self._actions = Actions(checkouts, runners)
@@ -70,7 +76,8 @@ class Requests:
 
     async def _respond(self, request: link.Request) -> link.Response:
         has_own_limits = isinstance(request.call, link.OnRepository)
-        deadline = REMOVAL_DEADLINE if isinstance(request.call, link.RemoveWorktree) else DEADLINE
+        is_long = isinstance(request.call, link.RemoveWorktree | link.Revert)
+        deadline = REMOVAL_DEADLINE if is_long else DEADLINE
         try:
             async with asyncio.timeout(None if has_own_limits else deadline):
                 return link.Response(id=request.id, value=await self._perform(request))
@@ -93,11 +100,14 @@ class Requests:
                 return await asyncio.to_thread(find_repositories, call)
             case link.InspectWorkspace():
                 return await self._workspace(call).offers_checkout()
+            case link.Revert():
+                return await self._checkpoints.revert(self._workspace(call), call)
+            case link.ShowChanges(turn=str(turn)):
+                return await self._checkpoints.show(self._workspace(call), turn)
             case link.ShowChanges():
                 return await changes.show(self._workspace(call).checkout())
             case link.OpenPullRequest():
-                checkout = self._workspace(call).checkout()
-                return await changes.open_pull_request(checkout, call.title, call.env)
+                return await changes.open_pull_request(self._workspace(call).checkout(), call)
             case link.RemoveWorktree():
                 async with self._runners.without(call.session):
                     workspace, discards = self._workspace(call), call.discards
@@ -115,6 +125,7 @@ class Requests:
                 return await asyncio.to_thread(measure, self._paths.processes)
             case link.Sweep():
                 await self._checkouts.spares.drop_old(self._paths)
+                await self._checkpoints.sweep(call.checkpoints_after or math.inf)
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
                 return await self._runners.aside(call)

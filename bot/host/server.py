@@ -15,6 +15,7 @@ from bot.base.logs import concern, log_through
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
 from bot.host import boot_id
+from bot.host.checkpoints.service import Checkpoints
 from bot.host.journal import Journal
 from bot.host.loaded_code import LoadedCode
 from bot.host.requests import Requests
@@ -58,10 +59,10 @@ class Host:
         self._mask = Mask(knows_forms=False)
         log_through(self._mask, logging.StreamHandler())
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
-        checkouts = Checkouts()
+        checkouts, checkpoints = Checkouts(), Checkpoints(paths)
         self._tools = ToolAccess()
-        self._runners = Runners(paths, checkouts, self._tools, tasks)
-        self._requests = Requests(paths, checkouts, self._runners)
+        self._runners = Runners(paths, checkouts, checkpoints, self._tools, tasks)
+        self._requests = Requests(paths, checkouts, checkpoints, self._runners)
         self._wire: Wire[link.ToHost, link.ToGateway] | None = None
         self._turns: dict[str, tuple[Turn, asyncio.Task[None]]] = {}
         self._ended: deque[str] = deque(ended, maxlen=4096)

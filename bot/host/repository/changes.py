@@ -1,12 +1,15 @@
 """What a session has changed: as a patch, or as a pull request."""
 
+import asyncio
 import os
 import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.host.repository import commits
 from bot.host.system.git import GIT, MAX_OUTPUT, Git
+from bot.host.workspaces import untracked
 from bot.host.workspaces.workspace import Checkout
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
@@ -45,17 +48,27 @@ def parse(output: str) -> link.Changes:
     return link.Changes(summary, patch, is_cut=len(os.fsencode(output)) >= MAX_OUTPUT - 1)
 
 
-async def open_pull_request(checkout: Checkout, title: str, env: Mapping[str, str]) -> link.Pushed:
+async def open_pull_request(checkout: Checkout, call: link.OpenPullRequest) -> link.Pushed:
     """Push the branch and open a pull request. A repeat finds the one that is open."""
     if not (checkout.branch and checkout.base):
         raise link.Failed("not_a_repository", str(checkout.git.folder))
-    git, branch = replace(checkout.git, env=env), checkout.branch
+    git, branch, title = replace(checkout.git, env=call.env), checkout.branch, call.title
+    # What `copy` and `setup` put there is no work of the session's, and may be secret.
+    ours = await asyncio.to_thread(untracked.untouched, git.folder)
+    if call.commit_message:
+        await commits.commit_the_rest(
+            checkout.git.without_hooks(),
+            call.commit_message,
+            besides=checkout.given,
+            untouched=ours,
+        )
+    is_dirty = await git.is_dirty(besides=checkout.given, untouched=ours)
     if not await git("rev-list", "-1", f"{checkout.base}..{branch}", "--"):
-        raise link.Failed("no_commits")
+        raise link.Failed("no_commits", "uncommitted" if is_dirty else "")
     await git("push", "--quiet", "--set-upstream", "origin", branch)
     titled = (f"--title={title}",) if title else ()
     url = await _pull_request(git, branch, checkout.target, "--fill", *titled)
-    return link.Pushed(branch, url, has_uncommitted=await git.is_dirty(besides=checkout.given))
+    return link.Pushed(branch, url, has_uncommitted=is_dirty)
 
 
 async def propose(source: Git, branch: str, action: Propose, env: Mapping[str, str]) -> Proposed:

@@ -1,5 +1,6 @@
 """Makes commits in a checkout, and takes them between it and the workspace's repository."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from bot.base.codec import valid_text
@@ -26,7 +27,7 @@ async def collect(
     git = checkout.git.without_hooks()
     unresolved = await _unresolved(git, action)
     if action.message and not unresolved:
-        await _commit_the_rest(git, action.message, besides=checkout.given)
+        await commit_the_rest(git, action.message, besides=checkout.given)
     commit = await git("rev-parse", "--verify", "HEAD^{commit}")
     if not OBJECT_ID.fullmatch(commit):
         raise Failed("git", "git rev-parse", commit[:200])
@@ -78,8 +79,15 @@ async def combine(source: Git, checkout: Checkout, action: repo.Combine) -> repo
     return repo.Combined(())
 
 
-async def _commit_the_rest(git: Git, message: str, *, besides: tuple[str, ...]) -> None:
+async def commit_the_rest(
+    git: Git, message: str, *, besides: tuple[str, ...], untouched: Collection[str] = ()
+) -> None:
+    """Commit all changes, except new files among `besides`, and any among `untouched`."""
     await git("add", "--all")
+    staged = await git.names("diff", "--cached", "--name-only", "--no-renames") if untouched else ()
+    ours = [f":(literal){name}" for name in staged if name in untouched]
+    for at in range(0, len(ours), NAMES_AT_ONCE):
+        await git("reset", "--quiet", "--", *ours[at : at + NAMES_AT_ONCE])
     added = await git.names("diff", "--cached", "--name-only", "--no-renames", "--diff-filter=A")
     # The name of a repository inside this one ends in a slash until it is added.
     given = [*{name.removesuffix("/") for name in besides}.intersection(added)]

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.base import Describing, Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits, drivers
 from bot.host.reading import briefing
@@ -73,10 +74,16 @@ class _Slot:
 
 class Runners:
     def __init__(
-        self, paths: HostPaths, checkouts: Checkouts, tools: ToolAccess, tasks: asyncio.TaskGroup
+        self,
+        paths: HostPaths,
+        checkouts: Checkouts,
+        checkpoints: Checkpoints,
+        tools: ToolAccess,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self._paths = paths
         self._checkouts = checkouts
+        self._checkpoints = checkpoints
         self._tools = tools
         self._tasks = tasks
         self._slots: dict[str, _Slot] = {}
@@ -89,9 +96,12 @@ class Runners:
         `first` runs once the session is taken, so that no later command can overtake the turn.
         """
         async with self._take(turn.start.session) as slot:
+            is_rewound = slot.turn and _goes_back(slot.turn, turn)
             slot.idle_since, slot.turn, self._patience = None, turn, turn.start.patience
             self._tasks.create_task(self.release_idle())
             await first()
+            if is_rewound:  # The gateway's `Release` was lost.
+                await slot.close_runner()
             work = asyncio.create_task(self._work(turn, slot))
             either: list[asyncio.Future[Any]] = [work, turn.ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -106,7 +116,10 @@ class Runners:
                 turn.end(outcome)
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
-            result, steps = turn.result(failure), turn.step_log.take_news()
+            changes = await self._checkpoints.finish(turn)
+            position = link.Position(turn.start.resume, turn.resume, turn.mark)
+            result = replace(turn.result(failure), changes=changes, position=position)
+            steps = turn.step_log.take_news()
             slot.idle_since = (
                 CLOCK.now()
             )  # The gateway may hear of the end before `report` returns.
@@ -250,6 +263,7 @@ class Runners:
             traits = _traits(turn.start.agent)
             workspace = Workspace(self._paths, turn.start.session, turn.start.workspace)
             runner = await self._prepare(turn, workspace, slot, traits)
+            await self._checkpoints.begin(turn, slot.background, shows_calls=traits.shows_calls)
             async with self._beside_first_turn(turn, workspace):
                 await (slot.retries.run(runner, turn) if traits.converses else runner.run(turn))
             await post_images(turn, turn.result(None))
@@ -311,7 +325,7 @@ class Runners:
     async def _prestart(self, start: link.Start, spare: Workspace) -> None:
         if spare.session in self._slots or len(self._slots) >= self._patience.max_live:
             return
-        turn = Turn(replace(start, prompt="", resume=None, is_fork=False), _discard)
+        turn = Turn(replace(start, prompt="", resume=None, resume_at=None, is_fork=False), _discard)
         turn.site = spare.open_for_agent()
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
@@ -357,6 +371,11 @@ class Runners:
         work.cancel()
         await asyncio.wait([work])
         await slot.close_runner()
+
+
+def _goes_back(last: Turn, turn: Turn) -> bool:
+    """Whether a turn does not go on from where the last one left the agent's conversation."""
+    return bool(last.mark and (turn.resume_at or turn.resume != last.resume))
 
 
 async def _discard(_: link.EventBody) -> None:

@@ -52,6 +52,8 @@ class ClaudeAnswer:
     def read(self, event: Json) -> None:
         self.turn.touch()
         is_subagent = bool(event.get("parent_tool_use_id"))
+        if event.get("type") in ("assistant", "user") and not is_subagent:
+            self.turn.mark = event.get("uuid")
         match event:
             case {"type": "system"}:
                 self._system(event)

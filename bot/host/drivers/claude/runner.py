@@ -89,7 +89,7 @@ class ClaudeRunner:
             return
         is_prestarted, self._last = bool(is_running and not self._last), turn
         if not is_running or (is_prestarted and turn.resume):
-            await self._start(turn)
+            await self._start_where_possible(turn)
         elif is_prestarted and turn.checkout and not turn.start.is_command:
             turn.prompt += _ON_BRANCH.format(branch=turn.checkout.branch)
         await self._set_plan_mode(turn)
@@ -130,10 +130,22 @@ class ClaudeRunner:
             await self._reader
         self._buffered.clear()
 
+    async def _start_where_possible(self, turn: Turn) -> None:
+        try:
+            await self._start(turn)
+        except Failed as error:
+            if not (turn.resume_at and turn.resume_at in error.failure.output):
+                raise
+            turn.give_up_rewinding()
+            await self._start(turn)
+
     async def _start(self, turn: Turn) -> None:
         await self.close()
         launch = self._launch
-        argv = arguments(launch, self._options, turn.resume, is_fork=turn.is_fork)
+        argv = arguments(
+            launch, self._options, turn.resume, is_fork=turn.is_fork or bool(turn.resume_at)
+        )
+        argv += [f"--resume-session-at={turn.resume_at}"] if turn.resume_at else []
         # Under confinement it reads no CLAUDE.md.
         argv.append(settings(launch, [] if confinement(launch) else await turn.unreadable()))
         self._failures, self._early, self._is_in_plan_mode = Failures(), {}, False

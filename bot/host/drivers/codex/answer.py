@@ -87,7 +87,7 @@ class CodexAnswer:
     def _read_own(self, method: str, params: Json) -> None:
         match method, params:
             case "turn/started", {"turn": {"id": str(name)}}:
-                self.active = name
+                self.active = self.turn.mark = name
             case "item/agentMessage/delta", {"itemId": str(name), "delta": str(text)}:
                 self._write(name, text)
             case "item/completed", {"item": {"type": "agentMessage" | "plan"} as item}:

@@ -128,14 +128,12 @@ class CodexRunner:
             launch.tools.hook.handler = self._screen
             settings["config"] |= await hooks.activate(peer, launch, theirs["layers"])
         if turn.resume:
-            method = "thread/fork" if turn.is_fork else "thread/resume"
             settings |= {"threadId": turn.resume, "excludeTurns": True}
             # Given no model, the thread would keep one that the session has since given up.
             settings["model"] = settings["model"] or await _default_model(peer)
+            opened = await _resume(peer, turn, settings)
         else:
-            method = "thread/start"
-            settings |= {"ephemeral": launch.is_aside}
-        opened = await peer.call(method, settings)
+            opened = await peer.call("thread/start", settings | {"ephemeral": launch.is_aside})
         self._thread, self._model = opened["thread"]["id"], opened["model"]
         self._effort = settings["config"].get("model_reasoning_effort")
         self._is_in_plan_mode = None if turn.resume else False
@@ -235,6 +233,15 @@ class CodexRunner:
             case _:
                 return await respond(answer.turn, method, params)
         return {"decision": "accept" if decision.allow else "decline"}
+
+
+async def _resume(peer: RpcConnection, turn: Turn, settings: Json) -> Any:
+    if turn.resume_at:
+        try:
+            return await peer.call("thread/fork", settings | {"lastTurnId": turn.resume_at})
+        except RpcError:
+            turn.give_up_rewinding()
+    return await peer.call("thread/fork" if turn.is_fork else "thread/resume", settings)
 
 
 async def _default_model(peer: RpcConnection) -> str | None:

@@ -1,0 +1,164 @@
+"""Reads a folder's files as git would name their contents. Everything here blocks.
+
+Names are bytes, from the top of the folder. An agent may be at work there, so no link is followed.
+"""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from bot.host.system.symlinks import open_in, opened_folder
+
+MAX_FILES = 200_000
+MAX_FILE = 32 * 2**20
+"""Bytes. Of a larger file, a checkpoint knows only that it has changed."""
+
+Stamp = tuple[int, int, int, int]
+"""A file's mode, size, and the times of the last changes to its content and to its inode."""
+
+
+class TooManyFiles(Exception):
+    pass
+
+
+class Entry(Struct, frozen=True, array_like=True, gc=False):
+    """A file, a link or a folder."""
+
+    stamp: Stamp
+    blob: str = ""
+    """The id of its content. Empty for a folder, and for a file that could not be saved."""
+    is_borrowed: bool = False
+    """Only the workspace's own repository has the content."""
+
+    @property
+    def mode(self) -> int:
+        return self.stamp[0]
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_saved(self) -> bool:
+        return self.is_folder or bool(self.blob)
+
+
+def is_same(one: Entry | None, other: Entry | None) -> bool:
+    if not (one and other):
+        return one is other
+    if one.blob and other.blob:
+        return (one.mode, one.blob) == (other.mode, other.blob)
+    return one.stamp[:3] == other.stamp[:3]
+
+
+def stamp_of(found: os.stat_result) -> Stamp:
+    if stat.S_ISDIR(found.st_mode):
+        return found.st_mode, 0, 0, 0
+    return found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def trusted(stamp: Stamp) -> Stamp:
+    """A stamp to remember. A very fresh one is spoilt, as a further change might leave it as is."""
+    mode, size, modified, changed = stamp
+    tick = 20_000_000 if changed % 10**9 else 2 * 10**9
+    return (mode, size, modified, 0) if time.time_ns() - changed < tick else stamp
+
+
+def blob_id(data: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+@contextmanager
+def parent_of(top: Path, name: bytes, *, create: bool = False) -> Iterator[tuple[int, str]]:
+    """A descriptor of the folder that a name is in, and the last part of the name."""
+    inside, _, last = os.fsdecode(name).rpartition("/")
+    with opened_folder(top, Path(inside), create=create) as folder:
+        yield folder, last
+
+
+def look_up(top: Path, name: bytes) -> os.stat_result | None:
+    try:
+        with parent_of(top, name) as (folder, last):
+            return os.lstat(last, dir_fd=folder)
+    except OSError:
+        return None
+
+
+def read(folder: int, name: str, stamp: Stamp) -> bytes | None:
+    """A file's content or a link's target. None if it is neither, too large or unreadable."""
+    mode, size, *_ = stamp
+    try:
+        if stat.S_ISLNK(mode):
+            return os.fsencode(os.readlink(name, dir_fd=folder))
+        if not stat.S_ISREG(mode) or size > MAX_FILE:
+            return None
+        with open(name, "rb", opener=partial(open_in, folder)) as file:
+            return file.read(size)
+    except OSError:
+        return None
+
+
+class Walk:
+    """Finds the stamps of a folder's files, without those that are ignored."""
+
+    def __init__(self, top: Path, ignored: set[bytes]) -> None:
+        self._top = bytes(top)
+        self.ignored = ignored
+        self.stamps: dict[bytes, Stamp] = {}
+
+    def covers(self, known: Container[bytes]) -> bool:
+        """Walk everything, but give up at a name that is not known: git may have it ignored."""
+        ahead = [b""]
+        while ahead:
+            for name, stamp in self._list(ahead.pop()):
+                if name not in known:
+                    return False
+                if stat.S_ISDIR(stamp[0]):
+                    ahead.append(name + b"/")
+        return True
+
+    def enter(self, repository: bytes) -> list[bytes]:
+        """Walk one repository, and return those inside it, which have their own ignore rules."""
+        ahead, nested = [repository], list[bytes]()
+        while ahead:
+            for name, stamp in self._list(ahead.pop()):
+                if stat.S_ISDIR(stamp[0]):
+                    is_nested = os.path.lexists(b"%s/%s/.git" % (self._top, name))
+                    (nested if is_nested else ahead).append(name + b"/")
+        return nested
+
+    def _list(self, inside: bytes) -> Iterator[tuple[bytes, Stamp]]:
+        try:
+            with os.scandir(b"%s/%s" % (self._top, inside)) as listing:
+                entries = list(listing)
+        except OSError:
+            self.ignored.add(inside.removesuffix(b"/"))
+            return
+        for entry in entries:
+            if (name := inside + entry.name) in self.ignored or entry.name == b".git":
+                continue
+            try:
+                stamp = stamp_of(entry.stat(follow_symlinks=False))
+            except OSError:
+                continue
+            if stat.S_IFMT(stamp[0]) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+                self.stamps[name] = stamp
+                yield name, stamp
+        if len(self.stamps) > MAX_FILES:
+            raise TooManyFiles
+
+
+def lineage(name: bytes) -> Iterator[bytes]:
+    """A name, and the folders that it is in."""
+    while name:
+        yield name
+        name = name.rpartition(b"/")[0]

@@ -1,0 +1,151 @@
+"""Follows one turn's tool calls, and has its folder scanned before and after they run.
+
+Nothing is scanned for a turn whose calls only read, except that a folder's first scan, which reads
+every file, begins while the agent still thinks.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from bot.base.deadlines import wait_up_to
+from bot.host.checkpoints import files, repository, restoring
+from bot.host.checkpoints.history import HEARTBEAT, History
+from bot.host.checkpoints.recordings import Recording
+from bot.host.checkpoints.store import Checkpoint
+from bot.host.permissions.decisions import Request
+from bot.host.system.git import Git
+from bot.link import messages as link
+
+log = logging.getLogger(__name__)
+
+DEADLINE = 60.0
+"""Seconds for one scan. After that the turn goes on without a checkpoint."""
+FIRST_SCAN_AFTER = 1.0
+"""Seconds for which a starting agent has the machine to itself."""
+
+
+class Recorder:
+    def __init__(
+        self, turn: str, history: History, git: Git, *, is_unseen: Callable[[], bool]
+    ) -> None:
+        """`is_unseen` says whether the agent may now change files without a call that we see."""
+        self._turn = turn
+        self._history = history
+        self._git = git
+        self._is_unseen = is_unseen
+        self._recording: Recording | None = None
+        self._named: set[str] = set()
+        self._began_at = time.time_ns()
+        self._has_paused = asyncio.Event()
+        self.trouble: Exception | None = None
+        self._task = asyncio.create_task(self._watch())
+
+    async def before_call(self, request: Request | None) -> None:
+        """Wait until a call may run. None stands for whatever the agent may do unseen."""
+        if self.trouble or (request and request.kind == "read"):
+            return
+        async with self._step():
+            history, recording = self._history, self._recording
+            if not recording:
+                recording = self._recording = await history.begin(self._turn, self._git)
+            elif recording.paused_at:
+                await history.catch_up(self._git)
+            recording.paused_at = None
+            if request and request.kind == "edit":
+                names = {n for path in request.subjects for n in self._git.site.names_of(path)}
+                self._named |= names
+                recording.edited.update(*(files.lineage(os.fsencode(name)) for name in names))
+            else:
+                recording.add_command(" ".join(request.subjects if request else ()))
+                if not recording.head and history.snapshot and history.snapshot.is_repository:
+                    recording.head = await repository.head(self._git)
+            await history.keep(self._turn)
+
+    def pause(self) -> None:
+        """Note that no call runs, so that what changes from now on is someone else's doing."""
+        if not (recording := self._recording) or recording.paused_at:
+            return
+        if self._is_unseen():
+            recording.add_command("")
+        else:
+            recording.paused_at = time.time_ns()
+            self._has_paused.set()
+
+    async def finish(self) -> link.TurnChanges | None:
+        """Save the checkpoint, and sum it up. None if there could be none."""
+        if (self._history.store.checkpoints / self._turn).exists() and not self._recording:
+            await self.before_call(None)  # It was parked, and made these changes before that.
+        if self._recording and not self.trouble:
+            async with self._step():
+                self._task.cancel()  # Under the lock, so that no scan is cut short.
+                snapshot = await self._history.catch_up(self._git)
+                unseen = {n for n in self._named if os.fsencode(n) not in snapshot.entries}
+                self._recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
+                checkpoint = await self._history.end(self._turn)
+                return await self._summary(checkpoint, is_repository=snapshot.is_repository)
+        self._task.cancel()
+        await asyncio.wait([self._task])
+        if self.trouble:
+            self._history.forget(self._turn)
+            return None
+        return link.TurnChanges()
+
+    async def _watch(self) -> None:
+        """Make the folder's first scan, and then scan as soon as the calls pause."""
+        await wait_up_to(FIRST_SCAN_AFTER, self._has_paused)
+        if not self._history.store.snapshot.exists():
+            async with self._step():
+                await self._history.catch_up(self._git)
+        while not self.trouble:
+            await wait_up_to(HEARTBEAT, self._has_paused)
+            with suppress(OSError):
+                os.utime(self._history.store.recordings / self._turn)
+            if self._has_paused.is_set():
+                self._has_paused.clear()
+                async with self._step():
+                    if self._recording and self._recording.paused_at:
+                        await self._history.catch_up(self._git)
+
+    @asynccontextmanager
+    async def _step(self) -> AsyncIterator[None]:
+        """Work on the history. Whatever goes wrong costs the checkpoint, and never the turn."""
+        try:
+            async with self._history.lock, asyncio.timeout(DEADLINE):
+                yield
+        except Exception as error:
+            log.warning("The turn %s gets no checkpoint: %r", self._turn, error)
+            self.trouble = error
+
+    def _new(self, names: set[str]) -> set[bytes]:
+        """Those of these files that have changed since the turn began."""
+        found = set()
+        for name in names:
+            with suppress(OSError):
+                file = self._git.folder / name
+                if file.is_file() and file.lstat().st_ctime_ns >= self._began_at:
+                    found.add(os.fsencode(name))
+        return found
+
+    async def _summary(self, checkpoint: Checkpoint, *, is_repository: bool) -> link.TurnChanges:
+        changes = {name: change for name, change in checkpoint.changes.items() if change.is_of_file}
+        listing = await self._history.store.diff(self._turn, "--numstat", "-z") if changes else ""
+        rows = (row.split(b"\t", 2) for row in os.fsencode(listing).split(b"\0")[:-1])
+        lines = {name: (int(plus), int(minus)) for plus, minus, name in rows if plus != b"-"}
+        listed = (
+            link.ChangedFile(
+                restoring.shown(name),
+                "changed"
+                if change.before and change.after
+                else "new"
+                if change.after
+                else "deleted",
+                lines.get(name),
+            )
+            for name, change in sorted(changes.items())[: link.MAX_NAMED]
+        )
+        added, removed = (sum(counts[side] for counts in lines.values()) for side in (0, 1))
+        return link.TurnChanges(len(changes), tuple(listed), added, removed, is_repository)
