@@ -16,12 +16,14 @@ from bot.features.retention.feature import FEATURE as RETENTION
 from bot.features.schedules.feature import FEATURE as SCHEDULES
 from bot.features.teams.feature import FEATURE as TEAMS
 from bot.features.triggers.feature import FEATURE as TRIGGERS
+from bot.features.undo.feature import FEATURE as UNDO
 from bot.router.feature import FEATURE as ROUTER
 from bot.sessions.feature import FEATURE as SESSIONS
 
 FEATURES = (
     SESSIONS,
     ROUTER,
+    UNDO,  # A turn waits for an undo before any plugin hears of it.
     # These two start early, since another feature's start may end a turn.
     PLUGINS,
     CLUSTER,

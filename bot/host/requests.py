@@ -103,7 +103,8 @@ class Requests:
             case link.Revert():
                 return await self._checkpoints.revert(self._workspace(call), call)
             case link.ShowChanges(turn=str(turn)):
-                return await self._checkpoints.show(self._workspace(call), turn)
+                workspace, options = self._workspace(call), changes.STAT_AND_PATCH
+                return changes.parse(await self._checkpoints.diff(workspace, turn, *options))
             case link.ShowChanges():
                 return await changes.show(self._workspace(call).checkout())
             case link.OpenPullRequest():

@@ -57,6 +57,7 @@ FailureKind = Literal[
     "git",
     "setup",
     "no_commits",
+    "uncommitted",
     "no_checkpoint",
     "host_unavailable",
     "host_away",

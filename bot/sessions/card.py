@@ -29,7 +29,7 @@ from bot.sessions import (
 )
 from bot.sessions.failures import failure_card
 from connectors.base import Limits, Sent
-from connectors.card import MAX_STEPS, Button, Card, Note, Status, Step, Tone
+from connectors.card import MAX_NOTES, MAX_STEPS, Button, Card, Note, Status, Step, Tone
 from connectors.markdown import fenced, literal
 from connectors.model import Person
 from storage import outbox, turns
@@ -238,7 +238,8 @@ def _compose(
         footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
     for extra in _extras(tx, turn, result, i18n):
-        card = replace(card, notes=card.notes + extra.notes, buttons=card.buttons + extra.buttons)
+        notes, buttons = (card.notes + extra.notes)[:MAX_NOTES], card.buttons + extra.buttons
+        card = replace(card, quote=card.quote or extra.quote, notes=notes, buttons=buttons)
     text = _with_link(tx, session, result, i18n)
     if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
         return replace(card, text=text), None

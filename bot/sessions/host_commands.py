@@ -87,6 +87,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         workspace=workspace,
         permissions=session_config.mode_for(tx, turn),
         resume=session.resume,
+        resume_at=session.resume_at if session.resume else None,
         is_guest=is_guest,
         is_command=turn.origin is Origin.COMMAND,
         is_listening=turn.origin is Origin.AGENT,

@@ -178,7 +178,7 @@ def _apply(tx: Transaction, host: str, event: link.Event) -> None:
 def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.EventBody) -> None:
     match body:
         case link.Resumable():
-            session.resume, session.is_fork = body.token, False
+            session.resume, session.is_fork, session.resume_at = body.token, False, None
         case link.ToolCall():
             tool_calls.begin(tx, turn, body)
         case link.Asked():

@@ -62,7 +62,7 @@ FEATURE = Feature(
         sessions.close_this,
         *(stopping.stop_this, stopping.stop_background),
         *(turns.continue_this, turns.send_now),
-        workspaces.pick_this,
+        *(workspaces.pick_this, workspaces.diff_this, workspaces.pull_request_this),
     ),
     jobs=(
         configuration.Reload,

@@ -46,6 +46,8 @@ def terminal(call: Call) -> None:
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
         raise Refusal("no_conversation")
+    if session.resume_at:
+        raise Refusal("rewound")
     for turn in turns.unfinished(tx.db, session.id):
         queue.stop(tx, turn, call.sender.id)
     arguments = (argument.replace("{id}", session.resume) for argument in agent.traits.terminal)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +21,6 @@ from bot.link.paths import HostPaths
 HEARTBEAT = 2.0
 """Seconds between the touches of a recording's file, which tell when its host died."""
 
-_STARTED_AT = time.time_ns()
-
 
 @dataclass(frozen=True, slots=True)
 class _Active:
@@ -34,7 +31,8 @@ class _Active:
 class History:
     """Hold `lock` for each call. `git` is the caller's, in its sandbox if it has one."""
 
-    def __init__(self, paths: HostPaths, objects: Store) -> None:
+    def __init__(self, paths: HostPaths, objects: Store, host_started_at: int) -> None:
+        self._host_started_at = host_started_at
         self.lock = asyncio.Lock()
         self.store = objects
         self.snapshot: Snapshot | None = None
@@ -96,6 +94,11 @@ class History:
         self._active.pop(turn, None)
         (self.store.recordings / turn).unlink(missing_ok=True)
 
+    def release(self) -> bool:
+        """Drop the folder's state from memory, unless a turn is being recorded."""
+        self.snapshot = self.snapshot if self._active else None
+        return not self._active
+
     async def revert(self, turn: str, git: Git, *, is_redo: bool) -> link.Reverted | None:
         if self._active or (self.store.recordings / turn).exists():
             await self.catch_up(git)
@@ -122,7 +125,7 @@ class History:
         adopted = []
         for file in self.store.recordings.glob("[!.]*"):
             if file.name not in self._active and (recording := store.load(file, Recording)):
-                died_at = min(file.stat().st_mtime_ns + int(2e9 * HEARTBEAT), _STARTED_AT)
+                died_at = min(file.stat().st_mtime_ns + int(2e9 * HEARTBEAT), self._host_started_at)
                 recording.paused_at = recording.paused_at or died_at
                 self._active[file.name] = _Active(recording, git)
                 adopted.append(file.name)

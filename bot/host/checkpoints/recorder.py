@@ -79,20 +79,26 @@ class Recorder:
         """Save the checkpoint, and sum it up. None if there could be none."""
         if (self._history.store.checkpoints / self._turn).exists() and not self._recording:
             await self.before_call(None)  # It was parked, and made these changes before that.
+        changes = link.TurnChanges()
         if self._recording and not self.trouble:
             async with self._step():
                 self._task.cancel()  # Under the lock, so that no scan is cut short.
-                snapshot = await self._history.catch_up(self._git)
-                unseen = {n for n in self._named if os.fsencode(n) not in snapshot.entries}
-                self._recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
-                checkpoint = await self._history.end(self._turn)
-                return await self._summary(checkpoint, is_repository=snapshot.is_repository)
+                changes = await self._save(self._recording)
         self._task.cancel()
         await asyncio.wait([self._task])
-        if self.trouble:
-            self._history.forget(self._turn)
-            return None
-        return link.TurnChanges()
+        if self._recording and self.trouble:
+            async with self._step():
+                self._history.forget(self._turn)
+        if not self._history.lock.locked():
+            self._history.release()
+        return None if self.trouble else changes
+
+    async def _save(self, recording: Recording) -> link.TurnChanges:
+        snapshot = await self._history.catch_up(self._git)
+        if unseen := {name for name in self._named if os.fsencode(name) not in snapshot.entries}:
+            recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
+        checkpoint = await self._history.end(self._turn)
+        return await self._summary(checkpoint, is_repository=snapshot.is_repository)
 
     async def _watch(self) -> None:
         """Make the folder's first scan, and then scan as soon as the calls pause."""

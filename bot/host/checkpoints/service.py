@@ -10,7 +10,6 @@ from bot.host.checkpoints.files import TooManyFiles
 from bot.host.checkpoints.history import History
 from bot.host.checkpoints.recorder import Recorder
 from bot.host.checkpoints.store import Store
-from bot.host.repository import changes
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
 from bot.host.turns.background import BackgroundCommands
@@ -26,8 +25,8 @@ TOO_LARGE_FOR = 3600.0
 class Checkpoints:
     def __init__(self, paths: HostPaths) -> None:
         self._paths = paths
+        self._started_at = time.time_ns()
         self._histories = WeakValueDictionary[Path, History]()
-        """A folder's state is in memory only while something uses it."""
         self._recorders: dict[Turn, Recorder | None] = {}
         self._too_large: dict[Path, float] = {}
 
@@ -59,12 +58,12 @@ class Checkpoints:
             self._too_large[turn.site.folder] = time.monotonic() + TOO_LARGE_FOR
         return found
 
-    async def show(self, workspace: Workspace, turn: str) -> link.Changes:
+    async def diff(self, workspace: Workspace, turn: str, *options: str) -> str:
         history = self._history_of(_site_of(workspace))
         async with history.lock:
             if not await history.store.load(turn):
                 raise link.Failed("no_checkpoint")
-            return changes.parse(await history.store.diff(turn, *changes.STAT_AND_PATCH))
+            return await history.store.diff(turn, *options)
 
     async def revert(self, workspace: Workspace, call: link.Revert) -> link.Reverted | None:
         git = repository.git_at(_site_of(workspace))
@@ -74,8 +73,8 @@ class Checkpoints:
 
     async def sweep(self, max_age: float) -> None:
         for path in await asyncio.to_thread(list, self._paths.checkpoints.glob("*")):
-            if path not in self._histories:
-                async with (history := self._history_at(path)).lock:
+            async with (history := self._history_at(path)).lock:
+                if history.release():
                     await retention.trim(history.store, max_age)
 
     def _history_of(self, site: Site) -> History:
@@ -83,7 +82,9 @@ class Checkpoints:
 
     def _history_at(self, path: Path) -> History:
         if not (history := self._histories.get(path)):
-            history = self._histories[path] = History(self._paths, Store(self._paths, path))
+            history = self._histories[path] = History(
+                self._paths, Store(self._paths, path), self._started_at
+            )
         return history
 
 

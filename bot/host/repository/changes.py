@@ -64,7 +64,7 @@ async def open_pull_request(checkout: Checkout, call: link.OpenPullRequest) -> l
         )
     is_dirty = await git.is_dirty(besides=checkout.given, untouched=ours)
     if not await git("rev-list", "-1", f"{checkout.base}..{branch}", "--"):
-        raise link.Failed("no_commits", "uncommitted" if is_dirty else "")
+        raise link.Failed("uncommitted" if is_dirty else "no_commits")
     await git("push", "--quiet", "--set-upstream", "origin", branch)
     titled = (f"--title={title}",) if title else ()
     url = await _pull_request(git, branch, checkout.target, "--fill", *titled)

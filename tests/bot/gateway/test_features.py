@@ -22,7 +22,7 @@ TAGS = {
     Job: """adopt anchor ask_agent birth deferred_call diff digest drop_files expire find_sessions
         fire_schedules flow_abandon flow_look flow_request flow_retire inspection mirror
         plugin_timer prepare pull_request read_chat reload remind restore_redraw_card
-        restore_tell_chat restore_tell_owners retire_link retire_spares schedule_called
+        restore_tell_chat restore_tell_owners retire_link retire_spares revert schedule_called
         schedule_typed search slow_watch_search terminal tidy title topic welcome wrap_up""",
     Plan: "dispatch goal merge race review",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run

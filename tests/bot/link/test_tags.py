@@ -11,14 +11,14 @@ from bot.link.values import Record
 
 TAGS = {
     "values": """AgentSpec Failure NewCheckout Patience Price Result Retry Rules Sandbox Step
-        StepRecord Todo ToolSpec Usage WorkspaceSpec Fullness""",
+        StepRecord Todo ToolSpec Usage WorkspaceSpec Fullness ChangedFile Position TurnChanges""",
     "commands": "Confirm Decide Hurry Ping Release Shutdown Start Steer Stop Suspend ToolAnswer",
     "events": """Asked Background Event Facts Finished Hello Leaving Offer Progress Resumable
         Retracted Stepped ToolCall Woke""",
     "requests": """Abandon Aside Changes Conversation DropFiles FindConversations FindRepositories
         HandOver InspectWorkspace Kept KeptFiles OnRepository OpenPullRequest Pushed PutFile
         RemoveHome RemoveWorktree Request Response ShowChanges Sweep Weigh Weight
-        AgentCommand FindCommands Catalogue DescribeAgent Model""",
+        Names Revert Reverted AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
         Proposed Show Shown Survey""",
     "frames": "Command Dial Knock Left Parcel Refuse Report",

@@ -1,0 +1,1 @@
+"""The files that a turn changed, on its card, and taking a turn back."""

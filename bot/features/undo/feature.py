@@ -1,0 +1,19 @@
+"""What undoing adds to the gateway."""
+
+from bot.core.feature import Feature
+from bot.features.undo import commands, conversation, reverts
+from bot.features.undo.card import changes_of
+from bot.sessions.hooks import ENDED_EXTRAS, HOLDS_TURN, TURN_CONTEXT
+from storage import undos
+
+FEATURE = Feature(
+    commands=(commands.undo,),
+    buttons=(commands.undo_this,),
+    jobs=(reverts.Revert,),
+    listeners=(
+        ENDED_EXTRAS.listen(changes_of),
+        HOLDS_TURN.listen(reverts.hold_turn),
+        TURN_CONTEXT.listen(conversation.news),
+    ),
+    on_restore=lambda db, _: undos.drop_pending(db),
+)
