@@ -163,14 +163,29 @@ def _tighten_sessions(db: sqlite3.Connection) -> Iterable[Right]:
     is_stricter = f"{_mode('theirs.permissions')} < {_mode('ours.permissions')}"
     for match in ("theirs.id = ours.id", is_successor):
         update(db, "sessions", "permissions", "permissions", f"{match} AND {is_stricter}")
-    for session, ours, theirs in db.execute(
-        "SELECT id, ours.rules, theirs.rules FROM main.sessions AS ours "
-        "JOIN replaced.sessions AS theirs USING (id) WHERE ours.rules != theirs.rules"
+    _keep_common_rules(db, "sessions")
+    return [Right("mode", row[1]) for row in db.execute(shown) if row not in before]
+
+
+def _tighten_schedules(db: sqlite3.Connection) -> Iterable[Right]:
+    """Give each schedule the stricter mode, and only the rules that it still has later."""
+    if "mode" not in columns(db, "replaced", "schedules"):
+        return ()
+    theirs, ours = (_mode(f"coalesce({side}.permissions, 'auto')") for side in ("theirs", "ours"))
+    is_stricter = f"theirs.id = ours.id AND {theirs} < {ours}"
+    update(db, "schedules", "permissions, mode", "permissions, NULL", is_stricter)
+    _keep_common_rules(db, "schedules")
+    return ()
+
+
+def _keep_common_rules(db: sqlite3.Connection, table: str) -> None:
+    for row, ours, theirs in db.execute(
+        f"SELECT id, ours.rules, theirs.rules FROM main.{table} AS ours "
+        f"JOIN replaced.{table} AS theirs USING (id) WHERE ours.rules != theirs.rules"
     ).fetchall():
         kept = [rule for rule in ours.splitlines() if rule in theirs.splitlines()]
         rules = "".join(f"{rule}\n" for rule in kept)
-        db.execute("UPDATE main.sessions SET rules = ? WHERE id = ?", (rules, session))
-    return [Right("mode", row[1]) for row in db.execute(shown) if row not in before]
+        db.execute(f"UPDATE main.{table} SET rules = ? WHERE id = ?", (rules, row))
 
 
 def _lower_budgets(db: sqlite3.Connection) -> Iterable[Right]:
@@ -205,6 +220,7 @@ LIMITS: tuple[Callable[[sqlite3.Connection], Iterable[Right]], ...] = (
     _pause_schedules,
     _add_deny_rules,
     _tighten_sessions,
+    _tighten_schedules,
     _lower_budgets,
 )
 """Each takes a limit that the replaced database has. It returns those that `rights` cannot show."""

@@ -1,15 +1,16 @@
 """The `schedules` section."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from bot.base.pace import GRACE
 from bot.base.translations import Translator
 from bot.config.destinations import Destination
-from bot.config.fields import AnyCase, Duration, is_person_id
+from bot.config.fields import AnyCase, Duration, Names, is_person_id
+from bot.link.messages import Permissions
 
 MAX_TASK = 10_000
 
@@ -22,6 +23,15 @@ class DeclaredSchedule(Destination):
     quiet: bool = False
     author: str | None = None
     grace: Annotated[Duration, Field(ge=60)] = GRACE
+    mode: Annotated[Permissions, AnyCase] | None = None
+    """Unlike `permissions`, it may be looser than the agent's."""
+    allow: Names = ()
+
+    @model_validator(mode="after")
+    def _has_one_mode(self) -> Self:
+        if self.mode and self.permissions:
+            raise ValueError("write `mode` or `permissions`, not both")
+        return self
 
     @field_validator("author")
     @classmethod

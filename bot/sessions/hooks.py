@@ -8,7 +8,7 @@ from bot.base.translations import Translator
 from bot.core.hooks import Signal
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
-from bot.link.messages import Asked, Result
+from bot.link.messages import Asked, Permissions, Result
 from connectors.card import Card
 from storage.tables import Session, Turn
 
@@ -29,6 +29,16 @@ class Followed:
     turn: Turn
 
 
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """What was settled for a turn by whatever made it."""
+
+    mode: Permissions | None = None
+    """It takes the place of the session's mode."""
+    rules: tuple[str, ...] = ()
+    """Allow rules, beside those of the workspace and the session."""
+
+
 TURN_ENDED = Signal[Ended]()
 AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
@@ -43,6 +53,8 @@ LACKS_MEMORY = Hook[Callable[[Transaction, str], bool]]()
 """Whether this machine has too little memory to start a turn of the session with this id."""
 HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
+ALLOWANCE = Hook[Callable[[Transaction, Turn, Session], Allowance | None]]()
+"""Gives the allowance of a turn that has a `source`, if that is the listener's."""
 INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
 """Gives text for the standing instructions of a session's agent."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()

@@ -8,6 +8,7 @@ from bot.config.agents import Agent
 from bot.config.model import Config, Workspace
 from bot.core.transaction import Transaction
 from bot.link import messages as link
+from bot.sessions import hooks
 from storage import rules
 from storage.tables import Session, Turn
 
@@ -54,7 +55,14 @@ def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
     if not (agent and bot) or (turn.is_planning and not agent.traits.plans):
         return "read"
     rights = bot.guest_permissions if turn.role == str(Role.GUEST) else "auto"
-    return strictest(mode_of(session, agent), rights, turn.permissions or "auto")
+    usual = strictest(mode_of(session, agent), turn.permissions or "auto")
+    return strictest(allowance_of(tx, turn).mode or usual, rights)
+
+
+def allowance_of(tx: Transaction, turn: Turn) -> hooks.Allowance:
+    session = tx.db.get_one(Session, turn.session_id)
+    listeners = tx.registry.listeners(hooks.ALLOWANCE) if turn.source else ()
+    return next(filter(None, (give(tx, turn, session) for give in listeners)), hooks.Allowance())
 
 
 def workspace_name(config: Config, session: Session) -> str:

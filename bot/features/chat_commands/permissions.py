@@ -8,7 +8,7 @@ from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, co
 from bot.core.refusals import Refusal
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
-from bot.router import questions, verdicts
+from bot.router import modes, questions, verdicts
 from bot.router.arguments import BadArguments, Text
 from bot.router.call import Call
 from bot.sessions import choices, session_config, workspace_rules
@@ -60,13 +60,7 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
     if not (agent := session_config.agent_of(config, session)):
         raise Refusal("agent_gone", agent=session.agent)
     if choice:
-        workspace = session_config.workspace_of(config, session)
-        is_guarded = workspace and (workspace.approvers or not workspace.self_approval)
-        lifts_read = agent.permissions == "read" != choice
-        if choice == "auto" or (choice == "edits" and is_guarded) or lifts_read:
-            call.require(Role.OWNER)
-        if choice not in agent.traits.modes:
-            raise Refusal("mode_not_held", agent=session.agent, modes=", ".join(agent.traits.modes))
+        modes.require(call, session, agent, choice)
         session.permissions, session.mode_chosen_over = choice, agent.permissions
     return call.i18n.markdown(f"permissions.{session_config.mode_of(session, agent)}")
 

@@ -3,14 +3,17 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, get_args
 
 from bot.base import time_labels
 from bot.base.codec import decode
 from bot.base.timing import Timing
-from bot.base.translations import Translator, bullets, code, one_line
+from bot.base.translations import Markdown, Translator, bullets, code, one_line
 from bot.core.posts import mention
 from bot.core.transaction import Transaction
+from bot.features.schedules import allowances
+from bot.link.messages import Permissions
+from bot.sessions import session_config
 from connectors.card import Button, Card, Note, Quote, Status
 from connectors.model import Person
 from storage import schedules
@@ -19,6 +22,7 @@ from storage.tables.schedules import Schedule
 PAGE = 5
 SHORT_ID = 6
 MAX_QUOTED = 1000
+MAX_OTHER_RULES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,21 +65,67 @@ def upcoming(schedule: Schedule, i18n: Translator) -> list[str]:
     return [time_labels.moment(timing, due, i18n) for due in dues]
 
 
-def confirmation(schedule: Schedule, i18n: Translator) -> Card:
+def confirmation(tx: Transaction, schedule: Schedule, i18n: Translator, view_id: str = "") -> Card:
+    """When a schedule runs and what it may do. A card from `/schedule show` has a `view_id`."""
     runs = bullets(i18n.markdown("schedule.run", at=moment) for moment in upcoming(schedule, i18n))
     notes = [i18n.note("schedule.fresh" if schedule.is_fresh else "schedule.same")]
     if schedule.is_quiet:
         notes.append(i18n.note("schedule.quiet"))
     if schedule.made_in and schedule.author:
         notes.append(i18n.note("schedule.by_agent", who=Person(id=schedule.author)))
+    text = [time_labels.rule(timing_of(schedule), i18n), runs, *_pause(schedule, i18n)]
+    undo = replace(button("delete", schedule, i18n), label=i18n.plain("button.undo"))
+    buttons = [] if view_id else [undo]
+    if run := allowances.next_run(tx, schedule):
+        text += _allowance(tx, schedule, run, i18n)
+        buttons += (
+            Button(
+                label=i18n.plain("button.schedule_mode", mode=mode),
+                action=f"schedule_mode:{mode}:{schedule.id}:{view_id}",
+            )
+            for mode in get_args(Permissions)
+            if mode != run.mode and mode in run.agent.traits.modes and not schedule.name
+        )
     return Card(
         status=Status(label=i18n.plain("schedule.made"), tone="success"),
-        text=f"{time_labels.rule(timing_of(schedule), i18n)}\n\n{runs}",
+        text="\n\n".join(filter(None, text)),
         quote=_task(schedule, i18n),
         notes=tuple(notes),
-        buttons=(replace(button("delete", schedule, i18n), label=i18n.plain("button.undo")),),
+        buttons=tuple(buttons),
         footer=i18n.plain("schedule.footer", id=schedule.id[:SHORT_ID]),
     )
+
+
+def _allowance(
+    tx: Transaction, schedule: Schedule, run: allowances.NextRun, i18n: Translator
+) -> list[Markdown]:
+    workspace = session_config.workspace_name(tx.config, run.session)
+    lasting = session_config.workspace_rules(tx, workspace)
+    groups = {"permissions.deny": _listed(lasting.deny, i18n)}
+    parks = []
+    if run.mode in ("ask", "edits"):  # In the other modes, nothing is asked or allowed by a rule.
+        shared = [rule for rule in run.session.rules.splitlines() if rule not in run.rules]
+        groups = {
+            "allowance.rules": _listed(run.rules, i18n, limit=allowances.MAX_RULES),
+            "permissions.session": _listed(shared, i18n),
+            "permissions.allow": _listed(lasting.allow, i18n),
+            **groups,
+        }
+        time = i18n.duration(tx.config.approvals.park_for)
+        parks = [i18n.markdown("allowance.parks", time=time, id=schedule.id[:SHORT_ID])]
+    lines = (i18n.markdown(key, rules=rules) for key, rules in groups.items() if rules)
+    return [i18n.markdown(f"allowance.{run.mode}"), bullets(lines), *parks]
+
+
+def _listed(rules: Sequence[str], i18n: Translator, limit: int = MAX_OTHER_RULES) -> Markdown:
+    more = [i18n.markdown("allowance.more", count=len(rules) - limit)] if rules[limit:] else []
+    return Markdown(", ".join((*map(code, rules[:limit]), *more)))
+
+
+def _pause(schedule: Schedule, i18n: Translator) -> list[Markdown]:
+    if not schedule.paused_for:
+        return []
+    return [i18n.markdown("schedule.is_paused", reason=i18n.plain(f"paused.{schedule.paused_for}"))]
 
 
 def deleted(schedule: Schedule, by: str, i18n: Translator) -> Card:
@@ -129,11 +179,12 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
     traits += [i18n.markdown("schedule.is_declared")] if schedule.name else []
     if schedule.author:
         traits.append(i18n.markdown("schedule.by", who=tx.name_of(schedule.bot, schedule.author)))
-    lines = [" · ".join(traits)]
-    if schedule.paused_for:
-        reason = i18n.plain(f"paused.{schedule.paused_for}")
-        lines.append(i18n.markdown("schedule.is_paused", reason=reason))
-    elif schedule.next_at:
+    if run := allowances.next_run(tx, schedule):
+        traits.append(i18n.markdown("allowance.mode", mode=code(run.mode)))
+    lines = [" · ".join(traits), *_pause(schedule, i18n)]
+    if run and run.rules:
+        lines.append(i18n.markdown("allowance.rules", rules=_listed(run.rules, i18n)))
+    if schedule.next_at:
         at = time_labels.moment(timing, schedule.next_at, i18n)
         lines.append(i18n.markdown("schedule.next", at=at))
     if schedule.last_result and schedule.last_at:
@@ -141,8 +192,9 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
         result = known or i18n.plain(f"state.{schedule.last_result}")
         at = time_labels.moment(timing, schedule.last_at, i18n)
         lines.append(i18n.markdown("schedule.last", result=result, at=at))
-    if schedules.unfinished_runs(tx.db, schedule):
-        lines.append(i18n.markdown("schedule.is_running"))
+    for turn in schedules.unfinished_runs(tx.db, schedule)[:1]:
+        is_parked = turn.state == "parked"
+        lines.append(i18n.markdown("allowance.parked" if is_parked else "schedule.is_running"))
     short_id = code(schedule.id[:SHORT_ID])
     head = i18n.markdown("schedule.entry", number=number, task=title(schedule), id=short_id)
     return f"{head}\n\n{bullets(lines)}"

@@ -11,7 +11,7 @@ from bot.core.hooks import Signal
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards
+from bot.features.schedules import allowances, cards
 from bot.router.admission import check_agent
 from bot.router.call import Call
 from bot.sessions import choices, queue, session_config
@@ -67,10 +67,19 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
 def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
     tx = call.tx
     schedules.forget_finished(tx.db, before=tx.now - KEEP_FINISHED)
+    allowances.settle(call, schedule)
     tx.db.add(schedule)
     set_due(tx, schedule, cards.timing_of(schedule).next_after(asked_at))
     audit(tx, schedule, call.sender.id, "made")
-    posts.show(tx, call.place, cards.key_of(schedule), cards.confirmation(schedule, call.i18n))
+    card = cards.confirmation(tx, schedule, call.i18n)
+    posts.show(tx, call.place, cards.key_of(schedule), card)
+
+
+def redraw(tx: Transaction, schedule: Schedule) -> None:
+    """Bring a schedule's first card up to date, if it still has one."""
+    if outbox.get(tx.db, key := cards.key_of(schedule)):
+        place = Place.of(schedule)
+        posts.show(tx, place, key, cards.confirmation(tx, schedule, tx.i18n(place)))
 
 
 def set_due(tx: Transaction, schedule: Schedule, due: float | None) -> None:
@@ -117,9 +126,9 @@ def resume(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
-    """Delete a schedule and stop its runs, except those that have a card to stop them by."""
+    """Delete a schedule and stop its runs, except those at work with a card to stop them by."""
     for turn in schedules.unfinished_runs(tx.db, schedule):
-        if turn.state in turns.UNSTARTED or turn.is_quiet:
+        if turn.state not in turns.ACTIVE or turn.is_quiet:
             queue.stop(tx, turn, by)
     if outbox.get(tx.db, key := cards.key_of(schedule)):
         place = Place.of(schedule)
@@ -138,6 +147,6 @@ def has_rights(tx: Transaction, schedule: Schedule) -> bool:
     return access.rights_of(tx, Place.of(schedule), author).role >= Role.MEMBER
 
 
-def audit(tx: Transaction, schedule: Schedule, by: str, what: str) -> None:
-    detail = f"{schedule.id[: cards.SHORT_ID]} {cards.title(schedule)}"
+def audit(tx: Transaction, schedule: Schedule, by: str, what: str, subject: str = "") -> None:
+    detail = f"{schedule.id[: cards.SHORT_ID]} {subject or cards.title(schedule)}"
     tx.audit(Place.of(schedule), by, f"schedule {what}", detail)

@@ -1,6 +1,6 @@
 """The command, the buttons and the agents' tool for scheduled tasks."""
 
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
 from msgspec import Meta
 
@@ -9,8 +9,10 @@ from bot.core import jobs, posts
 from bot.core.commands import Category, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.features.schedules import cards, changes, requests, runs
+from bot.features.schedules import allowances, cards, changes, requests, runs
 from bot.features.schedules.cards import ListView
+from bot.link.messages import Permissions
+from bot.link.rules import MAX_RULE
 from bot.router import late_presses
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call, role_for
@@ -25,15 +27,18 @@ _CHANGES = {
     "run": runs.run_now,
     "delete": changes.delete,
 }
-_VERBS = {verb: verb for verb in ("list", *_CHANGES)}
+_RULE_CHANGES = {"allow": allowances.allow, "disallow": allowances.disallow}
+_VERBS = {verb: verb for verb in ("list", "show", "mode", *_CHANGES, *_RULE_CHANGES)}
 _VERBS |= {"ls": "list", "remove": "delete", "cancel": "delete"}
 _VERBS |= {"列表": "list", "暂停": "pause", "恢复": "resume", "运行": "run", "删除": "delete"}
+_VERBS |= {"查看": "show", "模式": "mode", "允许": "allow", "不允许": "disallow"}
+_USAGE = (
+    "[quiet] [fresh|same] WHEN TASK | list [all] | show ID | mode ID MODE | allow|disallow ID RULE"
+)
 
 
 @command("schedule", Category.AUTOMATION, role=Role.MEMBER, reach=Reach.REQUEST, acts=True)
-def schedule(
-    call: Call, text: Annotated[str, Rest("[quiet] [fresh|same] WHEN TASK | list [all]")]
-) -> Reply:
+def schedule(call: Call, text: Annotated[str, Rest(_USAGE)]) -> Reply:
     """Run a task later or repeatedly, as in `/schedule every weekday at 9:30 check the build`."""
     assert call.message
     word, *rest = text.lower().split()
@@ -47,8 +52,16 @@ def schedule(
             if rest and not call.message.is_direct:
                 raise Refusal("only_in_direct")
             _show(call, ListView(new_id(), is_of_all_chats=bool(rest)))
-        case str(verb), [name] if verb != "list":
-            return _change(call, verb, _named(call, name.strip("`")))
+        case "show", [name]:
+            _show_one(call, _named(call, name), new_id())
+        case "mode", [name, mode] if mode in get_args(Permissions):
+            _choose_mode(call, found := _named(call, name), mode)
+            _show_one(call, found, new_id())
+        case str(verb), [name, _, *_] if verb in _RULE_CHANGES:
+            _change_rule(call, verb, found := _named(call, name), text.split(maxsplit=2)[2])
+            _show_one(call, found, new_id())
+        case str(verb), [name] if verb in _CHANGES:
+            return _change(call, verb, _named(call, name))
         case _:
             raise BadArguments
     return None
@@ -69,6 +82,17 @@ def press(call: Call, target: str) -> Reply:
         _show(call, ListView.parse(view))
     # A list, a confirmation and a run's card show the change themselves.
     return None if view or verb in ("delete", "run") else reply
+
+
+@button("schedule_mode", role=Role.MEMBER)
+def press_mode(call: Call, target: str) -> None:
+    mode, schedule_id, view_id = target.split(":")
+    call.require(role_for(call, "schedule", Role.MEMBER))
+    if not (found := call.tx.db.get(Schedule, schedule_id)):
+        raise Refusal("no_such_schedule")
+    _choose_mode(call, found, mode)
+    if view_id:
+        _show_one(call, found, view_id)
 
 
 @gateway_tool("schedule", posts=True)
@@ -127,6 +151,21 @@ def _change(call: Call, verb: str, schedule: Schedule) -> Reply:
     return call.i18n.markdown(f"schedule.did_{verb}", task=cards.title(schedule))
 
 
+def _choose_mode(call: Call, schedule: Schedule, mode: str) -> None:
+    allowances.choose_mode(call, schedule, cast(Permissions, mode))
+    changes.audit(call.tx, schedule, call.sender.id, "mode", mode)
+    changes.redraw(call.tx, schedule)
+
+
+def _change_rule(call: Call, verb: str, schedule: Schedule, typed: str) -> None:
+    rule = typed.strip().strip("`").strip()
+    if not (0 < len(rule) <= MAX_RULE and rule.isprintable()):
+        raise BadArguments
+    _RULE_CHANGES[verb](call, schedule, rule)
+    changes.audit(call.tx, schedule, call.sender.id, verb, rule)
+    changes.redraw(call.tx, schedule)
+
+
 def _visible(call: Call, *, in_all_chats: bool) -> list[Schedule]:
     db, place = call.tx.db, call.place
     if not in_all_chats:
@@ -138,6 +177,7 @@ def _visible(call: Call, *, in_all_chats: bool) -> list[Schedule]:
 
 def _named(call: Call, name: str) -> Schedule:
     """Find a schedule by its key in bot.yaml, or by its id as the cards show it."""
+    name = name.strip("`")
     known = *_visible(call, in_all_chats=False), *_visible(call, in_all_chats=True)
     found = {
         schedule.id: schedule
@@ -147,6 +187,11 @@ def _named(call: Call, name: str) -> Schedule:
     if len(found) != 1:
         raise Refusal("no_such_schedule")
     return found.popitem()[1]
+
+
+def _show_one(call: Call, schedule: Schedule, view_id: str) -> None:
+    card = cards.confirmation(call.tx, schedule, call.i18n, view_id)
+    posts.show(call.tx, call.place, ListView(view_id).key, card)
 
 
 def _show(call: Call, view: ListView) -> None:

@@ -34,7 +34,7 @@ def _declare(tx: Transaction, name: str, section: DeclaredSchedule, known: Sched
         "grace": section.grace,
         "is_quiet": section.quiet,
         "is_fresh": section.session == "fresh",
-        "permissions": section.permissions,
+        "permissions": section.mode or section.permissions,
         "agent": section.agent,
         "workspace": section.workspace,
     }

@@ -6,8 +6,17 @@ from sqlmodel import col, select
 from bot.core.feature import Feature
 from bot.core.hooks import CLOCK_JUMPED
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards, changes, commands, declared, requests, runs, timer
-from bot.sessions.hooks import AUTOMATED_TURN_ENDED
+from bot.features.schedules import (
+    allowances,
+    cards,
+    changes,
+    commands,
+    declared,
+    requests,
+    runs,
+    timer,
+)
+from bot.sessions.hooks import ALLOWANCE, AUTOMATED_TURN_ENDED
 from storage.tables.schedules import Schedule
 
 
@@ -24,10 +33,11 @@ def _skip_past_runs(db: Db, now: float) -> None:
 
 FEATURE = Feature(
     commands=(commands.schedule,),
-    buttons=(commands.press,),
+    buttons=(commands.press, commands.press_mode),
     tools=(commands.schedule_for_agent,),
     jobs=(requests.CreateFromCommand, requests.CreateFromTool, timer.FireSchedules),
     listeners=(
+        ALLOWANCE.listen(allowances.of_turn),
         AUTOMATED_TURN_ENDED.listen(runs.record_result),
         changes.CHANGED.listen(timer.look_soon),
         CLOCK_JUMPED.listen(timer.look_soon),

@@ -10,11 +10,11 @@ from bot.core import posts
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards, changes
+from bot.features.schedules import allowances, cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
 from bot.sessions import card, hooks, lifecycle
-from storage import schedules, turns
+from storage import schedules
 from storage.tables.askers import Asker, AskerKind, Origin
 from storage.tables.schedules import Schedule
 
@@ -59,7 +59,11 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
         posts.say(tx, place, cards.notice(schedule, note, i18n, "run"))
     elif earlier := schedules.unfinished_runs(tx.db, schedule):
         _note(tx, schedule, "skipped")
-        if not schedule.is_quiet or tx.now - earlier[0].created_at > STUCK:
+        if until := earlier[0].parked_until:
+            at = time_labels.minute(tx.config.local(until), i18n)
+            note = i18n.note("allowance.skipped", task=facts["task"], at=at)
+            posts.say(tx, place, note, once=f"parked {earlier[0].id}")
+        elif not schedule.is_quiet or tx.now - earlier[0].created_at > STUCK:
             card.reveal(tx, earlier[0])
             note = i18n.note("schedule.skipped", **facts)
             posts.say(tx, place, note, once=f"overlap {earlier[0].id}")
@@ -123,12 +127,12 @@ def record_result(tx: Transaction, ended: hooks.Ended) -> None:
     turn = ended.turn
     if not (schedule := schedules.of_source(tx.db, turn.source)):
         return
-    # A command that nobody allowed ends as stopped, and would go on asking for ever.
-    was_ignored = turn.state == "stopped" and any(
-        approval.verdict == "expired" for approval in turns.approvals(tx.db, turn.id)
-    )
-    if turn.state == "failed" or was_ignored:
+    if allowances.keep_rules(tx, schedule, turn, ended.session):
+        changes.redraw(tx, schedule)
+    if turn.state == "failed":
         _fail(tx, schedule)
+    elif turn.state == "stopped" and turn.parked_until and not turn.stopped_by:
+        _note(tx, schedule, "unanswered")
     elif turn.state == "done":
         schedule.failures = 0
         _note(tx, schedule, "all_clear" if turn.is_quiet else "done")

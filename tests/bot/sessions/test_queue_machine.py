@@ -63,8 +63,12 @@ class Host(Peer):
         """The link is down, and the gateway has not noticed yet."""
         self.running = {}
         """The steering messages that each turn was sent."""
+        self.parked = set()
+        """The turns that it was told to hold. Those that are not `running` have no agent."""
         self.stopping = set()
+        self.known = set()
         self.started = []
+        """What each new agent was started for: a turn, or the requests that it was parked for."""
         self.steered = []
         self.kept = []
         self.delivered = []
@@ -75,14 +79,29 @@ class Host(Peer):
         match command if self.boot and not self.is_cut else None:
             case link.Start():
                 assert command.boot == self.boot
-                if (command.boot, command.turn) not in self.started:
-                    self.started.append((command.boot, command.turn))
-                    self.running[command.turn] = []
+                self.start(command)
+            case link.Park() if command.turn in self.running:
+                self.parked.add(command.turn)
             case link.Steer() if command.turn in self.running:
                 if command.is_next(steers := self.running[command.turn]):
                     steers.append(command.message)
             case link.Stop():
                 self.stopping.add(command.turn)
+                if command.turn in self.parked:
+                    self.running.pop(command.turn, None)
+
+    def start(self, start):
+        name, resumption = start.turn, start.resumption
+        is_wanted = name in self.parked or (start.boot, name) not in self.known
+        self.known.add((start.boot, name))
+        self.parked.discard(name)
+        if is_wanted and name not in self.running:
+            self.running[name] = list(resumption.steered)
+            self.started += [decided.approval for _, decided in resumption.decided] or [name]
+
+    @property
+    def working(self):
+        return [name for name in self.running if name not in self.parked]
 
     def report(self, turn, body):
         seq = len(self.kept) + len(self.delivered)
@@ -101,6 +120,8 @@ class Queue(RuleBasedStateMachine):
         """The turns that a killed host took with it."""
         self.moved = set()
         """Those that a person sent ahead."""
+        self.spent = Counter()
+        """The tokens of the agents that were ended while their turns were parked."""
 
     @initialize()
     def open(self):
@@ -129,10 +150,14 @@ class Queue(RuleBasedStateMachine):
         self.connect()
         for name in self.having("preparing"):
             self.with_turn(name, self.release)
-        while self.host.running:
-            self.finish(0, "done", taken=9)
-            self.connect()
         self.hold_invariants()
+        while self.host.working or self.having("parked"):
+            if self.host.working:
+                self.finish(0, "done", taken=9)
+            else:
+                self.answer_parked(0)
+            self.connect()
+            self.hold_invariants()
         assert not self.having(*turns.UNFINISHED)
 
     def transact(self, decide):
@@ -154,7 +179,16 @@ class Queue(RuleBasedStateMachine):
         for policy, slow in burst:
             self.write_one(chat, policy, slow)
 
-    def write_one(self, chat, policy, slow):
+    @rule(chat=chats, is_agent_kept=st.booleans())
+    def run_a_schedule_that_asks(self, chat, is_agent_kept):
+        self.write_one(chat, "queue", slow=False, source="schedule:nightly")
+        self.hold_invariants()
+        if self.host.working:
+            self.ask(-1)
+        if not is_agent_kept and self.host.parked & self.host.running.keys():
+            self.end_a_parked_agent(-1)
+
+    def write_one(self, chat, policy, slow, source=None):
         def arrive(tx):
             if chat not in self.sessions:
                 self.sessions[chat] = lifecycle.begin(tx, Place("team", chat), "").id
@@ -163,6 +197,7 @@ class Queue(RuleBasedStateMachine):
                 session_id=self.sessions[chat],
                 state="preparing" if slow else "queued",
                 origin=Origin.MESSAGE,
+                source=source,
                 asker="U1",
                 role=str(Role.MEMBER),
                 day=tx.today,
@@ -208,7 +243,7 @@ class Queue(RuleBasedStateMachine):
 
         self.with_turn(pick(self.having("interrupted"), which), carry_on)
 
-    @precondition(lambda self: self.having("waiting"))
+    @precondition(lambda self: self.having("waiting", "parked"))
     @rule(which=any_one, verdict=st.sampled_from(["allowed", "denied", "expired"]))
     def decide(self, which, verdict):
         def decide(tx):
@@ -217,6 +252,29 @@ class Queue(RuleBasedStateMachine):
             assert approvals.decide(tx, approval.id, verdict, "U1") == was_pending
 
         self.transact(decide)
+
+    @precondition(lambda self: self.having("parked"))
+    @rule(which=any_one)
+    def answer_parked(self, which):
+        def allow_all(tx, turn):
+            for approval in turns.approvals(tx.db, turn.id):
+                approvals.decide(tx, approval.id, "allowed", "U1")
+
+        self.with_turn(pick(self.having("parked"), which), allow_all)
+
+    @precondition(lambda self: self.host.parked & self.host.running.keys())
+    @rule(which=any_one)
+    def end_a_parked_agent(self, which):
+        name = pick(sorted(self.host.parked & self.host.running.keys(), key=self.age), which)
+        del self.host.running[name]
+        at = len(self.host.kept) + len(self.host.delivered)
+        self.spent[name] += 1
+        ended = link.Finished("interrupted", link.Result(tokens=1, cost=0), at, is_parked=True)
+        self.host.report(name, ended)
+        self.deliver()
+
+    def age(self, name):
+        return self.turns[name].seq
 
     @precondition(lambda self: self.sessions)
     @rule(which=any_one)
@@ -227,17 +285,17 @@ class Queue(RuleBasedStateMachine):
         session = self.sessions.pop(pick(self.sessions, which))
         self.transact(close)
 
-    @precondition(lambda self: self.host.running)
+    @precondition(lambda self: self.host.working)
     @rule(which=any_one)
     def ask(self, which):
         name = f"{len(self.host.kept) + len(self.host.delivered):03}"
-        self.host.report(pick(self.host.running, which), link.Asked(name, "Bash", "true"))
+        self.host.report(pick(self.host.working, which), link.Asked(name, "", "ls", digest=name))
         self.deliver()
 
-    @precondition(lambda self: self.host.running)
+    @precondition(lambda self: self.host.working)
     @rule(which=any_one, outcome=st.sampled_from(["done", "failed"]), taken=st.integers(0, 2))
     def finish(self, which, outcome, taken):
-        name = pick(self.host.running, which)
+        name = pick(self.host.working, which)
         steered = tuple(self.host.running.pop(name)[:taken])
         self.host.steered += steered
         outcome = self.outcomes[name] = "stopped" if name in self.host.stopping else outcome
@@ -270,8 +328,7 @@ class Queue(RuleBasedStateMachine):
     def lose_the_link(self, is_host_killed):
         self.host.boot = None
         if is_host_killed:
-            self.lost |= self.host.running.keys()
-            self.host.run, self.host.running = self.host.run + 1, {}
+            self.host.run, self.host.running, self.host.parked = self.host.run + 1, {}, set()
 
     @rule(meanwhile=st.lists(chats, max_size=2))
     def connect(self, meanwhile=()):
@@ -279,6 +336,8 @@ class Queue(RuleBasedStateMachine):
         self.host.delivered += events
         self.loop.run(self.reports.on_events(events))
         self.host.boot, self.host.is_cut = f"boot {self.host.run}", False
+        active = self.transact(lambda tx: turns.active(tx.db, self.host.name))
+        self.lost |= {turn.id for turn in active if turn.boot != self.host.boot}
         hello = link.Hello(link.VERSION, self.host.boot, turns=tuple(self.host.running))
         for chat in meanwhile:
             self.write_one(chat, "steer", slow=False)
@@ -300,7 +359,11 @@ class Queue(RuleBasedStateMachine):
             assert decode(rows[name].content, Content).card.is_live == (
                 turn.state in turns.UNFINISHED
             ), "a card is live exactly while its turn is"
-            assert (name in asking) == (turn.state == "waiting" and not turn.stopped_by)
+            assert (name in asking) == (turn.state in ("waiting", "parked") and not turn.stopped_by)
+            assert turn.tokens <= self.spent[name], "no spend counts twice"
+            was_parked = name in before and before[name].state in turns.PARKED
+            if turn.state == "stopped" and (was_parked or turn.parked_until):
+                self.outcomes[name] = "stopped"  # At once, whatever its host says later.
             if turn.state in ENDS - {"withdrawn"}:
                 cut = "stopped" if turn.stopped_by else "interrupted"
                 assert turn.state == (cut if name in self.lost else self.outcomes.get(name))
@@ -308,7 +371,7 @@ class Queue(RuleBasedStateMachine):
         self.hold_slots()
 
     def hold_once_and_in_order(self):
-        heard = Counter([*(name for _, name in self.host.started), *self.host.steered])
+        heard = Counter([*self.host.started, *self.host.steered])
         assert all(count == 1 for count in heard.values()), "nothing runs twice"
         assert not heard.keys() & self.having("withdrawn", *turns.UNSTARTED)
         for steers in self.host.running.values():
@@ -327,11 +390,12 @@ class Queue(RuleBasedStateMachine):
         assert len({turn.session_id for turn in active}) == len(active) <= SLOTS
         if self.host.is_cut or not self.host.boot:
             return
-        assert {turn.id for turn in active} == self.host.running.keys()
+        assert {turn.id for turn in active} == {*self.host.working}
         assert {turn.id for turn in active if turn.stopped_by} <= self.host.stopping
         if len(active) < SLOTS:
             held = {self.turns[n].session_id for n in self.having("preparing", *turns.ACTIVE)}
-            assert all(self.turns[name].session_id in held for name in self.having("queued"))
+            ready = self.having("queued", "resuming")
+            assert all(self.turns[name].session_id in held for name in ready)
 
 
 TestQueue = Queue.TestCase

@@ -159,6 +159,25 @@ async def test_a_quiet_run_posts_only_news_or_a_failure(chat, clock, workspace):
     await chat.sees("exit status 1")
 
 
+@one_platform
+async def test_a_parked_run_outwaits_a_night_and_its_deadline_is_no_failure(chat, clock, asking):
+    await chat.owner.say("/schedule every 24h touch made")
+    clock.ahead += 24 * HOUR
+    first = await chat.sees("Parked until")
+    clock.ahead += 24 * HOUR
+    await chat.sees("is skipped while its last run is parked")
+    assert "A run is parked" in await chat.owner.say("/schedule list")
+    assert "Allow" in first.buttons
+    await chat.owner.say(
+        f"/schedule pause {query(chat, 'SELECT substr(id, 1, 6) FROM schedules')[0]}"
+    )
+    clock.ahead += 49 * HOUR
+    assert "ended at its deadline" in await first.until_done()
+    assert "Last: Nobody answered in time" in await chat.owner.say("/schedule list")
+    assert query(chat, "SELECT failures FROM schedules") == [0]
+    assert not (chat.workspace / "made").exists()
+
+
 @with_people
 async def test_an_approval_mentions_the_author_at_once_in_the_runs_thread(chat, clock, asking):
     await chat.member.say("/schedule quiet fresh in 1h touch made")
@@ -336,7 +355,7 @@ async def test_the_agent_schedules_with_the_askers_mode_up_to_a_cap(chat, claude
     assert "is ambiguous" in model.heard("check later")
     assert "already keep 5" in model.heard("check later")
     await chat.stage.until(lambda: len(chat.having("The agent made this")) == 5)
-    assert chat.having("The agent made this")[0].buttons == ["Undo"]
+    assert chat.having("The agent made this")[0].buttons[:2] == ["Undo", "Mode: ask"]
     claude["permissions"] = "auto"
     await chat.restart()
     await chat.member.say("/new")
