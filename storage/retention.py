@@ -23,6 +23,7 @@ from storage.tables import (
     PersonName,
     Picker,
     Session,
+    Talk,
     ToolCall,
     Turn,
 )
@@ -53,6 +54,10 @@ def events(before: float) -> SweepStep:
             db.execute(delete(Inbound).where(*handled))
 
     return _Oldest(col(Inbound.seq), col(Inbound.received_at), before, remove)
+
+
+def talk(before: float) -> SweepStep:
+    return _Matching(col(Talk.seq), col(Talk.heard_at) < before, func.length(Talk.body))
 
 
 def replies(before: float, *, is_needed: Callable[[Outbound], bool]) -> SweepStep:

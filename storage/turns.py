@@ -1,5 +1,6 @@
 """The queue of turns, and the only way that a turn changes state."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import bindparam, insert
@@ -53,6 +54,15 @@ _MOVES = {
 }
 _ADD = Statement(insert(Turn).inline())
 _SEQ = Statement(select(Turn.seq).where(Turn.id == bindparam("id")))
+_IS_HEARD = ~among(Turn.state, ("withdrawn", "failed"))
+"""A turn may have failed before its agent got the prompt."""
+_LAST_HEARD = Statement(
+    select(Turn.message)
+    .where(Turn.session_id == bindparam("session"), Turn.thread == bindparam("thread"))
+    .where(col(Turn.message).is_not(None), _IS_HEARD)
+    .order_by(col(Turn.seq).desc())
+    .limit(1)
+)
 
 SUMS: Any = (
     func.count(col(Turn.started_at)),
@@ -138,6 +148,23 @@ def merged_into(db: Db, turn_id: str) -> list[Turn]:
 def with_files(db: Db, session_id: str) -> tuple[str, ...]:
     """The ids of a session's turns that came with files."""
     return tuple(db.exec(select(Turn.id).where(Turn.session_id == session_id, col(Turn.has_files))))
+
+
+def given_files(db: Db, session_id: str, *, since: float) -> list[Turn]:
+    """A session's turns whose agent has had their files since that time."""
+    had = select(Turn).where(Turn.session_id == session_id, col(Turn.files).is_not(None))
+    return list(db.exec(had.where(col(Turn.started_at) >= since, _IS_HEARD)))
+
+
+def last_heard_in(db: Db, session_id: str, thread: str) -> str | None:
+    """The last message of a thread that a session's agent has been asked, or will be."""
+    return next((row[0] for row in _LAST_HEARD.rows(db, session=session_id, thread=thread)), None)
+
+
+def heard_among(db: Db, session_id: str, ids: Collection[str]) -> set[str]:
+    """Those of these turns whose prompt a session's agent has had, or will have."""
+    mine = select(Turn.id).where(Turn.session_id == session_id, col(Turn.id).in_(ids))
+    return set(db.exec(mine.where(_IS_HEARD)))
 
 
 def last_started(db: Db, session_id: str, *, limit: int) -> list[Turn]:

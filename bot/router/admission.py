@@ -12,6 +12,7 @@ from bot.router.call import Call
 from bot.sessions import budgets, busy, card, choices, context, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
 from bot.sessions.preparation import Prepare
+from connectors.base import History
 from connectors.model import Attachment, Message
 from storage import spend, turns
 from storage.tables import Session, Turn
@@ -95,26 +96,43 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
     """Fetch what the message needs in a job. Most need nothing, and are ready at once."""
     bot, agent = call.tx.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
-    with_earlier = session is not call.latest and _hears_thread(call, session.agent)
+    with_earlier, heard = _unheard_thread(call, message, session) if converses else (False, None)
     people = context.people_in([message]) if converses else message.mentions
     if message.attachments or message.unfetched or with_earlier or bot.names.missing(people):
         turn.state = "preparing"
         job = Prepare(
-            turn.id, session.host, bot.name, message, converses, with_earlier, when_busy(call)
+            turn.id,
+            session.host,
+            bot.name,
+            message,
+            converses,
+            with_earlier,
+            when_busy(call),
+            heard,
         )
         schedule(call.tx, job, card.requester_of(call.tx, turn))
     else:
         preparation.describe(call.tx, turn, message, bot)
 
 
+def _unheard_thread(call: Call, message: Message, session: Session) -> tuple[bool, str | None]:
+    """Whether the thread may hold messages that are new to a session, and the last that is not."""
+    if not (message.thread and _has_past(call)):
+        return False, None
+    heard = turns.last_heard_in(call.tx.db, session.id, message.thread)
+    # In its own thread and in a direct chat, a session hears each message as it comes.
+    hears_all = heard and (message.is_direct or session.thread == message.thread)
+    return not hears_all and isinstance(call.tx.bots[session.bot].connector, History), heard
+
+
 def check_request(call: Call, prompt: str) -> None:
     """Raise any `Refusal` that can be known before there is a session. Nothing is changed."""
-    attachments = _attachments(call)
+    attachments = [file for file in _attachments(call) if not file.is_quoted]
     message, agent = call.message, call.agent
     if message and message.unreadable and not prompt.strip():
         raise Refusal("unreadable_kind", kind=message.unreadable)
     refers = message and (message.quoted or message.unfetched or _hears_thread(call, agent))
-    if not (prompt.strip() or attachments or refers):
+    if not (prompt.strip() or _attachments(call) or refers):
         raise Refusal("unreadable")
     if len(prompt.encode()) > MAX_KILOBYTES * 1024:
         raise Refusal("text_too_long", limit=MAX_KILOBYTES)
@@ -131,14 +149,15 @@ def check_request(call: Call, prompt: str) -> None:
 
 
 def _hears_thread(call: Call, agent: str) -> bool:
-    """Whether a conversing agent is new to a thread that has earlier messages."""
-    message, configured = call.message, call.tx.config.agents.get(agent)
-    has_past = message and message.thread not in (None, message.id)
-    is_there = message and message.thread == call.place.thread
-    return (
-        bool(has_past and is_there and configured and configured.traits.converses)
-        and not call.open_session
-    )
+    """Whether a conversing agent is told what others have said in the thread."""
+    configured = call.tx.config.agents.get(agent)
+    return bool(_has_past(call) and configured and configured.traits.converses)
+
+
+def _has_past(call: Call) -> bool:
+    """Whether the message is answered in its own thread, and is not the first one there."""
+    message = call.message
+    return bool(message and message.thread == call.place.thread and not call.is_top_level)
 
 
 def check_agent(call: Call, name: str) -> None:

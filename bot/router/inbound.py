@@ -27,6 +27,7 @@ from bot.router import (
     message_edits,
     new_places,
     other_bots,
+    overhearing,
     poison_events,
     questions,
     routing,
@@ -120,10 +121,15 @@ def _on_message(tx: Transaction, bot: str, message: Message, received_at: float)
         if outcome := take(tx, bot, message):
             return outcome
     if not is_addressed:
-        return "ignored: no mention"
+        is_kept = overhearing.keep_if_in_thread(tx, bot, message)
+        return overhearing.OUTCOME if is_kept else "ignored: no mention"
     tx.notice(bot, message.sender, *message.mentions)
     call = replace(Call.of(tx, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
+        if overhearing.is_talk(call, message):
+            return overhearing.keep(call, message)
+        if not recognise(message.text):
+            overhearing.keep_if_in_thread(tx, bot, message)
         return call.attempt(partial(access_requests.request_access, call, message))
     if other_bots.is_cut_off(call):
         return "ignored: too many messages from bots in a row"
@@ -135,10 +141,13 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
     call = gate.with_change(call) if may_command else call
     if refusal := lateness.forgotten(call, message):
         return call.refuse(refusal)
-    if stray := call.addressed.stray:
+    is_talk = overhearing.is_talk(call, message)
+    if not is_talk and (stray := call.addressed.stray):
         return call.refuse(call.not_on_team(stray))
     if may_command and (outcome := gate.run_command(call, message)):
         return outcome
+    if is_talk:  # Only now, since a command may name a person.
+        return overhearing.keep(call, message)
     if refusal := intent.objection(call, message):
         return call.refuse(refusal)
     if outcome := typed_verdicts.take(call, message) or questions.take_typed(call, message):

@@ -1,13 +1,13 @@
-"""Handles a message that is edited or deleted while its turns still wait."""
+"""Handles a message that is edited or deleted while its turns still wait, or that is talk."""
 
 from functools import partial
 
 from bot.base.roles import Role
 from bot.core.places import Place
 from bot.core.transaction import Transaction
-from bot.router import admission
+from bot.router import admission, overhearing
 from bot.router.call import Call
-from bot.sessions import context, queue
+from bot.sessions import context, queue, talk
 from connectors.model import Deleted, Edited
 from storage import inbox, sessions, teams, turns
 from storage.tables import Turn
@@ -16,11 +16,16 @@ from storage.tables.askers import Origin
 
 def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
     message = edit.message
+    if talk.revise(tx, bot, message):
+        return "edit of talk"
     waiting = turns.unstarted_for(tx.db, bot, message.chat, message.id)
     if not (waiting and waiting[0].is_editable and waiting[0].asker == message.sender.id):
         return "ignored: no turn waits for the edited message"
     session = sessions.of(tx.db, waiting[0])
     call = Call.of(tx, bot, message, home=Place(bot, session.chat, session.thread))
+    if overhearing.is_talk(call, message) and message.id != session.thread:
+        overhearing.keep(call, message)
+        return _withdraw(tx, waiting)
     text = call.addressed.text
     is_empty = not (text.strip() or waiting[0].has_files)
     if stray := call.addressed.stray:
@@ -40,6 +45,8 @@ def on_deletion(tx: Transaction, bot: str, deletion: Deleted) -> str:
     # A deletion has no sender, so it overtakes a message that waits for its sender's job.
     if inbox.drop_unhandled(tx.db, bot, deletion.message_key, "ignored: deleted while it waited"):
         return "withdrawal of a message"
+    if talk.forget(tx, bot, deletion.chat, deletion.message):
+        return "deletion of talk"
     if not (waiting := turns.unstarted_for(tx.db, bot, deletion.chat, deletion.message)):
         return "ignored: no turn waits for the deleted message"
     for turn in (turn for turn in waiting if turn.is_folded):

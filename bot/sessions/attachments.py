@@ -1,9 +1,7 @@
-"""Carries a message's files from the platform to the host."""
+"""Carries a file from the platform to the host."""
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import Sequence
 
 from bot.base import retries
 from bot.core.gateway import Gateway
@@ -14,8 +12,6 @@ from connectors.base import Connector
 from connectors.errors import TryAgain
 from connectors.model import Attachment
 from storage.tables import new_id
-
-log = logging.getLogger(__name__)
 
 MAX_FILES = 20
 MAX_MEGABYTES = 50
@@ -28,31 +24,19 @@ class TooBig(Exception):
     pass
 
 
-async def carry_all(
-    host: Peer, connector: Connector, turn: str, attachments: Sequence[Attachment]
-) -> list[tuple[str, Exception]]:
-    """Send the files to the host. Returns the name of each that did not arrive, and why.
-
-    Raises `HostAway`: the turn could not start either, so it loses nothing by waiting for them.
-    """
-    missing: list[tuple[str, Exception]] = []
-    for number, attachment in enumerate(attachments):
-        try:
-            policy = retries.briefly(TryAgain, TimeoutError, attempts=ATTEMPTS)
-            await policy(_carry, host, connector, turn, number, attachment)
-        except HostAway:
-            raise
-        except Exception as error:
-            log.warning("Could not fetch a file for turn %s: %r", turn, error)
-            missing.append((attachment.name, error))
-    return missing
+async def carry(
+    host: Peer, connector: Connector, batch: str, number: int, attachment: Attachment
+) -> None:
+    """Send a file to the host, for the turn or the tool call whose id is `batch`."""
+    policy = retries.briefly(TryAgain, TimeoutError, attempts=ATTEMPTS)
+    await policy(_carry, host, connector, batch, number, attachment)
 
 
 async def _carry(
-    host: Peer, connector: Connector, turn: str, number: int, attachment: Attachment
+    host: Peer, connector: Connector, batch: str, number: int, attachment: Attachment
 ) -> None:
     async def put(*, is_last: bool) -> None:
-        piece = link.PutFile(turn, number, attachment.name, sent, bytes(held), is_last)
+        piece = link.PutFile(batch, number, attachment.name, sent, bytes(held), is_last)
         try:
             await host.request(new_id(), piece, None, PIECE_DEADLINE)
         except HostAway:
@@ -61,7 +45,7 @@ async def _carry(
             raise TryAgain(str(error)) from error
 
     sent, held = 0, bytearray()
-    if (attachment.size or 0) > MAX_MEGABYTES * 2**20 or number >= MAX_FILES:
+    if (attachment.size or 0) > MAX_MEGABYTES * 2**20:
         raise TooBig
     async with asyncio.timeout(DEADLINE):
         async for data in connector.download(attachment):

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import card, host_commands, queue, session_config, turn_grants
+from bot.sessions import card, host_commands, queue, session_config, talk, turn_grants
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
@@ -72,8 +72,11 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):
         return False
+    if talk.needs_fetching(said := talk.unheard(tx, turn)):
+        return False
     if not turns.move(tx.db, turn, "merged", merged_into=running.id):
         return False
+    talk.tell(tx, turn, said)
     card.draw(tx, turn)
     turn_grants.on_steered(tx, running, turn.asker)
     host_commands.send(tx, running, host_commands.steers(tx, running)[turn.id])

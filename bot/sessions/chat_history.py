@@ -25,6 +25,13 @@ def of_quotes(tx: Transaction, place: Place, what: str, quoted: Sequence[Quoted]
     return context.material(what, [_marked(tx, place, quote) for quote in named])
 
 
+def source_of(tx: Transaction, place: Place, message: Message) -> dict[str, str]:
+    """Who wrote a message, with the mark that a quotation of it gets."""
+    quoted = _marked(tx, place, context.as_quoted(message, tx.bots[place.bot].names))
+    mark = {"untrusted": quoted.why} if isinstance(quoted, context.Untrusted) else {}
+    return {"from": quoted.author, **mark}
+
+
 def _marked(tx: Transaction, place: Place, quoted: Quoted) -> Quoted:
     why = None
     if ours := outbox.by_message(tx.db, place.bot, quoted.message):

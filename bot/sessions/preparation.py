@@ -1,34 +1,34 @@
 """Fetches what a message needs before its turn can run, while the turn holds its place."""
 
-import asyncio
-import logging
-from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
-from typing import TypeVar
 
-from bot.base import retries
+from msgspec.structs import replace
+
 from bot.config.bots import WhenBusy
 from bot.core import posts
 from bot.core.connection import Connection
 from bot.core.gateway import Gateway
-from bot.core.jobs import Completion, Job
+from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
 from bot.core.transaction import Transaction
-from bot.sessions import attachments, busy, card, chat_history, context, queue
-from connectors.base import Details, History
-from connectors.errors import TryAgain
+from bot.sessions import attachments, busy, card, chat_history, context, queue, quotes, talk
+from bot.sessions.handover import Handover, reason_for, wait_out_outage
+from connectors.base import History
 from connectors.model import Address, Message
-from storage import turns
-from storage.tables import Session, Turn
+from storage import sessions, turns
+from storage.tables import Turn
 from storage.tables.askers import Origin
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-DEADLINE = 15.0
 MAX_EARLIER = 50
+MAX_READ = 500
+"""How far back a thread is read to reach its first message."""
+
+_MISSING = {
+    "quote": "What the message quotes or forwards is missing: it could not be fetched.",
+    "thread": "The earlier messages of this thread are missing: they could not be fetched.",
+}
 
 
 def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> None:
@@ -39,6 +39,15 @@ def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> 
         turn.context += chat_history.of_quotes(tx, place, what, message.quoted)
 
 
+@dataclass(slots=True)
+class _Fetched:
+    message: Message
+    earlier: list[Message] = field(default_factory=list)
+    left_out: list[Message] = field(default_factory=list)
+    missing: dict[str, Exception] = field(default_factory=dict)
+    """By a key of `_MISSING`."""
+
+
 class Prepare(Job, frozen=True, tag="prepare"):
     turn: str
     host: str
@@ -46,78 +55,126 @@ class Prepare(Job, frozen=True, tag="prepare"):
     message: Message
     converses: bool
     with_earlier: bool
-    """Whether to fetch the thread's earlier messages, because the thread is new to us."""
+    """Whether to fetch the thread's earlier messages, because the session has not heard them."""
     when_busy: WhenBusy
+    heard: str | None = None
+    """The last of them that it has heard."""
 
-    deadline = 4 * DEADLINE + attachments.MAX_FILES * attachments.ATTEMPTS * attachments.DEADLINE
+    deadline = 300 + attachments.MAX_FILES * attachments.ATTEMPTS * attachments.DEADLINE
 
     @property
     def lane(self) -> str:
-        return "download" if self.message.attachments or self.message.unfetched else "prepare"
+        may_download = self.message.attachments or self.message.unfetched or self.with_earlier
+        return "download" if may_download else "prepare"
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         if not (bot := gateway.bots.get(self.bot)):
-            return lambda tx: self._release(tx, None, [], [])
-        message, connector = self.message, bot.connector
-        missing: list[tuple[str, Exception]] = []
-        if message.unfetched and isinstance(connector, Details):
-            message = await _or_else(partial(connector.fetch, message), message, missing)
-        earlier: list[Message] = []
-        if self.with_earlier and isinstance(connector, History):
-            where = Address(chat=message.chat, thread=message.thread)
-            earlier = await _or_else(partial(connector.history, where, limit=MAX_EARLIER), [], [])
-            earlier = list(takewhile(lambda other: other.id != message.id, earlier))
-        speakers = (message, *earlier) if self.converses else ()
-        await bot.names.learn((*message.mentions, *context.people_in(speakers)))
-        missing += await attachments.carry_all(
-            gateway.hosts[self.host], connector, self.turn, message.attachments
-        )
-        is_cut_off = not (bot.is_connected or bot.is_refused)
-        if is_cut_off and any(isinstance(error, TryAgain | TimeoutError) for _, error in missing):
-            raise TryAgain("the bot is not connected")
-        return lambda tx: self._release(tx, message, earlier, missing)
+            return lambda tx: self._release(tx, None, Handover(self.turn, self.host, {}))
+        got = await self._fetch(bot)
+        files = await Handover.to(gateway, self.turn, self.host, got.message, *got.earlier)
+        got.message = files.add(got.message, is_request=True)
+        got.earlier = files.add_all(got.earlier)
+        for message in got.left_out:
+            files.leave_out(message)
+        await files.carry(gateway.hosts[self.host], bot, self.turn)
+        wait_out_outage(bot, [*got.missing.values(), *files.errors])
+        return lambda tx: self._release(tx, got, files)
 
-    def _release(
-        self,
-        tx: Transaction,
-        message: Message | None,
-        earlier: list[Message],
-        missing: list[tuple[str, Exception]],
-    ) -> None:
-        turn = turns.get(tx.db, self.turn)
-        if not turn or not turns.move(tx.db, turn, "queued"):
+    async def _fetch(self, bot: Connection) -> _Fetched:
+        got = _Fetched(self.message)
+        if isinstance(whole := await quotes.fetch(bot, self.message), Exception):
+            got.missing["quote"] = whole
+        else:
+            got.message = whole
+        if self.with_earlier and isinstance(bot.connector, History):
+            where = Address(chat=self.message.chat, thread=self.message.thread)
+            thread = await quotes.attempt(partial(bot.connector.history, where, limit=MAX_READ))
+            if isinstance(thread, Exception):
+                got.missing["thread"] = thread
+            else:
+                before = list(takewhile(lambda other: other.id != self.message.id, thread))
+                new = list(takewhile(lambda other: other.id != self.heard, reversed(before)))[::-1]
+                got.left_out = new[1 : 1 - MAX_EARLIER]
+                got.earlier = await quotes.complete(bot, new[:1] + new[1:][1 - MAX_EARLIER :])
+        people = context.people_in([got.message]) if self.converses else got.message.mentions
+        await bot.names.learn(people)
+        return got
+
+    def _release(self, tx: Transaction, got: _Fetched | None, files: Handover) -> None:
+        if not (turn := _preparing(tx, self)):
             return
-        if message:
-            bot, turn.has_files = tx.bots[self.bot], bool(message.attachments)
-            describe(tx, turn, message, bot)
-            place, what = Place(self.bot, message.chat), "the earlier messages of this thread"
-            turn.context += chat_history.of_messages(tx, place, what, earlier)
-        for name, error in missing:
-            _tell_missing(tx, turn, name, error)
-        queue.wait_or_start(tx, turn)
+        place = card.place_of(sessions.of(tx.db, turn), turn)
+        if got:
+            describe(tx, turn, got.message, tx.bots[self.bot])
+            what = "the earlier messages of this thread"
+            if got.left_out:
+                what += f", without the {len(got.left_out)} that follow the first"
+            turn.context += chat_history.of_messages(tx, place, what, got.earlier)
+            talk.note_told(tx, turn, {message.id for message in (*got.left_out, *got.earlier)})
+            for kind, error in got.missing.items():
+                i18n = tx.i18n(place)
+                why = reason_for(i18n, error)
+                posts.say(tx, place, i18n.note(f"turn.{kind}_missing", reason=why))
+                turn.context += f"\n{_MISSING[kind]}"
+        _queue(tx, turn, files)
         busy.on_arrival(tx, turn, self.when_busy)
 
 
-async def _or_else(
-    call: Callable[[], Awaitable[T]], default: T, failures: list[tuple[str, Exception]]
-) -> T:
-    try:
-        async with asyncio.timeout(DEADLINE):
-            return await retries.briefly(TryAgain, attempts=2)(call)
-    except Exception as error:
-        log.warning("Could not fetch what belongs to a message: %r", error)
-        failures.append(("", error))
-        return default
+def add_talk(tx: Transaction, turn: Turn) -> bool:
+    """Tell a turn that would start now what people have said. True if it must wait for files."""
+    if not talk.needs_fetching(messages := talk.unheard(tx, turn)):
+        talk.tell(tx, turn, messages)
+        return False
+    session = sessions.of(tx.db, turn)
+    turns.move(tx.db, turn, "preparing", has_files=True)
+    job = FetchTalk(turn.id, session.host, session.bot, messages)
+    schedule(tx, job, card.requester_of(tx, turn))
+    card.draw(tx, turn)
+    return True
 
 
-def _tell_missing(tx: Transaction, turn: Turn, name: str, error: Exception) -> None:
-    """Tell the person and the agent that a file, or with no `name` a quotation, is missing."""
-    place = card.place_of(tx.db.get_one(Session, turn.session_id), turn)
-    i18n, reason = tx.i18n(place), str(error) or type(error).__name__
-    if isinstance(error, attachments.TooBig):
-        limits = {"limit": attachments.MAX_MEGABYTES, "count": attachments.MAX_FILES}
-        reason = i18n.plain("turn.file_too_big", **limits)
-    key = "turn.file_missing" if name else "turn.quote_missing"
-    posts.say(tx, place, i18n.note(key, name=name, reason=reason))
-    what = f"The attached file {name!r}" if name else "What the message quotes or forwards"
-    turn.context += f"\n{what} is missing: it could not be fetched."
+class FetchTalk(Job, frozen=True, tag="fetch_talk"):
+    turn: str
+    host: str
+    bot: str
+    messages: list[Message]
+
+    deadline = 300.0
+
+    @property
+    def lane(self) -> str:
+        return "download"
+
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (bot := gateway.bots.get(self.bot)):
+            return lambda tx: self._release(tx, [], Handover(self.turn, self.host, {}))
+        messages = await quotes.complete(bot, self.messages)
+        files = await Handover.to(gateway, self.turn, self.host, *messages)
+        messages = files.add_all(messages)
+        await files.carry(gateway.hosts[self.host], bot, self.turn)
+        wait_out_outage(bot, files.errors)
+        return lambda tx: self._release(tx, messages, files)
+
+    def _release(self, tx: Transaction, messages: list[Message], files: Handover) -> None:
+        if turn := _preparing(tx, self):
+            talk.tell(tx, turn, messages)
+            _queue(tx, turn, files)
+
+
+def _preparing(tx: Transaction, job: Prepare | FetchTalk) -> Turn | None:
+    """The job's turn, if it still waits. If its session has moved, the job follows it."""
+    if not (turn := turns.get(tx.db, job.turn)) or turn.state != "preparing":
+        return None
+    if (host := sessions.of(tx.db, turn).host) != job.host:
+        schedule(tx, replace(job, host=host), card.requester_of(tx, turn))
+        return None
+    return turn
+
+
+def _queue(tx: Transaction, turn: Turn, files: Handover) -> None:
+    place = card.place_of(sessions.of(tx.db, turn), turn)
+    files.record(turn)
+    turn.context += files.for_agent(tx, place)
+    files.tell_missing(tx, place)
+    turns.move(tx.db, turn, "queued")
+    queue.wait_or_start(tx, turn)

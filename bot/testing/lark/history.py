@@ -64,6 +64,8 @@ class History:
         item["create_time"] = str(int(posted.created_at * 1000))
         if posted.root:
             item["root_id"] = posted.root
+        if posted.event and (parent := posted.event["message"].get("parent_id")):
+            item["parent_id"] = parent
         if posted.root or any(posted.root == name for posted in tenant.messages.values()):
             item["thread_id"] = thread_id(posted.root or name)
         item["message_app_link"] = _link(posted.chat, item.get("thread_id"))
