@@ -6,8 +6,11 @@ import itertools
 import logging
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec import structs
 
 from bot.host.drivers import lines
 from bot.host.drivers.base import Json, Launch, Process, Turn
@@ -78,9 +81,10 @@ class ClaudeRunner:
         await self._context.complete(turn)
 
     async def describe(self, turn: Turn) -> Catalogue:
+        agent = self._launch.agent
+        self._launch = replace(self._launch, agent=structs.replace(agent, model=None))
         await self._start(turn)
-        saved = await self._request(subtype="get_settings")
-        return catalogue(self._greeting.get("models", []), saved, self._launch.agent)
+        return await catalogue(self._request, self._greeting.get("models", []), agent.model)
 
     async def _run(self, turn: Turn) -> None:
         is_running = self._process and self._process.is_running

@@ -55,7 +55,7 @@ async def test_a_real_model_that_is_not_listed_is_taken(chat, claude):
     claude["model"] = "gateway/ours"
     chat.settings["prices"] = {"priced": {"input": 1, "output": 1}}
     await chat.owner.say("/model default next")
-    for name in ("gateway/ours", "priced", "claude-haiku-4-5", "sonnet[1m]"):
+    for name in ("gateway/ours", "priced", "claude-haiku-4-5", "sonnet[1m]", "opusplan"):
         assert "will start with" in await chat.owner.say(f"/model {name} next")
     assert "no levels of effort" not in await chat.owner.say("/effort")
     await chat.owner.say("/model claude-haiku-4-5 next")

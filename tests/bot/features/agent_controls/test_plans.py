@@ -99,6 +99,20 @@ async def test_an_agent_proposes_a_plan_by_itself(chat, use_agent, model, worksp
     assert (workspace / "green").exists()
 
 
+@pytest.mark.occasional
+@pytest.mark.platforms("web")
+async def test_gemini_turns_to_planning_by_itself(chat, use_agent, model, workspace):
+    rig = use_agent("gemini")
+    chat.settings["agents"]["gemini"]["permissions"] = "auto"
+    entering = Use("enter_plan_mode", {"reason": "It is big."})
+    model.script("cue-big", entering, rig.write(workspace / "early", "x"), Say("I see."))
+    model.script("You are planning now", Say("Paint it green."))
+    card = await chat.owner.ask("cue-big")
+    assert "Paint it green." in card
+    assert "Go ahead" in card.buttons
+    assert not (workspace / "early").exists()
+
+
 @pytest.mark.platforms("slack", "lark")
 async def test_only_those_who_may_approve_go_ahead_and_only_once(chat, claude, model, stored):
     chat.settings["workspaces"]["work"]["approvers"] = [chat.owner.id]

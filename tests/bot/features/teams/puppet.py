@@ -68,7 +68,7 @@ while line := frames.readline():
         can = {"mcpCapabilities": {"http": True}, "loadSession": True}
         result = {"protocolVersion": 1, "agentCapabilities": can}
     elif request["method"] in ("session/new", "session/load"):
-        server, result = params["mcpServers"][0], {"sessionId": "s"}
+        server, result = next(iter(params["mcpServers"]), None), {"sessionId": "s"}
     elif request["method"] == "session/prompt":
         result = {"stopReason": play(params["prompt"][0]["text"], server)}
     if "id" in request:

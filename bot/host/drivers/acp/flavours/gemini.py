@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.host.drivers import diffs
+from bot.host.drivers import diffs, proposals
 from bot.host.drivers.acp.flavours import gemini_policy
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, GeminiRules, SettingsError
 from bot.host.drivers.acp.flavours.plain import Flavour
@@ -24,6 +24,7 @@ from bot.link.messages import Usage
 _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.*)", re.DOTALL)
 _HARMLESS = (*gemini_policy.INTERNAL, gemini_policy.OURS)
+_PLAN_IN_REPLY = "You are planning now. Change nothing, and give your whole plan in your reply."
 _EVERYWHERE = "across all workspace directories"
 
 
@@ -75,6 +76,10 @@ class Gemini(Flavour):
         call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
         if tool.startswith(_HARMLESS):
             return True
+        if tool == "enter_plan_mode":
+            # Its own plan mode makes calls that we are not shown, so it plans in ours.
+            answer.reasons.append(proposals.enter(answer.turn).reason or _PLAN_IN_REPLY)
+            return False
         if tool == SHELL:
             if await asyncio.to_thread(self._theirs.denies, call.title):
                 return False

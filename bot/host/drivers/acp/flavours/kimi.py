@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import sys
 from pathlib import Path
@@ -21,6 +22,7 @@ from bot.host.drivers.base import Decision, Json, Launch, Process, Request, Turn
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.system import programs
+from bot.host.system.symlinks import real
 from bot.link.messages import Failed, Usage
 
 HOME = "KIMI_CODE_HOME"
@@ -46,6 +48,7 @@ class Kimi(Flavour):
         self._calls = KimiCalls(launch)
         self._config: Json = {}
         self._context_size = 0
+        self._sessions = Path(os.devnull)
         self._records: TranscriptFiles | None = None
         self._is_hooked = self._is_in_plan_mode = False
         self._compacted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -60,7 +63,7 @@ class Kimi(Flavour):
             ours = await kimi_home.build(site, home, self._config)
         except (RpcError, TOMLDecodeError, AttributeError, TypeError) as error:
             raise self._cannot_start(f"{home}/config.toml could not be copied: {error}") from error
-        self._is_hooked = False
+        self._is_hooked, self._sessions = False, home / "sessions"
         env = {**_DEFAULTS, **given, **self._hook_variables(), HOME: str(ours)}
         env |= {"CREWLINE_PYTHON": _PYTHON, "CREWLINE_HOOK": kimi_hook.__file__}
         env["KIMI_DISABLE_CRON"] = "1"  # A resumed conversation may have schedules already.
@@ -110,6 +113,8 @@ class Kimi(Flavour):
 
     async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
         site, path = self.launch.site, params.get("path", "")
+        if self._is_plan_file(path):
+            return await self._serve_plan_file(method, params)
         if method == "fs/read_text_file":
             if answer and not await answer.turn.may_read(path):
                 raise RpcError(INTERNAL_ERROR, f"This workspace's rules forbid reading {path}.")
@@ -170,6 +175,20 @@ class Kimi(Flavour):
             raise Failed(diagnose(said, status), output=said)
         if not (self._ending or answer.last_words or answer.was_denied):
             raise Failed("provider_down", output="Kimi ended its turn without a word.")
+
+    def _is_plan_file(self, path: str) -> bool:
+        """Whether a path is the draft of a plan, which Kimi keeps with its conversation."""
+        file = real(Path(path))
+        return file.is_relative_to(real(self._sessions)) and file.match("agents/*/plans/*.md")
+
+    async def _serve_plan_file(self, method: str, params: Json) -> Json:
+        site, path = self.launch.site, params["path"]
+        if method == "fs/write_text_file":
+            await files.save(site, path, params["content"])
+            return {}
+        with contextlib.suppress(RpcError):
+            return {"content": await files.read(site, path)}
+        return {"content": ""}  # Its plan mode fails on being told that there is no draft yet.
 
     def _model_behind(self, alias: str) -> str:
         named = self._config.get("models", {}).get(alias, {}).get("model")

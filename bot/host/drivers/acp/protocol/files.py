@@ -33,9 +33,12 @@ async def write(turn: Turn, change: FileEdit, tool: str) -> None:
     decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
     if not decision.allow:
         raise RpcError(INTERNAL_ERROR, decision.reason)
-    data = change.new.encode(errors="replace")
+    await save(turn.site, change.path, change.new)
+
+
+async def save(site: Site, path: str, text: str) -> None:
     # A stop must not leave half a file.
-    await asyncio.shield(run_script(turn.site, _WRITE, change.path, data))
+    await asyncio.shield(run_script(site, _WRITE, path, text.encode(errors="replace")))
 
 
 async def run_script(site: Site, script: str, path: str, data: bytes = b"") -> bytes:
