@@ -16,7 +16,7 @@ from bot.host.permissions import chains
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.reading import git_options, git_view, utilities
 from bot.host.reading.history import History
-from bot.host.reading.places import Place, Unsupported
+from bot.host.reading.places import Missing, Place, Unsupported
 from bot.link.messages import Failed
 
 MAX_OUTPUT = 28_000
@@ -58,15 +58,13 @@ class _Pipeline:
 
 async def run(script: str, folder: str, scope: ReadScope) -> Output:
     """Run a script that starts in a folder. Raises `Unsupported` or `Forbidden`."""
-    pipelines = [*_pipelines(script)]
+    pipelines, place = [*_pipelines(script)], Place(scope, Place(scope).readable(folder))
     with tempfile.TemporaryDirectory(prefix="crewline-git-") as scratch:
         try:
             async with asyncio.timeout(DEADLINE):
-                return await _Shell(Place(scope).enter(folder), Path(scratch)).run(pipelines)
+                return await _Shell(place, Path(scratch)).run(pipelines)
         except TimeoutError:
             return Output(f"This took over {DEADLINE:.0f} seconds. Narrow it.\n".encode(), 1)
-        except Failed as error:
-            return Output(f"{error.failure.output or error}\n".encode(errors="replace"), 1)
 
 
 def _pipelines(script: str) -> Iterator[_Pipeline]:
@@ -99,16 +97,22 @@ class _Shell:
         for pipeline in pipelines:
             if pipeline.after == ("&&" if status else "||"):
                 continue
-            match pipeline.stages:
-                case [["cd", folder]]:
-                    self._place, status = self._place.enter(folder), 0
-                case stages:
-                    built = [await self._build(s, is_fed=n > 0) for n, s in enumerate(stages)]
-                    output = await self._execute(built, room=MAX_OUTPUT - len(data))
-                    data, status = data + output.data, output.status
+            try:
+                output = await self._pipeline(pipeline.stages, room=MAX_OUTPUT - len(data))
+            except (Missing, Failed) as error:
+                output = Output(f"{error}\n".encode(errors="replace"), 1)
+            data, status = data + output.data, output.status
             if len(data) > MAX_OUTPUT:
                 return Output(data[:MAX_OUTPUT] + _CUT, 0)
         return Output(data, status)
+
+    async def _pipeline(self, stages: list[list[str]], *, room: int) -> Output:
+        match stages:
+            case [["cd", folder]]:
+                self._place = self._place.enter(folder)
+                return Output(b"", 0)
+        built = [await self._build(words, is_fed=n > 0) for n, words in enumerate(stages)]
+        return await self._execute(built, room=room)
 
     async def _build(self, words: list[str], *, is_fed: bool) -> list[str]:
         if words[0] != "git":

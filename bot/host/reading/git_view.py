@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.host.permissions.read_scope import ReadScope
-from bot.host.reading.places import Unsupported
+from bot.host.reading.places import Missing
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
@@ -56,17 +56,17 @@ class GitView:
 
 
 async def create(folder: Path, scope: ReadScope, site: Site) -> GitView:
-    """Make the view in an empty folder. Raises `Unsupported` if there is no history."""
+    """Make the view in an empty folder. Raises `Missing` if there is no history."""
     theirs, here = Git(site, {"GIT_NO_LAZY_FETCH": "1"}), real(site.folder)
     found = (await theirs.ask("rev-parse", *_WHERE) or "").split("\n")
     if len(found) != 7 or not here.is_relative_to(found[1]):
-        raise Unsupported("The workspace is not a git repository, or has no commit.")
+        raise Missing("The workspace is not a git repository, or has no commit.")
     object_format, top, objects, index, shallow, commit, head = found
     refs = await _visible_refs(theirs, head, is_guest=scope.is_guest)
     texts = {
         "HEAD": commit if head == "HEAD" else f"ref: {head}",
         "config": _CONFIG.format(format=object_format),
-        "packed-refs": "".join(f"{line}\n" for line in refs),
+        "packed-refs": "".join(f"{target} {name}\n" for name, target in refs.items()),
     }
     await asyncio.to_thread(_fill, folder, site, texts, here / index, here / shallow)
     kept = (await theirs.ask("config", "--get-regexp", _KEPT) or "").splitlines()
@@ -77,13 +77,17 @@ async def create(folder: Path, scope: ReadScope, site: Site) -> GitView:
     return GitView(Git(site, env, options), here.relative_to(top))
 
 
-async def _visible_refs(git: Git, head: str, *, is_guest: bool) -> list[str]:
-    """A guest sees only the history of the checkout itself."""
+async def _visible_refs(git: Git, head: str, *, is_guest: bool) -> dict[str, str]:
+    """The ids by ref. A guest sees only the history of the checkout itself."""
     kinds = "refs/heads", "refs/remotes", "refs/tags"
     within = ["--merged=HEAD"] if is_guest else []
-    lines = await git("for-each-ref", "--format=%(objectname) %(refname)", *within, *kinds)
-    sessions = f" refs/heads/{branch_of('')}"
-    return [line for line in lines.split("\n") if sessions not in line or line.endswith(f" {head}")]
+    listed = await git("for-each-ref", "--format=%(refname) %(objectname)", *within, *kinds)
+    refs = dict(line.split(" ") for line in listed.split("\n") if line)
+    sessions = f"refs/heads/{branch_of('')}"
+    if head.startswith(sessions):  # As in a fresh clone, `main` is the remote's.
+        for name in refs.keys() - {head}:
+            refs[name] = refs.get(name.replace("/heads/", "/remotes/origin/", 1), refs[name])
+    return {name: refs[name] for name in refs if name == head or not name.startswith(sessions)}
 
 
 def _fill(folder: Path, site: Site, texts: dict[str, str], index: Path, shallow: Path) -> None:

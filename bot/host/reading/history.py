@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.host.reading.git_options import GitCommand
 from bot.host.reading.git_view import GitView
-from bot.host.reading.places import TOO_WIDE, Forbidden, Place, Unsupported, left_out
+from bot.host.reading.places import TOO_WIDE, Forbidden, Missing, Place, Unsupported, left_out
 from bot.host.system.git import GIT, MAX_OUTPUT
 
 MAX_ROUNDS = 20
@@ -30,7 +30,7 @@ class History:
         self._is_limited = place.scope.is_limited or bool(view.prefix.parts)
 
     async def build(self, command: GitCommand) -> list[str]:
-        """The command to run at the top of the workspace. Raises `Unsupported` or `Forbidden`."""
+        """The command to run at the top of the workspace."""
         revisions, words = await self._tell_apart(command)
         command = replace(command, options=[await self._fixed(word) for word in command.options])
         options = [self._with_checked_file(command, option) for option in command.options]
@@ -69,7 +69,7 @@ class History:
             elif glob.has_magic(word) or _EXCLUDING.fullmatch(word) or self._exists(word):
                 paths.append(word)
             else:
-                raise Unsupported(_UNKNOWN.format(word=word))
+                raise Missing(_UNKNOWN.format(word=word))
         return revisions, [*paths, *command.paths]
 
     async def _is_visible(self, revision: str) -> bool:
@@ -84,7 +84,7 @@ class History:
         path = self._readable(name if is_relative else self._from_top(name))
         found = await self._git.ask("rev-parse", "--verify", f"{commit}^{{commit}}")
         if not (found and await self._is_visible(found)):
-            raise Unsupported(_UNKNOWN.format(word=commit))
+            raise Missing(_UNKNOWN.format(word=commit))
         return f"{found}:{'/'.join((self._prefix / path).parts)}"
 
     def _with_checked_file(self, command: GitCommand, option: str) -> str:

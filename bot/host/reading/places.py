@@ -23,6 +23,10 @@ class Forbidden(Exception):
     """A command names something that the turn may not read. The text is for the model."""
 
 
+class Missing(Exception):
+    """A command names something that is not there, and fails as it would in a shell."""
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """A folder of the workspace. Its methods block."""
@@ -49,7 +53,7 @@ class Place:
 
     def enter(self, word: str) -> "Place":
         if not (self.scope.site.folder / (inside := self.readable(word))).is_dir():
-            raise Unsupported(f"{word} is not a folder.")
+            raise Missing(f"{word} is not a folder.")
         return Place(self.scope, inside)
 
     def _matches(self, word: str) -> list[str]:

@@ -5,6 +5,7 @@ there, since our hook judges each command first.
 """
 
 import json
+import os
 
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.jsonrpc import RpcConnection
@@ -28,6 +29,11 @@ def arguments(launch: Launch) -> tuple[str, ...]:
     names = (json.dumps(str(folder), ensure_ascii=False) for folder in (top, *top.parents))
     projects = ",".join(f'{name}={{trust_level="untrusted"}}' for name in names)
     return "-c", f"projects={{{projects}}}"
+
+
+def environment(launch: Launch) -> dict[str, str]:
+    """Hide the repository in the read mode: Codex's own `git status` would run its filters."""
+    return {"GIT_DIR": os.devnull} if launch.permissions == "read" else {}
 
 
 async def settings(peer: RpcConnection, launch: Launch) -> Json:

@@ -104,7 +104,7 @@ class CodexRunner:
         await self.close()
         self._thread, launch = "", self._launch
         arguments = *(hooks.ARGUMENTS if launch.tools else ()), *isolation.arguments(launch)
-        process = await launch.start(["app-server", *arguments])
+        process = await launch.start(["app-server", *arguments], isolation.environment(launch))
         peer = self._peer = RpcConnection(
             process, on_notification=self._on_notification, on_request=self._respond
         )

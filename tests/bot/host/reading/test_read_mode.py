@@ -41,7 +41,7 @@ def repository(chat, git, workspace, tmp_path):
     git(workspace, "init", "-q")
     git(workspace, "add", ".")
     git(workspace, "commit", "-qm", "Begin the app")
-    for key in ("diff.trap.textconv", "core.fsmonitor"):
+    for key in ("diff.trap.textconv", "filter.trap.clean", "core.fsmonitor"):
         git(workspace, "config", key, f"{trap} {key}")
     (workspace / "app.py").touch()
     (workspace / "untracked").write_text("HIDDEN-untracked")
@@ -125,6 +125,7 @@ async def test_a_guests_codex_reads_unasked_from_a_script_and_asks_for_the_rest(
     chat, use, model, repository, git, workspace
 ):
     use("codex")
+    git(workspace, "config", "--remove-section", "filter.trap")  # It runs `git status` itself.
     chat.bot["guest_permissions"] = "ask"
     chat.settings["agents"]["codex"]["model"] = codex.CATALOGUE_MODEL
     commands = "git log -p", "cat untracked", "touch made"

@@ -4,6 +4,8 @@ import pytest
 
 from bot.testing.model import Say, Use
 
+LOG = Use("Bash", {"command": "git log -1 --format=at:%H main"})
+
 
 @pytest.fixture
 def push(git, origin):
@@ -17,7 +19,7 @@ def push(git, origin):
 @pytest.fixture
 def ask(chat, model):
     async def ask(cue):
-        model.script(cue, Use("Read", {"file_path": "readme"}), Say("Read it."))
+        model.script(cue, Use("Read", {"file_path": "readme"}), LOG, Say("Read it."))
         return await chat.owner.ask(cue)
 
     return ask
@@ -39,6 +41,7 @@ async def test_each_question_sees_what_was_just_pushed_and_leaves_the_folder_alo
     push("second news", "--amend")
     assert "brought up to date with origin/main" in await ask("cue-3")
     assert model.heard("second news")
+    assert sandbox or model.heard(f"at:{git(origin, 'rev-parse', 'HEAD')}")
 
     origin.rename(away := origin.with_name("away"))
     card = await ask("cue-4")
