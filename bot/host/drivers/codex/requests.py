@@ -1,24 +1,27 @@
 """Codex's calls and requests as requests of ours, and the answers that need no screening."""
 
 import json
+from collections.abc import Awaitable, Callable
 
 from bot.host.drivers import questions
-from bot.host.drivers.base import Json, Request, Site, Turn
+from bot.host.drivers.base import Decision, Json, Request, Site, Turn
 from bot.host.drivers.codex import items
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
 
 
-async def respond(turn: Turn, method: str, params: Json) -> Json:
+async def respond(
+    turn: Turn, method: str, params: Json, allows: Callable[[Decision], Awaitable[bool]]
+) -> Json:
     match method:
         case "item/permissions/requestApproval":
             wanted = params["permissions"]
             request = tool("request_permissions", wanted, params.get("reason"), leaves_sandbox=True)
             return {
-                "permissions": wanted if (await turn.ask(request)).allow else {},
+                "permissions": wanted if await allows(await turn.ask(request)) else {},
                 "scope": "turn",
             }
         case "mcpServer/elicitation/request":
-            if (call := _mcp_call(params)) and (await turn.ask(call)).allow:
+            if (call := _mcp_call(params)) and await allows(await turn.ask(call)):
                 return {"action": "accept", "content": {}}
             return {"action": "decline"}
         case "item/tool/requestUserInput":

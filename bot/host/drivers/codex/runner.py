@@ -17,6 +17,7 @@ from bot.host.drivers.codex.settings import collaboration_mode, reminder, thread
 from bot.host.drivers.codex.terminals import BackgroundTerminals
 from bot.host.drivers.codex.usage import Meter
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcConnection, RpcError
+from bot.link import reasons
 from bot.link.messages import Catalogue, Failed, Failure
 from bot.link.rules import Kind
 
@@ -231,8 +232,14 @@ class CodexRunner:
             case "item/fileChange/requestApproval":
                 decision = await answer.gate.approve_patch(answer.running[params["itemId"]])
             case _:
-                return await respond(answer.turn, method, params)
-        return {"decision": "accept" if decision.allow else "decline"}
+                return await respond(answer.turn, method, params, self._allows)
+        return {"decision": "accept" if await self._allows(decision) else "decline"}
+
+    async def _allows(self, decision: Decision) -> bool:
+        """Only the hook's answer has a place for a reason, so here the reason steers the turn."""
+        if reasons.must_be_told(decision.reason):
+            await self.steer(decision.reason)
+        return decision.allow
 
 
 async def _resume(peer: RpcConnection, turn: Turn, settings: Json) -> Any:

@@ -84,10 +84,10 @@ class Codex:
         self.turn = self._turn(prompt, **start)
         self._work = asyncio.create_task(self._run(self.turn))
 
-    async def decide(self, allow=True, answers=()):
+    async def decide(self, allow=True, answers=(), reason=""):
         """Wait for the next request or question, answer it, and return it."""
         asked = await asyncio.wait_for(self._asked.get(), PATIENCE)
-        self.turn.decide(link.Decide("", asked.approval, allow, answers=answers))
+        self.turn.decide(link.Decide("", asked.approval, allow, reason, answers=answers))
         return asked
 
     async def result(self):

@@ -3,6 +3,7 @@ import re
 import sys
 
 from bot.link.messages import Rules
+from bot.link.reasons import DENIED_WITH_REASON
 from bot.testing.agents.codex import CATALOGUE_MODEL, MCP_SERVER, patch, script, shell
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
@@ -59,12 +60,13 @@ async def test_a_tool_of_the_users_own_server_asks(codex, model):
     codex.config.write_text(f"{codex.config.read_text()}[mcp_servers.mine]\n{server}")
     model.script("cue-mcp", *(Use("mcp__mine.launch", {"to": to}) for to in ("Mars", "Venus")))
     codex.begin("cue-mcp")
-    asked = await codex.decide(allow=False)
+    asked = await codex.decide(allow=False, reason=f"{DENIED_WITH_REASON} Mars is too cold.")
     assert asked.title == "mcp__mine__launch"
     assert "Mars" in asked.body
     assert "Venus" in (await codex.decide()).body
     assert [step.state for step in (await codex.result()).steps] == ["failed", "done"]
     assert model.heard("cue-mcp").count("lift-off") == 1
+    assert model.heard("Mars is too cold")
 
 
 async def test_a_question_is_put_to_people(codex, model):
