@@ -79,6 +79,12 @@ class Agent(Section):
             return command
         return str(from_config_folder(Path(command[0]), info)), *command[1:]
 
+    @property
+    def finds_commands(self) -> bool:
+        """Whether a repository's commands pass through to it. `commands: []` closes them all."""
+        is_closed = "commands" in self.model_fields_set and not self.commands
+        return self.traits.converses and not is_closed
+
     def holds_guests_to(self, mode: Permissions) -> bool:
         return mode in self.traits.modes and (mode == "read" or self.traits.holds_guests)
 

@@ -11,6 +11,7 @@ from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
+from bot.host.sessions import command_listing
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
 from bot.host.workspaces import retention, uploads
@@ -33,6 +34,7 @@ _AboutSession = (
     | link.Revert
     | link.OpenPullRequest
     | link.RemoveWorktree
+    | link.FindCommands
     | link.HandOver
     | link.OnRepository
 )
@@ -130,6 +132,9 @@ class Requests:
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
                 return await self._runners.aside(call)
+            case link.FindCommands():
+                workspace = self._workspace(call)
+                return await command_listing.find(call, workspace, self._checkouts, self._runners)
             case link.DescribeAgent():
                 return await self._runners.describe(call)
             case link.OnRepository():

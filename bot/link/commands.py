@@ -79,6 +79,8 @@ class Start(Record, frozen=True, tag="Start"):
     planning: Planning = "never"
     resume_at: str | None = None
     """Go on in a copy of `resume` that ends at this `Position.mark`."""
+    command: str = ""
+    """With `is_command`: the command and its arguments, without what the prompt adds to them."""
 
 
 class Steer(Record, frozen=True, tag="Steer"):

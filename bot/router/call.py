@@ -1,6 +1,6 @@
 """`Call`: someone's request to the bot, by a message or by a click."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,6 +13,7 @@ from bot.core.places import Place
 from bot.core.posts import mention
 from bot.core.refusals import Decided, Refusal
 from bot.core.transaction import Transaction
+from bot.link.messages import AgentCommand
 from bot.router import addressing, failed_changes, routing, seats
 from bot.router.addressing import Addressed
 from bot.router.seats import Team
@@ -46,6 +47,8 @@ class Call:
     """Whether a turn may open a session."""
     change: failed_changes.Change | None = None
     """Set if the caller's next messages rely on this call."""
+    found_commands: Mapping[str, Sequence[AgentCommand] | None] | None = None
+    """Once hosts have been asked: each agent's commands, or None if its host did not answer."""
 
     @classmethod
     def at(cls, tx: Transaction, place: Place, sender: Person) -> Self:

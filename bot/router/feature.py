@@ -6,6 +6,7 @@ from bot.core.hooks import UNTIL_READY
 from bot.core.transaction import Transaction
 from bot.router import (
     automated_turns,
+    inbound,
     name_learning,
     new_places,
     pairing,
@@ -24,6 +25,7 @@ def _start(tx: Transaction) -> None:
 
 FEATURE = Feature(
     jobs=(
+        inbound.LookUpCommand,
         new_places.CreateGroup,
         new_places.CreateThread,
         session_groups.GenerateTitle,

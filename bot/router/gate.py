@@ -9,12 +9,12 @@ from bot.base.translations import Markdown, code, one_line
 from bot.core import access
 from bot.core.commands import ButtonHandler, Command, Needs, Reach, Reply
 from bot.core.refusals import Refusal
-from bot.router import failed_changes, intent, reach
-from bot.router.admission import admit
-from bot.router.arguments import BadArguments, bind, recognise
+from bot.router import agent_commands, failed_changes, intent, new_places, reach, routing
+from bot.router.arguments import BadArguments, bind, recognise, split_command
 from bot.router.call import Call, role_for
 from bot.router.failed_changes import Change
 from bot.router.lateness import stale_command
+from bot.sessions import choices
 from connectors.card import Card
 from connectors.model import Message
 from storage.tables.askers import Origin
@@ -37,20 +37,20 @@ def with_change(call: Call) -> Call:
 
 def run_command(call: Call, message: Message) -> str | None:
     """Run a command and return the outcome, or None if the text is an ordinary message."""
-    if not (found := recognise(call.addressed.text)):
+    if not (found := split_command(call.addressed.text)):
         return None
     name, rest = found
-    passing = call.open_session.commands.split() if call.open_session else []
+    is_passed = bool(agent_commands.named(call, name))
     if command := call.tx.registry.named(Command).get(name):
         act = partial(_run, call, command, rest, message)
-    elif name in passing:
+    elif is_passed:
         act = partial(_pass_through, call, name, rest, message)
-    elif refusal := _unknown(call, name, passing):
+    elif refusal := _unknown(call, name):
         act = partial(_refuse, refusal)
         call = replace(call, change=intent.change_of(call, refusal.values.get("close", ""), rest))
     else:
         return None
-    if (command or name in passing) and (refusal := stale_command(call, message, name)):
+    if (command or is_passed) and (refusal := stale_command(call, message, name)):
         act = partial(_refuse, refusal)
     # What a stranger types after a command may be a secret, or nearly one.
     typed = f"/{name}" if command and command.role == Role.STRANGER else f"/{name} {rest}"
@@ -124,28 +124,36 @@ def _press(call: Call, action: str) -> str:
 
 
 def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
-    call.require(Role.MEMBER)
+    theirs = [agent_commands.named(member, name) for member in call.to_each()]
+    if not (all(theirs) and (command := theirs[0])):
+        raise Refusal("unknown_command", name=name)
+    call.require(agent_commands.role_of(call, command))
     if refusal := intent.objection(call, message):
         raise refusal
-    if not all(name in member.session.commands.split() for member in call.to_each()):
-        raise Refusal("unknown_command", name=name)
-    return admit(
-        call, f"/{name} {reach.without_names(call, rest, message)}".strip(), origin=Origin.COMMAND
-    )
+    text = f"/{command.name} {reach.without_names(call, rest, message)}".strip()
+    policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
+    if policy.mode == "group" and not message.thread:
+        return new_places.start_group(call, text, origin=Origin.COMMAND)
+    return new_places.start_anew(call, text, origin=Origin.COMMAND)
 
 
-def _unknown(call: Call, name: str, passing: list[str]) -> Refusal | None:
+def _unknown(call: Call, name: str) -> Refusal | None:
     """Refuse a misspelt command, or a `/x` that a model would guess at. Anything else is text."""
-    if close := difflib.get_close_matches(
-        name, [*call.tx.registry.named(Command), *passing], n=1, cutoff=0.75
-    ):
+    is_likely = bool(recognise(call.addressed.text))
+    ours = call.tx.registry.named(Command) if is_likely else ()
+    theirs = agent_commands.available(call)
+    if close := difflib.get_close_matches(name, [*ours, *theirs], n=1, cutoff=0.75):
         return Refusal("misspelt_command", name=name, close=close[0])
-    session = call.open_session
+    if None in (call.found_commands or {}).values():
+        return Refusal("commands_not_found", name=name)
     agent = call.tx.config.agents.get(call.agent)
-    if not (agent and agent.traits.converses) or call.addressed.text.lstrip()[0] in "!！":
+    is_text = not is_likely or call.addressed.text.lstrip()[0] in "!！"
+    if is_text or not (agent and agent.traits.converses):
         return None
-    if not session and name in agent.commands:
+    if not call.open_session and name in agent.commands:
         return Refusal("no_session")
+    if not (call.open_session or call.guest or choices.workspace(call.tx, call.home)):
+        return Refusal("command_before_workspace", name=name)
     return Refusal("unknown_command", name=name)
 
 

@@ -14,12 +14,13 @@ from bot.core import spare_cards
 from bot.core.crash_guard import CrashGuard
 from bot.core.gateway import Gateway
 from bot.core.hooks import UNTIL_READY
-from bot.core.jobs import schedule
+from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.core.wakeups import INBOX
 from bot.router import (
     access_requests,
+    agent_commands,
     gate,
     hooks,
     intent,
@@ -144,6 +145,8 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
     is_talk = overhearing.is_talk(call, message)
     if not is_talk and (stray := call.addressed.stray):
         return call.refuse(call.not_on_team(stray))
+    if may_command and call.found_commands is None and _look_up(call, message):
+        return "looking for the command"
     if may_command and (outcome := gate.run_command(call, message)):
         return outcome
     if is_talk:  # Only now, since a command may name a person.
@@ -155,6 +158,40 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))
     return call.attempt(partial(admit, call, call.addressed.text))
+
+
+def _look_up(call: Call, message: Message) -> bool:
+    name = agent_commands.unknown_name(call)
+    if not (name and (where := agent_commands.searches(call))):
+        return False
+    job = LookUpCommand(call.place.bot, message, call.received_at, name, where)
+    schedule(call.tx, job, call.requester, holds=True)
+    return True
+
+
+class LookUpCommand(Job, frozen=True, tag="look_up_command"):
+    """Asks for the agents' commands, and then handles the message anew."""
+
+    bot: str
+    message: Message
+    received_at: float | None
+    name: str
+    where: tuple[agent_commands.Search, ...]
+
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        found = await agent_commands.find(gateway, key, self.where, wanted=self.name)
+        return partial(self._handle, found)
+
+    def _handle(self, found: agent_commands.Found, tx: Transaction) -> None:
+        if self.bot not in tx.bots:
+            return
+        call = Call.of(tx, self.bot, self.message)
+        call = replace(call, received_at=self.received_at, found_commands=found)
+        if call.role == Role.STRANGER:
+            call.attempt(partial(access_requests.request_access, call, self.message))
+        else:
+            policy = routing.policy_of(tx, call.place, is_direct=self.message.is_direct)
+            _on_request(call, self.message, policy)
 
 
 def _listens(tx: Transaction, bot: str, message: Message) -> bool:

@@ -26,18 +26,19 @@ from connectors.errors import ConnectorError, Refused, TryAgain
 from connectors.model import Message
 from storage import chats, outbox
 from storage.tables import Session, SessionGroup, new_id
+from storage.tables.askers import Origin
 
 DEADLINE = 90.0
 MAX_QUOTED = 1000
 
 
-def start_anew(call: Call, text: str) -> str:
+def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Start a session where the chat's sessions live. A thread may first need a post."""
     message = call.message
     policy = routing.policy_of(call.tx, call.place, is_direct=bool(message and message.is_direct))
     if message and not message.is_visible and policy.mode != "chat":
-        return start_thread(call, text, call.place)
-    return admit(call, text)
+        return start_thread(call, text, call.place, origin=origin)
+    return admit(call, text, origin=origin)
 
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
@@ -47,24 +48,33 @@ def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
     return start_group(call, text, fork_of=fork_of)
 
 
-def start_group(call: Call, text: str, *, fork_of: str | None = None) -> str:
+def start_group(
+    call: Call, text: str, *, fork_of: str | None = None, origin: Origin = Origin.MESSAGE
+) -> str:
     assert call.message
     check_request(replace(call, latest=None), text)
-    job = CreateGroup(call.place.bot, call.message, text, fork_of)
+    job = CreateGroup(call.place.bot, call.message, text, fork_of, origin)
     schedule(call.tx, job, call.requester, holds=True)
     return "group"
 
 
-def start_thread(call: Call, text: str, place: Place, *, fork_of: str | None = None) -> str:
+def start_thread(
+    call: Call,
+    text: str,
+    place: Place,
+    *,
+    fork_of: str | None = None,
+    origin: Origin = Origin.MESSAGE,
+) -> str:
     """Start a thread in `place`'s chat: under the message if possible, or under a new post."""
     message = call.message
     assert message
     if place.chat == message.chat and message.is_visible and call.is_top_level:
-        return _begin(_move(call, replace(place, thread=message.id)), text, fork_of)
+        return _begin(_move(call, replace(place, thread=message.id)), text, fork_of, origin)
     check_request(replace(call, latest=None), text)
     key = new_id()
     posts.show(call.tx, replace(place, thread=None), key, _introduction(call, "topic", text))
-    job = CreateThread(place.bot, message, text, key, fork_of)
+    job = CreateThread(place.bot, message, text, key, fork_of, origin)
     schedule(call.tx, job, call.requester, holds=True)
     return "thread"
 
@@ -74,6 +84,7 @@ class CreateGroup(Job, frozen=True, tag="birth"):
     message: Message
     text: str
     fork_of: str | None = None
+    origin: Origin = Origin.MESSAGE
 
     @property
     def name(self) -> str:
@@ -114,7 +125,7 @@ class CreateGroup(Job, frozen=True, tag="birth"):
         posts.say(tx, there, _introduction(call, "group", self.text))
         link = call.i18n.markdown("group.link", name=self.name, url=Markdown(group.link))
         posts.say(tx, call.place, link)
-        _run(_move(call, there), self.text, self.fork_of)
+        _run(_move(call, there), self.text, self.fork_of, self.origin)
 
     def _fall_back(self, call: Call, reason: str) -> None:
         posts.say(call.tx, call.place, call.i18n.markdown("group.failed", reason=reason))
@@ -122,9 +133,13 @@ class CreateGroup(Job, frozen=True, tag="birth"):
         if not self.message.is_direct:
             direct = Place(self.bot, call.sender.id, to_person=True)
         if posts.limits_of(call.tx, self.bot).has_threads:
-            call.attempt(lambda: start_thread(call, self.text, direct, fork_of=self.fork_of))
+            call.attempt(
+                lambda: start_thread(
+                    call, self.text, direct, fork_of=self.fork_of, origin=self.origin
+                )
+            )
         else:
-            _run(call, self.text, self.fork_of)
+            _run(call, self.text, self.fork_of, self.origin)
 
 
 class CreateThread(Job, frozen=True, tag="topic"):
@@ -134,6 +149,7 @@ class CreateThread(Job, frozen=True, tag="topic"):
     root: str
     """The key of the post that the thread hangs from."""
     fork_of: str | None = None
+    origin: Origin = Origin.MESSAGE
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         if not (sender := gateway.senders.get(self.bot)):
@@ -147,7 +163,7 @@ class CreateThread(Job, frozen=True, tag="topic"):
         if row and row.sent:
             sent = decode(row.sent, Sent)
             call = _move(call, Place(self.bot, sent.chat, sent.id))
-        _run(call, self.text, self.fork_of)
+        _run(call, self.text, self.fork_of, self.origin)
 
 
 def _move(call: Call, place: Place) -> Call:
@@ -157,7 +173,7 @@ def _move(call: Call, place: Place) -> Call:
     return call.moved_to(place)
 
 
-def _begin(call: Call, text: str, fork_of: str | None) -> str:
+def _begin(call: Call, text: str, fork_of: str | None, origin: Origin) -> str:
     call = replace(call, may_start=True)
     if fork_of and not call.open_session:
         original = call.tx.db.get_one(Session, fork_of)
@@ -165,13 +181,13 @@ def _begin(call: Call, text: str, fork_of: str | None) -> str:
         call = replace(
             call, latest=assign_member(call, lifecycle.fork(call.tx, original, call.home, text))
         )
-    return admit(call, text)
+    return admit(call, text, origin=origin)
 
 
-def _run(call: Call, text: str, fork_of: str | None) -> None:
+def _run(call: Call, text: str, fork_of: str | None, origin: Origin) -> None:
     def queue_it() -> str:
         call.require(Role.GUEST)  # They may have lost their grant while the place was made.
-        return _begin(call, text, fork_of)
+        return _begin(call, text, fork_of, origin)
 
     call.attempt(queue_it)
 

@@ -90,6 +90,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         resume_at=session.resume_at if session.resume else None,
         is_guest=is_guest,
         is_command=turn.origin is Origin.COMMAND,
+        command=turn.prompt if turn.origin is Origin.COMMAND else "",
         is_listening=turn.origin is Origin.AGENT,
         is_fork=session.is_fork,
         planning=_planning(session, turn),

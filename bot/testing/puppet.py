@@ -6,11 +6,14 @@
 | `call NAME JSON` | that tool's result, after `Error:` if it is one                  |
 | `run COMMAND`    | `Permission granted.` or `Permission refused.`, and runs nothing |
 | anything else    | all that it was told                                             |
+
+It advertises a slash command for each file NAME.command in its folder.
 """
 
 import http.client
 import json
 import sys
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -61,6 +64,12 @@ def _obey(prompt: str, servers: list[Json]) -> str:
     return prompt
 
 
+def _advertise() -> None:
+    commands = [{"name": file.stem, "description": ""} for file in Path().glob("*.command")]
+    update = {"sessionUpdate": "available_commands_update", "availableCommands": commands}
+    _send(method="session/update", params={"sessionId": SESSION, "update": update})
+
+
 def _main() -> None:
     servers: list[Json] = []
     while request := _receive():
@@ -79,6 +88,8 @@ def _main() -> None:
                 result = {"stopReason": "end_turn"}
         if "id" in request:
             _send(id=request["id"], result=result)
+        if request.get("method") == "session/new":
+            _advertise()
 
 
 if __name__ == "__main__":

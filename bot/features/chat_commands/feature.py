@@ -66,6 +66,7 @@ FEATURE = Feature(
     ),
     jobs=(
         configuration.Reload,
+        help_command.ShowHelp,
         my_sessions.FindSessions,
         terminal.Adopt,
         terminal.Terminal,

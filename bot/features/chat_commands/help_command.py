@@ -1,23 +1,62 @@
-"""The /help command."""
+"""The /help command. It waits briefly for a host to say which commands the repository adds."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from bot.base.roles import Role
 from bot.core.commands import Category, Command, Reach, Reply, command
+from bot.core.gateway import Gateway
+from bot.core.jobs import Completion, Job, schedule
+from bot.core.transaction import Transaction
 from bot.features.chat_commands import help_pages
-from bot.link.messages import AgentCommand
+from bot.router import agent_commands
 from bot.router.arguments import Rest
 from bot.router.call import Call, role_for
+from connectors.model import Message
+
+DEADLINE = 10.0
 
 
 @command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST)
 def show_help(call: Call, topic: Annotated[str, Rest("[COMMAND]")] = "") -> Reply:
     """List the commands that you may use, or explain one."""
-    i18n, session = call.i18n, call.open_session
+    is_ours = help_pages.name_in(topic) in call.tx.registry.named(Command)
+    if is_ours or not (call.message and (where := agent_commands.searches(call))):
+        return _page(call, topic)
+    schedule(call.tx, ShowHelp(call.place.bot, call.message, topic, where), call.requester)
+    return None
+
+
+class ShowHelp(Job, frozen=True, tag="help"):
+    bot: str
+    message: Message
+    topic: str
+    where: tuple[agent_commands.Search, ...]
+
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        found = await agent_commands.find(gateway, key, self.where, deadline=DEADLINE)
+        return partial(self._show, found)
+
+    def _show(self, found: agent_commands.Found, tx: Transaction) -> None:
+        if self.bot in tx.bots:
+            call = replace(Call.of(tx, self.bot, self.message), found_commands=found)
+            call.reply(_page(call, self.topic))
+
+
+def _page(call: Call, topic: str) -> str:
+    i18n = call.i18n
     ours = sorted(call.tx.registry.named(Command).values(), key=lambda it: it.category.value)
     entries = [help_pages.of_command(it, role_for(call, it.name, it.role), i18n) for it in ours]
-    for name in session.commands.split() if session else ():
-        entries.append(help_pages.of_agent(call.agent, name, AgentCommand(name), Role.MEMBER, i18n))
+    for name, theirs in agent_commands.available(call).items():
+        # What a repository says of a command is not for those who may not use it.
+        if (role := agent_commands.role_of(call, theirs)) <= call.role:
+            entries.append(help_pages.of_agent(call.agent, name, theirs, role, i18n))
     if topic:
-        return help_pages.page_for(topic, entries, call.role, i18n)
-    return help_pages.overview([it for it in entries if Role.STRANGER < it.role <= call.role], i18n)
+        page = help_pages.page_for(topic, entries, call.role, i18n)
+    else:
+        page = help_pages.overview(
+            [it for it in entries if Role.STRANGER < it.role <= call.role], i18n
+        )
+    is_incomplete = None in (call.found_commands or {}).values()
+    return f"{page}\n\n{i18n.markdown('manual.incomplete')}" if is_incomplete else page

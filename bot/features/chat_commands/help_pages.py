@@ -13,7 +13,7 @@ from bot.link.messages import AgentCommand
 from bot.router.arguments import canonical
 from connectors.markdown import literal
 
-MAX_OVERVIEW = 1900
+MAX_OVERVIEW = 1800
 """Characters, however many commands plugins and the repository add."""
 MORE = "more"
 _FEATURED = ("help", "status", "stop", "new", "diff", "undo")
@@ -89,9 +89,13 @@ def overview(entries: Sequence[Entry], i18n: Translator) -> str:
     return page(kept, i18n.markdown("manual.left_out", count=count))
 
 
+def name_in(topic: str) -> str:
+    return canonical("".join(topic.split()[:1]).lstrip("/!／！"))
+
+
 def page_for(topic: str, entries: Sequence[Entry], role: Role, i18n: Translator) -> str:
     """Explain a command, or else the one of the caller's that is most like it."""
-    name = canonical(topic.split()[0].lstrip("/!／！"))
+    name = name_in(topic)
     by_name = {entry.name.lower(): entry for entry in reversed(entries)}
     usable = [entry for entry in entries if entry.role <= role]
     if entry := by_name.get(name):

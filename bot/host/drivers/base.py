@@ -15,7 +15,7 @@ from bot.host.tools.registry import TOOL_SERVER as TOOL_SERVER
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Image as Image
 from bot.host.turns.turn import Turn as Turn
-from bot.link.messages import AgentSpec, Catalogue, Permissions
+from bot.link.messages import AgentCommand, AgentSpec, Catalogue, Permissions
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,4 +87,12 @@ class Describing(Protocol):
     """A runner whose agent can say which models it has."""
 
     async def describe(self, turn: Turn) -> Catalogue:
+        """Start the agent as for an aside, and ask it. `turn` only stands in, and has no prompt."""
+
+
+@runtime_checkable
+class Advertising(Protocol):
+    """A runner whose agent can say which slash commands it has."""
+
+    async def list_commands(self, turn: Turn) -> list[AgentCommand]:
         """Start the agent as for an aside, and ask it. `turn` only stands in, and has no prompt."""

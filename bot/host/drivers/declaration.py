@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from bot.link.command_folders import CommandFolder
 from bot.link.messages import Conversation, Permissions
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Traits:
     """A fork's conversation can go on in another folder than its original's."""
     commands: tuple[str, ...] = ()
     """The agent's own slash commands that are passed on, unless its section lists others."""
+    command_folders: tuple[CommandFolder, ...] = ()
+    """Where a repository adds to those. Without any, a runner that is `Advertising` is asked."""
     variables: tuple[str, ...] = ()
     """Patterns of the vendor's environment variables, which are passed on."""
     login: tuple[str, ...] = ()

@@ -14,11 +14,12 @@ import msgspec
 from msgspec.structs import replace
 
 from bot.host.checkpoints.service import Checkpoints
-from bot.host.drivers.base import Describing, Launch, Prestarting, Runner
+from bot.host.drivers.base import Advertising, Describing, Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits, drivers
 from bot.host.reading import briefing
 from bot.host.sessions.images import images_among, post_images
 from bot.host.sessions.retries import Retries
+from bot.host.slash_commands import discovery, expansion
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
@@ -224,12 +225,18 @@ class Runners:
                 return await runner.describe(turn)
         return link.Catalogue()
 
+    async def advertised(self, call: link.FindCommands, at: Path | None) -> list[link.AgentCommand]:
+        question = link.DescribeAgent(call.agent, call.workspace.sandbox)
+        async with self._apart(question, "", at) as (runner, turn):
+            return await runner.list_commands(turn) if isinstance(runner, Advertising) else []
+
     @contextlib.asynccontextmanager
     async def _apart(
-        self, call: link.Aside | link.DescribeAgent, prompt: str
+        self, call: link.Aside | link.DescribeAgent, prompt: str, at: Path | None = None
     ) -> AsyncIterator[tuple[Runner, Turn]]:
-        """A runner and a turn that belong to no session, in an empty folder."""
-        with tempfile.TemporaryDirectory() as folder:
+        """A runner and a turn that belong to no session, in an empty folder unless given one."""
+        with tempfile.TemporaryDirectory() as empty:
+            folder = str(at or empty)
             spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
             turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), _discard)
             turn.site = scratch(self._paths, Path(folder), call.sandbox)
@@ -260,7 +267,7 @@ class Runners:
 
     async def _work(self, turn: Turn, slot: _Slot) -> link.Failure | None:
         try:
-            traits = _traits(turn.start.agent)
+            traits = traits_of(turn.start.agent)
             workspace = Workspace(self._paths, turn.start.session, turn.start.workspace)
             runner = await self._prepare(turn, workspace, slot, traits)
             await self._checkpoints.begin(turn, slot.background, shows_calls=traits.shows_calls)
@@ -289,6 +296,8 @@ class Runners:
         if files and traits.converses:
             turn.prompt += "\n\nAttached files:\n" + "\n".join(f"- {file}" for file in files)
             turn.images = await asyncio.to_thread(images_among, site, files)
+        if start.command and traits.command_folders:
+            await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
         return await self._runner_for(turn, slot, traits)
 
     @contextlib.asynccontextmanager
@@ -330,7 +339,7 @@ class Runners:
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
             slot.idle_since = CLOCK.now()
-            runner = await self._runner_for(turn, slot, _traits(start.agent))
+            runner = await self._runner_for(turn, slot, traits_of(start.agent))
             async with self._checkouts.spares.holding(spare, runner.close) as is_there:
                 if is_there and isinstance(runner, Prestarting):
                     await runner.prestart(turn)
@@ -395,7 +404,7 @@ def _options(agent: link.AgentSpec) -> Any:
     return msgspec.convert(agent.options, drivers()[agent.driver].options)
 
 
-def _traits(agent: link.AgentSpec) -> Traits:
+def traits_of(agent: link.AgentSpec) -> Traits:
     return drivers()[agent.driver].traits(_options(agent))
 
 

@@ -6,6 +6,7 @@ import re
 from functools import partial
 from typing import Any
 
+from bot.base.deadlines import wait_up_to
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import edits, forms
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
@@ -13,9 +14,11 @@ from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_
 from bot.host.drivers.base import Json, Launch, Request, Turn
 from bot.host.drivers.jsonrpc import RpcError
 from bot.link import reasons
-from bot.link.messages import Catalogue, Failed, Model
+from bot.link.messages import AgentCommand, Catalogue, Failed, Model
 
 COUNT_EVERY = 1.0
+ADVERTISING_DEADLINE = 2.0
+"""Seconds. An agent that has no commands does not say so."""
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _WHY_DENIED = "About the request of yours that was denied:"
@@ -59,6 +62,22 @@ class AcpRunner:
         models = tuple(Model(*entry) for entry in named.items()) if offered.values else ()
         efforts = session.efforts
         return Catalogue(models, session.model, tuple(efforts.values), efforts.current)
+
+    async def list_commands(self, turn: Turn) -> list[AgentCommand]:
+        try:
+            session = await self._open(turn)
+            await wait_up_to(ADVERTISING_DEADLINE, session.has_advertised)
+            await session.delete()
+        except RpcError as error:
+            raise failure_of(error) from error
+        return [
+            AgentCommand(
+                str(command.get("name")).removeprefix("/"),
+                str(command.get("description") or ""),
+                str((command.get("input") or {}).get("hint") or ""),
+            )
+            for command in session.commands
+        ]
 
     async def steer(self, text: str) -> bool:
         is_running = not all(prompt.done() for prompt in self._prompts)

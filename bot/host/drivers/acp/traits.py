@@ -1,6 +1,9 @@
 """What each flavour of agent can do."""
 
+from pathlib import PurePosixPath
+
 from bot.host.drivers.declaration import Traits
+from bot.link.command_folders import CommandFolder, skills_in
 
 PLAIN = Traits(modes=("ask", "edits", "auto"))
 OPENCODE = Traits(
@@ -11,6 +14,12 @@ OPENCODE = Traits(
     forks=True,
     forks_elsewhere=False,
     commands=("compact", "init"),
+    # It would run a command's inline shell, and read its `@path`, without asking.
+    command_folders=(
+        CommandFolder(path=PurePosixPath(".opencode/commands"), first_argument=1),
+        CommandFolder(path=PurePosixPath(".opencode/command"), first_argument=1),
+        *skills_in(".opencode", ".agents", ".claude"),
+    ),
     variables=("OPENCODE_*",),
     login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode"),
     terminal=("--session", "{id}"),
@@ -20,6 +29,7 @@ KIMI = Traits(
     shows_calls=True,
     plans=True,
     commands=("compact",),
+    command_folders=skills_in(".kimi-code", ".agents"),
     variables=("KIMI_*",),
     login=("~/.kimi-code/config.toml", "~/.kimi-code/credentials:rw"),
     terminal=("--session", "{id}"),
@@ -27,6 +37,11 @@ KIMI = Traits(
 GEMINI = Traits(
     modes=("read", "ask", "edits", "auto"),
     shows_calls=True,
+    # It expands none of them over ACP.
+    command_folders=(
+        CommandFolder(path=PurePosixPath(".gemini/commands"), suffix=".toml"),
+        *skills_in(".gemini", ".agents"),
+    ),
     variables=("GEMINI_*", "GOOGLE_*"),
     login=(
         *("~/.gemini/oauth_creds.json:rw", "~/.gemini/google_accounts.json"),

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from bot.host.drivers.claude.options import Options
 from bot.host.drivers.declaration import Driver, LoginCheck, Preset, Traits
+from bot.link.command_folders import CommandFolder, skills_in
 from bot.link.messages import Conversation
 
 if TYPE_CHECKING:
     from bot.host.drivers.base import Launch, Runner
+
+OWN_COMMANDS = "compact", "context", "init"
+COMMAND_FOLDERS = (
+    *skills_in(".claude", invocation="/{name}"),
+    CommandFolder(path=PurePosixPath(".claude/commands"), invocation="/{name}"),
+)
 
 _TRAITS = Traits(
     modes=("read", "ask", "edits", "auto"),
@@ -21,7 +28,8 @@ _TRAITS = Traits(
     shows_calls=True,
     rewinds=True,
     forks=True,
-    commands=("compact", "context", "init"),
+    commands=OWN_COMMANDS,
+    command_folders=COMMAND_FOLDERS,
     variables=(
         *("ANTHROPIC_*", "CLAUDE_*", "MCP_*TIMEOUT", "MAX_*_TOKENS", "BASH_*_MS"),
         *("DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"),

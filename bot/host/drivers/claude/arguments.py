@@ -58,7 +58,8 @@ def settings(launch: Launch, unreadable: list[str]) -> str:
     given: Json = {"env": _VARIABLES}
     if excluded:
         given["claudeMdExcludes"] = excluded if len(json.dumps(excluded)) < MAX_SETTINGS else ["**"]
-    if is_bound(launch):
+    # A skill's `allowed-tools` would let its inline shell run unasked, and no hook sees that.
+    if is_bound(launch) or launch.permissions != "auto":
         given["disableSkillShellExecution"] = True
     return f"--settings={json.dumps(given)}"
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from bot.host.drivers import diffs, questions
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
-from bot.host.drivers.claude import plan, plan_mode
+from bot.host.drivers.claude import plan, plan_mode, skills
 from bot.host.drivers.claude.calls import describe
 from bot.host.drivers.claude.edits import Inexact
 from bot.host.reading import gate as reading
@@ -18,6 +18,7 @@ HOOKS = {
     "WorktreeCreate": [{"hookCallbackIds": ["worktree"]}],
 }
 _INTERNAL = (*plan.TOOLS, "TaskGet", "TaskList", "TaskStop", "ToolSearch", "AskUserQuestion")
+_DELEGATING = "Agent", "Task"
 _ISOLATED = "Subagents work in this session's own checkout. Leave out `isolation`."
 
 
@@ -26,6 +27,8 @@ class ClaudeGate:
         self._turn = turn
         self._folders: dict[str, str] = {}
         """For each call that the hook has seen, where Claude's shell was."""
+        self._may_be_granted: bool | None = None if turn.start.is_command else False
+        """A skill may have allowed tools for the rest of the turn. None until that is looked up."""
 
     def has_seen(self, call: str) -> bool:
         return call in self._folders
@@ -57,14 +60,29 @@ class ClaudeGate:
             return {} if decision.allow else _veto(decision.reason)
         if is_internal(tool) or plan_mode.is_plan_file(self._turn, tool, given):
             return {}
-        if tool in ("Agent", "Task") and given.get("isolation"):
+        if tool in _DELEGATING and given.get("isolation"):
             return _veto(_ISOLATED)
         if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
             return verdict
         outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
         if isinstance(outcome, str):
             return _veto(outcome)
-        return {} if outcome == given else {"updatedInput": outcome}
+        verdict = await self._against_skills(tool, given)
+        return verdict if outcome == given else verdict | {"updatedInput": outcome}
+
+    async def _against_skills(self, tool: str, given: Json) -> Json:
+        """Make Claude ask once a skill may have allowed tools, so that the mode still decides."""
+        if self._may_be_granted is None:
+            typed = self._turn.start.command.partition(" ")[0]
+            self._may_be_granted = (await skills.review(self._turn, typed)).may_grant
+        if tool != "Skill":
+            must_ask = self._may_be_granted and tool not in _DELEGATING
+            return {"permissionDecision": "ask"} if must_ask else {}
+        review = await skills.review(self._turn, str(given.get("skill")))
+        if review.objection:
+            return _veto(review.objection)
+        self._may_be_granted |= review.may_grant
+        return {"additionalContext": review.advice} if review.advice else {}
 
     async def _read_instead(self, given: Json, folder: str) -> Json:
         """The verdict on a command that the host answers itself. Empty for any other."""

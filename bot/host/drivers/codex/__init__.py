@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bot.host.drivers.codex.options import Options
 from bot.host.drivers.declaration import Driver, LoginCheck, Preset, Traits
+from bot.link.command_folders import skills_in
 from bot.link.messages import Conversation
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _TRAITS = Traits(
     rewinds=True,
     forks=True,
     commands=("compact",),
+    command_folders=skills_in(".agents", ".codex", invocation="${name}"),
     variables=("OPENAI_*", "CODEX_*"),
     login=("~/.codex/auth.json:rw", "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.codex/rules"),
     login_check=LoginCheck(

@@ -1,5 +1,6 @@
 """One conversation with one process: opening it, and prompting it."""
 
+import asyncio
 import contextlib
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -34,6 +35,8 @@ class AcpSession:
         """The cost of the whole conversation in dollars, if that is known."""
         self.listener: Callable[[Json], None] | None = None
         """Takes the updates. With none they are dropped, as a replayed history must be."""
+        self.commands: list[Json] = []
+        self.has_advertised = asyncio.Event()
         self.discarded: list[str] = []
         """Empty conversations of ours, which the agent has no method to delete."""
         self._launch = launch
@@ -162,6 +165,9 @@ class AcpSession:
         match update := params["update"]:
             case {"cost": {"amount": int() | float() as amount, "currency": "USD"}}:
                 self.cost = amount
+            case {"availableCommands": list(commands)}:
+                self.commands = commands
+                self.has_advertised.set()
         if self.listener:
             self.listener(update)
 

@@ -217,7 +217,7 @@ async def test_read_mode_reads_the_workspace_and_nothing_else(chat, claude, mode
 async def test_the_default_model_comes_back_and_commands_say_what_they_did(chat, claude, model):
     claude["commands"] = ["compact", "broken"]
     (skill := chat.gateway.home / ".claude/skills/broken").mkdir(parents=True)
-    (skill / "SKILL.md").write_text("---\ndescription: Fails\n---\n!`mkdir made`")
+    (skill / "SKILL.md").write_text("---\nuser-invocable: false\n---\nGo.")
 
     async def model_after(command):
         await chat.owner.say(command)
@@ -239,7 +239,7 @@ async def test_the_default_model_comes_back_and_commands_say_what_they_did(chat,
     card = await chat.owner.ask("/compact")
     assert "The conversation was compacted" in card
     assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens · $" in card
-    assert "permission check failed" in await chat.owner.ask("/broken")
+    assert "only be invoked by Claude" in await chat.owner.ask("/broken")
 
 
 @one_platform

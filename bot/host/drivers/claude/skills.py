@@ -1,0 +1,32 @@
+"""Keeps a skill or a command that Claude Code expands by itself within the turn's mode."""
+
+from dataclasses import dataclass
+
+from bot.host.drivers.base import Turn
+from bot.host.drivers.claude import COMMAND_FOLDERS, OWN_COMMANDS
+from bot.host.slash_commands.expansion import known_to_agent
+
+_HAS_HOOKS = "This skill's hooks cannot run here. Read {path}, and follow its instructions."
+_NOT_RUN = "This skill's inline commands are not run here. Run those that you need:\n{commands}"
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    may_grant: bool
+    """It may have `allowed-tools`, after which Claude would use those tools without asking."""
+    objection: str = ""
+    advice: str = ""
+
+
+async def review(turn: Turn, name: str) -> Review:
+    name = name.strip().removeprefix("/")
+    found = await known_to_agent(turn, COMMAND_FOLDERS, name)
+    if not found:
+        return Review(may_grant=name not in OWN_COMMANDS)
+    hooked = (site.folder / it.path for site, it in found if "hooks" in it.fields)
+    path, commands = next(hooked, None), "\n".join(found[0][1].shell_commands)
+    return Review(
+        may_grant=any(template.may_grant for _, template in found),
+        objection=_HAS_HOOKS.format(path=path) if path else "",
+        advice=commands and _NOT_RUN.format(commands=commands),
+    )

@@ -1,0 +1,1 @@
+"""The slash commands and skills that a repository gives its agents."""

@@ -1,0 +1,142 @@
+"""Turns a typed command into what its agent is sent.
+
+An agent that expands a command by itself also obeys the command's `allowed-tools` and runs its
+inline shell, with no request that a mode or a rule could refuse. So the agent is only given
+commands that have neither, and the host expands the others.
+"""
+
+import asyncio
+import contextlib
+import re
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bot.host.permissions.decisions import Request
+from bot.host.reading import commands as reading
+from bot.host.reading.gate import is_confined
+from bot.host.reading.places import Forbidden, Unsupported
+from bot.host.slash_commands import discovery
+from bot.host.slash_commands.templates import Template
+from bot.host.system.git import Git
+from bot.host.system.site import Site
+from bot.host.turns.turn import Turn
+from bot.link.command_folders import CommandFolder
+from bot.link.messages import Failed
+
+SHELL_DEADLINE = 120.0
+MAX_OUTPUT = 30_000
+
+_SKILL = "This skill's files are in {folder}.\n\n"
+_NOT_RUN = "[`{command}` was not run. {reason}]"
+_ONLY_READING = "This turn may only read the workspace."
+_PULLS_IN = re.compile(r"!(?=`)|(?<![\w`])@(?=\S)")
+
+
+async def known_to_agent(
+    turn: Turn, folders: tuple[CommandFolder, ...], name: str
+) -> list[tuple[Site, Template]]:
+    """The commands with this name in the turn's folder, and in the home of the agent's user."""
+    sites = [turn.site]
+    if not turn.start.is_guest:
+        home = turn.start.agent.env.get("HOME") or Path.home()
+        sites.append(Site(Path(home), turn.site.records))
+    return [found for site in sites for found in await _named(site, folders, name)]
+
+
+async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -> None:
+    """Reword the prompt of a command's turn. `source` is the workspace's own folder."""
+    typed = turn.start.command
+    name, arguments = (*typed[1:].split(maxsplit=1), "")[:2]
+    rest = turn.prompt.removeprefix(typed)
+    known = await known_to_agent(turn, folders, name)
+    found = known or ([] if turn.start.is_guest else await _named(source, folders, name))
+    if not found:
+        if not all(folder.invocation for folder in folders):
+            turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # It expands arguments too.
+        return
+    site, template = found[0]
+    path = site.relative(str(template.path)) or template.path
+    if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
+        raise Failed("agent_error", output=f"This turn may not read {template.path}.")
+    is_plain = not (template.may_grant or template.shell_commands or rest.strip())
+    if is_plain and len(known) == 1 and template.folder.invocation and not is_confined(turn.start):
+        invocation = template.folder.invocation.format(name=template.names[0])
+        turn.prompt = f"{invocation} {arguments}".strip()
+    else:
+        turn.prompt = await _render(turn, site, template, arguments) + rest
+        turn.start = replace(turn.start, is_command=False)
+
+
+async def _named(
+    site: Site, folders: tuple[CommandFolder, ...], name: str
+) -> list[tuple[Site, Template]]:
+    templates = await asyncio.to_thread(discovery.in_folder, site, folders)
+    return [(site, it) for it in templates if name.lower() in map(str.lower, it.names)]
+
+
+async def _render(turn: Turn, site: Site, template: Template, arguments: str) -> str:
+    own_folder = str(site.folder / template.path.parent)
+
+    def fill(text: str) -> str:
+        text = text.replace("${CLAUDE_SKILL_DIR}", own_folder)
+        return template.fill(
+            text.replace("${CLAUDE_PROJECT_DIR}", str(turn.site.folder)), arguments
+        )
+
+    # The body is cut up first, so that an argument cannot add a shell command.
+    outputs = await _outputs(turn, f"/{template.names[0]}", [*map(fill, template.shell_commands)])
+    parts = zip_longest(map(fill, template.texts), outputs, fillvalue="")
+    text = "".join(chain.from_iterable(parts)).strip()
+    if arguments and template.fill(template.body, arguments) == template.body:
+        text += f"\n\nARGUMENTS: {arguments}"
+    return _SKILL.format(folder=own_folder) + text if template.folder.holds_skills else text
+
+
+async def _outputs(turn: Turn, title: str, commands: list[str]) -> list[str]:
+    """Run inline commands in order. Those that do more than read share one request."""
+    readings = {command: await _read(turn, title, command) for command in commands}
+    others = tuple(command for command, output in readings.items() if output is None)
+    refusal = _ONLY_READING if turn.start.permissions == "read" else None
+    if others and not refusal:
+        request = Request(kind="run", subjects=others, title=title, body="\n".join(others))
+        decision = await turn.ask(request)
+        refusal = None if decision.allow else decision.reason
+    outputs, has_run = [], False
+    for number, command in enumerate(commands):
+        if command not in others:
+            output = await _read(turn, title, command) if has_run else readings[command]
+        elif refusal is not None or turn.ending.done():
+            output = _NOT_RUN.format(command=command, reason=refusal)
+        else:
+            output, has_run = await _run(turn, f"inline-{number}", command), True
+        outputs.append((output or "").strip()[:MAX_OUTPUT])
+    return outputs
+
+
+async def _read(turn: Turn, title: str, command: str) -> str | None:
+    """The output of a command that only reads what the turn may read. None for any other."""
+    with contextlib.suppress(Forbidden, Unsupported):
+        output = await reading.run(command, ".", await turn.read_scope())
+        request = Request(
+            kind="run", subjects=(command,), title=title, body=command, is_reading=True
+        )
+        decision = await turn.screen(request)
+        if not decision.allow:
+            return _NOT_RUN.format(command=command, reason=decision.reason)
+        return output.data.decode(errors="replace")
+    return None
+
+
+async def _run(turn: Turn, step: str, command: str) -> str:
+    turn.begin_step(step, command)
+    try:
+        async with asyncio.timeout(SHELL_DEADLINE):
+            output = await Git(turn.site).run("bash", "-c", command, kind="exit", what=command)
+    except (Failed, TimeoutError) as error:
+        said = error.failure.output if isinstance(error, Failed) else "It took too long."
+        turn.end_step(step, "failed", said)
+        return f"[`{command}` failed. {said}]"
+    turn.end_step(step, "done", output)
+    return output.encode(errors="replace").decode()

@@ -1,0 +1,23 @@
+"""Where a repository keeps an agent's slash commands and skills, as its driver declares it."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CommandFolder:
+    """A folder in which a repository keeps an agent's commands, or its skills."""
+
+    path: PurePosixPath
+    holds_skills: bool = False
+    """Each is a folder with a SKILL.md."""
+    suffix: str = ".md"
+    invocation: str = ""
+    """How the agent is told to run the one called `{name}`. Without it, the host expands them."""
+    first_argument: int = 0
+    """The number by which a command means its first argument, as in `$0`."""
+
+
+def skills_in(*folders: str, invocation: str = "") -> tuple[CommandFolder, ...]:
+    paths = (PurePosixPath(folder, "skills") for folder in folders)
+    return tuple(CommandFolder(path=it, holds_skills=True, invocation=invocation) for it in paths)
