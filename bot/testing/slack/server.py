@@ -124,6 +124,8 @@ class Server:
     def _refuse(self, method: str, error: SlackError) -> web.Response:
         # A person may delete their message while a reaction to it is on its way.
         is_late = method.startswith("reactions.") and error.code == "message_not_found"
+        # A deletion is repeated if its answer was lost.
+        is_late |= method in ("chat.delete", "files.info") and error.code.endswith("_not_found")
         if not (is_late or error.code in _ORDINARY_ANSWERS):
             self._stage.refusals.append(f"{method}: {error}")
             self._stage.changed()
