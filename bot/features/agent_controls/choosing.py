@@ -42,6 +42,13 @@ class Choice(Struct, frozen=True, kw_only=True):
     home_thread: str | None
     choice_thread: str | None
     is_direct: bool
+    is_on_team: bool = False
+
+    @property
+    def typed(self) -> Markdown:
+        """The command's arguments, for a hint on how to send it again."""
+        member = f"@{self.agent} " if self.is_on_team else ""
+        return Markdown(member + (self.value or "default"))
 
     def call_of(self, tx: Transaction) -> Call:
         """The call as it would be now. Raises `Refusal` if it would reach another agent."""
@@ -144,12 +151,11 @@ def _store_model(call: Call, there: Place, choice: Choice) -> None:
 
 def _values(call: Call, choice: Choice) -> dict[str, str]:
     setting = call.i18n.plain(f"choice.{choice.setting}")
-    typed = Markdown(choice.value or "default")
     value = code(choice.value or "default")
     return {
         "agent": choice.agent,
         "setting": setting,
         "value": value,
-        "typed": typed,
+        "typed": choice.typed,
         "name": choice.setting,
     }

@@ -82,6 +82,7 @@ def _choice(call: Call, setting: Setting, typed: str, scope: Scope | None) -> Ch
         home_thread=call.home.thread,
         choice_thread=call.choice_thread,
         is_direct=bool(call.message and call.message.is_direct),
+        is_on_team=bool(call.team),
     )
 
 
@@ -179,7 +180,7 @@ def _set_model(call: Call, choice: Choice, offer: link.Catalogue) -> str | None:
     if names and wanted.lower() not in names:
         [nearest] = difflib.get_close_matches(wanted.lower(), names, n=1, cutoff=0)
         values = {"agent": choice.agent, "name": code(wanted), "nearest": code(names[nearest])}
-        return call.i18n.markdown("model.unknown", typed=Markdown(wanted), **values)
+        return call.i18n.markdown("model.unknown", typed=choice.typed, **values)
     also = ""
     if session and session.effort and not choice.scope and session.effort not in offer.efforts:
         also = call.i18n.markdown("effort.dropped", value=code(session.effort))

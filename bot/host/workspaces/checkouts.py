@@ -63,7 +63,7 @@ class Checkouts:
             turn.checkout = await self.make(workspace, site)
             turn.end_step("worktree", "done")
         # A flow chooses the commits of its own checkouts.
-        elif turn.start.permissions == "read" and not workspace.spec.start:
+        elif turn.start.permissions == "read" and not (workspace.spec.start or turn.is_planning):
             await self._refresh(workspace, turn)
         if turn.is_fork and not turn.start.is_command:
             turn.prompt += _FORKED.format(folder=site.folder)

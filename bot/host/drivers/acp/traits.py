@@ -10,7 +10,6 @@ OPENCODE = Traits(
     modes=("read", "ask", "edits", "auto"),
     shows_calls=True,
     steers=True,
-    plans=True,
     forks=True,
     forks_elsewhere=False,
     commands=("compact", "init"),

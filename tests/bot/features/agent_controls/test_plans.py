@@ -23,7 +23,6 @@ async def test_it_changes_nothing_until_someone_goes_ahead(chat, use_agent, mode
     looking = {
         "gemini": rig.ours("read_command", {"command": "cat notes"}),
         "kimi": Use("Read", {"path": "notes"}),
-        "opencode": Use("read", {"filePath": "notes"}),
     }.get(name, rig.shell("cat notes | head -1"))
     attempts = rig.write(workspace / "written", "x"), rig.shell("touch touched")
     scheduling = rig.ours("schedule", {"when": "in 1 hour", "task": "touch later"})
@@ -142,3 +141,10 @@ async def test_without_a_task_the_next_message_plans_until_that_is_off(chat, cla
 async def test_an_agent_that_cannot_be_held_to_planning_does_not_run(chat, workspace):
     assert "cannot plan" in await chat.owner.say("/plan touch made")
     assert not (workspace / "made").exists()
+
+
+@pytest.mark.platforms("slack")
+async def test_a_slash_command_plans_in_the_thread_that_it_opens(chat, claude):
+    await chat.start()
+    await chat.simulator.slash_command(chat.member.id, chat.group(), "plan tidy up")
+    assert "Go ahead" in (await chat.sees("This is a plan")).buttons
