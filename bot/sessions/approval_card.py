@@ -10,7 +10,8 @@ from bot.core.delivery.split import beginning
 from bot.core.posts import mention
 from connectors.base import Limits
 from connectors.card import MAX_BUTTONS, MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote
-from storage.tables import Approval
+from storage.tables import Approval, Turn
+from storage.tables.askers import AskerKind
 
 MAX_VERDICTS = 3
 MAX_OPTIONS = MAX_BUTTONS - 2
@@ -50,10 +51,10 @@ def decided(approvals: Sequence[Approval]) -> list[Approval]:
     ]
 
 
-def verdicts(approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...]:
+def verdicts(turn: Turn, approvals: Sequence[Approval], i18n: Translator) -> tuple[Note, ...]:
     return tuple(
         i18n.note(
-            f"{'question' if approval.is_question else 'approval'}.{_entry_for(approval)}",
+            f"{'question' if approval.is_question else 'approval'}.{_entry_for(turn, approval)}",
             **({"reason": approval.reason} if approval.reason else {}),
             who=mention(approval.decided_by or ""),
             what=one_line(gist_of(approval), 80),
@@ -79,12 +80,24 @@ def keep_buttons(approvals: Sequence[Approval], i18n: Translator) -> tuple[Butto
     )
 
 
-def _entry_for(approval: Approval) -> str:
+def _is_scheduled(turn: Turn) -> bool:
+    """Whether what Always allow remembers also holds for the later runs of a schedule."""
+    return turn.source_kind == AskerKind.SCHEDULE
+
+
+def _entry_for(turn: Turn, approval: Approval) -> str:
+    if approval.verdict == "always" and _is_scheduled(turn):
+        return "always_in_schedule"
     return "with_reason" if approval.reason else approval.verdict
 
 
 def with_request(
-    card: Card, approvals: Sequence[Approval], deadline: Note, i18n: Translator, limits: Limits
+    card: Card,
+    turn: Turn,
+    approvals: Sequence[Approval],
+    deadline: Note,
+    i18n: Translator,
+    limits: Limits,
 ) -> tuple[Card, File | None]:
     """Add the oldest pending request to a card. One that is too long also comes as a file."""
     pending = [approval for approval in approvals if approval.verdict == "pending"]
@@ -93,7 +106,7 @@ def with_request(
     long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
     shown = beginning(body, limits, limits.text_size)
-    notes = [*card.notes, *_hints(request, approvals, i18n), deadline]
+    notes = [*card.notes, *_hints(turn, request, approvals, i18n), deadline]
     if shown != body:
         file = File("request.txt", body.encode())
         notes.append(i18n.note("approval.in_file", name=file.name))
@@ -106,7 +119,9 @@ def with_request(
     return replace(card, quote=quote, notes=tuple(notes), buttons=(*buttons, *card.buttons)), file
 
 
-def _hints(request: Approval, approvals: Sequence[Approval], i18n: Translator) -> Iterator[Note]:
+def _hints(
+    turn: Turn, request: Approval, approvals: Sequence[Approval], i18n: Translator
+) -> Iterator[Note]:
     if request.is_question:
         return
     if any(approval.verdict == "turn" for approval in approvals):
@@ -114,7 +129,8 @@ def _hints(request: Approval, approvals: Sequence[Approval], i18n: Translator) -
     if rules := request.offered_rules:
         room = max(RULES_ROOM // len(rules) - 4, 8)
         quoted = (i18n.catalogue["approval.rule"].format(rule=_elided(one, room)) for one in rules)
-        yield i18n.note("approval.offer", rules=", ".join(quoted))
+        entry = "approval.offer_in_schedule" if _is_scheduled(turn) else "approval.offer"
+        yield i18n.note(entry, rules=", ".join(quoted))
     yield i18n.note("approval.typed")
 
 

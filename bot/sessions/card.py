@@ -207,7 +207,7 @@ def _compose(
         notes=(
             *_cause(turn, i18n),
             *holder,
-            *approval_card.verdicts(approvals, i18n),
+            *approval_card.verdicts(turn, approvals, i18n),
         ),
         buttons=_buttons(turn, wait, i18n, may_move=bool(tx.config.link)),
         footer=session.agent,
@@ -217,7 +217,7 @@ def _compose(
         card = replace(card, notes=(*card.notes, i18n.note("turn.shared_checkout")))
     if pending:
         deadline = _deadline(tx, turn, pending[0], i18n)
-        return approval_card.with_request(card, approvals, deadline, i18n, limits)
+        return approval_card.with_request(card, turn, approvals, deadline, i18n, limits)
     keeping = () if turn.stopped_by else approval_card.keep_buttons(approvals, i18n)
     card = replace(card, buttons=card.buttons + keeping)
     if is_live:

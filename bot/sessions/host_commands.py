@@ -76,6 +76,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         raise link.Failed("mode_refused", bot.guest_permissions)
     lasting = session_config.workspace_rules(tx, session_config.workspace_name(tx.config, session))
     allow = *lasting.allow, *session.rules.splitlines()
+    allow += session_config.allowance_of(tx, turn).rules
     place = Place(session.bot, session.chat)
     needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
     return link.Start(

@@ -20,21 +20,19 @@ _UNWATCHED = AskerKind.SCHEDULE, AskerKind.WEBHOOK, AskerKind.WATCH
 
 
 def applies(turn: Turn, approval: Approval) -> bool:
-    return bool(approval.digest) and (turn.source or "").partition(":")[0] in _UNWATCHED
+    return bool(approval.digest) and turn.source_kind in _UNWATCHED
 
 
-def park(tx: Transaction, turn: Turn, approval: Approval) -> bool:
-    """Park a turn for a request. False if it is parked already."""
+def park(tx: Transaction, turn: Turn, approval: Approval) -> None:
+    """Park a turn for a request. One that is parked already keeps its deadline."""
     if turn.state == "running":
         turn.parked_at = tx.now
         for heard in turns.approvals(tx.db, turn.id):
             heard.is_held = False
     approval.is_held = True
-    if not turns.move(tx.db, turn, "parked", parked_until=tx.now + tx.config.approvals.park_for):
-        return False
-    host_commands.send(tx, turn, link.Park(turn.id))
-    queue.reconsider(tx)
-    return True
+    if turns.move(tx.db, turn, "parked", parked_until=tx.now + tx.config.approvals.park_for):
+        host_commands.send(tx, turn, link.Park(turn.id))
+        queue.reconsider(tx)
 
 
 def unpark(tx: Transaction, turn: Turn) -> None:

@@ -180,6 +180,10 @@ class Turn(Row, table=True):
     """When its agent was last ended while it was parked, by the host's clock."""
 
     @property
+    def source_kind(self) -> str:
+        return (self.source or "").partition(":")[0]
+
+    @property
     def run_seconds(self) -> float | None:
         """How long it ran, once it has ended."""
         if not (self.started_at and self.ended_at):
