@@ -224,14 +224,14 @@ class Host:
 
     async def _answer(self, request: link.Request) -> None:
         response = await self._requests.answer(request)
-        if isinstance(request.call, link.ShowChanges | link.OnRepository):
+        if isinstance(request.call, link.ShowChanges | link.Revert | link.OnRepository):
             await self._learn_secrets(request.call)
             response = self._mask.record(response)
         self._send(response)
 
     async def _learn_secrets(
         self,
-        of: link.Start | link.ShowChanges | link.OnRepository,
+        of: link.Start | link.ShowChanges | link.Revert | link.OnRepository,
         depth: int = env_files.MAX_DEPTH,
     ) -> None:
         """Add the secrets in a workspace and in its checkout, which the gateway never opens."""

@@ -274,6 +274,8 @@ class Position(Record, frozen=True, tag="Position"):
     token: str | None
     mark: str | None
     """The agent's name for the turn's end, which a later `Start.resume_at` can go back to."""
+    is_final: bool = False
+    """The agent cannot go back to before this turn."""
 
 
 class Result(Record, frozen=True, tag="Result"):

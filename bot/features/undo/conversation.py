@@ -52,7 +52,7 @@ def rewind(tx: Transaction, session: Session, turn: Turn, undo: Undo) -> bool:
         to = _Resume(start.token, start.mark)
     else:
         return False
-    if to.token and not to.mark:
+    if to.token and (end.is_final or not to.mark):
         return False
     undo.rewind = encode(_Rewind(now, to))
     _set(tx, session, to)

@@ -83,10 +83,11 @@ class Revert(Job, frozen=True, tag="revert"):
         reverted: link.Reverted | None,
     ) -> Card:
         is_redo, agent = self.request.is_redo, session_config.agent_of(tx.config, session)
-        changes = decode(turn.result, link.Result).changes if turn.result else None
-        if not reverted and (not changes or changes.count):
+        result = decode(turn.result, link.Result) if turn.result else link.Result()
+        if not reverted and (not result.changes or result.changes.count):
             return failure_card(tx, self.place, link.Failure("no_checkpoint"))
-        reverted, converses = reverted or link.Reverted(), bool(agent and agent.traits.converses)
+        converses = bool(agent and agent.traits.converses)
+        reverted = reverted or link.Reverted(has_run_commands=bool(result.steps) or not converses)
         has_files = any(
             n.count for n in (reverted.changed_since, reverted.unsaved, reverted.failed)
         )

@@ -42,8 +42,7 @@ class History:
     async def catch_up(self, git: Git, *, ours: Container[bytes] = ()) -> Snapshot:
         """Scan the folder, and give each change to the turn that made it, unless we did."""
         if not self.snapshot:
-            await asyncio.to_thread(self.store.create, real(git.folder))
-            self.snapshot = await asyncio.to_thread(store.load, self.store.snapshot, Snapshot)
+            self.snapshot = await asyncio.to_thread(self._open, git.folder)
         abandoned = await self._adopt_abandoned(git)
         at_rest = [active.recording for active in self._active.values()]
         at_rest = [recording for recording in at_rest if recording.paused_at]
@@ -108,6 +107,10 @@ class History:
         if self._active:
             await self.catch_up(git, ours=checkpoint.changes)
         return reverted
+
+    def _open(self, folder: Path) -> Snapshot | None:
+        self.store.create(real(folder))
+        return store.load(self.store.snapshot, Snapshot)
 
     def _attribute(self, top: Path, changes: dict[bytes, Change]) -> None:
         for name, change in changes.items():

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 DEADLINE = 60.0
 """Seconds for one scan. After that the turn goes on without a checkpoint."""
-FIRST_SCAN_AFTER = 1.0
+FIRST_SCAN_AFTER = 2.0
 """Seconds for which a starting agent has the machine to itself."""
 
 
@@ -40,6 +40,7 @@ class Recorder:
         self._recording: Recording | None = None
         self._named: set[str] = set()
         self._began_at = time.time_ns()
+        self._has_called = self._is_over = False
         self._has_paused = asyncio.Event()
         self.trouble: Exception | None = None
         self._task = asyncio.create_task(self._watch())
@@ -48,7 +49,10 @@ class Recorder:
         """Wait until a call may run. None stands for whatever the agent may do unseen."""
         if self.trouble or (request and request.kind == "read"):
             return
+        self._has_called = True
         async with self._step():
+            if self._is_over:
+                return
             history, recording = self._history, self._recording
             if not recording:
                 recording = self._recording = await history.begin(self._turn, self._git)
@@ -79,11 +83,11 @@ class Recorder:
         """Save the checkpoint, and sum it up. None if there could be none."""
         if (self._history.store.checkpoints / self._turn).exists() and not self._recording:
             await self.before_call(None)  # It was parked, and made these changes before that.
-        changes = link.TurnChanges()
-        if self._recording and not self.trouble:
+        changes, self._is_over = link.TurnChanges(), True
+        if self._has_called and not self.trouble:
             async with self._step():
                 self._task.cancel()  # Under the lock, so that no scan is cut short.
-                changes = await self._save(self._recording)
+                changes = await self._save(self._recording) if self._recording else changes
         self._task.cancel()
         await asyncio.wait([self._task])
         if self._recording and self.trouble:
@@ -94,7 +98,9 @@ class Recorder:
         return None if self.trouble else changes
 
     async def _save(self, recording: Recording) -> link.TurnChanges:
-        snapshot = await self._history.catch_up(self._git)
+        snapshot = self._history.snapshot
+        if not snapshot or not recording.is_settled:
+            snapshot = await self._history.catch_up(self._git)
         if unseen := {name for name in self._named if os.fsencode(name) not in snapshot.entries}:
             recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
         checkpoint = await self._history.end(self._turn)

@@ -27,6 +27,11 @@ class Recording(Struct):
     paused_at: int | None = None
     """When its last call ended, in nanoseconds. None while one runs."""
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether a scan has already found all that its calls changed."""
+        return self.commands is None and not self.edited
+
     def add_command(self, text: str) -> None:
         self.checkpoint.has_run_commands = True
         said = text.encode(errors="replace")

@@ -49,11 +49,10 @@ class Scanner:
         """The state now, which is `old` itself if nothing was touched, and what has changed."""
         known = old or Snapshot()
         walk, is_repository = Walk(self._top, set(known.ignored)), known.is_repository
-        is_covered = old is not None and await asyncio.to_thread(walk.covers, known.entries)
-        stale = await asyncio.to_thread(self._stale, walk, known) if is_covered else set()
-        if is_covered and not stale:
+        stale = await asyncio.to_thread(self._stale_among_known, walk, old) if old else None
+        if stale == set():
             return known, {}
-        if not is_covered or any(name.endswith(b".gitignore") for name in stale):
+        if stale is None or any(name.endswith(b".gitignore") for name in stale):
             walk, is_repository = await self._walk_afresh()
             stale = await asyncio.to_thread(self._stale, walk, known)
         committed = await repository.committed(self._git) if len(stale) > BORROW_FROM else {}
@@ -84,6 +83,10 @@ class Scanner:
         git = replace(self._store.git, options=("-C", tree, "--work-tree=."))
         caches = (f"--exclude={name}" for name in CACHES)
         return repository.ignored_among(await git(*repository.IGNORED, *caches))
+
+    def _stale_among_known(self, walk: Walk, known: Snapshot) -> set[bytes] | None:
+        """None if there is a new name, about which git must be asked."""
+        return self._stale(walk, known) if walk.covers(known.entries) else None
 
     def _stale(self, walk: Walk, known: Snapshot) -> set[bytes]:
         """The names that are new, gone or stamped otherwise. A known one is never ignored."""

@@ -101,7 +101,8 @@ class Store:
         await asyncio.to_thread(dump, self.checkpoints / turn, checkpoint)
 
     async def load(self, turn: str) -> Checkpoint | None:
-        return await asyncio.to_thread(load, self.checkpoints / turn, Checkpoint)
+        file = self.checkpoints / turn
+        return await asyncio.to_thread(load, file, Checkpoint) if file.exists() else None
 
     async def diff(self, turn: str, *options: str) -> str:
         return await self.git(*DIFF, *options, f"{ref_of(turn)}~", ref_of(turn), "--")

@@ -118,7 +118,7 @@ class Runners:
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             changes = await self._checkpoints.finish(turn)
-            position = link.Position(turn.start.resume, turn.resume, turn.mark)
+            position = link.Position(turn.start.resume, turn.resume, turn.mark, turn.is_final)
             result = replace(turn.result(failure), changes=changes, position=position)
             steps = turn.step_log.take_news()
             slot.idle_since = (

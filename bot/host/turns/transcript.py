@@ -36,6 +36,8 @@ class Transcript:
         """It may change nothing, and its answer is a plan for people to approve."""
         self.mark: str | None = None
         """The agent's name for the latest point of the conversation, to which it could rewind."""
+        self.is_final = False
+        """The agent has dropped what it would need to rewind to before this turn."""
         self.has_news = False
         self.heard_at = CLOCK.now()
         self.step_log = StepLog()

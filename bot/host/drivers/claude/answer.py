@@ -86,6 +86,7 @@ class ClaudeAnswer:
                 self._retry(event)
             case {"subtype": "compact_boundary"} if not event.get("parent_tool_use_id"):
                 self._context.note_compaction()
+                self.turn.is_final = True  # It would resume from the summary all the same.
             case _:
                 self._follow_subagents(event)
 

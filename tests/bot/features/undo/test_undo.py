@@ -196,13 +196,22 @@ async def test_old_checkpoints_go_and_the_others_stay_whole(chat, workspace, swe
     assert not any(chat.gateway.state_dir.glob("checkpoints/*"))
 
 
-async def test_an_agent_that_cannot_rewind_is_told_once(chat):
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has one user.
+async def test_an_agent_that_cannot_rewind_is_told_once_and_its_turn_waits_for_that(chat, stored):
     chat.use_puppet()
-    await chat.owner.ask("one")
-    assert "will be told" in await chat.owner.say("/undo")
-    await chat.restart()
-    assert "has undone your last turn" in await chat.owner.ask("two")
-    assert "undone" not in await chat.owner.ask("three")
+    chat.bot["group_mode"], group = "chat", chat.group()
+    owner, member = chat.owner.at(group), chat.member.at(group)
+    await owner.ask("one", mention=True)
+    os.kill(host := chat.gateway.host_pid, signal.SIGSTOP)
+    try:
+        await owner.send("/undo", mention=True)
+        card = await member.say("two", mention=True)
+        await eventually(lambda: stored("1 FROM undos WHERE held != ''"))
+    finally:
+        os.kill(host, signal.SIGCONT)
+    await chat.sees("will be told")
+    assert "has undone your last turn" in await card.until_done()
+    assert "undone" not in await owner.ask("three", mention=True)
 
 
 @pytest.mark.rotates("agent")
@@ -243,3 +252,12 @@ async def test_the_conversation_is_rewound_and_wound_forward(
     await chat.owner.say("/undo")
     assert await remembered("elder") == ["apple", "cherry"]
     assert "damson" not in model.heard("elder")
+
+
+@pytest.mark.occasional
+async def test_claude_is_told_of_an_undo_that_a_compaction_is_in_the_way_of(chat, claude, model):
+    for prompt in ("apple", "banana", "/compact"):
+        await chat.owner.ask(prompt)
+    assert "will be told" in await chat.owner.say("/undo")
+    await chat.owner.ask("cherry")
+    assert model.heard("cherry", "has undone your last turn")
