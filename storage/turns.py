@@ -127,6 +127,11 @@ def unfinished(db: Db, session_id: str) -> list[Turn]:
     return _LINE.all(db, session=session_id)
 
 
+def is_busy(db: Db, session_id: str) -> bool:
+    """Whether a session has a turn that runs or is about to. A parked one may wait for days."""
+    return any(turn.state != "parked" for turn in unfinished(db, session_id))
+
+
 def of_session(db: Db, session_id: str) -> list[Turn]:
     return list(db.exec(select(Turn).where(Turn.session_id == session_id).order_by(col(Turn.seq))))
 
@@ -168,8 +173,11 @@ def heard_among(db: Db, session_id: str, ids: Collection[str]) -> set[str]:
 
 
 def last_started(db: Db, session_id: str, *, limit: int) -> list[Turn]:
+    """A session's latest turns. One that was parked counts from its end, as others went past it."""
     mine = select(Turn).where(Turn.session_id == session_id, col(Turn.started_at).is_not(None))
-    return list(db.exec(mine.order_by(col(Turn.started_at).desc()).limit(limit)))[::-1]
+    was_parked = col(Turn.parked_at).is_not(None) & col(Turn.ended_at).is_not(None)
+    ran_at = case((was_parked, col(Turn.ended_at)), else_=col(Turn.started_at))
+    return list(db.exec(mine.order_by(ran_at.desc()).limit(limit)))[::-1]
 
 
 def latest(db: Db, session_id: str, *states: TurnState) -> Turn | None:

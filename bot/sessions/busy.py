@@ -68,6 +68,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     mode = running.mode or "read"  # `/mode` may have tightened the session's since.
     has_same_rights &= turn.is_planning == running.is_planning
     has_same_rights &= session_config.strictest(mode, session_config.mode_for(tx, turn)) == mode
+    has_same_rights &= not session_config.allowance_of(tx, running).rules
     host = host_commands.host_of(tx, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):

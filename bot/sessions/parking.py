@@ -6,11 +6,14 @@ The host keeps the turn's agent for as long as it keeps an idle one. The turn go
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from bot.base import time_labels
+from bot.base.codec import encode
 from bot.base.translations import Markdown, Translator, one_line
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import budgets, host_commands, queue, steps
+from bot.sessions import budgets, card, host_commands, queue, steps
 from storage import turns
 from storage.tables import Approval, Turn
 from storage.tables.askers import AskerKind
@@ -63,8 +66,15 @@ def outlives(turn: Turn, finished: link.Finished) -> bool:
 
 
 def note_agent_ended(tx: Transaction, turn: Turn, finished: link.Finished) -> None:
-    """Keep the steps and the spend of a parked turn's agent. A repeated report counts once."""
-    if finished.at > (turn.agent_ended_at or 0):
-        turn.agent_ended_at = finished.at
-        steps.keep(tx, turn, finished.steps)
-        turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(tx, finished.result)))
+    """Keep what a parked turn's agent has done and spent. A repeated report counts once."""
+    if finished.at <= (turn.agent_ended_at or 0):
+        return
+    steps.keep(tx, turn, finished.steps)
+    totals = budgets.totals_with(turn, budgets.priced(tx, finished.result))
+    turn.sqlmodel_update({"agent_ended_at": finished.at, **totals})
+    so_far = link.Result(changes=finished.result.changes, checkout=finished.result.checkout)
+    if turn.state in turns.STARTED:
+        turn.result = encode(so_far)
+    elif turn.state == "stopped":  # That was settled without waiting for this report.
+        turn.result = encode(replace(so_far, **totals))
+        card.draw(tx, turn)

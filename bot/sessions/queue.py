@@ -278,8 +278,8 @@ def settle(
     """End a turn. This is the only way that one ends."""
     ended_at, result = at or tx.now, budgets.priced(tx, result)
     totals, was_preparing = budgets.totals_with(turn, result), turn.state == "preparing"
-    if turn.agent_ended_at:  # Its card shows what all of its agents have spent.
-        result = replace(result, **totals)
+    if turn.agent_ended_at:  # It has had several agents, so no one part of a conversation is its.
+        result = replace(result, position=None, **totals)
     ending = {"result": encode(result), "ended_at": ended_at, "parked_for": _parked_for(tx, turn)}
     if not turns.move(tx.db, turn, state, **ending, **totals):
         return
@@ -336,7 +336,7 @@ def stop(tx: Transaction, turn: Turn, by: str) -> None:
 def end_parked(tx: Transaction, turn: Turn) -> None:
     """End a parked turn at once, since its host may be gone and nothing of it runs."""
     host_commands.send(tx, turn, link.Stop(turn.id))
-    settle(tx, turn, "stopped", link.Result())
+    settle(tx, turn, "stopped", decode(turn.result or encode(link.Result()), link.Result))
 
 
 def fail(tx: Transaction, turn: Turn, failure: link.Failure) -> None:

@@ -193,8 +193,7 @@ def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.
 
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:
     """Queue a turn for an agent that woke up, unless a turn is on its way and will hear it."""
-    line = turns.unfinished(tx.db, session.id)
-    if session.state == "open" and all(turn.state == "parked" for turn in line):
+    if session.state == "open" and not turns.is_busy(tx.db, session.id):
         queue.follow_up(tx, last, Origin.AGENT)
 
 

@@ -51,10 +51,12 @@ def undo_this(call: Call, target: str) -> None:
 def _require_idle(call: Call, session: Session) -> None:
     if undos.pending(call.tx.db, session.id):
         raise Refusal("undo_under_way")
-    if turns.unfinished(call.tx.db, session.id):
+    if turns.is_busy(call.tx.db, session.id):
         raise Refusal("turn_under_way")
 
 
 def _begin(call: Call, turn: Turn, *, is_redo: bool) -> None:
+    if turn.state == "parked":
+        raise Refusal("turn_under_way")
     reverts.begin(call.tx, turn, call.requester, is_redo=is_redo)
     call.tx.audit(call.place, call.sender.id, "redo" if is_redo else "undo", turn.id)

@@ -110,7 +110,7 @@ def _kept(tx: Transaction, session: Session) -> list[Turn]:
     """The latest turns that are part of the conversation, in the order in which they ran."""
     gone = {row.turn_id for row in undos.of_session(tx.db, session.id) if row.rewind}
     latest = turns.last_started(tx.db, session.id, limit=LOOK_BACK + len(gone))
-    return sorted((t for t in latest if t.id not in gone), key=lambda turn: turn.started_at or 0)
+    return [turn for turn in latest if turn.id not in gone]
 
 
 def _position(turn: Turn) -> link.Position | None:

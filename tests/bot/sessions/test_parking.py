@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from bot.testing.gateway import eventually
-from bot.testing.model import Say
+from bot.testing.model import Say, Use
 
 one_platform = pytest.mark.platforms("slack")
 APPEND = "echo ran >> log"
@@ -70,6 +70,37 @@ async def test_a_parked_run_outlives_the_gateway_and_the_host(chat, asking, work
         await chat.start()
     assert "Done" in await (await run.click("Allow")).until_done()
     assert (workspace / "log").read_text() == "ran\n"
+
+
+@one_platform
+async def test_what_a_run_changed_before_it_was_parked_can_be_undone(
+    chat, claude, model, workspace
+):
+    claude["permissions"] = "edits"
+    write = Use("Write", {"file_path": str(workspace / "notes"), "content": "draft"})
+    model.script("nightly", write, Use("Bash", {"command": "./publish"}))
+    run = await run_now(chat, "every 2h nightly")
+    await (await run.click("Stop")).click("Undo")
+    await eventually(lambda: not (workspace / "notes").exists())
+    assert "2.4k tokens" in run
+
+
+@one_platform
+async def test_a_watchs_turn_is_parked_too_and_a_denial_reaches_its_agent(chat):
+    chat.use_puppet()
+    chat.settings["watch"] = {
+        "alerts": {
+            "chat": (group := chat.group()),
+            "sender": chat.stranger.id,
+            "instruction": "run reboot",
+            "permissions": "ask",
+        }
+    }
+    await chat.stranger.at(group).send("The disk is full.")
+    run = await chat.sees("Parked until")
+    await chat.gateway.stop()
+    await chat.start()
+    assert "Permission refused." in await (await run.click("Deny")).until_done()
 
 
 @pytest.mark.rotates("name")
