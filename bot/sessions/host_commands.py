@@ -104,7 +104,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         needs_price=needs_price,
         prices=tx.config.price_list if needs_price else {},
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
-        uploads=turns.with_files(tx.db, session.id) if is_guest else (),
+        uploads=(turn.id, *turns.with_files(tx.db, session.id)) if is_guest else (),
         next_session=next_ids.reserve(tx, session.host, workspace),
         resumption=link.Resumption(
             decided=tuple((approval.digest, decided) for approval, decided in held),

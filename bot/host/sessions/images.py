@@ -1,46 +1,18 @@
-"""Images on their way from a message to the agent, and from its answer to the chat."""
+"""Images on their way from an agent's answer to the chat."""
 
 import asyncio
-import base64
 import contextlib
-import re
 import secrets
-from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
-from bot.host.system.site import Site
 from bot.host.tools.registry import MAX_FILE
-from bot.host.turns.turn import Image, Turn
+from bot.host.turns.attachments import media_type
+from bot.host.turns.turn import Turn
 from bot.link import messages as link
 
-MAX_BYTES = 3_700_000
-"""What stays under the strictest provider's 5 MB once encoded. A larger one is only a file."""
 MAX_POSTED = 5
 MAX_SEARCHED = 200_000
-
-_SIGNATURES = {
-    "image/png": rb"\x89PNG\r\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-}
-
-
-def images_among(site: Site, files: Iterable[Path]) -> list[Image]:
-    """Find the images among files by their content, not by their names. Blocks."""
-    found = []
-    for file in files:
-        with contextlib.suppress(OSError):
-            data = site.read(str(file), limit=MAX_BYTES)
-            if kind := _media_type(data):
-                found.append(Image(kind, base64.b64encode(data).decode()))
-    return found
-
-
-def _media_type(data: bytes) -> str | None:
-    kinds = (kind for kind, mark in _SIGNATURES.items() if re.match(mark, data, re.DOTALL))
-    return next(kinds, None)
 
 
 async def post_images(turn: Turn, answer: link.Result) -> None:
@@ -51,7 +23,7 @@ async def post_images(turn: Turn, answer: link.Result) -> None:
     for path in await asyncio.to_thread(_sources, answer.text[:MAX_SEARCHED]):
         with contextlib.suppress(OSError, ValueError):
             data = await asyncio.to_thread(turn.site.read, path, limit=MAX_FILE)
-            if _media_type(data) and (posted := posted + 1) <= MAX_POSTED:
+            if media_type(data) and (posted := posted + 1) <= MAX_POSTED:
                 call = link.ToolCall(
                     secrets.token_hex(8), "send_file", {"name": Path(path).name}, data
                 )

@@ -17,15 +17,14 @@ from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.base import Advertising, Describing, Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits, drivers
 from bot.host.reading import briefing
-from bot.host.sessions.images import images_among, post_images
+from bot.host.sessions.images import post_images
 from bot.host.sessions.retries import Retries
-from bot.host.slash_commands import discovery, expansion
 from bot.host.tools.access import ToolAccess
+from bot.host.turns import attachments
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
-from bot.host.workspaces import uploads
 from bot.host.workspaces.checkouts import Checkouts, note_local_work
 from bot.host.workspaces.workspace import Workspace, scratch
 from bot.link import messages as link
@@ -290,14 +289,11 @@ class Runners:
             raise link.Failed("mode_refused", start.permissions)
         site = await self._checkouts.prepare(workspace, turn)
         turn.site, turn.has_used_tools = site, False
-        files = []
-        if (self._paths.incoming / start.turn).exists():
-            files = await asyncio.to_thread(uploads.deliver, self._paths, start.turn, site.folder)
-        if files and traits.converses:
-            turn.prompt += "\n\nAttached files:\n" + "\n".join(f"- {file}" for file in files)
-            turn.images = await asyncio.to_thread(images_among, site, files)
-        if start.command and traits.command_folders:
-            await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
+        turn.paths = self._paths
+        attached = await attachments.take(turn, start.turn)
+        if traits.converses:
+            turn.prompt += attached.text
+            turn.images = attached.images
         return await self._runner_for(turn, slot, traits)
 
     @contextlib.asynccontextmanager

@@ -1,6 +1,7 @@
 """The tools that need the host, and the way to those that the gateway offers a turn."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,8 @@ from bot.host.permissions.decisions import Request
 from bot.host.reading import gate as reading
 from bot.host.reading.commands import Output
 from bot.host.tools.search import search
+from bot.host.turns import attachments
+from bot.host.turns.attachments import Content
 from bot.host.turns.turn import Turn
 from bot.link import rules
 from bot.link.messages import ToolSpec
@@ -37,7 +40,7 @@ def offered(turn: Turn) -> list[ToolSpec]:
     return [*(_SIGNATURES[name].spec for name in names), *turn.start.tools]
 
 
-async def run(turn: Turn, name: str, given: Any) -> str:
+async def run(turn: Turn, name: str, given: Any) -> Content:
     if name not in (names := [tool.name for tool in offered(turn)]):
         raise ToolError(f"There is no such tool. There are: {', '.join(names)}")
     if not isinstance(given, dict):
@@ -47,12 +50,14 @@ async def run(turn: Turn, name: str, given: Any) -> str:
         is_harmless = any(tool.name == name and tool.is_harmless for tool in turn.start.tools)
         if turn.is_planning and not is_harmless:
             raise ToolError(planning.CHANGES_NOTHING)
-        return await _at_gateway(turn, name, given)
+        text = await _at_gateway(turn, name, given, call=(call := secrets.token_hex(8)))
+        attached = await attachments.take(turn, call)
+        return Content(text + attached.text, attached.images)
     try:
         arguments = _SIGNATURES[name].bind(decode(encode(given), dict))  # Makes its text valid.
     except ValidationError as error:
         raise ToolError(f"Wrong arguments: {error}") from None
-    return await _OWN[name](turn, **arguments)
+    return Content(await _OWN[name](turn, **arguments))
 
 
 async def send_file(turn: Turn, path: str) -> str:
@@ -103,8 +108,10 @@ async def read_command(turn: Turn, command: str) -> str:
     return answer.text
 
 
-async def _at_gateway(turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"") -> str:
-    answer = await turn.call_gateway(name, arguments, data)
+async def _at_gateway(
+    turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"", *, call: str = ""
+) -> str:
+    answer = await turn.call_gateway(name, arguments, data, call=call)
     if not answer.allow:
         raise ToolError(answer.reason)
     return answer.reason

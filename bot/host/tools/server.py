@@ -118,10 +118,13 @@ async def _call(turn: Turn, params: Json) -> Json:
         if turn.ending.done():
             raise ToolError("No turn is running.")
         name, arguments = str(params.get("name")), params.get("arguments") or {}
-        text, is_error = await run(turn, name, arguments), False
+        result = await run(turn, name, arguments)
     except ToolError as error:
-        text, is_error = str(error), True
-    return {"content": [{"type": "text", "text": text}], "isError": is_error}
+        return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+    images = (
+        {"type": "image", "mimeType": it.media_type, "data": it.base64} for it in result.images
+    )
+    return {"content": [{"type": "text", "text": result.text}, *images], "isError": False}
 
 
 async def _call_hook(caller: Caller, params: Json) -> Json:

@@ -20,6 +20,7 @@ from bot.host.turns.steps import StepLog
 from bot.host.turns.transcript import Transcript
 from bot.link import messages as link
 from bot.link import prices, sizes
+from bot.link.paths import HostPaths
 
 _NO_OBJECTION = Decision(allow=True)
 _STOPPED = Decision(allow=False, reason="The turn was stopped.")
@@ -46,7 +47,8 @@ class CallWatcher(Protocol):
 
 class Turn(Transcript):
     site: Site
-    """Set before a runner sees the turn."""
+    paths: HostPaths
+    """Both are set before a runner sees the turn."""
 
     def __init__(
         self, start: link.Start, report: Callable[[link.EventBody], Awaitable[None]]
@@ -159,12 +161,12 @@ class Turn(Transcript):
         return (await self._put(asked)).answers
 
     async def call_gateway(
-        self, name: str, arguments: dict[str, Any], data: bytes = b""
+        self, name: str, arguments: dict[str, Any], data: bytes = b"", *, call: str = ""
     ) -> Decision:
         """Have the gateway run a tool, waiting out any restart. The text is in `reason`."""
         if sizes.is_too_large(encode(arguments).decode()):
             return self._refuse_too_large(name)
-        call = secrets.token_hex(8)
+        call = call or secrets.token_hex(8)
         return await self._wait(call, link.ToolCall(call, name, arguments, data))
 
     def decide(self, command: link.Decide) -> None:

@@ -31,17 +31,18 @@ def drop(incoming: Path, turn: str) -> None:
     shutil.rmtree(incoming / turn, ignore_errors=True)
 
 
-def deliver(paths: HostPaths, turn: str, checkout: Path) -> list[Path]:
-    """Move a turn's complete files into a folder that git ignores, and list them."""
+def deliver(paths: HostPaths, turn: str, checkout: Path, batch: str) -> list[Path]:
+    """Move a batch's complete files into the turn's folder, which git ignores, and list them."""
     incoming = paths.incoming
-    files = sorted((incoming / turn).glob("[0-9][0-9][0-9]-*"))
+    files = sorted((incoming / batch).glob("[0-9][0-9][0-9]-*"))
     inside = Path(UPLOADS, turn)
     delivered = []
     if files:
         paths.delivered.mkdir(exist_ok=True)
         (paths.delivered / turn).write_bytes(bytes(checkout))
         with opened_folder(checkout, inside, create=True) as folder:
-            _add(folder, ".gitignore", io.BytesIO(b"*\n"))
+            with contextlib.suppress(FileExistsError):
+                _write(folder, ".gitignore", io.BytesIO(b"*\n"))
             for file in files:
                 with file.open("rb") as content:
                     name = _add(folder, file.name.partition("-")[2], content)
@@ -49,7 +50,7 @@ def deliver(paths: HostPaths, turn: str, checkout: Path) -> list[Path]:
         if checkout.parent == paths.worktrees:
             names = ".gitignore", *(file.name for file in delivered)
             untracked.stamp(checkout, (str(inside / name) for name in names))
-    drop(incoming, turn)
+    drop(incoming, batch)
     return delivered
 
 
@@ -58,10 +59,14 @@ def _add(folder: int, wanted: str, content: BinaryIO) -> str:
     name, numbers = wanted, itertools.count(2)
     while True:
         with contextlib.suppress(FileExistsError):
-            with open(name, "xb", opener=partial(open_in, folder)) as file:
-                shutil.copyfileobj(content, file)
+            _write(folder, name, content)
             return name
         name = f"{Path(wanted).stem} ({next(numbers)}){Path(wanted).suffix}"
+
+
+def _write(folder: int, name: str, content: BinaryIO) -> None:
+    with open(name, "xb", opener=partial(open_in, folder)) as file:
+        shutil.copyfileobj(content, file)
 
 
 def _safe_name(name: str) -> str:
