@@ -25,14 +25,8 @@ def claim_tokens(monkeypatch):
     return claim
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "claude",
-        "codex",
-        *(pytest.param(n, marks=pytest.mark.occasional) for n in ("kimi", "opencode")),
-    ],
-)
+@pytest.mark.parametrize("name", SIZES)
+@pytest.mark.rotates("name")
 async def test_near_the_end_a_button_compacts(chat, use_agent, model, claim_tokens, name):
     use_agent(name)
     claim_tokens(SIZES[name] // 4)

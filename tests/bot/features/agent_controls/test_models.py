@@ -51,6 +51,7 @@ async def test_models_and_efforts_are_listed_checked_and_used(
 
 
 @pytest.mark.platforms("web")
+@pytest.mark.occasional
 async def test_a_real_model_that_is_not_listed_is_taken(chat, claude):
     claude["model"] = "gateway/ours"
     chat.settings["prices"] = {"priced": {"input": 1, "output": 1}}
@@ -98,6 +99,7 @@ async def test_outside_a_session_it_asks_whom_a_choice_is_for(chat, stored):
 
 
 @pytest.mark.platforms("web")
+@pytest.mark.occasional
 async def test_what_was_written_behind_a_refused_choice_does_not_run(chat, claude, model):
     await chat.owner.send("/model sonet")
     await chat.owner.send("fix it")

@@ -67,7 +67,8 @@ async def test_a_plan_is_revised_and_outlasts_the_agent(chat, claude, model, wor
 
 
 @pytest.mark.platforms("web")
-@pytest.mark.parametrize("name", ["claude", SLOW[1]])
+@pytest.mark.parametrize("name", ["claude", "kimi"])
+@pytest.mark.occasional
 async def test_an_agent_proposes_a_plan_by_itself(chat, use_agent, model, workspace, name):
     rig = use_agent(name)
     chat.settings["agents"][name]["permissions"] = "auto"
@@ -113,6 +114,7 @@ async def test_gemini_turns_to_planning_by_itself(chat, use_agent, model, worksp
 
 
 @pytest.mark.platforms("slack", "lark")
+@pytest.mark.occasional
 async def test_only_those_who_may_approve_go_ahead_and_only_once(chat, claude, model, stored):
     chat.settings["workspaces"]["work"]["approvers"] = [chat.owner.id]
     team = chat.group()
@@ -129,6 +131,7 @@ async def test_only_those_who_may_approve_go_ahead_and_only_once(chat, claude, m
 
 
 @pytest.mark.platforms("web")
+@pytest.mark.occasional
 async def test_without_a_task_the_next_message_plans_until_that_is_off(chat, claude):
     assert "begins with a plan" in await chat.owner.say("/plan")
     card = await chat.owner.ask("first")
@@ -144,6 +147,7 @@ async def test_an_agent_that_cannot_be_held_to_planning_does_not_run(chat, works
 
 
 @pytest.mark.platforms("slack")
+@pytest.mark.occasional
 async def test_a_slash_command_plans_in_the_thread_that_it_opens(chat, claude):
     await chat.start()
     await chat.simulator.slash_command(chat.member.id, chat.group(), "plan tidy up")
