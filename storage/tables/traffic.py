@@ -78,7 +78,10 @@ class Outbound(Row, table=True):
     sent: bytes | None = None
     """All that the connector needs to edit it."""
     text_apart: str | None = None
-    """The digest of a text that the card did not get through with, and that is sent on its own."""
+    """The digest of a text that the card did not get through with, and that is sent on its own.
+
+    Once it has arrived, a space and its form follow: `text` or `file`.
+    """
     upload: bytes | None = None
     """For a file: all that the connector needs to delete it."""
     shown_action: str | None = None

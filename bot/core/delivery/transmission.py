@@ -31,6 +31,7 @@ MAX_LOOKING = 90.0
 """Seconds after which a look that fails counts as one that cannot tell."""
 MAX_STRIKES = 3
 AT_ONCE = 0.01
+TEXT_FILE = "message.md"
 ANSWER_TIME = 0.5
 """Seconds for which a platform may have shown a message when its answer reaches us."""
 FILE_PATIENCE = 60.0
@@ -236,7 +237,7 @@ class Transmission:
 
     async def _show_whole(self, card: Card) -> bool:
         """Returns False if the card's text has to be sent apart."""
-        if self._message.text_apart and self._message.text_apart == _digest(_text_of(card)):
+        if (mark := self._message.text_apart) and mark.startswith(_digest(_text_of(card))):
             return False
         try:
             await self._show_or_mask(card)
@@ -253,23 +254,37 @@ class Transmission:
 
     async def _show_apart(self, card: Card, *, refusals: _Errors) -> None:
         """Show the card without the agent's text, which is sent as plain text or as a file."""
-        message, notes = self._message, card.notes
+        notes = card.notes
         if text := _text_of(card):
-            if message.text_apart != (digest := _digest(text)):
-                message.text_apart = digest
-                await self._record(self.receipt("pending"))
-            key, file = f"{self.row.key}-f{digest}", File("message.md", text.encode())
-            note = self._i18n.note("delivery.as_text")
-            try:
-                if not await self._find(key):
-                    plain = Card(text=text, is_plain=True)
-                    await self._platform.post(message.target, plain, key=key)
-            except refusals:
-                await self._upload(file, f"{key}f")
-                note = self._i18n.note("delivery.refused", name=file.name)
+            is_file = await self._send_apart(text, refusals) == "file"
+            note = self._i18n.note(
+                f"delivery.{'refused' if is_file else 'as_text'}", name=TEXT_FILE
+            )
             notes = (note, *notes)[:MAX_NOTES]
         bare = replace(card, text="", quote=None, steps=(), notes=notes)
         await self._show(bare, or_anew=(Gone,) if card.is_live else (Gone, Refused))
+
+    async def _send_apart(self, text: str, refusals: _Errors) -> str:
+        """Send a card's text by itself, unless it has arrived. Returns its form: text or file."""
+        message, digest = self._message, _digest(text)
+        marked, _, form = (message.text_apart or "").partition(" ")
+        if marked == digest and form:
+            return form
+        await self._mark_apart(digest)
+        key, form = f"{self.row.key}-f{digest}", "text"
+        try:
+            if not await self._find(key):
+                await self._platform.post(message.target, Card(text=text, is_plain=True), key=key)
+        except refusals:
+            await self._upload(File(TEXT_FILE, text.encode()), f"{key}f")
+            form = "file"
+        await self._mark_apart(f"{digest} {form}")
+        return form
+
+    async def _mark_apart(self, mark: str) -> None:
+        if self._message.text_apart != mark:
+            self._message.text_apart = mark
+            await self._record(self.receipt("pending"))
 
     async def _upload(self, file: File, key: str) -> Sent | None:
         to, content = self._message.target, await self._read(file)

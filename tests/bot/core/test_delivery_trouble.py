@@ -256,6 +256,20 @@ async def test_a_text_that_was_sent_apart_is_not_repeated_after_a_restart(chat, 
     assert chat.having("42th") == plain
 
 
+@pytest.mark.platforms("telegram")  # It cannot look for what it has posted.
+async def test_a_text_that_went_apart_is_not_repeated_when_its_card_is_redrawn(chat, sql):
+    chat.settings["cards"] = {"quiet_for": "1h"}
+    chat.simulator.fail("post", "refuse")
+    await chat.owner.send("echo $((6 * 7))th")
+    card = await chat.sees("came as a plain message")
+    await chat.gateway.until_posted(chat.owner.chat)
+    await chat.gateway.stop("gateway")
+    sql("UPDATE outbox SET state = 'pending', revision = revision + 1")
+    await chat.start()
+    await chat.gateway.until_posted(chat.owner.chat)
+    assert chat.stage.shown == [*chat.having("42th")[:1], card.shown]
+
+
 @pytest.mark.platforms("slack")
 async def test_progress_leaves_the_edits_to_changes_of_state(chat, slack_rates, latch):
     slack_rates(Rate("edit", "bot", 12, 600))
