@@ -20,7 +20,7 @@ The bot's own messages write commands with `!` on Slack, and with `/` elsewhere.
 names work in every chat, whatever its language.
 
 Each is open to its role and those above, unless [`command_roles`](access.md) moves it.
-The commands that an [agent](agents.md) lists under `commands` pass through to it, for members.
+[A repository's own commands and skills](repository-commands.md) pass through to the agent.
 
 | Command | Role | Session | Does | Chinese |
 |---|---|---|---|---|

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -14,10 +15,14 @@ class CommandFolder:
     suffix: str = ".md"
     invocation: str = ""
     """How the agent is told to run the one called `{name}`. Without it, the host expands them."""
+    depth: int = 1
+    """How many folders down a skill may be."""
+    is_literal: bool = False
+    """The agent takes their text as it is, with no blanks, inline shell or `allowed-tools`."""
     first_argument: int = 0
     """The number by which a command means its first argument, as in `$0`."""
 
 
-def skills_in(*folders: str, invocation: str = "") -> tuple[CommandFolder, ...]:
+def skills_in(*folders: str, **how: Any) -> tuple[CommandFolder, ...]:
     paths = (PurePosixPath(folder, "skills") for folder in folders)
-    return tuple(CommandFolder(path=it, holds_skills=True, invocation=invocation) for it in paths)
+    return tuple(CommandFolder(path=path, holds_skills=True, **how) for path in paths)

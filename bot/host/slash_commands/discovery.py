@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from bot.host.slash_commands.templates import MAX_BYTES, Template, parse
 from bot.host.system.git import GIT, Git
@@ -47,7 +47,9 @@ def _read(site: Site, folder: CommandFolder) -> Iterator[Template | None]:
     if (inside := site.relative(str(folder.path))) is None:
         return
     top = site.folder / inside
-    files = top.glob("*/SKILL.md") if folder.holds_skills else top.rglob(f"*{folder.suffix}")
+    patterns = ["*/" * depth + "SKILL.md" for depth in range(1, folder.depth + 1)]
+    patterns = patterns if folder.holds_skills else [f"**/*{folder.suffix}"]
+    files = chain.from_iterable(map(top.glob, patterns))
     for file in sorted(islice(files, MAX_FILES)):
         # A link must not make a command out of a file such as `.env`.
         if (target := site.relative(str(file))) and target.suffix == folder.suffix:
@@ -62,8 +64,9 @@ def _file_for(folder: CommandFolder, name: str) -> str | None:
         return None
     if not folder.holds_skills:
         return name if name.endswith(folder.suffix) else None
-    skill, _, rest = name.partition("/")
-    return f"{skill}/SKILL.md" if rest in ("", "SKILL.md") else None
+    if "/" not in name:
+        return f"{name}/SKILL.md"
+    return name if name.endswith("/SKILL.md") and name.count("/") <= folder.depth else None
 
 
 async def _objects(git: Git, names: Sequence[str]) -> list[tuple[str, str, bytes]]:

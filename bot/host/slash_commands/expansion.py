@@ -54,14 +54,15 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
     found = known or ([] if turn.start.is_guest else await _named(source, folders, name))
     if not found:
         if not all(folder.invocation for folder in folders):
-            turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # It expands arguments too.
+            turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # OpenCode expands arguments too.
         return
     site, template = found[0]
     path = site.relative(str(template.path)) or template.path
     if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
         raise Failed("agent_error", output=f"This turn may not read {template.path}.")
-    is_plain = not (template.may_grant or template.shell_commands or rest.strip())
-    if is_plain and len(known) == 1 and template.folder.invocation and not is_confined(turn.start):
+    # What the prompt adds to the command would count as arguments.
+    is_plain = template.is_for_agent and len(known) == 1 and not rest.strip()
+    if is_plain and not is_confined(turn.start):
         invocation = template.folder.invocation.format(name=template.names[0])
         turn.prompt = f"{invocation} {arguments}".strip()
     else:
@@ -100,7 +101,7 @@ async def _outputs(turn: Turn, title: str, commands: list[str]) -> list[str]:
     others = tuple(command for command, output in readings.items() if output is None)
     refusal = _ONLY_READING if turn.start.permissions == "read" else None
     if others and not refusal:
-        request = Request(kind="run", subjects=others, title=title, body="\n".join(others))
+        request = _request(title, *others)
         decision = await turn.ask(request)
         refusal = None if decision.allow else decision.reason
     outputs, has_run = [], False
@@ -119,14 +120,19 @@ async def _read(turn: Turn, title: str, command: str) -> str | None:
     """The output of a command that only reads what the turn may read. None for any other."""
     with contextlib.suppress(Forbidden, Unsupported):
         output = await reading.run(command, ".", await turn.read_scope())
-        request = Request(
-            kind="run", subjects=(command,), title=title, body=command, is_reading=True
-        )
+        request = _request(title, command, is_reading=True)
         decision = await turn.screen(request)
         if not decision.allow:
             return _NOT_RUN.format(command=command, reason=decision.reason)
         return output.data.decode(errors="replace")
     return None
+
+
+def _request(title: str, *commands: str, is_reading: bool = False) -> Request:
+    body = "\n".join(commands)
+    return Request(
+        kind="run", subjects=commands, title=title, body=body, tool="Bash", is_reading=is_reading
+    )
 
 
 async def _run(turn: Turn, step: str, command: str) -> str:

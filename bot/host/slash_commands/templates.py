@@ -13,12 +13,13 @@ MAX_BYTES = 200_000
 MAX_ABOUT, MAX_HINT = 280, 80
 NAME = re.compile(r"(?=.{1,64}\Z)\w[\w-]*(?:[:.][\w-]+)*")
 
+_SIMPLE_NAME = re.compile(r"[\w-]+", re.ASCII)
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # Agents accept headers that are not YAML, such as `argument-hint: [from] [to]`.
 _FIELD = re.compile(r"^(\S.*?)(?::[ \t]*(?:[|>][-+]?$)?(.*(?:\n(?:[ \t-].*)?$)*))?$", re.MULTILINE)
 _HARMLESS = {
     *("name", "description", "argument-hint", "arguments", "when_to_use", "user-invocable"),
-    *("disable-model-invocation", "model", "effort", "context", "agent", "license", "metadata"),
+    *("disable-model-invocation", "model", "effort", "license", "metadata"),
 }
 _SHELL = re.compile(r"```!\s*\n?(?s:(.*?))\n?```|(?<!\S)!`([^`]+)`")
 _GEMINI_SHELL = re.compile(r"!\{((?:[^{}]|\{[^{}]*\})*)\}")
@@ -45,13 +46,24 @@ class Template:
         return not self.fields.keys() <= _HARMLESS or self.body.lstrip().startswith("---")
 
     @property
+    def is_for_agent(self) -> bool:
+        """Whether its agent can run it by itself, and would stay within the turn's mode."""
+        if self.folder.is_literal:  # Such an agent passes over an odd skill without a word.
+            is_fit = "description" in self.fields and bool(_SIMPLE_NAME.fullmatch(self.names[0]))
+        else:
+            is_fit = not (self.may_grant or self.shell_commands)
+        return bool(self.folder.invocation and is_fit)
+
+    @property
     def shell_commands(self) -> list[str]:
+        if self.folder.is_literal:
+            return []
         return [(found[1] or found[2] or "").strip() for found in _SHELL.finditer(self.body)]
 
     @property
     def texts(self) -> list[str]:
         """What comes before, between and after the `shell_commands`."""
-        return _SHELL.split(self.body)[::3]
+        return [self.body] if self.folder.is_literal else _SHELL.split(self.body)[::3]
 
     def describe(self) -> AgentCommand:
         about = self.fields.get("description") or self.body.strip().partition("\n")[0].lstrip("# ")
@@ -69,7 +81,7 @@ class Template:
                 return numbered.get(int(number), blank[0])
             return {**named, "ARGUMENTS": arguments}.get(blank[3], blank[0])
 
-        return _BLANK.sub(value, text)
+        return text if self.folder.is_literal else _BLANK.sub(value, text)
 
 
 def parse(folder: CommandFolder, name: str, content: bytes) -> Template | None:

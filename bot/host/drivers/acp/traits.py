@@ -17,7 +17,7 @@ OPENCODE = Traits(
     command_folders=(
         CommandFolder(path=PurePosixPath(".opencode/commands"), first_argument=1),
         CommandFolder(path=PurePosixPath(".opencode/command"), first_argument=1),
-        *skills_in(".opencode", ".agents", ".claude"),
+        *skills_in(".opencode", ".agents", ".claude", depth=3),
     ),
     variables=("OPENCODE_*",),
     login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode"),
@@ -28,7 +28,7 @@ KIMI = Traits(
     shows_calls=True,
     plans=True,
     commands=("compact",),
-    command_folders=skills_in(".kimi-code", ".agents"),
+    command_folders=skills_in(".kimi-code", ".agents", depth=3),
     variables=("KIMI_*",),
     login=("~/.kimi-code/config.toml", "~/.kimi-code/credentials:rw"),
     terminal=("--session", "{id}"),
@@ -39,7 +39,7 @@ GEMINI = Traits(
     # It expands none of them over ACP.
     command_folders=(
         CommandFolder(path=PurePosixPath(".gemini/commands"), suffix=".toml"),
-        *skills_in(".gemini", ".agents"),
+        *skills_in(".gemini", ".agents", is_literal=True),
     ),
     variables=("GEMINI_*", "GOOGLE_*"),
     login=(

@@ -55,12 +55,10 @@ def settings(launch: Launch, unreadable: list[str]) -> str:
     # CLAUDE.md can import any file of the workspace.
     top = real(launch.site.folder)
     excluded = [as_glob(f"{top}/{path}") + end for path in unreadable for end in ("", "/**")]
-    given: Json = {"env": _VARIABLES}
+    # No hook sees a skill's inline shell, which its `allowed-tools` would let run unasked.
+    given: Json = {"env": _VARIABLES, "disableSkillShellExecution": True}
     if excluded:
         given["claudeMdExcludes"] = excluded if len(json.dumps(excluded)) < MAX_SETTINGS else ["**"]
-    # A skill's `allowed-tools` would let its inline shell run unasked, and no hook sees that.
-    if is_bound(launch) or launch.permissions != "auto":
-        given["disableSkillShellExecution"] = True
     return f"--settings={json.dumps(given)}"
 
 

@@ -18,6 +18,7 @@ HOOKS = {
     "WorktreeCreate": [{"hookCallbackIds": ["worktree"]}],
 }
 _INTERNAL = (*plan.TOOLS, "TaskGet", "TaskList", "TaskStop", "ToolSearch", "AskUserQuestion")
+_ASKING_MODES = "default", "manual", "plan", None
 _DELEGATING = "Agent", "Task"
 _ISOLATED = "Subagents work in this session's own checkout. Leave out `isolation`."
 
@@ -65,24 +66,31 @@ class ClaudeGate:
         if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
             return verdict
         outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
+        verdict: Json = {}
+        if isinstance(outcome, dict) and tool == "Skill":
+            verdict = await self._review_skill(str(given.get("skill")))
+        elif isinstance(outcome, dict) and await self._may_not_ask(asked):
+            outcome = await self._judge(self._turn.ask, tool, given, asked["cwd"])
+            verdict = {"permissionDecision": "allow"}
         if isinstance(outcome, str):
             return _veto(outcome)
-        verdict = await self._against_skills(tool, given)
         return verdict if outcome == given else verdict | {"updatedInput": outcome}
 
-    async def _against_skills(self, tool: str, given: Json) -> Json:
-        """Make Claude ask once a skill may have allowed tools, so that the mode still decides."""
-        if self._may_be_granted is None:
-            typed = self._turn.start.command.partition(" ")[0]
-            self._may_be_granted = (await skills.review(self._turn, typed)).may_grant
-        if tool != "Skill":
-            must_ask = self._may_be_granted and tool not in _DELEGATING
-            return {"permissionDecision": "ask"} if must_ask else {}
-        review = await skills.review(self._turn, str(given.get("skill")))
+    async def _review_skill(self, name: str) -> Json:
+        review = await skills.review(self._turn, name)
         if review.objection:
             return _veto(review.objection)
-        self._may_be_granted |= review.may_grant
+        if review.may_grant:
+            self._may_be_granted = True
         return {"additionalContext": review.advice} if review.advice else {}
+
+    async def _may_not_ask(self, asked: Json) -> bool:
+        """Whether a skill's `allowed-tools`, or a subagent's own mode, may let a call run."""
+        if self._may_be_granted is None:
+            typed = "".join(self._turn.start.command.split()[:1])
+            self._may_be_granted = (await skills.review(self._turn, typed)).may_grant
+        is_loose = self._may_be_granted or asked.get("permission_mode") not in _ASKING_MODES
+        return is_loose and asked["tool_name"] not in _DELEGATING
 
     async def _read_instead(self, given: Json, folder: str) -> Json:
         """The verdict on a command that the host answers itself. Empty for any other."""

@@ -86,6 +86,7 @@ async def test_allowed_tools_hooks_and_inline_shell_do_not_get_around_the_mode(
         "commands/make.md": header.format(hooks) + "cue-make !`cat notes` !`touch $0; echo ran`",
         "skills/loose/SKILL.md": header.format("") + "Go. !`touch inline`",
         "skills/hooked/SKILL.md": header.format(hooks) + "Go.",
+        "agents/free.md": "---\nname: free\ndescription: x\npermissionMode: acceptEdits\n---\nGo.",
     }
     write(workspace / ".claude", skills)
     write(workspace, {"notes": "the-notes"})
@@ -105,7 +106,13 @@ async def test_allowed_tools_hooks_and_inline_shell_do_not_get_around_the_mode(
     assert "touch tool" in card
     await (await card.click("Deny")).until_done()
     assert model.heard("hooks cannot run here", "Run those that you need")
-    assert {file.name for file in workspace.iterdir()} == {".claude", "notes", "first"}
+
+    helper = {"description": "help", "prompt": "cue-helper", "run_in_background": False}
+    model.script("cue-delegate", Use("Agent", helper | {"subagent_type": "free"}))
+    model.script("cue-helper", Use("Bash", {"command": "touch allowed"}))
+    card = await (await chat.owner.say("cue-delegate")).until("Waiting for approval")
+    await (await card.click("Allow")).until_done()
+    assert {file.name for file in workspace.iterdir()} == {".claude", "notes", "first", "allowed"}
 
 
 @pytest.mark.rotates("name")
@@ -138,6 +145,6 @@ async def test_each_agents_commands_run_and_keep_to_the_deny_rules(
     for command in texts:
         assert "Done" in await chat.owner.ask(f"/{command} with-{command}")
         assert model.heard(f"cue-{command}", f"with-{command}")
-    assert model.heard("`touch made` was not run")
+    assert model.heard("!`touch made`" if name == "codex" else "`touch made` was not run")
     assert not model.heard("top-secret")
     assert not (workspace / "made").exists()
