@@ -19,6 +19,7 @@ from bot.host.drivers.declaration import Traits, drivers
 from bot.host.reading import briefing
 from bot.host.sessions.images import post_images
 from bot.host.sessions.retries import Retries
+from bot.host.slash_commands import discovery, expansion
 from bot.host.tools.access import ToolAccess
 from bot.host.turns import attachments
 from bot.host.turns.background import BackgroundCommands
@@ -294,6 +295,8 @@ class Runners:
         if traits.converses:
             turn.prompt += attached.text
             turn.images = attached.images
+        if start.command and traits.command_folders:
+            await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
         return await self._runner_for(turn, slot, traits)
 
     @contextlib.asynccontextmanager

@@ -66,7 +66,7 @@ class ClaudeGate:
         if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
             return verdict
         outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
-        verdict: Json = {}
+        verdict = {}
         if isinstance(outcome, dict) and tool == "Skill":
             verdict = await self._review_skill(str(given.get("skill")))
         elif isinstance(outcome, dict) and await self._may_not_ask(asked):
