@@ -35,6 +35,7 @@ async def restore(
     # What is in the way goes first, from the bottom up. Folders are then made from the top down.
     going = sorted((name for name, (_, new) in moves.items() if not new), reverse=True)
     fates: dict[Fate, list[bytes]] = defaultdict(list)
+    has_files = any(change.is_of_file for change in checkpoint.changes.values())
     async with store.reading(objects.git) as read:
         for name in (*going, *sorted(moves.keys() - going)):
             change, (old, new) = checkpoint.changes[name], moves[name]
@@ -44,7 +45,7 @@ async def restore(
                 fate = "unsaved"
             elif not change.is_shared:
                 fate = await asyncio.to_thread(_move, top, name, old, new, data)
-            if change.is_of_file:
+            if change.is_of_file or not has_files:
                 fates[fate].append(name)
     return link.Reverted(
         restored=_listed(fates["restored"]),

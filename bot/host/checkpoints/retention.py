@@ -18,6 +18,8 @@ async def trim(store: Store, max_age: float) -> None:
     if (going := await asyncio.to_thread(_surplus, store, max_age)) is None:
         await asyncio.to_thread(shutil.rmtree, store.path, ignore_errors=True)
         return
+    for draft in (*store.path.glob(".*"), *store.path.glob("*/.*")):  # Left by a crash.
+        draft.unlink()
     for file in going:
         file.unlink()
         await store.git("update-ref", "-d", ref_of(file.name))

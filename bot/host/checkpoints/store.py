@@ -85,7 +85,7 @@ class Store:
     @asynccontextmanager
     async def importing(self) -> AsyncIterator[IO[bytes]]:
         """A file for the commands of `git fast-import`, which are carried out after the block."""
-        with tempfile.NamedTemporaryFile(dir=self.path, prefix="import") as stream:
+        with tempfile.NamedTemporaryFile(dir=self.path, prefix=".") as stream:
             yield stream
             if stream.tell():
                 stream.flush()
