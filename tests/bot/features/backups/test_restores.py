@@ -177,6 +177,24 @@ async def test_a_mode_that_was_tightened_in_a_newer_session_holds(chat, back_up,
     assert stored("permissions FROM sessions WHERE state = 'open'") == [("ask",), ("ask",)]
 
 
+@on_slack
+async def test_a_schedule_gains_nothing_and_its_parked_run_ends(chat, asking, back_up, stored):
+    name = (await chat.owner.say("/schedule every 2h touch made")).text.split()[-1]
+    await chat.owner.say(f"/schedule allow {name} ls")
+    await chat.owner.send(f"/schedule run {name}")
+    run = await chat.sees("Parked until")
+    await chat.owner.say(f"/schedule mode {name} auto")
+    await eventually(lambda: stored("mode FROM schedules") == [("auto",)])
+    backup = back_up()
+    await chat.owner.say(f"/schedule mode {name} ask")
+    await chat.owner.say(f"/schedule disallow {name} ls")
+    await chat.gateway.stop()
+    restore(chat.gateway.state_dir, backup)
+    assert stored("permissions, mode, rules FROM schedules") == [("ask", None, "")]
+    await chat.start()
+    assert "Interrupted" in await run.until_done()
+
+
 def rights(name):
     return f"""
         INSERT INTO grants (bot, person, id, name, role)
