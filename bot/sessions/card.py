@@ -251,7 +251,7 @@ def _compose(
 def _deadline(tx: Transaction, turn: Turn, request: Approval, i18n: Translator) -> Note:
     if turn.parked_until:
         at = time_labels.minute(tx.config.local(turn.parked_until), i18n)
-        return i18n.note("parking.deadline", at=at)
+        return i18n.note("parking.question" if request.is_question else "parking.deadline", at=at)
     kind = "question" if request.is_question else "approval"
     return i18n.note(f"{kind}.deadline", time=i18n.duration(tx.config.approvals.deny_after))
 
