@@ -35,7 +35,8 @@ def copy(
 
     `where` and `instead` know the replaced row as `theirs`. `update_if` knows it as `excluded`.
     """
-    shared = columns(db, "main", table) & columns(db, "replaced", table)
+    if not (shared := columns(db, "main", table) & columns(db, "replaced", table)):
+        return  # The replaced database is older than this table.
     names = sorted(shared - {"seq"} | instead.keys())
     listed = ", ".join(f'"{name}"' for name in names)
     given = ", ".join(instead.get(name, f'"{name}"') for name in names)

@@ -150,8 +150,9 @@ def _carry_turns(db: sqlite3.Connection, carried: Carried) -> None:
     carried.unfinished_turns = values(db, f"SELECT id FROM replaced.turns WHERE {_IS_UNFINISHED}")
     copy(db, "rooms")  # A session group's spend counts toward the chat that it came from.
     copy(db, "approvals", key="id", update_if="verdict = 'pending'")
-    for table in ("turn_steps", "feedback", "hand_offs", "team_contexts", "undos"):
+    for table in ("turn_steps", "feedback", "hand_offs", "team_contexts", "reactions", "undos"):
         copy(db, table)
+    copy(db, "talk", "(bot, chat, message) NOT IN (SELECT bot, chat, message FROM main.talk)")
 
 
 def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:
@@ -173,8 +174,7 @@ def _carry_audit(db: sqlite3.Connection) -> None:
 
 def _carry_keys(db: sqlite3.Connection) -> None:
     """Copy the API's and webhooks' keys, so each still stands for the turn that it started."""
-    if columns(db, "replaced", "signed_bodies"):
-        copy(db, "signed_bodies")
+    copy(db, "signed_bodies")
     copy(db, "trigger_receipts", "turn_id IN (SELECT id FROM main.turns)")
 
 
