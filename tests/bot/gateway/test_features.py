@@ -24,7 +24,7 @@ TAGS = {
         plugin_timer prepare pull_request read_chat reload remind restore_redraw_card
         restore_tell_chat restore_tell_owners retire_link retire_spares revert schedule_called
         schedule_typed search slow_watch_search terminal tidy title topic welcome wrap_up
-        help look_up_command""",
+        fetch_talk help look_up_command""",
     Plan: "dispatch goal merge race review",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",
