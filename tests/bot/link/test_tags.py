@@ -12,7 +12,8 @@ from bot.link.values import Record
 TAGS = {
     "values": """AgentSpec Failure NewCheckout Patience Price Result Retry Rules Sandbox Step
         StepRecord Todo ToolSpec Usage WorkspaceSpec Fullness ChangedFile Position TurnChanges""",
-    "commands": "Confirm Decide Hurry Ping Release Shutdown Start Steer Stop Suspend ToolAnswer",
+    "commands": """Confirm Decide Hurry Park Ping Release Resumption Shutdown Start Steer Stop
+        Suspend ToolAnswer""",
     "events": """Asked Background Event Facts Finished Hello Leaving Offer Progress Resumable
         Retracted Stepped ToolCall Woke""",
     "requests": """Abandon Aside Changes Conversation DropFiles FindConversations FindRepositories
