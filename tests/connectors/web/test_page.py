@@ -169,3 +169,13 @@ async def test_a_phone_in_chinese(site, open_page):
         "import('/static/words.js').then(m => Object.values(m.catalogues).map(Object.keys))"
     )
     assert english == chinese
+
+
+async def test_a_reaction_replaces_the_last_and_outlasts_a_reload(site, page):
+    await say(page, "fix this")
+    await expect(page.get_by_label("Message")).to_have_value("")
+    for reaction in ("taken", "stopped"):
+        await site.connector.react("c", site.bot.events[0].id, reaction)
+        await expect(page.locator(".reaction")).to_have_accessible_name(reaction)
+    await page.reload()
+    await expect(page.locator(".reaction")).to_have_accessible_name("stopped")
