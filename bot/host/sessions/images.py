@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bot.host.tools.registry import MAX_FILE
-from bot.host.turns.attachments import media_type
 from bot.host.turns.turn import Turn
+from bot.host.workspaces.attachments import media_type
 from bot.link import messages as link
 
 MAX_POSTED = 5

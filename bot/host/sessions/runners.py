@@ -21,11 +21,11 @@ from bot.host.sessions.images import post_images
 from bot.host.sessions.retries import Retries
 from bot.host.slash_commands import discovery, expansion
 from bot.host.tools.access import ToolAccess
-from bot.host.turns import attachments
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
+from bot.host.workspaces import attachments
 from bot.host.workspaces.checkouts import Checkouts, note_local_work
 from bot.host.workspaces.workspace import Workspace, scratch
 from bot.link import messages as link

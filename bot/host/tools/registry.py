@@ -14,9 +14,9 @@ from bot.host.permissions.decisions import Request
 from bot.host.reading import gate as reading
 from bot.host.reading.commands import Output
 from bot.host.tools.search import search
-from bot.host.turns import attachments
-from bot.host.turns.attachments import Content
 from bot.host.turns.turn import Turn
+from bot.host.workspaces import attachments
+from bot.host.workspaces.attachments import Content
 from bot.link import rules
 from bot.link.messages import ToolSpec
 from bot.link.tools import Signature
