@@ -22,7 +22,7 @@ from bot.sessions import choices, lifecycle, placement, session_config
 
 log = logging.getLogger(__name__)
 
-DEADLINE = 20.0
+DEADLINE = 15.0
 QUALIFIER = "repo:"
 """Before a name, it means the repository's command, and not ours of the same name."""
 
@@ -50,14 +50,7 @@ def unknown_name(call: Call) -> str | None:
     return None if not name or is_known else name.removeprefix(QUALIFIER)
 
 
-async def find(
-    gateway: Gateway,
-    key: str,
-    where: Sequence[Search],
-    *,
-    wanted: str = "",
-    deadline: float = DEADLINE,
-) -> Found:
+async def find(gateway: Gateway, key: str, where: Sequence[Search], *, wanted: str = "") -> Found:
     async def ask(search: Search) -> list[link.AgentCommand] | None:
         if search.agent not in gateway.config.agents:
             return []
@@ -65,11 +58,11 @@ async def find(
         request = link.FindCommands(search.session, search.workspace, agent, wanted)
         try:
             found: list[link.AgentCommand] = await gateway.hosts[search.host].request(
-                f"{key}-{search.agent}", request, list[link.AgentCommand], deadline
+                f"{key}-{search.agent}", request, list[link.AgentCommand], DEADLINE
             )
         except link.Failed as error:
             log.warning("The commands of %s were not found: %r", search.agent, error.failure)
-            return None if error.failure.kind == "host_away" else []
+            return None if error.failure.kind in ("host_away", "host_unavailable") else []
         return found
 
     answers = await asyncio.gather(*map(ask, where))

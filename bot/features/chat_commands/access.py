@@ -20,7 +20,7 @@ from connectors.card import Card
 from connectors.markdown import literal
 from connectors.model import Person
 from storage import chats, people, turns
-from storage.tables import Grant
+from storage.tables import AuditEntry, Grant
 
 MAX_AUDIT = 20
 MAX_SECONDS = 3650 * 86400
@@ -163,10 +163,16 @@ def audit(call: Call) -> Reply:
     local, named = call.tx.config.local, call.tx.bots[call.place.bot].names.in_place_of_ids
     lines = (
         f"{local(entry.at):%m-%d %H:%M} "
-        + literal(named(f"{entry.actor} {entry.action}: {entry.detail}"))
+        + literal(named(f"{entry.actor} {entry.action}: {_detail(entry, call.i18n.prefix)}"))
         for entry in people.audit_tail(call.tx.db, call.place.bot, limit=MAX_AUDIT)
     )
     return bullets(lines) or call.i18n.markdown("access.no_audit")
+
+
+def _detail(entry: AuditEntry, prefix: str) -> str:
+    """A command is stored with a slash, however it was typed. Its arguments stay as they were."""
+    is_command = entry.action.startswith("command")
+    return prefix + entry.detail.removeprefix("/") if is_command else entry.detail
 
 
 @button("access", role=Role.OWNER)

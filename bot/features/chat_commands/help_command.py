@@ -15,8 +15,6 @@ from bot.router.arguments import Rest
 from bot.router.call import Call, role_for
 from connectors.model import Message
 
-DEADLINE = 10.0
-
 
 @command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST)
 def show_help(call: Call, topic: Annotated[str, Rest("[COMMAND]")] = "") -> Reply:
@@ -35,7 +33,7 @@ class ShowHelp(Job, frozen=True, tag="help"):
     where: tuple[agent_commands.Search, ...]
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        found = await agent_commands.find(gateway, key, self.where, deadline=DEADLINE)
+        found = await agent_commands.find(gateway, key, self.where)
         return partial(self._show, found)
 
     def _show(self, found: agent_commands.Found, tx: Transaction) -> None:

@@ -87,7 +87,7 @@ async def _render(turn: Turn, site: Site, template: Template, arguments: str) ->
         )
 
     # The body is cut up first, so that an argument cannot add a shell command.
-    outputs = await _outputs(turn, f"/{template.names[0]}", [*map(fill, template.shell_commands)])
+    outputs = await _outputs(turn, [*map(fill, template.shell_commands)])
     parts = zip_longest(map(fill, template.texts), outputs, fillvalue="")
     text = "".join(chain.from_iterable(parts)).strip()
     if arguments and template.fill(template.body, arguments) == template.body:
@@ -95,19 +95,19 @@ async def _render(turn: Turn, site: Site, template: Template, arguments: str) ->
     return _SKILL.format(folder=own_folder) + text if template.folder.holds_skills else text
 
 
-async def _outputs(turn: Turn, title: str, commands: list[str]) -> list[str]:
+async def _outputs(turn: Turn, commands: list[str]) -> list[str]:
     """Run inline commands in order. Those that do more than read share one request."""
-    readings = {command: await _read(turn, title, command) for command in commands}
+    readings = {command: await _read(turn, command) for command in commands}
     others = tuple(command for command, output in readings.items() if output is None)
     refusal = _ONLY_READING if turn.start.permissions == "read" else None
     if others and not refusal:
-        request = _request(title, *others)
+        request = _request(*others)
         decision = await turn.ask(request)
         refusal = None if decision.allow else decision.reason
     outputs, has_run = [], False
     for number, command in enumerate(commands):
         if command not in others:
-            output = await _read(turn, title, command) if has_run else readings[command]
+            output = await _read(turn, command) if has_run else readings[command]
         elif refusal is not None or turn.ending.done():
             output = _NOT_RUN.format(command=command, reason=refusal)
         else:
@@ -116,11 +116,11 @@ async def _outputs(turn: Turn, title: str, commands: list[str]) -> list[str]:
     return outputs
 
 
-async def _read(turn: Turn, title: str, command: str) -> str | None:
+async def _read(turn: Turn, command: str) -> str | None:
     """The output of a command that only reads what the turn may read. None for any other."""
     with contextlib.suppress(Forbidden, Unsupported):
         output = await reading.run(command, ".", await turn.read_scope())
-        request = _request(title, command, is_reading=True)
+        request = _request(command, is_reading=True)
         decision = await turn.screen(request)
         if not decision.allow:
             return _NOT_RUN.format(command=command, reason=decision.reason)
@@ -128,10 +128,10 @@ async def _read(turn: Turn, title: str, command: str) -> str | None:
     return None
 
 
-def _request(title: str, *commands: str, is_reading: bool = False) -> Request:
+def _request(*commands: str, is_reading: bool = False) -> Request:
     body = "\n".join(commands)
     return Request(
-        kind="run", subjects=commands, title=title, body=body, tool="Bash", is_reading=is_reading
+        kind="run", subjects=commands, title="Bash", body=body, tool="Bash", is_reading=is_reading
     )
 
 

@@ -60,7 +60,7 @@ async def test_a_request_after_a_stale_change_does_not_run(chat, workspace, pass
     said += (chat.member, "/status"), (chat.member, "/mode"), (chat.member, "echo unaffected")
     await during_downtime(chat, pass_time, *said)
     for person, command in zip(people, commands, strict=True):
-        assert command.split()[0] in await chat.sees(HELD_BACK, where=person.chat)
+        assert chat.spelled(command.split()[0]) in await chat.sees(HELD_BACK, where=person.chat)
     await chat.sees("unaffected")
     assert "again" in await people[0].ask("echo again"), "once they know, it is their choice"
     assert list(workspace.iterdir()) == []

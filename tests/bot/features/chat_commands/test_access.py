@@ -238,7 +238,7 @@ async def test_the_audit_has_grants_approvals_budgets_and_commands(chat):
     assert "owner grant: stranger guest" in log
     assert "member approval denied" in log
     assert "owner budget: day $5" in log
-    assert "member command refused: /budget day off" in log
+    assert chat.spelled("member command refused: /budget day off") in log
 
 
 @pytest.mark.every_platform

@@ -51,7 +51,7 @@ async def test_keep_ends_those_that_still_work(chat, repository, maker, critic, 
     await (await card.click("Keep maker")).until("Race: decided")
     await eventually(lambda: not (is_running(slow) or repository.ours))
     await chat.sees("(`new`) are kept")
-    command = next(span for span in card.text.split("`") if span.startswith("/merge"))
+    command = next(span for span in card.text.split("`") if span[1:].startswith("merge"))
     await (await (await chat.owner.say(command)).click("Merge")).until("Merge: merged")
     assert repository.read("new") == "quick"
 

@@ -46,7 +46,9 @@ async def test_each_fault_gets_a_reply_and_an_alert_and_leaves_nothing_running(c
         said = await chat.member.say(f"/{name}")
         assert reply in said, name
         assert details not in said
-        assert details in await chat.sees(f"demo (/{name})", where=chat.owner.chat), name
+        assert details in await chat.sees(chat.spelled(f"demo (/{name})"), where=chat.owner.chat), (
+            name
+        )
         if "long" in reply:
             await eventually(lambda name=name: not any(map(is_running, marks(name))))
         assert "all fine" in await chat.member.say("/fine"), name
@@ -78,7 +80,7 @@ async def test_a_plugin_that_breaks_on_reload_keeps_its_names_and_stops_no_other
     assert problem in await chat.sees("A plugin is not running")
     assert "the other" in await chat.member.say("/other")
     assert problem in await chat.owner.say("/plugins")
-    assert "is not running, so /fine was not done" in await chat.member.say("/fine")
+    assert chat.spelled("is not running, so /fine was not done") in await chat.member.say("/fine")
 
     write(FINE)
     await reload()

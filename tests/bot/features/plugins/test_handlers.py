@@ -73,7 +73,9 @@ async def test_roles_are_declared_moved_and_audited(chat, write):
     await card.click("Again", by=chat.owner)
     await chat.sees("once more")
     audit = await chat.owner.say("/audit")
-    assert all(phrase in audit for phrase in ("command refused", "/thank", "demo.again"))
+    assert all(
+        phrase in audit for phrase in ("command refused", chat.spelled("/thank"), "demo.again")
+    )
 
 
 @pytest.mark.platforms("slack", "lark", "telegram")

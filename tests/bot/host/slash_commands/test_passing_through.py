@@ -1,7 +1,11 @@
 """A repository's commands and skills, typed in a chat."""
 
+import os
+import signal
+
 import pytest
 
+from bot.router import agent_commands
 from bot.testing.model import Say, Use
 
 one_platform = pytest.mark.platforms("web")
@@ -63,6 +67,19 @@ async def test_an_advertised_command_passes_the_gate_like_ours(chat, workspace):
     )
     assert "/deploy it now" in card
     assert "Message:" not in card, "the agent took it for a command"
+
+
+@one_platform
+async def test_a_host_that_does_not_answer_is_not_taken_to_have_no_commands(chat, monkeypatch):
+    chat.use_puppet()
+    await chat.owner.say("/help")
+    monkeypatch.setattr(agent_commands, "DEADLINE", 0.1)
+    os.kill(host := chat.gateway.host_pid, signal.SIGSTOP)
+    try:
+        assert "the repository's commands are missing" in await chat.owner.say("/help")
+        assert "I cannot tell whether" in await chat.owner.say("!deploy")
+    finally:
+        os.kill(host, signal.SIGCONT)
 
 
 @pytest.mark.platforms("slack")
