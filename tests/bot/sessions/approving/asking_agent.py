@@ -31,6 +31,7 @@ def ask(commands):
 
 
 def obey(prompt):
+    prompt = prompt.rpartition("</instructions>")[2].strip()
     if not prompt.startswith("ask "):
         return prompt
     verdicts = []

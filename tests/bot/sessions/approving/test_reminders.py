@@ -48,10 +48,13 @@ async def test_one_that_cannot_be_deleted_is_edited(chat):
 
 
 @pytest.mark.platforms("slack", "lark", "telegram")
-async def test_a_long_requests_file_goes_too(chat):
+async def test_a_long_requests_file_goes_too_and_comes_again_with_the_request(chat):
     chat.settings["approvals"]["remind_after"] = "1h"
-    chat.settings["agents"] = {"sh": {"driver": "command", "command": ["sh"], "permissions": "ask"}}
-    card = await chat.owner.say("echo " + "x" * 40_000)
-    await chat.file("request.txt")
-    await (await card.click("Deny")).until_done()
-    await chat.stage.until(lambda: [m.is_deleted for m in chat.stage.shown] == [False, True])
+    command = "echo " + "x" * 40_000
+    card = await chat.owner.say(f"ask {command}, {command}")
+    for count in (1, 2):
+        await chat.stage.until(lambda count=count: len(chat.stage.shown) > count)
+        assert await chat.file("request.txt") == command.encode()
+        await card.click("Allow")
+        await chat.stage.until(lambda count=count: chat.stage.shown[count].is_deleted)
+    await card.until_done()

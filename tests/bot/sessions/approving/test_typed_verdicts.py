@@ -133,6 +133,42 @@ async def test_a_late_message_does_not_decide_a_later_request(chat):
     assert "first=allow second=reject" in await card.until_done()
 
 
+@pytest.mark.platforms("slack", "lark")
+@pytest.mark.usefixtures("asker")
+async def test_caught_up_words_decide_only_what_was_shown_before(chat):
+    card = await chat.owner.say("ask first + second")
+    await card.until("1 more will follow")
+    await chat.gateway.stop("gateway")
+    for _ in range(2):
+        await chat.simulator.send_unheard(chat.owner.id, chat.owner.chat, "allow")
+    await chat.start()
+    await chat.sees("came up only as you wrote")
+    await chat.stage.until(lambda: asks_about(card, "second"))
+    assert "first=allow second=reject" in await (await card.click("Deny")).until_done()
+
+
+@pytest.mark.usefixtures("asker")
+async def test_in_a_team_a_name_says_whose_request_is_meant(chat):
+    chat.settings["agents"] = dict.fromkeys(("ann", "bob"), chat.settings["agents"]["asker"])
+    await chat.owner.say("/team add ann bob")
+    card = await (await chat.owner.say("@ann ask one")).until("Waiting for approval")
+    assert "decided nothing" in await chat.owner.say("@bob allow")
+    await chat.owner.send("@ann deny")
+    assert "one=reject" in await card.until_done()
+
+
+@with_people
+@pytest.mark.usefixtures("asking")
+async def test_a_word_does_not_choose_between_two_cards(chat):
+    chat.bot["guest_permissions"] = "ask"
+    await chat.owner.say(f"/grant @{chat.stranger.id}")
+    card, owner, _ = await in_thread(chat, "true")
+    guests = await chat.stranger.at(owner.chat, owner.thread).say("true", mention=True)
+    await guests.until("Waiting for approval")
+    assert "several requests" in await owner.say("allow")
+    assert "Waiting for approval" in card
+
+
 @pytest.mark.platforms("slack")
 @pytest.mark.usefixtures("asker")
 async def test_a_request_whose_edit_has_not_arrived_cannot_be_decided(chat):
