@@ -213,7 +213,7 @@ async def test_a_terminal_and_the_chat_agree_on_the_folder(chat, claude, model, 
         *claude["command"], "-p", "at my desk", cwd=workspace, env=environ, stdin=nothing
     )
     assert await desk.wait() == 0
-    await chat.owner.say(re.search(r"/adopt [\w-]+", (await chat.owner.say("/adopt")).text)[0])
+    await chat.owner.say(re.search(r"[/!]adopt [\w-]+", (await chat.owner.say("/adopt")).text)[0])
     assert "starts from" not in await chat.owner.ask("and now here")
     assert model.heard("and now here", "at my desk")
     assert f"cd {workspace} && " in await chat.owner.say("/terminal")

@@ -132,16 +132,17 @@ async def test_allowed_tools_hooks_and_inline_shell_do_not_get_around_the_mode(
     assert {file.name for file in workspace.iterdir()} == {".claude", "notes", "first", "allowed"}
 
 
-@pytest.mark.rotates("name")
 @pytest.mark.parametrize(
     ("name", "file", "mode"),
     [
         ("claude", ".claude/commands/peek.md", "read"),
         ("claude", ".claude/skills/peek/SKILL.md", "auto"),
         ("codex", ".agents/skills/peek/SKILL.md", "auto"),
-        ("opencode", ".opencode/command/peek.md", "auto"),
-        ("kimi", ".kimi-code/skills/peek/SKILL.md", "auto"),
-        ("gemini", ".gemini/commands/peek.toml", "auto"),
+        pytest.param("opencode", ".opencode/command/peek.md", "auto", marks=pytest.mark.occasional),
+        pytest.param(
+            "kimi", ".kimi-code/skills/peek/SKILL.md", "auto", marks=pytest.mark.occasional
+        ),
+        pytest.param("gemini", ".gemini/commands/peek.toml", "auto", marks=pytest.mark.occasional),
     ],
 )
 @one_platform
