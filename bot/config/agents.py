@@ -80,6 +80,11 @@ class Agent(Section):
         return str(from_config_folder(Path(command[0]), info)), *command[1:]
 
     @property
+    def command_names(self) -> list[str]:
+        """Its `commands`, as they are compared with a typed name."""
+        return [name.lstrip("/").lower() for name in self.commands]
+
+    @property
     def finds_commands(self) -> bool:
         """Whether a repository's commands pass through to it. `commands: []` closes them all."""
         is_closed = "commands" in self.model_fields_set and not self.commands

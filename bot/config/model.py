@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
@@ -267,21 +266,15 @@ class Config(Section):
         sections: dict[KeyPath, CommandRoles] = {(): self.command_roles}
         for name, bot in self.all_bots.items():
             sections[(name,) if name == WEB else ("bots", name)] = bot.command_roles
+        listed = {name for agent in self.agents.values() for name in agent.command_names}
         for key, roles in sections.items():
             for name in roles:
-                known = [*self._source.command_names(), *of_plugins]
-                if name not in known and not self._may_be_an_agents(name, known):
-                    yield (*key, "command_roles", name), f"no such command; {suggest(name, known)}"
-
-    def _may_be_an_agents(self, name: str, ours: list[str]) -> bool:
-        """Only a host knows a repository's commands, so any name but a typo may be one."""
-        agents = [agent for agent in self.agents.values() if agent.finds_commands]
-        if not (agents and re.fullmatch(r"\w[\w:.-]*", name) and name == name.lower()):
-            return False
-        ours = [*ours, "pair"]
-        is_typo = get_close_matches(name, ours, cutoff=0.75) or sorted(name) in map(sorted, ours)
-        is_listed = any(name in agent.commands for agent in agents)
-        return name.startswith("repo:") or is_listed or not is_typo
+                known = [*self._source.command_names(), *of_plugins, *listed]
+                # Only a host can see a repository's commands, so their names are not checked here.
+                if name not in known and not re.fullmatch(r"repo:[^\sA-Z/!]+", name):
+                    problem = f"no such command; {suggest(name, known)}"
+                    hint = "a repository's command is written repo:NAME, in lower case"
+                    yield (*key, "command_roles", name), f"{problem} ({hint})"
 
     @property
     def plugin_environ(self) -> dict[str, str]:

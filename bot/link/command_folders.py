@@ -19,6 +19,8 @@ class CommandFolder:
     """How many folders down a skill may be."""
     is_literal: bool = False
     """The agent takes their text as it is, with no blanks, inline shell or `allowed-tools`."""
+    sets_model: bool = False
+    """The field `model` in their headers names one of this agent's models."""
     first_argument: int = 0
     """The number by which a command means its first argument, as in `$0`."""
 

@@ -81,6 +81,8 @@ class Start(Record, frozen=True, tag="Start"):
     """Go on in a copy of `resume` that ends at this `Position.mark`."""
     command: str = ""
     """With `is_command`: the command and its arguments, without what the prompt adds to them."""
+    is_from_repository: bool = False
+    """With `command`: it was let through as a repository's, and not as one of the agent's own."""
 
 
 class Steer(Record, frozen=True, tag="Steer"):

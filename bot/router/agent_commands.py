@@ -4,6 +4,7 @@ Only a host can see a repository, so a name that is not ours is looked up there,
 """
 
 import asyncio
+import difflib
 import logging
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from bot.core.commands import Command
 from bot.core.gateway import Gateway
 from bot.core.refusals import Refusal
 from bot.link import messages as link
+from bot.link.peer import Peer
 from bot.router.admission import check_agent
 from bot.router.arguments import split_command
 from bot.router.call import Call, role_for
@@ -23,6 +25,10 @@ from bot.sessions import choices, lifecycle, placement, session_config
 log = logging.getLogger(__name__)
 
 DEADLINE = 15.0
+SILENCE = 2.0
+"""Seconds after which a host that has not even answered a ping is no longer waited for."""
+NEED_A_CONVERSATION = {"compact", "compress", "context"}
+"""Agents' commands that are about the conversation so far, and so cannot begin a session."""
 QUALIFIER = "repo:"
 """Before a name, it means the repository's command, and not ours of the same name."""
 
@@ -57,30 +63,40 @@ async def find(gateway: Gateway, key: str, where: Sequence[Search], *, wanted: s
         agent = session_config.agent_spec(gateway.config, search.agent, search.host)
         request = link.FindCommands(search.session, search.workspace, agent, wanted)
         try:
-            found: list[link.AgentCommand] = await gateway.hosts[search.host].request(
-                f"{key}-{search.agent}", request, list[link.AgentCommand], DEADLINE
+            return await _unless_silent(
+                gateway.hosts[search.host], f"{key}-{search.agent}", request
             )
         except link.Failed as error:
             log.warning("The commands of %s were not found: %r", search.agent, error.failure)
             return None if error.failure.kind in ("host_away", "host_unavailable") else []
-        return found
 
     answers = await asyncio.gather(*map(ask, where))
     return {search.agent: answer for search, answer in zip(where, answers, strict=True)}
 
 
+async def _unless_silent(
+    host: Peer, key: str, request: link.FindCommands
+) -> list[link.AgentCommand] | None:
+    """Wait for a host that is starting or at work, but not for one that gives no sign of life."""
+    if host.is_silent:
+        return None
+    host.ping()
+    asking = asyncio.create_task(host.request(key, request, list[link.AgentCommand], DEADLINE))
+    try:
+        is_answered, _ = await asyncio.wait([asking], timeout=SILENCE)
+        return await asking if is_answered or not host.is_unheard else None
+    finally:
+        asking.cancel()
+
+
 def available(call: Call) -> dict[str, link.AgentCommand]:
     """The commands of the call's agent, by the names under which people type them."""
     ours = call.tx.registry.named(Command)
-    found = (call.found_commands or {}).get(call.agent) or ()
-    every = (*found, *map(link.AgentCommand, _listed(call)))
-    by_name = {command.name.lower(): command for command in reversed(every)}
-    from_host = {command.name.lower() for command in found}
-    return {
-        f"{QUALIFIER}{name}" if name in ours else name: by_name[name]
-        for name in sorted(by_name)
-        if name in from_host or name not in ours
-    }
+    commands = {name: link.AgentCommand(name) for name in _listed(call) if name not in ours}
+    for command in (call.found_commands or {}).get(call.agent) or ():
+        name = command.name.lower()
+        commands[QUALIFIER + name if name in ours else name] = command
+    return dict(sorted(commands.items()))
 
 
 def named(call: Call, name: str) -> link.AgentCommand | None:
@@ -89,16 +105,50 @@ def named(call: Call, name: str) -> link.AgentCommand | None:
     return commands.get(name) or commands.get(name.removeprefix(QUALIFIER))
 
 
+def permitted(call: Call, name: str) -> link.AgentCommand:
+    """Find a command that the caller may send here. Raises `Refusal`."""
+    if not (command := named(call, name)):
+        raise Refusal("unknown_command", name=name)
+    call.require(role_of(call, command))
+    if name in NEED_A_CONVERSATION and not call.open_session:
+        raise Refusal("no_session")
+    return command
+
+
 def role_of(call: Call, command: link.AgentCommand) -> Role:
-    """`command_roles` names it with the qualifier, or without if none of ours has its name."""
+    """The role that a command needs. A misspelt entry in `command_roles` can only raise it."""
     name = command.name.lower()
+    if QUALIFIER + name in _moved(call):
+        return role_for(call, QUALIFIER + name, Role.MEMBER)
     is_ours = name in call.tx.registry.named(Command)
     role = Role.MEMBER if is_ours else role_for(call, name, Role.MEMBER)
-    return role_for(call, QUALIFIER + name, role)
+    unmatched = [] if name in _listed(call) else unmatched_roles(call)
+    typos = difflib.get_close_matches(name, unmatched, cutoff=0.75)
+    return max([role, *(role_for(call, QUALIFIER + typo, role) for typo in typos)])
+
+
+def unmatched_roles(call: Call) -> list[str]:
+    """The names that `command_roles` gives as a repository's, and that no command here has."""
+    names = {name.removeprefix(QUALIFIER) for name in _moved(call) if name.startswith(QUALIFIER)}
+    return sorted(names - {it.name.lower() for it in available(call).values()})
+
+
+def may_use_any(call: Call) -> bool:
+    """Whether the caller's role could be enough for one of a repository's commands."""
+    moved = (name for name in _moved(call) if name.startswith(QUALIFIER))
+    return call.role >= min([Role.MEMBER, *(role_for(call, name, Role.MEMBER) for name in moved)])
+
+
+def _moved(call: Call) -> set[str]:
+    return {*call.tx.config.command_roles, *call.bot.command_roles}
 
 
 def _listed(call: Call) -> list[str]:
-    return call.open_session.commands.split() if call.open_session else []
+    """The commands under the agent's key `commands`. A session keeps those that it began with."""
+    if session := call.open_session:
+        return session.commands.split()
+    agent = call.tx.config.agents.get(call.agent)
+    return agent.command_names if agent else []
 
 
 def _search(call: Call) -> Search | None:

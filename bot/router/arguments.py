@@ -15,12 +15,14 @@ __all__ = [
     "Text",
     "bind",
     "canonical",
+    "leading_name",
     "recognise",
     "split_command",
     "take_person",
 ]
 
 _TYPED = re.compile(r"\s*[/!／！](\w[\w-]*(?:[:.][\w-]+)*)(?:\s+(.*))?", re.DOTALL)
+_RUN_TOGETHER = re.compile(r"\s*[/!／！]([a-z][\w-]*)[^\x00-\x7f]", re.ASCII | re.IGNORECASE)
 _NAME = re.compile(r"[a-z][\w:-]*", re.ASCII)
 _AUTOCORRECT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "--"})
 _ID = re.compile(
@@ -48,6 +50,15 @@ def split_command(text: str) -> tuple[str, str] | None:
     """As `recognise`, but also for names that only an agent may have, such as `spec.plan`."""
     found = _TYPED.fullmatch(text)
     return (canonical(found[1]), (found[2] or "").strip()) if found else None
+
+
+def leading_name(text: str) -> str | None:
+    """The name that Chinese text follows without a space, as in `/plan重构` or `/计划重构`."""
+    if found := _RUN_TOGETHER.match(text):
+        return found[1].lower()
+    # After "！", an alias is as likely to begin an exclamation.
+    starts = {own: tuple(s + it for s in "/／" for it in its) for own, its in aliases("zh").items()}
+    return next((own for own in starts if text.lstrip().startswith(starts[own])), None)
 
 
 def canonical(name: str) -> str:

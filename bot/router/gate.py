@@ -10,7 +10,7 @@ from bot.core import access
 from bot.core.commands import ButtonHandler, Command, Needs, Reach, Reply
 from bot.core.refusals import Refusal
 from bot.router import agent_commands, failed_changes, intent, new_places, reach, routing
-from bot.router.arguments import BadArguments, bind, recognise, split_command
+from bot.router.arguments import BadArguments, bind, leading_name, recognise, split_command
 from bot.router.call import Call, role_for
 from bot.router.failed_changes import Change
 from bot.router.lateness import stale_command
@@ -124,10 +124,7 @@ def _press(call: Call, action: str) -> str:
 
 
 def _pass_through(call: Call, name: str, rest: str, message: Message) -> str:
-    theirs = [agent_commands.named(member, name) for member in call.to_each()]
-    if not (all(theirs) and (command := theirs[0])):
-        raise Refusal("unknown_command", name=name)
-    call.require(agent_commands.role_of(call, command))
+    command, *_ = [agent_commands.permitted(member, name) for member in call.to_each()]
     if refusal := intent.objection(call, message):
         raise refusal
     text = f"/{command.name} {reach.without_names(call, rest, message)}".strip()
@@ -142,6 +139,8 @@ def _unknown(call: Call, name: str) -> Refusal | None:
     is_likely = bool(recognise(call.addressed.text))
     ours = call.tx.registry.named(Command) if is_likely else ()
     theirs = agent_commands.available(call)
+    if (start := leading_name(call.addressed.text)) in {*call.tx.registry.named(Command), *theirs}:
+        return Refusal("command_without_space", close=start)
     if close := difflib.get_close_matches(name, [*ours, *theirs], n=1, cutoff=0.75):
         return Refusal("misspelt_command", name=name, close=close[0])
     if None in (call.found_commands or {}).values():
@@ -150,8 +149,6 @@ def _unknown(call: Call, name: str) -> Refusal | None:
     is_text = not is_likely or call.addressed.text.lstrip()[0] in "!！"
     if is_text or not (agent and agent.traits.converses):
         return None
-    if not call.open_session and name in agent.commands:
-        return Refusal("no_session")
     if not (call.open_session or call.guest or choices.workspace(call.tx, call.home)):
         return Refusal("command_before_workspace", name=name)
     return Refusal("unknown_command", name=name)

@@ -79,6 +79,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     allow += session_config.allowance_of(tx, turn).rules
     place = Place(session.bot, session.chat)
     needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
+    command = turn.prompt if turn.origin is Origin.COMMAND else ""
+    is_listed = not command or command.split()[0][1:].lower() in session.commands.split()
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -91,7 +93,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         resume_at=session.resume_at if session.resume else None,
         is_guest=is_guest,
         is_command=turn.origin is Origin.COMMAND,
-        command=turn.prompt if turn.origin is Origin.COMMAND else "",
+        command=command,
+        is_from_repository=not is_listed,
         is_listening=turn.origin is Origin.AGENT,
         is_fork=session.is_fork,
         planning=_planning(session, turn),

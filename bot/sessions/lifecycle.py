@@ -78,7 +78,7 @@ def set_agent(tx: Transaction, session: Session, name: str) -> None:
     agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
     session.permissions = session_config.strictest(session.permissions, agent.permissions)
-    session.commands = " ".join(command.lstrip("/").lower() for command in agent.commands)
+    session.commands = " ".join(agent.command_names)
     session.is_fork, session.mode_chosen_over, session.effort = False, None, None
     sandbox = tx.config.sandbox_for(agent)
     session.sandbox = encode(sandbox) if sandbox else session.sandbox

@@ -6,8 +6,8 @@ from bot.base.translations import Translator
 from bot.core.commands import button
 from bot.core.refusals import Decided, Refusal
 from bot.core.transaction import Transaction
-from bot.link.messages import Fullness, Result
-from bot.router import admission
+from bot.link.messages import AgentCommand, Fullness, Result
+from bot.router import admission, agent_commands
 from bot.router.call import Call
 from bot.sessions import card
 from bot.sessions.reports import LiveTurns
@@ -35,6 +35,7 @@ def compact(call: Call, turn_id: str) -> None:
     if not _can_compact(session):
         raise Refusal("unknown_command", name="compact")
     call = call.in_session(session, card.place_of(session, turn))
+    call.require(agent_commands.role_of(call, AgentCommand("compact")))
     admission.submit(call, admission.draft(call, "/compact", Origin.COMMAND))
     tx.audit(call.place, call.sender.id, "command", "/compact")
     card.draw(tx, turn)

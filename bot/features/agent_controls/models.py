@@ -178,8 +178,9 @@ def _set_model(call: Call, choice: Choice, offer: link.Catalogue) -> str | None:
     wanted, session = choice.value or "", call.open_session
     names = {name.lower(): name for name in reversed(_names(offer))}
     if names and wanted.lower() not in names:
-        [nearest] = difflib.get_close_matches(wanted.lower(), names, n=1, cutoff=0)
-        values = {"agent": choice.agent, "name": code(wanted), "nearest": code(names[nearest])}
+        near = _nearest(wanted.lower(), [*names])
+        hint = call.i18n.markdown("model.nearest", nearest=code(names[near])) if near else ""
+        values = {"agent": choice.agent, "name": code(wanted), "hint": hint}
         return call.i18n.markdown("model.unknown", typed=choice.typed, **values)
     also = ""
     if session and session.effort and not choice.scope and session.effort not in offer.efforts:
@@ -187,6 +188,12 @@ def _set_model(call: Call, choice: Choice, offer: link.Catalogue) -> str | None:
         session.effort = None
     choosing.settle(call, replace(choice, value=names.get(wanted.lower(), wanted)), also=also)
     return None
+
+
+def _nearest(name: str, names: list[str]) -> str | None:
+    """The name that was probably meant: one that is much like it, or else one that contains it."""
+    containing = [other for other in names if name in other]
+    return next(iter(difflib.get_close_matches(name, names, n=1) + containing), None)
 
 
 def _set_effort(call: Call, choice: Choice, offer: link.Catalogue) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from bot.base.roles import Role
+from bot.base.translations import code, one_line
 from bot.core.commands import Category, Command, Reach, Reply, command
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
@@ -20,7 +21,8 @@ from connectors.model import Message
 def show_help(call: Call, topic: Annotated[str, Rest("[COMMAND]")] = "") -> Reply:
     """List the commands that you may use, or explain one."""
     is_ours = help_pages.name_in(topic) in call.tx.registry.named(Command)
-    if is_ours or not (call.message and (where := agent_commands.searches(call))):
+    needs_host = agent_commands.may_use_any(call) and not is_ours
+    if not (needs_host and call.message and (where := agent_commands.searches(call))):
         return _page(call, topic)
     schedule(call.tx, ShowHelp(call.place.bot, call.message, topic, where), call.requester)
     return None
@@ -56,5 +58,16 @@ def _page(call: Call, topic: str) -> str:
         page = help_pages.overview(
             [it for it in entries if Role.STRANGER < it.role <= call.role], i18n
         )
-    is_incomplete = None in (call.found_commands or {}).values()
-    return f"{page}\n\n{i18n.markdown('manual.incomplete')}" if is_incomplete else page
+    return f"{page}\n\n{_warning(call)}".strip()
+
+
+def _warning(call: Call) -> str:
+    if not call.found_commands:
+        return ""
+    if None in call.found_commands.values():
+        return call.i18n.markdown("manual.incomplete")
+    if call.role == Role.OWNER and (names := agent_commands.unmatched_roles(call)):
+        return call.i18n.markdown(
+            "manual.unmatched_roles", names=code(one_line(", ".join(names), 80))
+        )
+    return ""

@@ -10,6 +10,7 @@ from bot.base.roles import Role
 from bot.base.translations import Markdown, Translator, aliases, bullets, one_line
 from bot.core.commands import Category, Command
 from bot.link.messages import AgentCommand
+from bot.router.agent_commands import QUALIFIER
 from bot.router.arguments import canonical
 from connectors.markdown import literal
 
@@ -50,11 +51,12 @@ def of_command(command: Command, role: Role, i18n: Translator) -> Entry:
 
 def of_agent(agent: str, name: str, command: AgentCommand, role: Role, i18n: Translator) -> Entry:
     sample = command.hint.translate(str.maketrans("", "", "[]<>"))
+    key = f"passed.{name}" if f"passed.{name}" in i18n.catalogue else "manual.passed_on"
     return Entry(
         name=name,
         heading=i18n.markdown("category.of_agent", agent=agent),
         usage=f"{name} {command.hint}",
-        about=literal(command.about) or i18n.markdown("manual.passed_on", agent=agent),
+        about=literal(command.about) or i18n.markdown(key, agent=agent),
         example=f"{name} {sample}",
         role=role,
     )
@@ -98,7 +100,7 @@ def page_for(topic: str, entries: Sequence[Entry], role: Role, i18n: Translator)
     name = name_in(topic)
     by_name = {entry.name.lower(): entry for entry in reversed(entries)}
     usable = [entry for entry in entries if entry.role <= role]
-    if entry := by_name.get(name):
+    if entry := by_name.get(name) or by_name.get(name.removeprefix(QUALIFIER)):
         return _explain(entry, role, i18n)
     if name == MORE:
         added = (it for it in usable if it.is_added)

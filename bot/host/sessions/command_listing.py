@@ -16,11 +16,15 @@ from bot.link.command_folders import CommandFolder
 MAX_COMMANDS = 200
 FETCH_PATIENCE = 5.0
 
-_ACCESS = {"login", "logout", "auth", "permissions", "permission", "approvals", "yolo", "sandbox"}
-_SETTINGS = {"config", "settings", "mode", "model", "trust", "hooks", "mcp", "plugin", "plugins"}
-_CLOSED = _ACCESS | _SETTINGS | {"allowed-tools", "add-dir", "extensions", "policies", "auto"}
-"""What agents call their commands that change permissions or logins."""
-_CLOSED_WORDS = _CLOSED | {"approve", "approval", "bypass", "allow", "signin", "signout"}
+_CLOSED = {
+    *("login", "logout", "signin", "signout", "sign-in", "sign-out", "auth", "setup-token"),
+    *("permission", "permissions", "approvals", "allowed-tools", "add-dir", "policies", "trust"),
+    *("mode", "auto", "yolo", "sandbox", "fewer-permission-prompts"),
+    *("config", "update-config", "settings", "model", "hooks", "mcp"),
+    *("plugin", "plugins", "extensions"),
+}
+"""What agents call their commands that change permissions, settings or logins."""
+_CLOSED_WORDS = _CLOSED | {"approve", "approval", "bypass", "allow"}
 
 
 async def find(

@@ -53,10 +53,13 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
     known = await known_to_agent(turn, folders, name)
     found = known or ([] if turn.start.is_guest else await _named(source, folders, name))
     if not found:
+        if turn.start.is_from_repository:  # The agent might run a built-in one of that name.
+            raise Failed("agent_error", output=f"This session's checkout has no command {name}.")
         if not all(folder.invocation for folder in folders):
             turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # OpenCode expands arguments too.
         return
-    site, template = found[0]
+    # Another skill's folder may have this name too, and that skill may need a higher role.
+    site, template = min(found, key=lambda it: it[1].names[0].lower() != name.lower())
     path = site.relative(str(template.path)) or template.path
     if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
         raise Failed("agent_error", output=f"This turn may not read {template.path}.")
@@ -67,7 +70,8 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
         turn.prompt = f"{invocation} {arguments}".strip()
     else:
         turn.prompt = await _render(turn, site, template, arguments) + rest
-        turn.start = replace(turn.start, is_command=False)
+        agent = replace(turn.start.agent, model=template.model or turn.start.agent.model)
+        turn.start = replace(turn.start, agent=agent, is_command=False)
 
 
 async def _named(

@@ -14,6 +14,8 @@ MAX_ABOUT, MAX_HINT = 280, 80
 NAME = re.compile(r"(?=.{1,64}\Z)\w[\w-]*(?:[:.][\w-]+)*")
 
 _SIMPLE_NAME = re.compile(r"[\w-]+", re.ASCII)
+_MODEL = re.compile(r"\w[\w.:/@\[\]-]{0,199}")
+_QUOTED = re.compile(r"""(["'])(.*)\1(?: #.*)?""")
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # Agents accept headers that are not YAML, such as `argument-hint: [from] [to]`.
 _FIELD = re.compile(r"^(\S.*?)(?::[ \t]*(?:[|>][-+]?$)?(.*(?:\n(?:[ \t-].*)?$)*))?$", re.MULTILINE)
@@ -21,7 +23,7 @@ _HARMLESS = {
     *("name", "description", "argument-hint", "arguments", "when_to_use", "user-invocable"),
     *("disable-model-invocation", "model", "effort", "license", "metadata"),
 }
-_SHELL = re.compile(r"```!\s*\n?(?s:(.*?))\n?```|(?<!\S)!`([^`]+)`")
+_SHELL = re.compile(r"```!\s*+(?s:(.*?))\n?```|(?<!\S)!`([^`]+)`")
 _GEMINI_SHELL = re.compile(r"!\{((?:[^{}]|\{[^{}]*\})*)\}")
 _BLANK = re.compile(r"\$(?:ARGUMENTS\[(\d{1,2})\]|(\d{1,2})\b|(ARGUMENTS|[a-z_]\w*))")
 
@@ -48,11 +50,20 @@ class Template:
     @property
     def is_for_agent(self) -> bool:
         """Whether its agent can run it by itself, and would stay within the turn's mode."""
+        name = self.names[0]
         if self.folder.is_literal:  # Such an agent passes over an odd skill without a word.
-            is_fit = "description" in self.fields and bool(_SIMPLE_NAME.fullmatch(self.names[0]))
+            is_complete = self.fields.get("name") == name and self.fields.get("description")
+            is_fit = bool(is_complete and _SIMPLE_NAME.fullmatch(name))
         else:
-            is_fit = not (self.may_grant or self.shell_commands)
+            # A built-in command wins over a skill that has its name from its header alone.
+            is_fit = name == self.names[-1] and not (self.may_grant or self.shell_commands)
         return bool(self.folder.invocation and is_fit)
+
+    @property
+    def model(self) -> str | None:
+        """The model that it asks to be run with."""
+        found = self.folder.sets_model and _MODEL.match(self.fields.get("model", ""))
+        return found[0] if found and found[0] != "inherit" else None
 
     @property
     def shell_commands(self) -> list[str]:
@@ -66,7 +77,8 @@ class Template:
         return [self.body] if self.folder.is_literal else _SHELL.split(self.body)[::3]
 
     def describe(self) -> AgentCommand:
-        about = self.fields.get("description") or self.body.strip().partition("\n")[0].lstrip("# ")
+        first_line = self.body.lstrip("-# \t\n").partition("\n")[0]
+        about = self.fields.get("description") or first_line
         hint = self.fields.get("argument-hint", "")
         return AgentCommand(self.names[0], about[:MAX_ABOUT], hint[:MAX_HINT])
 
@@ -86,15 +98,15 @@ class Template:
 
 def parse(folder: CommandFolder, name: str, content: bytes) -> Template | None:
     """Read the file that has this name inside a folder. None if it is no command."""
-    text, inside = (
-        "\n".join(content.decode("utf-8-sig", "replace").splitlines()),
-        PurePosixPath(name),
-    )
+    if b"\0" in content:  # UTF-16, or no text at all. No agent reads either.
+        return None
+    inside = PurePosixPath(name)
+    text = "\n".join(content.decode("utf-8-sig", "replace").splitlines())
     if inside.suffix == ".toml":
         fields, body = _of_toml(text)
     elif header := _HEADER.match(text):
         found = _FIELD.findall(header[1])
-        fields = {key: " ".join(value.split()).strip("\"'") for key, value in found}
+        fields = {key: _unquoted(value) for key, value in found}
         body = text[header.end() :]
         if _FIELD.sub("", header[1]).strip():
             fields["unread"] = ""  # The agent may find fields in what is left.
@@ -107,6 +119,11 @@ def parse(folder: CommandFolder, name: str, content: bytes) -> Template | None:
     if not (valid := tuple(filter(NAME.fullmatch, names))) or not (body.strip() or fields):
         return None
     return Template(folder=folder, path=folder.path / inside, names=valid, fields=fields, body=body)
+
+
+def _unquoted(value: str) -> str:
+    value = " ".join(value.split())
+    return found[2] if (found := _QUOTED.fullmatch(value)) else value
 
 
 def _of_toml(text: str) -> tuple[dict[str, str], str]:

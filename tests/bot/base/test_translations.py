@@ -25,7 +25,7 @@ def placeholders(text):
 
 
 def test_the_catalogues_are_in_step():
-    aliases = {f"alias.{it.name}" for it in COMMANDS}
+    aliases = {f"alias.{it.name}" for it in COMMANDS} | {"alias.compact"}
     assert CHINESE.keys() - aliases == ENGLISH.keys() | {f"help.{it.name}" for it in COMMANDS}
     for key, text in ENGLISH.items():
         assert placeholders(CHINESE[key]) == placeholders(text), key

@@ -63,7 +63,8 @@ def read(tmp_path):
         ("workspaces:\n  app: {}", ":2: workspaces.app.path: missing"),
         ("workspaces:\n  a: {path: ., copy: ../x}", ":2: workspaces.a.copy: name files inside"),
         ("command_roles:\n  nwe: owner", ":2: command_roles.nwe: no such command; did you mean"),
-        ("command_roles:\n  Deploy: owner", ":2: command_roles.Deploy: no such command"),
+        ("command_roles:\n  deploy: owner", ":2: command_roles.deploy: no such command"),
+        ("command_roles:\n  repo:Deploy: owner", ":2: command_roles.repo:Deploy: no such command"),
         ("command_roles:\n  pair: guest", ":2: command_roles.pair: no such command"),
         (
             SLACK.replace("xoxb", "?").replace("xapp", "xoxb").replace("?", "xapp"),

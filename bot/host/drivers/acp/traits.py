@@ -15,8 +15,8 @@ OPENCODE = Traits(
     commands=("compact", "init"),
     # It would run a command's inline shell, and read its `@path`, without asking.
     command_folders=(
-        CommandFolder(path=PurePosixPath(".opencode/commands"), first_argument=1),
-        CommandFolder(path=PurePosixPath(".opencode/command"), first_argument=1),
+        CommandFolder(path=PurePosixPath(".opencode/commands"), first_argument=1, sets_model=True),
+        CommandFolder(path=PurePosixPath(".opencode/command"), first_argument=1, sets_model=True),
         *skills_in(".opencode", ".agents", ".claude", depth=3),
     ),
     variables=("OPENCODE_*",),

@@ -63,6 +63,7 @@ async def test_a_real_model_that_is_not_listed_is_taken(chat, claude):
     assert "no levels of effort" in await chat.owner.say("/effort high")
     for typo in ("claude-haiku-4-5x", "claude-opus-5-66", "gpt-5.1"):
         assert "lists no model" in await chat.owner.say(f"/model {typo}")
+    assert "nearest" not in await chat.owner.say("/model gemini")
 
 
 @pytest.mark.parametrize(

@@ -51,13 +51,17 @@ async def test_commands_are_listed_and_pass_before_any_agent_has_run(
 @pytest.mark.platforms("slack", "lark")
 async def test_an_advertised_command_passes_the_gate_like_ours(chat, workspace):
     chat.use_puppet()
-    chat.settings["command_roles"] = {"deploy": "owner"}
+    chat.settings["command_roles"] = {"repo:deploy": "owner", "repo:relaese": "owner"}
     write(workspace, {f"{name}.command": "" for name in ("web", "deploy", "toggle-yolo", "logout")})
+    write(workspace, {"release.command": ""})
     listed = await chat.member.read("!help")
     assert [name in listed for name in ("web`", "deploy", "yolo", "logout")] == [1, 0, 0, 0]
-    for typed in ("!deploy", "!repo:deploy"):
+    for typed in ("!deploy", "!repo:deploy", "!release"):
         assert "needs the owner role" in await chat.member.say(typed)
+    assert "names `relaese`, which this repository does not" in await chat.owner.read("/help")
     assert "no command" in await chat.owner.say("/logout")
+    for typed in ("/plan重构登录", "/计划重构登录", "!web搜索"):
+        assert "Put a space after" in await chat.owner.say(typed)
     assert "!important news" in await chat.member.ask("!important news")
 
     await chat.owner.say("/reply-mode group")
@@ -73,7 +77,8 @@ async def test_an_advertised_command_passes_the_gate_like_ours(chat, workspace):
 async def test_a_host_that_does_not_answer_is_not_taken_to_have_no_commands(chat, monkeypatch):
     chat.use_puppet()
     await chat.owner.say("/help")
-    monkeypatch.setattr(agent_commands, "DEADLINE", 0.1)
+    monkeypatch.setattr(agent_commands, "SILENCE", 0.1)
+    monkeypatch.setattr(agent_commands, "DEADLINE", 3600)
     os.kill(host := chat.gateway.host_pid, signal.SIGSTOP)
     try:
         assert "the repository's commands are missing" in await chat.owner.say("/help")
@@ -87,10 +92,36 @@ async def test_a_guest_neither_sees_nor_runs_them_and_an_empty_list_closes_them(
     write(chat.workspace, {".claude/commands/fix.md": "Fix"})
     await chat.owner.say(f"/grant @{(guest := chat.person('guest')).id}")
     assert "fix" not in await guest.read("!help")
+    assert "summary" in await chat.owner.say("!help 压缩")
+    assert "no session here" in await chat.owner.say("!压缩")
     assert "needs the member role" in await guest.say("!fix")
     claude["commands"] = []
     await chat.restart()
     assert "no command" in await chat.owner.say("/fix")
+
+
+@one_platform
+async def test_a_command_runs_its_own_file_with_its_own_model(chat, claude, model, workspace):
+    files = {
+        "skills/a/SKILL.md": "---\nname: clear\n---\ncue-clear",
+        "skills/quick/SKILL.md": "---\nname: other\n---\ncue-other",
+        "commands/quick.md": "---\nmodel: haiku # Cheap\nallowed-tools: Bash\n---\ncue-quick",
+        "commands/reset.md": "cue-reset",
+    }
+    write(workspace / ".claude", files)
+    await chat.owner.ask("/quick")
+    assert model.heard("cue-quick")
+    assert "haiku" in model.requests[-1]["model"]
+    await chat.owner.ask("/clear")
+    assert "cue-quick" in model.heard("cue-clear"), "Claude's own /clear would have emptied it"
+    assert "haiku" not in model.requests[-1]["model"]
+
+    model.script("cue-wait", Use("Bash", {"command": "touch made"}))
+    first = await (await chat.owner.say("cue-wait")).until("Waiting for approval")
+    queued = await chat.owner.say("/reset")
+    (workspace / ".claude/commands/reset.md").unlink()
+    await first.click("Deny")
+    assert "has no command reset" in await queued.until_done()
 
 
 @one_platform

@@ -14,6 +14,7 @@ FOLDERS = SKILLS, COMMANDS = drivers()["claude"].traits(None).command_folders
     ("text", "about", "hint"),
     [
         ("# Fix it\nNow.", "Fix it", ""),
+        ("---\ndescription: Fix 'it'\nargument-hint: \"a\" # b\n---\nGo", "Fix 'it'", "a"),
         ("---\ndescription: 'A: b'\nargument-hint: [a] [b]\n---\nGo", "A: b", "[a] [b]"),
         (
             "\ufeff---\r\ndescription: >-\r\n  One\r\n\r\n  two\r\nmodel: x\r\n---\r\nGo",
@@ -69,6 +70,7 @@ async def test_a_folder_and_a_commit_give_the_same_and_no_link_leads_to_a_secret
     for name, text in files.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / name).write_text(text)
+    (workspace / ".claude/commands/wide.md").write_text("Wide", "utf-16")
     (tmp_path / "outside.md").write_text("secret")
     (workspace / ".env").write_text("secret")
     links = {".claude/skills": "../kept/skills", "kept/skills/two": "../two"}
