@@ -11,6 +11,7 @@ from bot.router import hooks, seats, session_groups, workspace_picker
 from bot.router.call import Call
 from bot.sessions import budgets, busy, card, choices, context, lifecycle, preparation, queue
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
+from bot.sessions.excerpts import as_typed
 from bot.sessions.preparation import Prepare
 from connectors.base import History
 from connectors.model import Attachment, Message
@@ -40,7 +41,7 @@ def addressees(call: Call) -> list[Call]:
 
 def draft(call: Call, prompt: str, origin: Origin) -> Turn:
     tx = call.tx
-    session = session_for(call, prompt)
+    session = session_for(call, as_typed(prompt, origin, call.i18n))
     there = replace(call.place, thread=call.place.thread or call.home.thread)
     if not (
         session.workspace

@@ -20,6 +20,7 @@ from bot.router import routing, seats
 from bot.router.admission import admit, assign_member, check_request
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
+from bot.sessions.excerpts import as_typed
 from connectors.base import Group, Groups, Sent
 from connectors.card import Card, Quote
 from connectors.errors import ConnectorError, Refused, TryAgain
@@ -73,7 +74,8 @@ def start_thread(
         return _begin(_move(call, replace(place, thread=message.id)), text, fork_of, origin)
     check_request(replace(call, latest=None), text)
     key = new_id()
-    posts.show(call.tx, replace(place, thread=None), key, _introduction(call, "topic", text))
+    introduction = _introduction(call, "topic", as_typed(text, origin, call.i18n))
+    posts.show(call.tx, replace(place, thread=None), key, introduction)
     job = CreateThread(place.bot, message, text, key, fork_of, origin)
     schedule(call.tx, job, call.requester, holds=True)
     return "thread"
@@ -122,8 +124,9 @@ class CreateGroup(Job, frozen=True, tag="birth"):
             )
         )
         choices.inherit(tx, call.home, chats.editable(tx.db, self.bot, group.chat))
-        posts.say(tx, there, _introduction(call, "group", self.text))
-        link = call.i18n.markdown("group.link", name=self.name, url=Markdown(group.link))
+        request, name = (as_typed(it, self.origin, call.i18n) for it in (self.text, self.name))
+        posts.say(tx, there, _introduction(call, "group", request))
+        link = call.i18n.markdown("group.link", name=name, url=Markdown(group.link))
         posts.say(tx, call.place, link)
         _run(_move(call, there), self.text, self.fork_of, self.origin)
 

@@ -20,6 +20,7 @@ from bot.core.places import Place
 from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.link.messages import Result
+from bot.sessions.excerpts import as_typed
 from connectors.card import Card
 from connectors.model import Person
 from storage import chats, floods, jobs, outbox, turns
@@ -55,7 +56,7 @@ class Digest(Job, frozen=True, tag="digest"):
             if turn and not turn.started_at:  # One that has started has a card.
                 is_waiting = turn.state in turns.UNSTARTED
                 group = waiting if is_waiting else replies[_ending(turn, i18n)]
-                group.append(_excerpt(tx, turn.prompt))
+                group.append(_excerpt(tx, as_typed(turn.prompt, turn.origin, i18n)))
         parts = [_queued(waiting, i18n)] if waiting else []
         parts += (_group(text, messages, i18n) for text, messages in replies.items())
         if parts:

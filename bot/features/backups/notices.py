@@ -17,6 +17,7 @@ from bot.core.jobs import Job
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.sessions import card
+from bot.sessions.excerpts import as_typed
 from connectors.card import Card, Status
 from connectors.model import Address
 from storage import sessions, turns
@@ -156,7 +157,7 @@ def _describe(tx: Transaction, i18n: Translator, turn: Turn) -> Markdown:
     """Describe a dropped turn. Its prompt is quoted only if someone wrote it in the chat."""
     time = f"{tx.config.local(turn.created_at):%Y-%m-%d %H:%M}"
     if turn.message:
-        text = one_line(tx.config.mask.text(turn.prompt), EXCERPT)
+        text = one_line(tx.config.mask.text(as_typed(turn.prompt, turn.origin, i18n)), EXCERPT)
         return i18n.markdown("restore.turn", time=time, text=text)
     return i18n.markdown("restore.unasked_turn", time=time, origin=turn.origin.value)
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from bot.base.roles import Role
-from bot.base.translations import one_line
 from bot.core.commands import Category, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.admission import check_request
 from bot.router.call import Call
 from bot.sessions import busy, parking, queue
+from bot.sessions.excerpts import excerpt
 from connectors.markdown import literal
 from storage import turns
 from storage.tables import Session, Turn
@@ -22,7 +22,7 @@ def show_queue(call: Call) -> Reply:
     waiting = (turn for turn in line if turn.state in (*turns.UNSTARTED, "resuming"))
     lines = (
         f"{number}. {literal(call.tx.name_of(call.place.bot, turn.asker))}: "
-        + literal(one_line(turn.prompt[:500], 80))
+        + literal(excerpt(turn, call.i18n))
         for number, turn in enumerate(waiting, 1)
     )
     parts = "\n".join(lines), *parking.describe(call.tx, line, call.i18n)

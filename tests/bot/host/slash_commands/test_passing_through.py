@@ -31,6 +31,7 @@ async def test_commands_are_listed_and_pass_before_any_agent_has_run(
 
     assert "Done" in await chat.owner.ask("!fix 12 quickly")
     assert model.heard("cue-fix [12 quickly]", "<command-name>/Fix")
+    assert chat.spelled("/Fix 12 quickly") in await chat.owner.say("/status")
     await chat.restart()
     listed = await chat.owner.read("/help")
     for name in ("fix", "a", "repo:review", "spec.plan", "init"):
