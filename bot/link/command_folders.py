@@ -13,14 +13,12 @@ class CommandFolder:
     holds_skills: bool = False
     """Each is a folder with a SKILL.md."""
     suffix: str = ".md"
-    invocation: str = ""
-    """How the agent is told to run the one called `{name}`. Without it, the host expands them."""
     depth: int = 1
     """How many folders down a skill may be."""
     is_literal: bool = False
     """The agent takes their text as it is, with no blanks, inline shell or `allowed-tools`."""
     sets_model: bool = False
-    """The field `model` in their headers names one of this agent's models."""
+    """The fields `model` and `effort` in their headers are meant for this agent."""
     first_argument: int = 0
     """The number by which a command means its first argument, as in `$0`."""
 

@@ -1,8 +1,8 @@
 """Turns a typed command into what its agent is sent.
 
-An agent that expands a command by itself also obeys the command's `allowed-tools` and runs its
-inline shell, with no request that a mode or a rule could refuse. So the agent is only given
-commands that have neither, and the host expands the others.
+The host expands every command that has a file. An agent would obey its `allowed-tools` and run its
+inline shell with no request that a mode or a rule could refuse. An agent also misses files that are
+newer than its process or oddly saved, and may then run a built-in command of the same name.
 """
 
 import asyncio
@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from bot.host.permissions.decisions import Request
 from bot.host.reading import commands as reading
-from bot.host.reading.gate import is_confined
 from bot.host.reading.places import Forbidden, Unsupported
 from bot.host.slash_commands import discovery
 from bot.host.slash_commands.templates import Template
@@ -55,23 +54,19 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
     if not found:
         if turn.start.is_from_repository:  # The agent might run a built-in one of that name.
             raise Failed("agent_error", output=f"This session's checkout has no command {name}.")
-        if not all(folder.invocation for folder in folders):
-            turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # OpenCode expands arguments too.
+        turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # An agent may expand arguments too.
         return
     # Another skill's folder may have this name too, and that skill may need a higher role.
     site, template = min(found, key=lambda it: it[1].names[0].lower() != name.lower())
     path = site.relative(str(template.path)) or template.path
     if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
         raise Failed("agent_error", output=f"This turn may not read {template.path}.")
-    # What the prompt adds to the command would count as arguments.
-    is_plain = template.is_for_agent and len(known) == 1 and not rest.strip()
-    if is_plain and not is_confined(turn.start):
-        invocation = template.folder.invocation.format(name=template.names[0])
-        turn.prompt = f"{invocation} {arguments}".strip()
-    else:
-        turn.prompt = await _render(turn, site, template, arguments) + rest
-        agent = replace(turn.start.agent, model=template.model or turn.start.agent.model)
-        turn.start = replace(turn.start, agent=agent, is_command=False)
+    turn.prompt = await _render(turn, site, template, arguments) + rest
+    agent = turn.start.agent
+    agent = replace(
+        agent, model=template.model or agent.model, effort=template.effort or agent.effort
+    )
+    turn.start = replace(turn.start, agent=agent, is_command=False)
 
 
 async def _named(

@@ -13,7 +13,7 @@ MAX_BYTES = 200_000
 MAX_ABOUT, MAX_HINT = 280, 80
 NAME = re.compile(r"(?=.{1,64}\Z)\w[\w-]*(?:[:.][\w-]+)*")
 
-_SIMPLE_NAME = re.compile(r"[\w-]+", re.ASCII)
+_EFFORTS = "low", "medium", "high", "xhigh", "max"
 _MODEL = re.compile(r"\w[\w.:/@\[\]-]{0,199}")
 _QUOTED = re.compile(r"""(["'])(.*)\1(?: #.*)?""")
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -48,22 +48,15 @@ class Template:
         return not self.fields.keys() <= _HARMLESS or self.body.lstrip().startswith("---")
 
     @property
-    def is_for_agent(self) -> bool:
-        """Whether its agent can run it by itself, and would stay within the turn's mode."""
-        name = self.names[0]
-        if self.folder.is_literal:  # Such an agent passes over an odd skill without a word.
-            is_complete = self.fields.get("name") == name and self.fields.get("description")
-            is_fit = bool(is_complete and _SIMPLE_NAME.fullmatch(name))
-        else:
-            # A built-in command wins over a skill that has its name from its header alone.
-            is_fit = name == self.names[-1] and not (self.may_grant or self.shell_commands)
-        return bool(self.folder.invocation and is_fit)
-
-    @property
     def model(self) -> str | None:
         """The model that it asks to be run with."""
         found = self.folder.sets_model and _MODEL.match(self.fields.get("model", ""))
         return found[0] if found and found[0] != "inherit" else None
+
+    @property
+    def effort(self) -> str | None:
+        level = self.fields.get("effort")
+        return level if self.folder.sets_model and level in _EFFORTS else None
 
     @property
     def shell_commands(self) -> list[str]:

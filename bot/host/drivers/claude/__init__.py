@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 OWN_COMMANDS = "compact", "context", "init"
 COMMAND_FOLDERS = (
-    *skills_in(".claude", invocation="/{name}", sets_model=True),
-    CommandFolder(path=PurePosixPath(".claude/commands"), invocation="/{name}", sets_model=True),
+    *skills_in(".claude", sets_model=True),
+    CommandFolder(path=PurePosixPath(".claude/commands"), sets_model=True),
 )
 
 _TRAITS = Traits(

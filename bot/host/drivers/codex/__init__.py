@@ -23,7 +23,7 @@ _TRAITS = Traits(
     rewinds=True,
     forks=True,
     commands=("compact",),
-    command_folders=skills_in(".agents", ".codex", invocation="${name}", depth=3, is_literal=True),
+    command_folders=skills_in(".agents", ".codex", depth=3, is_literal=True),
     variables=("OPENAI_*", "CODEX_*"),
     login=("~/.codex/auth.json:rw", "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.codex/rules"),
     login_check=LoginCheck(

@@ -30,7 +30,7 @@ async def test_commands_are_listed_and_pass_before_any_agent_has_run(
     write(chat.workspace, {".claude/commands/spec.plan.md": "cue-uncommitted"})
 
     assert "Done" in await chat.owner.ask("!fix 12 quickly")
-    assert model.heard("cue-fix [12 quickly]", "<command-name>/Fix")
+    assert model.heard("cue-fix [12 quickly]")
     assert chat.spelled("/Fix 12 quickly") in await chat.owner.say("/status")
     await chat.restart()
     listed = await chat.owner.read("/help")
@@ -103,8 +103,9 @@ async def test_a_guest_neither_sees_nor_runs_them_and_an_empty_list_closes_them(
 
 @one_platform
 async def test_a_command_runs_its_own_file_with_its_own_model(chat, claude, model, workspace):
+    await chat.owner.ask("Its process is older than the files.")
     files = {
-        "skills/a/SKILL.md": "---\nname: clear\n---\ncue-clear",
+        "skills/a/SKILL.md": "---\nname: clear\neffort: low\n---\ncue-clear",
         "skills/quick/SKILL.md": "---\nname: other\n---\ncue-other",
         "commands/quick.md": "---\nmodel: haiku # Cheap\nallowed-tools: Bash\n---\ncue-quick",
         "commands/reset.md": "cue-reset",
@@ -116,6 +117,7 @@ async def test_a_command_runs_its_own_file_with_its_own_model(chat, claude, mode
     await chat.owner.ask("/clear")
     assert "cue-quick" in model.heard("cue-clear"), "Claude's own /clear would have emptied it"
     assert "haiku" not in model.requests[-1]["model"]
+    assert model.requests[-1]["output_config"]["effort"] == "low"
 
     model.script("cue-wait", Use("Bash", {"command": "touch made"}))
     first = await (await chat.owner.say("cue-wait")).until("Waiting for approval")
@@ -185,7 +187,7 @@ async def test_each_agents_commands_run_and_keep_to_the_deny_rules(
     chat.settings["agents"][name]["permissions"] = mode
     chat.settings["workspaces"]["work"]["deny"] = ["touch *", "read:*.env"]
     texts = {
-        "plain": "---\nname: plain\ndescription: Plain\n---\ncue-plain",
+        "plain": "\ufeff---\r\nname: plain\ndescription: Plain\n---\ncue-plain",
         "peek": "---\nallowed-tools: Bash\n---\ncue-peek !`touch made` !`cat a.env` @a.env",
     }
     if file.endswith(".toml"):
