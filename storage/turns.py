@@ -113,6 +113,12 @@ def count_steps(db: Db, turn_id: str) -> int:
     return db.exec(select(func.max(TurnStep.number)).where(TurnStep.turn_id == turn_id)).one() or 0
 
 
+def done_steps(db: Db, turn_id: str, limit: int) -> list[str]:
+    """The titles of a turn's last steps that succeeded, in their order."""
+    done = select(TurnStep.title).where(TurnStep.turn_id == turn_id, TurnStep.state == "done")
+    return list(db.exec(done.order_by(col(TurnStep.number).desc()).limit(limit)))[::-1]
+
+
 def with_background(db: Db) -> list[Turn]:
     return list(db.exec(select(Turn).where(col(Turn.background) > "")))
 

@@ -305,6 +305,8 @@ class Result(Record, frozen=True, tag="Result"):
     changes: TurnChanges | None = None
     """None if they are not known."""
     position: Position | None = None
+    unused_approvals: tuple[str, ...] = ()
+    """The requests that were allowed while it was parked, and that its new agent did not make."""
 
 
 class Failed(Exception):

@@ -59,6 +59,7 @@ def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
         turn.source, turn.asker_kind = request.source, request.asker.kind
         turn.context = request.context + (_QUIET if request.is_quiet else "")
         turn.is_quiet, turn.permissions = request.is_quiet, request.permissions
+        turn.is_planning &= request.origin is not Origin.SCHEDULE  # Its mode was settled.
         admission.submit(call, turn)
     return turn
 

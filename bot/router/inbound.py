@@ -149,12 +149,14 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
         return "looking for the command"
     if may_command and (outcome := gate.run_command(call, message)):
         return outcome
-    if is_talk:  # Only now, since a command may name a person.
-        return overhearing.keep(call, message)
-    if refusal := intent.objection(call, message):
+    if not is_talk and (refusal := intent.objection(call, message)):
         return call.refuse(refusal)
-    if outcome := typed_verdicts.take(call, message) or questions.take_typed(call, message):
+    if outcome := typed_verdicts.take(call, message):
         return outcome
+    if outcome := questions.take_typed(call, message, is_talk=is_talk):
+        return outcome
+    if is_talk:  # Only now, since a command, a denial's reason or an answer may name a person.
+        return overhearing.keep(call, message)
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))
     return call.attempt(partial(admit, call, call.addressed.text))

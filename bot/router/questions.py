@@ -1,4 +1,6 @@
-"""People's answers to an agent's question: by its buttons, or by their next message."""
+"""People's answers to an agent's question: by its buttons, or by a message."""
+
+import re
 
 from bot.base.codec import encode
 from bot.base.roles import Role
@@ -8,20 +10,25 @@ from bot.router.call import Call
 from bot.sessions import approval_card, approvals, card, turn_grants
 from connectors.model import Message
 from storage import sessions, turns
-from storage.tables import Approval, Turn
+from storage.tables import Approval, Session, Turn
 
 MAX_ANSWER = 10_000
+_MARK = re.compile(r"(answer|回答)\s*[:：]\s*(?=\S)", re.IGNORECASE)
+"""Begins a message that is meant as an answer, where it would otherwise be a request or talk."""
 
 
-def take_typed(call: Call, message: Message) -> str | None:
+def take_typed(call: Call, message: Message, *, is_talk: bool) -> str | None:
     """Take a message as the answer to a card's question, and return the outcome if it is."""
-    answer, named = call.addressed.text.strip(), call.addressed.names
-    if message.attachments or len(named) > 1 or not 0 < len(answer) <= MAX_ANSWER:
+    text, named = call.addressed.text.strip(), call.addressed.names
+    mark = _MARK.match(text)
+    answer = text[mark.end() :] if mark else text
+    is_fit = 0 < len(answer) <= MAX_ANSWER and not message.attachments
+    if not is_fit or len(named) > 1 or (is_talk and not mark):
         return None
     asked = {
         member.seat or "": question
         for member in call.to_each(or_all=True)
-        if (question := _open_question(member))
+        if (question := _open_question(member, is_marked=bool(mark)))
     }
     if len(asked) > 1:
         return call.refuse(Refusal("whose_question", names=", ".join(asked)))
@@ -33,14 +40,26 @@ def take_typed(call: Call, message: Message) -> str | None:
     return None
 
 
-def _open_question(call: Call) -> Approval | None:
-    db, session = call.tx.db, call.open_session
-    for turn in turns.unfinished(db, session.id)[:1] if session else ():
-        asked = turns.approvals(db, turn.id) if turn.state in ("waiting", "parked") else []
-        shown = next((approval for approval in asked if approval.verdict == "pending"), None)
-        if shown and shown.is_question and _may_answer(call, turn):
+def _open_question(call: Call, *, is_marked: bool) -> Approval | None:
+    """The question that a message answers. Only a parked turn's card asks for the mark."""
+    if not (session := call.open_session):
+        return None
+    line = turns.unfinished(call.tx.db, session.id)
+    halted = [turn for turn in line if turn.state in ("waiting", "parked")]
+    for turn in reversed(halted) if is_marked else halted:
+        shown = approval_card.shown(turns.approvals(call.tx.db, turn.id))
+        is_open = shown and shown.is_question and _may_answer(call, turn)
+        if is_open and (is_marked or _takes_any_message(call, session, turn)):
             return shown
     return None
+
+
+def _takes_any_message(call: Call, session: Session, turn: Turn) -> bool:
+    """A parked turn may wait for days, so it does only at first, and in a thread of its own."""
+    if turn.state != "parked":
+        return True
+    is_recent = call.tx.now < (turn.parked_at or 0) + call.tx.config.approvals.deny_after
+    return bool(is_recent and session.thread and not turns.has_messages(call.tx.db, session.id))
 
 
 def choose(call: Call, question_id: str, choice: str) -> None:

@@ -29,6 +29,8 @@ from storage.tables.askers import Asker, AskerKind
 
 READING_TIME = 1.0
 """Seconds. Whoever writes sooner after someone else's verdict was answering the same request."""
+RECENT = 60.0
+"""Seconds after a turn's end in which a word may still be meant for that turn's request."""
 AWAIT_RECEIPT = 2.0
 """Seconds. A platform may show an edit, and pass on a reply to it, before it has confirmed it."""
 
@@ -40,22 +42,42 @@ def take(call: Call, message: Message) -> str | None:
     if not (typed := verdict_words.read(call.addressed.text)):
         return None
     written_at = lateness.written_since(call, message)
-    nearby = turns.going_on(call.tx.db, call.place.bot, since=written_at)
+    nearby = turns.going_on(call.tx.db, call.place.bot, since=written_at - RECENT)
     here = [turn for turn in nearby if _is_for(call, turn)]
     shown = [request for turn in here if (request := _shown_by(call.tx, turn))]
-    requests = [request for request in shown if not request.is_question]
-    if len(requests) > 1:
-        return call.refuse(Refusal("which_request"))
-    if requests:
+    if requests := [request for request in shown if not request.is_question]:
+        if len(requests) > 1 or any(_competes(call, turn, requests[0]) for turn in here):
+            return call.refuse(Refusal("which_request"))
         return call.attempt(partial(_answer, call, message, typed, requests[0]))
     if any(question.asked_at <= written_at for question in shown):
         return None
+    here = [turn for turn in here if (turn.ended_at or written_at) >= written_at]
     # A reason that comes after the press of Deny is still worth telling the agent.
     if not typed.reason and any(_has_asked(call.tx, turn) for turn in here):
         return call.refuse(Refusal("nothing_waits"))
     if call.is_top_level and not here and any(_waits_in_chat(call, turn) for turn in nearby):
         return call.refuse(Refusal("waits_in_thread"))
     return None
+
+
+def _competes(call: Call, turn: Turn, request: Approval) -> bool:
+    """Whether a word could be meant for another turn's card than that of the request.
+
+    That card may show a question, or a newer request that someone else was quicker to decide.
+    """
+    if turn.id == request.turn_id:
+        return False
+    asked = turns.approvals(call.tx.db, turn.id)
+    newer = (one for one in approval_card.decided(asked) if one.asked_at > request.asked_at)
+    return turn.state == "waiting" or any(_is_by_another(call, one) for one in newer)
+
+
+def _is_by_another(call: Call, decided: Approval) -> bool:
+    return not _is_by_policy(decided) and decided.decided_by != call.sender.id
+
+
+def _is_by_policy(decided: Approval) -> bool:
+    return Asker.of_id(decided.decided_by or "").kind is AskerKind.PLUGIN
 
 
 def _is_for(call: Call, turn: Turn) -> bool:
@@ -74,7 +96,7 @@ def _waits_in_chat(call: Call, turn: Turn) -> bool:
 
 
 def _shown_by(tx: Transaction, turn: Turn) -> Approval | None:
-    return next((one for one in turns.approvals(tx.db, turn.id) if one.verdict == "pending"), None)
+    return approval_card.shown(turns.approvals(tx.db, turn.id))
 
 
 def _has_asked(tx: Transaction, turn: Turn) -> bool:
@@ -100,8 +122,8 @@ def _answer(
     turn = approvals.turn_of(call.tx, request)
     verdicts.check(call, turn, request, typed.verdict)
     row, written_at = _card_of(call, turn), lateness.written_since(call, message)
-    if row and row.shown_at and row.shown_action == approval_card.first_action(request):
-        if written_at < row.shown_at + _reading_time(call, turn):
+    if row and (shown_at := _shown_since(row, request)):
+        if written_at < shown_at + _reading_time(call, turn):
             raise Refusal("request_unseen")
         verdicts.give(call, request.id, typed.verdict, typed.reason)
         return f"typed verdict: {typed.verdict}"
@@ -112,11 +134,16 @@ def _answer(
     return "typed verdict: waits for its card"
 
 
+def _shown_since(row: Revision, request: Approval) -> float | None:
+    if row.shown_action is None and row.state == "live":  # Sent before such times were stored.
+        return request.asked_at
+    return row.shown_at if row.shown_action == approval_card.first_action(request) else None
+
+
 def _reading_time(call: Call, turn: Turn) -> float:
     decided = approval_card.decided(turns.approvals(call.tx.db, turn.id))
-    deciders = (Asker.of_id(one.decided_by or "") for one in decided)
-    last = [who for who in deciders if who.kind is not AskerKind.PLUGIN][-1:]
-    return READING_TIME if any(who.id != call.sender.id for who in last) else 0
+    last = [one for one in decided if not _is_by_policy(one)][-1:]
+    return READING_TIME if any(_is_by_another(call, one) for one in last) else 0
 
 
 class AwaitCard(Job, frozen=True, tag="await_card"):

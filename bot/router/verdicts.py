@@ -31,9 +31,8 @@ def check(call: Call, turn: Turn, request: Approval, verdict: Verdict) -> None:
     session = sessions.of(tx.db, turn)
     if refusal := approvers.objection(tx, session, call.sender.id, call.role, askers=askers):
         raise refusal
-    if not {"turn": request.is_ordinary, "always": request.rule, "kept": request.rule}.get(
-        verdict, True
-    ):
+    lacks_rule = verdict in ("always", "kept") and not request.rule
+    if lacks_rule or (verdict == "turn" and not request.is_ordinary):
         raise Refusal("only_once")
 
 

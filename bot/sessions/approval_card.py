@@ -1,6 +1,6 @@
 """The part of a turn's card that asks something of people, and tells what they answered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.base.codec import decode
@@ -37,6 +37,11 @@ def remembered(approval: Approval) -> str:
     return ", ".join(approval.offered_rules) if approval.verdict in ("always", "kept") else ""
 
 
+def shown(approvals: Iterable[Approval]) -> Approval | None:
+    """The request or question that a turn's card shows: the oldest that is pending."""
+    return next((approval for approval in approvals if approval.verdict == "pending"), None)
+
+
 def first_action(request: Approval) -> str:
     """The action of a request's first button, by which the outbox knows that it is shown."""
     return f"allow:{request.id}"
@@ -63,6 +68,15 @@ def verdicts(turn: Turn, approvals: Sequence[Approval], i18n: Translator) -> tup
     )
 
 
+def unused(approvals: Sequence[Approval], ids: Collection[str], i18n: Translator) -> list[Note]:
+    """A note for each of these requests, which were allowed and then not made again."""
+    return [
+        i18n.note("parking.unused", what=one_line(subject_of(approval), 80))
+        for approval in approvals
+        if approval.id in ids
+    ][-MAX_VERDICTS:]
+
+
 def gist_of(approval: Approval) -> str:
     """What a verdict was about, or what it said."""
     return ", ".join(answers_of(approval)) or remembered(approval) or subject_of(approval)
@@ -81,7 +95,7 @@ def keep_buttons(approvals: Sequence[Approval], i18n: Translator) -> tuple[Butto
 
 
 def _is_scheduled(turn: Turn) -> bool:
-    """Whether what Always allow remembers also holds for the later runs of a schedule."""
+    """Whether Always allow adds its rules to a schedule instead of the session."""
     return turn.source_kind == AskerKind.SCHEDULE
 
 
@@ -105,16 +119,16 @@ def with_request(
     kind = "question" if request.is_question else "approval"
     long_options = (f"- {option}" for option in options_of(request) if len(option) > MAX_LABEL - 2)
     body = "\n".join((request.body, *long_options))
-    shown = beginning(body, limits, limits.text_size)
+    start = beginning(body, limits, limits.text_size)
     notes = [*card.notes, *_hints(turn, request, approvals, i18n), deadline]
-    if shown != body:
+    if start != body:
         file = File("request.txt", body.encode())
         notes.append(i18n.note("approval.in_file", name=file.name))
     if len(pending) > 1:
         notes.append(i18n.note("approval.more", count=len(pending) - 1))
     title = i18n.plain(f"{kind}.title", title=one_line(request.title, 200))
     buttons = _choices(request, i18n) if request.is_question else _verdict_buttons(request, i18n)
-    quote = Quote(title=title, body=shown, language=request.language)
+    quote = Quote(title=title, body=start, language=request.language)
     notes = notes[1 - MAX_NOTES :]  # One more may say which guest it is for.
     return replace(card, quote=quote, notes=tuple(notes), buttons=(*buttons, *card.buttons)), file
 

@@ -7,8 +7,7 @@ from bot.base.translations import one_line
 from bot.core.jobs import Job, schedule
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import approval_card, card, hooks, host_commands, parking, turn_grants
-from bot.sessions.reminders import Remind
+from bot.sessions import approval_card, card, hooks, host_commands, parking, reminders, turn_grants
 from storage import turns
 from storage.tables import Approval, Session, Turn, Verdict
 
@@ -37,7 +36,7 @@ def ask(tx: Transaction, turn: Turn, asked: link.Asked) -> None:
         turns.move(tx.db, turn, "waiting")
     # Nobody is watching a turn that no message asked for.
     delay = 0 if turn.source else tx.config.approvals.remind_after
-    schedule(tx, Remind(asked.approval), delay=delay)
+    schedule(tx, reminders.Remind(asked.approval), delay=delay)
     by = card.requester_of(tx, turn)
     left = turn.parked_until - tx.now if turn.parked_until else tx.config.approvals.deny_after
     schedule(tx, Expire(asked.approval), by, delay=left)
@@ -78,13 +77,19 @@ def decide(tx: Transaction, approval_id: str, verdict: Verdict, by: str | None =
     if is_last and turn.state == "waiting":
         turns.move(tx.db, turn, "running")
     if verdict == "always" and approval.rule:
-        tx.db.get_one(Session, turn.session_id).rules += f"{approval.rule}\n"
+        _remember(tx, turn, approval)
     _announce(tx, turn, approval)
     if is_last and turn.state == "parked":
         parking.unpark(tx, turn)
     if verdict in ("turn", "always", "kept"):
         _settle_others(tx, turn, approval)
     return True
+
+
+def _remember(tx: Transaction, turn: Turn, approval: Approval) -> None:
+    listeners = tx.registry.listeners(hooks.TAKES_RULES)
+    if not any(takes(tx, turn, approval.offered_rules) for takes in listeners):
+        tx.db.get_one(Session, turn.session_id).rules += f"{approval.rule}\n"
 
 
 def _settle_others(tx: Transaction, turn: Turn, decided: Approval) -> None:
@@ -144,4 +149,6 @@ class Expire(Job, frozen=True, tag="expire"):
     approval: str
 
     def end(self, tx: Transaction) -> None:
-        decide(tx, self.approval, "expired")
+        if decide(tx, self.approval, "expired"):
+            request = tx.db.get_one(Approval, self.approval)
+            reminders.tell_of_expiry(tx, turn_of(tx, request), request)

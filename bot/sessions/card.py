@@ -227,7 +227,8 @@ def _compose(
         card = replace(
             card, notes=((checkout_notes.new_branch(result.checkout, i18n),), *card.notes)
         )
-    card = replace(card, notes=(*card.notes, *_refusals(result, i18n)))
+    unused = approval_card.unused(approvals, result.unused_approvals, i18n)
+    card = replace(card, notes=(*card.notes, *unused, *_refusals(result, i18n)))
     if result.failure:
         said = failure_card(tx, place, result.failure)
         card = replace(card, quote=said.quote, notes=card.notes + said.notes)

@@ -55,6 +55,8 @@ HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
 ALLOWANCE = Hook[Callable[[Transaction, Turn, Session], Allowance | None]]()
 """Gives the allowance of a turn that has a `source`, if that is the listener's."""
+TAKES_RULES = Hook[Callable[[Transaction, Turn, list[str]], bool]]()
+"""Always allow was pressed. True means that the listener keeps the rules instead of the session."""
 INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
 """Gives text for the standing instructions of a session's agent."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()

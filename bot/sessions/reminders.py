@@ -1,10 +1,12 @@
 """Mentions someone who can answer a waiting request, once in a turn."""
 
 from bot.base.translations import one_line
+from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job
 from bot.core.transaction import Transaction
 from bot.sessions import approval_card, approval_posts, approvers, card
+from connectors.card import Note
 from connectors.model import Person
 from storage import sessions, turns
 from storage.tables import Approval, Turn
@@ -24,18 +26,28 @@ class Remind(Job, frozen=True, tag="remind"):
             return
         turn = turns.get(tx.db, request.turn_id)
         asked = turns.approvals(tx.db, request.turn_id)
-        if not turn or _has_had_one(turn, asked):
+        if not turn or any(one.has_reminder for one in asked):
             return
-        request = next(one for one in asked if one.verdict == "pending")  # The one on the card.
-        session = sessions.of(tx.db, turn)
-        place, what = card.place_of(session, turn), one_line(approval_card.subject_of(request), 80)
+        request = approval_card.shown(asked) or request
         entry = "question.remind" if request.is_question else "approval.remind"
-        for who in approvers.able_to_answer(tx, session, turn, request)[:1]:
-            note = tx.i18n(place).note(entry, who=Person(id=who), what=what)
-            approval_posts.say(tx, place, request, note)
+        if note := _mention(tx, turn, request, entry):
+            approval_posts.say(tx, card.place_of(sessions.of(tx.db, turn), turn), request, note)
             request.has_reminder = True
 
 
-def _has_had_one(turn: Turn, asked: list[Approval]) -> bool:
-    """A turn that is parked again begins anew, since nothing else would tell people of it."""
-    return any(one.has_reminder for one in asked if one.is_held or turn.state != "parked")
+def tell_of_expiry(tx: Transaction, turn: Turn, request: Approval) -> None:
+    """Say that nobody answered, if the turn's reminder had gone with an earlier request."""
+    reminded = (one for one in turns.approvals(tx.db, turn.id) if one.has_reminder)
+    was_spent = any(one.verdict not in ("pending", "expired") for one in reminded)
+    if was_spent and (note := _mention(tx, turn, request, "approval.missed")):
+        place = card.place_of(sessions.of(tx.db, turn), turn)
+        posts.say(tx, place, note, once=f"missed {turn.id}")
+
+
+def _mention(tx: Transaction, turn: Turn, request: Approval, entry: str) -> Note | None:
+    """A note about a request for the person who is best able to answer it, if there is one."""
+    session = sessions.of(tx.db, turn)
+    if not (able := approvers.able_to_answer(tx, session, turn, request)):
+        return None
+    what = one_line(approval_card.subject_of(request), 80)
+    return tx.i18n(card.place_of(session, turn)).note(entry, who=Person(id=able[0]), what=what)

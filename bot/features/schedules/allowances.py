@@ -20,10 +20,10 @@ from bot.link import rules
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import modes
 from bot.router.call import Call
-from bot.sessions import approvers, choices, lifecycle, session_config, workspace_rules
+from bot.sessions import approvers, choices, lifecycle, session_config
 from bot.sessions.hooks import Allowance
 from connectors.model import Person
-from storage import schedules, turns
+from storage import schedules
 from storage.tables import Session, Turn
 from storage.tables.schedules import Schedule
 
@@ -87,23 +87,18 @@ def allow(call: Call, schedule: Schedule, rule: str) -> None:
         raise Refusal("schedule_rule_is_wide")
     if len(run.rules) >= MAX_RULES:
         raise Refusal("too_many_schedule_rules", limit=MAX_RULES)
-    _add(schedule, run.session, [rule])
+    add_rules(schedule, run.session, [rule])
 
 
 def disallow(call: Call, schedule: Schedule, rule: str) -> None:
     if rule not in schedule.rules.splitlines():
         raise Refusal("no_such_schedule_rule")
     schedule.rules = _as_lines(kept for kept in schedule.rules.splitlines() if kept != rule)
-    if session := _open_session(call.tx, schedule):  # Always allow has given it the rule too.
-        workspace_rules.forget(session, [rule])
 
 
-def keep_rules(tx: Transaction, schedule: Schedule, turn: Turn, session: Session) -> bool:
-    """Give later runs what Always allow remembered in this one. Returns whether there was any."""
-    always = (asked for asked in turns.approvals(tx.db, turn.id) if asked.verdict == "always")
-    if kept := [rule for asked in always for rule in asked.offered_rules]:
-        _add(schedule, session, kept)
-    return bool(kept)
+def add_rules(schedule: Schedule, session: Session, added: Iterable[str]) -> None:
+    _bind(schedule, session)
+    schedule.rules = _as_lines([*dict.fromkeys((*schedule.rules.splitlines(), *added))][:MAX_RULES])
 
 
 def _in_session(config: Config, schedule: Schedule, session: Session) -> Allowance:
@@ -132,11 +127,6 @@ def _bind(schedule: Schedule, session: Session) -> None:
     """Drop what was chosen for another agent or workspace than this session's."""
     if schedule.settled_for != (target := _target_of(session)):
         schedule.settled_for, schedule.mode, schedule.rules = target, None, ""
-
-
-def _add(schedule: Schedule, session: Session, added: Iterable[str]) -> None:
-    _bind(schedule, session)
-    schedule.rules = _as_lines([*dict.fromkeys((*schedule.rules.splitlines(), *added))][:MAX_RULES])
 
 
 def _as_lines(kept: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ from bot.features.schedules import (
     runs,
     timer,
 )
-from bot.sessions.hooks import ALLOWANCE, AUTOMATED_TURN_ENDED
+from bot.sessions.hooks import ALLOWANCE, AUTOMATED_TURN_ENDED, TAKES_RULES
 from storage.tables.schedules import Schedule
 
 
@@ -38,6 +38,7 @@ FEATURE = Feature(
     jobs=(requests.CreateFromCommand, requests.CreateFromTool, timer.FireSchedules),
     listeners=(
         ALLOWANCE.listen(allowances.of_turn),
+        TAKES_RULES.listen(runs.take_rules),
         AUTOMATED_TURN_ENDED.listen(runs.record_result),
         changes.CHANGED.listen(timer.look_soon),
         CLOCK_JUMPED.listen(timer.look_soon),

@@ -14,7 +14,8 @@ from bot.features.schedules import allowances, cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
 from bot.sessions import card, hooks, lifecycle
-from storage import schedules
+from storage import schedules, sessions
+from storage.tables import Turn
 from storage.tables.askers import Asker, AskerKind, Origin
 from storage.tables.schedules import Schedule
 
@@ -123,12 +124,18 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
     automated_turns.run(tx, place, automated)
 
 
+def take_rules(tx: Transaction, turn: Turn, rules: list[str]) -> bool:
+    """Give a schedule the rules that Always allow adds in one of its runs."""
+    if schedule := schedules.of_source(tx.db, turn.source):
+        allowances.add_rules(schedule, sessions.of(tx.db, turn), rules)
+        changes.redraw(tx, schedule)
+    return bool(schedule)
+
+
 def record_result(tx: Transaction, ended: hooks.Ended) -> None:
     turn = ended.turn
     if not (schedule := schedules.of_source(tx.db, turn.source)):
         return
-    if allowances.keep_rules(tx, schedule, turn, ended.session):
-        changes.redraw(tx, schedule)
     if turn.state == "failed":
         _fail(tx, schedule)
     elif turn.state == "stopped" and turn.parked_until and not turn.stopped_by:

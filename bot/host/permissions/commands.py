@@ -12,6 +12,9 @@ from bot.host.system.symlinks import real
 from bot.link import rules
 
 _RUNS_ITS_INPUT = re.compile(r"(\S*/)?((ba|da|z|k)?sh|python[\d.]*|node|perl|ruby)( -s?)?")
+_MOVES_FILES = {"ln", "mv", "cp", "rsync", "tar", "unzip", "patch"}
+_REWRITES_TREE = {"am", "apply", "checkout", "cherry-pick", "clone", "merge", "pull", "rebase"}
+_REWRITES_TREE |= {"reset", "restore", "revert", "stash", "switch"}
 
 
 def is_covered(command: str, patterns: Sequence[str], site: Site) -> bool:
@@ -35,14 +38,21 @@ def is_exact(command: str) -> bool:
 
 
 def _uncovered(chain: list[Part], patterns: Sequence[str], site: Site) -> list[Part]:
-    found, may_have_changed = [], False
+    found, may_have_changed, may_have_linked = [], False, False
     for part in chain:
         is_filter = part.is_piped and filters.reads_only_input(part.words)
-        is_free = is_filter or _stays_inside(part, site, may_have_changed)
+        is_free = is_filter or (not may_have_linked and _stays_inside(part, site, may_have_changed))
         if not (is_free or any(_covers(pattern, part, site) for pattern in patterns)):
             found.append(part)
         may_have_changed |= part.words[0] not in ("cd", "mkdir")
+        may_have_linked |= _may_place_link(part)
     return found
+
+
+def _may_place_link(part: Part) -> bool:
+    """Whether its words show that a part can put a link where a folder is now."""
+    names = {word.rpartition("/")[2] for word in part.words}
+    return bool(names & _MOVES_FILES or ("git" in names and names & _REWRITES_TREE))
 
 
 def _stays_inside(part: Part, site: Site, may_have_changed: bool) -> bool:

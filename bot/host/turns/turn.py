@@ -15,7 +15,7 @@ from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.denials import find_denial
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.system.site import Site
-from bot.host.turns.parking import Parking, digest_of
+from bot.host.turns.parking import Parking, digest_of, digest_of_call
 from bot.host.turns.steps import StepLog
 from bot.host.turns.transcript import Transcript
 from bot.link import messages as link
@@ -103,6 +103,9 @@ class Turn(Transcript):
     def end_step(self, step_id: str, state: Literal["done", "failed"], output: str = "") -> None:
         super().end_step(step_id, state, output)
         self._note_pause()
+
+    def result(self, failure: link.Failure | None) -> link.Result:
+        return replace(super().result(failure), unused_approvals=self.parking.unused_approvals)
 
     async def use_model(self, model: str) -> None:
         """Say which model will answer, before it is prompted. Raises `Failed` if it may not."""
@@ -219,6 +222,8 @@ class Turn(Transcript):
         return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
 
     async def _let_run(self, request: Request, decision: Decision) -> Decision:
+        if decision.allow:
+            self.parking.note_call(request)
         if not (decision.allow and self.watcher):
             return decision
         await self.watcher.before_call(request)
@@ -272,9 +277,7 @@ class Turn(Transcript):
             facts=facts,
             leaves_sandbox=request.leaves_sandbox,
             is_ordinary=is_ordinary,
-            digest=digest_of(
-                request.kind, request.subjects, request.body, request.folder, request.leaves_sandbox
-            ),
+            digest=digest_of_call(request),
         )
         return await self._put(asked)
 

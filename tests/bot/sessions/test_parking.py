@@ -119,3 +119,79 @@ async def test_the_allowed_call_runs_once_whether_or_not_the_agent_was_kept(
     assert (chat.workspace / "log").read_text() == "ran\n"
     assert ("Make it again" in str(model.requests[-1])) == is_ended
     assert chat.gateway.select("tokens FROM turns") == [(1200 * len(model.requests),)]
+
+
+@one_platform
+async def test_a_new_agent_is_told_what_is_done_and_the_card_what_it_left_out(chat, claude, model):
+    model.script("nightly", Use("Bash", {"command": "ls -a"}), Use("Bash", {"command": APPEND}))
+    run = await run_now(chat, "every 2h nightly")
+    await chat.owner.say("/restart")
+    await eventually(lambda: chat.gateway.select("tokens FROM turns WHERE agent_ended_at"))
+    model.script("nightly", Say("All is well."))
+    assert f"so it has not run: {APPEND}" in await (await run.click("Allow")).until_done()
+    assert model.heard("Do not repeat them:\\n- Bash ls -a\\n\\n")
+    assert not (chat.workspace / "log").exists()
+
+
+@one_platform
+@pytest.mark.parametrize("case", ["shared session", "own thread, late", "own thread, at once"])
+@pytest.mark.rotates("case")
+async def test_a_parked_question_swallows_no_request(chat, claude, model, sql, case):
+    options = [{"label": label, "description": label} for label in ("Red", "Blue")]
+    question = {"question": "Which?", "header": "Q", "options": options, "multiSelect": False}
+    model.script("nightly", Use("AskUserQuestion", {"questions": [question]}), Say("Painted."))
+    model.script("cue-other", Say("Something else."))
+    author = chat.owner.at(chat.group()) if "thread" in case else chat.owner
+    await author.say("/schedule in 1 second nightly", mention="thread" in case)
+    run = await chat.sees("Parked until")
+    there = chat.owner.at(run.shown.chat, run.shown.thread)
+    if "late" in case:
+        sql("UPDATE turns SET parked_at = parked_at - 7200")
+    if "at once" in case:
+        await there.send("ask around")
+    else:
+        await there.send("cue-other")
+        await chat.sees("Something else.")
+        await there.send(f"Answer: ask @{chat.member.id}")
+    assert "answered: ask" in await run.until_done()
+
+
+@one_platform
+async def test_a_policy_judges_a_parked_run_and_allow_this_turn_outlasts_its_agent(
+    chat, claude, model, workspace, tmp_path
+):
+    (plugin := tmp_path / "careful.py").write_text(
+        "from bot import Plugin\nplugin = Plugin()\n@plugin.policy()\n"
+        "def judge(it): return {'touch vetoed': 'deny', 'touch checked': 'ask'}.get(it.body)"
+    )
+    chat.add_plugin(plugin)
+    commands = APPEND, "touch vetoed", "touch covered", "touch checked"
+    model.script("nightly", *(Use("Bash", {"command": one}) for one in commands), Say("Over."))
+    run = await run_now(chat, "every 2h nightly")
+    await chat.owner.say("/restart")
+    await eventually(lambda: chat.gateway.select("tokens FROM turns WHERE agent_ended_at"))
+    await chat.owner.send("allow this turn")
+    assert "Parked until" in await run.until("does not cover this request")
+    await chat.owner.send("deny: not tonight")
+    assert "has not run" not in await run.until_done()
+    assert {file.name for file in workspace.iterdir()} == {"log", "covered"}
+    assert (workspace / "log").read_text() == "ran\n"
+    assert len(chat.gateway.select("1 FROM approvals WHERE has_reminder")) == 1
+
+
+@one_platform
+async def test_a_word_for_a_live_turn_does_not_decide_the_parked_run_beside_it(chat, asking):
+    card = await chat.owner.at(chat.group()).say("true", mention=True)
+    await (await card.click("Allow")).until_done()
+    owner, member = (
+        who.at(card.shown.chat, card.shown.thread) for who in (chat.owner, chat.member)
+    )
+    await owner.say(f"/schedule in 1 second {APPEND}")
+    run = await chat.sees("Parked until")
+    await chat.sees("waiting for your approval")
+    live = await (await owner.say("echo live")).until("Waiting for approval")
+    assert "several requests" in await member.say("allow")
+    await (await live.click("Allow")).until_done()
+    assert "several requests" in await member.say("allow")
+    await owner.send("allow")
+    assert "Done" in await run.until_done()

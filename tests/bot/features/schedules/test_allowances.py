@@ -5,6 +5,7 @@ import pytest
 from bot.config.source import ConfigError
 from bot.gateway.configuration import load
 from bot.testing.gateway import eventually
+from bot.testing.model import Say, Use
 
 one_platform = pytest.mark.platforms("slack")
 pytestmark = pytest.mark.usefixtures("asking")
@@ -89,13 +90,36 @@ async def test_a_rule_is_added_and_removed_and_a_wide_one_is_for_owners(chat):
     assert await run(chat, name) == ("parked", "ask")
 
 
-async def test_always_allow_in_a_run_holds_for_the_later_runs(chat):
-    made = await chat.owner.say("/schedule fresh every 2h touch made")
+async def test_always_allow_in_a_run_is_at_once_the_schedules_and_not_the_sessions(chat, latch):
+    made = await chat.owner.say(f"/schedule same every 2h {latch.wait}")
     assert await run(chat, id_of(made)) == ("parked", "ask")
-    card = await chat.sees("to this schedule's rules")
-    assert "for this schedule" in await (await card.click("Always allow")).until_done()
+    card = await (await chat.sees("to this schedule's rules")).click("Always allow")
     await made.until("Allowed in this schedule")
+    latch.open()
+    assert "for this schedule" in await card.until_done()
     assert await run(chat, id_of(made)) == ("done", "ask")
+    assert chat.gateway.select("rules FROM sessions") == [("",)]
+
+
+@one_platform
+async def test_keep_for_workspace_lets_a_parked_run_and_everyone_else_go_on(chat):
+    name = id_of(await chat.owner.say("/schedule fresh every 2h touch made"))
+    assert await run(chat, name) == ("parked", "ask")
+    card = await (await chat.sees("Parked until")).click("Keep for workspace")
+    assert "Done" in await card.until_done()
+    assert "Done" in await chat.owner.ask("touch other")
+
+
+@one_platform
+async def test_a_run_does_not_plan_because_its_session_does(chat, claude, model):
+    model.script("cue-plan", Say("First think."))
+    model.script("nightly", Use("Bash", {"command": "touch made"}), Say("Audited."))
+    await (await chat.owner.say("/plan cue-plan")).until("First think.")
+    name = id_of(await chat.owner.say("/schedule same every 2h nightly"))
+    assert await run(chat, name) == ("parked", "ask")
+    await (await (await chat.sees("Parked until")).click("Allow")).until_done()
+    assert (chat.workspace / "made").exists()
+    assert "Go ahead" in (await chat.sees("First think.")).buttons
 
 
 @one_platform

@@ -67,6 +67,7 @@ def test_a_chain_is_allowed_if_each_of_its_parts_is(site, command):
         *("cd .. && make", "cd / && make", "cd && make", "cd - && make", "cd away && make"),
         *("cd away/../.. && make", "cd src/deep/top/.. && make", "cd inner && cd ../.. && make"),
         *("make || cd src && cd .. && make", "cd missing; cd ..; make", "(cd src); cd ..; make"),
+        *("rm -r out && ln -sfT / src && cd src && make", "ln -s / src/deep; cd src/deep; make"),
         *("cd src | cat; cd ..; make", "CDPATH=/ cd etc && make", "ln -s / new && cd new && make"),
         *(
             "cd src && ./run.sh",

@@ -38,6 +38,15 @@ async def test_it_goes_however_the_request_ends(chat, ending):
     await chat.stage.until(lambda: reminder.shown.is_deleted)
 
 
+@pytest.mark.platforms("slack")
+async def test_a_later_request_that_nobody_answers_is_not_denied_in_silence(chat):
+    chat.settings["approvals"]["deny_after"] = 2
+    card = await chat.owner.say("ask first, second")
+    await chat.sees(REMINDER)
+    await card.click("Allow")
+    assert (await chat.sees("asked once more")).shown.mentions
+
+
 @pytest.mark.platforms("lark")
 async def test_one_that_cannot_be_deleted_is_edited(chat):
     card = await chat.owner.say("ask first")

@@ -109,6 +109,27 @@ async def test_whoever_may_not_decide_is_told_and_a_reason_steers(chat):
 
 @with_people
 @pytest.mark.usefixtures("asker")
+async def test_a_reason_may_name_a_person_but_a_word_to_a_person_is_talk(chat):
+    card, owner, member = await in_thread(chat, "ask first")
+    for talk in (f"@{member.id} allow", f"allow @{member.id}", f"@{member.id} deny: why not"):
+        assert await chat.ignores(owner.send(talk))
+    await owner.send(f"deny: ask @{member.id} first")
+    assert "first=reject" in await card.until_done()
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.usefixtures("asking")
+async def test_a_word_decides_a_request_that_an_earlier_release_has_shown(chat, sql):
+    card = await (await chat.owner.say("true")).until("Waiting for approval")
+    await chat.gateway.stop("gateway")
+    sql("UPDATE outbox SET shown_action = NULL, shown_at = NULL")
+    await chat.start()
+    await chat.owner.send("allow")
+    assert "Done" in await card.until_done()
+
+
+@with_people
+@pytest.mark.usefixtures("asker")
 async def test_two_people_at_once_and_a_repeated_delivery_decide_one_request(chat):
     card, owner, member = await in_thread(chat, "ask first + second")
     await card.until("1 more will follow")
