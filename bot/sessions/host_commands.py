@@ -70,7 +70,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         )
         more = (give(tx, turn, session) for give in tx.registry.listeners(hooks.TURN_CONTEXT))
         prompt = f"{prompt}\n\n{turn.context}{''.join(more)}".strip()
-        prompt += resumption.note(held, steering) if turn.parked_at else ""
+        prompt += resumption.note(tx, turn, held, steering) if turn.parked_at else ""
     is_guest = turn.role == str(Role.GUEST)
     if is_guest and not agent.holds_guests_to(bot.guest_permissions):
         raise link.Failed("mode_refused", bot.guest_permissions)

@@ -2,23 +2,36 @@
 
 from collections.abc import Iterable
 
+from bot.base.translations import one_line
+from bot.core.transaction import Transaction
 from bot.link import messages as link
+from storage import turns
 from storage.tables import Approval, Turn
 
 MAX_QUOTED = 4000
+MAX_STEPS = 50
 
 _PARKED = (
-    "Your turn for the request above waited for a person, and your process was ended meanwhile. "
-    "The calls that waited have not run. Other work may have changed the files since. See what is "
-    "already done, do not repeat it, and carry on. Nobody has read what you wrote so far, so end "
-    "with a whole answer."
+    "You have already begun the request above, so do not start over. Your turn waited for a "
+    "person, and your process was ended meanwhile. The calls that waited have not run. Other work "
+    "may have changed the files since."
 )
-_ALLOWED = "This call is now allowed. Make it again, exactly as before, and it runs:"
+_DONE = "These were your last steps, and they are done. Do not repeat them:"
+_ALLOWED = "This call is now allowed, but has not run yet. Make it again, exactly as before:"
+_CARRY_ON = "Then carry on. Nobody has read what you wrote so far, so end with a whole answer."
 
 
-def note(held: Iterable[tuple[Approval, link.Decide]], steering: Iterable[Turn]) -> str:
-    added = (f"Added meanwhile: {turn.prompt}" for turn in steering)
-    return "\n\n".join(("", *added, _PARKED, *(_outcome(*request) for request in held)))
+def note(
+    tx: Transaction,
+    turn: Turn,
+    held: Iterable[tuple[Approval, link.Decide]],
+    steering: Iterable[Turn],
+) -> str:
+    added = (f"Added meanwhile: {message.prompt}" for message in steering)
+    steps = [f"- {one_line(title, 200)}" for title in turns.done_steps(tx.db, turn.id, MAX_STEPS)]
+    done = ["\n".join((_DONE, *steps))] if steps else []
+    outcomes = (_outcome(*request) for request in held)
+    return "\n\n".join(("", *added, _PARKED, *done, *outcomes, _CARRY_ON))
 
 
 def _outcome(approval: Approval, decision: link.Decide) -> str:
