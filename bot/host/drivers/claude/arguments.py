@@ -32,14 +32,20 @@ MAX_SETTINGS = 100_000
 """Characters, since one argument of a program may have 128 KiB."""
 
 
-def arguments(launch: Launch, options: Options, resume: str | None, *, is_fork: bool) -> list[str]:
+def arguments(
+    launch: Launch, options: Options, resume: str | None, *, is_fork: bool, is_hooked: bool
+) -> list[str]:
     optional = {
         "resume": resume,
         "model": launch.agent.model,
         "effort": launch.agent.effort or options.effort,
         "append-system-prompt": launch.agent.instructions,
     }
-    found = [*_PROTOCOL, *confinement(launch), *(["--fork-session"] if is_fork else [])]
+    found = [
+        *_PROTOCOL,
+        *_confinement(launch, is_hooked=is_hooked),
+        *(["--fork-session"] if is_fork else []),
+    ]
     found.append(f"--disallowedTools={','.join(_REMOVED)}")
     found += (f"--{flag}={value}" for flag, value in optional.items() if value)
     if launch.tools:
@@ -68,21 +74,15 @@ def environment(launch: Launch) -> dict[str, str]:
 
 def is_bound(launch: Launch) -> bool:
     """Whether something forbids calls that Claude Code would make without asking."""
-    return bool(launch.deny) or launch.is_guest or launch.has_policy or _reads_by_shell(launch)
+    return bool(launch.deny) or launch.is_guest or launch.has_policy
 
 
-def _reads_by_shell(launch: Launch) -> bool:
-    """Whether it has Bash in the read mode, where our hook must answer each command."""
-    is_bare = "--bare" in launch.agent.command
-    return launch.permissions == "read" and not (launch.is_aside or is_bare)
-
-
-def confinement(launch: Launch) -> tuple[str, ...]:
+def _confinement(launch: Launch, *, is_hooked: bool) -> tuple[str, ...]:
     """The arguments that leave out the user's settings, whose saved rules would bypass us."""
     if launch.is_aside:
         return "--tools=", "--strict-mcp-config", "--no-session-persistence"
     if launch.permissions == "read":
-        shell = ",Bash" if _reads_by_shell(launch) else ""
+        shell = ",Bash" if is_hooked else ""  # Our hook must answer each command.
         return f"--tools={_READING}{shell}", "--strict-mcp-config", "--restricted"
     if launch.is_guest:
         return f"--tools={_READING},Bash,Edit,Write", "--strict-mcp-config", "--restricted"

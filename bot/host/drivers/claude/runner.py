@@ -17,7 +17,6 @@ from bot.host.drivers.base import Json, Launch, Process, Turn
 from bot.host.drivers.claude.answer import SUBAGENTS, ClaudeAnswer
 from bot.host.drivers.claude.arguments import (
     arguments,
-    confinement,
     environment,
     is_bound,
     settings,
@@ -50,7 +49,8 @@ class ClaudeRunner:
         self._last: Turn | None = None
         self._commands: set[str] = set()
         """The ids of the commands that run in the background."""
-        self._is_hooked = False
+        self._is_hooked = "--bare" not in launch.agent.command
+        """Whether it shows us its tool calls. One that is too old says so only as it starts."""
         self._is_in_plan_mode = False
         self._greeting: Json = {}
         """Its reply to `initialize`."""
@@ -145,13 +145,12 @@ class ClaudeRunner:
 
     async def _start(self, turn: Turn) -> None:
         await self.close()
-        launch = self._launch
-        argv = arguments(
-            launch, self._options, turn.resume, is_fork=turn.is_fork or bool(turn.resume_at)
-        )
+        launch, was_hooked = self._launch, self._is_hooked
+        is_fork = turn.is_fork or bool(turn.resume_at)
+        argv = arguments(launch, self._options, turn.resume, is_fork=is_fork, is_hooked=was_hooked)
         argv += [f"--resume-session-at={turn.resume_at}"] if turn.resume_at else []
         # Under confinement it reads no CLAUDE.md.
-        argv.append(settings(launch, [] if confinement(launch) else await turn.unreadable()))
+        argv.append(settings(launch, [] if launch.is_confined else await turn.unreadable()))
         self._failures, self._early, self._is_in_plan_mode = Failures(), {}, False
         self._process = await launch.start(argv, environment(launch))
         self._reader = asyncio.create_task(self._read(self._process))
@@ -162,6 +161,8 @@ class ClaudeRunner:
         except BaseException:
             await self.close()
             raise
+        if launch.permissions == "read" and was_hooked and not (self._is_hooked or launch.is_aside):
+            await self._start(turn)  # Without its shell, which nothing would hold to reading.
 
     async def _install_hooks(self) -> None:
         launch, reply = self._launch, await self._request(subtype="initialize", hooks=HOOKS)
@@ -177,7 +178,7 @@ class ClaudeRunner:
         if turn.is_planning and not self._is_hooked:
             raise Failed("cannot_start", self._launch.agent.command[0], _UNHOOKED)
         # Under confinement it lacks the tools that its plan mode tells it to use.
-        is_wanted = turn.is_planning and not confinement(self._launch)
+        is_wanted = turn.is_planning and not self._launch.is_confined
         if is_wanted != self._is_in_plan_mode:
             mode = "plan" if is_wanted else "manual"
             await self._request(subtype="set_permission_mode", mode=mode)
@@ -226,7 +227,7 @@ class ClaudeRunner:
         ]
         content.append({"type": "text", "text": text})
         # Without this mark, `@/any/path` puts that file before the model, and `/x` is a command.
-        needs_mark = text.lstrip().startswith("/") or bool(confinement(self._launch))
+        needs_mark = text.lstrip().startswith("/") or self._launch.is_confined
         self._send(
             type="user",
             uuid=answer.expect(),
