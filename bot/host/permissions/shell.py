@@ -82,8 +82,6 @@ class Footprint:
 
     def _add_nodes(self, script: str, depth: int) -> None:
         """Add what can be made out of a script that is no chain."""
-        if script.count("|") > MAX_PIPES:
-            raise Uncheckable("This command has too many `|` characters")
         for node in _nodes(script):
             match node.type:
                 case "command":
@@ -172,7 +170,7 @@ def footprint(command: str, folder: Path) -> Footprint:
 
 
 def simple_commands(script: str) -> list[str]:
-    """Each program that a script runs, with its arguments, as written."""
+    """Each program that a script runs, with its arguments, as written. Raises `Uncheckable`."""
     return [text_of(node) for node in _nodes(script) if node.type == "command"]
 
 
@@ -199,6 +197,8 @@ def _is_copied(heredoc: "Node") -> bool:
 
 def _nodes(script: str) -> Iterator["Node"]:
     """Parse a script, and yield its nodes in the order in which they are written."""
+    if script.count("|") > MAX_PIPES:
+        raise Uncheckable("This command has too many `|` characters")
     ahead = [parse(script)]
     while ahead:
         yield (node := ahead.pop())

@@ -42,7 +42,13 @@ class GeminiRules:
 
     def denies(self, script: str) -> bool:
         """Whether the user's rules deny a script. Gemini skips them for one that it finds risky."""
-        for command in (script, *shell.simple_commands(script)):
+        if not any(rule.get("decision") == "deny" for rule in self.rules):
+            return False
+        try:
+            commands = shell.simple_commands(script)
+        except shell.Uncheckable:
+            return True
+        for command in (script, *commands):
             rule = next((rule for rule in self.rules if _covers(rule, command)), {})
             if rule.get("decision") == "deny":
                 return True

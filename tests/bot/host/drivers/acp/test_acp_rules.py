@@ -251,4 +251,5 @@ def test_a_deny_rule_of_geminis_that_cannot_be_checked_in_time_denies():
     rule = {"toolName": "*", "commandRegex": "echo (a|aa)+$", "decision": "deny"}
     theirs = GeminiRules(rules=[rule], checkers=[], trusted_servers=[])
     assert theirs.denies(f"echo {'a' * 80}")
+    assert theirs.denies("b|" * 20_000)
     assert not theirs.denies("echo b")
