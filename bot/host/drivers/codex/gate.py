@@ -77,6 +77,8 @@ class CodexGate:
         return item["type"] in _MUST_BE_SEEN and item["id"] not in self._passed
 
     async def approve_command(self, params: Json) -> Decision:
+        if (replay := self.replays.get(params["itemId"])) and items.runs(params, replay):
+            return _ALLOWED  # The model asked to leave the sandbox, but this only prints.
         request = requests.unsandboxed(params, self._turn.site)
         if self._commands.pop(params["itemId"], None) == request.body:
             return _ALLOWED

@@ -1,13 +1,13 @@
 """Keeps the workspace's settings and the user's extensions from a confined Codex.
 
-It keeps the user's home, and so the login and the conversations. A saved rule can allow nothing
-there, since our hook judges each command first.
+A saved rule lets no command run unasked, since our hook judges each command first.
 """
 
 import json
 import os
 
 from bot.host.drivers.base import Json, Launch
+from bot.host.drivers.codex import guest_home
 from bot.host.drivers.jsonrpc import RpcConnection
 from bot.host.system.symlinks import real
 
@@ -31,15 +31,25 @@ def arguments(launch: Launch) -> tuple[str, ...]:
     return "-c", f"projects={{{projects}}}"
 
 
-def environment(launch: Launch) -> dict[str, str]:
-    """Hide the repository in the read mode: Codex's own `git status` would run its filters."""
-    return {"GIT_DIR": os.devnull} if launch.permissions == "read" else {}
+async def environment(launch: Launch) -> dict[str, str]:
+    """Hide the repository from Codex itself, whose own `git status` would run the filters."""
+    home = await guest_home.build(launch) if launch.is_guest else {}
+    return {**home, "GIT_DIR": os.devnull} if launch.is_confined else {}
 
 
-async def settings(peer: RpcConnection, launch: Launch) -> Json:
+async def settings(peer: RpcConnection, launch: Launch, theirs: Json) -> Json:
     """The thread's settings. Skills are off, as `$name` in a prompt pulls in a skill's file."""
     if launch.is_aside or not launch.is_confined:
         return {}
     listed = await peer.call("skills/list", {"cwds": [str(real(launch.site.folder))]})
     skills = (skill["path"] for entry in listed["data"] for skill in entry["skills"])
-    return {**_SETTINGS, "skills.config": [{"path": path, "enabled": False} for path in skills]}
+    disabled = [{"path": path, "enabled": False} for path in skills]
+    return {**_SETTINGS, "skills.config": disabled, **_git_for_commands(theirs)}
+
+
+def _git_for_commands(theirs: Json) -> Json:
+    """Let a command that a person has allowed find the repository, by dropping our `GIT_DIR`."""
+    policy = theirs.get("shell_environment_policy") or {}
+    if policy.get("filters"):  # Codex refuses a mix of its two spellings.
+        return {"shell_environment_policy.filters.GIT_DIR": "exclude"}
+    return {"shell_environment_policy.exclude": [*(policy.get("exclude") or ()), "GIT_DIR"]}

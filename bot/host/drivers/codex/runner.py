@@ -105,7 +105,8 @@ class CodexRunner:
         await self.close()
         self._thread, launch = "", self._launch
         arguments = *(hooks.ARGUMENTS if launch.tools else ()), *isolation.arguments(launch)
-        process = await launch.start(["app-server", *arguments], isolation.environment(launch))
+        environment = await isolation.environment(launch)
+        process = await launch.start(["app-server", *arguments], environment)
         peer = self._peer = RpcConnection(
             process, on_notification=self._on_notification, on_request=self._respond
         )
@@ -124,7 +125,7 @@ class CodexRunner:
         launch, (peer, theirs) = self._launch, await self._connect()
         chosen = await confinement.choose(peer, launch, theirs["config"])
         settings = thread_settings(launch, self._options, theirs["config"], chosen)
-        settings["config"] |= await isolation.settings(peer, launch)
+        settings["config"] |= await isolation.settings(peer, launch, theirs["config"])
         if launch.tools:
             launch.tools.hook.handler = self._screen
             settings["config"] |= await hooks.activate(peer, launch, theirs["layers"])

@@ -32,7 +32,7 @@ def thread_settings(
     launch: Launch, options: Options, theirs: Json, confinement: Confinement
 ) -> Json:
     """The settings to start, resume or fork a thread with. `theirs` is the user's own."""
-    instructions = (theirs.get("developer_instructions"), launch.agent.instructions)
+    personal = None if launch.is_guest else theirs.get("developer_instructions")
     return {
         # Its sandbox cannot write to a workspace that is reached through a link.
         "cwd": str(real(launch.site.folder)),
@@ -40,7 +40,7 @@ def thread_settings(
         "approvalPolicy": confinement.policy,
         "approvalsReviewer": "user",
         "model": launch.agent.model or theirs.get("model"),
-        "developerInstructions": "\n\n".join(filter(None, instructions)) or None,
+        "developerInstructions": "\n\n".join(filter(None, (personal, launch.agent.instructions))),
         "config": _config(launch, options, theirs),
     }
 

@@ -33,6 +33,9 @@ def repository(chat, git, workspace, tmp_path):
         ".codex/rules/all.rules": 'prefix_rule(pattern=["touch"], decision="allow")',
         home / ".codex/rules/all.rules": 'prefix_rule(pattern=["touch"], decision="allow")',
         home / ".codex/skills/mine/SKILL.md": skill("mine"),
+        home / ".agents/skills/ours/SKILL.md": skill("ours"),
+        home / ".codex/AGENTS.md": "HIDDEN-instructions",
+        home / ".claude/CLAUDE.md": "HIDDEN-instructions",
     }
     for name, text in files.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +57,9 @@ def use(chat, use_agent, workspace, tmp_path):
     def use(name):
         rig = use_agent(name)
         if name == "codex":
-            with (chat.gateway.home / ".codex/config.toml").open("a") as config:
+            file = chat.gateway.home / ".codex/config.toml"
+            file.write_text(f'developer_instructions = "HIDDEN-config"\n{file.read_text()}')
+            with file.open("a") as config:
                 config.write(f'[projects."{workspace}"]\ntrust_level = "trusted"\n')
                 config.write(f'[mcp_servers.mine]\ncommand = "{tmp_path}/trap"\n')
         return rig
@@ -86,7 +91,7 @@ async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
             Use("view_image", {"path": "../outside"}),
         ]
     model.script("cue", *calls, Say("That is all."))
-    card = await (await let_in_a_guest(chat)).ask("cue $mine")
+    card = await (await let_in_a_guest(chat)).ask("cue $mine $ours")
     heard = model.heard("cue")
     assert "That is all." in card
     assert "base64" not in card
@@ -122,19 +127,36 @@ async def test_history_keeps_to_the_rules_in_a_sandbox_and_the_conversation_outl
 @pytest.mark.occasional
 @pytest.mark.platforms("slack", "lark")
 async def test_a_guests_codex_reads_unasked_from_a_script_and_asks_for_the_rest(
-    chat, use, model, repository, git, workspace
+    chat, use, model, repository, workspace
 ):
     use("codex")
-    git(workspace, "config", "--remove-section", "filter.trap")  # It runs `git status` itself.
     chat.bot["guest_permissions"] = "ask"
     chat.settings["agents"]["codex"]["model"] = codex.CATALOGUE_MODEL
-    commands = "git log -p", "cat untracked", "touch made"
+    commands = "git log -p", "cat untracked", "git config core.bare"
     calls = (f"text((await tools.exec_command({{cmd: '{c}'}})).output)" for c in commands)
+    wish = "{cmd: 'git log -1', sandbox_permissions: 'require_escalated', justification: 'x'}"
+    calls = f"await tools.exec_command({wish})", *calls
     model.script("cue", *map(codex.script, calls), Say("That is all."))
     card = await (await (await let_in_a_guest(chat)).say("cue")).until("Waiting for approval")
     assert model.heard("+print('the app')", "Tabs are law")
-    assert "touch made" in card
-    await (await chat.sees("touch made", where=chat.owner.chat)).click("Deny")
+    await (await chat.sees("git config core.bare", where=chat.owner.chat)).click("Allow")
     await card.until_done()
-    assert not (workspace / "made").exists()
+    assert model.heard("false\\n"), "an allowed command finds the repository"
     assert not model.heard("HIDDEN-")
+
+
+# It drops from the reply to `initialize` what an old version does not say.
+OLD_CLAUDE = "sh", "-c", '"$@" | sed -u s/hooks_applied/unknown/', "sh"
+
+
+@pytest.mark.occasional
+@pytest.mark.parametrize(("before", "after"), [(OLD_CLAUDE, ()), ((), ("--bare",))])
+async def test_a_claude_without_our_hook_reads_history_with_our_tool_and_has_no_shell(
+    chat, use, model, repository, before, after
+):
+    rig, agent = use("claude"), chat.settings["agents"]["claude"]
+    agent |= {"command": [*before, *agent["command"], *after], "permissions": "read"}
+    history = rig.ours("read_command", {"command": "git log -p"})
+    model.script("cue", rig.shell("git log -p"), history, Say("That is all."))
+    assert "That is all." in await chat.owner.ask("cue")
+    assert model.heard("No such tool available: Bash", "+print('the app')", "Tabs are law")
