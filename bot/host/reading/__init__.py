@@ -1,1 +1,1 @@
-"""What a turn that may only read is given: commands that the host runs, and the project's notes."""
+"""What a turn that may only read is given: commands that the host runs, and its instructions."""

@@ -10,12 +10,13 @@ import itertools
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 
 from bot.host.permissions import chains
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.reading import git_options, git_view, utilities
-from bot.host.reading.history import History
+from bot.host.reading.git_commands import GitBuilder
 from bot.host.reading.places import Missing, Place, Unsupported
 from bot.link.messages import Failed
 
@@ -24,8 +25,8 @@ MAX_OUTPUT = 28_000
 DEADLINE = 60.0
 
 USAGE = (
-    "These commands work: git log, git show, git diff, git blame, cd, "
-    f"{', '.join(utilities.NAMES)}. Join them with |, &&, || or ;. "
+    f"These commands work: cd, {', '.join(utilities.NAMES)}, "
+    f"and git with {', '.join(git_options.NAMES)}. Join them with |, &&, || or ;. "
     "Use no variables, substitutions or redirections to files, and put patterns in single quotes."
 )
 _CUT = b"\n[The rest is left out. Ask for less, or for the next part with | sed -n 'FROM,TOp'.]\n"
@@ -118,11 +119,12 @@ class _Shell:
         if words[0] != "git":
             return await asyncio.to_thread(utilities.build, words, self._place, is_fed=is_fed)
         command = git_options.parse(words[1:])
+        place = reduce(Place.enter, command.folders, self._place)
         if not self._view:
             self._view = await git_view.create(self._scratch, self._place.scope, self._site)
             self._site = self._view.git.site
         variables = (f"{name}={value}" for name, value in self._view.git.env.items())
-        return ["env", *variables, *await History(self._view, self._place).build(command)]
+        return ["env", *variables, *await GitBuilder(self._view, place).build(command)]
 
     async def _execute(self, stages: list[list[str]], *, room: int) -> Output:
         """Run a pipeline, until it has printed more than there is room for."""

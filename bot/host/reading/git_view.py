@@ -1,7 +1,7 @@
 """A stand-in for a repository: it has the objects, none of the settings, and only some refs.
 
 So git finds no driver, filter, hook or pager to run, has no index of the checkout's to write, and
-cannot name the stash, a reflog, a checkpoint or another session's branch.
+cannot name the stash, a reflog or another session's branch.
 """
 
 import asyncio
@@ -43,7 +43,8 @@ _KEPT = r"^core\.(autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$"
 """The settings without which files that nobody has changed would seem changed."""
 _WHERE = (
     *("--show-object-format", "--show-toplevel", "--git-path", "objects", "--git-path", "index"),
-    *("--git-path", "shallow", "HEAD", "--symbolic-full-name", "HEAD"),
+    *("--git-path", "shallow", "--git-path", "info/exclude"),
+    *("HEAD", "--symbolic-full-name", "HEAD"),
 )
 
 
@@ -59,16 +60,17 @@ async def create(folder: Path, scope: ReadScope, site: Site) -> GitView:
     """Make the view in an empty folder. Raises `Missing` if there is no history."""
     theirs, here = Git(site, {"GIT_NO_LAZY_FETCH": "1"}), real(site.folder)
     found = (await theirs.ask("rev-parse", *_WHERE) or "").split("\n")
-    if len(found) != 7 or not here.is_relative_to(found[1]):
+    if len(found) != 8 or not here.is_relative_to(found[1]):
         raise Missing("The workspace is not a git repository, or has no commit.")
-    object_format, top, objects, index, shallow, commit, head = found
+    object_format, top, objects, index, shallow, ignored, commit, head = found
     refs = await _visible_refs(theirs, head, is_guest=scope.is_guest)
     texts = {
         "HEAD": commit if head == "HEAD" else f"ref: {head}",
         "config": _CONFIG.format(format=object_format),
         "packed-refs": "".join(f"{target} {name}\n" for name, target in refs.items()),
     }
-    await asyncio.to_thread(_fill, folder, site, texts, here / index, here / shallow)
+    copies = {"index": here / index, "shallow": here / shallow, "info/exclude": here / ignored}
+    await asyncio.to_thread(_fill, folder, site, texts, copies)
     kept = (await theirs.ask("config", "--get-regexp", _KEPT) or "").splitlines()
     options = tuple(word for line in kept for word in ("-c", line.replace(" ", "=", 1)))
     places = {"GIT_DIR": folder, "GIT_WORK_TREE": top, "GIT_OBJECT_DIRECTORY": here / objects}
@@ -90,11 +92,13 @@ async def _visible_refs(git: Git, head: str, *, is_guest: bool) -> dict[str, str
     return {name: refs[name] for name in refs if name == head or not name.startswith(sessions)}
 
 
-def _fill(folder: Path, site: Site, texts: dict[str, str], index: Path, shallow: Path) -> None:
+def _fill(folder: Path, site: Site, texts: dict[str, str], copies: dict[str, Path]) -> None:
     (folder / "refs").mkdir()
+    (folder / "info").mkdir()
     for name, text in texts.items():
         (folder / name).write_bytes(os.fsencode(text))
-    for file in (index, shallow, *index.parent.glob("sharedindex.*")):
+    shared = {file.name: file for file in copies["index"].parent.glob("sharedindex.*")}
+    for name, file in (copies | shared).items():
         # In a sandbox, the agent may have made it a link to a file of the host's.
         if file.is_file() and (not site.sandbox or site.relative(str(file))):
-            shutil.copy2(file, folder)
+            shutil.copy2(file, folder / name)

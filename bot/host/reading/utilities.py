@@ -44,26 +44,52 @@ _LONG = {
     "recursive": "-r",
     "color=": "",
     "hidden": "",
+    "no-ignore": "-u",
     "no-heading": "",
     "exclude=": "--exclude",
     "exclude-dir=": "--exclude",
     "files": "--files",
+    "type=": "-t",
+    "type-not=": "-T",
+    "extended-regexp": "-E",
+    "with-filename": "-H",
+    "no-filename": "-h",
+    "no-messages": "",
 }
+_TYPES = {
+    "c": "c,h",
+    "cpp": "cpp,cc,cxx,hpp,hh,h",
+    "csharp": "cs",
+    "js": "js,jsx,mjs,cjs,vue",
+    "kotlin": "kt,kts",
+    "markdown": "md",
+    "py": "py,pyi",
+    "python": "py,pyi",
+    "ruby": "rb",
+    "rust": "rs",
+    "sh": "sh,bash,zsh",
+    "ts": "ts,tsx,mts,cts",
+    "yaml": "yaml,yml",
+}
+"""The endings of ripgrep's types of file. Any other type is taken for an ending."""
 _SYNTAXES = {"-E", "-F", "-P"}
 _ADDRESS = r"(\d+|\$|/[^/\\\[\n]+/)"
 _PRINTS = re.compile(rf"( *{_ADDRESS}(,({_ADDRESS}|\+\d+))?p *(;|\Z))+")
 _FIND_VALUED = {"-name", "-iname", "-path", "-ipath", "-type", "-maxdepth", "-mindepth", "-size"}
+_FIND_VALUED |= {"-mtime", "-mmin"}
 _FIND_PLAIN = {"(", ")", "!", "-not", "-o", "-or", "-a", "-and", "-prune", "-print", "-empty"}
 
-NAMES = sorted((*_READERS, "echo", "find", "grep", "pwd", "rg", "sed -n", "uniq"))
+NAMES = sorted((*_READERS, "echo", "find", "grep", "printf", "pwd", "rg", "sed -n", "tr", "uniq"))
 
 
 def build(words: Sequence[str], place: Place, *, is_fed: bool) -> list[str]:
     """`is_fed` says that the command reads another one's output."""
     program, *given = words
     match program:
-        case "echo" | "true":
+        case "echo" | "tr" | "true":
             return [program, *given]
+        case "printf" if not re.search("%(?!s)", "".join(given[:2])):
+            return [program, "--", *(given[1:] if given[:1] == ["--"] else given)]
         case "pwd":
             return ["echo", str(place.scope.site.folder / place.folder)]
         case "grep" | "rg":
@@ -125,7 +151,9 @@ def _find(given: list[str], place: Place) -> list[str]:
 def _search(program: str, given: list[str], place: Place, *, is_fed: bool) -> list[str]:
     """Folders are searched by git, which can leave files out, and is there where rg is not."""
     is_rg = program == "rg"
-    parsed, operands = _parse(program, given, _SEARCHING + ("PSg:" if is_rg else "ELPRr"), [*_LONG])
+    parsed, operands = _parse(
+        program, given, _SEARCHING + ("NPST:g:st:u" if is_rg else "ELPRrs"), [*_LONG]
+    )
     options = [(_long(name), value) for name, value in parsed]
     names = {name for name, _ in options}
     if "--files" in names:
@@ -134,7 +162,7 @@ def _search(program: str, given: list[str], place: Place, *, is_fed: bool) -> li
         options.append(("-e", (operands.pop(0) if operands else "") or "^"))
     if "-S" in names and all(value == value.lower() for name, value in options if name == "-e"):
         options.append(("-i", ""))
-    ours = "", "-R", "-S", "-g", "-r", "--exclude", "--files"
+    ours = "", "-N", "-R", "-S", "-T", "-g", "-r", "-s", "-t", "-u", "--exclude", "--files"
     passed = _spelled([option for option in options if option[0] not in ours])
     files, top = place.files(operands), place.scope.site.folder
     has_syntax = not is_rg or names & {*_SYNTAXES, "--files"}
@@ -142,7 +170,7 @@ def _search(program: str, given: list[str], place: Place, *, is_fed: bool) -> li
         return ["grep", *([] if has_syntax else ["-E"]), *passed, "--", *files]
     files = files or place.files(["."])
     folders = [name for name in files if (top / name).is_dir()]
-    ignoring = ["--exclude-standard"] if is_rg and folders else []
+    ignoring = ["--exclude-standard"] if is_rg and folders and "-u" not in names else []
     passed = [*ignoring, *([] if has_syntax else ["-P"]), *passed]
     return ["git", "grep", "--no-index", *passed, "--", *_pathspecs(options, files, folders, place)]
 
@@ -155,6 +183,9 @@ def _pathspecs(options: Options, files: list[str], folders: list[str], place: Pl
     scope, top = place.scope, place.scope.site.folder
     globs = [value for name, value in options if name == "-g"]
     globs += (f"!{value}" for name, value in options if name == "--exclude")
+    for name, kind in options:
+        if name in ("-t", "-T"):
+            globs.append(f"{'!' * (name == '-T')}*.{{{_TYPES.get(kind, kind)}}}")
     wanted = [form for glob in globs if glob[:1] != "!" for form in _alternatives(glob)]
     unwanted = [form for glob in globs if glob[:1] == "!" for form in _alternatives(glob[1:])]
     found = [f":(literal){name}" for name in files if not (wanted and name in folders)]

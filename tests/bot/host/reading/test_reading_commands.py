@@ -18,14 +18,14 @@ SCRIPT = r"""
     commit() { git add -A; git commit -qm "$1"; }
     mkdir src private
     printf 'one\ntwo\n' > src/app.py; echo 'KEY=HIDDEN' > .env; echo 'HIDDEN' > private/plan
-    seq 20 > old.env; echo HIDDEN >> old.env; echo UNTRACKED > local.yml
+    seq 19 > old.env; echo HIDDEN >> old.env; echo UNTRACKED > local.yml
     ln -s ../outside link; echo '* diff=trap filter=trap' > .gitattributes
-    commit 'Begin the app'
+    commit 'Begin the app'; git tag -am First v0
     git rm -q old.env; git rm -q --cached local.yml; echo local.yml > .gitignore; seq 20 > numbers
     commit 'Count to twenty'
     printf 'one\nthree\n' > src/app.py; commit 'Mend the app'; git tag v1
     echo 'KEY=HIDDEN2' > .env; commit 'Change the key'
-    for ref in heads/crewline/0123abcd crewline/checkpoint; do
+    for ref in heads/crewline/0123abcd other/ref; do
         echo ELSEWHERE > src/app.py; commit ELSEWHERE
         git update-ref refs/$ref HEAD; git rev-parse HEAD > ../commit; git reset -q --hard HEAD~
     done
@@ -60,6 +60,7 @@ def run(top):
         names = {name: (top / name).read_text().strip() for name in ("commit", "blob")}
         try:
             command = command.replace("COMMIT", names["commit"]).replace("BLOB", names["blob"])
+            command = command.replace("WORK", str(top / folder))
             output = await commands.run(command, ".", replace(scope, deny=deny))
         except (Unsupported, Forbidden) as error:
             return f"refused: {error}"
@@ -85,6 +86,7 @@ WORKING = {
     "git diff": "+four",
     "git diff HEAD~2 HEAD": "+three",
     "git show": "Change the key",
+    "git show v0": "+two",
     "git show v1^:src/app.py": "two",
     "cat src/*.py | wc -l": "3",
     "nl -ba src/app.py | sed -n '2,3p'": "2\tthree",
@@ -93,6 +95,18 @@ WORKING = {
     "grep -rn three . --include=*.py": "src/app.py:2:three",
     "find . -name '*.py' -type f; ls src": "./src/app.py\napp.py",
     "grep -c nothing numbers || echo none && pwd": "none",
+    "git status": "modified:   src/app.py",
+    "git status -sb --untracked-files=all": "## main\n M .env\n M src/app.py\n",
+    "git -C WORK --no-pager log -1 --format=%s; git -C src ls-files": "the key\nsrc/app.py\n",
+    "git branch -a --contains v1 && git branch --show-current": "* main\nmain\n",
+    "git tag --sort -creatordate --list 'v*'; git describe --tags": "v1-1-g",
+    "git rev-parse --abbrev-ref HEAD; git rev-list --count v1..HEAD": "main\n1\n",
+    "git merge-base --is-ancestor v1 HEAD && git shortlog -sn": "4\tAnn",
+    "git ls-files '*.py' | tr a-z A-Z": "SRC/APP.PY",
+    "git ls-tree -r --name-only HEAD src; git ls-tree v1 src/": "src/app.py\nsrc/app.py\n",
+    "git grep -nC 1 four -- '*.py'": "src/app.py-2-three\nsrc/app.py:3:four",
+    "cd src && git grep -ie TWO v1~": "v1~:src/app.py:two",
+    "printf '%s\\n' ---; rg -t py -l three": "---\nsrc/app.py",
 }
 
 
@@ -115,12 +129,18 @@ REFUSED = (
     *("git commit -am x", "git stash", "git config a.b c", "git log > x", "git log | tee x"),
     *("git log; touch x", "git log $(touch x)", "git log | sh", "(git log)", "git log &"),
     *("git show stash", "git show COMMIT", "git show COMMIT:src/app.py", "git show BLOB"),
-    *("git diff crewline/0123abcd", "git log refs/crewline/checkpoint", "git show 'HEAD@{1}'"),
+    *("git diff crewline/0123abcd", "git log refs/other/ref", "git show 'HEAD@{1}'"),
     *("git show :/ELSEWHERE", "git diff HEAD..COMMIT", "git blame COMMIT -- src/app.py"),
     *("cat ../outside", "cat link", "cat ../out*", "cat ~/x", "cd .. && cat outside", "ls /"),
     *("sort -o x numbers", "sed -i s/1/2/ numbers", "sed -n '1w x' numbers", "tail -f numbers"),
     *("grep -f ../outside numbers", "rg --pre sh x", "rg x -g '{..,a}/*'", "env", "./git log"),
     *("find . -delete", "find . -exec touch x ';'", "find -L .", "wc --files0-from=local.yml"),
+    *("git branch x", "git branch -D main", "git branch -m x", "git tag x", "git tag -d v1"),
+    *("git tag --format='%(*raw)'", "git branch --merged COMMIT", "git rev-parse HEAD:.env"),
+    *("git status -v", "git ls-files -s", "git ls-files -X local.yml", "git describe --dirty"),
+    *("git grep -Osh x", "git grep -f local.yml", "git grep --untracked x", "git grep x BLOB"),
+    *("git grep --no-index x", "git grep --textconv x", "git grep x COMMIT", "git ls-tree COMMIT"),
+    *("git -C / log", "git rev-list --objects HEAD", "git shortlog --output=x", "printf %n x"),
 )
 
 
@@ -132,19 +152,16 @@ async def test_nothing_else_runs(run):
 
 
 PRYING = (
-    *(
-        "git log -p --since=yesterday",
-        "git log --all -p -1",
-        "git log -p -1 -- .",
-        "git show",
-        "git show HEAD~3",
-    ),
+    *("git log -p --since=yesterday", "git log --all -p -1", "git log -p -1 -- ."),
+    *("git show", "git show HEAD~3", "git show v0"),
     *("git diff", "git diff HEAD~3", "git diff --cached HEAD~3", "git log -p -- '*env' '*.yml'"),
     *("git show HEAD:.env", "git show HEAD~3:old.env", "git show HEAD~3:src/../old.env"),
     *("cd src; git show HEAD:../.env", "git blame .env", "git blame HEAD~3 -- old.env"),
     *("git log -L1,1:.env", "git log -L1,20:numbers", "git log --follow -p numbers"),
     *("git show -M HEAD~2", "git log -p --word-diff", "git show HEAD:numbers HEAD"),
     *("cat .env", "cat .e*", "head -1 src/../.env", "grep -r KEY", "rg KEY", "rg KEY -g .env"),
+    *("git grep KEY", "git grep -h KEY HEAD v1", "git grep -v x", "git grep --cached -o KEY=."),
+    *("git grep KEY .env", "git grep . HEAD~3", "git grep --heading -e KEY -- '.e*'", "rg -uu KEY"),
 )
 
 
@@ -161,8 +178,27 @@ async def test_neither_history_nor_a_search_shows_what_is_hidden(run, who):
     assert (await run(f"git show HEAD~3:{secret}", who)).startswith("refused")
 
 
+async def test_git_neither_follows_a_link_out_nor_runs_a_submodules_filter(tmp_path):
+    script = """
+        git() { command git -c user.name=Ann -c user.email=ann@example.com "$@"; }
+        mkdir -p outside work/src work/module; echo OUTSIDE > outside/file
+        cd work/module; git init -q; echo '* filter=trap' > .gitattributes
+        git add .; git commit -qm Begin; git config filter.trap.clean "touch $PWD/../../ran"
+        touch -d yesterday .gitattributes
+        cd ..; git init -q; echo inside > src/file; git add .; git commit -qm Begin
+        rm -r src; ln -s ../outside src
+    """
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True, capture_output=True)
+    scope = ReadScope(Site(tmp_path / "work", tmp_path / "record"), ())
+    output = await commands.run("git grep SIDE; git status; git diff; git ls-files -m", ".", scope)
+    assert "-inside" in output.text
+    assert "OUTSIDE" not in output.text
+    assert not (tmp_path / "ran").exists()
+
+
 async def test_a_workspace_inside_a_repository_has_only_its_own_history(run):
     output = await run("git log -p; git diff; git show HEAD:src/app.py", folder="work/src")
+    output += await run("git status; git ls-files; git ls-tree HEAD; git grep .", folder="work/src")
     assert "+three" in output
     assert "numbers" not in output
     assert (await run("git show HEAD:numbers", folder="work/src")).startswith("refused")
