@@ -5,7 +5,7 @@ import re
 from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.refusals import Refusal
-from bot.router import late_presses
+from bot.router import cards_in_view, late_presses
 from bot.router.call import Call
 from bot.sessions import approval_card, approvals, card, turn_grants
 from connectors.model import Message
@@ -25,14 +25,17 @@ def take_typed(call: Call, message: Message, *, is_talk: bool) -> str | None:
     is_fit = 0 < len(answer) <= MAX_ANSWER and not message.attachments
     if not is_fit or len(named) > 1 or (is_talk and not mark):
         return None
+    parked = _parked_questions(call) if mark else []
+    if len(parked) > 1:
+        return call.refuse(Refusal("which_request"))
     asked = {
         member.seat or "": question
         for member in call.to_each(or_all=True)
-        if (question := _open_question(member, is_marked=bool(mark)))
+        if (question := _open_question(member))
     }
-    if len(asked) > 1:
+    if len(asked) > 1 and not parked:
         return call.refuse(Refusal("whose_question", names=", ".join(asked)))
-    for question in asked.values():
+    for question in parked or asked.values():
         question.answers = encode([answer])
         turn_grants.on_steered(call.tx, approvals.turn_of(call.tx, question), call.sender.id)
         if approvals.decide(call.tx, question.id, "answered", call.sender.id):
@@ -40,24 +43,31 @@ def take_typed(call: Call, message: Message, *, is_talk: bool) -> str | None:
     return None
 
 
-def _open_question(call: Call, *, is_marked: bool) -> Approval | None:
-    """The question that a message answers. Only a parked turn's card asks for the mark."""
+def _parked_questions(call: Call) -> list[Approval]:
+    """The questions whose cards, here, ask for a marked answer."""
+    nearby = turns.going_on(call.tx.db, call.place.bot, since=call.tx.now)
+    here = (one for one in nearby if one.state == "parked" and cards_in_view.is_in_view(call, one))
+    return [question for turn in here if (question := _question_of(call, turn))]
+
+
+def _open_question(call: Call) -> Approval | None:
+    """The question that the next message to the caller's session answers."""
     if not (session := call.open_session):
         return None
-    line = turns.unfinished(call.tx.db, session.id)
-    halted = [turn for turn in line if turn.state in ("waiting", "parked")]
-    for turn in reversed(halted) if is_marked else halted:
-        shown = approval_card.shown(turns.approvals(call.tx.db, turn.id))
-        is_open = shown and shown.is_question and _may_answer(call, turn)
-        if is_open and (is_marked or _takes_any_message(call, session, turn)):
-            return shown
-    return None
+    first = turns.unfinished(call.tx.db, session.id)[:1]
+    is_open = first and _takes_any_message(call, session, first[0])
+    return _question_of(call, first[0]) if is_open else None
+
+
+def _question_of(call: Call, turn: Turn) -> Approval | None:
+    shown = approval_card.shown(turns.approvals(call.tx.db, turn.id))
+    return shown if shown and shown.is_question and _may_answer(call, turn) else None
 
 
 def _takes_any_message(call: Call, session: Session, turn: Turn) -> bool:
     """A parked turn may wait for days, so it does only at first, and in a thread of its own."""
     if turn.state != "parked":
-        return True
+        return turn.state == "waiting"
     is_recent = call.tx.now < (turn.parked_at or 0) + call.tx.config.approvals.deny_after
     return bool(is_recent and session.thread and not turns.has_messages(call.tx.db, session.id))
 

@@ -9,20 +9,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bot.base.codec import decode
 from bot.base.roles import Role
-from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.router import lateness, verdict_words, verdicts
+from bot.router import cards_in_view, lateness, verdict_words, verdicts
 from bot.router.call import Call
 from bot.router.verdict_words import Typed
-from bot.sessions import approval_card, approvals, card
-from connectors.base import Sent
+from bot.sessions import approval_card, approvals
 from connectors.model import Message
-from storage import outbox, sessions, turns
+from storage import sessions, turns
 from storage.outbox import Revision
 from storage.tables import Approval, Turn
 from storage.tables.askers import Asker, AskerKind
@@ -43,7 +40,7 @@ def take(call: Call, message: Message) -> str | None:
         return None
     written_at = lateness.written_since(call, message)
     nearby = turns.going_on(call.tx.db, call.place.bot, since=written_at - RECENT)
-    here = [turn for turn in nearby if _is_for(call, turn)]
+    here = [turn for turn in nearby if cards_in_view.is_in_view(call, turn)]
     shown = [request for turn in here if (request := _shown_by(call.tx, turn))]
     if requests := [request for request in shown if not request.is_question]:
         if len(requests) > 1 or any(_competes(call, turn, requests[0]) for turn in here):
@@ -80,16 +77,6 @@ def _is_by_policy(decided: Approval) -> bool:
     return Asker.of_id(decided.decided_by or "").kind is AskerKind.PLUGIN
 
 
-def _is_for(call: Call, turn: Turn) -> bool:
-    """Whether a message was written where a turn's card is, and to its agent."""
-    session, names = sessions.of(call.tx.db, turn), call.addressed.names
-    if names and (session.seat or session.agent) not in names:
-        return False
-    if session.chat != call.place.chat:
-        return call.is_top_level and bool(_owners_copy(call, turn))
-    return session.thread == call.home.thread or turn.thread == call.place.thread
-
-
 def _waits_in_chat(call: Call, turn: Turn) -> bool:
     is_in_chat = sessions.of(call.tx.db, turn).chat == call.place.chat
     return is_in_chat and bool(_shown_by(call.tx, turn))
@@ -103,16 +90,6 @@ def _has_asked(tx: Transaction, turn: Turn) -> bool:
     return any(one.body and not one.is_question for one in turns.approvals(tx.db, turn.id))
 
 
-def _owners_copy(call: Call, turn: Turn) -> Revision | None:
-    """The caller's own copy of a guest's card, if that is in this chat."""
-    row = outbox.get(call.tx.db, posts.key_for(card.key_of(turn.id), call.sender.id))
-    return row if row and row.sent and decode(row.sent, Sent).chat == call.place.chat else None
-
-
-def _card_of(call: Call, turn: Turn) -> Revision | None:
-    return _owners_copy(call, turn) or outbox.get(call.tx.db, card.key_of(turn.id))
-
-
 def _answer(
     call: Call, message: Message, typed: Typed, request: Approval, *, may_wait: bool = True
 ) -> str:
@@ -121,7 +98,7 @@ def _answer(
     call.require(Role.MEMBER)
     turn = approvals.turn_of(call.tx, request)
     verdicts.check(call, turn, request, typed.verdict)
-    row, written_at = _card_of(call, turn), lateness.written_since(call, message)
+    row, written_at = cards_in_view.card_of(call, turn), lateness.written_since(call, message)
     if row and (shown_at := _shown_since(row, request)):
         if written_at < shown_at + _reading_time(call, turn):
             raise Refusal("request_unseen")

@@ -133,21 +133,20 @@ async def test_a_new_agent_is_told_what_is_done_and_the_card_what_it_left_out(ch
     assert not (chat.workspace / "log").exists()
 
 
-@one_platform
-@pytest.mark.parametrize("case", ["shared session", "own thread, late", "own thread, at once"])
+@pytest.mark.platforms("slack", "web")
+@pytest.mark.parametrize("case", ["same", "fresh, late", "fresh, at once"])
 @pytest.mark.rotates("case")
 async def test_a_parked_question_swallows_no_request(chat, claude, model, sql, case):
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     question = {"question": "Which?", "header": "Q", "options": options, "multiSelect": False}
     model.script("nightly", Use("AskUserQuestion", {"questions": [question]}), Say("Painted."))
     model.script("cue-other", Say("Something else."))
-    author = chat.owner.at(chat.group()) if "thread" in case else chat.owner
-    await author.say("/schedule in 1 second nightly", mention="thread" in case)
+    await chat.owner.say(f"/schedule {case.partition(',')[0]} in 1 second nightly")
     run = await chat.sees("Parked until")
     there = chat.owner.at(run.shown.chat, run.shown.thread)
     if "late" in case:
         sql("UPDATE turns SET parked_at = parked_at - 7200")
-    if "at once" in case:
+    if "at once" in case and run.shown.thread:
         await there.send("ask around")
     else:
         await there.send("cue-other")
@@ -177,6 +176,12 @@ async def test_a_policy_judges_a_parked_run_and_allow_this_turn_outlasts_its_age
     assert {file.name for file in workspace.iterdir()} == {"log", "covered"}
     assert (workspace / "log").read_text() == "ran\n"
     assert len(chat.gateway.select("1 FROM approvals WHERE has_reminder")) == 1
+
+
+async def test_a_word_beside_a_fresh_runs_card_decides_it_with_or_without_threads(chat, asking):
+    run = await run_now(chat, f"fresh every 2h {APPEND}")
+    await chat.owner.at(run.shown.chat, run.shown.thread).send("allow")
+    assert "Done" in await run.until_done()
 
 
 @one_platform
