@@ -44,8 +44,8 @@ class Search(Struct, frozen=True):
 
 
 def searches(call: Call) -> tuple[Search, ...]:
-    """Where to look for the commands of each agent that the call is for."""
-    return tuple(search for member in call.to_each() if (search := _search(member)))
+    """Where to look for the commands of the agents that are named, or else of all here."""
+    return tuple(search for member in call.to_each(or_all=True) if (search := _search(member)))
 
 
 def unknown_name(call: Call) -> str | None:
@@ -108,7 +108,7 @@ def named(call: Call, name: str) -> link.AgentCommand | None:
 def permitted(call: Call, name: str) -> link.AgentCommand:
     """Find a command that the caller may send here. Raises `Refusal`."""
     if not (command := named(call, name)):
-        raise Refusal("unknown_command", name=name)
+        raise Refusal("other_members_command", name=name, agent=call.agent)
     call.require(role_of(call, command))
     if name in NEED_A_CONVERSATION and not call.open_session:
         raise Refusal("no_session")
@@ -130,7 +130,8 @@ def role_of(call: Call, command: link.AgentCommand) -> Role:
 def unmatched_roles(call: Call) -> list[str]:
     """The names that `command_roles` gives as a repository's, and that no command here has."""
     names = {name.removeprefix(QUALIFIER) for name in _moved(call) if name.startswith(QUALIFIER)}
-    return sorted(names - {it.name.lower() for it in available(call).values()})
+    found = (it for commands in (call.found_commands or {}).values() for it in commands or ())
+    return sorted(names - {it.name.lower() for it in found} - {*_listed(call)})
 
 
 def may_use_any(call: Call) -> bool:

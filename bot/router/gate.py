@@ -40,7 +40,7 @@ def run_command(call: Call, message: Message) -> str | None:
     if not (found := split_command(call.addressed.text)):
         return None
     name, rest = found
-    is_passed = bool(agent_commands.named(call, name))
+    is_passed = any(agent_commands.named(member, name) for member in call.to_each(or_all=True))
     if command := call.tx.registry.named(Command).get(name):
         act = partial(_run, call, command, rest, message)
     elif is_passed:

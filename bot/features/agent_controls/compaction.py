@@ -52,7 +52,9 @@ def on_card(tx: Transaction, turn: Turn, result: Result, i18n: Translator) -> Ca
     if has_overflowed or not result.fullness:
         return Card(buttons=buttons)
     key = "context.nearly_full" if buttons else "context.start_anew"
-    return Card(notes=(i18n.note(key, percent=result.fullness.percent),), buttons=buttons)
+    typed = f"@{session.seat} /compact" if session.seat else "/compact"
+    note = i18n.note(key, percent=result.fullness.percent, typed=typed)
+    return Card(notes=(note,), buttons=buttons)
 
 
 def in_status(call: Call, session: Session) -> Card:

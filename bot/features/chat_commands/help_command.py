@@ -1,5 +1,6 @@
 """The /help command. It waits briefly for a host to say which commands the repository adds."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -48,10 +49,7 @@ def _page(call: Call, topic: str) -> str:
     i18n = call.i18n
     ours = sorted(call.tx.registry.named(Command).values(), key=lambda it: it.category.value)
     entries = [help_pages.of_command(it, role_for(call, it.name, it.role), i18n) for it in ours]
-    for name, theirs in agent_commands.available(call).items():
-        # What a repository says of a command is not for those who may not use it.
-        if (role := agent_commands.role_of(call, theirs)) <= call.role:
-            entries.append(help_pages.of_agent(call.agent, name, theirs, role, i18n))
+    entries += (it for member in call.to_each(or_all=True) for it in _agents_entries(member))
     if topic:
         page = help_pages.page_for(topic, entries, call.role, i18n)
     else:
@@ -59,6 +57,13 @@ def _page(call: Call, topic: str) -> str:
             [it for it in entries if Role.STRANGER < it.role <= call.role], i18n
         )
     return f"{page}\n\n{_warning(call)}".strip()
+
+
+def _agents_entries(call: Call) -> Iterator[help_pages.Entry]:
+    for name, theirs in agent_commands.available(call).items():
+        # What a repository says of a command is not for those who may not use it.
+        if (role := agent_commands.role_of(call, theirs)) <= call.role:
+            yield help_pages.of_agent(call.agent, name, theirs, role, call.i18n)
 
 
 def _warning(call: Call) -> str:

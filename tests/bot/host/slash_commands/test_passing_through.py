@@ -88,6 +88,17 @@ async def test_a_host_that_does_not_answer_is_not_taken_to_have_no_commands(chat
         os.kill(host, signal.SIGCONT)
 
 
+@one_platform
+async def test_in_a_team_help_and_a_refusal_say_whose_a_command_is(chat, use_agent):
+    for name in ("claude", "codex"):
+        use_agent(name)
+    write(chat.workspace, {".agents/skills/lint/SKILL.md": "Lint"})
+    await chat.owner.say("/team add codex")
+    assert "to codex:** `/compact` `/lint`" in await chat.owner.read("/help")
+    for typed in ("/lint", "@team /lint"):
+        assert "claude has no command /lint" in await chat.owner.say(typed)
+
+
 @pytest.mark.platforms("slack")
 async def test_a_guest_neither_sees_nor_runs_them_and_an_empty_list_closes_them(chat, claude):
     write(chat.workspace, {".claude/commands/fix.md": "Fix"})
