@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from bot.base import time_labels
 from bot.base.codec import encode
-from bot.base.translations import Markdown, Translator, one_line
+from bot.base.translations import Markdown, Translator
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import budgets, card, host_commands, queue, steps
+from bot.sessions.excerpts import excerpt
 from storage import turns
 from storage.tables import Approval, Turn
 from storage.tables.askers import AskerKind
@@ -53,7 +54,7 @@ def describe(tx: Transaction, line: Iterable[Turn], i18n: Translator) -> list[Ma
         i18n.markdown(
             "parking.status",
             at=time_labels.minute(tx.config.local(turn.parked_until), i18n),
-            what=one_line(turn.prompt[:500], 80),
+            what=excerpt(turn, i18n),
         )
         for turn in line
         if turn.parked_until
