@@ -31,6 +31,7 @@ REMOVAL_DEADLINE = 3600.0
 _AboutSession = (
     link.InspectWorkspace
     | link.ShowChanges
+    | link.ListChanges
     | link.Revert
     | link.OpenPullRequest
     | link.RemoveWorktree
@@ -102,7 +103,10 @@ class Requests:
                 return await asyncio.to_thread(find_repositories, call)
             case link.InspectWorkspace():
                 return await self._workspace(call).offers_checkout()
+            case link.ListChanges():
+                return await self._checkpoints.summary(self._workspace(call), call.turn)
             case link.Revert():
+                await self._runners.end_background(call.session, call.turn)
                 return await self._checkpoints.revert(self._workspace(call), call)
             case link.ShowChanges(turn=str(turn)):
                 workspace, options = self._workspace(call), changes.STAT_AND_PATCH

@@ -59,6 +59,14 @@ class Changes(Record, frozen=True, tag="Changes"):
     is_cut: bool = False
 
 
+class ListChanges(Record, frozen=True, tag="ListChanges"):
+    """Find what a turn changed before its host died. Gives `TurnChanges`, or None if not known."""
+
+    session: str
+    workspace: WorkspaceSpec
+    turn: str
+
+
 class Revert(Record, frozen=True, tag="Revert"):
     """Put files back as they were before a turn. Gives `Reverted`, or None without a checkpoint."""
 
@@ -78,14 +86,32 @@ class Reverted(Record, frozen=True, tag="Reverted"):
     restored: Names = Names()
     changed_since: Names = Names()
     unsaved: Names = Names()
+    moved_in: Names = Names()
+    """The files that may be the only copy of an uncovered one."""
     failed: Names = Names()
     others: Names = Names()
     """The files that changed during the turn, but perhaps not through its tools."""
     uncovered: Names = Names()
-    """The files that it edited, and that are ignored or outside the folder."""
+    """The files that it edited or removed, and that are ignored or outside the folder."""
+    staged: Names = Names()
+    """The restored files that the index still has as the turn left them."""
+    commits: Names = Names()
+    """Those made since the turn began, each with its id and subject."""
     pushes: Names = Names()
+    branch: str = ""
+    """The branch that is checked out, if that is another than before the turn."""
     has_moved_head: bool = False
+    """The same branch is at another commit, which was not made since, as after a reset."""
     has_run_commands: bool = False
+    may_have_pushed: bool = False
+    """One of its commands had the word `push` in it."""
+    has_background: bool = False
+
+    @property
+    def left_alone(self) -> dict[str, Names]:
+        """The turn's files that were not put back, by the reason."""
+        reasons = "changed_since", "unsaved", "moved_in", "failed"
+        return {why: names for why in reasons if (names := getattr(self, why)).count}
 
 
 class OpenPullRequest(Record, frozen=True, tag="OpenPullRequest"):
@@ -246,6 +272,7 @@ Call = (
     | FindRepositories
     | InspectWorkspace
     | ShowChanges
+    | ListChanges
     | Revert
     | OpenPullRequest
     | RemoveWorktree

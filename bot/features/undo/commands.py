@@ -1,13 +1,18 @@
 """/undo, and the buttons that undo or redo one particular turn."""
 
+from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core.commands import Category, Needs, Reach, button, command
 from bot.core.refusals import Decided, Refusal
 from bot.features.undo import reverts
+from bot.link.messages import Result
 from bot.router import pressed_turns
 from bot.router.call import Call
 from storage import turns, undos
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
+
+LOOK_BACK = 20
 
 
 @command(
@@ -24,8 +29,8 @@ def undo(call: Call) -> None:
     events: list[tuple[float, str, bool]] = []
     for session in sessions:
         _require_idle(call, session)
-        last = turns.last_started(db, session.id, limit=1)
-        events += ((turn.started_at or 0, turn.id, False) for turn in last)
+        latest = turns.last_started(db, session.id, limit=LOOK_BACK)
+        events += ((t.started_at or 0, t.id, False) for t in latest if not _is_chore(t))
         events += ((row.at, row.turn_id, row.is_undone) for row in undos.of_session(db, session.id))
     if not events:
         raise Refusal("nothing_to_undo")
@@ -46,6 +51,17 @@ def undo_this(call: Call, target: str) -> None:
     if redo and not (row and row.is_undone):
         raise Refusal("late_forgotten")
     _begin(call, turn, is_redo=bool(redo))
+
+
+def _is_chore(turn: Turn) -> bool:
+    """Whether a turn changed no file, and is not what anyone would mean by the last turn."""
+    is_compaction = turn.origin is Origin.COMMAND and turn.prompt.startswith(
+        ("/compact", "/compress")
+    )
+    if not (turn.result and (is_compaction or turn.is_quiet or turn.origin is Origin.AGENT)):
+        return False
+    changes = decode(turn.result, Result).changes
+    return not (changes and changes.count)
 
 
 def _require_idle(call: Call, session: Session) -> None:

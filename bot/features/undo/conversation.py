@@ -20,12 +20,13 @@ from storage.tables.undos import Undo
 LOOK_BACK = 50
 
 _UNDONE = "A person has undone {which}. Do not do that work again unless you are asked to."
+_EARLIER = "your earlier turn for the request that began {request}"
 _REDONE = "A person has taken back their undo, so the work of that earlier turn applies again."
 _REWOUND = "A person has undone a turn, which is no longer in this conversation."
 _RESTORED = " These files are back as they were before it: {names}."
 _REAPPLIED = " These files are again as that turn left them: {names}."
 _LEFT = " These files were left as they are: {names}."
-_COMMITS = " Its commits and its checkouts of branches were not taken back."
+_HISTORY = " Commits, pushes and checkouts of branches were not taken back."
 
 
 class _Resume(Struct, frozen=True):
@@ -74,17 +75,25 @@ def note_for(
     tx: Transaction, turn: Turn, reverted: link.Reverted, *, is_redo: bool, has_followed: bool
 ) -> str:
     """What the agent must be told. `has_followed` says that its conversation has moved too."""
-    left = (reverted.changed_since, reverted.unsaved, reverted.failed, reverted.uncovered)
+    left = (*reverted.left_alone.values(), reverted.uncovered)
     names = [name for some in left for name in some.first]
     rest = _LEFT.format(names=_quoted(names, sum(some.count for some in left))) if names else ""
-    rest += _COMMITS if reverted.has_moved_head and not is_redo else ""
+    history = (
+        reverted.commits.count,
+        reverted.pushes.count,
+        reverted.branch,
+        reverted.has_moved_head,
+    )
+    rest += _HISTORY if any(history) else ""
     if has_followed and is_redo:
         return f"\n\n{_REDONE}{rest}" if rest else ""
     if has_followed:
         # A thread's earlier messages come only once, and the next request may well be about them.
         return (f"\n\n{_REWOUND}{rest}" if rest else "") + context.material_in(turn.context)
     is_last = turns.last_started(tx.db, turn.session_id, limit=1) == [turn]
-    which = "your last turn" if is_last else "one of your earlier turns"
+    which = (
+        "your last turn" if is_last else _EARLIER.format(request=_quoted([turn.prompt[:200]], 1))
+    )
     lead, files = (_REDONE, _REAPPLIED) if is_redo else (_UNDONE.format(which=which), _RESTORED)
     if (restored := reverted.restored).count:
         lead += files.format(names=_quoted([*restored.first], restored.count))

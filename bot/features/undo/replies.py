@@ -42,10 +42,8 @@ def done(
     return Card(text="\n\n".join(parts), buttons=tuple(buttons))
 
 
-def nothing_done(
-    tx: Transaction, place: Place, turn: Turn, reverted: link.Reverted, *, has_files: bool
-) -> Card:
-    i18n = tx.i18n(place)
+def nothing_done(tx: Transaction, place: Place, turn: Turn, reverted: link.Reverted) -> Card:
+    i18n, has_files = tx.i18n(place), bool(reverted.left_alone)
     lines = [*_left(reverted, i18n)] if has_files else [i18n.markdown("undo.no_files")]
     lines += _beyond_reach(reverted, i18n)
     text = f"{i18n.markdown('undo.nothing')}\n\n{bullets(lines)}"
@@ -53,17 +51,26 @@ def nothing_done(
 
 
 def _left(reverted: link.Reverted, i18n: Translator) -> Iterator[Markdown]:
-    for why in ("changed_since", "unsaved", "failed"):
-        if (names := getattr(reverted, why)).count:
-            yield i18n.markdown(f"undo.{why}", names=_names(names, i18n))
+    for why, names in reverted.left_alone.items():
+        yield i18n.markdown(f"undo.{why}", names=_names(names, i18n))
 
 
 def _beyond_reach(reverted: link.Reverted, i18n: Translator) -> Iterator[Markdown]:
-    for why in ("others", "uncovered", "pushes"):
+    for why in ("others", "uncovered", "staged", "commits", "pushes"):
         if (names := getattr(reverted, why)).count:
             yield i18n.markdown(f"undo.{why}", names=_names(names, i18n))
+    if reverted.branch:
+        yield i18n.markdown("undo.branch", name=code(reverted.branch))
     if reverted.has_moved_head:
-        yield i18n.markdown("undo.commits")
+        yield i18n.markdown("undo.moved_head")
+    if reverted.restored.count and (
+        reverted.commits.count or reverted.branch or reverted.has_moved_head
+    ):
+        yield i18n.markdown("undo.uncommitted")
+    if reverted.has_background:
+        yield i18n.markdown("undo.background")
+    if reverted.may_have_pushed and not reverted.pushes.count:
+        yield i18n.markdown("undo.maybe_pushed")
     if reverted.has_run_commands:
         yield i18n.markdown("undo.commands")
 

@@ -88,11 +88,8 @@ class Revert(Job, frozen=True, tag="revert"):
             return failure_card(tx, self.place, link.Failure("no_checkpoint"))
         converses = bool(agent and agent.traits.converses)
         reverted = reverted or link.Reverted(has_run_commands=bool(result.steps) or not converses)
-        has_files = any(
-            n.count for n in (reverted.changed_since, reverted.unsaved, reverted.failed)
-        )
-        if not reverted.restored.count and (has_files or not converses):
-            return replies.nothing_done(tx, self.place, turn, reverted, has_files=has_files)
+        if not reverted.restored.count and (reverted.left_alone or not converses):
+            return replies.nothing_done(tx, self.place, turn, reverted)
         if is_redo:
             has_followed = conversation.wind_forward(tx, session, undo)
         else:

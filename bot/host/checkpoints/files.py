@@ -7,7 +7,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,8 @@ from bot.host.system.symlinks import open_in, opened_folder
 MAX_FILES = 200_000
 MAX_FILE = 32 * 2**20
 """Bytes. Of a larger file, a checkpoint knows only that it has changed."""
+CLOCK_TICK = 20_000_000
+"""Nanoseconds by which a file's times may lag behind the clock."""
 
 Stamp = tuple[int, int, int, int]
 """A file's mode, size, and the times of the last changes to its content and to its inode."""
@@ -40,6 +42,10 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     @property
     def mode(self) -> int:
         return self.stamp[0]
+
+    @property
+    def modified_at(self) -> int:
+        return self.stamp[2]
 
     @property
     def is_folder(self) -> bool:
@@ -67,7 +73,7 @@ def stamp_of(found: os.stat_result) -> Stamp:
 def trusted(stamp: Stamp) -> Stamp:
     """A stamp to remember. A very fresh one is spoilt, as a further change might leave it as is."""
     mode, size, modified, changed = stamp
-    tick = 20_000_000 if changed % 10**9 else 2 * 10**9
+    tick = CLOCK_TICK if changed % 10**9 else 2 * 10**9
     return (mode, size, modified, 0) if time.time_ns() - changed < tick else stamp
 
 
@@ -113,48 +119,62 @@ class Walk:
     def __init__(self, top: Path, ignored: set[bytes]) -> None:
         self._top = bytes(top)
         self.ignored = ignored
+        self.skipped: set[bytes] = set()
+        """The ignored and unreadable names that it came across."""
         self.stamps: dict[bytes, Stamp] = {}
+        self.repositories = {b""}
+        """The top, and each folder below it that has ignore rules of its own."""
 
-    def covers(self, known: Container[bytes]) -> bool:
-        """Walk everything, but give up at a name that is not known: git may have it ignored."""
+    def covers(self, known: Mapping[bytes, Entry]) -> bool:
+        """Walk everything, but give up at a folder that is not known: git may have it ignored."""
         ahead = [b""]
         while ahead:
-            for name, stamp in self._list(ahead.pop()):
-                if name not in known:
-                    return False
-                if stat.S_ISDIR(stamp[0]):
-                    ahead.append(name + b"/")
+            folders = self._list(ahead.pop())
+            if not all(name in known and known[name].is_folder for name in folders):
+                return False
+            ahead += (name + b"/" for name in folders)
         return True
 
     def enter(self, repository: bytes) -> list[bytes]:
         """Walk one repository, and return those inside it, which have their own ignore rules."""
         ahead, nested = [repository], list[bytes]()
         while ahead:
-            for name, stamp in self._list(ahead.pop()):
-                if stat.S_ISDIR(stamp[0]):
-                    is_nested = os.path.lexists(b"%s/%s/.git" % (self._top, name))
-                    (nested if is_nested else ahead).append(name + b"/")
+            for name in self._list(ahead.pop()):
+                is_nested = os.path.lexists(b"%s/%s/.git" % (self._top, name))
+                (nested if is_nested else ahead).append(name + b"/")
         return nested
 
-    def _list(self, inside: bytes) -> Iterator[tuple[bytes, Stamp]]:
+    def _list(self, inside: bytes) -> list[bytes]:
+        """Stamp what is in one folder, and return the folders among that.
+
+        A scan spends most of its time in this loop, so it does not call `stamp_of`.
+        """
+        path, stamps, ignored = b"%s/%s" % (self._top, inside), self.stamps, self.ignored
+        folders = list[bytes]()
         try:
-            with os.scandir(b"%s/%s" % (self._top, inside)) as listing:
-                entries = list(listing)
+            listing, folder = os.listdir(path), os.open(path, os.O_RDONLY | os.O_DIRECTORY)  # noqa: PTH208
         except OSError:
-            self.ignored.add(inside.removesuffix(b"/"))
-            return
-        for entry in entries:
-            if (name := inside + entry.name) in self.ignored or entry.name == b".git":
-                continue
-            try:
-                stamp = stamp_of(entry.stat(follow_symlinks=False))
-            except OSError:
-                continue
-            if stat.S_IFMT(stamp[0]) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
-                self.stamps[name] = stamp
-                yield name, stamp
-        if len(self.stamps) > MAX_FILES:
+            self.skipped.add(inside.removesuffix(b"/"))
+            return folders
+        for last in listing:
+            if (name := inside + last) in ignored:
+                self.skipped.add(name)
+            elif last == b".git":
+                self.repositories.add(inside)
+            else:
+                try:
+                    found = os.lstat(last, dir_fd=folder)
+                except OSError:
+                    continue
+                if stat.S_ISREG(mode := found.st_mode) or stat.S_ISLNK(mode):
+                    stamps[name] = mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+                elif stat.S_ISDIR(mode):
+                    stamps[name] = stamp_of(found)
+                    folders.append(name)
+        os.close(folder)
+        if len(stamps) > MAX_FILES:
             raise TooManyFiles
+        return folders
 
 
 def lineage(name: bytes) -> Iterator[bytes]:

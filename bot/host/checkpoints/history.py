@@ -2,17 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Container
+import time
+from collections.abc import Container, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from bot.host.checkpoints import files, recordings, repository, restoring, store
+from bot.host.checkpoints import files, recordings, refs, reports, restoring, store
 from bot.host.checkpoints.files import Entry
 from bot.host.checkpoints.recordings import Recording
-from bot.host.checkpoints.snapshots import Scanner, Snapshot
-from bot.host.checkpoints.store import Change, Checkpoint, Store
+from bot.host.checkpoints.snapshots import Scan, Scanner, Snapshot
+from bot.host.checkpoints.store import Checkpoint, Store
 from bot.host.system.git import Git
 from bot.host.system.symlinks import real
 from bot.link import messages as link
@@ -20,6 +21,8 @@ from bot.link.paths import HostPaths
 
 HEARTBEAT = 2.0
 """Seconds between the touches of a recording's file, which tell when its host died."""
+MAX_KEPT = 500
+"""The most files of a snapshot that stays in memory between turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,23 +40,38 @@ class History:
         self.store = objects
         self.snapshot: Snapshot | None = None
         self._paths = paths
+        self._refs = refs.RefCache()
         self._active: dict[str, _Active] = {}
 
-    async def catch_up(self, git: Git, *, ours: Container[bytes] = ()) -> Snapshot:
-        """Scan the folder, and give each change to the turn that made it, unless we did."""
-        if not self.snapshot:
-            self.snapshot = await asyncio.to_thread(self._open, git.folder)
+    async def catch_up(
+        self,
+        git: Git,
+        *,
+        edits: Set[bytes] | None = None,
+        ours: Container[bytes] = (),
+        is_afresh: bool = False,
+    ) -> Snapshot:
+        """Scan the folder, and give each change to the turn that made it, unless it is `ours`.
+
+        With `edits`, only they and the files that turns have edited are scanned, unless a command
+        has run. `is_afresh` has git say anew what is ignored.
+        """
+        old = await self._load(git)
         abandoned = await self._adopt_abandoned(git)
-        at_rest = [active.recording for active in self._active.values()]
-        at_rest = [recording for recording in at_rest if recording.paused_at]
-        old = self.snapshot
-        new, changes = await Scanner(git, self.store, self._left_out(git.folder)).scan(old)
-        changes = {name: change for name, change in changes.items() if name not in ours}
-        if self._active and changes:
-            await asyncio.to_thread(self._attribute, git.folder, changes)
+        active = [active.recording for active in self._active.values()]
+        at_rest = [recording for recording in active if recording.paused_at]
+        scanner = Scanner(git, self.store, self._left_out(git.folder), is_in_turn=bool(active))
+        if is_afresh or not old:
+            scan = await scanner.scan_afresh(old)
+        elif edits is None or any(recording.commands is not None for recording in active):
+            scan = await scanner.scan(old)
+        else:
+            scan = await scanner.scan_names(old, {*edits}.union(*(one.edited for one in active)))
+        if active and (scan.changes or scan.lost):
+            await asyncio.to_thread(self._attribute, git.folder, scan, ours)
         for recording in at_rest:
             recording.edited, recording.commands = set(), None
-        self.snapshot = new
+        self.snapshot = new = scan.snapshot
         if new is not old:
             for turn in self._active:
                 await self.keep(turn)
@@ -64,9 +82,15 @@ class History:
 
     async def begin(self, turn: str, git: Git) -> Recording:
         """Begin to record a turn. One that was parked goes on from its checkpoint."""
-        await self.catch_up(git)
-        recording = Recording(await self.store.load(turn) or Checkpoint())
-        self._active[turn] = _Active(recording, git)
+        known = await self._load(git)
+        # `git add --force` and `git rm --cached` change what is ignored, and touch no file.
+        is_afresh = (not known or known.is_repository) and await self._refs.refresh(git)
+        snapshot = await self.catch_up(git, is_afresh=bool(known and is_afresh))
+        if snapshot.is_repository and known and not known.is_repository:
+            await self._refs.refresh(git)
+        start = self._refs.refs if snapshot.is_repository else refs.Refs()
+        checkpoint = await self.store.load(turn) or Checkpoint(time.time_ns(), start.head)
+        self._active[turn] = _Active(recording := Recording(checkpoint, start), git)
         return recording
 
     async def keep(self, turn: str) -> None:
@@ -78,13 +102,17 @@ class History:
         """Turn a recording that has caught up into a checkpoint."""
         recording, git = self._active[turn].recording, self._active[turn].git
         checkpoint = recording.checkpoint
-        if recording.head:
-            head = await repository.head(git)
-            checkpoint.has_moved_head |= head.commit != recording.head.commit
-            checkpoint.pushes |= await repository.pushes(git, recording.head, head)
+        has_moved_head = False
+        if checkpoint.has_run_commands and self.snapshot and self.snapshot.is_repository:
+            await self._refs.refresh(git)
+            before, after, is_expected = recording.refs, self._refs.refs, checkpoint.may_have_pushed
+            checkpoint.pushes |= await refs.pushes(git, before, after, is_expected=is_expected)
+            has_moved_head = after.head != before.head
+        if self.snapshot:
+            checkpoint.ignored = {*filter(self.snapshot.ignores, checkpoint.changes)}
+        recording.note_moved_in()
         await self._copy_borrowed(checkpoint, git)
-        is_empty = replace(checkpoint, has_run_commands=False) == Checkpoint()
-        if not is_empty or (self.store.checkpoints / turn).exists():
+        if checkpoint.has_effects or has_moved_head or (self.store.checkpoints / turn).exists():
             await self.store.save(turn, checkpoint)
         self.forget(turn)
         return checkpoint
@@ -93,27 +121,49 @@ class History:
         self._active.pop(turn, None)
         (self.store.recordings / turn).unlink(missing_ok=True)
 
-    def release(self) -> bool:
-        """Drop the folder's state from memory, unless a turn is being recorded."""
-        self.snapshot = self.snapshot if self._active else None
-        return not self._active
+    @property
+    def is_recording(self) -> bool:
+        return bool(self._active)
+
+    def save_memory(self) -> None:
+        """Drop a large snapshot from memory, unless a turn is being recorded."""
+        if self.snapshot and len(self.snapshot.entries) > MAX_KEPT and not self._active:
+            self.snapshot = None
+
+    async def summary(self, turn: str, git: Git) -> link.TurnChanges:
+        """What a turn has changed, also if it died with its host."""
+        is_abandoned = (self.store.recordings / turn).exists()
+        snapshot = await (self.catch_up(git) if is_abandoned else self._load(git))
+        checkpoint = await self.store.load(turn) or Checkpoint()
+        is_repository = bool(snapshot and snapshot.is_repository)
+        return await reports.summary(self.store, turn, checkpoint, is_repository=is_repository)
 
     async def revert(self, turn: str, git: Git, *, is_redo: bool) -> link.Reverted | None:
         if self._active or (self.store.recordings / turn).exists():
             await self.catch_up(git)
         if not (checkpoint := await self.store.load(turn)):
             return None
-        reverted = await restoring.restore(git.folder, self.store, checkpoint, is_redo=is_redo)
+        fates = await restoring.restore(git.folder, self.store, checkpoint, is_redo=is_redo)
         if self._active:
             await self.catch_up(git, ours=checkpoint.changes)
-        return reverted
+        return reports.of_files(fates) if is_redo else await reports.of_undo(git, checkpoint, fates)
+
+    async def _load(self, git: Git) -> Snapshot | None:
+        if not (self.snapshot and self.store.snapshot.exists()):
+            self.snapshot = await asyncio.to_thread(self._open, git.folder)
+        return self.snapshot
 
     def _open(self, folder: Path) -> Snapshot | None:
         self.store.create(real(folder))
         return store.load(self.store.snapshot, Snapshot)
 
-    def _attribute(self, top: Path, changes: dict[bytes, Change]) -> None:
-        for name, change in changes.items():
+    def _attribute(self, top: Path, scan: Scan, ours: Container[bytes]) -> None:
+        for active in self._active.values():
+            if active.recording.commands is not None:
+                active.recording.checkpoint.uncovered |= scan.lost
+        for name, change in scan.changes.items():
+            if name in ours:
+                continue
             found = files.look_up(top, name) if change.after and change.is_of_file else None
             path = real(top) / os.fsdecode(name)
             able = [

@@ -8,16 +8,16 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from bot.base.deadlines import wait_up_to
-from bot.host.checkpoints import files, repository, restoring
+from bot.host.checkpoints import calls, files, reports
 from bot.host.checkpoints.history import HEARTBEAT, History
 from bot.host.checkpoints.recordings import Recording
-from bot.host.checkpoints.store import Checkpoint
 from bot.host.permissions.decisions import Request
 from bot.host.system.git import Git
+from bot.host.turns.background import BackgroundCommands
 from bot.link import messages as link
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,13 @@ FIRST_SCAN_AFTER = 2.0
 
 class Recorder:
     def __init__(
-        self, turn: str, history: History, git: Git, *, is_unseen: Callable[[], bool]
+        self, turn: str, history: History, git: Git, background: BackgroundCommands
     ) -> None:
-        """`is_unseen` says whether the agent may now change files without a call that we see."""
         self._turn = turn
         self._history = history
         self._git = git
-        self._is_unseen = is_unseen
+        self._background = background
+        self._shows_calls = True
         self._recording: Recording | None = None
         self._named: set[str] = set()
         self._began_at = time.time_ns()
@@ -45,44 +45,32 @@ class Recorder:
         self.trouble: Exception | None = None
         self._task = asyncio.create_task(self._watch())
 
-    async def before_call(self, request: Request | None) -> None:
-        """Wait until a call may run. None stands for whatever the agent may do unseen."""
-        if self.trouble or (request and request.kind == "read"):
-            return
-        self._has_called = True
-        async with self._step():
-            if self._is_over:
-                return
-            history, recording = self._history, self._recording
-            if not recording:
-                recording = self._recording = await history.begin(self._turn, self._git)
-            elif recording.paused_at:
-                await history.catch_up(self._git)
-            recording.paused_at = None
-            if request and request.kind == "edit":
-                names = {n for path in request.subjects for n in self._git.site.names_of(path)}
-                self._named |= names
-                recording.edited.update(*(files.lineage(os.fsencode(name)) for name in names))
-            else:
-                recording.add_command(" ".join(request.subjects if request else ()))
-                if not recording.head and history.snapshot and history.snapshot.is_repository:
-                    recording.head = await repository.head(self._git)
-            await history.keep(self._turn)
+    async def before_call(self, request: Request) -> None:
+        """Wait until a call may run."""
+        if request.kind == "edit":
+            names = {name for path in request.subjects for name in self._git.site.names_of(path)}
+            self._named |= names
+            await self._record({part for n in names for part in files.lineage(os.fsencode(n))})
+        elif not calls.changes_nothing(request, self._git.site):
+            await self._record(" ".join(request.subjects))
+
+    async def before_unseen_calls(self, prompt: str) -> None:
+        """Wait until an agent that does not show its calls may run. All its turn is one command."""
+        self._shows_calls = False
+        await self._record(prompt)
 
     def pause(self) -> None:
         """Note that no call runs, so that what changes from now on is someone else's doing."""
-        if not (recording := self._recording) or recording.paused_at:
-            return
-        if self._is_unseen():
-            recording.add_command("")
-        else:
+        recording = self._recording
+        is_unseen = not self._shows_calls or self._background.runs_for(self._turn)
+        if recording and not (recording.paused_at or is_unseen):
             recording.paused_at = time.time_ns()
             self._has_paused.set()
 
     async def finish(self) -> link.TurnChanges | None:
         """Save the checkpoint, and sum it up. None if there could be none."""
         if (self._history.store.checkpoints / self._turn).exists() and not self._recording:
-            await self.before_call(None)  # It was parked, and made these changes before that.
+            await self._record(set())  # It was parked, and made its changes before that.
         changes, self._is_over = link.TurnChanges(), True
         if self._has_called and not self.trouble:
             async with self._step():
@@ -94,17 +82,40 @@ class Recorder:
             async with self._step():
                 self._history.forget(self._turn)
         if not self._history.lock.locked():
-            self._history.release()
+            self._history.save_memory()
         return None if self.trouble else changes
+
+    async def _record(self, call: set[bytes] | str) -> None:
+        """Scan what a call may change, which is an edit of these files or else a command."""
+        if self.trouble:
+            return
+        self._has_called = True
+        async with self._step():
+            if self._is_over:
+                return
+            history, recording = self._history, self._recording
+            if not recording:
+                recording = self._recording = await history.begin(self._turn, self._git)
+            elif recording.paused_at or recording.commands is None:
+                await history.catch_up(self._git, edits=None if isinstance(call, str) else call)
+            recording.paused_at = None
+            if isinstance(call, str):
+                recording.add_command(call)
+            else:
+                recording.edited |= call
+            await history.keep(self._turn)
 
     async def _save(self, recording: Recording) -> link.TurnChanges:
         snapshot = self._history.snapshot
         if not snapshot or not recording.is_settled:
-            snapshot = await self._history.catch_up(self._git)
+            snapshot = await self._history.catch_up(self._git, edits=set())
+        recording.checkpoint.has_background = self._background.runs_for(self._turn)
         if unseen := {name for name in self._named if os.fsencode(name) not in snapshot.entries}:
             recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
         checkpoint = await self._history.end(self._turn)
-        return await self._summary(checkpoint, is_repository=snapshot.is_repository)
+        return await reports.summary(
+            self._history.store, self._turn, checkpoint, is_repository=snapshot.is_repository
+        )
 
     async def _watch(self) -> None:
         """Make the folder's first scan, and then scan as soon as the calls pause."""
@@ -120,7 +131,7 @@ class Recorder:
                 self._has_paused.clear()
                 async with self._step():
                     if self._recording and self._recording.paused_at:
-                        await self._history.catch_up(self._git)
+                        await self._history.catch_up(self._git, edits=set())
 
     @asynccontextmanager
     async def _step(self) -> AsyncIterator[None]:
@@ -141,23 +152,3 @@ class Recorder:
                 if file.is_file() and file.lstat().st_ctime_ns >= self._began_at:
                     found.add(os.fsencode(name))
         return found
-
-    async def _summary(self, checkpoint: Checkpoint, *, is_repository: bool) -> link.TurnChanges:
-        changes = {name: change for name, change in checkpoint.changes.items() if change.is_of_file}
-        listing = await self._history.store.diff(self._turn, "--numstat", "-z") if changes else ""
-        rows = (row.split(b"\t", 2) for row in os.fsencode(listing).split(b"\0")[:-1])
-        lines = {name: (int(plus), int(minus)) for plus, minus, name in rows if plus != b"-"}
-        listed = (
-            link.ChangedFile(
-                restoring.shown(name),
-                "changed"
-                if change.before and change.after
-                else "new"
-                if change.after
-                else "deleted",
-                lines.get(name),
-            )
-            for name, change in sorted(changes.items())[: link.MAX_NAMED]
-        )
-        added, removed = (sum(counts[side] for counts in lines.values()) for side in (0, 1))
-        return link.TurnChanges(len(changes), tuple(listed), added, removed, is_repository)

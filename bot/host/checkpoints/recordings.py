@@ -4,12 +4,13 @@ A change is the turn's if it happened while one of its tool calls ran, and that 
 it: an edit changes the files that it names, and a command may change any.
 """
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct, field
 
 from bot.host.checkpoints import files
-from bot.host.checkpoints.repository import Head
+from bot.host.checkpoints.refs import Refs
 from bot.host.checkpoints.store import Change, Checkpoint
 
 MAX_COMMANDS = 20_000
@@ -18,8 +19,8 @@ MAX_COMMANDS = 20_000
 
 class Recording(Struct):
     checkpoint: Checkpoint
-    head: Head | None = None
-    """Where the repository stood before the first command."""
+    refs: Refs
+    """The repository's refs before the first call."""
     edited: set[bytes] = field(default_factory=set)
     """The files that the calls since the last pause name, and their folders."""
     commands: bytes | None = None
@@ -34,6 +35,7 @@ class Recording(Struct):
 
     def add_command(self, text: str) -> None:
         self.checkpoint.has_run_commands = True
+        self.checkpoint.may_have_pushed |= bool(re.search(r"\bpush\b", text))
         said = text.encode(errors="replace")
         self.commands = b"%s\n%s" % ((self.commands or b"")[-MAX_COMMANDS:], said[:MAX_COMMANDS])
 
@@ -53,6 +55,22 @@ class Recording(Struct):
             changes[name] = change
         if files.is_same(changes[name].before, changes[name].after):
             del changes[name]
+
+    def note_moved_in(self) -> None:
+        """Find the files that a command may have moved from where no checkpoint covers them.
+
+        Such a file is older than the turn, and an undo would put its content back nowhere.
+        """
+        checkpoint = self.checkpoint
+        befores = [change.before for change in checkpoint.changes.values() if change.before]
+        if checkpoint.uncovered or not all(entry.is_saved for entry in befores):
+            kept = {"", *(entry.blob for entry in befores)}
+            checkpoint.moved_in = {
+                name
+                for name, change in checkpoint.changes.items()
+                if change.after and change.after.blob not in kept
+                if change.after.modified_at < checkpoint.began_at - files.CLOCK_TICK
+            }
 
 
 def attribute(name: bytes, change: Change, at: int, recordings: Sequence[Recording]) -> None:

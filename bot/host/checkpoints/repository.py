@@ -6,19 +6,11 @@ Each command runs in the session's sandbox, and none of them runs a hook, a filt
 import os
 from dataclasses import replace
 
-from msgspec import Struct
-
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 
 IGNORED = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-
-
-class Head(Struct, frozen=True):
-    commit: str = ""
-    remotes: frozenset[str] = frozenset()
-    """The remote branches that are at this commit."""
 
 
 def git_at(site: Site) -> Git:
@@ -45,16 +37,12 @@ async def committed(git: Git) -> dict[bytes, str]:
     return {name: facts.rpartition(b" ")[2].decode() for facts, _, name in entries}
 
 
-async def head(git: Git) -> Head:
-    refs = [line.partition(" ") for line in (await git.ask("show-ref", "--head") or "").split("\n")]
-    commit = next((commit for commit, _, name in refs if name == "HEAD"), "")
-    here = (name for found, _, name in refs if found == commit and not name.endswith("/HEAD"))
-    return Head(commit, frozenset(name for name in here if name.startswith("refs/remotes/")))
-
-
-async def pushes(git: Git, before: Head, after: Head) -> set[str]:
-    """The remote branches to which the later head has been pushed."""
-    new = after.remotes - (before.remotes if before.commit == after.commit else set())
-    last_move = "log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%gs"
-    pushed = [ref for ref in new if await git.ask(*last_move, ref, "--") == "update by push"]
-    return {ref.removeprefix("refs/remotes/") for ref in pushed}
+async def staged(git: Git) -> dict[bytes, str]:
+    """The id of each content that is staged for the next commit. Empty for a deletion."""
+    options = "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--relative"
+    fields = os.fsencode(await git.ask("diff", *options) or "").split(b"\0")[:-1]
+    rows = (
+        (name, facts.decode().split())
+        for facts, name in zip(fields[::2], fields[1::2], strict=False)
+    )
+    return {name: "" if facts[-1] == "D" else facts[-2] for name, facts in rows}

@@ -9,7 +9,6 @@ import contextlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -18,16 +17,15 @@ from bot.host.checkpoints import files, store
 from bot.host.checkpoints.files import Entry
 from bot.host.checkpoints.store import Checkpoint, Store
 from bot.host.system.symlinks import open_in
-from bot.link import messages as link
 
 DRAFT = ".crewline-undo"
 
-Fate = Literal["restored", "changed_since", "unsaved", "failed"]
+Fate = Literal["restored", "changed_since", "unsaved", "moved_in", "failed"]
 
 
 async def restore(
     top: Path, objects: Store, checkpoint: Checkpoint, *, is_redo: bool
-) -> link.Reverted:
+) -> dict[Fate, list[bytes]]:
     moves = {
         name: (change.before, change.after) if is_redo else (change.after, change.before)
         for name, change in checkpoint.changes.items()
@@ -43,31 +41,13 @@ async def restore(
             fate: Fate = "changed_since"
             if data is None or not all(entry.is_saved for entry in (old, new) if entry):
                 fate = "unsaved"
+            elif name in checkpoint.moved_in:
+                fate = "moved_in"
             elif not change.is_shared:
                 fate = await asyncio.to_thread(_move, top, name, old, new, data)
             if change.is_of_file or not has_files:
                 fates[fate].append(name)
-    return link.Reverted(
-        restored=_listed(fates["restored"]),
-        changed_since=_listed(fates["changed_since"]),
-        unsaved=_listed(fates["unsaved"]),
-        failed=_listed(fates["failed"]),
-        others=_listed(checkpoint.others - checkpoint.changes.keys()),
-        uncovered=_listed(checkpoint.uncovered),
-        has_moved_head=checkpoint.has_moved_head,
-        has_run_commands=checkpoint.has_run_commands,
-        pushes=_listed([os.fsencode(branch) for branch in checkpoint.pushes]),
-    )
-
-
-def shown(name: bytes) -> str:
-    """A name as people are shown it. A long one loses its start."""
-    text = "".join(c if c.isprintable() else "\ufffd" for c in name.decode(errors="replace"))
-    return text if len(text) <= link.MAX_TITLE else f"…{text[-link.MAX_TITLE :]}"
-
-
-def _listed(names: Collection[bytes]) -> link.Names:
-    return link.Names(len(names), tuple(map(shown, sorted(names)[: link.MAX_NAMED])))
+    return fates
 
 
 def _move(top: Path, name: bytes, old: Entry | None, new: Entry | None, data: bytes) -> Fate:

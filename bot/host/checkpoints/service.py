@@ -2,6 +2,9 @@
 
 import asyncio
 import time
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -10,6 +13,7 @@ from bot.host.checkpoints.files import TooManyFiles
 from bot.host.checkpoints.history import History
 from bot.host.checkpoints.recorder import Recorder
 from bot.host.checkpoints.store import Store
+from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
 from bot.host.turns.background import BackgroundCommands
@@ -20,6 +24,8 @@ from bot.link.paths import HostPaths
 
 TOO_LARGE_FOR = 3600.0
 """Seconds for which a folder that could not be scanned is not tried again."""
+RECENT = 8
+"""The folders whose histories stay in memory, which saves their next turns some work."""
 
 
 class Checkpoints:
@@ -27,6 +33,7 @@ class Checkpoints:
         self._paths = paths
         self._started_at = time.time_ns()
         self._histories = WeakValueDictionary[Path, History]()
+        self._recent = deque[History](maxlen=RECENT)
         self._recorders: dict[Turn, Recorder | None] = {}
         self._too_large: dict[Path, float] = {}
 
@@ -39,14 +46,12 @@ class Checkpoints:
             self._recorders[turn] = None
             return
         git = repository.git_at(scratch(self._paths, folder, turn.start.workspace.sandbox))
-        turn.watcher = self._recorders[turn] = recorder = Recorder(
-            turn.start.turn,
-            self._history_of(git.site),
-            git,
-            is_unseen=lambda: not shows_calls or background.latest is turn,
-        )
+        if (history := self._history_of(git.site)) not in self._recent:
+            self._recent.append(history)
+        recorder = Recorder(turn.start.turn, history, git, background)
+        turn.watcher = self._recorders[turn] = recorder
         if not shows_calls:
-            await recorder.before_call(None)
+            await recorder.before_unseen_calls(turn.start.prompt)
 
     async def finish(self, turn: Turn) -> link.TurnChanges | None:
         """Save a turn's checkpoint, and return its changes, or None if they are not known."""
@@ -58,24 +63,34 @@ class Checkpoints:
             self._too_large[turn.site.folder] = time.monotonic() + TOO_LARGE_FOR
         return found
 
+    async def summary(self, workspace: Workspace, turn: str) -> link.TurnChanges | None:
+        async with self._holding(workspace) as (history, git):
+            return await history.summary(turn, git) if history.store.snapshot.exists() else None
+
     async def diff(self, workspace: Workspace, turn: str, *options: str) -> str:
-        history = self._history_of(_site_of(workspace))
-        async with history.lock:
+        async with self._holding(workspace) as (history, _):
             if not await history.store.load(turn):
                 raise link.Failed("no_checkpoint")
             return await history.store.diff(turn, *options)
 
     async def revert(self, workspace: Workspace, call: link.Revert) -> link.Reverted | None:
-        git = repository.git_at(_site_of(workspace))
-        history = self._history_of(git.site)
-        async with history.lock:
+        async with self._holding(workspace) as (history, git):
             return await history.revert(call.turn, git, is_redo=call.is_redo)
 
     async def sweep(self, max_age: float) -> None:
         for path in await asyncio.to_thread(list, self._paths.checkpoints.glob("*")):
             async with (history := self._history_at(path)).lock:
-                if history.release():
+                if not history.is_recording:
                     await retention.trim(history.store, max_age)
+
+    @asynccontextmanager
+    async def _holding(self, workspace: Workspace) -> AsyncIterator[tuple[History, Git]]:
+        if not (workspace.is_used_in_place() or workspace.is_ready):
+            raise link.Failed("no_checkpoint")
+        git = repository.git_at(workspace.checkout().git.site)
+        async with (history := self._history_of(git.site)).lock:
+            yield history, git
+            history.save_memory()
 
     def _history_of(self, site: Site) -> History:
         return self._history_at(Store.path_for(self._paths, real(site.folder)))
@@ -86,9 +101,3 @@ class Checkpoints:
                 self._paths, Store(self._paths, path), self._started_at
             )
         return history
-
-
-def _site_of(workspace: Workspace) -> Site:
-    if not (workspace.is_used_in_place() or workspace.is_ready):
-        raise link.Failed("no_checkpoint")
-    return workspace.checkout().git.site

@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -23,6 +23,7 @@ from msgspec import Struct, field
 from bot.base import disk
 from bot.host.checkpoints import files
 from bot.host.checkpoints.files import Entry
+from bot.host.checkpoints.refs import Head
 from bot.host.system.git import GIT, Git
 from bot.host.workspaces.workspace import scratch
 from bot.link.paths import HostPaths
@@ -44,16 +45,36 @@ class Change(Struct, frozen=True, array_like=True):
     def is_of_file(self) -> bool:
         return any(entry and not entry.is_folder for entry in (self.before, self.after))
 
+    @property
+    def kind(self) -> Literal["new", "changed", "deleted"]:
+        was, is_now = (bool(entry and not entry.is_folder) for entry in (self.before, self.after))
+        return "changed" if was and is_now else "new" if is_now else "deleted"
+
 
 class Checkpoint(Struct):
+    began_at: int = 0
+    """When the turn was first about to change something, in nanoseconds."""
+    head: Head = Head()
+    """Where the repository stood then."""
     changes: dict[bytes, Change] = field(default_factory=dict)
+    ignored: set[bytes] = field(default_factory=set)
+    """The changed files that git ignores by the turn's end. They are undone, but not shown."""
+    moved_in: set[bytes] = field(default_factory=set)
+    """The changed files that may be the only copy of an uncovered one. They are left alone."""
     others: set[bytes] = field(default_factory=set)
     """The files that changed during the turn, but perhaps not through its tools."""
     uncovered: set[bytes] = field(default_factory=set)
-    """The files that it edited, and that are ignored or outside the folder."""
-    has_moved_head: bool = False
-    has_run_commands: bool = False
+    """The files that it edited or removed, and that are ignored or outside the folder."""
     pushes: set[str] = field(default_factory=set)
+    may_have_pushed: bool = False
+    has_run_commands: bool = False
+    has_background: bool = False
+    """A command was still running when the turn ended."""
+
+    @property
+    def has_effects(self) -> bool:
+        named = self.changes, self.others, self.uncovered
+        return any((*named, self.pushes, self.may_have_pushed, self.has_background))
 
 
 class Store:
@@ -95,9 +116,13 @@ class Store:
     async def save(self, turn: str, checkpoint: Checkpoint) -> None:
         changes = checkpoint.changes.items()
         saved = {n: c for n, c in changes if all(e.is_saved for e in (c.before, c.after) if e)}
+        hidden = checkpoint.ignored | checkpoint.moved_in
+        shown = {name: change for name, change in saved.items() if name not in hidden}
         async with self.importing() as stream:
-            stream.writelines(_commit(turn, ((n, c.before) for n, c in saved.items())))
-            stream.writelines(_commit(turn, ((n, c.after) for n, c in saved.items())))
+            # Only the last two commits are shown. Any before them keep contents from `git gc`.
+            for some in (saved, shown) if hidden else (shown,):
+                stream.writelines(_commit(turn, ((n, c.before) for n, c in some.items())))
+                stream.writelines(_commit(turn, ((n, c.after) for n, c in some.items())))
         await asyncio.to_thread(dump, self.checkpoints / turn, checkpoint)
 
     async def load(self, turn: str) -> Checkpoint | None:

@@ -214,6 +214,11 @@ class Runners:
         for slot in self._slots.values():
             slot.background.stop(turn_id)
 
+    async def end_background(self, session: str, turn_id: str) -> None:
+        """Stop a turn's commands in the background, and wait until they can write no more."""
+        if slot := self._slots.get(session):
+            await slot.background.stop_and_wait(turn_id)
+
     async def aside(self, call: link.Aside) -> link.Result:
         async with self._apart(call, call.prompt) as (runner, turn):
             await runner.run(turn)

@@ -19,7 +19,8 @@ TAGS = {
     "requests": """Abandon Aside Changes Conversation DropFiles FindConversations FindRepositories
         HandOver InspectWorkspace Kept KeptFiles OnRepository OpenPullRequest Pushed PutFile
         RemoveHome RemoveWorktree Request Response ShowChanges Sweep Weigh Weight
-        Names Revert Reverted AgentCommand FindCommands Catalogue DescribeAgent Model""",
+        ListChanges Names Revert Reverted
+        AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
         Proposed Show Shown Survey""",
     "frames": "Command Dial Knock Left Parcel Refuse Report",

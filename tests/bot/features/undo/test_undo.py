@@ -1,12 +1,14 @@
 import asyncio
 import os
+import shutil
 import signal
 import stat
 
 import pytest
 
-from bot.testing.gateway import eventually
-from bot.testing.model import Say
+from bot.testing.gateway import eventually, is_running
+from bot.testing.model import Say, Use
+from bot.testing.parts import missing
 
 
 def tree(folder):
@@ -24,6 +26,11 @@ def tree(folder):
 def git_state(git, folder):
     listings = (git(folder, *command.split()) for command in ("show-ref --head", "stash list"))
     return *listings, (folder / ".git/index").read_bytes()
+
+
+async def undo(person, **how):
+    """Say /undo, and return the answer without its code marks."""
+    return (await person.say("/undo", **how)).text.replace("`", "")
 
 
 async def press(chat, card, label, by=None):
@@ -99,17 +106,84 @@ async def test_it_says_what_it_cannot_take_back(chat, git, origin, workspace):
         "truncate -s 40M huge; echo built > .gitignore; echo out > built"
     )
     head = git(workspace, "rev-parse", "HEAD")
-    said = (await chat.owner.say("/undo")).text.replace("`", "")
-    for part in (
-        "push to origin/topic",
-        "made a commit",
-        "could not be read: huge",
-        "ignored files",
-    ):
+    said = await undo(chat.owner)
+    for part in ("push to origin/topic", f"stay: {head[:7]} Mine", "could not be read: huge"):
         assert part in said
     assert (workspace / "readme").read_text() == "old\n"
     assert (workspace / "local.env").exists()  # It was not new, only no longer ignored.
     assert git(workspace, "rev-parse", "HEAD") == head
+
+
+@pytest.mark.parametrize("is_sandboxed", [False, True])
+async def test_it_names_only_what_happened_in_git(chat, origin, default_folders, is_sandboxed):
+    if is_sandboxed and not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    chat.settings["agents"]["sh"]["sandbox"] = is_sandboxed
+    commit = "git -c user.name=a -c user.email=a@b commit -q"
+    signs = {
+        "echo 1 > readme": [],
+        "git mv readme moved": ["index: moved, readme"],
+        f"git reset -q; {commit} --allow-empty -m One": ["these stay"],
+        "git reset -q HEAD~": ["has moved"],
+        "git switch -qc other": ["switched to other"],
+        "git push -q /nowhere HEAD || true": ["push, that"],
+    }
+    for command, expected in signs.items():
+        await chat.owner.ask(command)
+        said = await undo(chat.owner)
+        assert [sign for some in signs.values() for sign in some if sign in said] == expected
+
+
+async def test_a_repository_with_no_commit(chat, git, workspace):
+    git(workspace, "init", "-q")
+    (workspace / "README").write_text("mine\n")
+    await chat.owner.ask("mv README readme; git add .; git commit -qm First")
+    assert "First" in await undo(chat.owner)
+    assert [*tree(workspace)] == ["README"]
+
+
+async def test_an_ignored_file_is_neither_shown_nor_lost(chat, git, origin, workspace):
+    for name in ("local.env", "later.env", "built"):
+        (workspace / name).write_text(f"secret of {name}\n")
+        os.utime(workspace / name, (0, 0))
+    await chat.owner.ask("true")
+    (workspace / ".gitignore").write_text("local.env\nlater.env\nbuilt\n")
+    git(workspace, "add", "--force", "built")
+    card = await chat.owner.ask("mv local.env saved; echo more | tee -a later.env built")
+    diff = (await press(chat, card, "Diff")).text
+    assert ("of local.env" in diff, "of later.env" in diff, "of built" in diff) == (0, 0, 1)
+    assert "cannot be put back: saved" in await undo(chat.owner)
+    assert (workspace / "saved").read_text() == "secret of local.env\n"
+    assert (workspace / "built").read_text() == "secret of built\n"
+
+
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has one user.
+async def test_a_guests_turn_is_undone_by_an_owner_and_not_by_the_guest(chat, origin, workspace):
+    chat.bot["guest_permissions"] = "ask"
+    await chat.owner.say(f"/grant @{chat.stranger.id}")
+    card = await (await chat.stranger.say("touch made")).until("for approval")
+    copy = await chat.sees("touch made", where=chat.owner.chat)
+    await copy.click("Allow", by=chat.owner)
+    await card.until("1 file changed")
+    for label in card.buttons:
+        await card.click(label)
+    await chat.stranger.send("/undo")
+    await chat.stage.until(lambda: len(chat.having("role")) == 4)
+    assert (workspace / "made").exists()
+    await (await copy.until("1 file changed")).click("Undo", by=chat.owner)
+    await card.until("Undone by")
+    assert not (workspace / "made").exists()
+
+
+async def test_in_a_team_the_latest_turn_is_undone_or_the_named_agents(chat, workspace):
+    chat.settings["agents"]["two"] = chat.settings["agents"]["sh"]
+    await chat.owner.say("/team add two")
+    await chat.owner.ask("@sh touch first")
+    await chat.owner.ask("@two touch second")
+    await undo(chat.owner)
+    assert [*tree(workspace)] == ["first"]
+    await chat.owner.say("@sh /undo")
+    assert not tree(workspace)
 
 
 async def test_contents_are_taken_from_the_last_commit_and_from_submodules(chat, git, workspace):
@@ -141,6 +215,7 @@ async def test_a_turn_that_did_not_finish_is_undone_too(chat, workspace, ending)
     elif ending == "Interrupted":
         os.kill(chat.gateway.host_pid, signal.SIGKILL)
     await card.until(ending)
+    assert "Undo" in (await card.until("2 files changed")).buttons
     (workspace / "edited").write_text("by hand\n")
     assert "edited" in await chat.owner.say("/undo")
     assert [*tree(workspace)] == ["edited"]
@@ -174,6 +249,7 @@ async def test_pull_request_commits_the_work_but_not_what_was_copied(chat, git, 
     assert "made-up-secret" not in (await press(chat, card, "Diff")).text
     assert (await chat.owner.say("/pr")).buttons == ["Pull request"]
     assert "is pushed" in (await press(chat, card, "Pull request")).text
+    assert "push to origin/crewline/" in await undo(chat.owner)
     branch = git(origin, "branch", "--list", "crewline/*")
     assert git(origin, "diff", "--name-only", "main", branch).split() == ["leak", "readme"]
 
@@ -255,9 +331,23 @@ async def test_the_conversation_is_rewound_and_wound_forward(
 
 
 @pytest.mark.occasional
-async def test_claude_is_told_of_an_undo_that_a_compaction_is_in_the_way_of(chat, claude, model):
+async def test_a_compaction_is_passed_over_and_claude_is_told(chat, claude, model):
     for prompt in ("apple", "banana", "/compact"):
         await chat.owner.ask(prompt)
-    assert "will be told" in await chat.owner.say("/undo")
+    said = await undo(chat.owner)
+    assert "banana" in said
+    assert "will be told" in said
     await chat.owner.ask("cherry")
-    assert model.heard("cherry", "has undone your last turn")
+    assert model.heard("cherry", "has undone your earlier turn")
+
+
+@pytest.mark.occasional
+async def test_a_command_in_the_background_is_stopped_first(chat, claude, model, workspace):
+    claude["permissions"] = "auto"
+    loop = {"command": "echo $$ > ../pid; while :; do echo 1 > made; sleep .05; done"}
+    start = Use("Bash", {**loop, "run_in_background": True})
+    model.script("banana", start, Use("Bash", {"command": "until [ -s made ]; do :; done"}))
+    await chat.owner.ask("banana")
+    await chat.owner.send("/undo")
+    await chat.sees("wrote after the turn ended")
+    assert not is_running(int(workspace.with_name("pid").read_text()))

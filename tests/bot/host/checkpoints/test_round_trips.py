@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from bot.host.checkpoints import files, restoring
+from bot.host.checkpoints import calls, files, restoring
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.permissions.decisions import Request
 from bot.host.system.site import Site
@@ -34,7 +34,9 @@ class Folder:
 
     async def call(self, turn, kind, subject, act):
         turn.begin_step("call", subject)
-        await turn.screen(Request(kind=kind, subjects=(subject,), title="", body=""))
+        await turn.screen(
+            Request(kind=kind, subjects=(subject,), title="", body="", language="bash")
+        )
         act()
         turn.end_step("call", "done")
 
@@ -116,9 +118,46 @@ async def test_a_persons_edits_between_the_calls_survive(folder):
     assert left == {"both": b"agent hand agent", "beside": b"hand", "first": b"hand "}
 
 
-@pytest.mark.parametrize(("mode", "kind"), [("read", "run"), ("auto", "read")])
-async def test_a_turn_that_only_reads_is_not_recorded(folder, mode, kind):
-    await folder.call(turn := await folder.begin(mode), kind, "a", lambda: None)
+async def test_a_command_is_not_blamed_for_what_was_saved_beside_an_edit(folder):
+    (edited := folder.path / "edited").touch()
+    turn = await folder.begin()
+    await turn.screen(Request(kind="edit", subjects=("edited",), title="", body=""))
+    edited.write_text("agent")
+    (folder.path / "by hand").touch()
+    await folder.call(turn, "run", "make", (folder.path / "made").touch)
+    changes = await folder.checkpoints.finish(turn)
+    assert [file.name for file in changes.files] == ["edited", "made"]
+
+
+async def test_a_file_that_comes_to_be_ignored_is_undone_but_not_shown(folder):
+    turn = await folder.begin()
+    await folder.call(turn, "run", "make", lambda: (folder.path / "key").write_text("secret"))
+    [snapshot] = folder.workspace.paths.checkpoints.glob("*/snapshot")
+    await eventually(lambda: b"key" in snapshot.read_bytes())
+    await folder.call(turn, "run", "make", lambda: (folder.path / ".gitignore").write_text("key"))
+    assert (await folder.checkpoints.finish(turn)).count == 1
+    assert "secret" not in await folder.checkpoints.diff(folder.workspace, "turn")
+    await folder.revert()
+    assert not folder.tree()
+    await folder.revert(is_redo=True)
+    assert (folder.path / "key").read_text() == "secret"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat a > b", "ls; make", "git diff --output=a", "rg --pre rm a", "git stash", "echo $(rm a)"],
+)
+def test_a_command_that_may_write_is_not_taken_for_one_that_reads(tmp_path, command):
+    request = Request(kind="run", subjects=(command,), title="", body="", language="bash")
+    assert not calls.changes_nothing(request, Site(tmp_path, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "subject"),
+    [("read", "run", "make"), ("auto", "read", "a"), ("auto", "run", "cd a && git log | head -3")],
+)
+async def test_a_turn_that_only_reads_is_not_recorded(folder, mode, kind, subject):
+    await folder.call(turn := await folder.begin(mode), kind, subject, lambda: None)
     assert await folder.checkpoints.finish(turn) == link.TurnChanges()
     assert not folder.workspace.paths.checkpoints.exists()
 
