@@ -120,10 +120,14 @@ class Walk:
         self._top = bytes(top)
         self.ignored = ignored
         self.skipped: set[bytes] = set()
-        """The ignored and unreadable names that it came across."""
+        """The names that it came across, and that are ignored, unreadable or `.git`."""
         self.stamps: dict[bytes, Stamp] = {}
-        self.repositories = {b""}
+
+    @property
+    def repositories(self) -> set[bytes]:
         """The top, and each folder below it that has ignore rules of its own."""
+        found = (name for name in self.skipped if name.rpartition(b"/")[2] == b".git")
+        return {b"", *(name.removesuffix(b".git") for name in found)}
 
     def covers(self, known: Mapping[bytes, Entry]) -> bool:
         """Walk everything, but give up at a folder that is not known: git may have it ignored."""
@@ -157,10 +161,8 @@ class Walk:
             self.skipped.add(inside.removesuffix(b"/"))
             return folders
         for last in listing:
-            if (name := inside + last) in ignored:
+            if (name := inside + last) in ignored or last == b".git":
                 self.skipped.add(name)
-            elif last == b".git":
-                self.repositories.add(inside)
             else:
                 try:
                     found = os.lstat(last, dir_fd=folder)

@@ -116,7 +116,8 @@ class Scanner:
         """Whether git's present rules would have led to the same walk."""
         answers = {inside: await self._ignored(inside) for inside in walk.repositories}
         ignored = set[bytes]().union(*(names for names, _ in answers.values()))
-        is_same = ignored - self._left_out == known.ignored - self._left_out
+        always = self._left_out | {inside + b".git" for inside in answers}
+        is_same = ignored - always == known.ignored - always
         return is_same and answers[b""][1] == known.is_repository
 
     async def _ignored(self, inside: bytes) -> tuple[set[bytes], bool]:

@@ -202,6 +202,9 @@ async def test_contents_are_taken_from_the_last_commit_and_from_submodules(chat,
     (workspace / "module/built").unlink()
     await chat.owner.say("/undo")
     assert tree(workspace) == before
+    await chat.owner.ask("rm -rf module")
+    assert "outside the workspace: module/.git." in await undo(chat.owner)
+    assert tree(workspace) == before
 
 
 @pytest.mark.parametrize("ending", ["Stopped", "Failed", "Interrupted"])
