@@ -63,6 +63,7 @@ def settings(launch: Launch, unreadable: list[str]) -> str:
     excluded = [as_glob(f"{top}/{path}") + end for path in unreadable for end in ("", "/**")]
     # No hook sees a skill's inline shell, which its `allowed-tools` would let run unasked.
     given: Json = {"env": _VARIABLES, "disableSkillShellExecution": True}
+    given["useAutoModeDuringPlan"] = False  # A model would decide in place of the rules and people.
     if excluded:
         given["claudeMdExcludes"] = excluded if len(json.dumps(excluded)) < MAX_SETTINGS else ["**"]
     return f"--settings={json.dumps(given)}"

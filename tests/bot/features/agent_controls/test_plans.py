@@ -41,6 +41,19 @@ async def test_it_changes_nothing_until_someone_goes_ahead(chat, use_agent, mode
     assert "Go ahead" not in card.buttons + done.buttons
 
 
+@pytest.mark.platforms("web")
+async def test_a_planning_claude_has_subagents_that_only_look(chat, claude, model, workspace):
+    (workspace / "notes").write_text("swordfish")
+    helper = {"description": "look", "prompt": "cue-helper", "run_in_background": False}
+    commands = (Use("Bash", {"command": command}) for command in ("cat notes", "touch early"))
+    model.script("cue-helper", *commands, Say("Seen."))
+    # A subagent hears the name of the plan's file, which is the prompt with hyphens.
+    model.script("cue task", Use("Agent", helper), Say("Use glue."))
+    assert "Go ahead" in (await chat.owner.ask("/plan cue task")).buttons
+    assert model.heard("cue-helper", "swordfish", "may only read")
+    assert not (workspace / "early").exists()
+
+
 @pytest.mark.elsewhere
 async def test_a_plan_is_revised_and_outlasts_the_agent(chat, claude, model, workspace, pass_time):
     model.script("cue-task", Use("ExitPlanMode", {"plan": "Use glue."}), Say("That is all."))
