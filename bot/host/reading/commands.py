@@ -27,6 +27,7 @@ DEADLINE = 60.0
 USAGE = (
     f"These commands work: cd, {', '.join(utilities.NAMES)}, "
     f"and git with {', '.join(git_options.NAMES)}. Join them with |, &&, || or ;. "
+    "A cd lasts only for its own chain. "
     "Use no variables, substitutions or redirections to files, and put patterns in single quotes."
 )
 _CUT = b"\n[The rest is left out. Ask for less, or for the next part with | sed -n 'FROM,TOp'.]\n"

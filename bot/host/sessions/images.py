@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 from urllib.parse import unquote
 
-from bot.host.tools.registry import MAX_FILE
+from bot.host.tools.registry import read_for_chat
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.attachments import media_type
 from bot.link import messages as link
@@ -22,7 +22,7 @@ async def post_images(turn: Turn, answer: link.Result) -> None:
     posted = 0
     for path in await asyncio.to_thread(_sources, answer.text[:MAX_SEARCHED]):
         with contextlib.suppress(OSError, ValueError):
-            data = await asyncio.to_thread(turn.site.read, path, limit=MAX_FILE)
+            data = await read_for_chat(turn, path)
             if media_type(data) and (posted := posted + 1) <= MAX_POSTED:
                 call = link.ToolCall(
                     secrets.token_hex(8), "send_file", {"name": Path(path).name}, data

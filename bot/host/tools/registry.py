@@ -60,10 +60,17 @@ async def run(turn: Turn, name: str, given: Any) -> Content:
     return Content(await _OWN[name](turn, **arguments))
 
 
+async def read_for_chat(turn: Turn, path: str) -> bytes:
+    """Read a file to be posted, which the turn must be allowed to read. Raises `OSError`."""
+    if objection := await asyncio.to_thread((await turn.read_scope()).objection, path):
+        raise PermissionError(objection)
+    return await asyncio.to_thread(turn.site.read, path, limit=MAX_FILE)
+
+
 async def send_file(turn: Turn, path: str) -> str:
     """Post a file of the workspace, up to 20 MB, in the chat where you were asked."""
     try:
-        data = await asyncio.to_thread(turn.site.read, path, limit=MAX_FILE)
+        data = await read_for_chat(turn, path)
     except (OSError, ValueError) as error:
         raise ToolError(str(error)) from None
     if not data:

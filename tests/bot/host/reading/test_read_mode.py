@@ -85,12 +85,14 @@ async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
     )
     shell = rig.shell if agent != "gemini" else lambda c: rig.ours("read_command", {"command": c})
     calls = [*map(shell, commands), rig.write(workspace / "made", "x\n")]
+    calls += (rig.ours("send_file", {"path": path}) for path in (".env", "untracked"))
     if agent == "codex":
         calls += [
             Use("exec_command", {"cmd": "ls", "workdir": str(workspace.parent)}),
             Use("view_image", {"path": "../outside"}),
         ]
-    model.script("cue", *calls, Say("That is all."))
+    (workspace / "untracked.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    model.script("cue", *calls, Say("That is all. ![](untracked.png)"))
     card = await (await let_in_a_guest(chat)).ask("cue $mine $ours")
     heard = model.heard("cue")
     assert "That is all." in card
@@ -99,6 +101,7 @@ async def test_a_guest_gets_history_and_instructions_and_nothing_hidden(
         assert text in heard
     assert not model.heard("HIDDEN-")
     assert not (workspace / "made").exists()
+    assert not any(post.files for post in chat.stage.shown)
 
 
 @pytest.mark.occasional
