@@ -40,7 +40,9 @@ SCOPES = (
     Scope("im:chat:create", "create a session's group"),
     Scope("im:chat:update", "rename a session's group"),
     Scope(
-        "im:message.reactions:write_only", "show at once that it took a request", is_optional=True
+        "im:message.reactions:write_only",
+        "show that it took a request, and how that ended",
+        is_optional=True,
     ),
     Scope("contact:user.id:readonly", "find a member by e-mail address", "email"),
 )

@@ -39,7 +39,7 @@ SCOPES = (
     Scope("im:write", "open a direct chat with an owner"),
     Scope("users:read", "know people's names"),
     Scope("groups:write", "create, rename and archive a session's channel"),
-    Scope("reactions:write", "show at once that it took a request", is_optional=True),
+    Scope("reactions:write", "show that it took a request, and how that ended", is_optional=True),
     Scope("users:read.email", "find a member by e-mail address", "email"),
     Scope("usergroups:read", "list a user group's members", "group"),
 )

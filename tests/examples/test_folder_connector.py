@@ -164,6 +164,6 @@ class TestIdsWithAColon:
     async def test_they_are_people(self, chat):
         chat.settings["cards"]["mention_after"] = 0
         await chat.owner.send("true")
-        await chat.sees(f"@{chat.owner.id}")
+        await chat.sees("@owner Done")
         assert "guest" in await chat.owner.say("/grant user:bob")
         assert "/member add|remove" in await chat.owner.say("/member add group:S01ENG")

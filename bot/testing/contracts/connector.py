@@ -19,10 +19,10 @@ class ChatContract:
     """For any `Stage`, which the subclass's fixture `chat_stage` gives."""
 
     async def test_a_turn_is_one_card_that_is_edited(self, chat: Chat) -> None:
-        card = await chat.owner.say("echo 早; until [ -e go ]; do sleep 0.02; done; echo late")
+        card = await chat.owner.say("echo 早; until [ -e ../go ]; do sleep 0.02; done; echo late")
         await card.until("早")
         assert card.buttons == ["Stop"]
-        (chat.workspace / "go").touch()
+        (chat.workspace / "../go").touch()
         assert "late" in await card.until_done()
         assert (len(chat.stage.shown), card.buttons) == (1, [])
 

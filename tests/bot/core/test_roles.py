@@ -11,7 +11,8 @@ LEAST_ROLE = {
     "guest": "comment help status stop usage whoami",
     "member": "agent close continue diff group instructions language model new pr rename "
     "reply-mode repo restart resume sessions topic who host hosts "
-    "fork mode permissions queue schedule team goal terminal when-busy review race merge",
+    "fork mode permissions queue schedule team goal terminal when-busy review race merge "
+    "effort plan undo",
     "owner": "adopt alerts audit budget console grant member open plugins reload revoke",
 }
 COMMAND_ROLES = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}
@@ -41,6 +42,12 @@ BUTTON_ROLES = {
     "close": "member",
     "revoke": "owner",
     "resend": "owner",
+    "undo": "member",
+    "diff": "member",
+    "compact": "member",
+    "schedule_mode": "member",
+    # These four need the role of the command that they stand for, wherever that has been moved.
+    **dict.fromkeys(("commit_pr", "choose", "go_ahead", "revise"), "guest"),
 }
 HARMLESS = {"reload": " and get the usage instead"}
 

@@ -101,8 +101,8 @@ async def test_the_lists_and_their_buttons(chat, console, visit):
     await expect(main).to_contain_text("Nothing is running")
     for name, advice in (
         ("Sessions", "starts one"),
-        ("Schedules", "/schedule"),
-        ("People", "/grant"),
+        ("Schedules", chat.spelled("/schedule")),
+        ("People", chat.spelled("/grant")),
     ):
         await go(page, name)
         await expect(main.locator(".empty")).to_contain_text(advice)

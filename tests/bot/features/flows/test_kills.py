@@ -88,11 +88,11 @@ async def test_review(chat, repository, maker, critic, killer):
         card,
         ("remote", "looking at the repository"),
         ("build", "maker is building"),
-        ("--numstat", "collecting"),
+        ("--stat=64", "collecting"),
         ("check", "running the check"),
         ("--detach", "preparing the reviewer"),
         ("review", "critic is reviewing"),
-        ("--numstat", "counting the verdict"),
+        ("--stat=64", "counting the verdict"),
         ("fix", "maker is answering"),
     )
     await killer.landing(card)
@@ -131,7 +131,7 @@ async def test_race(chat, repository, maker, critic, killer):
     await killer.in_state(card, "looking at the repository")
     killer.next_is("build")
     await card.until("changed nothing")
-    states = ("build", "maker is building"), ("--numstat", "collecting"), ("check", "the check")
+    states = ("build", "maker is building"), ("--stat=64", "collecting"), ("check", "the check")
     await killer.through(card, *states)
     await card.until("pick one")
     await killer.kill()
@@ -153,7 +153,7 @@ async def test_merge(chat, repository, maker, killer):
     first = await (await chat.owner.say("/merge other")).until("the check fails")
     killer.next_is("remote")
     card = await chat.owner.say("/merge")
-    await killer.through(card, ("remote", "looking at"), ("--numstat", "reading the branches"))
+    await killer.through(card, ("remote", "looking at"), ("--stat=64", "reading the branches"))
     await card.until("waiting for an earlier")
     await killer.kill()
     killer.next_is("merge")
@@ -162,7 +162,7 @@ async def test_merge(chat, repository, maker, killer):
         card,
         ("merge", "merging in"),
         ("resolve", "maker is resolving"),
-        ("--numstat", "collecting"),
+        ("--stat=64", "collecting"),
         ("check", "running the check"),
     )
     killer.next_is("mend")
@@ -191,7 +191,7 @@ async def test_dispatch(chat, repository, maker, critic, killer):
         card,
         ("remote", "looking at the repository"),
         ("build", "critic is working"),
-        ("--numstat", "collecting"),
+        ("--stat=64", "collecting"),
     )
     await card.until("Subtask: finished")
     await (await chat.sees("woken")).until_done()

@@ -15,12 +15,12 @@ async def test_a_command_is_shown_as_written_and_where_it_runs(codex, model):
     model.script(
         "cue-run",
         shell(quoted),
-        Use("exec_command", {"cmd": "touch x", "workdir": "a b"}),
-        shell("touch x"),
+        Use("exec_command", {"cmd": "truncate -s0 x", "workdir": "a b"}),
+        shell("truncate -s0 x"),
     )
-    codex.begin("cue-run", rules=Rules(allow=("touch x",)))
+    codex.begin("cue-run", rules=Rules(allow=("truncate -s0 x",)))
     assert (await codex.decide()).body == quoted
-    assert (await codex.decide(allow=False)).body == "cd 'a b' && touch x"
+    assert (await codex.decide(allow=False)).body == "cd 'a b' && truncate -s0 x"
     assert [step.state for step in (await codex.result()).steps] == ["done", "failed", "done"]
     assert (codex.workspace / "结果").exists()
     assert [*codex.workspace.rglob("x")] == [codex.workspace / "x"]
