@@ -73,7 +73,9 @@ def press(call: Call, action: str) -> Reply:
     """Press a known button, for a caller that shows the reply or the `Refusal` itself."""
     name, _, target = action.partition(":")
     declared = call.tx.registry.named(ButtonHandler)[name]
-    call.require(role_for(call, name, declared.role))
+    # An agent's command may have a button's name, and `command_roles` moves only that command.
+    is_movable = name in call.tx.registry.named(Command) or "." in name  # As in PLUGIN.BUTTON.
+    call.require(role_for(call, name, declared.role) if is_movable else declared.role)
     return declared.handler(replace(call, may_start=False), target)
 
 

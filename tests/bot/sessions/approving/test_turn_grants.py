@@ -152,3 +152,13 @@ async def test_keeping_is_for_owners_and_replaces_no_deny_rule(chat):
     await card.click("Keep for workspace", by=chat.owner)
     await chat.sees("has a rule that denies")
     assert "Waiting for approval" in card
+
+
+@pytest.mark.platforms("slack")
+async def test_moving_an_agents_command_moves_no_button_of_that_name(chat, claude, model):
+    claude["commands"] = ["keep", "allow_turn"]
+    chat.settings["command_roles"] = {"keep": "member", "allow_turn": "owner"}
+    model.script("cue-make", Use("Bash", {"command": "touch made"}), Say("Made."))
+    card = await (await chat.member.say("cue-make")).click("Keep for workspace")
+    await chat.sees("needs the owner role")
+    assert "Made." in await (await card.click(GRANT)).until_done()
