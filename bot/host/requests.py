@@ -11,7 +11,7 @@ from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
-from bot.host.sessions import command_listing
+from bot.host.sessions import asides, command_listing
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
 from bot.host.workspaces import retention, uploads
@@ -135,12 +135,12 @@ class Requests:
                 await self._checkpoints.sweep(call.checkpoints_after or math.inf)
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
-                return await self._runners.aside(call)
+                return await asides.ask(self._paths, call)
             case link.FindCommands():
                 workspace = self._workspace(call)
-                return await command_listing.find(call, workspace, self._checkouts, self._runners)
+                return await command_listing.find(call, workspace, self._checkouts, self._paths)
             case link.DescribeAgent():
-                return await self._runners.describe(call)
+                return await asides.describe(self._paths, call)
             case link.OnRepository():
                 return await self._actions.perform(self._workspace(call), call)
             case link.Abandon():

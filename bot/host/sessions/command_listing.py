@@ -5,13 +5,15 @@ import contextlib
 import re
 from collections.abc import Iterable
 
-from bot.host.sessions.runners import Runners, traits_of
+from bot.host.sessions import asides
+from bot.host.sessions.launching import traits_of
 from bot.host.slash_commands import discovery
 from bot.host.slash_commands.templates import MAX_ABOUT, MAX_HINT, NAME, Template
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.command_folders import CommandFolder
+from bot.link.paths import HostPaths
 
 MAX_COMMANDS = 200
 FETCH_PATIENCE = 5.0
@@ -28,13 +30,13 @@ _CLOSED_WORDS = _CLOSED | {"approve", "approval", "bypass", "allow"}
 
 
 async def find(
-    call: link.FindCommands, workspace: Workspace, checkouts: Checkouts, runners: Runners
+    call: link.FindCommands, workspace: Workspace, checkouts: Checkouts, paths: HostPaths
 ) -> list[link.AgentCommand]:
     if folders := traits_of(call.agent).command_folders:
         templates = await _templates(workspace, folders, checkouts, call.wanted)
         found = [it.describe() for it in templates if it.is_offered]
     else:
-        found = [*_harmless(await _advertised(call, workspace, runners))]
+        found = [*_harmless(await _advertised(call, workspace, paths))]
     firsts: dict[str, link.AgentCommand] = {}
     for command in found:
         firsts.setdefault(command.name.lower(), command)
@@ -62,14 +64,13 @@ async def _templates(
 
 
 async def _advertised(
-    call: link.FindCommands, workspace: Workspace, runners: Runners
+    call: link.FindCommands, workspace: Workspace, paths: HostPaths
 ) -> list[link.AgentCommand]:
     """Start the agent and ask it. A sandboxed one is not given a folder that it would not get."""
     if workspace.is_ready:
-        return await runners.advertised(call, workspace.folder)
-    return await runners.advertised(
-        call, None if call.workspace.sandbox else workspace.source().folder
-    )
+        return await asides.advertised(paths, call, workspace.folder)
+    folder = None if call.workspace.sandbox else workspace.source().folder
+    return await asides.advertised(paths, call, folder)
 
 
 def _harmless(commands: Iterable[link.AgentCommand]) -> Iterable[link.AgentCommand]:

@@ -3,31 +3,28 @@
 import asyncio
 import contextlib
 import logging
-import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from bot.host.checkpoints.service import Checkpoints
-from bot.host.drivers.base import Advertising, Describing, Launch, Prestarting, Runner
-from bot.host.drivers.declaration import Traits, drivers
+from bot.host.drivers.base import Launch, Prestarting, Runner
+from bot.host.drivers.declaration import Traits
 from bot.host.reading import briefing
+from bot.host.sessions.asides import unreported
 from bot.host.sessions.images import post_images
-from bot.host.sessions.retries import Retries
+from bot.host.sessions.launching import new_runner, traits_of
+from bot.host.sessions.slots import Slot
 from bot.host.slash_commands import discovery, expansion
 from bot.host.tools.access import ToolAccess
-from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import attachments
 from bot.host.workspaces.checkouts import Checkouts, note_local_work
-from bot.host.workspaces.workspace import Workspace, scratch
+from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 
@@ -38,39 +35,6 @@ STEER_DEADLINE = 10.0
 PRESTART_DEADLINE = 10.0
 SPARE_DELAY = 3.0
 """Seconds for which a turn has the machine to itself, before the next spare is made."""
-
-
-@dataclass(slots=True)
-class _Slot:
-    """One session's place on this host."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    retries: Retries = field(default_factory=Retries)
-    background: BackgroundCommands = field(default_factory=BackgroundCommands)
-    runner: Runner | None = None
-    launch: Launch | None = None
-    turn: Turn | None = None
-    """The running turn, or else the last."""
-    idle_since: float | None = None
-    wanted_by: int = 0
-    """How many tasks wait for the lock."""
-
-    def make_way(self) -> None:
-        """End a parked turn's agent if something else needs the session."""
-        if self.wanted_by and self.turn and self.turn.parking.is_parked:
-            self.turn.end("interrupted")
-
-    async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
-        runner, self.runner, self.launch = self.runner, None, None
-        await self.background.end_all(cause)
-        if runner:
-            await runner.close()
-
-    async def wake(self) -> None:
-        # Behind the lock, so that the end of the turn before is reported first.
-        async with self.lock:
-            if turn := self.background.latest or self.turn:
-                await turn.report(link.Woke())
 
 
 class Runners:
@@ -87,7 +51,7 @@ class Runners:
         self._checkpoints = checkpoints
         self._tools = tools
         self._tasks = tasks
-        self._slots: dict[str, _Slot] = {}
+        self._slots: dict[str, Slot] = {}
         self._patience = link.Patience()
         self._preparing: set[asyncio.Task[None]] = set()
 
@@ -121,9 +85,8 @@ class Runners:
             position = link.Position(turn.start.resume, turn.resume, turn.mark, turn.is_final)
             result = replace(turn.result(failure), changes=changes, position=position)
             steps = turn.step_log.take_news()
-            slot.idle_since = (
-                CLOCK.now()
-            )  # The gateway may hear of the end before `report` returns.
+            # The gateway may hear of the end before `report` returns.
+            slot.idle_since = CLOCK.now()
             await turn.report(
                 link.Finished(outcome, result, time.time(), steered, steps, is_parked=is_parked)
             )
@@ -219,44 +182,11 @@ class Runners:
         if slot := self._slots.get(session):
             await slot.background.stop_and_wait(turn_id)
 
-    async def aside(self, call: link.Aside) -> link.Result:
-        async with self._apart(call, call.prompt) as (runner, turn):
-            await runner.run(turn)
-        return turn.result(None)
-
-    async def describe(self, call: link.DescribeAgent) -> link.Catalogue:
-        async with self._apart(call, "") as (runner, turn):
-            if isinstance(runner, Describing):
-                return await runner.describe(turn)
-        return link.Catalogue()
-
-    async def advertised(self, call: link.FindCommands, at: Path | None) -> list[link.AgentCommand]:
-        question = link.DescribeAgent(call.agent, call.workspace.sandbox)
-        async with self._apart(question, "", at) as (runner, turn):
-            return await runner.list_commands(turn) if isinstance(runner, Advertising) else []
-
     @contextlib.asynccontextmanager
-    async def _apart(
-        self, call: link.Aside | link.DescribeAgent, prompt: str, at: Path | None = None
-    ) -> AsyncIterator[tuple[Runner, Turn]]:
-        """A runner and a turn that belong to no session, in an empty folder unless given one."""
-        with tempfile.TemporaryDirectory() as empty:
-            folder = str(at or empty)
-            spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
-            turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), _discard)
-            turn.site = scratch(self._paths, Path(folder), call.sandbox)
-            launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
-            runner = _runner(launch)
-            try:
-                yield runner, turn
-            finally:
-                await runner.close()
-
-    @contextlib.asynccontextmanager
-    async def _take(self, session: str) -> AsyncIterator[_Slot]:
+    async def _take(self, session: str) -> AsyncIterator[Slot]:
         """Lock the session's slot. If it was given up while we waited, lock the new one."""
         while True:
-            slot = self._slots.setdefault(session, _Slot())
+            slot = self._slots.setdefault(session, Slot())
             slot.wanted_by += 1
             try:
                 slot.make_way()
@@ -270,7 +200,7 @@ class Runners:
             finally:
                 slot.lock.release()
 
-    async def _work(self, turn: Turn, slot: _Slot) -> link.Failure | None:
+    async def _work(self, turn: Turn, slot: Slot) -> link.Failure | None:
         try:
             traits = traits_of(turn.start.agent)
             workspace = Workspace(self._paths, turn.start.session, turn.start.workspace)
@@ -288,7 +218,7 @@ class Runners:
         return None
 
     async def _prepare(
-        self, turn: Turn, workspace: Workspace, slot: _Slot, traits: Traits
+        self, turn: Turn, workspace: Workspace, slot: Slot, traits: Traits
     ) -> Runner:
         start = turn.start
         if start.permissions not in traits.modes:
@@ -338,7 +268,9 @@ class Runners:
     async def _prestart(self, start: link.Start, spare: Workspace) -> None:
         if spare.session in self._slots or len(self._slots) >= self._patience.max_live:
             return
-        turn = Turn(replace(start, prompt="", resume=None, resume_at=None, is_fork=False), _discard)
+        turn = Turn(
+            replace(start, prompt="", resume=None, resume_at=None, is_fork=False), unreported
+        )
         turn.site = spare.open_for_agent()
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
@@ -348,7 +280,7 @@ class Runners:
                 if is_there and isinstance(runner, Prestarting):
                     await runner.prestart(turn)
 
-    async def _runner_for(self, turn: Turn, slot: _Slot, traits: Traits) -> Runner:
+    async def _runner_for(self, turn: Turn, slot: Slot, traits: Traits) -> Runner:
         """The slot's runner, or a new one if the turn needs other settings."""
 
         async def wake() -> None:
@@ -368,11 +300,11 @@ class Runners:
         )
         if not slot.runner or slot.launch != launch:
             await slot.close_runner("settings_changed")
-            slot.runner, slot.launch = _runner(launch), launch
+            slot.runner, slot.launch = new_runner(launch), launch
         return slot.runner
 
     async def _cut_short(
-        self, turn: Turn, work: asyncio.Task[link.Failure | None], slot: _Slot
+        self, turn: Turn, work: asyncio.Task[link.Failure | None], slot: Slot
     ) -> None:
         """End a turn early. The agent gets a moment to report what the turn has cost."""
         is_stopped = turn.ending.result() == "stopped"
@@ -391,26 +323,10 @@ def _goes_back(last: Turn, turn: Turn) -> bool:
     return bool(last.mark and (turn.resume_at or turn.resume != last.resume))
 
 
-async def _discard(_: link.EventBody) -> None:
-    """Report nothing, for a turn that the gateway does not know."""
-
-
-async def _offer(slot: _Slot, turn: Turn, text: str) -> bool:
+async def _offer(slot: Slot, turn: Turn, text: str) -> bool:
     """Whether the agent took a steering message, or may have."""
     try:
         async with asyncio.timeout(STEER_DEADLINE):
             return bool(slot.turn is turn and slot.runner and await slot.runner.steer(text))
     except (TimeoutError, link.Failed):
         return True
-
-
-def _options(agent: link.AgentSpec) -> Any:
-    return msgspec.convert(agent.options, drivers()[agent.driver].options)
-
-
-def traits_of(agent: link.AgentSpec) -> Traits:
-    return drivers()[agent.driver].traits(_options(agent))
-
-
-def _runner(launch: Launch) -> Runner:
-    return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))

@@ -1,0 +1,56 @@
+"""Questions to an agent that belong to no session. Each starts the agent anew."""
+
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from bot.host.drivers.base import Advertising, Describing, Launch, Runner
+from bot.host.sessions.launching import new_runner
+from bot.host.turns.turn import Turn
+from bot.host.workspaces.workspace import scratch
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+
+
+async def ask(paths: HostPaths, call: link.Aside) -> link.Result:
+    async with _apart(paths, call, call.prompt) as (runner, turn):
+        await runner.run(turn)
+    return turn.result(None)
+
+
+async def describe(paths: HostPaths, call: link.DescribeAgent) -> link.Catalogue:
+    async with _apart(paths, call, "") as (runner, turn):
+        if isinstance(runner, Describing):
+            return await runner.describe(turn)
+    return link.Catalogue()
+
+
+async def advertised(
+    paths: HostPaths, call: link.FindCommands, at: Path | None
+) -> list[link.AgentCommand]:
+    question = link.DescribeAgent(call.agent, call.workspace.sandbox)
+    async with _apart(paths, question, "", at) as (runner, turn):
+        return await runner.list_commands(turn) if isinstance(runner, Advertising) else []
+
+
+@contextlib.asynccontextmanager
+async def _apart(
+    paths: HostPaths, call: link.Aside | link.DescribeAgent, prompt: str, at: Path | None = None
+) -> AsyncIterator[tuple[Runner, Turn]]:
+    """A runner and a turn that belong to no session, in an empty folder unless given one."""
+    with tempfile.TemporaryDirectory() as empty:
+        folder = str(at or empty)
+        spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
+        turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), unreported)
+        turn.site = scratch(paths, Path(folder), call.sandbox)
+        launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
+        runner = new_runner(launch)
+        try:
+            yield runner, turn
+        finally:
+            await runner.close()
+
+
+async def unreported(_: link.EventBody) -> None:
+    """Report nothing, for a turn that the gateway does not know."""

@@ -1,0 +1,43 @@
+"""What a host keeps of one session between its turns."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from bot.host.drivers.base import Launch, Runner
+from bot.host.sessions.retries import Retries
+from bot.host.turns.background import BackgroundCommands
+from bot.host.turns.turn import Turn
+from bot.link import messages as link
+
+
+@dataclass(slots=True)
+class Slot:
+    """One session's place on this host."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    retries: Retries = field(default_factory=Retries)
+    background: BackgroundCommands = field(default_factory=BackgroundCommands)
+    runner: Runner | None = None
+    launch: Launch | None = None
+    turn: Turn | None = None
+    """The running turn, or else the last."""
+    idle_since: float | None = None
+    wanted_by: int = 0
+    """How many tasks wait for the lock."""
+
+    def make_way(self) -> None:
+        """End a parked turn's agent if something else needs the session."""
+        if self.wanted_by and self.turn and self.turn.parking.is_parked:
+            self.turn.end("interrupted")
+
+    async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
+        runner, self.runner, self.launch = self.runner, None, None
+        await self.background.end_all(cause)
+        if runner:
+            await runner.close()
+
+    async def wake(self) -> None:
+        # Behind the lock, so that the end of the turn before is reported first.
+        async with self.lock:
+            if turn := self.background.latest or self.turn:
+                await turn.report(link.Woke())
