@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from bot.base.codec import decode
-from bot.base.translations import Markdown, Translator, bullets, code, one_line
+from bot.base.translations import Markdown, Translator, bullets, code
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.features.undo.card import undo_button
 from bot.link import messages as link
+from bot.sessions.excerpts import excerpt
 from connectors.card import Button, Card
 from storage import turns, undos
 from storage.tables import Turn
@@ -34,7 +35,7 @@ def done(
     lines += _left(reverted, i18n)
     lines += [i18n.markdown(f"{way}.{talk}")] if talk else []
     lines += () if is_redo else _beyond_reach(reverted, i18n)
-    what = one_line(turn.prompt[:500], 60)
+    what = excerpt(turn, i18n, 60)
     parts = [i18n.markdown(f"{way}.done" if what else f"{way}.done_plain", what=what)]
     parts += bullets(lines), i18n.markdown(f"{way}.again")
     buttons = [undo_button(turn.id, i18n, is_redo=not is_redo)]

@@ -58,6 +58,8 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
         return
     # Another skill's folder may have this name too, and that skill may need a higher role.
     site, template = min(found, key=lambda it: it[1].names[0].lower() != name.lower())
+    if not template.is_offered:
+        raise Failed("agent_error", output=f"The skill {name} says that only the agent may use it.")
     path = site.relative(str(template.path)) or template.path
     if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
         raise Failed("agent_error", output=f"This turn may not read {template.path}.")

@@ -42,7 +42,10 @@ async def test_a_deleted_state_dir_stops_the_bot_tells_the_owner_and_loses_nothi
     await chat.start()
     assert "rm" in await chat.owner.say("/permissions")
     assert "works" in await chat.owner.ask("echo works")
-    assert len(chat.having("The database is gone")) == 1
+    # The web chat could not store the alert, so its page no longer shows it.
+    assert [m for m in chat.stage.shown if "database is gone" in "".join(m.history)] == [
+        alert.shown
+    ]
 
 
 @on_slack

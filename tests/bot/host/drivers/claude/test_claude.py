@@ -239,7 +239,7 @@ async def test_the_default_model_comes_back_and_commands_say_what_they_did(chat,
     card = await chat.owner.ask("/compact")
     assert "The conversation was compacted" in card
     assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens · $" in card
-    assert "only be invoked by Claude" in await chat.owner.ask("/broken")
+    assert "only the agent may use it" in await chat.owner.ask("/broken")
 
 
 @one_platform
