@@ -1,6 +1,6 @@
 """`Call`: someone's request to the bot, by a message or by a click."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,7 +17,7 @@ from bot.link.messages import AgentCommand
 from bot.router import addressing, failed_changes, routing, seats
 from bot.router.addressing import Addressed
 from bot.router.seats import Team
-from bot.sessions import choices, digests
+from bot.sessions import approvers, choices, digests
 from connectors.card import Card, Note
 from connectors.model import Message, Person
 from storage import sessions
@@ -193,6 +193,12 @@ class Call:
     def require(self, role: Role) -> None:
         if self.role < role:
             raise Refusal("role", role=self.i18n.plain(f"role.{role!s}"))
+
+    def require_approver(self, session: Session, *, askers: Collection[str]) -> None:
+        """Raise `Refusal` unless the workspace lets the caller allow what `askers` asked for."""
+        person = self.sender.id
+        if refusal := approvers.objection(self.tx, session, person, self.role, askers=askers):
+            raise refusal
 
     def attempt(self, act: Callable[[], str], *, once: str | None = None) -> str:
         """Run `act` for its outcome. A refusal or a bug changes nothing, and gets a reply."""

@@ -27,10 +27,8 @@ def check(call: Call, turn: Turn, request: Approval, verdict: Verdict) -> None:
     """Raise `Refusal` unless the caller, who is a member, may give this verdict."""
     if verdict == "denied":
         return
-    tx, askers = call.tx, approvers.askers_of(call.tx, turn)
-    session = sessions.of(tx.db, turn)
-    if refusal := approvers.objection(tx, session, call.sender.id, call.role, askers=askers):
-        raise refusal
+    askers = approvers.askers_of(call.tx, turn)
+    call.require_approver(sessions.of(call.tx.db, turn), askers=askers)
     lacks_rule = verdict in ("always", "kept") and not request.rule
     if lacks_rule or (verdict == "turn" and not request.is_ordinary):
         raise Refusal("only_once")

@@ -34,7 +34,6 @@ from connectors.markdown import fenced, literal
 from connectors.model import Person
 from storage import outbox, turns
 from storage.tables import Approval, Session, Turn, TurnState
-from storage.tables.askers import Origin
 
 MAX_ANSWER_IN_CHAT = 200_000
 """Bytes. A longer answer is shown as its opening and a file."""
@@ -339,11 +338,10 @@ def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:
 
 def _silence(turn: Turn, i18n: Translator) -> Note:
     """The note for a turn that succeeded without any text."""
-    if turn.origin is not Origin.COMMAND:
+    if not turn.command:
         return i18n.note("turn.no_answer")
-    command = turn.prompt.split()[0]
-    key = "turn.compacted" if command in ("/compact", "/compress") else "turn.command_done"
-    return i18n.note(key, command=command)
+    key = "turn.compacted" if turn.is_compaction else "turn.command_done"
+    return i18n.note(key, command=f"/{turn.command}")
 
 
 def _left_running(turn: Turn, i18n: Translator) -> list[Note]:

@@ -80,7 +80,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     place = Place(session.bot, session.chat)
     needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
     command = turn.prompt if turn.origin is Origin.COMMAND else ""
-    is_listed = not command or command.split()[0][1:].lower() in session.commands.split()
+    is_listed = not turn.command or turn.command.lower() in session.commands.split()
     return link.Start(
         turn=turn.id,
         boot=boot,

@@ -191,6 +191,15 @@ class Turn(Row, table=True):
         return max(self.ended_at - self.started_at - self.parked_for, 0)
 
     @property
+    def command(self) -> str | None:
+        """The name of the agent's command that it passes through, if it is one."""
+        return self.prompt.split()[0].removeprefix("/") if self.origin is Origin.COMMAND else None
+
+    @property
+    def is_compaction(self) -> bool:
+        return self.command in ("compact", "compress")
+
+    @property
     def person(self) -> str | None:
         """The asker, if that is someone who can be mentioned."""
         return self.asker if self.asker_kind is AskerKind.PERSON else None

@@ -7,7 +7,7 @@ from bot.core.commands import button
 from bot.core.refusals import Decided, Refusal
 from bot.core.transaction import Transaction
 from bot.link.messages import AgentCommand, Fullness, Result
-from bot.router import admission, agent_commands
+from bot.router import admission, agent_commands, pressed_turns
 from bot.router.call import Call
 from bot.sessions import card
 from bot.sessions.reports import LiveTurns
@@ -25,11 +25,7 @@ LOOK_BACK = 10
 @button("compact", role=Role.MEMBER)
 def compact(call: Call, turn_id: str) -> None:
     tx = call.tx
-    if not (turn := turns.get(tx.db, turn_id)):
-        raise Refusal("late_forgotten")
-    session = sessions.of(tx.db, turn)
-    if session.state != "open":
-        raise Refusal("session_closed")
+    turn, session = pressed_turns.in_open_session(call, turn_id)
     if later := _compaction_after(tx, turn):
         raise Decided("late_compacted", who=later.asker)
     if not _can_compact(session):
@@ -45,7 +41,7 @@ def on_card(tx: Transaction, turn: Turn, result: Result, i18n: Translator) -> Ca
     has_overflowed = result.failure and result.failure.kind == "context_full"
     if not (has_overflowed or _is_nearly_full(result.fullness)):
         return Card()
-    if _is_compaction(turn) or _compaction_after(tx, turn):
+    if turn.command == "compact" or _compaction_after(tx, turn):
         return Card()
     session = sessions.of(tx.db, turn)
     buttons = _buttons(session, turn, i18n)
@@ -67,7 +63,7 @@ def in_status(call: Call, session: Session) -> Card:
             text = i18n.markdown("context.status", percent=fullness.percent, used=used, size=size)
             is_due = _is_nearly_full(fullness) and not _compaction_after(tx, turn)
             return Card(text=text, buttons=_buttons(session, turn, i18n) if is_due else ())
-        if turn.state == "done" and _is_compaction(turn):
+        if turn.state == "done" and turn.command == "compact":
             return Card(text=i18n.markdown("context.compacted"))
     return Card()
 
@@ -92,13 +88,9 @@ def _can_compact(session: Session) -> bool:
     return "compact" in session.commands.split() and not session.guest
 
 
-def _is_compaction(turn: Turn) -> bool:
-    return turn.origin is Origin.COMMAND and turn.prompt.split()[0] == "/compact"
-
-
 def _compaction_after(tx: Transaction, turn: Turn) -> Turn | None:
     """A later compaction that has worked, or is on its way."""
     started = turns.last_started(tx.db, turn.session_id, limit=LOOK_BACK)
     later = (t for t in (*started, *turns.unfinished(tx.db, turn.session_id)) if t.seq > turn.seq)
     counting = "done", *turns.UNFINISHED
-    return next((t for t in later if _is_compaction(t) and t.state in counting), None)
+    return next((t for t in later if t.command == "compact" and t.state in counting), None)

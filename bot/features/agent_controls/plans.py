@@ -116,8 +116,7 @@ def waiting_for(call: Call) -> list[str]:
 
 def _is_plan(tx: Transaction, turn: Turn, result: Result) -> bool:
     agent = tx.config.agents.get(turn.agent or "")
-    own = [f"/{name}" for name in agent.traits.commands] if agent else []
-    is_chore = turn.origin is Origin.COMMAND and turn.prompt.split()[0] in own
+    is_chore = agent and turn.command in agent.traits.commands
     has_answered = turn.state == "done" and result.text.strip() and not is_chore
     return bool(result.is_proposal and has_answered and turn.origin is not Origin.AGENT)
 
@@ -184,9 +183,7 @@ def _waiting(call: Call, turn_id: str) -> Turn:
 def _go_ahead(call: Call, planned: Turn) -> None:
     """Queue the work, in the session's own mode and with the rights of whoever asked for it."""
     tx, session = call.tx, sessions.of(call.tx.db, planned)
-    askers = approvers.askers_of(tx, planned)
-    if refusal := approvers.objection(tx, session, call.sender.id, call.role, askers=askers):
-        raise refusal
+    call.require_approver(session, askers=approvers.askers_of(tx, planned))
     planned.continued_by, session.is_planning = call.sender.id, False
     _replace_proposal(tx, session, None)
     call = call.in_session(session, card.place_of(session, planned))

@@ -101,10 +101,8 @@ def _table(call: Call, column: str, rows: dict[str, spend.Spend]) -> str:
     titles = (i18n.plain(f"usage.{key}") for key in (column, "turns", "tokens", "cost"))
     lines = [" | ".join(titles), "--- | ---: | ---: | ---:"]
     for name in names:
-        row, label = (
-            rows[name],
-            call.tx.name_of(call.place.bot, name) if column == "person" else name,
-        )
+        row = rows[name]
+        label = call.tx.name_of(call.place.bot, name) if column == "person" else name
         lines.append(f"{literal(label)} | {row.turns} | {row.tokens:,} | {_cost(i18n, row)}")
     return "\n".join(f"| {line} |" for line in lines)
 

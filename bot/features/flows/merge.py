@@ -18,7 +18,7 @@ from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, T
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import approvers, context
+from bot.sessions import context
 from connectors.model import Quoted
 from storage import flows, sessions
 from storage.tables import Session, Turn
@@ -275,9 +275,7 @@ def is_under_way(run: FlowRun) -> bool:
 
 
 def require_approver(run: FlowRun, call: Call) -> None:
-    session, askers = run.session(run.flow.session_id), {run.flow.asker}
-    if refusal := approvers.objection(call.tx, session, call.sender.id, call.role, askers=askers):
-        raise refusal
+    call.require_approver(run.session(run.flow.session_id), askers={run.flow.asker})
 
 
 def say_landed(run: FlowRun, commit: str, target: str) -> None:

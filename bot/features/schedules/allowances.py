@@ -20,7 +20,7 @@ from bot.link import rules
 from bot.link.messages import Permissions, WorkspaceSpec
 from bot.router import modes
 from bot.router.call import Call
-from bot.sessions import approvers, choices, lifecycle, session_config
+from bot.sessions import choices, lifecycle, session_config
 from bot.sessions.hooks import Allowance
 from connectors.model import Person
 from storage import schedules
@@ -78,11 +78,7 @@ def choose_mode(call: Call, schedule: Schedule, mode: Permissions) -> None:
 def allow(call: Call, schedule: Schedule, rule: str) -> None:
     """Add a rule. One for more than a single command or file is for owners, as a workspace's is."""
     run = _required_run(call, schedule)
-    askers = [schedule.author or ""]
-    if refusal := approvers.objection(
-        call.tx, run.session, call.sender.id, call.role, askers=askers
-    ):
-        raise refusal
+    call.require_approver(run.session, askers=[schedule.author or ""])
     if call.role < Role.OWNER and ({*"*?["} & {*rule} or rules.patterns([rule], "tool")):
         raise Refusal("schedule_rule_is_wide")
     if len(run.rules) >= MAX_RULES:

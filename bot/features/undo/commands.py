@@ -55,10 +55,7 @@ def undo_this(call: Call, target: str) -> None:
 
 def _is_chore(turn: Turn) -> bool:
     """Whether a turn changed no file, and is not what anyone would mean by the last turn."""
-    is_compaction = turn.origin is Origin.COMMAND and turn.prompt.startswith(
-        ("/compact", "/compress")
-    )
-    if not (turn.result and (is_compaction or turn.is_quiet or turn.origin is Origin.AGENT)):
+    if not (turn.result and (turn.is_compaction or turn.is_quiet or turn.origin is Origin.AGENT)):
         return False
     changes = decode(turn.result, Result).changes
     return not (changes and changes.count)
