@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from sqlalchemy import ColumnElement
 from sqlmodel import Session as Db
-from sqlmodel import col, delete, or_, select
+from sqlmodel import col, delete, func, or_, select
 
+from storage import turns
 from storage.tables import (
     AccessRequest,
     AuditEntry,
@@ -12,7 +14,6 @@ from storage.tables import (
     Grant,
     Listed,
     PersonName,
-    Session,
     Turn,
 )
 
@@ -52,15 +53,20 @@ def names(db: Db, bot: str, *, limit: int) -> list[PersonName]:
 
 def seen_lately(db: Db, bot: str) -> list[str]:
     """The ids of those who have a grant or a budget, or who asked or did something lately."""
-    askers = select(Turn.asker).join(Session).where(Session.bot == bot)
-    actors = select(AuditEntry.actor).where(AuditEntry.bot == bot)
-    queries = (
-        askers.order_by(col(Turn.seq).desc()),
-        actors.order_by(col(AuditEntry.seq).desc()),
-        select(Grant.person).where(Grant.bot == bot),
-        select(Budget.subject).where(Budget.bot == bot, Budget.scope == "person"),
+    askers = select(Turn.asker).where(turns.of_bot(bot), _is_recent(Turn.seq))
+    entries = select(AuditEntry.bot, AuditEntry.actor).where(_is_recent(AuditEntry.seq))
+    budgets = select(Budget.subject).where(Budget.bot == bot, Budget.scope == "person")
+    everyone = (
+        *db.exec(askers.order_by(col(Turn.seq).desc())),
+        *(actor for whose, actor in db.exec(entries) if whose == bot),
+        *db.exec(select(Grant.person).where(Grant.bot == bot).limit(LATELY)),
+        *db.exec(budgets.limit(LATELY)),
     )
-    return list(dict.fromkeys(one for query in queries for one in db.exec(query.limit(LATELY))))
+    return list(dict.fromkeys(everyone))
+
+
+def _is_recent(seq: int) -> ColumnElement[bool]:
+    return col(seq) > select(func.max(seq)).correlate(None).scalar_subquery() - LATELY
 
 
 def requests_since(db: Db, bot: str, since: float) -> list[AccessRequest]:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session as Db
 from sqlmodel import col, func, select
 
+from storage import turns
 from storage.prepared import ByKey, Lookup
 from storage.tables import Session, Turn
 
@@ -103,8 +104,8 @@ def halted_turns(db: Db, bot: str) -> list[Turn]:
     is_last = ~exists().where(col(later.session_id) == Turn.session_id, col(later.seq) > Turn.seq)
     is_left = (col(Turn.state) == "interrupted") & is_last
     halted = select(Turn).where(col(Turn.state).in_(("waiting", "parked")) | is_left)
-    halted = halted.join(Session).where(Session.bot == bot, Session.state == "open")
-    return list(db.exec(halted.order_by(col(Turn.seq).desc())))
+    found = db.exec(halted.where(turns.of_bot(bot)).order_by(col(Turn.seq).desc()))
+    return [turn for turn in found.all() if of(db, turn).state == "open"]
 
 
 def starting_with(db: Db, prefix: str) -> list[Session]:

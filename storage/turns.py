@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import bindparam, insert
+from sqlalchemy import ColumnElement, bindparam, exists, insert
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import Session as Db
 from sqlmodel import case, col, func, select, update
@@ -72,6 +72,13 @@ SUMS: Any = (
     func.count(case((col(Turn.is_estimate), 1))),
 )
 """Started turns, their tokens and cost, how many have a cost, and how many an estimated one."""
+
+
+def of_bot(bot: str) -> ColumnElement[bool]:
+    """A bot's turns. Given a join, SQLite would begin with its sessions and read every turn."""
+    return (
+        exists().where(col(Session.id) == Turn.session_id, col(Session.bot) == bot).correlate(Turn)
+    )
 
 
 def add(db: Db, turn: Turn) -> None:
@@ -210,7 +217,7 @@ def unfinished_of(db: Db, bot: str, asker: str) -> list[Turn]:
 
 def going_on(db: Db, bot: str, *, since: float) -> list[Turn]:
     """A bot's turns that have started and not ended, or that have ended since that time."""
-    its = select(Turn).join(Session).where(Session.bot == bot, col(Turn.started_at).is_not(None))
+    its = select(Turn).where(of_bot(bot), col(Turn.started_at).is_not(None))
     return list(db.exec(its.where(col(Turn.state).in_(UNFINISHED) | (col(Turn.ended_at) >= since))))
 
 

@@ -169,7 +169,7 @@ class Turn(Row, table=True):
     """The agent that ran it, which its session may have changed since."""
     created_at: float
     started_at: float | None = None
-    ended_at: float | None = None
+    ended_at: float | None = Field(default=None, index=True)
     parked_at: float | None = None
     """When it was last parked."""
     parked_until: float | None = None
