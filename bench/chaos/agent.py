@@ -22,6 +22,7 @@ ORPHAN_LIFE = 600
 JOB = re.compile(r"\b(job\d+) (quick|slow|tool|ask|hang|(?:post|file)\d{3})\b")
 QUOTED = re.compile(r'^\{"from".*', re.MULTILINE)
 REMINDER, CARRY_ON, CONTINUE = "This was added meanwhile", "A passing failure", "was interrupted"
+PARKED, ALLOWED = "do not start over", re.compile(r"exactly as before:\nBash\ntouch job\d+x(\w+)")
 
 
 class Interrupted(Exception):
@@ -93,6 +94,8 @@ class Agent:
             for job, _ in JOB.findall(request):
                 self._note("continue", job)
                 say(f"continued {job}\n")
+        elif PARKED in request:
+            self._resume_parked(request)
         elif CARRY_ON in request:
             last = [entry for entry in self._memory() if entry["what"] == "begin"][-1]
             self._take_up(last["job"], last["script"])
@@ -100,6 +103,17 @@ class Agent:
             for job, script in JOB.findall(request):
                 self._work("begin", job, script)
         for job, script in JOB.findall("".join(reminders)):
+            self._take_up(job, script)
+
+    def _resume_parked(self, request: str) -> None:
+        """Go on as the bot says: make again the call that was allowed, and no other."""
+        (job, script), *added = JOB.findall(request)
+        self._note("resume", job, script)
+        for name in ALLOWED.findall(request):
+            self._use_tool(job, must_ask=True, name=name)
+        say(f"answered {job}\n")
+        self._note("finish", job)
+        for job, script in added:
             self._take_up(job, script)
 
     def _take_up(self, job: str, script: str) -> None:
@@ -122,8 +136,8 @@ class Agent:
         say(f"answered {job}\n{payload(script)}")
         self._note("finish", job)
 
-    def _use_tool(self, job: str, *, must_ask: bool) -> None:
-        name = os.urandom(4).hex()
+    def _use_tool(self, job: str, *, must_ask: bool, name: str = "") -> None:
+        name = name or os.urandom(4).hex()
         given = {"command": f"touch {job}x{name}"}
         use = {"type": "tool_use", "id": name, "name": "Bash", "input": given}
         send(type="assistant", message={"id": name, "model": "puppet", "content": [use]})

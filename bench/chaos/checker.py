@@ -234,6 +234,8 @@ def _cut_short(evidence: Evidence) -> Iterator[Violation]:
         for deed, until in zip(deeds, [*(deed.at for deed in deeds[1:]), math.inf], strict=True):
             if any(d.what == "finish" and d.pid == deed.pid for d in evidence.deeds[deed.job]):
                 continue
+            if _was_parked(evidence, deed):
+                continue
             since = evidence.jobs[deed.job].began
             causes = (
                 *evidence.killed[deed.pid],
@@ -244,6 +246,15 @@ def _cut_short(evidence: Evidence) -> Iterator[Violation]:
             )
             if not any(span.overlaps(since, until) for span in causes):
                 yield Violation("cut short without cause", session, deed.job)
+
+
+def _was_parked(evidence: Evidence, start: Deed) -> bool:
+    """Whether a schedule's agent made way while it waited for approval, and another went on."""
+    message, deeds = evidence.jobs[start.job], evidence.deeds[start.job]
+    has_acted = any(deed.what == "act" and deed.pid == start.pid for deed in deeds)
+    is_resumed = any(deed.what == "resume" and deed.at > start.at for deed in deeds)
+    must_ask = message.kind == "schedule" and message.text.endswith(" ask")
+    return must_ask and is_resumed and not has_acted
 
 
 def _order(evidence: Evidence) -> Iterator[Violation]:

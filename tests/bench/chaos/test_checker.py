@@ -171,6 +171,17 @@ def test_a_prompt_is_repeated_only_to_a_killed_agent_that_had_run_no_tool(
     assert report.count(history)["prompts repeated after their agent's kill"] == is_excused
 
 
+@pytest.mark.parametrize(
+    ("kind", "has_acted", "is_excused"),
+    [("schedule", 0, True), ("schedule", 1, False), ("request", 0, False)],
+)
+def test_only_a_parked_runs_agent_may_be_ended_unasked(history, kind, has_acted, is_excused):
+    history.messages[1].kind, history.messages[1].text = kind, "job2 ask"
+    again = deed("resume", "job2", 23, 101), deed("finish", "job2", 24, 101)
+    history.deeds[3:] = [*[deed("act", "job2", 21.5)] * has_acted, *again]
+    assert ("cut short without cause" not in rules(history)) == is_excused
+
+
 def test_messages_that_overtook_each_other_on_the_way_may_run_in_either_order(history):
     history.messages[0].ended = 20.5
     history.deeds = history.deeds[2:] + history.deeds[:2]
