@@ -16,4 +16,4 @@ from bot.link.events import *  # noqa: F403
 from bot.link.requests import *  # noqa: F403
 from bot.link.values import *  # noqa: F403
 
-VERSION = 7
+VERSION = 8
