@@ -19,6 +19,7 @@ from bot.config.fields import (
     refuse_unknown,
     suggest,
 )
+from bot.config.network import NetworkList
 from bot.host.drivers.declaration import Preset, Traits, drivers
 from bot.link.environment import pick
 from bot.link.messages import Permissions
@@ -41,6 +42,7 @@ class Agent(Section):
     retry_after: Duration = 10
     sandbox: bool = False
     mounts: Names = ()
+    network: NetworkList = ()
     options: dict[str, Any]
     """The keys that the driver declares."""
     traits: InstanceOf[Traits]

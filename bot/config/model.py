@@ -343,7 +343,11 @@ class Config(Section):
             return None
         workspaces = (workspace.path for workspace in self.workspaces.values())
         hidden = *self.own_paths, *workspaces, *self.repos.roots
-        return Sandbox(mounts=(*agent.traits.login, *agent.mounts), hidden=tuple(map(str, hidden)))
+        return Sandbox(
+            mounts=(*agent.traits.login, *agent.mounts),
+            hidden=tuple(map(str, hidden)),
+            network=agent.network,
+        )
 
     def local(self, when: float) -> datetime:
         return datetime.fromtimestamp(when, self.timezone)

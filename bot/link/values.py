@@ -104,6 +104,8 @@ class Sandbox(Record, frozen=True, tag="Sandbox"):
     """Paths that it may read, or with `:rw` also write. `~` is the host's home."""
     hidden: tuple[str, ...]
     """Paths that it must not see, even under a mount: our files and the workspaces."""
+    network: tuple[str, ...] = ()
+    """What it may connect to besides the default list: each a `Destination`, or `all`."""
 
 
 class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):

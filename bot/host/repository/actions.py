@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
+from bot.host.network.egress import online
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
@@ -57,19 +58,21 @@ class Actions:
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         if not check.commit:
-            return await checks.run(workspace.checkout().git.site, check)
+            site = online(workspace.checkout().git.site, workspace.session, workspace.spec)
+            return await checks.run(site, check)
         async with (
             _source(workspace, longer=check.seconds) as source,
             self._checkouts.temporary(workspace) as fresh,
         ):
             await commits.show(source, Checkout(fresh.git), check.commit)
+            site = online(fresh.git.site, workspace.session, workspace.spec)
             try:
-                await setup_step.run(fresh, fresh.git.site)
+                await setup_step.run(fresh, site)
             except link.Failed as error:
                 if error.failure.kind != "setup":
                     raise
                 return checks.never_began(error.failure)
-            return await checks.run(fresh.git.site, check)
+            return await checks.run(site, check)
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from bot.host.drivers.base import Advertising, Describing, Launch, Runner
+from bot.host.network.egress import online
 from bot.host.sessions.launching import new_runner
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.workspace import scratch
@@ -44,7 +45,8 @@ async def _apart(
         spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
         turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), unreported)
         turn.site = scratch(paths, Path(folder), call.sandbox)
-        launch = Launch(agent=call.agent, site=turn.site, permissions="read", is_aside=True)
+        site = online(turn.site, "", spec)
+        launch = Launch(agent=call.agent, site=site, permissions="read", is_aside=True)
         runner = new_runner(launch)
         try:
             yield runner, turn

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.base import Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits
+from bot.host.network.egress import online
 from bot.host.reading import briefing
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.images import post_images
@@ -289,7 +290,7 @@ class Runners:
         start = turn.start
         launch = Launch(
             agent=await briefing.brief(turn) if traits.converses else start.agent,
-            site=turn.site,
+            site=online(turn.site, start.session, start.workspace),
             permissions=start.permissions,
             is_guest=start.is_guest,
             deny=start.rules.deny,

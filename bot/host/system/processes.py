@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -50,11 +50,17 @@ class Process:
 
     @classmethod
     async def start(
-        cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
+        cls,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        records: Path,
+        pass_fds: Sequence[int] = (),
     ) -> Self:
         """Start a program. Its record is named as `records`, with a suffix of its own."""
         # Cancelled, asyncio would kill the program alone, and wait on pipes that its children hold.
-        spawning = asyncio.create_task(cls._spawn(argv, cwd, env, records))
+        spawning = asyncio.create_task(cls._spawn(argv, cwd, env, records, pass_fds))
         try:
             return await asyncio.shield(spawning)
         except asyncio.CancelledError:
@@ -68,7 +74,12 @@ class Process:
 
     @classmethod
     async def _spawn(
-        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], records: Path
+        cls,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        records: Path,
+        pass_fds: Sequence[int],
     ) -> Self:
         record = records.with_suffix(f".{secrets.token_hex(12)}")
         record.touch()
@@ -79,6 +90,7 @@ class Process:
                 cwd=cwd,
                 env={**pick(os.environ, ALLOWED), **env, MARK: record.name},
                 start_new_session=True,
+                pass_fds=pass_fds,
             )
         except OSError as error:
             record.unlink()
@@ -92,6 +104,10 @@ class Process:
     @property
     def is_running(self) -> bool:
         return not self._must_end.is_set()
+
+    def when_ended(self, callback: Callable[[], None]) -> None:
+        """Call back once nothing that the program started is left."""
+        self._keeper.add_done_callback(lambda _: callback())
 
     async def wait(self) -> int:
         """Return the exit status, once nothing that the program started is left."""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bot.base.deadlines import within
 from bot.host.system import programs
+from bot.host.system.loopback import Listeners, Network
 from bot.host.system.mounts import Mounts
 from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
@@ -20,11 +21,12 @@ from bot.link.messages import Failed
 START_DEADLINE = 30.0
 
 _ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--share-net"),
+    *("--unshare-all", "--unshare-user"),
     *("--die-with-parent", "--cap-drop", "ALL"),
 )
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
+_ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +39,8 @@ class Bubblewrap:
     """The folder shown as the home, to one program at a time. Without it, that is empty."""
     provided: tuple[Path, ...] = ()
     """Files of this host's that a driver needs the program to read, wherever they lie."""
+    network: Network | None = None
+    """What its programs can connect to. Without it, they reach nothing outside."""
 
     def hides(self, path: Path, *, inside: Path) -> bool:
         """Whether a real path is kept from a program that works in the folder `inside`."""
@@ -48,24 +52,16 @@ class Bubblewrap:
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Process:
         try:
-            wrapper = await asyncio.to_thread(self._wrapper, argv, cwd, env)
+            bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env)
+            if not self.network:
+                return await _start((*bubblewrap, *_ANNOUNCE, *argv), cwd, env, records)
+            ports = await self.network.ports(env)
+            async with Listeners(ports.handlers) as listeners:
+                info = "--info-fd", str(listeners.descriptor)
+                command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *argv
+                return await _start(command, cwd, {**env, **ports.env}, records, listeners)
         except OSError as error:
             raise Failed("no_sandbox", output=str(error)) from error
-        try:
-            process = await Process.start((*wrapper, *argv), cwd=cwd, env=env, records=records)
-        except Failed as error:
-            raise Failed("no_sandbox", output=str(error.__cause__)) from error
-        announcement = b""
-        try:
-            announcement = await within(START_DEADLINE, process.stdout.readline())
-        except TimeoutError:
-            raise Failed("no_sandbox", output="bwrap did not start in time") from None
-        finally:
-            if announcement != b"\n":
-                await process.end()
-        if announcement != b"\n":
-            raise Failed("no_sandbox", output=process.errors)
-        return process
 
     def _wrapper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
         if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
@@ -87,4 +83,35 @@ class Bubblewrap:
         stale = [n for n in os.environ if n.startswith(("XDG_", "TMPDIR")) and n not in env]
         unset = [word for name in stale for word in ("--unsetenv", name)]
         place = "--chdir", str(real(cwd))
-        return [bubblewrap, *_ISOLATION, *mounts.options(self.home), *unset, *place, *_ANNOUNCE]
+        return [bubblewrap, *_ISOLATION, *mounts.options(self.home), *unset, *place]
+
+
+async def _start(
+    command: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    records: Path,
+    listeners: Listeners | None = None,
+) -> Process:
+    """Start bubblewrap, and return once the sandbox is built and its ports answer."""
+    fds = (listeners.descriptor,) if listeners else ()
+    try:
+        process = await Process.start(command, cwd=cwd, env=env, records=records, pass_fds=fds)
+    except Failed as error:
+        raise Failed("no_sandbox", output=str(error.__cause__)) from error
+    is_ready = False
+    try:
+        if await within(START_DEADLINE, process.stdout.readline()) == b"\n":
+            if listeners:
+                await within(START_DEADLINE, listeners.listen())
+                process.when_ended(listeners.close)
+                process.stdin.write(b"\n")
+            is_ready = True
+    except TimeoutError:
+        raise Failed("no_sandbox", output="bwrap did not start in time") from None
+    finally:
+        if not is_ready:
+            await process.end()
+    if not is_ready:
+        raise Failed("no_sandbox", output=process.errors)
+    return process

@@ -4,7 +4,10 @@ import asyncio
 import secrets
 import socket
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
+from bot.host.network.egress import SERVICES
 from bot.host.tools.hook import Hook
 from bot.host.tools.server import Caller, serve
 from bot.host.turns.turn import Turn
@@ -50,8 +53,16 @@ class ToolAccess:
         if not self._serving:
             listener = socket.create_server(("127.0.0.1", 0))
             self._url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            self._serving = asyncio.create_task(serve(listener, self._callers.get))
+            protocol = asyncio.get_running_loop().create_future()
+            SERVICES[listener.getsockname()] = partial(_hand_over, protocol)
+            self._serving = asyncio.create_task(serve(listener, protocol, self._callers.get))
             self._serving.add_done_callback(lambda _: listener.close())
         elif self._serving.done():
             self._serving.result()  # It failed, and no agent starts without its hook.
         return self._url
+
+
+async def _hand_over(protocol: asyncio.Future[Any], connection: socket.socket) -> None:
+    """Have the server answer a connection that was made inside a sandbox."""
+    factory = await asyncio.shield(protocol)
+    await asyncio.get_running_loop().connect_accepted_socket(factory, connection)

@@ -39,8 +39,13 @@ class Caller:
 FindCaller = Callable[[str], Caller | None]
 
 
-async def serve(listener: socket.socket, find_caller: FindCaller) -> None:
-    """Serve until cancelled. Connections wait in the listener's queue while aiohttp loads."""
+async def serve(
+    listener: socket.socket, protocol: asyncio.Future[web.Server], find_caller: FindCaller
+) -> None:
+    """Serve until cancelled. Connections wait in the listener's queue while aiohttp loads.
+
+    `protocol` is then given what serves a connection that was accepted elsewhere.
+    """
     await asyncio.to_thread(import_module, "aiohttp.web")
     from aiohttp import web
 
@@ -49,6 +54,8 @@ async def serve(listener: socket.socket, find_caller: FindCaller) -> None:
     app.router.add_post("/hook", partial(_handle_hook, find_caller))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
     await runner.setup()
+    assert runner.server
+    protocol.set_result(runner.server)
     try:
         await web.SockSite(runner, listener).start()
         await asyncio.Event().wait()

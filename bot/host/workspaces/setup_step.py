@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+from bot.host.network.egress import online
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.workspaces import untracked
@@ -19,6 +20,7 @@ async def run(workspace: Workspace, site: Site) -> None:
     if workspace.spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
     if setup := workspace.spec.setup:
+        site = online(site, workspace.session, workspace.spec)
         await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
 
 

@@ -1,0 +1,1 @@
+"""A sandbox's way to the network: the list, the proxy that enforces it, and forwarded ports."""
