@@ -27,7 +27,7 @@ from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import env_files, retention
 from bot.host.workspaces.checkouts import Checkouts
-from bot.host.workspaces.spares import is_spare
+from bot.host.workspaces.workspace import is_spare
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact

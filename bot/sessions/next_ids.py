@@ -1,6 +1,6 @@
 """The id of each workspace's next session, chosen ahead so that its host can prepare for it.
 
-It is only a hint, so it is not stored. A session with any other id takes the spare worktree too.
+It is only a hint, so it is not stored. A session with any other id takes the spare checkout too.
 """
 
 from bot.core.transaction import Transaction
@@ -13,8 +13,8 @@ class _Reserved(dict[tuple[str, str], str]):
 
 
 def reserve(tx: Transaction, host: str, spec: WorkspaceSpec) -> str:
-    """The next session's id, or an empty string if this workspace gives no worktrees."""
-    if spec.sandbox or not spec.worktrees:
+    """The next session's id, or an empty string if this workspace gives no checkouts."""
+    if not spec.has_own_checkout:
         return ""
     return tx.services.state(_Reserved).setdefault((host, spec.path), new_id())
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -45,6 +45,14 @@ class Git:
             if error.failure.kind != "git":
                 raise
             return None
+
+    async def tell(self, lines: Iterable[str], *arguments: str) -> str:
+        """Run git with these lines as its input. Raises `Failed`."""
+        feed = asyncio.StreamReader()
+        feed.feed_data(os.fsencode("".join(f"{line}\n" for line in lines)))
+        feed.feed_eof()
+        argv = *GIT, *self.options, *arguments
+        return await self.run(*argv, kind="git", what=f"git {arguments[0]}", feed=feed)
 
     async def names(self, command: str, *arguments: str) -> tuple[str, ...]:
         """The entries of a command that lists files."""

@@ -1,6 +1,7 @@
 """Copies commits between repositories that share no file."""
 
 import re
+from collections.abc import Iterable
 
 from bot.host.system.git import GIT, Git
 
@@ -16,7 +17,14 @@ async def carry(commit: str, giver: Git, taker: Git, *, is_trusted: bool = True)
     shared = OBJECT_ID.findall(
         await giver("rev-list", "--no-walk", "--ignore-missing", *theirs, "--")
     )
-    wanted = "".join(f"{line}\n" for line in (commit, *(f"^{sha}" for sha in shared)))
+    await send([commit], giver, taker, shared=shared, is_trusted=is_trusted)
+
+
+async def send(
+    tips: Iterable[str], giver: Git, taker: Git, *, shared: Iterable[str], is_trusted: bool = True
+) -> None:
+    """Copy what some objects lead to, without what those that both have lead to."""
+    wanted = "".join(f"{line}\n" for line in (*tips, *(f"^{sha}" for sha in shared)))
     limits = () if is_trusted else ("--strict", f"--max-input-size={MAX_PACK}")
     packer = await giver.site.start((*GIT, "pack-objects", "--revs", "--stdout", "--quiet"), {})
     try:

@@ -6,7 +6,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,6 +56,7 @@ class Checkouts:
         """Return where a turn runs, after making the session's checkout if it needs one."""
         site = workspace.open_for_agent()
         if workspace.is_used_in_place():
+            await self.spares.drop(workspace.paths, workspace.session)  # It has changed workspace.
             return site
         if not workspace.is_ready:
             how = "git clone" if site.sandbox else "git worktree add"
@@ -197,7 +198,8 @@ class Checkouts:
         """Make the worktree or the clone, from `start` or else from the workspace's base."""
         await self.spares.drop(workspace.paths, workspace.session)
         source, kind = workspace.source(), clones if workspace.spec.sandbox else worktrees
-        async with self.locks[source.folder]:
+        # A clone only reads its source, so nobody need wait for it.
+        async with nullcontext() if kind is clones else self.locks[source.folder]:
             base = start or await bases.find(source, workspace.spec.base)
             await kind.make(source, workspace.git, branch=workspace.branch, base=base)
 

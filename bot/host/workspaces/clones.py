@@ -1,36 +1,73 @@
 """A sandboxed session's own repository, which shares no file with its source."""
 
 import asyncio
+import contextlib
+import os
 import re
 import secrets
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
+from bot.host.system import packs
 from bot.host.system.git import Git
+from bot.host.workspaces import seeds
+from bot.host.workspaces.seeds import Seed
+from bot.link.messages import Failed
+
+_PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
 async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
+    if not clone.folder.exists():
+        await grow(source, clone, await seeds.read(source, base), branch=branch)
+
+
+async def grow(source: Git, clone: Git, seed: Seed, *, branch: str | None = None) -> None:
     """Make the clone under another name, so that no agent touches what the host's git sees."""
-    if clone.folder.exists():
-        return
     draft = clone.folder.with_suffix(".new")
     await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    git = Git(replace(source.site, folder=draft))
-    await git("init", "--quiet", f"--initial-branch={branch}")
-    start = await source("rev-parse", "--verify", f"{base}^{{commit}}")
-    name = await source("rev-parse", "--symbolic-full-name", base)
-    refs = "refs/remotes/*", "refs/tags/*", *([name] if name.startswith("refs/heads/") else [])
-    options = "--quiet", "--update-shallow", "--no-auto-gc", "--no-write-fetch-head"
-    await git("fetch", *options, str(source.folder), start, *(f"+{ref}:{ref}" for ref in refs))
-    if origin := await source.ask("remote", "get-url", "origin"):
-        await git("remote", "add", "origin", _address(origin, source.folder))
-    for key in ("user.name", "user.email"):
-        if value := await source.ask("config", key):
-            await git("config", key, value)
-    await Git(replace(clone.site, folder=draft))("reset", "--quiet", "--hard", start)
+    git = Git(replace(source.site, folder=draft), _PLAIN_REFS)
+    await git("init", "--quiet", f"--object-format={seed.object_format}")
+    seeds.plant(seed, draft / ".git")
+    await _copy_objects(source, git, seed)
+    # The commit's attributes may name filters, so its files are written in the sandbox.
+    confined = Git(replace(clone.site, folder=draft)).without_hooks()
+    await confined("checkout", "--quiet", "--force", *(("-b", branch) if branch else ()))
     draft.rename(clone.folder)
+
+
+async def update(source: Git, clone: Git, old: Seed, new: Seed) -> None:
+    """Give a clone that has grown from one seed the refs of another. Raises `Failed`."""
+    if new == old:
+        return
+    if new.is_partial or structs.replace(old, start=new.start, refs=new.refs) != new:
+        raise Failed("git", "git clone", "The source's settings have changed.")
+    if wanted := new.tips - old.tips:
+        await packs.send(wanted, source, clone, shared=old.tips)
+    changes = [f"delete {name}" for name in old.refs.keys() - new.refs.keys()]
+    changes += (f"update {name} {commit}" for name, commit in new.refs.items() - old.refs.items())
+    await clone.without_hooks().tell(changes, "update-ref", "--stdin")
+
+
+async def _copy_objects(source: Git, draft: Git, seed: Seed) -> None:
+    """Pack what the draft's refs lead to, while it borrows the source's objects.
+
+    They are copied as they are stored, where a fetch would unpack and hash every one of them.
+    """
+    objects, options = draft.folder / ".git/objects", ["--all", "--delta-base-offset", "--window=0"]
+    if seed.is_partial:  # A diff has the source fetch the files that it lacks, all at once.
+        nothing = await source("hash-object", "-t", "tree", os.devnull)
+        await source("diff", "--shortstat", "--no-ext-diff", "--no-textconv", nothing, seed.start)
+        options.append("--missing=allow-any")
+    (borrowing := objects / "info/alternates").write_bytes(os.fsencode(seed.objects))
+    names = await draft("pack-objects", "--quiet", *options, str(objects / "pack/pack"))
+    borrowing.unlink()
+    for name in names.split() if seed.is_partial else ():
+        (objects / f"pack/pack-{name}.promisor").touch()
 
 
 async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:
@@ -49,16 +86,13 @@ async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:
 
 
 async def remove(source: Git, clone: Git, *, branch: str) -> None:
-    """Delete the clone. It is renamed first, so that half of one is never taken for whole."""
-    going = clone.folder.with_suffix(f".{secrets.token_hex(4)}")
-    if clone.folder.exists():
-        clone.folder.rename(going)
-    for folder in (going, clone.folder.with_suffix(".new")):
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+    await clear(clone.folder)
 
 
-def _address(origin: str, source: Path) -> str:
-    """The origin's address without any token, which gets in only as a declared mount."""
-    if ":" not in origin:
-        return str((source / origin).resolve())
-    return re.sub(r"^(https?://)[^/]*@", r"\1", origin)
+async def clear(folder: Path) -> None:
+    """Delete a clone. It is renamed first, so that half of one is never taken for whole."""
+    going = folder.with_suffix(f".{secrets.token_hex(4)}")
+    with contextlib.suppress(FileNotFoundError):
+        folder.rename(going)  # noqa: ASYNC240
+    for leftover in (going, folder.with_suffix(".new")):
+        await asyncio.to_thread(shutil.rmtree, leftover, ignore_errors=True)

@@ -91,7 +91,7 @@ class Workspace:
     def is_used_in_place(self) -> bool:
         if not self.spec.sandbox:
             return not self.spec.worktrees
-        if self.folder.is_dir():
+        if self.folder.is_dir() and not is_spare(self.folder):
             return False
         return self._is_exposed() or not (self.source().folder / ".git").exists()
 
@@ -131,6 +131,16 @@ class Workspace:
 def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:
     """A site for programs that belong to no session."""
     return Site(folder, paths.processes / "aside", _sandbox(paths, sandbox))
+
+
+def spare_mark(folder: Path) -> Path:
+    """The file that says that a folder is a spare."""
+    return folder.with_suffix(".spare")
+
+
+def is_spare(folder: Path) -> bool:
+    """Whether a folder is marked as a spare. One that a session has worked in never is."""
+    return spare_mark(folder).exists() and not folder.with_suffix(".ready").exists()
 
 
 def kept_ref(session: str) -> str:

@@ -55,7 +55,7 @@ async def restore(worktree: Git, commit: str) -> None:
 
 async def pristine_commit(worktree: Git) -> str | None:
     """The commit of a worktree that is as `restore` left it. Raises `Failed` if it is none."""
-    if not (worktree.folder / ".git").is_file():  # Git would act on a repository further up.
+    if not (worktree.folder / ".git").exists():  # Git would act on a repository further up.
         raise Failed("not_a_repository", str(worktree.folder))
     everything = "--branch", "--ignored", "--untracked-files=normal"
     match await worktree.names("status", "--porcelain=v2", *everything):

@@ -1,6 +1,8 @@
 import os
+import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from bot.host.workspaces import spares
 from bot.link.repository import branch_of
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say
+from bot.testing.parts import missing
 
 REPORT = "echo $PWD on $(git branch --show-current): $(cat readme) [$(git status -s --ignored)]"
 
@@ -23,6 +26,15 @@ def large(chat, git, origin, workspace):
     git(workspace, "pull", "-q")
     chat.settings["workspaces"]["work"]["worktrees"] = True
     return chat.settings["workspaces"]["work"]
+
+
+@pytest.fixture
+def confined(chat):
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    [section] = chat.settings["agents"].values()
+    section["sandbox"] = True
+    return section
 
 
 @pytest.fixture
@@ -105,6 +117,86 @@ async def test_a_spare_that_nobody_takes_is_deleted(
     await sweep_after(0)
     assert not list(spare.parent.glob(f"{spare.name}*"))
     assert spare.name not in git(workspace, "worktree", "list")
+
+
+@pytest.mark.cold
+async def test_a_spare_clone_catches_up_and_has_nothing_private_of_its_source(
+    chat, large, confined, next_spare, git, origin, workspace
+):
+    git(origin, "branch", "gone")
+    git(workspace, "config", "fetch.prune", "true")
+    git(workspace, "config", "user.name", 'A "B" \\ #C')
+    (workspace / "readme").write_text("stashed")
+    git(workspace, "stash")
+    git(workspace, "repack", "-adq")
+    stashed = git(workspace, "rev-parse", "stash:readme")
+    spare = await next_spare()
+    inode = (spare / "many/0").stat().st_ino
+    (home := chat.gateway.state_dir / "homes" / spare.name).mkdir()
+
+    (origin / "readme").write_text("new\n")
+    git(origin, "commit", "-qam", "Later")
+    git(origin, "tag", "-am", "One", "v1")
+    git(origin, "branch", "-D", "gone")
+    await chat.gateway.stop("gateway")  # The next session gets another id.
+    await chat.start()
+    card = await chat.owner.ask(f"{REPORT}; git describe; git config user.name")
+    clone = spare.with_name(re.search(r"worktrees/(\w+)", card.text)[1])
+    assert f'{clone} on {branch_of(clone.name)}: new []\nv1\nA "B" \\ #C' in card.text
+    assert (clone / "many/0").stat().st_ino == inode
+    assert not spare.exists()
+    assert not home.exists()
+
+    shutil.rmtree(workspace / ".git/objects")
+    git(clone, "fsck", "--strict")
+    assert stashed not in git(clone, "cat-file", "--batch-all-objects", "--batch-check")
+    assert git(clone, "branch", "-r").split() == ["origin/HEAD", "origin/main"]
+
+
+@pytest.mark.cold
+@pytest.mark.occasional
+@pytest.mark.parametrize("change", [{"mounts": ["~/other"]}, {"sandbox": False}])
+async def test_a_spare_clone_goes_to_no_session_with_another_confinement(
+    chat, large, confined, next_spare, change
+):
+    spare = await next_spare()
+    (spare / ".git/planted").touch()
+    confined |= change
+    await chat.gateway.stop("gateway")
+    await chat.start()
+    assert "planted: 0" in await chat.owner.ask("echo planted: $(ls .git | grep -c planted)")
+    assert (spare / ".git/planted").exists()
+
+
+@pytest.mark.cold
+@pytest.mark.occasional
+@pytest.mark.parametrize("thrift", ["--depth=1", "--filter=blob:none"])
+async def test_a_source_that_lacks_history_is_cloned(
+    chat, confined, git, origin, workspace, thrift
+):
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    for text in ("newer", "newest"):
+        (origin / "readme").write_text(text)
+        git(origin, "commit", "-qam", text)
+        if text == "newer":
+            shutil.rmtree(workspace)
+            git(workspace, "clone", "-q", thrift, origin.as_uri(), ".")
+    card = await chat.owner.ask("git fsck && git log --oneline && echo has $(cat readme)")
+    assert "has newest" in card
+
+
+@pytest.mark.cold
+async def test_a_confined_claude_is_started_ahead(chat, large, next_spare, claude, model, confined):
+    model.script("ping", Say("pong"))
+    script = 'echo $PWD >> ~/starts; exec "$0" "$@"'
+    claude["mounts"] = [str(Path(claude["command"][0]).parents[1])]
+    claude["command"] = ["sh", "-c", script, *claude["command"]]
+    spare = await next_spare("ping")
+    starts = chat.gateway.state_dir / "homes" / spare.name / "starts"
+    await eventually(starts.exists)
+    assert "pong" in await chat.owner.ask("ping again")
+    assert starts.read_text() == f"{spare}\n"
+    assert branch_of(spare.name) in model.heard("ping again")
 
 
 @pytest.mark.parametrize("has_base_moved", [False, True])

@@ -1,0 +1,84 @@
+"""What a clone takes from its source: the remotes' branches, the tags, the base and a few settings.
+
+It takes no other branch and no stash, and no object that only those lead to.
+"""
+
+import asyncio
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from bot.host.system.git import Git
+
+MAX_REFS = 100_000
+_PARTIAL = "remote.origin.promisor"
+_SETTINGS = r"^(user\.(name|email)|remote\.origin\.(promisor|partialclonefilter))$"
+
+
+class Seed(Struct, frozen=True):
+    start: str
+    refs: dict[str, str]
+    settings: dict[str, str]
+    object_format: str
+    objects: str
+    """The source's folder of objects."""
+    shallow: str
+    """The commits at which a shallow source's history ends."""
+
+    @property
+    def tips(self) -> set[str]:
+        return {self.start, *self.refs.values()}
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the source fetches old files only when it needs them."""
+        return _PARTIAL in self.settings
+
+
+async def read(source: Git, base: str) -> Seed:
+    paths = "--show-object-format", "--git-path", "objects", "--git-path", "shallow"
+    shape = f"--count={MAX_REFS}", "--format=%(refname) %(objectname)"
+    facts, listing, settings = await asyncio.gather(
+        source("rev-parse", *paths, f"{base}^{{commit}}", "--symbolic-full-name", base, "--"),
+        source("for-each-ref", *shape, "refs/remotes/", "refs/tags/"),
+        _settings(source),
+    )
+    object_format, objects, shallow, start, name, *_ = facts.split("\n")
+    refs = dict(line.split(" ") for line in listing.split("\n") if line)
+    refs |= {name: start} if name.startswith("refs/heads/") else {}
+    ends = file.read_text() if (file := source.folder / shallow).exists() else ""
+    return Seed(start, refs, settings, object_format, str(source.folder / objects), ends)
+
+
+def plant(seed: Seed, git_dir: Path) -> None:
+    """Write all but the objects into a new repository. Git would start anew for each setting."""
+    refs = "".join(f"{commit} {name}\n" for name, commit in seed.refs.items())
+    config = (git_dir / "config").read_text() + "".join(map(_config_entry, seed.settings.items()))
+    files = {"HEAD": seed.start, "packed-refs": refs, "config": config, "shallow": seed.shallow}
+    for name, text in files.items():
+        if text:
+            (git_dir / name).write_text(text, errors="surrogateescape")
+
+
+async def _settings(source: Git) -> dict[str, str]:
+    found = await source.ask("config", "--null", "--get-regexp", _SETTINGS) or ""
+    settings = dict(entry.partition("\n")[::2] for entry in found.split("\0")[:-1])
+    if origin := await source.ask("remote", "get-url", "origin"):
+        settings["remote.origin.url"] = _address(origin, source.folder)
+        settings["remote.origin.fetch"] = "+refs/heads/*:refs/remotes/origin/*"
+    return settings
+
+
+def _config_entry(setting: tuple[str, str]) -> str:
+    section, *subsection, key = setting[0].split(".")
+    header = " ".join((section, *(f'"{name}"' for name in subsection)))
+    value = re.sub(r'["\\]', r"\\\g<0>", setting[1]).replace("\n", r"\n")
+    return f'[{header}]\n\t{key} = "{value}"\n'
+
+
+def _address(origin: str, source: Path) -> str:
+    """The origin's address without any token."""
+    if ":" not in origin:
+        return str((source / origin).resolve())
+    return re.sub(r"^(https?://)[^/]*@", r"\1", origin)
