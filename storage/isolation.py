@@ -1,4 +1,4 @@
-"""Queries that decide whether a session gets a checkout of its own."""
+"""Queries that decide whether a session gets a checkout of its own, and a sandbox."""
 
 from sqlmodel import Session as Db
 from sqlmodel import col, or_, select

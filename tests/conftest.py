@@ -51,9 +51,20 @@ def installed(program):
 
 
 @pytest.fixture
-def chat(chat):
-    """Most scenarios hold one session's turn while another runs, and look into the one folder."""
+def chat(chat, monkeypatch):
+    """Most scenarios hold one session's turn while another runs, and look into the one folder.
+
+    So an agent has no sandbox unless the test says so. `sandbox: None` leaves it to the default.
+    """
     chat.settings["workspaces"]["work"] |= {"worktrees": False, "exclusive": False}
+    configure = chat.gateway.configure
+
+    def configure_unconfined(settings):
+        agents = settings.get("agents") or {}
+        agents = {name: {"sandbox": False, **(agents[name] or {})} for name in agents}
+        configure({**settings, "agents": agents})
+
+    monkeypatch.setattr(chat.gateway, "configure", configure_unconfined)
     return chat
 
 

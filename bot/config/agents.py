@@ -5,9 +5,16 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf, TypeAdapter, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    InstanceOf,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from bot.config.fields import (
     AnyCase,
@@ -40,7 +47,7 @@ class Agent(Section):
     fallback: str | None = None
     stall_after: Annotated[Duration, Field(gt=0)] = 15 * 60
     retry_after: Duration = 10
-    sandbox: bool = False
+    sandbox: Literal["auto"] | bool = "auto"
     mounts: Names = ()
     network: NetworkList = ()
     options: dict[str, Any]
@@ -80,6 +87,20 @@ class Agent(Section):
         if "/" not in command[0]:
             return command
         return str(from_config_folder(Path(command[0]), info)), *command[1:]
+
+    @field_validator("sandbox", mode="plain")
+    @classmethod
+    def _read_sandbox(cls, value: Any) -> Literal["auto"] | bool:
+        if str(value).lower() == "auto":
+            return "auto"
+        try:
+            return TypeAdapter(bool).validate_python(value)
+        except ValidationError:
+            raise ValueError("write auto, true or false here") from None
+
+    def is_confined(self, *, for_others: bool) -> bool:
+        """Whether it runs in the sandbox for an owner alone, or else `for_others`."""
+        return for_others if self.sandbox == "auto" else self.sandbox
 
     @property
     def command_names(self) -> list[str]:

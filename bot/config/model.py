@@ -253,13 +253,10 @@ class Config(Section):
                 for candidate, other in self.agents.items()
                 if candidate != name
                 and other.traits.converses
-                and other.sandbox == agent.sandbox
                 and other.owners_only <= agent.owners_only
             ]
             if agent.fallback and agent.fallback not in fit:
-                problem = (
-                    "name another coding agent, with the same sandbox and open to the same people"
-                )
+                problem = "name another coding agent that is open to the same people"
                 yield ("agents", name, "fallback"), f"{problem}; {suggest(agent.fallback, fit)}"
 
     def unknown_commands(self, of_plugins: Collection[str]) -> Iterator[tuple[KeyPath, str]]:
@@ -338,9 +335,8 @@ class Config(Section):
         usual = list(self.bots or self.all_bots)
         return usual[0] if len(usual) == 1 else None
 
-    def sandbox_for(self, agent: Agent) -> Sandbox | None:
-        if not agent.sandbox:
-            return None
+    def sandbox_for(self, agent: Agent) -> Sandbox:
+        """The sandbox of those of an agent's sessions that are confined."""
         workspaces = (workspace.path for workspace in self.workspaces.values())
         hidden = *self.own_paths, *workspaces, *self.repos.roots
         return Sandbox(

@@ -14,6 +14,7 @@ from bot.host.repository.actions import Actions
 from bot.host.sessions import asides, command_listing
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
+from bot.host.system.sandbox_support import Support
 from bot.host.workspaces import retention, uploads
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.discovery import find_repositories
@@ -49,6 +50,7 @@ class Requests:
         self._checkouts = checkouts
         self._checkpoints = checkpoints
         self._runners = runners
+        self._sandbox_support = Support()
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
         self._actions = Actions(checkouts, runners)
         self._abandoned: deque[str] = deque(maxlen=REMEMBERED)
@@ -102,6 +104,8 @@ class Requests:
             case link.FindRepositories():
                 return await asyncio.to_thread(find_repositories, call)
             case link.InspectWorkspace():
+                if call.workspace.sandbox:
+                    await self._sandbox_support.require()
                 return await self._workspace(call).offers_checkout()
             case link.ListChanges():
                 return await self._checkpoints.summary(self._workspace(call), call.turn)

@@ -128,6 +128,8 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
     """Whether there is a repository for a sandbox to clone. None until the host has been asked."""
     fork_of: str | None = None
     """The session whose changes a fork's worktree starts with."""
+    moves_from: Literal["worktree", "folder"] | None = None
+    """Where the session worked before it was confined. The host moves its work from there, once."""
 
     @property
     def has_own_checkout(self) -> bool | None:

@@ -9,7 +9,17 @@ from bot.core.jobs import schedule
 from bot.core.refusals import Refusal
 from bot.router import hooks, seats, session_groups, workspace_picker
 from bot.router.call import Call
-from bot.sessions import budgets, busy, card, choices, context, lifecycle, preparation, queue
+from bot.sessions import (
+    budgets,
+    busy,
+    card,
+    choices,
+    context,
+    isolation,
+    lifecycle,
+    preparation,
+    queue,
+)
 from bot.sessions.attachments import MAX_FILES, MAX_MEGABYTES
 from bot.sessions.excerpts import as_typed
 from bot.sessions.preparation import Prepare
@@ -57,6 +67,7 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
         is_editable=bool(message and call.addressed.text == prompt and origin is Origin.MESSAGE),
         origin=Origin.BOT if call.sender.is_bot and origin is Origin.MESSAGE else origin,
         is_planning=session.is_planning,
+        is_shared=not session.sandbox and is_shared(call, session.agent),
         asker=call.sender.id,
         role=str(call.role),
         grant_id=_counted_grant(call),
@@ -68,6 +79,17 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
     if message:
         _prepare(call, message, session, turn)
     return turn
+
+
+def is_shared(call: Call, agent: str) -> bool:
+    """Whether anyone but an owner can speak to an agent where the caller's message puts it."""
+    message, configured = call.message, call.tx.config.agents.get(agent)
+    is_in_group = message and not (message.is_direct and message.chat == call.home.chat)
+    return call.role < Role.OWNER or bool(
+        is_in_group
+        and not (configured and configured.owners_only)
+        and isolation.is_open_to_others(call.tx, call.home.bot)
+    )
 
 
 def session_for(call: Call, prompt: str) -> Session:
@@ -90,7 +112,7 @@ def submit(call: Call, turn: Turn) -> None:
     for hear in tx.registry.listeners(hooks.TURN_ASKED):
         hear(call, turn)
     busy.on_arrival(tx, turn, when_busy(call))
-    session_groups.note_turn(tx, tx.db.get_one(Session, turn.session_id), turn.prompt)
+    session_groups.note_turn(tx, tx.db.get_one(Session, turn.session_id), turn)
 
 
 def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None:

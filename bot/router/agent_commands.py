@@ -17,7 +17,7 @@ from bot.core.gateway import Gateway
 from bot.core.refusals import Refusal
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.router.admission import check_agent
+from bot.router.admission import check_agent, is_shared
 from bot.router.arguments import split_command
 from bot.router.call import Call, role_for
 from bot.sessions import choices, lifecycle, placement, session_config
@@ -156,6 +156,8 @@ def _search(call: Call) -> Search | None:
     tx, agent = call.tx, call.tx.config.agents.get(call.agent)
     if not (agent and agent.finds_commands):
         return None
+    is_confined = agent.is_confined(for_others=is_shared(call, call.agent))
+    sandbox = tx.config.sandbox_for(agent) if is_confined else None
     try:
         check_agent(call, call.agent)
         if session := call.open_session:
@@ -168,5 +170,4 @@ def _search(call: Call) -> Search | None:
         host = placement.choose(tx, call.agent, there, person=call.sender.id, wanted=wanted)
     except Refusal:
         return None
-    spec = replace(chosen[1], name=there, sandbox=tx.config.sandbox_for(agent))
-    return Search(call.agent, host, "none", spec)
+    return Search(call.agent, host, "none", replace(chosen[1], name=there, sandbox=sandbox))

@@ -12,11 +12,11 @@ from bot.core.places import Place
 from bot.core.supervision import supervise
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import budgets, lifecycle, session_config
+from bot.sessions import budgets, confinement, lifecycle, session_config
 from connectors.base import Groups
 from connectors.errors import Gone, Refused
 from storage import chats, sessions, turns
-from storage.tables import Session, SessionGroup
+from storage.tables import Session, SessionGroup, Turn
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ _TITLE_PROMPT = (
 )
 
 
-def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
+def note_turn(tx: Transaction, session: Session, turn: Turn) -> None:
     if not (group := chats.session_group(tx.db, session.bot, session.chat)):
         return
     group.active_at = tx.now
@@ -40,8 +40,10 @@ def note_turn(tx: Transaction, session: Session, prompt: str) -> None:
     agent = tx.config.agents.get(session.agent)
     if group.title == "wanted" and agent and agent.traits.converses:
         group.title, group.title_attempts = "asked", group.title_attempts + 1
-        request = prompt if group.title_attempts == 1 else f"{group.name}\n{prompt}"
-        schedule(tx, GenerateTitle(session.id, session.host, session.agent, request[:2000]))
+        request = turn.prompt if group.title_attempts == 1 else f"{group.name}\n{turn.prompt}"
+        is_confined = bool(session.sandbox) or confinement.is_due(tx, session, turn)
+        job = GenerateTitle(session.id, session.host, session.agent, request[:2000], is_confined)
+        schedule(tx, job)
 
 
 def reopen(tx: Transaction, session: Session) -> Session | None:
@@ -90,6 +92,7 @@ class GenerateTitle(Job, frozen=True, tag="title"):
     host: str
     agent: str
     request: str
+    is_confined: bool = True
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         answer = link.Result()
@@ -98,7 +101,7 @@ class GenerateTitle(Job, frozen=True, tag="title"):
             aside = link.Aside(
                 session_config.agent_spec(gateway.config, self.agent, self.host),
                 prompt,
-                gateway.config.sandbox_for(agent),
+                gateway.config.sandbox_for(agent) if self.is_confined else None,
             )
             try:
                 answer = await gateway.hosts[self.host].request(

@@ -4,7 +4,7 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import card, host_commands, queue, session_config, talk, turn_grants
+from bot.sessions import card, confinement, host_commands, queue, session_config, talk, turn_grants
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
@@ -61,7 +61,8 @@ def _would_overtake(tx: Transaction, turn: Turn) -> bool:
 
 def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     """Steer the running turn. The message is marked first, so no crash can run it twice."""
-    agent = session_config.agent_of(tx.config, tx.db.get_one(Session, turn.session_id))
+    session = tx.db.get_one(Session, turn.session_id)
+    agent = session_config.agent_of(tx.config, session)
     # It would run with the other turn's rights, and files and commands only reach a new turn.
     is_plain = turn.origin is Origin.MESSAGE and not turn.has_files
     has_same_rights = str(Role.GUEST) not in (turn.role, running.role)
@@ -69,6 +70,7 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     has_same_rights &= turn.is_planning == running.is_planning
     has_same_rights &= session_config.strictest(mode, session_config.mode_for(tx, turn)) == mode
     has_same_rights &= not session_config.allowance_of(tx, running).rules
+    has_same_rights &= not confinement.is_due(tx, session, turn)
     host = host_commands.host_of(tx, running)
     is_alive = running.boot == host.boot and not (host.is_away or running.stopped_by)
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):

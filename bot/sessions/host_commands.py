@@ -10,7 +10,7 @@ from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.peer import Peer
 from bot.link.reasons import DENIED_WITH_REASON
-from bot.sessions import budgets, hooks, next_ids, recap, resumption, session_config
+from bot.sessions import budgets, confinement, hooks, next_ids, recap, resumption, session_config
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
@@ -46,6 +46,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         raise link.Failed("agent_changed", session.agent)
     if session_config.is_workspace_removed(tx.config, session):
         raise link.Failed("workspace_removed", session.workspace or "")
+    confinement.refresh(tx, session)
     workspace, profile = (
         decode(session.checkout, link.WorkspaceSpec),
         tx.hosts.profile(session.host),

@@ -7,6 +7,7 @@ can see whether the folder is a repository, so the queue asks it where that matt
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
+from bot.core import access
 from bot.core.member_lists import lookup_for
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
@@ -18,14 +19,15 @@ from storage.tables import Session
 
 def store(session: Session, spec: WorkspaceSpec) -> None:
     session.checkout, session.is_exclusive = encode(spec), spec.exclusive
+    session.sandbox = encode(spec.sandbox) if spec.sandbox else None
     session.folder = f"{session.host}:{spec.path}" if spec.has_own_checkout is False else None
 
 
-def undecided(entry: QueueEntry) -> WorkspaceSpec | None:
-    """The turn's workspace, if it is still undecided whether its session gets a checkout."""
-    if entry.folder or not entry.checkout:
+def undecided(session: Session) -> WorkspaceSpec | None:
+    """The session's workspace, if it is still undecided whether the session gets a checkout."""
+    if session.folder or not session.checkout:
         return None
-    spec = decode(entry.checkout, WorkspaceSpec)
+    spec = decode(session.checkout, WorkspaceSpec)
     return spec if spec.has_own_checkout is None else None
 
 
@@ -48,3 +50,15 @@ def is_shared(tx: Transaction, bot: str) -> bool:
         return True
     people = {*config.owners, *config.members, *isolation.grantees(tx.db, bot, tx.now)}
     return len(people) > 1 or isolation.has_open_chat(tx.db, bot)
+
+
+def is_open_to_others(tx: Transaction, bot: str) -> bool:
+    """Whether anyone but an owner can use this bot."""
+    if not (config := tx.config.all_bots.get(bot)):
+        return False
+    owners = access.owners(tx, bot)
+    return bool(
+        {*config.members}.difference(owners)
+        or isolation.grantees(tx.db, bot, tx.now).difference(owners)
+        or isolation.has_open_chat(tx.db, bot)
+    )

@@ -80,10 +80,6 @@ def set_agent(tx: Transaction, session: Session, name: str) -> None:
     session.permissions = session_config.strictest(session.permissions, agent.permissions)
     session.commands = " ".join(agent.command_names)
     session.is_fork, session.mode_chosen_over, session.effort = False, None, None
-    sandbox = tx.config.sandbox_for(agent)
-    session.sandbox = encode(sandbox) if sandbox else session.sandbox
-    if session.workspace and (spec := checkout_of(session)):
-        set_workspace(session, session.workspace, spec)
 
 
 def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Session:
@@ -92,7 +88,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     copy.proposal = None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
-        copy.checkout = encode(replace(spec, fork_of=original.id))
+        copy.checkout = encode(replace(spec, fork_of=original.id, moves_from=None))
     agent = session_config.agent_of(tx.config, original)
     if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
@@ -103,7 +99,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
 
 def set_workspace(session: Session, workspace: str, spec: link.WorkspaceSpec) -> None:
     spec = replace(spec, sandbox=decode(session.sandbox, link.Sandbox) if session.sandbox else None)
-    spec = replace(spec, name=placement.name_of(workspace, spec), fork_of=None)
+    spec = replace(spec, name=placement.name_of(workspace, spec), fork_of=None, moves_from=None)
     session.workspace = workspace
     isolation.store(session, spec)
 

@@ -15,6 +15,7 @@ from bot.link import messages as link
 from bot.sessions import (
     budgets,
     card,
+    confinement,
     folder_locks,
     hooks,
     host_commands,
@@ -71,6 +72,7 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
         source=earlier.source if note else None,
         permissions=earlier.permissions,
         is_planning=earlier.is_planning,
+        is_shared=confinement.involves_others(earlier),
         depth=earlier.depth,
         asker=earlier.asker,
         asker_kind=earlier.asker_kind,
@@ -163,16 +165,17 @@ def _fill_slots(
         ):
             break
         host = tx.hosts[chosen.host]
+        turn = turns.numbered(tx.db, chosen.seq)
         if not (boot := host.boot):
             tx.then(host.need)
             starting.add(host.name)
-        elif (spec := isolation.undecided(chosen)) and _is_on_host(tx, chosen, spec):
+        elif (spec := _undecided(tx, turn)) and _is_on_host(tx, chosen, spec):
             ready.remove(chosen)
             if decided := _decide_folder(tx, chosen, spec):
                 insort(ready, decided)
             else:  # Its slot is held for the moment that the host takes to answer.
                 working.append(chosen)
-        elif _claim(tx, turns.numbered(tx.db, chosen.seq), boot):
+        elif _claim(tx, turn, boot):
             ready.remove(chosen)
             working.append(chosen)
             started.append(chosen)
@@ -183,6 +186,14 @@ def _fill_slots(
         turn = turns.numbered(tx.db, entry.seq)  # It may wait for someone else now.
         card.draw(tx, turn, _wait_of(tx, turn, working, ready))
     return working, ready
+
+
+def _undecided(tx: Transaction, turn: Turn) -> link.WorkspaceSpec | None:
+    """The workspace that a turn would have, if it is not yet settled where the turn runs."""
+    session = sessions.of(tx.db, turn)
+    if confinement.is_due(tx, session, turn):
+        return confinement.workspace_once_confined(tx, session)
+    return isolation.undecided(session)
 
 
 def _is_on_host(tx: Transaction, entry: QueueEntry, spec: link.WorkspaceSpec) -> bool:
@@ -222,12 +233,11 @@ class Inspection(Job, frozen=True, tag="inspection"):
 
     def _apply(self, tx: Transaction, answer: bool | link.Failure) -> None:
         session, spec = tx.db.get(Session, self.request.session), self.request.workspace
-        stored = session.checkout if session and session.host == self.host else None
-        is_same = stored and decode(stored, link.WorkspaceSpec) == spec
-        line = turns.unfinished(tx.db, self.request.session)
+        line = [t for t in turns.unfinished(tx.db, self.request.session) if t.state != "parked"]
+        is_same = session and session.host == self.host and line and _undecided(tx, line[0]) == spec
         if session and is_same and isinstance(answer, bool):
             isolation.decide(session, spec, has_own=answer)
-        elif is_same and line and isinstance(answer, link.Failure) and answer.kind != "host_away":
+        elif is_same and isinstance(answer, link.Failure) and answer.kind != "host_away":
             fail(tx, line[0], answer)
         if line:
             wait_or_start(tx, line[0])

@@ -20,11 +20,9 @@ def strictest(*modes: str) -> link.Permissions:
 
 
 def agent_of(config: Config, session: Session) -> Agent | None:
-    """The session's agent, unless bot.yaml has since removed, retyped or sandboxed it."""
-    agent, has_sandbox = config.agents.get(session.agent), session.sandbox is not None
-    return (
-        agent if agent and agent.driver == session.driver and has_sandbox >= agent.sandbox else None
-    )
+    """The session's agent, unless bot.yaml has since removed it or changed its driver."""
+    agent = config.agents.get(session.agent)
+    return agent if agent and agent.driver == session.driver else None
 
 
 def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:

@@ -22,8 +22,9 @@ class Chat:
         self.gateway = Gateway(folder)
         self.workspace = folder / "work"
         self.workspace.mkdir()
+        shell = {"driver": "command", "command": ["sh"], "permissions": "auto", "sandbox": False}
         self.settings: dict[str, Any] = {
-            "agents": {"sh": {"driver": "command", "command": ["sh"], "permissions": "auto"}},
+            "agents": {"sh": shell},
             "workspaces": {"work": {"path": self.workspace}},
             "alerts": {"mute": "all"},
             "cards": {"quiet_for": 0, "mention_after": "1h"},
@@ -63,7 +64,8 @@ class Chat:
     def use_puppet(self) -> None:
         """Make the agent one that gets context and tools, and needs no model: see `puppet`."""
         command = [sys.executable, "-I", Path(__file__).with_name("puppet.py")]
-        self.settings["agents"] = {"puppet": {"driver": "acp", "command": command}}
+        puppet = {"driver": "acp", "command": command, "sandbox": False}
+        self.settings["agents"] = {"puppet": puppet}
 
     async def run_job(self, name: str) -> "Seen":
         """Run `PLUGIN.JOB` now. Returns the bot's word on how it ended."""

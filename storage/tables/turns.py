@@ -68,6 +68,7 @@ class Session(Row, table=True):
     commands: str
     """The agent's own commands that may pass, separated by spaces."""
     sandbox: bytes | None = None
+    """Set once it is confined."""
     model: str | None = None
     effort: str | None = None
     is_planning: bool = False
@@ -134,6 +135,8 @@ class Turn(Row, table=True):
     """The mode that it started in."""
     is_planning: bool = False
     """It is to answer with a plan, and to change nothing."""
+    is_shared: bool = False
+    """Someone other than an owner can speak where it was asked, or a confined agent asked it."""
     depth: int = 0
     """How often work was passed on since a person asked."""
     asker: str

@@ -48,11 +48,12 @@ async def _examine(
 ) -> Finding:
     agent = config.agents[name]
     env = agent.environment(config.environ)
-    run = partial(programs.run, config, env=env, sandbox=config.sandbox_for(agent))
+    sandbox = config.sandbox_for(agent) if agent.is_confined(for_others=False) else None
+    run = partial(programs.run, config, env=env, sandbox=sandbox)
     outcome = await run((*program, "--version"))
     if outcome.status:
         said = (outcome.errors or outcome.output)[-300:]
-        fix = "Reinstall it." + (" Or add what it needs to `mounts`." if agent.sandbox else "")
+        fix = "Reinstall it." + (" Or add what it needs to `mounts`." if sandbox else "")
         return Finding(
             trouble, f"{name}: --version ended with status {outcome.status}: {said}", fix
         )

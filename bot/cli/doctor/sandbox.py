@@ -24,7 +24,7 @@ async def problem(config: Config) -> str | None:
 
 
 async def check(config: Config) -> AsyncIterator[Finding]:
-    confined = [name for name, agent in config.agents.items() if agent.sandbox]
+    confined = [name for name, agent in config.agents.items() if agent.sandbox is True]
     exposed = ", ".join(
         name
         for name, agent in config.agents.items()

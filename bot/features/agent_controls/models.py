@@ -109,9 +109,9 @@ class AskAgent(Job, frozen=True, tag="ask_agent"):
         if not (agent := config.agents.get(self.choice.agent)):
             return lambda tx: self.give_up(tx, link.Failure("agent_changed", self.choice.agent))
         spec = session_config.agent_spec(config, self.choice.agent, self.host)
-        request = link.DescribeAgent(
-            replace(spec, model=self.model or agent.model), config.sandbox_for(agent)
-        )
+        # Nobody's words reach the agent, which is asked only for its models.
+        sandbox = config.sandbox_for(agent) if agent.is_confined(for_others=False) else None
+        request = link.DescribeAgent(replace(spec, model=self.model or agent.model), sandbox)
         try:
             offer = await gateway.hosts[self.host].request(key, request, link.Catalogue, DEADLINE)
         except link.Failed as error:

@@ -112,7 +112,7 @@ class Adopt(Job, frozen=True, tag="adopt"):
         config = gateway.config
         found: dict[str, Found] = {}
         for name in sorted(config.agents, key=lambda name: name != config.default_agent):
-            if (agent := config.agents[name]).sandbox or not agent.traits.converses:
+            if (agent := config.agents[name]).sandbox is True or not agent.traits.converses:
                 continue
             search = link.FindConversations(session_config.agent_spec(config, name, link.LOCAL))
             try:

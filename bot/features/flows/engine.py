@@ -21,7 +21,7 @@ from bot.link import repository as repo
 from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
-from bot.sessions import lifecycle, queue
+from bot.sessions import confinement, lifecycle, queue
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -280,7 +280,8 @@ class HostRequest(Job, frozen=True, tag="flow_request"):
         flow = flows.get(tx.db, self.flow)
         if not (flow and (step := self._awaited(load(tx, flow))) and step.action):
             return None
-        spec = lifecycle.checkout_of(tx.db.get_one(Session, step.session))
+        confinement.refresh(tx, session := tx.db.get_one(Session, step.session))
+        spec = lifecycle.checkout_of(session)
         assert spec
         pushes = isinstance(step.action, repo.Propose) and flow.host == link.LOCAL
         env = pick(tx.config.environ, FOR_GITHUB) if pushes else {}

@@ -8,13 +8,12 @@ from bot.base.codec import encode
 from bot.base.roles import Role
 from bot.core.places import UNPOSTED
 from bot.core.refusals import Refusal
-from bot.core.transaction import Transaction
 from bot.features.flows.plan import FlowRun, Trouble
 from bot.link import repository as repo
 from bot.link.messages import WorkspaceSpec
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import choices, lifecycle
+from bot.sessions import choices, confinement, lifecycle
 from connectors.card import Card
 from storage import turns
 from storage.tables import Session, new_id
@@ -70,17 +69,14 @@ def open_session(
     if agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
     lifecycle.set_workspace(session, chosen[0], structs.replace(chosen[1], worktrees=True))
+    # A flow works in the checkout before any turn does, so this cannot wait for the queue.
+    for_others = bool(beside and beside.sandbox) or admission.is_shared(call, agent)
+    if confinement.is_required(tx, session, for_others=for_others):
+        confinement.confine(tx, session)
     opening = call.i18n.note(f"part.{part}", agent=agent, task=session.title)
     session.opening = encode(Card(notes=(opening,)))
     admission.check_request(replace(call, latest=session, message=None), task)
     return session
-
-
-def confine(tx: Transaction, session: Session) -> None:
-    """Sandbox a session, since what a sandboxed agent wrote may hold hooks and settings."""
-    agent = tx.config.agents[session.agent].model_copy(update={"sandbox": True})
-    session.sandbox = encode(tx.config.sandbox_for(agent))
-    lifecycle.set_workspace(session, session.workspace or "", _spec(session))
 
 
 def start_at(run: FlowRun, ground: repo.Ground, *sessions: str) -> None:

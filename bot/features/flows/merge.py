@@ -18,7 +18,7 @@ from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, T
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import context
+from bot.sessions import confinement, context
 from connectors.model import Quoted
 from storage import flows, sessions
 from storage.tables import Session, Turn
@@ -264,7 +264,7 @@ def start(
     names = ", ".join(branch.name for branch in branches)
     session = flow_sessions.open_session(call, agent, "merger", names, beside=beside)
     if any(_is_from_sandbox(tx, name) for name in (into or "", *(b.name for b in branches))):
-        flow_sessions.confine(tx, session)
+        confinement.confine(tx, session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(tx, place, call.sender.id, plan, session)
 

@@ -17,7 +17,7 @@ from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, T
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import context, lifecycle, session_config
+from bot.sessions import confinement, context, lifecycle, session_config
 from connectors.model import Quoted
 from storage.tables import Turn
 
@@ -273,7 +273,7 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
     if "read" in tx.config.agents[reviewer].traits.modes:
         second.permissions = session_config.strictest(second.permissions, "read")
     if first.sandbox:
-        flow_sessions.confine(tx, second)
+        confinement.confine(tx, second)
     plan = Review(
         task=task,
         quoted=quoted,

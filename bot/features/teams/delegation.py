@@ -35,6 +35,7 @@ class Delegation(Struct, frozen=True, kw_only=True):
     mode: str
     depth: int
     steerers: tuple[str, ...] = ()
+    is_confined: bool = False
 
     def caller(self, tx: Transaction) -> Call:
         """The asker, with no more rights than they had then or have now. Raises `Refusal`."""
@@ -54,6 +55,7 @@ class Delegation(Struct, frozen=True, kw_only=True):
 
     def bind(self, turn: Turn) -> None:
         turn.depth, turn.permissions = self.depth, self.mode
+        turn.is_shared |= self.is_confined
         turn.role = str(min(Role[turn.role.upper()], Role[self.role.upper()]))
         turn.steerers = "\n".join(self.steerers)
 
@@ -84,13 +86,14 @@ def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
         mode=session_config.strictest(turn.mode or "read", session_config.mode_for(tx, turn)),
         depth=turn.depth + 1,
         steerers=tuple(steerers.of(tx, turn)),
+        is_confined=bool(session.sandbox),
     )
     call = link.caller(tx)
     if not (call.team and session.seat):
         raise Refusal("no_team")
     wanted = name.strip().removeprefix("@")
     call = call.to(next((m for m in call.team.members if m.lower() == wanted.lower()), wanted))
-    _check_member(call, link, session)
+    _check_member(call, link)
     caps = tx.config.teams
     if link.depth > caps.max_depth:
         raise Refusal("chain_too_deep", limit=caps.max_depth)
@@ -100,11 +103,11 @@ def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:
     return link, call
 
 
-def _check_member(call: Call, link: Delegation, session: Session) -> None:
+def _check_member(call: Call, link: Delegation) -> None:
     admission.check_agent(call, call.agent)
     if not (agent := call.tx.config.agents.get(call.agent)):
         raise Refusal("member_gone", agent=call.agent)
     if link.mode not in ("auto", *agent.traits.modes):
         raise Refusal("mode_not_held", agent=call.agent, modes=", ".join(agent.traits.modes))
-    if session.sandbox and not agent.sandbox:
+    if link.is_confined and not agent.is_confined(for_others=True):
         raise Refusal("leaves_sandbox", agent=call.agent)
