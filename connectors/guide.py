@@ -124,6 +124,9 @@ class Guide:
     person_hint: str
     has_directory: bool = False
     """Whether members can be named by e-mail address or by chat."""
+    chat_pattern: str = ""
+    """With this and `group_pattern`, setup knows the id of a chat or a user group by its form."""
+    group_pattern: str = ""
     obtain: Callable[[SetupContext], SetupResult]
     """Leads a person to keys that work."""
     identify: Callable[[Any, Network], Awaitable[Account]]

@@ -128,6 +128,7 @@ GUIDE = Guide(
     person_pattern=r"ou_[\w-]+",
     person_hint="an open_id such as ou_1a2b, which differs from app to app",
     has_directory=True,
+    chat_pattern=r"oc_[\w-]+",
     obtain=obtain,
     identify=identify,
 )

@@ -132,6 +132,8 @@ GUIDE = Guide(
     person_pattern=r"[UW][A-Z0-9]+",
     person_hint="a member ID such as U01ABCDEF (profile > ⋮ > Copy member ID)",
     has_directory=True,
+    chat_pattern=r"[CG](?=.*\d)[A-Z0-9]{4,}",
+    group_pattern=r"S(?=.*\d)[A-Z0-9]{4,}",
     obtain=obtain,
     identify=identify,
 )

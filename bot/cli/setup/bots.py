@@ -9,6 +9,7 @@ from itertools import chain, count
 from pydantic import BaseModel, ValidationError
 
 from bot.cli.doctor.bots import cautions, identify
+from bot.cli.setup import people
 from bot.cli.setup.draft import Draft, on_one_line, variables_in
 from bot.cli.setup.flags import Flags
 from bot.cli.setup.platforms import guides
@@ -18,8 +19,6 @@ from bot.config.model import WEB, Config
 from connectors.errors import ConnectorError
 from connectors.guide import Dialog, Guide, SetupContext, SetupError, SetupResult, list_scopes
 from connectors.network import Network
-
-_MANY_PEOPLE = r"[^@\s]+@[^@\s]+|(chat|group):\S+"
 
 
 def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: Terminal) -> str:
@@ -35,7 +34,7 @@ def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: T
     # What else is wrong must show now, before anybody has created an app.
     draft.load(unchecked=lambda bot: bot == name)
     members = _ask_members(guide, old, flags, dialog)
-    read_owners = partial(_people, pattern=guide.person_pattern, hint=guide.person_hint)
+    read_owners = partial(people.read_owners, guide=guide)
     owners = read_owners(flags.owners or "")
 
     dialog.heading(f"The app on {guide.title}")
@@ -68,9 +67,9 @@ def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: T
     section = draft.section("bots", name)
     section["platform"] = platform
     _put_keys(name, result.keys, guide, draft)
-    for key, people in {"owners": owners, "members": members}.items():
-        if people != list(getattr(old, key, ())):
-            section[key] = on_one_line(people)
+    for key, entries in {"owners": owners, "members": members}.items():
+        if entries != list(getattr(old, key, ())):
+            section[key] = on_one_line(entries)
     return name
 
 
@@ -90,25 +89,20 @@ def _choose_name(platform: str, config: Config, flags: Flags, dialog: Dialog) ->
 
 
 def _ask_members(guide: Guide, old: BotConfig | None, flags: Flags, dialog: Dialog) -> list[str]:
-    pattern, hint = guide.person_pattern, guide.person_hint
-    if guide.has_directory:
-        pattern += f"|{_MANY_PEOPLE}"
-        hint = f"an e-mail address, chat:ID for everyone in a chat,\nor {hint}"
-    present = ", ".join(old.members if old else ())
-    if flags.members is None and not present:
-        if not dialog.confirm("Will a team use it, besides you?", default=False):
-            return []
-        dialog.say(f"Members may talk to the bot and approve what it does.\nEach is {hint}.")
-    read = partial(_people, pattern=pattern, hint=hint)
-    return dialog.ask("Members, with commas between", read, given=flags.members, default=present)
+    present = old.members if old else ()
 
+    def read(answer: str) -> list[str]:
+        if dialog.is_interactive and answer.lower() in ("y", "yes"):
+            return dialog.ask("Members, with commas between", read)
+        return people.read_members(answer, guide, present=present)
 
-def _people(answer: str, *, pattern: str, hint: str) -> list[str]:
-    people = answer.replace(",", " ").split()
-    # The entry is not repeated, since it may be a token that was pasted in the wrong place.
-    if not all(re.fullmatch(pattern, person) for person in people):
-        raise SetupError(f"Name each person by {hint}.")
-    return list(dict.fromkeys(people))
+    if dialog.is_interactive and flags.members is None:
+        dialog.say(
+            "\nMembers may talk to the bot and approve what it does.\n"
+            f"Name each person by {people.member_hint(guide)}."
+        )
+    question, default = "Who else on your team will use it", ", ".join(present) or "nobody"
+    return dialog.ask(question, read, given=flags.members, default=default)
 
 
 def _known_keys(
