@@ -1,9 +1,14 @@
 """The contract between the host and a driver, with the host's names that drivers work with."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from bot.host.home.furnishing import furnish
+from bot.host.home.places import Place as Place
+from bot.host.home.places import locate
 from bot.host.permissions.decisions import Decision as Decision
 from bot.host.permissions.decisions import Request as Request
 from bot.host.system.processes import Process as Process
@@ -16,6 +21,7 @@ from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Image as Image
 from bot.host.turns.turn import Turn as Turn
 from bot.link.messages import AgentCommand, AgentSpec, Catalogue, Permissions
+from bot.link.user_folders import UserFolder
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +44,7 @@ class Launch:
     is_aside: bool = False
     """The runner answers one question without tools, and if it can, stores nothing of it."""
     tools: Tools | None = None
+    folders: tuple[UserFolder, ...] = ()
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
     background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
@@ -48,12 +55,27 @@ class Launch:
         """Whether the agent must load nothing from the workspace, nor its user's extensions."""
         return self.permissions == "read" or self.is_guest
 
+    def locate(self, folder: UserFolder) -> Place:
+        return locate(folder, self.site, self.agent.env, self.agent.command[0])
+
+    async def furnished(self, files: Mapping[Path, str | None] | None = None) -> Site:
+        """The site as the agent sees it: in a sandbox, with its user's folders and these files."""
+        if not self.site.sandbox:
+            return self.site
+        return await asyncio.to_thread(furnish, self.site, self.folders, self.agent.env, files)
+
     async def start(
-        self, arguments: Sequence[str] = (), env: Mapping[str, str] | None = None
+        self,
+        arguments: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        files: Mapping[Path, str | None] | None = None,
     ) -> Process:
-        """Start the agent's program. `env` overrides the agent's own variables."""
-        argv = (*self.agent.command, *arguments)
-        return await self.site.start(argv, {**self.agent.env, **(env or {})})
+        """Start the agent's program. `env` overrides the agent's own variables.
+
+        In a sandbox, `files` are first written to its home or to one of its `folders`.
+        """
+        argv, site = (*self.agent.command, *arguments), await self.furnished(files)
+        return await site.start(argv, {**self.agent.env, **(env or {})})
 
 
 class Runner(Protocol):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bot.link.command_folders import CommandFolder
 from bot.link.messages import Conversation, Permissions
+from bot.link.user_folders import UserFolder
 
 if TYPE_CHECKING:
     from bot.host.drivers.base import Launch, Runner
@@ -54,8 +55,10 @@ class Traits:
     """Where a repository adds to those. Without any, a runner that is `Advertising` is asked."""
     variables: tuple[str, ...] = ()
     """Patterns of the vendor's environment variables, which are passed on."""
+    folders: tuple[UserFolder, ...] = ()
+    """Where it keeps its user's files, and which of those it can read in a sandbox."""
     login: tuple[str, ...] = ()
-    """The files that hold its login and settings, as a sandbox's mounts."""
+    """Files that it needs in a sandbox as they are, secrets and all. They are written as mounts."""
     login_check: LoginCheck | None = None
     terminal: tuple[str, ...] = ()
     """The arguments that continue the conversation `{id}` in a terminal."""

@@ -1,5 +1,6 @@
 """Asks an agent's driver for its traits, and for a runner."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -18,4 +19,5 @@ def traits_of(agent: link.AgentSpec) -> Traits:
 
 
 def new_runner(launch: Launch) -> Runner:
+    launch = replace(launch, folders=traits_of(launch.agent).folders)
     return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))

@@ -1,8 +1,12 @@
 """What a sandboxed program sees of the file system, as bubblewrap's options. It all blocks."""
 
+import contextlib
 import os
+import shutil
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
@@ -22,14 +26,45 @@ class Layer(Enum):
     COVER = auto()
     READ = auto()
     WRITE = auto()
+    OWN = auto()
+    """A folder of the session's own, in the place of its user's."""
+    FILE = auto()
     EMPTY = auto()
     NEEDED = auto()
     """Read-only, unless it can be seen already."""
     LINK = auto()
+    PIN = auto()
+    """A folder of the session's home, which is a mount point so that it cannot be replaced."""
 
 
 _WRITES_HOST = Layer.CHECKOUT, Layer.WRITE
 _SHOWS_HOST = *_WRITES_HOST, Layer.READ, Layer.NEEDED
+_SHOWS_SESSION = Layer.HOME, Layer.OWN, Layer.PIN
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Furniture:
+    """What a program gets in the place of its user's files. A declared mount outranks it."""
+
+    own: Sequence[Path] = ()
+    """Folders that it can write to, and that are kept with its home."""
+    shown: Sequence[Path] = ()
+    """The user's files and folders that it can read."""
+    links: Mapping[Path, Path] = field(default_factory=dict)
+    files: Mapping[Path, str | None] = field(default_factory=dict, repr=False)
+    """The text that each file in its home or its own folders starts with. None removes it."""
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[dict[Path, int]]:
+        """A descriptor for each file, from which bubblewrap copies its text."""
+        with contextlib.ExitStack() as stack:
+            descriptors = {}
+            for path, text in self.files.items():
+                if text is not None:
+                    file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+                    os.pwrite(file.fileno(), text.encode(errors="replace"), 0)
+                    descriptors[path] = file.fileno()
+            yield descriptors
 
 
 class Mounts:
@@ -40,16 +75,16 @@ class Mounts:
     ) -> None:
         """A mount may name something inside a hidden folder, but nothing inside one of ours."""
         self._layers = {Path("/tmp"): Layer.EMPTY}
-        self.writable = [real(folder)]
-        self.writable += (real(_expand(mount)) for mount in declared if mount.endswith(":rw"))
+        self._links: dict[Path, Path] = {}
+        self._ours = ours
+        self.writable = writable(folder, declared)
+        self._distrusted = distrusted(folder, declared, hidden)
         self._add(Layer.CHECKOUT, trail(folder))
         self._add(Layer.HOME, trail(Path.home()) or [Path.home()])
         for path in (*hidden, *ours):
             self._add(Layer.COVER, [path])
-        # Another session's agent may have made the links in a workspace, though not in the home.
-        others = [path for path in hidden if not real(Path.home()).is_relative_to(path)]
         for mount in declared:
-            way = trail(_expand(mount), distrusted=[*self.writable, *others])
+            way = trail(_expand(mount), distrusted=self._distrusted)
             if way and not is_within(way[-1], ours):
                 self._add(Layer.WRITE if mount.endswith(":rw") else Layer.READ, way)
         self.need(map(Path, _SYSTEM))
@@ -58,7 +93,27 @@ class Mounts:
         for path in paths:
             self._add(Layer.NEEDED, trail(path, distrusted=self.writable))
 
-    def options(self, home: Path | None) -> list[str]:
+    def furnish(self, furniture: Furniture) -> None:
+        home = real(Path.home())
+        for folder in furniture.own:
+            existing = next(path for path in (folder, *folder.parents) if path.exists())
+            for link in trail(existing, distrusted=self._distrusted)[:-1]:
+                self._put(Layer.LINK, link)
+            self._put(Layer.OWN, real(folder))
+            kept = kept_at(real(folder))
+            for path in (kept, *kept.parents):
+                self._put(Layer.PIN, home / path)
+        for path in furniture.shown:
+            way = trail(path, distrusted=self._distrusted)
+            if way and not is_within(way[-1], self._ours) and not home.is_relative_to(way[-1]):
+                self._add(Layer.NEEDED, way)
+        self._links = {**furniture.links}
+        for path in self._links:
+            self._put(Layer.LINK, path)
+        for path in furniture.files:
+            self._put(Layer.FILE, path)
+
+    def options(self, home: Path | None, descriptors: Mapping[Path, int]) -> list[str]:
         """Bubblewrap's options. `home` is shown as the home, and nothing may be running in it."""
         placed: dict[Path, Layer] = {}
         for path, layer in sorted(self._layers.items()):
@@ -70,20 +125,50 @@ class Mounts:
                 # A mount point cannot be renamed, which would leave a hidden path uncovered.
                 between = (parent for parent in path.parents if base in parent.parents)
                 placed |= dict.fromkeys(between, Layer.WRITE)
-            elif under is Layer.HOME and home:
-                _clear_way(home, path.relative_to(base), layer)
+            elif home and layer in (Layer.OWN, Layer.PIN):
+                _clear_way(home, kept_at(path), stat.S_IFDIR)
+                (home / kept_at(path)).mkdir(parents=True, exist_ok=True)
+            elif home and under in _SHOWS_SESSION:
+                _clear_way(home, kept_at(base) / path.relative_to(base), _mount_point(layer, path))
             placed[path] = layer
         layers = sorted(placed.items())
-        options = [word for path, layer in layers for word in _options(layer, path, home)]
+        options: list[str] = []
+        for path, layer in layers:
+            if layer is Layer.LINK:
+                options += "--symlink", str(self._links.get(path) or path.readlink()), str(path)
+            elif layer is not Layer.FILE:
+                options += _options(layer, path, home)
+            elif path in descriptors:
+                options += "--file", str(descriptors[path]), str(path)
         sealed = [path for path, layer in layers if layer is Layer.COVER and _is_folder(path)]
         options += "--proc", "/proc", "--dev", "/dev"
         return options + [word for path in (*sealed, "/") for word in ("--remount-ro", str(path))]
 
     def _add(self, layer: Layer, way: Sequence[Path]) -> None:
         for path in way:
-            wanted = layer if path == way[-1] else Layer.LINK
-            present = self._layers.get(path, wanted)
-            self._layers[path] = min(wanted, present, key=lambda kind: kind.value)
+            self._put(layer if path == way[-1] else Layer.LINK, path)
+
+    def _put(self, layer: Layer, path: Path) -> None:
+        self._layers[path] = min(layer, self._layers.get(path, layer), key=lambda kind: kind.value)
+
+
+def writable(folder: Path, declared: Sequence[str]) -> list[Path]:
+    """The host's paths that a program can change, if it works in this folder with these mounts."""
+    return [real(folder), *(real(_expand(mount)) for mount in declared if mount.endswith(":rw"))]
+
+
+def distrusted(folder: Path, declared: Sequence[str], hidden: Sequence[Path]) -> list[Path]:
+    """Where an agent may have made links: in any workspace, though not in the home."""
+    others = [path for path in hidden if not real(Path.home()).is_relative_to(path)]
+    return [*writable(folder, declared), *others]
+
+
+def kept_at(folder: Path) -> Path:
+    """Where a session's own folder is kept in its home, given its real path in the sandbox."""
+    home = real(Path.home())
+    if folder.is_relative_to(home):
+        return folder.relative_to(home)
+    return Path(".at" + str(folder).replace("/", "-"))
 
 
 def _expand(mount: str) -> Path:
@@ -96,6 +181,10 @@ def _has_effect(layer: Layer, path: Path, under: Layer | None) -> bool:
         # Where the agent could make a missing one, such as our .env, its place is taken.
         is_open = under in _WRITES_HOST and os.path.lexists(path.parent)
         return is_open or (under in _SHOWS_HOST and os.path.lexists(path))
+    if layer in (Layer.FILE, Layer.PIN):
+        return under in _SHOWS_SESSION
+    if layer is Layer.OWN:
+        return under not in _WRITES_HOST
     return layer not in (Layer.NEEDED, Layer.LINK) or under not in _SHOWS_HOST
 
 
@@ -109,10 +198,10 @@ def _options(layer: Layer, path: Path, home: Path | None) -> Iterator[str]:
             yield from ("--bind", str(path))
         case Layer.READ | Layer.NEEDED:
             yield from ("--ro-bind", str(path))
-        case Layer.HOME if home:
-            yield from ("--bind", str(home))
-        case Layer.LINK:
-            yield from ("--symlink", str(path.readlink()))
+        case Layer.HOME | Layer.OWN | Layer.PIN if home:
+            yield from ("--bind", str(home / kept_at(path)))
+        case Layer.PIN:
+            yield "--dir"
         case Layer.COVER if not _is_folder(path):
             yield from ("--ro-bind", os.devnull)
         case _:
@@ -120,12 +209,18 @@ def _options(layer: Layer, path: Path, home: Path | None) -> Iterator[str]:
     yield str(path)
 
 
-def _clear_way(home: Path, inside: Path, layer: Layer) -> None:
-    """Remove links on the way to a mount point, as bubblewrap would follow them to the host."""
+def _mount_point(layer: Layer, path: Path) -> int | None:
+    """The type of file that a layer is mounted on, or None if bubblewrap makes a new one."""
+    if layer in (Layer.LINK, Layer.FILE):
+        return None
+    return stat.S_IFDIR if _is_folder(path) else stat.S_IFREG
+
+
+def _clear_way(home: Path, inside: Path, mount_point: int | None) -> None:
+    """Remove what is in a mount's way, above all links, which bubblewrap would follow."""
     for step in (*reversed(inside.parents[:-1]), inside):
         if not os.path.lexists(path := home / step):
             return
-        mode = path.lstat().st_mode
-        is_mount_point = step == inside and layer is not Layer.LINK and stat.S_ISREG(mode)
-        if not (stat.S_ISDIR(mode) or is_mount_point):
-            path.unlink()
+        kind = stat.S_IFMT(path.lstat().st_mode)
+        if kind != (mount_point if step == inside else stat.S_IFDIR):
+            shutil.rmtree(path) if kind == stat.S_IFDIR else path.unlink()

@@ -5,13 +5,13 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.base.deadlines import within
 from bot.host.system import programs
 from bot.host.system.loopback import Listeners, Network
-from bot.host.system.mounts import Mounts
+from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
 from bot.host.system.symlinks import is_within, real
@@ -39,6 +39,7 @@ class Bubblewrap:
     """The folder shown as the home, to one program at a time. Without it, that is empty."""
     provided: tuple[Path, ...] = ()
     """Files of this host's that a driver needs the program to read, wherever they lie."""
+    furniture: Furniture = field(default_factory=Furniture)
     network: Network | None = None
     """What its programs can connect to. Without it, they reach nothing outside."""
 
@@ -52,18 +53,23 @@ class Bubblewrap:
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Process:
         try:
-            bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env)
-            if not self.network:
-                return await _start((*bubblewrap, *_ANNOUNCE, *argv), cwd, env, records)
-            ports = await self.network.ports(env)
-            async with Listeners(ports.handlers) as listeners:
-                info = "--info-fd", str(listeners.descriptor)
-                command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *argv
-                return await _start(command, cwd, {**env, **ports.env}, records, listeners)
+            with self.furniture.opened() as files:
+                bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
+                fds = [*files.values()]
+                if not self.network:
+                    return await _start((*bubblewrap, *_ANNOUNCE, *argv), cwd, env, records, fds)
+                ports = await self.network.ports(env)
+                async with Listeners(ports.handlers) as listeners:
+                    info = "--info-fd", str(listeners.descriptor)
+                    command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *argv
+                    fds.append(listeners.descriptor)
+                    return await _start(command, cwd, {**env, **ports.env}, records, fds, listeners)
         except OSError as error:
             raise Failed("no_sandbox", output=str(error)) from error
 
-    def _wrapper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
+    def _wrapper(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], files: Mapping[Path, int]
+    ) -> list[str]:
         if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
             raise Failed("no_sandbox", output=f"{BUBBLEWRAP} is not on PATH ({sys.platform})")
         if real(cwd) == real(Path.home()):
@@ -74,6 +80,7 @@ class Bubblewrap:
         search = environ.get("PATH", os.defpath)
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
         mounts.need(self.provided)
+        mounts.furnish(self.furniture)
         mounts.need(
             Path(path) for name in CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
         )
@@ -83,7 +90,7 @@ class Bubblewrap:
         stale = [n for n in os.environ if n.startswith(("XDG_", "TMPDIR")) and n not in env]
         unset = [word for name in stale for word in ("--unsetenv", name)]
         place = "--chdir", str(real(cwd))
-        return [bubblewrap, *_ISOLATION, *mounts.options(self.home), *unset, *place]
+        return [bubblewrap, *_ISOLATION, *mounts.options(self.home, files), *unset, *place]
 
 
 async def _start(
@@ -91,10 +98,10 @@ async def _start(
     cwd: Path,
     env: Mapping[str, str],
     records: Path,
+    fds: Sequence[int],
     listeners: Listeners | None = None,
 ) -> Process:
     """Start bubblewrap, and return once the sandbox is built and its ports answer."""
-    fds = (listeners.descriptor,) if listeners else ()
     try:
         process = await Process.start(command, cwd=cwd, env=env, records=records, pass_fds=fds)
     except Failed as error:

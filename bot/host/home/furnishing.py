@@ -1,0 +1,60 @@
+"""Gives a sandbox the user's folders that a program needs. Everything here blocks."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from bot.host.home.places import locate
+from bot.host.system.mounts import Furniture
+from bot.host.system.site import Site
+from bot.host.system.symlinks import real, trail
+from bot.link.user_folders import UserFolder
+
+MAX_DEPTH = 3
+"""How far below a shown folder its links are still followed."""
+MAX_LINKS = 500
+
+_NOT_SEARCHED = ".git", "node_modules"
+
+
+def furnish(
+    site: Site,
+    folders: Iterable[UserFolder],
+    env: Mapping[str, str],
+    files: Mapping[Path, str | None] | None = None,
+) -> Site:
+    """The site, with these folders and files added to what its sandbox has.
+
+    Each file is written anew whenever a program starts there, or is removed if it has no text.
+    """
+    if not (sandbox := site.sandbox):
+        return site
+    had = sandbox.furniture
+    own, shown, links = [*had.own], [*had.shown], {**had.links}
+    for folder in folders:
+        place = locate(folder, site, env)
+        own.append(place.inside)
+        for path in (path for pattern in folder.shown for path in place.source.glob(pattern)):
+            if not trail(path, distrusted=place.distrusted):
+                continue
+            shown += path, *itertools.islice(_links_in(path, MAX_DEPTH), MAX_LINKS)
+            if real(place.inside) != real(place.source):
+                links[real(place.inside) / path.relative_to(place.source)] = path
+    written = {real(path.parent) / path.name: text for path, text in (files or {}).items()}
+    furniture = Furniture(own=own, shown=shown, links=links, files={**had.files, **written})
+    return replace(site, sandbox=replace(sandbox, furniture=furniture))
+
+
+def _links_in(folder: Path, depth: int) -> Iterator[Path]:
+    """The links in a folder, which lead nowhere in a sandbox unless their targets are shown too."""
+    try:
+        entries = list(os.scandir(folder)) if depth else []
+    except OSError:
+        return
+    for entry in entries:
+        if entry.is_symlink():
+            yield Path(entry)
+        if entry.name not in _NOT_SEARCHED and os.path.isdir(entry):  # noqa: PTH112 (never raises)
+            yield from _links_in(Path(entry), depth - 1)

@@ -1,0 +1,80 @@
+"""Where one of the user's folders is, outside a sandbox and inside. Everything here blocks."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.host.system import mounts
+from bot.host.system.site import Site
+from bot.host.system.symlinks import is_within, real, trail
+from bot.link.messages import Failed
+from bot.link.user_folders import UserFolder
+
+MAX_FILE = 32 * 2**20
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Place:
+    source: Path
+    """The user's folder, as the program finds it outside a sandbox."""
+    inside: Path
+    """The path at which the program finds the session's folder."""
+    site: Site
+    program: str = ""
+    """Whose folder it is, for errors."""
+
+    @property
+    def stored(self) -> Path:
+        """Where this host finds the session's folder. A confined agent may plant links in it."""
+        sandbox, inside = self.site.sandbox, real(self.inside)
+        if not (sandbox and sandbox.home):
+            return self.inside
+        is_mounted = is_within(inside, mounts.writable(self.site.folder, sandbox.mounts))
+        return self.inside if is_mounted else sandbox.home / mounts.kept_at(inside)
+
+    @property
+    def distrusted(self) -> list[Path]:
+        if not (sandbox := self.site.sandbox):
+            return []
+        return mounts.distrusted(self.site.folder, sandbox.mounts, [*map(real, sandbox.hidden)])
+
+    def read(self, name: str | Path) -> str | None:
+        """The text of one of the user's files, or None if there is none to trust."""
+        way = trail(self.source / name, distrusted=self.distrusted)
+        if not (way and way[-1].is_file()):
+            return None
+        try:
+            if way[-1].stat().st_size > MAX_FILE:
+                raise ValueError(f"it is over the limit of {MAX_FILE:,} bytes")
+            return way[-1].read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise self._unreadable(name, error) from error
+
+    def rewritten(self, name: str, rewrite: Callable[[str], str]) -> dict[Path, str | None]:
+        """The session's version of one of the user's files, for `Launch.start`.
+
+        `rewrite` takes the secrets out of its text, and raises `ValueError` if that is not valid.
+        """
+        text = self.read(name)
+        try:
+            return {self.inside / name: None if text is None else rewrite(text)}
+        except ValueError as error:
+            raise self._unreadable(name, error) from error
+
+    def _unreadable(self, name: str | Path, error: Exception) -> Failed:
+        return Failed("cannot_start", self.program, f"{self.source / name} cannot be read: {error}")
+
+
+def locate(folder: UserFolder, site: Site, env: Mapping[str, str], program: str = "") -> Place:
+    """Find a folder for a program that is given the variables `env`."""
+
+    def named_by(environ: Mapping[str, str]) -> Path:
+        if moved := environ.get(folder.variable):
+            return site.folder / moved / folder.below
+        return Path(environ.get("HOME") or Path.home(), folder.path)
+
+    source = named_by({**os.environ, **env})
+    # A sandbox does not get the host's own XDG variables.
+    inside = named_by(env) if site.sandbox else source
+    return Place(source=source, inside=inside, site=site, program=program)
