@@ -14,8 +14,18 @@ from bench.history import grow_to
 from bench.rendering import rendering
 from bench.responsiveness import busy, first_answer, first_sign
 from bench.rows import Row, poll
+from bench.sandbox import sandbox
 from bench.stalls.measure import stalls
-from bench.subjects import CLAUDE, Floor, Subject, latencies, medians, start_times, subject
+from bench.subjects import (
+    CLAUDE,
+    Floor,
+    Subject,
+    claude_with,
+    latencies,
+    medians,
+    start_times,
+    subject,
+)
 from bot.testing.lark import LarkSimulator
 from bot.testing.model import Say, ScriptedModel
 from bot.testing.platform import Simulator
@@ -64,7 +74,7 @@ async def claude() -> AsyncIterator[Row]:
     """Both conversations have the same length of history at each sample."""
     async with ScriptedModel() as model, subject() as it:
         model.script("ping", Say("pong"))
-        it.settings["agents"] = {"claude": {"command": [CLAUDE], "env": model.environment()}}
+        it.settings["agents"] = {"claude": claude_with(model)}
         await it.start()
         direct = await asyncio.create_subprocess_exec(
             *(CLAUDE, "-p", "--verbose", "--include-partial-messages"),
@@ -185,7 +195,7 @@ MEASURES = {
     measure.__name__: measure
     for measure in (
         *(basics, claude, burst, streams, rendering, history, console, idle),
-        *(first_sign, first_answer, busy, stalls, crowds),
+        *(first_sign, first_answer, busy, stalls, crowds, sandbox),
         *(link, fail_over, fleet),
     )
 }

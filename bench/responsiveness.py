@@ -8,12 +8,12 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
+from bench import repositories
 from bench.rows import Row, poll
-from bench.subjects import CLAUDE, Floor, Subject, medians, subject
+from bench.subjects import CLAUDE, Floor, Subject, claude_with, medians, subject
 from bot.testing.model import Say, ScriptedModel
 
 BUSY_AGENTS, COMMANDS_EACH = 8, 4
-FILES = 20_000
 THREADS, PAUSE = 7, 5.0
 
 
@@ -47,8 +47,8 @@ async def first_answer() -> AsyncIterator[Row]:
     """By hand, the worktree is there already and nothing is fetched."""
     async with ScriptedModel() as model, subject() as it:
         model.script("ping", Say("pong"))
-        await asyncio.to_thread(_make_repository, it)
-        it.settings["agents"] = {"claude": {"command": [CLAUDE], "env": model.environment()}}
+        await repositories.make(it, repositories.LARGE)
+        it.settings["agents"] = {"claude": claude_with(model)}
         it.settings["workspaces"]["work"] = {"path": it.workspace, "worktrees": True}
         it.bot["dm_mode"] = "thread"
         await it.start()
@@ -58,24 +58,8 @@ async def first_answer() -> AsyncIterator[Row]:
         await it.gateway.stop()
     by_hand, ours = (each * 1000 for each in seconds)
     found = f"{ours:.0f} ms, against {by_hand:.0f} by hand; the very first took {first:.1f} s"
-    measure = f"first answer of real Claude Code in a new worktree of {FILES:,} files"
+    measure = f"first answer of real Claude Code in a new worktree of {repositories.LARGE:,} files"
     yield Row(measure, found, "no slower than by hand", ours <= by_hand)
-
-
-def _make_repository(it: Subject) -> None:
-    """Make the workspace a clone of a large repository, and a worktree of it to use by hand."""
-    origin = it.workspace.with_name("origin")
-    for number in range(FILES):
-        file = origin / f"package{number // 1000}/module{number // 50}/file{number}.py"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(f"value = {number}\n" * 40)
-    script = """
-        git init -q -b main && git add . && git -c gc.auto=0 commit -qm First && git gc -q
-        git clone -q . ../work && git -C ../work worktree add -q ../by-hand
-        sleep 1 && git -C ../work status -s && git -C ../by-hand status -s
-    """
-    (it.gateway.home / ".gitconfig").write_text("[user]\nname = Bench\nemail = b@example.com\n")
-    subprocess.run(("sh", "-ec", script), cwd=origin, env=it.gateway.environ, check=True)
 
 
 async def _start_by_hand(it: Subject, model: ScriptedModel) -> float:
@@ -98,7 +82,7 @@ async def _start_by_hand(it: Subject, model: ScriptedModel) -> float:
 async def busy() -> AsyncIterator[Row]:
     """Each command has a process session of its own, as those of Claude Code and Codex have."""
     spin = "setsid sh -c 'while :; do :; done' &" * COMMANDS_EACH
-    shell = {"driver": "command", "command": ["sh"], "permissions": "auto"}
+    shell = {"driver": "command", "command": ["sh"], "permissions": "auto", "sandbox": False}
     async with subject(agents={"sh": shell}) as it:
         people, slack = it.people(BUSY_AGENTS), it.slack
         await it.start()

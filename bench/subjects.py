@@ -15,11 +15,17 @@ from typing import Any
 import psutil
 
 from bot.testing.gateway import Gateway
+from bot.testing.model import ScriptedModel
 from bot.testing.platform import Simulator
 from bot.testing.slack import SlackSimulator
 
 HERE = Path(__file__).parent
 CLAUDE = HERE.parent / ".tools/node_modules/.bin/claude"
+INSTANT = {
+    "driver": "acp",
+    "command": [sys.executable, "-IS", HERE / "instant.py"],
+    "sandbox": False,
+}
 MIB = 2**20
 WARM_UP, SAMPLES, STARTS = 20, 200, 9
 
@@ -27,7 +33,7 @@ Sampler = Callable[[], Awaitable[float]]
 
 
 class Subject:
-    """Crewline with its defaults, but for the instant agent, lifted rates and a shared folder."""
+    """Crewline with its defaults, but an unconfined instant agent, no rates and one folder."""
 
     def __init__(self, slack: SlackSimulator, folder: Path) -> None:
         self.slack = slack
@@ -36,12 +42,11 @@ class Subject:
         self.workspace = folder / "work"
         self.workspace.mkdir()
         self.bot = {**slack.settings(), "owners": [self.owner], "rate_limits": False}
-        agent = {"driver": "acp", "command": [sys.executable, "-IS", HERE / "instant.py"]}
         shared = {"worktrees": False, "exclusive": False}
         self.settings: dict[str, Any] = {
             "web": False,
             "bots": {"team": self.bot},
-            "agents": {"instant": agent},
+            "agents": {"instant": dict(INSTANT)},
             "workspaces": {"work": {"path": self.workspace, **shared}},
             "alerts": {"mute": "all"},
         }
@@ -110,6 +115,11 @@ class Floor(Subject):
     @property
     def argv(self) -> tuple[str | Path, ...]:
         return sys.executable, HERE / "floor.py", json.dumps(self.slack.settings())
+
+
+def claude_with(model: ScriptedModel) -> dict[str, Any]:
+    """The section of real Claude Code, unconfined."""
+    return {"driver": "claude", "command": [CLAUDE], "env": model.environment(), "sandbox": False}
 
 
 async def start_times(*restarts: Sampler) -> list[float]:

@@ -21,7 +21,12 @@ class Ledger:
 
     def agent(self, *arguments: str) -> dict[str, Any]:
         command = [sys.executable, "-IS", Path(__file__).with_name("agent.py"), self.folder]
-        return {"driver": "claude", "command": [*command, *arguments], "retry_after": 0.2}
+        return {
+            "driver": "claude",
+            "command": [*command, *arguments],
+            "retry_after": 0.2,
+            "sandbox": False,
+        }
 
     def deeds(self) -> list[Deed]:
         with self._file.open("rb") as file:

@@ -45,8 +45,17 @@ class Scene:
                 "web": {"listen": "127.0.0.1:0"},
                 "bots": {name: bot for name, bot in bots.items() if bot},
                 "agents": {
-                    "puppet": {"driver": "acp", "command": [sys.executable, puppet.__file__]},
-                    "sh": {"driver": "command", "command": ["sh"], "permissions": "auto"},
+                    "puppet": {
+                        "driver": "acp",
+                        "command": [sys.executable, puppet.__file__],
+                        "sandbox": False,
+                    },
+                    "sh": {
+                        "driver": "command",
+                        "command": ["sh"],
+                        "permissions": "auto",
+                        "sandbox": False,
+                    },
                     "unused": {"driver": "command", "command": ["true"], "env": keys},
                 },
                 "workspaces": {"work": {"path": self.workspace, "worktrees": False}},
