@@ -1,0 +1,151 @@
+"""Control groups of either version, with which Linux limits the memory and processes of a tree."""
+
+import contextlib
+import logging
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+log = logging.getLogger(__name__)
+
+CONTROLLERS = "memory", "pids"
+
+
+class Parent(NamedTuple):
+    """A group below which we may make our own."""
+
+    folder: Path
+    version: int
+
+
+class Cgroup:
+    """A new group that has those of the limits, by controller, which the system offers."""
+
+    def __init__(self, limits: Mapping[str, int], below: Mapping[str, Parent]) -> None:
+        self._name = f"crewline-{os.getpid()}-{secrets.token_hex(4)}"
+        self._limits = limits
+        self._tried = {below[name].folder for name in limits.keys() & below.keys()}
+        self._parents: dict[str, Parent] = {}
+        for controller in limits.keys() & below.keys():
+            try:
+                self._limit(controller, limits[controller], below[controller])
+                self._parents[controller] = below[controller]
+            except OSError as error:
+                log.warning("The %s controller sets no limit: %s", controller, error)
+
+    def __contains__(self, controller: str) -> bool:
+        return controller in self._parents
+
+    @property
+    def entrance(self) -> tuple[str, ...]:
+        """The start of a command line that runs the rest in this group."""
+        # Linux moves one thread at once, where it takes milliseconds to move a whole process.
+        doors = {
+            str(folder / self._name / ("tasks" if version == 1 else "cgroup.procs"))
+            for folder, version in self._parents.values()
+        }
+        script = 'echo 0 > "$1"; shift; ' * len(doors) + 'exec "$@"'
+        return ("/bin/sh", "-c", script, "sh", *doors) if doors else ()
+
+    def hits(self, controller: str) -> int:
+        """How often a limit has killed a process, or has kept one from starting."""
+        if not (parent := self._parents.get(controller)):
+            return 0
+        folder = parent.folder / self._name
+        if controller == "pids":
+            return _count(folder / "pids.events", "max")
+        if parent.version == 2:
+            return _count(folder / "memory.events", "oom")
+        # This also counts the kills for which the whole machine's lack of memory is to blame.
+        kills = _count(folder / "memory.oom_control", "oom_kill")
+        peak = kills and _count(folder / "memory.max_usage_in_bytes")
+        return kills if peak >= 0.9 * self._limits[controller] else 0
+
+    def remove(self) -> None:
+        for folder in self._tried:
+            with contextlib.suppress(OSError):
+                (folder / self._name).rmdir()
+
+    def _limit(self, controller: str, value: int, parent: Parent) -> None:
+        if parent.version == 2:
+            (parent.folder / "cgroup.subtree_control").write_text(f"+{controller}")
+        (folder := parent.folder / self._name).mkdir(exist_ok=True)
+        if controller == "memory" and parent.version == 1:
+            file, swap, with_swap = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", value
+        else:
+            file, swap, with_swap = f"{controller}.max", f"{controller}.swap.max", 0
+        (folder / file).write_text(str(value))
+        if (folder / swap).exists():  # Or else it would fill the swap space before it is stopped.
+            (folder / swap).write_text(str(with_swap))
+
+
+@cache
+def parents() -> Mapping[str, Parent]:
+    """Where this process may make groups, by controller."""
+    try:
+        return find(Path("/proc/self/cgroup").read_text(), Path("/proc/self/mountinfo").read_text())
+    except (OSError, UnicodeError):
+        return {}
+
+
+def find(memberships: str, mounts: str) -> dict[str, Parent]:
+    """Choose each controller's parent, which in version 1 is our own group.
+
+    In version 2, a group that has processes can have no limited groups below it. So there it is
+    the group above ours, if that was delegated to us.
+    """
+    found = {}
+    for names, own in _own_groups(memberships, mounts):
+        if names and os.access(own, os.W_OK):
+            found |= dict.fromkeys(names.split(","), Parent(own, 1))
+        elif not names and _is_delegated(own.parent):
+            offered = (own.parent / "cgroup.controllers").read_text().split()
+            found |= dict.fromkeys(offered, Parent(own.parent, 2))
+    return {name: found[name] for name in CONTROLLERS if name in found}
+
+
+def remove_abandoned() -> None:
+    """Remove the empty groups of hosts that have died."""
+    for parent in set(parents().values()):
+        for folder in parent.folder.glob("crewline-*"):
+            maker = re.fullmatch(r"crewline-(\d+)-[0-9a-f]{8}", folder.name)
+            with contextlib.suppress(OSError):
+                if maker and not _is_running(int(maker[1])):
+                    folder.rmdir()
+
+
+def _count(file: Path, name: str = "") -> int:
+    with contextlib.suppress(OSError):
+        if found := re.search(rf"^{name} ?(\d+)$", file.read_text(), re.M):
+            return int(found[1])
+    return 0
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _own_groups(memberships: str, mounts: str) -> Iterator[tuple[str, Path]]:
+    """The folder of each group that we are in, with its controllers if it is of version 1."""
+    mounted = re.findall(r"^(?:\S+ ){3}(\S+) (\S+) .* - (cgroup2?) \S+ (\S+)$", mounts, re.M)
+    for names, path in re.findall(r"^\d+:([^:]*):(.*)$", memberships, re.M):
+        for root, point, kind, options in mounted:
+            fits = {*names.split(",")} <= {*options.split(",")} if names else kind == "cgroup2"
+            if fits and Path(path).is_relative_to(root):
+                yield names, Path(point, Path(path).relative_to(root))
+
+
+def _is_delegated(folder: Path) -> bool:
+    """Whether a group is ours to divide. Root may write to any, so there systemd must say so."""
+    if not os.access(folder / "cgroup.procs", os.W_OK):
+        return False
+    return bool(os.geteuid() or {"user.delegate", "trusted.delegate"} & {*os.listxattr(folder)})
