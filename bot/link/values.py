@@ -42,6 +42,8 @@ FailureKind = Literal[
     "crash",
     "stalled",
     "no_sandbox",
+    "memory_limit",
+    "process_limit",
     "conversation_lost",
     "mode_refused",
     "rule_unenforceable",
@@ -99,6 +101,15 @@ class AgentSpec(Record, frozen=True, tag="AgentSpec"):
     """The level of reasoning that was chosen in the chat. It outranks `options`."""
 
 
+class Limits(Record, frozen=True, tag="Limits"):
+    """What a confined session's programs may take together. Zero lifts a limit."""
+
+    memory: int | None = None
+    """Bytes. None leaves it to the host, which knows how much it has."""
+    processes: int = 4096
+    """Each thread counts."""
+
+
 class Sandbox(Record, frozen=True, tag="Sandbox"):
     mounts: tuple[str, ...]
     """Paths that it may read, or with `:rw` also write. `~` is the host's home."""
@@ -106,6 +117,7 @@ class Sandbox(Record, frozen=True, tag="Sandbox"):
     """Paths that it must not see, even under a mount: our files and the workspaces."""
     network: tuple[str, ...] = ()
     """What it may connect to besides the default list: each a `Destination`, or `all`."""
+    limits: Limits = Limits()
 
 
 class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
@@ -308,6 +320,8 @@ class Result(Record, frozen=True, tag="Result"):
     """`text` is a plan that waits for people's approval."""
     changes: TurnChanges | None = None
     """None if they are not known."""
+    limits_hit: tuple[Failure, ...] = ()
+    """The limits that killed one of its programs, or kept one from starting."""
     position: Position | None = None
     unused_approvals: tuple[str, ...] = ()
     """The requests that were allowed while it was parked, and that its new agent did not make."""

@@ -322,6 +322,9 @@ def _refusals(result: link.Result, i18n: Translator) -> Iterator[Note]:
         yield i18n.note("approval.by_rule", what=result.refused)
     if result.too_large:
         yield i18n.note("approval.too_large", limit=sizes.MAX_MEGABYTES, what=result.too_large)
+    for hit in result.limits_hit:
+        if not (result.failure and result.failure.kind == hit.kind):
+            yield i18n.note(f"limit_hit.{hit.kind}", limit=hit.subject)
 
 
 def _ending(turn: Turn, result: link.Result, i18n: Translator) -> list[Note]:

@@ -100,7 +100,7 @@ def find(memberships: str, mounts: str) -> dict[str, Parent]:
     In version 2, a group that has processes can have no limited groups below it. So there it is
     the group above ours, if that was delegated to us.
     """
-    found = {}
+    found: dict[str, Parent] = {}
     for names, own in _own_groups(memberships, mounts):
         if names and os.access(own, os.W_OK):
             found |= dict.fromkeys(names.split(","), Parent(own, 1))

@@ -20,11 +20,9 @@ from bot.host.system import cgroups
 from bot.host.system.cgroups import Cgroup
 from bot.link.messages import Failure, FailureKind, Limits
 
-MEMORY_SHARE = 0.75
-"""Of the machine's memory, unless bot.yaml names an amount."""
-
+_DEFAULT_MEMORY = psutil.virtual_memory().total * 3 // 4
 _KINDS: dict[str, FailureKind] = {"memory": "memory_limit", "pids": "process_limit"}
-_SYMPTOMS = "crash", "exit", "agent_error", "stalled", "cannot_start", "no_sandbox", "internal"
+_SYMPTOMS = "crash", "exit", "agent_error", "stalled", "setup", "no_sandbox", "internal"
 _CANNOT_FORK = re.compile(
     r"[Cc]annot fork|(fork|thread).{0,40}temporarily unavailable|spawn.{0,80}EAGAIN"
 )
@@ -38,9 +36,7 @@ class Quota:
     @property
     def values(self) -> dict[str, int]:
         """The limits that are not lifted, by controller."""
-        memory = self.limits.memory
-        if memory is None:
-            memory = int(_MEMORY * MEMORY_SHARE)
+        memory = _DEFAULT_MEMORY if self.limits.memory is None else self.limits.memory
         wanted = {"memory": memory, "pids": self.limits.processes}
         return {controller: value for controller, value in wanted.items() if value}
 
@@ -70,7 +66,7 @@ class Meter:
         return controller in self._group or (controller == "pids" and bool(self.inside))
 
     def hits(self, output: str = "") -> tuple[Failure, ...]:
-        """Nothing counts the hits without a control group, so there a failure's output must tell."""
+        """Without a control group nothing counts them, so only a failure's output can tell."""
         names = [name for name, before in self._before.items() if self._group.hits(name) > before]
         names += ["pids"] if _CANNOT_FORK.search(output) and self.inside else []
         return tuple(Failure(_KINDS[name], shown(name, self._values[name])) for name in names)
@@ -82,7 +78,6 @@ class Meter:
         return failure
 
 
-_MEMORY = psutil.virtual_memory().total
 _groups: dict[Quota, Cgroup] = {}
 _users = Counter[Quota]()
 
