@@ -4,6 +4,32 @@ from pathlib import PurePosixPath
 
 from bot.host.drivers.declaration import Traits
 from bot.link.command_folders import CommandFolder, skills_in
+from bot.link.user_folders import UserFolder
+
+OPENCODE_CONFIG = UserFolder(
+    path=".config/opencode",
+    variable="XDG_CONFIG_HOME",
+    below="opencode",
+    shown=("*.md", "agent", "agents", "mode", "modes", "prompts", "rules", "node_modules"),
+    extensions=(
+        *("skill", "skills", "command", "commands"),
+        *("plugin", "plugins", "tool", "tools", "lib"),
+    ),
+)
+OPENCODE_DATA = UserFolder(path=".local/share/opencode", variable="XDG_DATA_HOME", below="opencode")
+KIMI_FOLDER = UserFolder(
+    path=".kimi-code",
+    variable="KIMI_CODE_HOME",
+    shown=("*.md", "agents", "bin/rg"),
+    extensions=("skills", "hooks", "plugins"),
+)
+GEMINI_FOLDER = UserFolder(
+    path=".gemini",
+    variable="GEMINI_CLI_HOME",
+    below=".gemini",
+    shown=("*.md", "policies", "tmp/bin/rg"),
+    extensions=("skills", "commands", "agents", "hooks", "extensions/*/[!.]*"),
+)
 
 PLAIN = Traits(modes=("ask", "edits", "auto"))
 OPENCODE = Traits(
