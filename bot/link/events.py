@@ -15,6 +15,8 @@ from bot.link.values import (
 
 class Resumable(Record, frozen=True, tag="Resumable"):
     token: str | None
+    is_confined: bool = False
+    """An agent in the sandbox has named it."""
 
 
 class Facts(Record, frozen=True, tag="Facts"):

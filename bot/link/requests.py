@@ -206,10 +206,15 @@ class AgentCommand(Record, frozen=True, tag="AgentCommand"):
 
 
 class HandOver(Record, frozen=True, tag="HandOver"):
-    """End a session's agent. Answered with the folder that it worked in."""
+    """End a session's agent. Answered with the folder that it worked in, or for a sandboxed
+    session with the command that continues its conversation. Only that needs the other fields."""
 
     session: str
     workspace: WorkspaceSpec
+    agent: AgentSpec | None = None
+    resume: str = ""
+    options: tuple[str, ...] = ()
+    """The options with which `crewline terminal` finds that machine's settings."""
 
 
 class FindConversations(Record, frozen=True, tag="FindConversations"):

@@ -254,6 +254,15 @@ class NewCheckout(Record, frozen=True, tag="NewCheckout"):
     """Set if the checkout was there before."""
 
 
+class Arrival(Record, frozen=True, tag="Arrival"):
+    """How a session came into the sandbox, for the turn that brought it there."""
+
+    branch: str = ""
+    """Set if it has left the workspace's folder for a clone, which is on this branch."""
+    is_recapped: bool = False
+    """Its conversation could not come along."""
+
+
 class Fullness(Record, frozen=True, tag="Fullness"):
     """How many tokens the conversation takes of those that the agent has room for."""
 
@@ -325,6 +334,7 @@ class Result(Record, frozen=True, tag="Result"):
     position: Position | None = None
     unused_approvals: tuple[str, ...] = ()
     """The requests that were allowed while it was parked, and that its new agent did not make."""
+    arrival: Arrival | None = None
 
 
 class Failed(Exception):

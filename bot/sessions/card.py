@@ -222,10 +222,7 @@ def _compose(
     if is_live:
         return card, None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
-    if result.checkout:
-        card = replace(
-            card, notes=((checkout_notes.new_branch(result.checkout, i18n),), *card.notes)
-        )
+    card = replace(card, notes=(*checkout_notes.of(result, i18n), *card.notes))
     unused = approval_card.unused(approvals, result.unused_approvals, i18n)
     card = replace(card, notes=(*card.notes, *unused, *_refusals(result, i18n)))
     if result.failure:
@@ -284,7 +281,7 @@ def preview(
     result: link.Result, agent: str, seconds: float, i18n: Translator, limits: Limits
 ) -> Preview:
     # The stored card has no note of a new checkout until the turn ends.
-    lead = checkout_notes.new_branch(result.checkout, i18n) if result.checkout else ""
+    lead = " ".join(text for (text,) in checkout_notes.of(result, i18n))
     text = split("\n\n".join(filter(None, (literal(lead), _markdown(result)))), limits)[-1]
     status = None
     if retry := result.retry:

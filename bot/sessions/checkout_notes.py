@@ -24,7 +24,19 @@ def holder(tx: Transaction, session: Session, behind: int | None, i18n: Translat
     return [i18n.note("checkout.held_elsewhere", agent=agent, who=who, bot=holding.bot)]
 
 
-def new_branch(new: link.NewCheckout, i18n: Translator) -> str:
+def of(result: link.Result, i18n: Translator) -> list[tuple[str]]:
+    """The notes on a checkout that was made for a turn, and on a move into the sandbox."""
+    said, arrival = [], result.arrival or link.Arrival()
+    if arrival.branch:
+        said.append(i18n.plain("checkout.left_folder", branch=arrival.branch))
+    elif result.checkout:
+        said.append(_new_branch(result.checkout, i18n))
+    if arrival.is_recapped:
+        said.append(i18n.plain("checkout.recapped"))
+    return [(text,) for text in said]
+
+
+def _new_branch(new: link.NewCheckout, i18n: Translator) -> str:
     if new.refresh:
         return i18n.plain(f"checkout.refresh_{new.refresh}", base=one_line(new.base, 50))
     key = "checkout.fork" if new.is_fork else "checkout.new"

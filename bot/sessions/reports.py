@@ -22,6 +22,7 @@ from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.sessions import (
     approvals,
+    arrivals,
     background,
     card,
     event_batches,
@@ -179,6 +180,8 @@ def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.
     match body:
         case link.Resumable():
             session.resume, session.is_fork, session.resume_at = body.token, False, None
+            if body.is_confined:
+                arrivals.complete(session)
         case link.ToolCall():
             tool_calls.begin(tx, turn, body)
         case link.Asked():
@@ -206,6 +209,8 @@ def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finish
     cost = cost and min(max(cost, 0), MAX_COST)
     result = replace(finished.result, tokens=min(max(tokens, 0), MAX_TOKENS), cost=cost)
     at = min(max(finished.at, turn.started_at or 0), tx.now)
+    if result.arrival and finished.outcome == "done":
+        arrivals.complete(session)
     queue.settle(tx, turn, finished.outcome, result, at=at)
     _requeue_unheard(tx, session, turn, finished.steered)
     if (failure := finished.result.failure) and failure.kind == "usage_limit":

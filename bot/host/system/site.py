@@ -11,6 +11,10 @@ from pathlib import Path
 from bot.host.system.processes import Process
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.symlinks import open_in, opened_folder, real
+from bot.link.messages import Failed
+
+CONFINED = "confined"
+"""The suffix of a file beside a checkout in which nothing may run without a sandbox."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,9 @@ class Site:
     sandbox: Bubblewrap | None = None
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
+        # A request may have begun before its session moved into the sandbox.
+        if not self.sandbox and os.path.lexists(f"{self.folder}.{CONFINED}"):  # noqa: ASYNC240
+            raise Failed("no_sandbox", output="The session has just moved into it. Try again.")
         start = self.sandbox.start if self.sandbox else Process.start
         return await start(argv, cwd=self.folder, env=env, records=self.records)
 

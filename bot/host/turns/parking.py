@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 
+from msgspec.structs import replace
+
 from bot.base.codec import encode
 from bot.host.permissions.decisions import Request
 from bot.link import messages as link
@@ -20,8 +22,9 @@ def digest_of_call(call: Request) -> str:
 def is_same_setting(before: link.Start, now: link.Start) -> bool:
     """Whether the agent that was started for `before` may go on as `now` says."""
     first, second = (
-        (start.agent, start.workspace, start.permissions, start.rules.deny, start.has_policy)
+        (start.agent, workspace, start.permissions, start.rules.deny, start.has_policy)
         for start in (before, now)
+        for workspace in [replace(start.workspace, moves_from=None)]
     )
     return first == second
 

@@ -24,6 +24,7 @@ class Transcript:
         self.cost: float | None = None
         """The cost in dollars. Like `tokens`, it is that of this turn alone."""
         self.checkout: link.NewCheckout | None = None
+        self.arrival: link.Arrival | None = None
         self.is_code = False
         """The answer is a program's plain output, to be shown as a code block."""
         self.has_used_tools = False
@@ -136,6 +137,7 @@ class Transcript:
             too_large=self.too_large,
             usage=tuple(self._usage.values()),
             checkout=self.checkout,
+            arrival=self.arrival,
             fullness=self.fullness,
             is_proposal=self.is_planning,
         )

@@ -93,7 +93,7 @@ class Turn(Transcript):
         if sizes.is_too_large(token or ""):
             raise link.Failed("agent_error", output="The conversation's id is too long.")
         self.resume, self.is_fork, self.resume_at = token, False, None
-        await self.report(link.Resumable(token=token))
+        await self.report(link.Resumable(token, is_confined=bool(self.start.workspace.sandbox)))
 
     def give_up_rewinding(self) -> None:
         """Go on with the whole conversation, because the agent no longer finds `resume_at`."""

@@ -26,18 +26,23 @@ async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
 
 
 async def grow(source: Git, clone: Git, seed: Seed, *, branch: str | None = None) -> None:
-    """Make the clone under another name, so that no agent touches what the host's git sees."""
-    draft = clone.folder.with_suffix(".new")
+    draft = (await begin(source, clone.folder, seed)).folder
+    # The commit's attributes may name filters, so its files are written in the sandbox.
+    confined = Git(replace(clone.site, folder=draft)).without_hooks()
+    await confined("checkout", "--quiet", "--force", *(("-b", branch) if branch else ()))
+    draft.rename(clone.folder)
+
+
+async def begin(source: Git, folder: Path, seed: Seed) -> Git:
+    """Make a clone's repository under another name, where no agent touches what our git sees."""
+    draft = folder.with_suffix(".new")
     await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
     draft.mkdir(parents=True)
     git = Git(replace(source.site, folder=draft), _PLAIN_REFS)
     await git("init", "--quiet", f"--object-format={seed.object_format}")
     seeds.plant(seed, draft / ".git")
     await _copy_objects(source, git, seed)
-    # The commit's attributes may name filters, so its files are written in the sandbox.
-    confined = Git(replace(clone.site, folder=draft)).without_hooks()
-    await confined("checkout", "--quiet", "--force", *(("-b", branch) if branch else ()))
-    draft.rename(clone.folder)
+    return git
 
 
 async def update(source: Git, clone: Git, old: Seed, new: Seed) -> None:
