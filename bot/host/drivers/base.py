@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from bot.host.bridges.declarations import HttpServer as HttpServer
+from bot.host.bridges.declarations import McpServer as McpServer
+from bot.host.bridges.declarations import StdioServer as StdioServer
 from bot.host.home.furnishing import furnish
 from bot.host.home.places import Place as Place
 from bot.host.home.places import locate
@@ -58,6 +61,16 @@ class Launch:
     def locate(self, folder: UserFolder) -> Place:
         return locate(folder, self.site, self.agent.env, self.agent.command[0])
 
+    def bridged(self, declared: Mapping[str, McpServer]) -> dict[str, McpServer]:
+        """What a sandboxed agent is told in place of each of its user's MCP servers.
+
+        Call it before `start`, with all of them. They must come from the user's own files, never
+        from a checkout or a session's home. A turn without the user's extensions gets none.
+        """
+        if not self.tools:
+            return {}
+        return self.tools.bridge.offer({} if self.is_confined else declared, self.agent.env)
+
     async def furnished(self, files: Mapping[Path, str | None] | None = None) -> Site:
         """The site as the agent sees it: in a sandbox, with its user's folders and these files."""
         if not self.site.sandbox:
@@ -75,7 +88,9 @@ class Launch:
         In a sandbox, `files` are first written to its home or to one of its `folders`.
         """
         argv, site = (*self.agent.command, *arguments), await self.furnished(files)
-        return await site.start(argv, {**self.agent.env, **(env or {})})
+        if not (site.sandbox and self.tools):
+            return await site.start(argv, {**self.agent.env, **(env or {})})
+        return await self.tools.bridge.start_agent(site, argv, self.agent.env, env or {})
 
 
 class Runner(Protocol):

@@ -31,10 +31,12 @@ class Slot:
             self.turn.end("interrupted")
 
     async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
-        runner, self.runner, self.launch = self.runner, None, None
+        runner, launch, self.runner, self.launch = self.runner, self.launch, None, None
         await self.background.end_all(cause)
         if runner:
             await runner.close()
+        if launch and launch.tools:
+            await launch.tools.bridge.close()
 
     async def wake(self) -> None:
         # Behind the lock, so that the end of the turn before is reported first.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from bot.host.bridges.bridge import Bridge
 from bot.host.network.egress import SERVICES
 from bot.host.tools.hook import Hook
 from bot.host.tools.server import Caller, serve
@@ -24,6 +25,7 @@ class Tools:
     offered: tuple[ToolSpec, ...] = ()
     """An agent lists its tools once, so a turn that is offered others needs a new runner."""
     hook: Hook = field(default_factory=Hook, compare=False)
+    bridge: Bridge = field(default_factory=Bridge, compare=False)
 
 
 class ToolAccess:
@@ -38,7 +40,7 @@ class ToolAccess:
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
         caller = self._callers.setdefault(token, Caller(turn, Hook(f"{url}/hook")))
         caller.turn = turn
-        return Tools(f"{url}/mcp", token, turn.start.tools, hook=caller.hook)
+        return Tools(f"{url}/mcp", token, turn.start.tools, caller.hook, Bridge(url, token))
 
     def forget(self, session: str) -> None:
         self._callers.pop(self._tokens.pop(session, ""), None)

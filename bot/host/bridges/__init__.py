@@ -1,0 +1,1 @@
+"""Gives a sandboxed agent its user's MCP servers, without their secrets."""

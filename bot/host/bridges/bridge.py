@@ -1,0 +1,101 @@
+"""One session's bridge: which of the user's servers stay outside, and the processes of those."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from bot.base.masking import Mask
+from bot.host.bridges import outside
+from bot.host.bridges.connections import Connection
+from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer, expanded, references
+from bot.host.bridges.secrecy import is_secret, needs_secret
+from bot.host.system.processes import Process
+from bot.host.system.site import Site
+from bot.link.environment import ALLOWED, pick
+from bot.link.paths import HostPaths
+
+ROUTE = "/bridge"
+MAX_CONNECTIONS = 8
+"""To one server. Some agents connect again for each subagent, and never disconnect."""
+
+
+@dataclass(slots=True)
+class Bridge:
+    url: str = ""
+    """The tool server's."""
+    token: str = field(default="", repr=False)
+    servers: dict[str, McpServer] = field(default_factory=dict)
+    """Those that stay outside, with their secrets."""
+    inside: tuple[StdioServer, ...] = ()
+    """Those that the agent starts itself, whose programs it must see."""
+    withheld: frozenset[str] = frozenset()
+    """The variables whose secrets those outside use, and which the agent must not get."""
+    connections: dict[str, Connection] = field(default_factory=dict)
+    endpoints: dict[str, str] = field(default_factory=dict, repr=False)
+    """Where each open stream of the older transport takes messages, by our name for that URL."""
+    _environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    _agents: dict[Process, asyncio.Task[None]] = field(default_factory=dict)
+
+    def offer(
+        self, declared: Mapping[str, McpServer], variables: Mapping[str, str]
+    ) -> dict[str, McpServer]:
+        """Return what a sandboxed agent is told in place of each server, under the same name.
+
+        `variables` are the agent's own, with their real values. Nothing starts until it connects.
+        """
+        self._environ = environ = {**pick(os.environ, ALLOWED), **variables}
+        told, self.servers, self.withheld = {}, {}, frozenset()
+        for name, written in declared.items():
+            told[name] = server = expanded(written, environ)
+            hidden = {it for it in references(written) if is_secret(it, environ.get(it, ""))}
+            # A remote one gains nothing from being outside, and the closed network would stop it.
+            if isinstance(server, HttpServer) or hidden or needs_secret(server):
+                self.servers[name] = server
+                self.withheld |= hidden
+                told[name] = HttpServer(
+                    f"{self.url}{ROUTE}/{quote(name, safe='')}",
+                    {"Authorization": f"Bearer {self.token}"},
+                    is_sse=isinstance(server, HttpServer) and server.is_sse,
+                )
+        self.inside = tuple(it for it in told.values() if isinstance(it, StdioServer))
+        return told
+
+    async def connect(self, name: str, server: StdioServer, site: Site, paths: HostPaths) -> str:
+        """Start a server for one client, and return the connection's key. Raises `Failed`."""
+        process = await outside.start(server, self._environ, site, paths)
+        key = secrets.token_urlsafe(12)
+        earlier = [it for it, found in self.connections.items() if found.name == name]
+        mask = Mask((*server.args, *server.env.values()))
+        self.connections[key] = Connection(name, process, mask)
+        if len(earlier) >= MAX_CONNECTIONS:
+            await self.disconnect(min(earlier, key=lambda it: self.connections[it].worth))
+        return key
+
+    async def disconnect(self, key: str) -> None:
+        if connection := self.connections.pop(key, None):
+            await connection.close()
+
+    async def start_agent(
+        self, site: Site, argv: Sequence[str], variables: Mapping[str, str], env: Mapping[str, str]
+    ) -> Process:
+        """Start the agent that was told of the servers, with `env` over its own `variables`."""
+        given = {name: value for name, value in variables.items() if name not in self.withheld}
+        agent = await site.start(argv, {**given, **env})
+        if self.servers:
+            self._agents[agent] = asyncio.create_task(self._follow(agent))
+        return agent
+
+    async def close(self) -> None:
+        """End the servers, and wait for them. The agent must have been ended."""
+        ending = (task for agent, task in self._agents.items() if not agent.is_running)
+        await asyncio.gather(*ending, *map(self.disconnect, list(self.connections)))
+
+    async def _follow(self, agent: Process) -> None:
+        """End the servers when the last of the agent's processes ends, for whatever reason."""
+        await agent.wait()
+        if not any(process.is_running for process in self._agents):
+            await asyncio.gather(*map(self.disconnect, list(self.connections)))
+        del self._agents[agent]
