@@ -118,7 +118,7 @@ class Requests:
             case link.ShowChanges():
                 return await changes.show(self._workspace(call).checkout())
             case link.OpenPullRequest():
-                return await changes.open_pull_request(self._workspace(call).checkout(), call)
+                return await changes.open_pull_request(self._workspace(call), call)
             case link.RemoveWorktree():
                 async with self._runners.without(call.session):
                     workspace, discards = self._workspace(call), call.discards

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 import signal
 import socket
 import time
@@ -45,6 +46,7 @@ IDLE_EXIT_AFTER = 10.0
 async def serve(paths: HostPaths, listener: socket.socket) -> None:
     paths.processes.mkdir(mode=0o700, exist_ok=True)
     retention.drop_unused_uploads(paths)
+    shutil.rmtree(paths.remotes, ignore_errors=True)  # They name the last host's port.
     await asyncio.gather(*map(process_reaper.reap, paths.processes.iterdir()))
     async with asyncio.TaskGroup() as tasks:
         await Host(paths, tasks).run(listener)

@@ -49,6 +49,11 @@ class HostPaths:
         return self.root / "delivered"
 
     @property
+    def remotes(self) -> Path:
+        """For each sandboxed session, a folder that points its git and its `gh` at the host."""
+        return self.root / "remotes"
+
+    @property
     def homes(self) -> Path:
         return self.state_dir / "homes"
 

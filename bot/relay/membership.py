@@ -85,8 +85,9 @@ class Membership:
             case link.Sandbox():
                 return {"hidden": tuple(map(str, (*ours, *self.workspaces.values())))}
             case link.Start():
-                return {"private": tuple(map(str, ours))}
-            case link.OpenPullRequest():
+                forge_env = pick(self.environ, FOR_GITHUB)
+                return {"private": tuple(map(str, ours)), "forge_env": forge_env}
+            case link.OpenPullRequest() | link.OnRepository():
                 return {"env": pick(self.environ, FOR_GITHUB)}
         return {}
 

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from bot.host.network.egress import online
 from bot.host.repository import changes, checks, commits, landing, surveys
@@ -36,7 +37,7 @@ class Actions:
                     return await landing.land(source.folder, action)
             case repo.Propose():
                 async with _source(workspace) as source:
-                    return await changes.propose(source, workspace.branch, action, call.env)
+                    return await changes.propose(replace(source, env=call.env), workspace, action)
             case repo.Collect():
                 async with self._runners.without(call.session), _source(workspace) as source:
                     return await commits.collect(source, workspace.checkout(), call.session, action)
@@ -54,7 +55,7 @@ class Actions:
             is_stale = survey.fetches and not await checkouts.fetch(source, survey.into or base)
             async with checkouts.locks[source.folder]:
                 ground = await surveys.survey(source, base, survey)
-        return replace(ground, is_fetch_failed=is_stale)
+        return structs.replace(ground, is_fetch_failed=is_stale)
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         if not check.commit:

@@ -3,14 +3,14 @@
 import asyncio
 import os
 import shlex
-import shutil
-from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.host.remote import publishing
+from bot.host.remote.forge import Forge, describe
 from bot.host.repository import commits
 from bot.host.system.git import GIT, MAX_OUTPUT, Git
 from bot.host.workspaces import untracked
-from bot.host.workspaces.workspace import Checkout
+from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
 
@@ -48,41 +48,35 @@ def parse(output: str) -> link.Changes:
     return link.Changes(summary, patch, is_cut=len(os.fsencode(output)) >= MAX_OUTPUT - 1)
 
 
-async def open_pull_request(checkout: Checkout, call: link.OpenPullRequest) -> link.Pushed:
+async def open_pull_request(workspace: Workspace, call: link.OpenPullRequest) -> link.Pushed:
     """Push the branch and open a pull request. A repeat finds the one that is open."""
-    if not (checkout.branch and checkout.base):
-        raise link.Failed("not_a_repository", str(checkout.git.folder))
-    git, branch, title = replace(checkout.git, env=call.env), checkout.branch, call.title
+    checkout = workspace.checkout()
+    git, branch, base = checkout.git, checkout.branch, checkout.base
+    if not (branch and base):
+        raise link.Failed("not_a_repository", str(git.folder))
     # What `copy` and `setup` put there is no work of the session's, and may be secret.
     ours = await asyncio.to_thread(untracked.untouched, git.folder)
     if call.commit_message:
         await commits.commit_the_rest(
-            checkout.git.without_hooks(),
-            call.commit_message,
-            besides=checkout.given,
-            untouched=ours,
+            git.without_hooks(), call.commit_message, besides=checkout.given, untouched=ours
         )
     is_dirty = await git.is_dirty(besides=checkout.given, untouched=ours)
-    if not await git("rev-list", "-1", f"{checkout.base}..{branch}", "--"):
+    ref = await publishing.ref_with_work(git, branch, base) if workspace.spec.sandbox else branch
+    if not await git("rev-list", "-1", f"{base}..{ref}", "--"):
         raise link.Failed("uncommitted" if is_dirty else "no_commits")
-    await git("push", "--quiet", "--set-upstream", "origin", branch)
-    titled = (f"--title={title}",) if title else ()
-    url = await _pull_request(git, branch, checkout.target, "--fill", *titled)
+    if workspace.spec.sandbox:
+        outside = replace(await workspace.trusted_source(), env=call.env)
+        title, body = await describe(outside, await publishing.push(outside, workspace, ref), base)
+        texts = [f"--title={call.title or title}", f"--body={body}"]
+    else:
+        outside = replace(git, env=call.env)
+        await outside("push", "--quiet", "--set-upstream", "origin", branch)
+        texts = ["--fill", *([f"--title={call.title}"] if call.title else [])]
+    url = await Forge(outside, branch).open(checkout.target, *texts)
     return link.Pushed(branch, url, has_uncommitted=is_dirty)
 
 
-async def propose(source: Git, branch: str, action: Propose, env: Mapping[str, str]) -> Proposed:
-    git = replace(source, env=env)
-    await git("push", "--quiet", "origin", f"{action.commit}:refs/heads/{branch}")
+async def propose(source: Git, workspace: Workspace, action: Propose) -> Proposed:
+    await publishing.push_commit(source, workspace, action.commit)
     texts = f"--title={action.title}", f"--body={action.body}"
-    return Proposed(await _pull_request(git, branch, action.target, *texts))
-
-
-async def _pull_request(git: Git, branch: str, target: str | None, *options: str) -> str | None:
-    if not shutil.which("gh"):
-        return None
-    listing = "gh", "pr", "list", f"--head={branch}", "--json=url", "--jq=.[].url"
-    base = (f"--base={target}",) if target else ()
-    creation = "gh", "pr", "create", f"--head={branch}", *base, *options
-    found = await git.run(*listing, kind="git", what="gh pr list")
-    return (found or await git.run(*creation, kind="git", what="gh pr create")).split()[-1]
+    return Proposed(await Forge(source, workspace.branch).open(action.target, *texts))

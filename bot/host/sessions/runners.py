@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
+from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from bot.host.drivers.base import Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits
 from bot.host.network.egress import online
 from bot.host.reading import briefing
+from bot.host.remote import wiring
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.images import post_images
 from bot.host.sessions.launching import new_runner, traits_of
@@ -134,6 +136,7 @@ class Runners:
                 yield
             finally:
                 self._tools.forget(session)
+                wiring.uninstall(self._paths, session)
                 del self._slots[session]
 
     async def release(self, session: str, cause: link.Cause = "agent_ended") -> None:
@@ -224,9 +227,10 @@ class Runners:
         start = turn.start
         if start.permissions not in traits.modes:
             raise link.Failed("mode_refused", start.permissions)
+        await self._open_remote(turn, workspace)
         site = await self._checkouts.prepare(workspace, turn)
         turn.site, turn.has_used_tools = site, False
-        turn.paths = self._paths
+        wiring.connect_clone(workspace)
         attached = await attachments.take(turn, start.turn)
         if traits.converses:
             turn.prompt += attached.text
@@ -234,6 +238,13 @@ class Runners:
         if start.command and traits.command_folders:
             await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
         return await self._runner_for(turn, slot, traits)
+
+    async def _open_remote(self, turn: Turn, workspace: Workspace) -> None:
+        """Let a sandboxed clone reach its remote through us. Its `setup` may need that already."""
+        turn.paths = self._paths
+        if workspace.is_cloned:
+            tools = await self._tools.open_for(turn)
+            await wiring.install(workspace, urljoin(tools.url, "/remote"), tools.token)
 
     @contextlib.asynccontextmanager
     async def _beside_first_turn(self, turn: Turn, workspace: Workspace) -> AsyncIterator[None]:
@@ -276,6 +287,7 @@ class Runners:
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
             slot.idle_since = CLOCK.now()
+            await self._open_remote(turn, spare)
             runner = await self._runner_for(turn, slot, traits_of(start.agent))
             async with self._checkouts.spares.holding(spare, runner.close) as is_there:
                 if is_there and isinstance(runner, Prestarting):

@@ -19,6 +19,7 @@ from bot.link.environment import CERTIFICATES
 from bot.link.messages import Failed
 
 START_DEADLINE = 30.0
+PYTHON = os.path.realpath(sys.executable)
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user"),
@@ -40,6 +41,8 @@ class Bubblewrap:
     provided: tuple[Path, ...] = ()
     """Files of this host's that a driver needs the program to read, wherever they lie."""
     furniture: Furniture = field(default_factory=Furniture)
+    remote: Path | None = None
+    """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
     network: Network | None = None
     """What its programs can connect to. Without it, they reach nothing outside."""
 
@@ -89,7 +92,12 @@ class Bubblewrap:
         # These name folders of the host's that are not there.
         stale = [n for n in os.environ if n.startswith(("XDG_", "TMPDIR")) and n not in env]
         unset = [word for name in stale for word in ("--unsetenv", name)]
-        place = "--chdir", str(real(cwd))
+        place = ["--chdir", str(real(cwd))]
+        if self.remote:
+            python = programs.needs([PYTHON], cwd=cwd, search=search, writable=mounts.writable)
+            mounts.need((self.remote, *python))
+            place += "--setenv", "PATH", f"{self.remote}/bin:{search}"
+            place += "--setenv", "GIT_CONFIG_SYSTEM", f"{self.remote}/gitconfig"
         return [bubblewrap, *_ISOLATION, *mounts.options(self.home, files), *unset, *place]
 
 

@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bot.base.release import version
+from bot.host.remote import routes as remote
 from bot.host.tools.hook import HOOK_TOOL, Hook, Json
 from bot.host.tools.registry import TOOL_SERVER, ToolError, offered, run
 from bot.host.turns.turn import Turn
@@ -52,6 +53,7 @@ async def serve(
     app = web.Application(client_max_size=MAX_REQUEST)
     app.router.add_post("/mcp", partial(_handle_mcp, find_caller))
     app.router.add_post("/hook", partial(_handle_hook, find_caller))
+    app.router.add_route("*", "/remote/{path:.+}", partial(_handle_remote, find_caller))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
     await runner.setup()
     assert runner.server
@@ -63,12 +65,23 @@ async def serve(
         await runner.cleanup()
 
 
-async def _receive(find_caller: FindCaller, request: web.Request) -> tuple[Caller, Json]:
+def _caller_of(find_caller: FindCaller, request: web.Request) -> Caller:
     from aiohttp import web
 
     caller = find_caller(request.headers.get("Authorization", "").removeprefix("Bearer "))
     if not caller:
         raise web.HTTPUnauthorized
+    return caller
+
+
+async def _handle_remote(find_caller: FindCaller, request: web.Request) -> web.StreamResponse:
+    return await remote.handle(_caller_of(find_caller, request).turn, request)
+
+
+async def _receive(find_caller: FindCaller, request: web.Request) -> tuple[Caller, Json]:
+    from aiohttp import web
+
+    caller = _caller_of(find_caller, request)
     with contextlib.suppress(ValueError):
         if isinstance(message := await request.json(), dict):
             return caller, message

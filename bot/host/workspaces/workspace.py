@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -51,6 +51,11 @@ class Workspace:
     @property
     def is_ready(self) -> bool:
         return self.mark("ready").exists() and self.folder.is_dir()
+
+    @property
+    def is_cloned(self) -> bool:
+        """Whether the session works in a sandbox, and there in a clone of its own."""
+        return bool(self.spec.sandbox) and not self.is_used_in_place()
 
     def mark(self, kind: Literal["ready", "going", "given"]) -> Path:
         """A file beside the checkout that records its state.
@@ -101,6 +106,7 @@ class Workspace:
         sandbox = _sandbox(self.paths, self.spec.sandbox, home=self.paths.homes / self.session)
         if not self.is_used_in_place():
             folder = self.folder
+            sandbox = sandbox and replace(sandbox, remote=self.paths.remotes / self.session)
         elif sandbox and not (mark := self._exposed_mark(folder.resolve())).exists():
             mark.parent.mkdir(exist_ok=True)
             mark.write_text(f"{folder}\n")

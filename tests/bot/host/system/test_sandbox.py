@@ -219,7 +219,7 @@ async def test_planted_programs_run_only_inside(chat, agent, git, origin, tmp_pa
     assert git(origin, "log", "-1", "--format=%s by %an", branch) == "Add a file by Test"
     await chat.owner.send("/close")
     await chat.sees("uncommitted or unmerged work")
-    assert sorted(path.name for path in inside.iterdir()) == ["clean", "pre-push"]
+    assert sorted(path.name for path in inside.iterdir()) == ["clean"]
     assert not (tmp_path / "ran").exists()
 
 

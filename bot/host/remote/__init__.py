@@ -1,0 +1,1 @@
+"""Fetches, pushes and pull requests, done with the user's credentials outside any sandbox."""

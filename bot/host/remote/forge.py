@@ -1,0 +1,60 @@
+"""The pull request of one branch. This is the only place that runs `gh`."""
+
+import shutil
+from dataclasses import dataclass
+
+from bot.host.remote import pipes
+from bot.host.system.git import Git
+from bot.link.messages import Failed
+
+MAX_TITLE = 256
+MAX_BODY = 30_000
+"""Characters. One argument of a program may have 128 KiB."""
+
+
+@dataclass(frozen=True, slots=True)
+class Forge:
+    git: Git
+    """It runs in a repository that no confined agent can write to."""
+    branch: str
+
+    @property
+    def is_available(self) -> bool:
+        return bool(shutil.which("gh"))
+
+    async def open(self, target: str | None, *options: str) -> str | None:
+        """Open the pull request, or find the one that is open. None where that cannot be done."""
+        if not self.is_available:
+            return None
+        base = (f"--base={target}",) if target else ()
+        return await self.find() or (await self._ask("create", *base, *options)).split()[-1]
+
+    async def find(self) -> str | None:
+        """The address of the open pull request."""
+        found = (await self._ask("list", "--json=url", "--jq=.[].url")).split()
+        return found[-1] if found else None
+
+    async def run(self, verb: str, *options: str) -> pipes.Output:
+        """Run `gh pr VERB` for this branch."""
+        which = f"--head={self.branch}" if verb in ("create", "list") else self.branch
+        return await pipes.run(self.git, "gh", "pr", verb, which, *options)
+
+    async def _ask(self, verb: str, *options: str) -> str:
+        done = await self.run(verb, *options)
+        if done.status:
+            raise Failed("git", f"gh pr {verb}", done.errors or done.text[-2000:])
+        return done.text
+
+
+async def describe(source: Git, commit: str, base: str) -> tuple[str, str]:
+    """A title and a body from the commits. `gh --fill` would need a local branch for that."""
+    news = commit, "--not", base, "--"
+    log = "log", "--no-show-signature", "--no-merges", "--reverse", "--max-count=100"
+    subjects = (await source(*log, "--format=%s", *news)).splitlines()
+    if len(subjects) > 1:
+        title, body = subjects[0], "\n".join(f"- {subject}" for subject in subjects)
+    else:
+        shown = news if subjects else ("-1", commit, "--")
+        text = await source("log", "--no-show-signature", "--no-merges", "--format=%s%n%b", *shown)
+        title, _, body = text.partition("\n")
+    return title[:MAX_TITLE], body.strip()[:MAX_BODY]

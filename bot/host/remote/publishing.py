@@ -1,0 +1,37 @@
+"""Pushes a confined session's work for `/pr`. Only objects leave its clone."""
+
+from bot.host.remote import origin
+from bot.host.system.git import Git
+from bot.host.system.packs import OBJECT_ID, carry
+from bot.host.workspaces.workspace import Workspace
+from bot.link.messages import Failed
+
+
+async def ref_with_work(clone: Git, branch: str, base: str) -> str:
+    """The session's branch, or another that the agent has switched to and committed on."""
+    own, current = f"refs/heads/{branch}", await clone.ask("symbolic-ref", "--quiet", "HEAD")
+    if current in (None, own):
+        return own
+    elsewhere = base, own, f"--exclude=origin/{branch}", "--remotes"
+    news = await clone("rev-list", "-1", "--ignore-missing", "HEAD", "--not", *elsewhere, "--")
+    return current if current and news else own
+
+
+async def push(source: Git, workspace: Workspace, ref: str) -> str:
+    """Push a ref of the clone's to the session's branch, and return its commit."""
+    clone, branch = workspace.git.without_hooks(), workspace.branch
+    commit = await clone("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    if not OBJECT_ID.fullmatch(commit):
+        raise Failed("git", "git rev-parse", commit[:200])
+    await carry(commit, clone, source, is_trusted=False)
+    await push_commit(source, workspace, commit)
+    # What the clone's own `git push -u` would have left. `/undo` looks for these words.
+    await clone.ask("update-ref", "-m", "update by push", f"refs/remotes/origin/{branch}", commit)
+    await clone.ask("branch", f"--set-upstream-to=origin/{branch}", ref.removeprefix("refs/heads/"))
+    return commit
+
+
+async def push_commit(source: Git, workspace: Workspace, commit: str) -> None:
+    verdict = await origin.push(source, workspace, commit, lease=None)
+    if verdict.refusal:
+        raise Failed("git", "git push", f"{verdict.refusal}\n{verdict.messages}")

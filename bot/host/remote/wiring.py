@@ -1,0 +1,127 @@
+"""Points the git and the `gh` in a session's sandbox at the host.
+
+The settings are in a folder of the host's, which the sandbox can read. The clone only includes
+them, so its `origin` keeps the real address, and nothing in it goes stale with a host's port.
+"""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import shutil
+import stat
+from collections.abc import Sequence
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+from bot.host.remote import submodules
+from bot.host.remote.submodules import Submodule
+from bot.host.system.sandbox import PYTHON
+from bot.host.system.symlinks import open_in, opened_folder
+from bot.host.workspaces.workspace import Workspace
+from bot.link.paths import HostPaths
+
+MAX_CONFIG = 2**20
+
+
+async def install(workspace: Workspace, url: str, token: str) -> None:
+    """Write the session's folder, unless it has this address and token already."""
+    folder, access = _folder_of(workspace), f"{url}/gh {token}"
+    with contextlib.suppress(OSError):
+        if (folder / "access").read_text() == access:
+            return
+    script = shlex.join((PYTHON, "-I", "-S", str(folder / "gh.py"), str(folder / "access")))
+    has_submodules = (workspace.source().folder / ".gitmodules").exists()
+    known = await submodules.of(await workspace.trusted_source()) if has_submodules else []
+    texts = {
+        "clone": _for_the_clone(url, token),
+        "gitconfig": _for_all_repositories(url, token, known),
+        "gh.py": (files(__package__) / "gh.py").read_text(),
+        "bin/gh": f'#!/bin/sh\nexec {script} "$@"\n',
+        "access": access,
+    }
+    await asyncio.to_thread(_write, folder, texts)
+
+
+def uninstall(paths: HostPaths, session: str) -> None:
+    shutil.rmtree(paths.remotes / session, ignore_errors=True)
+
+
+def connect_clone(workspace: Workspace) -> None:
+    """Have the clone include the session's settings, if it does not. No link is followed."""
+    if not workspace.is_cloned:
+        return
+    include = _section("include", path=str(_folder_of(workspace) / "clone"))
+    with (
+        contextlib.suppress(OSError),  # The agent has taken the repository apart.
+        opened_folder(workspace.folder, Path(".git")) as folder,
+        open("config", "r+b", opener=partial(open_in, folder)) as file,
+    ):
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return
+        config = os.fsdecode(file.read(MAX_CONFIG))
+        if include not in config:
+            file.seek(0, os.SEEK_END)
+            file.write(os.fsencode(f"\n{include}{_upstream(workspace, config)}"))
+
+
+def _folder_of(workspace: Workspace) -> Path:
+    return workspace.paths.remotes / workspace.session
+
+
+def _upstream(workspace: Workspace, config: str) -> str:
+    """Have a bare `git pull` bring in the base, until `git push -u` names the pushed branch."""
+    base, section = workspace.mark("ready").read_text(), f"branch {_quoted(workspace.branch)}"
+    if f"[{section}]" in config or not base.startswith("origin/"):
+        return ""
+    return _section(section, remote="origin", merge=f"refs/heads/{base.removeprefix('origin/')}")
+
+
+def _for_the_clone(url: str, token: str) -> str:
+    # Git starts a remote helper as `git remote-NAME`, so an alias can be one.
+    helper = f'!f() {{ exec git remote-http "$1" {url}/origin; }}; f'
+    return "".join(
+        (
+            _section('remote "origin"', vcs="crewline"),
+            _section("alias", **{"remote-crewline": helper}),
+            _section('protocol "crewline"', allow="always"),
+            _section("push", default="current", followTags="false", gpgSign="false"),
+            _for_the_host(url, token),
+        )
+    )
+
+
+def _for_all_repositories(url: str, token: str, known: Sequence[Submodule]) -> str:
+    rewrites = (
+        _section(f'url "{url}/{submodule.name}"', insteadOf=address)
+        for submodule in known
+        for address in submodule.addresses
+    )
+    return "".join(
+        (_section("include", path="/etc/gitconfig"), _for_the_host(url, token), *rewrites)
+    )
+
+
+def _for_the_host(url: str, token: str) -> str:
+    section = f'http "{url}"'
+    # An empty value drops the headers that were set before it.
+    return _section(section, proxy="", extraHeader="") + _section(
+        section, extraHeader=f"Authorization: Bearer {token}"
+    )
+
+
+def _section(name: str, **values: str) -> str:
+    return f"[{name}]\n" + "".join(f"\t{key} = {_quoted(value)}\n" for key, value in values.items())
+
+
+def _quoted(value: str) -> str:
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / "bin").mkdir(exist_ok=True)
+    for name, text in texts.items():
+        (folder / name).write_bytes(os.fsencode(text))
+    (folder / "bin/gh").chmod(0o700)
