@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.link.commands import Ping
+from bot.link.network import HostRefused
 from bot.link.requests import Response
 from bot.link.values import (
     Cause,
@@ -93,7 +94,9 @@ class Finished(Record, frozen=True, tag="Finished"):
     """Only the agent of a parked turn was ended. Another `Start` would go on with the turn."""
 
 
-EventBody = Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | Finished
+EventBody = (
+    Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | HostRefused | Finished
+)
 
 
 class Event(Record, frozen=True, tag="Event"):
