@@ -139,12 +139,14 @@ class Requests:
                 await self._checkpoints.sweep(call.checkpoints_after or math.inf)
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
-                return await asides.ask(self._paths, call)
+                return await asides.ask(self._paths, self._runners.custodian, call)
             case link.FindCommands():
                 workspace = self._workspace(call)
-                return await command_listing.find(call, workspace, self._checkouts, self._paths)
+                return await command_listing.find(
+                    call, workspace, self._checkouts, self._paths, self._runners.custodian
+                )
             case link.DescribeAgent():
-                return await asides.describe(self._paths, call)
+                return await asides.describe(self._paths, self._runners.custodian, call)
             case link.OnRepository():
                 return await self._actions.perform(self._workspace(call), call)
             case link.Abandon():

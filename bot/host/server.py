@@ -74,6 +74,7 @@ class Host:
     async def run(self, listener: socket.socket) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._must_stop.set)
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._finish)
+        await self._runners.custodian.recover()
         server = await asyncio.start_unix_server(self._serve_connection, sock=listener, limit=PIECE)
         housekeeping = self._tasks.create_task(self._housekeeping())
         autogroups = Autogroups(self._paths.processes)
@@ -87,6 +88,7 @@ class Host:
         await asyncio.gather(housekeeping, *(task for _, task in self._turns.values()))
         await self._requests.cancel()
         await self._runners.suspend("host_ended")
+        await self._runners.custodian.close()
         await self._tools.close()
         if self._wire:
             await self._wire.flush()

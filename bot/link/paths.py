@@ -54,6 +54,11 @@ class HostPaths:
         return self.root / "remotes"
 
     @property
+    def logins(self) -> Path:
+        """For each sandboxed process that holds a copy of a login, a folder that records it."""
+        return self.root / "logins"
+
+    @property
     def homes(self) -> Path:
         return self.state_dir / "homes"
 
@@ -76,8 +81,8 @@ class HostPaths:
         return socket_at(self.root / "socket")
 
     def has_leftovers(self) -> bool:
-        """Whether a host left results to deliver or processes to end."""
-        return any(self.events.glob("*")) or any(self.processes.glob("*"))
+        """Whether a host left results to deliver, processes to end or logins to bring out."""
+        return any(any(folder.glob("*")) for folder in (self.events, self.processes, self.logins))
 
 
 def socket_at(path: Path) -> Path:

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from bot.host.bridges.declarations import HttpServer as HttpServer
 from bot.host.bridges.declarations import McpServer as McpServer
 from bot.host.bridges.declarations import StdioServer as StdioServer
+from bot.host.credentials.custodian import Custodian
+from bot.host.credentials.keyring import Keyring
 from bot.host.home.furnishing import furnish
 from bot.host.home.places import Place as Place
 from bot.host.home.places import locate
@@ -23,7 +25,7 @@ from bot.host.tools.registry import TOOL_SERVER as TOOL_SERVER
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Image as Image
 from bot.host.turns.turn import Turn as Turn
-from bot.link.messages import AgentCommand, AgentSpec, Catalogue, Permissions
+from bot.link.messages import AgentCommand, AgentSpec, Catalogue, Failed, Permissions
 from bot.link.user_folders import UserFolder
 
 
@@ -48,6 +50,8 @@ class Launch:
     """The runner answers one question without tools, and if it can, stores nothing of it."""
     tools: Tools | None = None
     folders: tuple[UserFolder, ...] = ()
+    credentials: Callable[[Keyring], None] | None = field(default=None, compare=False)
+    custodian: Custodian | None = field(default=None, compare=False)
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
     background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
@@ -61,15 +65,20 @@ class Launch:
     def locate(self, folder: UserFolder) -> Place:
         return locate(folder, self.site, self.agent.env, self.agent.command[0])
 
-    def bridged(self, declared: Mapping[str, McpServer]) -> dict[str, McpServer]:
+    def bridged(
+        self, declared: Mapping[str, McpServer], saved: Mapping[str, str] | None = None
+    ) -> dict[str, McpServer]:
         """What a sandboxed agent is told in place of each of its user's MCP servers.
 
         Call it before `start`, with all of them. They must come from the user's own files, never
         from a checkout or a session's home. A turn without the user's extensions gets none.
+        `saved` are the variables that the user's settings add.
         """
         if not self.tools:
             return {}
-        return self.tools.bridge.offer({} if self.is_confined else declared, self.agent.env)
+        return self.tools.bridge.offer(
+            {} if self.is_confined else declared, {**self.agent.env, **(saved or {})}
+        )
 
     async def furnished(self, files: Mapping[Path, str | None] | None = None) -> Site:
         """The site as the agent sees it: in a sandbox, with its user's folders and these files."""
@@ -85,12 +94,49 @@ class Launch:
     ) -> Process:
         """Start the agent's program. `env` overrides the agent's own variables.
 
-        In a sandbox, `files` are first written to its home or to one of its `folders`.
+        In a sandbox, `files` are first written to its home or to one of its `folders`, and its
+        credentials are swapped for placeholders, also those in `env` and `files`.
         """
-        argv, site = (*self.agent.command, *arguments), await self.furnished(files)
-        if not (site.sandbox and self.tools):
-            return await site.start(argv, {**self.agent.env, **(env or {})})
-        return await self.tools.bridge.start_agent(site, argv, self.agent.env, env or {})
+        if not self.site.sandbox:
+            argv = *self.agent.command, *arguments
+            return await self.site.start(argv, {**self.agent.env, **(env or {})})
+        keyring = await self.keyring(env, files)
+        argv = *keyring.command, *arguments
+
+        async def start_at(site: Site) -> Process:
+            site = await replace(self, site=site).furnished(keyring.files)
+            if self.tools:
+                return await self.tools.bridge.start_agent(site, argv, {}, keyring.env)
+            return await site.start(argv, keyring.env)
+
+        return await (
+            self.custodian.start(keyring, start_at) if self.custodian else start_at(self.site)
+        )
+
+    async def keyring(
+        self,
+        env: Mapping[str, str] | None = None,
+        files: Mapping[Path, str | None] | None = None,
+    ) -> Keyring:
+        """The variables and the files that the agent would start with in its sandbox."""
+        withheld = self.tools.bridge.withheld if self.tools else ()
+        given = {name: value for name, value in self.agent.env.items() if name not in withheld}
+        keyring = Keyring(
+            site=self.site,
+            command=self.agent.command,
+            outside={**self.agent.env},
+            env={**given, **(env or {})},
+            files={**(files or {})},
+        )
+        if self.credentials and self.custodian:
+            await self.custodian.catch_up()
+            keyring.server = self.custodian.listen()
+            try:
+                await asyncio.to_thread(self.credentials, keyring)
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                problem = f"Its settings or its login have an unexpected form: {error!r}"
+                raise Failed("cannot_start", self.agent.command[0], problem) from error
+        return keyring
 
 
 class Runner(Protocol):

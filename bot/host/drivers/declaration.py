@@ -14,6 +14,7 @@ from bot.link.messages import Conversation, Permissions
 from bot.link.user_folders import UserFolder
 
 if TYPE_CHECKING:
+    from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
 
 OptionsT = TypeVar("OptionsT")
@@ -57,6 +58,8 @@ class Traits:
     """Patterns of the vendor's environment variables, which are passed on."""
     folders: tuple[UserFolder, ...] = ()
     """Where it keeps its user's files, and which of those it can read in a sandbox."""
+    credentials: Callable[[Keyring], None] | None = None
+    """Swaps its credentials for placeholders, each time that it starts in a sandbox."""
     login: tuple[str, ...] = ()
     """Files that it needs in a sandbox as they are, secrets and all. They are written as mounts."""
     login_check: LoginCheck | None = None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bot.host.system import mounts
 from bot.host.system.site import Site
@@ -39,7 +40,7 @@ class Place:
             return []
         return mounts.distrusted(self.site.folder, sandbox.mounts, [*map(real, sandbox.hidden)])
 
-    def read(self, name: str | Path) -> str | None:
+    def read(self, name: str | Path, errors: str = "strict") -> str | None:
         """The text of one of the user's files, or None if there is none to trust."""
         way = trail(self.source / name, distrusted=self.distrusted)
         if not (way and way[-1].is_file()):
@@ -47,8 +48,15 @@ class Place:
         try:
             if way[-1].stat().st_size > MAX_FILE:
                 raise ValueError(f"it is over the limit of {MAX_FILE:,} bytes")
-            return way[-1].read_text("utf-8-sig")
+            return way[-1].read_text("utf-8-sig", errors)
         except (OSError, ValueError) as error:
+            raise self._unreadable(name, error) from error
+
+    def parsed(self, name: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        """The settings in one of the user's files, which are empty if there is none to trust."""
+        try:
+            return {**parse(text)} if (text := (self.read(name) or "").strip()) else {}
+        except (ValueError, TypeError) as error:
             raise self._unreadable(name, error) from error
 
     def rewritten(self, name: str, rewrite: Callable[[str], str]) -> dict[Path, str | None]:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Advertising, Describing, Launch, Runner
 from bot.host.network.egress import online
 from bot.host.sessions.launching import new_runner
@@ -14,30 +15,36 @@ from bot.link import messages as link
 from bot.link.paths import HostPaths
 
 
-async def ask(paths: HostPaths, call: link.Aside) -> link.Result:
-    async with _apart(paths, call, call.prompt) as (runner, turn):
+async def ask(paths: HostPaths, custodian: Custodian, call: link.Aside) -> link.Result:
+    async with _apart(paths, custodian, call, call.prompt) as (runner, turn):
         await runner.run(turn)
     return turn.result(None)
 
 
-async def describe(paths: HostPaths, call: link.DescribeAgent) -> link.Catalogue:
-    async with _apart(paths, call, "") as (runner, turn):
+async def describe(
+    paths: HostPaths, custodian: Custodian, call: link.DescribeAgent
+) -> link.Catalogue:
+    async with _apart(paths, custodian, call, "") as (runner, turn):
         if isinstance(runner, Describing):
             return await runner.describe(turn)
     return link.Catalogue()
 
 
 async def advertised(
-    paths: HostPaths, call: link.FindCommands, at: Path | None
+    paths: HostPaths, custodian: Custodian, call: link.FindCommands, at: Path | None
 ) -> list[link.AgentCommand]:
     question = link.DescribeAgent(call.agent, call.workspace.sandbox)
-    async with _apart(paths, question, "", at) as (runner, turn):
+    async with _apart(paths, custodian, question, "", at) as (runner, turn):
         return await runner.list_commands(turn) if isinstance(runner, Advertising) else []
 
 
 @contextlib.asynccontextmanager
 async def _apart(
-    paths: HostPaths, call: link.Aside | link.DescribeAgent, prompt: str, at: Path | None = None
+    paths: HostPaths,
+    custodian: Custodian,
+    call: link.Aside | link.DescribeAgent,
+    prompt: str,
+    at: Path | None = None,
 ) -> AsyncIterator[tuple[Runner, Turn]]:
     """A runner and a turn that belong to no session, in an empty folder unless given one."""
     with tempfile.TemporaryDirectory() as empty:
@@ -46,7 +53,9 @@ async def _apart(
         turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), unreported)
         turn.site = scratch(paths, Path(folder), call.sandbox)
         site = online(turn.site, "", spec)
-        launch = Launch(agent=call.agent, site=site, permissions="read", is_aside=True)
+        launch = Launch(
+            agent=call.agent, site=site, permissions="read", is_aside=True, custodian=custodian
+        )
         runner = new_runner(launch)
         try:
             yield runner, turn

@@ -5,6 +5,7 @@ import contextlib
 import re
 from collections.abc import Iterable
 
+from bot.host.credentials.custodian import Custodian
 from bot.host.sessions import asides
 from bot.host.sessions.launching import traits_of
 from bot.host.slash_commands import discovery
@@ -30,13 +31,17 @@ _CLOSED_WORDS = _CLOSED | {"approve", "approval", "bypass", "allow"}
 
 
 async def find(
-    call: link.FindCommands, workspace: Workspace, checkouts: Checkouts, paths: HostPaths
+    call: link.FindCommands,
+    workspace: Workspace,
+    checkouts: Checkouts,
+    paths: HostPaths,
+    custodian: Custodian,
 ) -> list[link.AgentCommand]:
     if folders := traits_of(call.agent).command_folders:
         templates = await _templates(workspace, folders, checkouts, call.wanted)
         found = [it.describe() for it in templates if it.is_offered]
     else:
-        found = [*_harmless(await _advertised(call, workspace, paths))]
+        found = [*_harmless(await _advertised(call, workspace, paths, custodian))]
     firsts: dict[str, link.AgentCommand] = {}
     for command in found:
         firsts.setdefault(command.name.lower(), command)
@@ -64,13 +69,13 @@ async def _templates(
 
 
 async def _advertised(
-    call: link.FindCommands, workspace: Workspace, paths: HostPaths
+    call: link.FindCommands, workspace: Workspace, paths: HostPaths, custodian: Custodian
 ) -> list[link.AgentCommand]:
     """Start the agent and ask it. A sandboxed one is not given a folder that it would not get."""
     if workspace.is_ready:
-        return await asides.advertised(paths, call, workspace.folder)
+        return await asides.advertised(paths, custodian, call, workspace.folder)
     folder = None if call.workspace.sandbox else workspace.source().folder
-    return await asides.advertised(paths, call, folder)
+    return await asides.advertised(paths, custodian, call, folder)
 
 
 def _harmless(commands: Iterable[link.AgentCommand]) -> Iterable[link.AgentCommand]:

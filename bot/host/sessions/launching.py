@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from bot.host.credentials.keyring import Keyring
 from bot.host.drivers.base import Launch, Runner
 from bot.host.drivers.declaration import Traits, drivers
 from bot.link import messages as link
@@ -18,6 +19,18 @@ def traits_of(agent: link.AgentSpec) -> Traits:
     return drivers()[agent.driver].traits(_options(agent))
 
 
+def equipped(launch: Launch) -> Launch:
+    """The launch, with what its driver declares for a sandbox."""
+    traits = traits_of(launch.agent)
+
+    def keep_out(keyring: Keyring) -> None:
+        if traits.credentials:
+            traits.credentials(keyring)
+            keyring.env = keyring.without_secrets(keyring.env, traits.variables)
+
+    return replace(launch, folders=traits.folders, credentials=traits.credentials and keep_out)
+
+
 def new_runner(launch: Launch) -> Runner:
-    launch = replace(launch, folders=traits_of(launch.agent).folders)
+    launch = equipped(launch)
     return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))

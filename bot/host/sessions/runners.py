@@ -11,6 +11,7 @@ from urllib.parse import urljoin
 from msgspec.structs import replace
 
 from bot.host.checkpoints.service import Checkpoints
+from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits
 from bot.host.network.egress import online
@@ -53,6 +54,7 @@ class Runners:
         self._checkouts = checkouts
         self._checkpoints = checkpoints
         self._tools = tools
+        self.custodian = Custodian(paths.logins, tools.listen)
         self._tasks = tasks
         self._slots: dict[str, Slot] = {}
         self._patience = link.Patience()
@@ -308,6 +310,7 @@ class Runners:
             deny=start.rules.deny,
             tools=await self._tools.open_for(turn) if traits.converses else None,
             has_policy=start.has_policy,
+            custodian=self.custodian,
             wake=wake,
             background=slot.background,
         )

@@ -36,7 +36,7 @@ class ToolAccess:
         self._url = ""
 
     async def open_for(self, turn: Turn) -> Tools:
-        url = self._listen()
+        url = self.listen()
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
         caller = self._callers.setdefault(token, Caller(turn, Hook(f"{url}/hook")))
         caller.turn = turn
@@ -50,7 +50,7 @@ class ToolAccess:
             self._serving.cancel()
             await asyncio.wait([self._serving])
 
-    def _listen(self) -> str:
+    def listen(self) -> str:
         """Return the server's URL without waiting for it, so that it starts beside the agent."""
         if not self._serving:
             listener = socket.create_server(("127.0.0.1", 0))

@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bot.base.release import version
+from bot.host.credentials import proxy as model_proxy
 from bot.host.remote import routes as remote
 from bot.host.tools.hook import HOOK_TOOL, Hook, Json
 from bot.host.tools.registry import TOOL_SERVER, ToolError, offered, run
@@ -54,6 +55,7 @@ async def serve(
     app.router.add_post("/mcp", partial(_handle_mcp, find_caller))
     app.router.add_post("/hook", partial(_handle_hook, find_caller))
     app.router.add_route("*", "/remote/{path:.+}", partial(_handle_remote, find_caller))
+    model_proxy.add_to(app)
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
     await runner.setup()
     assert runner.server

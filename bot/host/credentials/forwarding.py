@@ -1,0 +1,209 @@
+"""Sends one request on to a provider with the real credential, and streams the answer back."""
+
+from __future__ import annotations
+
+import asyncio
+import ssl
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.host.credentials.echoes import EchoFilter
+from bot.host.credentials.routes import PREFIX, Route, Secret, Unavailable
+
+if TYPE_CHECKING:
+    import aiohttp
+    from aiohttp import web
+    from yarl import URL
+
+CONNECT_DEADLINE = 30.0
+SILENCE_DEADLINE = 3600.0
+"""Longer than any agent's own, which ends the request by hanging up."""
+KEEP_ALIVE = 55.0
+
+_KEY_HEADERS = "authorization", "x-api-key", "api-key", "x-goog-api-key"
+"""A placeholder counts only here. A provider might store or quote any other header."""
+_NOT_PASSED = {
+    *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
+    *("content-length", "content-encoding", "accept-encoding", "set-cookie", "alt-svc"),
+    *("proxy-authorization", "proxy-authenticate", "proxy-connection"),
+    # Each could make a gateway take the request, and so the key, somewhere else.
+    *("host", "forwarded", "x-forwarded-host", "x-original-url", "x-rewrite-url"),
+    "x-http-method-override",
+}
+_AUTHORITIES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE"),
+)
+
+
+def refusal(status: int, message: str) -> web.Response:
+    """An error in a shape that the clients of all providers can read."""
+    from aiohttp import web
+
+    error = {"type": "api_error", "code": status, "message": message}
+    return web.json_response({"type": "error", "error": error}, status=status)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class _Signed:
+    headers: dict[str, str]
+    keys: list[tuple[Secret, str]]
+    """The keys in those headers, each with the value that it had."""
+    secrets: list[str]
+
+
+class Forwarder:
+    def __init__(self) -> None:
+        import aiohttp
+
+        self._contexts: dict[tuple[str, ...], ssl.SSLContext] = {}
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_DEADLINE, sock_read=SILENCE_DEADLINE),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("User-Agent", "Content-Type", "Accept"),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def forward(self, route: Route, request: web.Request) -> web.StreamResponse:
+        import aiohttp
+        from yarl import URL
+
+        path = request.rel_url.raw_path.removeprefix(f"{PREFIX}/{route.name}")
+        if request.method not in ("GET", "HEAD", "POST") or not route.allows(path):
+            return refusal(403, "The sandbox does not pass this request on to the provider.")
+        if "Upgrade" in request.headers:
+            return refusal(426, "The sandbox passes on no WebSocket.")  # Clients then use HTTP.
+        if route.keys and not any(_key_in(request, name) in route.keys for name in _KEY_HEADERS):
+            return refusal(401, "Invalid API key: use the placeholder that the sandbox has.")
+        try:
+            base = URL(route.provider)
+            signed = await _sign(route, base, request)
+            answer = await self._send(route, base, request, path, signed)
+            if answer.status == 401 and await _is_renewed(signed):
+                answer.close()
+                signed = await _sign(route, base, request)
+                answer = await self._send(route, base, request, path, signed)
+        except Unavailable as error:
+            return refusal(401, str(error))
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            return refusal(502, f"Unable to connect to the model's provider: {_cause(error)}")
+        async with answer:
+            if 300 <= answer.status < 400 and answer.status != 304:
+                problem = "The provider redirects, and its key is sent to no other address."
+                return refusal(400, f"{problem} Correct the provider's base URL.")
+            echoes = EchoFilter(signed.secrets, is_error=answer.status >= 400)
+            return await _relay(answer, request, echoes)
+
+    async def _send(
+        self, route: Route, base: URL, request: web.Request, path: str, signed: _Signed
+    ) -> aiohttp.ClientResponse:
+        query = {**request.query, **base.query, **route.query}
+        url = base.with_user(None).with_path(base.raw_path.rstrip("/") + path, encoded=True)
+        return await self._client.request(
+            request.method,
+            url.with_query(query),
+            headers=signed.headers,
+            data=await request.read() or None,
+            allow_redirects=False,
+            proxy=_proxy_for(url, route),
+            ssl=await self._context(route) if url.scheme == "https" else True,
+        )
+
+    async def _context(self, route: Route) -> ssl.SSLContext:
+        authorities = tuple(filter(None, map(route.environ.get, _AUTHORITIES)))
+        if authorities not in self._contexts:
+            self._contexts[authorities] = await asyncio.to_thread(_trusting, authorities)
+        return self._contexts[authorities]
+
+
+def _key_in(request: web.Request, header: str) -> str:
+    return request.headers.get(header, "").removeprefix("Bearer ")
+
+
+async def _sign(route: Route, base: URL, request: web.Request) -> _Signed:
+    given = {name.lower(): value for name, value in request.headers.items()}
+    headers = {name: value for name, value in given.items() if name not in _NOT_PASSED}
+    headers["accept-encoding"] = "identity"
+    keys = []
+    for name in _KEY_HEADERS:
+        if key := route.keys.get(placeholder := _key_in(request, name)):
+            keys.append((key, value := await key.value()))
+            headers[name] = headers[name].replace(placeholder, value)
+    added = {
+        name.lower(): value if isinstance(value, str) else await value.value()
+        for name, value in route.headers.items()
+    }
+    if base.user and "authorization" not in headers:
+        login = b64encode(f"{base.user}:{base.password or ''}".encode()).decode()
+        added.setdefault("authorization", f"Basic {login}")
+    words = (word for value in added.values() for word in value.split()[-1:])
+    secrets = [*(value for _, value in keys), *words, *route.query.values(), *base.query.values()]
+    return _Signed(headers | added, keys, [*secrets, base.password or ""])
+
+
+async def _is_renewed(signed: _Signed) -> bool:
+    for key, refused in signed.keys:
+        await key.renew(refused)
+        if await key.value() != refused:
+            return True
+    return False
+
+
+async def _relay(
+    answer: aiohttp.ClientResponse, request: web.Request, echoes: EchoFilter
+) -> web.StreamResponse:
+    import aiohttp
+    from aiohttp import web
+
+    response = web.StreamResponse(status=answer.status)
+    for name, value in answer.raw_headers:
+        if name.decode().lower() not in _NOT_PASSED:
+            response.headers.add(name.decode(), echoes.whole(value).decode(errors="replace"))
+    try:
+        await response.prepare(request)
+        async for piece in answer.content.iter_any():
+            await response.write(echoes.feed(piece))
+        await response.write_eof(echoes.rest())
+    except (aiohttp.ClientError, OSError):
+        if request.transport:  # An answer that was cut short must not look complete.
+            request.transport.close()
+    return response
+
+
+def _proxy_for(url: URL, route: Route) -> str | None:
+    """The operator's proxy for this address, from the usual variables."""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    def setting(name: str) -> str:
+        return route.environ.get(f"{name}_proxy") or route.environ.get(f"{name.upper()}_PROXY", "")
+
+    proxy, exceptions = setting(url.scheme) or setting("all"), {"no": setting("no")}
+    if not proxy or proxy_bypass_environment(f"{url.host}:{url.port}", exceptions):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _trusting(authorities: tuple[str, ...]) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for path in filter(Path.exists, map(Path, authorities)):
+        context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
+    return context
+
+
+def _cause(error: Exception) -> str:
+    """Say what went wrong without a URL, which may hold a password."""
+    import aiohttp
+
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered with status {error.status}"
+        case aiohttp.ClientConnectorError():
+            return f"{error.host}:{error.port}: {error.os_error}"
+        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
+            return "its base URL or the proxy's is not an HTTP address"
+    return type(error).__name__

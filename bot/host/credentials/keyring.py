@@ -1,0 +1,114 @@
+"""What a driver uses to swap its agent's credentials for placeholders. It all may block."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bot.base.secret_forms import STAND_IN, masked, secrets_among
+from bot.host.credentials.routes import Route
+from bot.host.credentials.shared_logins import SharedLogin
+from bot.host.home.places import Place, locate
+from bot.host.system import mounts
+from bot.host.system.site import Site
+from bot.host.system.symlinks import is_within, real
+from bot.link.environment import pick
+from bot.link.user_folders import UserFolder
+
+MIN_INFIX = 12
+"""A shorter key, such as `local`, is not looked for inside other values."""
+
+
+@dataclass(slots=True, kw_only=True, repr=False)
+class Keyring:
+    """The credentials of one process of a sandboxed agent. `Traits.credentials` fills it in."""
+
+    server: str = ""
+    """The tool server's URL."""
+    site: Site
+    command: Sequence[str]
+    outside: dict[str, str]
+    """The agent's own variables, with their real values. Add those that its settings give it."""
+    env: dict[str, str]
+    """The variables that it gets. The secrets among its vendor's are then left out."""
+    files: dict[Path, str | None]
+    """The files that it gets, as for `Launch.start`."""
+    routes: list[Route] = field(default_factory=list)
+    logins: list[SharedLogin] = field(default_factory=list)
+    exposed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The credentials that cannot be kept out, in words for doctor, each with its variables."""
+
+    def locate(self, folder: UserFolder) -> Place:
+        return locate(folder, self.site, self.outside, self.command[0])
+
+    def read(self, place: Place, name: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        """One of the user's files, parsed. Raises `Failed` if it is not valid.
+
+        It is empty if the agent can write to it, as it says where keys go and what runs outside.
+        """
+        declared = self.site.sandbox.mounts if self.site.sandbox else ()
+        if is_within(real(place.source / name), mounts.writable(self.site.folder, declared)):
+            self.expose(f"whatever {place.source / name} holds, since it can write to that")
+            return {}
+        return place.parsed(name, parse)
+
+    def route(self, provider: str, *, paths: tuple[str, ...] = ("*",)) -> Route:
+        """Open a way to the provider at a base URL. `paths` are patterns, such as `/v1/*`."""
+        environ = {**os.environ, **self.outside}
+        route = Route(server=self.server, provider=provider, paths=paths, environ=environ)
+        self.routes.append(route)
+        return route
+
+    def route_variables(
+        self, url: str, default: str, *keys: str, paths: tuple[str, ...] = ("*",)
+    ) -> Route:
+        """Open a way to a provider whose base URL and keys are in the variables of these names."""
+        route = self.route(self.outside.get(url) or default, paths=paths)
+        self.env[url] = route.url
+        for name in filter(self.outside.get, keys):
+            self.env[name] = route.placeholder(self.outside[name])
+        return route
+
+    def expose(self, credential: str, *variables: str) -> None:
+        """Note a credential that the agent must hold itself, and let these variables in."""
+        self.exposed[credential] = variables
+
+    def share_login(self, folder: UserFolder, name: str, *, tokens: tuple[str, ...]) -> None:
+        """Hand in a login that cannot be kept out, and keep it in step with its user's.
+
+        The agent gets the JSON file `name`: as it is in `files`, or else whole. `tokens` are the
+        keys, at any depth, whose values a refresh changes. Nothing else ever comes back out.
+        """
+        place = self.locate(folder)
+        if place.inside / name not in self.files:
+            self.files |= place.rewritten(name, str)
+        if text := self.files[place.inside / name]:
+            self.logins.append(SharedLogin(place=place, name=name, text=text, fields=tokens))
+            self.expose(f"the login in {place.source / name}")
+
+    def masked(self, text: str) -> str:
+        """A file's text without the keys that were pasted into it, say in a saved rule."""
+        for key in self._keys:
+            text = text.replace(key, STAND_IN)
+        return masked(text)
+
+    def without_secrets(self, env: Mapping[str, str], vendors: Iterable[str]) -> dict[str, str]:
+        """Leave out the secrets among a vendor's variables, and any copy of a key."""
+        theirs = pick(env, vendors)
+        kept = pick(env, (name for names in self.exposed.values() for name in names))
+        placeholders = [placeholder for route in self.routes for placeholder in route.keys]
+
+        def is_secret(name: str, value: str) -> bool:
+            if any(key in value for key in self._keys):
+                return True
+            is_switch = value.isdigit() or value in ("true", "false")
+            if name not in theirs or is_switch or any(it in value for it in placeholders):
+                return False
+            return bool(secrets_among({name: value}))
+
+        return {n: value for n, value in env.items() if n in kept or not is_secret(n, value)}
+
+    @property
+    def _keys(self) -> list[str]:
+        return [key for route in self.routes for key in route.fixed_keys if len(key) >= MIN_INFIX]
