@@ -7,7 +7,7 @@ from typing import Any
 
 from bench import repositories
 from bench.rows import Row
-from bench.subjects import INSTANT, Subject, claude_with, medians, subject
+from bench.subjects import HERE, INSTANT, Subject, claude_with, medians, subject
 from bot.testing.model import Say, ScriptedModel
 
 SMALL = 200
@@ -37,7 +37,7 @@ async def _pair(agent: dict[str, Any], files: int) -> AsyncIterator[Sequence[Sub
         for it in (plain, confined):
             await repositories.make(it, files)
             it.people(1)
-            it.settings["agents"] = {"agent": agent | {"sandbox": it is confined}}
+            it.settings["agents"] = {"agent": agent | {"sandbox": it is confined, "mounts": [HERE]}}
             it.settings["workspaces"]["work"] = {"path": it.workspace}
         yield plain, confined
         assert any(confined.gateway.state_dir.glob("homes/*")), "nothing ran in a sandbox"

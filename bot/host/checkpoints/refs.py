@@ -13,7 +13,7 @@ from bot.host.system.git import Git
 MAX_FOLDERS = 200
 """With more folders of refs than this, git is asked every time."""
 MAX_PUSHES = 20
-_REMOTES = "refs/remotes/"
+_BRANCHES, _REMOTES = "refs/heads/", "refs/remotes/"
 
 
 class Head(Struct, frozen=True):
@@ -44,8 +44,7 @@ class RefCache:
         """Bring `refs` up to date, and return whether the repository may have changed."""
         if self._stamps and self._stamps == _stamps_of(self._git_dirs):
             return False
-        where = await git.ask("rev-parse", "--git-dir", "--git-common-dir") or ""
-        self._git_dirs = [git.folder / line for line in dict.fromkeys(where.splitlines())]
+        self._git_dirs = await _git_dirs(git)
         stamps = _stamps_of(self._git_dirs)
         self.refs = await read(git)
         self._stamps = stamps and [*map(files.trusted, stamps)]
@@ -53,9 +52,12 @@ class RefCache:
 
 
 async def read(git: Git) -> Refs:
-    named = await git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or ""
-    commit, _, branch = named.removesuffix("\n--").partition("\n")
-    return Refs(Head(commit, branch.removeprefix("refs/heads/")), await _remotes(git))
+    listed = await _listed(git, _BRANCHES, _REMOTES)
+    remotes = _under(f" {_REMOTES}", listed)
+    for branch, commit in _under(f"*{_BRANCHES}", listed).items():
+        return Refs(Head(commit, branch), remotes)
+    detached = await git.ask("rev-parse", "--verify", "HEAD")
+    return Refs(Head(detached, "HEAD") if detached else Head(), remotes)
 
 
 async def pushes(git: Git, before: Refs, after: Refs, *, is_expected: bool) -> set[str]:
@@ -65,7 +67,7 @@ async def pushes(git: Git, before: Refs, after: Refs, *, is_expected: bool) -> s
     """
     moved = {name for name, _ in after.remotes.items() - before.remotes.items()}
     if moved and not is_expected:
-        moved &= (await _remotes(git, "--merged=HEAD")).keys()
+        moved &= _under(f" {_REMOTES}", await _listed(git, "--merged=HEAD", _REMOTES)).keys()
     return await _pushed_among(git, moved)
 
 
@@ -83,11 +85,22 @@ async def commits_since(git: Git, head: Head, when: int) -> list[str]:
     return listing.split("\n") if listing else []
 
 
-async def _remotes(git: Git, *filters: str) -> dict[str, str]:
-    shape = "--format=%(if)%(symref)%(then)%(else)%(refname:lstrip=2) %(objectname)%(end)"
-    listing = await git.ask("for-each-ref", shape, *filters, _REMOTES) or ""
-    rows = (row.partition(" ") for row in listing.split("\n") if row)
-    return {name: commit for name, _, commit in rows}
+async def _git_dirs(git: Git) -> list[Path]:
+    if (own := git.folder / ".git").is_dir():
+        return [own]
+    where = await git.ask("rev-parse", "--git-dir", "--git-common-dir") or ""
+    return [git.folder / line for line in dict.fromkeys(where.splitlines())]
+
+
+async def _listed(git: Git, *filters: str) -> dict[str, str]:
+    """The commit of each ref. Its name comes after a `*` if it is checked out, or else a space."""
+    shape = "--format=%(if)%(symref)%(then)%(else)%(HEAD)%(refname) %(objectname)%(end)"
+    listing = await git.ask("for-each-ref", shape, *filters) or ""
+    return dict(row.rpartition(" ")[::2] for row in listing.split("\n") if row)
+
+
+def _under(prefix: str, refs: dict[str, str]) -> dict[str, str]:
+    return {name[len(prefix) :]: commit for name, commit in refs.items() if name.startswith(prefix)}
 
 
 async def _pushed_among(git: Git, names: set[str]) -> set[str]:

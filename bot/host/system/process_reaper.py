@@ -117,7 +117,8 @@ async def reap(record: Path, *, session: int | None = None) -> None:
         if waited > 2 * GRACE:
             break  # Not ours to end: it changed its user, or is stuck in the kernel.
         found |= living
-        await asyncio.sleep(0.02)
+        # A sandbox's first process outlasts its program by a moment, which every git call awaits.
+        await asyncio.sleep(min(0.001 + waited / 4, 0.02))
     record.unlink(missing_ok=True)  # noqa: ASYNC240
 
 

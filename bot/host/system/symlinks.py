@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,7 +15,8 @@ def real(path: str | Path) -> Path:
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    """Like `Path.is_relative_to` for real paths, at a tenth of its cost."""
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def trail(path: Path, *, distrusted: Iterable[Path] = ()) -> list[Path]:
@@ -23,19 +25,21 @@ def trail(path: Path, *, distrusted: Iterable[Path] = ()) -> list[Path]:
     Empty if it leads nowhere, or through a link in a distrusted folder.
     """
     links: list[Path] = []
-    here, ahead = Path("/"), list(path.parts)
+    here, ahead = "/", list(path.parts)  # As text, since a sandbox's start walks dozens of paths.
     while ahead:
-        step = Path(os.path.normpath(here / ahead.pop(0)))
-        if not os.path.lexists(step):
+        step = os.path.normpath(os.path.join(here, ahead.pop(0)))  # noqa: PTH118
+        try:
+            is_link = stat.S_ISLNK(os.lstat(step).st_mode)
+        except (OSError, ValueError):
             return []
-        if not step.is_symlink():
+        if not is_link:
             here = step
-        elif len(links) == MAX_LINKS or is_within(step, distrusted):
+        elif len(links) == MAX_LINKS or is_within(link := Path(step), distrusted):
             return []
         else:
-            links.append(step)
-            ahead[:0] = step.readlink().parts
-    return [*links, here]
+            links.append(link)
+            ahead[:0] = link.readlink().parts
+    return [*links, Path(here)]
 
 
 @contextlib.contextmanager

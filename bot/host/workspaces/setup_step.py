@@ -27,13 +27,15 @@ async def run(workspace: Workspace, site: Site) -> None:
 async def record(workspace: Workspace, *, besides: set[str]) -> None:
     """Record which files `copy` and `setup` have made, so that they count as nobody's work."""
     git, spec = workspace.git, workspace.spec
-    new = {*await git.untracked()} - besides
+    kinds = "--others", "--exclude-standard", "--modified", "--cached"
+    listed = await git.names("ls-files", "-v", *kinds)
+    new = untracked.tagged(listed, "?") - besides
     if spec.start:
         if len(new) > MAX_GIVEN:
             why = f"It left over {MAX_GIVEN:,} new files. Have git ignore them."
             raise link.Failed("setup", spec.setup or "copy", why)
         workspace.mark("given").write_bytes(os.fsencode("".join(f"{name}\0" for name in new)))
-    ours = {*new, *await git.names("ls-files", "--modified"), *await untracked.find(git)}
+    ours = new | untracked.tagged(listed, "Cc") | await untracked.besides(listed, git.folder)
     untracked.forget(git.folder)
     await asyncio.to_thread(untracked.stamp, git.folder, ours - besides)
 

@@ -34,8 +34,17 @@ async def find(git: Git) -> set[str]:
     lead outside the folder.
     """
     listed = await git.ask("ls-files", "-z", "-v") or ""
-    tracked = {entry[2:] for entry in listed.split("\0") if entry.startswith(("H ", "M "))}
-    return await asyncio.to_thread(lambda: {*_walk(git.folder)} - tracked)
+    return await besides(listed.split("\0"), git.folder)
+
+
+async def besides(listed: Iterable[str], checkout: Path) -> set[str]:
+    """The same as `find`, given the entries of `git ls-files -v`."""
+    return await asyncio.to_thread(lambda: {*_walk(checkout)} - tagged(listed, "HM"))
+
+
+def tagged(listed: Iterable[str], tags: str) -> set[str]:
+    """The names of those entries of `git ls-files -v` that have one of these tags."""
+    return {entry[2:] for entry in listed if entry and entry[0] in tags}
 
 
 def stamp(checkout: Path, names: Iterable[str]) -> None:
