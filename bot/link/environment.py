@@ -17,6 +17,24 @@ ALLOWED = (
     *(name.lower() for name in _PROXY),
     *CERTIFICATES,
 )
+REGISTRIES = (
+    *("PIP_*INDEX_URL", "PIP_TRUSTED_HOST", "UV_*INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX"),
+    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "YARN_*REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    *("GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "CARGO_REGISTRIES_*_INDEX"),
+)
+"""These name mirrors. A sandbox gets them without their passwords."""
+TOOL_CHOICES = (
+    *("JAVA_HOME", "GOROOT", "CONDA_PREFIX", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"),
+    *("UV_NATIVE_TLS", "UV_SYSTEM_CERTS"),
+)
+"""A sandbox gets these as they are."""
+TOOL_PLACES = (
+    *("NVM_DIR", "FNM_DIR", "VOLTA_HOME", "PNPM_HOME", "BUN_INSTALL", "PYENV_ROOT", "RBENV_ROOT"),
+    *("UV_PYTHON_INSTALL_DIR", "RUSTUP_HOME", "CARGO_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
+    *("SDKMAN_DIR", "HOMEBREW_PREFIX", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE"),
+    *("UV_CONFIG_FILE", "GOENV", "CONDARC", "MISE_GLOBAL_CONFIG_FILE"),
+)
+"""These tell the host where the user's tools and their settings are."""
 FOR_GITHUB = "GH_*", "GITHUB_TOKEN"
 
 
@@ -31,7 +49,7 @@ def pick(environ: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
 
 def for_host(environ: Mapping[str, str]) -> dict[str, str]:
     """The host's environment. Loopback skips the proxy, so that agents reach our tools."""
-    found = pick(environ, (*ALLOWED, "PYTHONPATH"))
+    found = pick(environ, (*ALLOWED, *REGISTRIES, *TOOL_CHOICES, *TOOL_PLACES, "PYTHONPATH"))
     exceptions = found.get("no_proxy") or found.get("NO_PROXY")
     has_proxy = any(name.upper() in _PROXY[:3] and value for name, value in found.items())
     if has_proxy and exceptions != "*":

@@ -14,6 +14,7 @@ from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer, ex
 from bot.host.bridges.secrecy import is_secret, needs_secret
 from bot.host.system.processes import Process
 from bot.host.system.site import Site
+from bot.host.toolchains.equipment import with_programs
 from bot.link.environment import ALLOWED, pick
 from bot.link.paths import HostPaths
 
@@ -83,6 +84,8 @@ class Bridge:
     ) -> Process:
         """Start the agent that was told of the servers, with `env` over its own `variables`."""
         given = {name: value for name, value in variables.items() if name not in self.withheld}
+        if commands := [(server.command, *server.args) for server in self.inside]:
+            site = await asyncio.to_thread(with_programs, site, commands, given)
         agent = await site.start(argv, {**given, **env})
         if self.servers:
             self._agents[agent] = asyncio.create_task(self._follow(agent))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bot.host.system.symlinks import is_within, real, trail
 
-_SYSTEM = (
+SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix/store"),
     "/etc/resolv.conf",  # Often a link into /run.
 )
@@ -50,9 +50,14 @@ class Furniture:
     """Folders that it can write to, and that are kept with its home."""
     shown: Sequence[Path] = ()
     """The user's files and folders that it can read."""
+    covered: Sequence[Path] = ()
+    """The real paths of the credentials inside those."""
     links: Mapping[Path, Path] = field(default_factory=dict)
     files: Mapping[Path, str | None] = field(default_factory=dict, repr=False)
     """The text that each file in its home or its own folders starts with. None removes it."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    mirrors: Sequence[str] = ()
+    """The package registries that those name, which it must be able to reach."""
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[dict[Path, int]]:
@@ -87,7 +92,7 @@ class Mounts:
             way = trail(_expand(mount), distrusted=self._distrusted)
             if way and not is_within(way[-1], ours):
                 self._add(Layer.WRITE if mount.endswith(":rw") else Layer.READ, way)
-        self.need(map(Path, _SYSTEM))
+        self.need(map(Path, SYSTEM))
 
     def need(self, paths: Iterable[Path]) -> None:
         for path in paths:
@@ -107,6 +112,10 @@ class Mounts:
             way = trail(path, distrusted=self._distrusted)
             if way and not is_within(way[-1], self._ours) and not home.is_relative_to(way[-1]):
                 self._add(Layer.NEEDED, way)
+        declared = [path for path, it in self._layers.items() if it in (Layer.READ, *_WRITES_HOST)]
+        for path in furniture.covered:
+            if not is_within(path, declared):
+                self._put(Layer.COVER, path)
         self._links = {**furniture.links}
         for path in self._links:
             self._put(Layer.LINK, path)

@@ -25,7 +25,7 @@ def needs(argv: Sequence[str], *, cwd: Path, search: str, writable: Sequence[Pat
         interpreters: list[Path] = []
         for file in files:
             if way := trail(file, distrusted=writable):
-                names = _interpreters(way[-1])
+                names = interpreters_of(way[-1])
                 found += [file, *_packages(way, is_script=bool(names) or file in scripts)]
                 if is_within(way[-1], writable):  # The agent must not choose what is mounted.
                     names = [name for name in names if "/" not in name]
@@ -39,7 +39,7 @@ def _look_up(name: str, search: str) -> Path | None:
     return Path(found) if found and Path(found).is_absolute() else None
 
 
-def _interpreters(file: Path) -> list[str]:
+def interpreters_of(file: Path) -> list[str]:
     """What its `#!` line runs: one program, or `env` and the one that it looks for."""
     if not (file.is_file() and os.access(file, os.R_OK)):
         return []

@@ -4,8 +4,8 @@ import asyncio
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.base.deadlines import within
@@ -20,6 +20,8 @@ from bot.link.messages import Failed
 
 START_DEADLINE = 30.0
 PYTHON = os.path.realpath(sys.executable)
+PATH_COPY = "CREWLINE_PATH"
+"""Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user"),
@@ -41,6 +43,8 @@ class Bubblewrap:
     provided: tuple[Path, ...] = ()
     """Files of this host's that a driver needs the program to read, wherever they lie."""
     furniture: Furniture = field(default_factory=Furniture)
+    equip: Callable[["Bubblewrap", Mapping[str, str]], Furniture] | None = None
+    """Adds the user's tools to the furniture, each time a program starts. It may block."""
     remote: Path | None = None
     """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
     network: Network | None = None
@@ -56,6 +60,11 @@ class Bubblewrap:
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Process:
         try:
+            if self.equip:
+                furniture = await asyncio.to_thread(self.equip, self, env)
+                equipped = replace(self, furniture=furniture, equip=None)
+                env = {**furniture.variables, **env}
+                return await equipped.start(argv, cwd=cwd, env=env, records=records)
             with self.furniture.opened() as files:
                 bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
                 fds = [*files.values()]
@@ -96,8 +105,9 @@ class Bubblewrap:
         if self.remote:
             python = programs.needs([PYTHON], cwd=cwd, search=search, writable=mounts.writable)
             mounts.need((self.remote, *python))
-            place += "--setenv", "PATH", f"{self.remote}/bin:{search}"
+            search = f"{self.remote}/bin:{search}"
             place += "--setenv", "GIT_CONFIG_SYSTEM", f"{self.remote}/gitconfig"
+        place += "--setenv", "PATH", search, "--setenv", PATH_COPY, search
         return [bubblewrap, *_ISOLATION, *mounts.options(self.home, files), *unset, *place]
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
+from bot.host.toolchains.equipment import equip
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.repository import branch_of
@@ -160,4 +161,4 @@ def _sandbox(
     if not spec:
         return None
     hidden, ours = tuple(map(Path, spec.hidden)), (paths.state_dir, paths.socket.parent)
-    return Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=ours, home=home)
+    return Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=ours, home=home, equip=equip)

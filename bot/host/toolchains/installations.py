@@ -1,0 +1,143 @@
+"""The general rule: show a program with the code beside it, and nothing else. It all blocks."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from bot.host.system.programs import interpreters_of
+from bot.host.toolchains.survey import Survey
+
+MAX_LOOSE_PROGRAMS = 100
+"""In a folder on the PATH that holds other things too, where each needs a mount of its own."""
+
+SCRIPTS = ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".jar"
+
+_FOR_PROGRAMS = "bin", "sbin", ".bin", "shims", "condabin"
+_LIBRARIES = "lib", "lib64", "libexec"
+_IN_A_PREFIX = (
+    *("bin", *_LIBRARIES, "include", "share", "node_modules"),
+    *("conda-meta", "ssl", "*-conda-*"),
+)
+_IN_A_PROJECT = (
+    *("package.json", "pyproject.toml", "uv.lock", ".python-version", "README*", "dist", "build"),
+    *("src", "*.py", "*.js", "*.mjs", "*.cjs", "*.ts"),
+)
+_PROJECT_MARKS = "package.json", "pyproject.toml"
+_RUNTIME_MARKS = "pyvenv.cfg", "pkg/tool", "lib/modules"
+"""A virtual environment, Go and Java, which need all of their folder."""
+_NESTED_SECRETS = (
+    *("etc/npmrc", "etc/conda", "conda-meta/state", "pkgs"),
+    "lib/node_modules/npm/npmrc",
+)
+_WRAPPED = re.compile(r"""^\s*exec\s+["']?(/|~/|\$\{?HOME\}?/)([^\s"'$]+)""", re.MULTILINE)
+
+
+def show_search_path(survey: Survey) -> None:
+    """A folder is shown for its name. Of any other, such as ~/.config, only the programs are."""
+    for entry in survey.search_path:
+        way = survey.way_to(entry)
+        if not way or survey.home.is_relative_to(folder := way[-1]):
+            continue
+        was_visible = survey.is_visible(folder)
+        if was_visible and not folder.is_relative_to(survey.home):
+            survey.show(entry)
+        elif folder.name in _FOR_PROGRAMS or was_visible:
+            survey.show(entry)
+            survey.cover_secrets(folder)
+            _show_package(survey, folder / "any")
+            for found in survey.entries(folder):
+                if found.is_symlink() or not was_visible:
+                    show_program(survey, Path(found))
+        else:
+            programs = sorted(filter(_is_program, map(Path, survey.entries(entry))))
+            for program in programs[:MAX_LOOSE_PROGRAMS]:
+                show_program(survey, program)
+
+
+def show_program(survey: Survey, program: Path) -> None:
+    """Show a program or a script, with its package, its interpreter and what it wraps."""
+    if program in survey.visited or program.name.startswith("."):
+        return
+    survey.visited.add(program)
+    if _stays_in_view(survey, program) or not (way := survey.way_to(program)):
+        return
+    if not (_is_program(file := way[-1]) or (file.suffix in SCRIPTS and file.is_file())):
+        return
+    for step in way:
+        if step.is_file() and not survey.is_visible(step):
+            _show_package(survey, step)
+    survey.show(program)
+    names = interpreters_of(file)
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join(map(str, survey.search_path))):
+            show_program(survey, Path(found))
+    if names and names[-1].endswith("sh"):
+        for start, rest in _WRAPPED.findall(survey.read(file)):
+            show_program(survey, (Path("/") if start == "/" else survey.home) / rest)
+
+
+def show_project(survey: Survey, folder: Path) -> None:
+    if _is_private(survey, folder) and survey.glob(folder, _PROJECT_MARKS):
+        for path in survey.glob(folder, (*_IN_A_PROJECT, *_IN_A_PREFIX, folder.name)):
+            survey.show(path)
+        _show_prefix(survey, folder / ".venv")
+
+
+def cover_credentials(survey: Survey, prefix: Path) -> None:
+    """Cover what tools keep in an installation of theirs."""
+    survey.cover_secrets(prefix)
+    for name in _NESTED_SECRETS:
+        survey.cover(prefix / name)
+
+
+def _show_package(survey: Survey, file: Path) -> None:
+    folder = file.parent
+    if modules := [parent for parent in file.parents if parent.name == "node_modules"]:
+        survey.show(modules[-1])
+        survey.cover(modules[-1] / "npm/npmrc")
+        return
+    top = folder.parent if folder.name in (*_FOR_PROGRAMS, "dist", "build", "src") else folder
+    if top == survey.home / ".local":  # Its `share` holds other programs' logins.
+        for path in survey.glob(top, _LIBRARIES):
+            survey.show(path)
+    elif top not in survey.visited:
+        if folder.name in _FOR_PROGRAMS:
+            _show_prefix(survey, top)
+        show_project(survey, top.parent if top.name == ".venv" else top)
+
+
+def _show_prefix(survey: Survey, prefix: Path) -> None:
+    if prefix in survey.visited or not _is_private(survey, prefix):
+        return
+    survey.visited.add(prefix)
+    is_runtime = survey.glob(prefix, _RUNTIME_MARKS)
+    for path in [prefix] if is_runtime else survey.glob(prefix, _IN_A_PREFIX):
+        survey.show(path)
+    cover_credentials(survey, prefix)
+    survey.cover_secrets(prefix / "bin")
+    if (python := prefix / "bin/python").is_symlink():
+        show_program(survey, python)
+
+
+def _is_private(survey: Survey, folder: Path) -> bool:
+    """Whether a folder is one tool's, unlike the home and the places where all keep their data."""
+    shared = ".config", ".cache", ".local/share", ".local/state"
+    is_shared = any((survey.home / name).is_relative_to(folder) for name in shared)
+    return not is_shared and bool(survey.way_to(folder))
+
+
+def _stays_in_view(survey: Survey, program: Path) -> bool:
+    """Whether a link leads to a plain file that is shown. Most do, and this is quick to tell."""
+    if not program.is_symlink():
+        return False
+    target = Path(os.path.normpath(program.parent / program.readlink()))
+    return survey.is_visible(program) and survey.is_visible(target) and not target.is_symlink()
+
+
+def _is_program(file: Path) -> bool:
+    """Whether the system can run it. A stray permission does not make settings a program."""
+    if not (file.is_file() and os.access(file, os.X_OK | os.R_OK)):
+        return False
+    with file.open("rb") as opened:
+        return opened.read(4).startswith((b"#!", b"\x7fELF"))

@@ -1,0 +1,120 @@
+"""What has been found of the user's tools, and how to tell that it still holds. It all blocks."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import filter as matching
+from pathlib import Path
+
+from bot.host.system.mounts import SYSTEM
+from bot.host.system.symlinks import real, trail
+
+MAX_SETTINGS = 2**20
+
+_SECRET_FILE = re.compile(
+    r"\.env(rc|\..*)?|.*\.(env|pem|key)|id_.*|\.git|\.?(net|npm|yarn|pypi|conda|mamba)rc(\.yml)?"
+    r"|pip\.conf|(config|uv|uv-receipt)\.toml|pipx_metadata\.json"
+    r"|(.*[._-])?(credential|secret|token|password)s?([._-].*)?"
+)
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        found = os.stat(path)  # noqa: PTH116 (each start of a sandbox makes many of these calls)
+    except (OSError, ValueError):
+        return ()
+    return found.st_ino, found.st_ctime_ns, found.st_size
+
+
+def _lineage(path: Path) -> set[str]:
+    parts = path.parts
+    return {"/" + "/".join(parts[1:end]) for end in range(1, len(parts) + 1)}
+
+
+@dataclass(slots=True)
+class Survey:
+    """It looks at files only through its own methods, which note what the result depends on."""
+
+    environ: Mapping[str, str]
+    distrusted: frozenset[str]
+    """Folders of which nothing is shown or read: the workspaces, and the bot's own."""
+    home: Path = field(default_factory=lambda: real(Path.home()))
+    shown: list[Path] = field(default_factory=list)
+    covered: list[Path] = field(default_factory=list)
+    files: dict[Path, str | None] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    mirrors: set[str] = field(default_factory=set)
+    """Each registry that the settings name, as `host:port`."""
+    visited: set[Path] = field(default_factory=set)
+    _visible: set[str] = field(default_factory=lambda: {*SYSTEM})
+    _stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def is_current(self) -> bool:
+        return all(_stamp(path) == stamp for path, stamp in self._stamps.items())
+
+    @property
+    def search_path(self) -> list[Path]:
+        """WSL adds the folders of Windows, which are slow to read and of no use in a sandbox."""
+        entries = dict.fromkeys(self.environ.get("PATH", "").split(os.pathsep))
+        return [Path(it) for it in entries if it[:1] == "/" and not re.match(r"/mnt/[a-z]/", it)]
+
+    def place(self, variable: str, usual: str | Path) -> Path:
+        """The path that a variable names, or else the usual one, from the home."""
+        return self.home / (self.environ.get(variable, "").removeprefix("~/") or usual)
+
+    def way_to(self, path: Path) -> list[Path]:
+        """Each link on the way to a path, then where it ends. Empty if any is distrusted."""
+        way = trail(path) if self.watch(path) else []
+        return [] if any(self.distrusted & _lineage(step) for step in way) else way
+
+    def watch(self, path: Path) -> bool:
+        """Note that the result depends on a path, and return whether it exists."""
+        return bool(self._stamps.setdefault(str(path), _stamp(str(path))))
+
+    def entries(self, folder: Path) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(folder)) if self.watch(folder) else []
+        except OSError:
+            return []
+
+    def glob(self, folder: Path, patterns: Iterable[str]) -> list[Path]:
+        found: list[Path] = []
+        names = [entry.name for entry in self.entries(folder)]
+        for pattern in patterns:
+            first, _, rest = pattern.partition("/")
+            for name in matching(names, first):
+                found += self.glob(folder / name, [rest]) if rest else [folder / name]
+        return found
+
+    def read(self, path: Path) -> str:
+        """A file of settings. One that cannot be read or trusted counts as empty."""
+        try:
+            if self.way_to(path) and path.is_file() and path.stat().st_size <= MAX_SETTINGS:
+                return path.read_text("utf-8-sig", errors="replace")
+        except OSError:
+            pass
+        return ""
+
+    def is_visible(self, path: Path) -> bool:
+        return bool(self._visible & _lineage(path))
+
+    def show(self, path: Path) -> None:
+        way = [] if path in self.shown else self.way_to(path)
+        if way and not self.home.is_relative_to(way[-1]) and not all(map(self.is_visible, way)):
+            self.shown.append(path)
+            self._visible.update(map(str, way))
+
+    def cover(self, path: Path) -> None:
+        if (way := self.way_to(path)) and not path.is_symlink():
+            self.covered.append(way[-1])
+
+    def cover_secrets(self, folder: Path) -> None:
+        """Cover what may hold credentials, at the top of a folder that is shown as a whole."""
+        for entry in self.entries(folder):
+            if _SECRET_FILE.fullmatch(entry.name.lower()):
+                is_program = entry.is_file() and os.access(entry, os.X_OK)
+                is_program &= not Path(entry).suffix and not entry.name.endswith("rc")
+                if entry.name.startswith(".") or not is_program:
+                    self.cover(Path(entry))

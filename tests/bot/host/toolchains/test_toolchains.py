@@ -1,0 +1,167 @@
+"""What a real sandbox has of a made-up home. Each credential in it holds the word SECRET."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bot.host.network.egress import online
+from bot.host.system.git import Git
+from bot.host.toolchains.equipment import equip, with_programs
+from bot.host.workspaces.workspace import scratch
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+from bot.testing.parts import missing
+
+NODE = ".nvm/versions/node/v22"
+UV = ".local/share/uv"
+FNM = ".local/share/fnm"
+MISE = ".local/share/mise"
+# For each program: its folder on the PATH, where it really is, and a file that it needs.
+TOOLS = {
+    "node22": (f"{NODE}/bin", "", ".nvm/nvm.sh"),
+    "tsc": (f"{NODE}/bin", "code/linked/dist/tsc", "code/linked/node_modules/a/index.js"),
+    "node20": (".local/state/fnm_multishells/1/bin", "", f"{FNM}/node-versions/v18/x/bin/node"),
+    "yarn4": (".volta/bin", "", ".volta/tools/image/node/20/bin/node"),
+    "python9": (".pyenv/shims", "", ".pyenv/versions/3.9/lib/os.py"),
+    "uv": (".local/bin", "", f"{UV}/python/cpython-3.13/lib/os.py"),
+    "ruff": (".local/bin", f"{UV}/tools/ruff/bin/ruff", f"{UV}/tools/ruff/lib/ruff.py"),
+    "black": (".local/bin", ".local/pipx/venvs/black/bin/black", ".local/lib/python3/a.py"),
+    "rustup": (".cargo/bin", "", ".rustup/toolchains/stable/bin/rustc"),
+    "go9": ("sdk/go/bin", "", "sdk/go/src/fmt/print.go"),
+    "ruby9": (".asdf/shims", "", ".asdf/installs/ruby/3/bin/ruby"),
+    "mise": (".local/bin", "", f"{MISE}/installs/deno/2/bin/deno"),
+    "bun": (".bun/bin", "", ".bun/install/global/node_modules/a/index.js"),
+    "pnpm9": (".local/share/pnpm", "", ".local/share/pnpm/global/5/node_modules/a/index.js"),
+    "conda": ("miniconda/bin", "", "miniconda/lib/libz.so"),
+    "mvn9": (".sdkman/candidates/maven/9/bin", "", ".sdkman/candidates/maven/9/conf/m2.conf"),
+    "jq9": (".linuxbrew/bin", ".linuxbrew/Cellar/jq/1/bin/jq9", ".linuxbrew/opt/onig/lib/a.so"),
+    "mine": ("bin", "", "bin/shared.sh"),
+    "dotted": ("bin", "dotfiles/dotted", "bin/shared.sh"),
+    "loose": (".config", "", ".config/loose"),
+}
+CREDENTIALS = f"""
+    .cargo/credentials.toml .netrc .pypirc .ssh/id_rsa .git-credentials token.txt bin/.env
+    {UV}/credentials/credentials.toml {UV}/tools/ruff/uv-receipt.toml .local/share/keyrings/login
+    {NODE}/etc/npmrc {NODE}/lib/node_modules/npm/npmrc .nvm/versions/node/v20/etc/npmrc
+    .pyenv/versions/3.9/pip.conf .local/pipx/venvs/black/pip.conf .config/gh/hosts.yml
+    miniconda/.condarc miniconda/pkgs/urls.txt miniconda/conda-meta/state dotfiles/netrc
+    code/linked/.env code/linked/config.json .linuxbrew/etc/npmrc .config/plain.ini
+    .asdf/installs/ruby/3/credentials.toml work/bin/tool state/bin/tool
+""".split()
+SETTINGS = {
+    ".npmrc": "registry=https://npm.test/\n//npm.test/:_authToken=SECRET\ncache=/SECRET\n",
+    ".pip/pip.conf": "[global]\nindex-url = https://me:SECRET@pip.test:8443/simple\n",
+    ".config/uv/uv.toml": '[[index]]\nurl = "https://SECRET@uv.test/simple?key=SECRET"\n',
+    ".cargo/config.toml": '[registries.a]\nindex = "sparse+http://crates.test/"\ntoken = "SECRET"',
+    ".condarc": "channels: [https://conda.test/t/ab-SECRET-cd/main]\n",
+    ".yarnrc.yml": "npmScopes: {a: {npmRegistryServer: 'https://yarn.test', npmAuthToken: SECRET}}",
+    ".config/mise/config.toml": '[tools]\ndeno = "2"\n[env]\nKEY = "SECRET"\n',
+    ".bunfig.toml": "broken SECRET",
+}
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    return Path.home()
+
+
+@pytest.fixture
+def site(home):
+    paths, folder = HostPaths(home / "state"), home / "state/worktrees/s"
+    paths.processes.mkdir(parents=True)
+    folder.mkdir(parents=True)
+    spec = link.WorkspaceSpec(str(folder), sandbox=link.Sandbox((), (str(home / "work"),)))
+    site = online(scratch(paths, folder, spec.sandbox), "s", spec)
+    return replace(site, sandbox=replace(site.sandbox, home=paths.homes / "s"))
+
+
+async def shell(site, script, flags="-c"):
+    return await Git(site).run("bash", flags, script, kind="setup", what="")
+
+
+def on_path(monkeypatch, *folders):
+    monkeypatch.setenv("PATH", ":".join(map(str, (*folders, "/usr/bin", "/bin"))))
+
+
+async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, monkeypatch):
+    (shell_link := home / ".local/state/fnm_multishells/1").parent.mkdir(parents=True)
+    (version := home / FNM / "node-versions/v20/installation").mkdir(parents=True)
+    shell_link.symlink_to(version)
+    for name, (folder, target, needed) in TOOLS.items():
+        write(home / needed)
+        write(home / (target or f"{folder}/{name}"), f"#!/bin/sh\nls ~/{needed} >&2 && echo {name}")
+        if target:
+            (home / folder).mkdir(parents=True, exist_ok=True)
+            (home / folder / name).symlink_to(home / target)
+    for mark in ("code/linked/package.json", "sdk/go/pkg/tool/a", f"{UV}/tools/ruff/pyvenv.cfg"):
+        write(home / mark)
+    for name, text in {**dict.fromkeys(CREDENTIALS, "SECRET"), **SETTINGS}.items():
+        write(home / name, text)
+    (home / "bin/key").symlink_to(home / ".ssh/id_rsa")
+    (home / "bin/planted").symlink_to(write(home / "work/planted", "#!/bin/sh\n# SECRET"))
+    traps = "", ".ssh", ".local/share", "work/bin", "state/bin", ".."
+    on_path(monkeypatch, *(home / it for it in (*(tool[0] for tool in TOOLS.values()), *traps)))
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "http://me:SECRET@127.0.0.1:1/simple")
+    monkeypatch.setenv("CARGO_HOME", str(home / ".cargo"))
+
+    assert (await shell(site, "; ".join(TOOLS), "-lc")).split() == list(TOOLS)
+    assert await shell(site, "grep -rsl SECRET ~; env | grep SECRET; true") == ""
+    tampering = f'for t in {" ".join(TOOLS)}; do echo >> "$(command -v $t)" && echo $t; done; true'
+    assert await shell(site, tampering) == ""
+    caches = "~/.cache/uv ~/.npm/_cacache ~/.nvm/.cache $CARGO_HOME/registry $RUSTUP_HOME/tmp"
+    found = await shell(site, f"mkdir -p {caches} && echo $NVM_DIR $PYENV_ROOT $HOMEBREW_PREFIX")
+    assert found.split() == [str(home / it) for it in (".nvm", ".pyenv", ".linuxbrew")]
+    assert not (home / ".cargo/registry").exists()
+    assert "https://pip.test:8443/simple" in await shell(site, "cat ~/.config/pip/pip.conf")
+    assert equip(site.sandbox, {}).mirrors == (
+        *("127.0.0.1:1", "conda.test:443", "crates.test:80", "npm.test:443", "pip.test:8443"),
+        *("uv.test:443", "yarn.test:443"),
+    )
+
+
+async def test_what_the_user_changes_holds_from_the_next_start(home, site, monkeypatch):
+    on_path(monkeypatch, home / NODE / "bin", home / "bin")
+    write(home / NODE / "bin/node")
+    await shell(site, "git config --global user.name Theirs; echo kept > ~/.yarnrc")
+    write(home / NODE / "etc/npmrc", "registry=https://npm.test/\n_auth=SECRET")
+    write(home / "bin/new", "#!/bin/sh\necho new")
+    found = await shell(site, "new; cat ~/.npmrc; grep -rsl SECRET ~; true")
+    assert found.split() == ["new", "registry=https://npm.test/"]
+    (home / NODE / "etc/npmrc").unlink()
+    assert await shell(site, "cat ~/.npmrc ~/.yarnrc; git config user.name") == "kept\nTheirs"
+
+
+async def test_git_has_the_users_name_and_ignores_and_does_not_sign(home, site):
+    write(home / ".me", '[user]\nname = "A \\"B\\" C"\nemail = a@example.com\nsigningkey = SECRET')
+    settings = "[commit]\ngpgsign\n[core]\nexcludesfile = ~/.ignored\n[include]\npath = .me\n"
+    write(home / ".gitconfig", f"{settings}[http]\nextraheader = SECRET")
+    write(home / ".ignored", "*.local\n")
+    commit = "git init -q; touch a b.local; git add .; git commit -qm A; grep -rsl SECRET ~"
+    found = await shell(site, f"{commit}; git log --format=%an --name-only")
+    assert found.split("\n") == ['A "B" C', "", "a"]
+    hosts_own = replace(site, sandbox=replace(site.sandbox, home=None, network=None))
+    assert not await Git(hosts_own).is_dirty()
+
+
+async def test_a_server_that_runs_inside_has_its_code_and_not_its_folders(home, site):
+    script = write(home / "notes/dist/index.js", "code")
+    for name in ("notes/package.json", "notes/node_modules/a.js", "py/pyproject.toml", "py/a.py"):
+        write(home / name, "code")
+    for name in ("notes/.env", "papers/package.json", "settings.json"):
+        write(home / name, "SECRET")
+    commands = [("sh", str(script), f"{home}/papers", f"{home}/settings.json")]
+    site = with_programs(site, [*commands, ("sh", f"--directory={home}/py")], {})
+    assert await shell(site, "grep -rsl SECRET ~; grep -rlx code ~ | wc -l") == "5"
