@@ -56,6 +56,10 @@ class Traits:
     """Where a repository adds to those. Without any, a runner that is `Advertising` is asked."""
     variables: tuple[str, ...] = ()
     """Patterns of the vendor's environment variables, which are passed on."""
+    providers: tuple[str, ...] = ()
+    """The hosts of its vendor's models, which are on a sandbox's default list."""
+    needless_hosts: tuple[str, ...] = ()
+    """Hosts that it calls by itself and works without. No card says that they were refused."""
     folders: tuple[UserFolder, ...] = ()
     """Where it keeps its user's files, and which of those it can read in a sandbox."""
     credentials: Callable[[Keyring], None] | None = None
