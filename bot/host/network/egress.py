@@ -1,46 +1,128 @@
-"""Gives a sandbox its network."""
+"""Gives a sandbox its network: the proxy, the loopback ports on its list, and our own servers."""
 
-import asyncio
-import contextlib
-import socket
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 
-from bot.host.network.streams import Stream, splice
+from bot.host.drivers.declaration import Traits
+from bot.host.network import defaults
+from bot.host.network.policy import Policy
+from bot.host.network.proxy import Proxy
+from bot.host.network.refusals import REFUSALS
+from bot.host.network.upstream import ProxySettings
 from bot.host.system.loopback import Address, Handler, Ports
 from bot.host.system.site import Site
 from bot.link import messages as link
-from bot.link.destinations import Destination
+from bot.link.destinations import ALL, Destination
+
+PROXY_PORT = 31280
+_LOOPBACK = "127.0.0.1", "::1"
+_COMPATIBLE = "OPENAI_*", "ANTHROPIC_*"
+"""The variables of the two APIs that most agents can be pointed at."""
 
 SERVICES: dict[Address, Handler] = {}
 """The host's own servers, which answer in every sandbox at the address that they have outside."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
+class _Current:
+    rules: link.NetworkRules
+
+
+CURRENT = _Current(link.NetworkRules())
+"""The gateway's last word. It sends that before any turn or request."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SessionNetwork:
+    session: str
+    workspace: str
     listed: tuple[str, ...]
+    traits: Traits | None = field(compare=False)
+    remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
     async def ports(self, env: Mapping[str, str]) -> Ports:
-        handlers: dict[Address, Handler] = {}
-        for entry in map(Destination.parse, self.listed):
-            if entry.is_loopback and entry.port:
-                for host in ("127.0.0.1", "::1") if entry.host == "localhost" else (entry.host,):
-                    handlers[host, entry.port] = partial(_forward, entry)
-        return Ports(handlers | SERVICES, {})
+        policy = await self._policy(env)
+        proxy = Proxy(
+            partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell
+        )
+        handlers: dict[Address, Handler] = {
+            (host, entry.port): partial(proxy.forward, entry)
+            for entry in policy.named
+            if entry.is_loopback and entry.port
+            for host in _addresses_of(entry)
+        }
+        handlers |= SERVICES
+        address = next(at for n in count(PROXY_PORT) if (at := ("127.0.0.1", n)) not in handlers)
+        direct = dict.fromkeys(("localhost", *_LOOPBACK, "0.0.0.0", *(at for at, _ in handlers)))
+        variables = _variables(address, ",".join(direct), env)
+        return Ports(handlers | {address: proxy.serve}, variables)
+
+    async def _policy(self, env: Mapping[str, str]) -> Policy:
+        listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
+        own_forge, public_forge = defaults.forge_of(await self.remote() if self.remote else "")
+        named = [*(it for it in listed if not it.is_wildcard), *own_forge, *defaults.mirrors(env)]
+        public = [*(it for it in listed if it.is_wildcard), *public_forge, *defaults.REGISTRIES]
+        if self.traits and self.traits.converses:
+            named += defaults.base_urls(env, (*self.traits.variables, *_COMPATIBLE))
+            public += map(Destination, self.traits.providers)
+        return Policy(named=named, public=public, is_open=ALL in self.listed)
+
+    def _with_grants(self, policy: Policy) -> Policy:
+        rules = CURRENT.rules
+        grants = *rules.sessions.get(self.session, ()), *rules.workspaces.get(self.workspace, ())
+        return replace(policy, grants=grants, own_ports=rules.own_ports)
+
+    async def _tell(self, refusal: link.HostRefused) -> None:
+        wanted = Destination.parse(refusal.destination)
+        chatter = self.traits.needless_hosts if self.traits else ()
+        if not any(Destination(host).covers(wanted) for host in chatter):
+            await REFUSALS.tell(self.session, refusal)
 
 
-def online(site: Site, session: str, workspace: link.WorkspaceSpec) -> Site:
-    """The same site with the session's network. Without this, a sandbox has none at all."""
+def online(
+    site: Site,
+    session: str,
+    workspace: link.WorkspaceSpec,
+    *,
+    traits: Traits | None = None,
+    remote: Callable[[], Awaitable[str]] | None = None,
+) -> Site:
+    """The same site with the session's network. Without this, a sandbox has none at all.
+
+    `traits` are those of the agent that runs there, and `remote` gives the workspace's git remote.
+    """
     if not (site.sandbox and workspace.sandbox) or site.sandbox.network:
         return site
-    network = SessionNetwork(workspace.sandbox.network)
+    network = SessionNetwork(
+        session=session,
+        workspace=link.workspace_key(workspace),
+        listed=workspace.sandbox.network,
+        traits=traits,
+        remote=remote,
+    )
     return replace(site, sandbox=replace(site.sandbox, network=network))
 
 
-async def _forward(target: Destination, connection: socket.socket) -> None:
-    inside = Stream(*await asyncio.open_connection(sock=connection))
-    with contextlib.closing(inside.writer), contextlib.suppress(OSError):
-        outside = Stream(*await asyncio.open_connection(target.host, target.port))
-        with contextlib.closing(outside.writer):
-            await splice(inside, outside)
+def _addresses_of(entry: Destination) -> tuple[str, ...]:
+    """Where a loopback entry answers inside. `localhost` may lead to either of two addresses."""
+    return _LOOPBACK if entry.host in ("localhost", *_LOOPBACK) else (entry.host,)
+
+
+def _variables(proxy: Address, direct: str, env: Mapping[str, str]) -> dict[str, str]:
+    """Tell programs of the proxy. These also replace the operator's own, which may hold a login."""
+    host, port = proxy
+    url = f"http://{host}:{port}"
+    usual = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "ALL_PROXY": url, "NO_PROXY": direct}
+    # Java reads none of those, and Maven reads Java's only when it is told to.
+    java = " ".join(f"-D{it}.proxyHost={host} -D{it}.proxyPort={port}" for it in ("http", "https"))
+    java += " -Daether.connector.http.useSystemProperties=true"
+    return {
+        **usual,
+        **{name.lower(): value for name, value in usual.items()},
+        "NODE_USE_ENV_PROXY": "1",
+        "YARN_HTTPS_PROXY": url,
+        **{name: f"{env.get(name, '')} {java}".strip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")},
+    }

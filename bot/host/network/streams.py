@@ -1,15 +1,26 @@
-"""Copies bytes between two connections."""
+"""Opens connections, and copies bytes between them."""
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 CHUNK = 2**16
+NEXT_ADDRESS_AFTER = 3.0
 
 
 class Stream(NamedTuple):
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+
+
+async def connect(addresses: Sequence[str], port: int) -> Stream:
+    """Connect to the first of the addresses that answers. Raises `OSError`."""
+    for address in addresses[:-1]:
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(NEXT_ADDRESS_AFTER):
+                return Stream(*await asyncio.open_connection(address, port))
+    return Stream(*await asyncio.open_connection(addresses[-1], port))
 
 
 async def splice(one: Stream, other: Stream) -> None:

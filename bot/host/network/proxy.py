@@ -1,0 +1,187 @@
+"""The HTTP proxy through which a sandbox reaches the network. It sees nothing inside TLS."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+import socket
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bot.base.deadlines import within
+from bot.host.network import addresses
+from bot.host.network.messages import HttpStream, passed_on
+from bot.host.network.policy import Policy, Refused
+from bot.host.network.streams import Stream, connect, splice
+from bot.host.network.upstream import ProxySettings, Upstream
+from bot.link import messages as link
+from bot.link.destinations import WEB_PORTS, Destination
+
+if TYPE_CHECKING:
+    import h11
+
+HEAD_DEADLINE = 30.0
+CONNECT_DEADLINE = 30.0
+RESOLVE_DEADLINE = 5.0
+"""For a name that the operator's proxy can resolve by itself."""
+
+_ON_CARD = "An owner can allow it on this turn's card. Say that you need it, and try no other way."
+_IN_CONFIG = "Only the operator can allow it, under `network:` in bot.yaml."
+_EXPLANATIONS: dict[link.RefusalCause, str] = {
+    "unlisted": f"it is not on the network list. {_ON_CARD}",
+    "private": f"it has a private address. {_ON_CARD}",
+    "local": f"it has an address of the bot's machine. {_ON_CARD}",
+    "closed": f"it has a loopback or link-local address. {_IN_CONFIG}",
+    "own_server": "that is the port of the bot's own server, which is never allowed.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Proxy:
+    policy: Callable[[], Policy]
+    """Asked for each connection, so that what an owner allows holds at once."""
+    settings: ProxySettings
+    on_refusal: Callable[[link.HostRefused], Awaitable[None]]
+
+    async def serve(self, connection: socket.socket) -> None:
+        """Answer one request: for a tunnel, or for a URL over plain HTTP."""
+        inside = Stream(*await asyncio.open_connection(sock=connection))
+        client = HttpStream(inside, is_server=True)
+        with contextlib.closing(inside.writer), contextlib.suppress(OSError, ValueError):
+            try:
+                request: h11.Request = await within(HEAD_DEADLINE, client.receive())
+                wanted, path = _target_of(request)
+            except ValueError:
+                await _fail(client, 400, "Ask for CONNECT HOST:PORT, or for an http:// URL.")
+                return
+            try:
+                await self._pass_on(client, request, wanted, path)
+            except Refused as error:
+                await self.on_refusal(error.refusal)
+                why = _EXPLANATIONS[error.refusal.cause]
+                await _fail(client, 403, f"The sandbox refused {wanted}: {why}")
+            except (OSError, ValueError) as error:
+                why = "no answer in time" if isinstance(error, TimeoutError) else _cause(error)
+                await _fail(client, 502, f"The sandbox could not reach {wanted}: {why}")
+
+    async def forward(self, wanted: Destination, connection: socket.socket) -> None:
+        """Join a connection to the same loopback port outside."""
+        inside = Stream(*await asyncio.open_connection(sock=connection))
+        with contextlib.closing(inside.writer), contextlib.suppress(OSError):
+            try:
+                outside, _ = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=True))
+            except Refused as error:
+                await self.on_refusal(error.refusal)
+                return
+            with contextlib.closing(outside.writer):
+                await splice(inside, outside)
+
+    async def _open(
+        self, wanted: Destination, *, is_tunnel: bool
+    ) -> tuple[Stream, Upstream | None]:
+        """Connect to an address that has been checked, or else to the operator's proxy."""
+        assert wanted.port
+        (policy := self.policy()).admit(wanted)
+        if not (upstream := self.settings.proxy_for(wanted, is_tunnel=is_tunnel)):
+            chosen = policy.choose(wanted, await addresses.resolve(wanted))
+            return await connect([str(address) for address in chosen], wanted.port), None
+        try:
+            found = await within(RESOLVE_DEADLINE, addresses.resolve(wanted))
+        except OSError:  # Behind a proxy, often only the proxy knows the names outside.
+            found = {}
+        policy.choose(wanted, found)
+        streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=upstream.is_tls)
+        return Stream(*streams), upstream
+
+    async def _pass_on(
+        self, client: HttpStream, request: h11.Request, wanted: Destination, path: str | None
+    ) -> None:
+        import h11
+
+        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=not path))
+        server, login = HttpStream(outside, is_server=False), upstream.headers if upstream else ()
+        with contextlib.closing(outside.writer):
+            if path:
+                host = str(wanted).removesuffix(f":{WEB_PORTS['http']}")
+                target = f"http://{host}{path}" if upstream else path
+                headers = [("Host", host), *passed_on(request), *login]
+                await server.send(
+                    h11.Request(method=request.method, target=target, headers=headers)
+                )
+                await _exchange(client, server)
+                return
+            if upstream:
+                headers = [("Host", str(wanted)), *login]
+                asking = h11.Request(method="CONNECT", target=str(wanted), headers=headers)
+                await server.send(asking, h11.EndOfMessage())
+                if (
+                    status := (await within(CONNECT_DEADLINE, server.receive())).status_code
+                ) != 200:
+                    raise OSError(f"the operator's proxy answered with status {status}")
+            await client.send(h11.Response(status_code=200, reason="OK", headers=[]))
+            client.hand_over(outside)
+            server.hand_over(client.stream)
+            await splice(client.stream, outside)
+
+
+def _target_of(request: h11.Request) -> tuple[Destination, str | None]:
+    """Where a request is for, and its path unless it asks for a tunnel. Raises `ValueError`."""
+    is_tunnel = request.method == b"CONNECT"
+    form = r"([^/?#@*]+:\d+)()" if is_tunnel else r"(?i)http://(?:[^/?#]*@)?([^/?#@*]+)(.*)"
+    if not (found := re.fullmatch(form, request.target.decode())):
+        raise ValueError(request.target)
+    if (wanted := Destination.parse(found[1])).is_wildcard:
+        raise ValueError(request.target)
+    wanted = wanted._replace(port=wanted.port or WEB_PORTS["http"])
+    return wanted, None if is_tunnel else f"/{found[2].removeprefix('/')}"
+
+
+async def _exchange(client: HttpStream, server: HttpStream) -> None:
+    """Pass on one request's body and its answer. What follows was not checked, and stays here."""
+    import h11
+
+    async def upload() -> None:
+        with contextlib.suppress(OSError, ValueError):
+            async for event in client.body():
+                # The server may answer without reading all of it.
+                with contextlib.suppress(OSError):
+                    await server.send(event)
+            while await client.stream.reader.read(2**16):
+                pass
+        server.stream.writer.close()
+
+    uploading = asyncio.create_task(upload())
+    try:
+        while isinstance(head := await server.receive(), h11.InformationalResponse):
+            await client.send(h11.InformationalResponse(status_code=head.status_code, headers=[]))
+        if head.status_code == 407:
+            raise OSError("the operator's proxy answered with status 407")
+        headers = passed_on(head)
+        await client.send(
+            h11.Response(status_code=head.status_code, reason=head.reason, headers=headers)
+        )
+        async for event in server.body():
+            await client.send(event)
+    finally:
+        uploading.cancel()
+
+
+async def _fail(client: HttpStream, status: int, why: str) -> None:
+    """Say why in the status line too, which is all that most programs show of a tunnel's answer."""
+    if client.may_answer:
+        line = " ".join(why.split()).encode("ascii", "replace").decode()
+        head = f"HTTP/1.1 {status} {line}\r\nContent-Type: text/plain\r\nConnection: close\r\n"
+        client.stream.writer.write(
+            f"{head}Content-Length: {len(line) + 1}\r\n\r\n{line}\n".encode()
+        )
+        client.stream.writer.write_eof()
+        # Closed with an upload unread, the connection would be reset and the answer lost.
+        async with asyncio.timeout(HEAD_DEADLINE):
+            while await client.stream.reader.read(2**16):
+                pass
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)

@@ -1,0 +1,31 @@
+"""Gives a session's sandbox its network, with the workspace's forge on the list."""
+
+import contextlib
+from functools import partial
+from pathlib import Path
+
+from bot.host.drivers.declaration import Traits
+from bot.host.network import egress
+from bot.host.system.site import Site
+from bot.host.workspaces.workspace import Workspace
+from bot.link.messages import Failed
+
+_REMOTES: dict[Path, tuple[int, str]] = {}
+"""Each repository's remote, with the time of its settings. Every start of an agent waits for it."""
+
+
+def online(site: Site, workspace: Workspace, traits: Traits | None = None) -> Site:
+    remote = partial(_remote_of, workspace)
+    return egress.online(site, workspace.session, workspace.spec, traits=traits, remote=remote)
+
+
+async def _remote_of(workspace: Workspace) -> str:
+    """The address of the workspace's origin, unless a sandboxed agent could have written that."""
+    with contextlib.suppress(Failed, OSError):
+        settings = Path(workspace.spec.path, ".git")
+        changed_at = (settings / "config" if settings.is_dir() else settings).stat().st_mtime_ns
+        if _REMOTES.get(settings, (0, ""))[0] != changed_at:
+            source = await workspace.trusted_source()
+            _REMOTES[settings] = changed_at, await source.ask("remote", "get-url", "origin") or ""
+        return _REMOTES[settings][1]
+    return ""
