@@ -19,6 +19,8 @@ from bot.host import boot_id
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.journal import Journal
 from bot.host.loaded_code import LoadedCode
+from bot.host.network import egress
+from bot.host.network.refusals import REFUSALS
 from bot.host.requests import Requests
 from bot.host.sessions.runners import Runners
 from bot.host.system import process_reaper
@@ -131,6 +133,8 @@ class Host:
         match command:
             case link.Confirm():
                 self._journal.forget(command.event)
+            case link.NetworkRules():
+                egress.CURRENT.rules = command
             case link.Ping():
                 self._send(command)
             case _ if self._must_stop.is_set():
@@ -180,6 +184,7 @@ class Host:
         if name not in self._ended:
             self._mask.add(secrets_among(start.agent.env))
             turn = Turn(start, partial(self._report, name))
+            REFUSALS.follow(start.session, turn.report)
             self._turns[name] = turn, self._tasks.create_task(self._run(turn))
         elif all(event.turn != name for event in self._journal.kept.values()):
             # It has run, and its result is gone: the gateway's database is an older copy, say.

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import field
 
+from bot.link.network import NetworkRules
 from bot.link.requests import Request
 from bot.link.values import (
     AgentSpec,
@@ -150,4 +151,4 @@ class Shutdown(Record, frozen=True, tag="Shutdown"):
 
 
 _ForTurn = Start | Stop | Steer | Park | Hurry | Decide | ToolAnswer
-ToHost = _ForTurn | Release | Suspend | Ping | Confirm | Shutdown | Request
+ToHost = _ForTurn | Release | Suspend | Ping | Confirm | Shutdown | NetworkRules | Request
