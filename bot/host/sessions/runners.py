@@ -14,7 +14,6 @@ from bot.host.checkpoints.service import Checkpoints
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits
-from bot.host.network.egress import online
 from bot.host.reading import briefing
 from bot.host.remote import wiring
 from bot.host.sessions.asides import unreported
@@ -28,6 +27,7 @@ from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import attachments
 from bot.host.workspaces.checkouts import Checkouts, note_local_work
+from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.paths import HostPaths
@@ -304,7 +304,7 @@ class Runners:
         start = turn.start
         launch = Launch(
             agent=await briefing.brief(turn) if traits.converses else start.agent,
-            site=online(turn.site, start.session, start.workspace),
+            site=online(turn.site, Workspace(self._paths, start.session, start.workspace), traits),
             permissions=start.permissions,
             is_guest=start.is_guest,
             deny=start.rules.deny,
