@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Advertising, Describing, Launch, Runner
 from bot.host.network.egress import online
-from bot.host.sessions.launching import new_runner
+from bot.host.sessions.launching import new_runner, traits_of
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.workspace import scratch
 from bot.link import messages as link
@@ -52,7 +52,7 @@ async def _apart(
         spec = link.WorkspaceSpec(folder, sandbox=call.sandbox)
         turn = Turn(link.Start("", "", "", prompt, call.agent, spec, "read"), unreported)
         turn.site = scratch(paths, Path(folder), call.sandbox)
-        site = online(turn.site, "", spec)
+        site = online(turn.site, "", spec, traits=traits_of(call.agent))
         launch = Launch(
             agent=call.agent, site=site, permissions="read", is_aside=True, custodian=custodian
         )
