@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
+from typing import Protocol
 
-from bot.host.drivers.declaration import Traits
 from bot.host.network import defaults
 from bot.host.network.policy import Policy
 from bot.host.network.proxy import Proxy
@@ -26,6 +26,19 @@ SERVICES: dict[Address, Handler] = {}
 """The host's own servers, which answer in every sandbox at the address that they have outside."""
 
 
+class AgentTraits(Protocol):
+    """The part of a driver's `Traits` that bears on the network."""
+
+    @property
+    def converses(self) -> bool: ...
+    @property
+    def variables(self) -> tuple[str, ...]: ...
+    @property
+    def providers(self) -> tuple[str, ...]: ...
+    @property
+    def needless_hosts(self) -> tuple[str, ...]: ...
+
+
 @dataclass(slots=True)
 class _Current:
     rules: link.NetworkRules
@@ -40,7 +53,7 @@ class SessionNetwork:
     session: str
     workspace: str
     listed: tuple[str, ...]
-    traits: Traits | None = field(compare=False)
+    traits: AgentTraits | None = field(compare=False)
     remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
     async def ports(self, env: Mapping[str, str]) -> Ports:
@@ -87,7 +100,7 @@ def online(
     session: str,
     workspace: link.WorkspaceSpec,
     *,
-    traits: Traits | None = None,
+    traits: AgentTraits | None = None,
     remote: Callable[[], Awaitable[str]] | None = None,
 ) -> Site:
     """The same site with the session's network. Without this, a sandbox has none at all.

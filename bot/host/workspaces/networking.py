@@ -4,7 +4,6 @@ import contextlib
 from functools import partial
 from pathlib import Path
 
-from bot.host.drivers.declaration import Traits
 from bot.host.network import egress
 from bot.host.system.site import Site
 from bot.host.workspaces.workspace import Workspace
@@ -14,7 +13,7 @@ _REMOTES: dict[Path, tuple[int, str]] = {}
 """Each repository's remote, with the time of its settings. Every start of an agent waits for it."""
 
 
-def online(site: Site, workspace: Workspace, traits: Traits | None = None) -> Site:
+def online(site: Site, workspace: Workspace, traits: egress.AgentTraits | None = None) -> Site:
     remote = partial(_remote_of, workspace)
     return egress.online(site, workspace.session, workspace.spec, traits=traits, remote=remote)
 
@@ -23,9 +22,13 @@ async def _remote_of(workspace: Workspace) -> str:
     """The address of the workspace's origin, unless a sandboxed agent could have written that."""
     with contextlib.suppress(Failed, OSError):
         settings = Path(workspace.spec.path, ".git")
-        changed_at = (settings / "config" if settings.is_dir() else settings).stat().st_mtime_ns
+        changed_at = _changed_at(settings)
         if _REMOTES.get(settings, (0, ""))[0] != changed_at:
             source = await workspace.trusted_source()
             _REMOTES[settings] = changed_at, await source.ask("remote", "get-url", "origin") or ""
         return _REMOTES[settings][1]
     return ""
+
+
+def _changed_at(git: Path) -> int:
+    return (git / "config" if git.is_dir() else git).stat().st_mtime_ns
