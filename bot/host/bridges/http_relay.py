@@ -1,18 +1,23 @@
 """Passes requests to a remote server, with the URL and the headers that its user declared."""
 
+from __future__ import annotations
+
 import contextlib
 import logging
+import os
 import re
 import secrets
-import urllib.request
 from collections.abc import AsyncIterator, Mapping
-
-import aiohttp
-from aiohttp import web
-from yarl import URL
+from typing import TYPE_CHECKING
 
 from bot.host.bridges.bridge import Bridge
 from bot.host.bridges.declarations import HttpServer
+from bot.host.credentials.forwarding import proxy_for
+
+if TYPE_CHECKING:
+    import aiohttp
+    from aiohttp import web
+    from yarl import URL
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +31,8 @@ _DATA = re.compile(rb"^data: ?([^\r\n]*)", re.MULTILINE)
 
 def new_client() -> aiohttp.ClientSession:
     """A call takes as long as the agent waits for it. Sessions share no cookies and no limit."""
+    import aiohttp
+
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -40,6 +47,10 @@ async def relay(
     bridge: Bridge,
     client: aiohttp.ClientSession,
 ) -> web.StreamResponse:
+    import aiohttp
+    from aiohttp import web
+    from yarl import URL
+
     name, key = request.match_info["name"], secrets.token_urlsafe(12)
     asked = request.query.get("endpoint")
     if not (url := bridge.endpoints.get(f"{name}/{asked}") if asked else server.url):
@@ -87,8 +98,7 @@ async def _send(
     body: bytes | None,
     redirects: int = 3,
 ) -> aiohttp.ClientResponse:
-    is_direct = urllib.request.proxy_bypass(url.host or "")
-    proxy = None if is_direct else urllib.request.getproxies().get(url.scheme)
+    proxy = proxy_for(url, os.environ)
     answer = await client.request(
         method, url, headers=headers, data=body, proxy=proxy, allow_redirects=False
     )
@@ -101,6 +111,8 @@ async def _send(
 
 def _beside(url: URL, reference: str) -> URL:
     """Resolve a reference. The user's headers go to no other origin than the declared one."""
+    from yarl import URL
+
     if (found := url.join(URL(reference))).origin() != url.origin():
         raise ValueError("another origin")
     return found
@@ -108,6 +120,8 @@ def _beside(url: URL, reference: str) -> URL:
 
 def _refusal(name: str, status: int) -> web.Response:
     """Keep the body, which may quote the secret. A 401 would have the agent log in to us."""
+    from aiohttp import web
+
     if is_final := status in (401, 403) or status < 400:
         log.warning("MCP server %s answered with status %d", name, status)
     text = f"The MCP server answered with status {status}."

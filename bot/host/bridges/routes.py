@@ -1,12 +1,11 @@
-"""The tool server's route for bridged servers. It is imported late, as it needs aiohttp."""
+"""The tool server's route for the MCP servers that stay outside."""
+
+from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import AsyncIterator, Callable
-from typing import Protocol
-
-import aiohttp
-from aiohttp import web
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
 
 from bot.host.bridges import http_relay, stdio_relay
 from bot.host.bridges.bridge import ROUTE, Bridge
@@ -15,7 +14,9 @@ from bot.host.bridges.declarations import HttpServer
 from bot.host.turns.turn import Turn
 from bot.link import rules
 
-_CLIENT = web.AppKey("bridge_client", aiohttp.ClientSession)
+if TYPE_CHECKING:
+    import aiohttp
+    from aiohttp import web
 
 
 class Caller(Protocol):
@@ -23,24 +24,23 @@ class Caller(Protocol):
     bridge: Bridge
 
 
-def add_routes(app: web.Application, find_caller: Callable[[str], Caller | None]) -> None:
-    async def handle(request: web.Request) -> web.StreamResponse:
-        caller = find_caller(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        if not caller:
-            raise web.HTTPUnauthorized
-        return await _relay(request, caller.bridge, caller.turn)
+def add_to(app: web.Application, caller_of: Callable[[web.Request], Caller]) -> None:
+    client = http_relay.new_client()
 
-    app.cleanup_ctx.append(_keep_client)
+    async def handle(request: web.Request) -> web.StreamResponse:
+        caller = caller_of(request)
+        return await _relay(request, caller.bridge, caller.turn, client)
+
+    app.on_cleanup.append(lambda _: client.close())
     for method in ("GET", "POST", "DELETE"):
         app.router.add_route(method, ROUTE + "/{name}", handle)
 
 
-async def _keep_client(app: web.Application) -> AsyncIterator[None]:
-    async with http_relay.new_client() as app[_CLIENT]:
-        yield
+async def _relay(
+    request: web.Request, bridge: Bridge, turn: Turn, client: aiohttp.ClientSession
+) -> web.StreamResponse:
+    from aiohttp import web
 
-
-async def _relay(request: web.Request, bridge: Bridge, turn: Turn) -> web.StreamResponse:
     name, start = request.match_info["name"], turn.start
     if not (server := bridge.servers.get(name)) or start.is_guest or start.permissions == "read":
         raise web.HTTPNotFound
@@ -50,11 +50,13 @@ async def _relay(request: web.Request, bridge: Bridge, turn: Turn) -> web.Stream
     if isinstance(server, HttpServer):
         # As we read it, so that the server cannot read it in another way.
         body = json.dumps(message).encode() if message else None
-        return await http_relay.relay(request, body, server, bridge, request.app[_CLIENT])
+        return await http_relay.relay(request, body, server, bridge, client)
     return await stdio_relay.relay(request, message, server, bridge, turn)
 
 
 async def _message(request: web.Request) -> Json:
+    from aiohttp import web
+
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(message := await request.json(), dict):
             return message

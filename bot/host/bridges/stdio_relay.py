@@ -1,12 +1,12 @@
 """Serves a stdio server over MCP's streamable HTTP."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import json
 import logging
-from typing import Any
-
-from aiohttp import web
+from typing import TYPE_CHECKING, Any
 
 from bot.base.deadlines import within
 from bot.host.bridges.bridge import Bridge
@@ -14,6 +14,9 @@ from bot.host.bridges.connections import Connection, Json, Stream
 from bot.host.bridges.declarations import StdioServer
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
+
+if TYPE_CHECKING:
+    from aiohttp import web
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +36,8 @@ def error(request: Any, text: str) -> Json:
 async def relay(
     request: web.Request, message: Json, server: StdioServer, bridge: Bridge, turn: Turn
 ) -> web.StreamResponse:
+    from aiohttp import web
+
     name = request.match_info["name"]
     match message:
         case {"method": "initialize", "id": int() | str(), "params": {"capabilities": dict(able)}}:
@@ -60,6 +65,8 @@ async def relay(
 async def _initialize(
     name: str, message: Json, server: StdioServer, bridge: Bridge, turn: Turn
 ) -> web.Response:
+    from aiohttp import web
+
     key, answer = "", None
     try:
         key = await bridge.connect(name, server, turn.site, turn.paths)
@@ -88,6 +95,8 @@ async def _stream(
     request: web.Request, stream: Stream, last_words: Json | None = None
 ) -> web.StreamResponse:
     """Pass on what the server says up to an answer, with signs of life while it is silent."""
+    from aiohttp import web
+
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     with contextlib.suppress(ConnectionError):
         await response.prepare(request)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import ssl
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -110,7 +111,7 @@ class Forwarder:
             headers=signed.headers,
             data=await request.read() or None,
             allow_redirects=False,
-            proxy=_proxy_for(url, route),
+            proxy=proxy_for(url, route.environ),
             ssl=await self._context(route) if url.scheme == "https" else True,
         )
 
@@ -175,12 +176,12 @@ async def _relay(
     return response
 
 
-def _proxy_for(url: URL, route: Route) -> str | None:
+def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:
     """The operator's proxy for this address, from the usual variables."""
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
     def setting(name: str) -> str:
-        return route.environ.get(f"{name}_proxy") or route.environ.get(f"{name.upper()}_PROXY", "")
+        return environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY", "")
 
     proxy, exceptions = setting(url.scheme) or setting("all"), {"no": setting("no")}
     if not proxy or proxy_bypass_environment(f"{url.host}:{url.port}", exceptions):

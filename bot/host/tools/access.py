@@ -38,9 +38,10 @@ class ToolAccess:
     async def open_for(self, turn: Turn) -> Tools:
         url = self.listen()
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
-        caller = self._callers.setdefault(token, Caller(turn, Hook(f"{url}/hook")))
+        new = Caller(turn, Hook(f"{url}/hook"), Bridge(url, token))
+        caller = self._callers.setdefault(token, new)
         caller.turn = turn
-        return Tools(f"{url}/mcp", token, turn.start.tools, caller.hook, Bridge(url, token))
+        return Tools(f"{url}/mcp", token, turn.start.tools, caller.hook, caller.bridge)
 
     def forget(self, session: str) -> None:
         self._callers.pop(self._tokens.pop(session, ""), None)

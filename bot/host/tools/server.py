@@ -13,6 +13,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bot.base.release import version
+from bot.host.bridges import routes as bridges
+from bot.host.bridges.bridge import Bridge
 from bot.host.credentials import proxy as model_proxy
 from bot.host.remote import routes as remote
 from bot.host.tools.hook import HOOK_TOOL, Hook, Json
@@ -36,6 +38,7 @@ class Caller:
     turn: Turn
     """The running turn, or else the last."""
     hook: Hook
+    bridge: Bridge
 
 
 FindCaller = Callable[[str], Caller | None]
@@ -56,6 +59,7 @@ async def serve(
     app.router.add_post("/hook", partial(_handle_hook, find_caller))
     app.router.add_route("*", "/remote/{path:.+}", partial(_handle_remote, find_caller))
     model_proxy.add_to(app)
+    bridges.add_to(app, partial(_caller_of, find_caller))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
     await runner.setup()
     assert runner.server
