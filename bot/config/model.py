@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -45,12 +45,25 @@ from bot.config.retention import CatchUp, Retention
 from bot.config.schedules import DeclaredSchedule
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
+from bot.link.messages import Permissions, Sandbox, WorkspaceSpec
 from bot.link.messages import Price as PriceSpec
-from bot.link.messages import Sandbox, WorkspaceSpec
 
 WEB = "web"
 """The name of the built-in web chat's bot."""
 SHUTDOWN_GRACE = 20.0
+
+
+class Sandboxed(Section):
+    """What a workspace adds for the sessions that work in a sandboxed clone of it."""
+
+    permissions: Annotated[Literal["ask", "edits"], AnyCase] = "ask"
+    allow: Names = ()
+
+    def mode_for(self, agent: Agent) -> Permissions:
+        """An agent's own `permissions` counts wherever it is written out."""
+        is_open = "permissions" not in agent.model_fields_set
+        is_held = self.permissions in agent.traits.modes
+        return self.permissions if is_open and is_held else agent.permissions
 
 
 class Workspace(Section):
@@ -67,6 +80,7 @@ class Workspace(Section):
     deny: Names = ()
     approvers: Ids = ()
     self_approval: bool = True
+    sandboxed: Sandboxed = Sandboxed()
 
     @field_validator("copy_files")
     @classmethod
@@ -80,7 +94,8 @@ class Workspace(Section):
 
     @property
     def spec(self) -> WorkspaceSpec:
-        ours = {"allow", "deny", "approvers", "self_approval", "check", "check_timeout"}
+        ours = {"allow", "deny", "approvers", "self_approval", "sandboxed"}
+        ours |= {"check", "check_timeout"}
         keys = self.model_dump(by_alias=True, exclude=ours)
         return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
 

@@ -77,7 +77,8 @@ def set_agent(tx: Transaction, session: Session, name: str) -> None:
     """Make this the session's agent, with no conversation yet. The mode can only get stricter."""
     agent = tx.config.agents[name]
     session.agent, session.driver, session.model, session.resume = name, agent.driver, None, None
-    session.permissions = session_config.strictest(session.permissions, agent.permissions)
+    loosest = session_config.loosest_mode(tx.config, agent)
+    session.permissions = session_config.strictest(session.permissions, loosest)
     session.commands = " ".join(agent.command_names)
     session.is_fork, session.mode_chosen_over, session.effort = False, None, None
 

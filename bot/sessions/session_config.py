@@ -5,7 +5,7 @@ from pathlib import Path
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.agents import Agent
-from bot.config.model import Config, Workspace
+from bot.config.model import Config, Sandboxed, Workspace
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.sessions import hooks
@@ -13,6 +13,7 @@ from storage import rules
 from storage.tables import Session, Turn
 
 _STRICTEST_FIRST: tuple[link.Permissions, ...] = ("read", "ask", "edits", "auto")
+_NOTHING_MORE = Sandboxed()
 
 
 def strictest(*modes: str) -> link.Permissions:
@@ -39,11 +40,25 @@ def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:
     )
 
 
-def mode_of(session: Session, agent: Agent) -> link.Permissions:
+def loosest_mode(config: Config, agent: Agent) -> link.Permissions:
+    """The bound of a new session's mode, before it is known where the session will work."""
+    modes = (workspace.sandboxed.mode_for(agent) for workspace in config.workspaces.values())
+    return max(modes, key=_STRICTEST_FIRST.index)
+
+
+def configured_mode(config: Config, session: Session, agent: Agent) -> link.Permissions:
+    """The mode that bot.yaml gives a session."""
+    return _sandboxed(config, session).mode_for(agent)
+
+
+def mode_of(config: Config, session: Session, agent: Agent) -> link.Permissions:
     """A session's mode. A later bot.yaml can tighten it, but never loosens it."""
-    over = session.mode_chosen_over
-    is_choice_valid = over and strictest(over, agent.permissions) == over
-    return strictest(session.permissions, "auto" if is_choice_valid else agent.permissions)
+    over, configured = (
+        session.mode_chosen_over,
+        configured_mode(config, session, agent),
+    )
+    is_choice_valid = over and strictest(over, configured) == over
+    return strictest(session.permissions, "auto" if is_choice_valid else configured)
 
 
 def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
@@ -53,7 +68,7 @@ def mode_for(tx: Transaction, turn: Turn) -> link.Permissions:
     if not (agent and bot) or (turn.is_planning and not agent.traits.plans):
         return "read"
     rights = bot.guest_permissions if turn.role == str(Role.GUEST) else "auto"
-    usual = strictest(mode_of(session, agent), turn.permissions or "auto")
+    usual = strictest(mode_of(tx.config, session, agent), turn.permissions or "auto")
     return strictest(allowance_of(tx, turn).mode or usual, rights)
 
 
@@ -85,10 +100,19 @@ def is_workspace_removed(config: Config, session: Session) -> bool:
     return not (root and any(map(Path(root).is_relative_to, config.repos.roots)))
 
 
-def workspace_rules(tx: Transaction, name: str) -> link.Rules:
+def workspace_rules(tx: Transaction, name: str, session: Session | None = None) -> link.Rules:
+    """A workspace's rules for all of its sessions, or else for this one."""
     configured, added = tx.config.workspaces.get(name), rules.of(tx.db, name)
     allow, deny = (configured.allow, configured.deny) if configured else ((), ())
+    allow += _sandboxed(tx.config, session).allow if session else ()
     return link.Rules(
         allow=(*allow, *(rule.rule for rule in added if rule.effect == "allow")),
         deny=(*deny, *(rule.rule for rule in added if rule.effect == "deny")),
     )
+
+
+def _sandboxed(config: Config, session: Session) -> Sandboxed:
+    """The workspace's `sandboxed` section, for a confined session that has its own clone."""
+    spec = session.checkout and decode(session.checkout, link.WorkspaceSpec)
+    workspace = workspace_of(config, session) if spec and spec.sandbox and spec.has_clone else None
+    return workspace.sandboxed if workspace else _NOTHING_MORE

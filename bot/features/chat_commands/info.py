@@ -44,12 +44,13 @@ def _lines(call: Call) -> Iterator[str]:
 
 def _session_lines(call: Call, session: Session) -> Iterator[str]:
     i18n, db, agent = call.i18n, call.tx.db, session_config.agent_of(call.tx.config, session)
+    mode = session_config.mode_of(call.tx.config, session, agent) if agent else session.permissions
     yield i18n.markdown("status.title", id=code(session.id[:8]), title=session.title)
     yield i18n.markdown(
         "status.session",
         agent=f"{session.agent} ({session.model})" if session.model else session.agent,
         workspace=session.workspace or i18n.plain("status.to_pick"),
-        permissions=code(session_config.mode_of(session, agent) if agent else session.permissions),
+        permissions=code(mode),
     )
     if call.tx.config.link:
         yield i18n.markdown("hosts.here", host=session.host)

@@ -61,8 +61,9 @@ def mode(call: Call, choice: Permissions | None = None) -> Reply:
         raise Refusal("agent_gone", agent=session.agent)
     if choice:
         modes.require(call, session, agent, choice)
-        session.permissions, session.mode_chosen_over = choice, agent.permissions
-    return call.i18n.markdown(f"permissions.{session_config.mode_of(session, agent)}")
+        session.permissions = choice
+        session.mode_chosen_over = session_config.configured_mode(config, session, agent)
+    return call.i18n.markdown(f"permissions.{session_config.mode_of(config, session, agent)}")
 
 
 @command("permissions", Category.AGENT, role=Role.MEMBER, reach=Reach.MEMBER, changes=Changes.CHAT)
@@ -81,7 +82,7 @@ def permissions(
     if action:
         call.require(Role.OWNER)
         _edit(call, workspace, action, rule.strip("`").strip())
-    lasting = session_config.workspace_rules(tx, workspace)
+    lasting = session_config.workspace_rules(tx, workspace, session)
     groups = {
         "allow": lasting.allow,
         "deny": lasting.deny,

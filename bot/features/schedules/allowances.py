@@ -46,7 +46,8 @@ def next_run(tx: Transaction, schedule: Schedule) -> NextRun | None:
     session = _open_session(tx, schedule) or _new_session(tx, schedule)
     if not (session and (agent := session_config.agent_of(tx.config, session))):
         return None
-    allowed, own = _in_session(tx.config, schedule, session), session_config.mode_of(session, agent)
+    allowed = _in_session(tx.config, schedule, session)
+    own = session_config.mode_of(tx.config, session, agent)
     mode = allowed.mode or session_config.strictest(own, schedule.permissions or "auto")
     return NextRun(session, agent, mode, allowed.rules)
 
@@ -72,7 +73,9 @@ def choose_mode(call: Call, schedule: Schedule, mode: Permissions) -> None:
     modes.require(call, run.session, run.agent, mode)
     _bind(schedule, run.session)
     schedule.mode = schedule.permissions = mode
-    schedule.mode_chosen_over = run.agent.permissions
+    schedule.mode_chosen_over = session_config.configured_mode(
+        call.tx.config, run.session, run.agent
+    )
 
 
 def allow(call: Call, schedule: Schedule, rule: str) -> None:
@@ -102,7 +105,8 @@ def _in_session(config: Config, schedule: Schedule, session: Session) -> Allowan
     if agent and schedule.settled_for == _target_of(session):
         allowed = Allowance(rules=tuple(schedule.rules.splitlines()))
         over = schedule.mode_chosen_over
-        if schedule.mode and over and session_config.strictest(over, agent.permissions) == over:
+        configured = session_config.configured_mode(config, session, agent)
+        if schedule.mode and over and session_config.strictest(over, configured) == over:
             allowed = replace(allowed, mode=session_config.strictest(schedule.mode))
     declared = config.schedules.get(schedule.name or "")
     if (

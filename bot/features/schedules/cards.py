@@ -100,7 +100,7 @@ def _allowance(
     tx: Transaction, schedule: Schedule, run: allowances.NextRun, i18n: Translator
 ) -> list[Markdown]:
     workspace = session_config.workspace_name(tx.config, run.session)
-    lasting = session_config.workspace_rules(tx, workspace)
+    lasting = session_config.workspace_rules(tx, workspace, run.session)
     groups = {"permissions.deny": _listed(lasting.deny, i18n)}
     parks = []
     if run.mode in ("ask", "edits"):  # In the other modes, nothing is asked or allowed by a rule.

@@ -126,7 +126,7 @@ class CreateFromTool(Job, frozen=True, tag="schedule_called"):
                 raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
             schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider
         agent = session_config.agent_of(tx.config, session)
-        mode = session_config.mode_of(session, agent) if agent else "read"
+        mode = session_config.mode_of(tx.config, session, agent) if agent else "read"
         schedule.permissions = session_config.strictest(mode, turn.permissions or "auto")
         schedule.made_in = turn.id
         changes.add(call, schedule, asked_at=tx.now)
