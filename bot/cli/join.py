@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 def join(file: Path) -> None:
     if not importlib.util.find_spec("nats"):
         fail(f"To join, {NEEDS_EXTRA}", status=2)
+    from bot.cli.doctor import sandbox
     from bot.config.host_file import read_membership
     from bot.relay.relay import CannotJoin, Relay
 
@@ -31,6 +32,9 @@ def join(file: Path) -> None:
         fail(str(error), status=2)
     for lack in sorted(machine.lacks()):
         typer.secho(f"WARNING: {lack}", fg="yellow", err=True)
+    if cause := sandbox.problem():
+        refusal = "No sandbox can be made here, so every turn that needs one will be refused."
+        typer.secho(f"WARNING: {refusal}\n{cause}", fg="yellow", err=True)
     if not (machine.offer.agents and machine.offer.workspaces):
         fail(f"This machine needs an agent and a workspace to offer; mend {file}.", status=2)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -25,7 +25,13 @@ def setup(
         list[str] | None, typer.Option(help="An id, e-mail address or chat:ID. Repeatable.")
     ] = None,
     sandbox: Annotated[
-        bool | None, typer.Option(help="Confine agents. Default: with members, where it works.")
+        bool | None, typer.Option(help="Confine every session, or none. Default: all but yours.")
+    ] = None,
+    proposals: Annotated[
+        bool | None, typer.Option(help="Propose setup, check and rules from the workspace's files.")
+    ] = None,
+    trial: Annotated[
+        bool | None, typer.Option(help="End with a trial turn, which costs one small request.")
     ] = None,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Ask nothing, as when there is no terminal.")
@@ -48,6 +54,8 @@ def setup(
         owners=",".join(owner) if owner else None,
         members=",".join(member) if member else None,
         sandbox=sandbox,
+        proposals=proposals,
+        trial=trial,
         for_platform={**context.ensure_object(dict), "api_url": [api_url] if api_url else []},
     )
     dialog = Terminal(is_interactive=sys.stdin.isatty() and not yes)
@@ -58,7 +66,10 @@ def setup(
         fail("\nStopped. Nothing was changed.", status=130)
     except (ConfigError, SetupError, OSError) as error:
         fail(f"{error}\nNothing was changed.", status=2 if isinstance(error, ConfigError) else 1)
-    wizard.conclude(bot, options=["--config", str(config)] if config else [])
+    options = ["--config", str(config)] if config else []
+    wizard.conclude(bot, options=options)
+    if not wizard.try_a_turn(bot, options=options):
+        raise typer.Exit(3)
 
 
 class SetupCommand(TyperCommand):

@@ -1,12 +1,13 @@
 """Each agent's version and login, as the host would find them. No model is called."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 
 from bot.base.secret_forms import secrets_among
-from bot.cli.doctor import programs
+from bot.cli.doctor import audience, programs, sandbox
 from bot.cli.doctor.findings import Finding, Level
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
@@ -28,7 +29,10 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("note" if hint else "ok", f"{name}: {agent.command[0]} is installed.{hint}")
     else:
         try:
-            yield await _examine(config, name, program, trouble="warn" if is_spare else "fail")
+            trouble: Level = "warn" if is_spare else "fail"
+            yield await _examine(config, name, program, trouble=trouble)
+            if await asyncio.to_thread(_runs_confined, config, name):
+                yield await _examine_confined(config, name, program, trouble=trouble)
         except Failed as error:
             fix = "Check its command, and what is said of the sandbox below."
             yield Finding("fail", f"{name}: it cannot start: {error.failure.output or error}", fix)
@@ -48,15 +52,10 @@ async def _examine(
 ) -> Finding:
     agent = config.agents[name]
     env = agent.environment(config.environ)
-    sandbox = config.sandbox_for(agent) if agent.is_confined(for_others=False) else None
-    run = partial(programs.run, config, env=env, sandbox=sandbox)
+    run = partial(programs.run, config, env=env)
     outcome = await run((*program, "--version"))
     if outcome.status:
-        said = (outcome.errors or outcome.output)[-300:]
-        fix = "Reinstall it." + (" Or add what it needs to `mounts`." if sandbox else "")
-        return Finding(
-            trouble, f"{name}: --version ended with status {outcome.status}: {said}", fix
-        )
+        return Finding(trouble, f"{name}: {_ending(outcome)}", "Reinstall it.")
     version = re.search(r"\d+\.\d+[\w.+-]*", outcome.output)
     title = f"{name} {version[0]}" if version else f"{name}, of unknown version"
 
@@ -69,6 +68,29 @@ async def _examine(
         return Finding("note", f"{title}: its login cannot be told without calling its model.")
     fix = f"As the user that runs the bot, run: {login.log_in}"
     return Finding(trouble, f"{title}: it is not logged in.", fix)
+
+
+def _runs_confined(config: Config, name: str) -> bool:
+    """Whether some turns of an agent get a sandbox. If none can be made, another check says so."""
+    has_others = any(name in names for names in audience.others(config).values())
+    return config.agents[name].is_confined(for_others=has_others) and not sandbox.problem()
+
+
+async def _examine_confined(
+    config: Config, name: str, program: tuple[str, ...], *, trouble: Level
+) -> Finding:
+    agent = config.agents[name]
+    env, spec = agent.environment(config.environ), config.sandbox_for(agent)
+    outcome = await programs.run(config, (*program, "--version"), env=env, sandbox=spec)
+    if outcome.status:
+        fix = f"Add what it needs to agents.{name}.mounts."
+        return Finding(trouble, f"{name}: in the sandbox, {_ending(outcome)}", fix)
+    return Finding("ok", f"{name}: it starts in the sandbox.")
+
+
+def _ending(outcome: programs.Outcome) -> str:
+    said = (outcome.errors or outcome.output)[-300:]
+    return f"--version ended with status {outcome.status}: {said}"
 
 
 def _needs_none(login: LoginCheck, config: Config) -> bool:

@@ -1,49 +1,57 @@
-"""Whether bubblewrap really works here, and who runs agents without it."""
+"""Whether a sandbox can be made here, whose turns need one, and who runs agents without it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 
-from bot.cli.doctor import programs, storage
+from bot.cli.doctor import audience
+from bot.cli.doctor.audience import in_words
 from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.link.messages import Failed, Sandbox
+from bot.host.system.sandbox_support import problem as problem
 
-FIX = (
-    "It needs Linux, bubblewrap (apt-get install bubblewrap) and the right to make user namespaces."
-)
-RISK = "A member can run code as your user, and so read the bot's secrets."
-
-
-async def problem(config: Config) -> str | None:
-    """Return why a program cannot be run in the sandbox, or None if it can."""
-    try:
-        outcome = await programs.run(config, ["true"], sandbox=Sandbox(mounts=(), hidden=()))
-    except Failed as error:
-        return error.failure.output.strip() or str(error)
-    return f"exit status {outcome.status} {outcome.errors}" if outcome.status else None
+RISK = "They can then run code as your user, and read the bot's secrets and your ssh keys."
+_OPT_OUT = f"Or give the agents `sandbox: false`, as `crewline setup --no-sandbox` does.\n{RISK}"
 
 
 async def check(config: Config) -> AsyncIterator[Finding]:
-    confined = [name for name, agent in config.agents.items() if agent.sandbox is True]
-    exposed = ", ".join(
-        name
-        for name, agent in config.agents.items()
-        if not agent.sandbox and not agent.owners_only and agent.is_installed(config.environ)
-    )
-    cause = await problem(config)
-    if not cause:
-        users = f"is on for {', '.join(confined)}" if confined else "no agent uses it"
-        yield Finding("ok", f"It works, and {users}.")
-    elif confined:
-        fix = f"{FIX} Or remove `sandbox: true`."
-        yield Finding("fail", f"{', '.join(confined)} cannot start: {cause}", fix)
-    else:
-        yield Finding("note", f"It would not work here, and no agent uses it: {cause}")
+    others = await asyncio.to_thread(audience.others, config)
+    if config.has_local_host:
+        yield support(config, others, await asyncio.to_thread(problem))
+    if config.link:
+        yield Finding("note", "Another machine says when it joins if it cannot make a sandbox.")
+    for finding in exposure(config, others):
+        yield finding
 
-    fix = f"Give each `sandbox: true` or `owners_only: true`. {FIX if cause else ''}".strip()
-    if not exposed:
-        return
-    if any(bot.members for bot in config.bots.values()):
-        yield Finding("warn", f"Members can use {exposed} without the sandbox. {RISK}", fix)
-    elif await asyncio.to_thread(storage.has_guests, config):
-        yield Finding("warn", f"Guests can use {exposed} without the sandbox.", fix)
+
+def support(config: Config, others: Mapping[str, list[str]], cause: str | None) -> Finding:
+    """Say whose turns are confined or, if there is a `cause` against it, refused."""
+    askers, _ = _having(others, lambda name: config.agents[name].is_confined(for_others=True))
+    always = [name for name, agent in config.agents.items() if agent.sandbox is True]
+    whose = [f"the turns of {askers}"] if askers else []
+    if {"members", "guests"} & others.keys() and askers:
+        whose.append("an owner's turns in a group")
+    whose += [f"every turn of {in_words(always)}"] if always else []
+    turns = ", and ".join(whose)
+    if not cause:
+        use = f"confines {turns}" if turns else "no turn needs it so far"
+        return Finding("ok", f"The sandbox works, and {use}.")
+    if turns:
+        refusal = f"No sandbox can be made here, so the bot will refuse {turns}."
+        return Finding("fail", refusal, f"{cause}\n{_OPT_OUT}")
+    text = "No sandbox can be made here, and no turn needs one so far."
+    if any(agent.sandbox and not agent.owners_only for agent in config.agents.values()):
+        text += f"\nThe turns of {in_words(audience.KINDS)} would be refused."
+    return Finding("note", f"{text}\n{cause}")
+
+
+def exposure(config: Config, others: Mapping[str, list[str]]) -> Iterator[Finding]:
+    askers, agents = _having(others, lambda name: not config.agents[name].sandbox)
+    if askers:
+        text = f"{askers[0].upper()}{askers[1:]} can use {agents} without the sandbox.\n{RISK}"
+        yield Finding("warn", text, "Remove `sandbox: false`, or add `owners_only: true`.")
+
+
+def _having(others: Mapping[str, list[str]], is_meant: Callable[[str], bool]) -> tuple[str, str]:
+    """The askers that can use an agent of some kind, and those agents, both in words."""
+    found = {kind: names for kind in others if (names := [*filter(is_meant, others[kind])])}
+    return in_words(found), in_words({name: None for names in found.values() for name in names})

@@ -17,11 +17,6 @@ DEADLINE = 15.0
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
 """Bytes of free space."""
 
-_GUESTS = """
-    SELECT 1 FROM grants WHERE role != 'owner' AND (expires_at IS NULL OR expires_at > :now)
-    UNION ALL SELECT 1 FROM chats WHERE open_workspace IS NOT NULL
-"""
-
 
 async def check(config: Config) -> AsyncIterator[Finding]:
     yield _folder(config.state_dir)
@@ -30,21 +25,6 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         yield await asyncio.to_thread(_database, location)
     else:
         yield await asyncio.to_thread(_server, location)
-
-
-def has_guests(config: Config) -> bool:
-    """Whether an owner has let anybody in from a chat."""
-    from sqlalchemy import text
-
-    from storage import overview
-
-    if overview.is_absent(config.location):
-        return False
-    try:
-        with overview.reading(config.location) as db:
-            return bool(db.scalar(text(_GUESTS), {"now": time.time()}))
-    except StorageError:
-        return False  # The database's own check says what is wrong with it.
 
 
 def _server(url: str) -> Finding:

@@ -17,6 +17,8 @@ class Flags:
     owners: str | None
     members: str | None
     sandbox: bool | None
+    proposals: bool | None
+    trial: bool | None
     for_platform: Mapping[str, Sequence[str]] = field(repr=False)
     """The values of `api_url`, and of the guides' options and credentials."""
 

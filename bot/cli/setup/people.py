@@ -37,7 +37,7 @@ def read_members(answer: str, guide: Guide, *, present: Collection[str] = ()) ->
         if not entry:
             # It is not repeated, since it may be a token that was pasted in the wrong place.
             why = "is a name, which cannot be looked up" if word[0] in "@#" else "is not understood"
-            raise SetupError(f"Entry {number} {why}. Name each person by {member_hint(guide)}.")
+            raise SetupError(f"Entry {number} {why}.\nName each person by {member_hint(guide)}.")
         entries.append(entry)
     return list(dict.fromkeys(entries))
 
@@ -45,9 +45,9 @@ def read_members(answer: str, guide: Guide, *, present: Collection[str] = ()) ->
 def member_hint(guide: Guide) -> str:
     if not guide.has_directory:
         return guide.person_hint
-    many = "a channel or group chat as chat:ID"
-    many += ", or a user group as group:ID" if guide.group_pattern else ""
-    return f"an e-mail address, or {guide.person_hint}.\nFor everyone in it, name {many}"
+    many = "To let in everyone in a channel or a group chat, write chat:ID"
+    many += ". For a user group, write group:ID" if guide.group_pattern else ""
+    return f"an e-mail address, or {guide.person_hint}.\n{many}"
 
 
 def _words(answer: str) -> list[str]:

@@ -7,15 +7,17 @@ from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
 
-from bot.cli.doctor import sandbox
+import typer
+
+from bot.cli.setup import confinement, workspace_keys
 from bot.cli.setup.bots import add_bot
 from bot.cli.setup.draft import Draft, variables_in
 from bot.cli.setup.flags import Flags
 from bot.cli.setup.platforms import guides, platform_names
 from bot.cli.setup.terminal import Terminal
-from bot.config.agents import presets
+from bot.cli.setup.trial import Trial, can_try
 from bot.config.load import warnings
-from bot.config.model import WEB
+from bot.config.model import WEB, Config
 from bot.gateway.configuration import load
 from connectors.guide import SetupError
 
@@ -28,6 +30,10 @@ class Wizard:
         self._draft = Draft(path, environ)
         # A bot's missing or swapped credentials may be what we are here to mend.
         self._before = self._draft.load(unchecked=lambda _: True)
+        self._known = self._before.workspaces if self._draft.document.get("workspaces") else {}
+        self._workspace: str | None = None
+        """The workspace that was named in this run."""
+        self._confinement = confinement.Confinement()
 
     def prepare(self) -> str:
         """Ask every question and save the answers. Return the bot's name."""
@@ -35,14 +41,15 @@ class Wizard:
         self._choose_agent()
         self._choose_workspace()
         name = self._choose_platform()
-        self._confine(is_team=name != WEB and bool(self._draft.load().bots[name].members))
+        self._confinement = confinement.settle(self._draft, self._dialog, self._flags.sandbox)
+        self._offer_proposals(has_sandboxed_team=self._confinement.has_team)
         self._draft.save()
         return name
 
     def conclude(self, name: str, *, options: list[str]) -> None:
         """Say what was saved and what to run next. `options` point a command at this bot.yaml."""
         dialog, draft = self._dialog, self._draft
-        config = load(draft.path, {**self._environ, **draft.secrets})
+        config = self._saved()
         dialog.heading("Done")
         dialog.say(f"Saved {draft.path}")
         if draft.secrets:
@@ -63,6 +70,38 @@ class Wizard:
                 "Send it that code in a direct message to become the owner."
             )
         dialog.say(f"If something is amiss: {shlex.join(['crewline', 'doctor', *options])}")
+
+    def try_a_turn(self, bot: str, *, options: list[str]) -> bool:
+        """Run the trial turn, if it is wanted. Return False if it failed."""
+        config, dialog, wish = self._saved(), self._dialog, self._flags.trial
+        name = config.choose_agent()
+        agent, is_unasked = config.agents[name], wish is None and not dialog.is_interactive
+        same = ["--platform", config.all_bots[bot].platform, *(["--name", bot] * (bot != WEB))]
+        again = shlex.join(["crewline", "setup", "--yes", "--trial", *same, *options])
+        if is_unasked and agent.traits.converses:
+            dialog.say(f"To try the agent with one small request to its model: {again}")
+        if wish is False or is_unasked:
+            return True
+        dialog.heading("Trial")
+        if not (config.has_local_host and can_try(agent)):
+            why = f"{name} is no coding agent" if config.has_local_host else "agents run elsewhere"
+            dialog.say(f"There is no trial, since {why}.")
+            return True
+        workspace = self._workspace or config.default_workspace or next(iter(config.workspaces))
+        is_confined = self._confinement.is_used
+        trial = Trial(config, dialog, agent=name, workspace=workspace, is_confined=is_confined)
+        dialog.say(trial.description)
+        try:
+            is_free = not agent.traits.converses
+            if not (wish or is_free or dialog.confirm("Run the trial?", default=True)):
+                return True
+            has_worked = asyncio.run(trial.run())
+        except (typer.Abort, KeyboardInterrupt):
+            dialog.say("\nThe trial was stopped. Your settings are saved.")
+            return True
+        if not has_worked:
+            dialog.say(f"Your settings are saved. To try again: {again}")
+        return has_worked
 
     def _choose_agent(self) -> None:
         config, dialog = self._before, self._dialog
@@ -87,8 +126,7 @@ class Wizard:
     def _choose_workspace(self) -> None:
         draft, dialog, here = self._draft, self._dialog, Path.cwd()
         dialog.heading("Workspace")
-        workspaces = self._before.workspaces if draft.document.get("workspaces") else {}
-        known = {name: workspace.path for name, workspace in workspaces.items()}
+        known = {name: workspace.path for name, workspace in self._known.items()}
         default = ""
         if known:
             dialog.say(f"Agents work in: {', '.join(map(str, known.values()))}")
@@ -98,15 +136,18 @@ class Wizard:
         else:
             question = "Folder for agents to work in, or Enter for a new empty one"
         folder = dialog.ask(question, _folder, given=self._flags.workspace, default=default)
-        if folder and folder not in known.values():
+        self._workspace = next((name for name in known if known[name] == folder), None)
+        if folder and not self._workspace:
             stem = re.sub(r"[^\w.-]+", "-", folder.name) or "root"
             names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-            name = next(candidate for candidate in names if candidate not in known)
+            name = self._workspace = next(
+                candidate for candidate in names if candidate not in known
+            )
             draft.section("workspaces", name)["path"] = str(folder).replace("${", "$${")
         if folder or not known:
             dialog.say(f"Agents will work in {folder or draft.path.with_name('workspace')}")
         if folder and (folder / ".git").exists():
-            dialog.say("Once others can use the bot too, each session gets a git worktree of it.")
+            dialog.say("Once others can use the bot too, each session gets its own checkout of it.")
 
     def _choose_platform(self) -> str:
         dialog, flags = self._dialog, self._flags
@@ -118,36 +159,25 @@ class Wizard:
         platform = dialog.choose("Platform", options, given=flags.platform, default=WEB)
         if platform != WEB:
             return add_bot(platform, self._draft, self._before, flags, dialog)
+        if not self._before.bots:
+            dialog.say(
+                "The web chat is for you alone. For a team, run setup again with a platform."
+            )
         if not self._before.web:
             self._draft.document["web"] = {}
         return WEB
 
-    def _confine(self, *, is_team: bool) -> None:
-        draft, dialog, wish = self._draft, self._dialog, self._flags.sandbox
-        written = draft.document.get("agents") or {}
-        exposed = [
-            name
-            for name, agent in self._before.agents.items()
-            if not agent.sandbox and not agent.owners_only
-            if wish or "sandbox" not in (written.get(name) or {})
-        ]
-        if not exposed or not (wish or is_team):
-            return
-        dialog.heading("Sandbox")
-        problem = None if wish is False else asyncio.run(sandbox.problem(self._before))
-        if problem and wish:
-            raise SetupError(f"The sandbox does not work here: {problem}\n{sandbox.FIX}")
-        if problem:
-            dialog.warn(f"The sandbox does not work here: {problem}\n{sandbox.FIX}")
-        question = "Confine agents to a clone of the workspace, away from your other files?"
-        if problem or wish is False or not (wish or dialog.confirm(question, default=True)):
-            dialog.warn(f"The sandbox stays off. {sandbox.RISK}")
-            return
-        for name in () if written else presets():
-            draft.section("agents", name)  # Naming one agent would drop the others.
-        for name in exposed:
-            draft.section("agents", name)["sandbox"] = True
-        dialog.say(f"The sandbox is on for {', '.join(exposed)}.")
+    def _offer_proposals(self, *, has_sandboxed_team: bool) -> None:
+        """A script's second run leaves a workspace as it is, unless it asks for proposals."""
+        wish = self._flags.proposals
+        for name in [self._workspace] if self._workspace else self._known:
+            if (self._dialog.is_interactive or name not in self._known) if wish is None else wish:
+                workspace_keys.offer(
+                    name, self._draft, self._dialog, has_sandboxed_team=has_sandboxed_team
+                )
+
+    def _saved(self) -> Config:
+        return load(self._draft.path, {**self._environ, **self._draft.secrets})
 
 
 def _folder(answer: str) -> Path | None:

@@ -7,7 +7,7 @@ import pytest
 from bot.cli.doctor import runner
 from storage.writer import Database
 
-SH = {"sh": {"driver": "command", "command": ["sh"]}}
+SH = {"sh": {"driver": "command", "command": ["sh"], "sandbox": False}}
 
 
 @pytest.fixture
@@ -138,13 +138,36 @@ async def test_a_check_that_hangs_fails_at_its_deadline(doctor, fake_program, mo
     assert "fail  kimi: no answer came" in (await doctor(agents={"kimi": {}})).output
 
 
-async def test_a_broken_sandbox_fails_only_if_it_is_used(doctor, fake_program):
+async def test_without_a_sandbox_it_says_whose_turns_are_refused(doctor, fake_program, database):
     fake_program("bwrap", "echo No permissions to create a namespace >&2; exit 1")
-    assert (await doctor()).exit_code == 0
-    assert (
-        "fail  sh cannot start"
-        in (await doctor(agents={"sh": {**SH["sh"], "sandbox": True}})).output
-    )
+    agents = {"auto": {**SH["sh"], "sandbox": "auto"}, **SH}
+    alone = await doctor(agents=agents)
+    assert alone.exit_code == 0, alone.output
+    assert "webhooks, watches, schedules and API tokens would be refused" in alone.output
+    always = await doctor(agents={"sh": {**SH["sh"], "sandbox": True}})
+    assert "will refuse every turn of sh." in always.output
+
+    execute(database, "INSERT INTO api_tokens VALUES ('ci', 'digest', '', 0, NULL, NULL)")
+    nightly = {"chat": "a", "when": "every day at 9am", "task": "true", "agent": "sh"}
+    result = await doctor(agents=agents, schedules={"nightly": nightly})
+    assert result.exit_code == 1
+    for words in ("refuse the turns of API tokens.", "No permissions to", "`sandbox: false`"):
+        assert words in result.output
+    assert "warn  Schedules and API tokens can use sh without the sandbox" in result.output
+
+
+async def test_an_agent_is_tried_in_the_sandbox_once_others_use_it(
+    site, doctor, fake_program, slack, bubblewrap
+):
+    fake_program("kimi", f"cat {site.home}/version")
+    (site.home / "version").write_text("9.8.7")
+    assert (await doctor(agents={"kimi": {}})).exit_code == 0
+    team = {"team": {**slack.settings(), "members": ["U02MEMBER"]}}
+    result = await doctor(agents={"kimi": {}}, bots=team)
+    assert "kimi 9.8.7" in result.output
+    assert "fail  kimi: in the sandbox, --version ended with status 1" in result.output
+    mounted = await doctor(agents={"kimi": {"mounts": ["~/version"]}}, bots=team)
+    assert "ok    kimi: it starts in the sandbox" in mounted.output
 
 
 async def test_guests_and_open_files_are_warned_of(site, doctor, database):

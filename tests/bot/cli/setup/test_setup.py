@@ -1,12 +1,9 @@
-import shutil
 import ssl
-import subprocess
 
 import pytest
 import trustme
 
 from bot.gateway.configuration import load
-from bot.testing.parts import missing
 from bot.testing.proxy import Proxy
 from bot.testing.registration import SlackWithScopes
 
@@ -25,13 +22,6 @@ bots:
     mention: always  # or it chatters
     owners: [U01OWNER]
 """
-
-
-@pytest.fixture
-def bubblewrap():
-    argv = "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"
-    if not shutil.which("bwrap") or subprocess.run(argv, capture_output=True).returncode:
-        missing("bubblewrap", "apt-get install bubblewrap, and allow user namespaces")
 
 
 def tokens(slack):
@@ -130,19 +120,28 @@ async def test_a_wrong_file_is_reported_at_its_line_and_kept(site, crewline, tex
 async def test_a_team_gets_the_sandbox_and_the_scopes_it_needs(site, crewline, slack, bubblewrap):
     site.config.write_text("# Only a comment.\n")
     result = await crewline("setup", *on(slack), "--member", "a@example.com", **tokens(slack))
-    agents = load(site.config, site.environ).agents
-    assert [name for name, agent in agents.items() if not agent.sandbox] == ["shell"]
+    assert "confines the turns of members" in result.output
     assert "users:read.email" in result.output
     assert site.config.read_text().startswith("# Only a comment.\n")
+    assert "sandbox" not in site.config.read_text()
+
+    await crewline("setup", "--platform", "slack", "--sandbox")
+    agents = load(site.config, site.environ).agents
+    assert [name for name, agent in agents.items() if agent.sandbox is not True] == ["shell"]
 
 
-async def test_a_sandbox_that_does_not_work_stays_off(site, crewline, slack, fake_program):
+async def test_without_a_sandbox_only_the_owner_turns_it_off(site, crewline, slack, fake_program):
     fake_program("bwrap", "echo No permissions to create a namespace >&2; exit 1")
     command = "setup", *on(slack), "--member", "U02MEMBER"
     assert (await crewline(*command, "--sandbox", **tokens(slack))).exit_code == 1
     result = await crewline(*command, **tokens(slack))
-    assert "A member can run code as your user" in result.output
-    assert not any(agent.sandbox for agent in load(site.config, site.environ).agents.values())
+    for words in ("will refuse the turns of members", "No permissions to", "`sandbox: false`"):
+        assert words in result.output
+    assert {a.sandbox for a in load(site.config, site.environ).agents.values()} == {"auto"}
+
+    result = await crewline(*command, "--no-sandbox")
+    assert "run code as your user" in result.output
+    assert {a.sandbox for a in load(site.config, site.environ).agents.values()} == {False}
 
 
 async def test_requests_take_the_proxy_and_the_private_authority(crewline, tmp_path):
