@@ -1,4 +1,3 @@
-
 import pytest
 
 from bot.base.codec import encode
