@@ -84,6 +84,8 @@ class Start(Record, frozen=True, tag="Start"):
     """With `is_command`: the command and its arguments, without what the prompt adds to them."""
     is_from_repository: bool = False
     """With `command`: it was let through as a repository's, and not as one of the agent's own."""
+    recap: str = ""
+    """Added to the prompt if `resume` cannot be brought into the sandbox."""
     forge_env: dict[str, str] = field(default_factory=dict)
     """The variables for a sandboxed session's pushes and pull requests. They stay outside."""
 

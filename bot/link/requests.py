@@ -228,6 +228,8 @@ class Conversation(Record, frozen=True, tag="Conversation"):
     folder: str
     title: str
     at: float
+    repository: str = ""
+    """The top of the git repository that its folder is in."""
 
 
 class Weigh(Record, frozen=True, tag="Weigh"):

@@ -142,6 +142,8 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
     """The session whose changes a fork's worktree starts with."""
     moves_from: Literal["worktree", "folder"] | None = None
     """Where the session worked before it was confined. The host moves its work from there, once."""
+    repository: str | None = None
+    """If `path` is a folder inside a repository: its top, which a sandbox clones instead."""
 
     @property
     def has_own_checkout(self) -> bool | None:

@@ -84,6 +84,8 @@ class Membership:
                 return {"path": str(path), "root": None, "create": False}
             case link.Sandbox():
                 return {"hidden": tuple(map(str, (*ours, *self.workspaces.values())))}
+            case link.HandOver():
+                return {"options": ("--join", str(self.file))}
             case link.Start():
                 forge_env = pick(self.environ, FOR_GITHUB)
                 return {"private": tuple(map(str, ours)), "forge_env": forge_env}

@@ -23,5 +23,10 @@ def latest(files: Iterable[Path], read: Read) -> list[Conversation]:
         with contextlib.suppress(OSError), file.open(errors="replace") as opened:
             if facts := read(file, lines.parse(islice(opened, MAX_LINES))):
                 name, folder, title = facts
-                found.append(Conversation(name, folder, title[:MAX_TITLE], file.stat().st_mtime))
+                at, top = file.stat().st_mtime, _repository_of(Path(folder))
+                found.append(Conversation(name, folder, title[:MAX_TITLE], at, top))
     return found
+
+
+def _repository_of(folder: Path) -> str:
+    return next((str(top) for top in (folder, *folder.parents) if (top / ".git").exists()), "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -16,6 +16,7 @@ from bot.link.user_folders import UserFolder
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
+    from bot.host.drivers.transfers import Transfer
 
 OptionsT = TypeVar("OptionsT")
 
@@ -49,7 +50,7 @@ class Traits:
     """It sets `Turn.mark`, and goes back to `Turn.resume_at`."""
     forks: bool = False
     forks_elsewhere: bool = True
-    """A fork's conversation can go on in another folder than its original's."""
+    """A fork's conversation can go on in another folder than its original's, in the same home."""
     commands: tuple[str, ...] = ()
     """The agent's own slash commands that are passed on, unless its section lists others."""
     command_folders: tuple[CommandFolder, ...] = ()
@@ -92,6 +93,8 @@ class Driver(Generic[OptionsT]):
     presets: Mapping[str, Preset] = field(default_factory=dict)
     conversations: Callable[[Path, Mapping[str, str]], list[Conversation]] | None = None
     """Given the home and the agent's variables, its latest conversations on disk. It may block."""
+    transfer: Callable[[Transfer, OptionsT], Awaitable[None]] | None = None
+    """Copies one conversation into a sandbox's home. Without it, the agent gets a recap there."""
 
 
 @cache

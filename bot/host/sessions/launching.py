@@ -8,6 +8,7 @@ import msgspec
 from bot.host.credentials.keyring import Keyring
 from bot.host.drivers.base import Launch, Runner
 from bot.host.drivers.declaration import Traits, drivers
+from bot.host.drivers.transfers import NotTransferred, Transfer
 from bot.link import messages as link
 
 
@@ -34,3 +35,11 @@ def equipped(launch: Launch) -> Launch:
 def new_runner(launch: Launch) -> Runner:
     launch = equipped(launch)
     return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))
+
+
+async def transfer(wanted: Transfer) -> None:
+    """Copy a conversation into a sandbox's home. Raises `NotTransferred`."""
+    agent = wanted.launch.agent
+    if not (copy := drivers()[agent.driver].transfer):
+        raise NotTransferred("its driver does not say where it is kept")
+    await copy(wanted, _options(agent))

@@ -1,41 +1,54 @@
-"""Copies what is uncommitted in one worktree into another that starts at the same commit."""
+"""Copies what is uncommitted in one folder into a checkout that starts at the same commit."""
 
 import asyncio
 import contextlib
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from bot.host.system.git import Git
-from bot.host.system.symlinks import opened_folder
+from bot.host.system.packs import OBJECT_ID
+from bot.host.system.sandbox import Bubblewrap
+from bot.host.system.symlinks import real
+from bot.host.system.trees import Tree
 from bot.host.workspaces import untracked
+from bot.link.messages import Failed
+
+_DIFF = "diff", "--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules"
+
+
+async def commit_of(git: Git) -> str:
+    commit = await git("rev-parse", "--verify", "HEAD^{commit}")
+    if not OBJECT_ID.fullmatch(commit):
+        raise Failed("git", "git rev-parse", commit[:200])
+    return commit
 
 
 async def changes_in(original: Git, *, since: str) -> set[str]:
-    """The files that were changed, deleted or made there, git-ignored ones included."""
-    changed = await original.names("diff", "--name-only", "--no-renames", since, "--")
-    made = {*await untracked.find(original), *await original.untracked()}
+    """The files that were changed, deleted or made in a checkout, git-ignored ones included."""
+    made = await untracked.find(original)
     ours = await asyncio.to_thread(untracked.untouched, original.folder)
-    return {*changed, *made}.difference(ours)
+    return {*await _uncommitted(original, since), *made}.difference(ours)
+
+
+async def changes_for(sandbox: Bubblewrap, shared: Git, *, since: str) -> set[str]:
+    """The changes in the user's own folder, without what git ignores or the sandbox hides."""
+    names, top = await _uncommitted(shared, since), real(shared.folder)
+    return await asyncio.to_thread(
+        lambda: {name for name in names if not sandbox.hides(top / name, inside=top)}
+    )
 
 
 def copy(names: Collection[str], original: Path, fork: Path) -> None:
     """Copy files into a fork. A link is copied as a link, and none is followed. Blocks."""
-    files = {name for name in map(Path, names) if _is_file(original, name)}
-    for name in map(Path, names):
-        if _is_file(fork, name):
-            (fork / name).unlink()
+    theirs, ours = Tree(original), Tree(fork)
     # A submodule's .git file would make the two share its repository.
-    for name in (file for file in files if file.name != ".git"):
-        with opened_folder(fork, name.parent, create=True), contextlib.suppress(FileNotFoundError):
-            if (fork / name).is_dir():
-                shutil.rmtree(fork / name)
-            shutil.copy2(original / name, fork / name, follow_symlinks=False)
+    paths = [name for name in map(Path, names) if ".git" not in (*name.parts[:1], name.name)]
+    for name in paths:
+        ours.remove(name)
+    for name in filter(theirs.has, paths):
+        with contextlib.suppress(FileNotFoundError):
+            theirs.copy(name, ours)
 
 
-def _is_file(top: Path, name: Path) -> bool:
-    try:
-        with opened_folder(top, name.parent):
-            return (top / name).is_symlink() or (top / name).is_file()
-    except OSError:
-        return False
+async def _uncommitted(git: Git, since: str) -> set[str]:
+    return {*await git.names(*_DIFF, since, "--"), *await git.untracked()}

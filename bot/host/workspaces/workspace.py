@@ -46,6 +46,11 @@ class Workspace:
         return Git(scratch(self.paths, self.folder, self.spec.sandbox))
 
     @property
+    def home(self) -> Path:
+        """The folder that a sandboxed session has for a home."""
+        return self.paths.homes / self.session
+
+    @property
     def branch(self) -> str:
         return branch_of(self.session)
 
@@ -58,11 +63,12 @@ class Workspace:
         """Whether the session works in a sandbox, and there in a clone of its own."""
         return bool(self.spec.sandbox) and not self.is_used_in_place()
 
-    def mark(self, kind: Literal["ready", "going", "given"]) -> Path:
+    def mark(self, kind: Literal["ready", "going", "given", "confined"]) -> Path:
         """A file beside the checkout that records its state.
 
         `ready` is written last, and holds the name of the base. `going` says that whatever a crash
         has left of the checkout and its branch is to be deleted. `given` lists `Checkout.given`.
+        `confined` says that a session has moved into the sandbox, and its checkout is a clone.
         """
         return self.paths.worktrees / f"{self.session}.{kind}"
 
@@ -104,7 +110,7 @@ class Workspace:
     def open_for_agent(self) -> Site:
         """Return where the agent runs, and note a shared folder that a sandboxed one gets."""
         folder = self.source().folder
-        sandbox = _sandbox(self.paths, self.spec.sandbox, home=self.paths.homes / self.session)
+        sandbox = _sandbox(self.paths, self.spec.sandbox, home=self.home)
         if not self.is_used_in_place():
             folder = self.folder
             sandbox = sandbox and replace(sandbox, remote=self.paths.remotes / self.session)

@@ -1,0 +1,55 @@
+"""One conversation on its way into a sandboxed session's home. Nothing goes the other way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.host.drivers.base import Launch, Site
+from bot.host.home.places import locate
+from bot.host.system.trees import Tree
+from bot.link.user_folders import UserFolder
+
+MAX_SIZE = 2**30
+"""Bytes of one conversation."""
+
+
+class NotTransferred(Exception):
+    """The conversation cannot go along, so the session goes on from a recap."""
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """A driver copies the conversation from `source`, so that it goes on in `launch`'s folder."""
+
+    conversation: str
+    source: Site
+    """Without a sandbox, the conversation is in the user's home."""
+    launch: Launch
+
+    def trees(self, folder: UserFolder, below: str = "") -> tuple[Tree, Tree]:
+        """One of the agent's folders in the home that is left, and in the new one. Blocks."""
+        return self._tree(self.source, folder, below), self._tree(self.launch.site, folder, below)
+
+    def _tree(self, site: Site, folder: UserFolder, below: str) -> Tree:
+        stored = locate(folder, site, self.launch.agent.env).stored
+        if not site.sandbox:
+            return Tree(stored / below)  # The user's own links may be followed.
+        if (home := site.sandbox.home) and stored.is_relative_to(home):
+            return Tree(home, stored.relative_to(home) / below)
+        return Tree(stored) / below
+
+
+def choose(tree: Tree, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """The files of a conversation. Blocks, and raises `NotTransferred`."""
+    sizes = {name: size for name, size in tree.files().items() if is_wanted(name)}
+    if not sizes:
+        raise NotTransferred(f"it is not in {tree.path}")
+    if sum(sizes.values()) > MAX_SIZE:
+        raise NotTransferred(f"it is over the limit of {MAX_SIZE:,} bytes")
+    return sorted(sizes)
+
+
+def copy(names: list[Path], old: Tree, new: Tree) -> None:
+    """Copy files, unless a mount has made the two folders one. Blocks."""
+    for name in names if old.path != new.path else ():
+        old.copy(name, new)
