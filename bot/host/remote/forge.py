@@ -7,10 +7,6 @@ from bot.host.remote import pipes
 from bot.host.system.git import Git
 from bot.link.messages import Failed
 
-MAX_TITLE = 256
-MAX_BODY = 30_000
-"""Characters. One argument of a program may have 128 KiB."""
-
 
 @dataclass(frozen=True, slots=True)
 class Forge:
@@ -44,17 +40,3 @@ class Forge:
         if done.status:
             raise Failed("git", f"gh pr {verb}", done.errors or done.text[-2000:])
         return done.text
-
-
-async def describe(source: Git, commit: str, base: str) -> tuple[str, str]:
-    """A title and a body from the commits. `gh --fill` would need a local branch for that."""
-    news = commit, "--not", base, "--"
-    log = "log", "--no-show-signature", "--no-merges", "--reverse", "--max-count=100"
-    subjects = (await source(*log, "--format=%s", *news)).splitlines()
-    if len(subjects) > 1:
-        title, body = subjects[0], "\n".join(f"- {subject}" for subject in subjects)
-    else:
-        shown = news if subjects else ("-1", commit, "--")
-        text = await source("log", "--no-show-signature", "--no-merges", "--format=%s%n%b", *shown)
-        title, _, body = text.partition("\n")
-    return title[:MAX_TITLE], body.strip()[:MAX_BODY]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from bot.host.remote import forge, origin, rights
+from bot.host.remote import forge, origin, publishing, rights
 from bot.host.remote.pipes import Output
 from bot.host.remote.rights import Refused
 from bot.host.system.git import Git
@@ -128,14 +128,12 @@ async def _complete(command: Command, source: Git, turn: Turn) -> None:
     """Add the base, and the texts that `--fill` stands for. Like gh, this pushes nothing."""
     checkout, options = rights.workspace_of(turn).checkout(), command.options
     assert checkout.branch
-    assert checkout.base
     ref = f"refs/heads/{checkout.branch}"
     if not (tip := (await origin.list_refs(source, ref)).refs.get(ref)):
         raise Refused(f"The branch is not pushed yet. {rights.how_to_push(checkout.branch)}")
     if checkout.target:
         options.setdefault("base", [checkout.target])
     if options.pop("fill", None) is not None:
-        await origin.fetch(source, [tip])
-        title, body = await forge.describe(source, tip, checkout.base)
+        title, body = await publishing.describe(source, tip, checkout)
         options.setdefault("title", [title])
         options.setdefault("body", [body])

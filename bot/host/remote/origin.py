@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.host.remote import pipes
+from bot.host.remote import lfs, pipes
 from bot.host.system import mounts
 from bot.host.system.git import GIT, NO_HOOKS, Git
 from bot.host.system.symlinks import is_within, real
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed
 
-ONLY_THIS = "--no-follow-tags", "--recurse-submodules=no"
+_ONLY_THIS = "--no-follow-tags", "--recurse-submodules=no"
 _ONLY_OBJECTS = "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"
 
 
@@ -55,8 +55,10 @@ async def push(source: Git, workspace: Workspace, commit: str, *, lease: str | N
     git, remote, ref = source, "origin", f"refs/heads/{workspace.branch}"
     if folder := await _in_agents_hands(source, workspace):
         git, remote = workspace.git, str(folder)
+    else:
+        await lfs.upload(source, workspace.git, commit)
     force = () if lease is None else (f"--force-with-lease={ref}:{lease}",)
-    arguments = "push", "--porcelain", *ONLY_THIS, *force, remote, f"{commit}:{ref}"
+    arguments = "push", "--porcelain", *_ONLY_THIS, *force, remote, f"{commit}:{ref}"
     done = await pipes.run(git, *GIT, *NO_HOOKS, *arguments)
     rejected = (line.split("\t")[-1] for line in done.text.splitlines() if line.startswith("!\t"))
     return Verdict(next(rejected, "the push failed") if done.status else None, done.errors)

@@ -1,7 +1,7 @@
 """The parts of git's wire protocol, version 0, that the host reads and writes itself."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.host.remote.rights import Refused
@@ -13,9 +13,10 @@ MAX_DEPTH = 2**31 - 2
 """One more means no limit, and git then sends the parents of any commit that the client names."""
 
 _ID = r"(?:[0-9a-f]{64}|[0-9a-f]{40})"
+_FILTER = r"filter (?:blob:none|blob:limit=\d{1,12}|tree:\d{1,4})"
 _UPDATE = re.compile(rf"({_ID}) ({_ID}) ([^\0\s]+)(?:\0.*)?")
 _WANT = re.compile(rf"want ({_ID})(?: .*)?")
-_NEGOTIATION = re.compile(rf"(?:have|shallow) {_ID}|deepen-since \d{{1,12}}|done")
+_NEGOTIATION = re.compile(rf"(?:have|shallow) {_ID}|deepen-since \d{{1,12}}|{_FILTER}|done")
 _DEEPEN = re.compile(r"deepen (\d{1,10})")
 _MALFORMED = "This is not a request of git's."
 
@@ -48,16 +49,14 @@ def advertisement(
     return line(f"# service={service}") + FLUSH + b"".join(map(line, lines)) + FLUSH
 
 
-def check_fetch(request: bytes, listed: Collection[str]) -> tuple[set[str], bytes]:
-    """What a fetch wants, which must be listed, and the request as git may be given it."""
+def check_fetch(request: bytes) -> tuple[set[str], bytes]:
+    """What a fetch wants, and the request as git may be given it."""
     wanted, checked, at = set(), [], 0
     while at < len(request):
         size = _size(request[at : at + 4])
         text = request[at + 4 : at + size].decode(errors="replace").removesuffix("\n")
         at += size or len(FLUSH)
         if want := _WANT.fullmatch(text):
-            if want[1] not in listed:
-                raise Refused(f"The remote has no branch or tag at {want[1]}.")
             wanted.add(want[1])
         elif deepen := _DEEPEN.fullmatch(text):
             text = f"deepen {min(int(deepen[1]), MAX_DEPTH)}"

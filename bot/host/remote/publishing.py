@@ -3,8 +3,12 @@
 from bot.host.remote import origin
 from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
-from bot.host.workspaces.workspace import Workspace
+from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link.messages import Failed
+
+MAX_TITLE = 256
+MAX_BODY = 30_000
+"""Characters. One argument of a program may have 128 KiB."""
 
 
 async def ref_with_work(clone: Git, branch: str, base: str) -> str:
@@ -35,3 +39,16 @@ async def push_commit(source: Git, workspace: Workspace, commit: str) -> None:
     verdict = await origin.push(source, workspace, commit, lease=None)
     if verdict.refusal:
         raise Failed("git", "git push", f"{verdict.refusal}\n{verdict.messages}")
+
+
+async def describe(source: Git, commit: str, checkout: Checkout) -> tuple[str, str]:
+    """A title and a body from the commits. `gh --fill` would need a local branch for that."""
+    # The agent may have rebased on a later base than the workspace has fetched.
+    latest = (await origin.list_refs(source, f"refs/heads/{checkout.target}")).refs.values()
+    await origin.fetch(source, [commit, *latest])
+    log = "log", "--no-show-signature", "--no-merges", "--ignore-missing", "--format=%s%n%b"
+    news = await source.names(*log, commit, "--not", checkout.base or "HEAD", *latest, "--")
+    subjects = [message.partition("\n")[0] for message in reversed(news)]
+    listed = "\n".join(f"- {subject}" for subject in subjects)
+    body = news[0].partition("\n")[2] if len(news) == 1 else listed
+    return (subjects or [commit[:8]])[0][:MAX_TITLE], body.strip()[:MAX_BODY]

@@ -6,14 +6,15 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import msgspec
 
-from bot.host.remote import gh_commands, packets, smart_http
+from bot.host.remote import gh_commands, lfs, packets, smart_http
 from bot.host.remote.pipes import Output, Sink, without_credentials
-from bot.host.remote.rights import Refused
+from bot.host.remote.rights import Refused, source_of
 from bot.host.remote.smart_http import FETCH, PUSH
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
@@ -32,6 +33,8 @@ async def handle(turn: Turn, request: web.Request) -> web.StreamResponse:
     match request.method, request.match_info["path"].split("/"):
         case "POST", ["gh"]:
             return web.json_response(asdict(await _gh(turn, request)))
+        case _, ["origin", "lfs", "objects", *rest]:
+            return await _lfs(turn, request, rest)
         case "GET", [repository, "info", "refs"] if request.query.get("service") in (FETCH, PUSH):
             service, kind = request.query["service"], "advertisement"
         case "POST", [repository, service] if service in (FETCH, PUSH):
@@ -39,11 +42,7 @@ async def handle(turn: Turn, request: web.Request) -> web.StreamResponse:
         case _:
             raise web.HTTPNotFound
     response = web.StreamResponse(headers={"Content-Type": f"application/x-{service}-{kind}"})
-
-    async def send(data: bytes) -> None:
-        await response.prepare(request)
-        await response.write(data)
-
+    send = partial(_send, request, response)
     with contextlib.suppress(ConnectionError):
         try:
             async with _attempt(turn):
@@ -52,6 +51,11 @@ async def handle(turn: Turn, request: web.Request) -> web.StreamResponse:
             is_banded = service == PUSH and kind == "result"
             await send(packets.line(f"\3{error}" if is_banded else f"ERR {error}"))
     return response
+
+
+async def _send(request: web.Request, response: web.StreamResponse, data: bytes) -> None:
+    await response.prepare(request)
+    await response.write(data)
 
 
 async def _git(turn: Turn, request: web.Request, repository: str, service: str, send: Sink) -> None:
@@ -71,6 +75,24 @@ async def _gh(turn: Turn, request: web.Request) -> Output:
             return await gh_commands.perform(turn, words)
     except Refused as error:
         return Output(status=1, errors=f"{error}\n")
+
+
+async def _lfs(turn: Turn, request: web.Request, path: list[str]) -> web.StreamResponse:
+    from aiohttp import web
+
+    response = web.StreamResponse()
+    try:
+        async with _attempt(turn):
+            if path == ["batch"]:
+                batch = msgspec.json.decode(await request.read(), type=lfs.Batch)
+                return web.json_response(lfs.answer(batch, str(request.url.parent)))
+            fields = dict(zip(("oid", "size"), path, strict=False))
+            wanted = msgspec.convert(fields, lfs.Object, strict=False)
+            await lfs.download(await source_of(turn), wanted, partial(_send, request, response))
+    except Refused as error:
+        if not response.prepared:
+            return web.json_response({"message": str(error)}, status=404)
+    return response
 
 
 _slots: WeakKeyDictionary[Turn, asyncio.Semaphore] = WeakKeyDictionary()

@@ -25,10 +25,15 @@ MAX_HAVES = 5000
 
 _CAN_FETCH = (
     "multi_ack_detailed no-done thin-pack side-band-64k ofs-delta no-progress "
-    "shallow deepen-since deepen-relative"
+    "shallow deepen-since deepen-relative filter allow-reachable-sha1-in-want"
 )
 _CAN_PUSH = "report-status side-band-64k ofs-delta delete-refs atomic"
 """Deletions are offered, so that they can be refused with a reason."""
+
+_SERVE = (
+    *("-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true"),
+    *("upload-pack", "--stateless-rpc", "."),
+)
 
 _listed: WeakKeyDictionary[Turn, dict[str, set[str]]] = WeakKeyDictionary()
 """For each repository, the objects at the refs that a turn's git has been shown."""
@@ -49,12 +54,14 @@ async def list_for_fetch(turn: Turn, repository: str) -> bytes:
 
 
 async def fetch(turn: Turn, repository: str, request: bytes, into: pipes.Sink) -> None:
-    wanted, checked = packets.check_fetch(request, _listed.get(turn, {}).get(repository, ()))
-    if wanted:
-        source = await _source(turn, repository)
-        await origin.fetch(source, wanted)
-        serve = "-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", "--stateless-rpc", "."
-        await pipes.run(source, *GIT, *serve, feed=checked, into=into)
+    wanted, checked = packets.check_fetch(request)
+    if not wanted:
+        return
+    source, listed = await _source(turn, repository), _listed.get(turn, {}).get(repository, set())
+    if private := await _not_reached(source, wanted - listed, listed):
+        raise Refused(f"{private.pop()} is on no known branch of the remote. Fetch by name.")
+    await origin.fetch(source, wanted)
+    await pipes.run(source, *GIT, *_SERVE, feed=checked, into=into)
 
 
 async def list_for_push(turn: Turn, repository: str) -> bytes:
@@ -92,6 +99,21 @@ async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
     update = updates[0]
     verdict = await origin.push(source, workspace, update.new, lease=update.old)
     return packets.report({update.ref: verdict.refusal}, verdict.messages)
+
+
+async def _not_reached(source: Git, wanted: set[str], tips: set[str]) -> set[str]:
+    """Those of the objects that the tips do not lead to. A partial clone asks for single files."""
+    if not wanted:
+        return wanted
+    known = await pipes.run(source, *GIT, "rev-list", "--no-walk", "--remotes=origin")
+    walk = "rev-list", "--objects", "--no-object-names", "--missing=print", "--ignore-missing"
+    async with pipes.running(source, (*GIT, *walk, "--stdin")) as process:
+        process.stdin.write("".join(f"{tip}\n" for tip in (*tips, *known.text.split())).encode())
+        process.stdin.close()
+        while wanted and (data := await process.stdout.read(pipes.CHUNK)):
+            data += await process.stdout.readline()
+            wanted = wanted.difference(data.decode().replace("?", "").split())
+    return wanted
 
 
 async def _source(turn: Turn, repository: str) -> Git:

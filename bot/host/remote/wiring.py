@@ -11,6 +11,7 @@ import shlex
 import shutil
 import stat
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -18,7 +19,8 @@ from pathlib import Path
 from bot.host.remote import submodules
 from bot.host.remote.submodules import Submodule
 from bot.host.system.sandbox import PYTHON
-from bot.host.system.symlinks import open_in, opened_folder
+from bot.host.system.site import Site
+from bot.host.system.symlinks import open_in, opened_folder, real
 from bot.host.workspaces.workspace import Workspace
 from bot.link.paths import HostPaths
 
@@ -36,12 +38,18 @@ async def install(workspace: Workspace, url: str, token: str) -> None:
     known = await submodules.of(await workspace.trusted_source()) if has_submodules else []
     texts = {
         "clone": _for_the_clone(url, token),
-        "gitconfig": _for_all_repositories(url, token, known),
+        "gitconfig": _for_all_repositories(workspace, url, token, known),
         "gh.py": (files(__package__) / "gh.py").read_text(),
         "bin/gh": f'#!/bin/sh\nexec {script} "$@"\n',
         "access": access,
     }
     await asyncio.to_thread(_write, folder, texts)
+
+
+def with_remote(site: Site, workspace: Workspace) -> Site:
+    return replace(
+        site, sandbox=site.sandbox and replace(site.sandbox, remote=_folder_of(workspace))
+    )
 
 
 def uninstall(paths: HostPaths, session: str) -> None:
@@ -87,19 +95,25 @@ def _for_the_clone(url: str, token: str) -> str:
             _section("alias", **{"remote-crewline": helper}),
             _section('protocol "crewline"', allow="always"),
             _section("push", default="current", followTags="false", gpgSign="false"),
+            _section("lfs", url=f"{url}/origin/lfs", locksVerify="false"),
             _for_the_host(url, token),
         )
     )
 
 
-def _for_all_repositories(url: str, token: str, known: Sequence[Submodule]) -> str:
+def _for_all_repositories(
+    workspace: Workspace, url: str, token: str, known: Sequence[Submodule]
+) -> str:
+    # `setup` runs before the clone is connected.
+    condition = _quoted(f"gitdir:{real(workspace.folder)}/.git")
+    early = _section(f"includeIf {condition}", path="clone")
     rewrites = (
         _section(f'url "{url}/{submodule.name}"', insteadOf=address)
         for submodule in known
         for address in submodule.addresses
     )
     return "".join(
-        (_section("include", path="/etc/gitconfig"), _for_the_host(url, token), *rewrites)
+        (_section("include", path="/etc/gitconfig"), early, _for_the_host(url, token), *rewrites)
     )
 
 

@@ -43,7 +43,8 @@ class Actions:
                     return await commits.collect(source, workspace.checkout(), call.session, action)
             case repo.Show() | repo.Combine():
                 async with self._runners.without(call.session), _source(workspace) as source:
-                    await self._checkouts.make(workspace)
+                    site = await self._runners.site_for_setup(workspace)
+                    await self._checkouts.make(workspace, site)
                     if isinstance(action, repo.Combine):
                         return await commits.combine(source, workspace.checkout(), action)
                     await commits.show(source, workspace.checkout(), action.commit)
@@ -64,9 +65,12 @@ class Actions:
         async with (
             _source(workspace, longer=check.seconds) as source,
             self._checkouts.temporary(workspace) as fresh,
+            self._runners.without(fresh.session),
         ):
             await commits.show(source, Checkout(fresh.git), check.commit)
-            site = online(fresh.git.site, workspace.session, workspace.spec)
+            site = online(
+                await self._runners.site_for_setup(fresh), workspace.session, workspace.spec
+            )
             try:
                 await setup_step.run(fresh, site)
             except link.Failed as error:

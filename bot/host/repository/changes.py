@@ -6,7 +6,7 @@ import shlex
 from dataclasses import replace
 
 from bot.host.remote import publishing
-from bot.host.remote.forge import Forge, describe
+from bot.host.remote.forge import Forge
 from bot.host.repository import commits
 from bot.host.system.git import GIT, MAX_OUTPUT, Git
 from bot.host.workspaces import untracked
@@ -66,7 +66,8 @@ async def open_pull_request(workspace: Workspace, call: link.OpenPullRequest) ->
         raise link.Failed("uncommitted" if is_dirty else "no_commits")
     if workspace.spec.sandbox:
         outside = replace(await workspace.trusted_source(), env=call.env)
-        title, body = await describe(outside, await publishing.push(outside, workspace, ref), base)
+        commit = await publishing.push(outside, workspace, ref)
+        title, body = await publishing.describe(outside, commit, checkout)
         texts = [f"--title={call.title or title}", f"--body={body}"]
     else:
         outside = replace(git, env=call.env)

@@ -21,6 +21,7 @@ from bot.host.sessions.images import post_images
 from bot.host.sessions.launching import new_runner, traits_of
 from bot.host.sessions.slots import Slot
 from bot.host.slash_commands import discovery, expansion
+from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
@@ -240,6 +241,16 @@ class Runners:
         if start.command and traits.command_folders:
             await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
         return await self._runner_for(turn, slot, traits)
+
+    async def site_for_setup(self, workspace: Workspace) -> Site:
+        """Where `setup` runs outside a turn, and may fetch. Call it `without` the session."""
+        site = workspace.git.site
+        if not site.sandbox:
+            return site
+        nobody = link.AgentSpec("command", (), {}, {})
+        start = link.Start("", "", workspace.session, "", nobody, workspace.spec, "read")
+        await self._open_remote(Turn(start, unreported), workspace)
+        return wiring.with_remote(site, workspace)
 
     async def _open_remote(self, turn: Turn, workspace: Workspace) -> None:
         """Let a sandboxed clone reach its remote through us. Its `setup` may need that already."""

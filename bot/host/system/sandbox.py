@@ -102,6 +102,10 @@ class Bubblewrap:
         stale = [n for n in os.environ if n.startswith(("XDG_", "TMPDIR")) and n not in env]
         unset = [word for name in stale for word in ("--unsetenv", name)]
         place = ["--chdir", str(real(cwd))]
+        if lfs := shutil.which("git-lfs", path=search):
+            mounts.need([Path(lfs)])
+        if not self.network:  # A checkout would fail at the first file that is kept in Git LFS.
+            place += "--setenv", "GIT_LFS_SKIP_SMUDGE", "1"
         if self.remote:
             python = programs.needs([PYTHON], cwd=cwd, search=search, writable=mounts.writable)
             mounts.need((self.remote, *python))

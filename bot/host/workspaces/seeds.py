@@ -13,7 +13,10 @@ from bot.host.system.git import Git
 
 MAX_REFS = 100_000
 _PARTIAL = "remote.origin.promisor"
-_SETTINGS = r"^(user\.(name|email)|remote\.origin\.(promisor|partialclonefilter))$"
+_SETTINGS = (
+    r"^(user\.(name|email)|remote\.origin\.(promisor|partialclonefilter)"
+    r"|filter\.lfs\.(clean|smudge))$"
+)
 
 
 class Seed(Struct, frozen=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.host.network.egress import online
 from bot.host.system.git import Git
 from bot.host.system.site import Site
-from bot.host.workspaces import untracked
+from bot.host.workspaces import large_files, untracked
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 
@@ -17,6 +17,7 @@ MAX_GIVEN = 50_000
 
 async def run(workspace: Workspace, site: Site) -> None:
     """Copy files and run the set-up command."""
+    await large_files.pull(workspace, site)
     if workspace.spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
     if setup := workspace.spec.setup:

@@ -23,7 +23,7 @@ import msgspec
 
 from bot.base.codec import encode
 from bot.host.system.git import Git
-from bot.host.workspaces import bases, clones, retention, seeds, worktrees
+from bot.host.workspaces import bases, clones, large_files, retention, seeds, worktrees
 from bot.host.workspaces.seeds import Seed
 from bot.host.workspaces.workspace import Workspace, is_spare, scratch, spare_mark
 from bot.link import messages as link
@@ -78,7 +78,8 @@ class Taken:
         seed = await seeds.read(source, base) if self.seed else None
         commit = seed.start if seed else await source("rev-parse", "--verify", f"{base}^{{commit}}")
         hook = None if seed else await worktrees.post_checkout_hook(source)
-        is_untouched = commit == self.commit and not (hook or spec.copy or spec.setup)
+        has_steps = hook or spec.copy or spec.setup or large_files.are_used(workspace.folder)
+        is_untouched = commit == self.commit and not has_steps
         if not is_untouched:
             await self.end_agent()
         try:

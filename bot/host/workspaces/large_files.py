@@ -1,0 +1,20 @@
+"""Fills in a sandboxed clone's Git LFS files, which the host's own git leaves as pointers."""
+
+import os
+from pathlib import Path
+
+from bot.host.network.egress import online
+from bot.host.system.git import Git
+from bot.host.system.site import Site
+from bot.host.workspaces.workspace import Workspace
+
+
+def are_used(folder: Path) -> bool:
+    """Whether git-lfs has been at work in a clone."""
+    return os.path.lexists(folder / ".git/lfs")
+
+
+async def pull(workspace: Workspace, site: Site) -> None:
+    """Download them, if the clone has any. Raises `Failed`."""
+    if site.sandbox and site.sandbox.remote and are_used(site.folder):
+        await Git(online(site, workspace.session, workspace.spec))("lfs", "pull")
