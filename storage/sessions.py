@@ -108,10 +108,6 @@ def halted_turns(db: Db, bot: str) -> list[Turn]:
     return [turn for turn in found.all() if of(db, turn).state == "open"]
 
 
-def starting_with(db: Db, prefix: str) -> list[Session]:
-    return list(db.exec(select(Session).where(col(Session.id).startswith(prefix, autoescape=True))))
-
-
 def has_conversation(db: Db, resume: str) -> bool:
     return db.exec(select(Session.id).where(Session.resume == resume).limit(1)).first() is not None
 

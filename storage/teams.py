@@ -59,5 +59,12 @@ def open_subtasks(db: Db, bot: str, chat: str) -> list[Flow]:
     return list(db.exec(select(Flow).where(IS_OPEN, *_subtasks(bot, chat))))
 
 
+def unmerged_subtasks(db: Db, bot: str, chat: str) -> list[Flow]:
+    """The subtasks that have ended, and whose sessions stay open since they hold work."""
+    ended = select(Flow).where(~IS_OPEN, *_subtasks(bot, chat))
+    is_kept = col(Session.id) == Flow.session_id, Session.state == "open"
+    return list(db.exec(ended.where(*is_kept)))
+
+
 def _subtasks(bot: str, chat: str) -> tuple[bool, ...]:
     return Flow.kind == "dispatch", Flow.bot == bot, Flow.chat == chat

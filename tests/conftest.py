@@ -79,6 +79,12 @@ def default_folders(chat):
 
 
 @pytest.fixture
+def bubblewrap():
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+
+
+@pytest.fixture
 def claude_path():
     return installed("claude")
 

@@ -78,6 +78,8 @@ class Start(Record, frozen=True, tag="Start"):
     """The id that the workspace's next session will get, for the host to prepare a spare under."""
     resumption: Resumption = Resumption()
     planning: Planning = "never"
+    teammates: tuple[str, ...] = ()
+    """The sessions whose branches are brought into this one's clone before the turn."""
     resume_at: str | None = None
     """Go on in a copy of `resume` that ends at this `Position.mark`."""
     command: str = ""

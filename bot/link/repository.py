@@ -24,6 +24,8 @@ class Survey(Record, frozen=True, tag="Survey"):
     fetches: bool = True
     """Start from the remote's fresh version of the target, unless ours already holds that."""
     branches: tuple[str, ...] = ()
+    clones: tuple[str, ...] = ()
+    """Sessions that have their branch in a clone of their own."""
 
 
 class Ground(Record, frozen=True, tag="Ground"):
@@ -33,7 +35,7 @@ class Ground(Record, frozen=True, tag="Ground"):
     tip: str
     """Where the target is now; empty if only a remote has it."""
     commits: tuple[str, ...] = ()
-    """The commits of the survey's `branches`."""
+    """The commits of the survey's `branches`, and then of its `clones`."""
     head: str = ""
     """What the workspace's own folder has checked out."""
     is_fetch_failed: bool = False
@@ -145,6 +147,6 @@ def branch_of(session: str) -> str:
 
 
 def session_named_by(branch: str) -> str | None:
-    """The start of the id of the session whose branch this is, here or on a remote."""
-    found = re.fullmatch(r"(?:.*/)?crewline/([0-9a-f]{8})", branch)
+    """The start of the id of the session whose branch this is."""
+    found = re.fullmatch(r"crewline/([0-9a-f]{8})", branch)
     return found[1] if found else None

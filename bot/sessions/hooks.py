@@ -61,6 +61,8 @@ INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
 """Gives text for the standing instructions of a session's agent."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
+TEAMMATES = Hook[Callable[[Transaction, Turn, Session], list[str]]]()
+"""Gives the sessions whose branches a turn in a clone is to see."""
 HAS_POLICY = Hook[Callable[[], bool]]()
 """Whether the host must also report the requests that it would allow by itself."""
 TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()

@@ -82,6 +82,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
     command = turn.prompt if turn.origin is Origin.COMMAND else ""
     is_listed = not turn.command or turn.command.lower() in session.commands.split()
+    sources = tx.registry.listeners(hooks.TEAMMATES) if workspace.has_clone else ()
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -110,6 +111,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
         uploads=(turn.id, *turns.with_files(tx.db, session.id)) if is_guest else (),
         next_session=next_ids.reserve(tx, session.host, workspace),
+        teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),
         resumption=link.Resumption(
             decided=tuple((approval.digest, decided) for approval, decided in held),
             steered=tuple(message.id for message in steering),

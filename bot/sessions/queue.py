@@ -28,7 +28,7 @@ from bot.sessions.attachments import DropFiles
 from bot.sessions.card import Wait
 from bot.sessions.fair_shares import FairShares
 from connectors.model import Person
-from storage import jobs, sessions, slots, turns
+from storage import jobs, marks, sessions, slots, turns
 from storage.slots import QueueEntry
 from storage.tables import Session, Turn, TurnState
 from storage.tables.askers import Origin
@@ -237,6 +237,8 @@ class Inspection(Job, frozen=True, tag="inspection"):
         is_same = session and session.host == self.host and line and _undecided(tx, line[0]) == spec
         if session and is_same and isinstance(answer, bool):
             isolation.decide(session, spec, has_own=answer)
+            if spec.sandbox:
+                marks.put(tx.db, marks.CONFINED, 1)
         elif is_same and isinstance(answer, link.Failure) and answer.kind != "host_away":
             fail(tx, line[0], answer)
         if line:

@@ -75,7 +75,15 @@ def start_merge(
     ):
         raise Refusal("several_repositories")
     branches = [merge.Branch(name=n, session=s.id if s else None) for n, s in found_in.items()]
-    merge.start(call, call.place, branches, into=into, beside=beside, agent=options.get("agent"))
+    merge.start(
+        call,
+        call.place,
+        branches,
+        into=into,
+        beside=beside,
+        agent=options.get("agent"),
+        is_target_chosen=bool(into),
+    )
 
 
 @button("flow", role=Role.MEMBER)
@@ -128,7 +136,7 @@ def _own_branch(call: Call) -> dict[str, Session | None]:
 
 def _session_of(call: Call, branch: str) -> Session | None:
     """The session of this chat that has this branch. A sandboxed one has it in its clone alone."""
-    if not (prefix := session_named_by(branch)) or branch != branch_of(prefix):
+    if not (prefix := session_named_by(branch)):
         return None
     found = sessions.in_chat(call.tx.db, call.place.bot, call.place.chat, limit=1, prefix=prefix)
     return found[0] if found and found[0].checkout and _may_see(call, found[0]) else None

@@ -12,15 +12,14 @@ from bot.base.translations import Markdown, code
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.registry import tag_of
-from bot.core.transaction import Transaction
-from bot.features.flows import engine, flow_sessions, results
+from bot.features.flows import engine, flow_sessions, provenance, results
 from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import confinement, context
 from connectors.model import Quoted
-from storage import flows, sessions
+from storage import flows
 from storage.tables import Session, Turn
 
 MAX_BRANCHES = 10
@@ -254,7 +253,9 @@ def start(
     into: str | None,
     beside: Session | None,
     agent: str | None = None,
+    is_target_chosen: bool = False,
 ) -> None:
+    """Start a merge. The workspace's base is trusted, but not a target that someone has chosen."""
     if len(branches) > MAX_BRANCHES:
         raise Refusal("too_many_branches", limit=MAX_BRANCHES)
     tx, agent = (
@@ -263,7 +264,8 @@ def start(
     )
     names = ", ".join(branch.name for branch in branches)
     session = flow_sessions.open_session(call, agent, "merger", names, beside=beside)
-    if any(_is_from_sandbox(tx, name) for name in (into or "", *(b.name for b in branches))):
+    sources = [branch.session for branch in branches] + ([None] if is_target_chosen else [])
+    if not all(provenance.is_trusted(tx, source) for source in sources):
         confinement.confine(tx, session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(tx, place, call.sender.id, plan, session)
@@ -281,16 +283,6 @@ def require_approver(run: FlowRun, call: Call) -> None:
 def say_landed(run: FlowRun, commit: str, target: str) -> None:
     said = run.i18n.markdown("merge.landed", commit=code(commit[:8]), target=code(target))
     run.end("merged", "success", said)
-
-
-def _is_from_sandbox(tx: Transaction, branch: str) -> bool:
-    if not (prefix := repo.session_named_by(branch)):
-        return False
-    # A branch can outlive all record of its session, which may then have been any agent's.
-    makers = sessions.starting_with(tx.db, prefix)
-    if not makers:
-        return any(agent.sandbox for agent in tx.config.agents.values())
-    return any(session.sandbox for session in makers)
 
 
 def _stop_earlier(call: Call, flow_id: str) -> None:

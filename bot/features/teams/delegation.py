@@ -16,7 +16,7 @@ from bot.router import admission
 from bot.router.call import Call
 from bot.sessions import lifecycle, session_config, steerers
 from connectors.model import Person
-from storage import teams, turns
+from storage import sessions, teams, turns
 from storage.tables import Session, Turn
 
 HOUR = 3600
@@ -64,10 +64,20 @@ def is_on_team(tx: Transaction, session: Session, turn: Turn) -> bool:
     return session.seat is not None
 
 
-def branch_in_reach(session: Session) -> str | None:
-    """A session's branch, if it is in the workspace's repository, not only a sandbox's clone."""
+def own_branch(session: Session) -> str | None:
     spec = lifecycle.checkout_of(session)
-    return branch_of(session.id) if spec and spec.worktrees and not spec.sandbox else None
+    return branch_of(session.id) if spec and spec.has_own_checkout else None
+
+
+def teammates(tx: Transaction, turn: Turn, session: Session) -> list[str]:
+    """The sessions of the other members of a session's team."""
+    here = (
+        sessions.open_at(tx.db, session.bot, session.chat, session.thread) if session.seat else ()
+    )
+    ours = session.guest, session.workspace
+    return [
+        mate.id for mate in here if mate is not session and (mate.guest, mate.workspace) == ours
+    ]
 
 
 def extend(use: ToolUse, name: str) -> tuple[Delegation, Call]:

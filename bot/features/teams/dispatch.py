@@ -52,9 +52,12 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
     result: repo.Collected | None = None
 
     def begin(self, run: FlowRun) -> None:
-        branch = delegation.branch_in_reach(run.session(self.link.session))
-        own = (branch,) if branch else ()
-        run.request("surveying", run.flow.session_id, repo.Survey(fetches=False, branches=own))
+        caller, survey = run.session(self.link.session), repo.Survey(fetches=False)
+        if (branch := delegation.own_branch(caller)) and caller.sandbox:
+            survey = structs.replace(survey, clones=(caller.id,))
+        elif branch:
+            survey = structs.replace(survey, branches=(branch,))
+        run.request("surveying", run.flow.session_id, survey)
 
     def bind(self, turn: Turn) -> None:
         self.link.bind(turn)
@@ -65,9 +68,7 @@ class Dispatch(Plan, kw_only=True, tag="dispatch"):
             run.end("finished", "success")
             return
         assert isinstance(answer, repo.Ground)
-        # A sandboxed caller's clone began at the base, whatever the workspace has checked out.
-        shared = answer.start if run.session(self.link.session).sandbox else answer.head
-        self.start = answer.commits[0] if answer.commits else shared
+        self.start = answer.commits[0] if answer.commits else answer.head
         flow_sessions.start_at(run, structs.replace(answer, start=self.start), step.session)
         run.ask("subtask", step.session, self.task, self.told)
         self._answer_call(run, None)
@@ -172,6 +173,17 @@ def dispatch(use: ToolUse, agent: str, task: delegation.Text) -> None:
         turn=use.turn.id,
     )
     engine.start(tx, use.place, use.turn.asker, plan, session)
+
+
+def subtasks_of(tx: Transaction, turn: Turn, session: Session) -> list[str]:
+    """For the turn that gets a subtask's result: the subtasks whose work its session may merge."""
+    if turn.origin is not Origin.SUBTASK_RESULT:
+        return []
+    return [
+        flow.session_id
+        for flow in teams.unmerged_subtasks(tx.db, session.bot, session.chat)
+        if decode(flow.plan, Dispatch).link.session == session.id
+    ]
 
 
 def stop_from(call: Call, session: Session, turn: Turn | None) -> str | None:

@@ -1,7 +1,7 @@
 """What teams add to the gateway."""
 
 from bot.core.feature import Feature
-from bot.features.teams import commands, dispatch, hand_offs, membership, team_context
+from bot.features.teams import commands, delegation, dispatch, hand_offs, membership, team_context
 from bot.router.hooks import STOP_ASKED, TAKES_AGENT_CHOICE, TAKES_MODEL_CHOICE
 from bot.sessions import hooks
 
@@ -13,6 +13,8 @@ FEATURE = Feature(
     listeners=(
         hooks.INSTRUCTIONS.listen(team_context.briefing),
         hooks.TURN_CONTEXT.listen(team_context.catch_up),
+        hooks.TEAMMATES.listen(delegation.teammates),
+        hooks.TEAMMATES.listen(dispatch.subtasks_of),
         hooks.TURN_ENDED.listen(hand_offs.release),
         hooks.SESSION_CLOSED.listen(lambda tx, it: dispatch.review_all(tx, it.bot, it.chat)),
         STOP_ASKED.listen(dispatch.stop_from),

@@ -58,7 +58,7 @@ def hand_off(use: ToolUse, agent: str, text: delegation.Text) -> str:
 
 
 def _whereabouts(session: Session) -> str:
-    branch = delegation.branch_in_reach(session)
+    branch = delegation.own_branch(session)
     return _BRANCH.format(branch=branch) if branch else ""
 
 

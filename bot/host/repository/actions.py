@@ -11,7 +11,7 @@ from bot.host.network.egress import online
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
-from bot.host.workspaces import setup_step
+from bot.host.workspaces import setup_step, teammates
 from bot.host.workspaces.checkouts import SETUP_DEADLINE, Checkouts
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
@@ -56,7 +56,10 @@ class Actions:
             is_stale = survey.fetches and not await checkouts.fetch(source, survey.into or base)
             async with checkouts.locks[source.folder]:
                 ground = await surveys.survey(source, base, survey)
-        return structs.replace(ground, is_fetch_failed=is_stale)
+            tips = [
+                await teammates.last_commit(replace(workspace, session=s)) for s in survey.clones
+            ]
+        return structs.replace(ground, commits=(*ground.commits, *tips), is_fetch_failed=is_stale)
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         if not check.commit:

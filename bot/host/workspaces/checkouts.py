@@ -22,6 +22,7 @@ from bot.host.workspaces import (
     kept_files,
     refresh,
     setup_step,
+    teammates,
     untracked,
     worktrees,
 )
@@ -66,6 +67,7 @@ class Checkouts:
         # A flow chooses the commits of its own checkouts.
         elif turn.start.permissions == "read" and not (workspace.spec.start or turn.is_planning):
             await self._refresh(workspace, turn)
+        await teammates.show(workspace, turn.start.teammates)
         if turn.is_fork and not turn.start.is_command:
             turn.prompt += _FORKED.format(folder=site.folder)
         return site

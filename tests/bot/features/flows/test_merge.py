@@ -122,14 +122,46 @@ async def test_a_sandboxed_agents_pushed_branch_is_checked_in_a_sandbox(
     await (await card.click("Open pull request")).until("Review: pushed")
     pushed = repository.git("branch", "-r", "--list", "origin/crewline/*")
     repository.git("branch", "crewline/00000000", pushed)
+    repository.git("branch", "renamed", pushed)
     for person, name in (
         (chat.owner, pushed),
         (chat.member, pushed.removeprefix("origin/")),
         (chat.owner, "crewline/00000000"),
+        (chat.owner, "renamed"),
     ):
         card = await (await person.say(f"/merge --agent critic {name}")).until("The check ")
         assert "The check passed" in card, name
         await (await card.click("Stop")).until("Merge: stopped")
+
+
+@one_platform
+async def test_only_work_that_is_known_to_be_an_owners_is_checked_outside(
+    chat, repository, maker, bubblewrap, sql
+):
+    async def is_confined(*branches):
+        card = await (await chat.owner.say(f"/merge {' '.join(branches)}")).until("The check ")
+        await (await card.click("Stop")).until("Merge: stopped")
+        return "The check passed" in card
+
+    maker.section["sandbox"], chat.bot["members"] = None, []
+    repository.section |= {"check": f"test ! -e {repository.folder}/readme", "worktrees": True}
+    repository.branch("by-hand", one="one")
+    assert not await is_confined("by-hand")
+
+    chat.bot["members"] = [chat.member.id]
+    await chat.restart()
+    maker.does("echo new > new; git add new; git commit -qm New")
+    await chat.owner.ask("write")
+    assert not await is_confined()
+    assert await is_confined("by-hand")
+    assert await is_confined("--into by-hand")
+
+    chat.bot["members"] = []
+    await chat.member.ask("look")
+    await chat.gateway.stop()
+    sql("UPDATE sessions SET sandbox = NULL, state = 'closed'")
+    await chat.start()
+    assert await is_confined("by-hand")
 
 
 @one_platform

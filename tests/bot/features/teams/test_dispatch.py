@@ -2,14 +2,12 @@
 
 import os
 import re
-import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
 from bot.testing.gateway import eventually
-from bot.testing.parts import missing
 
 one_platform = pytest.mark.platforms("slack")
 
@@ -173,18 +171,24 @@ async def test_an_interrupted_subtask_wakes_the_caller_once_it_is_continued(
 
 
 @one_platform
-async def test_a_sandboxed_callers_subtask_starts_at_the_base(
-    chat, puppets, worktrees, git, workspace, tmp_path
+async def test_confined_members_share_their_commits_as_worktrees_do(
+    chat, puppets, worktrees, tmp_path, bubblewrap
 ):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
-    mounts = [str(Path(__file__).parent), f"{tmp_path}/puppets:rw"]
-    chat.settings["agents"]["ann"] |= {"sandbox": True, "mounts": mounts}
-    chat.settings["workspaces"]["work"]["base"] = "trunk"
-    git(workspace, "branch", "trunk")
-    git(workspace, "commit", "-q", "--allow-empty", "-m", "private")
-    puppets.script("ann", "begin", dispatch("ann"))
-    puppets.script("ann", "write notes", ["run", "git log -1 --format='starts at %s'"])
-    await chat.owner.say("/team add bob")
-    await chat.owner.send("begin")
-    assert "starts at first" in await chat.sees("starts at")
+    for name in ("ann", "bob"):
+        mounts = [str(Path(__file__).parent), f"{tmp_path}/puppets:rw"]
+        chat.settings["agents"][name] |= {"sandbox": "auto", "mounts": mounts}
+    commit = "echo plan > plan; git add plan; git commit -qm plan"
+    everyone = "$(git branch --list 'crewline/*' --format='%(refname)')"
+    puppets.script("ann", "begin", ["run", commit], dispatch("bob"))
+    puppets.script("bob", "write notes", ["run", "cp plan notes; echo in $(cat /proc/1/comm)"])
+    puppets.script(
+        "ann",
+        "that you dispatched",
+        ["run", f"git merge -q {everyone}; echo merged $(cat notes)"],
+        ["use", "hand_off", {"agent": "bob", "text": "look"}],
+    )
+    puppets.script("bob", "look", ["run", f"git merge -q {everyone}; echo handed $(cat notes)"])
+    await chat.owner.at(chat.group()).say("/team add bob")
+    await chat.member.at(chat.group()).send("begin")
+    for said in ("in bwrap", "merged plan", "handed plan"):
+        await chat.sees(said)

@@ -1,0 +1,25 @@
+import pytest
+
+from bot.host.system import sandbox_support
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "remedy"),
+    [
+        ("kernel/apparmor_restrict_unprivileged_userns", 1, "apparmor_parser -r"),
+        ("kernel/apparmor_restrict_unprivileged_userns", 0, "a container often lacks"),
+        ("kernel/unprivileged_userns_clone", 0, "kernel.unprivileged_userns_clone=1"),
+        ("user/max_user_namespaces", 0, "user.max_user_namespaces="),
+    ],
+)
+def test_a_failure_is_told_with_its_remedy(tmp_path, setting, value, remedy):
+    (tmp_path / setting).parent.mkdir()
+    (tmp_path / setting).write_text(f"{value}\n")
+    said = sandbox_support.explain("bwrap: Permission denied", tmp_path)
+    assert remedy in said
+    assert said.endswith("bwrap: Permission denied")
+
+
+def test_another_system_is_told_that_it_needs_linux(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert "needs Linux" in sandbox_support.problem()

@@ -1,0 +1,139 @@
+"""Which sessions run in the sandbox when bot.yaml does not say."""
+
+import os
+import shutil
+
+import pytest
+
+from bot.config.source import ConfigError
+from bot.gateway.configuration import load
+from bot.sessions.confinement import involves_others
+from bot.testing.model import Say, Use
+from storage.tables import Turn
+from storage.tables.askers import AskerKind, Origin
+
+one_platform = pytest.mark.platforms("slack")
+with_people = pytest.mark.platforms("slack", "lark", "telegram")
+
+
+@pytest.fixture(autouse=True)
+def agent(chat, bubblewrap):
+    section = chat.settings["agents"]["sh"]
+    section["sandbox"] = None
+    return section
+
+
+@pytest.fixture
+def probe(chat):
+    """A command that says whether it can read the bot's configuration."""
+    return f"if [ -s {chat.gateway.config} ]; then echo is op''en; else echo is con''fined; fi"
+
+
+@pytest.mark.every_platform
+async def test_an_owner_alone_is_not_confined_but_a_schedule_is(chat, probe):
+    assert "is open" in await chat.owner.ask(probe)
+    await chat.owner.say(f"/schedule in 1 second {probe}")
+    await chat.sees("is confined")
+
+
+@with_people
+async def test_members_and_groups_are_confined(chat, probe):
+    assert "is confined" in await chat.member.ask(probe)
+    assert "is confined" in await chat.owner.at(chat.group()).ask(probe, mention=True)
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [
+        ({}, False),
+        ({"origin": Origin.API, "asker_kind": AskerKind.CLI}, False),
+        ({"is_shared": True}, True),
+        *(({"role": role}, True) for role in ("member", "guest")),
+        *(({"origin": origin}, True) for origin in (Origin.SCHEDULE, Origin.BOT)),
+        *(
+            ({"asker_kind": AskerKind(kind)}, True)
+            for kind in ("token", "webhook", "watch", "plugin")
+        ),
+    ],
+)
+@one_platform
+def test_only_an_owners_own_turn_involves_nobody_else(turn, expected):
+    assert involves_others(Turn(**{"role": "owner", "origin": Origin.MESSAGE} | turn)) == expected
+
+
+@one_platform
+async def test_a_group_is_open_until_someone_else_can_speak_there(chat, probe):
+    chat.bot["members"] = []
+    card = await chat.owner.at(chat.group()).ask(f"echo work > notes; {probe}", mention=True)
+    assert "is open" in card
+    chat.bot["members"] = [chat.member.id]
+    await chat.restart()
+    later = await chat.owner.at(chat.group(), card.shown.thread).ask(f"cat notes; {probe}")
+    assert "work\nis confined" in later
+
+
+@one_platform
+async def test_an_agent_for_owners_only_and_one_without_a_sandbox_stay_open(chat, agent, probe):
+    chat.settings["agents"] |= {
+        "mine": {**agent, "owners_only": True},
+        "bare": {**agent, "sandbox": False},
+    }
+    chat.settings["default_agent"] = "mine"
+    assert "is open" in await chat.owner.at(chat.group()).ask(probe, mention=True)
+    await chat.member.say("/agent bare")
+    assert "is open" in await chat.member.ask(probe)
+
+
+@one_platform
+async def test_a_members_message_does_not_steer_a_turn_that_is_not_confined(
+    chat, claude, model, latch
+):
+    claude |= {"permissions": "auto"}
+    chat.settings["when_busy"] = "steer"
+    model.script("first", Use("Bash", {"command": f"touch began; {latch.wait}"}), Say("One."))
+    model.script("second", Use("Bash", {"command": "echo pid1=$(cat /proc/1/comm)"}), Say("Two."))
+    card = await chat.owner.at(chat.group()).say("first", mention=True)
+    await card.until("touch began")
+    claude["sandbox"] = None
+    await chat.restart()
+    second = await chat.member.at(chat.group(), card.shown.thread).say("second")
+    assert "Queued" in second
+    latch.open()
+    await second.until("Two.")
+    assert model.heard("pid1=bwrap")
+    assert model.heard("One.")
+
+
+@one_platform
+async def test_without_a_sandbox_others_are_refused_until_an_owner_chooses(chat, agent, tmp_path):
+    (tools := tmp_path / "bin").mkdir()
+    (tools / "sh").symlink_to(shutil.which("sh", path=os.defpath))
+    chat.gateway.environ["PATH"] = str(tools)
+    assert "Done" in await chat.owner.ask("echo mine")
+    card = await chat.member.ask(": > ran")
+    for part in ("needs a sandbox", "apt-get install bubblewrap", "sandbox: false"):
+        assert part in card
+    assert not (chat.workspace / "ran").exists()
+    agent["sandbox"] = False
+    await chat.restart()
+    assert "Done" in await chat.member.ask(": > ran")
+    assert (chat.workspace / "ran").exists()
+
+
+@one_platform
+async def test_a_confined_session_stays_so_and_follows_bot_yaml(chat, agent, probe):
+    (notes := chat.gateway.home / "notes").write_text("mounted")
+    assert "Failed" in await chat.member.ask(f"cat {notes}")
+    agent |= {"sandbox": False, "mounts": [notes]}
+    await chat.restart()
+    assert "mountedis confined" in await chat.member.ask(f"cat {notes}; {probe}")
+
+
+@one_platform
+@pytest.mark.parametrize(("typed", "meant"), [("Auto", "auto"), ("'true'", True), ("off", False)])
+def test_the_setting_is_read_as_people_type_it(chat, typed, meant):
+    chat.gateway.config.write_text(f"agents: {{claude: {{sandbox: {typed}}}}}")
+    assert load(chat.gateway.config, chat.gateway.environ).agents["claude"].sandbox == meant
+    chat.gateway.config.write_text("agents: {claude: {sandbox: sometimes}}")
+    with pytest.raises(ConfigError, match="write auto, true or false"):
+        load(chat.gateway.config, chat.gateway.environ)
