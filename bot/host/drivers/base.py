@@ -84,7 +84,8 @@ class Launch:
         """The site as the agent sees it: in a sandbox, with its user's folders and these files."""
         if not self.site.sandbox:
             return self.site
-        return await asyncio.to_thread(furnish, self.site, self.folders, self.agent.env, files)
+        folders = [it.without_extensions() if self.is_confined else it for it in self.folders]
+        return await asyncio.to_thread(furnish, self.site, folders, self.agent.env, files)
 
     async def start(
         self,

@@ -36,7 +36,8 @@ def furnish(
     for folder in folders:
         place = locate(folder, site, env)
         own.append(place.inside)
-        for path in (path for pattern in folder.shown for path in place.source.glob(pattern)):
+        patterns = *folder.shown, *folder.extensions
+        for path in (path for pattern in patterns for path in place.source.glob(pattern)):
             if not trail(path, distrusted=place.distrusted):
                 continue
             shown += path, *itertools.islice(_links_in(path, MAX_DEPTH), MAX_LINKS)

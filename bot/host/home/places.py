@@ -1,14 +1,16 @@
 """Where one of the user's folders is, outside a sandbox and inside. Everything here blocks."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from bot.host.system import mounts
 from bot.host.system.site import Site
-from bot.host.system.symlinks import is_within, real, trail
+from bot.host.system.symlinks import is_within, open_in, opened_folder, real, trail
 from bot.link.messages import Failed
 from bot.link.user_folders import UserFolder
 
@@ -28,17 +30,43 @@ class Place:
     @property
     def stored(self) -> Path:
         """Where this host finds the session's folder. A confined agent may plant links in it."""
-        sandbox, inside = self.site.sandbox, real(self.inside)
-        if not (sandbox and sandbox.home):
-            return self.inside
-        is_mounted = is_within(inside, mounts.writable(self.site.folder, sandbox.mounts))
-        return self.inside if is_mounted else sandbox.home / mounts.kept_at(inside)
+        home = self.site.sandbox and self.site.sandbox.home
+        return (
+            home / mounts.kept_at(real(self.inside)) if home and self.is_replaced else self.inside
+        )
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the session has a folder of its own here, and not the user's."""
+        return bool(self.site.sandbox) and not self.is_writable(self.inside)
 
     @property
     def distrusted(self) -> list[Path]:
         if not (sandbox := self.site.sandbox):
             return []
         return mounts.distrusted(self.site.folder, sandbox.mounts, [*map(real, sandbox.hidden)])
+
+    def is_writable(self, name: str | Path) -> bool:
+        """Whether the sandboxed program can change one of the user's files."""
+        if not (sandbox := self.site.sandbox):
+            return False
+        return is_within(
+            real(self.source / name), mounts.writable(self.site.folder, sandbox.mounts)
+        )
+
+    @contextlib.contextmanager
+    def open_stored(self, path: Path) -> Iterator[BinaryIO]:
+        """Open a file in `stored`, through no link that a sandboxed program could have made."""
+        if not (sandbox := self.site.sandbox):
+            with path.open("rb") as plain:
+                yield plain
+            return
+        top = sandbox.home if sandbox.home and self.is_replaced else self.stored
+        with (
+            opened_folder(top, path.parent.relative_to(top)) as folder,
+            open(path.name, "rb", opener=partial(open_in, folder)) as file,
+        ):
+            yield file
 
     def read(self, name: str | Path, errors: str = "strict") -> str | None:
         """The text of one of the user's files, or None if there is none to trust."""
