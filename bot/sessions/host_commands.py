@@ -8,6 +8,7 @@ from bot.core.places import Place
 from bot.core.tools import offered_to
 from bot.core.transaction import Transaction
 from bot.link import messages as link
+from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import Peer
 from bot.link.reasons import DENIED_WITH_REASON
 from bot.sessions import budgets, confinement, hooks, next_ids, recap, resumption, session_config
@@ -83,6 +84,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     command = turn.prompt if turn.origin is Origin.COMMAND else ""
     is_listed = not turn.command or turn.command.lower() in session.commands.split()
     sources = tx.registry.listeners(hooks.TEAMMATES) if workspace.has_clone else ()
+    pushes_from_here = workspace.sandbox and session.host == link.LOCAL
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -110,6 +112,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         prices=tx.config.price_list if needs_price else {},
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
         uploads=(turn.id, *turns.with_files(tx.db, session.id)) if is_guest else (),
+        forge_env=pick(tx.config.environ, FOR_GITHUB) if pushes_from_here else {},
         next_session=next_ids.reserve(tx, session.host, workspace),
         teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),
         resumption=link.Resumption(
