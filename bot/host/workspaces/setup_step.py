@@ -5,10 +5,10 @@ import os
 import shutil
 from pathlib import Path
 
-from bot.host.network.egress import online
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.workspaces import large_files, untracked
+from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 
@@ -21,7 +21,7 @@ async def run(workspace: Workspace, site: Site) -> None:
     if workspace.spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
     if setup := workspace.spec.setup:
-        site = online(site, workspace.session, workspace.spec)
+        site = online(site, workspace)
         await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
 
 
