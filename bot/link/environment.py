@@ -10,11 +10,11 @@ CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
     *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
 )
+PROXIES = (*_PROXY, *(name.lower() for name in _PROXY))
 ALLOWED = (
     *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "TMPDIR", "TERM", "TZ"),
     *("LANG", "LANGUAGE", "LC_*", "XDG_*", "SSH_AUTH_SOCK"),
-    *_PROXY,
-    *(name.lower() for name in _PROXY),
+    *PROXIES,
     *CERTIFICATES,
 )
 REGISTRIES = (

@@ -98,6 +98,11 @@ class Mounts:
         for path in paths:
             self._add(Layer.NEEDED, trail(path, distrusted=self.writable))
 
+    def cover(self, files: Iterable[Path]) -> None:
+        """Hide these files, except those that a mount names itself."""
+        for path in files:
+            self._layers.setdefault(path, Layer.COVER)
+
     def furnish(self, furniture: Furniture) -> None:
         home = real(Path.home())
         for folder in furniture.own:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.base.deadlines import within
-from bot.host.system import programs
+from bot.host.system import programs, unix_sockets
 from bot.host.system.loopback import Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
 from bot.host.system.symlinks import is_within, real
-from bot.link.environment import CERTIFICATES
+from bot.link.environment import CERTIFICATES, PROXIES
 from bot.link.messages import Failed
 
 START_DEADLINE = 30.0
@@ -69,6 +69,7 @@ class Bubblewrap:
                 bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
                 fds = [*files.values()]
                 if not self.network:
+                    env = {**env, **dict.fromkeys(PROXIES, "")}  # They may hold a login.
                     return await _start((*bubblewrap, *_ANNOUNCE, *argv), cwd, env, records, fds)
                 ports = await self.network.ports(env)
                 async with Listeners(ports.handlers) as listeners:
@@ -96,6 +97,7 @@ class Bubblewrap:
         mounts.need(
             Path(path) for name in CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
         )
+        mounts.cover(unix_sockets.bound())
         if self.home:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # These name folders of the host's that are not there.
