@@ -79,14 +79,11 @@ class Bridge:
         if connection := self.connections.pop(key, None):
             await connection.close()
 
-    async def start_agent(
-        self, site: Site, argv: Sequence[str], variables: Mapping[str, str], env: Mapping[str, str]
-    ) -> Process:
-        """Start the agent that was told of the servers, with `env` over its own `variables`."""
-        given = {name: value for name, value in variables.items() if name not in self.withheld}
+    async def start_agent(self, site: Site, argv: Sequence[str], env: Mapping[str, str]) -> Process:
+        """Start the agent that was told of the servers, with the programs of those inside."""
         if commands := [(server.command, *server.args) for server in self.inside]:
-            site = await asyncio.to_thread(with_programs, site, commands, given)
-        agent = await site.start(argv, {**given, **env})
+            site = await asyncio.to_thread(with_programs, site, commands, env)
+        agent = await site.start(argv, env)
         if self.servers:
             self._agents[agent] = asyncio.create_task(self._follow(agent))
         return agent

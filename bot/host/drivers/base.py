@@ -107,7 +107,7 @@ class Launch:
         async def start_at(site: Site) -> Process:
             site = await replace(self, site=site).furnished(keyring.files)
             if self.tools:
-                return await self.tools.bridge.start_agent(site, argv, {}, keyring.env)
+                return await self.tools.bridge.start_agent(site, argv, keyring.env)
             return await site.start(argv, keyring.env)
 
         return await (

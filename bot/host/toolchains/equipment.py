@@ -106,6 +106,6 @@ def _merged(survey: Survey, furniture: Furniture) -> Furniture:
     return replace(
         furniture,
         shown=(*survey.shown, *furniture.shown),
-        covered=(*survey.covered, *furniture.covered),
+        covered=(*({*survey.covered} - survey.files.keys()), *furniture.covered),
         mirrors=(*sorted(survey.mirrors), *furniture.mirrors),
     )

@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 from bot.host.system.programs import interpreters_of
-from bot.host.toolchains.survey import Survey
+from bot.host.system.symlinks import is_within, real
+from bot.host.toolchains.survey import Survey, is_program
 
 MAX_LOOSE_PROGRAMS = 100
 """In a folder on the PATH that holds other things too, where each needs a mount of its own."""
@@ -28,7 +29,7 @@ _RUNTIME_MARKS = "pyvenv.cfg", "pkg/tool", "lib/modules"
 """A virtual environment, Go and Java, which need all of their folder."""
 _NESTED_SECRETS = (
     *("etc/npmrc", "etc/conda", "conda-meta/state", "pkgs"),
-    "lib/node_modules/npm/npmrc",
+    *("lib/node_modules/npm/npmrc", "conf/settings.xml"),
 )
 _WRAPPED = re.compile(r"""^\s*exec\s+["']?(/|~/|\$\{?HOME\}?/)([^\s"'$]+)""", re.MULTILINE)
 
@@ -50,7 +51,7 @@ def show_search_path(survey: Survey) -> None:
                 if found.is_symlink() or not was_visible:
                     show_program(survey, Path(found))
         else:
-            programs = sorted(filter(_is_program, map(Path, survey.entries(entry))))
+            programs = sorted(filter(is_program, map(Path, survey.entries(entry))))
             for program in programs[:MAX_LOOSE_PROGRAMS]:
                 show_program(survey, program)
 
@@ -62,7 +63,7 @@ def show_program(survey: Survey, program: Path) -> None:
     survey.visited.add(program)
     if _stays_in_view(survey, program) or not (way := survey.way_to(program)):
         return
-    if not (_is_program(file := way[-1]) or (file.suffix in SCRIPTS and file.is_file())):
+    if not (is_program(file := way[-1]) or (file.suffix in SCRIPTS and file.is_file())):
         return
     for step in way:
         if step.is_file() and not survey.is_visible(step):
@@ -98,7 +99,7 @@ def _show_package(survey: Survey, file: Path) -> None:
         survey.cover(modules[-1] / "npm/npmrc")
         return
     top = folder.parent if folder.name in (*_FOR_PROGRAMS, "dist", "build", "src") else folder
-    if top == survey.home / ".local":  # Its `share` holds other programs' logins.
+    if top == real(survey.home / ".local"):  # Its `share` holds other programs' logins.
         for path in survey.glob(top, _LIBRARIES):
             survey.show(path)
     elif top not in survey.visited:
@@ -122,22 +123,12 @@ def _show_prefix(survey: Survey, prefix: Path) -> None:
 
 def _is_private(survey: Survey, folder: Path) -> bool:
     """Whether a folder is one tool's, unlike the home and the places where all keep their data."""
-    shared = ".config", ".cache", ".local/share", ".local/state"
-    is_shared = any((survey.home / name).is_relative_to(folder) for name in shared)
-    return not is_shared and bool(survey.way_to(folder))
+    return not any(is_within(it, [folder]) for it in survey.shared) and bool(survey.way_to(folder))
 
 
 def _stays_in_view(survey: Survey, program: Path) -> bool:
     """Whether a link leads to a plain file that is shown. Most do, and this is quick to tell."""
-    if not program.is_symlink():
+    if not os.path.islink(program):  # noqa: PTH114 (never raises)
         return False
     target = Path(os.path.normpath(program.parent / program.readlink()))
-    return survey.is_visible(program) and survey.is_visible(target) and not target.is_symlink()
-
-
-def _is_program(file: Path) -> bool:
-    """Whether the system can run it. A stray permission does not make settings a program."""
-    if not (file.is_file() and os.access(file, os.X_OK | os.R_OK)):
-        return False
-    with file.open("rb") as opened:
-        return opened.read(4).startswith((b"#!", b"\x7fELF"))
+    return survey.is_visible(program) and survey.is_visible(target) and real(target) == target

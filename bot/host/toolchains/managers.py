@@ -16,7 +16,7 @@ class Manager:
     shown: str
     """Patterns of what is shown of the folder. The session can write to the rest of its place."""
     prefixes: str = ""
-    """A pattern of the installations in those."""
+    """Patterns of the installations in those."""
     program: str = ""
     """A program that uses the folder, although the PATH does not lead into it."""
 
@@ -33,7 +33,7 @@ MANAGERS = (
     ),
     Manager("PNPM_HOME", ".local/share/pnpm", "global nodejs .tools store/*/links", "nodejs/*"),
     Manager("BUN_INSTALL", ".bun", "bin install/global/node_modules"),
-    Manager("PYENV_ROOT", ".pyenv", _LIKE_RBENV, "versions/*"),
+    Manager("PYENV_ROOT", ".pyenv", _LIKE_RBENV, "versions/* versions/*/envs/*"),
     Manager("RBENV_ROOT", ".rbenv", _LIKE_RBENV, "versions/*"),
     Manager("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", "*-*", "*-*", program="uv"),
     Manager("RUSTUP_HOME", ".rustup", "toolchains settings.toml", program="rustup"),
@@ -45,7 +45,10 @@ MANAGERS = (
     ),
     Manager("MISE_DATA_DIR", ".local/share/mise", "shims plugins installs", "installs/*/*", "mise"),
     Manager(
-        "SDKMAN_DIR", ".sdkman", "bin src libexec candidates etc/config var/candidates var/platform"
+        "SDKMAN_DIR",
+        ".sdkman",
+        "bin src libexec candidates etc/config var/candidates var/platform",
+        "candidates/*/*",
     ),
     Manager(
         "HOMEBREW_PREFIX",

@@ -143,7 +143,11 @@ def copy_settings(survey: Survey) -> None:
 
 
 def _matcher(keys: str) -> Keep:
-    return lambda key: any(fnmatchcase(key, pattern) for pattern in keys.split())
+    def keep(key: str) -> bool:
+        is_variable = "env." in key  # mise can give a tool variables, such as a token.
+        return not is_variable and any(fnmatchcase(key, pattern) for pattern in keys.split())
+
+    return keep
 
 
 def _sources(survey: Survey, settings: Settings) -> Iterator[Path]:

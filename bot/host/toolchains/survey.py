@@ -1,5 +1,6 @@
 """What has been found of the user's tools, and how to tell that it still holds. It all blocks."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -8,15 +9,30 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from bot.host.system.mounts import SYSTEM
-from bot.host.system.symlinks import real, trail
+from bot.host.system.symlinks import is_within, real, trail
 
 MAX_SETTINGS = 2**20
 
+_SHARED = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+}
 _SECRET_FILE = re.compile(
-    r"\.env(rc|\..*)?|.*\.(env|pem|key)|id_.*|\.git|\.?(net|npm|yarn|pypi|conda|mamba)rc(\.yml)?"
+    r"\.env(rc|\..*)?|(?!go\.env).*\.(env|pem|key)|id_.*|\.git|\.?(net|npm|yarn|pypi|conda|mamba)rc(\.yml)?"
     r"|pip\.conf|(config|uv|uv-receipt)\.toml|pipx_metadata\.json"
     r"|(.*[._-])?(credential|secret|token|password)s?([._-].*)?"
 )
+
+
+def is_program(file: Path) -> bool:
+    """Whether the system can run a file. A stray permission does not make settings a program."""
+    with contextlib.suppress(OSError):
+        if file.is_file() and os.access(file, os.X_OK):
+            with file.open("rb") as opened:
+                return opened.read(4).startswith((b"#!", b"\x7fELF"))
+    return False
 
 
 def _stamp(path: str) -> tuple[int, ...]:
@@ -47,8 +63,14 @@ class Survey:
     mirrors: set[str] = field(default_factory=set)
     """Each registry that the settings name, as `host:port`."""
     visited: set[Path] = field(default_factory=set)
-    _visible: set[str] = field(default_factory=lambda: {*SYSTEM})
+    shared: list[Path] = field(init=False)
+    """The home, and the folders in which every program keeps its logins."""
+    _visible: set[str] = field(init=False)
     _stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.shared = [self.home, *(real(self.place(*folder)) for folder in _SHARED.items())]
+        self._visible = {*SYSTEM} - _lineage(self.home)
 
     @property
     def is_current(self) -> bool:
@@ -90,11 +112,9 @@ class Survey:
 
     def read(self, path: Path) -> str:
         """A file of settings. One that cannot be read or trusted counts as empty."""
-        try:
+        with contextlib.suppress(OSError):
             if self.way_to(path) and path.is_file() and path.stat().st_size <= MAX_SETTINGS:
                 return path.read_text("utf-8-sig", errors="replace")
-        except OSError:
-            pass
         return ""
 
     def is_visible(self, path: Path) -> bool:
@@ -102,7 +122,8 @@ class Survey:
 
     def show(self, path: Path) -> None:
         way = [] if path in self.shown else self.way_to(path)
-        if way and not self.home.is_relative_to(way[-1]) and not all(map(self.is_visible, way)):
+        is_too_wide = not way or any(is_within(it, way[-1:]) for it in self.shared)
+        if not (is_too_wide or all(map(self.is_visible, way))):
             self.shown.append(path)
             self._visible.update(map(str, way))
 
@@ -113,8 +134,6 @@ class Survey:
     def cover_secrets(self, folder: Path) -> None:
         """Cover what may hold credentials, at the top of a folder that is shown as a whole."""
         for entry in self.entries(folder):
-            if _SECRET_FILE.fullmatch(entry.name.lower()):
-                is_program = entry.is_file() and os.access(entry, os.X_OK)
-                is_program &= not Path(entry).suffix and not entry.name.endswith("rc")
-                if entry.name.startswith(".") or not is_program:
-                    self.cover(Path(entry))
+            is_named = _SECRET_FILE.fullmatch(entry.name.lower())
+            if is_named and (entry.name.startswith(".") or not is_program(Path(entry))):
+                self.cover(Path(entry))

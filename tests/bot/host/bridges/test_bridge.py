@@ -77,7 +77,7 @@ async def post(told, message, **headers):
 async def test_a_server_has_its_secret_outside_and_ends_with_the_agent(bridge, turn):
     variables = {"NOTES": SECRET, "PATH": f"{turn.site.folder}/bin:.:/usr/bin"}
     told, heard = bridge.offer({"notes": NOTES}, variables)["notes"], []
-    agent = await bridge.start_agent(turn.site, ["/bin/cat"], {}, {})
+    agent = await bridge.start_agent(turn.site, ["/bin/cat"], {})
 
     async def accept(*_):
         return types.ElicitResult(action="accept")

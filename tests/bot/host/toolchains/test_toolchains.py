@@ -38,7 +38,7 @@ TOOLS = {
     "conda": ("miniconda/bin", "", "miniconda/lib/libz.so"),
     "mvn9": (".sdkman/candidates/maven/9/bin", "", ".sdkman/candidates/maven/9/conf/m2.conf"),
     "jq9": (".linuxbrew/bin", ".linuxbrew/Cellar/jq/1/bin/jq9", ".linuxbrew/opt/onig/lib/a.so"),
-    "mine": ("bin", "", "bin/shared.sh"),
+    "get-token.sh": ("bin", "", "bin/shared.sh"),
     "dotted": ("bin", "dotfiles/dotted", "bin/shared.sh"),
     "loose": (".config", "", ".config/loose"),
 }
@@ -110,6 +110,9 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
         write(home / mark)
     for name, text in {**dict.fromkeys(CREDENTIALS, "SECRET"), **SETTINGS}.items():
         write(home / name, text)
+    (home / NODE / "lib/node_modules/linked").symlink_to(home / "code/linked")
+    (home / NODE / "bin/tsc").unlink()
+    (home / NODE / "bin/tsc").symlink_to("../lib/node_modules/linked/dist/tsc")
     (home / "bin/key").symlink_to(home / ".ssh/id_rsa")
     (home / "bin/planted").symlink_to(write(home / "work/planted", "#!/bin/sh\n# SECRET"))
     traps = "", ".ssh", ".local/share", "work/bin", "state/bin", ".."
@@ -125,7 +128,9 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
     found = await shell(site, f"mkdir -p {caches} && echo $NVM_DIR $PYENV_ROOT $HOMEBREW_PREFIX")
     assert found.split() == [str(home / it) for it in (".nvm", ".pyenv", ".linuxbrew")]
     assert not (home / ".cargo/registry").exists()
-    assert "https://pip.test:8443/simple" in await shell(site, "cat ~/.config/pip/pip.conf")
+    copies = await shell(site, "cat ~/.config/pip/pip.conf ~/.cargo/config.toml")
+    assert "https://pip.test:8443/simple" in copies
+    assert "sparse+http://crates.test/" in copies
     assert equip(site.sandbox, {}).mirrors == (
         *("127.0.0.1:1", "conda.test:443", "crates.test:80", "npm.test:443", "pip.test:8443"),
         *("uv.test:443", "yarn.test:443"),
