@@ -24,7 +24,7 @@ _COMMAND = "echo The shell is ready."
 _SHELLS = "sh", "bash", "dash", "zsh"
 _REMEDIES = {
     "setup": "The workspace's setup failed, as it would for every teammate: {subject}\n"
-    "Mend or remove `setup` in bot.yaml. If it needs another server, add that to `network`.",
+    "Mend or remove `setup` in bot.yaml.",
     "not_logged_in": "The agent is not logged in, or its key was refused.\n"
     "Start it once in a terminal and log in, or mend its key.",
     "provider_down": "The model's provider is down or cannot be reached.\n"
@@ -78,7 +78,10 @@ class Trial:
         try:
             with tempfile.TemporaryDirectory() as empty:
                 async with trial_host(self._config) as host, asyncio.timeout(deadline):
-                    result = await self._turn(host, setup, empty)
+                    try:
+                        result = await self._turn(host, setup, empty)
+                    finally:
+                        self._name_refused(host.refused)
         except TimeoutError:
             slow = "the setup ends by itself, and that " if setup else ""
             problem = f"No answer came in time. Check that {slow}the agent can reach its model."
@@ -111,6 +114,13 @@ class Trial:
             patience=link.Patience(retry_after=1),
         )
         return host.run(start)
+
+    def _name_refused(self, hosts: list[str]) -> None:
+        if hosts:
+            self._dialog.warn(
+                f"The sandbox refused to connect to: {self._shown(', '.join(hosts))}\n"
+                f"If one of these is needed, add it to agents.{self._spec.name}.network."
+            )
 
     def _explain(self, failure: link.Failure) -> None:
         if output := self._shown(failure.output).strip():

@@ -25,6 +25,8 @@ class TrialHost:
     def __init__(self, wire: Wire[link.ToGateway, link.ToHost], paths: HostPaths) -> None:
         self._wire, self._paths, self._records = wire, paths, aiter(wire)
         self.boot = ""
+        self.refused: list[str] = []
+        """The hosts that the sandbox was not allowed to reach."""
 
     async def greet(self) -> None:
         hello = await self._next()
@@ -38,6 +40,8 @@ class TrialHost:
             match await self._next():
                 case link.Event(body=link.Asked(approval=approval)):
                     self._wire.send(link.Decide(start.turn, approval, allow=False))
+                case link.Event(body=link.HostRefused(destination=destination)):
+                    self.refused.append(destination)
                 case link.Event(body=link.Finished(result=result)):
                     return result
 
