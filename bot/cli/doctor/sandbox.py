@@ -9,7 +9,7 @@ from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
 from bot.host.system.sandbox_support import problem as problem
 
-RISK = "They can then run code as your user, and read the bot's secrets and your ssh keys."
+RISK = "Whoever uses such an agent can run code as your user, and read the bot's secrets."
 _OPT_OUT = f"Or give the agents `sandbox: false`, as `crewline setup --no-sandbox` does.\n{RISK}"
 
 

@@ -33,7 +33,8 @@ def settle(draft: Draft, dialog: Terminal, wish: bool | None) -> Confinement:
         if support.level == "fail":
             dialog.warn(f"{support.text}\n{support.fix}")
             has_default = any(agent.sandbox == "auto" for agent in config.agents.values())
-            if has_default and dialog.confirm("Write `sandbox: false`?", default=False):
+            question = "Run those turns without a sandbox, by writing `sandbox: false`?"
+            if has_default and dialog.confirm(question, default=False):
                 config = _write(draft, config, False)
         elif not config.has_local_host:
             dialog.say("Agents run elsewhere. A machine says when it joins if it has no sandbox.")
@@ -56,5 +57,7 @@ def _write(draft: Draft, config: Config, is_on: bool) -> Config:
         draft.section("agents", name)  # Naming one agent would drop the others.
     for name, agent in config.agents.items():
         if not agent.owners_only if is_on else agent.sandbox == "auto":
-            draft.section("agents", name)["sandbox"] = is_on
+            if not (section := draft.section("agents", name)):
+                section.fa.set_flow_style()  # A new line would come after the comments below it.
+            section["sandbox"] = is_on
     return draft.load()

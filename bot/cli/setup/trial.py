@@ -61,7 +61,8 @@ class Trial:
             where += f", in a new clone of {self._workspace.path}"
             where += ", after its setup" if self._workspace.setup else ""
         cost = "one small request to its model" if self._agent.traits.converses else "nothing"
-        return f"This runs {self._spec.name} once {where}.\nIt costs {cost}, and keeps nothing."
+        effect = "changes nothing in your workspace"
+        return f"This runs {self._spec.name} once {where}.\nIt costs {cost}, and {effect}."
 
     async def run(self) -> bool:
         """Run the turn and show how it went. Return whether all of it worked."""

@@ -72,7 +72,7 @@ class Wizard:
         dialog.say(f"If something is amiss: {shlex.join(['crewline', 'doctor', *options])}")
 
     def try_a_turn(self, bot: str, *, options: list[str]) -> bool:
-        """Run the trial turn, if it is wanted. Return False if it failed."""
+        """Run the trial turn, if it is wanted. Return False if it failed or was stopped."""
         config, dialog, wish = self._saved(), self._dialog, self._flags.trial
         name = config.choose_agent()
         agent, is_unasked = config.agents[name], wish is None and not dialog.is_interactive
@@ -98,7 +98,7 @@ class Wizard:
             has_worked = asyncio.run(trial.run())
         except (typer.Abort, KeyboardInterrupt):
             dialog.say("\nThe trial was stopped. Your settings are saved.")
-            return True
+            return False
         if not has_worked:
             dialog.say(f"Your settings are saved. To try again: {again}")
         return has_worked
