@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.base.secret_forms import secrets_among
-from bot.cli.doctor import audience, programs, sandbox
+from bot.cli.doctor import audience, confined_agents, programs, sandbox
 from bot.cli.doctor.findings import Finding, Level
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
@@ -32,7 +32,8 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
             trouble: Level = "warn" if is_spare else "fail"
             yield await _examine(config, name, program, trouble=trouble)
             if await asyncio.to_thread(_runs_confined, config, name):
-                yield await _examine_confined(config, name, program, trouble=trouble)
+                for finding in await confined_agents.examine(config, name, program, trouble):
+                    yield finding
         except Failed as error:
             fix = "Check its command, and what is said of the sandbox below."
             yield Finding("fail", f"{name}: it cannot start: {error.failure.output or error}", fix)
@@ -55,7 +56,7 @@ async def _examine(
     run = partial(programs.run, config, env=env)
     outcome = await run((*program, "--version"))
     if outcome.status:
-        return Finding(trouble, f"{name}: {_ending(outcome)}", "Reinstall it.")
+        return Finding(trouble, f"{name}: --version {outcome.ending}", "Reinstall it.")
     version = re.search(r"\d+\.\d+[\w.+-]*", outcome.output)
     title = f"{name} {version[0]}" if version else f"{name}, of unknown version"
 
@@ -74,23 +75,6 @@ def _runs_confined(config: Config, name: str) -> bool:
     """Whether some turns of an agent get a sandbox. If none can be made, another check says so."""
     has_others = any(name in names for names in audience.others(config).values())
     return config.agents[name].is_confined(for_others=has_others) and not sandbox.problem()
-
-
-async def _examine_confined(
-    config: Config, name: str, program: tuple[str, ...], *, trouble: Level
-) -> Finding:
-    agent = config.agents[name]
-    env, spec = agent.environment(config.environ), config.sandbox_for(agent)
-    outcome = await programs.run(config, (*program, "--version"), env=env, sandbox=spec)
-    if outcome.status:
-        fix = f"Add what it needs to agents.{name}.mounts."
-        return Finding(trouble, f"{name}: in the sandbox, {_ending(outcome)}", fix)
-    return Finding("ok", f"{name}: it starts in the sandbox.")
-
-
-def _ending(outcome: programs.Outcome) -> str:
-    said = (outcome.errors or outcome.output)[-300:]
-    return f"--version ended with status {outcome.status}: {said}"
 
 
 def _needs_none(login: LoginCheck, config: Config) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config.model import Config
+from bot.host.system.processes import Process
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link import messages as link
@@ -21,30 +22,38 @@ class Outcome:
     output: str
     errors: str
 
+    @property
+    def ending(self) -> str:
+        return f"ended with status {self.status}: {(self.errors or self.output)[-300:]}"
+
 
 async def run(
     config: Config,
     argv: Sequence[str],
     *,
     env: Mapping[str, str] | None = None,
-    sandbox: link.Sandbox | None = None,
 ) -> Outcome:
     """Run a program in an empty folder, with no terminal. Raise `Failed` if it cannot start."""
-    with _site(config, sandbox) as site:
-        process = await site.start(argv, {**pick(config.environ, ALLOWED), **(env or {})})
-        try:
-            process.stdin.close()
-            output = b""
-            while data := await process.stdout.read(MAX_OUTPUT):
-                output = (output + data)[:MAX_OUTPUT]
-            status = await process.wait()
-        finally:
-            await process.end()
+    with empty_site(config) as site:
+        return await outcome_of(
+            await site.start(argv, {**pick(config.environ, ALLOWED), **(env or {})})
+        )
+
+
+async def outcome_of(process: Process) -> Outcome:
+    try:
+        process.stdin.close()
+        output = b""
+        while data := await process.stdout.read(MAX_OUTPUT):
+            output = (output + data)[:MAX_OUTPUT]
+        status = await process.wait()
+    finally:
+        await process.end()
     return Outcome(status, output.decode(errors="replace").strip(), process.errors.strip())
 
 
 @contextmanager
-def _site(config: Config, spec: link.Sandbox | None) -> Iterator[Site]:
+def empty_site(config: Config, spec: link.Sandbox | None = None) -> Iterator[Site]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as records:
         sandbox = None
         if spec:

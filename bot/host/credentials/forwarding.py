@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 from bot.host.credentials.echoes import EchoFilter
 from bot.host.credentials.routes import PREFIX, Route, Secret, Unavailable
+from bot.host.network.upstream import ProxySettings
+from bot.link.destinations import Destination
 
 if TYPE_CHECKING:
     import aiohttp
@@ -178,15 +180,9 @@ async def _relay(
 
 def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:
     """The operator's proxy for this address, from the usual variables."""
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    def setting(name: str) -> str:
-        return environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY", "")
-
-    proxy, exceptions = setting(url.scheme) or setting("all"), {"no": setting("no")}
-    if not proxy or proxy_bypass_environment(f"{url.host}:{url.port}", exceptions):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    wanted, is_tunnel = Destination.parse(str(url.origin())), url.scheme == "https"
+    proxy = ProxySettings(environ).proxy_for(wanted, is_tunnel=is_tunnel)
+    return proxy.url if proxy else None
 
 
 def _trusting(authorities: tuple[str, ...]) -> ssl.SSLContext:

@@ -48,14 +48,19 @@ class Keyring:
         It is empty if the agent can write to it, as it says where keys go and what runs outside.
         """
         declared = self.site.sandbox.mounts if self.site.sandbox else ()
-        if is_within(real(place.source / name), mounts.writable(self.site.folder, declared)):
-            self.expose(f"whatever {place.source / name} holds, since it can write to that")
-            return {}
-        return place.parsed(name, parse)
+        file, home = real(place.source / name), real(Path.home())
+        mounted = (real(Path(mount.removesuffix(":rw")).expanduser()) for mount in declared)
+        if file.exists() and is_within(file, (it for it in mounted if not home.is_relative_to(it))):
+            self.expose(f"all of {place.source / name}, which is among its `mounts`")
+        around = mounts.writable(self.site.folder, declared)
+        is_writable = is_within(file, (it for it in around if not home.is_relative_to(it)))
+        return {} if is_writable else place.parsed(name, parse)
 
     def route(self, provider: str, *, paths: tuple[str, ...] = ("*",)) -> Route:
         """Open a way to the provider at a base URL. `paths` are patterns, such as `/v1/*`."""
-        environ = {**os.environ, **self.outside}
+        # Of a variable that has two spellings, the agent's own one counts.
+        environ = {n: value for n, value in os.environ.items() if n.swapcase() not in self.outside}
+        environ |= self.outside
         route = Route(server=self.server, provider=provider, paths=paths, environ=environ)
         self.routes.append(route)
         return route

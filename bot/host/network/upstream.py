@@ -16,6 +16,7 @@ class Upstream:
     host: str
     port: int
     is_tls: bool
+    url: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(repr=False)
     """Its login, if it has one."""
 
@@ -29,7 +30,9 @@ class Upstream:
                 header = "Proxy-Authorization", f"Basic {b64encode(login.encode()).decode()}"
                 port, headers = parts.port or WEB_PORTS[parts.scheme], (header,)
                 is_tls = parts.scheme == "https"
-                return cls(parts.hostname, port, is_tls, headers if parts.username else ())
+                return cls(
+                    parts.hostname, port, is_tls, parts.geturl(), headers if parts.username else ()
+                )
         raise OSError("the operator's proxy is not an HTTP proxy")
 
 

@@ -10,8 +10,10 @@ from bot.host.drivers.claude.options import Options
 from bot.host.drivers.declaration import Driver, LoginCheck, Preset, Traits
 from bot.link.command_folders import CommandFolder, skills_in
 from bot.link.messages import Conversation
+from bot.link.user_folders import UserFolder
 
 if TYPE_CHECKING:
+    from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
 
 OWN_COMMANDS = "compact", "context", "init"
@@ -19,6 +21,22 @@ COMMAND_FOLDERS = (
     *skills_in(".claude", sets_model=True),
     CommandFolder(path=PurePosixPath(".claude/commands"), sets_model=True),
 )
+FOLDER = UserFolder(
+    path=".claude",
+    variable="CLAUDE_CONFIG_DIR",
+    shown=(
+        *("CLAUDE.md", "rules", "skills", "commands", "agents", "hooks", "output-styles"),
+        *("plugins/cache", "plugins/marketplaces"),
+        *("plugins/installed_plugins.json", "plugins/known_marketplaces.json"),
+    ),
+)
+
+
+def _credentials(keyring: Keyring) -> None:
+    from bot.host.drivers.claude.credentials import keep_out
+
+    keep_out(keyring)
+
 
 _TRAITS = Traits(
     modes=("read", "ask", "edits", "auto"),
@@ -34,7 +52,10 @@ _TRAITS = Traits(
         *("ANTHROPIC_*", "CLAUDE_*", "MCP_*TIMEOUT", "MAX_*_TOKENS", "BASH_*_MS"),
         *("DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"),
     ),
-    login=("~/.claude/.credentials.json:rw", "~/.claude/settings.json", "~/.claude/skills"),
+    providers=("api.anthropic.com",),
+    needless_hosts=("claude.ai", "*.claude.ai", "*.datadoghq.com"),
+    folders=(FOLDER,),
+    credentials=_credentials,
     login_check=LoginCheck(("auth", "status"), "claude auth login"),
     terminal=("--resume", "{id}"),
 )

@@ -24,6 +24,7 @@ from bot.host.drivers.claude.arguments import (
 from bot.host.drivers.claude.catalogue import catalogue
 from bot.host.drivers.claude.context import ContextMeter
 from bot.host.drivers.claude.failures import Failures
+from bot.host.drivers.claude.furnishing import furnished
 from bot.host.drivers.claude.gate import HOOKS
 from bot.host.drivers.claude.options import Options
 from bot.host.drivers.claude.plan import Plan
@@ -152,7 +153,8 @@ class ClaudeRunner:
         # Under confinement it reads no CLAUDE.md.
         argv.append(settings(launch, [] if launch.is_confined else await turn.unreadable()))
         self._failures, self._early, self._is_in_plan_mode = Failures(), {}, False
-        self._process = await launch.start(argv, environment(launch))
+        launch, files = await furnished(launch, turn.start.workspace.path)
+        self._process = await launch.start(argv, environment(launch), files)
         self._reader = asyncio.create_task(self._read(self._process))
         try:
             await self._install_hooks()

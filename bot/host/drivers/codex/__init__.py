@@ -10,9 +10,28 @@ from bot.host.drivers.codex.options import Options
 from bot.host.drivers.declaration import Driver, LoginCheck, Preset, Traits
 from bot.link.command_folders import skills_in
 from bot.link.messages import Conversation
+from bot.link.user_folders import UserFolder
 
 if TYPE_CHECKING:
+    from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
+
+FOLDER = UserFolder(
+    path=".codex",
+    variable="CODEX_HOME",
+    shown=(
+        *("AGENTS.md", "AGENTS.override.md", "rules", "prompts", "agents", "hooks", "hooks.json"),
+        *("skills/[!.]*", "plugins/cache"),  # It writes its own skills to `skills/.system`.
+    ),
+)
+_SHARED_FOLDER = UserFolder(path=".agents", shown=("skills", "plugins"))
+
+
+def _credentials(keyring: Keyring) -> None:
+    from bot.host.drivers.codex.credentials import keep_out
+
+    keep_out(keyring)
+
 
 _TRAITS = Traits(
     modes=("read", "ask", "edits", "auto"),
@@ -25,7 +44,10 @@ _TRAITS = Traits(
     commands=("compact",),
     command_folders=skills_in(".agents", ".codex", depth=3, is_literal=True),
     variables=("OPENAI_*", "CODEX_*"),
-    login=("~/.codex/auth.json:rw", "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.codex/rules"),
+    providers=("api.openai.com", "chatgpt.com"),
+    needless_hosts=("ab.chatgpt.com",),
+    folders=(FOLDER, _SHARED_FOLDER),
+    credentials=_credentials,
     login_check=LoginCheck(
         ("login", "status"), "codex login", (".codex/config.toml", "model_provider")
     ),

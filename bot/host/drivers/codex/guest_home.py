@@ -5,6 +5,7 @@ folder inside the user's, with a link to everything else, such as the login and 
 """
 
 from bot.host.drivers.base import Launch
+from bot.link.environment import pick
 from bot.link.messages import Failed
 
 NAME = "crewline-guests"
@@ -15,7 +16,7 @@ umask 077
 home=${{CODEX_HOME:-$HOME/.codex}}
 mkdir -p "$home/{NAME}" "$home/sessions" "$home/thread-writer-locks"
 cd "$home"
-for name in auth.json auth.lock * .[!.]*; do
+for name in config.toml auth.json auth.lock * .[!.]*; do
   case $name in {NAME} | AGENTS* | rules | skills | memories | *.sqlite* | *'*') continue ;; esac
   [ -e "{NAME}/$name" ] || ln -s "../$name" {NAME}/ || [ -L "{NAME}/$name" ]
 done
@@ -28,7 +29,8 @@ async def build(launch: Launch) -> dict[str, str]:
 
     A script does that at the site, because a sandboxed agent has a home that it can change.
     """
-    process = await launch.site.start(("/bin/sh", "-c", _BUILD), launch.agent.env)
+    site, env = await launch.furnished(), pick(launch.agent.env, ("*HOME", "PATH"))
+    process = await site.start(("/bin/sh", "-c", _BUILD), env)
     try:
         output, status = await process.stdout.read(), await process.wait()
     finally:

@@ -10,6 +10,7 @@ from bot.host.drivers.base import Decision, Image, Json, Launch, Turn, verdict
 from bot.host.drivers.codex import confinement, failures, hooks, isolation, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
 from bot.host.drivers.codex.catalogue import catalogue
+from bot.host.drivers.codex.furnishing import furnished
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.options import Options
 from bot.host.drivers.codex.requests import respond
@@ -66,7 +67,7 @@ class CodexRunner:
 
     async def describe(self, turn: Turn) -> Catalogue:
         try:
-            peer, theirs = await self._connect()
+            peer, theirs = await self._connect(turn)
             return await catalogue(peer, theirs["config"], self._launch.agent.model)
         except RpcError as error:
             failure = failures.of_call(error)
@@ -100,13 +101,14 @@ class CodexRunner:
             await self._terminals.close()
             placeholders.remove(self._placeholders)
 
-    async def _connect(self) -> tuple[RpcConnection, Json]:
+    async def _connect(self, turn: Turn) -> tuple[RpcConnection, Json]:
         """Start a new process, and read its user's configuration."""
         await self.close()
-        self._thread, launch = "", self._launch
+        self._thread = ""
+        launch, files = await furnished(self._launch, turn.start.workspace.path)
         arguments = *(hooks.ARGUMENTS if launch.tools else ()), *isolation.arguments(launch)
         environment = await isolation.environment(launch)
-        process = await launch.start(["app-server", *arguments], environment)
+        process = await launch.start(["app-server", *arguments], environment, files)
         peer = self._peer = RpcConnection(
             process, on_notification=self._on_notification, on_request=self._respond
         )
@@ -122,7 +124,7 @@ class CodexRunner:
     async def _open(self, turn: Turn) -> RpcConnection:
         if self._peer and self._peer.process.is_running and self._thread:
             return self._peer
-        launch, (peer, theirs) = self._launch, await self._connect()
+        launch, (peer, theirs) = self._launch, await self._connect(turn)
         chosen = await confinement.choose(peer, launch, theirs["config"])
         settings = thread_settings(launch, self._options, theirs["config"], chosen)
         settings["config"] |= await isolation.settings(peer, launch, theirs["config"])

@@ -138,7 +138,7 @@ async def test_an_answer_streams_and_one_that_breaks_does_not_look_complete(ends
 async def test_it_goes_through_the_operators_proxy_and_trusts_their_authority(ends, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
-    make += " -addext subjectAltName=IP:127.0.0.1"
+    make += " -addext subjectAltName=DNS:provider.test"
     subprocess.run(
         [*make.split(), "-keyout", key, "-out", certificate], capture_output=True, check=True
     )
@@ -147,12 +147,13 @@ async def test_it_goes_through_the_operators_proxy_and_trusts_their_authority(en
     async with Proxy() as office:
         environ = {"HTTPS_PROXY": office.url.replace("//", "//me:proxy-password@")}
         await ends.open(context=context, environ=environ)
+        ends.route.provider = f"https://provider.test:{ends.far.port}"  # Only the proxy is told.
         refused = await ends.post()
         assert (refused.status, ends.seen) == (502, [])
         assert "proxy-password" not in await refused.text()
         environ["NODE_EXTRA_CA_CERTS"] = str(certificate)
         assert await (await ends.post()).text() == "fine"
-        assert office.tunnels == [f"127.0.0.1:{ends.far.port}"] * 2
+        assert office.tunnels == [f"provider.test:{ends.far.port}"] * 2
 
 
 @pytest.mark.parametrize("lifetime", [-1, 3600], ids=["expired", "refused"])

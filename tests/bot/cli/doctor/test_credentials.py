@@ -1,0 +1,32 @@
+"""What doctor says of an agent's credentials in the sandbox, with a stand-in for its program."""
+
+import os
+import shutil
+
+from bot.testing.parts import missing
+
+# It is logged in with a key, or with a keyring that is not in the sandbox.
+PROGRAM = '#!/bin/sh\n[ "$1" = --version ] || [ "$ANTHROPIC_API_KEY" ] || [ -e ~/keyring ]\n'
+
+
+async def test_doctor_says_which_credentials_stay_outside(site, crewline, tmp_path):
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    (program := tmp_path / "program").write_text(PROGRAM)
+    program.chmod(0o755)
+    (site.home / "keyring").touch()
+    (site.home / ".claude").mkdir()
+    (site.home / ".claude/settings.json").write_text("{}")
+    common = {"driver": "claude", "command": [program], "sandbox": True}
+    agents = {
+        "keyed": common | {"env": {"ANTHROPIC_API_KEY": "made-up"}},
+        "cloud": common | {"env": {"CLAUDE_CODE_USE_VERTEX": "1"}},
+        "mounted": common | {"mounts": ["~/.claude"]},
+        "ringed": common,
+    }
+    site.configure({"agents": agents})
+    said = (await crewline("doctor")).output
+    assert "keyed: its model's credentials stay outside the sandbox." in said
+    assert "cloud: in the sandbox, it can read your Google Cloud credentials." in said
+    assert f"mounted: in the sandbox, it can read all of {site.home}/.claude/settings.json" in said
+    assert "ringed: in the sandbox, it is not logged in." in said

@@ -1,0 +1,284 @@
+"""What real Claude Code and Codex have inside the sandbox. Every secret is made up."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import time
+import tomllib
+
+import aiohttp
+import pytest
+import tomli_w
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from bot.testing.agents.codex import MCP_SERVER
+from bot.testing.model import Say, Use
+from bot.testing.parts import missing
+
+pytestmark = pytest.mark.platforms("slack")
+
+# The brackets keep the command itself from being found.
+SEARCH = (
+    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; "
+    "find -L ~ /tmp $CLAUDE_CONFIG_DIR $CODEX_HOME -type f -size -2000k -exec cat {} +) 2>/dev/null"
+    " | grep -ao 'HIDDE[N]-[a-z-]*' | sort -u > found; echo $DATABASE_URL >> found"
+)
+DATABASE = "postgres://test:handed-in@db/test"
+FOLDERS = {"claude": (".claude", "CLAUDE_CONFIG_DIR"), "codex": (".codex", "CODEX_HOME")}
+
+
+@pytest.fixture(autouse=True)
+def _bubblewrap():
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+
+
+@pytest.fixture
+async def provider(model):
+    """The scripted model behind a door that notes each request's headers, and gives out tokens."""
+
+    async def handle(request):
+        if request.path == "/oauth/token":
+            server.refreshed.append((await request.json())["refresh_token"])
+            tokens = {"access_token": jwt("HIDDEN-renewed", 3600), "refresh_token": "HIDDEN-next"}
+            return web.json_response(tokens)
+        if request.method != "POST":
+            return web.Response(status=404)
+        server.heard.append(request.headers)
+        async with client.post(model.url + request.path_qs, json=await request.json()) as answer:
+            body = await answer.read()
+        return web.Response(body=body, status=answer.status, content_type=answer.content_type)
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", handle)
+    async with aiohttp.ClientSession() as client, TestServer(app) as server:
+        server.heard, server.refreshed, server.base = [], [], str(server.make_url(""))
+        yield server
+
+
+@pytest.fixture
+def confine(chat, use_agent, provider):
+    def use(name):
+        rig, section = use_agent(name), chat.settings["agents"][name]
+        section |= {"sandbox": True, "permissions": "auto"}
+        section.pop("network", None)
+        section["env"]["DATABASE_URL"] = DATABASE
+        # Whatever is meant for another machine ends here.
+        chat.gateway.environ["HTTPS_PROXY"] = provider.base.replace("//", "//me:HIDDEN-proxy@")
+        return rig, section["env"]
+
+    return use
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dumps = tomli_w.dumps if path.suffix == ".toml" else json.dumps
+    path.write_text(content if isinstance(content, str) else dumps(content))
+    return path
+
+
+def jwt(signature, lifetime):
+    plan = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}
+    claims = {"exp": int(time.time()) + lifetime, "https://api.openai.com/auth": plan}
+    body = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+    return f"e30.{body}.{signature}"
+
+
+def claude_with_keys(home, env, url):
+    del env["ANTHROPIC_API_KEY"], env["ANTHROPIC_BASE_URL"]
+    env |= {"ANTHROPIC_ADMIN_KEY": "HIDDEN-admin", "CLAUDE_CODE_OAUTH_TOKEN": "HIDDEN-oauth"}
+    saved = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "HIDDEN-model-key"}
+    saved |= {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: HIDDEN-header", "GH_TOKEN": "HIDDEN-forge"}
+    pasted = {"allow": ["Bash(curl -H HIDDEN-model-key)"]}
+    write(home / ".claude/settings.json", {"env": saved, "permissions": pasted})
+    write(home / ".claude.json", {"primaryApiKey": "HIDDEN-console"})
+    return {"x-api-key": "HIDDEN-model-key", "X-Team": "HIDDEN-header"}
+
+
+def claude_with_helper(home, env, url):
+    del env["ANTHROPIC_API_KEY"]
+    env["ANTHROPIC_BASE_URL"] = url
+    write(home / ".claude/key", "HIDDEN-printed\n")
+    write(home / ".claude/settings.json", {"apiKeyHelper": "cat ~/.claude/key # HIDDEN-comment"})
+    return {"x-api-key": "HIDDEN-printed"}
+
+
+def claude_with_subscription(home, env, url):
+    del env["ANTHROPIC_API_KEY"]
+    env["ANTHROPIC_BASE_URL"] = url
+    login = {"accessToken": "HIDDEN-access", "refreshToken": "HIDDEN-refresh"}
+    login |= {"expiresAt": time.time() * 1000 + 3_600_000, "scopes": ["user:inference"]}
+    write(home / ".claude/.credentials.json", {"claudeAiOauth": login})
+    return {"Authorization": "Bearer HIDDEN-access"}
+
+
+def codex_config(home, **changes):
+    file = home / ".codex/config.toml"
+    write(file, tomllib.loads(file.read_text()) | changes)
+
+
+def codex_with_keys(home, env, url):
+    env |= {"OPENAI_API_KEY": "HIDDEN-unused", "OWN_KEY": "HIDDEN-model-key"}
+    own = {"name": "own", "base_url": f"{url}/v1", "env_key": "OWN_KEY"}
+    own |= {"http_headers": {"X-Team": "HIDDEN-header"}, "env_http_headers": {"X-Id": "TEAM_ID"}}
+    other = {"name": "other", "base_url": url, "experimental_bearer_token": "HIDDEN-bearer"}
+    codex_config(home, model_provider="own", model_providers={"own": own, "other": other})
+    write(home / ".codex/.env", "TEAM_ID=HIDDEN-id\n")
+    return {
+        "Authorization": "Bearer HIDDEN-model-key",
+        "X-Team": "HIDDEN-header",
+        "X-Id": "HIDDEN-id",
+    }
+
+
+def codex_with_stored_key(home, env, url):
+    codex_config(home, model_provider="openai", openai_base_url=f"{url}/v1")
+    write(home / ".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": "HIDDEN-stored"})
+    return {"Authorization": "Bearer HIDDEN-stored"}
+
+
+async def search(chat, model, rig):
+    model.script("search", rig.shell(SEARCH), Say("Searched."))
+    assert "Searched." in await chat.owner.ask("search")
+    return (chat.workspace / "found").read_text().split()
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        claude_with_keys,
+        claude_with_subscription,
+        codex_with_keys,
+        pytest.param(claude_with_helper, marks=pytest.mark.occasional),
+        pytest.param(codex_with_stored_key, marks=pytest.mark.occasional),
+    ],
+)
+async def test_the_provider_gets_the_key_and_the_agent_finds_none(
+    chat, model, provider, confine, arrange
+):
+    rig, env = confine(arrange.__name__.split("_")[0])
+    expected = arrange(chat.gateway.home, env, provider.base)
+    assert await search(chat, model, rig) == [DATABASE]
+    assert {name: provider.heard[-1][name] for name in expected} == expected
+    assert "It offers" in await chat.owner.say("/model")
+
+
+async def test_a_chatgpt_login_is_refreshed_outside(chat, model, provider, confine):
+    rig, env = confine("codex")
+    home, url = chat.gateway.home, provider.base
+    env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{url}/oauth/token"
+    urls = {"openai_base_url": f"{url}/v1", "chatgpt_base_url": f"{url}/backend-api"}
+    codex_config(home, model_provider="openai", **urls)
+    tokens = {"id_token": jwt("HIDDEN-id", -9), "access_token": jwt("HIDDEN-expired", -9)}
+    tokens |= {"refresh_token": "HIDDEN-first", "account_id": "account"}
+    login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}
+    file = write(home / ".codex/auth.json", login)
+    assert await search(chat, model, rig) == [DATABASE]
+    renewed = json.loads(file.read_text())["tokens"]
+    assert (provider.refreshed[0], renewed["refresh_token"]) == ("HIDDEN-first", "HIDDEN-next")
+    assert provider.refreshed.count("HIDDEN-first") == 1
+    assert provider.heard[-1]["Authorization"].endswith(".HIDDEN-renewed")
+
+
+def skill(folder, name):
+    write(folder / name / "SKILL.md", f"---\nname: {name}\ndescription: Use {name}.\n---\nDo it.")
+
+
+def furnish_claude(folder, state, dotfiles, servers):
+    write(dotfiles / "CLAUDE.md", "own-instructions @more.md `@not.md`")
+    write(dotfiles / "more.md", "own-import @~/notes/deep.md")
+    write(dotfiles.parent / "notes/deep.md", "own-deep-import")
+    write(dotfiles / "not.md", "HIDDEN-quoted")
+    (folder / "CLAUDE.md").symlink_to(dotfiles / "CLAUDE.md")
+    write(folder / "rules/style.md", "own-rule")
+    write(folder / "commands/own-command.md", "---\ndescription: Tidy.\n---\nTidy up.")
+    write(folder / "agents/a.md", "---\nname: own-agent\ndescription: Helps.\n---\nHelp.")
+    skill((plugin := folder / "plugins/cache/market/kit/1") / "skills", "own-plugin")
+    write(plugin / ".claude-plugin/plugin.json", {"name": "kit"})
+    listing = {
+        "name": "market",
+        "owner": {"name": "me"},
+        "plugins": [{"name": "kit", "source": "./kit"}],
+    }
+    write(
+        (market := folder / "plugins/marketplaces/market") / ".claude-plugin/marketplace.json",
+        listing,
+    )
+    known = {"source": {"source": "github", "repo": "me/market"}, "installLocation": str(market)}
+    write(
+        folder / "plugins/known_marketplaces.json",
+        {"market": known | {"lastUpdated": "2030-01-01T00:00:00Z"}},
+    )
+    installed = {"kit@market": [{"scope": "user", "installPath": str(plugin), "version": "1"}]}
+    write(folder / "plugins/installed_plugins.json", {"version": 2, "plugins": installed})
+    script = write(dotfiles.parent / "scripts/greet.sh", "echo own-hook")
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": f"sh {script}"}]}]}
+    settings = {"language": "own-setting", "hooks": hooks, "enabledPlugins": {"kit@market": True}}
+    write(folder / "settings.json", settings)
+    write(state, {"mcpServers": servers, "projects": {"/other": {"history": ["HIDDEN-prompt"]}}})
+    write(folder / "projects/other/talk.jsonl", "HIDDEN-conversation")
+    return {"import", "deep-import", "rule", "command", "agent", "plugin", "hook"}
+
+
+def furnish_codex(folder, state, dotfiles, servers):
+    (folder / "AGENTS.md").symlink_to(write(dotfiles / "AGENTS.md", "own-instructions"))
+    skill(dotfiles.parent / ".agents/skills", "own-shared-skill")
+    skill((plugin := folder / "plugins/cache/market/kit/1") / "skills", "own-plugin")
+    write(plugin / ".codex-plugin/plugin.json", {"name": "kit"})
+    config = tomllib.loads((dotfiles.parent / ".codex/config.toml").read_text())
+    config |= {"developer_instructions": "own-setting", "mcp_servers": servers}
+    config |= {"model_instructions_file": str(write(dotfiles / "base.md", "own-base"))}
+    config["features"]["plugins"], config["plugins"] = True, {"kit@market": {"enabled": True}}
+    write(folder / "config.toml", config)
+    write(folder / "sessions/2020/rollout.jsonl", "HIDDEN-conversation")
+    return {"shared-skill", "base", "plugin"}
+
+
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("is_moved", [pytest.param(False, marks=pytest.mark.occasional), True])
+@pytest.mark.parametrize("name", FOLDERS)
+async def test_it_has_its_users_files_and_servers_except_when_it_only_reads(
+    chat, model, confine, tmp_path, name, is_moved
+):
+    (rig, env), home = confine(name), chat.gateway.home
+    folder = tmp_path / "moved" if is_moved else home / FOLDERS[name][0]
+    env |= {FOLDERS[name][1]: str(folder)} if is_moved else {}
+    write(folder / "history.jsonl", "HIDDEN-history")
+    skill(folder / "skills", "own-skill")
+    skill(home / "dotfiles", "own-linked-skill")
+    (folder / "skills/own-linked-skill").symlink_to(home / "dotfiles/own-linked-skill")
+    answering = MCP_SERVER.replace(
+        '"lift-off"', '"length-%d" % len(os.environ.get("API_TOKEN", ""))'
+    )
+    answering = answering.replace('"capabilities": {}', '"capabilities": {"tools": {}}')
+    server = {
+        "command": "python3",
+        "args": [str(write(home / "mcp/server.py", "import os" + answering))],
+    }
+    servers = {"plain": server, "keyed": server | {"env": {"API_TOKEN": "HIDDEN-server"}}}
+    furnish = {"claude": furnish_claude, "codex": furnish_codex}[name]
+    own = furnish(
+        folder, (folder if is_moved else home) / ".claude.json", home / "dotfiles", servers
+    )
+
+    calls = (Use(rig.ours("launch", {}).tool.replace("crewline", it), {}) for it in servers)
+    model.script("use them all", *calls, rig.shell(SEARCH), Say("Worked."))
+    assert "Worked." in await chat.owner.ask("use them all")
+    heard = model.heard("use them all", "length-")
+    expected = own | {"instructions", "skill", "linked-skill", "setting"}
+    assert expected <= set(re.findall(r"own-([a-z-]+)", heard))
+    assert {"length-0", "length-13"} <= set(re.findall(r"length-\d+", heard))
+    assert (chat.workspace / "found").read_text().split() == [DATABASE]
+
+    model.script("only read", Say("Read."))
+    await chat.gateway.stop()
+    chat.settings["agents"][name]["permissions"] = "read"
+    await chat.start()
+    await chat.owner.say("/new")
+    assert "Read." in await chat.owner.ask("only read")
+    assert not re.findall(
+        r"own-(?:skill|plugin|hook)|mcp__(?:plain|keyed)", model.heard("only read")
+    )
