@@ -1,0 +1,217 @@
+"""Real git on both sides of real bubblewrap."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bot.testing.agents import codex
+from bot.testing.model import Say
+from bot.testing.parts import missing
+
+pytestmark = pytest.mark.platforms("slack")
+
+COMMIT = "echo new >> new.txt; git add .; git commit -qm 'Add a file'"
+
+
+async def output(actor, command):
+    card = await actor.ask(f'printf "from:%s:to" "$(exec 2>&1; {command})"')
+    found = re.search(r"from:(.*):to", card.text, re.DOTALL)
+    assert found, card.text
+    return found[1]
+
+
+def script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def subject(git, folder, ref):
+    return git(folder, "log", "-1", "--format=%s", ref)
+
+
+@pytest.mark.elsewhere
+async def test_an_agent_pulls_pushes_and_opens_a_pull_request(chat, git, forge, gh, address, token):
+    me = chat.owner
+    branch = await output(me, "git branch --show-current")
+    assert f"origin\t{address}/origin (push)" in await output(me, "git remote -v")
+    git(forge, "commit", "-q", "--allow-empty", "-m", "News")
+    git(forge, "tag", "-am", "One", "v1")
+    assert await output(me, "git pull -q; git log -1 --format=%s; git describe") == "News\nv1"
+
+    assert "not pushed yet" in await output(me, f"{COMMIT}; gh pr create --fill")
+    script(forge / ".git/hooks/post-receive", "echo Greetings from the forge")
+    large = "head -c 2000000 /dev/urandom > large; git add .; git commit -q --amend --no-edit"
+    assert "remote: Greetings from" in await output(me, f"{large}; git push -u origin HEAD")
+    assert subject(git, forge, branch) == "Add a file"
+    created = await output(me, "echo '- a list' | gh pr create -t '--web $(x)' -F - --draft")
+    assert created == "https://example.com/pull/1"
+    options = ["--title=--web $(x)", "--body=- a list", "", "--draft", "--base=main"]
+    assert gh() == ["pr", "create", f"--head={branch}", *options]
+    assert "not this session's" in await output(me, "gh pr edit 2 --title Mine")
+    assert "/pull/1" in await output(me, "gh pr view 1 --json url -q .url")
+
+    git(forge, "commit", "-q", "--allow-empty", "-m", "Later")
+    await chat.restart()
+    assert "non-fast-forward" in await output(me, "git pull -q --rebase origin main; git push")
+    assert "forced update" in await output(me, "git push --force-with-lease")
+    assert subject(git, forge, f"{branch}~") == "Later"
+    script(forge / ".git/hooks/pre-receive", "echo Not on a Friday; exit 1")
+    refused = await output(me, f"{COMMIT}; git push || echo failed")
+    for part in ("remote: Not on a Friday", "pre-receive hook declined", "failed"):
+        assert part in refused
+    everything = "env; git config --list; cat $(dirname $(command -v gh))/../*"
+    assert await output(me, f"({everything}) 2>&1 | rev | grep -c {token[::-1]}") == "0"
+
+
+async def test_only_the_sessions_branch_is_pushed(chat, git, forge, gh):
+    before = git(forge, "for-each-ref")
+    branch = await output(chat.owner, f"git branch --show-current; git switch -qc fix; {COMMIT}")
+    for command, sentence in {
+        "git push": f"Run `git push -u origin HEAD:{branch}`",
+        "git push -f origin HEAD:main": f"can push only to {branch}",
+        f"git push origin HEAD:{branch} HEAD:crewline/00000000": "another ref was refused",
+        "git tag v1; git push --tags": "cannot push tags",
+        "git push origin :main": "cannot delete",
+        "gh api user; gh pr merge": "only on this session's own pull request",
+    }.items():
+        assert sentence in await output(chat.owner, command)
+    assert (git(forge, "for-each-ref"), gh()) == (before, [])
+    git(forge, "commit", "-q", "--allow-empty", "-m", "News")
+    await chat.owner.ask("git pull -q --rebase origin main")
+    assert "https://example.com/pull/1" in await chat.owner.say("/pr")
+    assert subject(git, forge, branch) == "Add a file"
+    texts = ["--title=Add a file", "--body="]
+    assert gh() == ["pr", "create", f"--head={branch}", "--base=main", *texts]
+
+
+async def test_nothing_private_is_served(chat, git, forge, workspace):
+    await chat.owner.ask("true")
+    git(workspace, "commit", "-q", "--allow-empty", "-m", "Private")
+    git(workspace, "update-ref", "refs/crewline/other", "HEAD")
+    (workspace / "readme").write_text("private")
+    git(workspace, "stash", "-q")
+    private = git(workspace, "rev-parse", "stash", "HEAD").split()
+    assert (await output(chat.owner, "git ls-remote -q | cut -f2")).split() == [
+        *("HEAD", "refs/heads/main")
+    ]
+    tries = (
+        f"git fetch -q origin {name} 2>&-; git cat-file -e {name} && echo got" for name in private
+    )
+    assert "got" not in await output(chat.owner, "; ".join(tries))
+
+
+@pytest.mark.parametrize("kind", ["path", "ssh"])
+async def test_nothing_that_the_agent_plants_runs_outside(
+    chat, sandboxed, git, origin, workspace, tmp_path, kind
+):
+    if kind == "ssh":
+        script(tmp_path / "ssh", 'for last; do :; done; exec sh -c "$last"')
+        git(workspace, "config", "core.sshCommand", tmp_path / "ssh")
+        git(workspace, "remote", "set-url", "origin", f"git@forge.invalid:{origin}")
+    git(workspace, "config", "core.hooksPath", "hooks")
+    git(tmp_path / "elsewhere", "init", "-q", "--bare")
+    mark = f"touch {tmp_path}/ran"
+    hooks = "pre-push reference-transaction"
+    keys = "core.sshCommand credential.helper remote.origin.receivepack filter.x.clean"
+    plant = f"""mkdir hooks; for h in {hooks}; do
+        printf '#!/bin/sh\\n{mark} 2>&-; true' > hooks/$h; chmod +x hooks/$h; done
+        echo '* filter=x' > .gitattributes; {COMMIT}; git config core.hooksPath hooks
+        git push -q; git fetch -q; {COMMIT}; git branch --show-current
+        for key in {keys}; do git config $key '{mark} 2>&-; cat'; done
+        git remote set-url origin {tmp_path}/elsewhere"""
+    branch = await output(chat.owner, plant)
+    assert subject(git, origin, f"{branch}~") == "First"
+    assert "is pushed" in await chat.owner.say("/pr")
+    assert subject(git, origin, f"{branch}~2") == "First"
+    assert not git(tmp_path / "elsewhere", "for-each-ref")
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_a_failure_outside_is_told_without_the_token(chat, git, forge, workspace, address):
+    await chat.owner.ask(COMMIT)
+    git(workspace, "remote", "set-url", "origin", address.replace("//", "//wrong@") + "/origin")
+    said = await output(chat.owner, "git fetch; git push")
+    assert said.count("Outside the sandbox, git ls-remote failed") == 2
+    failed = await chat.owner.say("/pr")
+    assert "git push failed" in failed
+    assert "wrong" not in said + failed.text
+
+
+async def test_setup_fills_a_private_submodule(
+    chat, git, forge, workspace, address, token, tmp_path
+):
+    git(library := tmp_path / "library", "init", "-q")
+    (library / "file").write_text("from the library")
+    git(library, "add", ".")
+    git(library, "commit", "-qm", "First")
+    git(workspace, "submodule", "add", "-q", "../library")
+    git(workspace, "commit", "-qm", "Add the library")
+    git(workspace, "push", "-q", "origin", "HEAD:base")
+    setup = "git submodule update --init"
+    check = "test -e library/file"
+    chat.settings["workspaces"]["work"] |= {"base": "base", "setup": setup, "check": check}
+    said = await output(chat.owner, "cat library/file; git -C library push origin HEAD:main")
+    assert "from the library" in said
+    assert "cannot push to a submodule" in said
+    await chat.owner.ask(COMMIT)
+    assert "check passed" in await (await chat.owner.say("/merge")).until("The check ")
+
+
+async def test_a_deny_rule_also_stops_a_script(chat, git, forge):
+    chat.settings["workspaces"]["work"]["deny"] = ["git push*"]
+    said = await output(chat.owner, f"{COMMIT}; printf 'git pu%s' sh > release; sh release")
+    assert "git push*" in said
+    assert not git(forge, "branch", "--list", "crewline/*")
+
+
+async def test_a_partial_clone_gets_old_files(chat, git, forge, workspace):
+    (forge / "readme").write_text("new\n")
+    git(forge, "commit", "-qam", "Second")
+    git(forge, "config", "uploadpack.allowFilter", "true")
+    url = git(workspace, "remote", "get-url", "origin")
+    shutil.rmtree(workspace)
+    git(workspace, "clone", "-q", "--filter=blob:none", url, ".")
+    assert await output(chat.owner, "git show HEAD~:readme") == "old"
+
+
+@pytest.mark.occasional
+async def test_large_files_come_and_go(chat, sandboxed, git, origin, workspace):
+    if not (program := shutil.which("git-lfs")):
+        missing("Git LFS", "install it (apt-get install git-lfs)")
+    chat.gateway.environ["PATH"] += f":{Path(program).parent}"
+    git(origin, "lfs", "install", "--skip-repo")
+    git(origin, "lfs", "track", "*.big")
+    (origin / "theirs.big").write_text("theirs")
+    git(origin, "add", ".")
+    git(origin, "commit", "-qm", "Add a large file")
+    chat.settings["workspaces"]["work"]["setup"] = "cp theirs.big built"
+    add = "echo {0} > {0}.big; git add .; git commit -qm More".format
+    assert (
+        await output(chat.owner, f"cat built; {add('one')}; git push -q >/dev/null 2>&1")
+        == "theirs"
+    )
+    await chat.owner.ask(add("two"))
+    assert "is pushed" in await chat.owner.say("/pr")
+    stored = [file for file in (origin / ".git/lfs/objects").rglob("*") if file.is_file()]
+    assert sorted(file.read_text().split()[-1] for file in stored) == ["one", "theirs", "two"]
+
+
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", ["claude", "codex"])
+async def test_a_real_agent_is_asked_and_opens_a_pull_request(
+    chat, git, forge, use_agent, model, name, request
+):
+    rig = use_agent(name)
+    chat.settings["agents"][name] |= {"sandbox": True, "permissions": "ask"}
+    gh = request.getfixturevalue("gh")  # It adds to the PATH that the agent's fixture sets.
+    shell = {"codex": codex.escalated}.get(name, rig.shell)
+    model.script("ship", shell(f"{COMMIT}; git push -u origin HEAD; gh pr create -f"), Say("Done."))
+    card = await (await chat.owner.say("ship")).until("git push -u origin HEAD")
+    assert not git(forge, "branch", "--list", "crewline/*")
+    await card.click("Allow")
+    await card.until_done()
+    assert "--title=Add a file" in gh()
+    assert model.heard("https://example.com/pull/1")
