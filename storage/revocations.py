@@ -102,7 +102,7 @@ def remove_revoked(db: sqlite3.Connection, now: float) -> None:
 
 
 def remove_lifted(db: sqlite3.Connection) -> None:
-    """Remove the open chats, allow rules and listed people that a later state no longer has."""
+    """Remove the open chats, allow rules, hosts and listed people that a later state lacks."""
     db.execute(
         "UPDATE main.chats AS ours SET open_workspace = NULL WHERE open_workspace IS NOT NULL "
         "AND NOT EXISTS (SELECT 1 FROM replaced.chats AS theirs "
@@ -116,6 +116,9 @@ def remove_lifted(db: sqlite3.Connection) -> None:
         "DELETE FROM main.roster WHERE (bot, person, entry) IN (SELECT bot, person, entry "
         "FROM main.roster EXCEPT SELECT bot, person, entry FROM replaced.roster)"
     )
+    if columns(db, "replaced", "network_grants"):
+        kept = "SELECT id FROM replaced.network_grants"
+        db.execute(f"DELETE FROM main.network_grants WHERE id NOT IN ({kept})")
 
 
 def _narrow_grants(db: sqlite3.Connection) -> Iterable[Right]:

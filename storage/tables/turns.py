@@ -161,6 +161,8 @@ class Turn(Row, table=True):
     continued_by: str | None = None
     background: str | None = Field(default=None, index=True)
     """Its commands that still run in the background, a line each."""
+    refused_hosts: bytes | None = None
+    """The connections that its sandbox refused."""
     result: bytes | None = None
     answer_file: str | None = Field(default=None, index=True)
     """The stored file with the whole answer, if that is too long for `result`."""
