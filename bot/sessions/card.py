@@ -219,8 +219,9 @@ def _compose(
         return approval_card.with_request(card, turn, approvals, deadline, i18n, limits)
     keeping = () if turn.stopped_by else approval_card.keep_buttons(approvals, i18n)
     card = replace(card, buttons=card.buttons + keeping)
+    extras = [give(tx, turn, i18n) for give in tx.registry.listeners(hooks.CARD_EXTRAS)]
     if is_live:
-        return card, None
+        return _with_extras(card, extras), None
     result = decode(turn.result, link.Result) if turn.result else link.Result()
     card = replace(card, notes=(*checkout_notes.of(result, i18n), *card.notes))
     unused = approval_card.unused(approvals, result.unused_approvals, i18n)
@@ -234,15 +235,20 @@ def _compose(
         notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
         footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
-    for extra in _extras(tx, turn, result, i18n):
-        notes, buttons = (card.notes + extra.notes)[:MAX_NOTES], card.buttons + extra.buttons
-        card = replace(card, quote=card.quote or extra.quote, notes=notes, buttons=buttons)
+    card = _with_extras(card, [*_extras(tx, turn, result, i18n), *extras])
     text = _with_link(tx, session, result, i18n)
     if len(text[: MAX_ANSWER_IN_CHAT + 1].encode()) <= MAX_ANSWER_IN_CHAT:
         return replace(card, text=text), None
     file = long_answers.file_of(tx.db, turn) or File(posts.ANSWER_FILE, _markdown(result).encode())
-    notes = *card.notes, i18n.note("turn.answer_in_file", name=file.name)
+    notes = *card.notes[: MAX_NOTES - 1], i18n.note("turn.answer_in_file", name=file.name)
     return replace(card, text=split(text[: link.MAX_PREVIEW], limits)[0], notes=notes), file
+
+
+def _with_extras(card: Card, extras: Sequence[Card]) -> Card:
+    for extra in extras:
+        notes, buttons = (card.notes + extra.notes)[:MAX_NOTES], card.buttons + extra.buttons
+        card = replace(card, quote=card.quote or extra.quote, notes=notes, buttons=buttons)
+    return card
 
 
 def _deadline(tx: Transaction, turn: Turn, request: Approval, i18n: Translator) -> Note:

@@ -8,7 +8,7 @@ from bot.base.translations import Translator
 from bot.core.hooks import Signal
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
-from bot.link.messages import Asked, Permissions, Result
+from bot.link.messages import Asked, HostRefused, Permissions, Result
 from connectors.card import Card
 from storage.tables import Session, Turn
 
@@ -67,6 +67,12 @@ HAS_POLICY = Hook[Callable[[], bool]]()
 """Whether the host must also report the requests that it would allow by itself."""
 TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()
 """An agent asks for permission. True means that the listener decides it, or asks people later."""
+HOST_CONNECTED = Hook[Callable[[Transaction, str], None]]()
+"""The host of this name has said hello. What is sent now comes before any turn or request."""
+HOST_REFUSED = Hook[Callable[[Transaction, Turn, HostRefused], None]]()
+"""A sandbox has refused a connection. The turn is its session's latest, and may have ended."""
+CARD_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
+"""Gives notes and buttons for a turn's card, running or ended, unless it asks people something."""
 ANSWER_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
 """Gives notes and buttons for the card of a turn that has answered."""
 ENDED_EXTRAS = Hook[Callable[[Transaction, Turn, Result, Translator], Card]]()

@@ -27,6 +27,7 @@ from bot.sessions import (
     card,
     event_batches,
     fallback,
+    hooks,
     host_commands,
     long_answers,
     parking,
@@ -100,7 +101,11 @@ class Reports:
             await self._gateway.transact(lambda tx: _give_up(tx, self._host, events[0], failure))
 
     async def on_hello(self, hello: link.Hello) -> None:
-        pass
+        def greet(tx: Transaction) -> None:
+            for listener in tx.registry.listeners(hooks.HOST_CONNECTED):
+                listener(tx, self._host)
+
+        await self._gateway.transact(greet)
 
     async def on_ready(self, hello: link.Hello) -> None:
         last_seen, self._live = self._live, {}
@@ -170,6 +175,9 @@ def _apply(tx: Transaction, host: str, event: link.Event) -> None:
             _listen(tx, session, turn)
         case link.Background():
             background.apply(tx, turn, body, once=f"background-{event.boot}-{event.seq}")
+        case link.HostRefused():
+            for listener in tx.registry.listeners(hooks.HOST_REFUSED):
+                listener(tx, turn, body)
         case link.Finished() if parking.outlives(turn, body):
             parking.note_agent_ended(tx, turn, body)
         case _ if turn.state in turns.STARTED:

@@ -23,6 +23,8 @@ class HttpServer:
     def __init__(self, address: tuple[str, int], public_url: str | None, store: Store) -> None:
         self.public_url = public_url
         self.local_url: str | None = None
+        self.port = address[1]
+        """0 until the server has picked a free one."""
         self._address = address
         self._store = store
         self._app = web.Application()
@@ -41,6 +43,10 @@ class HttpServer:
 
     def has_token(self, request: web.Request) -> bool:
         return has_token(request, self._token)
+
+    async def until_bound(self) -> None:
+        """Wait until the server listens, or has failed to."""
+        await self._has_tried.wait()
 
     async def follow_link(self, on_link: Callable[[str], None]) -> None:
         await self._has_tried.wait()
@@ -70,6 +76,7 @@ class HttpServer:
         await runner.setup()
         try:
             self.local_url = await _bind(runner, *self._address)
+            self.port = runner.addresses[0][1]
             self._has_tried.set()
             while True:
                 await asyncio.sleep(TOKEN_CHECK_SECONDS)
