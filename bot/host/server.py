@@ -184,7 +184,7 @@ class Host:
         if name not in self._ended:
             self._mask.add(secrets_among(start.agent.env))
             turn = Turn(start, partial(self._report, name))
-            REFUSALS.follow(start.session, turn.report)
+            REFUSALS.follow(start.session, turn)
             self._turns[name] = turn, self._tasks.create_task(self._run(turn))
         elif all(event.turn != name for event in self._journal.kept.values()):
             # It has run, and its result is gone: the gateway's database is an older copy, say.

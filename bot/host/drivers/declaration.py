@@ -61,6 +61,8 @@ class Traits:
     """The hosts of its vendor's models, which are on a sandbox's default list."""
     needless_hosts: tuple[str, ...] = ()
     """Hosts that it calls by itself and works without. No card says that they were refused."""
+    startup_hosts: tuple[str, ...] = ()
+    """As `needless_hosts`, but its commands may need them: they show once it has used a tool."""
     folders: tuple[UserFolder, ...] = ()
     """Where it keeps its user's files, and which of those it can read in a sandbox."""
     credentials: Callable[[Keyring], None] | None = None

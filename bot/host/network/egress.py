@@ -37,6 +37,8 @@ class AgentTraits(Protocol):
     def providers(self) -> tuple[str, ...]: ...
     @property
     def needless_hosts(self) -> tuple[str, ...]: ...
+    @property
+    def startup_hosts(self) -> tuple[str, ...]: ...
 
 
 @dataclass(slots=True)
@@ -89,9 +91,11 @@ class SessionNetwork:
         return replace(policy, grants=grants, own_ports=rules.own_ports)
 
     async def _tell(self, refusal: link.HostRefused) -> None:
-        wanted = Destination.parse(refusal.destination)
-        chatter = self.traits.needless_hosts if self.traits else ()
-        if not any(Destination(host).covers(wanted) for host in chatter):
+        host, traits = Destination.parse(refusal.destination).host, self.traits
+        is_startup = (
+            traits and host in traits.startup_hosts and not REFUSALS.has_used_tools(self.session)
+        )
+        if not (is_startup or (traits and host in traits.needless_hosts)):
             await REFUSALS.tell(self.session, refusal)
 
 

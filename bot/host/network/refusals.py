@@ -3,10 +3,17 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Protocol
+from weakref import WeakValueDictionary
 
 from bot.link import messages as link
 
 MAX_SESSIONS = 1000
+
+
+class RunningTurn(Protocol):
+    report: Callable[[link.EventBody], Awaitable[None]]
+    has_used_tools: bool
 
 
 @dataclass(slots=True)
@@ -18,14 +25,18 @@ class _Listener:
 class Refusals:
     def __init__(self) -> None:
         self._turns: dict[str, _Listener] = {}
+        self._running = WeakValueDictionary[str, RunningTurn]()
         self._checks: dict[str, _Listener] = {}
 
-    def follow(self, session: str, report: Callable[[link.HostRefused], Awaitable[None]]) -> None:
+    def follow(self, session: str, turn: RunningTurn) -> None:
         """Report to a session's new turn from now on."""
         self._turns.pop(session, None)
-        self._turns[session] = _Listener(report)
+        self._turns[session], self._running[session] = _Listener(turn.report), turn
         if len(self._turns) > MAX_SESSIONS:
             del self._turns[next(iter(self._turns))]
+
+    def has_used_tools(self, session: str) -> bool:
+        return bool((turn := self._running.get(session)) and turn.has_used_tools)
 
     @contextmanager
     def noting(self, session: str) -> Iterator[list[link.HostRefused]]:
