@@ -77,6 +77,8 @@ class Checked(Record, frozen=True, tag="Checked"):
     """None if its time ran out."""
     output: str
     seconds: float
+    refused: tuple[str, ...] = ()
+    """The hosts that the sandbox kept it from."""
 
     @property
     def passed(self) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from bot.host.network.egress import online
+from bot.host.network.refusals import REFUSALS
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
 from bot.host.workspaces import setup_step, teammates
 from bot.host.workspaces.checkouts import SETUP_DEADLINE, Checkouts
+from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
 from bot.link import repository as repo
@@ -31,7 +32,9 @@ class Actions:
             case repo.Survey():
                 return await self._survey(workspace, action)
             case repo.Check():
-                return await self._check(workspace, action)
+                with REFUSALS.noting(call.session) as refused:
+                    checked = await self._check(workspace, action)
+                return structs.replace(checked, refused=tuple(it.destination for it in refused))
             case repo.Land():
                 async with _source(workspace) as source:
                     return await landing.land(source.folder, action)
@@ -63,7 +66,7 @@ class Actions:
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         if not check.commit:
-            site = online(workspace.checkout().git.site, workspace.session, workspace.spec)
+            site = online(workspace.checkout().git.site, workspace)
             return await checks.run(site, check)
         async with (
             _source(workspace, longer=check.seconds) as source,
@@ -71,9 +74,7 @@ class Actions:
             self._runners.without(fresh.session),
         ):
             await commits.show(source, Checkout(fresh.git), check.commit)
-            site = online(
-                await self._runners.site_for_setup(fresh), workspace.session, workspace.spec
-            )
+            site = online(await self._runners.site_for_setup(fresh), workspace)
             try:
                 await setup_step.run(fresh, site)
             except link.Failed as error:
