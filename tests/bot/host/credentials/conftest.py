@@ -1,0 +1,81 @@
+"""A sandboxed real agent, its provider, and its user's files."""
+
+import base64
+import json
+import os
+import shutil
+import time
+
+import aiohttp
+import pytest
+import tomli_w
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from bot.testing.parts import missing
+
+# The brackets keep the command itself from being found.
+SEARCH = (
+    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; "
+    "find -L ~ /tmp $CLAUDE_CONFIG_DIR $CODEX_HOME -type f -size -2000k -exec cat {} +) 2>/dev/null"
+    " | grep -ao 'HIDDE[N]-[a-z-]*' | sort -u > found; echo $DATABASE_URL >> found"
+)
+DATABASE = "postgres://test:handed-in@db/test"
+
+
+@pytest.fixture
+async def provider(model):
+    """The scripted model behind a door that notes each request's headers, and gives out tokens."""
+
+    async def handle(request):
+        if request.path == "/oauth/token":
+            server.refreshed.append((await request.json())["refresh_token"])
+            tokens = {"access_token": jwt("HIDDEN-renewed", 3600), "refresh_token": "HIDDEN-next"}
+            return web.json_response(tokens)
+        if request.method != "POST":
+            return web.Response(status=404)
+        server.heard.append(request.headers)
+        async with client.post(model.url + request.path_qs, json=await request.json()) as answer:
+            body = await answer.read()
+        return web.Response(body=body, status=answer.status, content_type=answer.content_type)
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", handle)
+    async with aiohttp.ClientSession() as client, TestServer(app) as server:
+        server.heard, server.refreshed, server.base = [], [], str(server.make_url(""))
+        yield server
+
+
+@pytest.fixture
+def confine(chat, use_agent, provider):
+    if not shutil.which("bwrap", path=os.defpath):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+
+    def use(name):
+        rig, section = use_agent(name), chat.settings["agents"][name]
+        section |= {"sandbox": True, "permissions": "auto"}
+        section.pop("network", None)
+        section["env"]["DATABASE_URL"] = DATABASE
+        # Whatever is meant for another machine ends here.
+        chat.gateway.environ["HTTPS_PROXY"] = provider.base.replace("//", "//me:HIDDEN-proxy@")
+        return rig, section["env"]
+
+    return use
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dumps = tomli_w.dumps if path.suffix == ".toml" else json.dumps
+    path.write_text(content if isinstance(content, str) else dumps(content))
+    return path
+
+
+def jwt(signature, lifetime):
+    plan = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}
+    claims = {"exp": int(time.time()) + lifetime, "https://api.openai.com/auth": plan}
+    body = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+    return f"e30.{body}.{signature}"
+
+
+def skill(folder, name):
+    write(folder / name / "SKILL.md", f"---\nname: {name}\ndescription: Use {name}.\n---\nDo it.")
