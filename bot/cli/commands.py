@@ -8,6 +8,12 @@ import typer
 from bot.base.release import version
 from bot.cli import checks, cluster, operate, service, triggers
 from bot.cli.setup_command import SetupCommand, setup
+from bot.cli.terminal.command import terminal
+
+_SETTINGS: dict[Callable[..., None], dict[str, Any]] = {
+    setup: {"cls": SetupCommand},
+    terminal: {"context_settings": {"allow_interspersed_args": False}},
+}
 
 
 def _group(*commands: Callable[..., None] | typer.Typer, **settings: Any) -> typer.Typer:
@@ -18,7 +24,7 @@ def _group(*commands: Callable[..., None] | typer.Typer, **settings: Any) -> typ
             group.add_typer(command)
         else:
             name = command.__name__.strip("_").replace("_", "-")
-            group.command(name, cls=SetupCommand if command is setup else None)(command)
+            group.command(name, **_SETTINGS.get(command, {}))(command)
     return group
 
 
@@ -39,7 +45,7 @@ def _options(
 app = _group(
     *(operate.run, checks.check, checks.schema, setup, checks.doctor),
     *(operate.status, operate.stop, operate.restart, operate.backup, operate.restore),
-    *(operate.logs, operate.audit, operate.send, operate.why, triggers.ask),
+    *(operate.logs, operate.audit, operate.send, operate.why, triggers.ask, terminal),
     _group(
         *(triggers.create, triggers.list_, triggers.revoke, triggers.rotate_web),
         name="token",

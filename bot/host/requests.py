@@ -11,15 +11,16 @@ from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
-from bot.host.sessions import asides, command_listing
+from bot.host.sessions import asides, command_listing, tickets
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
 from bot.host.system.sandbox_support import Support
-from bot.host.workspaces import retention, uploads
+from bot.host.workspaces import moves, retention, uploads
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.discovery import find_repositories
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
+from bot.link import repository as repo
 from bot.link.paths import HostPaths
 
 log = logging.getLogger(__name__)
@@ -30,8 +31,7 @@ REMOVAL_DEADLINE = 3600.0
 """Seconds for removing a checkout or reverting a turn, which may move a great many files."""
 
 _AboutSession = (
-    link.InspectWorkspace
-    | link.ShowChanges
+    link.ShowChanges
     | link.ListChanges
     | link.Revert
     | link.OpenPullRequest
@@ -106,29 +106,32 @@ class Requests:
             case link.InspectWorkspace():
                 if call.workspace.sandbox:
                     await self._sandbox_support.require()
-                return await self._workspace(call).offers_checkout()
+                return await Workspace(self._paths, call.session, call.workspace).offers_checkout()
             case link.ListChanges():
-                return await self._checkpoints.summary(self._workspace(call), call.turn)
+                return await self._checkpoints.summary(await self._workspace(call), call.turn)
             case link.Revert():
                 await self._runners.end_background(call.session, call.turn)
-                return await self._checkpoints.revert(self._workspace(call), call)
+                return await self._checkpoints.revert(await self._workspace(call), call)
             case link.ShowChanges(turn=str(turn)):
-                workspace, options = self._workspace(call), changes.STAT_AND_PATCH
+                workspace, options = await self._workspace(call), changes.STAT_AND_PATCH
                 return changes.parse(await self._checkpoints.diff(workspace, turn, *options))
             case link.ShowChanges():
-                return await changes.show(self._workspace(call).checkout())
+                return await changes.show((await self._workspace(call)).checkout())
             case link.OpenPullRequest():
-                return await changes.open_pull_request(self._workspace(call), call)
+                return await changes.open_pull_request(await self._workspace(call), call)
             case link.RemoveWorktree():
                 async with self._runners.without(call.session):
-                    workspace, discards = self._workspace(call), call.discards
+                    await tickets.revoke(self._paths, call.session)
+                    workspace, discards = await self._workspace(call), call.discards
                     return await self._checkouts.remove(workspace, request.id, discards=discards)
             case link.RemoveHome():
                 async with self._runners.without(call.session):
+                    await tickets.revoke(self._paths, call.session)
                     return await asyncio.to_thread(retention.remove_home, self._paths, call.session)
             case link.HandOver():
                 async with self._runners.without(call.session):
-                    return str(self._workspace(call).checkout().git.folder)
+                    folder = (await self._workspace(call)).checkout().git.folder
+                    return tickets.issue(self._paths, call) if call.agent else str(folder)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations
                 return await asyncio.to_thread(find, Path.home(), call.agent.env) if find else []
@@ -141,19 +144,32 @@ class Requests:
             case link.Aside():
                 return await asides.ask(self._paths, self._runners.custodian, call)
             case link.FindCommands():
-                workspace = self._workspace(call)
+                workspace = await self._workspace(call)
                 return await command_listing.find(
                     call, workspace, self._checkouts, self._paths, self._runners.custodian
                 )
             case link.DescribeAgent():
                 return await asides.describe(self._paths, self._runners.custodian, call)
             case link.OnRepository():
-                return await self._actions.perform(self._workspace(call), call)
+                return await self._actions.perform(await self._workspace(call), call)
             case link.Abandon():
                 return await self._abandon(call.request)
 
-    def _workspace(self, call: _AboutSession) -> Workspace:
-        return Workspace(self._paths, call.session, call.workspace)
+    async def _workspace(self, call: _AboutSession) -> Workspace:
+        """The workspace of a request, which may come while its session moves into the sandbox."""
+        workspace = Workspace(self._paths, call.session, call.workspace)
+        workspace = await self._checkouts.current(workspace)
+        if moves.leaves_folder(workspace):
+            match call:
+                case link.ShowChanges() | link.ListChanges() | link.Revert():
+                    return moves.as_it_was(workspace)  # Its work is still there, and only there.
+                case (
+                    link.OpenPullRequest()
+                    | link.HandOver()
+                    | link.OnRepository(action=repo.Collect() | repo.Check(commit=None))
+                ):
+                    await self._checkouts.make(workspace)
+        return workspace
 
     async def _abandon(self, request: str) -> None:
         if answer := self._answers.get(request):

@@ -44,8 +44,14 @@ def is_due(tx: Transaction, session: Session, turn: Turn) -> bool:
 def workspace_once_confined(tx: Transaction, session: Session) -> WorkspaceSpec:
     assert session.checkout
     spec = decode(session.checkout, WorkspaceSpec)
-    if not spec.sandbox and (spec.start or turns.last_started(tx.db, session.id, limit=1)):
-        spec = replace(spec, moves_from="worktree" if spec.worktrees else "folder")
+    if not spec.sandbox:
+        has_run = bool(turns.last_started(tx.db, session.id, limit=1))
+        # An adopted session, or a fork, has a past before its first turn.
+        if has_run or spec.start or session.resume or spec.fork_of:
+            spec = replace(spec, moves_from="worktree" if spec.worktrees else "folder")
+        if has_run and not session.is_fork:
+            spec = replace(spec, fork_of=None)  # It has gone its own way since.
+        spec = replace(spec, path=spec.repository or spec.path, repository=None)
     return replace(spec, sandbox=sandbox_of(tx, session))
 
 

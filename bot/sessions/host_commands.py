@@ -11,7 +11,16 @@ from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import Peer
 from bot.link.reasons import DENIED_WITH_REASON
-from bot.sessions import budgets, confinement, hooks, next_ids, recap, resumption, session_config
+from bot.sessions import (
+    arrivals,
+    budgets,
+    confinement,
+    hooks,
+    next_ids,
+    recap,
+    resumption,
+    session_config,
+)
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
 from storage.tables import Approval, Session, ToolCall, Turn
@@ -101,6 +110,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         is_from_repository=not is_listed,
         is_listening=turn.origin is Origin.AGENT,
         is_fork=session.is_fork,
+        recap=arrivals.recap_for(tx, session, workspace),
         planning=_planning(session, turn),
         rules=link.Rules(allow=() if is_guest else allow, deny=lasting.deny),
         patience=link.Patience(

@@ -89,9 +89,9 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     copy.proposal = None
     if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
-        copy.checkout = encode(replace(spec, fork_of=original.id, moves_from=None))
+        copy.checkout = encode(replace(spec, fork_of=original.id))
     agent = session_config.agent_of(tx.config, original)
-    if spec and spec.worktrees and agent and not agent.traits.forks_elsewhere:
+    if spec and spec.worktrees and not spec.sandbox and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
         posts.say(tx, home, tx.i18n(home).markdown("checkout.recap", agent=copy.agent))
     tx.db.add(copy)

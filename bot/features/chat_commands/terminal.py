@@ -22,7 +22,7 @@ from bot.router import failed_changes, new_places
 from bot.router.admission import assign_member
 from bot.router.arguments import Text
 from bot.router.call import Call
-from bot.sessions import lifecycle, queue, session_config
+from bot.sessions import confinement, lifecycle, queue, session_config
 from bot.sessions.failures import failure_card, say_failure
 from connectors.card import Card, Quote
 from connectors.model import Message
@@ -39,9 +39,8 @@ Found = tuple[str, link.Conversation, str, link.WorkspaceSpec]
 def terminal(call: Call) -> None:
     """Stop the agent, and show the command that continues its conversation in a terminal."""
     tx, session = call.tx, call.session
+    confinement.refresh(tx, session)
     agent, spec = session_config.agent_of(tx.config, session), lifecycle.checkout_of(session)
-    if session.sandbox:
-        raise Refusal("no_terminal_in_sandbox")
     if not (agent and agent.traits.terminal):
         raise Refusal("no_terminal", agent=session.agent)
     if not (spec and session.resume) or session.is_fork:
@@ -52,8 +51,8 @@ def terminal(call: Call) -> None:
         queue.stop(tx, turn, call.sender.id)
     arguments = (argument.replace("{id}", session.resume) for argument in agent.traits.terminal)
     typed = shlex.join((agent.command[0], *arguments))
-    job = Terminal(call.place, session.host, link.HandOver(session.id, spec), typed)
-    schedule(tx, job, call.requester)
+    request = link.HandOver(session.id, spec, resume=session.resume)
+    schedule(tx, Terminal(call.place, session.host, request, typed, session.agent), call.requester)
 
 
 @command("adopt", Category.SESSION, role=Role.OWNER, changes=Changes.CHOICE)
@@ -75,8 +74,6 @@ def fork(call: Call, text: Text) -> None:
         raise Refusal("one_member")
     session = call.session
     agent = session_config.agent_of(call.tx.config, session)
-    if session.sandbox:
-        raise Refusal("no_fork_in_sandbox")
     if not (agent and agent.traits.forks):
         raise Refusal("no_fork", agent=session.agent)
     if not session.resume:
@@ -89,18 +86,32 @@ class Terminal(Job, frozen=True, tag="terminal"):
     host: str
     request: link.HandOver
     typed: str
+    agent: str = ""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         try:
-            folder = await gateway.hosts[self.host].request(key, self.request, str, DEADLINE)
+            request = self._complete(gateway.config)
+            answer = await gateway.hosts[self.host].request(key, request, str, DEADLINE)
         except link.Failed as error:
             return say_failure(self.place, error.failure)
-        return lambda tx: self._show(tx, folder)
+        return lambda tx: self._show(tx, answer)
 
-    def _show(self, tx: Transaction, folder: str) -> None:
-        i18n, body = tx.i18n(self.place), f"cd {shlex.quote(folder)} && {self.typed}"
+    def _complete(self, config: Config) -> link.HandOver:
+        """Add what a sandboxed session's request needs, and what is not to be stored."""
+        if not self.request.workspace.sandbox:
+            return self.request
+        if self.agent not in config.agents:
+            raise link.Failed("agent_changed", self.agent)
+        agent = session_config.agent_spec(config, self.agent, self.host)
+        return replace(self.request, agent=agent, options=("--config", str(config.path)))
+
+    def _show(self, tx: Transaction, answer: str) -> None:
+        i18n, is_confined = tx.i18n(self.place), self.request.workspace.sandbox
+        # A shell's prompt may run git in its folder, so nobody is sent into a clone.
+        body = answer if is_confined else f"cd {shlex.quote(answer)} && {self.typed}"
         quote = Quote(title=i18n.plain("terminal.title"), body=body, language="bash")
-        posts.say(tx, self.place, Card(quote=quote, notes=(i18n.note("terminal.back"),)))
+        note = i18n.note("terminal.in_sandbox" if is_confined else "terminal.back")
+        posts.say(tx, self.place, Card(quote=quote, notes=(note,)))
 
 
 class Adopt(Job, frozen=True, tag="adopt"):
@@ -112,7 +123,7 @@ class Adopt(Job, frozen=True, tag="adopt"):
         config = gateway.config
         found: dict[str, Found] = {}
         for name in sorted(config.agents, key=lambda name: name != config.default_agent):
-            if (agent := config.agents[name]).sandbox is True or not agent.traits.converses:
+            if not config.agents[name].traits.converses:
                 continue
             search = link.FindConversations(session_config.agent_spec(config, name, link.LOCAL))
             try:
@@ -123,7 +134,7 @@ class Adopt(Job, frozen=True, tag="adopt"):
                 return partial(self.give_up, failure=error.failure)
             for conversation in had:
                 if conversation.id.startswith(self.wanted) and (
-                    where := _workspace(config, conversation.folder)
+                    where := _workspace(config, conversation)
                 ):
                     found.setdefault(conversation.id, (name, conversation, *where))
         return lambda tx: self._end(tx, list(found.values()))
@@ -159,17 +170,23 @@ def _tell(call: Call, card: Card) -> None:
         posts.say(call.tx, call.place, card)
 
 
-def _workspace(config: Config, folder: str) -> tuple[str, link.WorkspaceSpec] | None:
+def _workspace(config: Config, had: link.Conversation) -> tuple[str, link.WorkspaceSpec] | None:
     """Find the workspace of a conversation's folder, if the bot may use that folder."""
-    path = Path(folder)
+    path = Path(had.folder)
     if any(private.is_relative_to(path) for private in config.private_paths):
         return None
+
+    def there(spec: link.WorkspaceSpec, limit: Path) -> link.WorkspaceSpec:
+        is_below = had.repository != had.folder and Path(had.repository).is_relative_to(limit)
+        repository = had.repository if is_below else None
+        return replace(spec, path=had.folder, worktrees=False, repository=repository)
+
     for name, workspace in config.workspaces.items():
         if path.is_relative_to(workspace.path):
-            return name, replace(workspace.spec, path=folder, worktrees=False)
+            return name, there(workspace.spec, workspace.path)
     for root in filter(path.is_relative_to, config.repos.roots):
-        spec = config.repos.spec_of(link.WorkspaceSpec(folder, root=str(root)))
-        return str(path.relative_to(root)), replace(spec, worktrees=False)
+        spec = config.repos.spec_of(link.WorkspaceSpec(had.folder, root=str(root)))
+        return str(path.relative_to(root)), there(spec, root)
     return None
 
 

@@ -148,6 +148,23 @@ class History:
             await self.catch_up(git, ours=checkpoint.changes)
         return reports.of_files(fates) if is_redo else await reports.of_undo(git, checkpoint, fates)
 
+    async def revert_in_copy(
+        self, turn: str, git: Git, original: Path, *, is_redo: bool
+    ) -> link.Reverted | None:
+        """Revert a turn in a sandbox's copy of this folder, but no file that the copy left out."""
+        if not ((checkpoint := await self.store.load(turn)) and (sandbox := git.site.sandbox)):
+            return None
+        top = real(original)
+        checkpoint.changes = {
+            name: change
+            for name, change in checkpoint.changes.items()
+            if not (
+                name in checkpoint.ignored or sandbox.hides(top / os.fsdecode(name), inside=top)
+            )
+        }
+        fates = await restoring.restore(git.folder, self.store, checkpoint, is_redo=is_redo)
+        return reports.of_files(fates)
+
     async def _load(self, git: Git) -> Snapshot | None:
         if not (self.snapshot and self.store.snapshot.exists()):
             self.snapshot = await asyncio.to_thread(self._open, git.folder)

@@ -64,18 +64,23 @@ class Checkpoints:
         return found
 
     async def summary(self, workspace: Workspace, turn: str) -> link.TurnChanges | None:
-        async with self._holding(workspace) as (history, git):
+        async with self._holding(workspace, turn) as (history, git):
+            if history is not self._history_of(git.site):
+                return None
             return await history.summary(turn, git) if history.store.snapshot.exists() else None
 
     async def diff(self, workspace: Workspace, turn: str, *options: str) -> str:
-        async with self._holding(workspace) as (history, _):
+        async with self._holding(workspace, turn) as (history, _):
             if not await history.store.load(turn):
                 raise link.Failed("no_checkpoint")
             return await history.store.diff(turn, *options)
 
     async def revert(self, workspace: Workspace, call: link.Revert) -> link.Reverted | None:
-        async with self._holding(workspace) as (history, git):
-            return await history.revert(call.turn, git, is_redo=call.is_redo)
+        async with self._holding(workspace, call.turn) as (history, git):
+            if history is self._history_of(git.site):
+                return await history.revert(call.turn, git, is_redo=call.is_redo)
+            shared = Path(workspace.spec.path)
+            return await history.revert_in_copy(call.turn, git, shared, is_redo=call.is_redo)
 
     async def sweep(self, max_age: float) -> None:
         for path in await asyncio.to_thread(list, self._paths.checkpoints.glob("*")):
@@ -84,11 +89,14 @@ class Checkpoints:
                     await retention.trim(history.store, max_age)
 
     @asynccontextmanager
-    async def _holding(self, workspace: Workspace) -> AsyncIterator[tuple[History, Git]]:
+    async def _holding(self, workspace: Workspace, turn: str) -> AsyncIterator[tuple[History, Git]]:
+        """The history that has a turn: the shared folder's, if the session has since left that."""
         if not (workspace.is_used_in_place() or workspace.is_ready):
             raise link.Failed("no_checkpoint")
         git = repository.git_at(workspace.checkout().git.site)
-        async with (history := self._history_of(git.site)).lock:
+        shared = self._history_of(scratch(self._paths, Path(workspace.spec.path)))
+        was_shared = (shared.store.checkpoints / turn).exists()
+        async with (history := shared if was_shared else self._history_of(git.site)).lock:
             yield history, git
             history.save_memory()
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from msgspec import structs
+
 from bot.host.bridges.declarations import HttpServer as HttpServer
 from bot.host.bridges.declarations import McpServer as McpServer
 from bot.host.bridges.declarations import StdioServer as StdioServer
@@ -79,6 +81,12 @@ class Launch:
         return self.tools.bridge.offer(
             {} if self.is_confined else declared, {**self.agent.env, **(saved or {})}
         )
+
+    def running(self, command: tuple[str, ...], *, under: tuple[str, ...]) -> "Launch":
+        """The launch for another of the agent's commands, which `under` starts in the sandbox."""
+        sandbox = self.site.sandbox and replace(self.site.sandbox, wrapper=under)
+        agent = structs.replace(self.agent, command=command)
+        return replace(self, agent=agent, site=replace(self.site, sandbox=sandbox))
 
     async def furnished(self, files: Mapping[Path, str | None] | None = None) -> Site:
         """The site as the agent sees it: in a sandbox, with its user's folders and these files."""

@@ -16,6 +16,7 @@ from bot.host.drivers.base import Launch, Prestarting, Runner
 from bot.host.drivers.declaration import Traits
 from bot.host.reading import briefing
 from bot.host.remote import wiring
+from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.images import post_images
 from bot.host.sessions.launching import new_runner, traits_of
@@ -146,6 +147,18 @@ class Runners:
         async with self.without(session, cause):
             pass
 
+    @contextlib.asynccontextmanager
+    async def standing_in(self, turn: Turn, workspace: Workspace) -> AsyncIterator[Launch]:
+        """What a turn's agent would be started from, for a caller that starts it by itself."""
+        slot = Slot()
+        try:
+            await self._open_remote(turn, workspace)
+            await self._runner_for(turn, slot, traits_of(turn.start.agent))
+            assert slot.launch
+            yield slot.launch
+        finally:
+            await slot.close_runner()
+
     async def release_idle(self) -> None:
         """End agents that are idle for too long, and the longest idle while there are too many.
 
@@ -210,7 +223,7 @@ class Runners:
     async def _work(self, turn: Turn, slot: Slot) -> link.Failure | None:
         try:
             traits = traits_of(turn.start.agent)
-            workspace = Workspace(self._paths, turn.start.session, turn.start.workspace)
+            workspace = await self._take_over(turn, slot)
             runner = await self._prepare(turn, workspace, slot, traits)
             await self._checkpoints.begin(turn, slot.background, shows_calls=traits.shows_calls)
             async with self._beside_first_turn(turn, workspace):
@@ -223,6 +236,17 @@ class Runners:
             await slot.close_runner()
             return link.Failure(kind="internal", output=repr(error))
         return None
+
+    async def _take_over(self, turn: Turn, slot: Slot) -> Workspace:
+        """The turn's workspace, once no terminal has it, and no agent outside its sandbox."""
+        start = turn.start
+        if start.workspace.sandbox and not (slot.launch and slot.launch.site.sandbox):
+            await slot.close_runner("settings_changed")
+            await tickets.revoke(self._paths, start.session)
+        workspace = Workspace(self._paths, start.session, start.workspace)
+        workspace = await self._checkouts.current(workspace)
+        turn.start = replace(start, workspace=workspace.spec)
+        return workspace
 
     async def _prepare(
         self, turn: Turn, workspace: Workspace, slot: Slot, traits: Traits
@@ -240,7 +264,10 @@ class Runners:
             turn.images = attached.images
         if start.command and traits.command_folders:
             await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
-        return await self._runner_for(turn, slot, traits)
+        runner = await self._runner_for(turn, slot, traits)
+        assert slot.launch
+        await arrivals.welcome(turn, workspace, slot.launch)
+        return runner
 
     async def site_for_setup(self, workspace: Workspace) -> Site:
         """Where `setup` runs outside a turn, and may fetch. Call it `without` the session."""

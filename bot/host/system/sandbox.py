@@ -45,6 +45,8 @@ class Bubblewrap:
     furniture: Furniture = field(default_factory=Furniture)
     equip: Callable[["Bubblewrap", Mapping[str, str]], Furniture] | None = None
     """Adds the user's tools to the furniture, each time a program starts. It may block."""
+    wrapper: tuple[str, ...] = ()
+    """A command that is given the program and its arguments, and runs them."""
     remote: Path | None = None
     """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
     network: Network | None = None
@@ -70,11 +72,13 @@ class Bubblewrap:
                 fds = [*files.values()]
                 if not self.network:
                     env = {**env, **dict.fromkeys(PROXIES, "")}  # They may hold a login.
-                    return await _start((*bubblewrap, *_ANNOUNCE, *argv), cwd, env, records, fds)
+                    return await _start(
+                        (*bubblewrap, *_ANNOUNCE, *self.wrapper, *argv), cwd, env, records, fds
+                    )
                 ports = await self.network.ports(env)
                 async with Listeners(ports.handlers) as listeners:
                     info = "--info-fd", str(listeners.descriptor)
-                    command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *argv
+                    command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *self.wrapper, *argv
                     fds.append(listeners.descriptor)
                     return await _start(command, cwd, {**env, **ports.env}, records, fds, listeners)
         except OSError as error:
@@ -92,6 +96,8 @@ class Bubblewrap:
         mounts = Mounts(cwd, self.mounts, hidden=hidden, ours=ours)
         search = environ.get("PATH", os.defpath)
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
+        if self.wrapper:
+            mounts.need(programs.needs(self.wrapper, cwd=cwd, search=search, writable=()))
         mounts.need(self.provided)
         mounts.furnish(self.furniture)
         mounts.need(

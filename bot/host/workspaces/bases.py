@@ -36,6 +36,11 @@ async def find(git: Git, base: str | None) -> str:
     return f"{remote}/{wanted}" if is_remote else wanted
 
 
+async def known(git: Git, base: str) -> str:
+    """An older checkout's base, or `HEAD` if that branch has since been deleted."""
+    return base if await git.ask("rev-parse", "--verify", base) else "HEAD"
+
+
 async def lacks_local_work(git: Git, base: str, *, copied: Collection[str]) -> bool:
     """Whether the folder has uncommitted changes or unpushed commits that the base has not."""
     is_remote = await git.ask("rev-parse", "--verify", f"refs/remotes/{base}")

@@ -9,25 +9,30 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from msgspec import structs
 
+from bot.host.system import packs
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import (
     bases,
     clones,
+    conversion,
     forks,
     kept_files,
+    moves,
     refresh,
+    seeds,
     setup_step,
     teammates,
     untracked,
     worktrees,
 )
 from bot.host.workspaces.spares import Spares
-from bot.host.workspaces.workspace import Workspace, kept_ref, scratch
+from bot.host.workspaces.workspace import Workspace, kept_ref
 from bot.link import messages as link
 
 log = logging.getLogger(__name__)
@@ -52,6 +57,26 @@ class Checkouts:
         self.locks: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.spares = Spares(self.locks)
         self._fetch_failed_at: dict[Path, float] = {}
+        self._changing = WeakValueDictionary[str, asyncio.Lock]()
+
+    async def current(self, workspace: Workspace) -> Workspace:
+        """The workspace to act on. A worktree whose session is to be confined becomes a clone."""
+        if not moves.is_due(workspace):
+            return moves.as_it_is(workspace)
+        async with self._lock_of(workspace):
+            if not (moves.is_due(workspace) and workspace.spec.moves_from == "worktree"):
+                return workspace
+            if workspace.is_ready:
+                source, base = workspace.source(), workspace.mark("ready").read_text()
+                async with self.locks[source.folder]:
+                    await conversion.convert(
+                        source.without_hooks(), workspace.folder, branch=workspace.branch, base=base
+                    )
+                workspace.mark("confined").touch()
+            elif conversion.is_worktree(workspace.folder) or workspace.mark("going").exists():
+                await self.spares.drop(workspace.paths, workspace.session)
+                await self._delete(moves.as_it_was(workspace))  # No agent has been in it.
+        return workspace
 
     async def prepare(self, workspace: Workspace, turn: Turn) -> Site:
         """Return where a turn runs, after making the session's checkout if it needs one."""
@@ -74,11 +99,16 @@ class Checkouts:
 
     async def make(self, workspace: Workspace, site: Site | None = None) -> link.NewCheckout | None:
         """Give a session its own checkout, unless it has one."""
-        if workspace.is_ready:
-            return None
+        async with self._lock_of(workspace):
+            return None if workspace.is_ready else await self._make(workspace, site)
+
+    async def _make(self, workspace: Workspace, site: Site | None) -> link.NewCheckout:
         workspace.mark("ready").unlink(missing_ok=True)  # It may have outlived its folder.
         await self._finish_deleting(workspace)
         site, spec = site or workspace.git.site, workspace.spec
+        if spec.moves_from:
+            workspace.paths.worktrees.mkdir(exist_ok=True)
+            workspace.mark("confined").touch()
         original = spec.fork_of and replace(workspace, session=spec.fork_of)
         try:
             with self.spares.opening(workspace.session):
@@ -88,6 +118,9 @@ class Checkouts:
                         base = original.mark("ready").read_text()
                         await self._fork(workspace, site, original)
                         made = link.NewCheckout(workspace.branch, original.branch, is_fork=True)
+                    elif moves.leaves_folder(workspace):
+                        base = await self._copy_folder(workspace, site)
+                        made = link.NewCheckout(workspace.branch, base, is_fork=True)
                     else:
                         made, base = await self._branch_off(workspace, site)
         except TimeoutError:
@@ -136,6 +169,7 @@ class Checkouts:
         await self.spares.drop(workspace.paths, workspace.session)
         await self._finish_deleting(workspace)
         if folder.is_dir():
+            discards |= moves.leaves_folder(workspace)  # Half a copy of what is still there.
             if not discards and await _holds_work(workspace):
                 return link.Kept(path=str(folder), branch=workspace.branch)
             if workspace.is_ready:  # Or else no agent has been in it.
@@ -186,15 +220,39 @@ class Checkouts:
 
     async def _fork(self, workspace: Workspace, site: Site, original: Workspace) -> None:
         """Make a copy of another session's checkout."""
-        theirs, ours = (Git(scratch(workspace.paths, f)) for f in (original.folder, site.folder))
-        await self._create(workspace, await theirs("rev-parse", "--verify", "HEAD"))
-        names = await forks.changes_in(theirs, since=await ours("rev-parse", "--verify", "HEAD"))
-        # The set-up must see a changed list of packages, and may overwrite other changes.
-        if workspace.spec.setup:
-            await asyncio.to_thread(forks.copy, names, original.folder, site.folder)
-        await setup_step.run(workspace, site)
-        await asyncio.to_thread(forks.copy, names, original.folder, site.folder)
-        await setup_step.record(workspace, besides=names)
+        async with self._lock_of(original):  # It must not move into the sandbox meanwhile.
+            theirs = (moves.as_it_was(original) if moves.is_due(original) else original).git
+            ours, commit = workspace.git.without_hooks(), await forks.commit_of(theirs)
+            if not workspace.spec.sandbox:
+                await self._create(workspace, commit)
+            else:
+                await self._clone(workspace, original.mark("ready").read_text())
+                await packs.carry(commit, theirs, ours)
+                await ours("reset", "--quiet", "--hard", commit)
+            names = await forks.changes_in(theirs, since=await forks.commit_of(ours))
+        await _fill(workspace, site, names, original.folder)
+
+    async def _copy_folder(self, workspace: Workspace, site: Site) -> str:
+        """Make a clone with the state of the workspace's own folder. Returns the base."""
+        source = await workspace.trusted_source()
+        base, commit = await bases.find(source, workspace.spec.base), await forks.commit_of(source)
+        await self._clone(workspace, base, at=commit)
+        assert site.sandbox
+        names = await forks.changes_for(site.sandbox, source, since=commit)
+        await _fill(workspace, site, names, source.folder)
+        return base
+
+    async def _clone(self, workspace: Workspace, base: str, at: str | None = None) -> None:
+        """Make a new clone that has the base, in place of whatever a crash has left."""
+        await self.spares.drop(workspace.paths, workspace.session)
+        await clones.clear(workspace.folder)
+        seed = await seeds.read(source := workspace.source(), await bases.known(source, base))
+        seed = structs.replace(seed, start=at or seed.start)
+        await clones.grow(source, workspace.git, seed, branch=workspace.branch)
+
+    def _lock_of(self, workspace: Workspace) -> asyncio.Lock:
+        """The lock that is held while a session's checkout is made or converted."""
+        return self._changing.setdefault(workspace.session, asyncio.Lock())
 
     async def _create(self, workspace: Workspace, start: str | None) -> None:
         """Make the worktree or the clone, from `start` or else from the workspace's base."""
@@ -215,6 +273,9 @@ class Checkouts:
             untracked.forget(workspace.folder)
             await kind.remove(source, workspace.git, branch=workspace.branch)
             await source.ask("update-ref", "-d", kept_ref(workspace.session))
+            if workspace.mark("confined").exists():
+                await source.ask("branch", "-d", workspace.branch)  # Its worktree's, if merged.
+                workspace.mark("confined").unlink()
             workspace.mark("going").unlink()
 
     async def _finish_deleting(self, workspace: Workspace) -> None:
@@ -234,6 +295,16 @@ async def note_local_work(workspace: Workspace, turn: Turn) -> None:
             copied = await asyncio.to_thread(setup_step.files_to_copy, workspace, turn.site)
             lacks = await bases.lacks_local_work(workspace.source(), made.base, copied=copied)
         turn.checkout, turn.has_news = structs.replace(made, lacks_unpushed=lacks), True
+
+
+async def _fill(workspace: Workspace, site: Site, names: set[str], original: Path) -> None:
+    """Copy changed files into a new checkout, and set that up."""
+    # The set-up must see a changed list of packages, and may overwrite other changes.
+    if workspace.spec.setup:
+        await asyncio.to_thread(forks.copy, names, original, site.folder)
+    await setup_step.run(workspace, site)
+    await asyncio.to_thread(forks.copy, names, original, site.folder)
+    await setup_step.record(workspace, besides=names)
 
 
 async def _holds_work(workspace: Workspace) -> bool:

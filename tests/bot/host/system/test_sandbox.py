@@ -303,10 +303,3 @@ async def test_claude_works_uses_our_tools_and_resumes(chat, claude, model, tmp_
     await chat.owner.ask("second question")
     assert "swordfish" in model.heard("second question")
     assert not (chat.gateway.home / ".claude").exists()
-
-
-@one_platform
-async def test_a_sandboxed_session_says_that_the_sandbox_keeps_it_here(chat):
-    await chat.owner.ask("true")
-    for command in ("/terminal", "/fork true"):
-        assert "because it runs in a sandbox" in await chat.owner.say(command)

@@ -1,0 +1,1 @@
+"""Continues a sandboxed session's conversation in a terminal, inside the same sandbox."""

@@ -1,0 +1,85 @@
+"""Runs a session's agent for a terminal, with the sandbox, proxies and tools that a host gives it.
+
+This is a process of its own, so the terminal outlasts a restart of the gateway and of the host.
+"""
+
+import asyncio
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from bot.cli.terminal import screen
+from bot.host.checkpoints.service import Checkpoints
+from bot.host.credentials.custodian import Custodian
+from bot.host.drivers.base import Launch
+from bot.host.sessions import arrivals, tickets
+from bot.host.sessions.asides import unreported
+from bot.host.sessions.launching import equipped, traits_of
+from bot.host.sessions.runners import Runners
+from bot.host.tools.access import ToolAccess
+from bot.host.turns.turn import Turn
+from bot.host.workspaces.checkouts import Checkouts
+from bot.host.workspaces.workspace import Workspace
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+
+_TAKEN_BACK = "The chat has taken this session back."
+
+
+async def attend(
+    paths: HostPaths, ticket: link.HandOver, variables: Mapping[str, str], more: Sequence[str]
+) -> int:
+    """Return the agent's exit status. Raises `Unavailable`."""
+    start = _start_for(ticket, variables)
+    workspace, turn = Workspace(paths, start.session, start.workspace), Turn(start, unreported)
+    tools, work = ToolAccess(), asyncio.current_task()
+    assert work
+    for ending in (signal.SIGHUP, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(ending, work.cancel)
+    arguments = [word.replace("{id}", ticket.resume) for word in traits_of(start.agent).terminal]
+    status, problem = 1, ""
+    async with asyncio.TaskGroup() as tasks:
+        runners = Runners(paths, Checkouts(), Checkpoints(paths), tools, tasks)
+        runners.custodian = Custodian(tickets.logins_of(paths, start.session), tools.listen)
+        try:
+            records = tickets.path_of(paths, start.session)
+            turn.site = replace(workspace.open_for_agent(), records=records)
+            await runners.custodian.recover()
+            async with runners.standing_in(turn, workspace) as launch:
+                await arrivals.welcome(turn, workspace, launch)
+                status = await _run(workspace, equipped(launch), (*arguments, *more))
+        except link.Failed as error:
+            problem = f"The agent could not be started: {error}"
+        except asyncio.CancelledError:
+            work.uncancel()
+        finally:
+            await runners.custodian.close()
+            await tools.close()
+    if problem or tickets.is_revoked(paths, start.session):
+        raise tickets.Unavailable(problem or _TAKEN_BACK)
+    return status
+
+
+def _start_for(ticket: link.HandOver, variables: Mapping[str, str]) -> link.Start:
+    """What stands in for a turn. The ticket knows best where the conversation is kept."""
+    assert ticket.agent
+    placing = tickets.placing_variables(ticket.agent)
+    env = {name: value for name, value in variables.items() if name not in placing}
+    agent = structs.replace(ticket.agent, env=env | ticket.agent.env)
+    return link.Start("", "", ticket.session, "", agent, ticket.workspace, "ask", ticket.resume)
+
+
+async def _run(workspace: Workspace, launch: Launch, arguments: Sequence[str]) -> int:
+    is_interactive = screen.is_interactive()
+    wrapper = screen.wrapper() if is_interactive else ()
+    process = await launch.running(launch.agent.command[:1], under=wrapper).start(arguments)
+    try:
+        # From here on its record is there, by which the host ends it.
+        if tickets.is_revoked(workspace.paths, workspace.session):
+            return 1
+        return await (screen.show if is_interactive else screen.pipe)(process)
+    finally:
+        await process.end()
+        screen.complain(process.errors)

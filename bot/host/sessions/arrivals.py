@@ -1,0 +1,72 @@
+"""Brings a conversation into the sandbox, for a session that moves there or is forked there."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from bot.host.drivers.base import Launch, Site
+from bot.host.drivers.transfers import NotTransferred, Transfer
+from bot.host.sessions.launching import equipped, transfer
+from bot.host.system.trees import Tree
+from bot.host.turns.turn import Turn
+from bot.host.workspaces.workspace import Workspace, scratch
+from bot.link import messages as link
+
+log = logging.getLogger(__name__)
+
+DEADLINE = 120.0
+
+_ARRIVED = Path(".crewline-arrived")
+"""In a home that has the conversation which its session began with."""
+_COPIED = (
+    "\n\nThis session has moved into a sandbox. You now work in {folder}, a clone of {earlier} "
+    "with a copy of its uncommitted changes. The earlier folder is out of your reach, so use the "
+    "new one for every path."
+)
+
+
+async def welcome(turn: Turn, workspace: Workspace, launch: Launch) -> None:
+    """Give the agent its conversation, or else a recap, and tell it of a new folder.
+
+    The gateway names `moves_from` only until a confined agent has named a conversation. So an
+    agent cannot make up the id of another of the user's conversations, and have that fetched.
+    """
+    spec = workspace.spec
+    if not (spec.sandbox and (spec.moves_from or turn.is_fork)):
+        return
+    is_copy = spec.moves_from == "folder" and not workspace.is_used_in_place()
+    told = _COPIED.format(folder=launch.site.folder, earlier=spec.path) if is_copy else ""
+    is_recapped = bool(turn.resume) and not await _bring(turn, workspace, launch)
+    if is_recapped:
+        turn.resume, turn.resume_at, turn.is_fork = None, None, False
+        told += turn.start.recap
+    if launch.tools and not turn.start.is_command:
+        turn.prompt += told
+    turn.arrival = link.Arrival(workspace.branch if is_copy else "", is_recapped)
+    turn.has_news = True
+
+
+async def _bring(turn: Turn, workspace: Workspace, launch: Launch) -> bool:
+    assert turn.resume
+    if (home := Tree(workspace.home)).has(_ARRIVED):
+        return True
+    try:
+        workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with asyncio.timeout(DEADLINE):
+            await transfer(Transfer(turn.resume, _source(turn, workspace), equipped(launch)))
+        home.write(_ARRIVED, b"")
+    except (NotTransferred, OSError, ValueError) as error:
+        log.warning("The conversation %s did not go into the sandbox: %r", turn.resume, error)
+        return False
+    return True
+
+
+def _source(turn: Turn, workspace: Workspace) -> Site:
+    """Where the conversation has been: in the original's home, or else in the user's."""
+    spec = workspace.spec
+    original = replace(workspace, session=(turn.is_fork and spec.fork_of) or workspace.session)
+    site = scratch(workspace.paths, turn.site.folder, spec.sandbox)
+    if spec.moves_from and not Tree(original.home).has(_ARRIVED):
+        return replace(site, sandbox=None)
+    return replace(site, sandbox=site.sandbox and replace(site.sandbox, home=original.home))

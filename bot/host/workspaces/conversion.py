@@ -1,0 +1,123 @@
+"""Turns a worktree into a clone where it stands. No file of the work is touched, only `.git`.
+
+No confined program has been in the worktree yet, so the host's git may still run there.
+"""
+
+import asyncio
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from bot.host.system import packs
+from bot.host.system.git import Git
+from bot.host.system.symlinks import real
+from bot.host.workspaces import bases, clones, seeds
+
+_TIES = "commondir", "gitdir", "locked", "config.worktree", "FETCH_HEAD", "*.lock"
+"""What a worktree's own folder in the repository has, and a repository of its own must not."""
+_STATE = "*HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH", "BISECT_*", "logs/HEAD", "refs/*/*"
+_OPERATIONS = "rebase-merge/*", "rebase-apply/*", "sequencer/*"
+_ABBREVIATED_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
+
+
+def is_worktree(folder: Path) -> bool:
+    return (folder / ".git").is_file()
+
+
+async def convert(source: Git, folder: Path, *, branch: str, base: str) -> None:
+    """Give a worktree a repository of its own. The source keeps its branches and commits.
+
+    After a crash it goes on from where it was: the new repository has its name only once it is
+    whole, and the old one is let go only then.
+    """
+    worktree = Git(replace(source.site, folder=folder)).without_hooks()
+    repository = folder.with_suffix(".git")
+    if is_worktree(folder) and not repository.exists():
+        await _build(source, worktree, repository, branch, base)
+    await asyncio.to_thread(_swap, folder, repository)
+    await asyncio.to_thread(_point_at, await _submodules(worktree, folder / ".git"))
+
+
+async def _build(source: Git, worktree: Git, repository: Path, branch: str, base: str) -> None:
+    folder, own = worktree.folder, _own_folder(worktree.folder)
+    seed = await seeds.read(source, await bases.known(source, base))
+    draft = await clones.begin(source, folder, seed)
+    state = await asyncio.to_thread(_read_state, own)
+    names = {f"refs/heads/{branch}", *re.findall(r"^(?:ref: )?(refs/heads/\S+)$", state, re.M)}
+    updates = await source("for-each-ref", "--format=update %(refname) %(objectname)", *names)
+    staged = await worktree("diff-index", "--cached", "--no-abbrev", seed.start, "--")
+    unmerged, tree = await worktree("ls-files", "--unmerged"), await worktree.ask("write-tree")
+    mentioned = _ABBREVIATED_ID.findall("\n".join((state, updates, staged, unmerged, tree or "")))
+    found = await worktree.tell({*mentioned}, "cat-file", "--batch-check=%(objectname)")
+    wanted = filter(packs.OBJECT_ID.fullmatch, found.splitlines())
+    await packs.send(wanted, worktree, draft, shared=seed.tips)
+    await draft.without_hooks().tell(updates.splitlines(), "update-ref", "--stdin")
+    inner = draft.folder / ".git"
+    exclusions = folder / await worktree("rev-parse", "--git-path", "info/exclude")
+    await asyncio.to_thread(_copy_state, own, exclusions, inner)
+    for module, submodule in (await _submodules(worktree, own)).items():
+        config = inner / module.relative_to(own) / "config"
+        await worktree("config", f"--file={config}", "core.worktree", str(submodule))
+    await asyncio.to_thread(_make_durable, inner)
+    inner.rename(repository)
+    draft.folder.rmdir()
+
+
+def _own_folder(worktree: Path) -> Path:
+    """The folder in the source's repository that has a worktree's index and its state."""
+    pointer = os.fsdecode((worktree / ".git").read_bytes())
+    return worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")
+
+
+def _read_state(own: Path) -> str:
+    """The files that name a worktree's commits, and those of a merge or rebase in progress."""
+    found = (file for pattern in (*_STATE, *_OPERATIONS) for file in own.glob(pattern))
+    files = (file for file in found if file.is_file() and file.name not in _TIES)
+    return "\n".join(os.fsdecode(file.read_bytes()) for file in files)
+
+
+def _copy_state(own: Path, exclusions: Path, repository: Path) -> None:
+    ties = shutil.ignore_patterns(*_TIES)
+    shutil.copytree(own, repository, symlinks=True, ignore=ties, dirs_exist_ok=True)
+    if exclusions.is_file():
+        (repository / "info").mkdir(exist_ok=True)
+        shutil.copyfile(exclusions, repository / "info/exclude")
+
+
+async def _submodules(git: Git, repository: Path) -> dict[Path, Path]:
+    """The folder of each submodule, by that of its repository."""
+    found = {}
+    for config in await asyncio.to_thread(lambda: [*repository.glob("modules/**/config")]):
+        if folder := await git.ask("config", f"--file={config}", "core.worktree"):
+            found[config.parent] = real(config.parent / folder)
+    return found
+
+
+def _point_at(submodules: dict[Path, Path]) -> None:
+    for module, folder in submodules.items():
+        if is_worktree(folder):
+            (folder / ".git").write_text(f"gitdir: {os.path.relpath(module, folder)}\n")
+
+
+def _make_durable(repository: Path) -> None:
+    """Write it to the disk, since the only other copy of the index is about to go."""
+    for *_, names, folder in os.fwalk(repository):
+        for name in names:
+            file = os.open(name, os.O_RDONLY, dir_fd=folder)
+            try:
+                os.fsync(file)
+            finally:
+                os.close(file)
+        os.fsync(folder)
+
+
+def _swap(folder: Path, repository: Path) -> None:
+    if not repository.exists():
+        return
+    if is_worktree(folder):
+        if (own := _own_folder(folder)).parent.name == "worktrees":
+            shutil.rmtree(own, ignore_errors=True)
+        (folder / ".git").unlink()
+    repository.rename(folder / ".git")

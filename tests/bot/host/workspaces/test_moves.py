@@ -1,0 +1,135 @@
+"""An open session moves into the sandbox with its work. Real git and real bubblewrap."""
+
+import asyncio
+import re
+import subprocess
+
+import pytest
+
+from bot.host.system.git import Git
+from bot.host.system.site import Site
+from bot.host.workspaces import conversion
+
+pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap", "origin")]
+
+STATE = """git status --porcelain=v2 --ignored; git branch --show-current
+git diff; git diff --cached; git log --oneline"""
+WORK = """
+echo one > kept; git add kept; git commit -qm 'Keep this'
+echo staged > kept; git add kept; echo unstaged >> kept
+echo new > untracked; echo ignored > built; git rm -q readme
+"""
+
+
+async def confine(chat):
+    await chat.gateway.stop()
+    chat.settings["agents"]["sh"]["sandbox"] = True
+    await chat.start()
+
+
+async def undo(chat, card):
+    await card.click("Undo")
+    await chat.sees("Put back as before the turn: `oops`")
+
+
+def checkouts(chat):
+    return [mark.with_suffix("") for mark in chat.gateway.state_dir.glob("worktrees/*.ready")]
+
+
+def shell(chat, folder, script):
+    options = {"cwd": folder, "env": chat.gateway.environ, "text": True}
+    return subprocess.run(script, shell=True, capture_output=True, check=False, **options).stdout
+
+
+async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, workspace):
+    chat.settings["workspaces"]["work"]["worktrees"] = True
+    await chat.owner.ask(WORK)
+    [folder] = checkouts(chat)
+    before, commit = shell(chat, folder, STATE), git(folder, "rev-parse", "HEAD")
+    mistake = await chat.owner.ask("echo by mistake > oops")
+    await confine(chat)
+
+    assert "is confined" in await chat.owner.ask(f"test -e {workspace}/.git || echo is con''fined")
+    await undo(chat, mistake)
+    await chat.owner.ask(f"({STATE}) > ~/state; git fsck > ~/fsck 2>&1 || echo broken > ~/state")
+    assert (chat.gateway.state_dir / "homes" / folder.name / "state").read_text() == before
+    assert (folder / ".git").is_dir()
+    assert str(folder) not in git(workspace, "worktree", "list")
+    assert "crewline/" in git(workspace, "branch", "--contains", commit)
+    assert "untracked" in await chat.owner.say("/diff")
+    await chat.owner.send("/close")
+    await chat.sees(str(folder))
+    assert (folder / "untracked").exists()
+
+
+async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(chat, git, workspace):
+    chat.gateway.config = workspace / "bot.yaml"
+    chat.settings["state_dir"] = chat.gateway.state_dir
+    (workspace / ".env").write_text("MADE_UP=secret\n")
+    (workspace / "local.env").write_text("the user's own\n")
+    git(workspace, "checkout", "-qb", "topic")
+    await chat.owner.ask(WORK)
+    mistake = await chat.owner.ask("echo by mistake > oops")
+    await confine(chat)
+    before = shell(chat, workspace, STATE)
+
+    card = await chat.owner.ask("git log -1 --format=%s")
+    assert "Keep this" in card
+    assert "with a copy of the uncommitted changes in the workspace's folder" in card
+    [folder] = checkouts(chat)
+    names = {file.name for file in folder.iterdir()}
+    assert names == {".git", ".gitignore", "kept", "untracked", "oops"}
+    assert (folder / "kept").read_text() == "staged\nunstaged\n"
+    await undo(chat, mistake)
+    assert not (folder / "oops").exists()
+    assert "copy of" not in await chat.owner.ask("echo more >> kept")
+    assert "untracked" in await chat.owner.say("/diff")
+    assert shell(chat, workspace, STATE) == before
+
+
+REBASE = """
+git checkout -qb other; echo theirs > readme; git commit -qam Theirs
+git checkout -q session; echo ours > readme; git commit -qam Ours
+echo two > two; git add two; git commit -qm Two
+"""
+
+
+class Crash(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("begin", "finish"),
+    [("git rebase other", "git rebase --continue"), ("git merge other", "git commit")],
+)
+async def test_a_conflict_and_a_submodule_outlast_a_move_that_crashes_at_each_step(
+    chat, git, workspace, origin, tmp_path, monkeypatch, begin, finish
+):
+    folder = tmp_path / "worktrees/one"
+    git(workspace, "worktree", "add", "-qb", "session", folder)
+    git(folder, "-c", "protocol.file.allow=always", "submodule", "-q", "add", origin, "inner")
+    git(folder, "commit", "-qm", "Add a submodule")
+    shell(chat, folder, f"{REBASE}\n{begin}; echo changed > inner/readme")
+    before = shell(chat, folder, f"{STATE}; git status")
+    source, to_thread = Git(Site(workspace, tmp_path / "process")), asyncio.to_thread
+
+    async def crashing(*call, **options):
+        nonlocal left
+        if (left := left - 1) < 0:
+            raise Crash
+        return await to_thread(*call, **options)
+
+    monkeypatch.setattr(asyncio, "to_thread", crashing)
+    for steps in range(20):
+        left = steps
+        try:
+            await conversion.convert(source, folder, branch="session", base="origin/main")
+        except Crash:
+            continue
+        break
+    assert 3 < steps < 19
+    workspace.rename(tmp_path / "out of reach")
+    assert shell(chat, folder, f"{STATE}; git status") == before
+    after = shell(chat, folder, f"git add readme; GIT_EDITOR=true {finish}; git log --format=%s")
+    assert {"Ours", "Theirs", "Two"} <= {*after.splitlines()}
+    assert not re.search("missing|broken|error", git(folder, "fsck", "--no-dangling"))
