@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import urlsplit
 
+from bot.link import environment
 from bot.link.destinations import WEB_PORTS, Destination
 from bot.link.environment import pick
 
@@ -33,12 +34,6 @@ _FORGES = {
 }
 """The public forges, each with the hosts that serve its API and its downloads."""
 
-_MIRRORS = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX"),
-    *("UV_EXTRA_INDEX_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry", "YARN_REGISTRY"),
-    *("YARN_NPM_REGISTRY_SERVER", "CARGO_REGISTRIES_*_INDEX", "GOPROXY"),
-)
-
 
 def forge_of(remote: str) -> tuple[tuple[Destination, ...], tuple[Destination, ...]]:
     """For a git remote: the operator's own forge, and the default entries for a public one."""
@@ -64,7 +59,7 @@ def base_urls(env: Mapping[str, str], vendors: Iterable[str]) -> Iterator[Destin
 
 def mirrors(env: Mapping[str, str]) -> Iterator[Destination]:
     """The package registries that the variables name."""
-    return in_urls(pick(env, _MIRRORS).values())
+    return in_urls(pick(env, environment.REGISTRIES).values())
 
 
 def in_urls(texts: Iterable[str]) -> Iterator[Destination]:

@@ -1,7 +1,7 @@
 """Gives a sandbox its network: the proxy, the loopback ports on its list, and our own servers."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -58,8 +58,8 @@ class SessionNetwork:
     traits: AgentTraits | None = field(compare=False)
     remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
-    async def ports(self, env: Mapping[str, str]) -> Ports:
-        policy = await self._policy(env)
+    async def ports(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Ports:
+        policy = await self._policy(env, mirrors)
         proxy = Proxy(
             partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell
         )
@@ -75,10 +75,11 @@ class SessionNetwork:
         variables = _variables(address, ",".join(direct), env)
         return Ports(handlers | {address: proxy.serve}, variables)
 
-    async def _policy(self, env: Mapping[str, str]) -> Policy:
+    async def _policy(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Policy:
         listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
         own_forge, public_forge = defaults.forge_of(await self.remote() if self.remote else "")
         named = [*(it for it in listed if not it.is_wildcard), *own_forge, *defaults.mirrors(env)]
+        named += defaults.in_urls(mirrors)
         public = [*(it for it in listed if it.is_wildcard), *public_forge, *defaults.REGISTRIES]
         if self.traits and self.traits.converses:
             named += defaults.base_urls(env, (*self.traits.variables, *_COMPATIBLE))

@@ -323,7 +323,7 @@ class Runners:
         turn = Turn(
             replace(start, prompt="", resume=None, resume_at=None, is_fork=False), unreported
         )
-        turn.site = spare.open_for_agent()
+        turn.site, turn.paths = spare.open_for_agent(), self._paths
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
             slot.idle_since = CLOCK.now()

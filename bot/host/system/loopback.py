@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 import sys
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -27,8 +27,8 @@ class Ports:
 
 
 class Network(Protocol):
-    async def ports(self, env: Mapping[str, str]) -> Ports:
-        """What a program that is about to start with these variables can connect to."""
+    async def ports(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Ports:
+        """What a program that is about to start with these variables and mirrors can connect to."""
 
 
 class Listeners:

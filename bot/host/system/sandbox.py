@@ -75,7 +75,7 @@ class Bubblewrap:
                     return await _start(
                         (*bubblewrap, *_ANNOUNCE, *self.wrapper, *argv), cwd, env, records, fds
                     )
-                ports = await self.network.ports(env)
+                ports = await self.network.ports(env, self.furniture.mirrors)
                 async with Listeners(ports.handlers) as listeners:
                     info = "--info-fd", str(listeners.descriptor)
                     command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *self.wrapper, *argv

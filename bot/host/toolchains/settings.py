@@ -4,7 +4,6 @@ Only the keys that are listed here are copied, so no token is, and no path to a 
 """
 
 import configparser
-import contextlib
 import io
 import logging
 import re
@@ -14,7 +13,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import tomli_w
 
@@ -171,11 +169,7 @@ def _without_passwords(survey: Survey, text: str) -> str:
 
     def bare(url: re.Match[str]) -> str:
         host, slash, path = url[2].partition("/")
-        with contextlib.suppress(ValueError):
-            parts = urlsplit(url[1] + host)
-            port = parts.port or (443 if parts.scheme == "https" else 80)
-            if name := parts.hostname:
-                survey.mirrors.add(f"[{name}]:{port}" if ":" in name else f"{name}:{port}")
+        survey.mirrors.add(url[1] + host)
         return url[1] + host + _TOKEN_IN_PATH.sub("hidden", slash + path)
 
     return _URL.sub(bare, text)

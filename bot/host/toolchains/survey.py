@@ -61,7 +61,7 @@ class Survey:
     files: dict[Path, str | None] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     mirrors: set[str] = field(default_factory=set)
-    """Each registry that the settings name, as `host:port`."""
+    """The origin of each registry that the settings name."""
     visited: set[Path] = field(default_factory=set)
     shared: list[Path] = field(init=False)
     """The home, and the folders in which every program keeps its logins."""

@@ -132,8 +132,8 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
     assert "https://pip.test:8443/simple" in copies
     assert "sparse+http://crates.test/" in copies
     assert equip(site.sandbox, {}).mirrors == (
-        *("127.0.0.1:1", "conda.test:443", "crates.test:80", "npm.test:443", "pip.test:8443"),
-        *("uv.test:443", "yarn.test:443"),
+        *("http://127.0.0.1:1", "http://crates.test", "https://conda.test", "https://npm.test"),
+        *("https://pip.test:8443", "https://uv.test", "https://yarn.test"),
     )
 
 
