@@ -85,7 +85,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     is_guest = turn.role == str(Role.GUEST)
     if is_guest and not agent.holds_guests_to(bot.guest_permissions):
         raise link.Failed("mode_refused", bot.guest_permissions)
-    lasting = session_config.workspace_rules(tx, session_config.workspace_name(tx.config, session))
+    name = session_config.workspace_name(tx.config, session)
+    lasting = session_config.workspace_rules(tx, name, session)
     allow = *lasting.allow, *session.rules.splitlines()
     allow += session_config.allowance_of(tx, turn).rules
     place = Place(session.bot, session.chat)

@@ -1,9 +1,13 @@
+import shutil
+
 import pytest
 
 from bot.base.codec import encode
 from bot.gateway.configuration import load
 from bot.link import messages as link
 from bot.sessions import session_config
+from bot.testing.model import Say
+from bot.testing.parts import missing
 from storage.tables import Session
 
 SANDBOX = link.Sandbox(mounts=(), hidden=())
@@ -38,3 +42,28 @@ async def test_only_a_sandboxed_clone_starts_in_edits(
         "ask"  # It was opened before the key was written, or by a stricter webhook.
     )
     assert session_config.mode_of(config, session, agent) == "ask"
+
+
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no members.
+async def test_a_member_edits_and_stages_freely_while_the_owner_is_still_asked(
+    chat, use_agent, model, origin, workspace
+):
+    shutil.which("bwrap") or missing("bubblewrap", "install it")
+    rig = use_agent("claude")
+    chat.settings["agents"]["claude"]["sandbox"] = None
+    sandboxed = {"permissions": "edits", "allow": ["git add *"]}
+    chat.settings["workspaces"]["work"]["sandboxed"] = sandboxed
+    model.script("cue", rig.write("made", "x"), rig.shell("git add made"), Say("Staged."))
+
+    assert "Staged." in await chat.member.ask("cue")
+    assert "edits" in await chat.member.read("/status")
+    assert "git add *" in await chat.member.read("/permissions")
+    assert not (workspace / "made").exists()
+
+    card = await chat.owner.say("cue")
+    await card.click("Allow")
+    await card.until("git add made")
+    await card.click("Deny")
+    await card.until_done()
+    assert "Allowed by" in card
+    assert "Denied by" in card
