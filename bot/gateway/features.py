@@ -10,6 +10,7 @@ from bot.features.console.feature import FEATURE as CONSOLE
 from bot.features.feedback.feature import FEATURE as FEEDBACK
 from bot.features.flows.feature import FEATURE as FLOWS
 from bot.features.monitoring.feature import FEATURE as MONITORING
+from bot.features.network.feature import FEATURE as NETWORK
 from bot.features.plugins.feature import FEATURE as PLUGINS
 from bot.features.reactions.feature import FEATURE as REACTIONS
 from bot.features.retention.feature import FEATURE as RETENTION
@@ -30,6 +31,7 @@ FEATURES = (
     CHAT_COMMANDS,
     AGENT_CONTROLS,
     AGENT_TOOLS,
+    NETWORK,
     REACTIONS,
     FEEDBACK,
     FLOWS,

@@ -105,6 +105,7 @@ class _Reports(Reports):
 
     async def on_hello(self, hello: link.Hello) -> None:
         await self._gateway.transact(partial(self._note, hello.offer))
+        await super().on_hello(hello)
 
     async def on_left(self) -> None:
         self._peer.boot, self._peer.is_expected = None, False

@@ -28,7 +28,10 @@ def check(i18n: Translator, checked: repo.Checked | None) -> str:
     if not checked:
         return i18n.plain("check.none")
     how = "passed" if checked.passed else "timed_out" if checked.status is None else "failed"
-    return i18n.plain(f"check.{how}", time=i18n.duration(checked.seconds), status=checked.status)
+    result = i18n.plain(f"check.{how}", time=i18n.duration(checked.seconds), status=checked.status)
+    if checked.passed or not checked.refused:
+        return result
+    return i18n.plain("network.in_check", result=result, hosts=", ".join(checked.refused[:3]))
 
 
 def check_output(i18n: Translator, checked: repo.Checked | None) -> Quote | None:

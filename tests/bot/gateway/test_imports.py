@@ -40,7 +40,8 @@ IDLE = [
     *only("bot.host.drivers", "declaration acp acp.traits claude codex command *.options"),
     # The features that work without a key in bot.yaml.
     *whole("agent_tools backups catch_up chat_commands flows monitoring", under="bot.features."),
-    *whole("agent_controls reactions retention schedules teams undo", under="bot.features."),
+    *whole("agent_controls network reactions retention", under="bot.features."),
+    *whole("schedules teams undo", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),
     *only("bot.features.console", "feature commands"),
@@ -58,8 +59,8 @@ UNUSED = [
 ]
 TABLES = only(
     "storage.tables",
-    """alerts askers catch_up chats console flows ids names people row schedules teams
-    traffic triggers turns undos""",
+    """alerts askers catch_up chats console flows ids names network_grants people row
+    schedules teams traffic triggers turns undos""",
 )
 
 LISTING_GATEWAY = """

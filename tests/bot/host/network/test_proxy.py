@@ -100,7 +100,7 @@ async def test_a_bad_request_is_refused_and_reported_nowhere(rig):
     heads = [f"{it} HTTP/1.1\nHost: a\n\n" for it in (*targets, "CONNECT <@here>:1", "hello")]
     for head in (*heads, "GET http://named.test:PORT/ HTTP/1.1\nLong: " + "a" * 200_000):
         assert (await rig.ask(head)).startswith("HTTP/1.1 400 ")
-    assert not (rig.refused or rig.looked_up)
+    assert rig.refused == rig.looked_up == []
     answer = await rig.ask("CONNECT outside.wild.test:PORT HTTP/1.0\n\n")
     assert answer.startswith("HTTP/1.1 502 ")
     assert "not known" in answer

@@ -1,0 +1,1 @@
+"""Shows the hosts that a sandbox refused, and lets owners allow them from a chat."""
