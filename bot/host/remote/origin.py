@@ -61,7 +61,7 @@ async def push(source: Git, workspace: Workspace, commit: str, *, lease: str | N
     arguments = "push", "--porcelain", *_ONLY_THIS, *force, remote, f"{commit}:{ref}"
     done = await pipes.run(git, *GIT, *NO_HOOKS, *arguments)
     rejected = (line.split("\t")[-1] for line in done.text.splitlines() if line.startswith("!\t"))
-    return Verdict(next(rejected, "the push failed") if done.status else None, done.errors)
+    return Verdict(next(rejected, "[failed]") if done.status else None, done.errors)
 
 
 async def _in_agents_hands(source: Git, workspace: Workspace) -> Path | None:

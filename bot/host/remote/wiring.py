@@ -6,6 +6,7 @@ them, so its `origin` keeps the real address, and nothing in it goes stale with 
 
 import asyncio
 import contextlib
+import inspect
 import os
 import shlex
 import shutil
@@ -13,10 +14,9 @@ import stat
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
-from bot.host.remote import submodules
+from bot.host.remote import gh, submodules
 from bot.host.remote.submodules import Submodule
 from bot.host.system.sandbox import PYTHON
 from bot.host.system.site import Site
@@ -39,7 +39,7 @@ async def install(workspace: Workspace, url: str, token: str) -> None:
     texts = {
         "clone": _for_the_clone(url, token),
         "gitconfig": _for_all_repositories(workspace, url, token, known),
-        "gh.py": (files(__package__) / "gh.py").read_text(),
+        "gh.py": inspect.getsource(gh),
         "bin/gh": f'#!/bin/sh\nexec {script} "$@"\n',
         "access": access,
     }

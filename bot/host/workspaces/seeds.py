@@ -28,6 +28,8 @@ class Seed(Struct, frozen=True):
     """The source's folder of objects."""
     shallow: str
     """The commits at which a shallow source's history ends."""
+    symbolic: dict[str, str] = {}
+    """The refs that name another, as `origin/HEAD` does."""
 
     @property
     def tips(self) -> set[str]:
@@ -41,17 +43,19 @@ class Seed(Struct, frozen=True):
 
 async def read(source: Git, base: str) -> Seed:
     paths = "--show-object-format", "--git-path", "objects", "--git-path", "shallow"
-    shape = f"--count={MAX_REFS}", "--format=%(refname) %(objectname)"
+    shape = f"--count={MAX_REFS}", "--format=%(refname) %(objectname) %(symref)"
     facts, listing, settings = await asyncio.gather(
         source("rev-parse", *paths, f"{base}^{{commit}}", "--symbolic-full-name", base, "--"),
         source("for-each-ref", *shape, "refs/remotes/", "refs/tags/"),
         _settings(source),
     )
     object_format, objects, shallow, start, name, *_ = facts.split("\n")
-    refs = dict(line.split(" ") for line in listing.split("\n") if line)
+    rows = [line.split(" ") for line in listing.split("\n") if line]
+    refs = {ref: commit for ref, commit, target in rows if not target}
+    symbolic = {ref: target for ref, _, target in rows if target in refs}
     refs |= {name: start} if name.startswith("refs/heads/") else {}
     ends = file.read_text() if (file := source.folder / shallow).exists() else ""
-    return Seed(start, refs, settings, object_format, str(source.folder / objects), ends)
+    return Seed(start, refs, settings, object_format, str(source.folder / objects), ends, symbolic)
 
 
 def plant(seed: Seed, git_dir: Path) -> None:
@@ -59,8 +63,10 @@ def plant(seed: Seed, git_dir: Path) -> None:
     refs = "".join(f"{commit} {name}\n" for name, commit in seed.refs.items())
     config = (git_dir / "config").read_text() + "".join(map(_config_entry, seed.settings.items()))
     files = {"HEAD": seed.start, "packed-refs": refs, "config": config, "shallow": seed.shallow}
+    files |= {name: f"ref: {target}\n" for name, target in seed.symbolic.items()}
     for name, text in files.items():
         if text:
+            (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
             (git_dir / name).write_text(text, errors="surrogateescape")
 
 

@@ -39,7 +39,10 @@ async def test_an_agent_pulls_pushes_and_opens_a_pull_request(chat, git, forge, 
     assert f"origin\t{address}/origin (push)" in await output(me, "git remote -v")
     git(forge, "commit", "-q", "--allow-empty", "-m", "News")
     git(forge, "tag", "-am", "One", "v1")
-    assert await output(me, "git pull -q; git log -1 --format=%s; git describe") == "News\nv1"
+    assert (
+        await output(me, "git pull -q; git log -1 --format=%s origin/HEAD; git describe")
+        == "News\nv1"
+    )
 
     assert "not pushed yet" in await output(me, f"{COMMIT}; gh pr create --fill")
     script(forge / ".git/hooks/post-receive", "echo Greetings from the forge")

@@ -150,7 +150,7 @@ async def test_a_spare_clone_catches_up_and_has_nothing_private_of_its_source(
     shutil.rmtree(workspace / ".git/objects")
     git(clone, "fsck", "--strict")
     assert stashed not in git(clone, "cat-file", "--batch-all-objects", "--batch-check")
-    assert git(clone, "branch", "-r").split() == ["origin/HEAD", "origin/main"]
+    assert git(clone, "branch", "-r").split() == ["origin/HEAD", "->", "origin/main", "origin/main"]
 
 
 @pytest.mark.cold
