@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from bot.link.user_folders import UserFolder
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
+    from bot.host.drivers.transfers import Transfer
 
 OWN_COMMANDS = "compact", "context", "init"
 COMMAND_FOLDERS = (
@@ -73,6 +75,12 @@ def _conversations(home: Path, variables: Mapping[str, str]) -> list[Conversatio
     return conversations(home, variables)
 
 
+async def _transfer(transfer: Transfer, _: Options) -> None:
+    from bot.host.drivers.claude.conversations import copy
+
+    await asyncio.to_thread(copy, transfer)
+
+
 DRIVER = Driver(
     options=Options,
     runner=_runner,
@@ -80,4 +88,5 @@ DRIVER = Driver(
     program="claude",
     presets={"claude": Preset(settings={}, install="npm install -g @anthropic-ai/claude-code")},
     conversations=_conversations,
+    transfer=_transfer,
 )

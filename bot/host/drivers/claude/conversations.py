@@ -5,11 +5,9 @@ from pathlib import Path
 
 from bot.host.drivers import transfers
 from bot.host.drivers.base import Json
+from bot.host.drivers.claude import FOLDER
 from bot.host.drivers.conversations import latest
 from bot.link.messages import Conversation
-from bot.link.user_folders import UserFolder
-
-FOLDER = UserFolder(path=".claude", variable="CLAUDE_CONFIG_DIR")
 
 
 def conversations(home: Path, env: Mapping[str, str]) -> list[Conversation]:

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from bot.host.drivers import lines, transfers
 from bot.host.drivers.base import Json
+from bot.host.drivers.codex import FOLDER
 from bot.host.drivers.conversations import latest
 from bot.host.system.trees import Tree
 from bot.link.messages import Conversation
-from bot.link.user_folders import UserFolder
 
-FOLDER = UserFolder(path=".codex", variable="CODEX_HOME")
 ID_LENGTH = 36
 MAX_HEADER = 2**22
 
