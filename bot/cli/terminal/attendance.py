@@ -5,6 +5,7 @@ This is a process of its own, so the terminal outlasts a restart of the gateway 
 
 import asyncio
 import signal
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,10 +14,10 @@ from msgspec import structs
 from bot.cli.terminal import screen
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.credentials.custodian import Custodian
-from bot.host.drivers.base import Launch
+from bot.host.drivers.base import Interactive, Launch
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
-from bot.host.sessions.launching import equipped, traits_of
+from bot.host.sessions.launching import equipped, new_runner, traits_of
 from bot.host.sessions.runners import Runners
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
@@ -49,7 +50,7 @@ async def attend(
             await runners.custodian.recover()
             async with runners.standing_in(turn, workspace) as launch:
                 await arrivals.welcome(turn, workspace, launch)
-                status = await _run(workspace, equipped(launch), (*arguments, *more))
+                status = await _run(turn, launch, (*arguments, *more))
         except link.Failed as error:
             problem = f"The agent could not be started: {error}"
         except asyncio.CancelledError:
@@ -71,15 +72,20 @@ def _start_for(ticket: link.HandOver, variables: Mapping[str, str]) -> link.Star
     return link.Start("", "", ticket.session, "", agent, ticket.workspace, "ask", ticket.resume)
 
 
-async def _run(workspace: Workspace, launch: Launch, arguments: Sequence[str]) -> int:
+async def _run(turn: Turn, launch: Launch, arguments: Sequence[str]) -> int:
     is_interactive = screen.is_interactive()
-    wrapper = screen.wrapper() if is_interactive else ()
-    process = await launch.running(launch.agent.command[:1], under=wrapper).start(arguments)
+    launch = launch.running(
+        launch.agent.command[:1], under=screen.wrapper() if is_interactive else ()
+    )
+    if isinstance(runner := new_runner(launch), Interactive):
+        process = await runner.start_in_terminal(turn, arguments)
+    else:
+        process = await equipped(launch).start(arguments)
     try:
         # From here on its record is there, by which the host ends it.
-        if tickets.is_revoked(workspace.paths, workspace.session):
+        if tickets.is_revoked(turn.paths, turn.start.session):
             return 1
         return await (screen.show if is_interactive else screen.pipe)(process)
     finally:
         await process.end()
-        screen.complain(process.errors)
+        sys.stderr.write(process.errors)

@@ -48,10 +48,6 @@ async def pipe(process: Process) -> int:
     return await _relay(process, process.stdin.write, at_end=process.stdin.close)
 
 
-def complain(errors: str) -> None:
-    sys.stderr.write(errors)
-
-
 async def _relay(
     process: Process, send: Callable[[bytes], None], *, at_end: Callable[[], None]
 ) -> int:

@@ -188,3 +188,11 @@ class Advertising(Protocol):
 
     async def list_commands(self, turn: Turn) -> list[AgentCommand]:
         """Start the agent as for an aside, and ask it. `turn` only stands in, and has no prompt."""
+
+
+@runtime_checkable
+class Interactive(Protocol):
+    """A runner whose agent needs more in a sandbox than `Launch.start` gives it by itself."""
+
+    async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
+        """Start the agent's own interface with its user's settings. `turn` only stands in."""

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -119,6 +119,10 @@ class ClaudeRunner:
             if answer.is_given_up:
                 await self.close()
             raise Failed(failure.kind, failure.subject, failure.output)
+
+    async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
+        launch, files = await furnished(self._launch, turn.start.workspace.path)
+        return await launch.start(arguments, files=files)
 
     async def steer(self, text: str) -> bool:
         if not self._answer or self._answer.end.done():

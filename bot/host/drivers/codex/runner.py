@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.base.release import version
-from bot.host.drivers.base import Decision, Image, Json, Launch, Turn, verdict
+from bot.host.drivers.base import Decision, Image, Json, Launch, Process, Turn, verdict
 from bot.host.drivers.codex import confinement, failures, hooks, isolation, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
 from bot.host.drivers.codex.catalogue import catalogue
@@ -72,6 +72,10 @@ class CodexRunner:
         except RpcError as error:
             failure = failures.of_call(error)
             raise Failed(failure.kind, failure.subject, failure.output) from error
+
+    async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
+        launch, files = await furnished(self._launch, turn.start.workspace.path)
+        return await launch.start(arguments, files=files)
 
     async def steer(self, text: str) -> bool:
         if not (self._answer and self._answer.active):
