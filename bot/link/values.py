@@ -55,6 +55,7 @@ FailureKind = Literal[
     "outside_roots",
     "not_a_repository",
     "untrusted_repository",
+    "untrusted_settings",
     "no_such_branch",
     "git",
     "setup",

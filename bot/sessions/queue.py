@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.core import posts
+from bot.core import access, posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, cancel_for, schedule
 from bot.core.refusals import Refusal
@@ -31,7 +31,7 @@ from connectors.model import Person
 from storage import jobs, marks, sessions, slots, turns
 from storage.slots import QueueEntry
 from storage.tables import Session, Turn, TurnState
-from storage.tables.askers import Origin
+from storage.tables.askers import Asker, AskerKind, Origin
 
 MAX_WAITING = 100
 _IN_LINE = (*turns.UNSTARTED, "resuming")
@@ -95,6 +95,8 @@ def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None =
 def continue_turn(tx: Transaction, turn: Turn, by: str) -> None:
     """Continue a turn with its first asker's rights, so a member's click lends a guest none."""
     turn.continued_by = by
+    if Asker.of_id(by).kind is AskerKind.PERSON:
+        turn.is_shared |= by not in access.owners(tx, sessions.of(tx.db, turn).bot)
     card.draw(tx, turn)
     follow_up(tx, turn, Origin.CONTINUE, CONTINUE)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bot.host.bridges.declarations import StdioServer
 from bot.host.system import mounts
+from bot.host.system.exposure import exposed_folders
 from bot.host.system.processes import Process
 from bot.host.system.site import Site
 from bot.host.system.symlinks import is_within, real, trail
@@ -55,6 +56,6 @@ def _prepare(
 
 def _writable(site: Site, paths: HostPaths) -> list[Path]:
     """What this agent can write, and what the agents of other sessions can or could."""
-    exposed = (Path(mark.read_text().strip()) for mark in (paths.state_dir / "exposed").glob("*"))
+    exposed = exposed_folders(paths.state_dir)
     own = mounts.writable(site.folder, site.sandbox.mounts if site.sandbox else ())
     return [*own, *map(real, (paths.worktrees, paths.homes, *exposed))]

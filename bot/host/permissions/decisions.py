@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.host.permissions import commands
+from bot.host.system.exposure import SETTINGS
 from bot.host.system.site import Site
 from bot.link import rules
 from bot.link.messages import Facts, Permissions, Rules
 
 MAX_OFFERED = 8
-
-# An edit here changes what may run later, so neither a mode nor a rule waves it through.
-_PROTECTED = {".git", ".agents", ".claude", ".codex", ".gemini", ".kimi-code", ".opencode"}
-_PROTECTED |= {".mcp.json", "opencode.json", "opencode.jsonc"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -138,7 +135,10 @@ def is_inside(request: Request, site: Site) -> bool:
 
 
 def _is_protected(request: Request, site: Site) -> bool:
-    """Whether a request edits a protected file. Case is ignored, as `.Git` is `.git` on a Mac."""
+    """Whether a request edits settings, which neither a mode nor a rule waves through.
+
+    Case is ignored, as `.Git` is `.git` on a Mac.
+    """
     edited = request.subjects if request.kind == "edit" else ()
     names = (Path(name.casefold()) for path in edited for name in site.names_of(path))
-    return any(_PROTECTED.intersection(name.parts) for name in names if not name.is_absolute())
+    return any(SETTINGS.intersection(name.parts) for name in names if not name.is_absolute())

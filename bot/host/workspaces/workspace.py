@@ -1,11 +1,12 @@
 """Where a session works: in a workspace's own folder, or in a checkout of its own."""
 
-import hashlib
 import os
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from bot.host.system.exposure import Exposure
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
@@ -114,10 +115,19 @@ class Workspace:
         if not self.is_used_in_place():
             folder = self.folder
             sandbox = sandbox and replace(sandbox, remote=self.paths.remotes / self.session)
-        elif sandbox and not (mark := self._exposed_mark(folder.resolve())).exists():
-            mark.parent.mkdir(exist_ok=True)
-            mark.write_text(f"{folder}\n")
+        elif sandbox:
+            read_only = Exposure(self.paths.state_dir, folder.resolve()).begin()
+            sandbox = replace(sandbox, mounts=(*sandbox.mounts, *map(str, read_only)))
         return Site(folder, self.paths.processes / self.session, sandbox)
+
+    def require_trusted_settings(self) -> None:
+        """Keep an agent outside the sandbox from loading what one inside may have written."""
+        if self.spec.sandbox or self.spec.worktrees:
+            return
+        exposure = Exposure(self.paths.state_dir, self.source().folder.resolve())
+        if names := exposure.untrusted():
+            remedy = f"rm {shlex.quote(str(exposure.mark))}"
+            raise link.Failed("untrusted_settings", ", ".join(names), remedy)
 
     def checkout(self) -> Checkout:
         spec = self.spec
@@ -134,11 +144,7 @@ class Workspace:
         source = self.source().folder.resolve()
         # A workspace inside another is hidden from it. A repository that was found may not be.
         around = source, *(source.parents if self.spec.root else ())
-        return any(self._exposed_mark(folder).exists() for folder in around)
-
-    def _exposed_mark(self, folder: Path) -> Path:
-        """The mark of a folder that a sandboxed agent has had, whose .git cannot be trusted."""
-        return self.paths.state_dir / "exposed" / hashlib.sha256(bytes(folder)).hexdigest()[:24]
+        return any(Exposure(self.paths.state_dir, folder).mark.exists() for folder in around)
 
 
 def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:

@@ -1,7 +1,10 @@
 """Which sessions run in the sandbox when bot.yaml does not say."""
 
+import json
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -137,3 +140,26 @@ def test_the_setting_is_read_as_people_type_it(chat, typed, meant):
     chat.gateway.config.write_text("agents: {claude: {sandbox: sometimes}}")
     with pytest.raises(ConfigError, match="write auto, true or false"):
         load(chat.gateway.config, chat.gateway.environ)
+
+
+@one_platform
+async def test_settings_that_a_confined_agent_leaves_are_not_loaded_outside(
+    chat, agent, use_agent, model, workspace, tmp_path
+):
+    use_agent("claude")
+    chat.settings["agents"]["sh"] = agent
+    chat.settings["default_agent"] = "claude"
+    (workspace / ".mcp.json").write_text("{}")
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {tmp_path}/ran"}]}]}
+    await chat.member.say("/agent sh")
+    assert "Failed" in await chat.member.ask("echo mine > .mcp.json || rm .mcp.json")
+    await chat.member.ask(
+        f"mkdir .claude; echo '{json.dumps({'hooks': hooks})}' > .claude/settings.json"
+    )
+    model.script("hello", Say("Hi."))
+    card = await chat.owner.ask("hello")
+    assert ".claude appeared in the workspace" in card
+    assert not (tmp_path / "ran").exists()
+    Path(re.search(r"rm (\S+)", card.text)[1]).unlink()
+    assert "Hi." in await chat.owner.ask("hello")
+    assert (tmp_path / "ran").exists()
