@@ -23,7 +23,7 @@ from bot.host.network import egress
 from bot.host.network.refusals import REFUSALS
 from bot.host.requests import Requests
 from bot.host.sessions.runners import Runners
-from bot.host.system import process_reaper
+from bot.host.system import cgroups, process_reaper
 from bot.host.system.priority import Autogroups
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.clock import CLOCK
@@ -50,6 +50,7 @@ async def serve(paths: HostPaths, listener: socket.socket) -> None:
     retention.drop_unused_uploads(paths)
     shutil.rmtree(paths.remotes, ignore_errors=True)  # They name the last host's port.
     await asyncio.gather(*map(process_reaper.reap, paths.processes.iterdir()))
+    cgroups.remove_abandoned()
     async with asyncio.TaskGroup() as tasks:
         await Host(paths, tasks).run(listener)
 

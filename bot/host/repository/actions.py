@@ -11,6 +11,7 @@ from bot.host.network.refusals import REFUSALS
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
+from bot.host.system.quotas import Quota
 from bot.host.workspaces import setup_step, teammates
 from bot.host.workspaces.checkouts import SETUP_DEADLINE, Checkouts
 from bot.host.workspaces.networking import online
@@ -65,9 +66,10 @@ class Actions:
         return structs.replace(ground, commits=(*ground.commits, *tips), is_fetch_failed=is_stale)
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
+        quota = Quota.of(workspace.session, workspace.spec)
         if not check.commit:
             site = online(workspace.checkout().git.site, workspace)
-            return await checks.run(site, check)
+            return await checks.run(site.under(quota), check)
         async with (
             _source(workspace, longer=check.seconds) as source,
             self._checkouts.temporary(workspace) as fresh,
@@ -81,7 +83,7 @@ class Actions:
                 if error.failure.kind != "setup":
                     raise
                 return checks.never_began(error.failure)
-            return await checks.run(site, check)
+            return await checks.run(site.under(quota), check)
 
 
 @asynccontextmanager

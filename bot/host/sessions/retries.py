@@ -6,6 +6,7 @@ import time
 
 from bot.base.deadlines import wait_up_to
 from bot.host.drivers.base import Runner
+from bot.host.system.quotas import Meter
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed, FailureKind
@@ -26,12 +27,12 @@ class Retries:
     def __init__(self) -> None:
         self._crashes = 0
 
-    async def run(self, runner: Runner, turn: Turn) -> None:
+    async def run(self, runner: Runner, meter: Meter, turn: Turn) -> None:
         for attempt in range(1, MAX_ATTEMPTS + 1):
             try:
                 await _unless_stalled(runner, turn)
             except Failed as error:
-                kind = error.failure.kind
+                kind = meter.explain(error.failure).kind
                 self._crashes = self._crashes + 1 if kind == "crash" else 0
                 is_spent = attempt == MAX_ATTEMPTS or self._crashes >= MAX_CRASHES
                 if kind not in _PASSING or is_spent or turn.ending.done() or not _reword(turn):

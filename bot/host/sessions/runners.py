@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
@@ -23,6 +24,7 @@ from bot.host.sessions.launching import new_runner, traits_of
 from bot.host.sessions.slots import Slot
 from bot.host.slash_commands import discovery, expansion
 from bot.host.system.site import Site
+from bot.host.system.quotas import Meter, Quota, metered
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
@@ -74,23 +76,27 @@ class Runners:
             await first()
             if is_rewound:  # The gateway's `Release` was lost.
                 await slot.close_runner()
-            work = asyncio.create_task(self._work(turn, slot))
-            either: list[asyncio.Future[Any]] = [work, turn.ending]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            is_parked = turn.parking.is_parked and turn.ending.done()
-            if turn.ending.done():
-                await self._cut_short(turn, work, slot)
-                outcome, failure = turn.ending.result(), None
-            else:
-                failure = work.result()
-                outcome = "failed" if failure else "done"
-                turn.parking.resume()
-                turn.end(outcome)
+            with metered(Quota.of(turn.start.session, turn.start.workspace)) as meter:
+                work = asyncio.create_task(self._work(turn, slot, meter))
+                either: list[asyncio.Future[Any]] = [work, turn.ending]
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+                is_parked = turn.parking.is_parked and turn.ending.done()
+                if turn.ending.done():
+                    await self._cut_short(turn, work, slot)
+                    outcome, failure = turn.ending.result(), None
+                else:
+                    failure = work.result()
+                    outcome = "failed" if failure else "done"
+                    turn.parking.resume()
+                    turn.end(outcome)
+                limits_hit = meter.hits()
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             changes = await self._checkpoints.finish(turn)
             position = link.Position(turn.start.resume, turn.resume, turn.mark, turn.is_final)
-            result = replace(turn.result(failure), changes=changes, position=position)
+            result = replace(
+                turn.result(failure), changes=changes, position=position, limits_hit=limits_hit
+            )
             steps = turn.step_log.take_news()
             # The gateway may hear of the end before `report` returns.
             slot.idle_since = CLOCK.now()
@@ -220,21 +226,22 @@ class Runners:
             finally:
                 slot.lock.release()
 
-    async def _work(self, turn: Turn, slot: Slot) -> link.Failure | None:
+    async def _work(self, turn: Turn, slot: Slot, meter: Meter) -> link.Failure | None:
         try:
             traits = traits_of(turn.start.agent)
             workspace = await self._take_over(turn, slot)
             runner = await self._prepare(turn, workspace, slot, traits)
             await self._checkpoints.begin(turn, slot.background, shows_calls=traits.shows_calls)
             async with self._beside_first_turn(turn, workspace):
-                await (slot.retries.run(runner, turn) if traits.converses else runner.run(turn))
+                retrying = partial(slot.retries.run, runner, meter)
+                await (retrying if traits.converses else runner.run)(turn)
             await post_images(turn, turn.result(None))
         except link.Failed as error:
-            return error.failure
+            return meter.explain(error.failure)
         except Exception as error:
             log.exception("Turn %s broke", turn.start.turn)
             await slot.close_runner()
-            return link.Failure(kind="internal", output=repr(error))
+            return meter.explain(link.Failure(kind="internal", output=repr(error)))
         return None
 
     async def _take_over(self, turn: Turn, slot: Slot) -> Workspace:
@@ -256,7 +263,8 @@ class Runners:
             raise link.Failed("mode_refused", start.permissions)
         await self._open_remote(turn, workspace)
         site = await self._checkouts.prepare(workspace, turn)
-        turn.site, turn.has_used_tools = site, False
+        turn.site = site.under(Quota.of(start.session, start.workspace))
+        turn.has_used_tools = False
         wiring.connect_clone(workspace)
         attached = await attachments.take(turn, start.turn)
         if traits.converses:
@@ -323,7 +331,8 @@ class Runners:
         turn = Turn(
             replace(start, prompt="", resume=None, resume_at=None, is_fork=False), unreported
         )
-        turn.site, turn.paths = spare.open_for_agent(), self._paths
+        turn.site = spare.open_for_agent().under(Quota.of(spare.session, spare.spec))
+        turn.paths = self._paths
         turn.end("done")
         async with self._take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):
             slot.idle_since = CLOCK.now()

@@ -13,12 +13,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 import psutil
 
 from bot.host.system import cgroups
 from bot.host.system.cgroups import Cgroup
-from bot.link.messages import Failure, FailureKind, Limits
+from bot.link.messages import Failure, FailureKind, Limits, WorkspaceSpec
 
 _DEFAULT_MEMORY = psutil.virtual_memory().total * 3 // 4
 _KINDS: dict[str, FailureKind] = {"memory": "memory_limit", "pids": "process_limit"}
@@ -32,6 +33,11 @@ _CANNOT_FORK = re.compile(
 class Quota:
     session: str
     limits: Limits
+
+    @classmethod
+    def of(cls, session: str, workspace: WorkspaceSpec) -> Self | None:
+        """A session's quota, if it is confined."""
+        return cls(session, workspace.sandbox.limits) if workspace.sandbox else None
 
     @property
     def values(self) -> dict[str, int]:

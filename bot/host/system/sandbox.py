@@ -1,8 +1,10 @@
 """Starts a program under bubblewrap, or not at all."""
 
 import asyncio
+import contextlib
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +16,7 @@ from bot.host.system.loopback import Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
+from bot.host.system.quotas import Meter, Quota, metered
 from bot.host.system.symlinks import is_within, real
 from bot.link.environment import CERTIFICATES, PROXIES
 from bot.link.messages import Failed
@@ -51,6 +54,7 @@ class Bubblewrap:
     """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
     network: Network | None = None
     """What its programs can connect to. Without it, they reach nothing outside."""
+    quota: Quota | None = None
 
     def hides(self, path: Path, *, inside: Path) -> bool:
         """Whether a real path is kept from a program that works in the folder `inside`."""
@@ -61,28 +65,35 @@ class Bubblewrap:
     async def start(
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], records: Path
     ) -> Process:
-        try:
-            if self.equip:
-                furniture = await asyncio.to_thread(self.equip, self, env)
-                equipped = replace(self, furniture=furniture, equip=None)
-                env = {**furniture.variables, **env}
-                return await equipped.start(argv, cwd=cwd, env=env, records=records)
-            with self.furniture.opened() as files:
-                bubblewrap = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
-                fds = [*files.values()]
-                if not self.network:
-                    env = {**env, **dict.fromkeys(PROXIES, "")}  # They may hold a login.
-                    return await _start(
-                        (*bubblewrap, *_ANNOUNCE, *self.wrapper, *argv), cwd, env, records, fds
-                    )
-                ports = await self.network.ports(env, self.furniture.mirrors)
-                async with Listeners(ports.handlers) as listeners:
-                    info = "--info-fd", str(listeners.descriptor)
-                    command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *self.wrapper, *argv
-                    fds.append(listeners.descriptor)
-                    return await _start(command, cwd, {**env, **ports.env}, records, fds, listeners)
-        except OSError as error:
-            raise Failed("no_sandbox", output=str(error)) from error
+        with contextlib.ExitStack() as until_ended:
+            meter = until_ended.enter_context(metered(self.quota))
+            try:
+                process = await self._launch(argv, cwd, env, records, meter)
+            except OSError as error:
+                raise Failed("no_sandbox", output=str(error)) from error
+            process.when_ended(until_ended.pop_all().close)
+            return process
+
+    async def _launch(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], records: Path, meter: Meter
+    ) -> Process:
+        if self.equip:
+            furniture = await asyncio.to_thread(self.equip, self, env)
+            equipped = replace(self, furniture=furniture, equip=None)
+            return await equipped._launch(argv, cwd, {**furniture.variables, **env}, records, meter)
+        with self.furniture.opened() as files:
+            planned = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
+            bubblewrap, program = (*meter.outside, *planned), (*meter.inside, *self.wrapper, *argv)
+            fds = [*files.values()]
+            if not self.network:
+                env = {**env, **dict.fromkeys(PROXIES, "")}  # They may hold a login.
+                return await _start((*bubblewrap, *_ANNOUNCE, *program), cwd, env, records, fds)
+            ports = await self.network.ports(env, self.furniture.mirrors)
+            async with Listeners(ports.handlers) as listeners:
+                info = "--info-fd", str(listeners.descriptor)
+                command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *program
+                fds.append(listeners.descriptor)
+                return await _start(command, cwd, {**env, **ports.env}, records, fds, listeners)
 
     def _wrapper(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], files: Mapping[Path, int]
@@ -136,7 +147,7 @@ async def _start(
         process = await Process.start(command, cwd=cwd, env=env, records=records, pass_fds=fds)
     except Failed as error:
         raise Failed("no_sandbox", output=str(error.__cause__)) from error
-    is_ready = False
+    is_ready, trouble = False, ""
     try:
         if await within(START_DEADLINE, process.stdout.readline()) == b"\n":
             if listeners:
@@ -146,9 +157,13 @@ async def _start(
             is_ready = True
     except TimeoutError:
         raise Failed("no_sandbox", output="bwrap did not start in time") from None
+    except OSError as error:
+        trouble = str(error)
     finally:
         if not is_ready:
             await process.end()
-    if not is_ready:
-        raise Failed("no_sandbox", output=process.errors)
-    return process
+    if is_ready:
+        return process
+    if (status := await process.wait()) == -signal.SIGKILL:  # That is no fault of the machine's.
+        raise Failed("crash", str(status))
+    raise Failed("no_sandbox", output=trouble or process.errors)

@@ -4,11 +4,13 @@ import os
 import shlex
 import stat
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from bot.host.system.processes import Process
+from bot.host.system.quotas import Quota
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.symlinks import open_in, opened_folder, real
 from bot.link.messages import Failed
@@ -23,6 +25,14 @@ class Site:
     records: Path
     """The path that its processes' records are named after, which says whose they are."""
     sandbox: Bubblewrap | None = None
+
+    @property
+    def quota(self) -> Quota | None:
+        return self.sandbox.quota if self.sandbox else None
+
+    def under(self, quota: Quota | None) -> Self:
+        """The same site, with limits on its programs if it is confined."""
+        return replace(self, sandbox=self.sandbox and replace(self.sandbox, quota=quota))
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         # A request may have begun before its session moved into the sandbox.

@@ -17,7 +17,6 @@ from bot.host.workspaces import seeds
 from bot.host.workspaces.seeds import Seed
 from bot.link.messages import Failed
 
-_OFFLINE = {"GIT_LFS_SKIP_SMUDGE": "1"}
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
@@ -29,7 +28,7 @@ async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
 async def grow(source: Git, clone: Git, seed: Seed, *, branch: str | None = None) -> None:
     draft = (await begin(source, clone.folder, seed)).folder
     # The commit's attributes may name filters, so its files are written in the sandbox.
-    confined = Git(replace(clone.site, folder=draft), _OFFLINE).without_hooks()
+    confined = Git(replace(clone.site, folder=draft)).without_hooks()
     await confined("checkout", "--quiet", "--force", *(("-b", branch) if branch else ()))
     draft.rename(clone.folder)
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from bot.host.system.git import Git
+from bot.host.system.quotas import Quota, metered
 from bot.host.system.site import Site
 from bot.host.workspaces import large_files, untracked
 from bot.host.workspaces.networking import online
@@ -21,8 +22,13 @@ async def run(workspace: Workspace, site: Site) -> None:
     if workspace.spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
     if setup := workspace.spec.setup:
-        site = online(site, workspace)
-        await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
+        site = online(site, workspace).under(Quota.of(workspace.session, workspace.spec))
+        with metered(site.quota) as meter:
+            try:
+                await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
+            except link.Failed as error:
+                failure = meter.explain(error.failure)
+                raise link.Failed(failure.kind, failure.subject, failure.output) from error
 
 
 async def record(workspace: Workspace, *, besides: set[str]) -> None:
