@@ -40,11 +40,18 @@ def main() -> bool:
         "--rates", choices=("real", "lifted"), default="real", help="the platforms'"
     )
     parser.add_argument("--brief", action="store_true", help="only faults that pass in seconds")
+    parser.add_argument("--sandbox", action="store_true", help="confine every session")
     options = parser.parse_args()
     plan = Plan(
-        options.seed, options.kills, options.messages, options.rates == "real", options.brief
+        options.seed,
+        options.kills,
+        options.messages,
+        options.rates == "real",
+        options.brief,
+        options.sandbox,
     )
     title = f"Seed {options.seed}, with {options.rates} rates{', brief' * options.brief}"
+    title += f", sandbox: {str(options.sandbox).lower()}"
     folder, began = Path(tempfile.mkdtemp(prefix="chaos-")).resolve(), time.monotonic()
     print(f"{title}, in {folder}", flush=True)
     campaign = Campaign(folder, plan, ManyMachines if options.cluster else OneMachine)

@@ -58,7 +58,8 @@ def payload(script: str) -> str:
 class Agent:
     def __init__(self, folder: str, conversation: str) -> None:
         self._conversation = conversation
-        self._host = os.getppid()
+        outside = os.environ.get("CHAOS_PIDS", "").split()  # A sandbox has ids of its own.
+        self._pid, self._host = map(int, outside) if outside else (os.getpid(), os.getppid())
         self._path = f"{folder}/ledger"
         self._ledger = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_DSYNC)
         self._prompts: deque[dict[str, Any]] = deque()
@@ -174,7 +175,7 @@ class Agent:
                     send(type="control_response", response=reply)
 
     def _note(self, what: str, job: str = "", script: str = "") -> None:
-        who = {"pid": os.getpid(), "host": self._host, "conversation": self._conversation}
+        who = {"pid": self._pid, "host": self._host, "conversation": self._conversation}
         deed = {"at": time.monotonic(), "what": what, "job": job, "script": script, **who}
         os.write(self._ledger, json.dumps(deed).encode() + b"\n")
 

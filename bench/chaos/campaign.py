@@ -50,6 +50,7 @@ class Plan:
     has_real_rates: bool
     is_brief: bool
     """Leaves out lasting faults, floods, changes of bot.yaml, the restore and the upgrade."""
+    is_confined: bool = False
 
 
 class Campaign:
@@ -59,7 +60,7 @@ class Campaign:
         self._folder = folder
         self._plan = plan
         self._jobs = itertools.count(1)
-        self._ledger = Ledger(folder / "agent")
+        self._ledger = Ledger(folder / "agent", is_confined=plan.is_confined)
         self._topology = make_topology(folder, self._ledger, self.history, self._tally, plan.seed)
         apps = SLACK_APPS if plan.has_real_rates else 1
         self._traffic = [self._app(f"slack{n}", HABITS[n::apps]) for n in range(apps)]

@@ -1,6 +1,8 @@
 """The campaign's side of the scripted agent: its section of bot.yaml, and what it has written."""
 
 import fcntl
+import os
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,9 @@ from bench.chaos.history import Deed
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_confined: bool = False) -> None:
         folder.mkdir()
+        self._is_confined = is_confined
         self.folder = folder
         self._file = folder / "ledger"
         self._file.touch()
@@ -20,13 +23,23 @@ class Ledger:
         self._deeds: list[Deed] = []
 
     def agent(self, *arguments: str) -> dict[str, Any]:
-        command = [sys.executable, "-IS", Path(__file__).with_name("agent.py"), self.folder]
+        script = Path(__file__).with_name("agent.py")
         return {
             "driver": "claude",
-            "command": [*command, *arguments],
+            "command": [sys.executable, "-IS", script, self.folder, *arguments],
             "retry_after": 0.2,
-            "sandbox": False,
+            "sandbox": self._is_confined,
+            "mounts": [script, f"{self.folder}:rw"],
         }
+
+    def equip(self, environ: dict[str, str]) -> None:
+        """Have a confined agent told of the process ids that it and its host have outside."""
+        if self._is_confined:
+            (wrapper := self.folder.with_name("bin") / "bwrap").parent.mkdir(exist_ok=True)
+            real = shutil.which("bwrap", path=os.defpath)
+            wrapper.write_text(f'#!/bin/sh\nCHAOS_PIDS="$$ $PPID" exec {real} "$@"\n')
+            wrapper.chmod(0o755)
+            environ["PATH"] = f"{wrapper.parent}:{environ['PATH']}"
 
     def deeds(self) -> list[Deed]:
         with self._file.open("rb") as file:

@@ -100,8 +100,10 @@ class Striker(ABC):
                 self._history.exits.append("\n".join((f"status {status}", *service.lines[-25:])))
 
     def _install(self, release: Path | None, services: Iterable[Gateway]) -> None:
-        for service in services if release else ():
-            service.environ["PYTHONPATH"] = str(release)
+        for service in services:
+            self._ledger.equip(service.environ)
+            if release:
+                service.environ["PYTHONPATH"] = str(release)
 
     async def _reload(self, gateway: Gateway) -> None:
         """A gateway that has printed nothing may not have its signal handlers yet."""
