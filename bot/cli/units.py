@@ -65,6 +65,9 @@ RestartKillSignal=SIGTERM
 TimeoutStopSec={STOP_DEADLINE + round(spec.grace)}
 # An agent that runs out of memory must not take the bot along.
 OOMPolicy=continue
+# Confined sessions get control groups of their own, which limit their memory and processes.
+Delegate=memory pids
+DelegateSubgroup=main
 Restart=on-failure
 RestartSec={RESTART_PAUSE}
 # bot.yaml is wrong, and trying again will not mend it.

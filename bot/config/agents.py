@@ -26,10 +26,11 @@ from bot.config.fields import (
     refuse_unknown,
     suggest,
 )
+from bot.config.limits import MemoryLimit, ProcessLimit
 from bot.config.network import NetworkList
 from bot.host.drivers.declaration import Preset, Traits, drivers
 from bot.link.environment import pick
-from bot.link.messages import Permissions
+from bot.link.messages import Limits, Permissions
 
 _FOR_MODELS = ("model", "instructions", "commands", "fallback", "stall_after", "retry_after")
 
@@ -50,6 +51,8 @@ class Agent(Section):
     sandbox: Literal["auto"] | bool = "auto"
     mounts: Names = ()
     network: NetworkList = ()
+    max_memory: MemoryLimit = None
+    max_processes: ProcessLimit = Limits().processes
     options: dict[str, Any]
     """The keys that the driver declares."""
     traits: InstanceOf[Traits]

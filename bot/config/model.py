@@ -45,7 +45,7 @@ from bot.config.retention import CatchUp, Retention
 from bot.config.schedules import DeclaredSchedule
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
-from bot.link.messages import Permissions, Sandbox, WorkspaceSpec
+from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
 from bot.link.messages import Price as PriceSpec
 
 WEB = "web"
@@ -357,6 +357,7 @@ class Config(Section):
         return Sandbox(
             mounts=(*agent.traits.login, *agent.mounts),
             hidden=tuple(map(str, hidden)),
+            limits=Limits(agent.max_memory, agent.max_processes),
             network=agent.network,
         )
 
