@@ -7,7 +7,7 @@ repository, and only as objects, so nothing reads a sandboxed clone's configurat
 import re
 from typing import Literal
 
-from bot.link.values import Record
+from bot.link.values import Failure, Record
 
 MAX_CHECK_OUTPUT = 6000
 """Bytes that are kept from the end of a check's output."""
@@ -79,6 +79,7 @@ class Checked(Record, frozen=True, tag="Checked"):
     seconds: float
     refused: tuple[str, ...] = ()
     """The hosts that the sandbox kept it from."""
+    limit_hit: Failure | None = None
 
     @property
     def passed(self) -> bool:

@@ -27,6 +27,8 @@ def changes(i18n: Translator, change: repo.Collected) -> str:
 def check(i18n: Translator, checked: repo.Checked | None) -> str:
     if not checked:
         return i18n.plain("check.none")
+    if hit := checked.limit_hit:
+        return i18n.plain(f"check.{hit.kind}", limit=hit.subject)
     how = "passed" if checked.passed else "timed_out" if checked.status is None else "failed"
     result = i18n.plain(f"check.{how}", time=i18n.duration(checked.seconds), status=checked.status)
     if checked.passed or not checked.refused:

@@ -5,6 +5,9 @@ import contextlib
 import re
 import time
 
+from msgspec.structs import replace
+
+from bot.host.system.quotas import metered
 from bot.host.system.site import Site
 from bot.link.messages import Failure
 from bot.link.repository import MAX_CHECK_OUTPUT, Check, Checked
@@ -13,6 +16,13 @@ _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 async def run(site: Site, check: Check) -> Checked:
+    with metered(site.quota) as meter:
+        checked = await _run(site, check)
+        hits = () if checked.passed else meter.hits(checked.output)
+    return replace(checked, limit_hit=next(iter(hits), None))
+
+
+async def _run(site: Site, check: Check) -> Checked:
     began, tail, status = time.monotonic(), b"", None
     process = await site.start(("sh", "-c", 'exec sh -c "$0" 2>&1', check.command), {})
     try:

@@ -23,8 +23,8 @@ from bot.host.sessions.images import post_images
 from bot.host.sessions.launching import new_runner, traits_of
 from bot.host.sessions.slots import Slot
 from bot.host.slash_commands import discovery, expansion
-from bot.host.system.site import Site
 from bot.host.system.quotas import Meter, Quota, metered
+from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting

@@ -60,9 +60,11 @@ async def test_the_card_names_the_limit_that_was_hit(chat, agent, groups):
 async def test_setup_and_check_are_limited(chat, agent, groups, origin):
     agent["max_memory"] = "64MB"
     section = chat.settings["workspaces"]["work"]
-    section |= {"setup": f"[ -e tried ] || {{ touch tried; {HOG.format(128)}; }}"}
-    section |= {"check": HOG.format(128)}
+    section |= {"copy": ["local.env"], "setup": HOG.format("$(cat local.env)")}
+    section["check"] = HOG.format(128)
+    (chat.workspace / "local.env").write_text("128")
     assert "memory limit of 64MB" in await chat.owner.ask("true")
+    (chat.workspace / "local.env").write_text("8")
     assert "Done" in await chat.owner.ask("git commit --allow-empty -m Work")
     await chat.owner.say("/merge")
     await chat.sees("The check failed at the memory limit of 64MB")
