@@ -1,13 +1,18 @@
 """`python -m bot.host STATE_DIR` detaches a host, and exits as soon as one is listening."""
 
+import contextlib
 import fcntl
 import gc
 import os
+import resource
 import socket
 import sys
 from pathlib import Path
 
 from bot.link.paths import HostPaths
+
+MAX_OPEN_FILES = 2**16
+"""The host holds both ends of each connection that a sandbox makes, and 1,024 is a usual limit."""
 
 
 def main() -> None:
@@ -27,6 +32,7 @@ def main() -> None:
     os.ftruncate(lock, 0)
     os.write(lock, str(os.getpid()).encode())
 
+    _allow_more_files()
     gc.set_threshold(10_000)  # The default collects 80 times during the imports, and finds little.
     # Imported only now: some libraries are not safe to fork on macOS.
     import asyncio
@@ -34,6 +40,12 @@ def main() -> None:
     from bot.host.server import serve
 
     asyncio.run(serve(paths, listener))
+
+
+def _allow_more_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MAX_OPEN_FILES)), hard))
 
 
 if __name__ == "__main__":

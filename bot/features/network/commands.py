@@ -39,12 +39,16 @@ def network(
     destination, session = _destination(host), call.open_session
     if action == "remove":
         return _remove(call, destination, scope)
-    if destination.is_loopback:
-        raise Refusal("loopback_host", host=code(str(destination)))
-    # A private address is opened only if a card has shown it for this very name.
-    shown = (it for it in _refusals(call) if it.address and it.destination == str(destination))
-    address = next((refusal.address for refusal in shown), "")
-    return _allow(call, session, link.HostGrant(str(destination), address), scope or "session")
+    if destination.is_loopback or (destination.address and destination.address.is_link_local):
+        raise Refusal("closed_host", host=code(str(destination)))
+    # A private address is opened only if the owner has typed it, or was shown it for this name.
+    refused = ((Destination.parse(it.destination), it.address) for it in _refusals(call))
+    shown = (
+        at for it, at in refused if at and it.host == destination.host and destination.covers(it)
+    )
+    address = destination.host if destination.address else next(shown, "")
+    reply = _allow(call, session, link.HostGrant(str(destination), address), scope or "session")
+    return reply if address else f"{reply} {call.i18n.markdown('network.public_only')}"
 
 
 @button("allow_host", role=Role.OWNER)
@@ -73,7 +77,7 @@ def _destination(typed: str) -> Destination:
         raise Refusal("bad_host", host=code(typed[:80])) from None
 
 
-def _allow(call: Call, session: Session | None, wanted: link.HostGrant, scope: Scope) -> Reply:
+def _allow(call: Call, session: Session | None, wanted: link.HostGrant, scope: Scope) -> str:
     tx, name = call.tx, wanted.destination
     grant = NetworkGrant(destination=name, address=wanted.address, by=call.sender.id, at=tx.now)
     if scope == "workspace":
@@ -95,7 +99,7 @@ def _remove(call: Call, destination: Destination, scope: Scope | None) -> Reply:
     found = [
         grant
         for grant in _granted(call)
-        if grant.destination == name and scope in (None, _scope_of(grant))
+        if _is_meant(grant, destination) and scope in (None, _scope_of(grant))
     ]
     if not found:
         raise Refusal("no_such_host", host=code(name))
@@ -104,6 +108,12 @@ def _remove(call: Call, destination: Destination, scope: Scope | None) -> Reply:
     grants.remove(call.tx, found)
     _redraw(call, call.open_session)
     return call.i18n.markdown("network.removed", host=code(name))
+
+
+def _is_meant(grant: NetworkGrant, typed: Destination) -> bool:
+    """A host that is typed without a port stands for each of its entries."""
+    granted = Destination.parse(grant.destination)
+    return granted.host == typed.host and typed.port in (None, granted.port)
 
 
 def _listing(call: Call) -> Reply:
@@ -158,8 +168,11 @@ def _scope_of(grant: NetworkGrant) -> Scope:
 
 
 def _shown(grant: NetworkGrant | link.HostGrant) -> Markdown:
-    name = code(grant.destination)
-    return Markdown(f"{name} ({code(grant.address)})") if grant.address else name
+    name, is_plain = (
+        code(grant.destination),
+        grant.address in ("", Destination.parse(grant.destination).host),
+    )
+    return name if is_plain else Markdown(f"{name} ({code(grant.address)})")
 
 
 def _detail(grant: NetworkGrant) -> str:

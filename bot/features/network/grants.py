@@ -30,10 +30,9 @@ def of_session(tx: Transaction, session: Session) -> list[NetworkGrant]:
 
 def lifts(grant: NetworkGrant, refusal: link.HostRefused) -> bool:
     """Whether a connection that was refused would now be made."""
-    if refusal.cause != "unlisted":
-        is_same = grant.destination == refusal.destination and grant.address == refusal.address
-        return is_same and bool(refusal.address)
-    return Destination.parse(grant.destination).covers(Destination.parse(refusal.destination))
+    is_covered = Destination.parse(grant.destination).covers(Destination.parse(refusal.destination))
+    has_address = bool(refusal.address) and refusal.address == grant.address
+    return is_covered and (refusal.cause == "unlisted" or has_address)
 
 
 def add(tx: Transaction, grant: NetworkGrant) -> None:

@@ -67,7 +67,7 @@ class SessionNetwork:
             (host, entry.port): partial(proxy.forward, entry)
             for entry in policy.named
             if entry.is_loopback and entry.port
-            for host in _addresses_of(entry)
+            for host in (_LOOPBACK if entry.host == "localhost" else (entry.host,))
         }
         handlers |= SERVICES
         address = next(at for n in count(PROXY_PORT) if (at := ("127.0.0.1", n)) not in handlers)
@@ -122,11 +122,6 @@ def online(
         remote=remote,
     )
     return replace(site, sandbox=replace(site.sandbox, network=network))
-
-
-def _addresses_of(entry: Destination) -> tuple[str, ...]:
-    """Where a loopback entry answers inside. `localhost` may lead to either of two addresses."""
-    return _LOOPBACK if entry.host in ("localhost", *_LOOPBACK) else (entry.host,)
 
 
 def _variables(proxy: Address, direct: str, env: Mapping[str, str]) -> dict[str, str]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from ipaddress import ip_address
 
-from bot.host.network.addresses import IpAddress, Scope
+from bot.host.network.addresses import IpAddress, Scope, scope_of
 from bot.link import messages as link
 from bot.link.destinations import Destination
 
@@ -30,11 +31,12 @@ class Policy:
 
         This comes before the name is resolved, since a look-up alone can carry a secret out.
         """
-        granted = (Destination.parse(grant.destination) for grant in self.grants)
-        if self.is_open or _covers((*self.named, *self.public, *granted), wanted):
+        entries = *self.named, *self.public, *map(_destination_of, self.grants)
+        if self.is_open or _covers(entries, wanted):
             return
-        if wanted.is_loopback:
-            raise Refused(wanted, "own_server" if wanted.port in self.own_ports else "closed")
+        # An address needs no look-up, so the refusal can already say what kind it is.
+        if address := ip_address("127.0.0.1") if wanted.is_loopback else wanted.address:
+            self.choose(wanted, {address: scope_of(address)})
         raise Refused(wanted, "unlisted")
 
     def choose(self, wanted: Destination, found: Mapping[IpAddress, Scope]) -> list[IpAddress]:
@@ -43,7 +45,7 @@ class Policy:
             raise Refused(wanted, "own_server")
         if _covers(self.named, wanted):
             return list(found)
-        accepted = {grant.address for grant in self.grants if grant.destination == str(wanted)}
+        accepted = {it.address for it in self.grants if _destination_of(it).covers(wanted)}
         inner = {address: scope for address, scope in found.items() if scope != "public"}
         if "link_local" in inner.values() or wanted.is_loopback:
             raise Refused(wanted, "closed")
@@ -52,6 +54,10 @@ class Policy:
         for address, scope in inner.items():
             raise Refused(wanted, "local" if scope == "local" else "private", str(address))
         return list(found)
+
+
+def _destination_of(grant: link.HostGrant) -> Destination:
+    return Destination.parse(grant.destination)
 
 
 def _covers(entries: Iterable[Destination], wanted: Destination) -> bool:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 CHUNK = 2**16
 NEXT_ADDRESS_AFTER = 3.0
+HALF_CLOSED_DEADLINE = 600.0
+"""Seconds that one end may go on for, once the other has finished."""
 
 
 class Stream(NamedTuple):
@@ -27,8 +29,10 @@ async def splice(one: Stream, other: Stream) -> None:
     """Copy both ways, until both ends have finished or one has failed."""
     with contextlib.suppress(ExceptionGroup):
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(_copy(one, other))
-            tasks.create_task(_copy(other, one))
+            both = tasks.create_task(_copy(one, other)), tasks.create_task(_copy(other, one))
+            await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
+            async with asyncio.timeout(HALF_CLOSED_DEADLINE):
+                await asyncio.wait(both)
 
 
 async def _copy(source: Stream, sink: Stream) -> None:
