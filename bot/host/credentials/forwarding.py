@@ -14,6 +14,7 @@ from bot.host.credentials.echoes import EchoFilter
 from bot.host.credentials.routes import PREFIX, Route, Secret, Unavailable
 from bot.host.network.upstream import ProxySettings
 from bot.link.destinations import Destination
+from bot.link.environment import CERTIFICATES
 
 if TYPE_CHECKING:
     import aiohttp
@@ -35,10 +36,6 @@ _NOT_PASSED = {
     *("host", "forwarded", "x-forwarded-host", "x-original-url", "x-rewrite-url"),
     "x-http-method-override",
 }
-_AUTHORITIES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-    *("REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE"),
-)
 
 
 def refusal(status: int, message: str) -> web.Response:
@@ -61,7 +58,7 @@ class Forwarder:
     def __init__(self) -> None:
         import aiohttp
 
-        self._contexts: dict[tuple[str, ...], ssl.SSLContext] = {}
+        self._contexts: dict[object, ssl.SSLContext] = {}
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_DEADLINE, sock_read=SILENCE_DEADLINE),
@@ -118,10 +115,10 @@ class Forwarder:
         )
 
     async def _context(self, route: Route) -> ssl.SSLContext:
-        authorities = tuple(filter(None, map(route.environ.get, _AUTHORITIES)))
-        if authorities not in self._contexts:
-            self._contexts[authorities] = await asyncio.to_thread(_trusting, authorities)
-        return self._contexts[authorities]
+        authorities = *filter(None, map(route.environ.get, CERTIFICATES)), *route.authorities
+        if (wanted := (authorities, route.identity)) not in self._contexts:
+            self._contexts[wanted] = await asyncio.to_thread(_new_context, *wanted)
+        return self._contexts[wanted]
 
 
 def _key_in(request: web.Request, header: str) -> str:
@@ -185,10 +182,14 @@ def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:
     return proxy.url if proxy else None
 
 
-def _trusting(authorities: tuple[str, ...]) -> ssl.SSLContext:
+def _new_context(
+    authorities: tuple[str, ...], identity: tuple[str, str | None, str] | None
+) -> ssl.SSLContext:
     context = ssl.create_default_context()
     for path in filter(Path.exists, map(Path, authorities)):
         context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
+    if identity:
+        context.load_cert_chain(*identity)
     return context
 
 

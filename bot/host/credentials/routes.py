@@ -45,6 +45,10 @@ class Route:
     """Patterns of the paths below it that may be asked for."""
     environ: Mapping[str, str]
     """The variables that name the proxy and the certificates for reaching it."""
+    authorities: tuple[str, ...] = ()
+    """Files of certificates to trust, beside those that the usual variables name."""
+    identity: tuple[str, str | None, str] | None = None
+    """A client certificate's file, its key's file and that key's passphrase."""
     headers: dict[str, str | Secret] = field(default_factory=dict)
     """Added to every request, like `query`. The agent never has them."""
     query: dict[str, str] = field(default_factory=dict)

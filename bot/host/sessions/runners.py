@@ -237,6 +237,8 @@ class Runners:
                 await (retrying if traits.converses else runner.run)(turn)
             await post_images(turn, turn.result(None))
         except link.Failed as error:
+            if error.failure.kind == "not_logged_in" and turn.start.workspace.sandbox:
+                await slot.close_runner()  # Only a new process gets a new login.
             return meter.explain(error.failure)
         except Exception as error:
             log.exception("Turn %s broke", turn.start.turn)

@@ -18,6 +18,7 @@ API = "https://api.anthropic.com"
 _PATHS = "/v1/messages", "/v1/messages/count_tokens", "/v1/models", "/v1/models/*"
 _KEYS = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
+_CLIENT = "CLAUDE_CODE_CLIENT_"
 _SET_OUTSIDE = (
     "*_PROXY",
     "*_proxy",
@@ -55,6 +56,11 @@ def keep_out(keyring: Keyring) -> None:
         keyring.env.pop(_HEADERS, None)
         saved.pop(_HEADERS, None)
         route.headers |= _headers(keyring.outside.get(_HEADERS, ""))
+        if certificate := keyring.outside.get(f"{_CLIENT}CERT"):
+            key, passphrase = (
+                keyring.outside.get(_CLIENT + it) for it in ("KEY", "KEY_PASSPHRASE")
+            )
+            route.identity = certificate, key, passphrase or ""
         if helper:
             settings["apiKeyHelper"] = f"echo {route.placeholder(_printed_by(keyring, helper))}"
         saved = {name: saved[name] for name in saved.keys() - pick(saved, _SET_OUTSIDE).keys()}

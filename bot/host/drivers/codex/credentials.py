@@ -17,6 +17,7 @@ from bot.host.drivers import lines
 from bot.host.drivers.base import Json
 from bot.host.drivers.codex import FOLDER
 from bot.host.drivers.codex.user_files import CONFIG, LOGIN, merged, overrides, saved_variables
+from bot.link.environment import pick
 
 API = "https://api.openai.com/v1"
 CHATGPT = "https://chatgpt.com/backend-api"
@@ -59,9 +60,7 @@ def keep_out(keyring: Keyring) -> None:
         local = f"http://localhost:{keyring.outside.get('CODEX_OSS_PORT') or port}/v1"
         keyring.route_variables("CODEX_OSS_BASE_URL", local)
 
-    policy = config.get("shell_environment_policy", {})
-    if "set" in policy:
-        policy["set"] = keyring.without_secrets(policy["set"], ["*"])
+    _fit_shell_variables(keyring, config.get("shell_environment_policy", {}))
     config = {key: value for key, value in config.items() if key not in ("mcp_servers", "otel")}
     # The proxy reads no zstd, and Codex signs in to ChatGPT's apps only at their own address.
     ours = {"features": {"enable_request_compression": False, "apps": False}}
@@ -73,8 +72,19 @@ def keep_out(keyring: Keyring) -> None:
     keyring.files[place.inside / CONFIG] = tomli_w.dumps(merged(config, added))
 
 
+def _fit_shell_variables(keyring: Keyring, policy: Json) -> None:
+    """Drop the user's allow-list. The sandbox has its own, with the variables of its proxy."""
+    policy.pop("inherit", None)
+    policy.pop("include_only", None)
+    if "filters" in policy:
+        policy["filters"] = {name: it for name, it in policy["filters"].items() if it != "include"}
+    if "set" in policy:
+        policy["set"] = keyring.without_secrets(policy["set"], ["*"])
+
+
 def _route(keyring: Keyring, url: str, login: Login, paths: tuple[str, ...] = _PATHS) -> Route:
     route = keyring.route(url, paths=paths)
+    route.authorities = tuple(pick(keyring.outside, ["CODEX_CA_CERTIFICATE"]).values())
     for placeholder, key in login.items():
         route.placeholder(key, spelled=placeholder)
     return route

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from bot.testing.agents.codex import MCP_SERVER
+from bot.testing.agents.codex import MCP_SERVER, escalated
 from bot.testing.model import Say, Use
 from tests.bot.host.credentials.conftest import DATABASE, SEARCH, jwt, skill, write
 
@@ -165,7 +165,7 @@ def furnish_codex(folder, state, dotfiles, servers):
 @pytest.mark.rotates("name")
 @pytest.mark.parametrize("is_moved", [pytest.param(False, marks=pytest.mark.occasional), True])
 @pytest.mark.parametrize("name", FOLDERS)
-async def test_it_has_its_users_files_and_servers_except_when_it_only_reads(
+async def test_it_has_its_users_files_and_servers_but_not_for_a_guest(
     chat, model, confine, tmp_path, name, is_moved
 ):
     (rig, env), home = confine(name), chat.gateway.home
@@ -198,12 +198,43 @@ async def test_it_has_its_users_files_and_servers_except_when_it_only_reads(
     assert {"length-0", "length-13"} <= set(re.findall(r"length-\d+", heard))
     assert (chat.workspace / "found").read_text().split() == [DATABASE]
 
-    model.script("only read", Say("Read."))
-    await chat.gateway.stop()
-    chat.settings["agents"][name]["permissions"] = "read"
-    await chat.start()
-    await chat.owner.say("/new")
-    assert "Read." in await chat.owner.ask("only read")
-    assert not re.findall(
-        r"own-(?:skill|plugin|hook)|mcp__(?:plain|keyed)", model.heard("only read")
+    model.script("a guest asks", Say("Answered."))
+    await chat.owner.say(f"/grant @{chat.person('guest').id}")
+    assert "Answered." in await chat.person("guest").ask("a guest asks")
+    extensions = r"own-(?:skill|plugin|hook|instructions)|mcp__(?:plain|keyed)"
+    assert not re.findall(extensions, model.heard("a guest asks"))
+
+
+@pytest.mark.occasional
+async def test_a_login_counts_from_the_next_turn(chat, model, provider, confine):
+    _, env = confine("claude")
+    claude_with_subscription(chat.gateway.home, env, provider.base)
+    (login := chat.gateway.home / ".claude/.credentials.json").rename(
+        kept := login.with_name("kept")
     )
+    assert "not logged in" in await chat.owner.ask("hello")
+    kept.rename(login)
+    assert "Done" in await chat.owner.ask("hello")
+    login.write_text(login.read_text().replace("HIDDEN-access", "from-the-terminal"))
+    await chat.owner.ask("hello")
+    assert provider.heard[-1]["Authorization"] == "Bearer from-the-terminal"
+
+
+@pytest.mark.occasional
+async def test_codex_leaves_its_own_sandbox_to_use_the_proxy_and_to_commit(
+    chat, model, provider, confine, git, workspace
+):
+    confine("codex")
+    git(workspace, "init")
+    git(workspace, "commit", "--allow-empty", "-m", "First")
+    chat.settings["agents"]["codex"]["network"] = [provider.base]
+    usual = {"approval_policy": "on-request", "sandbox_mode": "workspace-write"}
+    codex_config(chat.gateway.home, **usual, shell_environment_policy={"inherit": "core"})
+    fetch = (
+        f'curl -s --noproxy "" -x "${{HTTP_PROXY:?}}" -w "status %{{http_code}}" {provider.base}'
+    )
+    model.script(
+        "commit it", escalated(f"{fetch} > got && git add . && git commit -m Got && cat got")
+    )
+    await chat.owner.ask("commit it")
+    assert model.heard("commit it", "1 file changed", "status 404")
