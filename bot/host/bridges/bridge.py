@@ -81,7 +81,7 @@ class Bridge:
 
     async def start_agent(self, site: Site, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         """Start the agent that was told of the servers, with the programs of those inside."""
-        if commands := [(server.command, *server.args) for server in self.inside]:
+        if commands := [(it.cwd, (it.command, *it.args)) for it in self.inside]:
             site = await asyncio.to_thread(with_programs, site, commands, env)
         agent = await site.start(argv, env)
         if self.servers:

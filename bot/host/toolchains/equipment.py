@@ -46,18 +46,20 @@ def equip(sandbox: Bubblewrap, env: Mapping[str, str]) -> Furniture:
     return replace(furniture, files={**files, **furniture.files}, variables=survey.variables)
 
 
-def with_programs(site: Site, commands: Iterable[Sequence[str]], env: Mapping[str, str]) -> Site:
-    """The site, with the programs, scripts and projects that these commands run."""
+def with_programs(
+    site: Site, commands: Iterable[tuple[str, Sequence[str]]], env: Mapping[str, str]
+) -> Site:
+    """The site, with the code that these commands run. Each comes after its folder, if any."""
     if not (sandbox := site.sandbox):
         return site
     survey = Survey({**os.environ, **env}, _distrusted(sandbox))
-    for argv in commands:
-        program = shutil.which(argv[0], path=survey.environ.get("PATH")) or ""
-        for flag, word in pairwise(("", program, *argv[1:])):
+    for folder, (name, *arguments) in commands:
+        program = shutil.which(name, path=survey.environ.get("PATH")) or name
+        for flag, word in pairwise(("--directory", folder, program, *arguments)):
             flag, _, word = word.partition("=") if word.startswith("--") else (flag, "", word)
-            if word.startswith("/"):
+            if (path := Path(folder, word)).is_absolute():
                 is_project = flag in ("--directory", "--project", "--prefix")
-                (show_project if is_project else show_program)(survey, Path(word))
+                (show_project if is_project else show_program)(survey, path)
     return replace(site, sandbox=replace(sandbox, furniture=_merged(survey, sandbox.furniture)))
 
 

@@ -24,7 +24,7 @@ _IN_A_PROJECT = (
     *("package.json", "pyproject.toml", "uv.lock", ".python-version", "README*", "dist", "build"),
     *("src", "*.py", "*.js", "*.mjs", "*.cjs", "*.ts"),
 )
-_PROJECT_MARKS = "package.json", "pyproject.toml"
+_PROJECT_MARKS = "package.json", "pyproject.toml", "requirements.txt"
 _RUNTIME_MARKS = "pyvenv.cfg", "pkg/tool", "lib/modules"
 """A virtual environment, Go and Java, which need all of their folder."""
 _NESTED_SECRETS = (

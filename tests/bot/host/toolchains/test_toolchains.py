@@ -121,6 +121,8 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
     monkeypatch.setenv("CARGO_HOME", str(home / ".cargo"))
 
     assert (await shell(site, "; ".join(TOOLS), "-lc")).split() == list(TOOLS)
+    as_for_a_check = replace(site, sandbox=replace(site.sandbox, home=None))
+    assert (await shell(as_for_a_check, "; ".join(TOOLS))).split() == list(TOOLS)
     assert await shell(site, "grep -rsl SECRET ~; env | grep SECRET; true") == ""
     tampering = f'for t in {" ".join(TOOLS)}; do echo >> "$(command -v $t)" && echo $t; done; true'
     assert await shell(site, tampering) == ""
@@ -167,6 +169,10 @@ async def test_a_server_that_runs_inside_has_its_code_and_not_its_folders(home, 
         write(home / name, "code")
     for name in ("notes/.env", "papers/package.json", "settings.json"):
         write(home / name, "SECRET")
-    commands = [("sh", str(script), f"{home}/papers", f"{home}/settings.json")]
-    site = with_programs(site, [*commands, ("sh", f"--directory={home}/py")], {})
-    assert await shell(site, "grep -rsl SECRET ~; grep -rlx code ~ | wc -l") == "5"
+    commands = [
+        ("", ("sh", str(script), f"{home}/papers", f"{home}/settings.json")),
+        ("", ("sh", f"--directory={home}/py")),
+        (str(home / "plain"), ("sh", write(home / "plain/server.py", "code").name)),
+    ]
+    site = with_programs(site, commands, {})
+    assert await shell(site, "grep -rsl SECRET ~; grep -rlx code ~ | wc -l") == "6"
