@@ -13,8 +13,6 @@ def _section(program: Path, home: Path, model: ScriptedModel) -> dict[str, Any]:
     lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     (home / ".config/opencode/node_modules").mkdir(parents=True, exist_ok=True)
     (home / ".config/opencode/package-lock.json").write_text(json.dumps(lock))
-    # Its first run in a terminal leaves this file, which it cannot write in a sandbox.
-    (home / ".config/opencode/.gitignore").touch()
     limits = {
         "limit": {"context": 128_000, "output": 4096},
         "modalities": {"input": ["text", "image"], "output": ["text"]},

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from bot.host.drivers.acp.traits import GEMINI, KIMI, OPENCODE, PLAIN
 from bot.host.drivers.declaration import Driver, Preset
 
 if TYPE_CHECKING:
+    from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
-
-_TRAITS = {"plain": PLAIN, "opencode": OPENCODE, "kimi": KIMI, "gemini": GEMINI}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,11 +32,21 @@ def _runner(launch: Launch, options: Options) -> Runner:
     return AcpRunner(launch, flavours[options.flavour](launch))
 
 
+def _keep_out(flavour: str, keyring: Keyring) -> None:
+    from bot.host.drivers.acp.sandboxed import gemini, kimi, opencode
+
+    {"opencode": opencode, "kimi": kimi, "gemini": gemini}[flavour].keep_out(keyring)
+
+
 def _preset(name: str, argument: str, package: str) -> Preset:
     settings = {"command": (name, argument), "flavour": name}
     return Preset(settings=settings, install=f"npm install -g {package}")
 
 
+_TRAITS = {"plain": PLAIN} | {
+    flavour: replace(traits, credentials=partial(_keep_out, flavour))
+    for flavour, traits in {"opencode": OPENCODE, "kimi": KIMI, "gemini": GEMINI}.items()
+}
 DRIVER = Driver(
     options=Options,
     runner=_runner,

@@ -1,5 +1,6 @@
 """What each flavour of agent can do."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from bot.host.drivers.declaration import Traits
@@ -16,6 +17,20 @@ OPENCODE_CONFIG = UserFolder(
         *("plugin", "plugins", "tool", "tools", "lib"),
     ),
 )
+OPENCODE_CONFIGS = (
+    OPENCODE_CONFIG,
+    replace(OPENCODE_CONFIG, path=".opencode", variable="", below=""),
+    replace(OPENCODE_CONFIG, path=".opencode", variable="OPENCODE_CONFIG_DIR", below=""),
+)
+OPENCODE_CACHE = UserFolder(
+    path=".cache/opencode",
+    variable="XDG_CACHE_HOME",
+    below="opencode",
+    shown=("bin/rg", "packages/*"),
+)
+OPENCODE_STATE = UserFolder(
+    path=".local/state/opencode", variable="XDG_STATE_HOME", below="opencode"
+)
 OPENCODE_DATA = UserFolder(path=".local/share/opencode", variable="XDG_DATA_HOME", below="opencode")
 KIMI_FOLDER = UserFolder(
     path=".kimi-code",
@@ -30,6 +45,7 @@ GEMINI_FOLDER = UserFolder(
     shown=("*.md", "policies", "tmp/bin/rg"),
     extensions=("skills", "commands", "agents", "hooks", "extensions/*/[!.]*"),
 )
+_OF_ALL_AGENTS = UserFolder(path=".agents", shown=("*.md", "agents"), extensions=("skills",))
 
 PLAIN = Traits(modes=("ask", "edits", "auto"))
 OPENCODE = Traits(
@@ -46,7 +62,15 @@ OPENCODE = Traits(
         *skills_in(".opencode", ".agents", ".claude", depth=3),
     ),
     variables=("OPENCODE_*",),
-    login=("~/.local/share/opencode/auth.json:rw", "~/.config/opencode"),
+    # Its catalogue, and the subscriptions. A provider with a key is reached through a route.
+    providers=(
+        *("opencode.ai", "models.opencode.ai", "models.dev"),
+        *("chatgpt.com", "auth.openai.com", "api.githubcopilot.com", "*.githubcopilot.com"),
+    ),
+    folders=(
+        *(*OPENCODE_CONFIGS, OPENCODE_DATA, OPENCODE_CACHE, OPENCODE_STATE, _OF_ALL_AGENTS),
+        UserFolder(path=".claude", shown=("CLAUDE.md",), extensions=("skills",)),
+    ),
     terminal=("--session", "{id}"),
 )
 KIMI = Traits(
@@ -56,7 +80,9 @@ KIMI = Traits(
     commands=("compact",),
     command_folders=skills_in(".kimi-code", ".agents", depth=3),
     variables=("KIMI_*",),
-    login=("~/.kimi-code/config.toml", "~/.kimi-code/credentials:rw"),
+    providers=("api.kimi.com", "auth.kimi.com", "api.kimi.ai", "auth.kimi.ai"),
+    needless_hosts=("*.kimi.com", "*.kimi.ai"),
+    folders=(KIMI_FOLDER, _OF_ALL_AGENTS),
     terminal=("--session", "{id}"),
 )
 GEMINI = Traits(
@@ -68,9 +94,11 @@ GEMINI = Traits(
         *skills_in(".gemini", ".agents", is_literal=True),
     ),
     variables=("GEMINI_*", "GOOGLE_*"),
-    login=(
-        *("~/.gemini/oauth_creds.json:rw", "~/.gemini/google_accounts.json"),
-        *("~/.gemini/settings.json", "~/.gemini/.env", "~/.gemini/GEMINI.md"),
+    providers=(
+        *("generativelanguage.googleapis.com", "aiplatform.googleapis.com"),
+        *("cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
     ),
+    needless_hosts=("play.googleapis.com", "www.googleapis.com"),
+    folders=(GEMINI_FOLDER, replace(_OF_ALL_AGENTS, variable="GEMINI_CLI_HOME", below=".agents")),
     terminal=("--resume", "{id}"),
 )

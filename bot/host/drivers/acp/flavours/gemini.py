@@ -14,8 +14,9 @@ from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, text_of, to_read, to_run, to_use
 from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
 from bot.host.drivers.acp.protocol.session import AcpSession
-from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
-from bot.host.drivers.acp.traits import GEMINI
+from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles
+from bot.host.drivers.acp.sandboxed import gemini as sandboxed
+from bot.host.drivers.acp.traits import GEMINI, GEMINI_FOLDER
 from bot.host.drivers.base import Json, Launch, Process, Request, Turn
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.tools import registry
@@ -54,12 +55,13 @@ class Gemini(Flavour):
         defaults = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
         # It ignores the first on a machine that has system policies.
         arguments = (f"--admin-policy={folder}", f"--policy={folder}")
-        return await self._start_with([folder], defaults | self.launch.agent.env, arguments)
+        await self._furnish(sandboxed.furnishings)
+        return await self._start_with([folder], defaults=defaults, env={}, arguments=arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")
-        homes = folders_for(self.launch, "GEMINI_CLI_HOME")
-        self._records = TranscriptFiles(homes, f".gemini/tmp/*/chats/*-{session.id[:8]}.jsonl")
+        place = self.launch.locate(GEMINI_FOLDER)
+        self._records = TranscriptFiles(place, f"tmp/*/chats/*-{session.id[:8]}.jsonl")
         await self._new_usage()
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bot.base import patterns
+from bot.host.drivers.acp.sandboxed.documents import parse_jsonc
 from bot.host.drivers.base import Json, Launch
 from bot.host.permissions import shell
 
@@ -24,7 +25,6 @@ MAX_SETTINGS = 1_000_000
 
 # Gemini's tiers. A rule's priority, from 0 to 999, counts within its tier.
 _EXTENSION, _USER, _ADMIN = 2, 4, 5
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TOOL_WITH_PREFIX = re.compile(r"([\w-]+)\((.*)\)")
 
 
@@ -134,7 +134,7 @@ def _settings(launch: Launch, home: Path) -> Iterator[Json]:
         try:
             is_confined = file is project and site.sandbox
             data = site.read(str(file), limit=MAX_SETTINGS) if is_confined else file.read_bytes()
-            yield json.loads(_STRING_OR_COMMENT.sub(r"\1", data.decode("utf-8-sig")))
+            yield parse_jsonc(data.decode("utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
             continue
         except (OSError, ValueError) as error:

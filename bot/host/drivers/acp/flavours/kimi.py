@@ -5,27 +5,30 @@ import contextlib
 import os
 import re
 import sys
+import tomllib
+from functools import partial
 from pathlib import Path
-from tomllib import TOMLDecodeError
 
 from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
-from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls, expanded
+from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import files
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, text_of
 from bot.host.drivers.acp.protocol.edits import FileEdit
 from bot.host.drivers.acp.protocol.session import AcpSession
-from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles, folders_for
-from bot.host.drivers.acp.traits import KIMI
-from bot.host.drivers.base import Decision, Json, Launch, Process, Request, Turn, verdict
+from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles
+from bot.host.drivers.acp.sandboxed import kimi as sandboxed
+from bot.host.drivers.acp.sandboxed.documents import trusted
+from bot.host.drivers.acp.traits import KIMI, KIMI_FOLDER
+from bot.host.drivers.base import Decision, Json, Launch, Place, Process, Request, Turn, verdict
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
+from bot.host.home.mentions import showing
 from bot.host.system import programs
 from bot.host.system.symlinks import real
 from bot.link.messages import Failed, Usage
 
-HOME = "KIMI_CODE_HOME"
 RECORD_DEADLINE = 2.0
 
 _DEFAULTS = {
@@ -46,6 +49,8 @@ class Kimi(Flavour):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._calls = KimiCalls(launch)
+        self._site = launch.site
+        """Where we read files for it, and see what it sees."""
         self._config: Json = {}
         self._context_size = 0
         self._sessions = Path(os.devnull)
@@ -56,28 +61,37 @@ class Kimi(Flavour):
         """Its own record of how the latest prompt ended."""
 
     async def start(self, turn: Turn) -> Process:
-        site, given = self.launch.site, self.launch.agent.env
-        home = site.folder / (given.get(HOME) or expanded(self.launch, "~/.kimi-code"))
+        site, place = self.launch.site, self.launch.locate(KIMI_FOLDER)
         try:
-            self._config = await kimi_home.read_config(site, home)
-            ours = await kimi_home.build(site, home, self._config)
-        except (RpcError, TOMLDecodeError, AttributeError, TypeError) as error:
-            raise self._cannot_start(f"{home}/config.toml could not be copied: {error}") from error
-        self._is_hooked, self._sessions = False, home / "sessions"
-        env = {**_DEFAULTS, **given, **self._hook_variables(), HOME: str(ours)}
+            home = await self._make_home(place)
+        except (RpcError, tomllib.TOMLDecodeError, AttributeError, TypeError) as error:
+            problem = f"{place.source}/config.toml could not be copied: {error}"
+            raise self._cannot_start(problem) from error
+        self._is_hooked, self._sessions = False, place.inside / "sessions"
+        env = {**self._hook_variables(), KIMI_FOLDER.variable: str(home)}
         env |= {"CREWLINE_PYTHON": _PYTHON, "CREWLINE_HOOK": kimi_hook.__file__}
         env["KIMI_DISABLE_CRON"] = "1"  # A resumed conversation may have schedules already.
         needed = await asyncio.to_thread(
             programs.needs, (_PYTHON, kimi_hook.__file__), cwd=site.folder, search="", writable=()
         )
-        return await self._start_with(needed, env)
+        return await self._start_with(needed, defaults=_DEFAULTS, env=env)
+
+    async def _make_home(self, place: Place) -> Path:
+        """Give Kimi a home whose config.toml has our hook, without changing its user's."""
+        if place.is_replaced:
+            self._config = await asyncio.to_thread(trusted, place, sandboxed.CONFIG, tomllib.loads)
+            await self._furnish(partial(sandboxed.furnishings, config=kimi_home.ours(self._config)))
+            self._site = showing(await self.launch.furnished(), self._furnishings.shown)
+            return place.inside
+        self._config = await kimi_home.read_config(self._site, place.inside)
+        return await kimi_home.build(self._site, place.inside, self._config)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.
         if self.launch.deny and not self._is_hooked:
             raise Failed("rule_unenforceable", self.launch.deny[0], _UNHOOKED)
-        homes = folders_for(self.launch, HOME, ".kimi-code")
-        self._records = TranscriptFiles(homes, f"sessions/*/{session.id}/agents/*/wire.jsonl")
+        place = self.launch.locate(KIMI_FOLDER)
+        self._records = TranscriptFiles(place, f"sessions/*/{session.id}/agents/*/wire.jsonl")
         await self._records.new_records()
 
     async def begin_turn(self, turn: Turn, session: AcpSession) -> None:
@@ -112,7 +126,7 @@ class Kimi(Flavour):
         return self._calls.judge(call, asked)
 
     async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
-        site, path = self.launch.site, params.get("path", "")
+        site, path = self._site, params.get("path", "")
         if self._is_plan_file(path):
             return await self._serve_plan_file(method, params)
         if method == "fs/read_text_file":
@@ -182,7 +196,7 @@ class Kimi(Flavour):
         return file.is_relative_to(real(self._sessions)) and file.match("agents/*/plans/*.md")
 
     async def _serve_plan_file(self, method: str, params: Json) -> Json:
-        site, path = self.launch.site, params["path"]
+        site, path = self._site, params["path"]
         if method == "fs/write_text_file":
             await files.save(site, path, params["content"])
             return {}

@@ -2,6 +2,7 @@
 
 Kimi takes a hook only from the `config.toml` of its home. So ours is a folder inside the user's,
 with a changed copy of that file and a link to everything else: the login and the conversations.
+A sandbox needs none of that, since its copy of the file is its own.
 """
 
 import tomllib
@@ -52,13 +53,17 @@ async def read_config(site: Site, home: Path) -> Json:
     return tomllib.loads(text.removeprefix("\ufeff"))
 
 
-async def build(site: Site, home: Path, config: Json) -> Path:
-    """Make our home for Kimi. That runs at the site, as a sandboxed agent can change its own."""
+def ours(config: Json) -> Json:
+    """The user's settings with ours added."""
     tools = config.get("tools", {})
     hooks = [{"event": event, **_HOOK} for event in ("SessionStart", "PreToolUse")]
-    ours = {
+    return config | {
         "hooks": [*config.get("hooks", ()), *hooks],
         "tools": {**tools, "disabled": [*tools.get("disabled", ()), *_DISABLED]},
     }
-    await files.run_script(site, _BUILD, str(home), tomli_w.dumps(config | ours).encode())
+
+
+async def build(site: Site, home: Path, config: Json) -> Path:
+    """Make our home for Kimi. That runs at the site, as a sandbox may have the user's mounted."""
+    await files.run_script(site, _BUILD, str(home), tomli_w.dumps(ours(config)).encode())
     return home / NAME

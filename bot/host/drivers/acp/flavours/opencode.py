@@ -12,6 +12,7 @@ from bot.host.drivers.acp.protocol.answer import AcpAnswer, todo
 from bot.host.drivers.acp.protocol.calls import AcpCall, to_read, to_run, to_use
 from bot.host.drivers.acp.protocol.edits import FileEdit, to_edit, with_line_ends
 from bot.host.drivers.acp.protocol.session import AcpSession
+from bot.host.drivers.acp.sandboxed import opencode as sandboxed
 from bot.host.drivers.acp.traits import OPENCODE
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Process, Request, Turn, verdict
 from bot.host.drivers.diagnosis import diagnose
@@ -21,7 +22,7 @@ from bot.host.reading.commands import Output
 from bot.link.messages import Failed, Usage
 
 AGENT = "crewline"
-CONFIG = "OPENCODE_CONFIG_CONTENT"
+CONFIG = sandboxed.CONTENT
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 ARGUMENTS_DEADLINE = 5.0
 
@@ -42,8 +43,9 @@ class OpenCode(Flavour):
     _discarded: tuple[str, ...] = ()
 
     async def start(self, turn: Turn) -> Process:
+        await self._furnish(sandboxed.furnishings)
         try:
-            config = json.loads(self.launch.agent.env.get(CONFIG) or "{}")
+            config = json.loads((self.launch.agent.env | self._furnishings.env).get(CONFIG) or "{}")
             agent = config.setdefault("agent", {}).setdefault(AGENT, {})
             agent |= {"mode": "primary", "disable": True}
             config.setdefault("experimental", {})["continue_loop_on_deny"] = True
@@ -53,11 +55,11 @@ class OpenCode(Flavour):
             raise self._cannot_start(problem) from error
         # Before it loads a plugin it waits for an npm install of its own, which may fail. An aside
         # must wait too: one that ends mid-install leaves a lock that the next must wait out.
-        env = {"npm_config_fetch_retries": "0", **self.launch.agent.env, **self._hook_variables()}
+        defaults, env = {"npm_config_fetch_retries": "0"}, self._hook_variables()
         env |= {CONFIG: json.dumps(config), "CREWLINE_PERMISSIONS": json.dumps(self._permissions())}
         if self.is_confined:
             env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
-        return await self._start_with([PLUGIN], env)
+        return await self._start_with([PLUGIN], defaults=defaults, env=env)
 
     async def prepare(self, session: AcpSession) -> None:
         self._discarded = tuple(session.discarded)

@@ -8,6 +8,8 @@ const { CREWLINE_HOOK_URL: URL, CREWLINE_HOOK_TOKEN: TOKEN } = process.env;
 // `free` needs no approval unless the user wants one, `denied` never runs, and the rest asks.
 // With `isConfined`, only `free` runs.
 const { free, denied, isConfined } = JSON.parse(process.env.CREWLINE_PERMISSIONS);
+// In a sandbox: for each provider, the address that stands in for each of its usual ones.
+const routes = JSON.parse(process.env.CREWLINE_ROUTES ?? "{}");
 
 async function judge(call) {
   const response = await fetch(URL, {
@@ -62,6 +64,17 @@ async function projectConfigs(directory, top) {
   }
 }
 
+// A `baseURL` would not do, because one provider's models may have different addresses.
+function rerouted(addresses) {
+  const bases = Object.keys(addresses).sort((a, b) => b.length - a.length);
+  return (input, init) => {
+    const url = input.url ?? String(input);
+    const base = bases.find((each) => url.startsWith(`${each}/`));
+    const routed = base ? addresses[base] + url.slice(base.length) : url;
+    return fetch(input instanceof Request ? new Request(routed, input) : routed, init);
+  };
+}
+
 function report(update) {
   const message = { jsonrpc: "2.0", method: "session/update", params: { update } };
   process.stdout.write(`${JSON.stringify(message)}\n`);
@@ -84,6 +97,9 @@ export const Crewline = async ({ client, directory, worktree }) => {
   return {
     tool: isConfined ? { bash } : {},
     config: async (config) => {
+      for (const [name, addresses] of Object.entries(routes)) {
+        (((config.provider ??= {})[name] ??= {}).options ??= {}).fetch = rerouted(addresses);
+      }
       const configs = [config, ...(isConfined ? await projectConfigs(directory, worktree) : [])];
       const secrets = { read: { "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow" } };
       const agents = [config.default_agent ?? "build", AGENT];

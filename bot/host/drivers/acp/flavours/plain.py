@@ -1,6 +1,7 @@
 """An agent of which only the protocol is known."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, request_for
 from bot.host.drivers.acp.protocol.session import AcpSession
+from bot.host.drivers.acp.sandboxed.documents import Furnishings
 from bot.host.drivers.acp.traits import PLAIN
 from bot.host.drivers.base import (
     TOOL_SERVER,
@@ -21,6 +23,7 @@ from bot.host.drivers.base import (
 )
 from bot.host.drivers.declaration import Traits
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
+from bot.host.home.mentions import showing
 from bot.link.messages import Failed
 
 OUR_TOOLS = f"mcp__{TOOL_SERVER}__"
@@ -35,6 +38,7 @@ class Flavour:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self.is_confined = launch.permissions == "read"
+        self._furnishings = Furnishings()
 
     async def start(self, turn: Turn) -> Process:
         if self.launch.deny:
@@ -89,14 +93,26 @@ class Flavour:
         if stop_reason != "end_turn" and not answer.was_denied:
             raise Failed("agent_error", output=f"The agent stopped early: {stop_reason}")
 
+    async def _furnish(self, prepare: Callable[[Launch], Furnishings]) -> None:
+        """Read what the agent's next process needs of its user's settings, if it is sandboxed."""
+        if self.launch.site.sandbox:
+            self._furnishings = await asyncio.to_thread(prepare, self.launch)
+
     async def _start_with(
-        self, files: Sequence[Path], env: Mapping[str, str], arguments: Sequence[str] = ()
+        self,
+        ours: Sequence[Path],
+        *,
+        defaults: Mapping[str, str],
+        env: Mapping[str, str],
+        arguments: Sequence[str] = (),
     ) -> Process:
         """Start the agent so that it can read these files of ours, in a sandbox too."""
-        site = self.launch.site
-        sandbox = site.sandbox and replace(site.sandbox, provided=tuple(files))
+        site = showing(self.launch.site, self._furnishings.shown)
+        sandbox = site.sandbox and replace(site.sandbox, provided=tuple(ours))
         launch = replace(self.launch, site=replace(site, sandbox=sandbox))
-        return await launch.start(arguments, env)
+        unset = {name: value for name, value in defaults.items() if name not in launch.agent.env}
+        variables = {**unset, **self._furnishings.env, **env}
+        return await launch.start(arguments, variables, self._furnishings.files)
 
     def _hook_variables(self) -> dict[str, str]:
         if not (tools := self.launch.tools):

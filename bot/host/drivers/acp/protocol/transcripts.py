@@ -5,26 +5,14 @@ import contextlib
 from pathlib import Path
 
 from bot.host.drivers import lines
-from bot.host.drivers.base import Json, Launch
-
-
-def folders_for(launch: Launch, variable: str, default: str = "") -> list[Path]:
-    """Where we may find the folder that the agent knows by this variable, or else in its home.
-
-    In a sandbox it lies in the session's own home, unless it is mounted.
-    """
-    home = Path(launch.agent.env.get("HOME") or Path.home())
-    folder = launch.site.folder / (launch.agent.env.get(variable) or home / default)
-    if (sandbox := launch.site.sandbox) and sandbox.home and folder.is_relative_to(Path.home()):
-        return [sandbox.home / folder.relative_to(Path.home()), folder]
-    return [folder]
+from bot.host.drivers.base import Json, Place
 
 
 class TranscriptFiles:
     """Files of JSON lines, which only grow."""
 
-    def __init__(self, folders: list[Path], pattern: str) -> None:
-        self._folders = folders
+    def __init__(self, place: Place, pattern: str) -> None:
+        self._place = place
         self._pattern = pattern
         self._offsets: dict[Path, int] = {}
 
@@ -34,9 +22,8 @@ class TranscriptFiles:
 
     def _read(self, offsets: dict[Path, int]) -> tuple[list[Json], dict[Path, int]]:
         records: list[Json] = []
-        found = (path for folder in self._folders for path in folder.glob(self._pattern))
-        for path in filter(Path.is_file, found):
-            with contextlib.suppress(OSError), path.open("rb") as file:
+        for path in filter(Path.is_file, self._place.stored.glob(self._pattern)):
+            with contextlib.suppress(OSError), self._place.open_stored(path) as file:
                 file.seek(offsets.get(path, 0))
                 while (line := file.readline()).endswith(b"\n"):
                     offsets[path] = file.tell()

@@ -1,0 +1,137 @@
+"""What each flavour is given in a sandbox, for further ways to log in."""
+
+import getpass
+import hashlib
+import json
+import socket
+
+import pytest
+from Crypto.Cipher import AES
+
+from bot.host.credentials.keyring import Keyring
+from bot.host.sessions.launching import traits_of
+from bot.host.system.sandbox import Bubblewrap
+from bot.host.system.site import Site
+from bot.link.messages import AgentSpec, Failed
+from tests.bot.host.credentials.conftest import write
+
+AUTH, CONFIG = ".local/share/opencode/auth.json", ".config/opencode/opencode.json"
+GOOGLE_LOGIN = {"security": {"auth": {"selectedType": "oauth-personal"}}}
+SUBSCRIPTION = {"type": "oauth", "access": "lent", "refresh": "lent", "expires": 1}
+
+
+def key(text):
+    return {"type": "api", "key": text}
+
+
+def typed_into_gemini(text):
+    salt = f"{socket.gethostname()}-{getpass.getuser()}-gemini-cli".encode()
+    secret = hashlib.scrypt(b"gemini-cli-oauth", salt=salt, n=2**14, r=8, p=1, dklen=32)
+    cipher = AES.new(secret, AES.MODE_GCM)
+    entry = {"default-api-key": json.dumps({"token": {"accessToken": text}})}
+    data, tag = cipher.encrypt_and_digest(json.dumps({"gemini-cli-api-key": entry}).encode())
+    return ":".join(part.hex() for part in (cipher.nonce, tag, data))
+
+
+@pytest.fixture
+def keyring_of(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+
+    def fill(flavour, files, env):
+        for name, content in files.items():
+            write(home / name, content() if callable(content) else content)
+        site = Site(tmp_path / "work", tmp_path, Bubblewrap(mounts=(), hidden=(), ours=()))
+        keyring = Keyring(site=site, command=[flavour], outside={**env}, env={**env}, files={})
+        traits = traits_of(AgentSpec("acp", (flavour,), env, {"flavour": flavour}))
+        traits.credentials(keyring)
+        keyring.env = keyring.without_secrets(keyring.env, traits.variables)
+        return keyring
+
+    return fill
+
+
+CASES = {
+    "a key for each of its usual providers": (
+        *("opencode", {AUTH: {"anthropic": key("HIDDEN-a"), "unknown": key("HIDDEN-b")}}),
+        {"OPENAI_API_KEY": "HIDDEN-c", "OPENAI_BASE_URL": "https://gateway.test/v1"},
+        {"https://api.anthropic.com/v1": ["HIDDEN-a"], "https://gateway.test/v1": ["HIDDEN-c"]},
+        [],
+    ),
+    "a subscription beside a key": (
+        *("opencode", {AUTH: {"openai": SUBSCRIPTION, "groq": key("HIDDEN-a")}}, {}),
+        *({"https://api.groq.com/openai/v1": ["HIDDEN-a"]}, [AUTH]),
+    ),
+    "a provider that is off": (
+        "opencode",
+        {AUTH: {"openai": SUBSCRIPTION | {"access": "HIDDEN"}}},
+        {"OPENCODE_CONFIG_CONTENT": '{"enabled_providers": []}', "XAI_API_KEY": "HIDDEN"},
+        *({}, []),
+    ),
+    "an address with an option in it, and secrets in other settings": (
+        "opencode",
+        {
+            CONFIG: {
+                "provider": {"azure": {"options": {"resourceName": "own", "apiKey": "{env:K}"}}},
+                "lsp": {"own": {"env": {"LICENCE_KEY": "HIDDEN-b"}}},
+                "plugin": [["own", {"token": "{env:T}"}]],
+            }
+        },
+        *({"K": "HIDDEN-a", "T": "HIDDEN-c"}, {"https://own.openai.azure.com": ["HIDDEN-a"]}, []),
+    ),
+    "a cloud that signs its requests": (
+        *("opencode", {}, {"AWS_SECRET_ACCESS_KEY": "lent"}, {}, ["AWS"]),
+    ),
+    "a model in variables": (
+        *("kimi", {}, {"KIMI_MODEL_NAME": "own", "KIMI_MODEL_API_KEY": "HIDDEN-a"}),
+        *({"https://api.moonshot.ai/v1": ["HIDDEN-a"]}, []),
+    ),
+    "a model with a key of its own": (
+        "kimi",
+        {
+            ".kimi-code/config.toml": {
+                "providers": {"own": {"type": "anthropic", "api_key": "HIDDEN-a"}},
+                "models": {"one": {"provider": "own", "base_url": "https://one.test"}},
+            }
+        },
+        *({}, {"https://api.anthropic.com": ["HIDDEN-a"], "https://one.test": ["HIDDEN-a"]}, []),
+    ),
+    "a login with Google": (
+        "gemini",
+        {".gemini/settings.json": GOOGLE_LOGIN, ".gemini/oauth_creds.json": {"access_token": "a"}},
+        *({"GEMINI_API_KEY": "HIDDEN"}, {}, ["oauth_creds.json"]),
+    ),
+    "a typed key": (
+        *("gemini", {".gemini/gemini-credentials.json": lambda: typed_into_gemini("HIDDEN-a")}, {}),
+        *({"https://generativelanguage.googleapis.com": ["HIDDEN-a"]}, []),
+    ),
+    "a key for Vertex in the home's .env": (
+        "gemini",
+        {".env": "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_API_KEY=HIDDEN-a\nOTHER=HIDDEN"},
+        *({}, {"https://aiplatform.googleapis.com": ["HIDDEN-a"]}, []),
+    ),
+}
+
+
+@pytest.mark.parametrize(("flavour", "files", "env", "routed", "named"), CASES.values(), ids=CASES)
+def test_a_key_goes_only_to_its_provider_and_a_lent_login_is_named(
+    keyring_of, flavour, files, env, routed, named
+):
+    keyring = keyring_of(flavour, files, env)
+    assert "HIDDEN" not in repr((keyring.env, keyring.files))
+    assert {it.provider: it.fixed_keys for it in keyring.routes if it.keys} == routed
+    assert len(keyring.exposed) == len(named)
+    assert all(name in exposed for name, exposed in zip(named, keyring.exposed, strict=True))
+
+
+def test_opencodes_denials_stay_whatever_they_name(keyring_of):
+    rules = {"read": {"*secret": "deny", "*.token": "deny"}}
+    keyring = keyring_of("opencode", {CONFIG: {"permission": rules}}, {})
+    given = next(text for path, text in keyring.files.items() if path.match(CONFIG))
+    assert json.loads(given)["permission"] == rules
+
+
+@pytest.mark.parametrize("text", ["{broken", "[1]", '{"model": "{file:missing}"}'])
+def test_a_file_that_cannot_be_used_is_named(keyring_of, text):
+    with pytest.raises(Failed) as refusal:
+        keyring_of("opencode", {CONFIG: text}, {})
+    assert CONFIG in refusal.value.failure.output
