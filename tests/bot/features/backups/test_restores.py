@@ -59,6 +59,8 @@ async def test_what_was_taken_away_in_a_chat_stays_away(chat, back_up, stored):
     await owner.ask("true")
     for text in ("/permissions allow make", "/budget day $9"):
         await owner.say(text)
+    for host in ("kept.test", "gone.test"):
+        await owner.say(f"/network allow {host} workspace")
     deleted, paused = [await owner.say(f"/schedule every 2 hours {n}") for n in ("gone", "paused")]
     backup = back_up()
 
@@ -68,6 +70,7 @@ async def test_what_was_taken_away_in_a_chat_stays_away(chat, back_up, stored):
     await group.say("/open off", mention=True)
     for text in ("/permissions remove make", "/permissions deny rm", "/budget day $1", "/mode ask"):
         await owner.say(text)
+    await owner.say("/network remove gone.test")
     await owner.say(f"/schedule pause {paused.text.split()[-1]}")
     await (await deleted.click("Undo")).until("eleted")
     await chat.gateway.stop()
@@ -86,6 +89,7 @@ async def test_what_was_taken_away_in_a_chat_stays_away(chat, back_up, stored):
     assert ("rm" in rules, "make" in rules) == (True, False)
     assert "$1.00" in await owner.say("/budget")
     assert stored("permissions FROM sessions") == [("ask",)]
+    assert stored("destination FROM network_grants") == [("kept.test",)]
     assert stored("task, paused_for, next_at FROM schedules") == [("paused", "person", None)]
 
 
