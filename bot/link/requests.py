@@ -215,6 +215,8 @@ class HandOver(Record, frozen=True, tag="HandOver"):
     resume: str = ""
     options: tuple[str, ...] = ()
     """The options with which `crewline terminal` finds that machine's settings."""
+    env: dict[str, str] = field(default_factory=dict)
+    """On another machine: the agent's variables from bot.yaml, which it has no other way to."""
 
 
 class FindConversations(Record, frozen=True, tag="FindConversations"):

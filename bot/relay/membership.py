@@ -85,7 +85,8 @@ class Membership:
             case link.Sandbox():
                 return {"hidden": tuple(map(str, (*ours, *self.workspaces.values())))}
             case link.HandOver():
-                return {"options": ("--join", str(self.file))}
+                given = record.agent.env if record.agent else {}
+                return {"options": ("--join", str(self.file)), "env": given}
             case link.Start():
                 forge_env = pick(self.environ, FOR_GITHUB)
                 return {"private": tuple(map(str, ours)), "forge_env": forge_env}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from bot.cli import configuration
 from bot.cli.options import ConfigOption
@@ -34,7 +35,7 @@ def terminal(
     try:
         with tickets.holding(paths, session) as ticket:
             assert ticket.agent
-            variables = machine.variables(ticket.agent)
+            variables = machine.variables(replace(ticket.agent, env=ticket.env))
             status = asyncio.run(attendance.attend(paths, ticket, variables, arguments or []))
     except tickets.Unavailable as error:
         configuration.fail(str(error), status=1)

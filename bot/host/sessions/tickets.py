@@ -38,11 +38,12 @@ def placing_variables(agent: link.AgentSpec) -> list[str]:
 
 
 def issue(paths: HostPaths, call: link.HandOver) -> str:
-    """Write a ticket, which holds no secret. Returns the command that uses it."""
+    """Write a ticket, without the secrets that this machine has elsewhere. Returns the command that uses it."""
     assert call.agent
     agent = replace(call.agent, env=pick(call.agent.env, placing_variables(call.agent)))
     ticket = path_of(paths, call.session)
     ticket.parent.mkdir(mode=0o700, exist_ok=True)
+    ticket.touch(mode=0o600)
     ticket.write_bytes(encode(replace(call, agent=agent)))
     script = Path(sys.executable).with_name("crewline")
     program = (str(script),) if script.exists() else (sys.executable, "-P", "-m", "bot")

@@ -12,6 +12,7 @@ from bot.host.drivers.declaration import Driver, Preset
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
     from bot.host.drivers.base import Launch, Runner
+    from bot.host.drivers.transfers import Transfer
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +39,12 @@ def _keep_out(flavour: str, keyring: Keyring) -> None:
     {"opencode": opencode, "kimi": kimi, "gemini": gemini}[flavour].keep_out(keyring)
 
 
+async def _transfer(transfer: Transfer, options: Options) -> None:
+    from bot.host.drivers.acp.conversations import copy
+
+    await copy(transfer, options.flavour)
+
+
 def _preset(name: str, argument: str, package: str) -> Preset:
     settings = {"command": (name, argument), "flavour": name}
     return Preset(settings=settings, install=f"npm install -g {package}")
@@ -51,6 +58,7 @@ DRIVER = Driver(
     options=Options,
     runner=_runner,
     traits=lambda options: _TRAITS[options.flavour],
+    transfer=_transfer,
     presets={
         "opencode": _preset("opencode", "acp", "opencode-ai"),
         "kimi": _preset("kimi", "acp", "@moonshot-ai/kimi-code"),

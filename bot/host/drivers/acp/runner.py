@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import edits, forms
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.session import AcpSession, failure_of, usage_of
-from bot.host.drivers.base import Json, Launch, Request, Turn
+from bot.host.drivers.base import Json, Launch, Process, Request, Turn
 from bot.host.drivers.jsonrpc import RpcError
 from bot.link import reasons
 from bot.link.messages import AgentCommand, Catalogue, Failed, Model
@@ -78,6 +79,9 @@ class AcpRunner:
             )
             for command in session.commands
         ]
+
+    async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
+        return await self._flavour.start_in_terminal(arguments)
 
     async def steer(self, text: str) -> bool:
         is_running = not all(prompt.done() for prompt in self._prompts)

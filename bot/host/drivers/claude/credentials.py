@@ -139,4 +139,8 @@ def _stand_in_for_stored_key(keyring: Keyring, route: Route) -> None:
     state = json.loads(keyring.files.get(place.inside / STATE) or "{}")
     if key := keyring.read(place, STATE, json.loads).get("primaryApiKey"):
         state["primaryApiKey"] = route.placeholder(key)
+    if placeholder := keyring.env.get(
+        "ANTHROPIC_API_KEY"
+    ):  # In a terminal it asks about a new one.
+        state["customApiKeyResponses"] = {"approved": [placeholder[-20:]], "rejected": []}
     keyring.files[place.inside / STATE] = json.dumps(state)

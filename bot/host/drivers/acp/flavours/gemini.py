@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -57,6 +58,10 @@ class Gemini(Flavour):
         arguments = (f"--admin-policy={folder}", f"--policy={folder}")
         await self._furnish(sandboxed.furnishings)
         return await self._start_with([folder], defaults=defaults, env={}, arguments=arguments)
+
+    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        await self._furnish(sandboxed.furnishings)
+        return await super().start_in_terminal(arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tomllib
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -85,6 +86,12 @@ class Kimi(Flavour):
             return place.inside
         self._config = await kimi_home.read_config(self._site, place.inside)
         return await kimi_home.build(self._site, place.inside, self._config)
+
+    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        place = self.launch.locate(KIMI_FOLDER)
+        config = await asyncio.to_thread(trusted, place, sandboxed.CONFIG, tomllib.loads)
+        await self._furnish(partial(sandboxed.furnishings, config=config))
+        return await super().start_in_terminal(arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.

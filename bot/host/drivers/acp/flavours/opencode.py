@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,6 +61,10 @@ class OpenCode(Flavour):
         if self.is_confined:
             env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         return await self._start_with([PLUGIN], defaults=defaults, env=env)
+
+    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        await self._furnish(sandboxed.furnishings)
+        return await super().start_in_terminal(arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         self._discarded = tuple(session.discarded)

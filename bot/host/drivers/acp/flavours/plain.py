@@ -46,6 +46,10 @@ class Flavour:
             raise Failed("rule_unenforceable", self.launch.deny[0])
         return await self.launch.start()
 
+    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        """Start the agent's own interface in the sandbox, without our hooks."""
+        return await self._start_with([], defaults={}, env={}, arguments=arguments)
+
     async def prepare(self, session: AcpSession) -> None:
         """Set up the conversation before a process's first prompt."""
 
