@@ -92,12 +92,15 @@ class SessionNetwork:
         return replace(policy, grants=grants, own_ports=rules.own_ports)
 
     async def _tell(self, refusal: link.HostRefused) -> None:
-        host, traits = Destination.parse(refusal.destination).host, self.traits
-        is_startup = (
-            traits and host in traits.startup_hosts and not REFUSALS.has_used_tools(self.session)
-        )
-        if not (is_startup or (traits and host in traits.needless_hosts)):
+        if not (refusal.cause == "unlisted" and self._is_needless(refusal.destination)):
             await REFUSALS.tell(self.session, refusal)
+
+    def _is_needless(self, destination: str) -> bool:
+        if not self.traits:
+            return False
+        at_start = () if REFUSALS.has_used_tools(self.session) else self.traits.startup_hosts
+        hosts = map(Destination, (*self.traits.needless_hosts, *at_start))
+        return any(host.covers(Destination.parse(destination)) for host in hosts)
 
 
 def online(

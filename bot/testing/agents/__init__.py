@@ -1,7 +1,5 @@
 """How each real agent CLI is pointed at the scripted model."""
 
-from dataclasses import replace
-
 from bot.testing.agents import claude, codex, gemini, kimi, opencode
 from bot.testing.agents.rig import Rig
 
@@ -15,5 +13,4 @@ _RIGS = {
 
 
 def rig_for(name: str) -> Rig:
-    rig = _RIGS[name]
-    return replace(rig, section=lambda *given: {**rig.section(*given), "network": [given[-1].url]})
+    return _RIGS[name]

@@ -48,6 +48,7 @@ _TRAITS = Traits(
     variables=("OPENAI_*", "CODEX_*"),
     providers=("api.openai.com", "chatgpt.com"),
     needless_hosts=("ab.chatgpt.com",),
+    startup_hosts=("github.com", "api.github.com"),  # For its catalogue of plugins.
     folders=(FOLDER, _SHARED_FOLDER),
     credentials=_credentials,
     login_check=LoginCheck(
