@@ -50,7 +50,7 @@ def answer(prompt: str) -> None:
 if __name__ == "__main__":
     for request in map(json.loads, sys.stdin):
         if request["method"] == "session/prompt":
-            answer(request["params"]["prompt"][0]["text"])
+            answer(request["params"]["prompt"][0]["text"].rpartition("</instructions>\n\n")[2])
         if "id" in request:
             result = {"protocolVersion": 1, "sessionId": "s", "stopReason": "end_turn"}
             os.write(STDOUT, frame(id=request["id"], result=result))

@@ -82,7 +82,7 @@ class Checkouts:
         """Return where a turn runs, after making the session's checkout if it needs one."""
         site = workspace.open_for_agent()
         if workspace.is_used_in_place():
-            await self.spares.drop(workspace.paths, workspace.session)  # It has changed workspace.
+            await self.spares.make_way(workspace.paths, workspace.session)
             return site
         if not workspace.is_ready:
             how = "git clone" if site.sandbox else "git worktree add"
@@ -244,7 +244,7 @@ class Checkouts:
 
     async def _clone(self, workspace: Workspace, base: str, at: str | None = None) -> None:
         """Make a new clone that has the base, in place of whatever a crash has left."""
-        await self.spares.drop(workspace.paths, workspace.session)
+        await self.spares.make_way(workspace.paths, workspace.session)
         await clones.clear(workspace.folder)
         seed = await seeds.read(source := workspace.source(), await bases.known(source, base))
         seed = structs.replace(seed, start=at or seed.start)
@@ -256,7 +256,7 @@ class Checkouts:
 
     async def _create(self, workspace: Workspace, start: str | None) -> None:
         """Make the worktree or the clone, from `start` or else from the workspace's base."""
-        await self.spares.drop(workspace.paths, workspace.session)
+        await self.spares.make_way(workspace.paths, workspace.session)
         source, kind = workspace.source(), clones if workspace.spec.sandbox else worktrees
         # A clone only reads its source, so nobody need wait for it.
         async with nullcontext() if kind is clones else self.locks[source.folder]:

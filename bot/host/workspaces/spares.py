@@ -11,6 +11,8 @@ import hashlib
 import logging
 import os
 import re
+import secrets
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -54,6 +56,10 @@ class _Spare:
     @property
     def session(self) -> str:
         return self.folder.name
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        return self.source, self.confinement
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +164,8 @@ class Spares:
         The session is marked `going` until it has its branch, so a crash leaves nothing behind.
         """
         source, paths = workspace.source(), workspace.paths
+        if (here := _spare_in(paths, workspace.session)) and here.kind != _kind(workspace):
+            await self.make_way(paths, workspace.session)
         async with self._locks[_kind(workspace)]:
             if not (spare := _spare_for(workspace)):
                 return None
@@ -175,7 +183,7 @@ class Spares:
                 there = replace(workspace, session=spare.session)
                 commit = await worktrees.pristine_commit(there.git)
                 if is_elsewhere:
-                    await self._move(source, spare, workspace.folder)
+                    await self._move(paths, spare, workspace.folder)
             except (link.Failed, msgspec.DecodeError) as error:
                 log.warning("The spare %s is broken: %s", spare.folder, error)
                 await self._delete(paths, spare)
@@ -185,10 +193,25 @@ class Spares:
 
     async def drop(self, paths: HostPaths, session: str) -> None:
         """Delete the spare that lies in this session's folder, if one does."""
-        for spare in _all(paths) if is_spare(paths.worktrees / session) else ():
-            if spare.session == session:
-                async with self._locks[spare.source, spare.confinement]:
-                    await self._delete(paths, spare)
+        if spare := _spare_in(paths, session):
+            async with self._locks[spare.kind]:
+                await self._delete(paths, spare)
+
+    async def make_way(self, paths: HostPaths, session: str) -> None:
+        """Move a spare that this session cannot take out of its folder, for one that can."""
+        if not (spare := _spare_in(paths, session)):
+            return
+        async with self._locks[spare.kind]:
+            if not is_spare(spare.folder):
+                return
+            await self._end_agent(paths, spare)
+            aside = replace(spare, folder=spare.folder.with_name(secrets.token_hex(8)))
+            shutil.copy2(spare_mark(spare.folder), spare_mark(aside.folder))
+            try:
+                await self._move(paths, spare, aside.folder)
+            except (link.Failed, OSError):
+                await self._delete(paths, aside)
+            await self._delete(paths, spare)
 
     async def drop_old(self, paths: HostPaths) -> None:
         """Delete the spares that nobody has taken in time, and the oldest if there are too many."""
@@ -211,10 +234,11 @@ class Spares:
         await clones.grow(source, spare.git, seed)
         _write_mark(spare, _confinement(spare), encode(seed).decode())
 
-    async def _move(self, source: Git, spare: _Spare, folder: Path) -> None:
+    async def _move(self, paths: HostPaths, spare: _Spare, folder: Path) -> None:
         if spare.confinement:
             spare.folder.rename(folder)
             return
+        source = Git(scratch(paths, Path(spare.source)))
         async with self._repository_locks[source.folder]:
             await source("worktree", "move", str(spare.folder), str(folder))
 
@@ -261,13 +285,18 @@ def _write_mark(spare: Workspace, *details: str) -> None:
 def _all(paths: HostPaths) -> list[_Spare]:
     """Every spare, the newest first."""
     marks = sorted(paths.worktrees.glob("*.spare"), key=lambda mark: -mark.stat().st_mtime)
-    found = (_Spare(m.with_suffix(""), *os.fsdecode(m.read_bytes()).split("\0", 2)) for m in marks)
-    return [spare for spare in found if is_spare(spare.folder)]
+    return [spare for mark in marks if (spare := _spare_in(paths, mark.stem))]
+
+
+def _spare_in(paths: HostPaths, session: str) -> _Spare | None:
+    if not is_spare(folder := paths.worktrees / session):
+        return None
+    return _Spare(folder, *os.fsdecode(spare_mark(folder).read_bytes()).split("\0", 2))
 
 
 def _spare_for(workspace: Workspace) -> _Spare | None:
     kind, spares = _kind(workspace), _all(workspace.paths)
-    return next((spare for spare in spares if (spare.source, spare.confinement) == kind), None)
+    return next((spare for spare in spares if spare.kind == kind), None)
 
 
 async def _no_agent() -> None:

@@ -170,6 +170,21 @@ async def test_a_spare_clone_goes_to_no_session_with_another_confinement(
 
 @pytest.mark.cold
 @pytest.mark.occasional
+async def test_a_spare_makes_way_for_a_session_of_another_kind(chat, large, confined, next_spare):
+    chat.settings["agents"]["free"] = confined | {"sandbox": False}
+    chat.settings["default_agent"] = "sh"
+    spare = await next_spare()
+    (spare / ".git/planted").touch()
+    await chat.owner.say("/agent free")
+    assert f"{spare} on {branch_of(spare.name)}: old []" in await chat.owner.ask(REPORT)
+    assert (spare / ".git").is_file()
+    await chat.owner.say("/new")
+    await chat.owner.say("/agent sh")
+    assert "planted: 1" in await chat.owner.ask("echo planted: $(ls .git | grep -c planted)")
+
+
+@pytest.mark.cold
+@pytest.mark.occasional
 @pytest.mark.parametrize("thrift", ["--depth=1", "--filter=blob:none"])
 async def test_a_source_that_lacks_history_is_cloned(
     chat, confined, git, origin, workspace, thrift
