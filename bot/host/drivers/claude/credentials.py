@@ -13,6 +13,7 @@ from bot.host.drivers.claude.user_files import LOGIN, SETTINGS, STATE, state_pla
 from bot.link.environment import CERTIFICATES, pick
 
 API = "https://api.anthropic.com"
+MANAGED = "/etc/claude-code/managed-settings.json"
 
 # A subscription's token can make API keys at other paths, and those would get inside.
 _PATHS = "/v1/messages", "/v1/messages/count_tokens", "/v1/models", "/v1/models/*"
@@ -74,6 +75,10 @@ def keep_out(keyring: Keyring) -> None:
 def _route(keyring: Keyring) -> Route | None:
     """The way to its provider. There is none to a cloud whose SDK signs the requests itself."""
     env = keyring.outside
+    managed = keyring.locate(FOLDER).parsed(MANAGED, json.loads).get("env") or {}
+    if "ANTHROPIC_BASE_URL" in managed:  # Nothing outranks that file.
+        keyring.expose(f"its key, since {MANAGED} sets its base URL", *_KEYS, _HEADERS)
+        return None
     cloud = next((it for it in _CLOUDS if _is_on(env.get(f"CLAUDE_CODE_USE_{it}"))), None)
     if not cloud:
         route = keyring.route_variables("ANTHROPIC_BASE_URL", API, *_KEYS, paths=_PATHS)

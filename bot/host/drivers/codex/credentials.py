@@ -21,6 +21,7 @@ from bot.link.environment import pick
 
 API = "https://api.openai.com/v1"
 CHATGPT = "https://chatgpt.com/backend-api"
+SYSTEM_CONFIG = "/etc/codex/config.toml"
 
 _PATHS = "/responses", "/responses/compact", "/models", "/images/*", "/alpha/search"
 # The rest of that server has the user's chats and cloud tasks.
@@ -43,7 +44,9 @@ def keep_out(keyring: Keyring) -> None:
     keyring.outside |= saved
     keyring.env |= keyring.without_secrets(saved, ["*"])
     given, keyring.command = overrides(keyring.command, _PROVIDER_KEYS)
-    config = merged(keyring.read(place, CONFIG, tomllib.loads), given)
+    system = place.parsed(SYSTEM_CONFIG, tomllib.loads)
+    config = {key: system[key] for key in _PROVIDER_KEYS if key in system}
+    config = merged(merged(config, keyring.read(place, CONFIG, tomllib.loads)), given)
 
     keyring.files[place.inside / LOGIN], login, is_chatgpt = _login(keyring)
     default = _route_account(keyring, config, login) if is_chatgpt else API
