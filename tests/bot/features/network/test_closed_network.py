@@ -168,3 +168,12 @@ async def test_many_refused_hosts_and_bad_commands_get_short_clear_answers(chat,
         assert answer in await chat.owner.read(f"/network {typed}")
     await card.until("has since allowed")
     assert not card.buttons
+
+
+@one_platform
+async def test_an_agent_cannot_choose_its_own_forge(chat, port):
+    url = f"http://mine.localhost:{port}/mine"
+    commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a"
+    await chat.owner.ask(f"git init -q && {commit} && git remote add origin {url}")
+    assert url in (chat.workspace / ".git/config").read_text()
+    assert "not on its network list" in await chat.owner.ask(fetch(url))
