@@ -34,7 +34,7 @@ class Destination(NamedTuple):
             raise ValueError(text)
         if parts.scheme not in ("", *WEB_PORTS) and not parts.port:
             raise ValueError(text)
-        host = (parts.hostname or "").removesuffix(".")
+        host = (parts.hostname or "").rstrip(".。")
         with contextlib.suppress(ValueError):
             address = cls(_plain(ip_address(host)), parts.port or WEB_PORTS.get(parts.scheme))
             if re.match(r"/\d+$", parts.path) and not parts.scheme:

@@ -1,5 +1,6 @@
 """/network, and the buttons that allow a refused host."""
 
+import re
 from typing import Literal
 
 from bot.base.roles import Role
@@ -69,6 +70,8 @@ def allow_host(call: Call, target: str) -> Reply:
 
 
 def _destination(typed: str) -> Destination:
+    # A platform may have made a link of it.
+    typed = re.sub(r"^\[(.+)\]\(.*\)$", r"\1", typed)
     try:
         if (typed := typed.strip("`<>")).lower() == ALL:
             raise ValueError(typed)

@@ -163,6 +163,8 @@ async def test_many_refused_hosts_and_bad_commands_get_short_clear_answers(chat,
         ("allow all", "is not a host"),
         ("allow localhost:5432", "cannot be allowed from a chat"),
         ("remove n1.test", "nothing was removed"),
+        ("allow [n1.test](http://n1.test)", "for this session"),
+        ("remove N1.test", "Removed"),
         ("allow *.test workspace", "for every session in work"),
     ]:
         assert answer in await chat.owner.read(f"/network {typed}")
