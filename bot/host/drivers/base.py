@@ -14,6 +14,7 @@ from bot.host.bridges.declarations import StdioServer as StdioServer
 from bot.host.credentials.custodian import Custodian
 from bot.host.credentials.keyring import Keyring
 from bot.host.home.furnishing import furnish
+from bot.host.home.mentions import script_of, showing
 from bot.host.home.places import Place as Place
 from bot.host.home.places import locate
 from bot.host.permissions.decisions import Decision as Decision
@@ -114,6 +115,7 @@ class Launch:
 
         async def start_at(site: Site) -> Process:
             site = await replace(self, site=site).furnished(keyring.files)
+            site = showing(site, script_of(self.agent.command))
             if self.tools:
                 return await self.tools.bridge.start_agent(site, argv, keyring.env)
             return await site.start(argv, keyring.env)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.host.home.places import locate
-from bot.host.system.mounts import Furniture
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real, trail
 from bot.link.user_folders import UserFolder
@@ -40,11 +39,27 @@ def furnish(
         for path in (path for pattern in patterns for path in place.source.glob(pattern)):
             if not trail(path, distrusted=place.distrusted):
                 continue
-            shown += path, *itertools.islice(_links_in(path, MAX_DEPTH), MAX_LINKS)
+            shown += with_links(path)
             if real(place.inside) != real(place.source):
                 links[real(place.inside) / path.relative_to(place.source)] = path
     written = {real(path.parent) / path.name: text for path, text in (files or {}).items()}
-    furniture = Furniture(own=own, shown=shown, links=links, files={**had.files, **written})
+    furniture = replace(had, own=own, shown=shown, links=links, files={**had.files, **written})
+    return replace(site, sandbox=replace(sandbox, furniture=furniture))
+
+
+def with_links(path: Path) -> list[Path]:
+    """A file or a folder, and what must be shown with it."""
+    return [path, *itertools.islice(_links_in(path, MAX_DEPTH), MAX_LINKS)]
+
+
+def shared(site: Site, *, is_first: bool) -> Site:
+    """The site for one of several programs that run in its home at once.
+
+    The first gets every mount, and can then no longer put a link in the way of the later ones'.
+    """
+    if not (sandbox := site.sandbox):
+        return site
+    furniture = replace(sandbox.furniture, is_pinned=is_first, is_in_use=not is_first)
     return replace(site, sandbox=replace(sandbox, furniture=furniture))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import Template
@@ -33,6 +33,12 @@ def files_in_commands(settings: object, variables: Mapping[str, str]) -> Iterato
     elif isinstance(settings, dict | list):
         for inner in settings.values() if isinstance(settings, dict) else settings:
             yield from files_in_commands(inner, variables)
+
+
+def script_of(command: Sequence[str]) -> list[Path]:
+    """The script that a command gives its interpreter, after any options."""
+    first = Path(next((word for word in command[1:] if not word.startswith("-")), ""))
+    return [first] if first.is_absolute() and first.suffix in _SCRIPTS else []
 
 
 def showing(site: Site, paths: Iterable[Path]) -> Site:

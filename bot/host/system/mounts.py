@@ -44,7 +44,7 @@ _SHOWS_SESSION = Layer.HOME, Layer.OWN, Layer.PIN
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Furniture:
-    """What a program gets in the place of its user's files. A declared mount outranks it."""
+    """What a program gets in the place of its user's files. A declared mount outranks most."""
 
     own: Sequence[Path] = ()
     """Folders that it can write to, and that are kept with its home."""
@@ -58,6 +58,10 @@ class Furniture:
     variables: Mapping[str, str] = field(default_factory=dict)
     mirrors: Sequence[str] = ()
     """The package registries that those name, which it must be able to reach."""
+    is_pinned: bool = False
+    """Others will start in its home while it runs, so it must not replace what leads to a mount."""
+    is_in_use: bool = False
+    """Such a program is running in the home, and has the `files` already."""
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[dict[Path, int]]:
@@ -81,6 +85,7 @@ class Mounts:
         """A mount may name something inside a hidden folder, but nothing inside one of ours."""
         self._layers = {Path("/tmp"): Layer.EMPTY}
         self._links: dict[Path, Path] = {}
+        self._is_in_use = False
         self._ours = ours
         self.writable = writable(folder, declared)
         self._distrusted = distrusted(folder, declared, hidden)
@@ -106,13 +111,7 @@ class Mounts:
     def furnish(self, furniture: Furniture) -> None:
         home = real(Path.home())
         for folder in furniture.own:
-            existing = next(path for path in (folder, *folder.parents) if path.exists())
-            for link in trail(existing, distrusted=self._distrusted)[:-1]:
-                self._put(Layer.LINK, link)
-            self._put(Layer.OWN, real(folder))
-            kept = kept_at(real(folder))
-            for path in (kept, *kept.parents):
-                self._put(Layer.PIN, home / path)
+            self._own(folder)
         for path in furniture.shown:
             way = trail(path, distrusted=self._distrusted)
             if way and not is_within(way[-1], self._ours) and not home.is_relative_to(way[-1]):
@@ -126,6 +125,9 @@ class Mounts:
             self._put(Layer.LINK, path)
         for path in furniture.files:
             self._put(Layer.FILE, path)
+        self._is_in_use = furniture.is_in_use
+        if furniture.is_pinned:
+            self._pin(parent for path in [*self._layers] for parent in path.parents)
 
     def options(self, home: Path | None, descriptors: Mapping[Path, int]) -> list[str]:
         """Bubblewrap's options. `home` is shown as the home, and nothing may be running in it."""
@@ -133,7 +135,7 @@ class Mounts:
         for path, layer in sorted(self._layers.items()):
             base = next((parent for parent in path.parents if parent in placed), Path("/"))
             under = placed.get(base)
-            if not _has_effect(layer, path, under):
+            if not _has_effect(layer, path, under) or (layer is Layer.FILE and self._is_in_use):
                 continue
             if under in _WRITES_HOST:
                 # A mount point cannot be renamed, which would leave a hidden path uncovered.
@@ -157,6 +159,22 @@ class Mounts:
         sealed = [path for path, layer in layers if layer is Layer.COVER and _is_folder(path)]
         options += "--proc", "/proc", "--dev", "/dev"
         return options + [word for path in (*sealed, "/") for word in ("--remount-ro", str(path))]
+
+    def _own(self, folder: Path) -> None:
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        for link in trail(existing, distrusted=self._distrusted)[:-1]:
+            self._put(Layer.LINK, link)
+        if self._layers.get(real(folder)) is Layer.READ:  # No agent works in a read-only one.
+            del self._layers[real(folder)]
+        self._put(Layer.OWN, real(folder))
+        kept = real(Path.home()) / kept_at(real(folder))
+        self._pin((kept, *kept.parents))
+
+    def _pin(self, folders: Iterable[Path]) -> None:
+        home = real(Path.home())
+        for folder in folders:
+            if home in folder.parents:
+                self._put(Layer.PIN, folder)
 
     def _add(self, layer: Layer, way: Sequence[Path]) -> None:
         for path in way:

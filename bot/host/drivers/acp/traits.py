@@ -42,7 +42,7 @@ GEMINI_FOLDER = UserFolder(
     path=".gemini",
     variable="GEMINI_CLI_HOME",
     below=".gemini",
-    shown=("*.md", "policies", "tmp/bin/rg"),
+    shown=("*.md", "policies", "tmp/bin/rg", "*-enablement.json", "extensions/*-enablement.json"),
     extensions=("skills", "commands", "agents", "hooks", "extensions/*/[!.]*"),
 )
 _OF_ALL_AGENTS = UserFolder(path=".agents", shown=("*.md", "agents"), extensions=("skills",))

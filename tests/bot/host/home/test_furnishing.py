@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from bot.host.drivers.base import Launch
+from bot.host.home.furnishing import shared
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link.messages import AgentSpec, Failed
@@ -120,13 +122,27 @@ async def test_links_that_an_agent_has_planted_are_not_followed(home, tmp_path):
         assert victim.read_text() == "untouched"
 
 
-async def test_a_mount_of_the_folder_itself_is_left_as_the_user_has_it(home, tmp_path):
+async def test_only_a_writable_mount_gives_the_users_own_folder(home, tmp_path):
     settings = write(home / ".config/tool/settings", "secret")
-    above, itself = (launch_in(tmp_path, mounts=(m,)) for m in ("~/.config", "~/.config/tool:rw"))
-    assert await run(above, "cat settings") == ["placeholder"]
+    for mount in ("~/.config", "~/.config/tool"):
+        assert await run(launch_in(tmp_path, mounts=(mount,)), "cat settings") == ["placeholder"]
+    itself = launch_in(tmp_path, mounts=("~/.config/tool:rw",))
     assert await run(itself, "cat settings") == ["secret"]
     assert itself.locate(FOLDER).stored == settings.parent
     assert settings.read_text() == "secret"
+
+
+async def test_a_program_cannot_get_in_the_way_of_those_that_join_it(home, tmp_path):
+    write(home / ".config/tool/settings", "secret")
+    write(home / "dotfiles/tool/rules", "rules")
+    link(home / ".config/tool/RULES.md", home / "dotfiles/tool/rules")
+    launch = launch_in(tmp_path)
+    first, later = (replace(launch, site=shared(launch.site, is_first=it)) for it in (True, False))
+    script = "for it in ~/dotfiles ~/dotfiles/tool; do mv $it $it.away 2>/dev/null; done; ls ~"
+    assert await run(first, f"{script} ~/dotfiles; echo own > settings") == [
+        *(f"{home}:", "dotfiles", f"{home}/dotfiles:", "tool")
+    ]
+    assert await run(later, "cat RULES.md settings") == ["rulesown"]
 
 
 async def test_settings_that_cannot_be_read_are_named(home, tmp_path):

@@ -7,6 +7,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from bot.host.drivers.acp.traits import KIMI, KIMI_FOLDER
 from bot.host.drivers.base import Decision, Json, Launch, Place, Process, Request, Turn, verdict
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
+from bot.host.home.furnishing import shared
 from bot.host.home.mentions import showing
 from bot.host.system import programs
 from bot.host.system.symlinks import real
@@ -48,7 +50,7 @@ class Kimi(Flavour):
     has_files_served = True
 
     def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
+        super().__init__(replace(launch, site=shared(launch.site, is_first=True)))
         self._calls = KimiCalls(launch)
         self._site = launch.site
         """Where we read files for it, and see what it sees."""
@@ -68,6 +70,8 @@ class Kimi(Flavour):
         except (RpcError, tomllib.TOMLDecodeError, AttributeError, TypeError) as error:
             problem = f"{place.source}/config.toml could not be copied: {error}"
             raise self._cannot_start(problem) from error
+        furnished = showing(await self.launch.furnished(), self._furnishings.shown)
+        self._site = shared(furnished, is_first=False)
         self._is_hooked, self._sessions = False, place.inside / "sessions"
         env = {**self._hook_variables(), KIMI_FOLDER.variable: str(home)}
         env |= {"CREWLINE_PYTHON": _PYTHON, "CREWLINE_HOOK": kimi_hook.__file__}
@@ -82,10 +86,9 @@ class Kimi(Flavour):
         if place.is_replaced:
             self._config = await asyncio.to_thread(trusted, place, sandboxed.CONFIG, tomllib.loads)
             await self._furnish(partial(sandboxed.furnishings, config=kimi_home.ours(self._config)))
-            self._site = showing(await self.launch.furnished(), self._furnishings.shown)
             return place.inside
-        self._config = await kimi_home.read_config(self._site, place.inside)
-        return await kimi_home.build(self._site, place.inside, self._config)
+        self._config = await kimi_home.read_config(self.launch.site, place.inside)
+        return await kimi_home.build(self.launch.site, place.inside, self._config)
 
     async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
         place = self.launch.locate(KIMI_FOLDER)
@@ -149,7 +152,7 @@ class Kimi(Flavour):
         if is_partial:
             with contextlib.suppress(RpcError):
                 old = await files.read(site, path)
-        await files.write(answer.turn, FileEdit(path, old, params["content"]), tool)
+        await files.write(answer.turn, site, FileEdit(path, old, params["content"]), tool)
         return {}
 
     def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:

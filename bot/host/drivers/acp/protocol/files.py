@@ -28,12 +28,12 @@ async def read(site: Site, path: str) -> str:
         raise RpcError(INTERNAL_ERROR, f"{path} is not UTF-8 text") from None
 
 
-async def write(turn: Turn, change: FileEdit, tool: str) -> None:
+async def write(turn: Turn, site: Site, change: FileEdit, tool: str) -> None:
     """Ask for permission to write a file, and write it if that is given."""
     decision = await edits.ask(turn, await edits.to_edit(turn, [change.path], [change], tool=tool))
     if not decision.allow:
         raise RpcError(INTERNAL_ERROR, decision.reason)
-    await save(turn.site, change.path, change.new)
+    await save(site, change.path, change.new)
 
 
 async def save(site: Site, path: str, text: str) -> None:

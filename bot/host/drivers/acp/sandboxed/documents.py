@@ -99,6 +99,13 @@ def bridged(
     }
 
 
+def log_in(entry: Json, token: object) -> None:
+    """Add the token of an MCP server's OAuth login to its entry, for the bridge to send."""
+    headers = section(entry, "headers")
+    if token and "authorization" not in map(str.lower, headers):
+        entry["headers"] = headers | {"Authorization": f"Bearer {token}"}
+
+
 def move_headers(keyring: Keyring, headers: Json, routes: Collection[Route]) -> None:
     """Take the secret ones out of a provider's headers, and have its routes add them."""
     for name, value in variables(headers).items():

@@ -27,6 +27,7 @@ from bot.link.environment import pick
 SETTINGS = "settings.json"
 
 _SERVERS = "mcpServers"
+_MANIFESTS = "extensions/*/gemini-extension.json"
 _API = "https://generativelanguage.googleapis.com"
 _VERTEX = "https://aiplatform.googleapis.com"
 _HEADERS = "GEMINI_CLI_CUSTOM_HEADERS"
@@ -43,10 +44,18 @@ def furnishings(launch: Launch) -> Furnishings:
     files = {} if launch.is_confined else _manifests(place)
     files |= {name: trusted(place, source, parse_jsonc) for name, source in _files(env).items()}
     entries = {name: it for file in files.values() for name, it in sections(file, _SERVERS).items()}
+    for name, login in trusted(place, "mcp-oauth-tokens.json", _by_server).items():
+        entry = entries.get(name, {})
+        if (url := entry.get("httpUrl") or entry.get("url")) and login.get(
+            "mcpServerUrl", url
+        ) == url:
+            documents.log_in(entry, section(login, "token").get("accessToken"))
     servers = documents.bridged(
         launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER, saved=env
     )
-    made = Furnishings(shown=[*_imports(place)])
+    # An earlier process may have had extensions that this one must not.
+    earlier = (file.relative_to(place.stored) for file in place.stored.glob(_MANIFESTS))
+    made = Furnishings(files={place.inside / it: None for it in earlier}, shown=[*_imports(place)])
     for name, document in files.items():
         its = section(document, _SERVERS)
         document[_SERVERS] = {server: servers[server] for server in its if server in servers}
@@ -75,7 +84,7 @@ def keep_out(keyring: Keyring) -> None:
     for name, document in settings.items():
         clean = documents.scrubbed(keyring, document, vetted=_SERVERS)
         keyring.files[place.inside / name] = json.dumps(clean, indent=2)
-    for variable in filter(keyring.outside.get, _SYSTEM_FILES):
+    for variable in (it for it in _SYSTEM_FILES if settings.get(f"{it}.json")):
         keyring.env[variable] = str(place.inside / f"{variable}.json")
     plain = (
         f"{name}='{value}'\n"
@@ -102,6 +111,10 @@ def _saved(
 def _dotenv(text: str) -> dict[str, str]:
     found = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in found.items() if value is not None}
+
+
+def _by_server(text: str) -> Json:
+    return {login["serverName"]: login for login in json.loads(text) if "serverName" in login}
 
 
 def _method_in(env: Mapping[str, str]) -> str:
@@ -137,7 +150,7 @@ def _stand_in_for_login(keyring: Keyring, place: Place, method: str) -> None:
 def _manifests(place: Place) -> dict[str, Json]:
     """Each extension's manifest, with its own variables spelled out in its servers."""
     found = {}
-    for file in sorted(place.source.glob("extensions/*/gemini-extension.json")):
+    for file in sorted(place.source.glob(_MANIFESTS)):
         name = str(file.relative_to(place.source))
         found[name] = manifest = trusted(place, name, json.loads)
         saved = trusted(place, str(file.with_name(".env")), _dotenv)

@@ -1,6 +1,8 @@
 """Kimi's config.toml, mcp.json and login."""
 
+import hashlib
 import json
+import re
 import tomllib
 
 import tomli_w
@@ -11,6 +13,7 @@ from bot.host.drivers.acp.sandboxed import documents
 from bot.host.drivers.acp.sandboxed.documents import Furnishings, section, sections, texts
 from bot.host.drivers.acp.traits import KIMI_FOLDER
 from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, StdioServer
+from bot.host.home.furnishing import with_links
 from bot.host.home.mentions import files_in_commands, named
 
 CONFIG = "config.toml"
@@ -37,6 +40,11 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
     """`config` is the user's, with our own settings added."""
     place = launch.locate(KIMI_FOLDER)
     entries = sections(documents.trusted(place, "mcp.json", json.loads), "mcpServers")
+    for name, entry in entries.items():
+        url = re.sub(r"^(\w+://[^/]+)$", r"\1/", str(entry.get("url")))
+        digest = hashlib.sha256(f"{name}\0{url}".encode()).hexdigest()[:24]
+        for login in place.source.glob(f"credentials/mcp/*-{digest}-tokens.json"):
+            documents.log_in(entry, place.parsed(str(login), json.loads).get("access_token"))
     servers = documents.bridged(launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER)
     files: Json = {
         CONFIG: tomli_w.dumps(config),
@@ -45,7 +53,7 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
         f"crewline/{CONFIG}": None,  # An earlier version's copy, which has the keys.
     }
     folders = *texts(config.get("extra_skill_dirs")), *texts(config.get("extra_agent_dirs"))
-    shown = [named(folder, launch.site.folder) for folder in folders]
+    shown = [path for it in folders for path in with_links(named(it, launch.site.folder))]
     shown += files_in_commands(config.get("hooks"), {KIMI_FOLDER.variable: str(place.source)})
     return Furnishings(
         files={place.inside / name: text for name, text in files.items()},

@@ -19,6 +19,7 @@ from bot.host.drivers.acp.traits import (
     OPENCODE_STATE,
 )
 from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, StdioServer
+from bot.host.home.furnishing import with_links
 from bot.host.home.mentions import named
 from bot.link.messages import Failed
 from bot.link.user_folders import UserFolder
@@ -66,8 +67,8 @@ def furnishings(launch: Launch) -> Furnishings:
     entries = reduce(documents.merged, (layer.settings["mcp"] for layer in layers))
     logins = documents.trusted(launch.locate(OPENCODE_DATA), "mcp-auth.json", json.loads)
     for name, entry in entries.items():
-        if token := section(logins, name, "tokens").get("accessToken"):
-            entry["headers"] = {"Authorization": f"Bearer {token}"} | section(entry, "headers")
+        if section(logins, name).get("serverUrl") == entry.get("url"):
+            documents.log_in(entry, section(logins, name, "tokens").get("accessToken"))
     servers = documents.bridged(launch, entries, read=_server, write=_entry, kept=["timeout"])
     made = Furnishings(files=_to_start(launch))
     made.shown += [launch.site.folder / path for path in [env.get(opencode_catalogue.PATH)] if path]
@@ -110,7 +111,7 @@ def keep_out(keyring: Keyring) -> None:
             keyring.files[layer.inside] = text if any(clean.values()) else None
         else:
             keyring.env[CONTENT] = text
-        if layer.inside and layer.inside.name == _CUSTOM_NAME:
+        if layer.inside and layer.inside.name == _CUSTOM_NAME and any(clean.values()):
             keyring.env[_CUSTOM] = str(layer.inside)
 
 
@@ -171,7 +172,7 @@ def _instructions(settings: Json) -> Iterator[Path]:
 def _extensions(layer: _Layer) -> Iterator[Path]:
     """The skills and the plugins that a layer names by their paths."""
     for folder in texts(section(layer.settings, "skills").get("paths")):
-        yield named(folder, layer.place.site.folder)
+        yield from with_links(named(folder, layer.place.site.folder))
     plugins = layer.settings.get("plugin")
     for number, plugin in enumerate(plugins if isinstance(plugins, list) else ()):
         name, *options = plugin if isinstance(plugin, list) and plugin else [plugin]
