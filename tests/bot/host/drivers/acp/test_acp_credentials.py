@@ -4,11 +4,14 @@ import getpass
 import hashlib
 import json
 import socket
+from functools import partial
 
 import pytest
 from Crypto.Cipher import AES
 
 from bot.host.credentials.keyring import Keyring
+from bot.host.drivers.acp.sandboxed import gemini, kimi, opencode
+from bot.host.drivers.base import HttpServer, Launch, Tools
 from bot.host.sessions.launching import traits_of
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
@@ -135,3 +138,41 @@ def test_a_file_that_cannot_be_used_is_named(keyring_of, text):
     with pytest.raises(Failed) as refusal:
         keyring_of("opencode", {CONFIG: text}, {})
     assert CONFIG in refusal.value.failure.output
+
+
+URL = "https://notes.test/mcp"
+KIMIS_NAME = hashlib.sha256(f"notes\0{URL}".encode()).hexdigest()[:24]
+WITH_A_LOGIN = {
+    opencode.furnishings: {
+        CONFIG: {"mcp": {"notes": {"type": "remote", "url": URL}}},
+        ".local/share/opencode/mcp-auth.json": {
+            "notes": {"serverUrl": URL, "tokens": {"accessToken": "HIDDEN"}}
+        },
+    },
+    partial(kimi.furnishings, config={}): {
+        ".kimi-code/mcp.json": {"mcpServers": {"notes": {"url": URL}}},
+        f".kimi-code/credentials/mcp/notes-{KIMIS_NAME}-tokens.json": {"access_token": "HIDDEN"},
+    },
+    gemini.furnishings: {
+        ".gemini/settings.json": {"mcpServers": {"notes": {"httpUrl": URL}}},
+        ".gemini/mcp-oauth-tokens.json": [
+            {"serverName": "notes", "token": {"accessToken": "HIDDEN"}}
+        ],
+    },
+}
+
+
+@pytest.mark.parametrize("is_writable", [False, True])
+@pytest.mark.parametrize("prepare", WITH_A_LOGIN, ids=["opencode", "kimi", "gemini"])
+def test_a_server_is_bridged_with_its_login_unless_the_agent_could_have_declared_it(
+    tmp_path, monkeypatch, prepare, is_writable
+):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    declaration, _ = (write(home / name, it) for name, it in WITH_A_LOGIN[prepare].items())
+    mounts = (f"{declaration}:rw",) if is_writable else ()
+    site = Site(tmp_path / "work", tmp_path, Bubblewrap(mounts=mounts, hidden=(), ours=()))
+    agent, tools = AgentSpec("acp", ("agent",), {}, {}), Tools("", "")
+    made = prepare(Launch(agent=agent, site=site, permissions="ask", tools=tools))
+    assert "HIDDEN" not in repr((made.files, made.env))
+    bridged = {"notes": HttpServer(URL, {"Authorization": "Bearer HIDDEN"})}
+    assert tools.bridge.servers == ({} if is_writable else bridged)
