@@ -4,6 +4,7 @@ This is a process of its own, so the terminal outlasts a restart of the gateway 
 """
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from bot.cli.terminal import screen
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Interactive, Launch
+from bot.host.network import egress
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import equipped, new_runner, traits_of
@@ -24,22 +26,25 @@ from bot.host.turns.turn import Turn
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
+from bot.link.environment import FOR_GITHUB, pick
 from bot.link.paths import HostPaths
 
 _TAKEN_BACK = "The chat has taken this session back."
 
 
 async def attend(
-    paths: HostPaths, ticket: link.HandOver, variables: Mapping[str, str], more: Sequence[str]
+    paths: HostPaths, ticket: tickets.Ticket, variables: Mapping[str, str], more: Sequence[str]
 ) -> int:
     """Return the agent's exit status. Raises `Unavailable`."""
-    start = _start_for(ticket, variables)
+    start, egress.CURRENT.rules = _start_for(ticket.call, variables), ticket.network
     workspace, turn = Workspace(paths, start.session, start.workspace), Turn(start, unreported)
     tools, work = ToolAccess(), asyncio.current_task()
     assert work
     for ending in (signal.SIGHUP, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(ending, work.cancel)
-    arguments = [word.replace("{id}", ticket.resume) for word in traits_of(start.agent).terminal]
+    arguments = [
+        word.replace("{id}", ticket.call.resume) for word in traits_of(start.agent).terminal
+    ]
     status, problem = 1, ""
     async with asyncio.TaskGroup() as tasks:
         runners = Runners(paths, Checkouts(), Checkpoints(paths), tools, tasks)
@@ -63,13 +68,14 @@ async def attend(
     return status
 
 
-def _start_for(ticket: link.HandOver, variables: Mapping[str, str]) -> link.Start:
+def _start_for(call: link.HandOver, variables: Mapping[str, str]) -> link.Start:
     """What stands in for a turn. The ticket knows best where the conversation is kept."""
-    assert ticket.agent
-    placing = tickets.placing_variables(ticket.agent)
+    assert call.agent
+    placing = tickets.placing_variables(call.agent)
     env = {name: value for name, value in variables.items() if name not in placing}
-    agent = structs.replace(ticket.agent, env=env | ticket.agent.env)
-    return link.Start("", "", ticket.session, "", agent, ticket.workspace, "ask", ticket.resume)
+    agent = structs.replace(call.agent, env=env | call.agent.env)
+    start = link.Start("", "", call.session, "", agent, call.workspace, "ask", call.resume)
+    return structs.replace(start, forge_env=pick(os.environ, FOR_GITHUB))
 
 
 async def _run(turn: Turn, launch: Launch, arguments: Sequence[str]) -> int:

@@ -34,8 +34,8 @@ def terminal(
     paths = HostPaths(machine.state_dir)
     try:
         with tickets.holding(paths, session) as ticket:
-            assert ticket.agent
-            variables = machine.variables(replace(ticket.agent, env=ticket.env))
+            assert ticket.call.agent
+            variables = machine.variables(replace(ticket.call.agent, env=ticket.call.env))
             status = asyncio.run(attendance.attend(paths, ticket, variables, arguments or []))
     except tickets.Unavailable as error:
         configuration.fail(str(error), status=1)

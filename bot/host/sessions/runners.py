@@ -159,6 +159,7 @@ class Runners:
         slot = Slot()
         try:
             await self._open_remote(turn, workspace)
+            wiring.connect_clone(workspace)
             await self._runner_for(turn, slot, traits_of(turn.start.agent))
             assert slot.launch
             yield slot.launch

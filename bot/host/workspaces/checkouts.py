@@ -72,6 +72,7 @@ class Checkouts:
                     await conversion.convert(
                         source.without_hooks(), workspace.folder, branch=workspace.branch, base=base
                     )
+                await moves.withdraw_secrets(workspace)
                 workspace.mark("confined").touch()
             elif conversion.is_worktree(workspace.folder) or workspace.mark("going").exists():
                 await self.spares.drop(workspace.paths, workspace.session)

@@ -1,9 +1,12 @@
-"""What a request acts on, when its session is moving into the sandbox or has moved."""
+"""How far a session has moved into the sandbox, and what a request then acts on."""
 
+import asyncio
 from dataclasses import replace
 
 from msgspec import structs
 
+from bot.host.system.symlinks import real
+from bot.host.workspaces import kept_files, untracked
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 
@@ -34,3 +37,13 @@ def as_it_is(workspace: Workspace) -> Workspace:
         return workspace
     bare = link.Sandbox(mounts=(), hidden=(workspace.spec.path,))
     return replace(workspace, spec=structs.replace(workspace.spec, sandbox=bare))
+
+
+async def withdraw_secrets(workspace: Workspace) -> None:
+    """Take out of a former worktree what `copy` gives to no clone, such as the bot's own `.env`."""
+    sandbox, top = workspace.git.site.sandbox, real(workspace.source().folder)
+    assert sandbox
+    found = await untracked.find(as_it_was(workspace).git.without_hooks())
+    hidden = (name for name in found if sandbox.hides(top / name, inside=top))
+    kept = workspace.paths.kept / workspace.session
+    await asyncio.to_thread(kept_files.move, workspace.folder, hidden, kept)

@@ -32,6 +32,12 @@ async def undo(chat, card):
     await chat.sees("Put back as before the turn: `oops`")
 
 
+def keep_settings_in(chat, workspace):
+    chat.gateway.config = workspace / "bot.yaml"
+    chat.settings["state_dir"] = chat.gateway.state_dir
+    (workspace / ".env").write_text("MADE_UP=secret\n")
+
+
 def checkouts(chat):
     return [mark.with_suffix("") for mark in chat.gateway.state_dir.glob("worktrees/*.ready")]
 
@@ -42,10 +48,13 @@ def shell(chat, folder, script):
 
 
 async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, workspace):
-    chat.settings["workspaces"]["work"]["worktrees"] = True
+    chat.settings["workspaces"]["work"] |= {"worktrees": True, "copy": [".env"]}
+    keep_settings_in(chat, workspace)
     await chat.owner.ask(WORK)
     [folder] = checkouts(chat)
-    before, commit = shell(chat, folder, STATE), git(folder, "rev-parse", "HEAD")
+    assert (folder / ".env").exists()
+    before = shell(chat, folder, STATE).replace("? .env\n", "")
+    commit = git(folder, "rev-parse", "HEAD")
     mistake = await chat.owner.ask("echo by mistake > oops")
     await confine(chat)
 
@@ -54,6 +63,7 @@ async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, worksp
     await chat.owner.ask(f"({STATE}) > ~/state; git fsck > ~/fsck 2>&1 || echo broken > ~/state")
     assert (chat.gateway.state_dir / "homes" / folder.name / "state").read_text() == before
     assert (folder / ".git").is_dir()
+    assert not (folder / ".env").exists()
     assert str(folder) not in git(workspace, "worktree", "list")
     assert "crewline/" in git(workspace, "branch", "--contains", commit)
     assert "untracked" in await chat.owner.say("/diff")
@@ -63,9 +73,7 @@ async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, worksp
 
 
 async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(chat, git, workspace):
-    chat.gateway.config = workspace / "bot.yaml"
-    chat.settings["state_dir"] = chat.gateway.state_dir
-    (workspace / ".env").write_text("MADE_UP=secret\n")
+    keep_settings_in(chat, workspace)
     (workspace / "local.env").write_text("the user's own\n")
     git(workspace, "checkout", "-qb", "topic")
     await chat.owner.ask(WORK)

@@ -27,6 +27,8 @@ _FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.*)", re.DOTALL)
 _HARMLESS = (*gemini_policy.INTERNAL, gemini_policy.OURS)
 _PLAN_IN_REPLY = "You are planning now. Change nothing, and give your whole plan in your reply."
+# In a folder that it does not trust it silently drops every MCP server, ours too.
+_DEFAULTS = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
 _EVERYWHERE = "across all workspace directories"
 
 
@@ -52,16 +54,14 @@ class Gemini(Flavour):
             )
         except SettingsError as error:
             raise self._cannot_start(str(error)) from error
-        # In a folder that it does not trust it silently drops every MCP server, ours too.
-        defaults = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
         # It ignores the first on a machine that has system policies.
         arguments = (f"--admin-policy={folder}", f"--policy={folder}")
         await self._furnish(sandboxed.furnishings)
-        return await self._start_with([folder], defaults=defaults, env={}, arguments=arguments)
+        return await self._start_with([folder], defaults=_DEFAULTS, env={}, arguments=arguments)
 
     async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
         await self._furnish(sandboxed.furnishings)
-        return await super().start_in_terminal(arguments)
+        return await self._start_with([], defaults=_DEFAULTS, env={}, arguments=arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")
