@@ -264,6 +264,8 @@ class Runners:
         start = turn.start
         if start.permissions not in traits.modes:
             raise link.Failed("mode_refused", start.permissions)
+        if traits.converses:
+            workspace.require_trusted_settings()
         await self._open_remote(turn, workspace)
         site = await self._checkouts.prepare(workspace, turn)
         turn.site = site.under(Quota.of(start.session, start.workspace))
