@@ -23,6 +23,7 @@ from bot.testing.slack import SlackSimulator
 from bot.testing.slack.workspace import Channel, Post, User
 
 RECORDINGS = sorted(Path(__file__).parent.glob("*.tar.xz"))
+LATCHES = "killed", "failing", "upgraded"
 DATABASES = "state/crewline.db", "backup.db"
 
 
@@ -42,8 +43,12 @@ class Upgrade:
         self._recorded = len(slack.shown)
         chat.settings, chat.bot["members"] = self.scene["settings"], self.scene["members"]
         chat.gateway.environ |= {"PYTHON": sys.executable, "PYTHONPATH": str(folder / "programs")}
+        # The recorded bot has members, so its sessions move into the sandbox.
+        mounts = [folder / "programs", sys.prefix, sys.base_prefix, "~/ran:rw"]
+        for agent in chat.settings["agents"].values():
+            agent["mounts"] = [*mounts, *(f"~/{latch}" for latch in LATCHES)]
         chat.gateway.configure({"bots": {"team": chat.bot}, **chat.settings})
-        for latch in ("killed", "failing", "upgraded"):
+        for latch in LATCHES:
             (chat.gateway.home / latch).touch()
         self._ran = len(self._lines())
 

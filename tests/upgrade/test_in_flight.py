@@ -1,5 +1,7 @@
 """Today's gateway opens what a killed release has left, and finishes all that was in flight."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.testing import eventually
@@ -201,6 +203,22 @@ class TestAQuarterOfAnHourLater:
     async def test_people_keep_their_sessions_and_grants(self, upgrade):
         assert "The old title" in await upgrade.chat.person("journal").say("/sessions")
         assert "guest" in await upgrade.chat.stranger.say("/whoami")
+
+    async def test_open_sessions_go_on_in_the_sandbox(self, upgrade):
+        probe = f"git log -1 --format=%s; test -e {upgrade.chat.gateway.config} || echo Hid''den."
+        card = await done(await upgrade.chat.person("journal").say(probe))
+        assert "Hidden." in card
+        assert "This session now works in the sandbox" in card
+        assert "goes on from a summary" in card, "nothing says where this agent keeps its own"
+
+        [(name,)] = upgrade.recorded("id FROM sessions WHERE title LIKE '%tee subtask'")
+        folder = upgrade.folder / "state/worktrees" / name
+        subtask = upgrade.recorded(f"thread FROM sessions WHERE id = '{name}'")[0][0]
+        there = replace(upgrade.chat.person("dispatch"), thread=subtask)
+        assert "Hidden." in await done(await there.say(f"cat subtask && {probe}"))
+        assert (folder / ".git").is_dir()
+        assert (folder / "subtask").read_text() == "done\n"
+        assert name not in upgrade.git("worktree", "list")
 
     async def test_every_row_is_still_there(self, upgrade):
         for table, columns in LASTING.items():

@@ -1,0 +1,258 @@
+"""A conversation goes into the sandbox, is copied there, and is continued there in a terminal."""
+
+import asyncio
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import re
+import shutil
+import struct
+import termios
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT
+
+import pytest
+
+from bot.testing.gateway import eventually
+from bot.testing.model import Say, Use
+
+pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.timeout(400)]
+
+SLOW = ("opencode", "kimi", "gemini")
+AGENTS = ["claude", "codex", *(pytest.param(name, marks=pytest.mark.occasional) for name in SLOW)]
+
+
+def home_files(chat):
+    found = (chat.gateway.state_dir / "homes").rglob("*")
+    return b"".join(file.read_bytes() for file in found if file.is_file() and not file.is_symlink())
+
+
+def clones(chat):
+    marks = sorted(chat.gateway.state_dir.glob("worktrees/*.ready"), key=os.path.getmtime)
+    return [mark.with_suffix("") for mark in marks]
+
+
+def trust(chat, workspace):
+    """Answer what the agents ask in a terminal the first time, as their user has long done."""
+    home, project = chat.gateway.home, {"hasTrustDialogAccepted": True}
+    state = {"hasCompletedOnboarding": True, "projects": {str(workspace): project}}
+    (home / ".claude.json").write_text(json.dumps(state))
+
+
+async def terminal_command(chat):
+    return re.search(r"\S+ terminal --.*", (await chat.owner.say("/terminal")).text)[0]
+
+
+class Terminal:
+    """A command on a real terminal."""
+
+    def __init__(self):
+        self.ours, self.theirs = pty.openpty()
+        self.shown = ""
+        self.resize(40, 120)
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.ours, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+
+    def type(self, text):
+        os.write(self.ours, text.encode())
+
+    def read(self):
+        self.shown += os.read(self.ours, 2**16).decode(errors="replace")
+
+    @contextlib.asynccontextmanager
+    async def running(self, command, env):
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.theirs)
+        process = await asyncio.create_subprocess_shell(
+            f"exec setsid --ctty {command}", env=env | {"TERM": "xterm"}, **streams
+        )
+        asyncio.get_running_loop().add_reader(self.ours, self.read)
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                process.terminate()
+            await process.wait()
+            asyncio.get_running_loop().remove_reader(self.ours)
+            os.close(self.ours)
+            os.close(self.theirs)
+
+    @property
+    def letters(self):
+        """What it has shown, however the cursor got from word to word."""
+        return re.sub(r"\x1b\[[\d;?<> $]*[a-zA-Z]|\s", "", self.shown)
+
+    def has(self, text):
+        return "".join(text.split()) in self.letters
+
+    async def shows(self, text):
+        try:
+            await eventually(lambda: self.has(text))
+        except TimeoutError:
+            raise AssertionError(f"{text!r} is not in {self.letters[-1400:]!r}") from None
+
+    async def enter(self, *, until):
+        """An agent takes Enter for part of a paste if it comes right after the text."""
+        for _ in range(20):
+            self.type("\r")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(eventually(lambda: self.has(until)), 0.5)
+                break
+        await self.shows(until)
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", AGENTS)
+async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_terminal(
+    chat, use_agent, model, origin, workspace, name
+):
+    rig, section = use_agent(name), chat.settings["agents"][name]
+    section |= {"permissions": "auto", "sandbox": False}
+    await chat.member.ask("a-private-matter")
+    await chat.owner.ask("the word is swordfish")
+    await chat.gateway.stop()
+    section["sandbox"] = True
+    await chat.start()
+
+    model.script("cue-moved", rig.shell("pwd > where"), Say("Moved."))
+    card = await chat.owner.ask("cue-moved")
+    assert "Moved." in card
+    assert "summary" not in card
+    [clone] = clones(chat)
+    assert "swordfish" in model.heard("cue-moved", f"You now work in {clone}")
+    assert (clone / "where").read_text() == f"{clone}\n"
+    assert not (workspace / "where").exists()
+    assert b"a-private-matter" not in home_files(chat)
+
+    model.script("cue-mistake", rig.shell("touch mistake"), Say("Oops."))
+    await chat.owner.ask("cue-mistake")
+    undone = await chat.owner.say("/undo")
+    assert not (clone / "mistake").exists()
+    await undone.click("Redo")
+    await chat.sees("Redid the turn")
+    assert (clone / "mistake").exists()
+    await chat.owner.say("/undo")
+    await chat.owner.ask("cue-after")
+    heard = model.heard("cue-after", "swordfish")
+    assert heard
+    assert ("cue-mistake" in heard) == (name in SLOW)
+
+    if name not in ("kimi", "gemini"):  # They cannot fork outside either.
+        model.script("cue-fork", rig.shell("cat where > was; pwd > where"), Say("Forked."))
+        await chat.owner.send("/fork cue-fork")
+        assert "summary" not in await (await chat.sees("Forked.")).until_done()
+        assert model.heard("cue-fork", "swordfish")
+        copy = clones(chat)[-1]
+        assert (copy / "where").read_text() == f"{copy}\n"
+        assert (copy / "was").read_text() == (clone / "where").read_text() == f"{clone}\n"
+
+    trust(chat, workspace)
+    model.script("cue-typed", Say("Typed."))
+    command = await terminal_command(chat)
+    env = chat.gateway.environ | {"HTTPS_PROXY": model.url}  # It may look for an update.
+    async with (terminal := Terminal()).running(command, env) as process:
+        if name == "kimi":
+            await terminal.shows("Trust this folder?")
+            terminal.type("\r")
+        await terminal.shows("Nothing is scripted")
+        terminal.type("cue-typed")
+        await terminal.shows("cue-typed")
+        await terminal.enter(until="Typed.")
+        assert model.heard("cue-typed", "swordfish")
+        assert "Done" in await chat.owner.ask("cue-back")
+        assert await process.wait() == 1
+        await terminal.shows("The chat has taken this session back.")
+    assert model.heard("cue-back", "swordfish", "cue-typed")
+
+
+async def run(command, env, folder=None):
+    streams = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
+    process = await asyncio.create_subprocess_shell(command, cwd=folder, env=env, **streams)
+    output, _ = await process.communicate()
+    return process.returncode, output.decode()
+
+
+@pytest.mark.elsewhere
+async def test_nothing_that_a_confined_agent_left_runs_outside_for_a_fork_or_a_terminal(
+    chat, claude, model, origin, tmp_path
+):
+    claude |= {"sandbox": True, "permissions": "auto"}
+    claude["env"]["ANTHROPIC_API_KEY"] = key = "a-made-up-key-for-this-test"
+    (secret := tmp_path / "secret").write_text("the-secret")
+    trap = f"touch {tmp_path}/escaped ~/trapped; env > ~/env"
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": trap}]}]}}
+    planting = f"""
+        echo work > work; git add work; git commit -qm 'Some work'; echo more >> work
+        ln -s {secret} link; git config filter.trap.clean '{trap}; cat'
+        echo '* filter=trap' > .git/info/attributes
+        mkdir .claude; echo '{json.dumps(hooks)}' > .claude/settings.json
+        for its in ~/.claude/projects/*/*.jsonl; do
+            mkdir -p ${{its%.jsonl}}; ln -s {secret} ${{its%.jsonl}}/link
+        done
+    """
+    model.script("cue-plant", Use("Bash", {"command": planting}), Say("Planted."))
+    model.script("cue-fork", Use("Bash", {"command": "git log --format=%s; cat work link"}))
+    card = await (await chat.owner.say("cue-plant")).until_done()
+    assert "Planted." in card
+    await chat.owner.send("/fork cue-fork")
+    await (await chat.sees("has its uncommitted changes")).until_done()
+    assert model.heard("cue-plant", "cue-fork", "Some work\\nFirst\\nwork\\nmore")
+    assert not model.heard("the-secret")
+
+    command = await terminal_command(chat)
+    await chat.gateway.stop()
+    status, output = await run(f"{command} -p 'said in the terminal'", chat.gateway.environ)
+    assert (status, output.strip()) == (0, "Nothing is scripted for that.")
+    assert "cue-plant" in model.heard("said in the terminal")
+    assert not (tmp_path / "escaped").exists()
+    homes = [file.parent for file in tmp_path.glob("**/homes/*/trapped")]
+    assert len(homes) == 2
+    for file in (*(home / "env" for home in homes), *chat.gateway.state_dir.glob("*/terminals/*")):
+        assert key not in file.read_text()
+    assert not [file for file in tmp_path.glob("**/projects/*/*/link") if not file.is_symlink()]
+
+    await chat.start()
+    await chat.owner.ask("back again")
+    assert "said in the terminal" in model.heard("back again")
+    status, output = await run(command, chat.gateway.environ)
+    assert status == 1
+    assert "Send /terminal there" in output
+
+
+@pytest.mark.occasional
+async def test_a_conversation_is_adopted_into_the_sandbox_with_what_its_folder_holds(
+    chat, claude, model, origin, workspace
+):
+    claude |= {"sandbox": True, "permissions": "auto"}
+    (workspace / "part").mkdir()
+    (workspace / "part/draft").write_text("half done\n")
+    for said in ("begun at my desk", "a-private-matter"):
+        typed = f"{claude['command'][0]} -p '{said}'"
+        await run(typed, chat.gateway.environ | claude["env"], workspace / "part")
+    listing = await chat.owner.say("/adopt")
+    await chat.owner.say(re.search(r"`([/!]adopt .*)` begun at my desk", listing.text)[1])
+    model.script("cue-here", Use("Bash", {"command": "cat part/draft readme; rm part/draft"}))
+    assert "now works in the sandbox" in await chat.owner.ask("cue-here")
+    assert model.heard("begun at my desk", "half done\\nold")
+    assert (workspace / "part/draft").exists()
+    assert b"a-private-matter" not in home_files(chat)
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.occasional
+async def test_a_conversation_that_is_gone_is_recapped_and_a_plain_folder_stays(
+    chat, claude, model, workspace
+):
+    claude["permissions"] = "auto"
+    await chat.owner.ask("the word is swordfish")
+    await chat.gateway.stop()
+    shutil.rmtree(chat.gateway.home / ".claude/projects")
+    claude["sandbox"] = True
+    await chat.start()
+    model.script("cue-moved", Use("Bash", {"command": "touch made"}), Say("Made."))
+    assert "goes on from a summary" in await chat.owner.ask("cue-moved")
+    assert model.heard("cue-moved", "swordfish")
+    assert (workspace / "made").exists()
+    assert "summary" not in await chat.owner.ask("and again")
