@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 
 from bot.host.remote import pipes
-from bot.host.system.git import GIT, NO_HOOKS, Git
+from bot.host.system.git import GIT, NO_HOOKS, Git, without_credentials
 from bot.link.messages import Failed
 
 MAX_FILE = 5 * 2**30
@@ -66,7 +66,7 @@ async def upload(source: Git, clone: Git, commit: str) -> None:
         await _take(oid, clone, source)
     done = await pipes.run(source, *_LFS, "push", "origin", commit)
     if done.status:
-        raise Failed("git", "git lfs push", done.errors or pipes.without_credentials(done.text))
+        raise Failed("git", "git lfs push", done.errors or without_credentials(done.text))
 
 
 async def _take(oid: str, clone: Git, source: Git) -> None:

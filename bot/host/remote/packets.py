@@ -1,7 +1,7 @@
 """The parts of git's wire protocol, version 0, that the host reads and writes itself."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.host.remote.rights import Refused
@@ -16,7 +16,8 @@ _ID = r"(?:[0-9a-f]{64}|[0-9a-f]{40})"
 _FILTER = r"filter (?:blob:none|blob:limit=\d{1,12}|tree:\d{1,4})"
 _UPDATE = re.compile(rf"({_ID}) ({_ID}) ([^\0\s]+)(?:\0.*)?")
 _WANT = re.compile(rf"want ({_ID})(?: .*)?")
-_NEGOTIATION = re.compile(rf"(?:have|shallow) {_ID}|deepen-since \d{{1,12}}|{_FILTER}|done")
+_NEGOTIATION = re.compile(rf"have {_ID}|deepen-since \d{{1,12}}|{_FILTER}|done")
+_SHALLOW = re.compile(rf"shallow ({_ID})")
 _DEEPEN = re.compile(r"deepen (\d{1,10})")
 _MALFORMED = "This is not a request of git's."
 
@@ -28,6 +29,19 @@ class Update:
     new: str
     """Empty for a deletion."""
     ref: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    wanted: set[str]
+    shallow: set[str]
+    """The commits at which the client's history ends."""
+    packets: list[bytes]
+
+    def without_shallow(self, commits: Collection[str]) -> bytes:
+        """The request as git may be given it."""
+        dropped = {line(f"shallow {commit}") for commit in commits}
+        return b"".join(packet for packet in self.packets if packet not in dropped)
 
 
 def line(text: str) -> bytes:
@@ -49,21 +63,23 @@ def advertisement(
     return line(f"# service={service}") + FLUSH + b"".join(map(line, lines)) + FLUSH
 
 
-def check_fetch(request: bytes) -> tuple[set[str], bytes]:
-    """What a fetch wants, and the request as git may be given it."""
-    wanted, checked, at = set(), [], 0
+def read_fetch(request: bytes) -> Fetch:
+    """Read what a fetch asks for. Any line that is not known is refused."""
+    fetch, at = Fetch(set(), set(), []), 0
     while at < len(request):
         size = _size(request[at : at + 4])
         text = request[at + 4 : at + size].decode(errors="replace").removesuffix("\n")
         at += size or len(FLUSH)
         if want := _WANT.fullmatch(text):
-            wanted.add(want[1])
+            fetch.wanted.add(want[1])
+        elif shallow := _SHALLOW.fullmatch(text):
+            fetch.shallow.add(shallow[1])
         elif deepen := _DEEPEN.fullmatch(text):
             text = f"deepen {min(int(deepen[1]), MAX_DEPTH)}"
         elif size and not _NEGOTIATION.fullmatch(text):
             raise Refused(_MALFORMED)
-        checked.append(line(text) if size else FLUSH)
-    return wanted, b"".join(checked)
+        fetch.packets.append(line(text) if size else FLUSH)
+    return fetch
 
 
 async def read_updates(read: Callable[[int], Awaitable[bytes]]) -> list[Update]:

@@ -1,18 +1,15 @@
 """Runs a program for a caller that passes its output on, and not only whether it failed."""
 
 import contextlib
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from bot.host.system.git import MAX_OUTPUT, Git
-from bot.host.system.processes import MAX_ERRORS, Process
+from bot.host.system.git import MAX_OUTPUT, Git, errors_of
+from bot.host.system.processes import Process
 
 CHUNK = 2**16
 
 Sink = Callable[[bytes], Awaitable[None]]
-
-_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +17,6 @@ class Output:
     status: int = 0
     text: str = ""
     errors: str = ""
-
-
-def without_credentials(text: str) -> str:
-    """Remove the user and password from each URL. A token often stands in place of the user."""
-    return _USERINFO.sub("", text)
 
 
 @contextlib.asynccontextmanager
@@ -48,7 +40,4 @@ async def run(git: Git, *argv: str, feed: bytes = b"", into: Sink | None = None)
             else:
                 kept += data[: MAX_OUTPUT - len(kept)]
         status = await process.wait()
-    # A line that was cut may begin in the middle of a URL.
-    is_cut = len(process.errors) == MAX_ERRORS
-    errors = process.errors.partition("\n")[2] if is_cut else process.errors
-    return Output(status, kept.decode(errors="replace"), without_credentials(errors))
+    return Output(status, kept.decode(errors="replace"), errors_of(process))

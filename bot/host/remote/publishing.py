@@ -2,7 +2,8 @@
 
 from bot.host.remote import origin
 from bot.host.system.git import Git
-from bot.host.system.packs import OBJECT_ID, carry
+from bot.host.system.packs import OBJECT_ID
+from bot.host.workspaces import intake
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link.messages import Failed
 
@@ -27,7 +28,9 @@ async def push(source: Git, workspace: Workspace, ref: str) -> str:
     commit = await clone("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     if not OBJECT_ID.fullmatch(commit):
         raise Failed("git", "git rev-parse", commit[:200])
-    await carry(commit, clone, source, is_trusted=False)
+    await intake.take(
+        commit, clone, source, session=workspace.session, base=workspace.checkout().base
+    )
     await push_commit(source, workspace, commit)
     # What the clone's own `git push -u` would have left. `/undo` looks for these words.
     await clone.ask("update-ref", "-m", "update by push", f"refs/remotes/origin/{branch}", commit)

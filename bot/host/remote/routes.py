@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from bot.host.remote import gh_commands, lfs, packets, smart_http
-from bot.host.remote.pipes import Output, Sink, without_credentials
+from bot.host.remote.pipes import Output, Sink
 from bot.host.remote.rights import Refused, source_of
 from bot.host.remote.smart_http import FETCH, PUSH
 from bot.host.turns.turn import Turn
@@ -112,5 +112,4 @@ async def _attempt(turn: Turn) -> AsyncIterator[None]:
     except Failed as error:
         failure = error.failure
         what = f"{failure.subject} failed" if failure.kind == "git" else failure.kind
-        why = without_credentials(failure.output.strip())
-        raise Refused(f"Outside the sandbox, {what}. {why}") from None
+        raise Refused(f"Outside the sandbox, {what}. {failure.output.strip()}") from None

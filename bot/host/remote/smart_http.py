@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 from bot.host.remote import origin, packets, pipes, rights, submodules
 from bot.host.remote.rights import Refused
 from bot.host.system.git import GIT, Git
-from bot.host.system.packs import MAX_PACK
 from bot.host.turns.turn import Turn
+from bot.host.workspaces import intake
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -27,7 +27,7 @@ _CAN_FETCH = (
     "multi_ack_detailed no-done thin-pack side-band-64k ofs-delta no-progress "
     "shallow deepen-since deepen-relative filter allow-reachable-sha1-in-want"
 )
-_CAN_PUSH = "report-status side-band-64k ofs-delta delete-refs atomic"
+_CAN_PUSH = "report-status side-band-64k ofs-delta delete-refs atomic no-thin"
 """Deletions are offered, so that they can be refused with a reason."""
 
 _SERVE = (
@@ -36,13 +36,12 @@ _SERVE = (
 )
 
 _listed: WeakKeyDictionary[Turn, dict[str, set[str]]] = WeakKeyDictionary()
-"""For each repository, the objects at the refs that a turn's git has been shown."""
 
 
 async def list_for_fetch(turn: Turn, repository: str) -> bytes:
     source = await _source(turn, repository)
     listing = await origin.list_refs(source)
-    _listed.setdefault(turn, {}).setdefault(repository, set()).update(listing.refs.values())
+    _shown(turn, repository).update(listing.refs.values())
     facts = "rev-parse", "--show-object-format", "--git-path", "shallow"
     object_format, _, name = (await source(*facts)).partition("\n")
     shallow = file.read_text().split() if (file := source.folder / name).exists() else []
@@ -54,21 +53,27 @@ async def list_for_fetch(turn: Turn, repository: str) -> bytes:
 
 
 async def fetch(turn: Turn, repository: str, request: bytes, into: pipes.Sink) -> None:
-    wanted, checked = packets.check_fetch(request)
-    if not wanted:
+    asked = packets.read_fetch(request)
+    if not asked.wanted:
         return
-    source, listed = await _source(turn, repository), _listed.get(turn, {}).get(repository, set())
-    if private := await _not_reached(source, wanted - listed, listed):
+    source, shown = await _source(turn, repository), _shown(turn, repository)
+    # A partial clone asks for single files, which are at the tip of no ref.
+    others = asked.wanted - shown
+    public = shown | await intake.public_tips(source) if others or asked.shallow else shown
+    if private := await intake.not_reached(source, others, public):
         raise Refused(f"{private.pop()} is on no known branch of the remote. Fetch by name.")
-    await origin.fetch(source, wanted)
+    await origin.fetch(source, asked.wanted)
+    # Git would send the parents of any commit at which the client says that its history ends.
+    checked = asked.without_shallow(await intake.not_reached(source, asked.shallow, public))
     await pipes.run(source, *GIT, *_SERVE, feed=checked, into=into)
 
 
 async def list_for_push(turn: Turn, repository: str) -> bytes:
-    source, ref = await _source_for_push(turn, repository)
+    source = await _source_for_push(turn, repository)
     listed = (await origin.list_refs(source, "refs/heads/*", "refs/tags/*")).refs
-    if tip := listed.get(ref):
-        await origin.fetch(source, [tip])  # The pack may be made of changes to it.
+    _shown(turn, repository).update(listed.values())
+    if tip := listed.get(f"refs/heads/{rights.workspace_of(turn).branch}"):
+        await origin.fetch(source, [tip])  # The pack leaves out what this leads to.
     # The clone may be behind any tip, and would then send the whole history.
     known = await source("rev-list", "--first-parent", f"--max-count={MAX_HAVES}", "--remotes")
     refs = [(name, target) for name, target in listed.items() if not name.endswith("^{}")]
@@ -78,7 +83,7 @@ async def list_for_push(turn: Turn, repository: str) -> bytes:
 
 
 async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
-    source, _ = await _source_for_push(turn, repository)
+    source = await _source_for_push(turn, repository)
     workspace = rights.workspace_of(turn)
     if not (updates := await packets.read_updates(request.content.readexactly)):
         return b""  # Git probes before it sends a large pack.
@@ -92,28 +97,17 @@ async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
         await _discard(request.content.iter_any())
         together = "Nothing was pushed, because another ref was refused."
         return packets.report({ref: why or together for ref, why in refusals.items()})
-    take = "index-pack", "--stdin", "--fix-thin", "--strict", f"--max-input-size={MAX_PACK}"
-    pack = cast(asyncio.StreamReader, request.content)
-    await source.run(*GIT, *take, kind="git", what="git index-pack", feed=pack)
+    update, pack = updates[0], cast(asyncio.StreamReader, request.content)
+    public = _shown(turn, repository) | await intake.public_tips(source)
+    await intake.receive(pack, source, tip=update.new, public=public)
     # The git inside has checked that this is a fast-forward from `old`, unless it was forced.
-    update = updates[0]
     verdict = await origin.push(source, workspace, update.new, lease=update.old)
     return packets.report({update.ref: verdict.refusal}, verdict.messages)
 
 
-async def _not_reached(source: Git, wanted: set[str], tips: set[str]) -> set[str]:
-    """Those of the objects that the tips do not lead to. A partial clone asks for single files."""
-    if not wanted:
-        return wanted
-    known = await pipes.run(source, *GIT, "rev-list", "--no-walk", "--remotes=origin")
-    walk = "rev-list", "--objects", "--no-object-names", "--missing=print", "--ignore-missing"
-    async with pipes.running(source, (*GIT, *walk, "--stdin")) as process:
-        process.stdin.write("".join(f"{tip}\n" for tip in (*tips, *known.text.split())).encode())
-        process.stdin.close()
-        while wanted and (data := await process.stdout.read(pipes.CHUNK)):
-            data += await process.stdout.readline()
-            wanted = wanted.difference(data.decode().replace("?", "").split())
-    return wanted
+def _shown(turn: Turn, repository: str) -> set[str]:
+    """The objects at the remote's refs that a turn's git has been shown."""
+    return _listed.setdefault(turn, {}).setdefault(repository, set())
 
 
 async def _source(turn: Turn, repository: str) -> Git:
@@ -121,17 +115,17 @@ async def _source(turn: Turn, repository: str) -> Git:
     return source if repository == "origin" else await submodules.find(source, repository)
 
 
-async def _source_for_push(turn: Turn, repository: str) -> tuple[Git, str]:
+async def _source_for_push(turn: Turn, repository: str) -> Git:
     branch = rights.workspace_of(turn).branch
     if repository != "origin":
         raise Refused("This session cannot push to a submodule. Ask a person to do it.")
     rights.check_may_publish(turn, f"git push origin {branch}")
-    return await rights.source_of(turn), f"refs/heads/{branch}"
+    return await rights.source_of(turn)
 
 
 async def _discard(pack: AsyncIterator[bytes]) -> None:
     """Read a pack to its end, as git reads no answer before it has sent all of it."""
     size = 0
     async for data in pack:
-        if (size := size + len(data)) > MAX_PACK:
+        if (size := size + len(data)) > intake.MAX_PACK:
             return

@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.host.remote.pipes import without_credentials
 from bot.host.remote.rights import Refused
 from bot.host.system.git import Git
+from bot.host.workspaces.seeds import without_login
 
 _FACTS = r'printf "%s\0" "$PWD" "$(git config remote.origin.url)" "$(git remote get-url origin)"'
 
@@ -27,7 +27,7 @@ async def of(source: Git) -> list[Submodule]:
     listed = await source.ask("submodule", "foreach", "--quiet", "--recursive", _FACTS) or ""
     facts = iter(listed.split("\0"))
     return [
-        Submodule(Path(folder), frozenset(map(_as_others_write, filter(None, addresses))))
+        Submodule(Path(folder), frozenset(map(without_login, filter(None, addresses))))
         for folder, *addresses in zip(facts, facts, facts, strict=False)
     ]
 
@@ -37,7 +37,3 @@ async def find(source: Git, name: str) -> Git:
         if submodule.name == name:
             return replace(source, site=replace(source.site, folder=submodule.folder))
     raise Refused("The workspace has no such submodule checked out.")
-
-
-def _as_others_write(address: str) -> str:
-    return without_credentials(address) if address.startswith("http") else address

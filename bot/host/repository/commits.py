@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.base.codec import valid_text
 from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
+from bot.host.workspaces import intake
 from bot.host.workspaces.workspace import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
@@ -31,7 +32,7 @@ async def collect(
     commit = await git("rev-parse", "--verify", "HEAD^{commit}")
     if not OBJECT_ID.fullmatch(commit):
         raise Failed("git", "git rev-parse", commit[:200])
-    await carry(commit, git, source, is_trusted=False)
+    await intake.take(commit, git, source, session=session, base=checkout.base)
     await source("update-ref", kept_ref(session), commit)
     span = f"{action.since}...{commit}", "--"
     lines = [line.split("\t") for line in (await source(*_DIFF, "--numstat", *span)).splitlines()]

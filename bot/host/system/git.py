@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from bot.host.system.processes import MAX_ERRORS, Process
 from bot.host.system.site import Site
 from bot.link.messages import Failed, FailureKind
 
@@ -15,6 +17,9 @@ MAX_OUTPUT = 10_000_000
 # An agent can write to the repository's configuration; reading it must not run programs.
 GIT = "git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"
 NO_HOOKS = "-c", "core.hooksPath=/dev/null"
+
+_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^\s?']*)\?[^\s']*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,5 +109,20 @@ class Git:
         # A file's name need not be UTF-8, and must still name that file.
         text = os.fsdecode(bytes(output)).removesuffix("\n")
         if status:
-            raise Failed(kind, what, process.errors or text[-2000:])
+            raise Failed(
+                kind, what, errors_of(process) or without_credentials(text[-4000:])[-2000:]
+            )
         return text
+
+
+def without_credentials(text: str) -> str:
+    """Remove the user, the password and the query from each URL. Any of them may be a token."""
+    return _QUERY.sub(r"\1", _USERINFO.sub("", text))
+
+
+def errors_of(process: Process) -> str:
+    """What a program has complained of, without the credentials in its URLs."""
+    errors = process.errors
+    if len(errors) == MAX_ERRORS:  # It was cut, perhaps in the middle of a URL.
+        errors = re.sub(r"^\S*(?=\s)", "", errors)
+    return without_credentials(errors)

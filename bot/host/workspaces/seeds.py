@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bot.host.system.git import Git
+from bot.host.system.git import Git, without_credentials
 
 MAX_REFS = 100_000
 _PARTIAL = "remote.origin.promisor"
@@ -87,7 +87,11 @@ def _config_entry(setting: tuple[str, str]) -> str:
 
 
 def _address(origin: str, source: Path) -> str:
-    """The origin's address without any token."""
-    if ":" not in origin:
-        return str((source / origin).resolve())
-    return re.sub(r"^(https?://)[^/]*@", r"\1", origin)
+    return without_login(origin) if ":" in origin else str((source / origin).resolve())
+
+
+def without_login(address: str) -> str:
+    """A remote's address without any token. The user of an ssh address is no secret, and stays."""
+    if re.match(r"(git\+)?ssh(\+git)?://[^/:@]*@", address):
+        return address
+    return "ext::" if address.startswith("ext::") else without_credentials(address)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.host.system.packs import OBJECT_ID, carry
+from bot.host.workspaces import intake
 from bot.host.workspaces.workspace import Workspace, kept_ref
 from bot.link.messages import Failed
 
@@ -34,6 +35,8 @@ async def last_commit(workspace: Workspace) -> str:
     commit = await clone.ask("rev-parse", "--verify", "HEAD^{commit}") or ""
     if not OBJECT_ID.fullmatch(commit):  # From a sandbox, a worktree cannot be read.
         return await source("rev-parse", "--verify", f"refs/heads/{workspace.branch}")
-    await carry(commit, clone, source, is_trusted=False)
+    await intake.take(
+        commit, clone, source, session=workspace.session, base=workspace.checkout().base
+    )
     await source("update-ref", kept_ref(workspace.session), commit)
     return commit

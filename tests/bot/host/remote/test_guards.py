@@ -6,6 +6,7 @@ from bot.host.remote import gh_commands, packets, rights
 from bot.host.remote.rights import Refused
 from bot.host.sessions.asides import unreported
 from bot.host.turns.turn import Turn
+from bot.host.workspaces.seeds import without_login
 from bot.link import messages as link
 
 ID = "a" * 40
@@ -65,10 +66,27 @@ def test_gh_options_are_spelled_out_again():
 )
 def test_a_fetch_that_is_not_understood_is_refused(sent):
     with pytest.raises(Refused):
-        packets.check_fetch(sent)
+        packets.read_fetch(sent)
 
 
 def test_a_fetch_is_never_of_unlimited_depth():
     want = packets.line(f"want {ID} ofs-delta")
-    wanted, checked = packets.check_fetch(want + packets.line("deepen 2147483647") + packets.FLUSH)
-    assert (wanted, checked) == ({ID}, want + packets.line("deepen 2147483646") + packets.FLUSH)
+    fetch = packets.read_fetch(want + packets.line("deepen 2147483647") + packets.FLUSH)
+    assert fetch.wanted == {ID}
+    assert fetch.packets == [want, packets.line("deepen 2147483646"), packets.FLUSH]
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("HTTPS://me:to@ken@forge.invalid/app", "HTTPS://forge.invalid/app"),
+        ("https://forge.invalid/app?token=token", "https://forge.invalid/app"),
+        ("ssh://me:token@forge.invalid/app", "ssh://forge.invalid/app"),
+        ("helper::ftps://token@forge.invalid/app", "helper::ftps://forge.invalid/app"),
+        ("ext::connect --token=token", "ext::"),
+        ("ssh://git@forge.invalid/app", "ssh://git@forge.invalid/app"),
+        ("git@forge.invalid:app", "git@forge.invalid:app"),
+    ],
+)
+def test_a_clone_gets_no_token_with_its_origin(address, shown):
+    assert without_login(address) == shown

@@ -106,6 +106,63 @@ async def test_nothing_private_is_served(chat, git, forge, workspace):
     assert "got" not in await output(chat.owner, "; ".join(tries))
 
 
+async def test_knowing_the_id_of_something_private_is_not_enough(chat, git, forge, workspace):
+    me, branch = chat.owner, await output(chat.owner, "git branch --show-current")
+    git(workspace, "switch", "-qc", "private")
+    for name in ("One", "Two"):
+        git(workspace, "commit", "-q", "--allow-empty", "-m", name)
+    two, one = git(workspace, "rev-parse", "HEAD", "HEAD~").split()
+    git(workspace, "switch", "-q", "main")
+    deepen = f"echo {two} > .git/shallow; git fetch -q --deepen=1; git cat-file -e {one}"
+    assert "got" not in await output(me, f"{deepen} && echo got")
+
+    # A graft lets git send a commit without the parent that it names.
+    child = f"git cat-file commit HEAD | sed '1a parent {two}' | git hash-object -wt commit --stdin"
+    graft = f"rm -f .git/shallow; c=$({child}); echo $c > .git/shallow; git reset -q $c"
+    refusal = "neither in the clone nor on the remote"
+    assert refusal in await output(me, f"{graft}; git push")
+    assert refusal in await me.say("/pr")
+    await (await me.say("/merge")).until(refusal)
+    assert not git(forge, "branch", "--list", branch)
+
+
+async def test_no_secret_of_the_workspaces_is_inside(chat, git, forge, workspace, address, token):
+    chat.settings["agents"]["sh"]["sandbox"] = None
+    git(workspace, "config", "http.extraHeader", f"X-Token: {token}")
+    git(workspace, "remote", "add", "other", f"{address}/other?token={token}")
+    git(workspace, "config", "credential.helper", f"!echo password={token}; :")
+    for name in ("local.env", "untracked"):
+        (workspace / name).write_text(token)
+    everything = (
+        f"git fetch; env; git config -l; git cat-file --batch-all-objects --batch; "
+        f"grep -rs . . ~ {workspace} $(dirname $GIT_CONFIG_SYSTEM)"
+    )
+    search = f"({everything}) 2>&1 | grep -aco 'made-up-forge-toke[n]'"
+    assert await output(chat.member, search) == "0"
+
+
+async def test_a_clone_of_an_earlier_release_is_connected(chat, git, forge):
+    folder = Path(await output(chat.owner, "pwd"))
+    config = (folder / ".git/config").read_text()
+    (folder / ".git/config").write_text(config.partition("[include]")[0])
+    await chat.gateway.stop()
+    await chat.start()
+    git(forge, "commit", "-q", "--allow-empty", "-m", "News")
+    await chat.owner.ask(f"git pull -q; {COMMIT}; git push -q")
+    assert subject(git, forge, f"crewline/{folder.name[:8]}~") == "News"
+
+
+async def test_a_workspace_may_be_a_worktree(chat, git, forge, workspace, tmp_path):
+    git(workspace, "worktree", "add", "-q", tmp_path / "linked")
+    chat.settings["agents"]["sh"]["sandbox"] = None
+    chat.settings["workspaces"]["work"]["path"] = str(tmp_path / "linked")
+    branch = await output(chat.member, f"{COMMIT}; git push -q; git branch --show-current")
+    assert subject(git, forge, branch) == "Add a file"
+    await (await (await chat.member.say("/merge")).until("ready")).click("Merge")
+    await chat.sees("Merge: merged")
+    assert (workspace / "new.txt").exists()
+
+
 @pytest.mark.parametrize("kind", ["path", "ssh"])
 async def test_nothing_that_the_agent_plants_runs_outside(
     chat, sandboxed, git, origin, workspace, tmp_path, kind
