@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import socket
-import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
@@ -12,7 +11,6 @@ from bot.host.system import socket_maker
 
 MAX_CONNECTIONS = 256
 """Of one sandbox to one port. Further ones wait for their turn."""
-_SOCKET_MAKER = sys.executable, "-I", "-S", socket_maker.__file__
 
 Address = tuple[str, int]
 Handler = Callable[[socket.socket], Coroutine[Any, Any, None]]
@@ -46,7 +44,7 @@ class Listeners:
         families = (str(_family(host).value) for host, _ in self._handlers)
         with self._makers_end:
             self._maker = await asyncio.create_subprocess_exec(
-                *_SOCKET_MAKER,
+                *socket_maker.COMMAND,
                 *families,
                 stdin=self._makers_end.fileno(),
                 stderr=asyncio.subprocess.PIPE,

@@ -15,9 +15,10 @@ from typing import NamedTuple, Self
 
 import psutil
 
+from bot.host.system.sandbox_support import BUBBLEWRAP
+
 MARK = "CREWLINE_PROCESS"
 """The variable that holds the name of a program's record."""
-BUBBLEWRAP = "bwrap"
 GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""
 FRESH_FOR = 1.0

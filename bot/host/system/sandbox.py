@@ -14,9 +14,9 @@ from bot.base.deadlines import within
 from bot.host.system import programs, unix_sockets
 from bot.host.system.loopback import Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
-from bot.host.system.process_reaper import BUBBLEWRAP
 from bot.host.system.processes import Process
 from bot.host.system.quotas import Meter, Quota, metered
+from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION, problem
 from bot.host.system.symlinks import is_within, real
 from bot.link.environment import CERTIFICATES, PROXIES
 from bot.link.messages import Failed
@@ -26,10 +26,6 @@ PYTHON = os.path.realpath(sys.executable)
 PATH_COPY = "CREWLINE_PATH"
 """Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
-_ISOLATION = (
-    *("--unshare-all", "--unshare-user"),
-    *("--die-with-parent", "--cap-drop", "ALL"),
-)
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
@@ -70,7 +66,9 @@ class Bubblewrap:
             try:
                 process = await self._launch(argv, cwd, env, records, meter)
             except OSError as error:
-                raise Failed("no_sandbox", output=str(error)) from error
+                # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
+                cause = await asyncio.to_thread(problem) or str(error)
+                raise Failed("no_sandbox", output=cause) from error
             process.when_ended(until_ended.pop_all().close)
             return process
 
@@ -99,7 +97,7 @@ class Bubblewrap:
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], files: Mapping[Path, int]
     ) -> list[str]:
         if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
-            raise Failed("no_sandbox", output=f"{BUBBLEWRAP} is not on PATH ({sys.platform})")
+            raise FileNotFoundError(BUBBLEWRAP)
         if real(cwd) == real(Path.home()):
             raise Failed("no_sandbox", output="The workspace is the home folder, which it hides.")
         environ = {**os.environ, **env}
@@ -131,7 +129,7 @@ class Bubblewrap:
             search = f"{self.remote}/bin:{search}"
             place += "--setenv", "GIT_CONFIG_SYSTEM", f"{self.remote}/gitconfig"
         place += "--setenv", "PATH", search, "--setenv", PATH_COPY, search
-        return [bubblewrap, *_ISOLATION, *mounts.options(self.home, files), *unset, *place]
+        return [bubblewrap, *ISOLATION, *mounts.options(self.home, files), *unset, *place]
 
 
 async def _start(
@@ -142,11 +140,14 @@ async def _start(
     fds: Sequence[int],
     listeners: Listeners | None = None,
 ) -> Process:
-    """Start bubblewrap, and return once the sandbox is built and its ports answer."""
+    """Start bubblewrap, and return once the sandbox is built and its ports answer.
+
+    Raises `OSError` if it cannot be built.
+    """
     try:
         process = await Process.start(command, cwd=cwd, env=env, records=records, pass_fds=fds)
     except Failed as error:
-        raise Failed("no_sandbox", output=str(error.__cause__)) from error
+        raise OSError(str(error.__cause__)) from error
     is_ready, trouble = False, ""
     try:
         if await within(START_DEADLINE, process.stdout.readline()) == b"\n":
@@ -166,4 +167,4 @@ async def _start(
         return process
     if (status := await process.wait()) == -signal.SIGKILL:  # That is no fault of the machine's.
         raise Failed("crash", str(status))
-    raise Failed("no_sandbox", output=trouble or process.errors)
+    raise OSError(trouble or process.errors)

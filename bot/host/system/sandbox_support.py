@@ -1,20 +1,24 @@
 """Whether this machine can make a sandbox, and if not, the cause and its remedy."""
 
 import asyncio
+import selectors
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
-from bot.host.system.process_reaper import BUBBLEWRAP
+from bot.host.system import socket_maker
 from bot.link.messages import Failed
 
+BUBBLEWRAP = "bwrap"
+ISOLATION = "--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"
 TRIAL_DEADLINE = 30.0
 
 _KERNEL = Path("/proc/sys")
 _TRIAL = (
-    *("--unshare-all", "--unshare-user", "--die-with-parent"),
-    *("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"),
+    *("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"),
+    *("/bin/sh", "-c", "echo; read -r _"),
 )
 _NOT_LINUX = "The sandbox needs Linux. Run Crewline, or a host that joins it, on a Linux machine."
 _NO_BUBBLEWRAP = (
@@ -31,6 +35,11 @@ _TURNED_OFF = "User namespaces are turned off. To turn them on, run: sudo sysctl
 _OTHER = (
     "Bubblewrap could not make a sandbox. It needs permission to create user namespaces, "
     "which a container often lacks."
+)
+_NO_NETWORK = (
+    "Bubblewrap made a sandbox, but Crewline could not enter its network to open the proxy there. "
+    "It needs Python's ctypes module and the system call setns, which a container's seccomp "
+    "profile or a service's SystemCallFilter may forbid."
 )
 _CAUSES = (
     ("user/max_user_namespaces", "0", _TURNED_OFF.format("user.max_user_namespaces=15000")),
@@ -64,12 +73,41 @@ def problem() -> str | None:
     if not (program := shutil.which(BUBBLEWRAP)):
         return _NO_BUBBLEWRAP
     try:
-        trial = subprocess.run(
-            (program, *_TRIAL), input=b"", capture_output=True, env={}, timeout=TRIAL_DEADLINE
-        )
+        return _run_trial(program)
     except (OSError, subprocess.TimeoutExpired) as error:
         return explain(str(error))
-    return explain(trial.stderr.decode(errors="replace")) if trial.returncode else None
+
+
+def _run_trial(program: str) -> str | None:
+    """Take both steps of a real start: build a sandbox, and make a socket in its network."""
+    channel, makers_end = socket.socketpair()
+    command = program, *ISOLATION, "--info-fd", str(channel.fileno()), *_TRIAL
+    pipe, fds = subprocess.PIPE, [channel.fileno()]
+    with (
+        channel,
+        makers_end,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env={}, pass_fds=fds
+        ) as sandbox,
+    ):
+        assert sandbox.stdout
+        try:
+            (output := selectors.PollSelector()).register(sandbox.stdout, selectors.EVENT_READ)
+            if not output.select(TRIAL_DEADLINE):
+                raise TimeoutError(f"{BUBBLEWRAP} did not start in time")
+            if not sandbox.stdout.readline():
+                _, errors = sandbox.communicate(timeout=TRIAL_DEADLINE)
+                return explain(errors.decode(errors="replace"))
+            maker = subprocess.run(
+                (*socket_maker.COMMAND, str(socket.AF_INET.value)),
+                stdin=makers_end.fileno(),
+                capture_output=True,
+                timeout=TRIAL_DEADLINE,
+            )
+        finally:
+            sandbox.kill()
+    said = maker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return f"{_NO_NETWORK}\n{said}" if maker.returncode else None
 
 
 def explain(error: str, kernel: Path = _KERNEL) -> str:

@@ -11,6 +11,7 @@ import fcntl
 import posix
 import sys
 
+COMMAND = sys.executable, "-I", "-S", __file__
 NS_GET_USERNS = 0xB701
 
 
@@ -39,3 +40,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    posix._exit(0)  # An orderly exit would take a quarter of this program's time.

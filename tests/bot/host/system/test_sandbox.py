@@ -260,7 +260,8 @@ async def test_without_a_sandbox_nothing_runs(chat, tmp_path):
     # A kernel that allows no user namespaces cannot be had here, so its answer is played.
     write(tools / "bwrap", "#!/bin/sh\necho 'No permissions to create namespace' >&2; exit 1\n")
     card = await chat.owner.ask(": > ran")
-    assert "must run in a sandbox" in card
+    assert "needs a sandbox" in card
+    assert "user namespaces" in card
     assert "No permissions to create namespace" in card
     assert not (chat.workspace / "ran").exists()
 

@@ -1,6 +1,10 @@
+import shutil
+import sys
+
 import pytest
 
-from bot.host.system import sandbox_support
+from bot.host.system import sandbox_support, socket_maker
+from bot.testing.parts import missing
 
 
 @pytest.mark.parametrize(
@@ -18,6 +22,15 @@ def test_a_failure_is_told_with_its_remedy(tmp_path, setting, value, remedy):
     said = sandbox_support.explain("bwrap: Permission denied", tmp_path)
     assert remedy in said
     assert said.endswith("bwrap: Permission denied")
+
+
+def test_the_trial_enters_the_sandboxs_network_too(monkeypatch):
+    shutil.which("bwrap") or missing("bubblewrap", "install it")
+    assert sandbox_support.problem() is None
+    monkeypatch.setattr(socket_maker, "COMMAND", (sys.executable, "-c", "exit('setns: denied')"))
+    said = sandbox_support.problem()
+    assert "could not enter its network" in said
+    assert said.endswith("setns: denied")
 
 
 def test_another_system_is_told_that_it_needs_linux(monkeypatch):
