@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import os
 import pty
+import signal
 import struct
 import sys
 import termios
@@ -38,17 +39,36 @@ def _pass_output(terminal: int) -> None:
             sys.stdout.buffer.flush()
 
 
+def _run_in_foreground(argv: list[str]) -> int:
+    """Run a program as a shell would, but let it go on at once if Ctrl-Z suspends it."""
+    if not (program := os.fork()):
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+        os.tcsetpgrp(0, os.getpid())
+        for ignored in (signal.SIGTTOU, signal.SIGPIPE):
+            signal.signal(ignored, signal.SIG_DFL)
+        os.execvp(argv[0], argv)
+    while os.WIFSTOPPED(status := os.waitpid(program, os.WUNTRACED)[1]):
+        os.killpg(program, signal.SIGCONT)
+    return _as_shell(status)
+
+
+def _as_shell(status: int) -> int:
+    code = os.waitstatus_to_exitcode(status)
+    return code if code >= 0 else 128 - code
+
+
 def main() -> None:
     rows, columns, *argv = sys.argv[1:]
     child, terminal = pty.fork()
     if not child:
         _resize(0, int(rows), int(columns))
-        os.execvp(argv[0], argv)
+        os._exit(_run_in_foreground(argv))
     threading.Thread(target=_pass_input, args=(terminal,), daemon=True).start()
     (showing := threading.Thread(target=_pass_output, args=(terminal,), daemon=True)).start()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = os.waitpid(child, 0)[1]
     showing.join(timeout=1)  # A command in the background may keep the terminal open.
-    os._exit(status if status >= 0 else 128 - status)
+    os._exit(_as_shell(status))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from bot.host.system.git import Git
 from bot.host.system.symlinks import real
 from bot.host.workspaces import bases, clones, seeds
 
-_TIES = "commondir", "gitdir", "locked", "config.worktree", "FETCH_HEAD", "*.lock"
+_TIES = "commondir", "gitdir", "locked", "config.worktree", "FETCH_HEAD", "index.lock", "reftable"
 """What a worktree's own folder in the repository has, and a repository of its own must not."""
 _STATE = "*HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH", "BISECT_*", "logs/HEAD", "refs/*/*"
 _OPERATIONS = "rebase-merge/*", "rebase-apply/*", "sequencer/*"
@@ -44,7 +44,10 @@ async def _build(source: Git, worktree: Git, repository: Path, branch: str, base
     folder, own = worktree.folder, _own_folder(worktree.folder)
     seed = await seeds.read(source, await bases.known(source, base))
     draft = await clones.begin(source, folder, seed)
-    state = await asyncio.to_thread(_read_state, own)
+    commit = await worktree("rev-parse", "--verify", "HEAD")
+    head = f"ref: {name}" if (name := await worktree.ask("symbolic-ref", "HEAD")) else commit
+    stashes = await _stashes(worktree, branch)
+    state = "\n".join((await asyncio.to_thread(_read_state, own), head, commit, *stashes))
     names = {f"refs/heads/{branch}", *re.findall(r"^(?:ref: )?(refs/heads/\S+)$", state, re.M)}
     updates = await source("for-each-ref", "--format=update %(refname) %(objectname)", *names)
     staged = await worktree("diff-index", "--cached", "--no-abbrev", seed.start, "--")
@@ -54,9 +57,11 @@ async def _build(source: Git, worktree: Git, repository: Path, branch: str, base
     wanted = filter(packs.OBJECT_ID.fullmatch, found.splitlines())
     await packs.send(wanted, worktree, draft, shared=seed.tips)
     await draft.without_hooks().tell(updates.splitlines(), "update-ref", "--stdin")
+    for stash, title in stashes.items():
+        await draft.without_hooks()("stash", "store", "--quiet", f"--message={title}", stash)
     inner = draft.folder / ".git"
     exclusions = folder / await worktree("rev-parse", "--git-path", "info/exclude")
-    await asyncio.to_thread(_copy_state, own, exclusions, inner)
+    await asyncio.to_thread(_copy_state, own, head, exclusions, inner)
     for module, submodule in (await _submodules(worktree, own)).items():
         config = inner / module.relative_to(own) / "config"
         await worktree("config", f"--file={config}", "core.worktree", str(submodule))
@@ -78,9 +83,25 @@ def _read_state(own: Path) -> str:
     return "\n".join(os.fsdecode(file.read_bytes()) for file in files)
 
 
-def _copy_state(own: Path, exclusions: Path, repository: Path) -> None:
-    ties = shutil.ignore_patterns(*_TIES)
-    shutil.copytree(own, repository, symlinks=True, ignore=ties, dirs_exist_ok=True)
+async def _stashes(worktree: Git, branch: str) -> dict[str, str]:
+    """The titles of the stashes that were made on a branch, oldest first. Worktrees share them."""
+    listed = (await worktree("stash", "list", "--format=%H %gs")).splitlines()
+    found = dict(line.partition(" ")[::2] for line in reversed(listed))
+    made_on = f"On {branch}:", f"WIP on {branch}:"
+    return {stash: title for stash, title in found.items() if title.startswith(made_on)}
+
+
+def _copy_state(own: Path, head: str, exclusions: Path, repository: Path) -> None:
+    # Where git keeps refs in a table, `refs` and `HEAD` are only there for show.
+    ties = *_TIES, *(["refs"] if (own / "reftable").exists() else [])
+    shutil.copytree(
+        own,
+        repository,
+        symlinks=True,
+        ignore=lambda folder, _: ties if Path(folder) == own else (),
+        dirs_exist_ok=True,
+    )
+    (repository / "HEAD").write_bytes(os.fsencode(f"{head}\n"))
     if exclusions.is_file():
         (repository / "info").mkdir(exist_ok=True)
         shutil.copyfile(exclusions, repository / "info/exclude")

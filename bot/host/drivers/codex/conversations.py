@@ -1,5 +1,6 @@
 """The conversations that Codex keeps on disk."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -20,22 +21,27 @@ def conversations(home: Path, env: Mapping[str, str]) -> list[Conversation]:
 
 
 def copy(transfer: transfers.Transfer) -> None:
-    """Copy its files, and those of the threads that it was forked from, which hold its start."""
+    """Copy its files. A fork has its start in its parent's file, so that part of it comes too."""
     old, new = transfer.trees(FOLDER, "sessions")
-    rollouts, its, threads = [*old.files()], set[Path](), [transfer.conversation]
-    for thread in threads:  # The list grows meanwhile.
-        for name in rollouts:
-            if name not in its and len(thread) == ID_LENGTH and f"-{thread}" in name.name:
-                its.add(name)
-                threads += _parents(old, name)
-    transfers.copy(transfers.choose(old, its.__contains__), old, new)
+    rollouts, ends = [*old.files()], dict[Path, int]()
+    threads = [(transfer.conversation, transfers.MAX_SIZE)]
+    for thread, end in threads:  # The list grows meanwhile.
+        its = [name for name in rollouts if len(thread) == ID_LENGTH and thread in name.name]
+        for name in (name for name in its if name not in ends):
+            ends[name] = end if len(its) == 1 else transfers.MAX_SIZE
+            threads += _parents(old, name)
+    for name in transfers.choose(old, ends.__contains__) if old.path != new.path else ():
+        with old.reading(name) as file:
+            new.write(name, file.read(min(ends[name], os.fstat(file.fileno()).st_size)))
 
 
-def _parents(sessions: Tree, name: Path) -> list[str]:
+def _parents(sessions: Tree, name: Path) -> list[tuple[str, int]]:
+    """The thread that a file goes on from, and how many bytes of that thread's file it takes."""
     with sessions.reading(name) as file:
         match [*lines.parse([file.readline(MAX_HEADER)])]:
-            case [{"payload": {"history_base": {"thread_id": str(parent)}}}]:
-                return [parent]
+            case [{"payload": {"history_base": {"thread_id": str(parent)} as base}}]:
+                end = base.get("end_byte_offset")
+                return [(parent, end if isinstance(end, int) and end > 0 else transfers.MAX_SIZE)]
     return []
 
 

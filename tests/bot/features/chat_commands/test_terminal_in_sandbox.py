@@ -11,7 +11,9 @@ import shutil
 import struct
 import termios
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT
+from pathlib import Path
 
+import psutil
 import pytest
 
 from bot.testing.gateway import eventually
@@ -78,6 +80,15 @@ class Terminal:
             os.close(self.ours)
             os.close(self.theirs)
 
+    def holders(self, process):
+        """Those of a command's processes that hold this terminal, and so could type into it."""
+        ours, found = os.fstat(self.theirs), set()
+        for one in (first := psutil.Process(process.pid), *first.children(recursive=True)):
+            with contextlib.suppress(OSError):
+                opened = map(os.stat, Path(f"/proc/{one.pid}/fd").iterdir())
+                found |= {one.pid for file in opened if os.path.samestat(file, ours)}
+        return found
+
     @property
     def letters(self):
         """What it has shown, however the cursor got from word to word."""
@@ -112,6 +123,10 @@ async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_termi
     section |= {"permissions": "auto", "sandbox": False}
     await chat.member.ask("a-private-matter")
     await chat.owner.ask("the word is swordfish")
+    if name == "codex":  # What follows goes on in a fork, whose start is in the first one's file.
+        await chat.owner.ask("a-private-matter")
+        await chat.owner.say("/undo")
+        await chat.owner.ask("never mind")
     await chat.gateway.stop()
     section["sandbox"] = True
     await chat.start()
@@ -161,6 +176,7 @@ async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_termi
         await terminal.shows("cue-typed")
         await terminal.enter(until="Typed.")
         assert model.heard("cue-typed", "swordfish")
+        assert terminal.holders(process) == {process.pid}
         assert "Done" in await chat.owner.ask("cue-back")
         assert await process.wait() == 1
         await terminal.shows("The chat has taken this session back.")

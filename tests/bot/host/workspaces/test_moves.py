@@ -13,7 +13,7 @@ from bot.host.workspaces import conversion
 pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap", "origin")]
 
 STATE = """git status --porcelain=v2 --ignored; git branch --show-current
-git diff; git diff --cached; git log --oneline"""
+git diff; git diff --cached; git log --oneline; git stash list | grep -v main:"""
 WORK = """
 echo one > kept; git add kept; git commit -qm 'Keep this'
 echo staged > kept; git add kept; echo unstaged >> kept
@@ -99,6 +99,7 @@ REBASE = """
 git checkout -qb other; echo theirs > readme; git commit -qam Theirs
 git checkout -q session; echo ours > readme; git commit -qam Ours
 echo two > two; git add two; git commit -qm Two
+echo later > two; git stash -q
 """
 
 
@@ -114,6 +115,7 @@ async def test_a_conflict_and_a_submodule_outlast_a_move_that_crashes_at_each_st
     chat, git, workspace, origin, tmp_path, monkeypatch, begin, finish
 ):
     folder = tmp_path / "worktrees/one"
+    shell(chat, workspace, "echo private > readme; git stash -q")
     git(workspace, "worktree", "add", "-qb", "session", folder)
     git(folder, "-c", "protocol.file.allow=always", "submodule", "-q", "add", origin, "inner")
     git(folder, "commit", "-qm", "Add a submodule")
@@ -138,6 +140,7 @@ async def test_a_conflict_and_a_submodule_outlast_a_move_that_crashes_at_each_st
     assert 3 < steps < 19
     workspace.rename(tmp_path / "out of reach")
     assert shell(chat, folder, f"{STATE}; git status") == before
+    assert len(git(folder, "stash", "list").splitlines()) == 1
     after = shell(chat, folder, f"git add readme; GIT_EDITOR=true {finish}; git log --format=%s")
     assert {"Ours", "Theirs", "Two"} <= {*after.splitlines()}
     assert not re.search("missing|broken|error", git(folder, "fsck", "--no-dangling"))
