@@ -304,6 +304,7 @@ class Position(Record, frozen=True, tag="Position"):
     """The agent's name for the turn's end, which a later `Start.resume_at` can go back to."""
     is_final: bool = False
     """The agent cannot go back to before this turn."""
+    is_confined: bool = False
 
 
 class Result(Record, frozen=True, tag="Result"):

@@ -50,6 +50,8 @@ def rewind(tx: Transaction, session: Session, turn: Turn, undo: Undo) -> bool:
     if len(kept) == 1 and end.follows is None:
         to = _Resume(None, None)
     elif len(kept) > 1 and (start := _position(kept[-2])) and start.token == end.follows:
+        if session.sandbox and not end.is_confined and start.token != end.token:
+            return False  # Only the later of the two conversations came into the sandbox.
         to = _Resume(start.token, start.mark)
     else:
         return False

@@ -93,7 +93,10 @@ class Runners:
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             changes = await self._checkpoints.finish(turn)
-            position = link.Position(turn.start.resume, turn.resume, turn.mark, turn.is_final)
+            is_confined = bool(turn.start.workspace.sandbox)
+            position = link.Position(
+                turn.start.resume, turn.resume, turn.mark, turn.is_final, is_confined
+            )
             result = replace(
                 turn.result(failure), changes=changes, position=position, limits_hit=limits_hit
             )
