@@ -106,6 +106,11 @@ class Agent(Section):
         return for_others if self.sandbox == "auto" else self.sandbox
 
     @property
+    def hears_only_owners(self) -> bool:
+        """One that converses is also told what others say in a group, and their `/instructions`."""
+        return self.owners_only and not self.traits.converses
+
+    @property
     def command_names(self) -> list[str]:
         """Its `commands`, as they are compared with a typed name."""
         return [name.lstrip("/").lower() for name in self.commands]

@@ -116,7 +116,7 @@ class Requests:
                 workspace, options = await self._workspace(call), changes.STAT_AND_PATCH
                 return changes.parse(await self._checkpoints.diff(workspace, turn, *options))
             case link.ShowChanges():
-                return await changes.show((await self._workspace(call)).checkout())
+                return await changes.show(await self._workspace(call))
             case link.OpenPullRequest():
                 return await changes.open_pull_request(await self._workspace(call), call)
             case link.RemoveWorktree():

@@ -87,7 +87,7 @@ def is_shared(call: Call, agent: str) -> bool:
     is_in_group = message and not (message.is_direct and message.chat == call.home.chat)
     return call.role < Role.OWNER or bool(
         is_in_group
-        and not (configured and configured.owners_only)
+        and not (configured and configured.hears_only_owners)
         and isolation.is_open_to_others(call.tx, call.home.bot)
     )
 

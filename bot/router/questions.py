@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.core.refusals import Refusal
 from bot.router import cards_in_view, late_presses
 from bot.router.call import Call
-from bot.sessions import approval_card, approvals, card, turn_grants
+from bot.sessions import approval_card, approvals, card, confinement, turn_grants
 from connectors.model import Message
 from storage import sessions, turns
 from storage.tables import Approval, Session, Turn
@@ -80,7 +80,7 @@ def choose(call: Call, question_id: str, choice: str) -> None:
         raise late_presses.on_request(call, question)
     turn = approvals.turn_of(tx, question)
     if not _may_answer(call, turn):
-        raise Refusal("not_your_question")
+        raise Refusal("not_your_question" if call.role < Role.MEMBER else "unconfined_turn")
     options, chosen = approval_card.options_of(question), set(approval_card.answers_of(question))
     if choice != "done":
         chosen ^= {options[int(choice)]}
@@ -92,6 +92,10 @@ def choose(call: Call, question_id: str, choice: str) -> None:
 
 
 def _may_answer(call: Call, turn: Turn) -> bool:
-    """Whether the caller may answer. A guest must not steer a turn with more rights."""
-    is_own = call.owns(sessions.of(call.tx.db, turn))
-    return not call.sender.is_bot and (call.role >= Role.MEMBER or is_own)
+    """Whether the caller may answer. Nobody may steer a turn with more rights."""
+    session = sessions.of(call.tx.db, turn)
+    if call.sender.is_bot or confinement.keeps_out(
+        call.tx, session, turn, call.sender.id, call.role
+    ):
+        return False
+    return call.role >= Role.MEMBER or call.owns(session)

@@ -97,7 +97,7 @@ def _answer(
         raise Refusal("nothing_waits")
     call.require(Role.MEMBER)
     turn = approvals.turn_of(call.tx, request)
-    verdicts.check(call, turn, request, typed.verdict)
+    verdicts.check(call, turn, request, typed.verdict, typed.reason)
     row, written_at = cards_in_view.card_of(call, turn), lateness.written_since(call, message)
     if row and (shown_at := _shown_since(row, request)):
         if written_at < shown_at + _reading_time(call, turn):

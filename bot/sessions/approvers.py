@@ -26,6 +26,12 @@ def objection(
     return None
 
 
+def is_appointed(tx: Transaction, session: Session, person: str) -> bool:
+    """Whether bot.yaml has this person decide others' requests, by name or as a second person."""
+    workspace = session_config.workspace_of(tx.config, session)
+    return bool(workspace and (person in workspace.approvers or not workspace.self_approval))
+
+
 def askers_of(tx: Transaction, turn: Turn) -> set[str]:
     return {turn.asker, *steerers.of(tx, turn)}
 

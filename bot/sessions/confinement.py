@@ -41,6 +41,12 @@ def is_due(tx: Transaction, session: Session, turn: Turn) -> bool:
     return is_required(tx, session, for_others=involves_others(turn))
 
 
+def keeps_out(tx: Transaction, session: Session, turn: Turn, person: str, role: Role) -> bool:
+    """Whether a turn runs unconfined only because no such person could speak when it began."""
+    is_other = role < Role.OWNER and person != turn.asker
+    return is_other and not session.sandbox and is_required(tx, session, for_others=True)
+
+
 def workspace_once_confined(tx: Transaction, session: Session) -> WorkspaceSpec:
     assert session.checkout
     spec = decode(session.checkout, WorkspaceSpec)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from bot.cli.doctor import programs
 from bot.cli.doctor.findings import Finding
@@ -44,6 +45,10 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("warn", f"{title} is no repository, so it can have no worktrees.", fix)
     elif remotes.status:
         yield Finding("ok", f"{title} is a plain folder.")
+    elif _is_below_the_top_for_others(config, workspace.path):
+        text = f"{title} is below the top of its repository, so a confined agent has no git there."
+        fix = f"To let it commit and push, set workspaces.{name}.path to the repository's top."
+        yield Finding("warn", text, fix)
     elif "origin" not in remotes.output.split():
         yield Finding("ok", f"{title} is a repository with no origin.")
     elif (reached := await git("ls-remote", "origin", "HEAD")).status:
@@ -51,3 +56,9 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("fail", f"{title}: git cannot read its origin: {cause}", _REMOTE_FIX)
     else:
         yield Finding("ok", f"{title} is a repository, and git can read its origin.")
+
+
+def _is_below_the_top_for_others(config: Config, folder: Path) -> bool:
+    has_team = any({*bot.members} - {*bot.owners} for bot in config.all_bots.values())
+    confines = any(agent.is_confined(for_others=has_team) for agent in config.agents.values())
+    return confines and not (folder / ".git").exists()

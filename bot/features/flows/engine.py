@@ -115,6 +115,7 @@ def click(call: Call, gate: str, target: str) -> None:
         if not (chosen := next((x for x in offered if (x.name, x.gate) == (name, gate)), None)):
             raise _too_late(call, run, launched)
         run.progress.notice, run.progress.touched_at = None, call.tx.now
+        run.progress.is_shared |= call.role < Role.OWNER
         if name == "stop":
             stop(run, call)
         elif name == "continue":
@@ -148,6 +149,7 @@ def stop(run: FlowRun, by: Call) -> None:
 def continue_steps(run: FlowRun, by: Call) -> None:
     """Continue each of a flow's held steps, as a person has asked. Raises `Refusal`."""
     by.require(role_for(by, "continue", Role.MEMBER))
+    run.progress.is_shared |= by.role < Role.OWNER
     if steps.cap_reached(run):
         steps.forgive_spend(run)
     for step in (step for step in run.progress.steps if step.trouble):

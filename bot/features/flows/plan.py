@@ -64,6 +64,8 @@ class Progress(Struct, kw_only=True):
     """The person whose click or Stop decided the outcome."""
     pressed: tuple[str, str, str] | None = None
     """The last click that counted: `launched` as its button had it, the person, and the label."""
+    is_shared: bool = False
+    """Someone who is no owner has moved it on, so its later turns are confined."""
     is_outdated: bool = False
     """It came out of a backup, so its card may show a later state, and is left alone."""
 

@@ -26,6 +26,6 @@ def _has_confined_people(tx: Transaction) -> bool:
     """Whether any session was ever confined, or anyone who can use the bot would be."""
     for_others = any(isolation.is_open_to_others(tx, bot) for bot in tx.config.all_bots)
     return bool(marks.get(tx.db, marks.CONFINED)) or any(
-        agent.is_confined(for_others=for_others and not agent.owners_only)
+        agent.is_confined(for_others=for_others and not agent.hears_only_owners)
         for agent in tx.config.agents.values()
     )

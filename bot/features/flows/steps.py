@@ -12,7 +12,7 @@ from bot.features.flows.plan import FlowRun, FlowStep, Trouble
 from bot.link import messages as link
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import queue
+from bot.sessions import confinement, queue
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn
@@ -52,6 +52,7 @@ def queue_turn(run: FlowRun, step: FlowStep) -> None:
     _keep_to_cap(run)
     turn = admission.draft(call, step.prompt, Origin(run.flow.kind))
     turn.source, turn.context, turn.position = step.key, step.context, int(step.goes_last)
+    turn.is_shared |= _involves_others(run)
     run.plan.bind(turn)
     admission.submit(call, turn)
     run.progress.sources.append(step.key)
@@ -99,6 +100,12 @@ def cap_reached(run: FlowRun) -> str | None:
 def forgive_spend(run: FlowRun) -> None:
     tokens, dollars, _ = flows.spend(run.tx.db, run.progress.sources)
     run.progress.forgiven = tokens, dollars or 0
+
+
+def _involves_others(run: FlowRun) -> bool:
+    """Whether anyone but an owner has had a hand in the flow, or in the work that it passes on."""
+    first = turns.of_session(run.tx.db, run.flow.session_id)
+    return run.progress.is_shared or any(map(confinement.involves_others, first))
 
 
 def _keep_to_cap(run: FlowRun) -> None:

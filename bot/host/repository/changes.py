@@ -4,17 +4,20 @@ import asyncio
 import os
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 from bot.host.remote import publishing
 from bot.host.remote.forge import Forge
-from bot.host.repository import commits
+from bot.host.repository import commits, subfolders
+from bot.host.system.exposure import exposed_folders
 from bot.host.system.git import GIT, MAX_OUTPUT, Git
 from bot.host.workspaces import untracked
-from bot.host.workspaces.workspace import Checkout, Workspace
+from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
 
 STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
+_DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
 
 # New files are marked in a copy of the index, so that nobody's staging is touched. It is one
 # script because the copy must be made where git runs, which may be a sandbox.
@@ -30,17 +33,31 @@ shift
 """
 
 
-async def show(checkout: Checkout) -> link.Changes:
+async def show(workspace: Workspace) -> link.Changes:
     """Show all changes and new files since the base, or in a shared folder the last commit."""
+    workspace.require_trusted_repository()
+    checkout = workspace.checkout()
     git = checkout.git
     index = await git.ask("rev-parse", "--path-format=absolute", "--git-path", "index")
+    if not index and workspace.spec.sandbox and not checkout.branch:
+        output = await subfolders.compare(workspace, *_DIFF, *STAT_AND_PATCH)
+        if output is not None:
+            return parse(output)
     if not index or await git.ask("check-ignore", str(git.folder)):
         raise link.Failed("not_a_repository", str(git.folder))
     start = await git.ask("merge-base", checkout.base or "HEAD", "HEAD")
     start = start or await git("hash-object", "-t", "tree", "/dev/null")
-    diff = "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", start
-    argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff, *STAT_AND_PATCH
+    diff = [*_DIFF, "--relative", start, *STAT_AND_PATCH]
+    if not workspace.spec.sandbox and _holds_exposed(workspace, git.folder):
+        # To say whether a repository inside is dirty, git runs the filters that its settings name.
+        diff.append("--ignore-submodules=dirty")
+    argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff
     return parse(await git.run(*argv, kind="git", what="git diff"))
+
+
+def _holds_exposed(workspace: Workspace, folder: Path) -> bool:
+    exposed = exposed_folders(workspace.paths.state_dir)
+    return any(path.is_relative_to(folder.resolve()) for path in exposed)
 
 
 def parse(output: str) -> link.Changes:

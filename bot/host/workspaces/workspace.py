@@ -122,12 +122,14 @@ class Workspace:
 
     def require_trusted_settings(self) -> None:
         """Keep an agent outside the sandbox from loading what one inside may have written."""
-        if self.spec.sandbox or self.spec.worktrees:
-            return
-        exposure = Exposure(self.paths.state_dir, self.source().folder.resolve())
-        if names := exposure.untrusted():
+        if (exposure := self._exposure_outside()) and (names := exposure.untrusted()):
             remedy = f"rm {shlex.quote(str(exposure.mark))}"
             raise link.Failed("untrusted_settings", ", ".join(names), remedy)
+
+    def require_trusted_repository(self) -> None:
+        """Keep git outside the sandbox from using a repository that an agent inside made."""
+        if (exposure := self._exposure_outside()) and {".git", "HEAD"} & {*exposure.untrusted()}:
+            raise link.Failed("untrusted_repository", self.spec.path)
 
     def checkout(self) -> Checkout:
         spec = self.spec
@@ -139,6 +141,12 @@ class Workspace:
         given = tuple(os.fsdecode(listed.read_bytes()).split("\0")[:-1]) if listed.exists() else ()
         target = spec.base if spec.start else base.removeprefix("origin/")
         return Checkout(self.git, self.branch, base, target, given)
+
+    def _exposure_outside(self) -> Exposure | None:
+        """That of the workspace's folder, if the session works there without a sandbox."""
+        if self.spec.is_private:
+            return None
+        return Exposure(self.paths.state_dir, self.source().folder.resolve())
 
     def _is_exposed(self) -> bool:
         source = self.source().folder.resolve()

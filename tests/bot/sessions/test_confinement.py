@@ -163,3 +163,54 @@ async def test_settings_that_a_confined_agent_leaves_are_not_loaded_outside(
     Path(re.search(r"rm (\S+)", card.text)[1]).unlink()
     assert "Hi." in await chat.owner.ask("hello")
     assert (tmp_path / "ran").exists()
+
+
+@one_platform
+async def test_a_member_cannot_answer_a_turn_that_began_unconfined(chat, agent, probe):
+    chat.bot["members"], agent["permissions"] = [], "ask"
+    card = await chat.owner.at(chat.group()).say(probe, mention=True)
+    await card.until("Waiting for approval")
+    chat.bot["members"] = [chat.member.id]
+    await chat.restart()
+    await chat.stage.click(chat.member.id, card.shown, "Allow")
+    await chat.sees("only an owner can answer it")
+    await (await card.click("Allow")).until("is open")
+
+
+@one_platform
+async def test_an_owners_agent_that_hears_a_group_is_confined(chat, claude, model):
+    claude |= {"sandbox": None, "owners_only": True, "permissions": "auto"}
+    model.script("look", Use("Bash", {"command": "echo pid1=$(cat /proc/1/comm)"}), Say("Seen."))
+    await chat.owner.at(chat.group()).ask("look", mention=True)
+    assert model.heard("pid1=bwrap")
+
+
+@one_platform
+@pytest.mark.parametrize("place", [".", "nested"])
+async def test_diff_runs_no_filter_of_a_repository_that_a_confined_agent_made(
+    chat, git, workspace, tmp_path, place
+):
+    git(tmp_path, "init", "-q")
+    git(tmp_path, "commit", "-q", "--allow-empty", "-m", "First")
+    plant = f"""git init -q {place}; cd {place}; echo '* filter=x' > .gitattributes; echo 1 > file
+        git add .; git -c user.name=a -c user.email=a@b commit -qm a; echo 2 > file
+        git config filter.x.clean 'touch {tmp_path}/ran; cat'"""
+    await chat.owner.ask("true")
+    await chat.member.ask(plant)
+    assert ("is not trusted" if place == "." else "nested") in await chat.owner.say("/diff")
+    assert not (tmp_path / "ran").exists()
+
+
+@one_platform
+async def test_a_member_sees_the_changes_in_a_subfolder_and_nothing_above(chat, git, workspace):
+    (folder := workspace / "app").mkdir()
+    for name, text in {"above": "private", ".gitignore": "*.log", "app/kept": "old"}.items():
+        (workspace / name).write_text(f"{text}\n")
+    git(workspace, "init", "-q")
+    git(workspace, "add", ".")
+    git(workspace, "commit", "-qm", "First")
+    chat.settings["workspaces"]["work"]["path"] = str(folder)
+    card = await chat.member.ask("echo new | tee kept added '[a] b.log'; cat ../above; true")
+    assert "private" not in card
+    shown = await chat.member.say("/diff")
+    assert "2 files changed, 2 insertions(+), 1 deletion(-)" in shown

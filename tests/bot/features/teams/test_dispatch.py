@@ -188,7 +188,7 @@ async def test_confined_members_share_their_commits_as_worktrees_do(
         ["use", "hand_off", {"agent": "bob", "text": "look"}],
     )
     puppets.script("bob", "look", ["run", f"git merge -q {everyone}; echo handed $(cat notes)"])
-    await chat.owner.at(chat.group()).say("/team add bob")
-    await chat.member.at(chat.group()).send("begin")
+    await chat.owner.at(chat.group()).say("/team add bob", mention=True)
+    await chat.member.at(chat.group()).send("begin", mention=True)
     for said in ("in bwrap", "merged plan", "handed plan"):
         await chat.sees(said)

@@ -1,0 +1,68 @@
+"""Flows that a member starts, with the default `sandbox`."""
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from bot.testing.model import Say
+
+pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap")]
+
+
+@pytest.fixture
+async def registry(repository):
+    """A server that `setup` and `check` need. Returns its entry for `network`."""
+
+    async def serve(request):
+        return web.Response(text="package")
+
+    async with RawTestServer(serve) as server:
+        repository.commit(**{".gitignore": "installed"})
+        get, confined = f"curl -fs {server.make_url('/')}", "grep -q bwrap /proc/1/comm"
+        repository.section["setup"] = f"{confined} && {get} > installed"
+        repository.section["check"] = f"{confined} && {get} | cmp - installed && test -s new"
+        yield f"127.0.0.1:{server.port}"
+
+
+@pytest.mark.occasional
+@pytest.mark.timeout(300)
+async def test_real_agents_review_and_race(chat, repository, registry, use_agent, model):
+    claude, codex = use_agent("claude"), use_agent("codex")
+    for section in chat.settings["agents"].values():
+        section |= {"sandbox": None, "network": [registry], "permissions": "auto"}
+    approval = {"verdict": "approve", "summary": "Right."}
+    model.script("You are the builder", claude.shell("cp installed new"), Say("Built."))
+    model.script("Review commit", codex.ours("submit_review", approval), Say("Approved."))
+    card = await chat.member.say("/review write the file")
+    await card.until("codex is reviewing")
+    assert "check passed" in await card.until("yours to merge")
+    await (await card.click("Merge")).until("Review: merged")
+    assert repository.read("new") == "package"
+
+    model.script("cue-race", codex.shell("echo raced > new"), Say("Raced."))
+    card = await chat.member.say("/race --agents codex,codex cue-race")
+    await card.until("check passed")
+    await (await card.click("Keep codex 1")).until("Race: decided")
+    command = next(span for span in card.text.split("`") if span[1:].startswith("merge"))
+    card = await (await chat.member.say(command)).until("check passed")
+    await (await card.click("Merge")).until("Merge: merged")
+    assert repository.read("new") == "raced"
+
+
+async def test_a_reviewer_is_confined_once_a_member_has_spoken_to_the_builder(
+    chat, repository, maker, critic, gates
+):
+    chat.bot["members"] = []
+    maker.section["sandbox"] = critic.section["sandbox"] = None
+    maker.does("echo first > new; gate building", "true")
+    critic.does(f"cat /proc/1/comm > {critic.folder}/first; {critic.approves}")
+    gates.shut("building")
+    card = await chat.owner.at(chat.group()).say("/review write", mention=True)
+    await gates.reached("building")
+    chat.bot["members"] = [chat.member.id]
+    await chat.restart()
+    thread = [m.thread for m in chat.stage.shown if "Working" in m.text][-1]
+    await chat.member.at(chat.group(), thread).say("and more")
+    gates.open("building")
+    await card.until("yours to merge")
+    assert (critic.folder / "first").read_text() == "bwrap\n"
