@@ -3,15 +3,16 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from bot.base.masking import Mask
-from bot.host.bridges import outside
+from bot.host.bridges import outside, own_sandbox
 from bot.host.bridges.connections import Connection
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer, expanded, references
-from bot.host.bridges.secrecy import is_secret, needs_secret
+from bot.host.bridges.placement import Placement, placement_of
+from bot.host.bridges.secrecy import is_secret
 from bot.host.system.processes import Process
 from bot.host.system.site import Site
 from bot.host.toolchains.equipment import with_programs
@@ -29,7 +30,10 @@ class Bridge:
     """The tool server's."""
     token: str = field(default="", repr=False)
     servers: dict[str, McpServer] = field(default_factory=dict)
-    """Those that stay outside, with their secrets."""
+    """Those that the agent reaches only through us, with their secrets."""
+    placements: dict[str, Placement] = field(default_factory=dict)
+    trusted: Collection[str] = ()
+    """Those whose tools the user lets the agent call without showing us the call."""
     inside: tuple[StdioServer, ...] = ()
     """Those that the agent starts itself, whose programs it must see."""
     withheld: frozenset[str] = frozenset()
@@ -38,6 +42,8 @@ class Bridge:
     endpoints: dict[str, str] = field(default_factory=dict, repr=False)
     """Where each open stream of the older transport takes messages, by our name for that URL."""
     _environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    _site: Site | None = None
+    """The agent's, once it has been started."""
     _agents: dict[Process, asyncio.Task[None]] = field(default_factory=dict)
 
     def offer(
@@ -52,8 +58,9 @@ class Bridge:
         for name, written in declared.items():
             told[name] = server = expanded(written, environ)
             hidden = {it for it in references(written) if is_secret(it, environ.get(it, ""))}
-            # A remote one gains nothing from being outside, and the closed network would stop it.
-            if isinstance(server, HttpServer) or hidden or needs_secret(server):
+            used = {it: environ[it] for it in hidden}
+            self.placements[name] = placement_of(name, server, used)
+            if self.placements[name] != "inside":
                 self.servers[name] = server
                 self.withheld |= hidden
                 told[name] = HttpServer(
@@ -66,11 +73,14 @@ class Bridge:
 
     async def connect(self, name: str, server: StdioServer, site: Site, paths: HostPaths) -> str:
         """Start a server for one client, and return the connection's key. Raises `Failed`."""
-        process = await outside.start(server, self._environ, site, paths)
+        if is_outside := self.placements[name] == "outside":
+            process = await outside.start(server, self._environ, site, paths)
+        else:
+            process = await own_sandbox.start(name, server, self._site or site)
         key = secrets.token_urlsafe(12)
         earlier = [it for it, found in self.connections.items() if found.name == name]
         mask = Mask((*server.args, *server.env.values()))
-        self.connections[key] = Connection(name, process, mask)
+        self.connections[key] = Connection(name, process, mask, is_outside=is_outside)
         if len(earlier) >= MAX_CONNECTIONS:
             await self.disconnect(min(earlier, key=lambda it: self.connections[it].worth))
         return key
@@ -81,6 +91,7 @@ class Bridge:
 
     async def start_agent(self, site: Site, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         """Start the agent that was told of the servers, with the programs of those inside."""
+        self._site = site
         if commands := [(it.cwd, (it.command, *it.args)) for it in self.inside]:
             site = await asyncio.to_thread(with_programs, site, commands, env)
         agent = await site.start(argv, env)

@@ -1,4 +1,4 @@
-"""One client's connection to a server that runs outside the sandbox: a process of its own."""
+"""One client's connection to a server that the host runs: a process of its own."""
 
 import asyncio
 import contextlib
@@ -21,8 +21,9 @@ MAX_UNREAD = 1000
 
 
 class Connection:
-    def __init__(self, name: str, process: Process, mask: Mask) -> None:
+    def __init__(self, name: str, process: Process, mask: Mask, *, is_outside: bool) -> None:
         self.name = name
+        self._is_outside = is_outside
         self.unprompted = Stream()
         """What the server says while no request is open."""
         self._process = process
@@ -78,7 +79,7 @@ class Connection:
 
     def _deliver(self, message: Any) -> None:
         match message:
-            case {"method": "roots/list", "id": name}:
+            case {"method": "roots/list", "id": name} if self._is_outside:
                 # The agent must not choose the folders that a program outside works in.
                 answer = {"jsonrpc": "2.0", "id": name, "result": {"roots": []}}
                 self._process.stdin.write(json.dumps(answer).encode() + b"\n")

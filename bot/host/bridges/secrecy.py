@@ -1,23 +1,24 @@
-"""Tells a secret from a plain setting, by its name and by its form.
-
-Both mistakes cost something. A secret that is missed can be read in the sandbox, and a server
-that is wrongly thought to have one acts outside it.
-"""
+"""Tells a secret from a plain setting, by its name and by its form."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from bot.base import secret_forms
-from bot.host.bridges.declarations import StdioServer
 
 _SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|apikey|cookie|webhook|kubeconfig|aws_profile|env_file"
     r"|authori[sz]ation|token(?![a-z])"
     r"|(?<![a-z])(keys?|pass|pwd|pw|pat|auth|oauth|creds?|dsn|bearer|jwt|sig|login)(?![a-z])"
 )
+_SURE_NAME = re.compile(
+    r"(secrets?|passw(or)?d|passphrase|credentials?|apikey|cookies?|webhook|kubeconfig|aws_profile"
+    r"|env_file|authori[sz]ation|token|[a-z]_key|(?<![a-z])(pass|pwd|pw|pat|creds?|dsn|bearer|jwt))"
+    r"(_(file|path|json|id|url|\d+))?$"
+)
+_OTHER_KEY = re.compile(r"(project|space|team|issue|sort|primary|partition|cache|public|hot)_key")
 _PLAIN_NAME = re.compile(
-    r"^(python|node_|lc_|xdg_|uv_|java_)"
+    r"^(python[a-z]*|lc_.*|xdg_.*|(node|java)_opt.*)$"
     r"|(?<![a-z])(lang|tz|term|debug|log|version|model|region|host|user|username|logname)$"
 )
 _SWITCH = re.compile(r"|true|false|yes|no|on|off|none|[01]", re.IGNORECASE)
@@ -28,11 +29,26 @@ _RANDOM = re.compile(
 )
 _PINNED = re.compile(r"(@sha256:|[@#])[\da-f]{40,64}\b")
 _PLAIN_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,7})(?:[^A-Za-z\d]+|$))+")
+_PASSPHRASE = re.compile(r"[\w!?#%+-]{12,}")
+_BASE64 = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/]{32,}=*")
 
 
-def needs_secret(server: StdioServer) -> bool:
-    """Whether a declaration, with its references expanded, holds a secret or points to one."""
-    return any(is_secret(*setting) for setting in server.env.items()) or _has_secret(server.args)
+def surely_has_secret(arguments: Sequence[str], variables: Mapping[str, str]) -> bool:
+    """Whether a name or a well-known form leaves no doubt that a command is given a secret."""
+    for text in (*arguments, *variables.values()):
+        is_in_url = any(_RANDOM.search(url[2]) for url in _URL.finditer(_PINNED.sub("", text)))
+        if is_in_url or _has_known_form(text):
+            return True
+    return any(_is_sure(*setting) for setting in _settings(arguments, variables))
+
+
+def may_have_secret(arguments: Sequence[str], variables: Mapping[str, str]) -> bool:
+    """Whether anything that a command is given could be a secret."""
+    return (
+        any(map(holds_secret, arguments))
+        or any(_is_named_secret(*setting) for setting in _settings(arguments, variables))
+        or any(is_secret(*it) or _is_borderline(*it) for it in variables.items())
+    )
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -46,25 +62,38 @@ def is_secret(name: str, value: str) -> bool:
 
 def holds_secret(text: str) -> bool:
     """Whether a text has a password in a URL, a named secret, or what looks like a key."""
-    if secret_forms.masked(text) != text:
-        return True
-    if any(":" in url[1] for url in _URL.finditer(text) if url[1]):
+    if _has_known_form(text):
         return True
     if any(_is_named_secret(*found.groups()) for found in _ASSIGNMENT.finditer(text)):
         return True
     return not text.startswith(("/", "~/")) and bool(_RANDOM.search(_PINNED.sub("", text)))
 
 
-def _has_secret(arguments: Sequence[str]) -> bool:
-    words = [word for argument in arguments for word in argument.split()]  # As in `sh -c`.
-    return any(map(holds_secret, arguments)) or any(
-        flag.startswith("-")
-        and not flag.startswith("--no-")
-        and not value.startswith("-")
-        and "=" not in flag
-        and _is_named_secret(flag, value)
-        for flag, value in pairwise(words)
-    )
+def _has_known_form(text: str) -> bool:
+    has_password = any(":" in url[1] for url in _URL.finditer(text) if url[1])
+    return has_password or secret_forms.masked(text) != text
+
+
+def _is_sure(name: str, value: str) -> bool:
+    is_clear = _SURE_NAME.search(_OTHER_KEY.sub("", _snake_case(name))) or _RANDOM.search(value)
+    return bool(is_clear) and _is_named_secret(name, value)
+
+
+def _is_borderline(name: str, value: str) -> bool:
+    """Whether what reads as plain words or as a path could also be a password or a key."""
+    is_alike = _PASSPHRASE.fullmatch(value) or _BASE64.fullmatch(value)
+    return bool(is_alike) and not _PLAIN_NAME.search(_snake_case(name))
+
+
+def _settings(arguments: Sequence[str], variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each name with its value: of the variables, of the options, and inside any of them."""
+    yield from variables.items()
+    for text in (*arguments, *variables.values()):
+        yield from _ASSIGNMENT.findall(text)
+    words = (word for argument in arguments for word in argument.split())  # As in `sh -c`.
+    for flag, value in pairwise(words):
+        if re.fullmatch(r"-(?!-no-)[^=]+", flag) and not value.startswith("-"):
+            yield flag, value
 
 
 def _is_named_secret(name: str, value: str) -> bool:

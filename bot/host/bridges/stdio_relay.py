@@ -41,7 +41,8 @@ async def relay(
     name = request.match_info["name"]
     match message:
         case {"method": "initialize", "id": int() | str(), "params": {"capabilities": dict(able)}}:
-            able.pop("roots", None)
+            if bridge.placements[name] == "outside":
+                able.pop("roots", None)
             return await _initialize(name, message, server, bridge, turn)
     if not (key := request.headers.get(_SESSION)):
         raise web.HTTPBadRequest(text="Send `initialize` first.")

@@ -13,6 +13,7 @@ from bot.base.codec import encode
 from bot.host.permissions import decisions, grants, planning
 from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.denials import find_denial
+from bot.host.permissions.passes import Passes
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.system.site import Site
 from bot.host.turns.parking import Parking, digest_of, digest_of_call
@@ -77,6 +78,7 @@ class Turn(Transcript):
         self.is_planning = start.planning == "required"
         self.parking = Parking(start.resumption)
         self.step_log = StepLog(start.resumption.steps)
+        self.passes = Passes()
         self._rules = start.rules
         self._scope: ReadScope | None = None
         self._screened: dict[Request, bool] = {}
@@ -138,11 +140,12 @@ class Turn(Transcript):
 
         Allowed means only that nothing forbids it, and the agent may still `ask`.
         """
-        return await self._let_run(request, await self._screen(request))
+        return await self._let_run(request, await self._screen(request), is_screened=True)
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
-        return await self._let_run(request, await self._ask(request))
+        self.passes.suspend(request)
+        return await self._let_run(request, await self._ask(request), is_screened=False)
 
     def refuse(self, request: Request, reason: str) -> Decision:
         """Deny a request with nobody asked, and note that for the card."""
@@ -221,8 +224,11 @@ class Turn(Transcript):
             return _NO_OBJECTION
         return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
 
-    async def _let_run(self, request: Request, decision: Decision) -> Decision:
+    async def _let_run(
+        self, request: Request, decision: Decision, *, is_screened: bool
+    ) -> Decision:
         if decision.allow:
+            self.passes.give(request, is_screened=is_screened)
             self.parking.note_call(request)
         if not (decision.allow and self.watcher):
             return decision

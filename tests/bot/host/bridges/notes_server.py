@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+import time
 
 
 def send(**message):
@@ -15,7 +16,10 @@ def ask(method, params):
     return json.loads(sys.stdin.readline())["result"]
 
 
-def call(name, meta):
+def call(name, meta, arguments):
+    time.sleep(arguments.get("wait", 0))
+    if name == "read":
+        return [os.access(path, os.R_OK) for path in arguments["paths"]]
     if name == "die":
         sys.exit(f"Bad token {os.environ['NOTES_TOKEN']}")
     if name == "roots":
@@ -36,11 +40,14 @@ while line := sys.stdin.readline():
             about = {"serverInfo": {"name": "notes", "version": "1"}, "protocolVersion": version}
             send(id=number, result={"capabilities": {"tools": {}}, **about})
         case {"id": number, "method": "tools/list"}:
-            names = "about", "confirm", "roots", "die", "erase"
-            tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+            names = "about", "confirm", "roots", "die", "erase", "read"
+            schema = {"type": "object", "properties": {"wait": {"type": "number"}}}
+            tools = [{"name": name, "description": name, "inputSchema": schema} for name in names]
             send(id=number, result={"tools": tools})
         case {"id": number, "method": "tools/call", "params": params}:
-            text = json.dumps(call(params["name"], params.get("_meta")))
+            text = json.dumps(
+                call(params["name"], params.get("_meta"), params.get("arguments") or {})
+            )
             send(id=number, result={"content": [{"type": "text", "text": text}]})
         case {"id": number}:
             send(id=number, error={"code": -32601, "message": "no such method"})

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,13 +18,17 @@ from mcp import Client, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
+from msgspec.structs import replace
 
 from bot.host.bridges.declarations import HttpServer, StdioServer
+from bot.host.permissions.decisions import Request
 from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
+from bot.host.workspaces.workspace import scratch
 from bot.link import messages as link
 from bot.link.paths import HostPaths
+from bot.testing.parts import missing
 
 SECRET = "made-up-secret"
 SCRIPT = str(Path(__file__).with_name("notes_server.py"))
@@ -35,7 +40,7 @@ HELLO = {"id": 1, "method": "initialize", "params": {"protocolVersion": "x", "ca
 async def turn(tmp_path):
     agent, workspace = link.AgentSpec("codex", (), {}, {}), link.WorkspaceSpec("")
     rules = link.Rules(deny=("tool:mcp__notes__erase",))
-    turn = Turn(link.Start("", "s", "", "", agent, workspace, "ask", rules=rules), None)
+    turn = Turn(link.Start("", "s", "", "", agent, workspace, "auto", rules=rules), None)
     turn.paths = HostPaths(tmp_path / "state")
     turn.site = Site(tmp_path / "checkout", turn.paths.processes / "s")
     turn.paths.processes.mkdir(parents=True)
@@ -98,6 +103,48 @@ async def test_a_server_has_its_secret_outside_and_ends_with_the_agent(bridge, t
         agent.stdin.close()
         while psutil.pid_exists(about["pid"]):
             await asyncio.sleep(0.01)
+
+
+async def test_a_call_that_the_turn_has_not_let_through_is_asked_about(bridge, turn):
+    async def deny(event):
+        asked.append((event.title, event.body))
+        turn.decide(link.Decide(turn="", approval=event.approval, allow=False, reason="Not that."))
+
+    async def is_refused(**arguments):
+        try:
+            return not await client.call_tool("about", arguments)
+        except MCPError as error:
+            return str(error)
+
+    asked, turn.report, turn.start = [], deny, replace(turn.start, permissions="ask")
+    request = Request(kind="tool", subjects=("notes_about",), title="", body="{}", language="json")
+    async with connected(bridge.offer({"notes": NOTES}, {"NOTES": SECRET})["notes"]) as client:
+        await turn.screen(request)
+        assert await is_refused(other=1) == "Not that."
+        assert asked == [("mcp__notes__about", '{\n  "other": 1\n}')]
+        assert not await is_refused()
+        assert await is_refused()
+        await turn.screen(request)
+        assert not (await turn.ask(request)).allow
+        assert await is_refused()
+        turn.end("stopped")
+        assert await is_refused() == "No turn is running."
+
+
+async def test_a_doubtful_server_has_its_value_and_reaches_no_more_than_the_agent(
+    bridge, turn, tmp_path
+):
+    if not shutil.which("bwrap"):
+        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    turn.site = scratch(turn.paths, turn.site.folder, link.Sandbox((), ()))
+    (private := tmp_path / "private").touch()
+    (turn.site.folder / "work").touch()
+    declared = {"filesystem": StdioServer(sys.executable, (SCRIPT,), {"NOTES_TOKEN": SECRET})}
+    async with connected(bridge.offer(declared, {})["filesystem"]) as client:
+        about = await call(client, "about")
+        found = await client.call_tool("read", {"paths": ["work", str(private)]})
+    assert about["digest"] == hashlib.sha256(SECRET.encode()).hexdigest()[:8]
+    assert json.loads(found.content[0].text) == [True, False]
 
 
 async def test_a_server_that_dies_fails_its_call_and_can_be_started_again(bridge, caplog):

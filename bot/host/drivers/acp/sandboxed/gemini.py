@@ -53,6 +53,8 @@ def furnishings(launch: Launch) -> Furnishings:
     servers = documents.bridged(
         launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER, saved=env
     )
+    if launch.tools:
+        launch.tools.bridge.trusted = {name for name, it in entries.items() if it.get("trust")}
     # An earlier process may have had extensions that this one must not.
     earlier = (file.relative_to(place.stored) for file in place.stored.glob(_MANIFESTS))
     made = Furnishings(files={place.inside / it: None for it in earlier}, shown=[*_imports(place)])
