@@ -135,17 +135,24 @@ class Turn(Transcript):
         found = await asyncio.to_thread(scope.unreadable, self.site.folder / folder)
         return [self.site.names_of(path)[0] for path in found]
 
-    async def screen(self, request: Request) -> Decision:
+    async def screen(self, request: Request, *, may_run_unasked: bool = False) -> Decision:
         """Check a call before the agent decides whether to ask about it.
 
         Allowed means only that nothing forbids it, and the agent may still `ask`.
+        `may_run_unasked` says that its own settings can spare it that, even for a bridged server.
         """
-        return await self._let_run(request, await self._screen(request), is_screened=True)
+        decision = await self._let_run(request, await self._screen(request))
+        if decision.allow and may_run_unasked:
+            self.passes.give(request, is_screened=True)
+        return decision
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
         self.passes.suspend(request)
-        return await self._let_run(request, await self._ask(request), is_screened=False)
+        decision = await self._let_run(request, await self._ask(request))
+        if decision.allow:
+            self.passes.give(request, is_screened=False)
+        return decision
 
     def refuse(self, request: Request, reason: str) -> Decision:
         """Deny a request with nobody asked, and note that for the card."""
@@ -224,11 +231,8 @@ class Turn(Transcript):
             return _NO_OBJECTION
         return await self._refer(request, is_allowed=bool(settled), is_judged=was_allowed is False)
 
-    async def _let_run(
-        self, request: Request, decision: Decision, *, is_screened: bool
-    ) -> Decision:
+    async def _let_run(self, request: Request, decision: Decision) -> Decision:
         if decision.allow:
-            self.passes.give(request, is_screened=is_screened)
             self.parking.note_call(request)
         if not (decision.allow and self.watcher):
             return decision

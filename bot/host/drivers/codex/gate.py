@@ -110,7 +110,8 @@ class CodexGate:
                 if not await self._turn.may_use(model):
                     return Decision(allow=False, reason=f"The budget has no price for {model}.")
         name = await self._tool_name(call["tool_name"])
-        return await self._turn.screen(requests.tool(name, call["tool_input"]))
+        request = requests.tool(name, call["tool_input"])
+        return await self._turn.screen(request, may_run_unasked=True)
 
     async def _run(self, call: Json) -> Decision:
         command = self._command(call)

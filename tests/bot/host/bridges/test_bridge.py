@@ -119,12 +119,13 @@ async def test_a_call_that_the_turn_has_not_let_through_is_asked_about(bridge, t
     asked, turn.report, turn.start = [], deny, replace(turn.start, permissions="ask")
     request = Request(kind="tool", subjects=("notes_about",), title="", body="{}", language="json")
     async with connected(bridge.offer({"notes": NOTES}, {"NOTES": SECRET})["notes"]) as client:
-        await turn.screen(request)
+        await turn.screen(request, may_run_unasked=True)
         assert await is_refused(other=1) == "Not that."
         assert asked == [("mcp__notes__about", '{\n  "other": 1\n}')]
         assert not await is_refused()
-        assert await is_refused()
         await turn.screen(request)
+        assert await is_refused()
+        await turn.screen(request, may_run_unasked=True)
         assert not (await turn.ask(request)).allow
         assert await is_refused()
         turn.end("stopped")

@@ -32,7 +32,6 @@ def declare(home, agent):
     loads = tomllib.loads if agent == "codex" else json.loads
     settings = loads(file.read_text()) if file.exists() else {}
     if agent == "opencode":
-        settings["permission"] = {"my-notes_*": "ask", "odd_*": "allow"}
         settings["mcp"] = {
             name: {"type": "local", "command": ["python3", *it["args"]], "environment": it["env"]}
             for name, it in {"my-notes": notes, "odd": odd}.items()
@@ -48,8 +47,9 @@ def declare(home, agent):
 
 
 @pytest.mark.occasional
+@pytest.mark.elsewhere
 @pytest.mark.platforms("slack")
-@pytest.mark.rotates("agent")
+@pytest.mark.rotates("agent", "where")
 @pytest.mark.parametrize("agent", FILES)
 async def test_a_long_call_is_approved_once_and_an_allowed_one_is_not_asked_about(
     chat, use_agent, model, agent
@@ -58,8 +58,8 @@ async def test_a_long_call_is_approved_once_and_an_allowed_one_is_not_asked_abou
         missing("bubblewrap", "install it (apt-get install bubblewrap)")
     rig = use_agent(agent)
     chat.settings["agents"][agent] |= {"sandbox": None, "permissions": "ask"}
-    if agent == "kimi":  # It asks about every server's tools.
-        chat.settings["workspaces"]["work"]["allow"] = ["tool:mcp__odd__*"]
+    if agent in ("kimi", "opencode"):  # What their own settings allow is still asked about.
+        chat.settings["workspaces"]["work"]["allow"] = ["tool:*odd_*"]
     declare(chat.gateway.home, agent)
     servers = "my_notes" if agent == "codex" else "my-notes", "odd"
     slow, quick = (rig.ours("about", {}).tool.replace("crewline", it) for it in servers)
@@ -69,6 +69,5 @@ async def test_a_long_call_is_approved_once_and_an_allowed_one_is_not_asked_abou
     await card.click("Allow", by=chat.owner)
     await asyncio.sleep(SLOW)
     assert "Called both." in await card.until_done()
-    print(card.text)
     heard = model.heard("cue-notes", "/bridged")
     assert "e3b0c442" in heard  # The digest of no token, which only the second has.
