@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bot.host.system.programs import interpreters_of
 from bot.host.system.symlinks import is_within, real
+from bot.host.toolchains import covers
 from bot.host.toolchains.survey import Survey, is_program
 
 MAX_LOOSE_PROGRAMS = 100
@@ -16,10 +17,8 @@ SCRIPTS = ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".jar"
 
 _FOR_PROGRAMS = "bin", "sbin", ".bin", "shims", "condabin"
 _LIBRARIES = "lib", "lib64", "libexec"
-_IN_A_PREFIX = (
-    *("bin", *_LIBRARIES, "include", "share", "node_modules"),
-    *("conda-meta", "ssl", "*-conda-*"),
-)
+_IN_A_PREFIX = "bin", *_LIBRARIES, "include", "share", "node_modules"
+_IN_CONDA = "conda-meta", "ssl", "*-conda-*"
 _IN_A_PROJECT = (
     *("package.json", "pyproject.toml", "uv.lock", ".python-version", "README*", "dist", "build"),
     *("src", "*.py", "*.js", "*.mjs", "*.cjs", "*.ts"),
@@ -27,10 +26,8 @@ _IN_A_PROJECT = (
 _PROJECT_MARKS = "package.json", "pyproject.toml", "requirements.txt"
 _RUNTIME_MARKS = "pyvenv.cfg", "pkg/tool", "lib/modules"
 """A virtual environment, Go and Java, which need all of their folder."""
-_NESTED_SECRETS = (
-    *("etc/npmrc", "etc/conda", "conda-meta/state", "pkgs"),
-    *("lib/node_modules/npm/npmrc", "conf/settings.xml"),
-)
+_INSTALLED_MARKS = *_RUNTIME_MARKS, "conda-meta", "include/node", "include/python3*"
+"""An installer has filled such a folder, and no person."""
 _WRAPPED = re.compile(r"""^\s*exec\s+["']?(/|~/|\$\{?HOME\}?/)([^\s"'$]+)""", re.MULTILINE)
 
 
@@ -43,10 +40,15 @@ def show_search_path(survey: Survey) -> None:
         was_visible = survey.is_visible(folder)
         if was_visible and not folder.is_relative_to(survey.home):
             survey.show(entry)
+            if folder.parent.is_relative_to("/opt"):
+                covers.cover_installation(survey, folder.parent)
         elif folder.name in _FOR_PROGRAMS or was_visible:
+            _show_installation(survey, folder)
             survey.show(entry)
-            survey.cover_secrets(folder)
-            _show_package(survey, folder / "any")
+            if was_visible or survey.glob(folder.parent, _INSTALLED_MARKS):
+                covers.cover_top(survey, folder)
+            else:
+                covers.cover_within(survey, folder, only_code=True)
             for found in survey.entries(folder):
                 if found.is_symlink() or not was_visible:
                     show_program(survey, Path(found))
@@ -65,10 +67,16 @@ def show_program(survey: Survey, program: Path) -> None:
         return
     if not (is_program(file := way[-1]) or (file.suffix in SCRIPTS and file.is_file())):
         return
+    if not survey.is_visible(file) and "node_modules" not in file.parts:
+        covers.cover_if_secret(survey, file)
     for step in way:
         if step.is_file() and not survey.is_visible(step):
             _show_package(survey, step)
     survey.show(program)
+    _show_what_it_runs(survey, file)
+
+
+def _show_what_it_runs(survey: Survey, file: Path) -> None:
     names = interpreters_of(file)
     for name in names:
         if found := shutil.which(name, path=os.pathsep.join(map(str, survey.search_path))):
@@ -79,46 +87,65 @@ def show_program(survey: Survey, program: Path) -> None:
 
 
 def show_project(survey: Survey, folder: Path) -> None:
+    """Show the code of a project that a program is run from."""
     if _is_private(survey, folder) and survey.glob(folder, _PROJECT_MARKS):
         for path in survey.glob(folder, (*_IN_A_PROJECT, *_IN_A_PREFIX, folder.name)):
-            survey.show(path)
+            _show_searched(survey, path)
         _show_prefix(survey, folder / ".venv")
 
 
-def cover_credentials(survey: Survey, prefix: Path) -> None:
-    """Cover what tools keep in an installation of theirs."""
-    survey.cover_secrets(prefix)
-    for name in _NESTED_SECRETS:
-        survey.cover(prefix / name)
-
-
 def _show_package(survey: Survey, file: Path) -> None:
+    """Show the installation or the project of a program that a link or a command names."""
     folder = file.parent
-    if modules := [parent for parent in file.parents if parent.name == "node_modules"]:
-        survey.show(modules[-1])
-        survey.cover(modules[-1] / "npm/npmrc")
-        return
-    top = folder.parent if folder.name in (*_FOR_PROGRAMS, "dist", "build", "src") else folder
-    if top == real(survey.home / ".local"):  # Its `share` holds other programs' logins.
-        for path in survey.glob(top, _LIBRARIES):
-            survey.show(path)
-    elif top not in survey.visited:
-        if folder.name in _FOR_PROGRAMS:
-            _show_prefix(survey, top)
+    _show_installation(survey, folder)
+    if "node_modules" not in folder.parts:
+        top = folder.parent if folder.name in (*_FOR_PROGRAMS, "dist", "build", "src") else folder
         show_project(survey, top.parent if top.name == ".venv" else top)
+
+
+def _show_installation(survey: Survey, folder: Path) -> None:
+    """Show the libraries that belong to a folder of programs, and not the project around them."""
+    if modules := [parent for parent in (folder, *folder.parents) if parent.name == "node_modules"]:
+        _show_searched(survey, modules[-1])
+    elif folder == real(survey.home / ".local/bin"):  # Its `share` has other programs' logins.
+        for path in survey.glob(folder.parent, _LIBRARIES):
+            _show_searched(survey, path)
+    elif folder.name in _FOR_PROGRAMS:
+        _show_prefix(survey, folder.parent)
 
 
 def _show_prefix(survey: Survey, prefix: Path) -> None:
     if prefix in survey.visited or not _is_private(survey, prefix):
         return
     survey.visited.add(prefix)
-    is_runtime = survey.glob(prefix, _RUNTIME_MARKS)
-    for path in [prefix] if is_runtime else survey.glob(prefix, _IN_A_PREFIX):
-        survey.show(path)
-    cover_credentials(survey, prefix)
-    survey.cover_secrets(prefix / "bin")
+    if survey.glob(prefix, _RUNTIME_MARKS):
+        survey.show(prefix)
+    elif survey.glob(prefix, _INSTALLED_MARKS):
+        conda = _IN_CONDA if survey.watch(prefix / "conda-meta") else ()
+        for path in survey.glob(prefix, (*_IN_A_PREFIX, *conda)):
+            survey.show(path)
+    else:
+        for path in survey.glob(prefix, _IN_A_PREFIX):
+            _show_searched(survey, path)
+    covers.cover_installation(survey, prefix)
+    covers.cover_top(survey, prefix / "bin")
     if (python := prefix / "bin/python").is_symlink():
         show_program(survey, python)
+
+
+def _show_searched(survey: Survey, path: Path) -> None:
+    """Show a file or a folder in which a person may have left a secret."""
+    if survey.is_visible(path):
+        return
+    survey.show(path)
+    if not (way := survey.way_to(path)) or not survey.is_visible(way[-1]):
+        return
+    if path.name == "node_modules":
+        covers.cover_modules(survey, path)
+    elif path.is_dir():
+        covers.cover_within(survey, way[-1], only_code=path.name in _FOR_PROGRAMS)
+    else:
+        covers.cover_if_secret(survey, way[-1])
 
 
 def _is_private(survey: Survey, folder: Path) -> bool:

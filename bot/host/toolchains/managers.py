@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.host.toolchains.installations import cover_credentials
+from bot.host.toolchains.covers import cover_installation
 from bot.host.toolchains.survey import Survey
 
 
@@ -67,7 +67,7 @@ def show_managers(survey: Survey) -> None:
             for path in survey.glob(root, manager.shown.split()):
                 survey.show(path)
             for prefix in survey.glob(root, manager.prefixes.split()):
-                cover_credentials(survey, prefix)
+                cover_installation(survey, prefix)
 
 
 def _root(survey: Survey, manager: Manager, on_path: list[Path]) -> Path | None:

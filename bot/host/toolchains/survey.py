@@ -19,11 +19,6 @@ _SHARED = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
 }
-_SECRET_FILE = re.compile(
-    r"\.env(rc|\..*)?|(?!go\.env).*\.(env|pem|key)|id_.*|\.git|\.?(net|npm|yarn|pypi|conda|mamba)rc(\.yml)?"
-    r"|pip\.conf|(config|uv|uv-receipt)\.toml|pipx_metadata\.json"
-    r"|(.*[._-])?(credential|secret|token|password)s?([._-].*)?"
-)
 
 
 def is_program(file: Path) -> bool:
@@ -110,10 +105,10 @@ class Survey:
                 found += self.glob(folder / name, [rest]) if rest else [folder / name]
         return found
 
-    def read(self, path: Path) -> str:
+    def read(self, path: Path, limit: int = MAX_SETTINGS) -> str:
         """A file of settings. One that cannot be read or trusted counts as empty."""
         with contextlib.suppress(OSError):
-            if self.way_to(path) and path.is_file() and path.stat().st_size <= MAX_SETTINGS:
+            if self.way_to(path) and path.is_file() and path.stat().st_size <= limit:
                 return path.read_text("utf-8-sig", errors="replace")
         return ""
 
@@ -130,10 +125,3 @@ class Survey:
     def cover(self, path: Path) -> None:
         if (way := self.way_to(path)) and not path.is_symlink():
             self.covered.append(way[-1])
-
-    def cover_secrets(self, folder: Path) -> None:
-        """Cover what may hold credentials, at the top of a folder that is shown as a whole."""
-        for entry in self.entries(folder):
-            is_named = _SECRET_FILE.fullmatch(entry.name.lower())
-            if is_named and (entry.name.startswith(".") or not is_program(Path(entry))):
-                self.cover(Path(entry))

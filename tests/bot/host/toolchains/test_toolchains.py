@@ -139,6 +139,47 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
     )
 
 
+async def test_folders_that_are_kept_by_hand_show_their_code_and_no_secret(home, site, monkeypatch):
+    code = {
+        "dotfiles/bin/greet": '#!/bin/sh\n. "${0%/*}/../lib/words.sh"; . "${0%/*}/parts/more.sh"',
+        "dotfiles/lib/words.sh": 'TOKEN="$OTHER_TOKEN"; echo hello',
+        "dotfiles/bin/parts/more.sh": "echo more",
+        "app/.venv/bin/pytest9": "#!/bin/sh\necho tested",
+        "site/node_modules/.bin/vite9": "#!/bin/sh\necho built",
+        "go/bin/gopls9": "#!/bin/sh\necho go",
+        "tool/src/run.py": '#!/bin/sh\ncat "$HOME/tool/src/parts/token.py"',
+        "tool/src/parts/token.py": "linked",
+    }
+    marks = "dotfiles/package.json app/pyproject.toml app/.venv/pyvenv.cfg tool/pyproject.toml"
+    hidden = """
+        dotfiles/ssl/server.key dotfiles/ssl/notes dotfiles/share/secrets/prod.yaml dotfiles/zshrc
+        dotfiles/lib/work/.env dotfiles/lib/credentials.json dotfiles/bin/config.json
+        dotfiles/bin/notes dotfiles/bin/parts/id_rsa dotfiles/bin/.git/config dotfiles/setup.js
+        app/settings.py app/app/local.py app/src/main.py app/.venv/.env
+        site/src/index.js site/node_modules/.cache/bundle.js site/node_modules/.vite/env.js
+        go/src/work/main.go go/pkg/mod/cache/vcs/config tool/src/.env.local tool/src/parts/a.key
+        .local/bin/env.json
+    """
+    inline = {
+        "dotfiles/bin/deploy": "#!/bin/sh\nexport DEPLOY_TOKEN=SECRET-0123",
+        "dotfiles/lib/db.sh": "psql postgres://me:SECRET1@db.test/app",
+        "app/.venv/bin/activate": 'export DJANGO_SECRET_KEY="SECRET-words"',
+        "tool/local.py": 'API_KEY = "SECRET-0123"',
+    }
+    files = dict.fromkeys(marks.split(), "") | dict.fromkeys(hidden.split(), "SECRET")
+    for name, text in (files | code | inline).items():
+        write(home / name, text)
+    (home / ".local/bin/tool9").symlink_to(home / "tool/src/run.py")
+    folders = ["dotfiles/bin", "app/.venv/bin", "site/node_modules/.bin", "go/bin", ".local/bin"]
+    on_path(monkeypatch, *(home / it for it in folders))
+
+    assert await shell(site, "grep -rsl SECRET ~; true") == ""
+    said = await shell(site, "greet; pytest9; vite9; gopls9; tool9")
+    assert said.split() == ["hello", "more", "tested", "built", "go", "linked"]
+    write(home / "dotfiles/lib/words.sh", "PASSWORD='SECRET-0123'")
+    assert await shell(site, "grep -rsl SECRET ~; true") == ""
+
+
 async def test_what_the_user_changes_holds_from_the_next_start(home, site, monkeypatch):
     on_path(monkeypatch, home / NODE / "bin", home / "bin")
     write(home / NODE / "bin/node")
