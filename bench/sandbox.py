@@ -27,7 +27,7 @@ async def sandbox() -> AsyncIterator[Row]:
                 yield _added(f"a warm reply of {name}", await _warm_replies(pair), WARM_REPLY)
             async with _pair(agent, repositories.LARGE) as pair:
                 measure = f"a new session of {name}, in {repositories.LARGE:,} files"
-                yield _added(measure, await _new_sessions(pair, 7, pause=4), NEW_SESSION)
+                yield _added(measure, await _new_sessions(pair, 5, pause=5), NEW_SESSION)
 
 
 @contextlib.asynccontextmanager

@@ -82,10 +82,17 @@ class History:
 
     async def begin(self, turn: str, git: Git) -> Recording:
         """Begin to record a turn. One that was parked goes on from its checkpoint."""
-        known = await self._load(git)
-        # `git add --force` and `git rm --cached` change what is ignored, and touch no file.
-        is_afresh = (not known or known.is_repository) and await self._refs.refresh(git)
-        snapshot = await self.catch_up(git, is_afresh=bool(known and is_afresh))
+        if known := await self._load(git):
+            # `git add --force` and `git rm --cached` change what is ignored, and touch no file.
+            is_afresh = known.is_repository and await self._refs.refresh(git)
+            snapshot = await self.catch_up(git, is_afresh=is_afresh)
+        else:
+            reading = asyncio.create_task(self._refs.refresh(git))
+            try:
+                snapshot = await self.catch_up(git)
+                await reading
+            finally:
+                reading.cancel()
         if snapshot.is_repository and known and not known.is_repository:
             await self._refs.refresh(git)
         start = self._refs.refs if snapshot.is_repository else refs.Refs()

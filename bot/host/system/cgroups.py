@@ -1,6 +1,7 @@
 """Control groups of either version, with which Linux limits the memory and processes of a tree."""
 
 import contextlib
+import io
 import logging
 import os
 import re
@@ -57,14 +58,14 @@ class Cgroup:
         """How often a limit has killed a process, or has kept one from starting."""
         if not (parent := self._parents.get(controller)):
             return 0
-        folder = parent.folder / self._name
+        folder = f"{parent.folder}/{self._name}"
         if controller == "pids":
-            return _count(folder / "pids.events", "max")
+            return _count(f"{folder}/pids.events", "max")
         if parent.version == 2:
-            return _count(folder / "memory.events", "oom")
+            return _count(f"{folder}/memory.events", "oom")
         # This also counts the kills for which the whole machine's lack of memory is to blame.
-        kills = _count(folder / "memory.oom_control", "oom_kill")
-        peak = kills and _count(folder / "memory.max_usage_in_bytes")
+        kills = _count(f"{folder}/memory.oom_control", "oom_kill")
+        peak = kills and _count(f"{folder}/memory.max_usage_in_bytes")
         return kills if peak >= 0.9 * self._limits[controller] else 0
 
     def remove(self) -> None:
@@ -120,9 +121,10 @@ def remove_abandoned() -> None:
                     folder.rmdir()
 
 
-def _count(file: Path, name: str = "") -> int:
-    with contextlib.suppress(OSError):
-        if found := re.search(rf"^{name} ?(\d+)$", file.read_text(), re.M):
+def _count(file: str, name: str = "") -> int:
+    """Read a counter. Each turn does, so this does without `Path` and buffers."""
+    with contextlib.suppress(OSError), io.FileIO(file) as opened:
+        if found := re.search(rf"^{name} ?(\d+)$", opened.read(4096).decode(), re.M):
             return int(found[1])
     return 0
 

@@ -71,9 +71,12 @@ def plant(seed: Seed, git_dir: Path) -> None:
 
 
 async def _settings(source: Git) -> dict[str, str]:
-    found = await source.ask("config", "--null", "--get-regexp", _SETTINGS) or ""
-    settings = dict(entry.partition("\n")[::2] for entry in found.split("\0")[:-1])
-    if origin := await source.ask("remote", "get-url", "origin"):
+    found, origin = await asyncio.gather(
+        source.ask("config", "--null", "--get-regexp", _SETTINGS),
+        source.ask("remote", "get-url", "origin"),
+    )
+    settings = dict(entry.partition("\n")[::2] for entry in (found or "").split("\0")[:-1])
+    if origin:
         settings["remote.origin.url"] = _address(origin, source.folder)
         settings["remote.origin.fetch"] = "+refs/heads/*:refs/remotes/origin/*"
     return settings
