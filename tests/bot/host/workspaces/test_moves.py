@@ -9,6 +9,7 @@ import pytest
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.workspaces import conversion
+from bot.testing.gateway import eventually
 
 pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap", "origin")]
 
@@ -93,6 +94,32 @@ async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(cha
     assert "copy of" not in await chat.owner.ask("echo more >> kept")
     assert "untracked" in await chat.owner.say("/diff")
     assert shell(chat, workspace, STATE) == before
+
+
+async def test_requests_find_the_work_where_it_is_while_a_move_is_unfinished(chat, workspace):
+    chat.settings["workspaces"]["work"]["setup"] = "test -e ready"
+    await chat.owner.ask("echo work > notes")
+    mistake = await chat.owner.ask("echo by mistake > oops")
+    await confine(chat)
+    assert "test -e ready" in await chat.owner.ask("true")
+    assert "notes" in await chat.owner.say("/diff")
+    await undo(chat, mistake)
+    assert not (workspace / "oops").exists()
+
+    (workspace / "ready").touch()
+    assert "notes\nreadme\nready" in await chat.owner.ask("ls")
+    assert "oops" not in await chat.owner.say("/diff")
+
+
+async def test_closing_during_a_move_keeps_the_folder_and_drops_the_copy(chat, workspace):
+    chat.settings["workspaces"]["work"]["setup"] = "touch begun; sleep 600"
+    await chat.owner.ask("echo work > notes")
+    await confine(chat)
+    await chat.owner.say("true")
+    await eventually(lambda: [*chat.gateway.state_dir.glob("worktrees/*/begun")])
+    await chat.owner.say("/close")
+    await eventually(lambda: not [*chat.gateway.state_dir.glob("worktrees/*")])
+    assert (workspace / "notes").read_text() == "work\n"
 
 
 REBASE = """
