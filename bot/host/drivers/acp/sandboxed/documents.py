@@ -10,7 +10,7 @@ from typing import Any
 from bot.host.bridges.secrecy import is_secret
 from bot.host.credentials.keyring import Keyring
 from bot.host.credentials.routes import Route
-from bot.host.drivers.base import Json, Launch, McpServer, Place
+from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, StdioServer
 
 MIN_SECRET = 8
 """A shorter value may be in a variable by chance."""
@@ -97,6 +97,23 @@ def bridged(
         name: {key: entries[name][key] for key in kept if key in entries[name]} | write(server)
         for name, server in launch.bridged(declared, saved).items()
     }
+
+
+def stdio_server(entry: Json) -> StdioServer | None:
+    """Read the usual entry of a server that is a program."""
+    if not (command := entry.get("command")):
+        return None
+    arguments, env = (*texts(entry.get("args")),), variables(section(entry, "env"))
+    return StdioServer(str(command), arguments, env, str(entry.get("cwd") or ""))
+
+
+def server_entry(server: McpServer, *, transport_key: str) -> Json:
+    """Write the usual entry of a server."""
+    if isinstance(server, HttpServer):
+        transport = "sse" if server.is_sse else "http"
+        return {transport_key: transport, "url": server.url, "headers": {**server.headers}}
+    folder = {"cwd": server.cwd} if server.cwd else {}
+    return {"command": server.command, "args": server.args, "env": {**server.env}, **folder}
 
 
 def log_in(entry: Json, token: object) -> None:

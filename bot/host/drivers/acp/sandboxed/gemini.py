@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from bot.host.bridges.secrecy import is_secret
 from bot.host.credentials.keyring import Keyring
 from bot.host.drivers.acp.sandboxed import documents, gemini_keychain
@@ -16,11 +14,10 @@ from bot.host.drivers.acp.sandboxed.documents import (
     parse_jsonc,
     section,
     sections,
-    texts,
     trusted,
 )
 from bot.host.drivers.acp.traits import GEMINI, GEMINI_FOLDER
-from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, StdioServer
+from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place
 from bot.host.home.mentions import files_in_commands, named
 from bot.link.environment import pick
 
@@ -111,6 +108,8 @@ def _saved(
 
 
 def _dotenv(text: str) -> dict[str, str]:
+    from dotenv import dotenv_values
+
     found = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in found.items() if value is not None}
 
@@ -177,15 +176,8 @@ def _server(entry: Json) -> McpServer | None:
     if url := entry.get("httpUrl") or entry.get("url"):
         is_sse = entry.get("type") == "sse" and not entry.get("httpUrl")
         return HttpServer(str(url), documents.variables(section(entry, "headers")), is_sse)
-    if not (command := entry.get("command")):
-        return None
-    env = documents.variables(section(entry, "env"))
-    return StdioServer(str(command), (*texts(entry.get("args")),), env, entry.get("cwd") or "")
+    return documents.stdio_server(entry)
 
 
 def _entry(server: McpServer) -> Json:
-    if isinstance(server, HttpServer):
-        kind = "sse" if server.is_sse else "http"
-        return {"type": kind, "url": server.url, "headers": {**server.headers}}
-    folder = {"cwd": server.cwd} if server.cwd else {}
-    return {"command": server.command, "args": server.args, "env": {**server.env}, **folder}
+    return documents.server_entry(server, transport_key="type")

@@ -12,7 +12,7 @@ from bot.host.credentials.routes import Route
 from bot.host.drivers.acp.sandboxed import documents
 from bot.host.drivers.acp.sandboxed.documents import Furnishings, section, sections, texts
 from bot.host.drivers.acp.traits import KIMI_FOLDER
-from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, StdioServer
+from bot.host.drivers.base import HttpServer, Json, Launch, McpServer
 from bot.host.home.furnishing import with_links
 from bot.host.home.mentions import files_in_commands, named
 
@@ -128,9 +128,8 @@ def _move_common_headers(keyring: Keyring, routes: list[Route]) -> None:
 def _server(entry: Json) -> McpServer | None:
     if entry.get("enabled") is False:
         return None
-    if command := entry.get("command"):
-        env = documents.variables(section(entry, "env"))
-        return StdioServer(str(command), (*texts(entry.get("args")),), env, entry.get("cwd") or "")
+    if server := documents.stdio_server(entry):
+        return server
     headers = documents.variables(section(entry, "headers"))
     if variable := entry.get("bearerTokenEnvVar"):
         headers["Authorization"] = f"Bearer ${{{variable}}}"
@@ -139,8 +138,4 @@ def _server(entry: Json) -> McpServer | None:
 
 
 def _entry(server: McpServer) -> Json:
-    if isinstance(server, HttpServer):
-        transport = "sse" if server.is_sse else "http"
-        return {"transport": transport, "url": server.url, "headers": {**server.headers}}
-    folder = {"cwd": server.cwd} if server.cwd else {}
-    return {"command": server.command, "args": server.args, "env": {**server.env}, **folder}
+    return documents.server_entry(server, transport_key="transport")
