@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 from bot.cli.doctor import programs
 from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.host.system.git import GIT
+from bot.host.system.git import GIT, without_credentials
 from bot.link.messages import Failed
 
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
@@ -21,9 +20,6 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
     workspace = config.workspaces[name]
     title = f"{name}: {workspace.path}"
 
-    async def git(*arguments: str) -> programs.Outcome:
-        return await programs.run(config, (*GIT, "-C", str(workspace.path), *arguments), env=_QUIET)
-
     if workspace.create and not os.access(workspace.path, os.F_OK):
         yield Finding("ok", f"{title} will be made when it is first needed.")
         return
@@ -32,7 +28,7 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("fail", f"{title} is not a folder that you can write to.", fix)
         return
     try:
-        remotes = await git("remote")
+        remotes = await _git(config, name, "remote")
     except Failed:
         yield Finding("fail", f"{name}: git is not installed.", "Install git.")
         return
@@ -45,20 +41,28 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("warn", f"{title} is no repository, so it can have no worktrees.", fix)
     elif remotes.status:
         yield Finding("ok", f"{title} is a plain folder.")
-    elif _is_below_the_top_for_others(config, workspace.path):
-        text = f"{title} is below the top of its repository, so a confined agent has no git there."
-        fix = f"To let it commit and push, set workspaces.{name}.path to the repository's top."
-        yield Finding("warn", text, fix)
-    elif "origin" not in remotes.output.split():
-        yield Finding("ok", f"{title} is a repository with no origin.")
-    elif (reached := await git("ls-remote", "origin", "HEAD")).status:
-        cause = reached.errors.partition("\n")[0]
-        yield Finding("fail", f"{title}: git cannot read its origin: {cause}", _REMOTE_FIX)
     else:
-        yield Finding("ok", f"{title} is a repository, and git can read its origin.")
+        yield await _check_origin(config, name, title, remotes.output.split())
+        if _confines(config) and not os.path.lexists(workspace.path / ".git"):  # noqa: ASYNC240
+            text = f"{title} is below the top of its repository, so a confined agent has no git."
+            fix = f"To let it commit and push, set workspaces.{name}.path to the repository's top."
+            yield Finding("warn", text, fix)
 
 
-def _is_below_the_top_for_others(config: Config, folder: Path) -> bool:
+async def _check_origin(config: Config, name: str, title: str, remotes: list[str]) -> Finding:
+    if "origin" not in remotes:
+        return Finding("ok", f"{title} is a repository with no origin.")
+    if (reached := await _git(config, name, "ls-remote", "origin", "HEAD")).status:
+        cause = without_credentials(reached.errors.partition("\n")[0])
+        return Finding("fail", f"{title}: git cannot read its origin: {cause}", _REMOTE_FIX)
+    return Finding("ok", f"{title} is a repository, and git can read its origin.")
+
+
+async def _git(config: Config, name: str, *arguments: str) -> programs.Outcome:
+    argv = *GIT, "-C", str(config.workspaces[name].path), *arguments
+    return await programs.run(config, argv, env=_QUIET)
+
+
+def _confines(config: Config) -> bool:
     has_team = any({*bot.members} - {*bot.owners} for bot in config.all_bots.values())
-    confines = any(agent.is_confined(for_others=has_team) for agent in config.agents.values())
-    return confines and not (folder / ".git").exists()
+    return any(agent.is_confined(for_others=has_team) for agent in config.agents.values())

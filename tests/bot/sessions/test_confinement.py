@@ -11,6 +11,7 @@ import pytest
 from bot.config.source import ConfigError
 from bot.gateway.configuration import load
 from bot.sessions.confinement import involves_others
+from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from storage.tables import Turn
 from storage.tables.askers import AskerKind, Origin
@@ -214,3 +215,5 @@ async def test_a_member_sees_the_changes_in_a_subfolder_and_nothing_above(chat, 
     assert "private" not in card
     shown = await chat.member.say("/diff")
     assert "2 files changed, 2 insertions(+), 1 deletion(-)" in shown
+    await chat.member.say("/undo")
+    await eventually(lambda: (folder / "kept").read_text() == "old\n")

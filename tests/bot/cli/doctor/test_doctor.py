@@ -192,3 +192,12 @@ async def test_a_newer_or_damaged_database_fails_and_is_untouched(doctor, databa
     assert result.exit_code == 1
     assert "Run `crewline restore` with a backup" in result.output
     assert database.read_bytes() == damaged
+
+
+async def test_a_subfolder_is_said_to_have_no_git_in_the_sandbox(doctor, tmp_path):
+    subprocess.run(["git", "init", "-q", top := tmp_path / "top"], check=True)
+    (top / "app").mkdir()
+    workspaces = {"top": {"path": top}, "app": {"path": top / "app"}}
+    result = await doctor(agents={"sh": {**SH["sh"], "sandbox": True}}, workspaces=workspaces)
+    assert result.output.count("so a confined agent has no git") == 1
+    assert "workspaces.app.path" in result.output
