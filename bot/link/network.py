@@ -38,6 +38,8 @@ class NetworkRules(Record, frozen=True, tag="NetworkRules"):
     """By `workspace_key`."""
     own_ports: tuple[int, ...] = ()
     """The ports of the gateway's HTTP server, which no sandbox may reach."""
+    own_urls: tuple[str, ...] = ()
+    """Where a reverse proxy offers that server."""
 
 
 def workspace_key(spec: WorkspaceSpec) -> str:

@@ -9,7 +9,10 @@ from storage.tables import Session
 _BRIEFING = (
     "You work in a sandbox that reaches the network through an HTTP proxy, and only the hosts on "
     "a list. If the proxy answers with status 403, the host is not allowed. People see that on "
-    "your card, and an owner can allow it there. Say which host you need, and why."
+    "your card, and an owner can allow it there. Say which host you need, and why. Programs "
+    "that ignore the proxy, such as ssh, psql and an older Node's fetch, cannot resolve a name or "
+    "connect unless the operator lists it as `name:port` under `network:` in bot.yaml. Nobody "
+    "sees that on your card, so say it."
 )
 
 

@@ -74,5 +74,7 @@ def _rules(tx: Transaction) -> link.NetworkRules:
     for row in network_grants.every(tx.db):
         among, key = (sessions, row.session_id) if row.session_id else (workspaces, row.workspace)
         among[key or ""] += (link.HostGrant(row.destination, row.address),)
-    own_ports = (tx.services.server.port,) if tx.services.server else ()
-    return link.NetworkRules(dict(sessions), dict(workspaces), own_ports)
+    server = tx.services.server
+    own_ports = (server.port,) if server else ()
+    own_urls = (server.public_url,) if server and server.public_url else ()
+    return link.NetworkRules(dict(sessions), dict(workspaces), own_ports, own_urls)

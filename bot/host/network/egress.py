@@ -1,9 +1,10 @@
-"""Gives a sandbox its network: the proxy, the loopback ports on its list, and our own servers."""
+"""Gives a sandbox its network: the proxy, the ports on its list, and our own servers."""
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from ipaddress import ip_network
 from itertools import count
 from typing import Protocol
 
@@ -18,6 +19,9 @@ from bot.link import messages as link
 from bot.link.destinations import ALL, Destination
 
 PROXY_PORT = 31280
+MAX_FORWARDED_NAMES = 50
+_STAND_INS = ip_network("127.77.0.0/24")
+"""The addresses that listed names have inside, where nothing else resolves them."""
 _LOOPBACK = "127.0.0.1", "::1"
 _COMPATIBLE = "OPENAI_*", "ANTHROPIC_*"
 """The variables of the two APIs that most agents can be pointed at."""
@@ -59,7 +63,8 @@ class SessionNetwork:
     remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
     async def ports(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Ports:
-        policy = await self._policy(env, mirrors)
+        listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
+        policy = await self._policy(listed, env, mirrors)
         proxy = Proxy(
             partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell
         )
@@ -73,10 +78,17 @@ class SessionNetwork:
         address = next(at for n in count(PROXY_PORT) if (at := ("127.0.0.1", n)) not in handlers)
         direct = dict.fromkeys(("localhost", *_LOOPBACK, "0.0.0.0", *(at for at, _ in handlers)))
         variables = _variables(address, ",".join(direct), env)
-        return Ports(handlers | {address: proxy.serve}, variables)
+        handlers[address] = proxy.serve
+        forwarded = [*filter(_is_name_with_port, listed)][:MAX_FORWARDED_NAMES]
+        hosts = {entry.host: str(_STAND_INS[n]) for n, entry in enumerate(forwarded, 1)}
+        for entry in forwarded:
+            assert entry.port
+            handlers[hosts[entry.host], entry.port] = partial(proxy.forward, entry)
+        return Ports(handlers, variables, hosts)
 
-    async def _policy(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Policy:
-        listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
+    async def _policy(
+        self, listed: Sequence[Destination], env: Mapping[str, str], mirrors: Sequence[str]
+    ) -> Policy:
         own_forge, public_forge = defaults.forge_of(await self.remote() if self.remote else "")
         named = [*(it for it in listed if not it.is_wildcard), *own_forge, *defaults.mirrors(env)]
         named += defaults.in_urls(mirrors)
@@ -89,7 +101,8 @@ class SessionNetwork:
     def _with_grants(self, policy: Policy) -> Policy:
         rules = CURRENT.rules
         grants = *rules.sessions.get(self.session, ()), *rules.workspaces.get(self.workspace, ())
-        return replace(policy, grants=grants, own_ports=rules.own_ports)
+        own_names = [*defaults.in_urls(rules.own_urls)]
+        return replace(policy, grants=grants, own_ports=rules.own_ports, own_names=own_names)
 
     async def _tell(self, refusal: link.HostRefused) -> None:
         if not (refusal.cause == "unlisted" and self._is_needless(refusal.destination)):
@@ -125,6 +138,10 @@ def online(
         remote=remote,
     )
     return replace(site, sandbox=replace(site.sandbox, network=network))
+
+
+def _is_name_with_port(entry: Destination) -> bool:
+    return bool(entry.port) and not (entry.address or entry.is_wildcard or entry.is_loopback)
 
 
 def _variables(proxy: Address, direct: str, env: Mapping[str, str]) -> dict[str, str]:

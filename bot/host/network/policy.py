@@ -25,12 +25,16 @@ class Policy:
     """Every public address is allowed."""
     grants: Collection[link.HostGrant] = ()
     own_ports: Collection[int] = ()
+    own_names: Collection[Destination] = ()
+    """Where a reverse proxy offers the bot's server. Such a host may serve a forge too."""
 
     def admit(self, wanted: Destination) -> None:
         """Raise `Refused` for a name that is on no list.
 
         This comes before the name is resolved, since a look-up alone can carry a secret out.
         """
+        if _covers(self.own_names, wanted) and not _covers(self.named, wanted):
+            raise Refused(wanted, "own_server")
         entries = *self.named, *self.public, *map(_destination_of, self.grants)
         if self.is_open or _covers(entries, wanted):
             return

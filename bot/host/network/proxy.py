@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import re
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,10 @@ class Proxy:
                 await _fail(client, 400, "Ask for CONNECT HOST:PORT, or for an http:// URL.")
                 return
             try:
-                await self._pass_on(client, request, wanted, path)
+                if path:
+                    await self._pass_on(client, request, wanted, path)
+                else:
+                    await self._connect(client, wanted)
             except Refused as error:
                 await self.on_refusal(error.refusal)
                 why = _EXPLANATIONS[error.refusal.cause]
@@ -67,16 +70,15 @@ class Proxy:
                 await _fail(client, 502, f"The sandbox could not reach {wanted}: {why}")
 
     async def forward(self, wanted: Destination, connection: socket.socket) -> None:
-        """Join a connection to the same loopback port outside."""
+        """Join a connection to one destination, for a program that knows of no proxy."""
         inside = Stream(*await asyncio.open_connection(sock=connection))
-        with contextlib.closing(inside.writer), contextlib.suppress(OSError):
+        with contextlib.closing(inside.writer), contextlib.suppress(OSError, ValueError):
             try:
-                outside, _ = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=True))
+                async with self._tunnel(wanted) as server:
+                    server.hand_over(inside)
+                    await splice(inside, server.stream)
             except Refused as error:
                 await self.on_refusal(error.refusal)
-                return
-            with contextlib.closing(outside.writer):
-                await splice(inside, outside)
 
     async def _open(
         self, wanted: Destination, *, is_tunnel: bool
@@ -95,35 +97,47 @@ class Proxy:
         streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=upstream.is_tls)
         return Stream(*streams), upstream
 
-    async def _pass_on(
-        self, client: HttpStream, request: h11.Request, wanted: Destination, path: str | None
-    ) -> None:
+    @contextlib.asynccontextmanager
+    async def _tunnel(self, wanted: Destination) -> AsyncIterator[HttpStream]:
+        """A connection that leads to the destination, through the operator's proxy if need be."""
         import h11
 
-        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=not path))
-        server, login = HttpStream(outside, is_server=False), upstream.headers if upstream else ()
+        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=True))
         with contextlib.closing(outside.writer):
-            if path:
-                host = str(wanted).removesuffix(f":{WEB_PORTS['http']}")
-                target = f"http://{host}{path}" if upstream else path
-                headers = [("Host", host), *passed_on(request), *login]
-                await server.send(
-                    h11.Request(method=request.method, target=target, headers=headers)
-                )
-                await _exchange(client, server)
-                return
+            server = HttpStream(outside, is_server=False)
             if upstream:
-                headers = [("Host", str(wanted)), *login]
-                asking = h11.Request(method="CONNECT", target=str(wanted), headers=headers)
-                await server.send(asking, h11.EndOfMessage())
-                if (
-                    status := (await within(CONNECT_DEADLINE, server.receive())).status_code
-                ) != 200:
-                    raise OSError(f"the operator's proxy answered with status {status}")
+                headers = [("Host", str(wanted)), *upstream.headers]
+                request = h11.Request(method="CONNECT", target=str(wanted), headers=headers)
+                await server.send(request, h11.EndOfMessage())
+                answer = await within(CONNECT_DEADLINE, server.receive())
+                if answer.status_code != 200:
+                    raise OSError(f"the operator's proxy answered with status {answer.status_code}")
+            yield server
+
+    async def _connect(self, client: HttpStream, wanted: Destination) -> None:
+        """Answer a request for a tunnel."""
+        import h11
+
+        async with self._tunnel(wanted) as server:
             await client.send(h11.Response(status_code=200, reason="OK", headers=[]))
-            client.hand_over(outside)
+            client.hand_over(server.stream)
             server.hand_over(client.stream)
-            await splice(client.stream, outside)
+            await splice(client.stream, server.stream)
+
+    async def _pass_on(
+        self, client: HttpStream, request: h11.Request, wanted: Destination, path: str
+    ) -> None:
+        """Answer a request for a URL. The server is told the host that was checked."""
+        import h11
+
+        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=False))
+        with contextlib.closing(outside.writer):
+            host = str(wanted).removesuffix(f":{WEB_PORTS['http']}")
+            target, login = (f"http://{host}{path}", upstream.headers) if upstream else (path, ())
+            headers = [("Host", host), *passed_on(request), *login]
+            server = HttpStream(outside, is_server=False)
+            await server.send(h11.Request(method=request.method, target=target, headers=headers))
+            await _exchange(client, server)
 
 
 def _target_of(request: h11.Request) -> tuple[Destination, str | None]:

@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
+import os
 import socket
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, Self
 
 from bot.host.system import socket_maker
 
+HOSTS = Path("/etc/hosts")
 MAX_CONNECTIONS = 256
 """Of one sandbox to one port. Further ones wait for their turn."""
 
@@ -22,6 +26,16 @@ class Ports:
     handlers: Mapping[Address, Handler]
     env: Mapping[str, str]
     """The variables that tell programs of them."""
+    hosts: Mapping[str, str]
+    """The loopback address to which each of these names resolves inside."""
+
+    @contextlib.contextmanager
+    def hosts_file(self) -> Iterator[int]:
+        """A descriptor of the machine's hosts file with those names put first. Blocks briefly."""
+        ours = "".join(f"{address} {name}\n" for name, address in self.hosts.items())
+        with tempfile.TemporaryFile(buffering=0) as file:
+            os.pwrite(file.fileno(), ours.encode() + HOSTS.read_bytes(), 0)
+            yield file.fileno()
 
 
 class Network(Protocol):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bot.base.deadlines import within
 from bot.host.system import programs, unix_sockets
-from bot.host.system.loopback import Listeners, Network
+from bot.host.system.loopback import HOSTS, Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.processes import Process
 from bot.host.system.quotas import Meter, Quota, metered
@@ -79,7 +79,7 @@ class Bubblewrap:
             furniture = await asyncio.to_thread(self.equip, self, env)
             equipped = replace(self, furniture=furniture, equip=None)
             return await equipped._launch(argv, cwd, {**furniture.variables, **env}, records, meter)
-        with self.furniture.opened() as files:
+        with self.furniture.opened() as files, contextlib.ExitStack() as opened:
             planned = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
             bubblewrap, program = (*meter.outside, *planned), (*meter.inside, *self.wrapper, *argv)
             fds = [*files.values()]
@@ -87,6 +87,9 @@ class Bubblewrap:
                 env = {**env, **dict.fromkeys(PROXIES, "")}  # They may hold a login.
                 return await _start((*bubblewrap, *_ANNOUNCE, *program), cwd, env, records, fds)
             ports = await self.network.ports(env, self.furniture.mirrors)
+            if ports.hosts:
+                fds.append(hosts := opened.enter_context(ports.hosts_file()))
+                bubblewrap += "--ro-bind-data", str(hosts), str(real(HOSTS))
             async with Listeners(ports.handlers) as listeners:
                 info = "--info-fd", str(listeners.descriptor)
                 command = *bubblewrap, *info, *_ANNOUNCE_AND_WAIT, *program
@@ -107,7 +110,7 @@ class Bubblewrap:
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
         if self.wrapper:
             mounts.need(programs.needs(self.wrapper, cwd=cwd, search=search, writable=()))
-        mounts.need(self.provided)
+        mounts.need((*self.provided, HOSTS))
         mounts.furnish(self.furniture)
         mounts.need(
             Path(path) for name in CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"

@@ -66,7 +66,8 @@ def reached(card):
 @one_platform
 async def test_of_this_machine_only_a_listed_port_answers(chat, agent, port, tmp_path):
     own = free_port()
-    chat.settings["web"] = {"listen": f"127.0.0.1:{own}"}
+    console = f"console.localhost:{port}"
+    chat.settings["web"] = {"listen": f"127.0.0.1:{own}", "public_url": f"http://{console}"}
     (tools := tmp_path / "tools").mkdir()
     agent["network"] = ["all", f"localhost:{port}", f"127.0.0.1:{own}"]
     agent["mounts"] = [tools, tools / "named"]
@@ -80,7 +81,7 @@ async def test_of_this_machine_only_a_listed_port_answers(chat, agent, port, tmp
         commands = [
             f"curl -s 127.0.0.1:{port}/address localhost:{port}/name {closed}",
             f"curl -s 127.0.0.1:{own}/healthz && echo reached-own",
-            fetch(closed, f"alias.localhost:{own}"),
+            fetch(closed, f"alias.localhost:{own}", console),
             f"curl -sm2 --abstract-unix-socket {tmp_path} localhost",
             f"curl -sm2 --unix-socket {tools}/docker localhost",
             f"test -S {tools}/named && echo reached-socket",
@@ -150,6 +151,19 @@ async def test_the_list_holds_through_the_operators_proxy_and_across_restarts(
     assert reached(await chat.owner.ask(everything))[-2:] == ["inner_forge", "setup"]
     audited = chat.gateway.select("detail FROM audit WHERE action = 'allow host'")
     assert sorted(detail.split()[2] for (detail,) in audited) == ["session", "workspace"]
+
+
+@pytest.mark.cold
+@one_platform
+async def test_a_listed_name_and_port_answer_a_program_that_ignores_the_proxy(
+    chat, agent, port, office
+):
+    chat.gateway.environ["NO_PROXY"] = "inner.db.test"
+    agent["network"] = [f"{host}.test:{port}" for host in ("inner.db", "far", "*.wild")]
+    urls = (f"{host}.test:{port}/{host[:3]}" for host in ("inner.db", "far", "a.wild"))
+    card = await chat.owner.ask(f"curl -s --noproxy '*' {' '.join(urls)} localhost:{port}; true")
+    assert reached(card) == ["inn", "far"]
+    assert office.tunnels == [f"far.test:{port}"]
 
 
 async def test_many_refused_hosts_and_bad_commands_get_short_clear_answers(chat, agent):

@@ -68,6 +68,7 @@ def verdict(wanted, addresses, *, is_open=False):
         public=[parse("*.cdn.test"), *defaults.REGISTRIES],
         grants=[HostGrant("pressed.test"), HostGrant("shown.test:81", "10.0.0.5")],
         own_ports=[8765],
+        own_names=[parse("bot.cdn.test"), parse("forge.test")],
         is_open=is_open,
     )
     found = {address: scope_of(address, OWN) for address in map(ip_address, addresses.split())}
@@ -88,6 +89,7 @@ def test_only_a_host_that_was_named_exactly_may_have_a_private_address():
         ("pypi.org:443", "10.0.0.5", "private"),
         ("a.b.cdn.test:443", public, public),
         ("cdn.test:443", public, "unlisted"),
+        ("bot.cdn.test:443", public, "own_server"),
         ("notcdn.test:443", public, "unlisted"),
         ("a.cdn.test:443", f"{public} 127.0.0.1", "local"),
         ("a.cdn.test:80", "169.254.169.254", "closed"),
@@ -109,6 +111,7 @@ def test_only_a_host_that_was_named_exactly_may_have_a_private_address():
         ("any.test:22", public, public),
         ("any.test:443", "192.168.1.1", "private"),
         ("any.test:8765", "93.184.216.1", "own_server"),
+        ("bot.cdn.test:80", public, "own_server"),
         ("any.test:8765", "", "own_server"),
         ("localhost:22", "127.0.0.1", "closed"),
     ]:
