@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import ip_network
 from itertools import count
+from pathlib import Path
 from typing import Protocol
 
 from bot.host.network import defaults
@@ -152,10 +153,14 @@ def _variables(proxy: Address, direct: str, env: Mapping[str, str]) -> dict[str,
     # Java reads none of those, and Maven reads Java's only when it is told to.
     java = " ".join(f"-D{it}.proxyHost={host} -D{it}.proxyPort={port}" for it in ("http", "https"))
     java += " -Daether.connector.http.useSystemProperties=true"
+    # It ignores HOME too, and could keep its downloads nowhere else. Maven splits these at spaces.
+    if " " not in (home := str(Path.home())):
+        java += f" -Duser.home={home}"
     return {
         **usual,
         **{name.lower(): value for name, value in usual.items()},
         "NODE_USE_ENV_PROXY": "1",
+        "YARN_HTTP_PROXY": url,
         "YARN_HTTPS_PROXY": url,
-        **{name: f"{env.get(name, '')} {java}".strip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")},
+        **{name: f"{env.get(name, '')} {java}".strip() for name in ("MAVEN_OPTS", "JAVA_OPTS")},
     }

@@ -97,6 +97,7 @@ async def test_a_refusal_says_why_and_an_unlisted_name_is_never_looked_up(rig):
 
 async def test_a_bad_request_is_refused_and_reported_nowhere(rig):
     targets = "CONNECT named.test", "CONNECT *.wild.test:PORT", "CONNECT .wild.test:PORT", "GET /"
+    targets += tuple(f"CONNECT {it}:PORT" for it in ("127.1", "2130706433", "0x7f000001", "0"))
     heads = [f"{it} HTTP/1.1\nHost: a\n\n" for it in (*targets, "CONNECT <@here>:1", "hello")]
     for head in (*heads, "GET http://named.test:PORT/ HTTP/1.1\nLong: " + "a" * 200_000):
         assert (await rig.ask(head)).startswith("HTTP/1.1 400 ")
