@@ -94,6 +94,18 @@ async def test_a_killed_agent_is_not_retried_and_a_killed_host_leaves_no_group(
     assert not groups(host)
 
 
+@pytest.mark.cold
+@pytest.mark.platforms("slack")
+async def test_a_host_that_stops_leaves_no_group(chat, groups):
+    chat.use_puppet()
+    chat.settings["agents"]["puppet"]["sandbox"] = True
+    await chat.owner.ask("say hello")
+    host = chat.gateway.host_pid
+    assert groups(host)
+    await chat.gateway.aclose()
+    assert not groups(host)
+
+
 def test_version_2_is_used_below_the_group_that_was_delegated(tmp_path, monkeypatch):
     """Plain files stand in for the kernel's."""
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
