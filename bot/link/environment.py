@@ -1,7 +1,9 @@
 """The part of the gateway's environment that hosts and agents get."""
 
-from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import translate
+from functools import lru_cache
 
 _PROXY = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _LOOPBACK = "127.0.0.1,localhost"
@@ -39,12 +41,14 @@ FOR_GITHUB = "GH_*", "GITHUB_TOKEN"
 
 
 def pick(environ: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
-    return {
-        name: value
-        for pattern in patterns
-        for name, value in environ.items()
-        if fnmatchcase(name, pattern)
-    }
+    is_wanted = _matcher(tuple(patterns))
+    return {name: environ[name] for name in environ if is_wanted(name)}
+
+
+@lru_cache(maxsize=64)
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    """One expression for them all, since every program's start waits for this."""
+    return re.compile("|".join(map(translate, patterns)) or "(?!)").match
 
 
 def for_host(environ: Mapping[str, str]) -> dict[str, str]:
