@@ -38,7 +38,7 @@ ENDS = {"done", "failed", "stopped", "interrupted", "withdrawn"}
 CONFIG = {
     "web": False,
     "max_running": SLOTS,
-    "agents": {"steered": {"driver": "claude", "command": ["true"]}},
+    "agents": {"steered": {"driver": "claude", "command": ["true"], "sandbox": False}},
     "workspaces": {"work": {"path": ".", "exclusive": False}},
     "bots": {"team": {"platform": "slack", "bot_token": "xoxb-made-up", "app_token": "xapp-up"}},
 }
