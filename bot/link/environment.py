@@ -25,6 +25,11 @@ REGISTRIES = (
     *("GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "CARGO_REGISTRIES_*_INDEX"),
 )
 """These name mirrors. A sandbox gets them without their passwords."""
+REGISTRY_LOGINS = (
+    *("*NPM*_TOKEN", "NODE_AUTH_TOKEN", "ARTIFACTORY_*", "NEXUS_*", "CODEARTIFACT_AUTH_TOKEN"),
+    *("UV_INDEX_*_USERNAME", "UV_INDEX_*_PASSWORD", "CARGO_REGISTRIES_*_TOKEN", "NETRC"),
+)
+"""The host adds these to a sandbox's downloads. No program that it starts gets them."""
 TOOL_CHOICES = (
     *("JAVA_HOME", "GOROOT", "CONDA_PREFIX", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"),
     *("UV_NATIVE_TLS", "UV_SYSTEM_CERTS"),
@@ -37,6 +42,7 @@ TOOL_PLACES = (
     *("UV_CONFIG_FILE", "GOENV", "CONDARC", "MISE_GLOBAL_CONFIG_FILE"),
 )
 """These tell the host where the user's tools and their settings are."""
+FOR_TOOLS = *REGISTRIES, *REGISTRY_LOGINS, *TOOL_CHOICES, *TOOL_PLACES
 FOR_GITHUB = "GH_*", "GITHUB_TOKEN"
 
 
@@ -53,7 +59,7 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
 
 def for_host(environ: Mapping[str, str]) -> dict[str, str]:
     """The host's environment. Loopback skips the proxy, so that agents reach our tools."""
-    found = pick(environ, (*ALLOWED, *REGISTRIES, *TOOL_CHOICES, *TOOL_PLACES, "PYTHONPATH"))
+    found = pick(environ, (*ALLOWED, *FOR_TOOLS, "PYTHONPATH"))
     exceptions = found.get("no_proxy") or found.get("NO_PROXY")
     has_proxy = any(name.upper() in _PROXY[:3] and value for name, value in found.items())
     if has_proxy and exceptions != "*":

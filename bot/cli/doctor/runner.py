@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
-from bot.cli.doctor import agents, bots, limits, link, sandbox, storage, workspaces
+from bot.cli.doctor import agents, bots, limits, link, registries, sandbox, storage, workspaces
 from bot.cli.doctor.findings import Finding
 from bot.config.load import missing_agents, warnings
 from bot.config.model import Config
@@ -22,7 +22,11 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
         "Bots": {name: bots.check(config, name) for name in config.bots},
         "Agents": {name: agents.check(config, name) for name in config.agents},
         "Workspaces": {name: workspaces.check(config, name) for name in config.workspaces},
-        "Sandbox": {"sandbox": sandbox.check(config), "limits": limits.check(config)},
+        "Sandbox": {
+            "sandbox": sandbox.check(config),
+            "limits": limits.check(config),
+            "registries": registries.check(config),
+        },
         "Link": {"link": link.check(config)} if config.link else {},
         "Storage": {"storage": storage.check(config)},
     }

@@ -15,6 +15,7 @@ from bot.host.network.proxy import Proxy
 from bot.host.network.refusals import REFUSALS
 from bot.host.network.upstream import ProxySettings
 from bot.host.system.loopback import Address, Handler, Ports
+from bot.host.system.mirrors import Mirror
 from bot.host.system.site import Site
 from bot.link import messages as link
 from bot.link.destinations import ALL, Destination
@@ -63,11 +64,11 @@ class SessionNetwork:
     traits: AgentTraits | None = field(compare=False)
     remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
-    async def ports(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Ports:
+    async def ports(self, env: Mapping[str, str], mirrors: Sequence[Mirror]) -> Ports:
         listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
-        policy = await self._policy(listed, env, mirrors)
+        policy = await self._policy(listed, env, [mirror.origin for mirror in mirrors])
         proxy = Proxy(
-            partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell
+            partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell, mirrors
         )
         handlers: dict[Address, Handler] = {
             (host, entry.port): partial(proxy.forward, entry)

@@ -1,4 +1,7 @@
-"""The HTTP proxy through which a sandbox reaches the network. It sees nothing inside TLS."""
+"""The HTTP proxy through which a sandbox reaches the network.
+
+It sees nothing inside TLS, except for a package registry to which it adds the user's login.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +9,17 @@ import asyncio
 import contextlib
 import re
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from bot.base.deadlines import within
-from bot.host.network import addresses
+from bot.host.network import addresses, registries
 from bot.host.network.messages import HttpStream, passed_on
 from bot.host.network.policy import Policy, Refused
-from bot.host.network.streams import Stream, connect, splice
+from bot.host.network.streams import Stream, accept, connect, splice
 from bot.host.network.upstream import ProxySettings, Upstream
+from bot.host.system.mirrors import Mirror, Tls
 from bot.link import messages as link
 from bot.link.destinations import WEB_PORTS, Destination
 
@@ -44,6 +48,7 @@ class Proxy:
     """Asked for each connection, so that what an owner allows holds at once."""
     settings: ProxySettings
     on_refusal: Callable[[link.HostRefused], Awaitable[None]]
+    mirrors: Sequence[Mirror] = ()
 
     async def serve(self, connection: socket.socket) -> None:
         """Answer one request: for a tunnel, or for a URL over plain HTTP."""
@@ -56,21 +61,20 @@ class Proxy:
             except ValueError:
                 await _fail(client, 400, "Ask for CONNECT HOST:PORT, or for an http:// URL.")
                 return
-            try:
+            async with self._explaining(client, wanted):
+                mirror = registries.with_login(self.mirrors, wanted)
                 if path:
-                    await self._pass_on(client, request, wanted, path)
+                    await self._pass_on(client, request, wanted, path, mirror)
+                elif mirror:
+                    await self._stand_in(await _tunnel_end(client, connection), wanted, mirror)
                 else:
                     await self._connect(client, wanted)
-            except Refused as error:
-                await self.on_refusal(error.refusal)
-                why = _EXPLANATIONS[error.refusal.cause]
-                await _fail(client, 403, f"The sandbox refused {wanted}: {why}")
-            except (OSError, ValueError) as error:
-                why = "no answer in time" if isinstance(error, TimeoutError) else _cause(error)
-                await _fail(client, 502, f"The sandbox could not reach {wanted}: {why}")
 
     async def forward(self, wanted: Destination, connection: socket.socket) -> None:
         """Join a connection to one destination, for a program that knows of no proxy."""
+        if mirror := registries.with_login(self.mirrors, wanted):
+            await self._stand_in(connection, wanted, mirror)
+            return
         inside = Stream(*await asyncio.open_connection(sock=connection))
         with contextlib.closing(inside.writer), contextlib.suppress(OSError, ValueError):
             try:
@@ -79,6 +83,45 @@ class Proxy:
                     await splice(inside, server.stream)
             except Refused as error:
                 await self.on_refusal(error.refusal)
+
+    @contextlib.asynccontextmanager
+    async def _explaining(self, client: HttpStream, wanted: Destination) -> AsyncIterator[None]:
+        try:
+            yield
+        except Refused as error:
+            await self.on_refusal(error.refusal)
+            why = _EXPLANATIONS[error.refusal.cause]
+            await _fail(client, 403, f"The sandbox refused {wanted}: {why}")
+        except (OSError, ValueError) as error:
+            why = "no answer in time" if isinstance(error, TimeoutError) else _cause(error)
+            await _fail(client, 502, f"The sandbox could not reach {wanted}: {why}")
+
+    async def _stand_in(
+        self, connection: socket.socket, wanted: Destination, mirror: Mirror
+    ) -> None:
+        """Take a connection that is meant for a registry, and pass on its first request."""
+        with contextlib.suppress(OSError, ValueError):
+            inside = await accept(connection, mirror.tls.inside if mirror.tls else None)
+            with contextlib.closing(inside.writer):
+                client = HttpStream(inside, is_server=True)
+                request = await within(HEAD_DEADLINE, client.receive())
+                if (path := request.target.decode()).startswith("/"):
+                    async with self._explaining(client, wanted):
+                        await self._pass_on(client, request, wanted, path, mirror)
+
+    @contextlib.asynccontextmanager
+    async def _to_server(
+        self, wanted: Destination, tls: Tls | None
+    ) -> AsyncIterator[tuple[Stream, Upstream | None]]:
+        """A connection for one request, and the operator's proxy if the request is put to that."""
+        if tls:
+            async with self._tunnel(wanted) as tunnel:
+                await tunnel.stream.writer.start_tls(tls.outside, server_hostname=wanted.host)
+                yield tunnel.stream, None
+        else:
+            outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=False))
+            with contextlib.closing(outside.writer):
+                yield outside, upstream
 
     async def _open(
         self, wanted: Destination, *, is_tunnel: bool
@@ -125,19 +168,34 @@ class Proxy:
             await splice(client.stream, server.stream)
 
     async def _pass_on(
-        self, client: HttpStream, request: h11.Request, wanted: Destination, path: str
+        self,
+        client: HttpStream,
+        request: h11.Request,
+        wanted: Destination,
+        path: str,
+        mirror: Mirror | None,
     ) -> None:
         """Answer a request for a URL. The server is told the host that was checked."""
         import h11
 
-        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=False))
-        with contextlib.closing(outside.writer):
-            host = str(wanted).removesuffix(f":{WEB_PORTS['http']}")
+        tls = mirror.tls if mirror else None
+        request = registries.signed(request, path, mirror) if mirror else request
+        async with self._to_server(wanted, tls) as (outside, upstream):
+            host = str(wanted).removesuffix(f":{WEB_PORTS['https' if tls else 'http']}")
             target, login = (f"http://{host}{path}", upstream.headers) if upstream else (path, ())
             headers = [("Host", host), *passed_on(request), *login]
             server = HttpStream(outside, is_server=False)
             await server.send(h11.Request(method=request.method, target=target, headers=headers))
-            await _exchange(client, server)
+            await _exchange(client, server, mirror)
+
+
+async def _tunnel_end(client: HttpStream, connection: socket.socket) -> socket.socket:
+    """Grant a tunnel that ends here, and return its socket with nothing more read from it."""
+    import h11
+
+    cast(asyncio.Transport, client.stream.writer.transport).pause_reading()
+    await client.send(h11.Response(status_code=200, reason="OK", headers=[]))
+    return connection.dup()
 
 
 def _target_of(request: h11.Request) -> tuple[Destination, str | None]:
@@ -152,7 +210,7 @@ def _target_of(request: h11.Request) -> tuple[Destination, str | None]:
     return wanted, None if is_tunnel else f"/{found[2].removeprefix('/')}"
 
 
-async def _exchange(client: HttpStream, server: HttpStream) -> None:
+async def _exchange(client: HttpStream, server: HttpStream, mirror: Mirror | None) -> None:
     """Pass on one request's body and its answer. What follows was not checked, and stays here."""
     import h11
 
@@ -172,6 +230,9 @@ async def _exchange(client: HttpStream, server: HttpStream) -> None:
             await client.send(h11.InformationalResponse(status_code=head.status_code, headers=[]))
         if head.status_code == 407:
             raise OSError("the operator's proxy answered with status 407")
+        if mirror:
+            await registries.relay_answer(head, server, client, mirror)
+            return
         headers = passed_on(head)
         await client.send(
             h11.Response(status_code=head.status_code, reason=head.reason, headers=headers)
@@ -190,6 +251,8 @@ async def _fail(client: HttpStream, status: int, why: str) -> None:
         client.stream.writer.write(
             f"{head}Content-Length: {len(line) + 1}\r\n\r\n{line}\n".encode()
         )
+        if not client.stream.writer.can_write_eof():
+            return
         client.stream.writer.write_eof()
         # Closed with an upload unread, the connection would be reset and the answer lost.
         async with asyncio.timeout(HEAD_DEADLINE):

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import socket
+import ssl
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +25,14 @@ async def connect(addresses: Sequence[str], port: int) -> Stream:
             async with asyncio.timeout(NEXT_ADDRESS_AFTER):
                 return Stream(*await asyncio.open_connection(address, port))
     return Stream(*await asyncio.open_connection(addresses[-1], port))
+
+
+async def accept(connection: socket.socket, tls: ssl.SSLContext | None) -> Stream:
+    """Become the server of a connection. Raises `OSError`."""
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection, ssl=tls)
+    return Stream(reader, asyncio.StreamWriter(transport, protocol, reader, loop))
 
 
 async def splice(one: Stream, other: Stream) -> None:

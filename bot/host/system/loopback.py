@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from bot.host.system import socket_maker
+from bot.host.system.mirrors import Mirror
 
 HOSTS = Path("/etc/hosts")
 MAX_CONNECTIONS = 256
@@ -39,7 +40,7 @@ class Ports:
 
 
 class Network(Protocol):
-    async def ports(self, env: Mapping[str, str], mirrors: Sequence[str]) -> Ports:
+    async def ports(self, env: Mapping[str, str], mirrors: Sequence[Mirror]) -> Ports:
         """What a program that is about to start with these variables and mirrors can connect to."""
 
 

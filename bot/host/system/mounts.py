@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from bot.host.system.mirrors import Mirror
 from bot.host.system.symlinks import is_within, real, trail
 
 SYSTEM = (
@@ -56,7 +57,7 @@ class Furniture:
     files: Mapping[Path, str | None] = field(default_factory=dict, repr=False)
     """The text that each file in its home or its own folders starts with. None removes it."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    mirrors: Sequence[str] = ()
+    mirrors: Sequence[Mirror] = ()
     """The package registries that those name, which it must be able to reach."""
     is_pinned: bool = False
     """Others will start in its home while it runs, so it must not replace what leads to a mount."""

@@ -18,7 +18,7 @@ from bot.host.system.processes import Process
 from bot.host.system.quotas import Meter, Quota, metered
 from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION, problem
 from bot.host.system.symlinks import is_within, real
-from bot.link.environment import CERTIFICATES, PROXIES
+from bot.link.environment import CERTIFICATES, PROXIES, pick
 from bot.link.messages import Failed
 
 START_DEADLINE = 30.0
@@ -78,7 +78,9 @@ class Bubblewrap:
         if self.equip:
             furniture = await asyncio.to_thread(self.equip, self, env)
             equipped = replace(self, furniture=furniture, equip=None)
-            return await equipped._launch(argv, cwd, {**furniture.variables, **env}, records, meter)
+            # Its list of authorities already has those that `env` names.
+            env = {**furniture.variables, **env, **pick(furniture.variables, CERTIFICATES)}
+            return await equipped._launch(argv, cwd, env, records, meter)
         with self.furniture.opened() as files, contextlib.ExitStack() as opened:
             planned = await asyncio.to_thread(self._wrapper, argv, cwd, env, files)
             bubblewrap, program = (*meter.outside, *planned), (*meter.inside, *self.wrapper, *argv)
@@ -112,9 +114,7 @@ class Bubblewrap:
             mounts.need(programs.needs(self.wrapper, cwd=cwd, search=search, writable=()))
         mounts.need((*self.provided, HOSTS))
         mounts.furnish(self.furniture)
-        mounts.need(
-            Path(path) for name in CERTIFICATES if (path := environ.get(name, ""))[:1] == "/"
-        )
+        mounts.need(Path(it) for it in pick(environ, CERTIFICATES).values() if it[:1] == "/")
         mounts.cover(unix_sockets.bound())
         if self.home:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

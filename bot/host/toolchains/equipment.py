@@ -19,9 +19,10 @@ from bot.host.toolchains.installations import show_program, show_project, show_s
 from bot.host.toolchains.managers import show_managers
 from bot.host.toolchains.settings import copy_settings
 from bot.host.toolchains.survey import Survey
-from bot.link.environment import REGISTRIES, TOOL_CHOICES, TOOL_PLACES, pick
+from bot.host.toolchains.trust import mirrors_of
+from bot.link.environment import CERTIFICATES, FOR_TOOLS, TOOL_CHOICES, pick
 
-_RELEVANT = "HOME", "PATH", "XDG_*", *REGISTRIES, *TOOL_CHOICES, *TOOL_PLACES
+_RELEVANT = "HOME", "PATH", "XDG_*", *CERTIFICATES, *FOR_TOOLS
 _PROFILE = f'PATH="${{{PATH_COPY}:-$PATH}}"\n'
 _RECORD = ".crewline-settings"
 """In a session's home: a checksum of each copy of the user's settings that was put there."""
@@ -81,6 +82,7 @@ def _find_tools(survey: Survey) -> None:
     show_managers(survey)
     show_search_path(survey)
     copy_settings(survey)
+    survey.mirrors += mirrors_of(survey)
     copy_git_settings(survey)
     survey.files[survey.home / ".profile"] = _PROFILE
     survey.variables |= pick(survey.environ, TOOL_CHOICES)
@@ -109,5 +111,5 @@ def _merged(survey: Survey, furniture: Furniture) -> Furniture:
         furniture,
         shown=(*survey.shown, *furniture.shown),
         covered=(*({*survey.covered} - survey.files.keys()), *furniture.covered),
-        mirrors=(*sorted(survey.mirrors), *furniture.mirrors),
+        mirrors=(*survey.mirrors, *furniture.mirrors),
     )

@@ -16,6 +16,7 @@ from typing import Any
 
 import tomli_w
 
+from bot.host.toolchains import logins
 from bot.host.toolchains.survey import Survey
 from bot.link.environment import REGISTRIES, pick
 
@@ -30,6 +31,9 @@ _TOKEN_IN_PATH = re.compile(
 _CERTIFICATE = re.compile(
     r"""^(?:cafile|cert|cainfo|ssl_verify) ?[=:] ?"?(/[^"\n]+)""", re.MULTILINE
 )
+_NOT_VERIFIED = re.compile(r"^(strict-ssl|ssl_verify) ?[=:] ?false", re.MULTILINE)
+_INSECURE_HOSTS = re.compile(r"(?:trusted|insecure)[-_]host ?=(.*(?:\n[\t ].*)*)", re.IGNORECASE)
+_HAS_LOGIN = re.compile(r"://[^\s/]*@|_auth|_password|/t/")
 
 Keep = Callable[[str], bool]
 """Whether a key is copied. That of a nested one is its path, with dots."""
@@ -86,6 +90,10 @@ class Settings:
     """The variable that names the file instead, or with a trailing slash its folder."""
     older: str = ""
     """Another place of the file, which counts for less."""
+    system: str = ""
+    """The files for the whole machine. One that has a login is covered, and goes into the copy."""
+    logins: Callable[[Survey, str], None] | None = None
+    """Finds the logins that a file has apart from its URLs."""
 
 
 _NPM = (
@@ -105,39 +113,92 @@ _PIP = "index-url extra-index-url find-links trusted-host cert timeout retries r
 _CONDA = "channels channel_alias default_channels custom_channels.* channel_priority ssl_verify"
 _BUN = "install.registry install.registry.url install.scopes.*.url"
 SETTINGS = (
-    Settings(".npmrc", _lines, _NPM, "NPM_CONFIG_USERCONFIG"),
+    Settings(
+        ".npmrc",
+        _lines,
+        _NPM,
+        "NPM_CONFIG_USERCONFIG",
+        system="/etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc",
+        logins=logins.from_npmrc,
+    ),
     Settings(".yarnrc", _lines, "registry @*:registry"),
-    Settings(".yarnrc.yml", _yaml, "*npmRegistryServer unsafeHttpWhitelist"),
+    Settings(
+        ".yarnrc.yml", _yaml, "*npmRegistryServer unsafeHttpWhitelist", logins=logins.from_yarnrc
+    ),
     Settings(".bunfig.toml", _toml, _BUN),
-    Settings(".config/pip/pip.conf", _ini, _PIP, "PIP_CONFIG_FILE", older=".pip/pip.conf"),
-    Settings(".config/uv/uv.toml", _toml, _UV, "UV_CONFIG_FILE"),
+    Settings(
+        ".config/pip/pip.conf",
+        _ini,
+        _PIP,
+        "PIP_CONFIG_FILE",
+        older=".pip/pip.conf",
+        system="/etc/pip.conf /etc/xdg/pip/pip.conf",
+    ),
+    Settings(
+        ".config/uv/uv.toml",
+        _toml,
+        _UV,
+        "UV_CONFIG_FILE",
+        system="/etc/uv/uv.toml",
+        logins=logins.from_uv,
+    ),
     Settings(".config/uv/.python-version", _lines, "[!#]*"),
-    Settings(".cargo/config.toml", _toml, _CARGO, "CARGO_HOME/", older=".cargo/config"),
+    Settings(
+        ".cargo/config.toml",
+        _toml,
+        _CARGO,
+        "CARGO_HOME/",
+        older=".cargo/config",
+        logins=logins.from_cargo,
+    ),
     Settings(".config/go/env", _lines, "GOPROXY GOPRIVATE GONO* GOSUMDB GOTOOLCHAIN", "GOENV"),
-    Settings(".condarc", _yaml, _CONDA, "CONDARC"),
+    Settings(".condarc", _yaml, _CONDA, "CONDARC", system="/etc/conda/.condarc"),
     Settings(".tool-versions", _lines, "[!#]*"),
     Settings(".config/mise/config.toml", _toml, "tools.*", "MISE_GLOBAL_CONFIG_FILE"),
 )
-_OF_THE_SYSTEM = "/etc/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/local/etc/npmrc"
 
 
 def copy_settings(survey: Survey) -> None:
-    for settings in SETTINGS:
-        survey.files[survey.home / settings.path] = None
-        if texts := list(filter(None, map(survey.read, _sources(survey, settings)))):
-            try:
-                text = settings.form(texts, _matcher(settings.keys))
-            except Exception as error:  # Its text would quote the file.
-                log.warning("Left ~/%s out of the sandbox: %s", settings.path, type(error).__name__)
-                continue
-            survey.files[survey.home / settings.path] = _without_passwords(survey, text)
-            for path in _CERTIFICATE.findall(text):
-                if "PRIVATE KEY" not in survey.read(Path(path)):
-                    survey.show(Path(path))
+    """A login in a variable comes first, as it does for the tools."""
     for name, value in pick(survey.environ, REGISTRIES).items():
         survey.variables[name] = _without_passwords(survey, value)
-    for path in _OF_THE_SYSTEM:  # These can be read inside as they are.
-        _without_passwords(survey, re.sub(r"(?m)^\s*(#|;|\S*proxy).*", "", survey.read(Path(path))))
+        _note_trust(survey, f"{name}={value}")
+    for settings in SETTINGS:
+        survey.files[survey.home / settings.path] = None
+        try:
+            _copy(survey, settings)
+        except Exception as error:  # Its text would quote the file.
+            log.warning("Could not read all of ~/%s: %s", settings.path, type(error).__name__)
+    copies = (*survey.variables.values(), *filter(None, survey.files.values()))
+    logins.from_netrc(survey, [url[0] for text in copies for url in _URL.finditer(text)])
+
+
+def _copy(survey: Survey, settings: Settings) -> None:
+    covered = []
+    for path in map(Path, settings.system.split()):
+        found = re.sub(r"(?m)^\s*(#|;|\S*proxy).*", "", survey.read(path))
+        if _HAS_LOGIN.search(found):
+            survey.cover(path)
+            covered.append(path)
+        else:  # It can be read inside as it is.
+            _note_trust(survey, _without_passwords(survey, found))
+    if not (texts := list(filter(None, map(survey.read, (*covered, *_sources(survey, settings)))))):
+        return
+    text = settings.form(texts, _matcher(settings.keys))
+    survey.files[survey.home / settings.path] = _without_passwords(survey, text)
+    _note_trust(survey, text)
+    if settings.logins:
+        settings.logins(survey, "\n".join(texts) if settings.form is _lines else texts[-1])
+
+
+def _note_trust(survey: Survey, text: str) -> None:
+    """Note how settings check a registry's certificate, so that the proxy does the same."""
+    for path in map(Path, _CERTIFICATE.findall(text)):
+        survey.authorities.append(path)
+        if "PRIVATE KEY" not in survey.read(path):
+            survey.show(path)
+    insecure = [text] if _NOT_VERIFIED.search(text) else _INSECURE_HOSTS.findall(text)
+    survey.unverified.update(re.findall(r"[\w.-]+", " ".join(insecure).lower()))
 
 
 def _matcher(keys: str) -> Keep:
@@ -165,11 +226,14 @@ def _sources(survey: Survey, settings: Settings) -> Iterator[Path]:
 
 
 def _without_passwords(survey: Survey, text: str) -> str:
-    """Take the credentials out of each URL, and note its host as one that must be reachable."""
+    """Take the credentials out of each URL, and note them and its host for the proxy."""
 
     def bare(url: re.Match[str]) -> str:
         host, slash, path = url[2].partition("/")
-        survey.mirrors.add(url[1] + host)
+        survey.registries.setdefault(url[1] + host, [])
+        logins.from_url(survey, url[0])
+        if url[3] or _TOKEN_IN_PATH.search(slash + path):
+            survey.unusable[url[1] + host] = "its URL seems to have a token in its path or query"
         return url[1] + host + _TOKEN_IN_PATH.sub("hidden", slash + path)
 
     return _URL.sub(bare, text)

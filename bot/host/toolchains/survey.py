@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from pathlib import Path
 
+from bot.host.system.mirrors import Login, Mirror
 from bot.host.system.mounts import SYSTEM
 from bot.host.system.symlinks import is_within, real, trail
 
@@ -55,8 +56,15 @@ class Survey:
     covered: list[Path] = field(default_factory=list)
     files: dict[Path, str | None] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
-    mirrors: set[str] = field(default_factory=set)
-    """The origin of each registry that the settings name."""
+    registries: dict[str, list[Login]] = field(default_factory=dict)
+    """The origin of each registry that the settings name, with the user's logins for it."""
+    unusable: dict[str, str] = field(default_factory=dict)
+    """By origin, why a login cannot be added outside."""
+    authorities: list[Path] = field(default_factory=list)
+    """The files of certificates that the settings name."""
+    unverified: set[str] = field(default_factory=set)
+    """The hosts whose certificates the settings say not to check."""
+    mirrors: list[Mirror] = field(default_factory=list)
     visited: set[Path] = field(default_factory=set)
     shared: list[Path] = field(init=False)
     """The home, and the folders in which every program keeps its logins."""

@@ -13,8 +13,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
+from bot.base.echoes import EchoFilter
 from bot.host.credentials import proxy
-from bot.host.credentials.echoes import EchoFilter
 from bot.host.credentials.renewal import StoredToken, Token
 from bot.host.credentials.routes import Route
 from bot.testing.proxy import Proxy

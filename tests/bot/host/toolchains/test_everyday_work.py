@@ -31,7 +31,7 @@ exec > report 2>&1
 lint ok; py ok; uv ok; cargo ok
 echo >> ~/.cargo/bin/cargo || echo read-only
 grep -rsl SECRE[T] ~/.nvm ~/.cargo ~/.local/share/uv ~/.npmrc || echo no-credentials
-NO_PROXY= no_proxy= npm install --no-offline --no-audit --silent greeting
+npm install --no-offline --no-audit --silent greeting
 node test.js
 git add package.json && git commit -qm 'Add a dependency' && git push -q -u origin HEAD
 gh pr create --title Greet --body 'It greets.'
@@ -40,7 +40,7 @@ gh pr create --title Greet --body 'It greets.'
 
 @pytest.fixture
 async def registry():
-    """An npm registry with one package."""
+    """An npm registry with one package, which demands a login."""
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         about = {"name": "greeting", "version": "1.0.0"}
         for name, text in {"package.json": json.dumps(about), "index.js": "exports.hi=1"}.items():
@@ -48,6 +48,8 @@ async def registry():
             archive.addfile(entry, io.BytesIO(text.encode()))
 
     async def serve(request):
+        if request.headers.get("Authorization") != "Bearer SECRET":
+            return web.Response(status=401)
         if request.path.endswith(".tgz"):
             return web.Response(body=packed.getvalue())
         version = {**about, "dist": {"tarball": str(server.make_url("/greeting.tgz"))}}
@@ -70,7 +72,7 @@ async def test_an_agent_finds_its_tools_installs_tests_commits_and_opens_a_pull_
     chat.settings["agents"][agent] |= {"sandbox": True, "permissions": "auto"}
     (settings,) = chat.settings["workspaces"].values()
     settings["setup"] = "lint setup > built"
-    npmrc = f"registry={registry}\nupdate-notifier=false\n//other.test/:_authToken=SECRET"
+    npmrc = f"registry={registry}\nupdate-notifier=false\n//{registry.authority}/:_authToken=SECRET"
     for name, text in {**HOME, ".npmrc": npmrc}.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)

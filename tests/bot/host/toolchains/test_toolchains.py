@@ -1,19 +1,10 @@
 """What a real sandbox has of a made-up home. Each credential in it holds the word SECRET."""
 
-import os
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
-import pytest
-
-from bot.host.network.egress import online
 from bot.host.system.git import Git
 from bot.host.toolchains.equipment import equip, with_programs
-from bot.host.workspaces.workspace import scratch
-from bot.link import messages as link
-from bot.link.paths import HostPaths
-from bot.testing.parts import missing
+from tests.bot.host.toolchains.conftest import on_path, shell, write
 
 NODE = ".nvm/versions/node/v22"
 UV = ".local/share/uv"
@@ -63,39 +54,6 @@ SETTINGS = {
 }
 
 
-def write(path, text=""):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    return Path.home()
-
-
-@pytest.fixture
-def site(home):
-    paths, folder = HostPaths(home / "state"), home / "state/worktrees/s"
-    paths.processes.mkdir(parents=True)
-    folder.mkdir(parents=True)
-    spec = link.WorkspaceSpec(str(folder), sandbox=link.Sandbox((), (str(home / "work"),)))
-    site = online(scratch(paths, folder, spec.sandbox), "s", spec)
-    return replace(site, sandbox=replace(site.sandbox, home=paths.homes / "s"))
-
-
-async def shell(site, script, flags="-c"):
-    return await Git(site).run("bash", flags, script, kind="setup", what="")
-
-
-def on_path(monkeypatch, *folders):
-    monkeypatch.setenv("PATH", ":".join(map(str, (*folders, "/usr/bin", "/bin"))))
-
-
 async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, monkeypatch):
     (shell_link := home / ".local/state/fnm_multishells/1").parent.mkdir(parents=True)
     (version := home / FNM / "node-versions/v20/installation").mkdir(parents=True)
@@ -133,7 +91,7 @@ async def test_the_users_tools_run_and_no_credential_can_be_read(home, site, mon
     copies = await shell(site, "cat ~/.config/pip/pip.conf ~/.cargo/config.toml")
     assert "https://pip.test:8443/simple" in copies
     assert "sparse+http://crates.test/" in copies
-    assert equip(site.sandbox, {}).mirrors == (
+    assert tuple(it.origin for it in equip(site.sandbox, {}).mirrors) == (
         *("http://127.0.0.1:1", "http://crates.test", "https://conda.test", "https://npm.test"),
         *("https://pip.test:8443", "https://uv.test", "https://yarn.test"),
     )
