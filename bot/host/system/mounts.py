@@ -30,6 +30,8 @@ class Layer(Enum):
     OWN = auto()
     """A folder of the session's own, in the place of its user's."""
     FILE = auto()
+    OVERLAY = auto()
+    """A text that is shown in the place of one of the user's files."""
     EMPTY = auto()
     NEEDED = auto()
     """Read-only, unless it can be seen already."""
@@ -53,6 +55,8 @@ class Furniture:
     """The user's files and folders that it can read."""
     covered: Sequence[Path] = ()
     """The real paths of the credentials inside those."""
+    overlays: Mapping[Path, str] = field(default_factory=dict, repr=False)
+    """The text that it reads in the place of a file inside those, by the file's real path."""
     links: Mapping[Path, Path] = field(default_factory=dict)
     files: Mapping[Path, str | None] = field(default_factory=dict, repr=False)
     """The text that each file in its home or its own folders starts with. None removes it."""
@@ -69,7 +73,7 @@ class Furniture:
         """A descriptor for each file, from which bubblewrap copies its text."""
         with contextlib.ExitStack() as stack:
             descriptors = {}
-            for path, text in self.files.items():
+            for path, text in {**self.files, **self.overlays}.items():
                 if text is not None:
                     file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
                     os.pwrite(file.fileno(), text.encode(errors="replace"), 0)
@@ -126,6 +130,8 @@ class Mounts:
             self._put(Layer.LINK, path)
         for path in furniture.files:
             self._put(Layer.FILE, path)
+        for path in furniture.overlays:
+            self._put(Layer.OVERLAY, path)
         self._is_in_use = furniture.is_in_use
         if furniture.is_pinned:
             self._pin(parent for path in [*self._layers] for parent in path.parents)
@@ -153,6 +159,8 @@ class Mounts:
         for path, layer in layers:
             if layer is Layer.LINK:
                 options += "--symlink", str(self._links.get(path) or path.readlink()), str(path)
+            elif layer is Layer.OVERLAY:
+                options += "--ro-bind-data", str(descriptors[path]), str(path)
             elif layer is not Layer.FILE:
                 options += _options(layer, path, home)
             elif path in descriptors:
@@ -216,7 +224,7 @@ def _has_effect(layer: Layer, path: Path, under: Layer | None) -> bool:
         return is_open or (under in _SHOWS_HOST and os.path.lexists(path))
     if layer in (Layer.FILE, Layer.PIN):
         return under in _SHOWS_SESSION
-    if layer is Layer.OWN:
+    if layer in (Layer.OWN, Layer.OVERLAY):
         return under not in _WRITES_HOST
     return layer not in (Layer.NEEDED, Layer.LINK) or under not in _SHOWS_HOST
 
