@@ -73,7 +73,7 @@ def problem() -> str | None:
     if not (program := shutil.which(BUBBLEWRAP)):
         return _NO_BUBBLEWRAP
     try:
-        return _run_trial(program)
+        return _run_trial(program) and _run_trial(program)  # The first may have been killed.
     except (OSError, subprocess.TimeoutExpired) as error:
         return explain(str(error))
 
