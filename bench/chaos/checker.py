@@ -190,7 +190,9 @@ def _has_cause(evidence: Evidence, card: Post) -> bool:
         if "bot.yaml" in card.text:
             removals = evidence.removals(evidence.session_of(card))
             return any(_REMOVED[x.victim] in card.text and x.overlaps(*window) for x in removals)
-        return "does not start" in card.text and evidence.was_struck("disk", *window)
+        # A host writes to the disk as it starts, and so does a sandbox.
+        has_not_started = "does not start" in card.text or "could not be started" in card.text
+        return has_not_started and evidence.was_struck("disk", *window)
     return any(span.overlaps(*window) for span in evidence.stops[evidence.session_of(card)])
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -26,6 +27,7 @@ PYTHON = os.path.realpath(sys.executable)
 PATH_COPY = "CREWLINE_PATH"
 """Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
+_DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
@@ -67,8 +69,10 @@ class Bubblewrap:
                 process = await self._launch(argv, cwd, env, records, meter)
             except OSError as error:
                 # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
-                cause = await asyncio.to_thread(problem) or str(error)
-                raise Failed("no_sandbox", output=cause) from error
+                cause = await asyncio.to_thread(problem)
+                if not cause and any(os.strerror(code) in str(error) for code in _DISK_IS_FULL):
+                    raise Failed("cannot_start", argv[0], str(error)) from error
+                raise Failed("no_sandbox", output=cause or str(error)) from error
             process.when_ended(until_ended.pop_all().close)
             return process
 
