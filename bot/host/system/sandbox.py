@@ -27,7 +27,10 @@ PYTHON = os.path.realpath(sys.executable)
 PATH_COPY = "CREWLINE_PATH"
 """Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
-_DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_DISK_IS_FULL = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    "No usable temporary directory",
+)
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
@@ -70,7 +73,7 @@ class Bubblewrap:
             except OSError as error:
                 # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
                 cause = await asyncio.to_thread(problem)
-                if not cause and any(os.strerror(code) in str(error) for code in _DISK_IS_FULL):
+                if not cause and any(sign in str(error) for sign in _DISK_IS_FULL):
                     raise Failed("cannot_start", argv[0], str(error)) from error
                 raise Failed("no_sandbox", output=cause or str(error)) from error
             process.when_ended(until_ended.pop_all().close)
