@@ -10,7 +10,7 @@ from bot.host.toolchains.survey import Survey
 from bot.link.environment import for_host
 
 _FIX = (
-    "Put the login in ~/.npmrc or ~/.netrc, or in the URL as https://NAME:TOKEN@HOST.\n"
+    "Write the token itself in ~/.npmrc or ~/.netrc, or in the URL as https://NAME:TOKEN@HOST.\n"
     "It then stays outside, and is added to the sandbox's downloads."
 )
 
