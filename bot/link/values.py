@@ -42,6 +42,7 @@ FailureKind = Literal[
     "crash",
     "stalled",
     "no_sandbox",
+    "sandbox_failed",
     "memory_limit",
     "process_limit",
     "conversation_lost",

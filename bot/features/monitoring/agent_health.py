@@ -12,6 +12,7 @@ _KINDS: dict[FailureKind, AlertKind] = {
     "agent_missing": "agent_unusable",
     "cannot_start": "agent_unusable",
     "no_sandbox": "agent_unusable",
+    "sandbox_failed": "agent_unusable",
 }
 WEEK = 7 * 86400
 """How long an alert lasts, since an agent that nobody uses never shows its recovery."""

@@ -91,7 +91,7 @@ class Git:
         try:
             process = await self.site.start(argv, env)
         except Failed as error:
-            if error.failure.kind == "no_sandbox":
+            if error.failure.kind != "agent_missing":
                 raise
             raise Failed(kind, what, f"{argv[0]}: not found") from error
         try:

@@ -23,7 +23,16 @@ from bot.link.messages import Failure, FailureKind, Limits, WorkspaceSpec
 
 _DEFAULT_MEMORY = psutil.virtual_memory().total * 3 // 4
 _KINDS: dict[str, FailureKind] = {"memory": "memory_limit", "pids": "process_limit"}
-_SYMPTOMS = "crash", "exit", "agent_error", "stalled", "setup", "no_sandbox", "internal"
+_SYMPTOMS = (
+    "crash",
+    "exit",
+    "agent_error",
+    "stalled",
+    "setup",
+    "no_sandbox",
+    "sandbox_failed",
+    "internal",
+)
 _CANNOT_FORK = re.compile(
     r"[Cc]annot fork|(fork|thread).{0,40}temporarily unavailable|spawn.{0,80}EAGAIN"
 )

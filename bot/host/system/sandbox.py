@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import os
 import shutil
 import signal
@@ -27,10 +26,7 @@ PYTHON = os.path.realpath(sys.executable)
 PATH_COPY = "CREWLINE_PATH"
 """Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
-_DISK_IS_FULL = (
-    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
-    "No usable temporary directory",
-)
+_IS_HOME = "The workspace is the home folder, which the sandbox hides. Choose a folder inside it."
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
@@ -72,10 +68,9 @@ class Bubblewrap:
                 process = await self._launch(argv, cwd, env, records, meter)
             except OSError as error:
                 # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
-                cause = await asyncio.to_thread(problem)
-                if not cause and any(sign in str(error) for sign in _DISK_IS_FULL):
-                    raise Failed("cannot_start", argv[0], str(error)) from error
-                raise Failed("no_sandbox", output=cause or str(error)) from error
+                if cause := await asyncio.to_thread(problem):
+                    raise Failed("no_sandbox", output=cause) from error
+                raise Failed("sandbox_failed", output=str(error)) from error
             process.when_ended(until_ended.pop_all().close)
             return process
 
@@ -111,7 +106,7 @@ class Bubblewrap:
         if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
             raise FileNotFoundError(BUBBLEWRAP)
         if real(cwd) == real(Path.home()):
-            raise Failed("no_sandbox", output="The workspace is the home folder, which it hides.")
+            raise Failed("sandbox_failed", output=_IS_HOME)
         environ = {**os.environ, **env}
         hidden, ours = [*map(real, self.hidden)], [*map(real, self.ours)]
         mounts = Mounts(cwd, self.mounts, hidden=hidden, ours=ours)
@@ -167,7 +162,7 @@ async def _start(
                 process.stdin.write(b"\n")
             is_ready = True
     except TimeoutError:
-        raise Failed("no_sandbox", output="bwrap did not start in time") from None
+        raise Failed("sandbox_failed", output="bwrap did not start in time") from None
     except OSError as error:
         trouble = str(error)
     finally:
@@ -175,6 +170,7 @@ async def _start(
             await process.end()
     if is_ready:
         return process
-    if (status := await process.wait()) == -signal.SIGKILL:  # That is no fault of the machine's.
+    # Bubblewrap says why it fails, so one that ended in silence was killed.
+    if (status := await process.wait()) == -signal.SIGKILL or not (trouble or process.errors):
         raise Failed("crash", str(status))
     raise OSError(trouble or process.errors)

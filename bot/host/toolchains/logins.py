@@ -127,7 +127,9 @@ def _expanded(survey: Survey, url: str, value: str) -> str:
     """A value with its variables. It is empty if the host does not have one of them."""
     for name in _REFERENCE.findall(value):
         if not survey.environ.get(name):
-            survey.unusable[origin_of(url)] = f"its login comes from ${name}, which is not passed to the host"
+            survey.unusable[origin_of(url)] = (
+                f"its login comes from ${name}, which is not passed to the host"
+            )
             return ""
     return _REFERENCE.sub(lambda found: survey.environ[found[1]], value)
 
