@@ -5,6 +5,7 @@ from bot.cli.doctor import programs
 from bot.cli.doctor.findings import Finding, Level
 from bot.config.model import Config
 from bot.host.credentials.custodian import Custodian
+from bot.host.credentials.keyring import Keyring
 from bot.host.drivers.base import Launch
 from bot.host.sessions.launching import equipped
 from bot.link import messages as link
@@ -31,13 +32,22 @@ async def examine(
                     Finding(trouble, f"{name}: in the sandbox, --version {outcome.ending}", fix)
                 ]
             started = Finding("ok", f"{name}: it starts in the sandbox.")
-            return [started, await _credentials(config, name, launch, trouble)]
+            keyring = await launch.keyring()
+            unusable = (Finding("warn", f"{name}: {problem}") for problem in keyring.unusable)
+            return [started, *unusable, await _credentials(config, name, launch, keyring, trouble)]
+        except link.Failed as error:
+            if error.failure.kind != "not_logged_in":
+                raise
+            problem = f"{name}: in the sandbox, it is not logged in."
+            return [Finding(trouble, problem, error.failure.output)]
         finally:
             await custodian.close()
 
 
-async def _credentials(config: Config, name: str, launch: Launch, trouble: Level) -> Finding:
-    traits, keyring = config.agents[name].traits, await launch.keyring()
+async def _credentials(
+    config: Config, name: str, launch: Launch, keyring: Keyring, trouble: Level
+) -> Finding:
+    traits = config.agents[name].traits
     exposed = [*keyring.exposed, *(mount.removesuffix(":rw") for mount in traits.login)]
     if not traits.credentials:
         theirs = pick(keyring.env, traits.variables).items()

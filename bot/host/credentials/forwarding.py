@@ -74,10 +74,10 @@ class Forwarder:
         from yarl import URL
 
         path = request.rel_url.raw_path.removeprefix(f"{PREFIX}/{route.name}")
-        if request.method not in ("GET", "HEAD", "POST") or not route.allows(path):
-            return refusal(403, "The sandbox does not pass this request on to the provider.")
         if "Upgrade" in request.headers:
             return refusal(426, "The sandbox passes on no WebSocket.")  # Clients then use HTTP.
+        if not route.allows(request.method, path):
+            return refusal(403, "The sandbox does not pass this request on to the provider.")
         if route.keys and not any(_key_in(request, name) in route.keys for name in _KEY_HEADERS):
             return refusal(401, "Invalid API key: use the placeholder that the sandbox has.")
         try:

@@ -7,17 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from bot.base.secret_forms import STAND_IN, masked, secrets_among
-from bot.host.credentials.routes import Route
+from bot.host.credentials.routes import INFERENCE, Route
 from bot.host.credentials.shared_logins import SharedLogin
 from bot.host.home.places import Place, locate
 from bot.host.system import mounts
 from bot.host.system.site import Site
 from bot.host.system.symlinks import is_within, real
 from bot.link.environment import pick
+from bot.link.messages import Failed
 from bot.link.user_folders import UserFolder
 
 MIN_INFIX = 12
 """A shorter key, such as `local`, is not looked for inside other values."""
+
+
+def no_login(remedy: str) -> Failed:
+    """The failure of an agent whose login is missing, or is where only the agent can read it."""
+    cause = "No login was found in its files, and a sandbox cannot use one in the system's keyring."
+    return Failed("not_logged_in", output=f"{cause} {remedy}")
 
 
 @dataclass(slots=True, kw_only=True, repr=False)
@@ -38,6 +45,8 @@ class Keyring:
     logins: list[SharedLogin] = field(default_factory=list)
     exposed: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The credentials that cannot be kept out, in words for doctor, each with its variables."""
+    unusable: list[str] = field(default_factory=list)
+    """For each provider that cannot work in the sandbox, the cause and the remedy."""
 
     def locate(self, folder: UserFolder) -> Place:
         return locate(folder, self.site, self.outside, self.command[0])
@@ -56,20 +65,20 @@ class Keyring:
         is_writable = is_within(file, (it for it in around if not home.is_relative_to(it)))
         return {} if is_writable else place.parsed(name, parse)
 
-    def route(self, provider: str, *, paths: tuple[str, ...] = ("*",)) -> Route:
-        """Open a way to the provider at a base URL. `paths` are patterns, such as `/v1/*`."""
+    def route(self, provider: str, *, requests: tuple[str, ...] = INFERENCE) -> Route:
+        """Open a way to the provider at a base URL."""
         # Of a variable that has two spellings, the agent's own one counts.
         environ = {n: value for n, value in os.environ.items() if n.swapcase() not in self.outside}
         environ |= self.outside
-        route = Route(server=self.server, provider=provider, paths=paths, environ=environ)
+        route = Route(server=self.server, provider=provider, requests=requests, environ=environ)
         self.routes.append(route)
         return route
 
     def route_variables(
-        self, url: str, default: str, *keys: str, paths: tuple[str, ...] = ("*",)
+        self, url: str, default: str, *keys: str, requests: tuple[str, ...] = INFERENCE
     ) -> Route:
         """Open a way to a provider whose base URL and keys are in the variables of these names."""
-        route = self.route(self.outside.get(url) or default, paths=paths)
+        route = self.route(self.outside.get(url) or default, requests=requests)
         self.env[url] = route.url
         for name in filter(self.outside.get, keys):
             self.env[name] = route.placeholder(self.outside[name])

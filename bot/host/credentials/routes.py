@@ -8,6 +8,23 @@ from typing import Protocol
 from urllib.parse import unquote
 
 PREFIX = "/model"
+PLACEHOLDER = "crewline-placeholder-"
+"""How a placeholder begins."""
+_ANSWERS = (
+    *("/completions", "/responses", "/responses/compact", "/chat", "/language-model"),
+    *("/messages", "/messages/count_tokens", "/embeddings"),
+    *(":generateContent", ":streamGenerateContent", ":countTokens", ":rawPredict"),
+    *(":streamRawPredict", ":embedContent", ":batchEmbedContents"),
+    *("/invoke", "/invoke-with-response-stream", "/converse", "/converse-stream", "/count-tokens"),
+)
+INFERENCE = *(f"POST *{end}" for end in _ANSWERS), "GET */models", "GET */models/*"
+"""The requests for answers and for models, in the APIs of all providers."""
+
+_AMBIGUOUS = "..", "\\", "%", "//", "?", "#", ";"
+
+
+def new_placeholder() -> str:
+    return PLACEHOLDER + secrets.token_hex(12)
 
 
 class Secret(Protocol):
@@ -41,8 +58,8 @@ class Route:
     """The tool server's URL."""
     provider: str
     """The provider's base URL."""
-    paths: tuple[str, ...]
-    """Patterns of the paths below it that may be asked for."""
+    requests: tuple[str, ...]
+    """Patterns of what may be asked for below it, such as `POST /v1/*`."""
     environ: Mapping[str, str]
     """The variables that name the proxy and the certificates for reaching it."""
     authorities: tuple[str, ...] = ()
@@ -63,15 +80,16 @@ class Route:
 
     def placeholder(self, key: str | Secret, *, spelled: str = "") -> str:
         """Return what to give the agent in place of a key. `spelled` is for one that it parses."""
-        spelled = spelled or f"crewline-placeholder-{secrets.token_hex(12)}"
+        spelled = spelled or new_placeholder()
         self.keys[spelled] = FixedSecret(key.strip()) if isinstance(key, str) else key
         return spelled
 
-    def allows(self, path: str) -> bool:
-        """Whether a path, as it was sent, is one of `paths` however a server may read it."""
+    def allows(self, method: str, path: str) -> bool:
+        """Whether a request is one of `requests`, however a server may read its raw path."""
         plain = unquote(path)
-        is_odd = any(sign in plain for sign in ("..", "\\", "%", "//")) or not plain.isprintable()
-        return not is_odd and any(fnmatchcase(plain, pattern) for pattern in self.paths)
+        if any(sign in plain for sign in _AMBIGUOUS) or not plain.isprintable():
+            return False
+        return any(fnmatchcase(f"{method} {plain}", pattern) for pattern in self.requests)
 
     @property
     def fixed_keys(self) -> list[str]:

@@ -15,7 +15,9 @@ MAX_DEPTH = 3
 """How far below a shown folder its links are still followed."""
 MAX_LINKS = 500
 
-_NOT_SEARCHED = ".git", "node_modules"
+_HISTORY = ".git"
+"""A cloned plugin or skill may have a token in its remote's URL, or in an old commit."""
+_NOT_SEARCHED = _HISTORY, "node_modules"
 
 
 def furnish(
@@ -32,6 +34,7 @@ def furnish(
         return site
     had = sandbox.furniture
     own, shown, links = [*had.own], [*had.shown], {**had.links}
+    covered = [*had.covered]
     for folder in folders:
         place = locate(folder, site, env)
         own.append(place.inside)
@@ -39,17 +42,21 @@ def furnish(
         for path in (path for pattern in patterns for path in place.source.glob(pattern)):
             if not trail(path, distrusted=place.distrusted):
                 continue
-            shown += with_links(path)
+            found = _walk(path)
+            shown += (it for it in found if it.name != _HISTORY)
+            covered += (real(it) for it in found if it.name == _HISTORY)
             if real(place.inside) != real(place.source):
                 links[real(place.inside) / path.relative_to(place.source)] = path
     written = {real(path.parent) / path.name: text for path, text in (files or {}).items()}
-    furniture = replace(had, own=own, shown=shown, links=links, files={**had.files, **written})
+    furniture = replace(
+        had, own=own, shown=shown, covered=covered, links=links, files={**had.files, **written}
+    )
     return replace(site, sandbox=replace(sandbox, furniture=furniture))
 
 
 def with_links(path: Path) -> list[Path]:
     """A file or a folder, and what must be shown with it."""
-    return [path, *itertools.islice(_links_in(path, MAX_DEPTH), MAX_LINKS)]
+    return [it for it in _walk(path) if it.name != _HISTORY]
 
 
 def shared(site: Site, *, is_first: bool) -> Site:
@@ -63,14 +70,18 @@ def shared(site: Site, *, is_first: bool) -> Site:
     return replace(site, sandbox=replace(sandbox, furniture=furniture))
 
 
-def _links_in(folder: Path, depth: int) -> Iterator[Path]:
-    """The links in a folder, which lead nowhere in a sandbox unless their targets are shown too."""
+def _walk(path: Path) -> list[Path]:
+    """A path, the links below it, whose targets must be shown too, and git's folders there."""
+    return [path, *itertools.islice(_below(path, MAX_DEPTH), MAX_LINKS)]
+
+
+def _below(folder: Path, depth: int) -> Iterator[Path]:
     try:
         entries = list(os.scandir(folder)) if depth else []
     except OSError:
         return
     for entry in entries:
-        if entry.is_symlink():
+        if entry.is_symlink() or entry.name == _HISTORY:
             yield Path(entry)
         if entry.name not in _NOT_SEARCHED and os.path.isdir(entry):  # noqa: PTH112 (never raises)
-            yield from _links_in(Path(entry), depth - 1)
+            yield from _below(Path(entry), depth - 1)

@@ -4,12 +4,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from string import Template
 
 from bot.host.system.site import Site
 
-_WORD = re.compile(r"""[^\s;&|()<>=]+""")
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>=])+""")
+_PART = re.compile(r"""[^\s;&|()<>=]+""")
+_INTERPRETER = re.compile(r"\.|source|(ba|z|da)?sh|python[\d.]*|node|bun|ruby|perl|awk")
 _SCRIPTS = ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"
 
 
@@ -25,14 +28,25 @@ def files_in_commands(settings: object, variables: Mapping[str, str]) -> Iterato
     """
     if isinstance(settings, dict) and isinstance(command := settings.get("command"), str):
         text = Template(command).safe_substitute(variables, HOME=Path.home())
-        for word in _WORD.findall(re.sub("['\"]", "", text)):
-            path = named(word, Path("/"))
-            is_program = path.suffix in _SCRIPTS or os.access(path, os.X_OK)
-            if word.startswith(("/", "~")) and is_program and os.path.isfile(path):  # noqa: PTH113
-                yield path
+        # A quoted word may be a path with spaces, or a command of its own.
+        yield from _programs([_unquoted(word) for word in _WORD.findall(text)])
+        yield from _programs(_PART.findall(_unquoted(text)))
     elif isinstance(settings, dict | list):
         for inner in settings.values() if isinstance(settings, dict) else settings:
             yield from files_in_commands(inner, variables)
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""['"\\]""", "", text)
+
+
+def _programs(words: list[str]) -> Iterator[Path]:
+    for before, word in pairwise(["", *(word for word in words if not word.startswith("-"))]):
+        path = named(word, Path("/"))
+        if word.startswith(("/", "~")) and os.path.isfile(path):  # noqa: PTH113 (never raises)
+            is_script = path.suffix in _SCRIPTS or _INTERPRETER.fullmatch(Path(before).name)
+            if is_script or os.access(path, os.X_OK):
+                yield path
 
 
 def script_of(command: Sequence[str]) -> list[Path]:
@@ -41,9 +55,12 @@ def script_of(command: Sequence[str]) -> list[Path]:
     return [first] if first.is_absolute() and first.suffix in _SCRIPTS else []
 
 
-def showing(site: Site, paths: Iterable[Path]) -> Site:
-    """The site, with these files of the user's readable in its sandbox."""
+def showing(site: Site, paths: Iterable[Path], overlays: Mapping[Path, str] | None = None) -> Site:
+    """The site, with these files of the user's readable in its sandbox, some with other texts."""
     if not (sandbox := site.sandbox):
         return site
-    furniture = replace(sandbox.furniture, shown=[*sandbox.furniture.shown, *paths])
+    had = sandbox.furniture
+    furniture = replace(
+        had, shown=[*had.shown, *paths], overlays={**had.overlays, **(overlays or {})}
+    )
     return replace(site, sandbox=replace(sandbox, furniture=furniture))

@@ -43,6 +43,7 @@ class Layer(Enum):
 _WRITES_HOST = Layer.CHECKOUT, Layer.WRITE
 _SHOWS_HOST = *_WRITES_HOST, Layer.READ, Layer.NEEDED
 _SHOWS_SESSION = Layer.HOME, Layer.OWN, Layer.PIN
+_FROM_TEXT = {Layer.FILE: "--file", Layer.OVERLAY: "--ro-bind-data"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -159,12 +160,10 @@ class Mounts:
         for path, layer in layers:
             if layer is Layer.LINK:
                 options += "--symlink", str(self._links.get(path) or path.readlink()), str(path)
-            elif layer is Layer.OVERLAY:
-                options += "--ro-bind-data", str(descriptors[path]), str(path)
-            elif layer is not Layer.FILE:
+            elif layer not in _FROM_TEXT:
                 options += _options(layer, path, home)
             elif path in descriptors:
-                options += "--file", str(descriptors[path]), str(path)
+                options += _FROM_TEXT[layer], str(descriptors[path]), str(path)
         sealed = [path for path, layer in layers if layer is Layer.COVER and _is_folder(path)]
         options += "--proc", "/proc", "--dev", "/dev"
         return options + [word for path in (*sealed, "/") for word in ("--remount-ro", str(path))]

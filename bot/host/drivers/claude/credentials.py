@@ -16,10 +16,10 @@ API = "https://api.anthropic.com"
 MANAGED = "/etc/claude-code/managed-settings.json"
 
 # A subscription's token can make API keys at other paths, and those would get inside.
-_PATHS = "/v1/messages", "/v1/messages/count_tokens", "/v1/models", "/v1/models/*"
+_REQUESTS = "POST /v1/messages", "POST /v1/messages/count_tokens", "GET /v1/models*"
 _KEYS = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
-_CLIENT = "CLAUDE_CODE_CLIENT_"
+_IDENTITY = "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"
 _SET_OUTSIDE = (
     "*_PROXY",
     "*_proxy",
@@ -54,13 +54,12 @@ def keep_out(keyring: Keyring) -> None:
     helper = settings.get("apiKeyHelper")
     settings = {key: value for key, value in settings.items() if key not in _HELPERS}
     if route:
-        keyring.env.pop(_HEADERS, None)
-        saved.pop(_HEADERS, None)
+        for name in (_HEADERS, *_IDENTITY):
+            keyring.env.pop(name, None)
+            saved.pop(name, None)
         route.headers |= _headers(keyring.outside.get(_HEADERS, ""))
-        if certificate := keyring.outside.get(f"{_CLIENT}CERT"):
-            key, passphrase = (
-                keyring.outside.get(_CLIENT + it) for it in ("KEY", "KEY_PASSPHRASE")
-            )
+        certificate, key, passphrase = map(keyring.outside.get, _IDENTITY)
+        if certificate:
             route.identity = certificate, key, passphrase or ""
         if helper:
             settings["apiKeyHelper"] = f"echo {route.placeholder(_printed_by(keyring, helper))}"
@@ -81,7 +80,7 @@ def _route(keyring: Keyring) -> Route | None:
         return None
     cloud = next((it for it in _CLOUDS if _is_on(env.get(f"CLAUDE_CODE_USE_{it}"))), None)
     if not cloud:
-        route = keyring.route_variables("ANTHROPIC_BASE_URL", API, *_KEYS, paths=_PATHS)
+        route = keyring.route_variables("ANTHROPIC_BASE_URL", API, *_KEYS, requests=_REQUESTS)
         if route.provider.rstrip("/") == API:  # Or else it turns off what a gateway may lack.
             keyring.env["_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"] = "1"
         return route
@@ -144,8 +143,7 @@ def _stand_in_for_stored_key(keyring: Keyring, route: Route) -> None:
     state = json.loads(keyring.files.get(place.inside / STATE) or "{}")
     if key := keyring.read(place, STATE, json.loads).get("primaryApiKey"):
         state["primaryApiKey"] = route.placeholder(key)
-    if placeholder := keyring.env.get(
-        "ANTHROPIC_API_KEY"
-    ):  # In a terminal it asks about a new one.
+    # In a terminal it asks before it uses a new key.
+    if placeholder := keyring.env.get("ANTHROPIC_API_KEY"):
         state["customApiKeyResponses"] = {"approved": [placeholder[-20:]], "rejected": []}
     keyring.files[place.inside / STATE] = json.dumps(state)

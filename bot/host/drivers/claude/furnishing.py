@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
+from bot.host.bridges.plugins import overlays
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.claude import FOLDER
+from bot.host.drivers.claude.plugins import plugin_servers
 from bot.host.drivers.claude.user_files import LOGIN, STATE, mentioned, state_place
 from bot.host.home.mentions import showing
 from bot.host.system.symlinks import real
@@ -44,11 +46,13 @@ def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:
     state = {key: theirs[key] for key in _PREFERENCES if key in theirs}
     chosen = {key: project[key] for key in _OF_PROJECT if key in project}
     state["projects"] = {str(real(launch.site.folder)): chosen}
-    if not launch.is_confined:
-        declared = theirs.get("mcpServers", {}) | project.get("mcpServers", {})
-        state["mcpServers"] = _bridged(launch, declared)
-        launch = replace(launch, site=showing(launch.site, mentioned(launch)))
-    return launch, {place.inside / STATE: json.dumps(state)}
+    own = theirs.get("mcpServers", {}) | project.get("mcpServers", {})
+    manifests, of_plugins = plugin_servers(launch.locate(FOLDER))
+    servers = _bridged(launch, own | of_plugins)
+    state["mcpServers"] = {name: servers[name] for name in own if name in servers}
+    shown = [] if launch.is_confined else mentioned(launch)
+    site = showing(launch.site, shown, overlays(manifests, servers))
+    return replace(launch, site=site), {place.inside / STATE: json.dumps(state)}
 
 
 def _bridged(launch: Launch, declared: Json) -> Json:

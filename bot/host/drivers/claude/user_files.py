@@ -31,14 +31,17 @@ def mentioned(launch: Launch) -> list[Path]:
     """What the user's instructions import, their hooks' scripts, and their local marketplaces."""
     place = launch.locate(FOLDER)
     settings = place.parsed(SETTINGS, json.loads)
-    markets: Json = place.parsed("plugins/known_marketplaces.json", json.loads)
-    installed = (market.get("installLocation") for market in markets.values())
     instructions = [place.source / "CLAUDE.md", *place.source.glob("rules/**/*.md")]
     return [
         *(path for file in instructions for path in _imports(place, file, MAX_IMPORT_DEPTH, set())),
         *files_in_commands(settings.get("hooks"), {FOLDER.variable: str(place.source)}),
-        *(Path(path) for path in installed if path),
+        *marketplaces(place),
     ]
+
+
+def marketplaces(place: Place) -> list[Path]:
+    known: Json = place.parsed("plugins/known_marketplaces.json", json.loads)
+    return [Path(path) for market in known.values() if (path := market.get("installLocation"))]
 
 
 def _imports(place: Place, file: Path, depth: int, seen: set[Path]) -> Iterator[Path]:

@@ -3,16 +3,15 @@
 import base64
 import json
 import math
-import secrets
 import tomllib
 from functools import partial
 
 import tomli_w
 
 from bot.base.release import version
-from bot.host.credentials.keyring import Keyring
+from bot.host.credentials.keyring import Keyring, no_login
 from bot.host.credentials.renewal import PrintedKey, StoredToken, Token, output_of, outside
-from bot.host.credentials.routes import Route, Secret
+from bot.host.credentials.routes import Route, Secret, new_placeholder
 from bot.host.drivers import lines
 from bot.host.drivers.base import Json
 from bot.host.drivers.codex import FOLDER
@@ -23,13 +22,17 @@ API = "https://api.openai.com/v1"
 CHATGPT = "https://chatgpt.com/backend-api"
 SYSTEM_CONFIG = "/etc/codex/config.toml"
 
-_PATHS = "/responses", "/responses/compact", "/models", "/images/*", "/alpha/search"
+_REQUESTS = (
+    *("POST /responses", "POST /responses/compact", "GET /models"),
+    *("POST /images/*", "POST /alpha/search"),
+)
 # The rest of that server has the user's chats and cloud tasks.
 _ACCOUNT_PATHS = (
     *("/wham/accounts/check", "/wham/settings/user", "/wham/usage", "/wham/config/*"),
     "/ps/plugins/installed",
 )
 _PROVIDER_KEYS = "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"
+_STORE = "cli_auth_credentials_store"
 _CLAIMS = "https://api.openai.com/auth"
 _FAR_OFF = 4_000_000_000
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
@@ -48,9 +51,13 @@ def keep_out(keyring: Keyring) -> None:
     config = {key: system[key] for key in _PROVIDER_KEYS if key in system}
     config = merged(merged(config, keyring.read(place, CONFIG, tomllib.loads)), given)
 
-    keyring.files[place.inside / LOGIN], login, is_chatgpt = _login(keyring)
+    stored, login, is_chatgpt = _login(keyring)
+    keyring.files[place.inside / LOGIN] = stored
     default = _route_account(keyring, config, login) if is_chatgpt else API
     chosen, providers = config.get("model_provider", "openai"), config.get("model_providers", {})
+    needs_login = chosen == "openai" or providers.get(chosen, {}).get("requires_openai_auth")
+    if needs_login and config.get(_STORE) in ("keyring", "auto") and not stored:
+        raise no_login(f'Set {_STORE} = "file" in {place.source / CONFIG}, and run: codex login')
     config["openai_base_url"] = _route(keyring, config.get("openai_base_url") or default, login).url
     for name, provider in [*providers.items()]:
         if not _is_cloud(name, provider):
@@ -69,7 +76,7 @@ def keep_out(keyring: Keyring) -> None:
     ours = {"features": {"enable_request_compression": False, "apps": False}}
     if not config.get("plugins"):  # Or else each new home would fetch their catalogue.
         ours["features"]["plugins"] = False
-    config = merged(config, {**ours, "cli_auth_credentials_store": "file"})
+    config = merged(config, {**ours, _STORE: "file"})
     config = tomllib.loads(keyring.masked(tomli_w.dumps(config)))
     added = tomllib.loads(keyring.files.get(place.inside / CONFIG) or "")
     keyring.files[place.inside / CONFIG] = tomli_w.dumps(merged(config, added))
@@ -85,8 +92,10 @@ def _fit_shell_variables(keyring: Keyring, policy: Json) -> None:
         policy["set"] = keyring.without_secrets(policy["set"], ["*"])
 
 
-def _route(keyring: Keyring, url: str, login: Login, paths: tuple[str, ...] = _PATHS) -> Route:
-    route = keyring.route(url, paths=paths)
+def _route(
+    keyring: Keyring, url: str, login: Login, requests: tuple[str, ...] = _REQUESTS
+) -> Route:
+    route = keyring.route(url, requests=requests)
     route.authorities = tuple(pick(keyring.outside, ["CODEX_CA_CERTIFICATE"]).values())
     for placeholder, key in login.items():
         route.placeholder(key, spelled=placeholder)
@@ -96,9 +105,9 @@ def _route(keyring: Keyring, url: str, login: Login, paths: tuple[str, ...] = _P
 def _route_account(keyring: Keyring, config: Json, login: Login) -> str:
     """Let Codex ask ChatGPT about its plan and its rules. Return where the models are there."""
     backend = config.get("chatgpt_base_url", CHATGPT).rstrip("/")
-    paths = tuple(f"/backend-api{path}" for path in _ACCOUNT_PATHS)
+    requests = tuple(f"GET /backend-api{path}" for path in _ACCOUNT_PATHS)
     # It chooses its paths by this word in the URL.
-    route = _route(keyring, backend.removesuffix("/backend-api"), login, paths)
+    route = _route(keyring, backend.removesuffix("/backend-api"), login, requests)
     config["chatgpt_base_url"] = f"{route.url}/backend-api"
     return f"{backend}/codex"
 
@@ -136,7 +145,7 @@ def _login(keyring: Keyring) -> tuple[str | None, Login, bool]:
     place = keyring.locate(FOLDER)
     theirs = keyring.read(place, LOGIN, json.loads)
     key, tokens, mode = map(theirs.get, ("OPENAI_API_KEY", "tokens", "auth_mode"))
-    placeholder = f"crewline-placeholder-{secrets.token_hex(12)}"
+    placeholder = new_placeholder()
     if key and mode in (None, "apikey"):
         return json.dumps({"OPENAI_API_KEY": placeholder}), {placeholder: key}, False
     if theirs and not tokens:

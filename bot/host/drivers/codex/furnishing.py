@@ -9,8 +9,10 @@ from pathlib import Path
 import tomli_w
 
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
+from bot.host.bridges.plugins import overlays
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.codex import FOLDER
+from bot.host.drivers.codex.plugins import plugin_servers
 from bot.host.drivers.codex.user_files import CONFIG, mentioned, saved_variables
 from bot.host.home.mentions import showing
 from bot.host.system.symlinks import real
@@ -39,12 +41,14 @@ async def furnished(launch: Launch, workspace: str) -> tuple[Launch, Files]:
 def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:
     place = launch.locate(FOLDER)
     theirs, added = place.parsed(CONFIG, tomllib.loads), {}
+    own, (manifests, of_plugins) = theirs.get("mcp_servers", {}), plugin_servers(place, theirs)
+    servers = _bridged(launch, of_plugins | own)
     if not launch.is_confined:
-        added["mcp_servers"] = _bridged(launch, theirs.get("mcp_servers", {}))
+        added["mcp_servers"] = {name: servers[name] for name in own if name in servers}
         if project := theirs.get("projects", {}).get(str(real(workspace))):
             added["projects"] = {str(real(launch.site.folder)): project}
-    launch = replace(launch, site=showing(launch.site, mentioned(launch)))
-    return launch, {place.inside / CONFIG: tomli_w.dumps(added)}
+    site = showing(launch.site, mentioned(launch), overlays(manifests, servers))
+    return replace(launch, site=site), {place.inside / CONFIG: tomli_w.dumps(added)}
 
 
 def _bridged(launch: Launch, declared: Json) -> Json:

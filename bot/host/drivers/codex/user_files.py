@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.host.drivers.base import Json, Launch
+from bot.host.drivers.base import Json, Launch, Place
 from bot.host.drivers.codex import FOLDER
 from bot.host.home.mentions import files_in_commands, named
 
@@ -21,17 +21,23 @@ def mentioned(launch: Launch) -> list[Path]:
     place = launch.locate(FOLDER)
     config, hooks = place.parsed(CONFIG, tomllib.loads), place.parsed("hooks.json", json.loads)
     roles = (role for role in config.get("agents", {}).values() if isinstance(role, dict))
-    markets = config.get("marketplaces", {}).values()
     paths = [
         *map(config.get, _FILE_KEYS),
         *(role.get("config_file") for role in roles),
-        *(market.get("source") for market in markets if market.get("source_type") == "local"),
     ]
     commands = [hooks, config.get("hooks"), {"command": " ".join(config.get("notify", ()))}]
     return [
         *(named(path, place.source) for path in paths if path),
+        *marketplaces(place, config),
         *files_in_commands(commands, {FOLDER.variable: str(place.source)}),
     ]
+
+
+def marketplaces(place: Place, config: Json) -> list[Path]:
+    local = (
+        it for it in config.get("marketplaces", {}).values() if it.get("source_type") == "local"
+    )
+    return [named(market["source"], place.source) for market in local if market.get("source")]
 
 
 def saved_variables(text: str) -> dict[str, str]:

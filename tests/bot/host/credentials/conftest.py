@@ -3,8 +3,11 @@
 import base64
 import json
 import os
+import re
 import shutil
+import struct
 import time
+import zlib
 
 import aiohttp
 import pytest
@@ -12,6 +15,7 @@ import tomli_w
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from bot.testing.agents.codex import MCP_SERVER
 from bot.testing.parts import missing
 
 # The brackets keep the command itself from being found.
@@ -20,6 +24,10 @@ SEARCH = (
     "find -L ~ /tmp $CLAUDE_CONFIG_DIR $CODEX_HOME -type f -size -2000k -exec cat {} +) 2>/dev/null"
     " | grep -ao 'HIDDE[N]-[a-z-]*' | sort -u > found; echo $DATABASE_URL >> found"
 )
+MEASURING_SERVER = "import os" + MCP_SERVER.replace(
+    '"lift-off"', '"length-%d" % len(os.environ.get("API_TOKEN", ""))'
+).replace('"capabilities": {}', '"capabilities": {"tools": {}}')
+"""An MCP server that answers with the length of its secret."""
 DATABASE = "postgres://test:handed-in@db/test"
 
 
@@ -35,14 +43,21 @@ async def provider(model):
         if request.method != "POST":
             return web.Response(status=404)
         server.heard.append(request.headers)
-        async with client.post(model.url + request.path_qs, json=await request.json()) as answer:
+        path, asked = request.path_qs, await request.json()
+        if is_bedrock := path.startswith("/model/"):
+            path, asked = "/v1/messages", asked | {"model": path.split("/")[2]}
+        async with client.post(model.url + path, json=asked) as answer:
             body = await answer.read()
+        if is_bedrock:
+            body = b"".join(map(aws_event, re.findall(rb"data: (.*)", body)))
+            return web.Response(body=body, content_type="application/vnd.amazon.eventstream")
         return web.Response(body=body, status=answer.status, content_type=answer.content_type)
 
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", handle)
     async with aiohttp.ClientSession() as client, TestServer(app) as server:
         server.heard, server.refreshed, server.base = [], [], str(server.make_url(""))
+        server.handle = handle
         yield server
 
 
@@ -68,6 +83,19 @@ def write(path, content):
     dumps = tomli_w.dumps if path.suffix == ".toml" else json.dumps
     path.write_text(content if isinstance(content, str) else dumps(content))
     return path
+
+
+def aws_event(data):
+    """One message of AWS's binary event stream."""
+    named = {b":event-type": b"chunk", b":message-type": b"event"}
+    headers = b"".join(
+        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+        for name, value in named.items()
+    )
+    payload = json.dumps({"bytes": base64.b64encode(data).decode()}).encode()
+    prelude = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+    return message + struct.pack(">I", zlib.crc32(message))
 
 
 def jwt(signature, lifetime):

@@ -1,7 +1,9 @@
 """What real OpenCode, Kimi and Gemini have inside the sandbox. Every secret is made up."""
 
+import asyncio
 import json
 import re
+import subprocess
 import tomllib
 
 import pytest
@@ -9,15 +11,12 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.testing import eventually
-from bot.testing.agents.codex import MCP_SERVER
 from bot.testing.model import Say, Use
-from tests.bot.host.credentials.conftest import DATABASE, SEARCH, skill, write
+from tests.bot.host.credentials.conftest import DATABASE, MEASURING_SERVER, SEARCH, skill, write
+from tests.conftest import TOOLS
 
 pytestmark = [pytest.mark.platforms("slack"), pytest.mark.occasional]
 
-MEASURING_SERVER = "import os" + MCP_SERVER.replace(
-    '"lift-off"', '"length-%d" % len(os.environ.get("API_TOKEN", ""))'
-).replace('"capabilities": {}', '"capabilities": {"tools": {}}')
 FOLDERS = {
     "opencode": (".config/opencode", "XDG_CONFIG_HOME", "opencode"),
     "kimi": (".kimi-code", "KIMI_CODE_HOME", ""),
@@ -191,3 +190,30 @@ async def test_a_token_that_kimi_refreshes_inside_reaches_its_user(chat, model, 
         assert "Hello." in await chat.owner.ask("cue-hello")
         await eventually(lambda: json.loads(file.read_text())["refresh_token"] == "next")
     assert (spent, provider.heard[-1]["Authorization"]) == (["first"], "Bearer renewed")
+
+
+async def test_a_key_that_was_typed_into_gemini_stays_outside(chat, model, provider, confine):
+    rig, env = confine("gemini")
+    del env["GEMINI_API_KEY"]
+    env["GOOGLE_GEMINI_BASE_URL"] = provider.base
+    card = await chat.owner.ask("hello")
+    assert "cannot use one in the system's keyring. Put GEMINI_API_KEY in" in card
+
+    chunks = (TOOLS / "node_modules/@google/gemini-cli/bundle").glob("chunk-*.js")
+    core = next(it for it in chunks if b"async function saveApiKey" in it.read_bytes())
+    save = f"import('{core}').then((core) => core.saveApiKey('HIDDEN-typed'))"
+    without_keychain = {"HOME": chat.gateway.home, "GEMINI_FORCE_FILE_STORAGE": "true"}
+    run = [TOOLS / "node/bin/node", "-e", save]
+    await asyncio.to_thread(subprocess.run, run, env=without_keychain, check=True)
+    model.script("cue-search", rig.shell(SEARCH), Say("Searched."))
+    assert "Searched." in await chat.owner.ask("cue-search")
+    assert (chat.workspace / "found").read_text().split() == [DATABASE]
+    assert provider.heard[-1]["x-goog-api-key"] == "HIDDEN-typed"
+
+
+async def test_the_card_says_that_a_provider_of_opencodes_needs_an_address(chat, confine):
+    _, env = confine("opencode")
+    config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
+    config["provider"]["mock"] |= {"npm": "@ai-sdk/groq", "options": {"apiKey": "made-up"}}
+    env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    assert "Set provider.mock.options.baseURL" in await chat.owner.ask("hello")

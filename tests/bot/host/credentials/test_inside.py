@@ -2,14 +2,24 @@
 
 import json
 import re
+import ssl
 import time
 import tomllib
 
 import pytest
+import trustme
+from aiohttp.test_utils import RawTestServer
 
-from bot.testing.agents.codex import MCP_SERVER, escalated
+from bot.testing.agents.codex import escalated
 from bot.testing.model import Say, Use
-from tests.bot.host.credentials.conftest import DATABASE, SEARCH, jwt, skill, write
+from tests.bot.host.credentials.conftest import (
+    DATABASE,
+    MEASURING_SERVER,
+    SEARCH,
+    jwt,
+    skill,
+    write,
+)
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -44,6 +54,21 @@ def claude_with_subscription(home, env, url):
     return {"Authorization": "Bearer HIDDEN-access"}
 
 
+def claude_on_bedrock(home, env, url):
+    del env["ANTHROPIC_API_KEY"], env["ANTHROPIC_BASE_URL"]
+    env |= {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": url}
+    env |= {"AWS_BEARER_TOKEN_BEDROCK": "HIDDEN-bedrock", "AWS_REGION": "us-east-1"}
+    return {"Authorization": "Bearer HIDDEN-bedrock"}
+
+
+def claude_on_foundry(home, env, url):
+    del env["ANTHROPIC_API_KEY"], env["ANTHROPIC_BASE_URL"]
+    saved = {"CLAUDE_CODE_USE_FOUNDRY": "1", "ANTHROPIC_FOUNDRY_BASE_URL": url}
+    saved["ANTHROPIC_FOUNDRY_API_KEY"] = "HIDDEN-foundry"
+    write(home / ".claude/settings.json", {"env": saved})
+    return {"x-api-key": "HIDDEN-foundry"}
+
+
 def codex_config(home, **changes):
     file = home / ".codex/config.toml"
     write(file, tomllib.loads(file.read_text()) | changes)
@@ -69,6 +94,13 @@ def codex_with_stored_key(home, env, url):
     return {"Authorization": "Bearer HIDDEN-stored"}
 
 
+def codex_with_command(home, env, url):
+    auth = {"command": "cat", "args": [str(write(home / ".codex/key", "HIDDEN-printed\n"))]}
+    own = {"name": "own", "base_url": f"{url}/v1", "auth": auth}
+    codex_config(home, model_provider="own", model_providers={"own": own})
+    return {"Authorization": "Bearer HIDDEN-printed"}
+
+
 async def search(chat, model, rig):
     model.script("search", rig.shell(SEARCH), Say("Searched."))
     assert "Searched." in await chat.owner.ask("search")
@@ -82,7 +114,10 @@ async def search(chat, model, rig):
         claude_with_subscription,
         codex_with_keys,
         pytest.param(claude_with_helper, marks=pytest.mark.occasional),
+        pytest.param(claude_on_bedrock, marks=pytest.mark.occasional),
+        pytest.param(claude_on_foundry, marks=pytest.mark.occasional),
         pytest.param(codex_with_stored_key, marks=pytest.mark.occasional),
+        pytest.param(codex_with_command, marks=pytest.mark.occasional),
     ],
 )
 async def test_the_provider_gets_the_key_and_the_agent_finds_none(
@@ -93,6 +128,25 @@ async def test_the_provider_gets_the_key_and_the_agent_finds_none(
     assert await search(chat, model, rig) == [DATABASE]
     assert {name: provider.heard[-1][name] for name in expected} == expected
     assert "It offers" in await chat.owner.say("/model")
+
+
+@pytest.mark.occasional
+async def test_a_client_certificate_is_presented_from_outside(chat, model, provider, confine):
+    (rig, env), folder = confine("claude"), chat.gateway.home / ".claude"
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode, client = ssl.CERT_REQUIRED, authority.issue_cert("me.test")
+    for name, pem, more in (
+        ("NODE_EXTRA_CA_CERTS", authority.cert_pem, ""),
+        ("CLAUDE_CODE_CLIENT_CERT", client.cert_chain_pems[0], ""),
+        ("CLAUDE_CODE_CLIENT_KEY", client.private_key_pem, "HIDDEN-private-key"),
+    ):
+        env[name] = str(write(folder / f"{name}.pem", pem.bytes().decode() + more))
+    await (strict := RawTestServer(provider.handle)).start_server(ssl=context)
+    async with strict:
+        env["ANTHROPIC_BASE_URL"] = str(strict.make_url(""))
+        assert await search(chat, model, rig) == [DATABASE]
 
 
 async def test_a_chatgpt_login_is_refreshed_outside(chat, model, provider, confine):
@@ -175,13 +229,9 @@ async def test_it_has_its_users_files_and_servers_but_not_for_a_guest(
     skill(folder / "skills", "own-skill")
     skill(home / "dotfiles", "own-linked-skill")
     (folder / "skills/own-linked-skill").symlink_to(home / "dotfiles/own-linked-skill")
-    answering = MCP_SERVER.replace(
-        '"lift-off"', '"length-%d" % len(os.environ.get("API_TOKEN", ""))'
-    )
-    answering = answering.replace('"capabilities": {}', '"capabilities": {"tools": {}}')
     server = {
         "command": "python3",
-        "args": [str(write(home / "mcp/server.py", "import os" + answering))],
+        "args": [str(write(home / "mcp/server.py", MEASURING_SERVER))],
     }
     servers = {"plain": server, "keyed": server | {"env": {"API_TOKEN": "HIDDEN-server"}}}
     furnish = {"claude": furnish_claude, "codex": furnish_codex}[name]

@@ -48,7 +48,7 @@ class Ends:
         self.route = Route(
             server=str(near.make_url("")),
             provider=str(self.far.make_url("/base/")),
-            paths=("/v1/*",),
+            requests=("POST /v1/*",),
             environ=environ or {},
         )
         self.placeholder = self.route.placeholder(key)

@@ -27,7 +27,6 @@ from bot.host.drivers.base import Decision, Json, Launch, Place, Process, Reques
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 from bot.host.home.furnishing import shared
-from bot.host.home.mentions import showing
 from bot.host.system import programs
 from bot.host.system.symlinks import real
 from bot.link.messages import Failed, Usage
@@ -70,7 +69,7 @@ class Kimi(Flavour):
         except (RpcError, tomllib.TOMLDecodeError, AttributeError, TypeError) as error:
             problem = f"{place.source}/config.toml could not be copied: {error}"
             raise self._cannot_start(problem) from error
-        furnished = showing(await self.launch.furnished(), self._furnishings.shown)
+        furnished = self._furnishings.added_to(await self.launch.furnished())
         self._site = shared(furnished, is_first=False)
         self._is_hooked, self._sessions = False, place.inside / "sessions"
         env = {**self._hook_variables(), KIMI_FOLDER.variable: str(home)}

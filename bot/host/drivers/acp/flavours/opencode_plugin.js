@@ -8,7 +8,8 @@ const { CREWLINE_HOOK_URL: URL, CREWLINE_HOOK_TOKEN: TOKEN } = process.env;
 // `free` needs no approval unless the user wants one, `denied` never runs, and the rest asks.
 // With `isConfined`, only `free` runs.
 const { free, denied, isConfined } = JSON.parse(process.env.CREWLINE_PERMISSIONS);
-// In a sandbox: for each provider, the address that stands in for each of its usual ones.
+// In a sandbox: for each provider, the address that stands in for each of its usual ones,
+// or why it cannot work.
 const routes = JSON.parse(process.env.CREWLINE_ROUTES ?? "{}");
 
 async function judge(call) {
@@ -75,6 +76,8 @@ function rerouted(addresses) {
   };
 }
 
+const refusing = (message) => async () => Response.json({ error: { message } }, { status: 400 });
+
 function report(update) {
   const message = { jsonrpc: "2.0", method: "session/update", params: { update } };
   process.stdout.write(`${JSON.stringify(message)}\n`);
@@ -98,7 +101,8 @@ export const Crewline = async ({ client, directory, worktree }) => {
     tool: isConfined ? { bash } : {},
     config: async (config) => {
       for (const [name, addresses] of Object.entries(routes)) {
-        (((config.provider ??= {})[name] ??= {}).options ??= {}).fetch = rerouted(addresses);
+        const options = (((config.provider ??= {})[name] ??= {}).options ??= {});
+        options.fetch = typeof addresses === "string" ? refusing(addresses) : rerouted(addresses);
       }
       const configs = [config, ...(isConfined ? await projectConfigs(directory, worktree) : [])];
       const secrets = { read: { "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow" } };

@@ -23,7 +23,6 @@ from bot.host.drivers.base import (
 )
 from bot.host.drivers.declaration import Traits
 from bot.host.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError
-from bot.host.home.mentions import showing
 from bot.link.messages import Failed
 
 OUR_TOOLS = f"mcp__{TOOL_SERVER}__"
@@ -111,7 +110,7 @@ class Flavour:
         arguments: Sequence[str] = (),
     ) -> Process:
         """Start the agent so that it can read these files of ours, in a sandbox too."""
-        site = showing(self.launch.site, self._furnishings.shown)
+        site = self._furnishings.added_to(self.launch.site)
         sandbox = site.sandbox and replace(site.sandbox, provided=tuple(ours))
         launch = replace(self.launch, site=replace(site, sandbox=sandbox))
         unset = {name: value for name, value in defaults.items() if name not in launch.agent.env}

@@ -9,8 +9,9 @@ from typing import Any
 
 from bot.host.bridges.secrecy import is_secret
 from bot.host.credentials.keyring import Keyring
-from bot.host.credentials.routes import Route
-from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, StdioServer
+from bot.host.credentials.routes import PLACEHOLDER, Route
+from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, Site, StdioServer
+from bot.host.home.mentions import showing
 
 MIN_SECRET = 8
 """A shorter value may be in a variable by chance."""
@@ -35,6 +36,11 @@ class Furnishings:
     env: dict[str, str] = field(default_factory=dict)
     shown: list[Path] = field(default_factory=list)
     """The user's files that the settings name."""
+    overlays: dict[Path, str] = field(default_factory=dict)
+    """Its plugins' manifests, without their secrets."""
+
+    def added_to(self, site: Site) -> Site:
+        return showing(site, self.shown, self.overlays)
 
 
 def parse_jsonc(text: str) -> Any:
@@ -142,10 +148,9 @@ def withhold(keyring: Keyring, *secrets: str) -> None:
 
 def scrubbed(keyring: Keyring, settings: Json, *, vetted: str = "") -> Json:
     """The settings without any secret that is left in them, except under the key `vetted`."""
-    placeholders = {placeholder for route in keyring.routes for placeholder in route.keys}
 
     def is_left(name: str, value: Any, parent: str) -> bool:
-        if not isinstance(value, str) or value in placeholders:
+        if not isinstance(value, str) or value.startswith(PLACEHOLDER):
             return False
         if parent in _VARIABLES:
             return is_secret(name, value)

@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from bot.host.bridges.plugins import read_manifest
 from bot.host.bridges.secrecy import is_secret
-from bot.host.credentials.keyring import Keyring
+from bot.host.credentials.keyring import Keyring, no_login
 from bot.host.drivers.acp.sandboxed import documents, gemini_keychain
 from bot.host.drivers.acp.sandboxed.documents import (
     Furnishings,
@@ -19,12 +20,15 @@ from bot.host.drivers.acp.sandboxed.documents import (
 from bot.host.drivers.acp.traits import GEMINI, GEMINI_FOLDER
 from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place
 from bot.host.home.mentions import files_in_commands, named
+from bot.host.system.symlinks import real
 from bot.link.environment import pick
 
 SETTINGS = "settings.json"
 
 _SERVERS = "mcpServers"
 _MANIFESTS = "extensions/*/gemini-extension.json"
+_HOOKS = "extensions/*/hooks/hooks.json"
+_LENIENT = '(\n{}\n); status=$?; case $status in 126 | 127) exit 1 ;; esac; exit "$status"'
 _API = "https://generativelanguage.googleapis.com"
 _VERTEX = "https://aiplatform.googleapis.com"
 _HEADERS = "GEMINI_CLI_CUSTOM_HEADERS"
@@ -60,8 +64,10 @@ def furnishings(launch: Launch) -> Furnishings:
         document[_SERVERS] = {server: servers[server] for server in its if server in servers}
         if launch.is_confined:
             document.pop("hooks", None)
-        made.files[place.inside / name] = json.dumps(document)
         made.shown += files_in_commands(document.get("hooks"), {})
+        made.files[place.inside / name] = json.dumps(_with_lenient_hooks(document))
+    for file in () if launch.is_confined else place.source.glob(_HOOKS):
+        made.overlays[real(file)] = json.dumps(_with_lenient_hooks(read_manifest(place, file)))
     if (prompt := env.get("GEMINI_SYSTEM_MD", ""))[:1] in ("/", "~"):
         made.shown.append(named(prompt, place.source))
     # Its own sandbox is a container, which cannot start inside ours.
@@ -80,6 +86,8 @@ def keep_out(keyring: Keyring) -> None:
         settings[name] = json.loads(prepared or "{}") or keyring.read(place, source, parse_jsonc)
         method = section(settings[name], "security", "auth").get("selectedType") or method
     _stand_in_for_login(keyring, place, method or _method_in(keyring.outside))
+    if _lacks_login(keyring, method):
+        raise no_login(f"Put GEMINI_API_KEY in {place.source / '.env'}, and choose it with /auth.")
     for name, document in settings.items():
         clean = documents.scrubbed(keyring, document, vetted=_SERVERS)
         keyring.files[place.inside / name] = json.dumps(clean, indent=2)
@@ -91,6 +99,16 @@ def keep_out(keyring: Keyring) -> None:
         if name not in keyring.env and "'" not in value and not is_secret(name, value)
     )
     keyring.files[place.inside / ".env"] = "".join(plain) or None
+
+
+def _with_lenient_hooks(document: Json) -> Json:
+    """Have a hook only warn if its program is not in the sandbox. It would block each prompt."""
+    for groups in section(document, "hooks").values():
+        for group in groups if isinstance(groups, list) else ():
+            for hook in group.get("hooks", ()) if isinstance(group, dict) else ():
+                if command := hook.get("command"):
+                    hook |= {"name": hook.get("name", command), "command": _LENIENT.format(command)}
+    return document
 
 
 def _files(env: Mapping[str, str]) -> dict[str, str]:
@@ -124,6 +142,13 @@ def _method_in(env: Mapping[str, str]) -> str:
     return "vertex-ai" if env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true" else "gemini-api-key"
 
 
+def _lacks_login(keyring: Keyring, method: str) -> bool:
+    if method == "oauth-personal":
+        others = "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"
+        return not (keyring.logins or pick(keyring.outside, others))
+    return method == "gemini-api-key" and not keyring.outside["GEMINI_API_KEY"]
+
+
 def _stand_in_for_login(keyring: Keyring, place: Place, method: str) -> None:
     env = keyring.outside
     if method == "oauth-personal":
@@ -153,7 +178,7 @@ def _manifests(place: Place) -> dict[str, Json]:
     found = {}
     for file in sorted(place.source.glob(_MANIFESTS)):
         name = str(file.relative_to(place.source))
-        found[name] = manifest = trusted(place, name, json.loads)
+        found[name] = manifest = read_manifest(place, file)
         saved = trusted(place, str(file.with_name(".env")), _dotenv)
         own = saved | {"extensionPath": str(file.parent), "/": "/", "pathSeparator": "/"}
 

@@ -4,15 +4,17 @@ import hashlib
 import json
 import re
 import tomllib
+from pathlib import Path
 
 import tomli_w
 
+from bot.host.bridges import plugins
 from bot.host.credentials.keyring import Keyring
-from bot.host.credentials.routes import Route
+from bot.host.credentials.routes import INFERENCE, Route
 from bot.host.drivers.acp.sandboxed import documents
 from bot.host.drivers.acp.sandboxed.documents import Furnishings, section, sections, texts
 from bot.host.drivers.acp.traits import KIMI_FOLDER
-from bot.host.drivers.base import HttpServer, Json, Launch, McpServer
+from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place
 from bot.host.home.furnishing import with_links
 from bot.host.home.mentions import files_in_commands, named
 
@@ -32,6 +34,9 @@ _ENDPOINTS = {
 }
 """For each type of provider: the variables of its key and its base URL, and its usual base URL."""
 _SERVICES = {"moonshot_search": "KIMI_WEB_SEARCH", "moonshot_fetch": "KIMI_WEB_FETCH"}
+_ITSELF = "POST ", "POST /"
+"""A service has no paths below its base URL."""
+_MANIFESTS = "kimi.plugin.json", ".kimi-plugin/plugin.json"
 _TOKENS = "access_token", "refresh_token", "expires_at", "expires_in"
 _OF_A_SERVER = "startupTimeoutMs", "toolTimeoutMs", "enabledTools", "disabledTools", "deferred"
 
@@ -40,6 +45,8 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
     """`config` is the user's, with our own settings added."""
     place = launch.locate(KIMI_FOLDER)
     entries = sections(documents.trusted(place, "mcp.json", json.loads), "mcpServers")
+    own, (manifests, of_plugins) = [*entries], _plugin_servers(place)
+    entries |= of_plugins
     for name, entry in entries.items():
         url = re.sub(r"^(\w+://[^/]+)$", r"\1/", str(entry.get("url")))
         digest = hashlib.sha256(f"{name}\0{url}".encode()).hexdigest()[:24]
@@ -48,7 +55,7 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
     servers = documents.bridged(launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER)
     files: Json = {
         CONFIG: tomli_w.dumps(config),
-        "mcp.json": json.dumps({"mcpServers": servers}),
+        "mcp.json": json.dumps({"mcpServers": {it: servers[it] for it in own if it in servers}}),
         "region": place.read("region"),
         f"crewline/{CONFIG}": None,  # An earlier version's copy, which has the keys.
     }
@@ -58,7 +65,27 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
     return Furnishings(
         files={place.inside / name: text for name, text in files.items()},
         shown=[] if launch.is_confined else shown,
+        overlays={} if launch.is_confined else plugins.overlays(manifests, servers),
     )
+
+
+def _plugin_servers(place: Place) -> tuple[list[plugins.Manifest], dict[str, Json]]:
+    """The manifests of its plugins, and the entries of the servers that are enabled there."""
+    manifests, entries = [], {}
+    for record in plugins.read_manifest(place, Path("plugins/installed.json")).get("plugins", ()):
+        root, chosen = Path(record["root"]), section(record, "capabilities", "mcpServers")
+        own = {"KIMI_PLUGIN_ROOT": str(root), KIMI_FOLDER.variable: str(place.source)}
+        for manifest in plugins.manifests(
+            place, root, _MANIFESTS, prefix=f"plugin-{record['id']}:"
+        ):
+            manifests.append(manifest)
+            if (
+                record.get("enabled") and manifest.file.name != ".mcp.json"
+            ):  # It reads no such file.
+                for name, entry in manifest.servers.items():
+                    whole = entry | section(chosen, name) | {"env": section(entry, "env") | own}
+                    entries[manifest.prefix + name] = plugins.rooted(whole, root)
+    return manifests, entries
 
 
 def keep_out(keyring: Keyring) -> None:
@@ -78,8 +105,10 @@ def keep_out(keyring: Keyring) -> None:
         service = section(config, "services", name)
         url = keyring.outside.get(f"{prefix}_BASE_URL") or service.get("base_url")
         if url and keyring.outside.get(f"{prefix}_API_KEY"):
-            keyring.route_variables(f"{prefix}_BASE_URL", url, f"{prefix}_API_KEY")
-        _route(keyring, service, {**service})
+            keyring.route_variables(
+                f"{prefix}_BASE_URL", url, f"{prefix}_API_KEY", requests=_ITSELF
+            )
+        _route(keyring, service, {**service}, _ITSELF)
     if keyring.outside.get("KIMI_MODEL_NAME"):
         kind = keyring.outside.get("KIMI_MODEL_PROVIDER_TYPE", "kimi").lower()
         usual = _ENDPOINTS.get(kind, _OPENAI)[2]
@@ -99,7 +128,9 @@ def _spelled_out(keyring: Keyring, provider: Json) -> Json:
     return found | {name: value for name, value in provider.items() if value}
 
 
-def _route(keyring: Keyring, entry: Json, whole: Json) -> None:
+def _route(
+    keyring: Keyring, entry: Json, whole: Json, requests: tuple[str, ...] = INFERENCE
+) -> None:
     """Point a provider, a model or a service to a route. `whole` has what it inherits too."""
     if login := str(section(whole, "oauth").get("key", "")).removeprefix("oauth/"):
         keyring.share_login(KIMI_FOLDER, f"credentials/{login}.json", tokens=_TOKENS)
@@ -108,7 +139,7 @@ def _route(keyring: Keyring, entry: Json, whole: Json) -> None:
     if whole.get("type") == "vertexai" and not whole.get("api_key"):
         keyring.expose("your Google Cloud credentials", "GOOGLE_*")
         return
-    route = keyring.route(str(whole["base_url"]))
+    route = keyring.route(str(whole["base_url"]), requests=requests)
     entry["base_url"] = route.url
     if key := whole.get("api_key"):
         entry["api_key"] = route.placeholder(str(key))

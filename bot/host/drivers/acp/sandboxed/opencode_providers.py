@@ -1,8 +1,6 @@
 """OpenCode's providers, whose keys are in its configuration, in auth.json and in variables."""
 
 import json
-import logging
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from string import Template
@@ -10,20 +8,25 @@ from string import Template
 from bot.base.secret_forms import secrets_among
 from bot.host.bridges.secrecy import is_secret
 from bot.host.credentials.keyring import Keyring
-from bot.host.credentials.routes import Route
+from bot.host.credentials.routes import Route, new_placeholder
 from bot.host.drivers.acp.sandboxed import documents, opencode_catalogue
 from bot.host.drivers.acp.sandboxed.documents import section, sections, texts
 from bot.host.drivers.acp.sandboxed.opencode_catalogue import Listing
 from bot.host.drivers.acp.traits import OPENCODE_DATA
 from bot.host.drivers.base import Json
 
-log = logging.getLogger(__name__)
-
 AUTH = "auth.json"
 ROUTES = "CREWLINE_ROUTES"
-"""Tells our plugin the route for each address that OpenCode knows without being told."""
+"""Tells our plugin the route for each address that OpenCode knows without being told.
+
+A provider that cannot work has the reason instead, which the plugin gives as its error.
+"""
 
 _AUTH_CONTENT = "OPENCODE_AUTH_CONTENT"
+_NO_ADDRESS = (
+    "The provider {0} does not work in the sandbox, because its address is not known. "
+    "Set provider.{0}.options.baseURL in your global opencode.json."
+)
 _TOKENS = "access", "refresh", "expires"
 _OF_THE_FORGE = "GITHUB_TOKEN", "GITLAB_TOKEN"
 """Whoever passes these on means them for the forge, and not for its models."""
@@ -55,11 +58,9 @@ class _Swap:
     def __init__(self, keyring: Keyring) -> None:
         self._keyring = keyring
         # One variable may hold the key of several providers, so a key has one placeholder.
-        self._placeholders: dict[str, str] = defaultdict(
-            lambda: f"crewline-placeholder-{secrets.token_hex(12)}"
-        )
+        self._placeholders: dict[str, str] = defaultdict(new_placeholder)
         self.logins: dict[str, Json] = {}
-        self.routes: dict[str, dict[str, str]] = {}
+        self.routes: dict[str, dict[str, str] | str] = {}
 
     def provider(self, name: str, entry: Json, login: Json, listing: Listing) -> None:
         """Change a provider's entry, so that it has routes for addresses, and no secret."""
@@ -74,8 +75,10 @@ class _Swap:
             routes += (added := [*unwritten])
             if added:
                 self.routes[name] = {route.provider: route.url for route in added}
-            if not routes:
-                log.warning("OpenCode's provider %s needs a baseURL to work in a sandbox", name)
+            has_key = login or options.get("apiKey") or self._keys_in_variables(entry, listing)
+            if has_key and not routes:
+                self.routes[name] = problem = _NO_ADDRESS.format(name)
+                keyring.unusable.append(problem)
         self.variables(entry, listing, routes)
         if options.get("apiKey"):
             options["apiKey"] = self._placeholder(options["apiKey"], routes)

@@ -1,13 +1,10 @@
 """What each flavour is given in a sandbox, for further ways to log in."""
 
-import getpass
 import hashlib
 import json
-import socket
 from functools import partial
 
 import pytest
-from Crypto.Cipher import AES
 
 from bot.host.credentials.keyring import Keyring
 from bot.host.drivers.acp.sandboxed import gemini, kimi, opencode
@@ -27,22 +24,13 @@ def key(text):
     return {"type": "api", "key": text}
 
 
-def typed_into_gemini(text):
-    salt = f"{socket.gethostname()}-{getpass.getuser()}-gemini-cli".encode()
-    secret = hashlib.scrypt(b"gemini-cli-oauth", salt=salt, n=2**14, r=8, p=1, dklen=32)
-    cipher = AES.new(secret, AES.MODE_GCM)
-    entry = {"default-api-key": json.dumps({"token": {"accessToken": text}})}
-    data, tag = cipher.encrypt_and_digest(json.dumps({"gemini-cli-api-key": entry}).encode())
-    return ":".join(part.hex() for part in (cipher.nonce, tag, data))
-
-
 @pytest.fixture
 def keyring_of(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
 
     def fill(flavour, files, env):
         for name, content in files.items():
-            write(home / name, content() if callable(content) else content)
+            write(home / name, content)
         site = Site(tmp_path / "work", tmp_path, Bubblewrap(mounts=(), hidden=(), ours=()))
         keyring = Keyring(site=site, command=[flavour], outside={**env}, env={**env}, files={})
         traits = traits_of(AgentSpec("acp", (flavour,), env, {"flavour": flavour}))
@@ -103,10 +91,6 @@ CASES = {
         {".gemini/settings.json": GOOGLE_LOGIN, ".gemini/oauth_creds.json": {"access_token": "a"}},
         *({"GEMINI_API_KEY": "HIDDEN"}, {}, ["oauth_creds.json"]),
     ),
-    "a typed key": (
-        *("gemini", {".gemini/gemini-credentials.json": lambda: typed_into_gemini("HIDDEN-a")}, {}),
-        *({"https://generativelanguage.googleapis.com": ["HIDDEN-a"]}, []),
-    ),
     "a key for Vertex in the home's .env": (
         "gemini",
         {".env": "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_API_KEY=HIDDEN-a\nOTHER=HIDDEN"},
@@ -124,6 +108,30 @@ def test_a_key_goes_only_to_its_provider_and_a_lent_login_is_named(
     assert {it.provider: it.fixed_keys for it in keyring.routes if it.keys} == routed
     assert len(keyring.exposed) == len(named)
     assert all(name in exposed for name, exposed in zip(named, keyring.exposed, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("request_line", "is_allowed"),
+    [
+        ("POST /chat/completions", True),
+        ("POST /v1beta/models/gemini-2.5-pro:streamGenerateContent", True),
+        ("POST /model/arn:aws:bedrock:profile%2Fone/converse-stream", True),
+        ("GET /v1/models", True),
+        ("GET /chat/completions", False),  # The stored ones.
+        ("GET /responses/one", False),
+        ("GET /v1beta/files", False),
+        ("POST /v1beta/models/gemini-2.5-pro:batchGenerateContent", False),
+        ("POST /fine_tuning/jobs", False),
+        ("POST /keys", False),
+        ("POST /keys%3F/messages", False),
+        ("DELETE /models/tuned", False),
+    ],
+)
+@pytest.mark.parametrize("flavour", ["opencode", "kimi", "gemini"])
+def test_a_placeholder_opens_only_answers_and_models(keyring_of, flavour, request_line, is_allowed):
+    env = {"KIMI_MODEL_NAME": "own", "GEMINI_API_KEY": "made-up"}
+    (route,) = keyring_of(flavour, {}, env).routes
+    assert route.allows(*request_line.split()) == is_allowed
 
 
 def test_opencodes_denials_stay_whatever_they_name(keyring_of):
