@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.host.credentials.echoes import EchoFilter
+from bot.base.echoes import EchoFilter
 from bot.host.credentials.routes import PREFIX, Route, Secret, Unavailable
 from bot.host.network.upstream import ProxySettings
 from bot.link.destinations import Destination

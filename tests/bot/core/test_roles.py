@@ -12,7 +12,7 @@ LEAST_ROLE = {
     "member": "agent close continue diff group instructions language model new pr rename "
     "reply-mode repo restart resume sessions topic who host hosts "
     "fork mode permissions queue schedule team goal terminal when-busy review race merge "
-    "effort plan undo",
+    "effort plan undo network",
     "owner": "adopt alerts audit budget console grant member open plugins reload revoke",
 }
 COMMAND_ROLES = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}
@@ -23,6 +23,7 @@ BUTTON_ROLES = {
     "allow_turn": "member",
     "always": "member",
     "keep": "owner",
+    "allow_host": "owner",
     "deny": "member",
     "now": "member",
     "answer": "guest",
