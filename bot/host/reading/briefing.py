@@ -1,6 +1,7 @@
 """What a confined agent is told of its workspace, since it loads nothing from there by itself."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.reading import commands, gate
+from bot.host.system.symlinks import real
 from bot.host.turns.turn import Turn
 from bot.link.messages import AgentSpec
 
@@ -24,6 +26,19 @@ _PREFACE = (
     "The repository's own instructions follow. "
     "A folder may have a CLAUDE.md or AGENTS.md of its own: read that before you explain its code."
 )
+_SUBFOLDER = (
+    "The workspace is a folder below the top of a git repository, which your sandbox does not "
+    "show, so if you are asked to use its history, commit or push, say that an owner must first "
+    "set the workspace's `path` in bot.yaml to the repository's top."
+)
+_NO_FIRST_COMMIT = (
+    "The workspace's .git is read-only in your sandbox, so if you are asked to commit, say that "
+    "an owner must make the first commit, after which each new session gets a clone to commit in."
+)
+_NESTED = (
+    "The user's repositories inside the workspace have a read-only .git in your sandbox, so if you "
+    "are asked to commit in one, say that an owner must first make it a workspace in bot.yaml."
+)
 _CUT = "\n[The rest is left out. Read the file for it.]"
 _CODE = re.compile(r"^ *```.*?(^ *```|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
@@ -35,10 +50,26 @@ async def brief(turn: Turn) -> AgentSpec:
     # A conversation keeps its instructions when its mode changes, so this goes in the prompt.
     if start.permissions == "read" and turn.prompt and not start.is_command:
         turn.prompt += _READING
-    if not (gate.is_confined(start) and any((turn.site.folder / f).exists() for f in FILES)):
+    told = [_git_limits(turn)]
+    if gate.is_confined(start) and any((turn.site.folder / f).exists() for f in FILES):
+        told.append(await asyncio.to_thread(_notes, await turn.read_scope()))
+    if not any(told):
         return start.agent
-    told = start.agent.instructions, await asyncio.to_thread(_notes, await turn.read_scope())
-    return replace(start.agent, instructions="\n\n".join(filter(None, told)))
+    instructions = "\n\n".join(filter(None, (start.agent.instructions, *told)))
+    return replace(start.agent, instructions=instructions)
+
+
+def _git_limits(turn: Turn) -> str:
+    """Why git fails in a sandbox that has the workspace's own folder, and the remedy."""
+    sandbox, folder = turn.site.sandbox, real(turn.site.folder)
+    if not sandbox or turn.start.workspace.has_clone is not False:
+        return ""
+    read_only = [path for path in map(Path, sandbox.mounts) if path.name == ".git"]
+    if folder / ".git" in read_only:
+        return _NO_FIRST_COMMIT
+    if any(path.is_relative_to(folder) for path in read_only):
+        return _NESTED
+    return _SUBFOLDER if any(os.path.lexists(above / ".git") for above in folder.parents) else ""
 
 
 def _notes(scope: ReadScope) -> str:

@@ -10,7 +10,7 @@ from bot.host.remote import publishing
 from bot.host.remote.forge import Forge
 from bot.host.repository import commits, subfolders
 from bot.host.system.exposure import exposed_folders
-from bot.host.system.git import GIT, MAX_OUTPUT, Git
+from bot.host.system.git import GIT, MAX_OUTPUT, NOT_INSIDE_SUBMODULES, Git
 from bot.host.workspaces import untracked
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
@@ -20,13 +20,20 @@ STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
 _DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
 
 # New files are marked in a copy of the index, so that nobody's staging is touched. It is one
-# script because the copy must be made where git runs, which may be a sandbox.
+# script because the copy must be made where git runs, which may be a sandbox. There the
+# repository may be read-only, though marking a file stores an empty object.
 _WITH_NEW_FILES = f"""
 set -e
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 export GIT_INDEX_FILE="$scratch/index"
 if [ -e "$1" ]; then cp -p "$1" "$GIT_INDEX_FILE"; fi
+objects=$(git rev-parse --path-format=absolute --git-path objects)
+if [ ! -w "$objects" ]; then
+    mkdir -p "$scratch/objects/info"
+    printf '%s\\n' "$objects" >"$scratch/objects/info/alternates"
+    export GIT_OBJECT_DIRECTORY="$scratch/objects"
+fi
 shift
 {shlex.join(GIT)} add --intent-to-add -- . >&2
 {shlex.join(GIT)} "$@"
@@ -49,8 +56,7 @@ async def show(workspace: Workspace) -> link.Changes:
     start = start or await git("hash-object", "-t", "tree", "/dev/null")
     diff = [*_DIFF, "--relative", start, *STAT_AND_PATCH]
     if not workspace.spec.sandbox and _holds_exposed(workspace, git.folder):
-        # To say whether a repository inside is dirty, git runs the filters that its settings name.
-        diff.append("--ignore-submodules=dirty")
+        diff.append(NOT_INSIDE_SUBMODULES)
     argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff
     return parse(await git.run(*argv, kind="git", what="git diff"))
 

@@ -122,7 +122,7 @@ def _take_back(tree: Path, order: Land) -> None:
     """Undo a checkout that failed half-way. Only files that git wrote or removed go back."""
     with tempfile.TemporaryDirectory() as scratch:
         _git(tree, "read-tree", order.commit, index=f"{scratch}/index")
-        listing = "diff", "--name-only", "-z", "--diff-filter=MT"
+        listing = "diff", "--name-only", "-z", "--diff-filter=MT", "--ignore-submodules=dirty"
         others = _git(tree, *listing, index=f"{scratch}/index").split("\0")
     added = _changed(tree, "--diff-filter=A", order.tip, order.commit)
     for name in {*added}.difference(others):
@@ -137,7 +137,9 @@ def _is_ancestor(repository: Path, earlier: str, later: str) -> bool:
 
 
 def _changed(tree: Path, *what: str) -> Sequence[str]:
-    return _names(tree, "diff", "--name-only", "-z", "--no-renames", *what, "--")
+    # Inside a submodule, git would run the filters that its settings name.
+    options = "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"
+    return _names(tree, "diff", *options, *what, "--")
 
 
 def _names(tree: Path, *arguments: str) -> Sequence[str]:

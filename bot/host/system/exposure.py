@@ -8,12 +8,16 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from bot.host.system import nested_repositories
 
 SETTINGS = {
     *(".git", ".agents", ".claude", ".codex", ".gemini", ".kimi-code", ".opencode"),
     *(".mcp.json", "opencode.json", "opencode.jsonc"),
 }
 """The names in a folder whose contents say what may run there later."""
+MAX_READ_ONLY = 200
 _BARE_REPOSITORY = "HEAD"
 
 
@@ -25,15 +29,28 @@ class Exposure:
 
     @property
     def mark(self) -> Path:
-        """A file with the folder's path, and then its trusted settings, a line each."""
+        """A file with a line for the folder, and one for each trusted setting or repository."""
         return self.state_dir / "exposed" / hashlib.sha256(bytes(self.folder)).hexdigest()[:24]
 
-    def begin(self) -> list[Path]:
-        """Note that a confined agent gets the folder. Returns what it may only read there."""
-        if not self.mark.exists():
+    def begin(self) -> None:
+        """Note that a confined agent gets the folder, and what it may only read there. Blocks."""
+        known = self._trusted() if self.mark.exists() else self._first_settings()
+        # What the owner has removed, the agent could make anew.
+        names = [name for name in known if os.path.lexists(self.folder / name)]
+        found = [name for name in nested_repositories.find(self.folder) if name not in names]
+        names = [*names, *found][:MAX_READ_ONLY]
+        if names != known or not self.mark.exists():
             self.mark.parent.mkdir(exist_ok=True)
-            self.mark.write_text("".join(f"{line}\n" for line in (self.folder, *self._settings())))
-        return [self.folder / name for name in self._trusted()]
+            with NamedTemporaryFile("w", dir=self.state_dir, delete=False) as draft:
+                draft.writelines(f"{line}\n" for line in (self.folder, *names))
+            Path(draft.name).replace(self.mark)
+
+    def read_only(self) -> list[Path]:
+        return [self.folder / name for name in self._trusted()] if self.mark.exists() else []
+
+    def taints_repository(self) -> bool:
+        """Whether a confined agent may have written the folder's `.git`, or could now."""
+        return self.mark.exists() and ".git" not in self._trusted()
 
     def untrusted(self) -> list[str]:
         """The settings that a confined agent may have written."""
@@ -42,9 +59,18 @@ class Exposure:
     def _trusted(self) -> list[str]:
         return self.mark.read_text().splitlines()[1:]
 
+    def _first_settings(self) -> list[str]:
+        can_guard_git = is_guardable(self.folder / ".git")
+        return [name for name in self._settings() if name != ".git" or can_guard_git]
+
     def _settings(self) -> list[str]:
         names = *sorted(SETTINGS), _BARE_REPOSITORY
         return [name for name in names if os.path.lexists(self.folder / name)]
+
+
+def is_guardable(repository: Path) -> bool:
+    """Whether a read-only mount protects a `.git`. A link or a file only points elsewhere."""
+    return repository.is_dir() and not repository.is_symlink()
 
 
 def exposed_folders(state_dir: Path) -> list[Path]:

@@ -17,6 +17,8 @@ MAX_OUTPUT = 10_000_000
 # An agent can write to the repository's configuration; reading it must not run programs.
 GIT = "git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"
 NO_HOOKS = "-c", "core.hooksPath=/dev/null"
+NOT_INSIDE_SUBMODULES = "--ignore-submodules=dirty"
+"""To say whether a repository inside is dirty, git runs the filters that its settings name."""
 
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?']*)\?[^\s']*")
@@ -68,11 +70,11 @@ class Git:
         return await self.names("ls-files", "--others", "--exclude-standard")
 
     async def is_dirty(
-        self, besides: Collection[str] = (), untouched: Collection[str] = ()
+        self, *options: str, besides: Collection[str] = (), untouched: Collection[str] = ()
     ) -> bool:
         """Whether there are changes. `besides` count once tracked, and `untouched` once staged."""
         depth = "all" if besides or untouched else "normal"
-        found = await self.names("status", "--porcelain", f"--untracked-files={depth}")
+        found = await self.names("status", "--porcelain", f"--untracked-files={depth}", *options)
         harmless = {f"?? {name}" for name in (*besides, *untouched)}
         return bool({*found} - harmless - {f" M {name}" for name in untouched})
 

@@ -49,6 +49,8 @@ class Bubblewrap:
     """A command that is given the program and its arguments, and runs them."""
     remote: Path | None = None
     """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
+    git_template: Path | None = None
+    """What git copies into each new repository."""
     network: Network | None = None
     """What its programs can connect to. Without it, they reach nothing outside."""
     quota: Quota | None = None
@@ -128,6 +130,9 @@ class Bubblewrap:
             mounts.need([Path(lfs)])
         if not self.network:  # A checkout would fail at the first file that is kept in Git LFS.
             place += "--setenv", "GIT_LFS_SKIP_SMUDGE", "1"
+        if self.git_template:
+            mounts.need([self.git_template])
+            place += "--setenv", "GIT_TEMPLATE_DIR", str(self.git_template)
         if self.remote:
             python = programs.needs([PYTHON], cwd=cwd, search=search, writable=mounts.writable)
             mounts.need((self.remote, *python))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from bot.host.system.git import Git
+from bot.host.system.git import NOT_INSIDE_SUBMODULES, Git
 from bot.link.messages import Failed
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ async def lacks_local_work(git: Git, base: str, *, copied: Collection[str]) -> b
     ours = "HEAD", *([f"refs/heads/{base.partition('/')[2]}"] if is_remote else [])
     known = base, "--remotes"
     unpushed = await git("rev-list", "-1", "--ignore-missing", *ours, "--not", *known, "--")
-    return bool(unpushed) or await git.is_dirty(besides=copied)
+    return bool(unpushed) or await git.is_dirty(NOT_INSIDE_SUBMODULES, besides=copied)
 
 
 async def _remote_of(git: Git, base: str | None) -> str | None:

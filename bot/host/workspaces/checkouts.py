@@ -81,10 +81,12 @@ class Checkouts:
 
     async def prepare(self, workspace: Workspace, turn: Turn) -> Site:
         """Return where a turn runs, after making the session's checkout if it needs one."""
-        site = workspace.open_for_agent()
         if workspace.is_used_in_place():
             await self.spares.make_way(workspace.paths, workspace.session)
-            return site
+            if workspace.spec.sandbox:  # The folder is searched for repositories.
+                return await asyncio.to_thread(workspace.open_for_agent)
+            return workspace.open_for_agent()
+        site = workspace.open_for_agent()
         if not workspace.is_ready:
             how = "git clone" if site.sandbox else "git worktree add"
             turn.begin_step("worktree", f"{how} {workspace.branch}")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bot.host.system.exposure import Exposure
+from bot.host.system import nested_repositories
+from bot.host.system.exposure import Exposure, is_guardable
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
@@ -82,12 +83,14 @@ class Workspace:
             raise link.Failed("outside_roots", self.spec.path)
         if not path.is_dir():
             raise link.Failed("workspace_missing", self.spec.path)
-        return Git(scratch(self.paths, path))
+        git = Git(scratch(self.paths, path))
+        # Its settings may name a folder of hooks among the files that an agent could write.
+        return git.without_hooks() if self._exposure().mark.exists() else git
 
     async def trusted_source(self) -> Git:
         """The workspace's own repository, if it is one that the host's git may trust."""
         git = self.source().without_hooks()
-        if self._is_exposed() and (git.folder / ".git").exists():
+        if self._is_tainted() and (git.folder / ".git").exists():
             raise link.Failed("untrusted_repository", self.spec.path)
         if not await git.is_repository():
             raise link.Failed("not_a_repository", self.spec.path)
@@ -96,9 +99,9 @@ class Workspace:
     async def offers_checkout(self) -> bool:
         """Whether the session can have a checkout of its own, and need not share the folder."""
         if self.spec.sandbox:
-            return not self.is_used_in_place()
+            return not (self.is_used_in_place() or await self._awaits_first_commit())
         git = self.source()
-        is_trusted = (git.folder / ".git").exists() and not self._is_exposed()
+        is_trusted = (git.folder / ".git").exists() and not self._is_tainted()
         return is_trusted and await git.is_repository()
 
     def is_used_in_place(self) -> bool:
@@ -106,7 +109,9 @@ class Workspace:
             return not self.spec.worktrees
         if self.folder.is_dir() and not is_spare(self.folder):
             return False
-        return self._is_exposed() or not (self.source().folder / ".git").exists()
+        if self.spec.has_clone is False and not self.spec.start:
+            return True  # Its work is in the folder, even if that can be cloned by now.
+        return self._is_tainted() or not (self.source().folder / ".git").exists()
 
     def open_for_agent(self) -> Site:
         """Return where the agent runs, and note a shared folder that a sandboxed one gets."""
@@ -116,8 +121,9 @@ class Workspace:
             folder = self.folder
             sandbox = sandbox and replace(sandbox, remote=self.paths.remotes / self.session)
         elif sandbox:
-            read_only = Exposure(self.paths.state_dir, folder.resolve()).begin()
-            sandbox = replace(sandbox, mounts=(*sandbox.mounts, *map(str, read_only)))
+            self._exposure().begin()
+            template = nested_repositories.template(self.paths.state_dir)
+            sandbox = replace(self._guarded(sandbox), git_template=template)
         return Site(folder, self.paths.processes / self.session, sandbox)
 
     def require_trusted_settings(self) -> None:
@@ -134,7 +140,9 @@ class Workspace:
     def checkout(self) -> Checkout:
         spec = self.spec
         if self.is_used_in_place():
-            return Checkout(Git(scratch(self.paths, self.source().folder, spec.sandbox)))
+            site = scratch(self.paths, self.source().folder, spec.sandbox)
+            sandbox = site.sandbox and self._guarded(site.sandbox)
+            return Checkout(Git(replace(site, sandbox=sandbox)))
         if not self.is_ready:
             raise link.Failed("no_commits")
         base, listed = self.mark("ready").read_text(), self.mark("given")
@@ -142,17 +150,30 @@ class Workspace:
         target = spec.base if spec.start else base.removeprefix("origin/")
         return Checkout(self.git, self.branch, base, target, given)
 
+    async def _awaits_first_commit(self) -> bool:
+        git = self.source()
+        can_share = is_guardable(git.folder / ".git") and not self.is_ready
+        return can_share and await git.ask("rev-list", "-1", "--all") == ""
+
+    def _guarded(self, sandbox: Bubblewrap) -> Bubblewrap:
+        """The sandbox for the workspace's own folder, whose trusted settings it can only read."""
+        exposure = self._exposure()
+        shown = (it for it in exposure.read_only() if not sandbox.hides(it, inside=exposure.folder))
+        return replace(sandbox, mounts=(*sandbox.mounts, *map(str, shown)))
+
+    def _exposure(self) -> Exposure:
+        return Exposure(self.paths.state_dir, Path(self.spec.path).resolve())
+
     def _exposure_outside(self) -> Exposure | None:
         """That of the workspace's folder, if the session works there without a sandbox."""
-        if self.spec.is_private:
-            return None
-        return Exposure(self.paths.state_dir, self.source().folder.resolve())
+        return None if self.spec.is_private else self._exposure()
 
-    def _is_exposed(self) -> bool:
-        source = self.source().folder.resolve()
+    def _is_tainted(self) -> bool:
+        """Whether a confined agent may have written the workspace's repository."""
         # A workspace inside another is hidden from it. A repository that was found may not be.
-        around = source, *(source.parents if self.spec.root else ())
-        return any(Exposure(self.paths.state_dir, folder).mark.exists() for folder in around)
+        around = self.source().folder.resolve().parents if self.spec.root else ()
+        is_inside = any(Exposure(self.paths.state_dir, folder).mark.exists() for folder in around)
+        return is_inside or self._exposure().taints_repository()
 
 
 def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:
