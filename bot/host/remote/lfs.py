@@ -1,24 +1,34 @@
-"""Moves the files of Git LFS between a sandbox and the remote, through the workspace's own store.
+"""Moves the files of Git LFS between a sandbox and the remote.
 
 The git-lfs in the sandbox downloads from the host. It uploads nothing: a push takes what it needs
 from the clone, so that `/pr` does the same.
+
+The workspace's own store also holds the files of unpushed work. Knowing the hash of one must not be
+enough to read or publish it, so a session gets from there only what it inherited.
 """
 
+import contextlib
+import hashlib
 import re
 import shutil
+import tempfile
+from collections.abc import AsyncIterator, Collection
+from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
 
 from bot.host.remote import pipes
-from bot.host.system.git import GIT, NO_HOOKS, Git, without_credentials
+from bot.host.system.git import GIT, NO_HOOKS, Git, errors_of, without_credentials
+from bot.host.workspaces import bases, intake
+from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed
+from bot.link.repository import branch_of
 
 MAX_FILE = 5 * 2**30
 MAX_FILES = 10_000
 """In one push."""
 
-_LFS = *GIT, *NO_HOOKS, "lfs"
 _OID = "[0-9a-f]{64}"
 _POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n"
 
@@ -26,6 +36,16 @@ _POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {
 class Object(msgspec.Struct, frozen=True):
     oid: Annotated[str, msgspec.Meta(pattern=rf"^{_OID}\Z")]
     size: Annotated[int, msgspec.Meta(ge=0, le=MAX_FILE)]
+
+    @property
+    def pointer(self) -> bytes:
+        return _POINTER.format(oid=self.oid, size=self.size).encode()
+
+    def blob(self, algorithm: str) -> str:
+        """The id that git gives the pointer."""
+        return hashlib.new(
+            algorithm, b"blob %d\0%b" % (len(self.pointer), self.pointer)
+        ).hexdigest()
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -41,36 +61,94 @@ def answer(batch: Batch, url: str) -> dict[str, Any]:
     return {"objects": objects}
 
 
-async def download(source: Git, wanted: Object, into: pipes.Sink) -> None:
-    pointer = _POINTER.format(oid=wanted.oid, size=wanted.size).encode()
+async def inherited(source: Git, workspace: Workspace, objects: Collection[Object]) -> set[Object]:
+    """Those of the objects that the commits which the session was given point to."""
+    algorithm = await source("rev-parse", "--show-object-format")
+    blobs = {wanted.blob(algorithm): wanted for wanted in objects}
+    others = await intake.not_reached(source, {*blobs}, await _given_commits(source, workspace))
+    return {blobs[blob] for blob in blobs.keys() - others}
 
+
+async def download(source: Git, wanted: Object, into: pipes.Sink) -> None:
     async def send(data: bytes) -> None:
-        if data != pointer:  # It is given back if the download fails.
+        if data != wanted.pointer:  # It is given back if the download fails.
             await into(data)
 
-    done = await pipes.run(source, *_LFS, "smudge", feed=pointer, into=send)
+    done = await pipes.run(source, *_lfs(source), "smudge", feed=wanted.pointer, into=send)
     if done.status:
         raise Failed("git", "git lfs smudge", done.errors)
 
 
-async def upload(source: Git, clone: Git, commit: str) -> None:
+async def upload(source: Git, workspace: Workspace, commit: str) -> None:
     """Upload the files that a commit adds to what the remote has. Raises `Failed`."""
-    if not shutil.which("git-lfs"):
-        return
-    listed = await pipes.run(source, *_LFS, "push", "--dry-run", "origin", commit)
-    if not (oids := {*re.findall(rf"^push ({_OID}) ", listed.text, re.MULTILINE)}):
+    if not (shutil.which("git-lfs") and (oids := await _unpushed(source, commit))):
         return
     if len(oids) > MAX_FILES:
         raise Failed("git", "git lfs push", f"A push may have {MAX_FILES:,} files in Git LFS.")
-    for oid in oids:
-        await _take(oid, clone, source)
-    done = await pipes.run(source, *_LFS, "push", "origin", commit)
+    own = {oid for oid in oids if await _take(oid, workspace.git, source)}
+    if oids - own:
+        own |= oids & await _unpushed(source, *await _given_commits(source, workspace))
+    if own:
+        await _push(source, "--object-id", "origin", *own)
+    if oids - own:  # This fails unless the remote has the others already.
+        async with with_empty_store(source, workspace) as git:
+            await _push(git, "origin", commit)
+
+
+@contextlib.asynccontextmanager
+async def with_empty_store(source: Git, workspace: Workspace) -> AsyncIterator[Git]:
+    """The same git, whose git-lfs has no files but those that it gets from the remote."""
+    git_dir = re.sub(r"[][*?\\]", r"\\\g<0>", await source("rev-parse", "--absolute-git-dir"))
+    workspace.paths.remotes.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=workspace.paths.remotes) as store:
+        await source("config", "--file", f"{store}/config", "lfs.storage", store)
+        # Without the condition, an origin on this machine would get this store too.
+        include = f"--config-env=includeIf.gitdir:{git_dir}.path=CREWLINE_LFS_CONFIG"
+        env = {**source.env, "CREWLINE_LFS_CONFIG": f"{store}/config"}
+        yield replace(source, env=env, options=(*source.options, include))
+
+
+async def _given_commits(source: Git, workspace: Workspace) -> list[str]:
+    """The base, and what the session did before it was confined. No confined agent moves those."""
+    spec = workspace.spec
+    names = [f"refs/heads/{branch_of(one)}" for one in (workspace.session, spec.fork_of) if one]
+    if workspace.is_ready:
+        names.append(workspace.mark("ready").read_text())
+    else:
+        names.append(spec.start or await bases.find(source, spec.base))
+        names += ["HEAD"] if spec.moves_from == "folder" else []
+    return (await source("rev-list", "--no-walk", "--ignore-missing", *names, "--")).split()
+
+
+async def _unpushed(source: Git, *commits: str) -> set[str]:
+    listed = await pipes.run(source, *_lfs(source), "push", "--dry-run", "origin", *commits)
+    return {*re.findall(rf"^push ({_OID}) ", listed.text, re.MULTILINE)}
+
+
+async def _push(source: Git, *arguments: str) -> None:
+    done = await pipes.run(source, *_lfs(source), "push", *arguments)
     if done.status:
-        raise Failed("git", "git lfs push", done.errors or without_credentials(done.text))
+        raise Failed("git", "git lfs push", without_credentials(done.text) + done.errors)
 
 
-async def _take(oid: str, clone: Git, source: Git) -> None:
-    """Copy a file of the clone's. It is read in the sandbox, and stored under its true hash."""
+async def _take(oid: str, clone: Git, source: Git) -> bool:
+    """Copy a file of the clone's, read in the sandbox. Returns whether it had that hash."""
     read = "head", "-c", str(MAX_FILE), f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}"
-    async with pipes.running(clone, read) as reader:
-        await source.run(*_LFS, "clean", kind="git", what="git lfs clean", feed=reader.stdout)
+    digest = hashlib.sha256()  # What `clean` prints is no proof, as it passes a pointer through.
+    async with pipes.running(source, (*_lfs(source), "clean")) as cleaner:
+
+        async def store(data: bytes) -> None:
+            digest.update(data)
+            cleaner.stdin.write(data)
+            await cleaner.stdin.drain()
+
+        with contextlib.suppress(ConnectionError):
+            await pipes.run(clone, *read, into=store)
+        cleaner.stdin.close()
+        if await cleaner.wait():
+            raise Failed("git", "git lfs clean", errors_of(cleaner))
+    return digest.hexdigest() == oid
+
+
+def _lfs(git: Git) -> tuple[str, ...]:
+    return *GIT, *NO_HOOKS, *git.options, "lfs"

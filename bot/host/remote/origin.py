@@ -56,7 +56,7 @@ async def push(source: Git, workspace: Workspace, commit: str, *, lease: str | N
     if folder := await _in_agents_hands(source, workspace):
         git, remote = workspace.git, str(folder)
     else:
-        await lfs.upload(source, workspace.git, commit)
+        await lfs.upload(source, workspace, commit)
     force = () if lease is None else (f"--force-with-lease={ref}:{lease}",)
     arguments = "push", "--porcelain", *_ONLY_THIS, *force, remote, f"{commit}:{ref}"
     done = await pipes.run(git, *GIT, *NO_HOOKS, *arguments)

@@ -14,7 +14,7 @@ import msgspec
 
 from bot.host.remote import gh_commands, lfs, packets, smart_http
 from bot.host.remote.pipes import Output, Sink
-from bot.host.remote.rights import Refused, source_of
+from bot.host.remote.rights import Refused, source_of, workspace_of
 from bot.host.remote.smart_http import FETCH, PUSH
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
@@ -77,18 +77,31 @@ async def _gh(turn: Turn, request: web.Request) -> Output:
         return Output(status=1, errors=f"{error}\n")
 
 
+_inherited: WeakKeyDictionary[Turn, set[lfs.Object]] = WeakKeyDictionary()
+"""What a turn may have from the workspace's own store. Finding out walks the history."""
+
+
 async def _lfs(turn: Turn, request: web.Request, path: list[str]) -> web.StreamResponse:
     from aiohttp import web
 
     response = web.StreamResponse()
     try:
         async with _attempt(turn):
+            source, workspace = await source_of(turn), workspace_of(turn)
+            inherited = _inherited.setdefault(turn, set())
             if path == ["batch"]:
                 batch = msgspec.json.decode(await request.read(), type=lfs.Batch)
+                if batch.operation == "download":
+                    inherited |= await lfs.inherited(source, workspace, batch.objects)
                 return web.json_response(lfs.answer(batch, str(request.url.parent)))
             fields = dict(zip(("oid", "size"), path, strict=False))
             wanted = msgspec.convert(fields, lfs.Object, strict=False)
-            await lfs.download(await source_of(turn), wanted, partial(_send, request, response))
+            send = partial(_send, request, response)
+            if wanted in inherited:
+                await lfs.download(source, wanted, send)
+            else:
+                async with lfs.with_empty_store(source, workspace) as git:
+                    await lfs.download(git, wanted, send)
     except Refused as error:
         if not response.prepared:
             return web.json_response({"message": str(error)}, status=404)

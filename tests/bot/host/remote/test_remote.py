@@ -237,16 +237,31 @@ async def test_a_partial_clone_gets_old_files(chat, git, forge, workspace):
     assert await output(chat.owner, "git show HEAD~:readme") == "old"
 
 
-@pytest.mark.occasional
-async def test_large_files_come_and_go(chat, sandboxed, git, origin, workspace):
+@pytest.fixture
+def lfs(chat, sandboxed, git, origin):
     if not (program := shutil.which("git-lfs")):
         missing("Git LFS", "install it (apt-get install git-lfs)")
     chat.gateway.environ["PATH"] += f":{Path(program).parent}"
     git(origin, "lfs", "install", "--skip-repo")
     git(origin, "lfs", "track", "*.big")
-    (origin / "theirs.big").write_text("theirs")
-    git(origin, "add", ".")
-    git(origin, "commit", "-qm", "Add a large file")
+    commit_large(git, origin, "theirs")
+
+
+def commit_large(git, folder, word):
+    """Returns the file's pointer."""
+    (folder / f"{word}.big").write_text(word)
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Add a large file")
+    return git(folder, "show", f"HEAD:{word}.big")
+
+
+def large_files_in(folder):
+    stored = (file for file in (folder / ".git/lfs/objects").rglob("*") if file.is_file())
+    return sorted(file.read_text().split()[-1] for file in stored)
+
+
+@pytest.mark.occasional
+async def test_large_files_come_and_go(chat, lfs, origin):
     chat.settings["workspaces"]["work"]["setup"] = "cp theirs.big built"
     add = "echo {0} > {0}.big; git add .; git commit -qm More".format
     assert (
@@ -255,8 +270,36 @@ async def test_large_files_come_and_go(chat, sandboxed, git, origin, workspace):
     )
     await chat.owner.ask(add("two"))
     assert "is pushed" in await chat.owner.say("/pr")
-    stored = [file for file in (origin / ".git/lfs/objects").rglob("*") if file.is_file()]
-    assert sorted(file.read_text().split()[-1] for file in stored) == ["one", "theirs", "two"]
+    assert large_files_in(origin) == ["one", "theirs", "two"]
+
+
+async def test_knowing_the_hash_of_a_large_file_is_not_enough(chat, lfs, git, origin, workspace):
+    git(workspace, "pull", "-q")
+    git(workspace, "switch", "-qc", "unpushed")
+    commit_large(git, workspace, "earlier")
+    git(workspace, "rm", "-q", "earlier.big")
+    commit_large(git, workspace, "inherited")
+    git(workspace, "switch", "-qc", "private")
+    pointer = commit_large(git, workspace, "secret")
+    chat.settings["workspaces"]["work"]["base"] = "unpushed"
+    me, write = chat.owner, "printf '%s %s\\n' " + " ".join(pointer.split())
+    assert await output(me, "cat inherited.big") == "inherited"
+    commit_large(git, origin, "news")
+    assert (
+        await output(me, "git fetch -q; git cat-file --filters origin/main:news.big 2>/dev/null")
+        == "news"
+    )
+    said = await output(me, f"{write} | git -c lfs.transfer.maxretries=1 lfs smudge")
+    assert "Smudge error" in said
+    assert "secret" not in said
+    assert "new branch" in await output(me, f"{COMMIT}; git push --no-verify")
+
+    oid = re.search("sha256:(.*)", pointer)[1]
+    folder = f".git/lfs/objects/{oid[:2]}/{oid[2:4]}"
+    plant = f"mkdir -p {folder}; {write} | tee {folder}/{oid} > guess.big; {COMMIT}"
+    assert "git lfs push failed" in await output(me, f"{plant}; git push --no-verify")
+    assert "git lfs push failed" in await me.say("/pr")
+    assert large_files_in(origin) == ["earlier", "inherited", "news", "theirs"]
 
 
 @pytest.mark.rotates("name")
