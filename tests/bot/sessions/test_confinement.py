@@ -217,3 +217,38 @@ async def test_a_member_sees_the_changes_in_a_subfolder_and_nothing_above(chat, 
     assert "2 files changed, 2 insertions(+), 1 deletion(-)" in shown
     await chat.member.say("/undo")
     await eventually(lambda: (folder / "kept").read_text() == "old\n")
+
+
+@one_platform
+async def test_a_parked_turn_ends_although_its_session_was_confined_meanwhile(
+    chat, agent, asking, probe, workspace
+):
+    agent["sandbox"] = False
+    await chat.owner.say("/schedule same every 2h echo ran >> log")
+    await (await chat.owner.say("/schedule list")).click("Run now")
+    await chat.sees("waiting for your approval")
+    parked = await chat.sees("Parked until")
+    agent["sandbox"] = True
+    await chat.restart()
+    await (await (await chat.owner.say(probe)).click("Allow")).until("is confined")
+    assert "Done" in await (await parked.click("Allow")).until_done()
+    assert (workspace / "log").read_text() == "ran\n"
+
+
+@pytest.mark.occasional
+@one_platform
+async def test_undo_does_not_rewind_to_a_conversation_that_stayed_outside(chat, claude, model):
+    claude["permissions"] = "auto"
+    model.script("cherry", Use("Bash", {"command": "touch made"}), Say("Made."))
+    for prompt in ("apple", "banana"):
+        await chat.owner.ask(prompt)
+    assert "no longer knows" in await chat.owner.say("/undo")
+    in_a_copy = await chat.owner.ask("cherry")
+    claude["sandbox"] = True
+    await chat.restart()
+    await chat.owner.ask("damson")
+    assert "no longer knows" in await chat.owner.say("/undo")
+    await in_a_copy.click("Undo")
+    assert "cannot be rewound" in await chat.sees("Undid the turn “cherry”")
+    assert "Done" in await chat.owner.ask("elder")
+    assert model.heard("apple", "elder", "has undone")
