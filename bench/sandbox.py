@@ -11,7 +11,7 @@ from bench.subjects import HERE, INSTANT, Subject, claude_with, medians, subject
 from bot.testing.model import Say, ScriptedModel
 
 SMALL = 200
-"""Files. A repository of this size has no spare checkout."""
+"""Files. At this size there is a spare clone after three sessions, but never a spare worktree."""
 NEW_SESSION, WARM_REPLY = 100, 2
 """The targets, in milliseconds."""
 
@@ -23,7 +23,7 @@ async def sandbox() -> AsyncIterator[Row]:
         for name, agent in agents.items():
             async with _pair(agent, SMALL) as pair:
                 measure = f"a new session of {name}, in {SMALL} files"
-                yield _added(measure, await _new_sessions(pair, 15, pause=0.5), NEW_SESSION)
+                yield _added(measure, await _new_sessions(pair, 15, pause=1.5), NEW_SESSION)
                 yield _added(f"a warm reply of {name}", await _warm_replies(pair), WARM_REPLY)
             async with _pair(agent, repositories.LARGE) as pair:
                 measure = f"a new session of {name}, in {repositories.LARGE:,} files"

@@ -32,6 +32,8 @@ from bot.testing.servers import Postgres, free_port
 from storage import retention
 
 TOOLS = Path(__file__).parents[1] / ".tools"
+SLOW_STARTERS = "opencode", "gemini", "kimi"
+"""On a busy machine one start takes 15 s, and a move into the sandbox takes three starts."""
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -90,11 +92,14 @@ def claude_path():
 
 
 @pytest.fixture
-def use_agent(chat, model):
+def use_agent(chat, model, monkeypatch):
     """Adds a real agent to the chat, pointed at the scripted model. Returns its rig."""
 
     def use(name):
         rig = rig_for(name)
+        if name in SLOW_STARTERS:
+            for module in ("platform", "gateway"):
+                monkeypatch.setattr(f"bot.testing.{module}.PATIENCE", 3 * PATIENCE)
         chat.gateway.environ["PATH"] = f"{TOOLS}/node/bin:/usr/bin:/bin"
         chat.settings["agents"].pop("sh", None)
         chat.settings["agents"][name] = rig.section(installed(name), chat.gateway.home, model)

@@ -1,4 +1,4 @@
-"""Spare checkouts, made ahead so that a new session in a large repository need not wait for one.
+"""Spare checkouts, made ahead so that a new session need not wait for one.
 
 A spare has no branch, and nothing of `copy` or `setup`. It lies in the folder of the session that
 the gateway will open next, so that an agent can be started in it, but any session with the same
@@ -14,7 +14,7 @@ import re
 import secrets
 import shutil
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -37,6 +37,8 @@ MIN_FILES = 1000
 """Git checks out a smaller repository about as fast as it checks a spare."""
 MIN_OBJECTS, MIN_KILOBYTES = 2000, 5000
 """A clone also copies the history, which takes a while from either of these sizes."""
+MIN_CLONES = 3
+"""Even a small clone is slower than a worktree, which matters once there have been this many."""
 MAX_SPARES = 4
 MAX_AGE = 7 * 86400
 BUILD_DEADLINE = 5 * 60
@@ -113,16 +115,20 @@ class Spares:
         """By repository and confinement. It is held while a spare is built, taken or deleted."""
         self._agents: dict[str, EndAgent] = {}
         self._opening: set[str] = set()
+        self._clones: Counter[tuple[str, str]] = Counter()
 
     async def build(self, spare: Workspace) -> bool:
         """Make a spare in this session's folder, unless there is one like it or no need."""
+        if spare.spec.sandbox and not spare.spec.start:
+            self._clones[_kind(spare)] += 1
         async with self._locks[_kind(spare)]:
             if _spare_for(spare):
                 return False
             source = await spare.trusted_source()
-            is_large = await _is_large(source, is_cloned=bool(spare.spec.sandbox))
+            is_busy = self._clones[_kind(spare)] >= MIN_CLONES
+            is_needed = is_busy or await _is_large(source, is_cloned=bool(spare.spec.sandbox))
             has_begun = spare.folder.exists() or (spare.paths.homes / spare.session).exists()
-            if not is_large or has_begun or spare.session in self._opening:
+            if not is_needed or has_begun or spare.session in self._opening:
                 return False
             spare.paths.worktrees.mkdir(exist_ok=True)
             try:

@@ -120,6 +120,17 @@ async def test_a_spare_that_nobody_takes_is_deleted(
 
 
 @pytest.mark.cold
+async def test_a_small_repository_gets_a_spare_clone_once_it_is_in_steady_use(
+    chat, origin, confined, next_spare
+):
+    for _ in range(spares.MIN_CLONES - 1):
+        await chat.owner.ask("true")
+        await chat.owner.say("/new")
+    assert not [*chat.gateway.state_dir.glob("worktrees/*.spare")]
+    spare = await next_spare()
+    assert str(spare) in await chat.owner.ask("pwd")
+
+
 async def test_a_spare_clone_catches_up_and_has_nothing_private_of_its_source(
     chat, large, confined, next_spare, git, origin, workspace
 ):
