@@ -119,7 +119,6 @@ async def test_a_spare_that_nobody_takes_is_deleted(
     assert spare.name not in git(workspace, "worktree", "list")
 
 
-@pytest.mark.cold
 async def test_a_small_repository_gets_a_spare_clone_once_it_is_in_steady_use(
     chat, origin, confined, next_spare
 ):
@@ -131,6 +130,7 @@ async def test_a_small_repository_gets_a_spare_clone_once_it_is_in_steady_use(
     assert str(spare) in await chat.owner.ask("pwd")
 
 
+@pytest.mark.cold
 async def test_a_spare_clone_catches_up_and_has_nothing_private_of_its_source(
     chat, large, confined, next_spare, git, origin, workspace
 ):
