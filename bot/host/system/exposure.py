@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from bot.host.system import nested_repositories
+from bot.host.system.symlinks import real
 
 SETTINGS = {
     *(".git", ".agents", ".claude", ".codex", ".gemini", ".kimi-code", ".opencode"),
@@ -19,6 +20,8 @@ SETTINGS = {
 """The names in a folder whose contents say what may run there later."""
 MAX_READ_ONLY = 200
 _BARE_REPOSITORY = "HEAD"
+_LEADS_TO = " -> "
+"""No mount keeps a link from being replaced, so one is trusted only with its present target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,8 @@ class Exposure:
         """Note that a confined agent gets the folder, and what it may only read there. Blocks."""
         known = self._trusted() if self.mark.exists() else self._first_settings()
         # What the owner has removed, the agent could make anew.
-        names = [name for name in known if os.path.lexists(self.folder / name)]
+        present = self._settings()
+        names = [name for name in known if name in present or os.path.lexists(self.folder / name)]
         found = [name for name in nested_repositories.find(self.folder) if name not in names]
         names = [*names, *found][:MAX_READ_ONLY]
         if names != known or not self.mark.exists():
@@ -46,7 +50,9 @@ class Exposure:
             Path(draft.name).replace(self.mark)
 
     def read_only(self) -> list[Path]:
-        return [self.folder / name for name in self._trusted()] if self.mark.exists() else []
+        trusted = self._trusted() if self.mark.exists() else []
+        paths = (self.folder / name.rpartition(_LEADS_TO)[2] for name in trusted)
+        return [path for path in paths if self.folder in real(path).parents]
 
     def taints_repository(self) -> bool:
         """Whether a confined agent may have written the folder's `.git`, or could now."""
@@ -65,7 +71,8 @@ class Exposure:
 
     def _settings(self) -> list[str]:
         names = *sorted(SETTINGS), _BARE_REPOSITORY
-        return [name for name in names if os.path.lexists(self.folder / name)]
+        present = (path for name in names if (path := self.folder / name).exists())
+        return [f"{it.name}{_LEADS_TO}{real(it)}" if it.is_symlink() else it.name for it in present]
 
 
 def is_guardable(repository: Path) -> bool:

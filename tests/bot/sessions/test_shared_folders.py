@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.host.system.exposure import Exposure
 from bot.testing.gateway import eventually
 from bot.testing.model import Say
 
@@ -63,3 +64,15 @@ async def test_an_agent_in_a_subfolder_is_told_why_it_has_no_git(
     model.script("commit", Say("I cannot."))
     await chat.member.ask("commit")
     assert model.heard("below the top of a git repository")
+
+
+async def test_settings_behind_a_link_are_read_only_and_a_new_target_is_not_trusted(
+    chat, workspace
+):
+    (workspace / "shared").mkdir()
+    (workspace / ".claude").symlink_to("shared")
+    exposure = Exposure(chat.gateway.state_dir, workspace.resolve())
+    assert "Failed" in await chat.member.ask("touch .claude/settings.json")
+    assert exposure.untrusted() == []
+    assert "Done" in await chat.member.ask("mkdir mine; rm .claude; ln -s mine .claude")
+    assert exposure.untrusted() == [f".claude -> {workspace.resolve()}/mine"]
