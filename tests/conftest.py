@@ -26,7 +26,7 @@ from bot.testing import parts
 from bot.testing.agents import rig_for
 from bot.testing.gateway import Gateway, eventually
 from bot.testing.machine import Machine
-from bot.testing.parts import chromium, missing
+from bot.testing.parts import chromium, missing, require_bubblewrap
 from bot.testing.platform import PATIENCE
 from bot.testing.servers import Postgres, free_port
 from storage import retention
@@ -82,8 +82,7 @@ def default_folders(chat):
 
 @pytest.fixture
 def bubblewrap():
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    return require_bubblewrap()
 
 
 @pytest.fixture

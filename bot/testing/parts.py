@@ -31,3 +31,8 @@ def postgres() -> Path:
 
 def nats_server() -> str:
     return find_nats() or missing("nats-server", "install it (apt-get install nats-server)")
+
+
+def require_bubblewrap() -> str:
+    found = shutil.which("bwrap", path=os.defpath)
+    return found or missing("bubblewrap", "install it (apt-get install bubblewrap)")

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import os
 import re
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +11,7 @@ import pytest
 
 from bot.base import state
 from bot.testing.model import Use
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 pytestmark = pytest.mark.usefixtures("default_folders")
 one_platform = pytest.mark.platforms("slack")
@@ -233,8 +231,7 @@ async def test_a_guest_reads_in_a_worktree_of_their_own(chat, model):
 
 @one_platform
 async def test_sandboxes_take_turns_in_a_plain_folder_but_not_in_clones(chat, git, latch):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     git(app := chat.workspace.with_name("app"), "init", "-q")
     git(app, "commit", "-q", "--allow-empty", "-m", "First")
     chat.settings["workspaces"]["app"], chat.settings["default_workspace"] = {"path": app}, "work"

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from bot.base.codec import encode
@@ -7,7 +5,7 @@ from bot.gateway.configuration import load
 from bot.link import messages as link
 from bot.sessions import session_config
 from bot.testing.model import Say
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 from storage.tables import Session
 
 SANDBOX = link.Sandbox(mounts=(), hidden=())
@@ -48,7 +46,7 @@ async def test_only_a_sandboxed_clone_starts_in_edits(
 async def test_a_member_edits_and_stages_freely_while_the_owner_is_still_asked(
     chat, use_agent, model, origin, workspace
 ):
-    shutil.which("bwrap") or missing("bubblewrap", "install it")
+    require_bubblewrap()
     rig = use_agent("claude")
     chat.settings["agents"]["claude"]["sandbox"] = None
     sandboxed = {"permissions": "edits", "allow": ["git add *"]}

@@ -1,9 +1,6 @@
 """What doctor says of an agent's credentials in the sandbox, with a stand-in for its program."""
 
-import os
-import shutil
-
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 from tests.bot.host.credentials.conftest import write
 
 # It is logged in with a key, or with a keyring that is not in the sandbox.
@@ -11,8 +8,7 @@ PROGRAM = '#!/bin/sh\n[ "$1" = --version ] || [ "$ANTHROPIC_API_KEY" ] || [ -e ~
 
 
 async def test_doctor_says_which_credentials_stay_outside(site, crewline, tmp_path):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     (program := tmp_path / "program").write_text(PROGRAM)
     program.chmod(0o755)
     (site.home / "keyring").touch()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot.testing.gateway import eventually
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 
 class Repository:
@@ -80,8 +80,7 @@ class Agent:
             (self.folder / str(number)).write_text(script)
 
     def sandbox(self):
-        if not shutil.which("bwrap", path=os.defpath):
-            missing("bubblewrap", "install it (apt-get install bubblewrap)")
+        require_bubblewrap()
         self.section["sandbox"] = True
 
     @property

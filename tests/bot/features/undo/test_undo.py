@@ -1,6 +1,5 @@
 import asyncio
 import os
-import shutil
 import signal
 import stat
 
@@ -8,7 +7,7 @@ import pytest
 
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 
 def tree(folder):
@@ -116,8 +115,8 @@ async def test_it_says_what_it_cannot_take_back(chat, git, origin, workspace):
 
 @pytest.mark.parametrize("is_sandboxed", [False, True])
 async def test_it_names_only_what_happened_in_git(chat, origin, default_folders, is_sandboxed):
-    if is_sandboxed and not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    if is_sandboxed:
+        require_bubblewrap()
     chat.settings["agents"]["sh"]["sandbox"] = is_sandboxed
     commit = "git -c user.name=a -c user.email=a@b commit -q"
     signs = {

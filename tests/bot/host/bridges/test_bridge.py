@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import hashlib
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -28,7 +27,7 @@ from bot.host.turns.turn import Turn
 from bot.host.workspaces.workspace import scratch
 from bot.link import messages as link
 from bot.link.paths import HostPaths
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 SECRET = "made-up-secret"
 SCRIPT = str(Path(__file__).with_name("notes_server.py"))
@@ -135,8 +134,7 @@ async def test_a_call_that_the_turn_has_not_let_through_is_asked_about(bridge, t
 async def test_a_doubtful_server_has_its_value_and_reaches_no_more_than_the_agent(
     bridge, turn, tmp_path
 ):
-    if not shutil.which("bwrap"):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     turn.site = scratch(turn.paths, turn.site.folder, link.Sandbox((), ()))
     (private := tmp_path / "private").touch()
     (turn.site.folder / "work").touch()

@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 from tests.bot.host.credentials.conftest import write
 
 SLOW = 17
@@ -54,8 +53,7 @@ def declare(home, agent):
 async def test_a_long_call_is_approved_once_and_an_allowed_one_is_not_asked_about(
     chat, use_agent, model, agent
 ):
-    if not shutil.which("bwrap"):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     rig = use_agent(agent)
     chat.settings["agents"][agent] |= {"sandbox": None, "permissions": "ask"}
     if agent in ("kimi", "opencode"):  # What their own settings allow is still asked about.

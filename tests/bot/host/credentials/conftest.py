@@ -2,9 +2,7 @@
 
 import base64
 import json
-import os
 import re
-import shutil
 import struct
 import time
 import zlib
@@ -16,7 +14,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.testing.agents.codex import MCP_SERVER
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 # The brackets keep the command itself from being found.
 SEARCH = (
@@ -63,8 +61,7 @@ async def provider(model):
 
 @pytest.fixture
 def confine(chat, use_agent, provider):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
 
     def use(name):
         rig, section = use_agent(name), chat.settings["agents"][name]

@@ -1,8 +1,6 @@
 """A login that must go inside, with `sh` for the program that refreshes it."""
 
 import json
-import os
-import shutil
 
 import pytest
 
@@ -14,7 +12,7 @@ from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link.messages import AgentSpec
 from bot.link.user_folders import UserFolder
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 FOLDER = UserFolder(path=".tool")
 OLD = {"vendor": {"access": "a1", "refresh": "r1", "expires": 1, "url": "kept"}, "other": "kept"}
@@ -27,8 +25,7 @@ def share(keyring):
 
 @pytest.fixture
 def login(tmp_path, monkeypatch):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     for name in ("home/.tool", "work", "state"):
         (tmp_path / name).mkdir(parents=True)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -1,6 +1,5 @@
 """What `sh` finds in a furnished home, under real bubblewrap."""
 
-import os
 import shutil
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
 from bot.link.messages import AgentSpec, Failed
 from bot.link.user_folders import UserFolder
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 FOLDER = UserFolder(path=".config/tool", variable="TOOL_HOME", shown=("*.md", "skills"))
 XDG_FOLDER = UserFolder(
@@ -34,8 +33,7 @@ def link(path, target):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     for name in ("home", "work", "state"):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -2,14 +2,13 @@
 
 import base64
 import os
-import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 TOKEN = "made-up-forge-token"
 GH = f"""#!/bin/sh
@@ -54,8 +53,7 @@ def token():
 
 @pytest.fixture
 def sandboxed(chat):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     chat.settings["agents"]["sh"]["sandbox"] = True
 
 

@@ -1,7 +1,6 @@
 """Real control groups where the tests may make them. Every trial is small and bounded."""
 
 import os
-import shutil
 import signal
 
 import pytest
@@ -12,7 +11,7 @@ from bot.host.system.quotas import Meter, Quota, metered
 from bot.link.messages import Failure, Limits
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing
+from bot.testing.parts import missing, require_bubblewrap
 
 HOG = "dd if=/dev/zero of=/dev/null bs={}M count=1"
 CROWD = "sh -c 'for n in $(seq 40); do sleep 1 & done'"
@@ -20,8 +19,7 @@ CROWD = "sh -c 'for n in $(seq 40); do sleep 1 & done'"
 
 @pytest.fixture
 def agent(chat):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     [section] = chat.settings["agents"].values()
     section["sandbox"] = True
     return section

@@ -13,7 +13,7 @@ import pytest
 
 from bot.link.paths import HostPaths
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 pytestmark = pytest.mark.cold
 
@@ -23,8 +23,7 @@ COMMIT = "echo new > new.txt; git add .; git commit -qm 'Add a file'"
 
 @pytest.fixture(autouse=True)
 def agent(chat):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     section = chat.settings["agents"]["sh"]
     section["sandbox"] = True
     return section

@@ -1,10 +1,9 @@
-import shutil
 import sys
 
 import pytest
 
 from bot.host.system import sandbox_support, socket_maker
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 
 @pytest.mark.parametrize(
@@ -25,7 +24,7 @@ def test_a_failure_is_told_with_its_remedy(tmp_path, setting, value, remedy):
 
 
 def test_the_trial_enters_the_sandboxs_network_too(monkeypatch):
-    shutil.which("bwrap") or missing("bubblewrap", "install it")
+    require_bubblewrap()
     assert sandbox_support.problem() is None
     monkeypatch.setattr(socket_maker, "COMMAND", (sys.executable, "-c", "exit('setns: denied')"))
     said = sandbox_support.problem()

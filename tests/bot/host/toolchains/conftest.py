@@ -1,7 +1,5 @@
 """A real sandbox with a made-up home."""
 
-import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from bot.host.system.git import Git
 from bot.host.workspaces.workspace import scratch
 from bot.link import messages as link
 from bot.link.paths import HostPaths
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 
 def write(path, text=""):
@@ -24,8 +22,7 @@ def write(path, text=""):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     return Path.home()
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import tarfile
 
 import pytest
@@ -10,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.testing.model import Say
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
 
@@ -66,8 +65,7 @@ async def registry():
 async def test_an_agent_finds_its_tools_installs_tests_commits_and_opens_a_pull_request(
     chat, use_agent, model, git, origin, workspace, registry, agent
 ):
-    if not shutil.which("bwrap"):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     rig, home = use_agent(agent), chat.gateway.home
     chat.settings["agents"][agent] |= {"sandbox": True, "permissions": "auto"}
     (settings,) = chat.settings["workspaces"].values()

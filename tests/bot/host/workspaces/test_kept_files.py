@@ -12,7 +12,7 @@ from bot.host.workspaces import retention
 from bot.link.messages import Sweep
 from bot.link.paths import HostPaths
 from bot.testing.gateway import eventually
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 one_platform = pytest.mark.platforms("slack")
 RESULTS = "mkdir out; echo 1,2 > out/results.csv"
@@ -35,8 +35,8 @@ def section(git, origin, workspace, default_folders):
 
 @pytest.fixture(params=["worktree", "clone"])
 def either_kind(chat, request):
-    if request.param == "clone" and not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    if request.param == "clone":
+        require_bubblewrap()
     chat.settings["agents"]["sh"]["sandbox"] = request.param == "clone"
 
 

@@ -10,7 +10,7 @@ from bot.host.workspaces import spares
 from bot.link.repository import branch_of
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 REPORT = "echo $PWD on $(git branch --show-current): $(cat readme) [$(git status -s --ignored)]"
 
@@ -30,8 +30,7 @@ def large(chat, git, origin, workspace):
 
 @pytest.fixture
 def confined(chat):
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     [section] = chat.settings["agents"].values()
     section["sandbox"] = True
     return section

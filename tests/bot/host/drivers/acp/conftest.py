@@ -1,11 +1,8 @@
-import os
-import shutil
 from types import SimpleNamespace
 
 import pytest
 
 from bot.testing.model import Use
-from bot.testing.parts import missing
 
 CALLS = {
     "opencode": SimpleNamespace(
@@ -51,8 +48,3 @@ def real(chat, use_agent):
         return SimpleNamespace(section=section, rig=rig, **vars(CALLS[name]))
 
     return use
-
-
-@pytest.fixture
-def bubblewrap():
-    return shutil.which("bwrap", path=os.defpath) or missing("bubblewrap", "install it")

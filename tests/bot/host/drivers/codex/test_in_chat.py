@@ -1,14 +1,11 @@
 """The real Codex, as people see it in the chat."""
 
-import os
-import shutil
-
 import pytest
 
 from bot.testing.agents.codex import escalated, patch, shell
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing
+from bot.testing.parts import require_bubblewrap
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -66,8 +63,7 @@ async def test_a_command_left_running_shows_can_be_stopped_and_reports_its_end(
 
 async def test_commands_and_patches_work_inside_our_sandbox(chat, model, use_agent, workspace):
     """Codex's own may not start there."""
-    if not shutil.which("bwrap", path=os.defpath):
-        missing("bubblewrap", "install it (apt-get install bubblewrap)")
+    require_bubblewrap()
     use_agent("codex")
     chat.settings["agents"]["codex"] |= {"permissions": "edits", "sandbox": True}
     chat.settings["workspaces"]["work"]["allow"] = ["touch *"]
