@@ -46,14 +46,14 @@ def react_at_once(call: Call) -> None:
     """React without waiting for this commit, since a new session's agent takes a while to start."""
     reactors, target = call.tx.services.state(_Reactors), _target_of(call)
 
-    def react(reactor: Reactor, target: Target) -> None:
-        if reactor.has_room_for(target):
+    def react(target: Target) -> None:
+        if (reactor := reactors.get(target.bot)) and reactor.has_room_for(target):
             reactor.show(target, "taken")
             call.tx.services.wakeups.notify(TOPIC)
 
     # Not every command that opens a session has a turn of its own.
     if target and target.bot in reactors and reactors.loop and not recognise(call.addressed.text):
-        reactors.loop.call_soon_threadsafe(react, reactors[target.bot], target)
+        reactors.loop.call_soon_threadsafe(react, target)
 
 
 def track(call: Call, turn: Turn) -> None:
@@ -83,11 +83,14 @@ async def keep_up(gateway: Gateway) -> None:
             for name, bot in gateway.bots.items():
                 if isinstance(bot.connector, Reactions):
                     reactors[name] = Reactor(bot, bot.connector, tasks, woken.set)
-            while True:
-                await asyncio.sleep(PAUSE)
-                woken.clear()
-                await _update(gateway, reactors)
-                await woken.wait()
+            try:
+                while True:
+                    await asyncio.sleep(PAUSE)
+                    woken.clear()
+                    await _update(gateway, reactors)
+                    await woken.wait()
+            finally:  # Messages may still be routed, and the group takes no more tasks.
+                reactors.clear()
 
 
 async def _update(gateway: Gateway, reactors: _Reactors) -> None:
