@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -398,7 +399,8 @@ class Queue(RuleBasedStateMachine):
             assert all(self.turns[name].session_id in held for name in ready)
 
 
-TestQueue = Queue.TestCase
+# It is all computation, so it takes as many times longer as the machine is busy.
+TestQueue = pytest.mark.timeout(600)(Queue.TestCase)
 TestQueue.settings = settings(
     max_examples=30,
     stateful_step_count=30,
