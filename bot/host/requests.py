@@ -12,16 +12,15 @@ from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
 from bot.host.repository.actions import Actions
 from bot.host.sessions import asides, command_listing, tickets
+from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
 from bot.host.system.sandbox_support import Support
 from bot.host.workspaces import moves, retention, uploads
-from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.discovery import find_repositories
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link import repository as repo
-from bot.link.paths import HostPaths
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +43,16 @@ _AboutSession = (
 
 class Requests:
     def __init__(
-        self, paths: HostPaths, checkouts: Checkouts, checkpoints: Checkpoints, runners: Runners
+        self, preparation: Preparation, checkpoints: Checkpoints, runners: Runners
     ) -> None:
-        self._paths = paths
-        self._checkouts = checkouts
+        self._paths = preparation.paths
+        self._checkouts = preparation.checkouts
+        self._custodian = preparation.custodian
         self._checkpoints = checkpoints
         self._runners = runners
         self._sandbox_support = Support()
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
-        self._actions = Actions(checkouts, runners)
+        self._actions = Actions(preparation, runners)
         self._abandoned: deque[str] = deque(maxlen=REMEMBERED)
         self._uploading = asyncio.Lock()
         """Keeps uploads in order, so that no piece is written after its turn's files are gone."""
@@ -142,14 +142,14 @@ class Requests:
                 await self._checkpoints.sweep(call.checkpoints_after or math.inf)
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
-                return await asides.ask(self._paths, self._runners.custodian, call)
+                return await asides.ask(self._paths, self._custodian, call)
             case link.FindCommands():
                 workspace = await self._workspace(call)
                 return await command_listing.find(
-                    call, workspace, self._checkouts, self._paths, self._runners.custodian
+                    call, workspace, self._checkouts, self._paths, self._custodian
                 )
             case link.DescribeAgent():
-                return await asides.describe(self._paths, self._runners.custodian, call)
+                return await asides.describe(self._paths, self._custodian, call)
             case link.OnRepository():
                 return await self._actions.perform(await self._workspace(call), call)
             case link.Abandon():

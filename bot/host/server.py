@@ -17,11 +17,13 @@ from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
 from bot.host import boot_id
 from bot.host.checkpoints.service import Checkpoints
+from bot.host.credentials.custodian import Custodian
 from bot.host.journal import Journal
 from bot.host.loaded_code import LoadedCode
 from bot.host.network import egress
 from bot.host.network.refusals import REFUSALS
 from bot.host.requests import Requests
+from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system import cgroups, process_reaper
 from bot.host.system.priority import Autogroups
@@ -64,10 +66,12 @@ class Host:
         self._mask = Mask(knows_forms=False)
         log_through(self._mask, logging.StreamHandler())
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
-        checkouts, checkpoints = Checkouts(), Checkpoints(paths)
         self._tools = ToolAccess()
-        self._runners = Runners(paths, checkouts, checkpoints, self._tools, tasks)
-        self._requests = Requests(paths, checkouts, checkpoints, self._runners)
+        self._custodian = Custodian(paths.logins, self._tools.listen)
+        preparation = Preparation(paths, Checkouts(), self._tools, self._custodian, tasks)
+        checkpoints = Checkpoints(paths)
+        self._runners = Runners(preparation, checkpoints)
+        self._requests = Requests(preparation, checkpoints, self._runners)
         self._wire: Wire[link.ToHost, link.ToGateway] | None = None
         self._turns: dict[str, tuple[Turn, asyncio.Task[None]]] = {}
         self._ended: deque[str] = deque(ended, maxlen=4096)
@@ -77,7 +81,7 @@ class Host:
     async def run(self, listener: socket.socket) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._must_stop.set)
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._finish)
-        await self._runners.custodian.recover()
+        await self._custodian.recover()
         server = await asyncio.start_unix_server(self._serve_connection, sock=listener, limit=PIECE)
         housekeeping = self._tasks.create_task(self._housekeeping())
         autogroups = Autogroups(self._paths.processes)
@@ -91,7 +95,7 @@ class Host:
         await asyncio.gather(housekeeping, *(task for _, task in self._turns.values()))
         await self._requests.cancel()
         await self._runners.suspend("host_ended")
-        await self._runners.custodian.close()
+        await self._custodian.close()
         await self._tools.close()
         if self._wire:
             await self._wire.flush()

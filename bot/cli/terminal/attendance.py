@@ -13,14 +13,13 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.cli.terminal import screen
-from bot.host.checkpoints.service import Checkpoints
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Interactive, Launch
 from bot.host.network import egress
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import equipped, new_runner, traits_of
-from bot.host.sessions.runners import Runners
+from bot.host.sessions.preparation import Preparation
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.checkouts import Checkouts
@@ -46,14 +45,14 @@ async def attend(
         word.replace("{id}", ticket.call.resume) for word in traits_of(start.agent).terminal
     ]
     status, problem = 1, ""
+    custodian = Custodian(tickets.logins_of(paths, start.session), tools.listen)
     async with asyncio.TaskGroup() as tasks:
-        runners = Runners(paths, Checkouts(), Checkpoints(paths), tools, tasks)
-        runners.custodian = Custodian(tickets.logins_of(paths, start.session), tools.listen)
+        preparation = Preparation(paths, Checkouts(), tools, custodian, tasks)
         try:
             records = tickets.path_of(paths, start.session)
             turn.site = replace(workspace.open_for_agent(), records=records)
-            await runners.custodian.recover()
-            async with runners.standing_in(turn, workspace) as launch:
+            await custodian.recover()
+            async with preparation.standing_in(turn, workspace) as launch:
                 await arrivals.welcome(turn, workspace, launch)
                 status = await _run(turn, launch, (*arguments, *more))
         except link.Failed as error:
@@ -61,7 +60,7 @@ async def attend(
         except asyncio.CancelledError:
             work.uncancel()
         finally:
-            await runners.custodian.close()
+            await custodian.close()
             await tools.close()
     if problem or tickets.is_revoked(paths, start.session):
         raise tickets.Unavailable(problem or _TAKEN_BACK)

@@ -9,11 +9,12 @@ from msgspec import structs
 
 from bot.host.network.refusals import REFUSALS
 from bot.host.repository import changes, checks, commits, landing, surveys
+from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
 from bot.host.system.quotas import Quota
 from bot.host.workspaces import setup_step, teammates
-from bot.host.workspaces.checkouts import SETUP_DEADLINE, Checkouts
+from bot.host.workspaces.checkouts import SETUP_DEADLINE
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
@@ -24,8 +25,9 @@ DEADLINE = SETUP_DEADLINE + 5 * 60
 
 
 class Actions:
-    def __init__(self, checkouts: Checkouts, runners: Runners) -> None:
-        self._checkouts = checkouts
+    def __init__(self, preparation: Preparation, runners: Runners) -> None:
+        self._preparation = preparation
+        self._checkouts = preparation.checkouts
         self._runners = runners
 
     async def perform(self, workspace: Workspace, call: link.OnRepository) -> repo.Answer:
@@ -47,7 +49,7 @@ class Actions:
                     return await commits.collect(source, workspace.checkout(), call.session, action)
             case repo.Show() | repo.Combine():
                 async with self._runners.without(call.session), _source(workspace) as source:
-                    site = await self._runners.site_for_setup(workspace)
+                    site = await self._preparation.site_for_setup(workspace)
                     await self._checkouts.make(workspace, site)
                     if isinstance(action, repo.Combine):
                         return await commits.combine(source, workspace.checkout(), action)
@@ -76,7 +78,7 @@ class Actions:
             self._runners.without(fresh.session),
         ):
             await commits.show(source, Checkout(fresh.git), check.commit)
-            site = online(await self._runners.site_for_setup(fresh), workspace)
+            site = online(await self._preparation.site_for_setup(fresh), workspace)
             try:
                 await setup_step.run(fresh, site)
             except link.Failed as error:

@@ -1,6 +1,8 @@
 """What a host keeps of one session between its turns."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from bot.host.drivers.base import Launch, Runner
@@ -43,3 +45,25 @@ class Slot:
         async with self.lock:
             if turn := self.background.latest or self.turn:
                 await turn.report(link.Woke())
+
+
+class Slots(dict[str, Slot]):
+    """The slots of a host, by session."""
+
+    @contextlib.asynccontextmanager
+    async def take(self, session: str) -> AsyncIterator[Slot]:
+        """Lock the session's slot. If it was given up while we waited, lock the new one."""
+        while True:
+            slot = self.setdefault(session, Slot())
+            slot.wanted_by += 1
+            try:
+                slot.make_way()
+                await slot.lock.acquire()
+            finally:
+                slot.wanted_by -= 1
+            try:
+                if self.get(session) is slot:
+                    yield slot
+                    return
+            finally:
+                slot.lock.release()

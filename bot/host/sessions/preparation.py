@@ -1,0 +1,131 @@
+"""Gets a turn's checkout, remote and agent ready."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from msgspec.structs import replace
+
+from bot.host.credentials.custodian import Custodian
+from bot.host.drivers.base import Launch, Runner
+from bot.host.drivers.declaration import Traits
+from bot.host.reading import briefing
+from bot.host.remote import wiring
+from bot.host.sessions import arrivals, tickets
+from bot.host.sessions.asides import unreported
+from bot.host.sessions.launching import new_runner, traits_of
+from bot.host.sessions.slots import Slot
+from bot.host.slash_commands import discovery, expansion
+from bot.host.system.quotas import Quota
+from bot.host.system.site import Site
+from bot.host.tools.access import ToolAccess
+from bot.host.turns.turn import Turn
+from bot.host.workspaces import attachments
+from bot.host.workspaces.checkouts import Checkouts
+from bot.host.workspaces.networking import online
+from bot.host.workspaces.workspace import Workspace
+from bot.link import messages as link
+from bot.link.paths import HostPaths
+
+
+@dataclass(frozen=True, slots=True)
+class Preparation:
+    paths: HostPaths
+    checkouts: Checkouts
+    tools: ToolAccess
+    custodian: Custodian
+    tasks: asyncio.TaskGroup
+
+    async def take_over(self, turn: Turn, slot: Slot) -> Workspace:
+        """The turn's workspace, once no terminal has it, and no agent outside its sandbox."""
+        start = turn.start
+        if start.workspace.sandbox and not (slot.launch and slot.launch.site.sandbox):
+            await slot.close_runner("settings_changed")
+            await tickets.revoke(self.paths, start.session)
+        workspace = Workspace(self.paths, start.session, start.workspace)
+        workspace = await self.checkouts.current(workspace)
+        turn.start = replace(start, workspace=workspace.spec)
+        return workspace
+
+    async def prepare(self, turn: Turn, workspace: Workspace, slot: Slot, traits: Traits) -> Runner:
+        start = turn.start
+        if start.permissions not in traits.modes:
+            raise link.Failed("mode_refused", start.permissions)
+        if traits.converses:
+            workspace.require_trusted_settings()
+        await self.open_remote(turn, workspace)
+        site = await self.checkouts.prepare(workspace, turn)
+        turn.site = site.under(Quota.of(start.session, start.workspace))
+        turn.has_used_tools = False
+        wiring.connect_clone(workspace)
+        attached = await attachments.take(turn, start.turn)
+        if traits.converses:
+            turn.prompt += attached.text
+            turn.images = attached.images
+        if start.command and traits.command_folders:
+            await expansion.expand(turn, traits.command_folders, discovery.sites_of(workspace)[-1])
+        runner = await self.runner_for(turn, slot, traits)
+        assert slot.launch
+        await arrivals.welcome(turn, workspace, slot.launch)
+        return runner
+
+    @contextlib.asynccontextmanager
+    async def standing_in(self, turn: Turn, workspace: Workspace) -> AsyncIterator[Launch]:
+        """What a turn's agent would be started from, for a caller that starts it by itself."""
+        slot = Slot()
+        try:
+            await self.open_remote(turn, workspace)
+            wiring.connect_clone(workspace)
+            await self.runner_for(turn, slot, traits_of(turn.start.agent))
+            assert slot.launch
+            yield slot.launch
+        finally:
+            await slot.close_runner()
+
+    async def site_for_setup(self, workspace: Workspace) -> Site:
+        """Where `setup` runs outside a turn, and may fetch. Call it `without` the session."""
+        site = workspace.git.site
+        if not site.sandbox:
+            return site
+        nobody = link.AgentSpec("command", (), {}, {})
+        start = link.Start("", "", workspace.session, "", nobody, workspace.spec, "read")
+        await self.open_remote(Turn(start, unreported), workspace)
+        return wiring.with_remote(site, workspace)
+
+    async def open_remote(self, turn: Turn, workspace: Workspace) -> None:
+        """Let a sandboxed clone reach its remote through us. Its `setup` may need that already."""
+        turn.paths = self.paths
+        if workspace.is_cloned:
+            tools = await self.tools.open_for(turn)
+            await wiring.install(workspace, urljoin(tools.url, "/remote"), tools.token)
+
+    async def runner_for(self, turn: Turn, slot: Slot, traits: Traits) -> Runner:
+        """The slot's runner, or a new one if the turn needs other settings."""
+
+        async def wake() -> None:
+            self.tasks.create_task(slot.wake())
+
+        start = turn.start
+        launch = Launch(
+            agent=await briefing.brief(turn) if traits.converses else start.agent,
+            site=online(turn.site, Workspace(self.paths, start.session, start.workspace), traits),
+            permissions=start.permissions,
+            is_guest=start.is_guest,
+            deny=start.rules.deny,
+            tools=await self.tools.open_for(turn) if traits.converses else None,
+            has_policy=start.has_policy,
+            custodian=self.custodian,
+            wake=wake,
+            background=slot.background,
+        )
+        if not slot.runner or slot.launch != launch:
+            await slot.close_runner("settings_changed")
+            slot.runner, slot.launch = new_runner(launch), launch
+        return slot.runner
+
+    def forget(self, session: str) -> None:
+        """Close the ways to the tools and the remote of a session whose agent has ended."""
+        self.tools.forget(session)
+        wiring.uninstall(self.paths, session)
