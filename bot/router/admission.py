@@ -10,12 +10,12 @@ from bot.core.refusals import Refusal
 from bot.router import hooks, seats, session_groups, workspace_picker
 from bot.router.call import Call
 from bot.sessions import (
+    audience,
     budgets,
     busy,
     card,
     choices,
     context,
-    isolation,
     lifecycle,
     preparation,
     queue,
@@ -67,7 +67,7 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
         is_editable=bool(message and call.addressed.text == prompt and origin is Origin.MESSAGE),
         origin=Origin.BOT if call.sender.is_bot and origin is Origin.MESSAGE else origin,
         is_planning=session.is_planning,
-        is_shared=not session.sandbox and is_shared(call, session.agent),
+        is_shared=not session.sandbox and others_can_speak(call, session.agent),
         asker=call.sender.id,
         role=str(call.role),
         grant_id=_counted_grant(call),
@@ -81,14 +81,14 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
     return turn
 
 
-def is_shared(call: Call, agent: str) -> bool:
+def others_can_speak(call: Call, agent: str) -> bool:
     """Whether anyone but an owner can speak to an agent where the caller's message puts it."""
     message, configured = call.message, call.tx.config.agents.get(agent)
     is_in_group = message and not (message.is_direct and message.chat == call.home.chat)
     return call.role < Role.OWNER or bool(
         is_in_group
         and not (configured and configured.hears_only_owners)
-        and isolation.is_open_to_others(call.tx, call.home.bot)
+        and audience.goes_beyond_owners(call.tx, call.home.bot)
     )
 
 

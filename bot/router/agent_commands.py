@@ -17,7 +17,7 @@ from bot.core.gateway import Gateway
 from bot.core.refusals import Refusal
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.router.admission import check_agent, is_shared
+from bot.router.admission import check_agent, others_can_speak
 from bot.router.arguments import split_command
 from bot.router.call import Call, role_for
 from bot.sessions import choices, lifecycle, placement, session_config
@@ -156,7 +156,7 @@ def _search(call: Call) -> Search | None:
     tx, agent = call.tx, call.tx.config.agents.get(call.agent)
     if not (agent and agent.finds_commands):
         return None
-    is_confined = agent.is_confined(for_others=is_shared(call, call.agent))
+    is_confined = agent.is_confined(for_others=others_can_speak(call, call.agent))
     sandbox = tx.config.sandbox_for(agent) if is_confined else None
     try:
         check_agent(call, call.agent)

@@ -7,12 +7,10 @@ can see whether the folder is a repository, so the queue asks it where that matt
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.core import access
-from bot.core.member_lists import lookup_for
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
-from bot.sessions import session_config
-from storage import isolation, turns
+from bot.sessions import audience, session_config
+from storage import turns
 from storage.slots import QueueEntry
 from storage.tables import Session
 
@@ -39,26 +37,4 @@ def decide(session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
 def wants_checkout(tx: Transaction, entry: QueueEntry) -> bool:
     """Whether a session's first turn calls for a checkout: a question needs a fresh one."""
     is_question = session_config.mode_for(tx, turns.numbered(tx.db, entry.seq)) == "read"
-    return is_question or is_shared(tx, entry.bot)
-
-
-def is_shared(tx: Transaction, bot: str) -> bool:
-    """Whether more than one person can use this bot."""
-    if not (config := tx.config.all_bots.get(bot)):
-        return False
-    if any(found and found[0] != "email" for found in map(lookup_for, config.members)):
-        return True
-    people = {*config.owners, *config.members, *isolation.grantees(tx.db, bot, tx.now)}
-    return len(people) > 1 or isolation.has_open_chat(tx.db, bot)
-
-
-def is_open_to_others(tx: Transaction, bot: str) -> bool:
-    """Whether anyone but an owner can use this bot."""
-    if not (config := tx.config.all_bots.get(bot)):
-        return False
-    owners = access.owners(tx, bot)
-    return bool(
-        {*config.members}.difference(owners)
-        or isolation.grantees(tx.db, bot, tx.now).difference(owners)
-        or isolation.has_open_chat(tx.db, bot)
-    )
+    return is_question or audience.has_several_people(tx, entry.bot)

@@ -5,7 +5,7 @@ read from the checkout of an owner's own session is known to be an owner's.
 """
 
 from bot.core.transaction import Transaction
-from bot.sessions import confinement, isolation
+from bot.sessions import audience, confinement
 from storage import marks, turns
 from storage.tables import Session
 
@@ -24,7 +24,7 @@ def _is_owners(tx: Transaction, session: Session) -> bool:
 
 def _has_confined_people(tx: Transaction) -> bool:
     """Whether any session was ever confined, or anyone who can use the bot would be."""
-    for_others = any(isolation.is_open_to_others(tx, bot) for bot in tx.config.all_bots)
+    for_others = any(audience.goes_beyond_owners(tx, bot) for bot in tx.config.all_bots)
     return bool(marks.get(tx.db, marks.CONFINED)) or any(
         agent.is_confined(for_others=for_others and not agent.hears_only_owners)
         for agent in tx.config.agents.values()
