@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -323,7 +324,7 @@ class Config(Section):
         """The paths that no workspace should contain."""
         return [self.state_dir, *filter(Path.exists, [self.path.with_name(".env").resolve()])]
 
-    @property
+    @cached_property
     def own_paths(self) -> tuple[Path, ...]:
         """The bot's state and configuration."""
         return self.state_dir, self.path.resolve(), self.path.with_name(".env").resolve()

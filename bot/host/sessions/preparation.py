@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
 from msgspec.structs import replace
@@ -37,6 +37,8 @@ class Preparation:
     tools: ToolAccess
     custodian: Custodian
     tasks: asyncio.TaskGroup
+    _connected: set[str] = field(default_factory=set)
+    """The sessions whose clones reach their remotes through us, which no later turn need check."""
 
     async def take_over(self, turn: Turn, slot: Slot) -> Workspace:
         """The turn's workspace, once no terminal has it, and no agent outside its sandbox."""
@@ -59,7 +61,9 @@ class Preparation:
         site = await self.checkouts.prepare(workspace, turn)
         turn.site = site.under(Quota.of(start.session, start.workspace))
         turn.has_used_tools = False
-        wiring.connect_clone(workspace)
+        if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:
+            wiring.connect_clone(workspace)
+            self._connected.add(start.session)
         attached = await attachments.take(turn, start.turn)
         if traits.converses:
             turn.prompt += attached.text
@@ -99,7 +103,8 @@ class Preparation:
         turn.paths = self.paths
         if workspace.is_cloned:
             tools = await self.tools.open_for(turn)
-            await wiring.install(workspace, urljoin(tools.url, "/remote"), tools.token)
+            if workspace.session not in self._connected:
+                await wiring.install(workspace, urljoin(tools.url, "/remote"), tools.token)
 
     async def runner_for(self, turn: Turn, slot: Slot, traits: Traits) -> Runner:
         """The slot's runner, or a new one if the turn needs other settings."""
@@ -127,5 +132,6 @@ class Preparation:
 
     def forget(self, session: str) -> None:
         """Close the ways to the tools and the remote of a session whose agent has ended."""
+        self._connected.discard(session)
         self.tools.forget(session)
         wiring.uninstall(self.paths, session)
