@@ -90,6 +90,8 @@ class Start(Record, frozen=True, tag="Start"):
     """Added to the prompt if `resume` cannot be brought into the sandbox."""
     forge_env: dict[str, str] = field(default_factory=dict)
     """The variables for a sandboxed session's pushes and pull requests. They stay outside."""
+    budget_left: dict[str, float] = field(default_factory=dict)
+    """What is left of the tightest budget in `tokens`, and in `dollars`, if one applies."""
 
 
 class Steer(Record, frozen=True, tag="Steer"):

@@ -1,7 +1,7 @@
 """What tokens cost, for agents that do not say: by bot.yaml's prices, else by genai-prices."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bot.link.messages import Price, Result, Usage
 
@@ -31,6 +31,13 @@ def estimate(result: Result, given: Mapping[str, Price]) -> float | None:
     undetailed = result.tokens - sum(usage.tokens for usage in result.usage)
     usages = *result.usage, Usage(result.model, input=undetailed)
     priced = [(usage, price_of(usage.model, given)) for usage in usages if usage.tokens > 0]
+    costs = [_cost(usage, price) for usage, price in priced if price]
+    return sum(costs) if costs else None
+
+
+def cost_of(usages: Iterable[Usage], usual_model: str, given: Mapping[str, Price]) -> float | None:
+    """The cost in dollars, where a model that has no price costs what the usual one does."""
+    priced = ((it, price_of(it.model, given) or price_of(usual_model, given)) for it in usages)
     costs = [_cost(usage, price) for usage, price in priced if price]
     return sum(costs) if costs else None
 

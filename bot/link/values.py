@@ -50,6 +50,7 @@ FailureKind = Literal[
     "rule_unenforceable",
     "call_unseen",
     "over_budget",
+    "budget_overrun",
     "no_price",
     "workspace_removed",
     "bot_removed",
@@ -340,6 +341,8 @@ class Result(Record, frozen=True, tag="Result"):
     unused_approvals: tuple[str, ...] = ()
     """The requests that were allowed while it was parked, and that its new agent did not make."""
     arrival: Arrival | None = None
+    unreported: tuple[Usage, ...] = ()
+    """What the model's proxy saw beyond the agent's own report. No other field includes it."""
 
 
 class Failed(Exception):

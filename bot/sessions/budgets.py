@@ -19,6 +19,8 @@ from storage.alerts import still_open
 from storage.tables import Budget, Turn
 
 WARN_AT = 0.8
+MAX_TOKENS, MAX_COST = 10**10, 10**6
+"""The most that one report counts for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,16 +78,28 @@ def exhausted(tx: Transaction, place: Place, person: str) -> str | None:
     return next((reading.describe(tx.i18n(place)) for reading in spent), None)
 
 
-def is_in_money(tx: Transaction, place: Place, person: str) -> bool:
-    return any(budget.unit == "dollars" for budget, _, _ in _applying(tx, place, person))
+def left(tx: Transaction, place: Place, person: str) -> dict[str, float]:
+    """What is left of the tightest budget in each unit."""
+    rests = ((it.budget.amount - it.used, it.budget.unit) for it in readings(tx, place, person))
+    return {unit: rest for rest, unit in sorted(rests, reverse=True)}
 
 
 def priced(tx: Transaction, result: link.Result) -> link.Result:
-    """Add an estimated cost to a result, if its agent reported tokens but no cost."""
-    if result.cost is not None or not result.tokens:
-        return result
-    cost = prices.estimate(result, tx.config.price_list)
-    return replace(result, cost=cost, is_estimate=cost is not None)
+    """Complete a host's figures: add what the agent did not report, and estimate missing costs."""
+    cost, given = result.cost, tx.config.price_list
+    if cost is None and result.tokens:
+        cost = prices.estimate(result, given)
+    if more := prices.cost_of(result.unreported, result.model, given):
+        cost = (cost or 0) + more
+    tokens = result.tokens + sum(usage.tokens for usage in result.unreported)
+    return replace(
+        result,
+        tokens=min(max(tokens, 0), MAX_TOKENS),
+        cost=cost and min(max(cost, 0), MAX_COST),
+        is_estimate=result.is_estimate or cost != result.cost,
+        usage=(*result.usage, *result.unreported),
+        unreported=(),
+    )
 
 
 def totals_with(turn: Turn, result: link.Result) -> dict[str, Any]:

@@ -90,7 +90,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     allow = *lasting.allow, *session.rules.splitlines()
     allow += session_config.allowance_of(tx, turn).rules
     place = Place(session.bot, session.chat)
-    needs_price = agent.traits.converses and budgets.is_in_money(tx, place, turn.asker)
+    budget_left = budgets.left(tx, place, turn.asker) if agent.traits.converses else {}
+    needs_price = "dollars" in budget_left
     command = turn.prompt if turn.origin is Origin.COMMAND else ""
     is_listed = not turn.command or turn.command.lower() in session.commands.split()
     sources = tx.registry.listeners(hooks.TEAMMATES) if workspace.has_clone else ()
@@ -119,6 +120,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         ),
         has_policy=any(has() for has in tx.registry.listeners(hooks.HAS_POLICY)),
         tools=offered_to(tx, session, turn) if agent.traits.converses else (),
+        budget_left=budget_left,
         needs_price=needs_price,
         prices=tx.config.price_list if needs_price else {},
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),

@@ -42,8 +42,6 @@ from storage.tables.askers import Origin
 
 log = logging.getLogger(__name__)
 
-MAX_TOKENS, MAX_COST = 10**10, 10**6
-
 
 @dataclass(slots=True, weakref_slot=True)
 class _Live:
@@ -212,16 +210,14 @@ def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finish
     steps.keep(tx, turn, finished.steps)
     if isinstance(finished, long_answers.Abridged):
         turn.answer_file = finished.answer_file
-    # These are summed into budgets, and another machine's clock may be wrong.
-    tokens, cost = finished.result.tokens, finished.result.cost
-    cost = cost and min(max(cost, 0), MAX_COST)
-    result = replace(finished.result, tokens=min(max(tokens, 0), MAX_TOKENS), cost=cost)
+    result = finished.result
+    # Another machine's clock may be wrong.
     at = min(max(finished.at, turn.started_at or 0), tx.now)
     if result.arrival and finished.outcome == "done":
         arrivals.complete(session)
     queue.settle(tx, turn, finished.outcome, result, at=at)
     _requeue_unheard(tx, session, turn, finished.steered)
-    if (failure := finished.result.failure) and failure.kind == "usage_limit":
+    if result.failure and result.failure.kind == "usage_limit":
         fallback.take_over(tx, turn)
 
 
