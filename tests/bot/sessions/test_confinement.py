@@ -65,7 +65,7 @@ def test_only_an_owners_own_turn_involves_nobody_else(turn, expected):
     assert involves_others(Turn(**{"role": "owner", "origin": Origin.MESSAGE} | turn)) == expected
 
 
-@one_platform
+@with_people
 async def test_a_group_is_open_until_someone_else_can_speak_there(chat, probe):
     chat.bot["members"] = []
     card = await chat.owner.at(chat.group()).ask(f"echo work > notes; {probe}", mention=True)
@@ -88,7 +88,7 @@ async def test_an_agent_for_owners_only_and_one_without_a_sandbox_stay_open(chat
     assert "is open" in await chat.member.ask(probe)
 
 
-@one_platform
+@with_people
 async def test_a_members_message_does_not_steer_a_turn_that_is_not_confined(
     chat, claude, model, latch
 ):
@@ -108,7 +108,7 @@ async def test_a_members_message_does_not_steer_a_turn_that_is_not_confined(
     assert model.heard("One.")
 
 
-@one_platform
+@with_people
 async def test_without_a_sandbox_others_are_refused_until_an_owner_chooses(chat, agent, tmp_path):
     (tools := tmp_path / "bin").mkdir()
     (tools / "sh").symlink_to(shutil.which("sh", path=os.defpath))
@@ -143,7 +143,7 @@ def test_the_setting_is_read_as_people_type_it(chat, typed, meant):
         load(chat.gateway.config, chat.gateway.environ)
 
 
-@one_platform
+@with_people
 async def test_settings_that_a_confined_agent_leaves_are_not_loaded_outside(
     chat, agent, use_agent, model, workspace, tmp_path
 ):
@@ -166,7 +166,7 @@ async def test_settings_that_a_confined_agent_leaves_are_not_loaded_outside(
     assert (tmp_path / "ran").exists()
 
 
-@one_platform
+@with_people
 async def test_a_member_cannot_answer_a_turn_that_began_unconfined(chat, agent, probe):
     chat.bot["members"], agent["permissions"] = [], "ask"
     card = await chat.owner.at(chat.group()).say(probe, mention=True)

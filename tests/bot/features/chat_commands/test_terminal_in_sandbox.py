@@ -113,7 +113,6 @@ class Terminal:
         await self.shows(until)
 
 
-@pytest.mark.platforms("slack")
 @pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", AGENTS)
 async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_terminal(
@@ -256,7 +255,6 @@ async def test_a_conversation_is_adopted_into_the_sandbox_with_what_its_folder_h
     assert b"a-private-matter" not in home_files(chat)
 
 
-@pytest.mark.platforms("slack")
 @pytest.mark.occasional
 async def test_a_conversation_that_is_gone_is_recapped_and_a_plain_folder_stays(
     chat, claude, model, workspace

@@ -1,9 +1,7 @@
-import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 
-@pytest.mark.platforms("slack")
 async def test_a_check_gets_the_list_and_its_card_names_a_refused_host(chat, repository, maker):
     async def greet(_):
         return web.Response()

@@ -6,7 +6,7 @@ from aiohttp.test_utils import RawTestServer
 
 from bot.testing.model import Say
 
-pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap")]
+pytestmark = pytest.mark.usefixtures("bubblewrap")
 
 
 @pytest.fixture
@@ -49,6 +49,7 @@ async def test_real_agents_review_and_race(chat, repository, registry, use_agent
     assert repository.read("new") == "raced"
 
 
+@pytest.mark.platforms("slack")
 async def test_a_reviewer_is_confined_once_a_member_has_spoken_to_the_builder(
     chat, repository, maker, critic, gates
 ):

@@ -110,7 +110,6 @@ def origin(repository, tmp_path):
     repository.git("remote", "set-head", "origin", "main")
 
 
-@one_platform
 async def test_a_sandboxed_agents_pushed_branch_is_checked_in_a_sandbox(
     chat, repository, origin, maker, critic
 ):

@@ -170,7 +170,7 @@ async def test_an_interrupted_subtask_wakes_the_caller_once_it_is_continued(
     assert len(wakes(puppets)) == 1
 
 
-@one_platform
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no members.
 async def test_confined_members_share_their_commits_as_worktrees_do(
     chat, puppets, worktrees, tmp_path, bubblewrap
 ):

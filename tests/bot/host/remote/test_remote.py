@@ -9,6 +9,7 @@ import pytest
 from bot.testing.agents import codex
 from bot.testing.model import Say
 from bot.testing.parts import missing
+from bot.testing.plugin import STAGES
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -302,6 +303,7 @@ async def test_knowing_the_hash_of_a_large_file_is_not_enough(chat, lfs, git, or
     assert large_files_in(origin) == ["earlier", "inherited", "news", "theirs"]
 
 
+@pytest.mark.platforms(*STAGES)
 @pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["claude", "codex"])
 async def test_a_real_agent_is_asked_and_opens_a_pull_request(

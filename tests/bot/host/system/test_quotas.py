@@ -54,7 +54,6 @@ async def test_the_card_names_the_limit_that_was_hit(chat, agent, groups):
 
 
 @pytest.mark.cold
-@pytest.mark.platforms("slack")
 async def test_setup_and_check_are_limited(chat, agent, groups, origin):
     agent["max_memory"] = "64MB"
     section = chat.settings["workspaces"]["work"]

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer
 from bot.testing.model import Say
 from bot.testing.parts import require_bubblewrap
 
-pytestmark = [pytest.mark.platforms("web"), pytest.mark.timeout(300)]
+pytestmark = pytest.mark.timeout(300)
 
 NVM = ".nvm/versions/node/v22"
 HOME = {

@@ -11,7 +11,7 @@ from bot.host.system.site import Site
 from bot.host.workspaces import conversion
 from bot.testing.gateway import eventually
 
-pytestmark = [pytest.mark.platforms("slack"), pytest.mark.usefixtures("bubblewrap", "origin")]
+pytestmark = pytest.mark.usefixtures("bubblewrap", "origin")
 
 STATE = """git status --porcelain=v2 --ignored; git branch --show-current
 git diff; git diff --cached; git log --oneline; git stash list | grep -v main:"""
@@ -96,6 +96,7 @@ async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(cha
     assert shell(chat, workspace, STATE) == before
 
 
+@pytest.mark.platforms("slack")
 async def test_requests_find_the_work_where_it_is_while_a_move_is_unfinished(chat, workspace):
     chat.settings["workspaces"]["work"]["setup"] = "test -e ready"
     await chat.owner.ask("echo work > notes")
@@ -111,6 +112,7 @@ async def test_requests_find_the_work_where_it_is_while_a_move_is_unfinished(cha
     assert "oops" not in await chat.owner.say("/diff")
 
 
+@pytest.mark.platforms("slack")
 async def test_closing_during_a_move_keeps_the_folder_and_drops_the_copy(chat, workspace):
     chat.settings["workspaces"]["work"]["setup"] = "touch begun; sleep 600"
     await chat.owner.ask("echo work > notes")
@@ -134,6 +136,7 @@ class Crash(Exception):
     pass
 
 
+@pytest.mark.platforms("slack")
 @pytest.mark.parametrize(
     ("begin", "finish"),
     [("git rebase other", "git rebase --continue"), ("git merge other", "git commit")],
