@@ -1,3 +1,4 @@
+import asyncio
 import logging
 
 import pytest
@@ -147,3 +148,16 @@ async def test_an_app_without_the_scope_is_asked_once_and_nobody_is_alerted(chat
     await chat.restart()
     await shows(chat, await chat.owner.send("true"), "done")
     assert not chat.having("scope")
+
+
+async def test_a_message_that_is_routed_during_shutdown_starts_no_reaction(chat, caplog):
+    await chat.start()
+    # A shutdown cancels this task while the router may still be in a transaction.
+    [task] = (
+        it for it in asyncio.all_tasks() if it.get_coro().cr_code is requests.keep_up.__code__
+    )
+    task.cancel()
+    await asyncio.wait([task])
+    assert "Done" in await chat.owner.ask("true")
+    assert not chat.stage.reactions
+    assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
