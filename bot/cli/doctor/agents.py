@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from bot.base.secret_forms import secrets_among
+from bot.base.translations import Translator
 from bot.cli.doctor import audience, confined_agents, programs, sandbox
 from bot.cli.doctor.findings import Finding, Level
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
+from bot.core.failure_details import details_of
 from bot.host.drivers.declaration import LoginCheck
 from bot.link.messages import Failed
 
@@ -36,7 +38,8 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
                     yield finding
         except Failed as error:
             fix = "Check its command, and what is said of the sandbox below."
-            yield Finding("fail", f"{name}: it cannot start: {error.failure.output or error}", fix)
+            why = details_of(error.failure, Translator("en")) or error
+            yield Finding("fail", f"{name}: it cannot start: {why}", fix)
 
 
 def _program(agent: Agent) -> tuple[str, ...] | None:

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 
+from bot.base.translations import Translator
 from bot.cli.doctor import audience
 from bot.cli.doctor.audience import in_words
 from bot.cli.doctor.findings import Finding
 from bot.config.model import Config
-from bot.host.system.sandbox_support import problem as problem
+from bot.core.failure_details import details_of
+from bot.host.system import sandbox_support
 
 RISK = "Whoever uses such an agent can run code as your user, and read the bot's secrets."
 _OPT_OUT = f"Or give the agents `sandbox: false`, as `crewline setup --no-sandbox` does.\n{RISK}"
@@ -21,6 +23,12 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         yield Finding("note", "Another machine says when it joins if it cannot make a sandbox.")
     for finding in exposure(config, others):
         yield finding
+
+
+def problem() -> str | None:
+    """Why no sandbox can be made here, and the remedy. Blocks."""
+    failure = sandbox_support.problem()
+    return details_of(failure, Translator("en")) if failure else None
 
 
 def support(config: Config, others: Mapping[str, list[str]], cause: str | None) -> Finding:

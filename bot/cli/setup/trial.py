@@ -12,6 +12,7 @@ from bot.cli.setup.terminal import Terminal
 from bot.cli.setup.trial_host import TrialHost, trial_host
 from bot.config.agents import Agent
 from bot.config.model import Config
+from bot.core.failure_details import details_of
 from bot.link import messages as link
 from bot.sessions.session_config import agent_spec
 
@@ -124,7 +125,7 @@ class Trial:
             )
 
     def _explain(self, failure: link.Failure) -> None:
-        if output := self._shown(failure.output).strip():
+        if output := self._shown(details_of(failure, Translator("en"))).strip():
             self._dialog.say("\n".join(f"  {line}" for line in output.splitlines()[-12:]))
         if remedy := _REMEDIES.get(failure.kind):
             words = remedy.format(subject=failure.subject)

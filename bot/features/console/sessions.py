@@ -8,6 +8,7 @@ from aiohttp import web
 from bot.base.codec import decode, encode
 from bot.base.translations import Translator
 from bot.config.model import WEB
+from bot.core.failure_details import details_of
 from bot.core.masking_worker import masked
 from bot.core.transaction import Transaction
 from bot.features.console.views import Json, View, cursor, person
@@ -203,7 +204,11 @@ def _feedback(tx: Transaction, session: Session, given: Feedback) -> Json:
 
 def _failure(failure: link.Failure, i18n: Translator) -> Json:
     text = i18n.plain(f"failure.{failure.kind}", subject=failure.subject)
-    return {"kind": failure.kind, "text": text, "output": _cut(failure.output, MAX_PROMPT)}
+    return {
+        "kind": failure.kind,
+        "text": text,
+        "output": _cut(details_of(failure, i18n), MAX_PROMPT),
+    }
 
 
 def _cut(text: str, limit: int) -> str:

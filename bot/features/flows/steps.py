@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import money
+from bot.core.failure_details import details_of
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.tools import IsOffered
@@ -81,7 +82,8 @@ def trouble_of_turn(run: FlowRun, turn: Turn) -> Trouble:
 def trouble_of(run: FlowRun, cause: link.Failure | Refusal) -> Trouble:
     if isinstance(cause, Refusal):
         return Trouble(run.i18n.plain(f"refusal.{cause.reason}", **cause.values))
-    return Trouble(run.i18n.plain(f"failure.{cause.kind}", subject=cause.subject), cause.output)
+    said = run.i18n.plain(f"failure.{cause.kind}", subject=cause.subject)
+    return Trouble(said, details_of(cause, run.i18n))
 
 
 def cap_reached(run: FlowRun) -> str | None:

@@ -2,6 +2,8 @@
 
 from bot.config.alerts import AlertKind
 from bot.core import alerts
+from bot.core.failure_details import details_of
+from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.link.messages import FailureKind
 from bot.sessions import hooks
@@ -21,7 +23,8 @@ WEEK = 7 * 86400
 def note_ending(tx: Transaction, ended: hooks.Ended) -> None:
     agent, failure = ended.session.agent, ended.result.failure
     if failure and (kind := _KINDS.get(failure.kind)):
-        details = failure.output or f"{failure.kind}: {failure.subject}"
+        i18n = tx.i18n(Place.of(ended.session))
+        details = details_of(failure, i18n) or f"{failure.kind}: {failure.subject}"
         alerts.raise_alert(tx, kind, agent, lasts=WEEK, details=details[-500:])
     elif ended.turn.state == "done":
         for kind in set(_KINDS.values()):

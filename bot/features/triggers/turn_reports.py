@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode
 from bot.base.translations import Translator
+from bot.core.failure_details import details_of
 from bot.core.transaction import Transaction
 from bot.features.triggers.api_types import Problem, TurnReport
 from bot.link.messages import Result
@@ -24,8 +25,9 @@ def report(tx: Transaction, turn: Turn) -> TurnReport:
     result = decode(turn.result, Result) if turn.result else Result()
     problem = None
     if failure := result.failure:
-        message = Translator("en").plain(f"failure.{failure.kind}", subject=failure.subject)
-        problem = Problem(kind=failure.kind, message=message, output=failure.output)
+        english = Translator("en")
+        message = english.plain(f"failure.{failure.kind}", subject=failure.subject)
+        problem = Problem(kind=failure.kind, message=message, output=details_of(failure, english))
     described = tx.config.mask.record(
         TurnReport(
             id=turn.id,

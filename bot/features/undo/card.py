@@ -1,6 +1,7 @@
 """The part of a finished card that lists the turn's files, and offers what to do with them."""
 
 from bot.base.translations import Translator, one_line
+from bot.core.failure_details import details_of
 from bot.core.posts import mention
 from bot.core.transaction import Transaction
 from bot.link import messages as link
@@ -22,7 +23,7 @@ def changes_of(tx: Transaction, turn: Turn, result: link.Result, i18n: Translato
     if more := changes.count - len(lines):
         lines.append(i18n.plain("undo.more", count=more))
     buttons = _buttons(tx, turn, changes, i18n, is_undone=bool(undo))
-    if result.failure and result.failure.output.strip():  # That takes the card's quote.
+    if result.failure and details_of(result.failure, i18n).strip():  # That takes the quote.
         return Card(notes=((one_line(f"{title}: {', '.join(lines)}"),), *notes), buttons=buttons)
     return Card(quote=Quote(title=title, body="\n".join(lines)), notes=notes, buttons=buttons)
 

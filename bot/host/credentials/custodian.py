@@ -40,8 +40,7 @@ class Custodian:
                 try:
                     ledger = await asyncio.to_thread(Ledger, folder, home, keyring.logins)
                 except (OSError, ValueError) as error:
-                    problem = f"Its login cannot be handed in: {error}"
-                    raise Failed("sandbox_failed", output=problem) from error
+                    raise Failed("sandbox_failed", "login", str(error)) from error
             process = await start(site)
             keeping = self._keep(process, ledger, stack.pop_all())
             self._keeping[process] = asyncio.create_task(keeping)

@@ -16,7 +16,7 @@ from bot.host.system.loopback import HOSTS, Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.processes import Process
 from bot.host.system.quotas import Meter, Quota, metered
-from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION, problem
+from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION, require
 from bot.host.system.symlinks import is_within, real
 from bot.link.environment import CERTIFICATES, PROXIES, pick
 from bot.link.messages import Failed
@@ -26,7 +26,6 @@ PYTHON = os.path.realpath(sys.executable)
 PATH_COPY = "CREWLINE_PATH"
 """Some agents run commands in a login shell, in which /etc/profile sets the PATH anew."""
 
-_IS_HOME = "The workspace is the home folder, which the sandbox hides. Choose a folder inside it."
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
@@ -70,8 +69,7 @@ class Bubblewrap:
                 process = await self._launch(argv, cwd, env, records, meter)
             except OSError as error:
                 # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
-                if cause := await asyncio.to_thread(problem):
-                    raise Failed("no_sandbox", output=cause) from error
+                await require()
                 raise Failed("sandbox_failed", output=str(error)) from error
             process.when_ended(until_ended.pop_all().close)
             return process
@@ -108,7 +106,7 @@ class Bubblewrap:
         if not (bubblewrap := sys.platform.startswith("linux") and shutil.which(BUBBLEWRAP)):
             raise FileNotFoundError(BUBBLEWRAP)
         if real(cwd) == real(Path.home()):
-            raise Failed("sandbox_failed", output=_IS_HOME)
+            raise Failed("sandbox_failed", "is_home")
         environ = {**os.environ, **env}
         hidden, ours = [*map(real, self.hidden)], [*map(real, self.ours)]
         mounts = Mounts(cwd, self.mounts, hidden=hidden, ours=ours)
@@ -167,7 +165,7 @@ async def _start(
                 process.stdin.write(b"\n")
             is_ready = True
     except TimeoutError:
-        raise Failed("sandbox_failed", output="bwrap did not start in time") from None
+        raise Failed("sandbox_failed", "too_slow") from None
     except OSError as error:
         trouble = str(error)
     finally:

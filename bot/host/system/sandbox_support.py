@@ -1,6 +1,7 @@
 """Whether this machine can make a sandbox, and if not, the cause and its remedy."""
 
 import asyncio
+import os
 import selectors
 import shutil
 import socket
@@ -9,7 +10,7 @@ import sys
 from pathlib import Path
 
 from bot.host.system import socket_maker
-from bot.link.messages import Failed
+from bot.link.messages import Failed, Failure
 
 BUBBLEWRAP = "bwrap"
 ISOLATION = "--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"
@@ -20,37 +21,20 @@ _TRIAL = (
     *("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"),
     *("/bin/sh", "-c", "echo; read -r _"),
 )
-_NOT_LINUX = "The sandbox needs Linux. Run Crewline, or a host that joins it, on a Linux machine."
-_NO_BUBBLEWRAP = (
-    "The sandbox needs bubblewrap, and bwrap is not on PATH. "
-    "Install it, for example with: sudo apt-get install bubblewrap"
-)
+_SYSCTL = "sudo sysctl -w "
 _APPARMOR = (
-    "AppArmor restricts user namespaces here, as it does by default on Ubuntu. To allow them for "
-    "bubblewrap alone, put this line into /etc/apparmor.d/bwrap:\n"
-    "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }\n"
-    "Then run: sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    "echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}'"
+    " | sudo tee /etc/apparmor.d/bwrap\nsudo apparmor_parser -r /etc/apparmor.d/bwrap"
 )
-_TURNED_OFF = "User namespaces are turned off. To turn them on, run: sudo sysctl -w {}"
-_OTHER = (
-    "Bubblewrap could not make a sandbox. It needs permission to create user namespaces, "
-    "which a container often lacks."
-)
-_NO_NETWORK = (
-    "Bubblewrap made a sandbox, but Crewline could not enter its network to open the proxy there. "
-    "It needs Python's ctypes module and the system call setns, which a container's seccomp "
-    "profile or a service's SystemCallFilter may forbid."
-)
-_CAUSES = (
-    ("user/max_user_namespaces", "0", _TURNED_OFF.format("user.max_user_namespaces=15000")),
-    (
-        "kernel/unprivileged_userns_clone",
-        "0",
-        _TURNED_OFF.format("kernel.unprivileged_userns_clone=1"),
+_CAUSES = {
+    ("user/max_user_namespaces", "0"): ("turned_off", f"{_SYSCTL}user.max_user_namespaces=15000"),
+    ("kernel/unprivileged_userns_clone", "0"): (
+        "turned_off",
+        f"{_SYSCTL}kernel.unprivileged_userns_clone=1",
     ),
-    ("kernel/apparmor_restrict_unprivileged_userns", "1", _APPARMOR),
-)
-"""A setting of the kernel, the value with which it prevents a sandbox, and what to say then."""
+    ("kernel/apparmor_restrict_unprivileged_userns", "1"): ("apparmor", _APPARMOR),
+}
+"""For a value of a kernel's setting that prevents a sandbox, the cause and the remedy."""
 
 
 class Support:
@@ -61,24 +45,32 @@ class Support:
 
     async def require(self) -> None:
         """Raise `Failed` unless a sandbox can be made."""
-        if not self._works and (cause := await asyncio.to_thread(problem)):
-            raise Failed("no_sandbox", output=cause)
+        if not self._works:
+            await require()
         self._works = True
 
 
-def problem() -> str | None:
-    """Try to make a sandbox. Returns the cause and the remedy if that fails. Blocks."""
+async def require() -> None:
+    """Try anew, and raise `Failed` unless a sandbox can be made."""
+    if failure := await asyncio.to_thread(problem):
+        raise Failed(failure.kind, failure.subject, failure.output)
+
+
+def problem() -> Failure | None:
+    """Try to make a sandbox. A failure's subject is a `sandbox_cause` of the catalogues. Blocks."""
     if not sys.platform.startswith("linux"):
-        return _NOT_LINUX
+        return Failure("no_sandbox", "not_linux")
     if not (program := shutil.which(BUBBLEWRAP)):
-        return _NO_BUBBLEWRAP
+        return Failure("no_sandbox", "no_bubblewrap", "sudo apt-get install bubblewrap")
     try:
         return _run_trial(program) and _run_trial(program)  # The first may have been killed.
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return explain(str(error))
+    except (TimeoutError, subprocess.TimeoutExpired):
+        return Failure("no_sandbox", "too_slow")
+    except OSError as error:
+        return explain(str(error), program)
 
 
-def _run_trial(program: str) -> str | None:
+def _run_trial(program: str) -> Failure | None:
     """Take both steps of a real start: build a sandbox, and make a socket in its network."""
     channel, makers_end = socket.socketpair()
     command = program, *ISOLATION, "--info-fd", str(channel.fileno()), *_TRIAL
@@ -94,10 +86,10 @@ def _run_trial(program: str) -> str | None:
         try:
             (output := selectors.PollSelector()).register(sandbox.stdout, selectors.EVENT_READ)
             if not output.select(TRIAL_DEADLINE):
-                raise TimeoutError(f"{BUBBLEWRAP} did not start in time")
+                raise TimeoutError
             if not sandbox.stdout.readline():
                 _, errors = sandbox.communicate(timeout=TRIAL_DEADLINE)
-                return explain(errors.decode(errors="replace"))
+                return explain(errors.decode(errors="replace"), program)
             maker = subprocess.run(
                 (*socket_maker.COMMAND, str(socket.AF_INET.value)),
                 stdin=makers_end.fileno(),
@@ -107,14 +99,13 @@ def _run_trial(program: str) -> str | None:
         finally:
             sandbox.kill()
     said = maker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return f"{_NO_NETWORK}\n{said}" if maker.returncode else None
+    return Failure("no_sandbox", "no_network", said) if maker.returncode else None
 
 
-def explain(error: str, kernel: Path = _KERNEL) -> str:
+def explain(error: str, program: str, kernel: Path = _KERNEL) -> Failure:
     """Add the likely cause and its remedy to what bubblewrap said. Blocks."""
-    causes = (
-        cause
-        for name, value, cause in _CAUSES
-        if (kernel / name).exists() and (kernel / name).read_text().strip() == value
-    )
-    return f"{next(causes, _OTHER)}\n{error}".strip()
+    for (name, value), (cause, remedy) in _CAUSES.items():
+        if (kernel / name).exists() and (kernel / name).read_text().strip() == value:
+            commands = remedy.format(program=os.path.realpath(program))
+            return Failure("no_sandbox", cause, f"{commands}\n\n{error}".strip())
+    return Failure("no_sandbox", "no_namespaces", error.strip())

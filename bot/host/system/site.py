@@ -37,7 +37,7 @@ class Site:
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         # A request may have begun before its session moved into the sandbox.
         if not self.sandbox and os.path.lexists(f"{self.folder}.{CONFINED}"):  # noqa: ASYNC240
-            raise Failed("sandbox_failed", output="The session has just moved into it. Try again.")
+            raise Failed("sandbox_failed", "just_moved")
         start = self.sandbox.start if self.sandbox else Process.start
         return await start(argv, cwd=self.folder, env=env, records=self.records)
 

@@ -117,6 +117,9 @@ async def test_without_a_sandbox_others_are_refused_until_an_owner_chooses(chat,
     card = await chat.member.ask(": > ran")
     for part in ("needs a sandbox", "apt-get install bubblewrap", "sandbox: false"):
         assert part in card
+    await chat.member.say("/language zh")
+    await (await chat.member.say(": > ran")).until("PATH 中没有 bwrap")
+    await chat.member.say("/language en")
     assert not (chat.workspace / "ran").exists()
     agent["sandbox"] = False
     await chat.restart()
