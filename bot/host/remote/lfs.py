@@ -7,6 +7,7 @@ The workspace's own store also holds the files of unpushed work. Knowing the has
 enough to read or publish it, so a session gets from there only what it inherited.
 """
 
+import asyncio
 import contextlib
 import hashlib
 import re
@@ -14,6 +15,7 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -91,21 +93,32 @@ async def upload(source: Git, workspace: Workspace, commit: str) -> None:
     if own:
         await _push(source, "--object-id", "origin", *own)
     if oids - own:  # This fails unless the remote has the others already.
-        async with with_empty_store(source, workspace) as git:
+        async with with_empty_store(source) as git:
             await _push(git, "origin", commit)
 
 
 @contextlib.asynccontextmanager
-async def with_empty_store(source: Git, workspace: Workspace) -> AsyncIterator[Git]:
-    """The same git, whose git-lfs has no files but those that it gets from the remote."""
-    git_dir = re.sub(r"[][*?\\]", r"\\\g<0>", await source("rev-parse", "--absolute-git-dir"))
-    workspace.paths.remotes.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.paths.remotes) as store:
-        await source("config", "--file", f"{store}/config", "lfs.storage", store)
-        # Without the condition, an origin on this machine would get this store too.
-        include = f"--config-env=includeIf.gitdir:{git_dir}.path=CREWLINE_LFS_CONFIG"
-        env = {**source.env, "CREWLINE_LFS_CONFIG": f"{store}/config"}
-        yield replace(source, env=env, options=(*source.options, include))
+async def with_empty_store(source: Git) -> AsyncIterator[Git]:
+    """The same git, whose git-lfs has no files but those that it gets from the remote.
+
+    Git-lfs also takes files from each repository that `objects` borrows from, and has no setting
+    against that. So it gets a repository of links to all but those two folders, which lies inside
+    the real one so that conditional settings apply to it.
+    """
+    shared = Path(await source("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    with tempfile.TemporaryDirectory(prefix="crewline-", dir=shared) as view:
+        await asyncio.to_thread(_link_entries, shared, Path(view))
+        objects = shared / "objects"
+        places = {"GIT_DIR": view, "GIT_WORK_TREE": source.folder, "GIT_OBJECT_DIRECTORY": objects}
+        env = {**source.env, **{name: str(path) for name, path in places.items()}}
+        yield replace(source, env=env, options=(*source.options, "-c", "lfs.storage=lfs"))
+
+
+def _link_entries(repository: Path, view: Path) -> None:
+    shutil.copy(repository / "HEAD", view)  # Git refuses a link here.
+    for entry in repository.iterdir():
+        if entry.name not in ("HEAD", "lfs", "objects", view.name):
+            (view / entry.name).symlink_to(entry)
 
 
 async def _given_commits(source: Git, workspace: Workspace) -> list[str]:

@@ -100,7 +100,7 @@ async def _lfs(turn: Turn, request: web.Request, path: list[str]) -> web.StreamR
             if wanted in inherited:
                 await lfs.download(source, wanted, send)
             else:
-                async with lfs.with_empty_store(source, workspace) as git:
+                async with lfs.with_empty_store(source) as git:
                     await lfs.download(git, wanted, send)
     except Refused as error:
         if not response.prepared:

@@ -304,6 +304,24 @@ async def test_knowing_the_hash_of_a_large_file_is_not_enough(chat, lfs, git, or
 
 
 @pytest.mark.platforms(*STAGES)
+async def test_a_repository_that_lends_its_objects_serves_nothing_unpushed(
+    chat, lfs, git, origin, workspace, tmp_path
+):
+    git(tmp_path, "clone", "-q", origin, lender := tmp_path / "lender")
+    pointer, commit = commit_large(git, lender, "secret"), git(lender, "rev-parse", "HEAD")
+    shutil.rmtree(workspace)
+    git(workspace, "clone", "-q", f"--reference={lender}", origin.as_uri(), ".")
+    me, write = chat.owner, "printf '%s %s\\n' " + " ".join(pointer.split())
+    said = await output(me, f"git cat-file -e {commit} || git fetch origin {commit}")
+    assert "no known branch" in said
+    assert "secret" not in await output(
+        me, f"{write} | git -c lfs.transfer.maxretries=1 lfs smudge"
+    )
+    said = await output(me, f"{write} > guess.big; {COMMIT}; git push --no-verify")
+    assert "git lfs push failed" in said
+    assert large_files_in(origin) == ["theirs"]
+
+
 @pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["claude", "codex"])
 async def test_a_real_agent_is_asked_and_opens_a_pull_request(
