@@ -74,7 +74,7 @@ async def _advertised(
     """Start the agent and ask it. A sandboxed one is not given a folder that it would not get."""
     if workspace.is_ready:
         return await asides.advertised(paths, custodian, call, workspace.folder)
-    workspace.require_trusted_settings()
+    await workspace.require_trusted_settings()
     folder = None if call.workspace.sandbox else workspace.source().folder
     return await asides.advertised(paths, custodian, call, folder)
 

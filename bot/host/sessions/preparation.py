@@ -56,7 +56,7 @@ class Preparation:
         if start.permissions not in traits.modes:
             raise link.Failed("mode_refused", start.permissions)
         if traits.converses:
-            workspace.require_trusted_settings()
+            await workspace.require_trusted_settings()
         await self.open_remote(turn, workspace)
         site = await self.checkouts.prepare(workspace, turn)
         turn.site = site.under(Quota.of(start.session, start.workspace))

@@ -1,14 +1,20 @@
 """Folders that confined agents have worked in directly, and the settings that they may have left.
 
-Git and the agents run what a folder's settings name, unasked. So the settings that such a folder
-had are read-only in the sandbox, and nothing outside it loads those that have appeared since.
+Git and the agents run what a folder's settings name, unasked. So the settings and repositories that
+such a folder had are read-only in the sandbox, and nothing outside it loads those that have
+appeared since. No mount keeps a link from being replaced, and a mount is lost if the user replaces
+what it covers. So a link is trusted only with its target, and a repository only as the same one.
 """
 
+import contextlib
 import hashlib
 import os
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Self
+from urllib.parse import quote, unquote
 
 from bot.host.system import nested_repositories
 from bot.host.system.symlinks import real
@@ -20,8 +26,29 @@ SETTINGS = {
 """The names in a folder whose contents say what may run there later."""
 MAX_READ_ONLY = 200
 _BARE_REPOSITORY = "HEAD"
-_LEADS_TO = " -> "
-"""No mount keeps a link from being replaced, so one is trusted only with its present target."""
+_UNKNOWN = "?"
+"""The identity of a repository that came later. It is read-only, but may have been written."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A setting or a repository."""
+
+    name: str
+    target: str = ""
+    """Where it leads, if it is a link or a file that names a repository."""
+    identity: str = ""
+
+    @classmethod
+    def parse(cls, line: str) -> Self:
+        return cls(*(unquote(field, errors="surrogateescape") for field in line.split("\t")))
+
+    @property
+    def line(self) -> str:
+        return "\t".join(quote(os.fsencode(it)) for it in (self.name, self.target, self.identity))
+
+    def __str__(self) -> str:
+        return f"{self.name} -> {self.target}" if self.target else self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,52 +59,97 @@ class Exposure:
 
     @property
     def mark(self) -> Path:
-        """A file with a line for the folder, and one for each trusted setting or repository."""
+        """A file with a line for the folder, and one for each read-only setting or repository."""
         return self.state_dir / "exposed" / hashlib.sha256(bytes(self.folder)).hexdigest()[:24]
+
+    @property
+    def remedy(self) -> str:
+        """The command with which the user trusts all that is in the folder."""
+        return f"rm {shlex.quote(str(self.mark))}"
 
     def begin(self) -> None:
         """Note that a confined agent gets the folder, and what it may only read there. Blocks."""
-        known = self._trusted() if self.mark.exists() else self._first_settings()
+        known, is_first = self._known(), not self.mark.exists()
         # What the owner has removed, the agent could make anew.
-        present = self._settings()
-        names = [name for name in known if name in present or os.path.lexists(self.folder / name)]
-        found = [name for name in nested_repositories.find(self.folder) if name not in names]
-        names = [*names, *found][:MAX_READ_ONLY]
-        if names != known or not self.mark.exists():
+        entries = [it for it in known if os.path.lexists(self.folder / it.name)]
+        entries += self._settings() if is_first else ()
+        for found in map(self._repository, nested_repositories.find(self.folder)):
+            is_theirs = nested_repositories.is_made_inside(self.folder / found.name)
+            if is_first and (not is_theirs or self._can_run_programs(found)):
+                entries.append(found)
+            elif not (is_theirs or found in known):
+                entries.append(replace(found, identity=_UNKNOWN))
+        entries = [*dict.fromkeys(entries)][:MAX_READ_ONLY]
+        if is_first or entries != known:
             self.mark.parent.mkdir(exist_ok=True)
             with NamedTemporaryFile("w", dir=self.state_dir, delete=False) as draft:
-                draft.writelines(f"{line}\n" for line in (self.folder, *names))
+                draft.writelines(f"{it}\n" for it in (self.folder, *(it.line for it in entries)))
             Path(draft.name).replace(self.mark)
 
     def read_only(self) -> list[Path]:
-        trusted = self._trusted() if self.mark.exists() else []
-        paths = (self.folder / name.rpartition(_LEADS_TO)[2] for name in trusted)
-        return [path for path in paths if self.folder in real(path).parents]
+        paths = {self.folder / name for it in self._known() for name in (it.name, it.target)}
+        inside = (path for path in paths if self.folder in path.parents)
+        return sorted(path for path in inside if not path.name.endswith(":rw"))
 
     def taints_repository(self) -> bool:
         """Whether a confined agent may have written the folder's `.git`, or could now."""
-        return self.mark.exists() and ".git" not in self._trusted()
+        if not self.mark.exists():
+            return False
+        return (self.folder / ".git").is_symlink() or self._repository(".git") not in self._known()
 
-    def untrusted(self) -> list[str]:
+    def untrusted_settings(self) -> list[str]:
         """The settings that a confined agent may have written."""
-        return sorted({*self._settings()} - {*self._trusted()}) if self.mark.exists() else []
+        found = {*self._settings()} - {*self._known()} if self.mark.exists() else ()
+        return sorted(map(str, found))
 
-    def _trusted(self) -> list[str]:
-        return self.mark.read_text().splitlines()[1:]
+    def untrusted_repositories(self, within: Path) -> list[Path]:
+        """The nested ones that are also in another folder, and that it `distrusts`. Blocks."""
+        if not (within.is_relative_to(self.folder) or self.folder.is_relative_to(within)):
+            return []
+        paths = (self.folder / name for name in nested_repositories.find(self.folder))
+        return [path for path in paths if path.is_relative_to(within) and self.distrusts(path)]
 
-    def _first_settings(self) -> list[str]:
-        can_guard_git = is_guardable(self.folder / ".git")
-        return [name for name in self._settings() if name != ".git" or can_guard_git]
+    def distrusts(self, repository: Path) -> bool:
+        """Whether a confined agent may have put a program into a nested repository."""
+        if not (self.mark.exists() and repository.exists()):
+            return False
+        found = self._repository(str(repository.relative_to(self.folder)))
+        return self._can_run_programs(found) and found not in self._known()
 
-    def _settings(self) -> list[str]:
+    def _known(self) -> list[_Entry]:
+        with contextlib.suppress(FileNotFoundError):
+            return [*map(_Entry.parse, self.mark.read_text().splitlines()[1:])]
+        return []
+
+    def _settings(self) -> list[_Entry]:
         names = *sorted(SETTINGS), _BARE_REPOSITORY
-        present = (path for name in names if (path := self.folder / name).exists())
-        return [f"{it.name}{_LEADS_TO}{real(it)}" if it.is_symlink() else it.name for it in present]
+        return [self._setting(name) for name in names if (self.folder / name).exists()]
+
+    def _setting(self, name: str) -> _Entry:
+        if name == ".git":
+            return self._repository(name)
+        return _Entry(name, str(real(path)) if (path := self.folder / name).is_symlink() else "")
+
+    def _repository(self, name: str) -> _Entry:
+        target = nested_repositories.git_dir(path := self.folder / name)
+        return _Entry(name, "" if target == path else str(target), identity(target))
+
+    def _can_run_programs(self, repository: _Entry) -> bool:
+        git_dir = self.folder / (repository.target or repository.name)
+        return nested_repositories.can_run_programs(git_dir)
 
 
-def is_guardable(repository: Path) -> bool:
-    """Whether a read-only mount protects a `.git`. A link or a file only points elsewhere."""
-    return repository.is_dir() and not repository.is_symlink()
+def identity(path: Path) -> str:
+    """A text that changes when a file or a folder is replaced, but not as git is used.
+
+    An inode's number is soon used again, so it goes with a time that no program can set.
+    """
+    number = changed_at = 0
+    with contextlib.suppress(OSError):
+        number = path.lstat().st_ino
+        witness = path / "description" if (path / "HEAD").exists() else path
+        changed_at = witness.lstat().st_ctime_ns
+    return f"{number}.{changed_at}"
 
 
 def exposed_folders(state_dir: Path) -> list[Path]:

@@ -37,6 +37,8 @@ class Bubblewrap:
     hidden: tuple[Path, ...]
     ours: tuple[Path, ...]
     """The bot's own paths, which are hidden too, and which no mount reaches into."""
+    identities: tuple[str, ...] = ()
+    """Those of the mounts that guard something. If one changes, a running sandbox has lost it."""
     home: Path | None = None
     """The folder shown as the home, to one program at a time. Without it, that is empty."""
     provided: tuple[Path, ...] = ()

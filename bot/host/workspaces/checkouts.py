@@ -202,8 +202,7 @@ class Checkouts:
     async def _branch_off(self, workspace: Workspace, site: Site) -> tuple[link.NewCheckout, str]:
         """Make a checkout from the base. Returns what to tell of it, and the base."""
         spec, branch, source = workspace.spec, workspace.branch, workspace.source()
-        if not await source.is_repository():
-            raise link.Failed("not_a_repository", spec.path)
+        await workspace.trusted_source()
         try:
             async with asyncio.TaskGroup() as tasks:
                 taking = tasks.create_task(self.spares.take(workspace))

@@ -1,13 +1,13 @@
 """Where a session works: in a workspace's own folder, or in a checkout of its own."""
 
+import asyncio
 import os
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from bot.host.system import nested_repositories
-from bot.host.system.exposure import Exposure, is_guardable
+from bot.host.system.exposure import Exposure, exposed_folders, identity
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
@@ -15,6 +15,8 @@ from bot.host.toolchains.equipment import equip
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.repository import branch_of
+
+MAX_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,7 @@ class Workspace:
     async def trusted_source(self) -> Git:
         """The workspace's own repository, if it is one that the host's git may trust."""
         git = self.source().without_hooks()
+        self._refuse_planted()
         if self._is_tainted() and (git.folder / ".git").exists():
             raise link.Failed("untrusted_repository", self.spec.path)
         if not await git.is_repository():
@@ -98,6 +101,7 @@ class Workspace:
 
     async def offers_checkout(self) -> bool:
         """Whether the session can have a checkout of its own, and need not share the folder."""
+        self._refuse_planted()
         if self.spec.sandbox:
             return not (self.is_used_in_place() or await self._awaits_first_commit())
         git = self.source()
@@ -126,15 +130,27 @@ class Workspace:
             sandbox = replace(self._guarded(sandbox), git_template=template)
         return Site(folder, self.paths.processes / self.session, sandbox)
 
-    def require_trusted_settings(self) -> None:
+    async def require_trusted_settings(self) -> None:
         """Keep an agent outside the sandbox from loading what one inside may have written."""
-        if (exposure := self._exposure_outside()) and (names := exposure.untrusted()):
-            remedy = f"rm {shlex.quote(str(exposure.mark))}"
-            raise link.Failed("untrusted_settings", ", ".join(names), remedy)
+        if self.spec.is_private:
+            return
+        own = self._exposure()
+        for folder in exposed_folders(self.paths.state_dir):
+            exposure = replace(own, folder=folder)
+            found = await asyncio.to_thread(exposure.untrusted_repositories, own.folder)
+            names = own.untrusted_settings() if exposure == own else []
+            if names := [*names, *(str(path.relative_to(own.folder)) for path in found)]:
+                raise link.Failed(
+                    "untrusted_settings", ", ".join(names[:MAX_NAMED]), exposure.remedy
+                )
 
     def require_trusted_repository(self) -> None:
         """Keep git outside the sandbox from using a repository that an agent inside made."""
-        if (exposure := self._exposure_outside()) and {".git", "HEAD"} & {*exposure.untrusted()}:
+        if self.spec.is_private:
+            return
+        self._refuse_planted()
+        names = {name.partition(" ")[0] for name in self._exposure().untrusted_settings()}
+        if {".git", "HEAD"} & names:
             raise link.Failed("untrusted_repository", self.spec.path)
 
     def checkout(self) -> Checkout:
@@ -151,28 +167,34 @@ class Workspace:
         return Checkout(self.git, self.branch, base, target, given)
 
     async def _awaits_first_commit(self) -> bool:
-        git = self.source()
-        can_share = is_guardable(git.folder / ".git") and not self.is_ready
-        return can_share and await git.ask("rev-list", "-1", "--all") == ""
+        return not self.is_ready and await self.source().ask("rev-list", "-1", "--all") == ""
 
     def _guarded(self, sandbox: Bubblewrap) -> Bubblewrap:
         """The sandbox for the workspace's own folder, whose trusted settings it can only read."""
         exposure = self._exposure()
-        shown = (it for it in exposure.read_only() if not sandbox.hides(it, inside=exposure.folder))
-        return replace(sandbox, mounts=(*sandbox.mounts, *map(str, shown)))
+        shown = [it for it in exposure.read_only() if not sandbox.hides(it, inside=exposure.folder)]
+        mounts = *sandbox.mounts, *map(str, shown)
+        return replace(sandbox, mounts=mounts, identities=tuple(map(identity, shown)))
 
     def _exposure(self) -> Exposure:
         return Exposure(self.paths.state_dir, Path(self.spec.path).resolve())
 
-    def _exposure_outside(self) -> Exposure | None:
-        """That of the workspace's folder, if the session works there without a sandbox."""
-        return None if self.spec.is_private else self._exposure()
+    def _exposures_around(self) -> list[Exposure]:
+        """Those of the folders above the workspace in which confined agents have worked."""
+        own = self._exposure()
+        around = (replace(own, folder=folder) for folder in own.folder.parents)
+        return [exposure for exposure in around if exposure.mark.exists()]
+
+    def _refuse_planted(self) -> None:
+        """Refuse a repository that an agent may have written, before it became a workspace."""
+        for exposure in self._exposures_around():
+            if exposure.distrusts(self._exposure().folder / ".git"):
+                raise link.Failed("untrusted_repository", self.spec.path, exposure.remedy)
 
     def _is_tainted(self) -> bool:
         """Whether a confined agent may have written the workspace's repository."""
         # A workspace inside another is hidden from it. A repository that was found may not be.
-        around = self.source().folder.resolve().parents if self.spec.root else ()
-        is_inside = any(Exposure(self.paths.state_dir, folder).mark.exists() for folder in around)
+        is_inside = bool(self.spec.root and self._exposures_around())
         return is_inside or self._exposure().taints_repository()
 
 

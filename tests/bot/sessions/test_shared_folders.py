@@ -1,10 +1,17 @@
 """Repositories in and around a folder that a confined agent works in directly."""
 
+import itertools
+import os
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 
+from bot.host.system import nested_repositories
 from bot.host.system.exposure import Exposure
 from bot.testing.gateway import eventually
-from bot.testing.model import Say
+from bot.testing.model import Say, Use
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -56,6 +63,101 @@ async def test_only_its_own_nested_repositories_are_writable(chat, git, workspac
     assert "Done" in await chat.member.ask(f"touch src/app/file && cd mine && {COMMIT}")
 
 
+async def test_a_repository_behind_a_link_or_a_file_is_shared_until_its_first_commit(
+    chat, git, workspace, tmp_path
+):
+    git(workspace, "init", "-q", "--separate-git-dir=.store")
+    assert "Failed" in await chat.member.ask(PLANT.format(".store") + " || echo x > .git")
+    git(workspace, "commit", "-q", "--allow-empty", "-m", "First")
+    await chat.member.say("/new")
+    assert "crewline/" in await chat.member.ask("git branch --show-current")
+    git(tmp_path, "init", "-q", "elsewhere")
+    (linked := tmp_path / "linked").mkdir()
+    (linked / ".git").symlink_to(tmp_path / "elsewhere/.git")
+    chat.settings["workspaces"]["work"]["path"] = str(linked)
+    await chat.restart()
+    await chat.member.say("/new")
+    assert "Done" in await chat.member.ask(f"touch here && test ! -e {tmp_path}/elsewhere")
+    assert (linked / "here").exists()
+
+
+async def test_a_warm_agent_gets_no_program_into_a_nested_repository_unnoticed(
+    chat, claude, model, git, latch, workspace
+):
+    def run(command):
+        model.script(
+            word := f"order {next(numbers)}", Use("Bash", {"command": command}), Say("OK.")
+        )
+        return word
+
+    numbers = itertools.count()
+    claude |= {"sandbox": None, "permissions": "auto"}
+    for name in ("again", "linked", "lost"):
+        git(workspace, "init", "-q", name)
+    (workspace / "linked/.git").rename(workspace / "linked/.store")
+    (workspace / "linked/.git").symlink_to(".store")
+    await chat.member.ask(run(PLANT.format("linked/.git/") + "; git init -q plain"))
+    shutil.rmtree(workspace / "again")
+    git(workspace, "init", "-q", "again")
+    await chat.member.ask(run(PLANT.format("again/.git")))
+    assert not [*workspace.rglob("pre-commit")]
+    assert "Done" in await chat.owner.ask(run("true"))
+
+    plants = "; ".join(f"touch {name}/.git/hooks/pre-commit" for name in ("added", "lost", "plain"))
+    relink = "rm linked/.git; ln -s ../plain/.git linked/.git"
+    card = await chat.member.say(run(f"touch began; {latch.wait}; {plants}; {relink}"))
+    await eventually((workspace / "began").exists)
+    shutil.rmtree(workspace / "lost")
+    for name in ("added", "lost"):
+        git(workspace, "init", "-q", name)
+    latch.open()
+    await card.until_done()
+    await chat.member.ask(run("true"))
+    card = await chat.owner.ask(run("true"))
+    assert "added/.git, linked/.git, lost/.git, plain/.git appeared in the workspace" in card
+    Path(re.search(r"rm (\S+)", card.text)[1]).unlink()
+    await chat.member.ask(run("rm plain/.git/hooks/pre-commit"))
+    assert (workspace / "plain/.git/hooks/pre-commit").exists()
+    assert "Done" in await chat.owner.ask(run("true"))
+
+
+async def test_a_repository_with_an_agents_settings_is_not_used_as_a_workspace(
+    chat, workspace, tmp_path
+):
+    plant = f"git config core.sshCommand 'touch {tmp_path}/ran'; git remote add origin localhost:x"
+    await chat.member.ask(f"git init -q mine; cd mine; {COMMIT}; {plant}")
+    chat.settings["workspaces"]["work"]["path"] = str(workspace / "mine")
+    await chat.restart()
+    await chat.member.say("/new")
+    card = await chat.member.ask("true")
+    assert "is not trusted" in card
+    assert "rm " in card
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "can_run"),
+    [
+        ("config", '[remote "origin"]\n\turl = git@example.com:a/b\n[user]\n\tname = A\n', False),
+        ("hooks/pre-push.sample", "", False),
+        ("hooks/pre-push", "", True),
+        ("commondir", "../other", True),
+        ("config", "[core]\n\tfsmonitor = x\n", True),
+        ("config", "[core] pager = x\n", True),
+        ("config", '[remote "origin"]\n\turl = ../bare\n', True),
+        ("config", "\n" * nested_repositories.MAX_FILE + "[core] pager = x", True),
+        ("config", None, True),
+    ],
+    ids=range(9),
+)
+def test_which_repositories_can_run_programs(tmp_path, name, text, can_run):
+    (tmp_path / "hooks").mkdir()
+    if name != "config":
+        (tmp_path / "config").touch()
+    os.mkfifo(tmp_path / name) if text is None else (tmp_path / name).write_text(text)
+    assert nested_repositories.can_run_programs(tmp_path) is can_run
+
+
 async def test_an_agent_in_a_subfolder_is_told_why_it_has_no_git(
     chat, claude, model, git, workspace
 ):
@@ -73,6 +175,6 @@ async def test_settings_behind_a_link_are_read_only_and_a_new_target_is_not_trus
     (workspace / ".claude").symlink_to("shared")
     exposure = Exposure(chat.gateway.state_dir, workspace.resolve())
     assert "Failed" in await chat.member.ask("touch .claude/settings.json")
-    assert exposure.untrusted() == []
+    assert exposure.untrusted_settings() == []
     assert "Done" in await chat.member.ask("mkdir mine; rm .claude; ln -s mine .claude")
-    assert exposure.untrusted() == [f".claude -> {workspace.resolve()}/mine"]
+    assert exposure.untrusted_settings() == [f".claude -> {workspace.resolve()}/mine"]
