@@ -1,15 +1,16 @@
 """The MCP servers that the user's plugins declare, whose secrets stay outside. It all blocks.
 
-A plugin's folder is shown as it is, but a text without those secrets lies over each manifest.
+A text without those secrets lies over each manifest.
 """
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from bot.base.inline_secrets import without_secrets
 from bot.host.bridges.secrecy import may_have_secret
 from bot.host.home.places import Place
 from bot.host.system.symlinks import real
@@ -26,10 +27,15 @@ class Manifest:
     """A file in which a plugin declares MCP servers."""
 
     file: Path
-    prefix: str
+    prefix: str = ""
     """What the agent puts before the name of each of its servers."""
-    servers: dict[str, Json]
+    servers: dict[str, Json] = field(default_factory=dict)
     rest: Json = field(default_factory=dict)
+    listed_at: int | None = None
+    """For a marketplace's file: the place in its list of the plugin that has these servers."""
+
+    def part_of(self, document: Json) -> Json:
+        return document if self.listed_at is None else document["plugins"][self.listed_at]
 
 
 def read_manifest(place: Place, file: Path) -> Json:
@@ -41,16 +47,26 @@ def read_manifest(place: Place, file: Path) -> Json:
 
 
 def manifests(
-    place: Place, root: Path, names: Iterable[str], *, prefix: str = ""
+    place: Place,
+    root: Path,
+    names: Iterable[str],
+    *,
+    prefix: str = "",
+    listing: Manifest | None = None,
 ) -> Iterator[Manifest]:
-    """The files that declare servers in a plugin's folder. `names` are those of its main file."""
+    """The files that declare a plugin's servers. `names` are those of its main file in `root`.
+
+    `listing` is its entry in a marketplace, which can say all that a main file can.
+    """
     others = {root / ".mcp.json"}
-    for file in filter(Path.exists, (root / name for name in names)):
-        main = read_manifest(place, file)
+    files = filter(Path.exists, (root / name for name in names))
+    mains = [Manifest(file=file, rest=read_manifest(place, file)) for file in files]
+    for manifest in filter(None, (listing, *mains)):
+        main = manifest.part_of(manifest.rest)
         parts = declared if isinstance(declared := main.get(_SERVERS), list) else [declared]
         others |= {root / part for part in parts if isinstance(part, str)}
         if servers := {name: it for part in parts for name, it in _entries(part).items()}:
-            yield Manifest(file=file, prefix=prefix, servers=servers, rest=main)
+            yield replace(manifest, prefix=prefix, servers=servers)
     for file in filter(Path.exists, others):
         document = read_manifest(place, file)
         if servers := _entries(document.get(_SERVERS, document)):
@@ -76,7 +92,7 @@ def rooted(entry: Json, root: Path) -> Json:
 
 def overlays(found: Iterable[Manifest], told: Mapping[str, Json]) -> dict[Path, str]:
     """The text for each manifest that must change. `told` are the entries for the sandbox."""
-    texts = {}
+    documents: dict[Path, Json] = {}
     for manifest in found:
         servers = {}
         for name, entry in manifest.servers.items():
@@ -85,8 +101,14 @@ def overlays(found: Iterable[Manifest], told: Mapping[str, Json]) -> dict[Path, 
             elif _is_plain(entry):
                 servers[name] = entry
         if servers != manifest.servers:
-            texts[real(manifest.file)] = json.dumps(manifest.rest | {_SERVERS: servers})
-    return texts
+            if (file := real(manifest.file)) not in documents:
+                documents[file] = json.loads(masked_text(manifest.rest))
+            manifest.part_of(documents[file])[_SERVERS] = servers
+    return {file: json.dumps(document) for file, document in documents.items()}
+
+
+def masked_text(document: Json) -> str:
+    return without_secrets(json.dumps(document), is_settings=True)
 
 
 def _is_plain(entry: Json) -> bool:

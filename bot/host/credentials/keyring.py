@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bot.base.secret_forms import STAND_IN, masked, secrets_among
+from bot.base import inline_secrets
+from bot.base.secret_forms import STAND_IN, secrets_among
 from bot.host.credentials.routes import INFERENCE, Route
 from bot.host.credentials.shared_logins import SharedLogin
 from bot.host.home.places import Place, locate
@@ -101,11 +102,17 @@ class Keyring:
             self.logins.append(SharedLogin(place=place, name=name, text=text, fields=tokens))
             self.expose(f"the login in {place.source / name}")
 
-    def masked(self, text: str) -> str:
-        """A file's text without the keys that were pasted into it, say in a saved rule."""
+    def masked(self, settings: Any) -> Any:
+        """Settings without the secrets that were pasted into their texts, say a rule or a hook."""
+        if isinstance(settings, dict):
+            return {self.masked(name): self.masked(inner) for name, inner in settings.items()}
+        if isinstance(settings, list):
+            return [*map(self.masked, settings)]
+        if not isinstance(settings, str):
+            return settings
         for key in self._keys:
-            text = text.replace(key, STAND_IN)
-        return masked(text)
+            settings = settings.replace(key, STAND_IN)
+        return inline_secrets.without_secrets(settings)
 
     def without_secrets(self, env: Mapping[str, str], vendors: Iterable[str]) -> dict[str, str]:
         """Leave out the secrets among a vendor's variables, and any copy of a key."""

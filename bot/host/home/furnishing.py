@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.host.home.places import locate
+from bot.host.home.screening import screened
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real, trail
 from bot.link.user_folders import UserFolder
@@ -15,9 +16,7 @@ MAX_DEPTH = 3
 """How far below a shown folder its links are still followed."""
 MAX_LINKS = 500
 
-_HISTORY = ".git"
-"""A cloned plugin or skill may have a token in its remote's URL, or in an old commit."""
-_NOT_SEARCHED = _HISTORY, "node_modules"
+_NOT_SEARCHED = ".git", "node_modules"
 
 
 def furnish(
@@ -28,13 +27,13 @@ def furnish(
 ) -> Site:
     """The site, with these folders and files added to what its sandbox has.
 
+    No secret is left in what it shows by now, so call this last.
     Each file is written anew whenever a program starts there, or is removed if it has no text.
     """
     if not (sandbox := site.sandbox):
         return site
     had = sandbox.furniture
     own, shown, links = [*had.own], [*had.shown], {**had.links}
-    covered = [*had.covered]
     for folder in folders:
         place = locate(folder, site, env)
         own.append(place.inside)
@@ -42,21 +41,17 @@ def furnish(
         for path in (path for pattern in patterns for path in place.source.glob(pattern)):
             if not trail(path, distrusted=place.distrusted):
                 continue
-            found = _walk(path)
-            shown += (it for it in found if it.name != _HISTORY)
-            covered += (real(it) for it in found if it.name == _HISTORY)
+            shown += with_links(path)
             if real(place.inside) != real(place.source):
                 links[real(place.inside) / path.relative_to(place.source)] = path
     written = {real(path.parent) / path.name: text for path, text in (files or {}).items()}
-    furniture = replace(
-        had, own=own, shown=shown, covered=covered, links=links, files={**had.files, **written}
-    )
-    return replace(site, sandbox=replace(sandbox, furniture=furniture))
+    furniture = replace(had, own=own, shown=shown, links=links, files={**had.files, **written})
+    return replace(site, sandbox=replace(sandbox, furniture=screened(site, furniture)))
 
 
 def with_links(path: Path) -> list[Path]:
-    """A file or a folder, and what must be shown with it."""
-    return [it for it in _walk(path) if it.name != _HISTORY]
+    """A file or a folder, and the links below it, whose targets must be shown too."""
+    return [path, *itertools.islice(_below(path, MAX_DEPTH), MAX_LINKS)]
 
 
 def shared(site: Site, *, is_first: bool) -> Site:
@@ -70,18 +65,13 @@ def shared(site: Site, *, is_first: bool) -> Site:
     return replace(site, sandbox=replace(sandbox, furniture=furniture))
 
 
-def _walk(path: Path) -> list[Path]:
-    """A path, the links below it, whose targets must be shown too, and git's folders there."""
-    return [path, *itertools.islice(_below(path, MAX_DEPTH), MAX_LINKS)]
-
-
 def _below(folder: Path, depth: int) -> Iterator[Path]:
     try:
         entries = list(os.scandir(folder)) if depth else []
     except OSError:
         return
     for entry in entries:
-        if entry.is_symlink() or entry.name == _HISTORY:
+        if entry.is_symlink() and entry.name != ".git":
             yield Path(entry)
         if entry.name not in _NOT_SEARCHED and os.path.isdir(entry):  # noqa: PTH112 (never raises)
             yield from _below(Path(entry), depth - 1)

@@ -163,7 +163,12 @@ class Mounts:
             elif layer not in _FROM_TEXT:
                 options += _options(layer, path, home)
             elif path in descriptors:
-                options += _FROM_TEXT[layer], str(descriptors[path]), str(path)
+                options += (
+                    *_permissions(layer, path),
+                    _FROM_TEXT[layer],
+                    str(descriptors[path]),
+                    str(path),
+                )
         sealed = [path for path, layer in layers if layer is Layer.COVER and _is_folder(path)]
         options += "--proc", "/proc", "--dev", "/dev"
         return options + [word for path in (*sealed, "/") for word in ("--remount-ro", str(path))]
@@ -194,7 +199,12 @@ class Mounts:
 
 def writable(folder: Path, declared: Sequence[str]) -> list[Path]:
     """The host's paths that a program can change, if it works in this folder with these mounts."""
-    return [real(folder), *(real(_expand(mount)) for mount in declared if mount.endswith(":rw"))]
+    return [real(folder), *named([mount for mount in declared if mount.endswith(":rw")])]
+
+
+def named(declared: Sequence[str]) -> list[Path]:
+    """The host's paths that these mounts show."""
+    return [real(_expand(mount)) for mount in declared]
 
 
 def distrusted(folder: Path, declared: Sequence[str], hidden: Sequence[Path]) -> list[Path]:
@@ -247,6 +257,11 @@ def _options(layer: Layer, path: Path, home: Path | None) -> Iterator[str]:
         case _:
             yield "--tmpfs"
     yield str(path)
+
+
+def _permissions(layer: Layer, path: Path) -> tuple[str, ...]:
+    """A text that lies over a script must run as the script would."""
+    return ("--perms", "0700") if layer is Layer.OVERLAY and os.access(path, os.X_OK) else ()
 
 
 def _mount_point(layer: Layer, path: Path) -> int | None:

@@ -13,8 +13,8 @@ MAX_FOLDERS = 64
 MAX_SEARCHED_FILES = 400
 MAX_SEARCHED_SIZE = 2**16
 
-_CODE = re.compile(r".*\.(py|[mc]?js|ts|rb|jar|pl|php|lua|awk|(ba|z)?sh|fish|so(\.[\d.]+)?)")
-_SECRET_FILE = re.compile(
+CODE = re.compile(r".*\.(py|[mc]?js|ts|rb|jar|pl|php|lua|awk|(ba|z)?sh|fish|so(\.[\d.]+)?)")
+SECRET_FILE = re.compile(
     r"\.env(rc|\..*)?|(?!go\.env).*\.(env|key|p12|pfx|kdbx|tfvars|tfstate)|id_.*|\.(git|ssh|aws)"
     r"|\.?(net|npm|yarn|pypi|conda|mamba)rc(\.yml)?|.*\.pem"
     r"|pip\.conf|(config|uv|uv-receipt)\.toml|pipx_metadata\.json"
@@ -51,7 +51,7 @@ def cover_modules(survey: Survey, modules: Path) -> None:
 def cover_top(survey: Survey, folder: Path) -> None:
     """Cover by their names the files at the top of a folder."""
     for entry in survey.entries(folder):
-        is_named = _SECRET_FILE.fullmatch(entry.name.lower())
+        is_named = SECRET_FILE.fullmatch(entry.name.lower())
         if is_named and (entry.name.startswith(".") or not is_program(Path(entry))):
             survey.cover(Path(entry))
 
@@ -64,7 +64,7 @@ def cover_within(survey: Survey, top: Path, *, only_code: bool = False) -> None:
             return
         folder, only_code = folders.popleft()
         for entry in survey.entries(folder):
-            path, is_named = Path(entry), bool(_SECRET_FILE.fullmatch(entry.name.lower()))
+            path, is_named = Path(entry), bool(SECRET_FILE.fullmatch(entry.name.lower()))
             if entry.is_symlink() or _INSTALLED.fullmatch(entry.name):
                 continue
             if is_named and entry.name.startswith("."):
@@ -85,4 +85,4 @@ def cover_if_secret(survey: Survey, file: Path) -> None:
 
 
 def _is_code(entry: os.DirEntry[str]) -> bool:
-    return bool(_CODE.fullmatch(entry.name)) or is_program(Path(entry))
+    return bool(CODE.fullmatch(entry.name)) or is_program(Path(entry))

@@ -98,6 +98,10 @@ class Survey:
         """Note that the result depends on a path, and return whether it exists."""
         return bool(self._stamps.setdefault(str(path), _stamp(str(path))))
 
+    def agrees(self, other: "Survey", path: Path) -> bool:
+        """Whether a path that both have watched did not change between the two surveys."""
+        return self._stamps.get(str(path)) == other._stamps[str(path)]
+
     def entries(self, folder: Path) -> list[os.DirEntry[str]]:
         try:
             return list(os.scandir(folder)) if self.watch(folder) else []

@@ -65,7 +65,7 @@ def keep_out(keyring: Keyring) -> None:
             settings["apiKeyHelper"] = f"echo {route.placeholder(_printed_by(keyring, helper))}"
         saved = {name: saved[name] for name in saved.keys() - pick(saved, _SET_OUTSIDE).keys()}
     settings["env"] = keyring.without_secrets(saved, ["*"])
-    keyring.files[place.inside / SETTINGS] = keyring.masked(json.dumps(settings, indent=2))
+    keyring.files[place.inside / SETTINGS] = json.dumps(keyring.masked(settings), indent=2)
     keyring.files[place.inside / LOGIN] = _login(keyring, route) if route else None
     if route:
         _stand_in_for_stored_key(keyring, route)

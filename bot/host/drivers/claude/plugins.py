@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bot.host.bridges.plugins import Manifest, manifests, read_manifest, spelled_out
@@ -16,7 +16,7 @@ def plugin_servers(place: Place) -> tuple[list[Manifest], dict[str, Json]]:
     """The manifests in every copy of a plugin, and the entries of the enabled plugins' servers."""
     settings = place.parsed(SETTINGS, json.loads)
     installed = read_manifest(place, Path("plugins/installed_plugins.json")).get("plugins", {})
-    entries = {}
+    entries, listings = {}, _listings(place)
     for plugin in filter(settings.get("enabledPlugins", {}).get, installed):
         options = settings.get("pluginConfigs", {}).get(plugin, {}).get("options", {})
         secrets = place.parsed(LOGIN, json.loads).get("pluginSecrets", {}).get(plugin, {})
@@ -24,24 +24,38 @@ def plugin_servers(place: Place) -> tuple[list[Manifest], dict[str, Json]]:
         data = place.source / "plugins/data" / re.sub(r"[^\w-]", "-", plugin)
         for root in (Path(copy["installPath"]) for copy in installed[plugin]):
             own = {"CLAUDE_PLUGIN_ROOT": str(root), "CLAUDE_PLUGIN_DATA": str(data)}
-            for manifest in _manifests(place, root, plugin.partition("@")[0]):
+            for manifest in _manifests(place, root, plugin.partition("@")[0], listings.get(plugin)):
                 for name, entry in manifest.servers.items():
                     whole = entry | {"env": own | entry.get("env", {})}
                     entries[manifest.prefix + name] = spelled_out(whole, own | chosen)
-    return [it for root, name in _copies(place) for it in _manifests(place, root, name)], entries
+    return [*_in_all_copies(place, listings.values())], entries
 
 
-def _copies(place: Place) -> Iterator[tuple[Path, str]]:
-    """The folder and the name of each plugin that a sandbox shows, also in a marketplace."""
-    for root in place.source.glob("plugins/cache/*/*/*"):
-        yield root, root.parent.name
+def _listings(place: Place) -> dict[str, Manifest]:
+    """Each plugin's entry in its marketplace, by `PLUGIN@MARKETPLACE`."""
+    listings = {}
     for market in {*marketplaces(place), *place.source.glob("plugins/marketplaces/*")}:
-        for listed in read_manifest(place, market / ".claude-plugin/marketplace.json").get(
-            "plugins", ()
-        ):
-            if isinstance(source := listed.get("source"), str):
-                yield market / source, listed.get("name", "")
+        document = read_manifest(place, file := market / ".claude-plugin/marketplace.json")
+        for number, listed in enumerate(document.get("plugins") or ()):
+            if isinstance(listed, dict):
+                name = f"{listed.get('name')}@{document.get('name')}"
+                listing = Manifest(file=file, rest=document, listed_at=number)
+                listings[f"{name} {file} {number}" if name in listings else name] = listing
+    return listings
 
 
-def _manifests(place: Place, root: Path, name: str) -> Iterator[Manifest]:
-    return manifests(place, root, [_MANIFEST], prefix=f"plugin:{name}:")
+def _in_all_copies(place: Place, listings: Iterable[Manifest]) -> Iterator[Manifest]:
+    """The manifests of each plugin that a sandbox shows, also in a marketplace."""
+    for root in place.source.glob("plugins/cache/*/*/*"):
+        yield from _manifests(place, root, root.parent.name)
+    for listing in listings:
+        listed = listing.part_of(listing.rest)
+        source = listed["source"] if isinstance(listed.get("source"), str) else ".claude-plugin"
+        root = listing.file.parents[1] / source  # A remote plugin has only its listing here.
+        yield from _manifests(place, root, listed.get("name", ""), listing)
+
+
+def _manifests(
+    place: Place, root: Path, name: str, listing: Manifest | None = None
+) -> Iterator[Manifest]:
+    return manifests(place, root, [_MANIFEST], prefix=f"plugin:{name}:", listing=listing)

@@ -76,8 +76,7 @@ def keep_out(keyring: Keyring) -> None:
     ours = {"features": {"enable_request_compression": False, "apps": False}}
     if not config.get("plugins"):  # Or else each new home would fetch their catalogue.
         ours["features"]["plugins"] = False
-    config = merged(config, {**ours, _STORE: "file"})
-    config = tomllib.loads(keyring.masked(tomli_w.dumps(config)))
+    config = keyring.masked(merged(config, {**ours, _STORE: "file"}))
     added = tomllib.loads(keyring.files.get(place.inside / CONFIG) or "")
     keyring.files[place.inside / CONFIG] = tomli_w.dumps(merged(config, added))
 

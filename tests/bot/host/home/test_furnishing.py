@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.host.drivers.base import Launch
+from bot.host.home import screening
 from bot.host.home.furnishing import shared
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
@@ -43,7 +44,7 @@ def home(tmp_path, monkeypatch):
 def launch_in(top, *, env=None, folder=FOLDER, mounts=(), has_home=True):
     sandbox = Bubblewrap(
         mounts=mounts,
-        hidden=(top / "other",),
+        hidden=(top / "other", top / "home/.config/tool/skills/workspace"),
         ours=(top / "state",),
         home=top / "state/home" if has_home else None,
     )
@@ -148,3 +149,25 @@ async def test_settings_that_cannot_be_read_are_named(home, tmp_path):
     with pytest.raises(Failed) as refusal:
         await run(launch_in(tmp_path), "true")
     assert f"{home}/.config/tool/settings cannot be read" in repr(refusal.value.failure)
+
+
+async def test_what_is_shown_works_and_has_no_secret(home, tmp_path, monkeypatch):
+    skills, secret = home / ".config/tool/skills", "API_TOKEN=HIDDEN-value"
+    hook = write(skills / "rotate-secrets/run", f"#!/bin/sh\n{secret}\necho ran $API_TOKEN")
+    hook.chmod(0o755)
+    guide = write(skills / "rotate-secrets/secrets.md", "guide")
+    for name in ("a/b/c/d/e/.git/config", "kit/.env", "kit/token", "kit/.mcp.json"):
+        write(skills / name, "{HIDDEN-anywhere")
+    write(skills / "kit/__pycache__/tool.pyc", "\0HIDDEN-value")
+    write(skills / "kit/tool.py", 'password = "HIDDEN-value"')
+    link(skills / "linked", write(home / "dotfiles/skill/SKILL.md", secret).parent)
+    link(skills / "kit/credentials.json", write(home / "dotfiles/work", "HIDDEN-anywhere"))
+    write(skills / "workspace/notes", f"HIDDEN-workspace {secret}")
+    search = "grep -Rs HIDDEN ~"
+    script = f"{hook}; cat {guide}; {search}"
+    assert await run(launch_in(tmp_path), script) == ["ran", "[secret]", "guide"]
+    guide.write_text(f"edited {secret}")
+    assert (await run(launch_in(tmp_path), script))[2:] == ["edited", "API_TOKEN=[secret]"]
+    assert await run(launch_in(tmp_path, mounts=(str(hook),)), str(hook)) == ["ran", "HIDDEN-value"]
+    monkeypatch.setattr(screening, "MAX_MASKED", 1)
+    assert await run(launch_in(tmp_path), search) == []

@@ -69,7 +69,7 @@ class Kimi(Flavour):
         except (RpcError, tomllib.TOMLDecodeError, AttributeError, TypeError) as error:
             problem = f"{place.source}/config.toml could not be copied: {error}"
             raise self._cannot_start(problem) from error
-        furnished = self._furnishings.added_to(await self.launch.furnished())
+        furnished = await replace(self.launch, site=self._furnishings.added_to(site)).furnished()
         self._site = shared(furnished, is_first=False)
         self._is_hooked, self._sessions = False, place.inside / "sessions"
         env = {**self._hook_variables(), KIMI_FOLDER.variable: str(home)}
