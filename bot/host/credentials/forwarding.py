@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.base.echoes import EchoFilter
-from bot.host.credentials.routes import PREFIX, Route, Secret, Unavailable
+from bot.host.credentials.model_access import Refused
+from bot.host.credentials.receipts import Receipt
+from bot.host.credentials.routes import (
+    PREFIX,
+    Route,
+    Secret,
+    Unavailable,
+    is_paid,
+    is_paid_by_token,
+)
 from bot.host.network.upstream import ProxySettings
 from bot.link.destinations import Destination
 from bot.link.environment import CERTIFICATES
@@ -70,9 +79,6 @@ class Forwarder:
         await self._client.close()
 
     async def forward(self, route: Route, request: web.Request) -> web.StreamResponse:
-        import aiohttp
-        from yarl import URL
-
         path = request.rel_url.raw_path.removeprefix(f"{PREFIX}/{route.name}")
         if "Upgrade" in request.headers:
             return refusal(426, "The sandbox passes on no WebSocket.")  # Clients then use HTTP.
@@ -80,6 +86,27 @@ class Forwarder:
             return refusal(403, "The sandbox does not pass this request on to the provider.")
         if route.keys and not any(_key_in(request, name) in route.keys for name in _KEY_HEADERS):
             return refusal(401, "Invalid API key: use the placeholder that the sandbox has.")
+        if not (route.access and is_paid(request.method, request.path)):
+            return await self._pass_on(route, request, path, Receipt())
+        try:
+            async with route.access.call(receipt := Receipt()):
+                receipt.question = await request.read() if is_paid_by_token(request.path) else b""
+                response = await self._pass_on(route, request, path, receipt)
+                if response.status >= 300:
+                    receipt.question = b""
+                return response
+        except Refused as error:
+            return refusal(400, str(error))
+        except TimeoutError:
+            _hang_up(request)
+            return refusal(400, "The turn has ended.")
+
+    async def _pass_on(
+        self, route: Route, request: web.Request, path: str, receipt: Receipt
+    ) -> web.StreamResponse:
+        import aiohttp
+        from yarl import URL
+
         try:
             base = URL(route.provider)
             signed = await _sign(route, base, request)
@@ -97,7 +124,7 @@ class Forwarder:
                 problem = "The provider redirects, and its key is sent to no other address."
                 return refusal(400, f"{problem} Correct the provider's base URL.")
             echoes = EchoFilter(signed.secrets, is_error=answer.status >= 400)
-            return await _relay(answer, request, echoes)
+            return await _relay(answer, request, echoes, receipt)
 
     async def _send(
         self, route: Route, base: URL, request: web.Request, path: str, signed: _Signed
@@ -155,7 +182,7 @@ async def _is_renewed(signed: _Signed) -> bool:
 
 
 async def _relay(
-    answer: aiohttp.ClientResponse, request: web.Request, echoes: EchoFilter
+    answer: aiohttp.ClientResponse, request: web.Request, echoes: EchoFilter, receipt: Receipt
 ) -> web.StreamResponse:
     import aiohttp
     from aiohttp import web
@@ -167,12 +194,18 @@ async def _relay(
     try:
         await response.prepare(request)
         async for piece in answer.content.iter_any():
+            receipt.feed(piece)
             await response.write(echoes.feed(piece))
         await response.write_eof(echoes.rest())
     except (aiohttp.ClientError, OSError):
-        if request.transport:  # An answer that was cut short must not look complete.
-            request.transport.close()
+        _hang_up(request)
     return response
+
+
+def _hang_up(request: web.Request) -> None:
+    """Close the connection, since an answer that was cut short must not look complete."""
+    if request.transport:
+        request.transport.close()
 
 
 def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from bot.base import inline_secrets
 from bot.base.secret_forms import STAND_IN, secrets_among
+from bot.host.credentials.model_access import ModelAccess
 from bot.host.credentials.routes import INFERENCE, Route
 from bot.host.credentials.shared_logins import SharedLogin
 from bot.host.home.places import Place, locate
@@ -34,6 +35,7 @@ class Keyring:
 
     server: str = ""
     """The tool server's URL."""
+    access: ModelAccess | None = None
     site: Site
     command: Sequence[str]
     outside: dict[str, str]
@@ -72,6 +74,7 @@ class Keyring:
         environ = {n: value for n, value in os.environ.items() if n.swapcase() not in self.outside}
         environ |= self.outside
         route = Route(server=self.server, provider=provider, requests=requests, environ=environ)
+        route.access = self.access
         self.routes.append(route)
         return route
 

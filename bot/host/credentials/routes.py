@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Protocol
 from urllib.parse import unquote
 
+from bot.host.credentials.model_access import ModelAccess
+
 PREFIX = "/model"
 PLACEHOLDER = "crewline-placeholder-"
 """How a placeholder begins."""
@@ -20,11 +22,20 @@ _ANSWERS = (
 INFERENCE = *(f"POST *{end}" for end in _ANSWERS), "GET */models", "GET */models/*"
 """The requests for answers and for models, in the APIs of all providers."""
 
+_COUNTING = "count_tokens", "count-tokens", "countTokens"
 _AMBIGUOUS = "..", "\\", "%", "//", "?", "#", ";"
 
 
 def new_placeholder() -> str:
     return PLACEHOLDER + secrets.token_hex(12)
+
+
+def is_paid(method: str, path: str) -> bool:
+    return method != "GET" and not path.endswith(_COUNTING)
+
+
+def is_paid_by_token(path: str) -> bool:
+    return path.endswith(_ANSWERS)
 
 
 class Secret(Protocol):
@@ -71,6 +82,8 @@ class Route:
     query: dict[str, str] = field(default_factory=dict)
     keys: dict[str, Secret] = field(default_factory=dict)
     """What each placeholder stands for."""
+    access: ModelAccess | None = None
+    """Admits and counts the paid calls of a session. An aside and a terminal have none."""
     name: str = field(default_factory=lambda: secrets.token_hex(16))
 
     @property
