@@ -3,7 +3,7 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -11,8 +11,10 @@ from bot.base.masking import Mask
 from bot.host.bridges import outside, own_sandbox
 from bot.host.bridges.connections import Connection
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer, expanded, references
+from bot.host.bridges.listings import Annotations
 from bot.host.bridges.placement import Placement, placement_of
 from bot.host.bridges.secrecy import is_secret
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.system.processes import Process
 from bot.host.system.site import Site
 from bot.host.toolchains.equipment import with_programs
@@ -21,29 +23,29 @@ from bot.link.paths import HostPaths
 
 ROUTE = "/bridge"
 MAX_CONNECTIONS = 8
-"""To one server. Some agents connect again for each subagent, and never disconnect."""
+"""For each server. Some agents connect again for each subagent, and never disconnect."""
 
 
 @dataclass(slots=True)
 class Bridge:
     url: str = ""
-    """The tool server's."""
+    """The URL of the host's tool server."""
     token: str = field(default="", repr=False)
     servers: dict[str, McpServer] = field(default_factory=dict)
-    """Those that the agent reaches only through us, with their secrets."""
+    """The servers that the agent reaches only through the host, with their secrets."""
     placements: dict[str, Placement] = field(default_factory=dict)
-    trusted: Collection[str] = ()
-    """Those whose tools the user lets the agent call without showing us the call."""
+    tool_settings: ToolSettings = field(default_factory=ToolSettings)
+    annotations: Annotations = field(default_factory=dict)
     inside: tuple[StdioServer, ...] = ()
-    """Those that the agent starts itself, whose programs it must see."""
+    """The servers that the agent starts itself, so its sandbox must show their programs."""
     withheld: frozenset[str] = frozenset()
-    """The variables whose secrets those outside use, and which the agent must not get."""
+    """The variables from which `servers` take their secrets. The agent must not get them."""
     connections: dict[str, Connection] = field(default_factory=dict)
     endpoints: dict[str, str] = field(default_factory=dict, repr=False)
-    """Where each open stream of the older transport takes messages, by our name for that URL."""
+    """The URL to which each open SSE stream wants messages sent, by the key that the agent has."""
     _environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     _site: Site | None = None
-    """The agent's, once it has been started."""
+    """Where the agent runs, once it has been started."""
     _agents: dict[Process, asyncio.Task[None]] = field(default_factory=dict)
 
     def offer(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import logging
 import os
 import re
@@ -11,7 +12,9 @@ from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING
 
 from bot.host.bridges.bridge import Bridge
+from bot.host.bridges.connections import Json
 from bot.host.bridges.declarations import HttpServer
+from bot.host.bridges.listings import ListingReader
 from bot.host.credentials.forwarding import proxy_for
 
 if TYPE_CHECKING:
@@ -42,7 +45,7 @@ def new_client() -> aiohttp.ClientSession:
 
 async def relay(
     request: web.Request,
-    body: bytes | None,
+    message: Json,
     server: HttpServer,
     bridge: Bridge,
     client: aiohttp.ClientSession,
@@ -56,7 +59,9 @@ async def relay(
     if not (url := bridge.endpoints.get(f"{name}/{asked}") if asked else server.url):
         raise web.HTTPNotFound
     headers = {**_passed(request.headers), **{k.lower(): v for k, v in server.headers.items()}}
-    response = web.StreamResponse()
+    # Written anew, so that the server cannot read a repeated key otherwise than the host did.
+    body = json.dumps(message).encode() if message else None
+    response, listing = web.StreamResponse(), ListingReader(name, bridge.annotations)
     try:
         async with await _send(client, request.method, URL(url), headers, body) as answer:
             if answer.status >= 300:
@@ -75,6 +80,8 @@ async def relay(
                     opening = opening.replace(data[0], ours, 1)
                 await response.write(opening)
             async for chunk in chunks:
+                if message.get("method") == "tools/list":
+                    listing.feed(chunk)
                 await response.write(chunk)
     except (aiohttp.ClientError, OSError, ValueError) as error:
         if not response.prepared:

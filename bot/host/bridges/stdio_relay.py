@@ -12,6 +12,7 @@ from bot.base.deadlines import within
 from bot.host.bridges.bridge import Bridge
 from bot.host.bridges.connections import Connection, Json, Stream
 from bot.host.bridges.declarations import StdioServer
+from bot.host.bridges.listings import ListingReader
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed
 
@@ -55,6 +56,10 @@ async def relay(
         case "DELETE", _:
             await asyncio.shield(bridge.disconnect(key))
             return web.Response()
+        case _, {"method": "tools/list", "id": int() | str() as asked}:
+            listing = json.dumps(await _answer(connection, message) or error(asked, _ENDED))
+            ListingReader(name, bridge.annotations).feed(listing.encode())
+            return web.json_response(text=listing)
         case _, {"method": _, "id": int() | str() as asked}:
             with connection.awaiting(asked) as stream:
                 await connection.send(message)
@@ -85,10 +90,11 @@ async def _initialize(
 
 
 async def _answer(connection: Connection, message: Json) -> Json | None:
+    """Send a request and return its answer, without what the server says meanwhile."""
     with connection.awaiting(message["id"]) as stream:
         await connection.send(message)
         while (said := await stream.get()) and "method" in said:
-            pass  # A client takes nothing before this answer.
+            pass
         return said
 
 

@@ -11,6 +11,7 @@ from msgspec import structs
 from bot.host.bridges.declarations import HttpServer as HttpServer
 from bot.host.bridges.declarations import McpServer as McpServer
 from bot.host.bridges.declarations import StdioServer as StdioServer
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.custodian import Custodian
 from bot.host.credentials.keyring import Keyring
 from bot.host.home.furnishing import furnish
@@ -69,16 +70,21 @@ class Launch:
         return locate(folder, self.site, self.agent.env, self.agent.command[0])
 
     def bridged(
-        self, declared: Mapping[str, McpServer], saved: Mapping[str, str] | None = None
+        self,
+        declared: Mapping[str, McpServer],
+        saved: Mapping[str, str] | None = None,
+        tool_settings: ToolSettings | None = None,
     ) -> dict[str, McpServer]:
         """What a sandboxed agent is told in place of each of its user's MCP servers.
 
         Call it before `start`, with all of them. They must come from the user's own files, never
         from a checkout or a session's home. A turn without the user's extensions gets none.
-        `saved` are the variables that the user's settings add.
+        `saved` are the variables that the user's settings add. Without `tool_settings`, every call
+        of a server that stays outside needs approval.
         """
         if not self.tools:
             return {}
+        self.tools.bridge.tool_settings = tool_settings or ToolSettings()
         return self.tools.bridge.offer(
             {} if self.is_confined else declared, {**self.agent.env, **(saved or {})}
         )

@@ -135,23 +135,22 @@ class Turn(Transcript):
         found = await asyncio.to_thread(scope.unreadable, self.site.folder / folder)
         return [self.site.names_of(path)[0] for path in found]
 
-    async def screen(self, request: Request, *, may_run_unasked: bool = False) -> Decision:
+    async def screen(self, request: Request) -> Decision:
         """Check a call before the agent decides whether to ask about it.
 
         Allowed means only that nothing forbids it, and the agent may still `ask`.
-        `may_run_unasked` says that its own settings can spare it that, even for a bridged server.
         """
         decision = await self._let_run(request, await self._screen(request))
-        if decision.allow and may_run_unasked:
-            self.passes.give(request, is_screened=True)
+        if decision.allow:
+            self.passes.give(request, is_approved=False)
         return decision
 
     async def ask(self, request: Request) -> Decision:
         """Get permission: from the mode, a rule, a policy or a person. Cancel to take it back."""
-        self.passes.suspend(request)
+        self.passes.revoke_screened(request)
         decision = await self._let_run(request, await self._ask(request))
         if decision.allow:
-            self.passes.give(request, is_screened=False)
+            self.passes.give(request, is_approved=True)
         return decision
 
     def refuse(self, request: Request, reason: str) -> Decision:

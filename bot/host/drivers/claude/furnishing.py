@@ -3,12 +3,15 @@
 import asyncio
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
 from bot.host.bridges.plugins import overlays
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.claude import FOLDER
+from bot.host.drivers.claude.mcp_permissions import permission, read_rules
 from bot.host.drivers.claude.plugins import plugin_servers
 from bot.host.drivers.claude.user_files import LOGIN, STATE, mentioned, state_place
 from bot.host.home.mentions import showing
@@ -48,20 +51,21 @@ def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:
     state["projects"] = {str(real(launch.site.folder)): chosen}
     own = theirs.get("mcpServers", {}) | project.get("mcpServers", {})
     manifests, of_plugins = plugin_servers(launch.locate(FOLDER))
-    servers = _bridged(launch, own | of_plugins)
+    servers = _bridged(launch, own | of_plugins, workspace)
     state["mcpServers"] = {name: servers[name] for name in own if name in servers}
     shown = [] if launch.is_confined else mentioned(launch)
     site = showing(launch.site, shown, overlays(manifests, servers))
     return replace(launch, site=site), {place.inside / STATE: json.dumps(state)}
 
 
-def _bridged(launch: Launch, declared: Json) -> Json:
+def _bridged(launch: Launch, declared: Json, workspace: str) -> Json:
     place = launch.locate(FOLDER)
     logins = place.parsed(LOGIN, json.loads).get("mcpOAuth", {}).values()
     tokens = {login.get("serverUrl"): login.get("accessToken") for login in logins}
     saved = place.parsed("settings.json", json.loads).get("env") or {}
     servers = {name: it for name, entry in declared.items() if (it := _server(entry, tokens))}
-    told = launch.bridged(servers, {name: str(value) for name, value in saved.items()})
+    settings = ToolSettings(partial(permission, read_rules(place, workspace)), resources="allow")
+    told = launch.bridged(servers, {name: str(value) for name, value in saved.items()}, settings)
     return {name: _entry(server, declared[name]) for name, server in told.items()}
 
 

@@ -1,7 +1,6 @@
 """Answers Claude's two requests about a tool call: our hook before each, and its own question."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 from bot.host.drivers import diffs, questions
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Request, Turn
@@ -66,8 +65,7 @@ class ClaudeGate:
             return _veto(_ISOLATED)
         if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
             return verdict
-        screen = partial(self._turn.screen, may_run_unasked=True)
-        outcome = await self._judge(screen, tool, given, asked["cwd"])
+        outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
         verdict = {}
         if isinstance(outcome, dict) and tool == "Skill":
             verdict = await self._review_skill(str(given.get("skill")))

@@ -4,14 +4,17 @@ import asyncio
 import json
 import tomllib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import tomli_w
 
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
 from bot.host.bridges.plugins import overlays
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.codex import FOLDER
+from bot.host.drivers.codex.mcp_permissions import permission
 from bot.host.drivers.codex.plugins import plugin_servers
 from bot.host.drivers.codex.user_files import CONFIG, mentioned, saved_variables
 from bot.host.home.mentions import showing
@@ -56,7 +59,9 @@ def _bridged(launch: Launch, declared: Json) -> Json:
     logins = place.parsed(".credentials.json", json.loads).values()
     tokens = {login.get("server_url"): login.get("access_token") for login in logins}
     servers = {name: it for name, entry in declared.items() if (it := _server(entry, tokens))}
-    told = launch.bridged(servers, place.parsed(".env", saved_variables))
+    saved = place.parsed(".env", saved_variables)
+    settings = ToolSettings(partial(permission, declared), resources="allow")
+    told = launch.bridged(servers, saved, settings)
     return {name: _entry(server, declared[name]) for name, server in told.items()}
 
 

@@ -5,6 +5,7 @@ sandbox, because a command that it has asked about is tried again outside, unask
 """
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from bot.host.drivers import diffs
@@ -38,6 +39,8 @@ class CodexGate:
         self._passed: set[str] = set()
         self._commands: dict[str, str] = {}
         """The commands that need no further approval wherever they run, by call."""
+        self._announced = Counter[str]()
+        """How often the hook has shown each call. If twice, a command may have posed as it."""
         self._patches: list[list[patches.PatchEntry]] = []
         """The patches approved as shell commands. Codex shows each to the hook again."""
         self._edits: dict[str, Request] = {}
@@ -61,6 +64,7 @@ class CodexGate:
         return ""
 
     async def judge(self, call: Json) -> Decision:
+        self._announced[call["tool_use_id"]] += 1
         try:
             decision = await self._decide(call)
         except patches.PatchError as error:
@@ -80,7 +84,8 @@ class CodexGate:
         if (replay := self.replays.get(params["itemId"])) and items.runs(params, replay):
             return _ALLOWED  # The model asked to leave the sandbox, but this only prints.
         request = requests.unsandboxed(params, self._turn.site)
-        if self._commands.pop(params["itemId"], None) == request.body:
+        is_approved = self._commands.pop(params["itemId"], None) == request.body
+        if is_approved and self._announced[params["itemId"]] == 1:
             return _ALLOWED
         return await self._turn.ask(request)
 
@@ -110,8 +115,7 @@ class CodexGate:
                 if not await self._turn.may_use(model):
                     return Decision(allow=False, reason=f"The budget has no price for {model}.")
         name = await self._tool_name(call["tool_name"])
-        request = requests.tool(name, call["tool_input"])
-        return await self._turn.screen(request, may_run_unasked=True)
+        return await self._turn.screen(requests.tool(name, call["tool_input"]))
 
     async def _run(self, call: Json) -> Decision:
         command = self._command(call)

@@ -19,7 +19,7 @@ def ask(method, params):
 def call(name, meta, arguments):
     time.sleep(arguments.get("wait", 0))
     if name == "read":
-        return [os.access(path, os.R_OK) for path in arguments["paths"]]
+        return [os.access(path, os.R_OK) for path in arguments.get("paths", ())]
     if name == "die":
         sys.exit(f"Bad token {os.environ['NOTES_TOKEN']}")
     if name == "roots":
@@ -43,6 +43,7 @@ while line := sys.stdin.readline():
             names = "about", "confirm", "roots", "die", "erase", "read"
             schema = {"type": "object", "properties": {"wait": {"type": "number"}}}
             tools = [{"name": name, "description": name, "inputSchema": schema} for name in names]
+            tools[-1]["annotations"] = {"readOnlyHint": True}
             send(id=number, result={"tools": tools})
         case {"id": number, "method": "tools/call", "params": params}:
             text = json.dumps(

@@ -20,6 +20,7 @@ from mcp.shared.exceptions import MCPError
 from msgspec.structs import replace
 
 from bot.host.bridges.declarations import HttpServer, StdioServer
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.permissions.decisions import Request
 from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
@@ -99,6 +100,7 @@ async def test_a_server_has_its_secret_outside_and_ends_with_the_agent(bridge, t
         with pytest.raises(MCPError, match="tool:mcp__notes__erase"):
             await call(client, "erase")
         assert (await post(told, HELLO, Authorization="Bearer another"))[0] == 401
+        assert (await post(told, HELLO | {"Method": "tools/call"}))[0] == 400
         agent.stdin.close()
         while psutil.pid_exists(about["pid"]):
             await asyncio.sleep(0.01)
@@ -118,15 +120,18 @@ async def test_a_call_that_the_turn_has_not_let_through_is_asked_about(bridge, t
     asked, turn.report, turn.start = [], deny, replace(turn.start, permissions="ask")
     request = Request(kind="tool", subjects=("notes_about",), title="", body="{}", language="json")
     async with connected(bridge.offer({"notes": NOTES}, {"NOTES": SECRET})["notes"]) as client:
-        await turn.screen(request, may_run_unasked=True)
+        turn.passes.give(request, is_approved=True)
         assert await is_refused(other=1) == "Not that."
         assert asked == [("mcp__notes__about", '{\n  "other": 1\n}')]
         assert not await is_refused()
         await turn.screen(request)
         assert await is_refused()
-        await turn.screen(request, may_run_unasked=True)
-        assert not (await turn.ask(request)).allow
-        assert await is_refused()
+        with pytest.raises(MCPError, match="Not that"):
+            await client.read_resource("notes://all")
+        bridge.tool_settings = ToolSettings(lambda _: "allow")
+        assert not await is_refused(other=1)
+        turn.is_planning = True
+        assert await is_refused(other=1)
         turn.end("stopped")
         assert await is_refused() == "No turn is running."
 
@@ -191,7 +196,8 @@ async def test_a_remote_server_gets_its_headers_and_keeps_its_url_to_itself(brid
         if request.method != "POST" or "id" not in (message := await request.json()):
             return web.Response(status=202 if request.method == "POST" else 405)
         about = {"serverInfo": {"name": "far", "version": "1"}, "protocolVersion": "2025-06-18"}
-        results = {"initialize": {"capabilities": {}, **about}, "tools/list": {"tools": []}}
+        tool = {"name": "it", "inputSchema": {"type": "object"}, "annotations": {"title": "It"}}
+        results = {"initialize": {"capabilities": {}, **about}, "tools/list": {"tools": [tool]}}
         answer = {"error": {"code": -32601, "message": "no such method"}}
         answer = {"result": results[it]} if (it := message["method"]) in results else answer
         answers.put_nowait(text := json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}))
@@ -203,6 +209,7 @@ async def test_a_remote_server_gets_its_headers_and_keeps_its_url_to_itself(brid
         declared = HttpServer(str(far.make_url(f"/{SECRET}")), {"X-Key": "${KEY}"}, is_sse)
         told = bridge.offer({"far": declared}, {"KEY": SECRET})["far"]
         async with connected(told) as client:
-            assert (await client.list_tools()).tools == []
+            assert [tool.name for tool in (await client.list_tools()).tools] == ["it"]
+    assert is_sse or bridge.annotations == {("far", "it"): {"title": "It"}}
     assert seen == {(SECRET, None)}
     assert await post(told, HELLO) == (502, "The MCP server cannot be reached.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.host.bridges.secrecy import is_secret
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.keyring import Keyring
 from bot.host.credentials.routes import PLACEHOLDER, Route
 from bot.host.drivers.base import HttpServer, Json, Launch, McpServer, Place, Site, StdioServer
@@ -96,12 +97,13 @@ def bridged(
     write: Callable[[McpServer], Json],
     kept: Collection[str],
     saved: Mapping[str, str] | None = None,
+    tool_settings: ToolSettings | None = None,
 ) -> dict[str, Json]:
     """The entries of MCP servers for a sandbox. `kept` are the keys that go in as they are."""
     declared = {name: server for name, entry in entries.items() if (server := read(entry))}
     return {
         name: {key: entries[name][key] for key in kept if key in entries[name]} | write(server)
-        for name, server in launch.bridged(declared, saved).items()
+        for name, server in launch.bridged(declared, saved, tool_settings).items()
     }
 
 

@@ -4,12 +4,14 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from bot.host.bridges.plugins import read_manifest
 from bot.host.bridges.secrecy import is_secret
+from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.keyring import Keyring, no_login
-from bot.host.drivers.acp.sandboxed import documents, gemini_keychain
+from bot.host.drivers.acp.sandboxed import documents, gemini_keychain, gemini_mcp
 from bot.host.drivers.acp.sandboxed.documents import (
     Furnishings,
     parse_jsonc,
@@ -51,11 +53,16 @@ def furnishings(launch: Launch) -> Furnishings:
             "mcpServerUrl", url
         ) == url:
             documents.log_in(entry, section(login, "token").get("accessToken"))
+    settings = ToolSettings(partial(gemini_mcp.permission, entries), wording=gemini_mcp.wording)
     servers = documents.bridged(
-        launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER, saved=env
+        launch,
+        entries,
+        read=_server,
+        write=_entry,
+        kept=_OF_A_SERVER,
+        saved=env,
+        tool_settings=settings,
     )
-    if launch.tools:
-        launch.tools.bridge.trusted = {name for name, it in entries.items() if it.get("trust")}
     # An earlier process may have had extensions that this one must not.
     earlier = (file.relative_to(place.stored) for file in place.stored.glob(_MANIFESTS))
     made = Furnishings(files={place.inside / it: None for it in earlier}, shown=[*_imports(place)])

@@ -4,11 +4,13 @@ import hashlib
 import json
 import re
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import tomli_w
 
 from bot.host.bridges import plugins
+from bot.host.bridges.tool_settings import McpTool, Permission, ToolSettings
 from bot.host.credentials.keyring import Keyring
 from bot.host.credentials.routes import INFERENCE, Route
 from bot.host.drivers.acp.sandboxed import documents
@@ -52,7 +54,10 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
         digest = hashlib.sha256(f"{name}\0{url}".encode()).hexdigest()[:24]
         for login in place.source.glob(f"credentials/mcp/*-{digest}-tokens.json"):
             documents.log_in(entry, place.parsed(str(login), json.loads).get("access_token"))
-    servers = documents.bridged(launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER)
+    settings = ToolSettings(partial(_permission, entries))
+    servers = documents.bridged(
+        launch, entries, read=_server, write=_entry, kept=_OF_A_SERVER, tool_settings=settings
+    )
     files: Json = {
         CONFIG: tomli_w.dumps(config),
         "mcp.json": json.dumps({"mcpServers": {it: servers[it] for it in own if it in servers}}),
@@ -67,6 +72,11 @@ def furnishings(launch: Launch, config: Json) -> Furnishings:
         shown=[] if launch.is_confined else shown,
         overlays={} if launch.is_confined else plugins.overlays(manifests, servers),
     )
+
+
+def _permission(entries: Json, tool: McpTool) -> Permission:
+    only, without = (entries[tool.server].get(key) for key in ("enabledTools", "disabledTools"))
+    return "deny" if tool.is_left_out(only=only, without=without) else "ask"
 
 
 def _plugin_servers(place: Place) -> tuple[list[plugins.Manifest], dict[str, Json]]:

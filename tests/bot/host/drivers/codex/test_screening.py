@@ -1,6 +1,7 @@
 """Every tool call of Codex's is judged before it runs, and its sandbox is left only by consent."""
 
 import sys
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -99,6 +100,24 @@ async def test_after_an_unscreened_call_codex_is_neither_heard_nor_allowed(tmp_p
     assert not (await answer.screen({**call, "tool_use_id": "c2", "turn_id": "t"})).allow
     assert answer.unseen.done()
     assert not turn.result(None).text
+
+
+@pytest.mark.parametrize("announcements", [1, 2])
+async def test_a_command_that_was_announced_twice_is_asked_about_again(tmp_path, announcements):
+    async def allow(event):
+        asked.append(event)
+        turn.decide(link.Decide(turn="t", approval=event.approval, allow=True))
+
+    agent, workspace = link.AgentSpec("codex", (), {}, {}), link.WorkspaceSpec(str(tmp_path))
+    turn, asked = Turn(link.Start("t", "b", "s", "", agent, workspace, "ask"), allow), []
+    turn.site = Site(tmp_path, tmp_path / "record")
+    gate = CodexGate(turn, AsyncMock(**{"call.return_value": {"stdout": ""}}), "thread", {"run"})
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "cwd": str(tmp_path)}
+    for _ in range(announcements):
+        await gate.judge({**call, "tool_use_id": "c", "transcript_path": ""})
+    asked.clear()
+    await gate.approve_command({"itemId": "c", "command": "make"})
+    assert len(asked) == announcements - 1
 
 
 async def test_a_codex_that_passes_the_hook_by_is_ended_or_never_prompted(codex, model):
