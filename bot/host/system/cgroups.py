@@ -16,6 +16,7 @@ import psutil
 log = logging.getLogger(__name__)
 
 CONTROLLERS = "memory", "pids"
+_INNER = "programs"
 
 
 class Parent(NamedTuple):
@@ -26,7 +27,11 @@ class Parent(NamedTuple):
 
 
 class Cgroup:
-    """A new group that has those of the limits, by controller, which the system offers."""
+    """A new group that has those of the limits, by controller, which the system offers.
+
+    Its programs run in a group below it. One that makes namespaces of its own can mount the group
+    that it is in and change that, but it can reach no group above.
+    """
 
     def __init__(self, limits: Mapping[str, int], below: Mapping[str, Parent]) -> None:
         self._name = f"crewline-{os.getpid()}-{secrets.token_hex(4)}"
@@ -45,13 +50,13 @@ class Cgroup:
 
     @property
     def entrance(self) -> tuple[str, ...]:
-        """The start of a command line that runs the rest in this group."""
+        """The start of a command line that runs the rest in this group, or not at all."""
         # Linux moves one thread at once, where it takes milliseconds to move a whole process.
         doors = {
-            str(folder / self._name / ("tasks" if version == 1 else "cgroup.procs"))
+            str(folder / self._name / _INNER / ("tasks" if version == 1 else "cgroup.procs"))
             for folder, version in self._parents.values()
         }
-        script = 'echo 0 > "$1"; shift; ' * len(doors) + 'exec "$@"'
+        script = 'echo 0 > "$1" || exit; shift; ' * len(doors) + 'exec "$@"'
         return ("/bin/sh", "-c", script, "sh", *doors) if doors else ()
 
     def hits(self, controller: str) -> int:
@@ -59,19 +64,20 @@ class Cgroup:
         if not (parent := self._parents.get(controller)):
             return 0
         folder = f"{parent.folder}/{self._name}"
+        # Version 1 counts in the program's own group. In version 2, that one has no controllers.
+        counting = f"{folder}/{_INNER}" if parent.version == 1 else folder
         if controller == "pids":
-            return _count(f"{folder}/pids.events", "max")
+            return _count(f"{counting}/pids.events", "max")
         if parent.version == 2:
-            return _count(f"{folder}/memory.events", "oom")
+            return _count(f"{counting}/memory.events", "oom")
         # This also counts the kills for which the whole machine's lack of memory is to blame.
-        kills = _count(f"{folder}/memory.oom_control", "oom_kill")
+        kills = _count(f"{counting}/memory.oom_control", "oom_kill")
         peak = kills and _count(f"{folder}/memory.max_usage_in_bytes")
         return kills if peak >= 0.9 * self._limits[controller] else 0
 
     def remove(self) -> None:
         for folder in self._tried:
-            with contextlib.suppress(OSError):
-                (folder / self._name).rmdir()
+            _remove(folder / self._name)
 
     def _limit(self, controller: str, value: int, parent: Parent) -> None:
         if parent.version == 2:
@@ -79,11 +85,13 @@ class Cgroup:
         (folder := parent.folder / self._name).mkdir(exist_ok=True)
         if controller == "memory" and parent.version == 1:
             file, swap, with_swap = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", value
+            (folder / "memory.use_hierarchy").write_text("1")  # Before Linux 5.11 it may be off.
         else:
             file, swap, with_swap = f"{controller}.max", f"{controller}.swap.max", 0
         (folder / file).write_text(str(value))
         if (folder / swap).exists():  # Or else it would fill the swap space before it is stopped.
             (folder / swap).write_text(str(with_swap))
+        (folder / _INNER).mkdir(exist_ok=True)
 
 
 @cache
@@ -116,9 +124,15 @@ def remove_abandoned() -> None:
     for parent in set(parents().values()):
         for folder in parent.folder.glob("crewline-*"):
             maker = re.fullmatch(r"crewline-(\d+)-[0-9a-f]{8}", folder.name)
-            with contextlib.suppress(OSError):
-                if maker and not _is_running(int(maker[1])):
-                    folder.rmdir()
+            if maker and not _is_running(int(maker[1])):
+                _remove(folder)
+
+
+def _remove(group: Path) -> None:
+    """Remove a group with those below it, as far as they have no processes."""
+    with contextlib.suppress(OSError, RecursionError):
+        for folder, *_ in os.walk(group, topdown=False):
+            Path(folder).rmdir()
 
 
 def _count(file: str, name: str = "") -> int:

@@ -1,13 +1,17 @@
 """Real control groups where the tests may make them. Every trial is small and bounded."""
 
+import asyncio
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from bot.host.system import cgroups
 from bot.host.system.cgroups import Cgroup, Parent
 from bot.host.system.quotas import Meter, Quota, metered
+from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION
 from bot.link.messages import Failure, Limits
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
@@ -15,6 +19,19 @@ from bot.testing.parts import missing, require_bubblewrap
 
 HOG = "dd if=/dev/zero of=/dev/null bs={}M count=1"
 CROWD = "sh -c 'for n in $(seq 40); do sleep 1 & done'"
+LIFT = """
+import ctypes, pathlib, subprocess, sys
+libc, top = ctypes.CDLL(None), pathlib.Path("/mnt")
+assert not libc.unshare(0x10000000 | 0x02000000 | 0x20000)  # User, control group and mounts.
+assert not libc.mount(b"", b"/mnt", b"cgroup", 0, b"pids") or not libc.mount(
+    b"", b"/mnt", b"cgroup2", 0, None
+)
+assert len((top / "cgroup.procs").read_text().split()) < 4, "This is not the test's own group."
+(top / "left behind").mkdir()
+if (top / "pids.max").exists():
+    (top / "pids.max").write_text("100")
+subprocess.run(sys.argv[1], shell=True)
+"""
 
 
 @pytest.fixture
@@ -103,6 +120,18 @@ async def test_a_host_that_stops_leaves_no_group(chat, groups):
     assert not groups(host)
 
 
+async def test_a_program_cannot_lift_its_limit_from_namespaces_of_its_own(bubblewrap, groups):
+    sandbox = BUBBLEWRAP, *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"
+    with metered(Quota("session", Limits(processes=20))) as meter:
+        lifting = sys.executable, "-c", LIFT, CROWD.replace("sleep 1", "sleep 0.3")
+        process = await asyncio.create_subprocess_exec(*meter.outside, *sandbox, *lifting)
+        assert await process.wait() == 0
+        assert meter.hits() == (Failure("process_limit", "20"),)
+        members = [file for it in groups(os.getpid()) for file in it.rglob("cgroup.procs")]
+        await eventually(lambda: not any(file.read_text() for file in members))
+    assert not groups(os.getpid())
+
+
 def test_version_2_is_used_below_the_group_that_was_delegated(tmp_path, monkeypatch):
     """Plain files stand in for the kernel's."""
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
@@ -117,11 +146,13 @@ def test_version_2_is_used_below_the_group_that_was_delegated(tmp_path, monkeypa
     limits = {"memory": 2**30, "pids": 50}
     meter = Meter(limits, Cgroup(limits, parents))
     [group] = unit.glob("crewline-*")
-    assert {file.name: file.read_text() for file in group.iterdir()} == {
+    assert {file.name: file.read_text() for file in group.glob("*.*")} == {
         "memory.max": str(2**30),
         "pids.max": "50",
     }
-    assert meter.outside[-1] == str(group / "cgroup.procs")
+    assert meter.outside[-1] == str(group / "programs/cgroup.procs")
+    (group / "programs").rmdir()
+    assert subprocess.run((*meter.outside, "true"), check=False).returncode
     (group / "memory.events").write_text("max 9\noom 0\noom_kill 1\n")
     assert not meter.hits()
     (group / "memory.events").write_text("max 9\noom 1\noom_kill 2\n")
