@@ -4,14 +4,17 @@ This is a process of its own, so the terminal outlasts a restart of the gateway 
 """
 
 import asyncio
+import contextlib
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
+from bot.base.translations import Translator
 from bot.cli.terminal import screen
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Interactive, Launch
@@ -20,6 +23,7 @@ from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import equipped, new_runner, traits_of
 from bot.host.sessions.preparation import Preparation
+from bot.host.system.quotas import Quota, metered
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.checkouts import Checkouts
@@ -31,10 +35,18 @@ from bot.link.paths import HostPaths
 _TAKEN_BACK = "The chat has taken this session back."
 
 
+class _Paths(HostPaths):
+    @property
+    def remotes(self) -> Path:
+        """A host clears its own when it starts, and a session's whenever it lets go of that."""
+        return self.root / "terminal-remotes"
+
+
 async def attend(
     paths: HostPaths, ticket: tickets.Ticket, variables: Mapping[str, str], more: Sequence[str]
 ) -> int:
     """Return the agent's exit status. Raises `Unavailable`."""
+    paths = _Paths(paths.state_dir)
     start, egress.CURRENT.rules = _start_for(ticket.call, variables), ticket.network
     workspace, turn = Workspace(paths, start.session, start.workspace), Turn(start, unreported)
     tools, work = ToolAccess(), asyncio.current_task()
@@ -50,16 +62,19 @@ async def attend(
         preparation = Preparation(paths, Checkouts(), tools, custodian, tasks)
         try:
             records = tickets.path_of(paths, start.session)
-            turn.site = replace(workspace.open_for_agent(), records=records)
+            site = workspace.open_for_agent().under(Quota.of(start.session, start.workspace))
+            turn.site = replace(site, records=records)
             await custodian.recover()
             async with preparation.standing_in(turn, workspace) as launch:
                 await arrivals.welcome(turn, workspace, launch)
-                status = await _run(turn, launch, (*arguments, *more))
+                with _naming_limits(site.quota):
+                    status = await _run(turn, launch, (*arguments, *more))
         except link.Failed as error:
             problem = f"The agent could not be started: {error}"
         except asyncio.CancelledError:
             work.uncancel()
         finally:
+            preparation.forget(start.session)
             await custodian.close()
             await tools.close()
     if problem or tickets.is_revoked(paths, start.session):
@@ -75,6 +90,18 @@ def _start_for(call: link.HandOver, variables: Mapping[str, str]) -> link.Start:
     agent = structs.replace(call.agent, env=env | call.agent.env)
     start = link.Start("", "", call.session, "", agent, call.workspace, "ask", call.resume)
     return structs.replace(start, forge_env=pick(os.environ, FOR_GITHUB))
+
+
+@contextlib.contextmanager
+def _naming_limits(quota: Quota | None) -> Iterator[None]:
+    """Say afterwards which of the session's limits were hit, as a turn's card does."""
+    with metered(quota) as meter:
+        try:
+            yield
+        finally:
+            for hit in meter.hits():
+                words = Translator("en").plain(f"limit_hit.{hit.kind}", limit=hit.subject)
+                sys.stderr.write(f"{words}\n")
 
 
 async def _run(turn: Turn, launch: Launch, arguments: Sequence[str]) -> int:

@@ -16,8 +16,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bot.host.system import cgroups
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
+from bot.testing.parts import missing
 
 pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.timeout(400)]
 
@@ -270,3 +272,29 @@ async def test_a_conversation_that_is_gone_is_recapped_and_a_plain_folder_stays(
     assert model.heard("cue-moved", "swordfish")
     assert (workspace / "made").exists()
     assert "summary" not in await chat.owner.ask("and again")
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.cold
+@pytest.mark.occasional
+async def test_a_terminal_has_the_sessions_limits_and_keeps_its_remote_when_the_host_restarts(
+    chat, claude, model, origin, git, latch
+):
+    if "memory" not in cgroups.parents():
+        missing("A control group to divide", "CONTRIBUTING.md says how to get one")
+    claude |= {"sandbox": True, "max_memory": "700MB"}
+    await chat.owner.ask("hello")
+    [clone] = clones(chat)
+    hog = "dd if=/dev/zero of=/dev/null bs=900M count=1"
+    script = f"{hog}; touch waiting; {latch.wait}; git commit --allow-empty -m Typed; git push"
+    model.script("cue-typed", Use("Bash", {"command": script}), Say("Pushed."))
+    command = f"{await terminal_command(chat)} -p cue-typed --allowedTools Bash"
+    running = asyncio.create_task(run(command, chat.gateway.environ))
+    await eventually((clone / "waiting").exists)
+    await chat.gateway.stop()
+    await chat.start()
+    await terminal_command(chat)
+    (clone / "go").touch()
+    _, output = await running
+    assert "A command was killed because the session reached its memory limit of 700MB" in output
+    assert "Typed" in git(origin, "log", "--all", "--format=%s")
