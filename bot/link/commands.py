@@ -70,7 +70,7 @@ class Start(Record, frozen=True, tag="Start"):
     private: tuple[str, ...] = ()
     """The bot's own configuration and state, which a guest's turn never reads."""
     uploads: tuple[str, ...] = ()
-    """For a guest's turn: the turns whose attached files it may read."""
+    """The turns whose attached files a guest may read, or a move into the sandbox takes along."""
     needs_price: bool = False
     """A budget in money applies, so a model without a known price is refused."""
     prices: dict[str, Price] = field(default_factory=dict)

@@ -95,6 +95,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     command = turn.prompt if turn.origin is Origin.COMMAND else ""
     is_listed = not turn.command or turn.command.lower() in session.commands.split()
     sources = tx.registry.listeners(hooks.TEAMMATES) if workspace.has_clone else ()
+    names_uploads = is_guest or workspace.moves_from == "folder"
     pushes_from_here = workspace.sandbox and session.host == link.LOCAL
     return link.Start(
         turn=turn.id,
@@ -124,7 +125,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         needs_price=needs_price,
         prices=tx.config.price_list if needs_price else {},
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
-        uploads=(turn.id, *turns.with_files(tx.db, session.id)) if is_guest else (),
+        uploads=(turn.id, *turns.with_files(tx.db, session.id)) if names_uploads else (),
         forge_env=pick(tx.config.environ, FOR_GITHUB) if pushes_from_here else {},
         next_session=next_ids.reserve(tx, session.host, workspace),
         teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),

@@ -145,11 +145,15 @@ class History:
         is_repository = bool(snapshot and snapshot.is_repository)
         return await reports.summary(self.store, turn, checkpoint, is_repository=is_repository)
 
-    async def revert(self, turn: str, git: Git, *, is_redo: bool) -> link.Reverted | None:
+    async def revert(
+        self, turn: str, git: Git, *, is_redo: bool, besides: Container[str] = ()
+    ) -> link.Reverted | None:
         if self._active or (self.store.recordings / turn).exists():
             await self.catch_up(git)
         if not (checkpoint := await self.store.load(turn)):
             return None
+        changes = checkpoint.changes.items()
+        checkpoint.changes = {name: it for name, it in changes if os.fsdecode(name) not in besides}
         fates = await restoring.restore(git.folder, self.store, checkpoint, is_redo=is_redo)
         if self._active:
             await self.catch_up(git, ours=checkpoint.changes)

@@ -1,6 +1,7 @@
 """What the rest of the host asks of checkpoints: to record a turn, show it, revert it, and tidy."""
 
 import asyncio
+import os
 import time
 from collections import deque
 from collections.abc import AsyncIterator
@@ -12,12 +13,13 @@ from bot.host.checkpoints import repository, retention
 from bot.host.checkpoints.files import TooManyFiles
 from bot.host.checkpoints.history import History
 from bot.host.checkpoints.recorder import Recorder
-from bot.host.checkpoints.store import Store
+from bot.host.checkpoints.store import Checkpoint, Store
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
 from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Turn
+from bot.host.workspaces import moves
 from bot.host.workspaces.workspace import Workspace, scratch
 from bot.link import messages as link
 from bot.link.paths import HostPaths
@@ -78,7 +80,8 @@ class Checkpoints:
     async def revert(self, workspace: Workspace, call: link.Revert) -> link.Reverted | None:
         async with self._holding(workspace, call.turn) as (history, git):
             if history is self._history_of(git.site):
-                return await history.revert(call.turn, git, is_redo=call.is_redo)
+                secrets = await _secrets_in(await history.store.load(call.turn), workspace)
+                return await history.revert(call.turn, git, is_redo=call.is_redo, besides=secrets)
             shared = Path(workspace.spec.path)
             return await history.revert_in_copy(call.turn, git, shared, is_redo=call.is_redo)
 
@@ -109,3 +112,12 @@ class Checkpoints:
                 self._paths, Store(self._paths, path), self._started_at
             )
         return history
+
+
+async def _secrets_in(checkpoint: Checkpoint | None, workspace: Workspace) -> set[str]:
+    """The files that a turn changed before its worktree was confined, and that must stay out."""
+    moved = workspace.mark("confined")
+    moved_at = moved.stat().st_mtime_ns if workspace.spec.sandbox and moved.exists() else 0
+    if not checkpoint or checkpoint.began_at >= moved_at:
+        return set()
+    return await moves.secrets_among(map(os.fsdecode, checkpoint.changes), workspace)

@@ -10,6 +10,7 @@ from bot.host.drivers.transfers import NotTransferred, Transfer
 from bot.host.sessions.launching import equipped, transfer
 from bot.host.system.trees import Tree
 from bot.host.turns.turn import Turn
+from bot.host.workspaces import uploads
 from bot.host.workspaces.workspace import Workspace, scratch
 from bot.link import messages as link
 
@@ -37,6 +38,8 @@ async def welcome(turn: Turn, workspace: Workspace, launch: Launch) -> None:
         return
     is_copy = spec.moves_from == "folder" and not workspace.is_used_in_place()
     told = _COPIED.format(folder=launch.site.folder, earlier=spec.path) if is_copy else ""
+    if is_copy:
+        await asyncio.to_thread(_bring_uploads, turn, workspace)
     is_recapped = bool(turn.resume) and not await _bring(turn, workspace, launch)
     if is_recapped:
         turn.resume, turn.resume_at, turn.is_fork = None, None, False
@@ -45,6 +48,15 @@ async def welcome(turn: Turn, workspace: Workspace, launch: Launch) -> None:
         turn.prompt += told
     turn.arrival = link.Arrival(workspace.branch if is_copy else "", is_recapped)
     turn.has_news = True
+
+
+def _bring_uploads(turn: Turn, workspace: Workspace) -> None:
+    """Copy the files that people have sent. Git ignores them, so the new clone lacks them."""
+    for sent_with in turn.start.uploads:
+        try:
+            uploads.copy_to(workspace.paths, sent_with, workspace.folder)
+        except OSError as error:
+            log.warning("The files of turn %s did not go into the sandbox: %r", sent_with, error)
 
 
 async def _bring(turn: Turn, workspace: Workspace, launch: Launch) -> bool:

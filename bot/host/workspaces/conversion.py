@@ -10,6 +10,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
+from bot.base import disk
 from bot.host.system import packs
 from bot.host.system.git import Git
 from bot.host.system.symlinks import real
@@ -19,6 +22,15 @@ _TIES = "commondir", "gitdir", "locked", "config.worktree", "FETCH_HEAD", "index
 """What a worktree's own folder in the repository has, and a repository of its own must not."""
 _STATE = "*HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH", "BISECT_*", "logs/HEAD", "refs/*/*"
 _OPERATIONS = "rebase-merge/*", "rebase-apply/*", "sequencer/*"
+_OF_CHECKOUT = (
+    r"core\.(filemode|symlinks|ignorecase|autocrlf|eol|sparsecheckout|sparsecheckoutcone)"
+    r"|submodule\..*\.(url|active)|submodule\.active"
+)
+"""The settings that a checkout's files depend on. Any others may hold a login."""
+_OF_SUBMODULE = (
+    rf"{_OF_CHECKOUT}|core\.(repositoryformatversion|bare)|extensions\..*"
+    r"|remote\..*\.(url|fetch|promisor|partialclonefilter)|branch\..*\.(remote|merge)"
+)
 _ABBREVIATED_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
 
 
@@ -43,16 +55,19 @@ async def convert(source: Git, folder: Path, *, branch: str, base: str) -> None:
 async def _build(source: Git, worktree: Git, repository: Path, branch: str, base: str) -> None:
     folder, own = worktree.folder, _own_folder(worktree.folder)
     seed = await seeds.read(source, await bases.known(source, base))
-    draft = await clones.begin(source, folder, seed)
-    commit = await worktree("rev-parse", "--verify", "HEAD")
+    settings = seed.settings | await seeds.settings_of(worktree, f"^({_OF_CHECKOUT})$")
+    draft = await clones.begin(source, folder, structs.replace(seed, settings=settings))
+    commit = await worktree.ask("rev-parse", "--verify", "HEAD") or ""  # A new branch has none.
     head = f"ref: {name}" if (name := await worktree.ask("symbolic-ref", "HEAD")) else commit
-    stashes = await _stashes(worktree, branch)
-    state = "\n".join((await asyncio.to_thread(_read_state, own), head, commit, *stashes))
+    state = "\n".join((await asyncio.to_thread(_read_state, own), head, commit))
     names = {f"refs/heads/{branch}", *re.findall(r"^(?:ref: )?(refs/heads/\S+)$", state, re.M)}
+    names |= await _branches_visited(source, state)
+    stashes = await _stashes(worktree, branch, names, since=(own / "commondir").stat().st_mtime)
     updates = await source("for-each-ref", "--format=update %(refname) %(objectname)", *names)
     staged = await worktree("diff-index", "--cached", "--no-abbrev", seed.start, "--")
     unmerged, tree = await worktree("ls-files", "--unmerged"), await worktree.ask("write-tree")
-    mentioned = _ABBREVIATED_ID.findall("\n".join((state, updates, staged, unmerged, tree or "")))
+    texts = state, *stashes, updates, staged, unmerged
+    mentioned = _ABBREVIATED_ID.findall("\n".join((*texts, tree or "")))
     found = await worktree.tell({*mentioned}, "cat-file", "--batch-check=%(objectname)")
     wanted = filter(packs.OBJECT_ID.fullmatch, found.splitlines())
     await packs.send(wanted, worktree, draft, shared=seed.tips)
@@ -62,12 +77,11 @@ async def _build(source: Git, worktree: Git, repository: Path, branch: str, base
     inner = draft.folder / ".git"
     exclusions = folder / await worktree("rev-parse", "--git-path", "info/exclude")
     await asyncio.to_thread(_copy_state, own, head, exclusions, inner)
-    for module, submodule in (await _submodules(worktree, own)).items():
-        config = inner / module.relative_to(own) / "config"
-        await worktree("config", f"--file={config}", "core.worktree", str(submodule))
+    await _configure_submodules(worktree, own, inner)
     await asyncio.to_thread(_make_durable, inner)
     inner.rename(repository)
     draft.folder.rmdir()
+    await asyncio.to_thread(disk.sync, repository.parent)
 
 
 def _own_folder(worktree: Path) -> Path:
@@ -83,12 +97,28 @@ def _read_state(own: Path) -> str:
     return "\n".join(os.fsdecode(file.read_bytes()) for file in files)
 
 
-async def _stashes(worktree: Git, branch: str) -> dict[str, str]:
-    """The titles of the stashes that were made on a branch, oldest first. Worktrees share them."""
-    listed = (await worktree("stash", "list", "--format=%H %gs")).splitlines()
-    found = dict(line.partition(" ")[::2] for line in reversed(listed))
-    made_on = f"On {branch}:", f"WIP on {branch}:"
-    return {stash: title for stash, title in found.items() if title.startswith(made_on)}
+async def _branches_visited(source: Git, state: str) -> set[str]:
+    """The branches that a worktree has been on, and that nobody else has moved since."""
+    switches = re.findall(r"\tcheckout: moving from (\S+) to (\S+)", state)
+    visited = {f"refs/heads/{name}" for switch in switches for name in switch}
+    listed = await source("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/")
+    tips = dict(line.split(" ") for line in listed.splitlines())
+    return {name for name in visited & tips.keys() if tips[name] in state}
+
+
+async def _stashes(worktree: Git, branch: str, refs: set[str], *, since: float) -> dict[str, str]:
+    """The titles of a worktree's stashes, oldest first.
+
+    Worktrees share one list. Its own are those made on its branch, or on another of its `refs`
+    since it has existed.
+    """
+    listed = await worktree("stash", "list", "--format=%H %ct %gs")
+    stashes = re.findall(r"^(\w+) (\d+) ((?:WIP on|On) (\S+):.*)$", listed, re.M)
+    return {
+        stash: title
+        for stash, made_at, title, made_on in reversed(stashes)
+        if made_on == branch or (f"refs/heads/{made_on}" in refs and int(made_at) >= int(since))
+    }
 
 
 def _copy_state(own: Path, head: str, exclusions: Path, repository: Path) -> None:
@@ -107,31 +137,36 @@ def _copy_state(own: Path, head: str, exclusions: Path, repository: Path) -> Non
         shutil.copyfile(exclusions, repository / "info/exclude")
 
 
-async def _submodules(git: Git, repository: Path) -> dict[Path, Path]:
-    """The folder of each submodule, by that of its repository."""
+async def _submodules(git: Git, repository: Path) -> dict[Path, Path | None]:
+    """The folder of each submodule that is checked out, by that of its repository."""
     found = {}
     for config in await asyncio.to_thread(lambda: [*repository.glob("modules/**/config")]):
-        if folder := await git.ask("config", f"--file={config}", "core.worktree"):
-            found[config.parent] = real(config.parent / folder)
+        if config.is_file() and config.with_name("objects").is_dir():
+            folder = await git.ask("config", f"--file={config}", "core.worktree")
+            found[config.parent] = real(config.parent / folder) if folder else None
     return found
 
 
-def _point_at(submodules: dict[Path, Path]) -> None:
+async def _configure_submodules(git: Git, old: Path, new: Path) -> None:
+    """Write the settings of the submodules' repositories anew, after those have been copied."""
+    for module, folder in (await _submodules(git, old)).items():
+        settings = await seeds.settings_of(git, f"^({_OF_SUBMODULE})$", f"--file={module}/config")
+        settings |= {"core.worktree": str(folder)} if folder else {}
+        config = new / module.relative_to(old) / "config"
+        config.write_bytes(os.fsencode(seeds.as_config(settings)))
+
+
+def _point_at(submodules: dict[Path, Path | None]) -> None:
     for module, folder in submodules.items():
-        if is_worktree(folder):
+        if folder and is_worktree(folder):
             (folder / ".git").write_text(f"gitdir: {os.path.relpath(module, folder)}\n")
 
 
 def _make_durable(repository: Path) -> None:
     """Write it to the disk, since the only other copy of the index is about to go."""
-    for *_, names, folder in os.fwalk(repository):
-        for name in names:
-            file = os.open(name, os.O_RDONLY, dir_fd=folder)
-            try:
-                os.fsync(file)
-            finally:
-                os.close(file)
-        os.fsync(folder)
+    for path in (*repository.rglob("*"), repository):
+        if not path.is_symlink():
+            disk.sync(path)
 
 
 def _swap(folder: Path, repository: Path) -> None:

@@ -1,6 +1,8 @@
 """How far a session has moved into the sandbox, and what a request then acts on."""
 
 import asyncio
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from msgspec import structs
@@ -39,11 +41,21 @@ def as_it_is(workspace: Workspace) -> Workspace:
     return replace(workspace, spec=structs.replace(workspace.spec, sandbox=bare))
 
 
-async def withdraw_secrets(workspace: Workspace) -> None:
-    """Take out of a former worktree what `copy` gives to no clone, such as the bot's own `.env`."""
-    sandbox, top = workspace.git.site.sandbox, real(workspace.source().folder)
+async def secrets_among(names: Iterable[str], workspace: Workspace) -> set[str]:
+    """Those of a worktree's files that `copy` gives to no clone, such as the bot's own `.env`."""
+    sandbox, source = workspace.git.site.sandbox, workspace.source()
     assert sandbox
+    top = real(source.folder)
+
+    def is_hidden(name: str) -> bool:
+        return os.path.isfile(file := top / name) and sandbox.hides(real(file), inside=top)  # noqa: PTH113
+
+    hidden = await asyncio.to_thread(lambda: {*filter(is_hidden, names)})
+    return hidden.difference(await source.names("ls-files")) if hidden else hidden
+
+
+async def withdraw_secrets(workspace: Workspace) -> None:
+    """Take those files out of a former worktree."""
     found = await untracked.find(as_it_was(workspace).git.without_hooks())
-    hidden = (name for name in found if sandbox.hides(top / name, inside=top))
-    kept = workspace.paths.kept / workspace.session
-    await asyncio.to_thread(kept_files.move, workspace.folder, hidden, kept)
+    secrets, kept = await secrets_among(found, workspace), workspace.paths.kept / workspace.session
+    await asyncio.to_thread(kept_files.move, workspace.folder, secrets, kept)

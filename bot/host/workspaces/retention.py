@@ -19,7 +19,7 @@ def sweep(paths: HostPaths, ages: Sweep) -> list[str]:
     for record in _older(paths.delivered, ages.uploads_after):
         checkout = Path(os.fsdecode(record.read_bytes()))
         with contextlib.suppress(OSError), opened_folder(checkout, Path(UPLOADS)) as folder:
-            shutil.rmtree(record.name, dir_fd=folder)  # Nothing that a link there leads to.
+            shutil.rmtree(record.stem, dir_fd=folder)  # Nothing that a link there leads to.
         record.unlink()
     for kept in _older(paths.kept, ages.kept_files_after) if ages.kept_files_after else ():
         shutil.rmtree(kept, ignore_errors=True)

@@ -5,6 +5,7 @@ It takes no other branch and no stash, and no object that only those lead to.
 
 import asyncio
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -61,7 +62,7 @@ async def read(source: Git, base: str) -> Seed:
 def plant(seed: Seed, git_dir: Path) -> None:
     """Write all but the objects into a new repository. Git would start anew for each setting."""
     refs = "".join(f"{commit} {name}\n" for name, commit in seed.refs.items())
-    config = (git_dir / "config").read_text() + "".join(map(_config_entry, seed.settings.items()))
+    config = (git_dir / "config").read_text() + as_config(seed.settings)
     files = {"HEAD": seed.start, "packed-refs": refs, "config": config, "shallow": seed.shallow}
     files |= {name: f"ref: {target}\n" for name, target in seed.symbolic.items()}
     for name, text in files.items():
@@ -70,12 +71,21 @@ def plant(seed: Seed, git_dir: Path) -> None:
             (git_dir / name).write_text(text, errors="surrogateescape")
 
 
+async def settings_of(git: Git, pattern: str, *options: str) -> dict[str, str]:
+    """The settings whose keys match, without the tokens in their addresses."""
+    found = await git.ask("config", *options, "--null", "--get-regexp", pattern) or ""
+    entries = (entry.partition("\n") for entry in found.split("\0")[:-1])
+    return {key: without_login(value) if has_value else "true" for key, has_value, value in entries}
+
+
+def as_config(settings: Mapping[str, str]) -> str:
+    return "".join(map(_config_entry, settings.items()))
+
+
 async def _settings(source: Git) -> dict[str, str]:
-    found, origin = await asyncio.gather(
-        source.ask("config", "--null", "--get-regexp", _SETTINGS),
-        source.ask("remote", "get-url", "origin"),
+    settings, origin = await asyncio.gather(
+        settings_of(source, _SETTINGS), source.ask("remote", "get-url", "origin")
     )
-    settings = dict(entry.partition("\n")[::2] for entry in (found or "").split("\0")[:-1])
     if origin:
         settings["remote.origin.url"] = _address(origin, source.folder)
         settings["remote.origin.fetch"] = "+refs/heads/*:refs/remotes/origin/*"
@@ -84,9 +94,12 @@ async def _settings(source: Git) -> dict[str, str]:
 
 def _config_entry(setting: tuple[str, str]) -> str:
     section, *subsection, key = setting[0].split(".")
-    header = " ".join((section, *(f'"{name}"' for name in subsection)))
-    value = re.sub(r'["\\]', r"\\\g<0>", setting[1]).replace("\n", r"\n")
-    return f'[{header}]\n\t{key} = "{value}"\n'
+    header = f"{section} {_quoted('.'.join(subsection))}" if subsection else section
+    return f"[{header}]\n\t{key} = {_quoted(setting[1])}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n") + '"'
 
 
 def _address(origin: str, source: Path) -> str:

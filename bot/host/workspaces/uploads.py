@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import os
 import re
 import shutil
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bot.host.system.symlinks import open_in, opened_folder
+from bot.host.system.trees import Tree
 from bot.host.workspaces import untracked
 from bot.link.messages import UPLOADS, PutFile
 from bot.link.paths import HostPaths
@@ -52,6 +54,20 @@ def deliver(paths: HostPaths, turn: str, checkout: Path, batch: str) -> list[Pat
             untracked.stamp(checkout, (str(inside / name) for name in names))
     drop(incoming, batch)
     return delivered
+
+
+def copy_to(paths: HostPaths, turn: str, checkout: Path) -> None:
+    """Copy a turn's files to the checkout that its session has moved to. They expire together."""
+    record, inside = paths.delivered / turn, Path(UPLOADS, turn)
+    if not record.exists() or (earlier := Path(os.fsdecode(record.read_bytes()))) == checkout:
+        return
+    old, new = Tree(earlier, inside), Tree(checkout, inside)
+    (second := record.with_suffix(".copy")).write_bytes(bytes(checkout))
+    shutil.copystat(record, second)
+    names = [name for name in old.files() if not new.has(name)]
+    for name in names:
+        old.copy(name, new)
+    untracked.stamp(checkout, (str(inside / name) for name in names))
 
 
 def _add(folder: int, wanted: str, content: BinaryIO) -> str:

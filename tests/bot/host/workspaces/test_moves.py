@@ -8,7 +8,9 @@ import pytest
 
 from bot.host.system.git import Git
 from bot.host.system.site import Site
-from bot.host.workspaces import conversion
+from bot.host.workspaces import conversion, retention
+from bot.link.messages import UPLOADS, Sweep
+from bot.link.paths import HostPaths
 from bot.testing.gateway import eventually
 
 pytestmark = pytest.mark.usefixtures("bubblewrap", "origin")
@@ -49,14 +51,17 @@ def shell(chat, folder, script):
 
 
 async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, workspace):
-    chat.settings["workspaces"]["work"] |= {"worktrees": True, "copy": [".env"]}
+    chat.settings["workspaces"]["work"] |= {"worktrees": True, "copy": ["*.env"]}
     keep_settings_in(chat, workspace)
-    await chat.owner.ask(WORK)
+    (workspace / "linked.env").symlink_to(".env")
+    await chat.owner.ask(f"{WORK} mkdir part; touch part/new")
     [folder] = checkouts(chat)
     assert (folder / ".env").exists()
-    before = shell(chat, folder, STATE).replace("? .env\n", "")
+    before = shell(chat, folder, STATE).replace("? .env\n", "").replace("? linked.env\n", "")
     commit = git(folder, "rev-parse", "HEAD")
-    mistake = await chat.owner.ask("echo by mistake > oops")
+    mistake = await chat.owner.ask("echo by mistake > oops; rm .env")
+    (workspace / "part").mkdir()
+    chat.settings["workspaces"]["part"] = {"path": workspace / "part"}  # A sandbox hides it.
     await confine(chat)
 
     assert "is confined" in await chat.owner.ask(f"test -e {workspace}/.git || echo is con''fined")
@@ -64,7 +69,7 @@ async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, worksp
     await chat.owner.ask(f"({STATE}) > ~/state; git fsck > ~/fsck 2>&1 || echo broken > ~/state")
     assert (chat.gateway.state_dir / "homes" / folder.name / "state").read_text() == before
     assert (folder / ".git").is_dir()
-    assert not (folder / ".env").exists()
+    assert not [*folder.glob("*.env")]
     assert str(folder) not in git(workspace, "worktree", "list")
     assert "crewline/" in git(workspace, "branch", "--contains", commit)
     assert "untracked" in await chat.owner.say("/diff")
@@ -77,6 +82,8 @@ async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(cha
     keep_settings_in(chat, workspace)
     (workspace / "local.env").write_text("the user's own\n")
     git(workspace, "checkout", "-qb", "topic")
+    for person, name in ((chat.member, "theirs.txt"), (chat.owner, "ours.txt")):
+        await (await person.say("true", files=[(name, b"attached")])).until_done()
     await chat.owner.ask(WORK)
     mistake = await chat.owner.ask("echo by mistake > oops")
     await confine(chat)
@@ -87,13 +94,16 @@ async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(cha
     assert "with a copy of the uncommitted changes in the workspace's folder" in card
     [folder] = checkouts(chat)
     names = {file.name for file in folder.iterdir()}
-    assert names == {".git", ".gitignore", "kept", "untracked", "oops"}
+    assert names == {".git", ".gitignore", "kept", "untracked", "oops", UPLOADS}
+    assert [file.name for file in folder.glob(f"{UPLOADS}/*/*.txt")] == ["ours.txt"]
     assert (folder / "kept").read_text() == "staged\nunstaged\n"
     await undo(chat, mistake)
     assert not (folder / "oops").exists()
     assert "copy of" not in await chat.owner.ask("echo more >> kept")
     assert "untracked" in await chat.owner.say("/diff")
     assert shell(chat, workspace, STATE) == before
+    retention.sweep(HostPaths(chat.gateway.state_dir), Sweep(uploads_after=0, homes_after=3600))
+    assert not [*folder.glob(f"{UPLOADS}/*"), *workspace.glob(f"{UPLOADS}/*")]
 
 
 @pytest.mark.platforms("slack")
@@ -174,3 +184,39 @@ async def test_a_conflict_and_a_submodule_outlast_a_move_that_crashes_at_each_st
     after = shell(chat, folder, f"git add readme; GIT_EDITOR=true {finish}; git log --format=%s")
     assert {"Ours", "Theirs", "Two"} <= {*after.splitlines()}
     assert not re.search("missing|broken|error", git(folder, "fsck", "--no-dangling"))
+
+
+WANDERING = """
+git checkout -q users; git checkout -q session
+git -C inner remote set-url origin https://me:made-up-token@forge.test/inner
+git -C inner config http.extraHeader 'Authorization: made-up-token'
+git checkout -qb first; git commit -qm First --allow-empty
+echo later > readme; git stash -q
+git sparse-checkout set inner; git checkout -q --orphan pages
+"""
+
+
+@pytest.mark.platforms("slack")
+async def test_a_clone_gets_the_worktrees_own_branches_and_settings_and_no_login(
+    chat, git, workspace, origin, tmp_path
+):
+    folder = tmp_path / "worktrees/one"
+    git(workspace, "branch", "users")
+    git(workspace, "branch", "unvisited")
+    git(workspace, "worktree", "add", "-qb", "session", folder)
+    git(folder, "-c", "protocol.file.allow=always", "submodule", "-q", "add", origin, "in.ner")
+    git(folder, "mv", "in.ner", "inner")
+    git(folder, "commit", "-qm", "Add a submodule")
+    shell(chat, folder, WANDERING)
+    shell(chat, workspace, "git checkout users; git commit -m Private --allow-empty")
+    shell(chat, workspace, "echo private > readme; git stash")
+    state = "git status; git submodule status; git sparse-checkout list; git log first"
+    before = shell(chat, folder, state)
+
+    source = Git(Site(workspace, tmp_path / "process"))
+    await conversion.convert(source, folder, branch="session", base="origin/main")
+    assert shell(chat, folder, state) == before
+    assert git(folder, "branch").split() == ["first", "session"]
+    assert re.findall(r"WIP on (\w+)", git(folder, "stash", "list")) == ["first"]
+    assert git(folder / "inner", "remote", "get-url", "origin") == "https://forge.test/inner"
+    assert not shell(chat, folder, "grep -r made-up-token .")
