@@ -130,7 +130,7 @@ class Requests:
                     return await asyncio.to_thread(retention.remove_home, self._paths, call.session)
             case link.HandOver():
                 async with self._runners.without(call.session):
-                    folder = (await self._workspace(call)).checkout().git.folder
+                    folder = (await self._workspace(call)).site().folder
                     return tickets.issue(self._paths, call) if call.agent else str(folder)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations

@@ -44,15 +44,13 @@ class Place:
     def distrusted(self) -> list[Path]:
         if not (sandbox := self.site.sandbox):
             return []
-        return mounts.distrusted(self.site.folder, sandbox.mounts, [*map(real, sandbox.hidden)])
+        return mounts.distrusted(self.site.top, sandbox.mounts, [*map(real, sandbox.hidden)])
 
     def is_writable(self, name: str | Path) -> bool:
         """Whether the sandboxed program can change one of the user's files."""
         if not (sandbox := self.site.sandbox):
             return False
-        return is_within(
-            real(self.source / name), mounts.writable(self.site.folder, sandbox.mounts)
-        )
+        return is_within(real(self.source / name), mounts.writable(self.site.top, sandbox.mounts))
 
     @contextlib.contextmanager
     def open_stored(self, path: Path) -> Iterator[BinaryIO]:

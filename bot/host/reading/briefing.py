@@ -27,9 +27,9 @@ _PREFACE = (
     "A folder may have a CLAUDE.md or AGENTS.md of its own: read that before you explain its code."
 )
 _SUBFOLDER = (
-    "The workspace is a folder below the top of a git repository, which your sandbox does not "
-    "show, so if you are asked to use its history, commit or push, say that an owner must first "
-    "set the workspace's `path` in bot.yaml to the repository's top."
+    "The workspace lies in a git repository that your sandbox does not show, so if you are asked "
+    "to use its history, commit or push, say that this session cannot, and that an owner can run "
+    "`crewline doctor` to see whether a new one could."
 )
 _NO_FIRST_COMMIT = (
     "The workspace's .git is read-only in your sandbox, so if you are asked to commit, say that "

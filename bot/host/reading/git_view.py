@@ -70,7 +70,7 @@ async def create(folder: Path, scope: ReadScope, site: Site) -> GitView:
         "packed-refs": "".join(f"{target} {name}\n" for name, target in refs.items()),
     }
     copies = {"index": here / index, "shallow": here / shallow, "info/exclude": here / ignored}
-    await asyncio.to_thread(_fill, folder, site, texts, copies)
+    await asyncio.to_thread(_fill, folder, site.at_top(), texts, copies)
     kept = (await theirs.ask("config", "--get-regexp", _KEPT) or "").splitlines()
     options = tuple(word for line in kept for word in ("-c", line.replace(" ", "=", 1)))
     places = {"GIT_DIR": folder, "GIT_WORK_TREE": top, "GIT_OBJECT_DIRECTORY": here / objects}

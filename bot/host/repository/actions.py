@@ -70,7 +70,7 @@ class Actions:
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:
         quota = Quota.of(workspace.session, workspace.spec)
         if not check.commit:
-            site = online(workspace.checkout().git.site, workspace)
+            site = online(workspace.site(), workspace)
             return await checks.run(site.under(quota), check)
         async with (
             _source(workspace, longer=check.seconds) as source,

@@ -1,4 +1,4 @@
-"""The changes in a workspace that lies below the top of a repository, for a confined session.
+"""The changes in a workspace that lies below the top of a repository, for a confined session in it.
 
 Its sandbox does not show the repository, and git outside must not read what its agent wrote. So the
 folder's committed files go into a sandbox as a pack, and are compared there.
@@ -6,13 +6,12 @@ folder's committed files go into a sandbox as a pack, and are compared there.
 
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from bot.host.system import packs
 from bot.host.system.exposure import Exposure
 from bot.host.system.git import GIT, Git
-from bot.host.workspaces.workspace import Workspace
+from bot.host.workspaces.workspace import Workspace, scratch
 
 _COMPARE = f"""
 set -e
@@ -30,11 +29,10 @@ git add --intent-to-add -- . >&2
 
 async def compare(workspace: Workspace, *diff: str) -> str | None:
     """Run a diff against the last commit. None if no repository above has the folder."""
-    source = workspace.source().without_hooks()
-    folder, state_dir = source.folder.resolve(), workspace.paths.state_dir
+    folder, state_dir = workspace.shared_folder().resolve(), workspace.paths.state_dir
     if any(Exposure(state_dir, above).mark.exists() for above in folder.parents):
         return None
-    outer = replace(source, site=replace(source.site, folder=folder.parent))
+    outer = Git(scratch(workspace.paths, folder.parent)).without_hooks()
     if not (tree := await outer.ask("rev-parse", "--verify", f"HEAD:./{folder.name}")):
         return None
     facts = await outer("rev-parse", "--show-object-format"), tree, *await _ignored(outer, folder)

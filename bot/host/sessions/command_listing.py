@@ -59,12 +59,12 @@ async def _templates(
     # Its checkout is yet to be made, from a base that may be ahead of the workspace's folder.
     with contextlib.suppress(link.Failed, TimeoutError):
         git, base = await workspace.trusted_source(), workspace.spec.base
-        found = await discovery.in_base(git, base, folders) + found
+        found = await discovery.in_base(git, base, folders, workspace.subfolder) + found
         if wanted and not any(it.names[0].lower() == wanted for it in found):
             # Git must not be cut short while it holds its locks.
             async with asyncio.timeout(FETCH_PATIENCE):
                 await asyncio.shield(checkouts.fetch(git, base))
-            found = await discovery.in_base(git, base, folders) + found
+            found = await discovery.in_base(git, base, folders, workspace.subfolder) + found
     return found
 
 
@@ -73,9 +73,9 @@ async def _advertised(
 ) -> list[link.AgentCommand]:
     """Start the agent and ask it. A sandboxed one is not given a folder that it would not get."""
     if workspace.is_ready:
-        return await asides.advertised(paths, custodian, call, workspace.folder)
+        return await asides.advertised(paths, custodian, call, workspace.site_in_checkout().folder)
     await workspace.require_trusted_settings()
-    folder = None if call.workspace.sandbox else workspace.source().folder
+    folder = None if call.workspace.sandbox else workspace.shared_folder()
     return await asides.advertised(paths, custodian, call, folder)
 
 

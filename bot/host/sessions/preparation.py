@@ -90,7 +90,7 @@ class Preparation:
 
     async def site_for_setup(self, workspace: Workspace) -> Site:
         """Where `setup` runs outside a turn, and may fetch. Call it `without` the session."""
-        site = workspace.git.site
+        site = workspace.site_in_checkout()
         if not site.sandbox:
             return site
         nobody = link.AgentSpec("command", (), {}, {})

@@ -5,6 +5,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from pathlib import Path
 
 from bot.host.slash_commands.templates import MAX_BYTES, Template, parse
 from bot.host.system.git import GIT, Git
@@ -19,8 +20,8 @@ MAX_FILES = 200
 
 def sites_of(workspace: Workspace) -> list[Site]:
     """The session's checkout, and then the workspace's folder, which may have uncommitted ones."""
-    folders = [workspace.folder] if workspace.is_ready else []
-    folders.append(workspace.source().folder)
+    folders = [workspace.site_in_checkout().folder] if workspace.is_ready else []
+    folders.append(workspace.shared_folder())
     return [scratch(workspace.paths, folder, workspace.spec.sandbox) for folder in folders]
 
 
@@ -30,13 +31,16 @@ def in_folder(site: Site, folders: Iterable[CommandFolder]) -> list[Template]:
     return [template for template in found if template]
 
 
-async def in_base(git: Git, base: str | None, folders: Iterable[CommandFolder]) -> list[Template]:
+async def in_base(
+    git: Git, base: str | None, folders: Iterable[CommandFolder], subfolder: Path
+) -> list[Template]:
     commit, found = await bases.find(git, base), []
     for folder in folders:
-        [(tree, kind, _)] = await _objects(git, [f"{commit}:{folder.path}"])
+        place = f"{commit}:{subfolder / folder.path}"
+        [(tree, kind, _)] = await _objects(git, [place])
         listed = await git.names("ls-tree", "-r", "--name-only", tree) if kind == "tree" else ()
         names = [*islice(filter(None, (_file_for(folder, name) for name in listed)), MAX_FILES)]
-        objects = await _objects(git, [f"{commit}:{folder.path}/{name}" for name in names])
+        objects = await _objects(git, [f"{place}/{name}" for name in names])
         for name, (_, kind, content) in zip(names, objects, strict=False):
             if kind == "blob" and len(content) <= MAX_BYTES:
                 found.append(parse(folder, name, content))

@@ -25,6 +25,15 @@ class Site:
     records: Path
     """The path that its processes' records are named after, which says whose they are."""
     sandbox: Bubblewrap | None = None
+    checkout: Path | None = None
+    """The session's own checkout, if the folder lies below its top."""
+
+    @property
+    def top(self) -> Path:
+        return self.checkout or self.folder
+
+    def at_top(self) -> Self:
+        return replace(self, folder=self.top, checkout=None)
 
     @property
     def quota(self) -> Quota | None:
@@ -36,7 +45,7 @@ class Site:
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         # A request may have begun before its session moved into the sandbox.
-        if not self.sandbox and os.path.lexists(f"{self.folder}.{CONFINED}"):  # noqa: ASYNC240
+        if not self.sandbox and os.path.lexists(f"{self.top}.{CONFINED}"):  # noqa: ASYNC240
             raise Failed("sandbox_failed", "just_moved")
         start = self.sandbox.start if self.sandbox else Process.start
         return await start(argv, cwd=self.folder, env=env, records=self.records)

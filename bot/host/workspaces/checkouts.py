@@ -91,6 +91,7 @@ class Checkouts:
             how = "git clone" if site.sandbox else "git worktree add"
             turn.begin_step("worktree", f"{how} {workspace.branch}")
             turn.checkout = await self.make(workspace, site)
+            site = workspace.open_for_agent()
             turn.end_step("worktree", "done")
         # A flow chooses the commits of its own checkouts.
         elif turn.start.permissions == "read" and not (workspace.spec.start or turn.is_planning):
@@ -108,7 +109,7 @@ class Checkouts:
     async def _make(self, workspace: Workspace, site: Site | None) -> link.NewCheckout:
         workspace.mark("ready").unlink(missing_ok=True)  # It may have outlived its folder.
         await self._finish_deleting(workspace)
-        site, spec = site or workspace.git.site, workspace.spec
+        site, spec = site or workspace.site_in_checkout(), workspace.spec
         if spec.moves_from:
             workspace.paths.worktrees.mkdir(exist_ok=True)
             workspace.mark("confined").touch()
@@ -185,9 +186,9 @@ class Checkouts:
     async def _refresh(self, workspace: Workspace, turn: Turn) -> None:
         """Have a question see the latest base, and say so if that is news or cannot be done."""
         base, is_fetched = workspace.mark("ready").read_text(), False
-        with suppress(TimeoutError):
+        with suppress(link.Failed, TimeoutError):
             async with asyncio.timeout(refresh.FETCH_DEADLINE):
-                is_fetched = await self.fetch(workspace.source().without_hooks(), base)
+                is_fetched = await self.fetch(await workspace.trusted_source(), base)
         try:
             async with asyncio.timeout(SETUP_DEADLINE):
                 outcome = await refresh.follow_base(workspace, base)
@@ -240,7 +241,7 @@ class Checkouts:
         base, commit = await bases.find(source, workspace.spec.base), await forks.commit_of(source)
         await self._clone(workspace, base, at=commit)
         assert site.sandbox
-        names = await forks.changes_for(site.sandbox, source, since=commit)
+        names = await forks.changes_for(site.sandbox, source, workspace.subfolder, since=commit)
         await _fill(workspace, site, names, source.folder)
         return base
 
@@ -295,6 +296,7 @@ async def note_local_work(workspace: Workspace, turn: Turn) -> None:
     with suppress(link.Failed, TimeoutError):
         async with asyncio.timeout(NOTE_DEADLINE):
             copied = await asyncio.to_thread(setup_step.files_to_copy, workspace, turn.site)
+            copied = [str(workspace.subfolder / name) for name in copied]
             lacks = await bases.lacks_local_work(workspace.source(), made.base, copied=copied)
         turn.checkout, turn.has_news = structs.replace(made, lacks_unpushed=lacks), True
 
@@ -303,9 +305,9 @@ async def _fill(workspace: Workspace, site: Site, names: set[str], original: Pat
     """Copy changed files into a new checkout, and set that up."""
     # The set-up must see a changed list of packages, and may overwrite other changes.
     if workspace.spec.setup:
-        await asyncio.to_thread(forks.copy, names, original, site.folder)
+        await asyncio.to_thread(forks.copy, names, original, workspace.folder)
     await setup_step.run(workspace, site)
-    await asyncio.to_thread(forks.copy, names, original, site.folder)
+    await asyncio.to_thread(forks.copy, names, original, workspace.folder)
     await setup_step.record(workspace, besides=names)
 
 

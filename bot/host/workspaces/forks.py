@@ -30,11 +30,12 @@ async def changes_in(original: Git, *, since: str) -> set[str]:
     return {*await _uncommitted(original, since), *made}.difference(ours)
 
 
-async def changes_for(sandbox: Bubblewrap, shared: Git, *, since: str) -> set[str]:
-    """The changes in the user's own folder, without what git ignores or the sandbox hides."""
-    names, top = await _uncommitted(shared, since), real(shared.folder)
+async def changes_for(sandbox: Bubblewrap, source: Git, subfolder: Path, *, since: str) -> set[str]:
+    """The changes in the workspace's own folder, without what git ignores or the sandbox hides."""
+    top = real(source.folder)
+    names = (n for n in await _uncommitted(source, since) if Path(n).is_relative_to(subfolder))
     return await asyncio.to_thread(
-        lambda: {name for name in names if not sandbox.hides(top / name, inside=top)}
+        lambda: {name for name in names if not sandbox.hides(top / name, inside=top / subfolder)}
     )
 
 

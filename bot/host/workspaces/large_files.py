@@ -16,5 +16,5 @@ def are_used(folder: Path) -> bool:
 
 async def pull(workspace: Workspace, site: Site) -> None:
     """Download them, if the clone has any. Raises `Failed`."""
-    if site.sandbox and site.sandbox.remote and are_used(site.folder):
+    if site.sandbox and site.sandbox.remote and are_used(site.top):
         await Git(online(site, workspace.session, workspace.spec))("lfs", "pull")

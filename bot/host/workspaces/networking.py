@@ -9,8 +9,8 @@ from bot.host.system.site import Site
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed
 
-_REMOTES: dict[Path, tuple[int, str]] = {}
-"""Each repository's remote, with the time of its settings. Every start of an agent waits for it."""
+_REMOTES: dict[str, tuple[int, str]] = {}
+"""Each workspace's remote, with the time of its settings. Every start of an agent waits for it."""
 
 
 def online(site: Site, workspace: Workspace, traits: egress.AgentTraits | None = None) -> Site:
@@ -21,12 +21,11 @@ def online(site: Site, workspace: Workspace, traits: egress.AgentTraits | None =
 async def _remote_of(workspace: Workspace) -> str:
     """The address of the workspace's origin, unless a sandboxed agent could have written that."""
     with contextlib.suppress(Failed, OSError):
-        settings = Path(workspace.spec.path, ".git")
-        changed_at = _changed_at(settings)
-        if _REMOTES.get(settings, (0, ""))[0] != changed_at:
+        changed_at = _changed_at(workspace.source().folder / ".git")
+        if _REMOTES.get(path := workspace.spec.path, (0, ""))[0] != changed_at:
             source = await workspace.trusted_source()
-            _REMOTES[settings] = changed_at, await source.ask("remote", "get-url", "origin") or ""
-        return _REMOTES[settings][1]
+            _REMOTES[path] = changed_at, await source.ask("remote", "get-url", "origin") or ""
+        return _REMOTES[path][1]
     return ""
 
 

@@ -13,7 +13,7 @@ FETCH_DEADLINE = 10.0
 
 async def follow_base(workspace: Workspace, base: str) -> link.Refresh | None:
     """Bring in the base as it was last fetched. None if nothing is new. Raises `Failed`."""
-    source, git = workspace.source(), workspace.git.without_hooks()
+    source, git = await workspace.trusted_source(), workspace.git.without_hooks()
     latest = await source("rev-parse", "--verify", f"{base}^{{commit}}")
     head = await git("rev-parse", "--verify", "HEAD")
     if head == latest:

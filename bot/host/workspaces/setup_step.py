@@ -18,6 +18,7 @@ MAX_GIVEN = 50_000
 
 async def run(workspace: Workspace, site: Site) -> None:
     """Copy files and run the set-up command."""
+    workspace.site_in_checkout()
     await large_files.pull(workspace, site)
     if workspace.spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
@@ -49,7 +50,7 @@ async def record(workspace: Workspace, *, besides: set[str]) -> None:
 
 def files_to_copy(workspace: Workspace, site: Site) -> list[str]:
     """The files of the workspace's folder that `copy` names. Blocks."""
-    source, chosen = workspace.source().folder, []
+    source, chosen = workspace.shared_folder(), []
     for found in (path for pattern in workspace.spec.copy for path in source.glob(pattern)):
         tree = (
             Path(top, name) for top, _, names in os.walk(found, followlinks=True) for name in names
@@ -61,7 +62,7 @@ def files_to_copy(workspace: Workspace, site: Site) -> list[str]:
 
 
 def _copy(workspace: Workspace, site: Site) -> None:
-    source = workspace.source().folder
+    source = workspace.shared_folder()
     for name in files_to_copy(workspace, site):
         if (inside := site.relative(name)) is None:
             raise link.Failed("outside_roots", str(site.folder / name))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,9 @@ from bot.host.system.exposure import Exposure, exposed_folders, identity
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.site import Site
+from bot.host.system.symlinks import opened_folder, real
 from bot.host.toolchains.equipment import equip
+from bot.host.workspaces import enclosures
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.repository import branch_of
@@ -47,7 +50,17 @@ class Workspace:
     @property
     def git(self) -> Git:
         """Git in the session's own checkout, without the home that its agent may be using."""
-        return Git(scratch(self.paths, self.folder, self.spec.sandbox))
+        site, inner = scratch(self.paths, self.folder, self.spec.sandbox), self.subfolder
+        if site.sandbox and inner.parts:
+            checkout = self.folder, self.folder / inner
+            site = replace(site, sandbox=replace(site.sandbox, checkout=checkout))
+        return Git(site)
+
+    @property
+    def subfolder(self) -> Path:
+        """The workspace's place in its repository, and so in a checkout. Empty at the top."""
+        top = enclosures.top_of(self.spec, self.paths.state_dir)
+        return real(self.spec.path).relative_to(top) if top else Path()
 
     @property
     def home(self) -> Path:
@@ -76,8 +89,8 @@ class Workspace:
         """
         return self.paths.worktrees / f"{self.session}.{kind}"
 
-    def source(self) -> Git:
-        """Git in the workspace's own folder, outside any sandbox. Raises `Failed`."""
+    def shared_folder(self) -> Path:
+        """The workspace's own folder. Raises `Failed`."""
         path = Path(self.spec.path)
         if self.spec.create:
             path.mkdir(parents=True, exist_ok=True)
@@ -85,50 +98,74 @@ class Workspace:
             raise link.Failed("outside_roots", self.spec.path)
         if not path.is_dir():
             raise link.Failed("workspace_missing", self.spec.path)
-        git = Git(scratch(self.paths, path))
+        return path
+
+    def source(self) -> Git:
+        """Git at the top of the workspace's repository, outside any sandbox. Raises `Failed`."""
+        folder = self.shared_folder()
+        git = Git(scratch(self.paths, enclosures.top_of(self.spec, self.paths.state_dir) or folder))
         # Its settings may name a folder of hooks among the files that an agent could write.
         return git.without_hooks() if self._exposure().mark.exists() else git
 
     async def trusted_source(self) -> Git:
-        """The workspace's own repository, if it is one that the host's git may trust."""
+        """The workspace's repository, if it is one that the host's git may trust."""
         git = self.source().without_hooks()
         self._refuse_planted()
         if self._is_tainted() and (git.folder / ".git").exists():
             raise link.Failed("untrusted_repository", self.spec.path)
-        if not await git.is_repository():
+        if not (await git.is_repository() and await self._belongs_to(git)):
             raise link.Failed("not_a_repository", self.spec.path)
         return git
 
     async def offers_checkout(self) -> bool:
         """Whether the session can have a checkout of its own, and need not share the folder."""
         self._refuse_planted()
-        if self.spec.sandbox:
-            return not (self.is_used_in_place() or await self._awaits_first_commit())
-        git = self.source()
-        is_trusted = (git.folder / ".git").exists() and not self._is_tainted()
-        return is_trusted and await git.is_repository()
+        git, is_below = self.source(), bool(self.subfolder.parts)
+        if not self.spec.sandbox:
+            is_trusted = (git.folder / ".git").exists() and not (is_below or self._is_tainted())
+            return is_trusted and await git.is_repository()
+        return not (self.is_used_in_place() or await self._awaits_first_commit())
 
     def is_used_in_place(self) -> bool:
-        if not self.spec.sandbox:
-            return not self.spec.worktrees
-        if self.folder.is_dir() and not is_spare(self.folder):
+        spec = self.spec
+        if not spec.sandbox:
+            return not spec.worktrees
+        if self._has_checkout:
             return False
-        if self.spec.has_clone is False and not self.spec.start:
+        if spec.has_clone is False and not spec.start:
             return True  # Its work is in the folder, even if that can be cloned by now.
-        return self._is_tainted() or not (self.source().folder / ".git").exists()
+        if self.subfolder.parts:
+            return not (spec.has_clone or spec.start)
+        return self._is_tainted() or not (self.shared_folder() / ".git").exists()
+
+    def site_in_checkout(self) -> Site:
+        """The workspace's folder in the session's own checkout, made if the base lacks it."""
+        site, inner = self.git.site, self.subfolder
+        if not inner.parts:
+            return site
+        try:
+            with suppress(FileNotFoundError), opened_folder(self.folder, inner, create=True):
+                pass
+        except OSError:  # A link there would lead the host's own reads out of the checkout.
+            raise link.Failed("workspace_missing", str(self.folder / inner)) from None
+        return replace(site, folder=self.folder / inner, checkout=self.folder)
+
+    def site(self) -> Site:
+        """Where the session's commands run, without the home that its agent may be using."""
+        checkout = self.checkout()
+        return self.site_in_checkout() if checkout.branch else checkout.git.site
 
     def open_for_agent(self) -> Site:
         """Return where the agent runs, and note a shared folder that a sandboxed one gets."""
-        folder = self.source().folder
-        sandbox = _sandbox(self.paths, self.spec.sandbox, home=self.home)
+        folder = self.shared_folder()
         if not self.is_used_in_place():
-            folder = self.folder
-            sandbox = sandbox and replace(sandbox, remote=self.paths.remotes / self.session)
-        elif sandbox:
+            site, remote = self.site_in_checkout(), self.paths.remotes / self.session
+            sandbox = site.sandbox and replace(site.sandbox, home=self.home, remote=remote)
+        elif sandbox := (site := scratch(self.paths, folder, self.spec.sandbox)).sandbox:
             self._exposure().begin()
             template = nested_repositories.template(self.paths.state_dir)
-            sandbox = replace(self._guarded(sandbox), git_template=template)
-        return Site(folder, self.paths.processes / self.session, sandbox)
+            sandbox = replace(self._guarded(sandbox), home=self.home, git_template=template)
+        return replace(site, records=self.paths.processes / self.session, sandbox=sandbox)
 
     async def require_trusted_settings(self) -> None:
         """Keep an agent outside the sandbox from loading what one inside may have written."""
@@ -156,7 +193,7 @@ class Workspace:
     def checkout(self) -> Checkout:
         spec = self.spec
         if self.is_used_in_place():
-            site = scratch(self.paths, self.source().folder, spec.sandbox)
+            site = scratch(self.paths, self.shared_folder(), spec.sandbox)
             sandbox = site.sandbox and self._guarded(site.sandbox)
             return Checkout(Git(replace(site, sandbox=sandbox)))
         if not self.is_ready:
@@ -165,6 +202,20 @@ class Workspace:
         given = tuple(os.fsdecode(listed.read_bytes()).split("\0")[:-1]) if listed.exists() else ()
         target = spec.base if spec.start else base.removeprefix("origin/")
         return Checkout(self.git, self.branch, base, target, given)
+
+    @property
+    def _has_checkout(self) -> bool:
+        return self.folder.is_dir() and not is_spare(self.folder)
+
+    async def _belongs_to(self, source: Git) -> bool:
+        """Whether the repository is the workspace's, if it lies around the folder."""
+        if not (inner := self.subfolder).parts:
+            return True
+        if self.is_ready:
+            return await enclosures.tracks(source, inner, ["HEAD", self.mark("ready").read_text()])
+        sandbox, folder = self.spec.sandbox, self.shared_folder()
+        is_fit = not sandbox or await enclosures.is_fit_for(sandbox, source, folder)
+        return is_fit and await enclosures.tracks(source, inner, ["HEAD"])
 
     async def _awaits_first_commit(self) -> bool:
         return not self.is_ready and await self.source().ask("rev-list", "-1", "--all") == ""
@@ -193,6 +244,8 @@ class Workspace:
 
     def _is_tainted(self) -> bool:
         """Whether a confined agent may have written the workspace's repository."""
+        if self.subfolder.parts:
+            return False
         # A workspace inside another is hidden from it. A repository that was found may not be.
         is_inside = bool(self.spec.root and self._exposures_around())
         return is_inside or self._exposure().taints_repository()
@@ -218,10 +271,8 @@ def kept_ref(session: str) -> str:
     return f"refs/crewline/{session}"
 
 
-def _sandbox(
-    paths: HostPaths, spec: link.Sandbox | None, home: Path | None = None
-) -> Bubblewrap | None:
+def _sandbox(paths: HostPaths, spec: link.Sandbox | None) -> Bubblewrap | None:
     if not spec:
         return None
     hidden, ours = tuple(map(Path, spec.hidden)), (paths.state_dir, paths.socket.parent)
-    return Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=ours, home=home, equip=equip)
+    return Bubblewrap(mounts=spec.mounts, hidden=hidden, ours=ours, equip=equip)

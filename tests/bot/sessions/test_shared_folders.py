@@ -165,7 +165,7 @@ async def test_an_agent_in_a_subfolder_is_told_why_it_has_no_git(
     git(workspace.parent, "init", "-q")
     model.script("commit", Say("I cannot."))
     await chat.member.ask("commit")
-    assert model.heard("below the top of a git repository")
+    assert model.heard("a git repository that your sandbox does not show")
 
 
 async def test_settings_behind_a_link_are_read_only_and_a_new_target_is_not_trusted(

@@ -96,7 +96,7 @@ async def test_a_sessions_own_branch_waits_for_uncommitted_work(chat, repository
 @one_platform
 async def test_a_repository_that_a_sandboxed_agent_made_is_not_trusted(chat, repository, maker):
     maker.sandbox()
-    maker.does("mv made .git")
+    maker.does("cp -r made .git")
     (repository.folder / ".git").rename(repository.folder / "made")
     await chat.owner.ask("begin")
     await (await chat.owner.say("/merge main")).until("is not trusted")

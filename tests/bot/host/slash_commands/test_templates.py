@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from bot.host.drivers.declaration import drivers
@@ -84,7 +86,7 @@ async def test_a_folder_and_a_commit_give_the_same_and_no_link_leads_to_a_secret
     site = Site(workspace, tmp_path / "records")
     for found in (
         discovery.in_folder(site, FOLDERS),
-        await discovery.in_base(Git(site), None, FOLDERS),
+        await discovery.in_base(Git(site), None, FOLDERS, Path()),
     ):
         about = {it.names[0]: it.describe().about for it in found}
         assert about == {"first": "One", "two": "Two", "a:b": "B", "部署": "部署"}
