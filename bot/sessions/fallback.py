@@ -2,7 +2,7 @@
 
 from bot.core import posts
 from bot.core.transaction import Transaction
-from bot.sessions import card, lifecycle, queue, recap, session_config
+from bot.sessions import card, follow_ups, lifecycle, recap, session_config
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
@@ -25,4 +25,4 @@ def take_over(tx: Transaction, failed: Turn) -> None:
     place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
     lifecycle.set_agent(tx, session, agent.fallback)
     posts.say(tx, place, tx.i18n(place).markdown("turn.fallback", **names))
-    queue.follow_up(tx, failed, Origin.FALLBACK, _TAKING_OVER + recap.of(tx, session))
+    follow_ups.add(tx, failed, Origin.FALLBACK, _TAKING_OVER + recap.of(tx, session))

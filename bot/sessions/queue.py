@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from bot.base.codec import decode, encode
-from bot.core import access, posts
+from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, cancel_for, schedule
 from bot.core.refusals import Refusal
@@ -21,7 +21,6 @@ from bot.sessions import (
     host_commands,
     isolation,
     recap,
-    steerers,
     turn_log,
 )
 from bot.sessions.attachments import DropFiles
@@ -31,15 +30,11 @@ from connectors.model import Person
 from storage import jobs, marks, sessions, slots, turns
 from storage.slots import QueueEntry
 from storage.tables import Session, Turn, TurnState
-from storage.tables.askers import Asker, AskerKind, Origin
+from storage.tables.askers import Origin
 
 MAX_WAITING = 100
 _IN_LINE = (*turns.UNSTARTED, "resuming")
 INSPECTION_DEADLINE = 150.0
-CONTINUE = (
-    "Your turn for the request above was interrupted. "
-    "See what is already done, do not repeat it, and carry on."
-)
 
 
 def enqueue(tx: Transaction, turn: Turn) -> None:
@@ -57,54 +52,6 @@ def _recap_of_original(tx: Transaction, session: Session) -> str:
     fork_of = decode(session.checkout, link.WorkspaceSpec).fork_of
     original = tx.db.get(Session, fork_of) if fork_of else None
     return recap.of(tx, original) if original else ""
-
-
-def follow_up(tx: Transaction, earlier: Turn, origin: Origin, note: str | None = None) -> None:
-    """Put a turn first in line, with the rights and the place of the one that it follows from.
-
-    With a `note` it takes up the same request: all that the earlier turn was given, then the note.
-    """
-    prompt, context = (earlier.prompt, f"{_given(tx, earlier)}\n\n{note}") if note else ("", "")
-    turn = Turn(
-        session_id=earlier.session_id,
-        state="queued",
-        origin=origin,
-        source=earlier.source if note else None,
-        permissions=earlier.permissions,
-        is_planning=earlier.is_planning,
-        is_shared=confinement.involves_others(earlier),
-        depth=earlier.depth,
-        asker=earlier.asker,
-        asker_kind=earlier.asker_kind,
-        steerers="\n".join(steerers.of(tx, earlier)),
-        role=str(steerers.least_role(tx, earlier)),
-        grant_id=earlier.grant_id,
-        day=tx.today,
-        thread=earlier.thread,
-        prompt=prompt,
-        context=context,
-        created_at=tx.now,
-    )
-    move_to_front(tx, turn)
-    turns.add(tx.db, turn)
-    wait_or_start(tx, turn)
-    if note:
-        hooks.TURN_FOLLOWED.send(tx, hooks.Followed(earlier, turn))
-
-
-def continue_turn(tx: Transaction, turn: Turn, by: str) -> None:
-    """Continue a turn with its first asker's rights, so a member's click lends a guest none."""
-    turn.continued_by = by
-    if Asker.of_id(by).kind is AskerKind.PERSON:
-        turn.is_shared |= by not in access.owners(tx, sessions.of(tx.db, turn).bot)
-    card.draw(tx, turn)
-    follow_up(tx, turn, Origin.CONTINUE, CONTINUE)
-
-
-def _given(tx: Transaction, turn: Turn) -> str:
-    files = f"\nIts attached files are in {link.UPLOADS}/{turn.id}/." if turn.has_files else ""
-    added = (f"\n\nAdded meanwhile: {sent.prompt}" for sent in turns.merged_into(tx.db, turn.id))
-    return "".join((turn.context, files, *added))
 
 
 def move_to_front(tx: Transaction, turn: Turn) -> None:

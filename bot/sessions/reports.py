@@ -27,6 +27,7 @@ from bot.sessions import (
     card,
     event_batches,
     fallback,
+    follow_ups,
     hooks,
     host_commands,
     long_answers,
@@ -203,7 +204,7 @@ def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:
     """Queue a turn for an agent that woke up, unless a turn is on its way and will hear it."""
     if session.state == "open" and not turns.is_busy(tx.db, session.id):
-        queue.follow_up(tx, last, Origin.AGENT)
+        follow_ups.add(tx, last, Origin.AGENT)
 
 
 def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finished) -> None:

@@ -8,7 +8,7 @@ from bot.core.refusals import Refusal
 from bot.router import late_presses
 from bot.router.admission import check_request
 from bot.router.call import Call
-from bot.sessions import busy, parking, queue
+from bot.sessions import busy, follow_ups, parking
 from bot.sessions.excerpts import excerpt
 from connectors.markdown import literal
 from storage import turns
@@ -65,5 +65,5 @@ def _continue(call: Call, turn: Turn) -> None:
         raise Refusal("session_closed")
     if call.guest and not call.owns(session):
         raise Refusal("members_session")
-    check_request(replace(call, latest=session, message=None), turn.prompt or queue.CONTINUE)
-    queue.continue_turn(call.tx, turn, call.sender.id)
+    check_request(replace(call, latest=session, message=None), turn.prompt or follow_ups.CONTINUE)
+    follow_ups.continue_turn(call.tx, turn, call.sender.id)

@@ -13,7 +13,7 @@ from bot.features.flows.plan import FlowRun, FlowStep, Trouble
 from bot.link import messages as link
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import confinement, queue
+from bot.sessions import confinement, follow_ups
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn
@@ -64,7 +64,7 @@ def continue_turn(run: FlowRun, turn: Turn, by: Call) -> None:
     session = run.session(turn.session_id)
     admission.check_agent(by, session.agent)
     admission.check_request(as_asker(run, session), turn.prompt)
-    queue.continue_turn(run.tx, turn, by.sender.id)
+    follow_ups.continue_turn(run.tx, turn, by.sender.id)
 
 
 def latest_turn(run: FlowRun, step: FlowStep) -> Turn | None:

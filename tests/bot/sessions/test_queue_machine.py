@@ -26,7 +26,7 @@ from bot.gateway.assembly import assemble
 from bot.gateway.configuration import load
 from bot.link import messages as link
 from bot.link.peer import Peer
-from bot.sessions import approvals, busy, card, lifecycle, queue
+from bot.sessions import approvals, busy, card, follow_ups, lifecycle, queue
 from bot.sessions.feature import FEATURE as SESSIONS
 from bot.sessions.reports import Reports
 from storage import outbox, turns
@@ -240,7 +240,7 @@ class Queue(RuleBasedStateMachine):
     def press_continue(self, which):
         def carry_on(tx, turn):
             if turn.session_id in self.sessions.values():
-                queue.follow_up(tx, turn, Origin.CONTINUE, "Carry on.")
+                follow_ups.add(tx, turn, Origin.CONTINUE, "Carry on.")
 
         self.with_turn(pick(self.having("interrupted"), which), carry_on)
 
