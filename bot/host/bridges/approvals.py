@@ -3,7 +3,7 @@
 import json
 
 from bot.host.bridges.bridge import Bridge
-from bot.host.bridges.connections import Json
+from bot.host.bridges.declarations import Json
 from bot.host.bridges.tool_settings import McpTool, Permission
 from bot.host.permissions.decisions import Decision, Request
 from bot.host.permissions.passes import McpCall, spellings

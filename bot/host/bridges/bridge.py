@@ -44,7 +44,7 @@ class Bridge:
     endpoints: dict[str, str] = field(default_factory=dict, repr=False)
     """The URL to which each open SSE stream wants messages sent, by the key that the agent has."""
     _environ: Mapping[str, str] = field(default_factory=dict, repr=False)
-    _site: Site | None = None
+    _agent_site: Site | None = None
     """Where the agent runs, once it has been started."""
     _agents: dict[Process, asyncio.Task[None]] = field(default_factory=dict)
 
@@ -78,13 +78,13 @@ class Bridge:
         if is_outside := self.placements[name] == "outside":
             process = await outside.start(server, self._environ, site, paths)
         else:
-            process = await own_sandbox.start(name, server, self._site or site)
+            process = await own_sandbox.start(name, server, self._agent_site or site)
         key = secrets.token_urlsafe(12)
         earlier = [it for it, found in self.connections.items() if found.name == name]
         mask = Mask((*server.args, *server.env.values()))
         self.connections[key] = Connection(name, process, mask, is_outside=is_outside)
         if len(earlier) >= MAX_CONNECTIONS:
-            await self.disconnect(min(earlier, key=lambda it: self.connections[it].worth))
+            await self.disconnect(min(earlier, key=lambda it: self.connections[it].priority))
         return key
 
     async def disconnect(self, key: str) -> None:
@@ -93,7 +93,7 @@ class Bridge:
 
     async def start_agent(self, site: Site, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         """Start the agent that was told of the servers, with the programs of those inside."""
-        self._site = site
+        self._agent_site = site
         if commands := [(it.cwd, (it.command, *it.args)) for it in self.inside]:
             site = await asyncio.to_thread(with_programs, site, commands, env)
         agent = await site.start(argv, env)

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.base.masking import Mask
+from bot.host.bridges.declarations import Json
 from bot.host.system.processes import Process
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 Stream = asyncio.Queue[Json | None]
 """What a client is yet to read. None says that the server has ended."""
 
@@ -38,8 +38,8 @@ class Connection:
         return not self._reader.done()
 
     @property
-    def worth(self) -> tuple[bool, bool, float]:
-        """Of too many connections, the one with the least is closed."""
+    def priority(self) -> tuple[bool, bool, float]:
+        """When there are too many connections, the one with the lowest is closed."""
         return self.is_open, bool(self._requests), self._used_at
 
     async def send(self, message: Json) -> None:

@@ -12,8 +12,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING
 
 from bot.host.bridges.bridge import Bridge
-from bot.host.bridges.connections import Json
-from bot.host.bridges.declarations import HttpServer
+from bot.host.bridges.declarations import HttpServer, Json
 from bot.host.bridges.listings import ListingReader
 from bot.host.credentials.forwarding import proxy_for
 
@@ -71,7 +70,7 @@ async def relay(
             await response.prepare(request)
             chunks = answer.content.iter_any()
             if request.method == "GET":
-                # The older transport names a second URL, which may hold the secret too.
+                # SSE begins by naming the URL for messages, which may hold the secret too.
                 opening = await _opening(chunks)
                 if _ENDPOINT.search(opening) and (data := _DATA.search(opening)):
                     endpoint = _beside(answer.url, data[1].decode())
@@ -126,7 +125,7 @@ def _beside(url: URL, reference: str) -> URL:
 
 
 def _refusal(name: str, status: int) -> web.Response:
-    """Keep the body, which may quote the secret. A 401 would have the agent log in to us."""
+    """Drop the body, which may quote the secret. A 401 would make the agent try to log in here."""
     from aiohttp import web
 
     if is_final := status in (401, 403) or status < 400:

@@ -22,7 +22,7 @@ _PATH_IN_TEXT = re.compile(r"""(?<![\w.:/~-])~?/[^\s:;,"']+|(?<=[:])~?/[^/\s:;,"
 async def start(
     server: StdioServer, environ: Mapping[str, str], site: Site, paths: HostPaths
 ) -> Process:
-    """Start it on the session's record, so that a later host ends it too. Raises `Failed`."""
+    """Record it as one of the session's processes, so that it ends with them. Raises `Failed`."""
     argv, cwd, env = await asyncio.to_thread(_prepare, server, environ, site, paths)
     return await Process.start(argv, cwd=cwd, env=env, records=site.records)
 

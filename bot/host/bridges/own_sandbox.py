@@ -12,15 +12,15 @@ from bot.host.toolchains.equipment import with_programs
 from bot.link.messages import Failed
 
 
-async def start(name: str, server: StdioServer, agents: Site) -> Process:
+async def start(name: str, server: StdioServer, agent_site: Site) -> Process:
     """It has an empty home, and the agent cannot see its variables. Raises `Failed`."""
-    if not agents.sandbox:
+    if not agent_site.sandbox:
         raise Failed("no_sandbox")
     # In the checkout, `npx` or `python -m` could load what the agent has put there.
     folder = server.cwd or ("." if works_on_files(name, server) or "." in server.args else "/tmp")
     enter = "/bin/sh", "-c", 'cd "$0" && exec "$@"', folder
-    sandbox = replace(agents.sandbox, home=None, furniture=Furniture(), provided=(), wrapper=())
+    sandbox = replace(agent_site.sandbox, home=None, furniture=Furniture(), provided=(), wrapper=())
     command = server.command, *server.args
-    site = replace(agents, sandbox=sandbox)
+    site = replace(agent_site, sandbox=sandbox)
     site = await asyncio.to_thread(with_programs, site, [(server.cwd, command)], server.env)
     return await site.start((*enter, *command), server.env)

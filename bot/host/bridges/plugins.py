@@ -8,15 +8,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from bot.base.inline_secrets import without_secrets
+from bot.host.bridges.declarations import Json
 from bot.host.bridges.secrecy import may_have_secret
 from bot.host.home.places import Place
 from bot.host.system.symlinks import real
 from bot.link.messages import Failed
-
-Json = dict[str, Any]
 
 _SERVERS = "mcpServers"
 _VARIABLE = re.compile(r"\$\{([\w.]+)\}")
@@ -102,12 +100,12 @@ def overlays(found: Iterable[Manifest], told: Mapping[str, Json]) -> dict[Path, 
                 servers[name] = entry
         if servers != manifest.servers:
             if (file := real(manifest.file)) not in documents:
-                documents[file] = json.loads(masked_text(manifest.rest))
+                documents[file] = json.loads(_masked_text(manifest.rest))
             manifest.part_of(documents[file])[_SERVERS] = servers
     return {file: json.dumps(document) for file, document in documents.items()}
 
 
-def masked_text(document: Json) -> str:
+def _masked_text(document: Json) -> str:
     return without_secrets(json.dumps(document), is_settings=True)
 
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from bot.host.bridges import approvals, http_relay, stdio_relay
 from bot.host.bridges.bridge import ROUTE, Bridge
-from bot.host.bridges.connections import Json
-from bot.host.bridges.declarations import HttpServer
+from bot.host.bridges.declarations import HttpServer, Json
 from bot.host.turns.turn import Turn
 
 if TYPE_CHECKING:

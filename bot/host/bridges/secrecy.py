@@ -45,7 +45,7 @@ def surely_has_secret(arguments: Sequence[str], variables: Mapping[str, str]) ->
 def may_have_secret(arguments: Sequence[str], variables: Mapping[str, str]) -> bool:
     """Whether anything that a command is given could be a secret."""
     return (
-        any(map(holds_secret, arguments))
+        any(map(_holds_secret, arguments))
         or any(_is_named_secret(*setting) for setting in _settings(arguments, variables))
         or any(is_secret(*it) or _is_borderline(*it) for it in variables.items())
     )
@@ -53,14 +53,14 @@ def may_have_secret(arguments: Sequence[str], variables: Mapping[str, str]) -> b
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable is a secret. One that looks like nothing else is taken for one."""
-    if _is_named_secret(name, value) or holds_secret(value):
+    if _is_named_secret(name, value) or _holds_secret(value):
         return True
     is_place = value.startswith(("/", "~/", "./")) or "://" in value
     is_words = _PLAIN_WORDS.fullmatch(value.lstrip("-*.[{\"' "))
     return bool(value) and not (is_place or is_words or _PLAIN_NAME.search(_snake_case(name)))
 
 
-def holds_secret(text: str) -> bool:
+def _holds_secret(text: str) -> bool:
     """Whether a text has a password in a URL, a named secret, or what looks like a key."""
     if _has_known_form(text):
         return True

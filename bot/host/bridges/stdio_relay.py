@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from bot.base.deadlines import within
 from bot.host.bridges.bridge import Bridge
-from bot.host.bridges.connections import Connection, Json, Stream
-from bot.host.bridges.declarations import StdioServer
+from bot.host.bridges.connections import Connection, Stream
+from bot.host.bridges.declarations import Json, StdioServer
 from bot.host.bridges.listings import ListingReader
 from bot.host.turns.turn import Turn
 from bot.link.messages import Failed

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import ip_network
 from itertools import count
-from pathlib import Path
 from typing import Protocol
 
 from bot.host.network import defaults
+from bot.host.network.dialer import Dialer
 from bot.host.network.policy import Policy
 from bot.host.network.proxy import Proxy
 from bot.host.network.refusals import REFUSALS
 from bot.host.network.upstream import ProxySettings
+from bot.host.network.variables import proxy_variables
 from bot.host.system.loopback import Address, Handler, Ports
 from bot.host.system.mirrors import Mirror
 from bot.host.system.site import Site
@@ -23,7 +24,7 @@ from bot.link.destinations import ALL, Destination
 PROXY_PORT = 31280
 MAX_FORWARDED_NAMES = 50
 _STAND_INS = ip_network("127.77.0.0/24")
-"""The addresses that listed names have inside, where nothing else resolves them."""
+"""A sandbox has no DNS, so each listed `name:port` gets one of these in its /etc/hosts."""
 _LOOPBACK = "127.0.0.1", "::1"
 _COMPATIBLE = "OPENAI_*", "ANTHROPIC_*"
 """The variables of the two APIs that most agents can be pointed at."""
@@ -53,7 +54,7 @@ class _Current:
 
 
 CURRENT = _Current(link.NetworkRules())
-"""The gateway's last word. It sends that before any turn or request."""
+"""The grants and the bot's own addresses. The gateway sends them before any turn or request."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,11 +66,11 @@ class SessionNetwork:
     remote: Callable[[], Awaitable[str]] | None = field(compare=False)
 
     async def ports(self, env: Mapping[str, str], mirrors: Sequence[Mirror]) -> Ports:
+        """What listens inside a new sandbox, and how its programs find that."""
         listed = [Destination.parse(entry) for entry in self.listed if entry != ALL]
         policy = await self._policy(listed, env, [mirror.origin for mirror in mirrors])
-        proxy = Proxy(
-            partial(self._with_grants, policy), ProxySettings(os.environ, env), self._tell, mirrors
-        )
+        dialer = Dialer(partial(self._with_grants, policy), ProxySettings(os.environ, env))
+        proxy = Proxy(dialer, self._tell, mirrors)
         handlers: dict[Address, Handler] = {
             (host, entry.port): partial(proxy.forward, entry)
             for entry in policy.named
@@ -79,7 +80,7 @@ class SessionNetwork:
         handlers |= SERVICES
         address = next(at for n in count(PROXY_PORT) if (at := ("127.0.0.1", n)) not in handlers)
         direct = dict.fromkeys(("localhost", *_LOOPBACK, "0.0.0.0", *(at for at, _ in handlers)))
-        variables = _variables(address, ",".join(direct), env)
+        variables = proxy_variables(address, ",".join(direct), env)
         handlers[address] = proxy.serve
         forwarded = [*filter(_is_name_with_port, listed)][:MAX_FORWARDED_NAMES]
         hosts = {entry.host: str(_STAND_INS[n]) for n, entry in enumerate(forwarded, 1)}
@@ -111,6 +112,7 @@ class SessionNetwork:
             await REFUSALS.tell(self.session, refusal)
 
     def _is_needless(self, destination: str) -> bool:
+        """Whether the agent tries a host by itself and works without it, so no card need say."""
         if not self.traits:
             return False
         at_start = () if REFUSALS.has_used_tools(self.session) else self.traits.startup_hosts
@@ -144,24 +146,3 @@ def online(
 
 def _is_name_with_port(entry: Destination) -> bool:
     return bool(entry.port) and not (entry.address or entry.is_wildcard or entry.is_loopback)
-
-
-def _variables(proxy: Address, direct: str, env: Mapping[str, str]) -> dict[str, str]:
-    """Tell programs of the proxy. These also replace the operator's own, which may hold a login."""
-    host, port = proxy
-    url = f"http://{host}:{port}"
-    usual = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "ALL_PROXY": url, "NO_PROXY": direct}
-    # Java reads none of those, and Maven reads Java's only when it is told to.
-    java = " ".join(f"-D{it}.proxyHost={host} -D{it}.proxyPort={port}" for it in ("http", "https"))
-    java += " -Daether.connector.http.useSystemProperties=true"
-    # It ignores HOME too, and could keep its downloads nowhere else. Maven splits these at spaces.
-    if " " not in (home := str(Path.home())):
-        java += f" -Duser.home={home}"
-    return {
-        **usual,
-        **{name.lower(): value for name, value in usual.items()},
-        "NODE_USE_ENV_PROXY": "1",
-        "YARN_HTTP_PROXY": url,
-        "YARN_HTTPS_PROXY": url,
-        **{name: f"{env.get(name, '')} {java}".strip() for name in ("MAVEN_OPTS", "JAVA_OPTS")},
-    }

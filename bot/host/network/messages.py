@@ -68,9 +68,9 @@ class HttpStream:
 
 
 def passed_on(message: h11.Request | h11.Response) -> list[tuple[Any, Any]]:
-    """A message's headers, for a connection that ends with it."""
+    """The headers with which to pass a message on. They close the connection after it."""
     headers: Iterable[tuple[bytes, bytes]] = message.headers.raw_items()
-    # With both, the next server might see a second request where we saw a body.
+    # Given both a length and chunks, the next server might take the body for a second request.
     is_chunked = any(name == b"transfer-encoding" for name, _ in message.headers)
     dropped = _HOP_BY_HOP | ({b"content-length"} if is_chunked else set())
     kept = [(name, value) for name, value in headers if name.lower() not in dropped]

@@ -25,8 +25,9 @@ class Policy:
     """Every public address is allowed."""
     grants: Collection[link.HostGrant] = ()
     own_ports: Collection[int] = ()
+    """The ports of the bot's server on this machine, which are never allowed."""
     own_names: Collection[Destination] = ()
-    """Where a reverse proxy offers the bot's server. Such a host may serve a forge too."""
+    """The public names of the bot's server. One is allowed only if named, as for a forge there."""
 
     def admit(self, wanted: Destination) -> None:
         """Raise `Refused` for a name that is on no list.

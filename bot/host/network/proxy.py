@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from bot.base.deadlines import within
-from bot.host.network import addresses, registries
+from bot.host.network import registries
+from bot.host.network.dialer import Dialer
 from bot.host.network.messages import HttpStream, passed_on
-from bot.host.network.policy import Policy, Refused
-from bot.host.network.streams import Stream, accept, connect, splice
-from bot.host.network.upstream import ProxySettings, Upstream
-from bot.host.system.mirrors import Mirror, Tls
+from bot.host.network.policy import Refused
+from bot.host.network.streams import CHUNK, Stream, accept, splice
+from bot.host.system.mirrors import Mirror
 from bot.link import messages as link
 from bot.link.destinations import WEB_PORTS, Destination
 
@@ -27,9 +27,6 @@ if TYPE_CHECKING:
     import h11
 
 HEAD_DEADLINE = 30.0
-CONNECT_DEADLINE = 30.0
-RESOLVE_DEADLINE = 5.0
-"""For a name that the operator's proxy can resolve by itself."""
 
 _ON_CARD = "An owner can allow it on this turn's card. Say that you need it, and try no other way."
 _IN_CONFIG = "Only the operator can allow it, under `network:` in bot.yaml."
@@ -44,9 +41,7 @@ _EXPLANATIONS: dict[link.RefusalCause, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
-    policy: Callable[[], Policy]
-    """Asked for each connection, so that what an owner allows holds at once."""
-    settings: ProxySettings
+    dialer: Dialer
     on_refusal: Callable[[link.HostRefused], Awaitable[None]]
     mirrors: Sequence[Mirror] = ()
 
@@ -66,19 +61,19 @@ class Proxy:
                 if path:
                     await self._pass_on(client, request, wanted, path, mirror)
                 elif mirror:
-                    await self._stand_in(await _tunnel_end(client, connection), wanted, mirror)
+                    await self._intercept(await _tunnel_end(client, connection), wanted, mirror)
                 else:
-                    await self._connect(client, wanted)
+                    await self._open_tunnel(client, wanted)
 
     async def forward(self, wanted: Destination, connection: socket.socket) -> None:
         """Join a connection to one destination, for a program that knows of no proxy."""
         if mirror := registries.with_login(self.mirrors, wanted):
-            await self._stand_in(connection, wanted, mirror)
+            await self._intercept(connection, wanted, mirror)
             return
         inside = Stream(*await asyncio.open_connection(sock=connection))
         with contextlib.closing(inside.writer), contextlib.suppress(OSError, ValueError):
             try:
-                async with self._tunnel(wanted) as server:
+                async with self.dialer.tunnel(wanted) as server:
                     server.hand_over(inside)
                     await splice(inside, server.stream)
             except Refused as error:
@@ -86,6 +81,7 @@ class Proxy:
 
     @contextlib.asynccontextmanager
     async def _explaining(self, client: HttpStream, wanted: Destination) -> AsyncIterator[None]:
+        """Turn a refusal or a failure inside the block into an answer that says why."""
         try:
             yield
         except Refused as error:
@@ -96,10 +92,10 @@ class Proxy:
             why = "no answer in time" if isinstance(error, TimeoutError) else _cause(error)
             await _fail(client, 502, f"The sandbox could not reach {wanted}: {why}")
 
-    async def _stand_in(
+    async def _intercept(
         self, connection: socket.socket, wanted: Destination, mirror: Mirror
     ) -> None:
-        """Take a connection that is meant for a registry, and pass on its first request."""
+        """Answer in a registry's place, to add the login to the first request and pass it on."""
         with contextlib.suppress(OSError, ValueError):
             inside = await accept(connection, mirror.tls.inside if mirror.tls else None)
             with contextlib.closing(inside.writer):
@@ -109,59 +105,11 @@ class Proxy:
                     async with self._explaining(client, wanted):
                         await self._pass_on(client, request, wanted, path, mirror)
 
-    @contextlib.asynccontextmanager
-    async def _to_server(
-        self, wanted: Destination, tls: Tls | None
-    ) -> AsyncIterator[tuple[Stream, Upstream | None]]:
-        """A connection for one request, and the operator's proxy if the request is put to that."""
-        if tls:
-            async with self._tunnel(wanted) as tunnel:
-                await tunnel.stream.writer.start_tls(tls.outside, server_hostname=wanted.host)
-                yield tunnel.stream, None
-        else:
-            outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=False))
-            with contextlib.closing(outside.writer):
-                yield outside, upstream
-
-    async def _open(
-        self, wanted: Destination, *, is_tunnel: bool
-    ) -> tuple[Stream, Upstream | None]:
-        """Connect to an address that has been checked, or else to the operator's proxy."""
-        assert wanted.port
-        (policy := self.policy()).admit(wanted)
-        if not (upstream := self.settings.proxy_for(wanted, is_tunnel=is_tunnel)):
-            chosen = policy.choose(wanted, await addresses.resolve(wanted))
-            return await connect([str(address) for address in chosen], wanted.port), None
-        try:
-            found = await within(RESOLVE_DEADLINE, addresses.resolve(wanted))
-        except OSError:  # Behind a proxy, often only the proxy knows the names outside.
-            found = {}
-        policy.choose(wanted, found)
-        streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=upstream.is_tls)
-        return Stream(*streams), upstream
-
-    @contextlib.asynccontextmanager
-    async def _tunnel(self, wanted: Destination) -> AsyncIterator[HttpStream]:
-        """A connection that leads to the destination, through the operator's proxy if need be."""
-        import h11
-
-        outside, upstream = await within(CONNECT_DEADLINE, self._open(wanted, is_tunnel=True))
-        with contextlib.closing(outside.writer):
-            server = HttpStream(outside, is_server=False)
-            if upstream:
-                headers = [("Host", str(wanted)), *upstream.headers]
-                request = h11.Request(method="CONNECT", target=str(wanted), headers=headers)
-                await server.send(request, h11.EndOfMessage())
-                answer = await within(CONNECT_DEADLINE, server.receive())
-                if answer.status_code != 200:
-                    raise OSError(f"the operator's proxy answered with status {answer.status_code}")
-            yield server
-
-    async def _connect(self, client: HttpStream, wanted: Destination) -> None:
+    async def _open_tunnel(self, client: HttpStream, wanted: Destination) -> None:
         """Answer a request for a tunnel."""
         import h11
 
-        async with self._tunnel(wanted) as server:
+        async with self.dialer.tunnel(wanted) as server:
             await client.send(h11.Response(status_code=200, reason="OK", headers=[]))
             client.hand_over(server.stream)
             server.hand_over(client.stream)
@@ -180,7 +128,7 @@ class Proxy:
 
         tls = mirror.tls if mirror else None
         request = registries.signed(request, path, mirror) if mirror else request
-        async with self._to_server(wanted, tls) as (outside, upstream):
+        async with self.dialer.for_request(wanted, tls) as (outside, upstream):
             host = str(wanted).removesuffix(f":{WEB_PORTS['https' if tls else 'http']}")
             target, login = (f"http://{host}{path}", upstream.headers) if upstream else (path, ())
             headers = [("Host", host), *passed_on(request), *login]
@@ -190,7 +138,7 @@ class Proxy:
 
 
 async def _tunnel_end(client: HttpStream, connection: socket.socket) -> socket.socket:
-    """Grant a tunnel that ends here, and return its socket with nothing more read from it."""
+    """Accept a CONNECT without connecting anywhere. Returns the socket, with its data unread."""
     import h11
 
     cast(asyncio.Transport, client.stream.writer.transport).pause_reading()
@@ -211,7 +159,7 @@ def _target_of(request: h11.Request) -> tuple[Destination, str | None]:
 
 
 async def _exchange(client: HttpStream, server: HttpStream, mirror: Mirror | None) -> None:
-    """Pass on one request's body and its answer. What follows was not checked, and stays here."""
+    """Pass on one request's body and its answer. A later request is unchecked, so is dropped."""
     import h11
 
     async def upload() -> None:
@@ -220,7 +168,7 @@ async def _exchange(client: HttpStream, server: HttpStream, mirror: Mirror | Non
                 # The server may answer without reading all of it.
                 with contextlib.suppress(OSError):
                     await server.send(event)
-            while await client.stream.reader.read(2**16):
+            while await client.stream.reader.read(CHUNK):
                 pass
         server.stream.writer.close()
 
@@ -244,7 +192,7 @@ async def _exchange(client: HttpStream, server: HttpStream, mirror: Mirror | Non
 
 
 async def _fail(client: HttpStream, status: int, why: str) -> None:
-    """Say why in the status line too, which is all that most programs show of a tunnel's answer."""
+    """Answer with an error. The status line says why too, since most programs show only that."""
     if client.may_answer:
         line = " ".join(why.split()).encode("ascii", "replace").decode()
         head = f"HTTP/1.1 {status} {line}\r\nContent-Type: text/plain\r\nConnection: close\r\n"
@@ -256,7 +204,7 @@ async def _fail(client: HttpStream, status: int, why: str) -> None:
         client.stream.writer.write_eof()
         # Closed with an upload unread, the connection would be reset and the answer lost.
         async with asyncio.timeout(HEAD_DEADLINE):
-            while await client.stream.reader.read(2**16):
+            while await client.stream.reader.read(CHUNK):
                 pass
 
 

@@ -27,6 +27,7 @@ class Refusals:
         self._turns: dict[str, _Listener] = {}
         self._running = WeakValueDictionary[str, RunningTurn]()
         self._checks: dict[str, _Listener] = {}
+        """By session, who listens to a command that runs outside any turn, such as `check`."""
 
     def follow(self, session: str, turn: RunningTurn) -> None:
         """Report to a session's new turn from now on."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import h11
 
 _OF_A_DOWNLOAD = re.compile(rb"host|accept|user-agent|range|if-[a-z-]+|cache-control")
-"""Any other header could make the registry read the request in another way."""
+"""The headers that go with a login. Another could make the request more than a download."""
 _TEXT = re.compile(rb"text/|json|xml")
 
 
@@ -44,7 +44,7 @@ def signed(request: h11.Request, path: str, mirror: Mirror) -> h11.Request:
 async def relay_answer(
     head: h11.Response, server: HttpStream, client: HttpStream, mirror: Mirror
 ) -> None:
-    """Pass an answer on. A package stays as it is, for its checksum's sake."""
+    """Pass an answer on with the login masked, except in a package, whose checksum must hold."""
     import h11
 
     is_error = head.status_code >= 400
@@ -52,7 +52,7 @@ async def relay_answer(
     in_head = EchoFilter(secrets, is_error=is_error)
     is_text = is_error or _TEXT.search(dict(head.headers).get(b"content-type", b""))
     in_body = EchoFilter(secrets if is_text else (), is_error=is_error)
-    # A cookie could stand for the login.
+    # A session cookie would be as good as the login.
     dropped = (b"set-cookie", b"content-length") if is_text else (b"set-cookie",)
     headers = [(k, in_head.whole(v)) for k, v in passed_on(head) if k.lower() not in dropped]
     reason = in_head.whole(head.reason)

@@ -18,7 +18,7 @@ class Upstream:
     is_tls: bool
     url: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(repr=False)
-    """Its login, if it has one."""
+    """The header with its login, if it has one."""
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -28,11 +28,9 @@ class Upstream:
             if parts.scheme in WEB_PORTS and parts.hostname:
                 login = unquote(f"{parts.username}:{parts.password or ''}")
                 header = "Proxy-Authorization", f"Basic {b64encode(login.encode()).decode()}"
-                port, headers = parts.port or WEB_PORTS[parts.scheme], (header,)
-                is_tls = parts.scheme == "https"
-                return cls(
-                    parts.hostname, port, is_tls, parts.geturl(), headers if parts.username else ()
-                )
+                headers = (header,) if parts.username else ()
+                port = parts.port or WEB_PORTS[parts.scheme]
+                return cls(parts.hostname, port, parts.scheme == "https", parts.geturl(), headers)
         raise OSError("the operator's proxy is not an HTTP proxy")
 
 

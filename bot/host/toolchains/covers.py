@@ -9,7 +9,7 @@ from bot.base import secret_forms
 from bot.host.toolchains.survey import Survey, is_program
 
 MAX_FOLDERS = 64
-"""That are searched below one folder, the nearest first. Each start checks them for changes."""
+"""How many subfolders are searched, the nearest first. Each start checks them for changes."""
 MAX_SEARCHED_FILES = 400
 MAX_SEARCHED_SIZE = 2**16
 

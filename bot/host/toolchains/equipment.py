@@ -31,8 +31,8 @@ _RECORD = ".crewline-settings"
 def equip(sandbox: Bubblewrap, env: Mapping[str, str]) -> Furniture:
     """A sandbox's furniture for a program that is given the variables `env`.
 
-    What has a network does the user's work, and gets their tools. The host's own git gets only
-    git's settings, and nothing is put in a home that an agent may be using.
+    A sandbox with a network runs the user's work, and gets their tools. One without runs the
+    host's own git, and gets only git's settings, unless it has a home that an agent may be using.
     """
     if not sandbox.network and sandbox.home:
         return sandbox.furniture
@@ -50,7 +50,7 @@ def equip(sandbox: Bubblewrap, env: Mapping[str, str]) -> Furniture:
 def with_programs(
     site: Site, commands: Iterable[tuple[str, Sequence[str]]], env: Mapping[str, str]
 ) -> Site:
-    """The site, with the code that these commands run. Each comes after its folder, if any."""
+    """The site, with the code that these commands run. Each is a working folder and its words."""
     if not (sandbox := site.sandbox):
         return site
     survey = Survey({**os.environ, **env}, _distrusted(sandbox))
@@ -68,12 +68,12 @@ def with_programs(
 def _latest(
     find: Callable[[Survey], None], environ: frozenset[tuple[str, str]], distrusted: frozenset[str]
 ) -> list[Survey | None]:
-    """The place in which the last survey of this kind is kept."""
+    """A list of one, in which the caller keeps the latest survey for these arguments."""
     return [None]
 
 
 def _distrusted(sandbox: Bubblewrap) -> frozenset[str]:
-    """A checkout is inside one of these, so all sessions can share a survey."""
+    """The folders that agents may write. They are alike for all sessions, which share a survey."""
     found = mounts.distrusted(sandbox.ours[0], sandbox.mounts, [*map(real, sandbox.hidden)])
     return frozenset(map(str, (*found, *map(real, sandbox.ours))))
 

@@ -19,7 +19,7 @@ _UNSIGNED = {"commit.gpgsign": "false", "tag.gpgsign": "false"}
 
 
 def copy_git_settings(survey: Survey) -> None:
-    """The copy leaves `~/.gitconfig` to the session, or to a mount."""
+    """The copy goes in `~/.config/git`, which leaves `~/.gitconfig` to the session or a mount."""
     theirs, ours = survey.place("XDG_CONFIG_HOME", ".config") / "git", survey.home / ".config/git"
     found = _settings(survey, [theirs / "config", survey.home / ".gitconfig"])
     kept = {
@@ -33,7 +33,7 @@ def copy_git_settings(survey: Survey) -> None:
 
 
 def _settings(survey: Survey, files: list[Path]) -> dict[str, str]:
-    """Git reads them, as only it knows their syntax. An include on a condition does not apply."""
+    """Have git read the files, as only it knows their syntax. An `includeIf` does not apply."""
     found: dict[str, str] = {}
     for file in filter(survey.read, files):
         argv = "git", "config", f"--file={file}", "--includes", "--list", "--show-origin", "-z"

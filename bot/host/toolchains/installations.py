@@ -1,4 +1,4 @@
-"""The general rule: show a program with the code beside it, and nothing else. It all blocks."""
+"""Shows a sandbox each program with the code beside it, and nothing else. It all blocks."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from bot.host.toolchains import covers
 from bot.host.toolchains.survey import Survey, is_program
 
 MAX_LOOSE_PROGRAMS = 100
-"""In a folder on the PATH that holds other things too, where each needs a mount of its own."""
+"""For a folder on the PATH that is not shown whole, so that each program needs its own mount."""
 
 SCRIPTS = ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".jar"
 
@@ -25,14 +25,14 @@ _IN_A_PROJECT = (
 )
 _PROJECT_MARKS = "package.json", "pyproject.toml", "requirements.txt"
 _RUNTIME_MARKS = "pyvenv.cfg", "pkg/tool", "lib/modules"
-"""A virtual environment, Go and Java, which need all of their folder."""
+"""The marks of a virtual environment, of Go and of Java, which need all of their folder."""
 _INSTALLED_MARKS = *_RUNTIME_MARKS, "conda-meta", "include/node", "include/python3*"
-"""An installer has filled such a folder, and no person."""
+"""An installer has filled a folder that has one of these, so it is not searched for secrets."""
 _WRAPPED = re.compile(r"""^\s*exec\s+["']?(/|~/|\$\{?HOME\}?/)([^\s"'$]+)""", re.MULTILINE)
 
 
 def show_search_path(survey: Survey) -> None:
-    """A folder is shown for its name. Of any other, such as ~/.config, only the programs are."""
+    """Show a folder with a name such as `bin` whole. Of any other, show only the programs."""
     for entry in survey.search_path:
         way = survey.way_to(entry)
         if not way or survey.home.is_relative_to(folder := way[-1]):

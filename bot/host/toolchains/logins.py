@@ -84,7 +84,7 @@ def from_uv(survey: Survey, text: str) -> None:
 
 
 def from_cargo(survey: Survey, text: str) -> None:
-    """Cargo asks a registry that demands a login for nothing until it has some token."""
+    """The sandbox gets a placeholder, as without a token Cargo does not try such a registry."""
     saved = tomllib.loads(survey.read(survey.place("CARGO_HOME", ".cargo") / "credentials.toml"))
     for name, registry in _tables(tomllib.loads(text), "registries").items():
         variable = f"CARGO_REGISTRIES_{_as_variable(name)}_TOKEN"
@@ -105,7 +105,7 @@ def from_netrc(survey: Survey, urls: Iterable[str]) -> None:
                     _add_password(survey, url, entry[0], entry[2] or "")
 
 
-def origin_of(url: str) -> str:
+def _origin_of(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
@@ -120,14 +120,14 @@ def _add(survey: Survey, url: str, header: str, *secrets: str) -> None:
     if re.match("https?://", url) and re.fullmatch("[!-~]+( [!-~]+)?", header):
         prefix = _INDEX.sub("", unquote(urlsplit(url).path).rstrip("/") + "/")
         login = Login(prefix, header, (header.split()[-1], *secrets))
-        survey.registries.setdefault(origin_of(url), []).append(login)
+        survey.registries.setdefault(_origin_of(url), []).append(login)
 
 
 def _expanded(survey: Survey, url: str, value: str) -> str:
-    """A value with its variables. It is empty if the host does not have one of them."""
+    """A value with each `${NAME}` replaced. It is empty if the host lacks one of the variables."""
     for name in _REFERENCE.findall(value):
         if not survey.environ.get(name):
-            survey.unusable[origin_of(url)] = (
+            survey.unusable[_origin_of(url)] = (
                 f"its login comes from ${name}, which is not passed to the host"
             )
             return ""

@@ -1,4 +1,4 @@
-"""Version managers, whose shims and programs need more than the general rule finds."""
+"""Version managers, whose shims need more of their folder than the code beside a program."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -40,13 +40,14 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 
 def _lineage(path: Path) -> set[str]:
+    """A path and every folder above it."""
     parts = path.parts
     return {"/" + "/".join(parts[1:end]) for end in range(1, len(parts) + 1)}
 
 
 @dataclass(slots=True)
 class Survey:
-    """It looks at files only through its own methods, which note what the result depends on."""
+    """Look at files only through its methods, which note them so that `is_current` can tell."""
 
     environ: Mapping[str, str]
     distrusted: frozenset[str]
@@ -66,6 +67,7 @@ class Survey:
     """The hosts whose certificates the settings say not to check."""
     mirrors: list[Mirror] = field(default_factory=list)
     visited: set[Path] = field(default_factory=set)
+    """The programs and installations that have been dealt with."""
     shared: list[Path] = field(init=False)
     """The home, and the folders in which every program keeps its logins."""
     _visible: set[str] = field(init=False)
@@ -81,7 +83,7 @@ class Survey:
 
     @property
     def search_path(self) -> list[Path]:
-        """WSL adds the folders of Windows, which are slow to read and of no use in a sandbox."""
+        """The PATH, without the Windows folders that WSL adds, which are slow and useless here."""
         entries = dict.fromkeys(self.environ.get("PATH", "").split(os.pathsep))
         return [Path(it) for it in entries if it[:1] == "/" and not re.match(r"/mnt/[a-z]/", it)]
 

@@ -25,7 +25,7 @@ _NAMING_A_BUNDLE = (
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _MAKING = threading.Lock()
 _authority = cache(Authority)
-"""One for the host's life, since a session's programs share the file that names it."""
+"""It is made once, since all of a session's programs share the file with its certificate."""
 
 
 def mirrors_of(survey: Survey) -> Iterator[Mirror]:
@@ -51,7 +51,7 @@ def _tls(survey: Survey, host: str) -> Tls:
 
 
 def _trust(survey: Survey, added: str) -> None:
-    """Node.js adds a file to its own list, and other tools take one in the place of theirs."""
+    """Write two files: Node.js wants only the added certificates, and other tools a whole list."""
     bundle, extra = survey.home / ".crewline-ca-bundle.pem", survey.home / ".crewline-ca.pem"
     system = next(filter(None, (_certificates(survey, [Path(it)]) for it in _OF_THE_SYSTEM)), "")
     survey.files |= {bundle: system + added, extra: added}

@@ -10,6 +10,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from bot.host.network.dialer import Dialer
 from bot.host.network.policy import Policy
 from bot.host.network.proxy import Proxy
 from bot.host.network.upstream import ProxySettings
@@ -36,7 +37,7 @@ async def rig(monkeypatch):
     async def accept():
         while True:
             connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-            proxy = Proxy(lambda: policy, ProxySettings(environ), on_refusal)
+            proxy = Proxy(Dialer(lambda: policy, ProxySettings(environ)), on_refusal)
             tasks.append(asyncio.create_task(proxy.serve(connection)))
 
     async def ask(text):
