@@ -86,6 +86,15 @@ def bubblewrap():
 
 
 @pytest.fixture
+def confined(chat):
+    """Puts the chat's one agent in the sandbox, and returns its section."""
+    require_bubblewrap()
+    [section] = chat.settings["agents"].values()
+    section["sandbox"] = True
+    return section
+
+
+@pytest.fixture
 def claude_path():
     return installed("claude")
 

@@ -1,9 +1,6 @@
-import shutil
-import subprocess
 
 import pytest
 
-from bot.testing.parts import missing
 from bot.testing.registration import LarkWithRegistration, SlackWithScopes
 from connectors.slack import guide
 
@@ -33,10 +30,3 @@ def fake_program(site):
         (folder / name).chmod(0o755)
 
     return put
-
-
-@pytest.fixture
-def bubblewrap():
-    argv = "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"
-    if not shutil.which("bwrap") or subprocess.run(argv, capture_output=True).returncode:
-        missing("bubblewrap", "apt-get install bubblewrap, and allow user namespaces")

@@ -15,7 +15,7 @@ from bot.host.system.sandbox_support import BUBBLEWRAP, ISOLATION
 from bot.link.messages import Failure, Limits
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say, Use
-from bot.testing.parts import missing, require_bubblewrap
+from bot.testing.parts import missing
 
 HOG = "dd if=/dev/zero of=/dev/null bs={}M count=1"
 CROWD = "sh -c 'for n in $(seq 40); do sleep 1 & done'"
@@ -35,14 +35,6 @@ subprocess.run(sys.argv[1], shell=True)
 
 
 @pytest.fixture
-def agent(chat):
-    require_bubblewrap()
-    [section] = chat.settings["agents"].values()
-    section["sandbox"] = True
-    return section
-
-
-@pytest.fixture
 def groups():
     """Lists the control groups of a host."""
     if len(cgroups.parents()) < len(cgroups.CONTROLLERS):
@@ -52,8 +44,8 @@ def groups():
 
 
 @pytest.mark.cold
-async def test_the_card_names_the_limit_that_was_hit(chat, agent, groups):
-    agent |= {"max_memory": "64MB", "max_processes": 20}
+async def test_the_card_names_the_limit_that_was_hit(chat, confined, groups):
+    confined |= {"max_memory": "64MB", "max_processes": 20}
     card = await chat.owner.ask(HOG.format(128))
     assert "ended because the session reached its memory limit of 64MB" in card
     assert "raise max_memory" in card
@@ -64,15 +56,15 @@ async def test_the_card_names_the_limit_that_was_hit(chat, agent, groups):
     assert "limit" not in await chat.owner.ask(HOG.format(8))
     assert not groups(chat.gateway.host_pid)
 
-    agent |= {"max_memory": "unlimited", "max_processes": "unlimited"}
+    confined |= {"max_memory": "unlimited", "max_processes": "unlimited"}
     await chat.gateway.stop("gateway")
     await chat.start()
     assert "Done" in await chat.owner.ask(f"{HOG.format(128)} && {CROWD}")
 
 
 @pytest.mark.cold
-async def test_setup_and_check_are_limited(chat, agent, groups, origin):
-    agent["max_memory"] = "64MB"
+async def test_setup_and_check_are_limited(chat, confined, groups, origin):
+    confined["max_memory"] = "64MB"
     section = chat.settings["workspaces"]["work"]
     section |= {"copy": ["local.env"], "setup": HOG.format("$(cat local.env)")}
     section["check"] = HOG.format(128)
@@ -87,7 +79,7 @@ async def test_setup_and_check_are_limited(chat, agent, groups, origin):
 @pytest.mark.cold
 @pytest.mark.platforms("slack")
 async def test_a_killed_agent_is_not_retried_and_a_killed_host_leaves_no_group(
-    chat, claude, agent, groups, model
+    chat, claude, confined, groups, model
 ):
     model.script("hog", Use("Bash", {"command": HOG.format(900)}), Say("went on"))
     claude |= {"max_memory": "700MB", "permissions": "auto"}

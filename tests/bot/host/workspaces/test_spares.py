@@ -10,7 +10,6 @@ from bot.host.workspaces import spares
 from bot.link.repository import branch_of
 from bot.testing.gateway import eventually, is_running
 from bot.testing.model import Say
-from bot.testing.parts import require_bubblewrap
 
 REPORT = "echo $PWD on $(git branch --show-current): $(cat readme) [$(git status -s --ignored)]"
 
@@ -26,14 +25,6 @@ def large(chat, git, origin, workspace):
     git(workspace, "pull", "-q")
     chat.settings["workspaces"]["work"]["worktrees"] = True
     return chat.settings["workspaces"]["work"]
-
-
-@pytest.fixture
-def confined(chat):
-    require_bubblewrap()
-    [section] = chat.settings["agents"].values()
-    section["sandbox"] = True
-    return section
 
 
 @pytest.fixture
