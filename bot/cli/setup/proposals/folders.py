@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bot.link.environment import pick
+
 MAX_SIZE = 2**20
+MAX_BELOW = 200
 GIT_DEADLINE = 10.0
 
 _PLAIN_NAME = r"\w[\w.-]*"
@@ -24,10 +27,15 @@ _NO_PROJECT += "|node_modules|venv|build|dist|target"
 @dataclass(frozen=True, slots=True)
 class Folder:
     names: frozenset[str]
+    """What is in it, and the paths of the files further down."""
     read: Callable[[str], bytes]
 
     def has(self, *names: str) -> bool:
         return not self.names.isdisjoint(names)
+
+    def below(self, name: str) -> list[str]:
+        """The paths of the files of this name in the folders further down."""
+        return sorted(path for path in self.names if path.endswith(f"/{name}"))[:MAX_BELOW]
 
     def text(self, *names: str) -> str:
         found = (self.read(name) for name in names if name in self.names)
@@ -54,20 +62,23 @@ def table_at(value: Any, *keys: str) -> dict[str, Any]:
 
 def folders_of(top: Path, environ: Mapping[str, str]) -> dict[str, Folder]:
     """The top of a workspace, under the name "", and the folders in it that may be projects."""
-    names = _committed(top, environ) or _listed(top)
+    names = committed(top, environ) or _listed(top)
     below: dict[str, set[str]] = {"": set()}
     for path in names:
-        first, second, *_ = *path.split("/"), ""
-        below[""].add(first)
-        if second and re.fullmatch(_PLAIN_NAME, first) and not re.fullmatch(_NO_PROJECT, first):
-            below.setdefault(first, set()).add(second)
-    return {name: Folder(frozenset(below[name]), _reader(top / name)) for name in sorted(below)}
+        first, _, rest = path.partition("/")
+        below[""] |= {first, path}
+        if rest and re.fullmatch(_PLAIN_NAME, first) and not re.fullmatch(_NO_PROJECT, first):
+            below.setdefault(first, set()).update((rest.partition("/")[0], rest))
+    return {
+        name: Folder(frozenset(below[name]), _reader(top.resolve() / name))
+        for name in sorted(below)
+    }
 
 
-def _committed(top: Path, environ: Mapping[str, str]) -> list[str]:
+def committed(top: Path, environ: Mapping[str, str]) -> list[str]:
     """The files that a new checkout has. A lock file that git ignores is not among them."""
     # With no protocol allowed, a partial clone cannot start a program to fetch what it lacks.
-    env = {"PATH": environ.get("PATH", os.defpath), "GIT_ALLOW_PROTOCOL": ""}
+    env = {"PATH": os.defpath, **pick(environ, ("PATH", "HOME")), "GIT_ALLOW_PROTOCOL": ""}
     argv = "git", "-c", "core.fsmonitor=false", "ls-tree", "-r", "-z", "--name-only", "HEAD"
     with suppress(OSError, subprocess.SubprocessError):
         if (top / ".git").exists():
@@ -86,7 +97,7 @@ def _reader(folder: Path) -> Callable[[str], bytes]:
     def read(name: str) -> bytes:
         path = folder / name
         with suppress(OSError):
-            if path.is_file() and not (path.is_symlink() or folder.is_symlink()):
+            if path.is_file() and path.resolve() == path:
                 with path.open("rb") as file:
                     return file.read(MAX_SIZE)
         return b""

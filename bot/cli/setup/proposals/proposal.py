@@ -26,10 +26,12 @@ def propose(folders: Mapping[str, Folder]) -> Proposal:
     top, projects = folders[""], []
     for language in tools.LANGUAGES:
         found = {name: commands for name in folders if (commands := language(folders[name]))}
-        if "" in found:
-            projects.append(("", found[""]))
-        elif len(found) <= MAX_FOLDERS:
-            projects += found.items()
+        if at_top := found.pop("", None):
+            projects.append(("", at_top))
+            # One with nothing to check only holds tools, such as a formatter.
+            is_whole = at_top.check or at_top.has_members
+            found = {name: it for name, it in found.items() if it.check and not is_whole}
+        projects += found.items() if len(found) <= MAX_FOLDERS else ()
     tasks = tools.tasks(top) or tools.Commands()
     chores = [
         (name, line)

@@ -49,7 +49,7 @@ CASES = [
     (
         {"requirements.txt": "flask\n", "pytest.ini": ""},
         f"{VENV} -r requirements.txt pytest",
-        ".venv/bin/pytest",
+        ".venv/bin/python -m pytest",
     ),
     (
         {"requirements.txt": "django\n", "manage.py": ""},
@@ -57,6 +57,39 @@ CASES = [
         ".venv/bin/python manage.py test",
     ),
     ({"Cargo.toml": "[package]\n"}, "cargo fetch", "cargo test"),
+    ({"Cargo.toml": "[package]\n[workspace]\n"}, "cargo fetch", "cargo test --workspace"),
+    (
+        {"requirements.txt": "flask\n", "tests/test_a.py": ""},
+        f"{VENV} -r requirements.txt pytest",
+        ".venv/bin/python -m pytest",
+    ),
+    (
+        {"pyproject.toml": '[tool.uv.workspace]\n[dependency-groups]\ndev=[]\ntest=["pytest"]\n'},
+        "uv sync --all-packages --group test",
+        "uv run pytest",
+    ),
+    (
+        {"package.json": '{"scripts": {"test": "react-scripts test"}}'},
+        "",
+        "npm test -- --watchAll=false",
+    ),
+    (
+        {"package.json": package(workspaces=["a"]), "a/package.json": package("test")},
+        "npm install --no-package-lock",
+        "npm test --workspaces --if-present",
+    ),
+    (
+        {"package.json": package("lint"), "pnpm-workspace.yaml": "", "pnpm-lock.yaml": ""}
+        | {"a/package.json": package("test")},
+        "pnpm install --frozen-lockfile",
+        "pnpm --recursive --if-present run test",
+    ),
+    (
+        {"package.json": package("format"), "package-lock.json": ""}
+        | {"web/package.json": package("test"), "web/yarn.lock": ""},
+        "npm ci && (cd web && yarn install --frozen-lockfile)",
+        "(cd web && yarn test)",
+    ),
     ({"go.mod": ""}, "go mod download", "go test ./..."),
     ({"pom.xml": "", "mvnw": ""}, "", "./mvnw test"),
     ({"build.gradle.kts": ""}, "", "gradle test"),
