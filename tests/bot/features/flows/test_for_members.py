@@ -28,8 +28,9 @@ async def registry(repository):
 @pytest.mark.timeout(300)
 async def test_real_agents_review_and_race(chat, repository, registry, use_agent, model):
     claude, codex = use_agent("claude"), use_agent("codex")
+    sandbox = True if chat.member == chat.owner else None  # The web chat has no members.
     for section in chat.settings["agents"].values():
-        section |= {"sandbox": None, "network": [registry], "permissions": "auto"}
+        section |= {"sandbox": sandbox, "network": [registry], "permissions": "auto"}
     approval = {"verdict": "approve", "summary": "Right."}
     model.script("You are the builder", claude.shell("cp installed new"), Say("Built."))
     model.script("Review commit", codex.ours("submit_review", approval), Say("Approved."))
