@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from pathlib import Path
 
 from bot.base.translations import Translator
 from bot.cli.doctor import audience
@@ -21,7 +22,7 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         yield support(config, others, await asyncio.to_thread(problem))
     if config.link:
         yield Finding("note", "Another machine says when it joins if it cannot make a sandbox.")
-    for finding in exposure(config, others):
+    for finding in (*unfit_workspaces(config, others), *exposure(config, others)):
         yield finding
 
 
@@ -50,6 +51,25 @@ def support(config: Config, others: Mapping[str, list[str]], cause: str | None) 
     if any(agent.sandbox and not agent.owners_only for agent in config.agents.values()):
         text += f"\nThe turns of {in_words(audience.KINDS)} would be refused."
     return Finding("note", f"{text}\n{cause}")
+
+
+def unfit_workspaces(config: Config, others: Mapping[str, list[str]]) -> Iterator[Finding]:
+    """The workspaces where a confined session will be refused, or will have no git."""
+    askers, _ = _having(others, lambda name: config.agents[name].is_confined(for_others=True))
+    is_used = askers or any(agent.sandbox is True for agent in config.agents.values())
+    home = Path(config.environ.get("HOME") or Path.home()).resolve()
+    for name, workspace in config.workspaces.items() if is_used and config.has_local_host else ():
+        title, key = f"{name}: {workspace.path}", f"workspaces.{name}.path"
+        folder = workspace.path.resolve()
+        if (folder / ".git").exists():
+            continue
+        if folder == home:
+            text = f"{title} is your home, which the sandbox hides, so confined turns fail there."
+            yield Finding("fail", text, f"Set {key} to a folder inside it.")
+        elif not workspace.create and any((it / ".git").exists() for it in folder.parents):
+            text = f"{title} is below the top of its repository, so a confined agent has no git."
+            fix = f"To let it commit and push, set {key} to the repository's top."
+            yield Finding("warn", text, fix)
 
 
 def exposure(config: Config, others: Mapping[str, list[str]]) -> Iterator[Finding]:

@@ -43,10 +43,6 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("ok", f"{title} is a plain folder.")
     else:
         yield await _check_origin(config, name, title, remotes.output.split())
-        if _confines(config) and not os.path.lexists(workspace.path / ".git"):  # noqa: ASYNC240
-            text = f"{title} is below the top of its repository, so a confined agent has no git."
-            fix = f"To let it commit and push, set workspaces.{name}.path to the repository's top."
-            yield Finding("warn", text, fix)
 
 
 async def _check_origin(config: Config, name: str, title: str, remotes: list[str]) -> Finding:
@@ -61,8 +57,3 @@ async def _check_origin(config: Config, name: str, title: str, remotes: list[str
 async def _git(config: Config, name: str, *arguments: str) -> programs.Outcome:
     argv = *GIT, "-C", str(config.workspaces[name].path), *arguments
     return await programs.run(config, argv, env=_QUIET)
-
-
-def _confines(config: Config) -> bool:
-    has_team = any({*bot.members} - {*bot.owners} for bot in config.all_bots.values())
-    return any(agent.is_confined(for_others=has_team) for agent in config.agents.values())

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from bot.cli.doctor.bots import cautions, identify
 from bot.cli.setup import people
+from bot.cli.setup.answers import yes_or_no
 from bot.cli.setup.draft import Draft, on_one_line, variables_in
 from bot.cli.setup.flags import Flags
 from bot.cli.setup.platforms import guides
@@ -92,17 +93,22 @@ def _ask_members(guide: Guide, old: BotConfig | None, flags: Flags, dialog: Dial
     present = old.members if old else ()
 
     def read(answer: str) -> list[str]:
-        if dialog.is_interactive and answer.lower() in ("y", "yes"):
+        if dialog.is_interactive and yes_or_no(answer):
             return dialog.ask("Members, with commas between", read)
         return people.read_members(answer, guide, present=present)
 
-    if dialog.is_interactive and flags.members is None:
+    if is_asked := dialog.is_interactive and flags.members is None:
         dialog.say(
             "\nMembers may talk to the bot and approve what it does.\n"
             f"Name each person by {people.member_hint(guide)}."
         )
     question, default = "Who else on your team will use it", ", ".join(present) or "nobody"
-    return dialog.ask(question, read, given=flags.members, default=default)
+    named = dialog.ask(question, read, given=flags.members, default=default)
+    # "Who else" may well be answered with the newcomers alone.
+    others = [entry for entry in present if entry not in named]
+    if is_asked and others and dialog.confirm(f"Also keep {', '.join(others)}?", default=True):
+        return [*dict.fromkeys([*present, *named])]
+    return named
 
 
 def _known_keys(

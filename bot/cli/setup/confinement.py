@@ -16,6 +16,8 @@ class Confinement:
     """The sandbox works, and some sessions of the usual agent will run in it."""
     has_team: bool = False
     """The sandbox works, and members will use it."""
+    reminders: tuple[str, ...] = ()
+    """What will not work for others, even if the trial does."""
 
 
 def settle(draft: Draft, dialog: Terminal, wish: bool | None) -> Confinement:
@@ -44,10 +46,14 @@ def settle(draft: Draft, dialog: Terminal, wish: bool | None) -> Confinement:
             dialog.say(support.text)
         for finding in sandbox.exposure(config, others):
             dialog.warn(finding.text)
+    reminders = [f"{it.text}\n{it.fix}" for it in sandbox.unfit_workspaces(config, others)]
+    if (support := sandbox.support(config, others, cause)).level == "fail":
+        reminders.append(f"{support.text}\nOnce that is mended, run setup again for the team.")
     usual, for_members = config.agents[config.choose_agent()], others.get("members", ())
     return Confinement(
         is_used=not cause and usual.is_confined(for_others=bool(others)),
         has_team=not cause and any(config.agents[name].sandbox for name in for_members),
+        reminders=tuple(reminders),
     )
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 
+from bot.cli.setup.answers import yes_or_no
 from connectors.guide import Guide, SetupError
 
-_NOBODY = "", "n", "no", "none", "nobody", "no one", "me", "just me", "only me", "-"
+_NOBODY = "", "nobody", "no one", "me", "just me", "only me"
 _EMAIL = r"[^@\s:]+@[^@\s]+"
 _NAME = r"""(?:"[^"]*"\s*|(?<![^\s,;])(?:[^\W\d_]|[.'-])+\s*)+"""
 """What a mail program writes before an address."""
@@ -29,7 +30,7 @@ def read_owners(answer: str, guide: Guide) -> list[str]:
 
 def read_members(answer: str, guide: Guide, *, present: Collection[str] = ()) -> list[str]:
     """Return the entries of `members`. Those that are `present` are right as they are."""
-    if answer.strip(" .").lower() in _NOBODY:
+    if answer.strip(" .").lower() in _NOBODY or yes_or_no(answer) is False:
         return []
     entries = []
     for number, word in enumerate(_words(answer), 1):

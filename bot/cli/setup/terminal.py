@@ -9,6 +9,7 @@ from typing import TypeVar
 import segno
 import typer
 
+from bot.cli.setup.answers import yes_or_no
 from connectors.guide import SetupError
 
 T = TypeVar("T")
@@ -40,7 +41,12 @@ class Terminal:
             self.warn("To see all of the code, enlarge the window or shrink its font.")
 
     def confirm(self, question: str, *, default: bool) -> bool:
-        return typer.confirm(question, default=default) if self.is_interactive else default
+        def read(answer: str) -> bool:
+            if (is_yes := yes_or_no(answer) if answer else default) is None:
+                raise SetupError("Type yes or no.")
+            return is_yes
+
+        return self.ask(f"{question} [{'Y/n' if default else 'y/N'}]", read)
 
     def ask(
         self,

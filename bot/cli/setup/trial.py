@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.base.translations import Translator, one_line
+from bot.cli.setup.proposals.folders import committed
 from bot.cli.setup.terminal import Terminal
 from bot.cli.setup.trial_host import TrialHost, trial_host
 from bot.config.agents import Agent
@@ -53,7 +54,7 @@ class Trial:
         self._agent, self._workspace = config.agents[agent], config.workspaces[workspace]
         self._spec = agent_spec(config, agent, link.LOCAL)
         self._sandbox = config.sandbox_for(self._agent) if is_confined else None
-        self._is_cloned = is_confined and (self._workspace.path / ".git").exists()
+        self._is_cloned = is_confined and bool(committed(self._workspace.path, config.environ))
 
     @property
     def description(self) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from bot.cli.setup import confinement, workspace_keys
+from bot.cli.setup.answers import unquoted
 from bot.cli.setup.bots import add_bot
 from bot.cli.setup.draft import Draft, variables_in
 from bot.cli.setup.flags import Flags
@@ -54,7 +55,7 @@ class Wizard:
         dialog.say(f"Saved {draft.path}")
         if draft.secrets:
             dialog.say(f"Saved {draft.env_path}, which only you can read")
-        for warning in warnings(config):
+        for warning in (*warnings(config), *self._confinement.reminders):
             dialog.warn(warning)
         for variable in sorted(variables_in(draft.document.get("bots")) & draft.saved.keys()):
             if self._environ.get(variable, draft.saved[variable]) != draft.saved[variable]:
@@ -159,6 +160,8 @@ class Wizard:
         platform = dialog.choose("Platform", options, given=flags.platform, default=WEB)
         if platform != WEB:
             return add_bot(platform, self._draft, self._before, flags, dialog)
+        if flags.members or flags.owners:
+            raise SetupError("The web chat has one user. --owner and --member need a platform.")
         if not self._before.bots:
             dialog.say(
                 "The web chat is for you alone. For a team, run setup again with a platform."
@@ -184,9 +187,11 @@ def _folder(answer: str) -> Path | None:
     if not answer:
         return None
     try:
-        folder = Path(answer).expanduser().resolve()
+        # A terminal quotes or escapes a folder that is dropped on it.
+        spellings = answer, unquoted(answer), re.sub(r"\\(.)", r"\1", answer)
+        folders = [Path(spelling).expanduser().resolve() for spelling in spellings]
     except RuntimeError:
         raise SetupError(f"{answer} is not a folder.") from None
-    if not folder.is_dir():
-        raise SetupError(f"{folder} is not a folder. Name one that exists.")
+    if not (folder := next(filter(Path.is_dir, folders), None)):
+        raise SetupError(f"{folders[1]} is not a folder. Name one that exists.")
     return folder

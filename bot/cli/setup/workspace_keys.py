@@ -2,10 +2,11 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from bot.cli.setup.answers import listed, unquoted, yes_or_no
 from bot.cli.setup.draft import Draft, on_one_line
 from bot.cli.setup.proposals.folders import folders_of
 from bot.cli.setup.proposals.proposal import propose
@@ -13,8 +14,7 @@ from bot.cli.setup.terminal import Terminal
 from bot.link.rules import MAX_RULE
 from connectors.guide import SetupError
 
-_KEEP = "", "y", "yes", "yep", "yeah", "ok", "okay", "sure", "accept"
-_DROP = "n", "no", "nope", "none", "skip", "decline", "-"
+_BUILT_IN = "cd", "source", "export", "set", "exec", "command", "for", "if", "while", "."
 _PURPOSES = {
     "setup": "runs once in each new checkout",
     "check": "passes or fails the work in a review, a race, a merge or a goal",
@@ -56,12 +56,13 @@ def offer(name: str, draft: Draft, dialog: Terminal, *, has_sandboxed_team: bool
         dialog.say("For each, press Enter to accept it, type no, or type what to use instead.")
     for path in broken:
         dialog.warn(f"{path} cannot be parsed, so nothing is proposed from it.")
+    search = config.environ.get("PATH")
     for key, value in missing.items():
         dialog.say(f"\n{key} {_PURPOSES[key]}.")
         if isinstance(value, str):
-            answer: Any = _ask_command(key, value, config.environ.get("PATH"), dialog)
+            answer: Any = _ask_command(key, value, search, dialog)
         else:
-            answer = _ask_rules(key, value, dialog)
+            answer = _ask_rules(value, search, dialog)
         if answer:
             *parents, last = key.split(".")
             draft.section("workspaces", name, *parents)[last] = answer
@@ -76,39 +77,50 @@ def _has(section: Any, key: str) -> bool:
     return last in ((section.get(parents[0]) or {}) if parents else section)
 
 
-def _ask_command(key: str, proposed: str, path: str | None, dialog: Terminal) -> str:
+def _ask_command(key: str, proposed: str, search: str | None, dialog: Terminal) -> str:
+    def read(answer: str) -> str:
+        if (is_yes := yes_or_no(answer)) is not None:
+            return proposed if is_yes else ""
+        _require_meant([command := unquoted(answer)], search, dialog)
+        return _literal(command)
+
     dialog.say(f"  {proposed}")
-    if absent := [name for name in _programs(proposed) if not shutil.which(name, path=path)]:
-        dialog.warn(f"This is not on the PATH: {', '.join(dict.fromkeys(absent))}")
+    if absent := _absent(proposed.split(" && "), search):
+        dialog.warn(f"This is not on the PATH: {absent}")
         if key == "setup" and dialog.is_interactive:
             dialog.warn("Until you install it, this setup makes turns fail.")
         elif key == "setup":
             dialog.warn("So this setup is left out, since it would make turns fail.")
             return ""
-    answer = dialog.ask(f"Use this {key}", str, default="yes")
-    if answer.lower() in (*_KEEP, *_DROP):
-        return proposed if answer.lower() in _KEEP else ""
-    dialog.say(f"{key} will be: {answer}")
-    return _literal(answer)
+    return dialog.ask(f"Use this {key}", read, default="yes")
 
 
-def _ask_rules(key: str, proposed: Sequence[str], dialog: Terminal) -> list[str]:
+def _ask_rules(proposed: Sequence[str], search: str | None, dialog: Terminal) -> list[str]:
     def read(answer: str) -> list[str]:
-        if answer.lower() in (*_KEEP, *_DROP):
-            return [*proposed] if answer.lower() in _KEEP else []
-        rules = [rule for part in re.split("[,，]", answer) if (rule := part.strip())]
+        if (is_yes := yes_or_no(answer)) is not None:
+            return [*proposed] if is_yes else []
+        rules = listed(answer)
         if any(len(rule) > MAX_RULE for rule in rules):
             raise SetupError(f"A rule may have {MAX_RULE} characters. Put commas between rules.")
+        _require_meant([rule for rule in rules if rule not in proposed], search, dialog)
         return rules
 
     dialog.say(f"  {', '.join(proposed)}")
     return on_one_line(map(_literal, dialog.ask("Use these rules", read, default="yes")))
 
 
-def _programs(command: str) -> Iterator[str]:
-    """The programs that a proposed command looks for on the PATH."""
-    firsts = (part.split()[0] for part in command.split(" && "))
-    return (word for word in firsts if word != "(cd" and "/" not in word)
+def _require_meant(commands: Iterable[str], search: str | None, dialog: Terminal) -> None:
+    """Keep a reply such as "why" or "looks good" from being saved as a command."""
+    absent = _absent(commands, search)
+    if absent and not dialog.confirm(f"Not on the PATH: {absent}. Use it anyway?", default=False):
+        raise SetupError("Press Enter to accept the proposal, type no, or type a command.")
+
+
+def _absent(commands: Iterable[str], search: str | None) -> str:
+    """The programs that begin these commands, and that a shell would look for in vain."""
+    firsts = dict.fromkeys(word for command in commands for word in command.split()[:1])
+    names = (word for word in firsts if word not in _BUILT_IN and not re.search("[/=:($]", word))
+    return ", ".join(name for name in names if not shutil.which(name, path=search))
 
 
 def _literal(text: str) -> str:

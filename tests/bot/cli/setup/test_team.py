@@ -60,11 +60,13 @@ async def test_a_person_sets_up_a_team_and_sees_a_confined_turn_answer(
     await screen.answer("Who else", "Ann <a@example.com>; <#C03STAFF|staff>")
     await screen.answer("Use the given")
     await screen.shows("make setup")
-    await screen.answer("Use this setup")
-    await screen.answer("Use this check", "make test A=${A}")
-    await screen.answer("Use these rules", "no")
+    await screen.answer("Use this setup", "why?")
+    await screen.answer("Use it anyway")
+    await screen.answer("Use this setup", "Yes.")
+    await screen.answer("Use this check", "`make test A=${A}`")
+    await screen.answer("Use these rules", "no thanks")
     await screen.answer("Use these rules")
-    await screen.answer("edits mode")
+    await screen.answer("edits mode", "ok")
     await screen.shows(r"in the sandbox, in a new clone .*\nIt costs one small request")
     assert not model.requests
     await screen.answer("Run the trial")
@@ -80,6 +82,43 @@ async def test_a_person_sets_up_a_team_and_sees_a_confined_turn_answer(
     assert files_of(app) == before
     assert not [*Path(site.environ["TMPDIR"]).iterdir()]
     assert not site.state_dir.exists()
+
+
+async def test_naming_a_newcomer_drops_no_member_unasked(site, crewline, terminal, on_slack):
+    site.configure({"agents": SH})
+    await crewline("setup", *on_slack, "--member", "U02OLD")
+    for typed, is_kept, members in (("U03NEW", "", "U02OLD U03NEW"), ("U03NEW", "no", "U03NEW")):
+        screen = await terminal(*on_slack, "--name", "slack", "--no-trial")
+        await screen.answer("Folder")
+        await screen.answer("Who else", typed)
+        await screen.answer("Also keep U02OLD", is_kept)
+        await screen.answer("Use the given")
+        assert await screen.process.wait() == 0
+        assert load(site.config, site.environ).bots["slack"].members == tuple(members.split())
+
+
+async def test_what_will_not_work_for_members_is_said_at_the_end(
+    site, crewline, on_slack, app, bubblewrap, fake_program
+):
+    async def ending(folder, *flags):
+        site.configure({"agents": SH})
+        result = await crewline(
+            "setup", *on_slack, "--member", "U02A", "--workspace", folder, *flags
+        )
+        assert result.exit_code == 0, result.output
+        return result.output.partition("\nDone\n")[2]
+
+    (part := app / "a part").mkdir()
+    for dropped in (f"'{part}'", str(part).replace(" ", "\\ ")):
+        assert "so a confined agent has no git" in await ending(dropped)
+    assert "is your home, which the sandbox hides" in await ending("~")
+    assert "fail  home: " in (await crewline("doctor")).output
+    subprocess.run(["git", "init", "-q", part], check=True)  # It has nothing to clone yet.
+    assert "The shell is ready." in await ending(part, "--trial")
+    fake_program("bwrap", "exit 1")
+    assert "will refuse the turns of members" in await ending(app)
+    refused = await crewline("setup", "--platform", "web", "--member", "U02A")
+    assert (refused.exit_code, "need a platform" in refused.output) == (1, True)
 
 
 async def test_a_script_spends_nothing_unasked_and_a_failed_trial_says_why(
