@@ -16,6 +16,7 @@ from msgspec import structs
 
 from bot.base.translations import Translator
 from bot.cli.terminal import screen
+from bot.core.failure_details import details_of
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Interactive, Launch
 from bot.host.network import egress
@@ -70,7 +71,8 @@ async def attend(
                 with _naming_limits(site.quota):
                     status = await _run(turn, launch, (*arguments, *more))
         except link.Failed as error:
-            problem = f"The agent could not be started: {error}"
+            why = details_of(error.failure, Translator("en")) or error
+            problem = f"The agent could not be started: {why}"
         except asyncio.CancelledError:
             work.uncancel()
         finally:

@@ -122,7 +122,8 @@ async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_termi
 ):
     rig, section = use_agent(name), chat.settings["agents"][name]
     section |= {"permissions": "auto", "sandbox": False}
-    await chat.member.ask("a-private-matter")
+    await chat.owner.ask("a-private-matter")
+    await chat.owner.say("/new")
     await chat.owner.ask("the word is swordfish")
     if name == "codex":  # What follows goes on in a fork, whose start is in the first one's file.
         await chat.owner.ask("a-private-matter")
