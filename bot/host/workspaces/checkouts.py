@@ -23,6 +23,7 @@ from bot.host.workspaces import (
     conversion,
     forks,
     kept_files,
+    large_files,
     moves,
     refresh,
     seeds,
@@ -125,6 +126,11 @@ class Checkouts:
                     elif moves.leaves_folder(workspace):
                         base = await self._copy_folder(workspace, site)
                         made = link.NewCheckout(workspace.branch, base, is_fork=True)
+                    elif commit := await _left_by_worktree(workspace):
+                        base = await bases.find(await workspace.trusted_source(), spec.base)
+                        await self._clone(workspace, base, at=commit)
+                        await _fill(workspace, site, set(), workspace.folder)
+                        made = link.NewCheckout(workspace.branch, base)
                     else:
                         made, base = await self._branch_off(workspace, site)
         except TimeoutError:
@@ -232,7 +238,10 @@ class Checkouts:
                 await self._clone(workspace, original.mark("ready").read_text())
                 await packs.carry(commit, theirs, ours)
                 await ours("reset", "--quiet", "--hard", commit)
+                await asyncio.to_thread(large_files.copy, original.folder, workspace.folder)
             names = await forks.changes_in(theirs, since=await forks.commit_of(ours))
+            if ours.site.sandbox and not theirs.site.sandbox:
+                names -= await moves.secrets_among(names, workspace)
         await _fill(workspace, site, names, original.folder)
 
     async def _copy_folder(self, workspace: Workspace, site: Site) -> str:
@@ -299,6 +308,13 @@ async def note_local_work(workspace: Workspace, turn: Turn) -> None:
             copied = [str(workspace.subfolder / name) for name in copied]
             lacks = await bases.lacks_local_work(workspace.source(), made.base, copied=copied)
         turn.checkout, turn.has_news = structs.replace(made, lacks_unpushed=lacks), True
+
+
+async def _left_by_worktree(workspace: Workspace) -> str | None:
+    """The last commit of a session that is to be confined, if it has a branch but no worktree."""
+    if workspace.spec.moves_from != "worktree":
+        return None
+    return await workspace.source().ask("rev-parse", "--verify", f"refs/heads/{workspace.branch}")
 
 
 async def _fill(workspace: Workspace, site: Site, names: set[str], original: Path) -> None:

@@ -1,4 +1,3 @@
-
 import pytest
 
 from bot.testing.registration import LarkWithRegistration, SlackWithScopes

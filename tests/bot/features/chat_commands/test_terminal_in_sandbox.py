@@ -299,3 +299,42 @@ async def test_a_terminal_has_the_sessions_limits_and_keeps_its_remote_when_the_
     _, output = await running
     assert "A command was killed because the session reached its memory limit of 700MB" in output
     assert "Typed" in git(origin, "log", "--all", "--format=%s")
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.occasional
+async def test_a_fork_has_the_large_files_that_were_never_pushed(chat, claude, model, origin, git):
+    if not (program := shutil.which("git-lfs")):
+        missing("Git LFS", "install it (apt-get install git-lfs)")
+    chat.gateway.environ["PATH"] += f":{Path(program).parent}"
+    git(origin, "lfs", "install", "--skip-repo")
+    claude |= {"sandbox": True, "permissions": "auto"}
+    script = "git lfs track '*.big'; echo large > one.big; git add .; git commit -m Large"
+    model.script("cue-add", Use("Bash", {"command": script}), Say("Added."))
+    await chat.owner.ask("cue-add")
+    await chat.owner.send("/fork go on")
+    await (await chat.sees("has its uncommitted changes")).until_done()
+    assert [(clone / "one.big").read_text() for clone in clones(chat)] == ["large\n"] * 2
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.occasional
+async def test_a_confined_fork_of_a_worktree_does_not_get_the_bots_secrets(
+    chat, claude, model, origin, workspace
+):
+    chat.gateway.config = workspace / "bot.yaml"
+    chat.settings["state_dir"] = chat.gateway.state_dir
+    chat.settings["workspaces"]["work"] |= {"worktrees": True, "copy": [".env"]}
+    (workspace / ".env").write_text("MADE_UP=secret\n")
+    await chat.owner.ask("hello")
+    [original] = clones(chat)
+    for name in (".env", "work"):
+        (original / name).touch()
+    await chat.gateway.stop()
+    claude["sandbox"] = True
+    await chat.start()
+    await chat.owner.send("/fork go on")
+    await (await chat.sees("has its uncommitted changes")).until_done()
+    assert {file.name for file in clones(chat)[-1].iterdir()} == {
+        *(".git", ".gitignore", "readme", "work")
+    }

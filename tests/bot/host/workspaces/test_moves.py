@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -104,6 +105,15 @@ async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(cha
     assert shell(chat, workspace, STATE) == before
     retention.sweep(HostPaths(chat.gateway.state_dir), Sweep(uploads_after=0, homes_after=3600))
     assert not [*folder.glob(f"{UPLOADS}/*"), *workspace.glob(f"{UPLOADS}/*")]
+
+
+@pytest.mark.platforms("slack")
+async def test_a_session_whose_worktree_was_deleted_goes_on_from_its_branch(chat):
+    chat.settings["workspaces"]["work"]["worktrees"] = True
+    await chat.owner.ask(WORK)
+    shutil.rmtree(*checkouts(chat))
+    await confine(chat)
+    assert "Keep this" in await chat.owner.ask("git log --format=%s")
 
 
 @pytest.mark.platforms("slack")
