@@ -3,15 +3,13 @@
 import asyncio
 import json
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
 from bot.host.bridges.plugins import overlays
-from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.drivers.base import Json, Launch
 from bot.host.drivers.claude import FOLDER
-from bot.host.drivers.claude.mcp_permissions import permission, read_rules
+from bot.host.drivers.claude.mcp_permissions import tool_settings
 from bot.host.drivers.claude.plugins import plugin_servers
 from bot.host.drivers.claude.user_files import LOGIN, STATE, mentioned, state_place
 from bot.host.home.mentions import showing
@@ -64,7 +62,7 @@ def _bridged(launch: Launch, declared: Json, workspace: str) -> Json:
     tokens = {login.get("serverUrl"): login.get("accessToken") for login in logins}
     saved = place.parsed("settings.json", json.loads).get("env") or {}
     servers = {name: it for name, entry in declared.items() if (it := _server(entry, tokens))}
-    settings = ToolSettings(partial(permission, read_rules(place, workspace)), resources="allow")
+    settings = tool_settings(place, workspace)
     told = launch.bridged(servers, {name: str(value) for name, value in saved.items()}, settings)
     return {name: _entry(server, declared[name]) for name, server in told.items()}
 

@@ -2,10 +2,11 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from bot.host.bridges.plugins import read_manifest
-from bot.host.bridges.tool_settings import McpTool, Permission
+from bot.host.bridges.tool_settings import McpTool, Permission, ToolSettings
 from bot.host.drivers.base import Place
 from bot.host.drivers.claude.user_files import SETTINGS
 
@@ -15,15 +16,17 @@ _MANAGED = Path("/etc/claude-code/managed-settings.json")
 _STRICTEST_FIRST: tuple[Permission, ...] = "deny", "ask", "allow"
 
 
-def read_rules(place: Place, workspace: str) -> Rules:
-    """Read the rules. The workspace's own count, as the agent can change its clone's. Blocks."""
+def tool_settings(place: Place, workspace: str) -> ToolSettings:
+    """It blocks. The workspace's own rules count, because the agent can change its clone's."""
     project = Path(workspace, ".claude")
     files = Path(SETTINGS), project / SETTINGS, project / "settings.local.json", _MANAGED
     layers = [read_manifest(place, file).get("permissions") or {} for file in files]
-    return {
+    rules = {
         kind: [str(rule) for layer in layers for rule in layer.get(kind) or ()]
         for kind in _STRICTEST_FIRST
     }
+    for_resources = (kind for kind in rules if "ReadMcpResourceTool" in rules[kind])
+    return ToolSettings(partial(permission, rules), resources=next(for_resources, "allow"))
 
 
 def permission(rules: Rules, tool: McpTool) -> Permission:
