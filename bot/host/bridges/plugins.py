@@ -100,12 +100,12 @@ def overlays(found: Iterable[Manifest], told: Mapping[str, Json]) -> dict[Path, 
                 servers[name] = entry
         if servers != manifest.servers:
             if (file := real(manifest.file)) not in documents:
-                documents[file] = json.loads(_masked_text(manifest.rest))
+                documents[file] = json.loads(masked_text(manifest.rest))
             manifest.part_of(documents[file])[_SERVERS] = servers
     return {file: json.dumps(document) for file, document in documents.items()}
 
 
-def _masked_text(document: Json) -> str:
+def masked_text(document: Json) -> str:
     return without_secrets(json.dumps(document), is_settings=True)
 
 

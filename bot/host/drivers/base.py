@@ -14,6 +14,7 @@ from bot.host.bridges.declarations import StdioServer as StdioServer
 from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.custodian import Custodian
 from bot.host.credentials.keyring import Keyring
+from bot.host.credentials.model_access import ModelAccess
 from bot.host.home.furnishing import furnish
 from bot.host.home.mentions import script_of, showing
 from bot.host.home.places import Place as Place
@@ -56,6 +57,7 @@ class Launch:
     folders: tuple[UserFolder, ...] = ()
     credentials: Callable[[Keyring], None] | None = field(default=None, compare=False)
     custodian: Custodian | None = field(default=None, compare=False)
+    model_access: ModelAccess | None = field(default=None, compare=False)
     wake: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Says that the agent began to speak between turns. A listening turn, or the next, follows."""
     background: BackgroundCommands = field(default_factory=BackgroundCommands, compare=False)
@@ -139,6 +141,7 @@ class Launch:
         withheld = self.tools.bridge.withheld if self.tools else ()
         given = {name: value for name, value in self.agent.env.items() if name not in withheld}
         keyring = Keyring(
+            access=self.model_access,
             site=self.site,
             command=self.agent.command,
             outside={**self.agent.env},

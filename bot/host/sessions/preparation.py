@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
@@ -84,7 +85,7 @@ class Preparation:
             wiring.connect_clone(workspace)
             await self.runner_for(turn, slot, traits_of(turn.start.agent))
             assert slot.launch
-            yield slot.launch
+            yield dataclasses.replace(slot.launch, model_access=None)  # It has no turns.
         finally:
             await slot.close_runner()
 
@@ -110,6 +111,7 @@ class Preparation:
         """The slot's runner, or a new one if the turn needs other settings."""
 
         async def wake() -> None:
+            slot.model_access.expect_turn()
             self.tasks.create_task(slot.wake())
 
         start = turn.start
@@ -122,6 +124,7 @@ class Preparation:
             tools=await self.tools.open_for(turn) if traits.converses else None,
             has_policy=start.has_policy,
             custodian=self.custodian,
+            model_access=slot.model_access,
             wake=wake,
             background=slot.background,
         )

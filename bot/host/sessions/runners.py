@@ -50,6 +50,7 @@ class Runners:
             await first()
             if is_rewound:  # The gateway's `Release` was lost.
                 await slot.close_runner()
+            slot.model_access.open_for(turn)
             with metered(Quota.of(turn.start.session, turn.start.workspace)) as meter:
                 work = asyncio.create_task(self._work(turn, slot, meter))
                 either: list[asyncio.Future[Any]] = [work, turn.ending]
@@ -64,6 +65,9 @@ class Runners:
                     turn.parking.resume()
                     turn.end(outcome)
                 limits_hit = meter.hits()
+            unreported = slot.model_access.close()
+            if slot.model_access.is_overrun and outcome in ("done", "failed"):
+                outcome, failure = "failed", link.Failure(kind="budget_overrun")
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             changes = await self._checkpoints.finish(turn)
@@ -72,7 +76,11 @@ class Runners:
                 turn.start.resume, turn.resume, turn.mark, turn.is_final, is_confined
             )
             result = replace(
-                turn.result(failure), changes=changes, position=position, limits_hit=limits_hit
+                turn.result(failure),
+                changes=changes,
+                position=position,
+                limits_hit=limits_hit,
+                unreported=unreported,
             )
             steps = turn.step_log.take_news()
             # The gateway may hear of the end before `report` returns.

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
+from bot.host.credentials.model_access import ModelAccess
 from bot.host.drivers.base import Launch, Runner
 from bot.host.sessions.retries import Retries
 from bot.host.turns.background import BackgroundCommands
@@ -19,6 +20,7 @@ class Slot:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     retries: Retries = field(default_factory=Retries)
     background: BackgroundCommands = field(default_factory=BackgroundCommands)
+    model_access: ModelAccess = field(default_factory=ModelAccess)
     runner: Runner | None = None
     launch: Launch | None = None
     turn: Turn | None = None

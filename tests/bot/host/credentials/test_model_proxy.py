@@ -14,9 +14,13 @@ from aiohttp.test_utils import TestServer
 from yarl import URL
 
 from bot.base.echoes import EchoFilter
-from bot.host.credentials import proxy
+from bot.host.credentials import model_access, proxy
+from bot.host.credentials.model_access import ModelAccess
 from bot.host.credentials.renewal import StoredToken, Token
 from bot.host.credentials.routes import Route
+from bot.host.sessions.asides import unreported
+from bot.host.turns.turn import Turn
+from bot.link import messages as link
 from bot.testing.proxy import Proxy
 
 KEY = "made-up/key-0123456789"
@@ -174,3 +178,31 @@ async def test_sessions_renew_a_token_once_between_them(ends, tmp_path, lifetime
     asking = (ends.post(**{"x-api-key": ends.route.placeholder(token)}) for token in tokens)
     assert [answer.status for answer in await asyncio.gather(*asking)] == [200] * 3
     assert renewals == ["once"]
+
+
+async def test_a_paid_call_needs_a_turn_and_does_not_outlast_it(ends, monkeypatch):
+    async def handle(request):
+        await (response := web.StreamResponse()).prepare(request)
+        await response.write(b'data: {"model": "m", "usage": {"input_tokens": 7}}\n')
+        if "endless" in request.headers:
+            await asyncio.Event().wait()
+        return response
+
+    monkeypatch.setattr(model_access, "GRACE", 0.01)
+    ends.handle = handle
+    await ends.open()
+    access = ends.route.access = ModelAccess()
+    assert "No turn is running" in await (await ends.post()).text()
+    assert (await ends.post("/v1/messages/count_tokens")).status == 200
+
+    access.expect_turn()
+    held = asyncio.create_task(ends.post(endless="yes"))
+    assert not (await asyncio.wait([held], timeout=0.1))[0]
+    agent, workspace = link.AgentSpec("command", (), {}, {}), link.WorkspaceSpec("/")
+    access.open_for(Turn(link.Start("", "", "", "", agent, workspace, "ask"), unreported))
+    await (await held).content.readline()
+    assert access.close() == (link.Usage("m", 7),)
+    with pytest.raises(aiohttp.ClientPayloadError):
+        await held.result().read()
+    assert (await ends.post()).status == 400
+    assert len(ends.seen) == 2

@@ -7,7 +7,8 @@ import pytest
 from bot.host.credentials.model_access import beyond
 from bot.host.credentials.receipts import HEAD, TAIL, Receipt
 from bot.link.messages import Result, Usage
-from tests.bot.host.credentials.conftest import aws_event
+from bot.testing.model import Say, Use
+from tests.bot.host.credentials.conftest import aws_event, write
 
 
 def events(*documents):
@@ -51,3 +52,54 @@ def test_nothing_that_the_agent_reports_counts_again():
     assert beyond(Result(tokens=15, usage=(Usage("alias", 6, 5, 4),)), *seen) == seen[1:]
     assert beyond(Result(tokens=18, usage=(Usage("alias", 11, 7),)), *seen) == ()
     assert beyond(Result(tokens=99), *seen) == ()
+
+
+CALLER = """
+import json, os, sys, urllib.error, urllib.request
+messages = [{"role": "user", "content": "x"}]
+asked = json.dumps({"model": "claude-haiku-4-5", "stream": True, "messages": messages}).encode()
+headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "content-type": "application/json"}
+url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+for _ in range(int(sys.argv[1])):
+    try:
+        urllib.request.urlopen(urllib.request.Request(url, asked, headers)).read()
+    except urllib.error.HTTPError as error:
+        sys.exit(error.read().decode())
+"""
+
+
+@pytest.mark.platforms("slack")
+async def test_a_commands_calls_count_and_stop_with_the_turn_and_the_budget(
+    chat, model, confine, latch
+):
+    rig, _ = confine("claude")
+    write(chat.workspace / "call.py", CALLER)
+    later = f"{latch.wait}; python3 call.py 1 2> refusal"
+    background = Use("Bash", {"command": later, "run_in_background": True})
+    model.script("cue-call", rig.shell("python3 call.py 2"), background, Say("Called."))
+    model.script("task-notification", Say("The job is over."))
+    model.script("cue-loop", rig.shell("python3 call.py 1000"), Say("Looped."))
+    await chat.owner.say("/budget day 12k tokens")
+    card = await chat.owner.ask("cue-call")
+    assert "6.0k tokens" in card
+    assert "(estimate)" in card
+
+    latch.open()
+    assert "1.2k tokens" in await (await chat.sees("The job is over.")).until_done()
+    assert "No turn is running" in (chat.workspace / "refusal").read_text()
+
+    assert "have used up a daily budget" in await chat.owner.ask("cue-loop")
+    assert len(model.requests) == 11
+    assert "13,200 tokens of 12,000" in await chat.owner.say("more")
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.occasional
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "kimi", "gemini"])
+async def test_each_call_of_an_agent_counts_once(chat, model, confine, name):
+    rig, _ = confine(name)
+    model.script("cue-work", rig.shell("true"), Say("Worked."))
+    for _ in range(2):
+        before, card = len(model.requests), await chat.owner.ask("cue-work")
+        assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens" in card

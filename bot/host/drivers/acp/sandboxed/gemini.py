@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from bot.host.bridges.plugins import read_manifest
+from bot.host.bridges.plugins import masked_text, read_manifest
 from bot.host.bridges.secrecy import is_secret
 from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.keyring import Keyring, no_login
@@ -74,7 +74,7 @@ def furnishings(launch: Launch) -> Furnishings:
         made.shown += files_in_commands(document.get("hooks"), {})
         made.files[place.inside / name] = json.dumps(_with_lenient_hooks(document))
     for file in () if launch.is_confined else place.source.glob(_HOOKS):
-        made.overlays[real(file)] = json.dumps(_with_lenient_hooks(read_manifest(place, file)))
+        made.overlays[real(file)] = masked_text(_with_lenient_hooks(read_manifest(place, file)))
     if (prompt := env.get("GEMINI_SYSTEM_MD", ""))[:1] in ("/", "~"):
         made.shown.append(named(prompt, place.source))
     # Its own sandbox is a container, which cannot start inside ours.
