@@ -15,6 +15,7 @@ from bot.host.checkpoints.recordings import Recording
 from bot.host.checkpoints.snapshots import Scan, Scanner, Snapshot
 from bot.host.checkpoints.store import Checkpoint, Store
 from bot.host.system.git import Git
+from bot.host.system.site import Site
 from bot.host.system.symlinks import real
 from bot.link import messages as link
 from bot.link.paths import HostPaths
@@ -160,20 +161,21 @@ class History:
         return reports.of_files(fates) if is_redo else await reports.of_undo(git, checkpoint, fates)
 
     async def revert_in_copy(
-        self, turn: str, git: Git, original: Path, *, is_redo: bool
+        self, turn: str, copy: Site, original: Path, *, is_redo: bool
     ) -> link.Reverted | None:
         """Revert a turn in a sandbox's copy of this folder, but no file that the copy left out."""
-        if not ((checkpoint := await self.store.load(turn)) and (sandbox := git.site.sandbox)):
+        if not ((checkpoint := await self.store.load(turn)) and (sandbox := copy.sandbox)):
             return None
-        top = real(original)
+        top, inside = real(original), bytes(copy.subfolder) + b"/" if copy.checkout else b""
+        checkpoint.moved_in = {inside + name for name in checkpoint.moved_in}
         checkpoint.changes = {
-            name: change
+            inside + name: change
             for name, change in checkpoint.changes.items()
             if not (
                 name in checkpoint.ignored or sandbox.hides(top / os.fsdecode(name), inside=top)
             )
         }
-        fates = await restoring.restore(git.folder, self.store, checkpoint, is_redo=is_redo)
+        fates = await restoring.restore(copy.top, self.store, checkpoint, is_redo=is_redo)
         return reports.of_files(fates)
 
     async def _load(self, git: Git) -> Snapshot | None:

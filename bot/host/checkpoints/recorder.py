@@ -17,6 +17,7 @@ from bot.host.checkpoints.history import HEARTBEAT, History
 from bot.host.checkpoints.recordings import Recording
 from bot.host.permissions.decisions import Request
 from bot.host.system.git import Git
+from bot.host.system.site import Site
 from bot.host.turns.background import BackgroundCommands
 from bot.link import messages as link
 
@@ -30,11 +31,12 @@ FIRST_SCAN_AFTER = 2.0
 
 class Recorder:
     def __init__(
-        self, turn: str, history: History, git: Git, background: BackgroundCommands
+        self, turn: str, history: History, git: Git, site: Site, background: BackgroundCommands
     ) -> None:
         self._turn = turn
         self._history = history
         self._git = git
+        self._site = site
         self._background = background
         self._shows_calls = True
         self._recording: Recording | None = None
@@ -48,10 +50,11 @@ class Recorder:
     async def before_call(self, request: Request) -> None:
         """Wait until a call may run."""
         if request.kind == "edit":
-            names = {name for path in request.subjects for name in self._git.site.names_of(path)}
+            paths = (self._site.folder / path for path in request.subjects)
+            names = {name for path in paths for name in self._git.site.names_of(path)}
             self._named |= names
             await self._record({part for n in names for part in files.lineage(os.fsencode(n))})
-        elif not calls.changes_nothing(request, self._git.site):
+        elif not calls.changes_nothing(request, self._site):
             await self._record(" ".join(request.subjects))
 
     async def before_unseen_calls(self, prompt: str) -> None:

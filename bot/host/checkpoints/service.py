@@ -41,7 +41,7 @@ class Checkpoints:
 
     async def begin(self, turn: Turn, background: BackgroundCommands, *, shows_calls: bool) -> None:
         """Watch a turn's calls. An agent that does not show them waits for a scan instead."""
-        folder = turn.site.folder
+        folder = turn.site.top
         if turn.start.permissions == "read":
             return
         if time.monotonic() < self._too_large.get(folder, 0):
@@ -50,7 +50,7 @@ class Checkpoints:
         git = repository.git_at(scratch(self._paths, folder, turn.start.workspace.sandbox))
         if (history := self._history_of(git.site)) not in self._recent:
             self._recent.append(history)
-        recorder = Recorder(turn.start.turn, history, git, background)
+        recorder = Recorder(turn.start.turn, history, git, turn.site, background)
         turn.watcher = self._recorders[turn] = recorder
         if not shows_calls:
             await recorder.before_unseen_calls(turn.start.prompt)
@@ -62,7 +62,7 @@ class Checkpoints:
         turn.watcher, recorder = None, self._recorders.pop(turn)
         found = await recorder.finish() if recorder else None
         if recorder and isinstance(recorder.trouble, TooManyFiles | TimeoutError):
-            self._too_large[turn.site.folder] = time.monotonic() + TOO_LARGE_FOR
+            self._too_large[turn.site.top] = time.monotonic() + TOO_LARGE_FOR
         return found
 
     async def summary(self, workspace: Workspace, turn: str) -> link.TurnChanges | None:
@@ -82,8 +82,8 @@ class Checkpoints:
             if history is self._history_of(git.site):
                 secrets = await _secrets_in(await history.store.load(call.turn), workspace)
                 return await history.revert(call.turn, git, is_redo=call.is_redo, besides=secrets)
-            shared = Path(workspace.spec.path)
-            return await history.revert_in_copy(call.turn, git, shared, is_redo=call.is_redo)
+            shared, copy = Path(workspace.spec.path), workspace.site()
+            return await history.revert_in_copy(call.turn, copy, shared, is_redo=call.is_redo)
 
     async def sweep(self, max_age: float) -> None:
         for path in await asyncio.to_thread(list, self._paths.checkpoints.glob("*")):

@@ -64,7 +64,7 @@ class Keyring:
         mounted = (real(Path(mount.removesuffix(":rw")).expanduser()) for mount in declared)
         if file.exists() and is_within(file, (it for it in mounted if not home.is_relative_to(it))):
             self.expose(f"all of {place.source / name}, which is among its `mounts`")
-        around = mounts.writable(self.site.folder, declared)
+        around = mounts.writable(self.site.top, declared)
         is_writable = is_within(file, (it for it in around if not home.is_relative_to(it)))
         return {} if is_writable else place.parsed(name, parse)
 

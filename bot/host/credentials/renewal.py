@@ -141,7 +141,7 @@ async def finish() -> None:
 
 def _is_changeable(site: Site, argv: Sequence[str], env: Mapping[str, str]) -> bool:
     """Whether a command names a file that the agent at this site can write to."""
-    writable = mounts.writable(site.folder, site.sandbox.mounts if site.sandbox else ())
+    writable = mounts.writable(site.top, site.sandbox.mounts if site.sandbox else ())
     words = shlex.split(argv[2]) if tuple(argv[1:2]) == ("-c",) and len(argv) > 2 else argv
     paths = (shutil.which(word, path=env.get("PATH")) or word for word in words)
     named = (Path(path.replace("$HOME", "~")).expanduser() for path in paths)

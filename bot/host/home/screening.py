@@ -44,7 +44,7 @@ def screened(site: Site, furniture: Furniture) -> Furniture:
     declared, home = site.sandbox.mounts, real(Path.home())
     hidden, ours = [*map(real, site.sandbox.hidden)], [*map(real, site.sandbox.ours)]
     distrusted = mounts.distrusted(site.folder, declared, hidden)
-    writable, mounted = mounts.writable(site.folder, declared), mounts.named(declared)
+    writable, mounted = mounts.writable(site.top, declared), mounts.named(declared)
     ways = ((path, trail(path, distrusted=distrusted)) for path in furniture.shown)
     tops = {way[-1]: path.name for path, way in ways if way and not home.is_relative_to(way[-1])}
     covered: list[Path] = []

@@ -54,7 +54,7 @@ def _bring_uploads(turn: Turn, workspace: Workspace) -> None:
     """Copy the files that people have sent. Git ignores them, so the new clone lacks them."""
     for sent_with in turn.start.uploads:
         try:
-            uploads.copy_to(workspace.paths, sent_with, workspace.folder)
+            uploads.copy_to(workspace.paths, sent_with, turn.site)
         except OSError as error:
             log.warning("The files of turn %s did not go into the sandbox: %r", sent_with, error)
 

@@ -109,11 +109,6 @@ class Mounts:
         for path in paths:
             self._add(Layer.NEEDED, trail(path, distrusted=self.writable))
 
-    def hold(self, folders: Iterable[Path]) -> None:
-        """Make mount points of these folders of the checkout, so that nothing can replace them."""
-        for folder in folders:
-            self._add(Layer.CHECKOUT, trail(folder, distrusted=self.writable))
-
     def cover(self, files: Iterable[Path]) -> None:
         """Hide these files, except those that a mount names itself."""
         for path in files:

@@ -37,11 +37,8 @@ class Bubblewrap:
     hidden: tuple[Path, ...]
     ours: tuple[Path, ...]
     """The bot's own paths, which are hidden too, and which no mount reaches into."""
-    checkout: tuple[Path, ...] = ()
-    """The top of a clone, and the workspace's folder below it, in either of which a program starts.
-
-    The host follows the path of that folder, so it is a mount point that no link can replace.
-    """
+    checkout: Path | None = None
+    """What a program can write, if that is more than the folder that it starts in."""
     identities: tuple[str, ...] = ()
     """Those of the mounts that guard something. If one changes, a running sandbox has lost it."""
     home: Path | None = None
@@ -116,9 +113,7 @@ class Bubblewrap:
             raise Failed("sandbox_failed", "is_home")
         environ = {**os.environ, **env}
         hidden, ours = [*map(real, self.hidden)], [*map(real, self.ours)]
-        top, *inner = self.checkout if cwd in self.checkout else [cwd]
-        mounts = Mounts(top, self.mounts, hidden=hidden, ours=ours)
-        mounts.hold(inner)
+        mounts = Mounts(self.checkout or cwd, self.mounts, hidden=hidden, ours=ours)
         search = environ.get("PATH", os.defpath)
         mounts.need(programs.needs(argv, cwd=cwd, search=search, writable=mounts.writable))
         if self.wrapper:

@@ -26,11 +26,19 @@ class Site:
     """The path that its processes' records are named after, which says whose they are."""
     sandbox: Bubblewrap | None = None
     checkout: Path | None = None
-    """The session's own checkout, if the folder lies below its top."""
+    """The session's own checkout, if the folder lies below its top, and so could become a link."""
 
     @property
     def top(self) -> Path:
         return self.checkout or self.folder
+
+    @property
+    def subfolder(self) -> Path:
+        return self.folder.relative_to(self.top)
+
+    def top_above(self, workspace: str) -> Path:
+        """The real top of the repository that has this workspace, and that the checkout is of."""
+        return Path(*real(workspace).parts[: -len(self.subfolder.parts) or None])
 
     def at_top(self) -> Self:
         return replace(self, folder=self.top, checkout=None)
@@ -47,12 +55,14 @@ class Site:
         # A request may have begun before its session moved into the sandbox.
         if not self.sandbox and os.path.lexists(f"{self.top}.{CONFINED}"):  # noqa: ASYNC240
             raise Failed("sandbox_failed", "just_moved")
-        start = self.sandbox.start if self.sandbox else Process.start
+        start = (
+            replace(self.sandbox, checkout=self.checkout).start if self.sandbox else Process.start
+        )
         return await start(argv, cwd=self.folder, env=env, records=self.records)
 
     def relative(self, path: str) -> Path | None:
         """Where a path leads inside the folder, links followed, or None if it leads outside."""
-        found, top = real(self.folder / path), real(self.folder)
+        found, top = real(self.folder / path), real(self.top) / self.subfolder
         is_hidden = self.sandbox and self.sandbox.hides(found, inside=top)
         return found.relative_to(top) if found.is_relative_to(top) and not is_hidden else None
 
@@ -80,7 +90,7 @@ class Site:
             raise FileNotFoundError(f"{path} is not a file")
         # The agent may be running, and may have changed what was just checked.
         with (
-            opened_folder(self.folder, inside.parent) as folder,
+            opened_folder(self.top, self.subfolder / inside.parent) as folder,
             open(inside.name, "rb", opener=partial(open_in, folder)) as file,
         ):
             data = file.read(limit + 1) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""

@@ -36,7 +36,7 @@ async def take(turn: Turn, batch: str) -> Content:
     paths, site = turn.paths, turn.site
     if not (paths.incoming / batch).exists():
         return Content()
-    files = await asyncio.to_thread(uploads.deliver, paths, turn.start.turn, site.folder, batch)
+    files = await asyncio.to_thread(uploads.deliver, paths, turn.start.turn, site, batch)
     return await asyncio.to_thread(_present, site, files) if files else Content()
 
 

@@ -45,10 +45,10 @@ async def secrets_among(names: Iterable[str], workspace: Workspace) -> set[str]:
     """Those of a worktree's files that `copy` gives to no clone, such as the bot's own `.env`."""
     sandbox, source = workspace.git.site.sandbox, workspace.source()
     assert sandbox
-    top = real(source.folder)
+    top, folder = real(source.folder), workspace.shared_folder()
 
     def is_hidden(name: str) -> bool:
-        return os.path.isfile(file := top / name) and sandbox.hides(real(file), inside=top)  # noqa: PTH113
+        return os.path.isfile(file := top / name) and sandbox.hides(real(file), inside=folder)  # noqa: PTH113
 
     hidden = await asyncio.to_thread(lambda: {*filter(is_hidden, names)})
     return hidden.difference(await source.names("ls-files")) if hidden else hidden

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from bot.host.system.site import Site
 from bot.host.system.symlinks import open_in, opened_folder
 from bot.host.system.trees import Tree
 from bot.host.workspaces import untracked
@@ -33,15 +34,15 @@ def drop(incoming: Path, turn: str) -> None:
     shutil.rmtree(incoming / turn, ignore_errors=True)
 
 
-def deliver(paths: HostPaths, turn: str, checkout: Path, batch: str) -> list[Path]:
+def deliver(paths: HostPaths, turn: str, site: Site, batch: str) -> list[Path]:
     """Move a batch's complete files into the turn's folder, which git ignores, and list them."""
     incoming = paths.incoming
     files = sorted((incoming / batch).glob("[0-9][0-9][0-9]-*"))
-    inside = Path(UPLOADS, turn)
+    checkout, inside = site.top, site.subfolder / UPLOADS / turn
     delivered = []
     if files:
         paths.delivered.mkdir(exist_ok=True)
-        (paths.delivered / turn).write_bytes(bytes(checkout))
+        (paths.delivered / turn).write_bytes(bytes(site.folder))
         with opened_folder(checkout, inside, create=True) as folder:
             with contextlib.suppress(FileExistsError):
                 _write(folder, ".gitignore", io.BytesIO(b"*\n"))
@@ -56,18 +57,18 @@ def deliver(paths: HostPaths, turn: str, checkout: Path, batch: str) -> list[Pat
     return delivered
 
 
-def copy_to(paths: HostPaths, turn: str, checkout: Path) -> None:
+def copy_to(paths: HostPaths, turn: str, site: Site) -> None:
     """Copy a turn's files to the checkout that its session has moved to. They expire together."""
     record, inside = paths.delivered / turn, Path(UPLOADS, turn)
-    if not record.exists() or (earlier := Path(os.fsdecode(record.read_bytes()))) == checkout:
+    if not record.exists() or (earlier := Path(os.fsdecode(record.read_bytes()))) == site.folder:
         return
-    old, new = Tree(earlier, inside), Tree(checkout, inside)
-    (second := record.with_suffix(".copy")).write_bytes(bytes(checkout))
+    old, new = Tree(earlier, inside), Tree(site.top, site.subfolder / inside)
+    (second := record.with_suffix(".copy")).write_bytes(bytes(site.folder))
     shutil.copystat(record, second)
     names = [name for name in old.files() if not new.has(name)]
     for name in names:
         old.copy(name, new)
-    untracked.stamp(checkout, (str(inside / name) for name in names))
+    untracked.stamp(site.top, (str(new.inside / name) for name in names))
 
 
 def _add(folder: int, wanted: str, content: BinaryIO) -> str:

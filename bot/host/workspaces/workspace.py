@@ -50,11 +50,7 @@ class Workspace:
     @property
     def git(self) -> Git:
         """Git in the session's own checkout, without the home that its agent may be using."""
-        site, inner = scratch(self.paths, self.folder, self.spec.sandbox), self.subfolder
-        if site.sandbox and inner.parts:
-            checkout = self.folder, self.folder / inner
-            site = replace(site, sandbox=replace(site.sandbox, checkout=checkout))
-        return Git(site)
+        return Git(scratch(self.paths, self.folder, self.spec.sandbox))
 
     @property
     def subfolder(self) -> Path:
@@ -124,6 +120,9 @@ class Workspace:
         if not self.spec.sandbox:
             is_trusted = (git.folder / ".git").exists() and not (is_below or self._is_tainted())
             return is_trusted and await git.is_repository()
+        if is_below and not self._has_checkout:
+            has_worked_there = self.home.exists() and not is_spare(self.folder)
+            return not has_worked_there and await self._belongs_to(git)
         return not (self.is_used_in_place() or await self._awaits_first_commit())
 
     def is_used_in_place(self) -> bool:
@@ -140,15 +139,13 @@ class Workspace:
 
     def site_in_checkout(self) -> Site:
         """The workspace's folder in the session's own checkout, made if the base lacks it."""
-        site, inner = self.git.site, self.subfolder
-        if not inner.parts:
-            return site
+        site = scratch(self.paths, self.folder / self.subfolder, self.spec.sandbox)
         try:
-            with suppress(FileNotFoundError), opened_folder(self.folder, inner, create=True):
+            with suppress(FileNotFoundError), opened_folder(site.top, site.subfolder, create=True):
                 pass
-        except OSError:  # A link there would lead the host's own reads out of the checkout.
-            raise link.Failed("workspace_missing", str(self.folder / inner)) from None
-        return replace(site, folder=self.folder / inner, checkout=self.folder)
+        except OSError:  # A file or a link has taken its place.
+            raise link.Failed("workspace_missing", str(site.folder)) from None
+        return site
 
     def site(self) -> Site:
         """Where the session's commands run, without the home that its agent may be using."""
@@ -253,7 +250,8 @@ class Workspace:
 
 def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:
     """A site for programs that belong to no session."""
-    return Site(folder, paths.processes / "aside", _sandbox(paths, sandbox))
+    checkout = next((above for above in folder.parents if above.parent == paths.worktrees), None)
+    return Site(folder, paths.processes / "aside", _sandbox(paths, sandbox), checkout)
 
 
 def spare_mark(folder: Path) -> Path:

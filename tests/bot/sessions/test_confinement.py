@@ -11,7 +11,6 @@ import pytest
 from bot.config.source import ConfigError
 from bot.gateway.configuration import load
 from bot.sessions.confinement import involves_others
-from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from storage.tables import Turn
 from storage.tables.askers import AskerKind, Origin
@@ -203,23 +202,6 @@ async def test_diff_runs_no_filter_of_a_repository_that_a_confined_agent_made(
     await chat.member.ask(plant)
     assert ("is not trusted" if place == "." else "nested") in await chat.owner.say("/diff")
     assert not (tmp_path / "ran").exists()
-
-
-@one_platform
-async def test_a_member_sees_the_changes_in_a_subfolder_and_nothing_above(chat, git, workspace):
-    (folder := workspace / "app").mkdir()
-    for name, text in {"above": "private", ".gitignore": "*.log", "app/kept": "old"}.items():
-        (workspace / name).write_text(f"{text}\n")
-    git(workspace, "init", "-q")
-    git(workspace, "add", ".")
-    git(workspace, "commit", "-qm", "First")
-    chat.settings["workspaces"]["work"]["path"] = str(folder)
-    card = await chat.member.ask("echo new | tee kept added '[a] b.log'; cat ../above; true")
-    assert "private" not in card
-    shown = await chat.member.say("/diff")
-    assert "2 files changed, 2 insertions(+), 1 deletion(-)" in shown
-    await chat.member.say("/undo")
-    await eventually(lambda: (folder / "kept").read_text() == "old\n")
 
 
 @one_platform

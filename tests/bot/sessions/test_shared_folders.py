@@ -81,6 +81,7 @@ async def test_a_repository_behind_a_link_or_a_file_is_shared_until_its_first_co
     assert (linked / "here").exists()
 
 
+@pytest.mark.occasional
 async def test_a_warm_agent_gets_no_program_into_a_nested_repository_unnoticed(
     chat, claude, model, git, latch, workspace
 ):

@@ -48,8 +48,13 @@ def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:
     servers = _bridged(launch, of_plugins | own)
     if not launch.is_confined:
         added["mcp_servers"] = {name: servers[name] for name in own if name in servers}
-        if project := theirs.get("projects", {}).get(str(real(workspace))):
-            added["projects"] = {str(real(launch.site.folder)): project}
+        projects, site = theirs.get("projects", {}), launch.site
+        for ours, original in {
+            site.top: site.top_above(workspace),
+            site.folder: real(workspace),
+        }.items():
+            if project := projects.get(str(original)):
+                added.setdefault("projects", {})[str(real(ours))] = project
     site = showing(launch.site, mentioned(launch), overlays(manifests, servers))
     return replace(launch, site=site), {place.inside / CONFIG: tomli_w.dumps(added)}
 
