@@ -4,7 +4,8 @@ The git-lfs in the sandbox downloads from the host. It uploads nothing: a push t
 from the clone, so that `/pr` does the same.
 
 The workspace's own store also holds the files of unpushed work. Knowing the hash of one must not be
-enough to read or publish it, so a session gets from there only what it inherited.
+enough to read or publish it, so a session gets from there only what it inherited, and what
+sessions have handed in with their commits.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ import msgspec
 from bot.host.remote import pipes
 from bot.host.system.git import GIT, NO_HOOKS, Git, errors_of, without_credentials
 from bot.host.workspaces import bases, intake
+from bot.host.workspaces.large_files import are_used
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed
 from bot.link.repository import branch_of
@@ -33,6 +35,10 @@ MAX_FILES = 10_000
 
 _OID = "[0-9a-f]{64}"
 _POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n"
+_CHANGED_POINTERS = (
+    *("--patch", "-m", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format="),
+    *("--ignore-missing", "-G^oid sha256:"),
+)
 
 
 class Object(msgspec.Struct, frozen=True):
@@ -64,10 +70,12 @@ def answer(batch: Batch, url: str) -> dict[str, Any]:
 
 
 async def inherited(source: Git, workspace: Workspace, objects: Collection[Object]) -> set[Object]:
-    """Those of the objects that the commits which the session was given point to."""
+    """Those of the objects that were handed in, or that the session's given commits point to."""
     algorithm = await source("rev-parse", "--show-object-format")
     blobs = {wanted.blob(algorithm): wanted for wanted in objects}
-    others = await intake.not_reached(source, {*blobs}, await _given_commits(source, workspace))
+    receipts = await _receipts(source)
+    others = {blob for blob, wanted in blobs.items() if not (receipts / wanted.oid).exists()}
+    others = await intake.not_reached(source, others, await _given_commits(source, workspace))
     return {blobs[blob] for blob in blobs.keys() - others}
 
 
@@ -79,6 +87,21 @@ async def download(source: Git, wanted: Object, into: pipes.Sink) -> None:
     done = await pipes.run(source, *_lfs(source), "smudge", feed=wanted.pointer, into=send)
     if done.status:
         raise Failed("git", "git lfs smudge", done.errors)
+
+
+async def hand_in(source: Git, workspace: Workspace, commit: str) -> None:
+    """Store the files that a clone's commits add, so that those can be checked and merged."""
+    is_clone = workspace.spec.sandbox and workspace.is_ready
+    if not (is_clone and are_used(workspace.folder) and shutil.which("git-lfs")):
+        return
+    known = "--remotes", workspace.mark("ready").read_text()
+    changes = await source("log", *_CHANGED_POINTERS, commit, "--not", *known, "--")
+    if len(oids := {*re.findall(rf"^\+oid sha256:({_OID})$", changes, re.MULTILINE)}) > MAX_FILES:
+        raise Failed("git", "git lfs clean", f"A branch may add {MAX_FILES:,} files in Git LFS.")
+    (receipts := await _receipts(source)).mkdir(parents=True, exist_ok=True)
+    for oid in oids:
+        if await _take(oid, workspace.git, source):
+            (receipts / oid).touch()
 
 
 async def upload(source: Git, workspace: Workspace, commit: str) -> None:
@@ -131,6 +154,11 @@ async def _given_commits(source: Git, workspace: Workspace) -> list[str]:
         names.append(spec.start or await bases.find(source, spec.base))
         names += ["HEAD"] if spec.moves_from == "folder" else []
     return (await source("rev-list", "--no-walk", "--ignore-missing", *names, "--")).split()
+
+
+async def _receipts(source: Git) -> Path:
+    """A folder with an empty file for each object that a sandbox has handed in."""
+    return source.folder / await source("rev-parse", "--git-common-dir") / "lfs/crewline"
 
 
 async def _unpushed(source: Git, *commits: str) -> set[str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.host.network.refusals import REFUSALS
+from bot.host.remote import lfs
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -46,7 +47,9 @@ class Actions:
                     return await changes.propose(replace(source, env=call.env), workspace, action)
             case repo.Collect():
                 async with self._runners.without(call.session), _source(workspace) as source:
-                    return await commits.collect(source, workspace.checkout(), call.session, action)
+                    got = await commits.collect(source, workspace.checkout(), call.session, action)
+                    await lfs.hand_in(source, workspace, got.commit)
+                    return got
             case repo.Show() | repo.Combine():
                 async with self._runners.without(call.session), _source(workspace) as source:
                     site = await self._preparation.site_for_setup(workspace)
@@ -62,9 +65,10 @@ class Actions:
             is_stale = survey.fetches and not await checkouts.fetch(source, survey.into or base)
             async with checkouts.locks[source.folder]:
                 ground = await surveys.survey(source, base, survey)
-            tips = [
-                await teammates.last_commit(replace(workspace, session=s)) for s in survey.clones
-            ]
+            tips = []
+            for clone in (replace(workspace, session=session) for session in survey.clones):
+                tips.append(await teammates.last_commit(clone))
+                await lfs.hand_in(source, clone, tips[-1])
         return structs.replace(ground, commits=(*ground.commits, *tips), is_fetch_failed=is_stale)
 
     async def _check(self, workspace: Workspace, check: repo.Check) -> repo.Checked:

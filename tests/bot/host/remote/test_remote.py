@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot.testing.agents import codex
+from bot.testing.gateway import eventually
 from bot.testing.model import Say
 from bot.testing.parts import missing
 from bot.testing.plugin import STAGES
@@ -272,6 +273,22 @@ async def test_large_files_come_and_go(chat, lfs, origin):
     await chat.owner.ask(add("two"))
     assert "is pushed" in await chat.owner.say("/pr")
     assert large_files_in(origin) == ["one", "theirs", "two"]
+
+
+@pytest.mark.occasional
+async def test_large_files_are_checked_and_merged_without_a_push(chat, lfs, git, workspace):
+    git(workspace, "pull", "-q")
+    git(workspace, "switch", "-qc", "private")
+    oid = re.search("sha256:(.*)", pointer := commit_large(git, workspace, "secret"))[1]
+    git(workspace, "switch", "-q", "main")
+    chat.settings["workspaces"]["work"]["check"] = "grep -x later one.big"
+    add = "echo {} > one.big; git add .; git commit -qm More".format
+    guess = "printf '%s %s\\n' " + " ".join(pointer.split()) + " > guess.big"
+    await chat.owner.ask(f"{guess}; {add('first')}; rm guess.big; {add('later')}")
+    await (await chat.owner.say("/merge")).click("Merge")
+    await eventually((workspace / "one.big").exists)
+    assert large_files_in(workspace) == ["first", "later", "secret", "theirs"]
+    assert oid not in {file.name for file in (workspace / ".git/lfs/crewline").iterdir()}
 
 
 async def test_knowing_the_hash_of_a_large_file_is_not_enough(chat, lfs, git, origin, workspace):
