@@ -1,18 +1,29 @@
 """Whether a sandbox can be made here, whose turns need one, and who runs agents without it."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from bot.base.translations import Translator
-from bot.cli.doctor import audience
+from bot.cli.doctor import audience, programs
 from bot.cli.doctor.audience import in_words
 from bot.cli.doctor.findings import Finding
-from bot.config.model import Config
+from bot.config.model import Config, Workspace
 from bot.core.failure_details import details_of
 from bot.host.system import sandbox_support
+from bot.host.system.git import Git
+from bot.host.system.symlinks import real
+from bot.host.workspaces import enclosures
+from bot.link.messages import Failed
 
 RISK = "Whoever uses such an agent can run code as your user, and read the bot's secrets."
+_NOT_CLONED = (
+    "Commit the folder, or give it a repository of its own. The one around it is not cloned if it "
+    "ignores the folder, holds your home, has bot.yaml or .env in its history, or can be written "
+    "from a sandbox."
+)
 _OPT_OUT = f"Or give the agents `sandbox: false`, as `crewline setup --no-sandbox` does.\n{RISK}"
 
 
@@ -22,7 +33,7 @@ async def check(config: Config) -> AsyncIterator[Finding]:
         yield support(config, others, await asyncio.to_thread(problem))
     if config.link:
         yield Finding("note", "Another machine says when it joins if it cannot make a sandbox.")
-    for finding in (*unfit_workspaces(config, others), *exposure(config, others)):
+    for finding in (*await unfit_workspaces(config, others), *exposure(config, others)):
         yield finding
 
 
@@ -53,11 +64,12 @@ def support(config: Config, others: Mapping[str, list[str]], cause: str | None) 
     return Finding("note", f"{text}\n{cause}")
 
 
-def unfit_workspaces(config: Config, others: Mapping[str, list[str]]) -> Iterator[Finding]:
+async def unfit_workspaces(config: Config, others: Mapping[str, list[str]]) -> list[Finding]:
     """The workspaces where a confined session will be refused, or will have no git."""
     askers, _ = _having(others, lambda name: config.agents[name].is_confined(for_others=True))
     is_used = askers or any(agent.sandbox is True for agent in config.agents.values())
-    home = Path(config.environ.get("HOME") or Path.home()).resolve()
+    home = real(config.environ.get("HOME") or Path.home())
+    found = []
     for name, workspace in config.workspaces.items() if is_used and config.has_local_host else ():
         title, key = f"{name}: {workspace.path}", f"workspaces.{name}.path"
         folder = workspace.path.resolve()
@@ -65,11 +77,22 @@ def unfit_workspaces(config: Config, others: Mapping[str, list[str]]) -> Iterato
             continue
         if folder == home:
             text = f"{title} is your home, which the sandbox hides, so confined turns fail there."
-            yield Finding("fail", text, f"Set {key} to a folder inside it.")
+            found.append(Finding("fail", text, f"Set {key} to a folder inside it."))
         elif not workspace.create and any((it / ".git").exists() for it in folder.parents):
-            text = f"{title} is below the top of its repository, so a confined agent has no git."
-            fix = f"To let it commit and push, set {key} to the repository's top."
-            yield Finding("warn", text, fix)
+            text = f"{title} is in a repository that is not cloned, so a confined agent has no git."
+            if not await is_cloned_from_above(config, workspace):
+                found.append(Finding("warn", text, _NOT_CLONED))
+    return found
+
+
+async def is_cloned_from_above(config: Config, workspace: Workspace) -> bool:
+    """Whether confined sessions get clones of a repository that lies around the workspace."""
+    if top := enclosures.top_of(workspace.spec, config.state_dir):
+        sandboxes = [config.sandbox_for(it) for it in config.agents.values() if it.sandbox]
+        with programs.empty_site(config) as site, contextlib.suppress(Failed):
+            source = Git(replace(site, folder=top)).without_hooks()
+            return await enclosures.offers(source, workspace.path, sandboxes)
+    return False
 
 
 def exposure(config: Config, others: Mapping[str, list[str]]) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Says whose turns the sandbox confines, or whose are refused for want of one."""
 
+import asyncio
 from dataclasses import dataclass
 
 from bot.cli.doctor import audience, sandbox
@@ -46,7 +47,8 @@ def settle(draft: Draft, dialog: Terminal, wish: bool | None) -> Confinement:
             dialog.say(support.text)
         for finding in sandbox.exposure(config, others):
             dialog.warn(finding.text)
-    reminders = [f"{it.text}\n{it.fix}" for it in sandbox.unfit_workspaces(config, others)]
+    unfit = asyncio.run(sandbox.unfit_workspaces(config, others))
+    reminders = [f"{it.text}\n{it.fix}" for it in unfit]
     if (support := sandbox.support(config, others, cause)).level == "fail":
         reminders.append(f"{support.text}\nOnce that is mended, run setup again for the team.")
     usual, for_members = config.agents[config.choose_agent()], others.get("members", ())

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.base.translations import Translator, one_line
+from bot.cli.doctor.sandbox import is_cloned_from_above
 from bot.cli.setup.proposals.folders import committed
 from bot.cli.setup.terminal import Terminal
 from bot.cli.setup.trial_host import TrialHost, trial_host
@@ -54,7 +55,10 @@ class Trial:
         self._agent, self._workspace = config.agents[agent], config.workspaces[workspace]
         self._spec = agent_spec(config, agent, link.LOCAL)
         self._sandbox = config.sandbox_for(self._agent) if is_confined else None
-        self._is_cloned = is_confined and bool(committed(self._workspace.path, config.environ))
+        self._is_cloned = is_confined and (
+            bool(committed(self._workspace.path, config.environ))
+            or asyncio.run(is_cloned_from_above(config, self._workspace))
+        )
 
     @property
     def description(self) -> str:

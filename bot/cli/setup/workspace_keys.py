@@ -1,11 +1,13 @@
 """Offers a workspace the commands that its files suggest, and the `edits` mode for a team."""
 
+import asyncio
 import re
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from bot.cli.doctor.sandbox import is_cloned_from_above
 from bot.cli.setup.answers import listed, unquoted, yes_or_no
 from bot.cli.setup.draft import Draft, on_one_line
 from bot.cli.setup.proposals.folders import folders_of
@@ -34,6 +36,7 @@ def offer(name: str, draft: Draft, dialog: Terminal, *, has_sandboxed_team: bool
     workspace, section = config.workspaces[name], draft.section("workspaces", name)
     folders = folders_of(workspace.path, config.environ)
     proposal, is_repository = propose(folders), (workspace.path / ".git").exists()
+    is_repository = is_repository or asyncio.run(is_cloned_from_above(config, workspace))
     # Whoever names approvers wants them to be asked.
     is_guarded = workspace.approvers or not workspace.self_approval
     has_clones = has_sandboxed_team and is_repository and not is_guarded

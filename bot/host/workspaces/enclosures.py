@@ -27,6 +27,12 @@ def top_of(spec: link.WorkspaceSpec, state_dir: Path) -> Path | None:
     return None if is_exposed else top
 
 
+async def offers(source: Git, folder: Path, sandboxes: Iterable[link.Sandbox]) -> bool:
+    """Whether a new session in this folder, with any of these sandboxes, may have a checkout."""
+    is_fit = all([await _is_fit_for(sandbox, source, folder) for sandbox in sandboxes])
+    return is_fit and await tracks(source, real(folder).relative_to(source.folder), ["HEAD"])
+
+
 async def tracks(source: Git, subfolder: Path, commits: Iterable[str]) -> bool:
     """Whether a folder is part of a repository, and does not merely lie in it."""
     if await source.ask("check-ignore", "--no-index", "--", f"./{subfolder}"):
@@ -38,7 +44,7 @@ async def tracks(source: Git, subfolder: Path, commits: Iterable[str]) -> bool:
     return False
 
 
-async def is_fit_for(sandbox: link.Sandbox, source: Git, folder: Path) -> bool:
+async def _is_fit_for(sandbox: link.Sandbox, source: Git, folder: Path) -> bool:
     """Whether the sandbox cannot write the repository, and a clone has none of the bot's files."""
     top = source.folder
     if is_within(top / ".git", mounts.writable(folder, sandbox.mounts)):

@@ -210,9 +210,8 @@ class Workspace:
             return True
         if self.is_ready:
             return await enclosures.tracks(source, inner, ["HEAD", self.mark("ready").read_text()])
-        sandbox, folder = self.spec.sandbox, self.shared_folder()
-        is_fit = not sandbox or await enclosures.is_fit_for(sandbox, source, folder)
-        return is_fit and await enclosures.tracks(source, inner, ["HEAD"])
+        sandboxes = filter(None, [self.spec.sandbox])
+        return await enclosures.offers(source, self.shared_folder(), sandboxes)
 
     async def _awaits_first_commit(self) -> bool:
         return not self.is_ready and await self.source().ask("rev-list", "-1", "--all") == ""

@@ -43,10 +43,10 @@ async def furnished(launch: Launch, workspace: str) -> tuple[Launch, Files]:
 def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:
     place = state_place(launch.site, launch.agent.env)
     theirs = place.parsed(STATE, json.loads)
-    project = theirs.get("projects", {}).get(str(real(workspace)), {})
+    project = theirs.get("projects", {}).get(str(launch.site.top_above(workspace)), {})
     state = {key: theirs[key] for key in _PREFERENCES if key in theirs}
     chosen = {key: project[key] for key in _OF_PROJECT if key in project}
-    state["projects"] = {str(real(launch.site.folder)): chosen}
+    state["projects"] = {str(real(launch.site.top)): chosen}
     own = theirs.get("mcpServers", {}) | project.get("mcpServers", {})
     manifests, of_plugins = plugin_servers(launch.locate(FOLDER))
     servers = _bridged(launch, own | of_plugins, workspace)

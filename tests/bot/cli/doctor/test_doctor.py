@@ -194,10 +194,14 @@ async def test_a_newer_or_damaged_database_fails_and_is_untouched(doctor, databa
     assert database.read_bytes() == damaged
 
 
-async def test_a_subfolder_is_said_to_have_no_git_in_the_sandbox(doctor, tmp_path):
+async def test_an_untracked_subfolder_is_said_to_have_no_git_in_the_sandbox(doctor, tmp_path):
     subprocess.run(["git", "init", "-q", top := tmp_path / "top"], check=True)
-    (top / "app").mkdir()
-    workspaces = {"top": {"path": top}, "app": {"path": top / "app"}}
+    for name in ("app", "data"):
+        (top / name).mkdir()
+        (top / name / "file").touch()
+    commit = "git add app; git -c user.name=a -c user.email=a@b commit -qm First"
+    subprocess.run(["sh", "-c", commit], cwd=top, check=True)
+    workspaces = {path.name: {"path": path} for path in (top, top / "app", top / "data")}
     result = await doctor(agents={"sh": {**SH["sh"], "sandbox": True}}, workspaces=workspaces)
     assert result.output.count("so a confined agent has no git") == 1
-    assert "workspaces.app.path" in result.output
+    assert "data is in a repository that is not cloned" in result.output
