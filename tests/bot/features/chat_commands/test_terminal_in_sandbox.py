@@ -174,8 +174,8 @@ async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_termi
             await terminal.shows("Trust this folder?")
             terminal.type("\r")
         await terminal.shows("Nothing is scripted")
-        terminal.type("cue-typed")
-        await terminal.shows("cue-typed")
+        terminal.type("cue-typed§")
+        await terminal.shows("§")  # Other parts of the screen may be drawn between the letters.
         await terminal.enter(until="Typed.")
         assert model.heard("cue-typed", "swordfish")
         assert terminal.holders(process) == {process.pid}
