@@ -140,6 +140,8 @@ class Workspace:
     def site_in_checkout(self) -> Site:
         """The workspace's folder in the session's own checkout, made if the base lacks it."""
         site = scratch(self.paths, self.folder / self.subfolder, self.spec.sandbox)
+        if not site.checkout:
+            return site
         try:
             with suppress(FileNotFoundError), opened_folder(site.top, site.subfolder, create=True):
                 pass
@@ -249,7 +251,9 @@ class Workspace:
 
 def scratch(paths: HostPaths, folder: Path, sandbox: link.Sandbox | None = None) -> Site:
     """A site for programs that belong to no session."""
-    checkout = next((above for above in folder.parents if above.parent == paths.worktrees), None)
+    top = paths.worktrees.parts
+    is_below_top = len(folder.parts) > len(top) + 1 and folder.parts[: len(top)] == top
+    checkout = Path(*folder.parts[: len(top) + 1]) if is_below_top else None
     return Site(folder, paths.processes / "aside", _sandbox(paths, sandbox), checkout)
 
 
