@@ -5,7 +5,7 @@ import re
 from bot.base.secret_forms import STAND_IN, masked
 
 _NAMES = "token", "secret", "passw", "key", "auth", "bearer", "basic", "://"
-_VALUE = r"(?P<value>[a-z\d][\w+/=!.~-]{7,511})"
+_VALUE = r"(?P<value>[a-z\d][\w+/=!.~-]{7,511}+)"
 _QUOTE = r"""\\?["']"""
 _WRITTEN_OUT = re.compile(
     r"(?:token|secret|passw(?:or)?d|auth|authorization"

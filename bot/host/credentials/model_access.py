@@ -110,7 +110,9 @@ class ModelAccess:
     def _count(self, receipt: Receipt) -> None:
         assert self._turn
         del self._calls[receipt]
-        usage = receipt.usage(self._turn.model)
+        # An estimate knows of no cache, so it would make each press of Stop look expensive.
+        is_stopped = self._turn.ending.done() and self._turn.ending.result() == "stopped"
+        usage = receipt.usage(self._turn.model, may_estimate=not is_stopped)
         model = usage.model if usage.model in self._seen or len(self._seen) < MAX_MODELS else ""
         self._seen[model] = self._seen.get(model, Usage(model)) + usage
 

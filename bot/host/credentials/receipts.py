@@ -51,17 +51,17 @@ class Receipt:
         self._events += piece.count(b"data:") or piece.count(b":event-type")
         self._size += len(piece)
 
-    def usage(self, usual_model: str) -> Usage:
+    def usage(self, usual_model: str, *, may_estimate: bool = True) -> Usage:
         """What the provider says, or an estimate if it has not, as when the caller hangs up."""
         text = (self._head + self._tail).decode(errors="replace")
         text = _BEDROCK_EVENT.sub(lambda it: base64.b64decode(it[1]).decode(errors="replace"), text)
         model = found[1][:MAX_TITLE] if (found := _MODEL.search(text)) else usual_model
         counts = Counter(dict(_counts(text)))  # The last of each counts.
-        if not counts and self.question and not _FAILURE.search(text):
+        if may_estimate and not counts and self.question and not _FAILURE.search(text):
             asked = len(_ATTACHMENT.sub(b"", self.question)) // BYTES_PER_TOKEN
             return Usage(model, asked, self._events or self._size // BYTES_PER_TOKEN)
-        if '"message_delta"' not in text and '"message_start"' in text:  # It has only the input.
-            counts["output"] = self._events
+        if may_estimate and '"message_start"' in text and '"message_delta"' not in text:
+            counts["output"] = self._events  # Anthropic gives the input first, and the output last.
         cached = min(counts["cached_input"], counts["input"])
         return Usage(
             model,

@@ -1,5 +1,6 @@
 """A sandbox's calls to its model are served only in a turn, and all of them count."""
 
+import asyncio
 import json
 
 import pytest
@@ -103,3 +104,7 @@ async def test_each_call_of_an_agent_counts_once(chat, model, confine, name):
     for _ in range(2):
         before, card = len(model.requests), await chat.owner.ask("cue-work")
         assert f"{(len(model.requests) - before) * 1.2:.1f}k tokens" in card
+    model.script("cue-hold", rig.shell("true"), Say("Half", hold=asyncio.Event()))
+    card = await (await chat.owner.say("cue-hold")).until("Half")
+    counted = "2.2k tokens" if name == "claude" else "1.2k tokens"  # Its provider says the input.
+    assert counted in await (await card.click("Stop")).until_done()
