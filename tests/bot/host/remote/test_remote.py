@@ -320,7 +320,6 @@ async def test_knowing_the_hash_of_a_large_file_is_not_enough(chat, lfs, git, or
     assert large_files_in(origin) == ["earlier", "inherited", "news", "theirs"]
 
 
-@pytest.mark.platforms(*STAGES)
 async def test_a_repository_that_lends_its_objects_serves_nothing_unpushed(
     chat, lfs, git, origin, workspace, tmp_path
 ):
@@ -339,6 +338,7 @@ async def test_a_repository_that_lends_its_objects_serves_nothing_unpushed(
     assert large_files_in(origin) == ["theirs"]
 
 
+@pytest.mark.platforms(*STAGES)
 @pytest.mark.rotates("name")
 @pytest.mark.parametrize("name", ["claude", "codex"])
 async def test_a_real_agent_is_asked_and_opens_a_pull_request(
