@@ -3,7 +3,7 @@
 Git and the agents run what a folder's settings name, unasked. So the settings and repositories that
 such a folder had are read-only in the sandbox, and nothing outside it loads those that have
 appeared since. No mount keeps a link from being replaced, and a mount is lost if the user replaces
-what it covers. So a link is trusted only with its target, and a repository only as the same one.
+what it covers. So a link is trusted only with its target, and anything else only as the same one.
 """
 
 import contextlib
@@ -128,7 +128,10 @@ class Exposure:
     def _setting(self, name: str) -> _Entry:
         if name == ".git":
             return self._repository(name)
-        return _Entry(name, str(real(path)) if (path := self.folder / name).is_symlink() else "")
+        target = real(path := self.folder / name)
+        # A folder's time changes with each file that the user's own agent saves in it.
+        same = str(target.stat().st_ino) if target.is_dir() else identity(target)
+        return _Entry(name, str(target) if path.is_symlink() else "", same)
 
     def _repository(self, name: str) -> _Entry:
         target = nested_repositories.git_dir(path := self.folder / name)

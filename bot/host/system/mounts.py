@@ -91,7 +91,7 @@ class Mounts:
         """A mount may name something inside a hidden folder, but nothing inside one of ours."""
         self._layers = {Path("/tmp"): Layer.EMPTY}
         self._links: dict[Path, Path] = {}
-        self._is_in_use = False
+        self._is_in_use = self._is_pinned = False
         self._ours = ours
         self.writable = writable(folder, declared)
         self._distrusted = distrusted(folder, declared, hidden)
@@ -133,13 +133,14 @@ class Mounts:
             self._put(Layer.FILE, path)
         for path in furniture.overlays:
             self._put(Layer.OVERLAY, path)
-        self._is_in_use = furniture.is_in_use
+        self._is_in_use, self._is_pinned = furniture.is_in_use, furniture.is_pinned
         if furniture.is_pinned:
             self._pin(parent for path in [*self._layers] for parent in path.parents)
 
     def options(self, home: Path | None, descriptors: Mapping[Path, int]) -> list[str]:
         """Bubblewrap's options. `home` is shown as the home, and nothing may be running in it."""
         placed: dict[Path, Layer] = {}
+        has_guards = self._is_pinned or self._is_in_use
         for path, layer in sorted(self._layers.items()):
             base = next((parent for parent in path.parents if parent in placed), Path("/"))
             under = placed.get(base)
@@ -149,6 +150,7 @@ class Mounts:
                 # A mount point cannot be renamed, which would leave a hidden path uncovered.
                 between = (parent for parent in path.parents if base in parent.parents)
                 placed |= dict.fromkeys(between, Layer.WRITE)
+                has_guards |= layer not in _WRITES_HOST
             elif home and layer in (Layer.OWN, Layer.PIN):
                 _clear_way(home, kept_at(path), stat.S_IFDIR)
                 (home / kept_at(path)).mkdir(parents=True, exist_ok=True)
@@ -156,7 +158,8 @@ class Mounts:
                 _clear_way(home, kept_at(base) / path.relative_to(base), _mount_point(layer, path))
             placed[path] = layer
         layers = sorted(placed.items())
-        options: list[str] = []
+        # In namespaces of its own, a program could drop a mount and then rename what it guards.
+        options = ["--disable-userns"] if has_guards else []
         for path, layer in layers:
             if layer is Layer.LINK:
                 options += "--symlink", str(self._links.get(path) or path.readlink()), str(path)

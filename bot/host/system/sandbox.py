@@ -74,7 +74,8 @@ class Bubblewrap:
             except OSError as error:
                 # A trial tells a fault of the machine's, which has a remedy, from this sandbox's.
                 await require()
-                raise Failed("sandbox_failed", output=str(error)) from error
+                cause = "too_old" if "Unknown option" in str(error) else ""
+                raise Failed("sandbox_failed", cause, str(error)) from error
             process.when_ended(until_ended.pop_all().close)
             return process
 

@@ -161,7 +161,7 @@ async def test_settings_that_a_confined_agent_leaves_are_not_loaded_outside(
     )
     model.script("hello", Say("Hi."))
     card = await chat.owner.ask("hello")
-    assert ".claude appeared in the workspace" in card
+    assert ".claude appeared or changed in the workspace" in card
     assert not (tmp_path / "ran").exists()
     Path(re.search(r"rm (\S+)", card.text)[1]).unlink()
     assert "Hi." in await chat.owner.ask("hello")

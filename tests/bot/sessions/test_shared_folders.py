@@ -17,6 +17,16 @@ pytestmark = pytest.mark.platforms("slack")
 
 PLANT = "(echo x > {0}/hooks/pre-commit || echo x >> {0}/config || mv {0} moved) 2>/dev/null"
 COMMIT = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m Mine"
+RENAME = """
+import ctypes, os, sys
+NEW_USER, NEW_MOUNTS, DETACH = 0x10000000, 0x20000, 2
+libc = ctypes.CDLL(None)
+libc.unshare(NEW_USER | NEW_MOUNTS)
+here = os.open(".", os.O_RDONLY)
+libc.mount(b"tmpfs", b"/tmp", b"tmpfs", 0, None), os.chdir("/tmp")
+libc.pivot_root(b".", b"."), libc.umount2(b".", DETACH)
+os.rename(sys.argv[1], "moved", src_dir_fd=here, dst_dir_fd=here)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -115,7 +125,10 @@ async def test_a_warm_agent_gets_no_program_into_a_nested_repository_unnoticed(
     await card.until_done()
     await chat.member.ask(run("true"))
     card = await chat.owner.ask(run("true"))
-    assert "added/.git, linked/.git, lost/.git, plain/.git appeared in the workspace" in card
+    assert (
+        "added/.git, linked/.git, lost/.git, plain/.git appeared or changed in the workspace"
+        in card
+    )
     Path(re.search(r"rm (\S+)", card.text)[1]).unlink()
     await chat.member.ask(run("rm plain/.git/hooks/pre-commit"))
     assert (workspace / "plain/.git/hooks/pre-commit").exists()
@@ -179,3 +192,35 @@ async def test_settings_behind_a_link_are_read_only_and_a_new_target_is_not_trus
     assert exposure.untrusted_settings() == []
     assert "Done" in await chat.member.ask("mkdir mine; rm .claude; ln -s mine .claude")
     assert exposure.untrusted_settings() == [f".claude -> {workspace.resolve()}/mine"]
+
+
+async def test_no_namespace_gets_a_mount_out_of_the_way(chat, workspace):
+    (workspace / ".claude").mkdir()
+    (workspace / "rename.py").write_text(RENAME)
+    assert "resource busy" in await chat.member.ask("python3 rename.py .claude")
+    assert (workspace / ".claude").exists()
+
+
+async def test_settings_that_the_owner_has_replaced_are_not_trusted(chat, workspace):
+    (workspace / ".claude").mkdir()
+    for name in (".mcp.json", "draft"):
+        (workspace / name).write_text("{}")
+    exposure = Exposure(chat.gateway.state_dir, workspace.resolve())
+    await chat.member.ask("true")
+    (workspace / ".claude/settings.local.json").write_text("{}")
+    assert exposure.untrusted_settings() == []
+    (workspace / "draft").replace(workspace / ".mcp.json")  # As an editor saves.
+    assert exposure.untrusted_settings() == [".mcp.json"]
+
+
+@pytest.mark.occasional
+async def test_codex_works_where_its_own_sandbox_cannot_start(chat, use_agent, model, workspace):
+    use_agent("codex")
+    chat.settings["agents"]["codex"] |= {"sandbox": None, "permissions": "auto"}
+    config = chat.gateway.home / ".codex/config.toml"
+    config.write_text(re.sub("sandbox_mode = .*", "", config.read_text()))
+    assert 'approval_policy = "never"' in config.read_text()
+    (workspace / ".claude").mkdir()
+    model.script("make it", Use("exec_command", {"cmd": "touch made"}), Say("Made."))
+    assert "Made." in await chat.member.ask("make it")
+    assert (workspace / "made").exists()

@@ -30,7 +30,9 @@ async def choose(peer: RpcConnection, launch: Launch, theirs: Json) -> Confineme
         sandbox = None if profile else mode or "workspace-write"
         match theirs.get("approval_policy"):
             case "never" | {"granular": {"sandbox_approval": False}}:
-                return Confinement(sandbox, theirs["approval_policy"])
+                is_optional = launch.site.sandbox and sandbox == "workspace-write"
+                if not is_optional or await _can_start_sandbox(peer):
+                    return Confinement(sandbox, theirs["approval_policy"])
         if sandbox != "workspace-write":
             return Confinement(sandbox)
     if await _can_start_sandbox(peer):
