@@ -1,6 +1,7 @@
 """What the sandbox adds. Two bots of a team take turns, and differ only in `sandbox`."""
 
 import contextlib
+import statistics
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import Any
@@ -21,6 +22,8 @@ async def sandbox() -> AsyncIterator[Row]:
         model.script("pong", Say("pong"))
         agents = {"the instant agent": INSTANT, "real Claude Code": claude_with(model)}
         for name, agent in agents.items():
+            measure = f"a repository's first sessions of {name}, in {SMALL} files"
+            yield _added(measure, await _first_sessions(agent), NEW_SESSION)
             async with _pair(agent, SMALL) as pair:
                 measure = f"a new session of {name}, in {SMALL} files"
                 yield _added(measure, await _new_sessions(pair, 15, pause=1.5), NEW_SESSION)
@@ -41,6 +44,15 @@ async def _pair(agent: dict[str, Any], files: int) -> AsyncIterator[Sequence[Sub
             it.settings["workspaces"]["work"] = {"path": it.workspace}
         yield plain, confined
         assert any(confined.gateway.state_dir.glob("homes/*")), "nothing ran in a sandbox"
+
+
+async def _first_sessions(agent: dict[str, Any]) -> list[float]:
+    """The second and the third session of new bots, for which neither bot has a spare."""
+    rounds = []
+    for _ in range(7):
+        async with _pair(agent, SMALL) as pair:
+            rounds.append(await _new_sessions(pair, 2, pause=1.5))
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
 async def _new_sessions(pair: Sequence[Subject], samples: int, *, pause: float) -> list[float]:

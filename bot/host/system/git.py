@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+import shlex
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -43,6 +44,11 @@ class Git:
         return await self.run(
             *GIT, *self.options, *arguments, kind="git", what=f"git {arguments[0]}"
         )
+
+    async def chain(self, *commands: Sequence[str]) -> str:
+        """Run git several times in one sandbox, until it fails. Raises `Failed`."""
+        script = " && ".join(shlex.join((*GIT, *self.options, *it)) for it in commands)
+        return await self.run("/bin/sh", "-c", script, kind="git", what=f"git {commands[0][0]}")
 
     async def ask(self, *arguments: str) -> str | None:
         """Run git, and return its output, or None if git says no."""

@@ -6,7 +6,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -220,7 +220,8 @@ class Checkouts:
         state = await spare.begin(base) if (spare := taking.result()) else "unfit"
         if state == "unfit":
             await self._finish_deleting(workspace)
-            await self._create(workspace, base)
+            if await self._create(workspace, base) and not setup_step.is_needed(workspace):
+                state = "untouched"
         if state != "untouched":
             await setup_step.run(workspace, site)
             await setup_step.record(workspace, besides=set())
@@ -266,14 +267,19 @@ class Checkouts:
         """The lock that is held while a session's checkout is made or converted."""
         return self._changing.setdefault(workspace.session, asyncio.Lock())
 
-    async def _create(self, workspace: Workspace, start: str | None) -> None:
-        """Make the worktree or the clone, from `start` or else from the workspace's base."""
+    async def _create(self, workspace: Workspace, start: str | None) -> bool:
+        """Make the worktree or the clone, from `start` or else from the workspace's base.
+
+        Returns whether it is known to hold the commit and nothing else.
+        """
         await self.spares.make_way(workspace.paths, workspace.session)
-        source, kind = workspace.source(), clones if workspace.spec.sandbox else worktrees
-        # A clone only reads its source, so nobody need wait for it.
-        async with nullcontext() if kind is clones else self.locks[source.folder]:
-            base = start or await bases.find(source, workspace.spec.base)
-            await kind.make(source, workspace.git, branch=workspace.branch, base=base)
+        source, git, branch = workspace.source(), workspace.git, workspace.branch
+        base = start or await bases.find(source, workspace.spec.base)
+        if workspace.spec.sandbox:  # A clone only reads its source, so nobody need wait for it.
+            return await clones.make(source, git, branch=branch, base=base)
+        async with self.locks[source.folder]:
+            await worktrees.make(source, git, branch=branch, base=base)
+        return False  # A hook may have run.
 
     async def _delete(self, workspace: Workspace) -> None:
         source, kind = workspace.source(), clones if workspace.spec.sandbox else worktrees

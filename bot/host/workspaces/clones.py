@@ -20,17 +20,22 @@ from bot.link.messages import Failed
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
-async def make(source: Git, clone: Git, *, branch: str, base: str) -> None:
-    if not clone.folder.exists():
-        await grow(source, clone, await seeds.read(source, base), branch=branch)
+async def make(source: Git, clone: Git, *, branch: str, base: str) -> bool:
+    """Make a clone unless there is one. Returns whether it is new and reads as unchanged."""
+    if clone.folder.exists():
+        return False
+    return await grow(source, clone, await seeds.read(source, base), branch=branch)
 
 
-async def grow(source: Git, clone: Git, seed: Seed, *, branch: str | None = None) -> None:
+async def grow(source: Git, clone: Git, seed: Seed, *, branch: str | None = None) -> bool:
+    """Returns whether it reads as unchanged. A file with the wrong line endings does not."""
     draft = (await begin(source, clone.folder, seed)).folder
     # The commit's attributes may name filters, so its files are written in the sandbox.
     confined = Git(replace(clone.site, folder=draft)).without_hooks()
-    await confined("checkout", "--quiet", "--force", *(("-b", branch) if branch else ()))
+    checkout = "checkout", "--quiet", "--force", *(("-b", branch) if branch else ())
+    changed = await confined.chain(checkout, ("ls-files", "--modified"))
     draft.rename(clone.folder)
+    return not changed
 
 
 async def begin(source: Git, folder: Path, seed: Seed) -> Git:

@@ -16,6 +16,11 @@ from bot.link import messages as link
 MAX_GIVEN = 50_000
 
 
+def is_needed(workspace: Workspace) -> bool:
+    spec = workspace.spec
+    return bool(spec.copy or spec.setup) or large_files.are_used(workspace.folder)
+
+
 async def run(workspace: Workspace, site: Site) -> None:
     """Copy files and run the set-up command."""
     workspace.site_in_checkout()

@@ -25,7 +25,7 @@ import msgspec
 
 from bot.base.codec import encode
 from bot.host.system.git import Git
-from bot.host.workspaces import bases, clones, large_files, retention, seeds, worktrees
+from bot.host.workspaces import bases, clones, retention, seeds, setup_step, worktrees
 from bot.host.workspaces.seeds import Seed
 from bot.host.workspaces.workspace import Workspace, is_spare, scratch, spare_mark
 from bot.link import messages as link
@@ -82,12 +82,11 @@ class Taken:
         Untouched means that no file has changed, and that `copy` and `setup` will change none.
         """
         workspace, git = self.workspace, self.workspace.git.without_hooks()
-        source, spec = workspace.source(), workspace.spec
+        source = workspace.source()
         seed = await seeds.read(source, base) if self.seed else None
         commit = seed.start if seed else await source("rev-parse", "--verify", f"{base}^{{commit}}")
         hook = None if seed else await worktrees.post_checkout_hook(source)
-        has_steps = hook or spec.copy or spec.setup or large_files.are_used(workspace.folder)
-        is_untouched = commit == self.commit and not has_steps
+        is_untouched = commit == self.commit and not (hook or setup_step.is_needed(workspace))
         if not is_untouched:
             await self.end_agent()
         try:

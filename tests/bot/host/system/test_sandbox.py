@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from bot.link.paths import HostPaths
+from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from bot.testing.parts import require_bubblewrap
 
@@ -234,6 +235,17 @@ async def test_closing_keeps_work_that_only_the_clone_has(chat, work):
     await chat.owner.send("/close")
     assert str(folder) in await chat.sees("uncommitted or unmerged work")
     assert (folder / ".git").is_dir()
+
+
+@one_platform
+async def test_a_file_that_is_checked_out_as_changed_is_nobodys_work(chat, git, origin):
+    for name, text in (("windows.txt", b"line\r\n"), (".gitattributes", b"*.txt text\n")):
+        (origin / name).write_bytes(text)
+        git(origin, "add", name)
+    git(origin, "commit", "-qm", "Commit the wrong line endings")
+    folder = Path(await output(chat.owner, "pwd"))
+    await chat.owner.say("/close")
+    await eventually(lambda: not folder.exists())
 
 
 @one_platform
