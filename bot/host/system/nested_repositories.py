@@ -18,7 +18,7 @@ _MADE_INSIDE = "made-in-sandbox"
 _SKIPPED = ".git", ".venv", "node_modules"
 _MORE_SETTINGS = "commondir", "config.worktree", "modules"
 _PLAIN_LINE = re.compile(
-    r"""\[\w+(\ "[^"\\]*")?\]
+    r"""\[(core|extensions|user|remote|branch)(\ "[^"\\]*")?\]
     | (repositoryformatversion|objectformat|filemode|bare|logallrefupdates|ignorecase|symlinks
         |precomposeunicode|fetch|merge|name|email)\ =\ .*
     | remote\ =\ [\w-]+ | url\ =\ (https?://|ssh://|\w+@[\w.-]+:).*""",

@@ -158,11 +158,12 @@ async def test_a_repository_with_an_agents_settings_is_not_used_as_a_workspace(
         ("commondir", "../other", True),
         ("config", "[core]\n\tfsmonitor = x\n", True),
         ("config", "[core] pager = x\n", True),
+        ("config", "[pager]\n\tfetch = x\n", True),
         ("config", '[remote "origin"]\n\turl = ../bare\n', True),
         ("config", "\n" * nested_repositories.MAX_FILE + "[core] pager = x", True),
         ("config", None, True),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_which_repositories_can_run_programs(tmp_path, name, text, can_run):
     (tmp_path / "hooks").mkdir()
@@ -199,6 +200,10 @@ async def test_no_namespace_gets_a_mount_out_of_the_way(chat, workspace):
     (workspace / "rename.py").write_text(RENAME)
     assert "resource busy" in await chat.member.ask("python3 rename.py .claude")
     assert (workspace / ".claude").exists()
+
+
+async def test_a_clone_needs_no_such_mount_so_its_programs_can_have_namespaces(chat, origin):
+    assert "Done" in await chat.member.ask("unshare --user true")
 
 
 async def test_settings_that_the_owner_has_replaced_are_not_trusted(chat, workspace):
