@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
 from bot.host.workspaces import intake
 from bot.host.workspaces.workspace import Workspace, kept_ref
@@ -23,10 +24,19 @@ async def show(workspace: Workspace, sessions: Sequence[str]) -> None:
                 if other.is_ready:
                     commit, clone = await last_commit(other), workspace.git.without_hooks()
                     await carry(commit, await workspace.trusted_source(), clone)
-                    # Unlike update-ref, this leaves alone a branch that the agent has checked out.
-                    await clone("branch", "--force", other.branch, commit)
+                    await _move(clone, other.branch, commit)
         except (Failed, TimeoutError) as error:
             log.warning("%s is not up to date in %s: %r", other.branch, workspace.folder, error)
+
+
+async def _move(clone: Git, branch: str, commit: str) -> None:
+    """Move a teammate's branch. What the clone's own agent has committed on it gets another."""
+    newest = "log", "--walk-reflogs", "--max-count=1", "--format=%h %gs"
+    tip, _, moved_by = (await clone.ask(*newest, f"refs/heads/{branch}", "--") or "").partition(" ")
+    # Unlike update-ref, this leaves alone a branch that the agent has checked out.
+    await clone("branch", "--force", branch, commit)
+    if tip and not moved_by.startswith("branch: ") and await clone("rev-list", f"{commit}..{tip}"):
+        await clone("branch", "--force", f"{branch}-{tip}", tip)
 
 
 async def last_commit(workspace: Workspace) -> str:

@@ -170,13 +170,15 @@ async def test_an_interrupted_subtask_wakes_the_caller_once_it_is_continued(
     assert len(wakes(puppets)) == 1
 
 
-@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no members.
-async def test_confined_members_share_their_commits_as_worktrees_do(
-    chat, puppets, worktrees, tmp_path, bubblewrap
-):
+@pytest.fixture
+def clones(chat, puppets, worktrees, tmp_path, bubblewrap):
     for name in ("ann", "bob"):
         mounts = [str(Path(__file__).parent), f"{tmp_path}/puppets:rw"]
         chat.settings["agents"][name] |= {"sandbox": "auto", "mounts": mounts}
+
+
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no members.
+async def test_confined_members_share_their_commits_as_worktrees_do(chat, puppets, clones):
     commit = "echo plan > plan; git add plan; git commit -qm plan"
     everyone = "$(git branch --list 'crewline/*' --format='%(refname)')"
     puppets.script("ann", "begin", ["run", commit], dispatch("bob"))
@@ -192,3 +194,17 @@ async def test_confined_members_share_their_commits_as_worktrees_do(
     await chat.member.at(chat.group()).send("begin", mention=True)
     for said in ("in bwrap", "merged plan", "handed plan"):
         await chat.sees(said)
+
+
+@pytest.mark.platforms("slack", "lark", "telegram")
+async def test_a_commit_on_a_teammates_branch_outlasts_its_update(chat, puppets, clones):
+    other = "$(git branch --list 'crewline/*' | grep -v '[*]')"
+    stray = f"git switch -q {other}; git commit -q --allow-empty -m Stray; git switch -q -"
+    count = "echo $(git log --branches --format=%s | grep -c Stray) kept"
+    puppets.script("ann", "begin", ["use", "hand_off", {"agent": "bob", "text": "look"}])
+    puppets.script("bob", "look", ["run", f"{stray}; echo strayed"])
+    puppets.script("bob", "again", ["run", count])
+    await chat.member.say("/team add bob")
+    await chat.member.send("begin")
+    await (await chat.sees("strayed")).until_done()
+    assert "1 kept" in await chat.member.ask("@bob again")
