@@ -27,6 +27,10 @@ libc.mount(b"tmpfs", b"/tmp", b"tmpfs", 0, None), os.chdir("/tmp")
 libc.pivot_root(b".", b"."), libc.umount2(b".", DETACH)
 os.rename(sys.argv[1], "moved", src_dir_fd=here, dst_dir_fd=here)
 """
+OLD_BUBBLEWRAP = """#!/bin/sh
+case "$*" in *--disable-userns*) exec {0} --unheard-of;; esac
+exec {0} "$@"
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -200,6 +204,16 @@ async def test_no_namespace_gets_a_mount_out_of_the_way(chat, workspace):
     (workspace / "rename.py").write_text(RENAME)
     assert "resource busy" in await chat.member.ask("python3 rename.py .claude")
     assert (workspace / ".claude").exists()
+
+
+async def test_a_bubblewrap_that_cannot_forbid_namespaces_runs_nothing(chat, workspace, tmp_path):
+    (workspace / ".claude").mkdir()
+    (old := tmp_path / "bin/bwrap").parent.mkdir()
+    old.write_text(OLD_BUBBLEWRAP.format(shutil.which("bwrap")))
+    old.chmod(0o755)
+    chat.gateway.environ["PATH"] = f"{old.parent}:{os.defpath}"
+    assert "needs bubblewrap 0.8 or later" in await chat.member.ask(": > ran")
+    assert not (workspace / "ran").exists()
 
 
 async def test_a_clone_needs_no_such_mount_so_its_programs_can_have_namespaces(chat, origin):

@@ -21,6 +21,7 @@ from bot.host.credentials.routes import Route
 from bot.host.sessions.asides import unreported
 from bot.host.turns.turn import Turn
 from bot.link import messages as link
+from bot.testing.gateway import eventually
 from bot.testing.proxy import Proxy
 
 KEY = "made-up/key-0123456789"
@@ -62,6 +63,11 @@ class Ends:
         url = URL(self.route.url + path, encoded=True)
         headers = {"x-api-key": self.placeholder} | headers
         return await self.client.post(url, data=b"{}", headers=headers, allow_redirects=False)
+
+
+def new_turn():
+    agent, workspace = link.AgentSpec("command", (), {}, {}), link.WorkspaceSpec("/")
+    return Turn(link.Start("", "", "", "", agent, workspace, "ask"), unreported)
 
 
 @pytest.fixture
@@ -198,11 +204,32 @@ async def test_a_paid_call_needs_a_turn_and_does_not_outlast_it(ends, monkeypatc
     access.expect_turn()
     held = asyncio.create_task(ends.post(endless="yes"))
     assert not (await asyncio.wait([held], timeout=0.1))[0]
-    agent, workspace = link.AgentSpec("command", (), {}, {}), link.WorkspaceSpec("/")
-    access.open_for(Turn(link.Start("", "", "", "", agent, workspace, "ask"), unreported))
+    access.open_for(new_turn())
     await (await held).content.readline()
     assert access.close() == (link.Usage("m", 7),)
     with pytest.raises(aiohttp.ClientPayloadError):
         await held.result().read()
     assert (await ends.post()).status == 400
     assert len(ends.seen) == 2
+
+
+async def test_a_call_waits_while_its_turn_is_parked_or_has_too_many(ends):
+    async def handle(request):
+        await may_answer.wait()
+        return web.Response()
+
+    ends.handle, may_answer = handle, asyncio.Event()
+    await ends.open()
+    ends.route.access = ModelAccess()
+    ends.route.access.open_for(turn := new_turn())
+    turn.parking.park()
+    calls = asyncio.gather(*(ends.post() for _ in range(model_access.MAX_CALLS + 1)))
+    await asyncio.wait([calls], timeout=0.1)
+    assert not ends.seen
+
+    turn.parking.resume()
+    await eventually(lambda: len(ends.seen) >= model_access.MAX_CALLS)
+    await asyncio.wait([calls], timeout=0.1)
+    assert len(ends.seen) == model_access.MAX_CALLS
+    may_answer.set()
+    assert {answer.status for answer in await calls} == {200}
