@@ -143,6 +143,14 @@ def git(chat):
 
 
 @pytest.fixture
+def git_lfs(chat, git):
+    if not (program := shutil.which("git-lfs")):
+        missing("Git LFS", "install it (apt-get install git-lfs)")
+    chat.gateway.environ["PATH"] += f":{Path(program).parent}"
+    git(chat.gateway.home, "lfs", "install", "--skip-repo")
+
+
+@pytest.fixture
 def origin(git, workspace, tmp_path):
     """The repository that the workspace is a clone of."""
     origin = tmp_path / "origin"

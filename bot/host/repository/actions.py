@@ -8,7 +8,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.host.network.refusals import REFUSALS
-from bot.host.remote import lfs
+from bot.host.remote import lfs, wiring
 from bot.host.repository import changes, checks, commits, landing, surveys
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -54,9 +54,10 @@ class Actions:
                 async with self._runners.without(call.session), _source(workspace) as source:
                     site = await self._preparation.site_for_setup(workspace)
                     await self._checkouts.make(workspace, site)
+                    checkout = _with_remote(workspace)
                     if isinstance(action, repo.Combine):
-                        return await commits.combine(source, workspace.checkout(), action)
-                    await commits.show(source, workspace.checkout(), action.commit)
+                        return await commits.combine(source, checkout, action)
+                    await commits.show(source, checkout, action.commit)
                     return repo.Shown(await commits.patch(source, action.since, action.commit))
 
     async def _survey(self, workspace: Workspace, survey: repo.Survey) -> repo.Ground:
@@ -90,6 +91,13 @@ class Actions:
                     raise
                 return checks.never_began(error.failure)
             return await checks.run(site.under(quota), check)
+
+
+def _with_remote(workspace: Workspace) -> Checkout:
+    """The session's checkout, with a git that can download the files of Git LFS in a sandbox."""
+    checkout = workspace.checkout()
+    site = online(wiring.with_remote(checkout.git.site, workspace), workspace)
+    return replace(checkout, git=Git(site))
 
 
 @asynccontextmanager

@@ -303,11 +303,9 @@ async def test_a_terminal_has_the_sessions_limits_and_keeps_its_remote_when_the_
 
 @pytest.mark.platforms("slack")
 @pytest.mark.occasional
-async def test_a_fork_has_the_large_files_that_were_never_pushed(chat, claude, model, origin, git):
-    if not (program := shutil.which("git-lfs")):
-        missing("Git LFS", "install it (apt-get install git-lfs)")
-    chat.gateway.environ["PATH"] += f":{Path(program).parent}"
-    git(origin, "lfs", "install", "--skip-repo")
+async def test_a_fork_has_the_large_files_that_were_never_pushed(
+    chat, claude, model, origin, git_lfs
+):
     claude |= {"sandbox": True, "permissions": "auto"}
     script = "git lfs track '*.big'; echo large > one.big; git add .; git commit -m Large"
     model.script("cue-add", Use("Bash", {"command": script}), Say("Added."))

@@ -25,25 +25,27 @@ async def registry(repository):
 
 
 @pytest.mark.occasional
-@pytest.mark.timeout(300)
-async def test_real_agents_review_and_race(chat, repository, registry, use_agent, model):
-    claude, codex = use_agent("claude"), use_agent("codex")
+@pytest.mark.timeout(400)
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "kimi", "gemini"])
+async def test_real_agents_review_and_race(chat, repository, registry, use_agent, model, name):
+    rig = use_agent(name)
     sandbox = True if chat.member == chat.owner else None  # The web chat has no members.
-    for section in chat.settings["agents"].values():
-        section |= {"sandbox": sandbox, "network": [registry], "permissions": "auto"}
+    settings = {"sandbox": sandbox, "network": [registry], "permissions": "auto"}
+    chat.settings["agents"][name] |= settings
     approval = {"verdict": "approve", "summary": "Right."}
-    model.script("You are the builder", claude.shell("cp installed new"), Say("Built."))
-    model.script("Review commit", codex.ours("submit_review", approval), Say("Approved."))
+    model.script("You are the builder", rig.shell("cp installed new"), Say("Built."))
+    model.script("Review commit", rig.ours("submit_review", approval), Say("Approved."))
     card = await chat.member.say("/review write the file")
-    await card.until("codex is reviewing")
+    await card.until(f"{name} is reviewing")
     assert "check passed" in await card.until("yours to merge")
     await (await card.click("Merge")).until("Review: merged")
     assert repository.read("new") == "package"
 
-    model.script("cue-race", codex.shell("echo raced > new"), Say("Raced."))
-    card = await chat.member.say("/race --agents codex,codex cue-race")
+    model.script("cue-race", rig.shell("echo raced > new"), Say("Raced."))
+    card = await chat.member.say(f"/race --agents {name},{name} cue-race")
     await card.until("check passed")
-    await (await card.click("Keep codex 1")).until("Race: decided")
+    await (await card.click(f"Keep {name} 1")).until("Race: decided")
     command = next(span for span in card.text.split("`") if span[1:].startswith("merge"))
     card = await (await chat.member.say(command)).until("check passed")
     await (await card.click("Merge")).until("Merge: merged")
@@ -68,3 +70,23 @@ async def test_a_reviewer_is_confined_once_a_member_has_spoken_to_the_builder(
     gates.open("building")
     await card.until("yours to merge")
     assert (critic.folder / "first").read_text() == "bwrap\n"
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.occasional
+async def test_a_reviewer_and_a_resolver_get_the_builders_large_files(
+    chat, repository, git_lfs, maker, critic
+):
+    maker.section["sandbox"] = critic.section["sandbox"] = None
+    maker.does(
+        "git lfs track '*.big'; echo large > one.big; echo mine > readme",
+        "cp one.big readme; git add readme",
+    )
+    critic.does(f"cp one.big {critic.folder}/reviewed; {critic.approves}")
+    card = await (await chat.member.say("/review write")).until("yours to merge")
+    assert (critic.folder / "reviewed").read_text() == "large\n"
+
+    repository.commit(readme="theirs")
+    await card.click("Merge")
+    await (await (await chat.sees("yours to confirm")).click("Merge")).until("Merge: merged")
+    assert repository.read("readme") == "large"

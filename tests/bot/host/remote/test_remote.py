@@ -9,7 +9,6 @@ import pytest
 from bot.testing.agents import codex
 from bot.testing.gateway import eventually
 from bot.testing.model import Say
-from bot.testing.parts import missing
 from bot.testing.plugin import STAGES
 
 pytestmark = pytest.mark.platforms("slack")
@@ -240,11 +239,7 @@ async def test_a_partial_clone_gets_old_files(chat, git, forge, workspace):
 
 
 @pytest.fixture
-def lfs(chat, sandboxed, git, origin):
-    if not (program := shutil.which("git-lfs")):
-        missing("Git LFS", "install it (apt-get install git-lfs)")
-    chat.gateway.environ["PATH"] += f":{Path(program).parent}"
-    git(origin, "lfs", "install", "--skip-repo")
+def lfs(sandboxed, git, origin, git_lfs):
     git(origin, "lfs", "track", "*.big")
     commit_large(git, origin, "theirs")
 
