@@ -1,7 +1,8 @@
-"""Claude Code and Codex call the team's tools, against the scripted model."""
+"""Real agents call the team's tools, against the scripted model."""
 
 import pytest
 
+from bot.config.agents import presets
 from bot.testing.model import Say
 
 pytestmark = pytest.mark.platforms("slack")
@@ -33,6 +34,29 @@ async def test_they_hand_off_and_dispatch(chat, model, rigs):
     heard = model.heard("that you dispatched")
     for text in ("Mind the zebra.", "It is built.", "Notes are written."):
         assert text in heard
+
+
+@pytest.mark.occasional
+@pytest.mark.timeout(400)
+@pytest.mark.rotates("name")
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "kimi", "gemini"])
+async def test_a_confined_agent_dispatches_and_merges_the_result(
+    chat, model, use_agent, worktrees, bubblewrap, name
+):
+    rig, agents = use_agent(name), chat.settings["agents"]
+    agents[name] |= {"sandbox": None, "permissions": "auto"}
+    agents["twin"] = {**presets()[name].settings, **agents[name]}
+    dispatch = rig.ours("dispatch", {"agent": "twin", "task": "cue-notes please"})
+    merge = "git branch --list 'crewline/*' --format='%(refname)' | xargs git merge -q; cat notes"
+    model.script("cue-begin", dispatch, Say("Notes are coming."))
+    model.script("cue-notes", rig.shell("sed s/^/in-/ /proc/1/comm > notes"), Say("Written."))
+    model.script("that you dispatched", rig.shell(merge), Say("All is well."))
+    await chat.member.say("/team add twin")
+    await chat.member.send("cue-begin")
+    await chat.sees("Notes are coming.")
+    await chat.sees("Subtask: finished")
+    await chat.sees("All is well.")
+    assert model.heard("in-bwrap")
 
 
 async def test_a_goal_goes_on_until_finish_goal_or_the_cap_on_spend(chat, model, rigs):
