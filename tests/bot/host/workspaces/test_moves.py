@@ -79,6 +79,7 @@ async def test_a_worktree_becomes_a_clone_with_all_of_its_work(chat, git, worksp
     assert (folder / "untracked").exists()
 
 
+@pytest.mark.platforms("slack", "lark", "telegram")  # The web chat has no members.
 async def test_a_session_leaves_the_shared_folder_with_a_copy_of_its_changes(chat, git, workspace):
     keep_settings_in(chat, workspace)
     (workspace / "local.env").write_text("the user's own\n")
