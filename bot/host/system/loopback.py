@@ -12,6 +12,7 @@ from typing import Any, Protocol, Self
 
 from bot.host.system import socket_maker
 from bot.host.system.mirrors import Mirror
+from bot.link.messages import Failed
 
 HOSTS = Path("/etc/hosts")
 MAX_CONNECTIONS = 256
@@ -75,9 +76,11 @@ class Listeners:
             await self._maker.wait()
 
     async def listen(self) -> None:
-        """Begin to serve, once the sandbox is built. Raises `OSError`."""
+        """Begin to serve, once the sandbox is built. Raises `OSError` or `Failed`."""
         _, errors = await self._maker.communicate()
-        if self._maker.returncode:
+        if (status := await self._maker.wait()) < 0:
+            raise Failed("crash", str(status))
+        if status:
             raise OSError(f"Cannot enter its network: {errors.decode(errors='replace')[-300:]}")
         self._channel.setblocking(False)
         for address, handler in self._handlers.items():

@@ -29,6 +29,8 @@ PATH_COPY = "CREWLINE_PATH"
 _ANNOUNCE = "/bin/sh", "-c", 'echo; exec "$@"', "sh"
 """The empty line tells bubblewrap's own failure from the program's."""
 _ANNOUNCE_AND_WAIT = "/bin/sh", "-c", 'echo; read -r _ && exec "$@"', "sh"
+_KILLED = -signal.SIGKILL, 128 + signal.SIGKILL
+"""Bubblewrap's status if it was killed itself, and if the first process inside was."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -179,6 +181,6 @@ async def _start(
     if is_ready:
         return process
     # Bubblewrap says why it fails, so one that ended in silence was killed.
-    if (status := await process.wait()) == -signal.SIGKILL or not (trouble or process.errors):
+    if (status := await process.wait()) in _KILLED or not (trouble or process.errors):
         raise Failed("crash", str(status))
     raise OSError(trouble or process.errors)

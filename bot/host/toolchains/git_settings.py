@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from bot.host.toolchains.survey import Survey
+from bot.link.messages import Failed
 
 DEADLINE = 10.0
 
@@ -40,8 +41,12 @@ def _settings(survey: Survey, files: list[Path]) -> dict[str, str]:
         env = {"HOME": str(survey.home), "PATH": os.environ.get("PATH", os.defpath)}
         try:
             run = subprocess.run(argv, cwd="/", env=env, capture_output=True, timeout=DEADLINE)
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError:  # Git is not installed.
             continue
+        except subprocess.TimeoutExpired:
+            raise Failed("sandbox_failed", "too_slow") from None
+        if run.returncode < 0:  # The survey would be kept without the user's name.
+            raise Failed("crash", str(run.returncode))
         fields = os.fsdecode(run.stdout).split("\0")
         for origin, entry in zip(fields[::2], fields[1::2], strict=False):
             key, has_value, value = entry.partition("\n")

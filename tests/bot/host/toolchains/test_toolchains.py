@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import pytest
+
 from bot.host.system.git import Git
 from bot.host.toolchains.equipment import equip, with_programs
+from bot.link.messages import Failed
 from tests.bot.host.toolchains.conftest import on_path, shell, write
 
 NODE = ".nvm/versions/node/v22"
@@ -160,6 +163,15 @@ async def test_git_has_the_users_name_and_ignores_and_does_not_sign(home, site):
     assert found.split("\n") == ['A "B" C', "", "a"]
     hosts_own = replace(site, sandbox=replace(site.sandbox, home=None, network=None))
     assert not await Git(hosts_own).is_dirty()
+
+
+async def test_the_users_name_is_read_again_if_git_was_killed(home, site, monkeypatch):
+    write(home / ".gitconfig", "[user]\nname = Someone")
+    once = f'mkdir {home}/killed 2>&- && kill -9 $$; exec /usr/bin/git "$@"'
+    on_path(monkeypatch, write(home / "bin/git", f"#!/bin/sh\n{once}").parent)
+    with pytest.raises(Failed):
+        await shell(site, "true")
+    assert await shell(site, "/usr/bin/git config user.name") == "Someone"
 
 
 async def test_a_server_that_runs_inside_has_its_code_and_not_its_folders(home, site):
