@@ -12,13 +12,18 @@ _ITEM = re.compile(r"[-•*\s`]*(?P<excerpt>job\d+ \w+|/[^`]*?)`?(?: × (?P<time
 def unfold(digest: Post, jobs: Mapping[str, Message]) -> Iterator[Post]:
     """A message that it only calls queued is still owed its card, and so yields nothing."""
     for number, (reply, excerpt) in enumerate(_replies(digest.text)):
-        job = re.search(r"job\d+", excerpt)
-        place = jobs[job[0]].place if job and job[0] in jobs else (digest.place[0], None)
+        job = found[0] if (found := re.search(r"job\d+", excerpt)) else ""
+        place = jobs[job].place if job in jobs else (digest.place[0], None)
         if excerpt.startswith("job") and "already waiting" not in reply:
             reply = f"{ending_of(reply) or 'Failed'}\n{reply}\n{AGENT}"
         name = f"{digest.id}/{number}"
         yield Post(
-            id=name, place=place, texts=[reply], changed_at=digest.changed_at, is_folded=True
+            id=name,
+            place=place,
+            texts=[reply],
+            changed_at=digest.changed_at,
+            is_folded=True,
+            job=job,
         )
 
 

@@ -83,7 +83,10 @@ class Evidence:
         """A time before which the card's turn cannot have existed.
 
         A card does not name its message, but it came after each that was answered above it.
+        An entry of a digest does name it, and may be posted long after later ones are answered.
         """
+        if named := self.jobs.get(card.job):
+            return named.began
         place = self.place_of(card)
         since = min(message.began for message in self.messages[place])
         for above in self.posts[place]:

@@ -109,6 +109,8 @@ class Post(Struct, kw_only=True):
     """When it was seen to end, or else to change last."""
     is_folded: bool = False
     """It is one entry of a digest."""
+    job: str = ""
+    """The request that such an entry names."""
 
     @property
     def text(self) -> str:

@@ -327,6 +327,14 @@ def test_a_digest_is_held_to_the_rules_of_the_posts_that_it_replaces(history):
     assert rules(history) == {"ran unallowed"}
 
 
+@pytest.mark.parametrize(("stopped_at", "broken"), [(16, set()), (14, {"withdrawn without cause"})])
+def test_a_late_digests_entry_needs_a_cause_after_its_own_message(history, stopped_at, broken):
+    history.messages += [message("job3", 15), message("", stopped_at, kind="stop")]
+    withdrawn = "Withdrawn, and not run.", "That is the reply to this message:", "- `job3 quick`"
+    history.posts += [note("Stopping."), digest(*withdrawn)]
+    assert rules(history) == broken
+
+
 def test_a_folded_steering_message_that_its_turn_missed_gets_one_card(history):
     history.messages.append(message("job3", 26))
     added = "Added to the running turn", "That is the reply to this message:", "- `job3 quick`"
