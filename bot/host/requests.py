@@ -150,6 +150,10 @@ class Requests:
                 )
             case link.DescribeAgent():
                 return await asides.describe(self._paths, self._custodian, call)
+            case link.OnRepository(action=repo.Collect() | repo.Show() | repo.Combine()):
+                # The turn that this waits for may move the session into the sandbox.
+                async with self._runners.without(call.session):
+                    return await self._actions.perform(await self._workspace(call), call)
             case link.OnRepository():
                 return await self._actions.perform(await self._workspace(call), call)
             case link.Abandon():

@@ -32,6 +32,7 @@ class Actions:
         self._runners = runners
 
     async def perform(self, workspace: Workspace, call: link.OnRepository) -> repo.Answer:
+        """Call it `without` the session for an action that works in the session's checkout."""
         match action := call.action:
             case repo.Survey():
                 return await self._survey(workspace, action)
@@ -46,12 +47,12 @@ class Actions:
                 async with _source(workspace) as source:
                     return await changes.propose(replace(source, env=call.env), workspace, action)
             case repo.Collect():
-                async with self._runners.without(call.session), _source(workspace) as source:
+                async with _source(workspace) as source:
                     got = await commits.collect(source, workspace.checkout(), call.session, action)
                     await lfs.hand_in(source, workspace, got.commit)
                     return got
             case repo.Show() | repo.Combine():
-                async with self._runners.without(call.session), _source(workspace) as source:
+                async with _source(workspace) as source:
                     site = await self._preparation.site_for_setup(workspace)
                     await self._checkouts.make(workspace, site)
                     checkout = _with_remote(workspace)

@@ -1,9 +1,13 @@
 """Flows that a member starts, with the default `sandbox`."""
 
+import asyncio
+
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from bot.link.peer import Peer
+from bot.link.repository import Collect
 from bot.testing.model import Say
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -90,3 +94,33 @@ async def test_a_reviewer_and_a_resolver_get_the_builders_large_files(
     await card.click("Merge")
     await (await (await chat.sees("yours to confirm")).click("Merge")).until("Merge: merged")
     assert repository.read("readme") == "large"
+
+
+@pytest.mark.platforms("slack")
+async def test_a_review_goes_on_if_its_builder_moves_in_while_its_work_is_collected(
+    chat, repository, maker, critic, gates, monkeypatch
+):
+    request, is_ordered, is_moving = Peer.request, asyncio.Event(), asyncio.Event()
+
+    async def overtaken(peer, name, call, *rest):
+        if isinstance(getattr(call, "action", None), Collect):
+            is_ordered.set()
+            await is_moving.wait()
+        return await request(peer, name, call, *rest)
+
+    monkeypatch.setattr(Peer, "request", overtaken)
+    chat.bot["members"] = []
+    maker.section["sandbox"] = critic.section["sandbox"] = None
+    maker.does("echo first > new", "true")
+    critic.does(critic.approves)
+    card = await chat.owner.at(chat.group()).say("/review write", mention=True)
+    await is_ordered.wait()
+    thread = (await chat.sees("1 file changed")).shown.thread
+    await chat.owner.say(f"/member add @{chat.member.id}")
+    gates.shut("for-each-ref")
+    await chat.member.at(chat.group(), thread).say("and more")
+    await gates.reached("for-each-ref")
+    is_moving.set()
+    await asyncio.sleep(0)
+    gates.open("for-each-ref")
+    await card.until("yours to merge")
