@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from bot.base.tasks import both
 from bot.host.checkpoints import files, recordings, refs, reports, restoring, store
 from bot.host.checkpoints.files import Entry
 from bot.host.checkpoints.recordings import Recording
@@ -88,12 +89,7 @@ class History:
             is_afresh = known.is_repository and await self._refs.refresh(git)
             snapshot = await self.catch_up(git, is_afresh=is_afresh)
         else:
-            reading = asyncio.create_task(self._refs.refresh(git))
-            try:
-                snapshot = await self.catch_up(git)
-                await reading
-            finally:
-                reading.cancel()
+            snapshot, _ = await both(self.catch_up(git), self._refs.refresh(git))
         if snapshot.is_repository and known and not known.is_repository:
             await self._refs.refresh(git)
         start = self._refs.refs if snapshot.is_repository else refs.Refs()

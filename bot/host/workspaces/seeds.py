@@ -3,13 +3,13 @@
 It takes no other branch and no stash, and no object that only those lead to.
 """
 
-import asyncio
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
+from bot.base.tasks import both
 from bot.host.system.git import Git, without_credentials
 
 MAX_REFS = 100_000
@@ -45,11 +45,11 @@ class Seed(Struct, frozen=True):
 async def read(source: Git, base: str) -> Seed:
     paths = "--show-object-format", "--git-path", "objects", "--git-path", "shallow"
     shape = f"--count={MAX_REFS}", "--format=%(refname) %(objectname) %(symref)"
-    facts, listing, settings = await asyncio.gather(
+    asking = both(
         source("rev-parse", *paths, f"{base}^{{commit}}", "--symbolic-full-name", base, "--"),
         source("for-each-ref", *shape, "refs/remotes/", "refs/tags/"),
-        _settings(source),
     )
+    (facts, listing), settings = await both(asking, _settings(source))
     object_format, objects, shallow, start, name, *_ = facts.split("\n")
     rows = [line.split(" ") for line in listing.split("\n") if line]
     refs = {ref: commit for ref, commit, target in rows if not target}
@@ -83,7 +83,7 @@ def as_config(settings: Mapping[str, str]) -> str:
 
 
 async def _settings(source: Git) -> dict[str, str]:
-    settings, origin = await asyncio.gather(
+    settings, origin = await both(
         settings_of(source, _SETTINGS), source.ask("remote", "get-url", "origin")
     )
     if origin:
