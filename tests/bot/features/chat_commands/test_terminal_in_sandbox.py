@@ -240,18 +240,20 @@ async def test_nothing_that_a_confined_agent_left_runs_outside_for_a_fork_or_a_t
 
 
 @pytest.mark.occasional
+@pytest.mark.parametrize(("name", "one_turn"), [("claude", "-p"), ("codex", "exec")])
 async def test_a_conversation_is_adopted_into_the_sandbox_with_what_its_folder_holds(
-    chat, claude, model, origin, workspace
+    chat, use_agent, model, origin, workspace, name, one_turn
 ):
-    claude |= {"sandbox": True, "permissions": "auto"}
+    rig, agent = use_agent(name), chat.settings["agents"][name]
+    agent |= {"sandbox": True, "permissions": "auto"}
     (workspace / "part").mkdir()
     (workspace / "part/draft").write_text("half done\n")
     for said in ("begun at my desk", "a-private-matter"):
-        typed = f"{claude['command'][0]} -p '{said}'"
-        await run(typed, chat.gateway.environ | claude["env"], workspace / "part")
+        typed = f"{agent['command'][0]} {one_turn} '{said}'"
+        await run(typed, chat.gateway.environ | agent["env"], workspace / "part")
     listing = await chat.owner.say("/adopt")
     await chat.owner.say(re.search(r"`([/!]adopt .*)` begun at my desk", listing.text)[1])
-    model.script("cue-here", Use("Bash", {"command": "cat part/draft readme; rm part/draft"}))
+    model.script("cue-here", rig.shell("cat part/draft readme; rm part/draft"))
     assert "now works in the sandbox" in await chat.owner.ask("cue-here")
     assert model.heard("begun at my desk", "half done\\nold")
     assert (workspace / "part/draft").exists()
