@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from bot.base import retries
 from bot.link import messages as link
-from bot.link.host_launcher import attach, launch
+from bot.link.host_launcher import attach, launch, wait_for_exit
 from bot.link.paths import HostPaths
 from bot.link.peer import HostListener, Peer
 
@@ -60,11 +60,15 @@ class LocalHost(Peer):
             await self._serve(listener)
 
     async def _serve(self, listener: HostListener) -> None:
-        wire = await attach(self._paths)
+        """Serve a host until it has exited, which is a moment after it closes its socket."""
         try:
+            wire = await attach(self._paths)
+        except OSError:
+            await wait_for_exit(self._paths)
+            raise
+        with contextlib.closing(wire):
             await self._converse(wire.batches(), wire.send, listener)
-        finally:
-            wire.close()
+        await wait_for_exit(self._paths)
 
     def _no_answer(self, error: type[link.Failed] = link.Failed) -> link.Failed:
         return error("host_unavailable", str(self._paths.log))

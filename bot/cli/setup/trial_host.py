@@ -1,6 +1,5 @@
 """A host for one trial, with a state directory of its own, so that a running bot is left alone."""
 
-import asyncio
 import os
 import shutil
 import signal
@@ -14,11 +13,9 @@ import msgspec
 from bot.base import state
 from bot.config.model import Config
 from bot.link import messages as link
-from bot.link.host_launcher import attach, launch
+from bot.link.host_launcher import attach, launch, wait_for_exit
 from bot.link.paths import HostPaths
 from bot.link.wire import Wire
-
-EXIT_DEADLINE = 20.0
 
 
 class TrialHost:
@@ -82,10 +79,8 @@ async def trial_host(config: Config) -> AsyncIterator[TrialHost]:
 
 async def _end(paths: HostPaths) -> None:
     for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, TimeoutError):
-            if process := state.holder(paths.lock):
+        if process := state.holder(paths.lock):
+            with suppress(ProcessLookupError):
                 os.kill(process, number)
-            async with asyncio.timeout(EXIT_DEADLINE):
-                while state.holder(paths.lock):  # noqa: ASYNC110 (it is not our child)
-                    await asyncio.sleep(0.02)
+            await wait_for_exit(paths)
     paths.socket.unlink(missing_ok=True)

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import os
 import re
 import shutil
 import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bot.testing.gateway import eventually, is_running
@@ -138,3 +140,34 @@ async def test_an_upgrade_without_a_restart_is_said(chat, installed):
     await chat.start(as_process=True)
     upgrade(installed, link=True)
     assert "crewline restart" in await chat.owner.ask("true")
+
+
+@pytest.fixture
+def slow_exit(chat, tmp_path):
+    """A host lingers for three seconds after it has closed its link, as on a busy machine."""
+    (tmp_path / "slow").mkdir()
+    (tmp_path / "slow/sitecustomize.py").write_text(
+        "import atexit, sys, time\n"
+        "atexit.register(lambda: 'bot.host.server' in sys.modules and time.sleep(3))\n"
+    )
+    chat.gateway.environ["PYTHONPATH"] = str(tmp_path / "slow")
+
+
+@pytest.mark.cold
+@pytest.mark.platforms("slack")
+@pytest.mark.usefixtures("slow_exit")
+@pytest.mark.parametrize("waiter", ["a stop", "the next host", "the next gateway"])
+async def test_a_host_that_is_slow_to_exit_is_waited_for(chat, waiter):
+    assert "Done" in await chat.owner.ask("true")
+    host = chat.gateway.host_pid
+    if waiter == "a stop":
+        await chat.gateway.stop()
+        assert chat.gateway.host_pid is None
+        return
+    if waiter == "the next gateway":
+        await chat.gateway.stop("gateway")
+    os.kill(host, signal.SIGTERM)
+    await eventually(lambda: not psutil.Process(host).net_connections("unix"))
+    if waiter == "the next gateway":
+        await chat.start()
+    assert "Done" in await chat.owner.ask("true")
