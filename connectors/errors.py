@@ -3,6 +3,7 @@
 ConnectorError
 ├── TryAgain             nothing happened; the same call may work later
 │   ├── Uncertain        the answer was lost, so the call may have worked
+│   │   └── UnknownCode  the platform answered with a code that we do not know
 │   └── BadCredentials   nothing works until someone mends the bot's tokens
 ├── Refused              the platform will never take this call
 │   ├── MissingScope     until the app is given a permission
@@ -27,6 +28,10 @@ class TryAgain(ConnectorError):
 
 class Uncertain(TryAgain):
     pass
+
+
+class UnknownCode(Uncertain):
+    """The call is tried a few more times, and then counts as `Refused`."""
 
 
 class BadCredentials(TryAgain):
