@@ -2,24 +2,23 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from markdown_it.token import Token
 
 from connectors.lark.payload import serialise
-from connectors.markdown import markdown_parser
+from connectors.markdown import block_parser, fenced
+from connectors.markdown.parser import strict
+from connectors.markdown.portable import portable
 
-_PARSER = markdown_parser()
+_PARSER = strict()
 _CODE = ("code_inline", "code_block", "fence")
 
-_IMAGE = re.compile(r"!\[")
-_AUTOLINK = re.compile(r"<(https?://[^\s<>`]+)>")
-_BOLD = re.compile(r"(?<![*\\])\*\*[^*`\n]+\*\*(?!\*)")
 _HAZARD = re.compile(r"\\\\|\\?<|\\?!(?=\[)")
 _PUNCTUATION = re.compile(r"[&<>*_~`\[\]()#!\\|:$+=.-]")
 
-_GROWTH = {"<": 4, "!": 4, "*": 1, "`": 2}
-"""The bytes that a character can add: as an entity, as space around bold, in a longer fence."""
+_GROWTH = {"<": 4, "!": 4, "`": 3, "~": 3, "*": 2, "_": 2, "\\": 2, "[": 2}
+"""The bytes that a character can add: as an entity, as space beside it, or as backticks."""
 
 
 def size(value: object) -> int:
@@ -46,32 +45,38 @@ def literal(text: str) -> str:
 
 def markdown(text: str) -> str:
     """Make Markdown safe for a card: code is untouched, tags become text, and images links."""
-    text = _link_images(text)
-    text = _outside_code(text, _AUTOLINK, lambda match: match[1])
-    text = _outside_code(text, _BOLD, _spaced)
-    return _outside_code(text, _HAZARD, _defused)  # Last, so that nothing can undo it.
+    text = _free_fences(portable(text, autolinks=False))
+    code = _hazards_in_code(text)  # Last, so that nothing can undo it.
+    return _HAZARD.sub(lambda found: found[0] if found.start() in code else _defused(found), text)
 
 
-def _link_images(text: str) -> str:
-    images = _found_in(("image",), text, _IMAGE, lambda mark: f"![{mark}")
+def _free_fences(text: str) -> str:
+    """Move each code block to the margin, between blank lines. Lark sees no other."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    lines = text.split("\n")
+    passages: list[str] = []
+    done = indent = 0
+    for fence in block_parser().parse(text):
+        if fence.type == "fence" and fence.map:
+            start, end = fence.map
+            margin = lines[start].partition(fence.markup)[0]
+            bullet = [margin.rstrip()] if margin.strip("> \t") else []
+            passages.append(_outdented([*lines[done:start], *bullet], indent))
+            passages.append(fenced(fence.content, fence.info.replace("`", "'")))
+            done, indent = end, len(margin) if fence.level else 0
+    passages.append(_outdented(lines[done:], indent))
+    return "\n\n".join(filter(str.strip, passages))
 
-    def link(match: re.Match[str]) -> str:
-        if match.start() not in images:
-            return match[0]
-        return "[🖼" if text.startswith("]", match.end()) else "["
 
-    return _IMAGE.sub(link, text)
-
-
-def _spaced(bold: re.Match[str]) -> str:
-    # Bold does not open or close between punctuation and a letter, as is usual in Chinese.
-    text, start, end = bold.string, bold.start(), bold.end()
-    first, last = text[start + 2], text[end - 3]
-    if first.isspace() or last.isspace() or bold[0].isascii():
-        return bold[0]
-    before = " " if text[start - 1 : start].isalnum() and not first.isalnum() else ""
-    after = " " if text[end : end + 1].isalnum() and not last.isalnum() else ""
-    return before + bold[0] + after
+def _outdented(lines: Sequence[str], indent: int) -> str:
+    """Move the rest of a list to the left, since a code block has ended the items around it."""
+    moved = []
+    for line in lines:
+        if line.strip():
+            indent = min(indent, len(line) - len(line.lstrip()))
+        moved.append(line[indent:])
+    return "\n".join(moved).strip("\n")
 
 
 def _defused(hazard: re.Match[str]) -> str:
@@ -83,25 +88,16 @@ def _entity(character: str) -> str:
     return f"&#{ord(character)};"
 
 
-def _outside_code(
-    text: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]
-) -> str:
-    code = _found_in(_CODE, text, pattern, lambda mark: mark)
-    return pattern.sub(lambda match: match[0] if match.start() in code else replace(match), text)
-
-
-def _found_in(
-    kinds: Sequence[str], text: str, pattern: re.Pattern[str], stand_in: Callable[[str], str]
-) -> set[int]:
-    """The offsets of the matches that lie in tokens of these kinds.
+def _hazards_in_code(text: str) -> set[int]:
+    """The offsets of the hazards that Lark will read as code.
 
     Inline tokens have no positions. So each match is swapped for a word that holds its offset,
     and the parser shows where the words end up.
     """
     word = f"m{secrets.token_hex(6)}x"
-    marked, count = pattern.subn(lambda match: stand_in(f"{word}{match.start()}x"), text)
+    marked, count = _HAZARD.subn(lambda match: f"{word}{match.start()}x", text)
     tokens = _walk(_PARSER.parse(marked)) if count else ()
-    content = " ".join(token.content for token in tokens if token.type in kinds)
+    content = " ".join(token.content for token in tokens if token.type in _CODE)
     return {int(offset) for offset in re.findall(rf"{word}(\d+)x", content)}
 
 

@@ -23,12 +23,11 @@ MAX_TABLE_ROWS = 100
 MAX_TABLE_COLUMNS = 20
 
 _EXPANDS_TO_A_BLOCK = {"heading_open", "hr", "table_open"}
+_GROWTH = {"<": 3, "*": 2, "_": 2, "\\": 2, "[": 2, "://": 2, "~": 1, "`": 1}
 _MENTION = re.compile(r"<(@|#\w|!(here|channel|everyone|group|subteam))", re.IGNORECASE)
 _INLINE = re.compile(
     r"""
       (?P<angle>  \\< | <(?! https?://[^\s<>|]*> ) (?=[^\s\d=-]) )
-    | (?P<image>  (?<!!)!+\[ (?P<no_alt>\])? (?(no_alt) (?=\() | (?=[^\]]*\]\() ) )
-    | \*\* (?=\S) (?P<bold> (?: [^*\n`\\] | \\. | `[^`\n]*` )+ ) (?<=\S) \*\*
     | (?P<ticks>  `+ ) (?: (?<=`)(?!`) .*? (?<!`)(?P=ticks)(?!`) )?
     | \\.
     """,
@@ -37,9 +36,9 @@ _INLINE = re.compile(
 
 
 def measure(text: str) -> int:
-    """Count a text's UTF-16 units, with room for what `_rewrite` may add."""
+    """Count a text's UTF-16 units, with room for the escapes, spaces and backticks it may get."""
     units = len(text.encode("utf-16-le")) // 2
-    return units + 3 * text.count("<") + text.count("*")
+    return units + sum(text.count(mark) * growth for mark, growth in _GROWTH.items())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,7 +75,9 @@ def _fitted(passages: list[_Passage]) -> Iterator[_Passage]:
 
 
 def _passages(text: str) -> Iterator[_Passage]:
-    text = re.sub("\r\n?", "\n", text)
+    from connectors.markdown.portable import portable  # It loads the parser.
+
+    text = portable(text, autolinks=True)
     lines = [f"{line}\n" for line in text.split("\n")]
     groups: list[list[Token]] = []
     for token in block_parser().parse(text):
@@ -86,7 +87,7 @@ def _passages(text: str) -> Iterator[_Passage]:
 
     rewritten = list(lines)
     for start, end in {_span(t) for tokens in groups for t in tokens if t.type == "inline"}:
-        prose = _INLINE.sub(_rewrite, "".join(lines[start:end]))
+        prose = _INLINE.sub(_escape_angle, "".join(lines[start:end]))
         rewritten[start:end] = [prose, *[""] * (end - start - 1)]
 
     edges = [0, *(_span(tokens[0])[0] for tokens in groups[1:]), len(lines)]
@@ -116,20 +117,6 @@ def _span(token: "Token") -> tuple[int, int]:
     return start, end
 
 
-def _rewrite(found: re.Match[str]) -> str:
+def _escape_angle(found: re.Match[str]) -> str:
     # Code spans and backslash escapes are matched only to be passed over.
-    if found["angle"]:
-        return "&lt;"
-    if found["image"]:
-        return "[↗]" if found["no_alt"] else "["
-    if bold := found["bold"]:
-        before = found.string[found.start() - 1 : found.start()]
-        after = found.string[found.end() : found.end() + 1]
-        bold = _INLINE.sub(_rewrite, bold)
-        return f"{_gap(bold[0], before)}**{bold}**{_gap(bold[-1], after)}"
-    return found[0]
-
-
-def _gap(inside: str, outside: str) -> str:
-    # CommonMark sees no `**` between punctuation and a letter, which is where Chinese has it.
-    return " " if not inside.isalnum() and outside.isalnum() and not outside.isascii() else ""
+    return "&lt;" if found["angle"] else found[0]

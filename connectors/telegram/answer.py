@@ -10,11 +10,8 @@ from connectors.telegram.rich import BOLD, CODE, ITALIC, QUOTE, Mark, Run, pre
 
 Marks = tuple[Mark, ...]
 
-# Escapes stay apart from the text around them, so that `\*\*` is not taken for `_UNSEEN_BOLD`.
-_PARSER = markdown_parser().disable("text_join")
+_PARSER = markdown_parser()
 _STYLES = {"strong": BOLD, "em": ITALIC, "s": Mark("strikethrough")}
-_UNSEEN_BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
-"""CommonMark sees no `**` between punctuation and a letter, which is where Chinese has it."""
 _WEB_ADDRESS = re.compile(r"https?://([a-z\d-]+\.)+[a-z\d-]+(:\d{1,5})?([/?#]\S*)?", re.IGNORECASE)
 """Telegram refuses a link to a host with no dot, and takes one to `tg://user` for a mention."""
 
@@ -67,28 +64,23 @@ def _inline(parent: Node, marks: Marks) -> Iterator[Run]:
                 yield from _inline(node, marks)
             case "strong" | "em" | "s":
                 yield from _inline(node, _with(marks, _STYLES[node.type]))
-            case "link" | "image":
-                yield from _inline(node, marks) if is_in_link else _link(node, marks)
+            case "link":
+                yield from _link(node, marks)
             case "softbreak" | "hardbreak":
                 yield Run("\n", marks)
             case "code_inline" if not is_in_link:  # Only a quotation can hold code.
                 yield Run(node.content, (QUOTE, CODE) if QUOTE in marks else (CODE,))
-            case "text" if not node.content.isascii():
-                for index, piece in enumerate(_UNSEEN_BOLD.split(node.content)):
-                    yield Run(piece, _with(marks, BOLD) if index % 2 else marks)
             case _:
                 yield Run(node.content, marks)
 
 
 def _link(node: Node, marks: Marks) -> Iterator[Run]:
-    url = str(node.attrs.get("href") or node.attrs.get("src") or "")
+    url = str(node.attrs["href"])
     is_web = bool(_WEB_ADDRESS.fullmatch(url))
     inside = (*marks, Mark("text_link", url)) if is_web else marks
-    label = [run for run in _inline(node, inside) if run.text]
-    address = _PARSER.normalizeLinkText(url)
-    yield from label or [Run(address, inside)]
-    if label and url and not is_web and node.markup != "autolink":
-        yield Run(f" ({address})", marks)
+    yield from _inline(node, inside)
+    if not is_web and not node.markup:  # Otherwise the label is the address.
+        yield Run(f" ({_PARSER.normalizeLinkText(url)})", marks)
 
 
 def _with(marks: Marks, mark: Mark) -> Marks:

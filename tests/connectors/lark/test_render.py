@@ -25,8 +25,8 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
         ("`a\n\n<b>`", "`a\n\n&#60;b>`"),
         ("a|b\n-|-\n`x|<b>`", "a|b\n-|-\n`x|&#60;b>`"),
         ("![chart](https://example.com/a.png)", "[chart](https://example.com/a.png)"),
-        ("![](out/a.png)", "[🖼](out/a.png)"),
-        ("!![a](b)", "&#33;[a](b)"),
+        ("![](out/a.png)", "`out/a.png`"),
+        ("!![a](https://example.com)", "&#33;[a](https://example.com)"),
         ("vec![1]", "vec&#33;[1]"),
         ("<https://example.com>", "https://example.com"),
         ("**注意：**这里", "**注意：** 这里"),
@@ -37,7 +37,7 @@ def test_markdown(source, expected):
     assert markdown(source) == expected
 
 
-@pytest.mark.parametrize("shape", ["```\n{}\n```", "~~~\n{}", "- a\n  ```\n  {}\n  ```", "``{}``"])
+@pytest.mark.parametrize("shape", ["```\n{}\n```", "    {}", "``{}``"])
 def test_code_is_untouched(shape):
     code = shape.format(f"{PING} ![a](b) **注意：**这里 <https://example.com> &lt; \\<")
     assert markdown(code) == code

@@ -75,7 +75,7 @@ def test_the_parts_come_in_order():
         ("**<b>**", "**&lt;b>**"),
         ("<https://example.com|bank>", "&lt;https://example.com|bank>"),
         ("![chart](https://example.com/a.png)", "[chart](https://example.com/a.png)"),
-        ("![](out/a.png)", "[↗](out/a.png)"),
+        ("![](out/a.png)", "`out/a.png`"),
         ("a\r\nb", "a\nb"),
     ],
 )

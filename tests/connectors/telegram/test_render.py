@@ -68,7 +68,7 @@ def seen(card):
         ("**a `b` c**", "**a **`b`** c**"),
         ("**注意：**这里", "**注意：** 这里"),
         ("![chart](https://example.com/a.png)", "[chart](https://example.com/a.png)"),
-        ("[app](src/app.py) [me](tg://user?id=5)", "app (src/app.py) me (tg://user?id=5)"),
+        ("[app](src/app.py) [me](tg://user?id=5)", "app (`src/app.py`) me (`tg://user?id=5`)"),
         ("<http://localhost:80>", "http://localhost:80"),
         ("```py\nprint('@someone')\n```", "```py\nprint('@someone')\n```"),
         ("| a |\n|---|\n| b |", "```\n| a |\n|---|\n| b |\n```"),

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from connectors.web.render import plain_html, to_html
@@ -38,9 +40,8 @@ def test_inline(markdown, html):
 @pytest.mark.parametrize(
     "url", ["javascript:x", "data:image/png;base64,AA", "file:///a", "//example.com", "#token=x"]
 )
-def test_other_links_stay_text(url):
-    markdown = f"[a]({url}) ![a]({url})"
-    assert to_html(markdown) == f"<p>{markdown}</p>\n"
+def test_nothing_else_is_a_link(url):
+    assert not re.search("<(a|img)", to_html(f"[a]({url}) ![a]({url}) <{url}>"))
 
 
 def test_cells_are_aligned_without_styles():
