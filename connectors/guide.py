@@ -8,6 +8,8 @@ from connectors.network import Network
 
 T = TypeVar("T")
 
+EventKind = Literal["click", "direct_message", "group_message"]
+
 
 class SetupError(Exception):
     """Setup cannot go on. The text says what is wrong and what to do, and holds no secret."""
@@ -120,6 +122,8 @@ class Guide:
     """Further flags of setup, with their help. One that is named like a key sets that key."""
     scopes: Sequence[Scope] = ()
     scope_fix: str = ""
+    event_fixes: Mapping[EventKind, str] = field(default_factory=dict)
+    """The settings to check when `crewline doctor --live` gets no event of this kind."""
     person_pattern: str
     person_hint: str
     has_directory: bool = False

@@ -3,14 +3,23 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bot.cli.doctor import findings
 from bot.cli.doctor.findings import Finding, Level
 from bot.cli.options import ConfigOption
 
-_COLOURS: dict[Level, str | None] = {"ok": "green", "note": None, "warn": "yellow", "fail": "red"}
-_INDENT = "\n" + " " * 8
+if TYPE_CHECKING:
+    from bot.config.model import Config
+
+WAIT = 90
+
+
+def _live(text: str, **limits: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="With --live", **limits)
 
 
 def check(config: ConfigOption = None) -> None:
@@ -34,23 +43,50 @@ def schema() -> None:
     typer.echo(json.dumps(json_schema(), indent=2))
 
 
-def doctor(config: ConfigOption = None) -> None:
+def doctor(
+    config: ConfigOption = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Try each call in a real chat, and then clean up.")
+    ] = False,
+    bot: Annotated[str | None, _live("The bot to try. Default: each in turn.")] = None,
+    chat: Annotated[str | None, _live("A chat's id. Default: an owner's direct messages.")] = None,
+    owner: Annotated[str | None, _live("The owner to write to. Default: the first.")] = None,
+    wait: Annotated[
+        int | None,
+        _live(
+            f"Seconds for the click and the reply. Default: {WAIT}. With 0, nobody is asked.",
+            min=0,
+            max=600,
+        ),
+    ] = None,
+    report: Annotated[Path | None, _live("Save a report without content or secrets here.")] = None,
+) -> None:
     """Check credentials, agents, git, the sandbox and storage. Exits 1 if something fails."""
+    from bot.cli import configuration
+
+    if not live and any(option is not None for option in (bot, chat, owner, wait, report)):
+        configuration.fail("--bot, --chat, --owner, --wait and --report need --live.", status=2)
+    found = configuration.read(config, warn=False)
+    if not live:
+        raise typer.Exit(_examine(found))
+    from bot.cli.doctor.live.command import Options, check_live
+
+    wait = WAIT if wait is None else wait
+    options = Options(bot=bot, chat=chat, owner=owner, wait=wait, report=report)
+    raise typer.Exit(check_live(found, options))
+
+
+def _examine(config: "Config") -> int:
     import asyncio
 
-    from bot.cli import configuration
     from bot.cli.doctor.runner import run_checks
 
     levels = Counter[Level]()
 
-    def show(topic: str, findings: Sequence[Finding]) -> None:
-        typer.secho(topic, bold=True)
-        for finding in findings:
-            levels[finding.level] += 1
-            label = typer.style(f"{finding.level:4}", fg=_COLOURS[finding.level])
-            text = f"{finding.text}\nFix: {finding.fix}" if finding.fix else finding.text
-            typer.echo(f"  {label}  {_INDENT.join(text.splitlines())}")
+    def show(topic: str, found: Sequence[Finding]) -> None:
+        levels.update(finding.level for finding in found)
+        findings.show(topic, found)
 
-    asyncio.run(run_checks(configuration.read(config, warn=False), show))
+    asyncio.run(run_checks(config, show))
     typer.echo(f"\nFailures: {levels['fail']}. Warnings: {levels['warn']}.")
-    raise typer.Exit(1 if levels["fail"] else 0)
+    return 1 if levels["fail"] else 0

@@ -77,6 +77,8 @@ class Connection:
         self.link = ""
         self.pairing: Pairing | None = None
         """Set while the bot has no owner."""
+        self.observers: set[Callable[[Event], None]] = set()
+        """Each is shown every event, once that is stored."""
         self.store = _Store(database, owner_for(name))
         context = Context(
             bot=name,
@@ -115,6 +117,8 @@ class Connection:
 
     async def accept(self, event: Event) -> None:
         await self._arrivals.add(event)
+        for observe in self.observers:
+            observe(event)
 
     async def _commit(self, events: Sequence[Event]) -> None:
         now = time.time()

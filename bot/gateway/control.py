@@ -1,4 +1,4 @@
-"""The gateway's private socket, on which `crewline status`, `send` and `ask` reach it.
+"""The gateway's private socket, on which `crewline status`, `send`, `ask` and `doctor` reach it.
 
 A connection carries one request and then its answers, a line of JSON each.
 """
@@ -23,6 +23,7 @@ from bot.core.gateway import Gateway
 from bot.core.places import Place
 from bot.core.posts import show
 from bot.core.transaction import Transaction
+from bot.features.live_check.messages import CheckLive
 from bot.features.triggers import api_handler
 from bot.features.triggers.api_types import ApiRequest
 from bot.gateway.control_messages import (
@@ -94,6 +95,8 @@ async def _attend(
         elif isinstance(request, ApiRequest):
             writer.write(encode(await api_handler.serve_operator(gateway, request)) + b"\n")
             await within(REQUEST_DEADLINE, writer.drain())
+        elif isinstance(request, CheckLive):
+            await _check_live(gateway, request, reader, writer)
         else:
             if isinstance(request, RefreshToken) and gateway.server:
                 await gateway.server.refresh_token()
@@ -114,6 +117,21 @@ async def _attend(
         log.warning("A request on the control socket was dropped: %r", error)
     except Exception:
         log.exception("A request on the control socket broke")
+
+
+async def _check_live(
+    gateway: Gateway, request: CheckLive, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    from bot.features.live_check.runner import run_check
+
+    async def until_hung_up() -> None:
+        with contextlib.suppress(OSError):
+            await reader.read(1)
+
+    async with asyncio.TaskGroup() as tasks:
+        hang_up = tasks.create_task(until_hung_up())
+        await run_check(gateway, request, lambda news: writer.write(encode(news) + b"\n"), hang_up)
+        hang_up.cancel()
 
 
 def _state_of(gateway: Gateway, bot: Connection) -> BotState:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.features.live_check.messages import CheckLive
 from bot.features.triggers.api_types import ApiRequest
 from bot.link.paths import socket_at
 
@@ -56,7 +57,7 @@ class SendStatus(Struct, frozen=True):
     is_repeat: bool = False
 
 
-ControlRequest = Describe | RefreshToken | Send | ApiRequest
+ControlRequest = Describe | RefreshToken | Send | ApiRequest | CheckLive
 
 
 def control_socket(state_dir: Path) -> Path:

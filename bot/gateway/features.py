@@ -9,6 +9,7 @@ from bot.features.cluster.feature import FEATURE as CLUSTER
 from bot.features.console.feature import FEATURE as CONSOLE
 from bot.features.feedback.feature import FEATURE as FEEDBACK
 from bot.features.flows.feature import FEATURE as FLOWS
+from bot.features.live_check.feature import FEATURE as LIVE_CHECK
 from bot.features.monitoring.feature import FEATURE as MONITORING
 from bot.features.network.feature import FEATURE as NETWORK
 from bot.features.plugins.feature import FEATURE as PLUGINS
@@ -39,6 +40,7 @@ FEATURES = (
     SCHEDULES,
     TRIGGERS,
     MONITORING,
+    LIVE_CHECK,
     CATCH_UP,
     RETENTION,
     BACKUPS,

@@ -7,8 +7,10 @@ from bot.core.transaction import Transaction
 from bot.router.call import Call
 from connectors.card import Card
 from connectors.model import Message
-from storage.tables import Session, Turn
+from storage.tables import Inbound, Session, Turn
 
+TAKES_EVENT = Hook[Callable[[Transaction, Inbound], str | None]]()
+"""An event is about to be routed. A listener that takes it instead returns the outcome."""
 MESSAGE_HEARD = Hook[Callable[[Transaction, str, Message], None]]()
 """A bot has received a message, whoever it is for."""
 TAKES_MESSAGE = Hook[Callable[[Transaction, str, Message], str | None]]()

@@ -98,6 +98,9 @@ def _handle(tx: Transaction, row: Inbound) -> None:
 
 
 def _route(tx: Transaction, row: Inbound) -> str:
+    for take in tx.registry.listeners(hooks.TAKES_EVENT):
+        if outcome := take(tx, row):
+            return outcome
     match row.kind:
         case "Message":
             return _on_message(tx, row.bot, decode(row.body, Message), row.received_at)

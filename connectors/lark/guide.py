@@ -125,6 +125,14 @@ GUIDE = Guide(
     },
     scopes=SCOPES,
     scope_fix="Add them in the developer console, and publish a new version.",
+    event_fixes={
+        "click": "Under Events & Callbacks, add the callback card.action.trigger over the long "
+        "connection,\nand publish a new version.",
+        "direct_message": "Under Events & Callbacks, add the event im.message.receive_v1 over the "
+        "long connection.\nAdd the scope im:message.p2p_msg:readonly, and publish a new version.",
+        "group_message": "Under Events & Callbacks, add the event im.message.receive_v1 over the "
+        "long connection.\nAdd the scope im:message.group_msg, and publish a new version.",
+    },
     person_pattern=r"ou_[\w-]+",
     person_hint="an open_id such as ou_1a2b, which differs from app to app",
     has_directory=True,

@@ -129,6 +129,14 @@ GUIDE = Guide(
     },
     scopes=SCOPES,
     scope_fix="Add them under OAuth & Permissions in the app's settings, and reinstall the app.",
+    event_fixes={
+        "click": "In the app's settings, turn on Interactivity & Shortcuts.",
+        "direct_message": "Under Event Subscriptions, add the bot event message.im. It needs the "
+        "scope im:history.\nUnder App Home, let people send messages from the Messages tab.",
+        "group_message": "Under Event Subscriptions, add the bot events message.channels, "
+        "message.groups and message.mpim.\nThey need the scopes channels:history, "
+        "groups:history and mpim:history.",
+    },
     person_pattern=r"[UW][A-Z0-9]+",
     person_hint="a member ID such as U01ABCDEF (profile > ⋮ > Copy member ID)",
     has_directory=True,

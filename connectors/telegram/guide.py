@@ -68,6 +68,13 @@ GUIDE = Guide(
             variable="TELEGRAM_BOT_TOKEN", help="The bot's token.", placeholder="0:placeholder"
         )
     },
+    event_fixes={
+        "click": "Telegram has no setting for buttons. Press it with an owner's account.",
+        "direct_message": "Telegram has no setting for this. Reply with an owner's account.",
+        "group_message": "In privacy mode the bot hears only replies to its own messages. Make it "
+        "the group's admin,\nor send @BotFather /setprivacy and add it again. An anonymous "
+        "admin's reply does not count.",
+    },
     person_pattern=r"\d+",
     person_hint="a user id such as 123456789 (the bot tells strangers theirs)",
     obtain=obtain,

@@ -1,7 +1,8 @@
 """Checks each bot with its platform's guide. Setup runs the same checks on a new bot."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import textwrap
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from pydantic import BaseModel
 
@@ -14,6 +15,7 @@ from connectors.guide import Account, Caution, Guide, list_scopes
 from connectors.network import Network
 
 DEADLINE = 20.0
+WIDTH = 88
 
 
 async def check(config: Config, name: str) -> AsyncIterator[Finding]:
@@ -36,18 +38,25 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
     yield Finding("ok", f"{name}: the {proof} work, as {account.name}.")
     for caution in await cautions(guide, bot.settings, network, bot.owners):
         yield Finding("warn", f"{name}: {caution.problem}", caution.fix)
-    if not guide.scopes:
-        return
+    for finding in _scopes(name, guide, account, bot.members) if guide.scopes else ():
+        yield finding
+
+
+def _scopes(name: str, guide: Guide, account: Account, members: Sequence[str]) -> Iterator[Finding]:
     if account.scopes is None:
         yield Finding("note", f"{name}: its scopes were not checked, as the platform told none.")
-    elif missing := account.lacks(guide.needs(bot.members)):
-        listed = list_scopes(missing)
-        if all(scope.is_optional for scope in missing):
-            yield Finding("warn", f"{name}: it lacks optional scopes:\n{listed}", guide.scope_fix)
-        else:
-            yield Finding("fail", f"{name}: it lacks scopes:\n{listed}", guide.scope_fix)
+        return
+    granted = ", ".join(sorted(account.scopes)) or "none"
+    listed = textwrap.indent(textwrap.fill(granted, WIDTH, break_on_hyphens=False), "  ")
+    yield Finding("note", f"{name}: it has been granted these scopes:\n{listed}")
+    missing = account.lacks(guide.needs(members))
+    if needed := [scope for scope in missing if not scope.is_optional]:
+        yield Finding("fail", f"{name}: it lacks scopes:\n{list_scopes(needed)}", guide.scope_fix)
     else:
         yield Finding("ok", f"{name}: it has every scope that it needs.")
+    if optional := [scope for scope in missing if scope.is_optional]:
+        text = f"{name}: it lacks optional scopes. It works without them, and with them it could:"
+        yield Finding("warn", f"{text}\n{list_scopes(optional)}", guide.scope_fix)
 
 
 async def identify(guide: Guide, settings: BaseModel, network: Network) -> Account:

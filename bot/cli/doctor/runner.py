@@ -32,12 +32,12 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
     }
     async with asyncio.TaskGroup() as tasks:
         running = {
-            topic: [tasks.create_task(_collect(name, check)) for name, check in checks.items()]
+            topic: [tasks.create_task(collect(config, *named)) for named in checks.items()]
             for topic, checks in topics.items()
             if checks
         }
         for topic, checks in running.items():
-            show(topic, [_masked(found, config) for check in checks for found in await check])
+            show(topic, [found for check in checks for found in await check])
 
 
 async def _configuration(config: Config) -> AsyncIterator[Finding]:
@@ -55,7 +55,8 @@ async def _configuration(config: Config) -> AsyncIterator[Finding]:
         )
 
 
-async def _collect(name: str, check: AsyncIterator[Finding]) -> list[Finding]:
+async def collect(config: Config, name: str, check: AsyncIterator[Finding]) -> list[Finding]:
+    """Run one check within the deadline, and mask its findings."""
     found = []
     try:
         async with asyncio.timeout(DEADLINE):
@@ -66,7 +67,7 @@ async def _collect(name: str, check: AsyncIterator[Finding]) -> list[Finding]:
         found.append(Finding("fail", f"{name}: no answer came within {DEADLINE:.0f} s.", fix))
     except OSError as error:
         found.append(Finding("fail", f"{name}: {error}", "Check that this path is yours."))
-    return found
+    return [_masked(finding, config) for finding in found]
 
 
 def _masked(finding: Finding, config: Config) -> Finding:

@@ -46,6 +46,7 @@ IDLE = [
     *only("bot.features.cluster", "feature commands moves"),
     *only("bot.features.console", "feature commands"),
     *only("bot.features.feedback", "feature commands"),
+    *only("bot.features.live_check", "feature answers messages"),
     *only("bot.features.plugins", "feature"),
     *only("bot.features.triggers", "feature api_* launch payloads turn_reports"),
     *whole("connectors storage"),

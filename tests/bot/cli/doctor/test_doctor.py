@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -58,8 +59,19 @@ async def test_an_app_without_an_optional_scope_only_gets_a_warning(doctor, slac
     slack.scopes = [scope for scope in slack.scopes if scope != "reactions:write"]
     result = await doctor(bots={"team": slack.settings()})
     assert result.exit_code == 0, result.output
-    assert "warn  team: it lacks optional scopes" in result.output
-    assert "reactions:write" in result.output
+    granted, _, optional = result.output.partition("warn  team: it lacks optional scopes")
+    assert all(scope in granted for scope in slack.scopes)
+    assert "reactions:write" not in granted
+    assert "it has every scope that it needs" in granted
+    assert re.search(r"with them it could:\s+reactions:write +show that it took", optional)
+
+
+async def test_needed_and_optional_scopes_are_told_apart(doctor, slack):
+    slack.scopes = [*{*slack.scopes} - {"reactions:write", "files:read"}]
+    result = await doctor(bots={"team": slack.settings()})
+    assert result.exit_code == 1
+    assert re.search(r"it lacks scopes:\s+files:read[^\n]*\s+Fix:", result.output)
+    assert re.search(r"it could:\s+reactions:write[^\n]*\s+Fix:", result.output)
 
 
 async def test_wrong_credentials_and_missing_scopes_fail_with_a_fix(doctor, slack, lark):

@@ -1,0 +1,1 @@
+"""`crewline doctor --live`: has each bot checked in a real chat, and shows the results."""
