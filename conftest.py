@@ -5,6 +5,7 @@ pytest_plugins = [
     "tests.harness.databases",
     "tests.harness.processes",
     "tests.harness.rotation",
+    "tests.harness.telegram_conformance",
 ]
 
 gc.set_threshold(10_000)  # As `crewline run` does, since most gateways run in this process.

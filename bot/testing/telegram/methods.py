@@ -12,6 +12,13 @@ MAX_UPLOAD = 50 * 2**20
 
 _EMOJI = "👍", "👎", "👀", "👌", "🔥", "🎉", "🤔", "🫡"
 """A few of those that Telegram allows as reactions."""
+_GIFTS = (
+    "unlimited_gifts",
+    "limited_gifts",
+    "unique_gifts",
+    "premium_subscription",
+    "gifts_from_channels",
+)
 _CONTENT = ("text", "entities", "reply_markup")
 
 
@@ -23,11 +30,11 @@ class Methods:
             "answerCallbackQuery": self._answer_click,
             "deleteMessage": self._delete,
             "editMessageText": self._edit,
-            "getChat": lambda arguments: self._chat(arguments).describe(),
+            "getChat": self._get_chat,
             "getChatMember": self._get_member,
             "getFile": self._get_file,
             "getMe": self._get_me,
-            "getWebhookInfo": lambda _: {"url": world.webhook},
+            "getWebhookInfo": self._get_webhook,
             "sendChatAction": lambda arguments: bool(self._chat(arguments)),
             "sendDocument": self._send_document,
             "sendMessage": self._send_message,
@@ -37,6 +44,15 @@ class Methods:
     def _get_me(self, arguments: Json) -> Json:
         reads_all = not self._world.has_privacy_mode
         return self._world.bot | {"can_join_groups": True, "can_read_all_group_messages": reads_all}
+
+    def _get_chat(self, arguments: Json) -> Json:
+        details = {"accent_color_id": 0, "max_reaction_count": 11}
+        gifts = {"accepted_gift_types": dict.fromkeys(_GIFTS, False)}
+        return self._chat(arguments).describe() | details | gifts
+
+    def _get_webhook(self, arguments: Json) -> Json:
+        state = {"has_custom_certificate": False, "pending_update_count": 0}
+        return {"url": self._world.webhook} | state
 
     def _get_member(self, arguments: Json) -> Json:
         if not (user := self._world.users.get(arguments["user_id"])):
@@ -94,7 +110,7 @@ class Methods:
             raise bad_request("invalid file_id")
         if len(content) > MAX_DOWNLOAD:
             raise bad_request("file is too big")
-        return {"file_id": file, "file_size": len(content), "file_path": f"documents/{file}"}
+        return self._world.describe_file(file) | {"file_path": f"documents/{file}"}
 
     def _answer_click(self, arguments: Json) -> bool:
         if arguments["callback_query_id"] not in self._world.unanswered_clicks:

@@ -5,6 +5,7 @@ import json
 import math
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable
 
 from aiohttp import web
 
@@ -12,6 +13,8 @@ from bot.testing.platform import Call, Fault, Simulator
 from bot.testing.telegram.methods import Methods
 from bot.testing.telegram.updates import Updates
 from bot.testing.telegram.world import Json, TelegramError, World, bad_request
+
+Observer = Callable[[str, object], None]
 
 _WRITES: dict[str, Call] = {
     "sendMessage": "post",
@@ -23,7 +26,8 @@ _FALLIBLE: dict[str, Call] = {**_WRITES, "setMessageReaction": "react"}
 
 
 class Server:
-    def __init__(self, stage: Simulator, world: World, updates: Updates) -> None:
+    def __init__(self, stage: Simulator, world: World, updates: Updates, observe: Observer) -> None:
+        self._observe = observe
         self._stage = stage
         self._world = world
         self._updates = updates
@@ -33,14 +37,17 @@ class Server:
     async def call(self, request: web.Request) -> web.StreamResponse:
         method, arguments = request.match_info["method"], await _arguments(request)
         fault = self._stage.next_fault(_FALLIBLE[method]) if method in _FALLIBLE else None
-        if (refusal := _instead(fault, _failure(bad_request("the test refuses this")))) is not None:
+        self._observe(method, arguments)
+        if (refusal := _instead(fault, _failure(bad_request("CHAT_RESTRICTED")))) is not None:
             return refusal
         try:
             result = await self._run(request, method, arguments)
+            self._observe(f"{method} result", result)
             response = web.json_response({"ok": True, "result": result})
         except TelegramError as error:
             if not error.is_ordinary:
                 self._stage.refusals.append(f"{method}: {error}")
+            self._observe("ResponseParameters", error.hints)
             response = _failure(error)
         self._stage.changed()
         await _lose_answer(fault, request)

@@ -33,11 +33,14 @@ class TelegramSimulator(Simulator):
         self._payloads: dict[str, list[Json]] = {}
 
     def routes(self) -> Sequence[web.RouteDef]:
-        server = Server(self, self.world, self.updates)
+        server = Server(self, self.world, self.updates, self.observe)
         return [
             web.post("/bot{token}/{method}", server.call),
             web.get("/file/bot{token}/documents/{file}", server.download),
         ]
+
+    def observe(self, shape: str, payload: object) -> None:
+        """Override it to see all traffic. `shape` is `METHOD`, `METHOD result` or a type's name."""
 
     def settings(self) -> Mapping[str, Any]:
         return {"platform": self.platform, "bot_token": self.world.token, "api_url": self.url}
@@ -61,7 +64,10 @@ class TelegramSimulator(Simulator):
     def topic(self, group: str, name: str) -> str:
         """The id of a new topic in a supergroup."""
         chat, _ = self._place(group)
-        created = chat.add(self.world.user("founder"), {"forum_topic_created": {"name": name}})
+        created = chat.add(
+            self.world.user("founder"),
+            {"forum_topic_created": {"name": name, "icon_color": 0x6FB9F0}},
+        )
         chat.topics.add(created["message_id"])
         return f"{group}_{created['message_id']}"
 
@@ -133,7 +139,8 @@ class TelegramSimulator(Simulator):
             raise AssertionError(f"{message.text!r} never had {label!r}, only {list(post.buttons)}")
         self.world.unanswered_clicks.add(click := str(secrets.randbits(63)))
         query = {"id": click, "from": self.world.users[int(sender)], "message": dict(post.message)}
-        await self.emit({"callback_query": query | {"data": post.buttons[label]}})
+        query |= {"chat_instance": str(post.message["chat"]["id"]), "data": post.buttons[label]}
+        await self.emit({"callback_query": query})
 
     async def add_bot(self, inviter: str, chat: str) -> None:
         await self.emit(self.write(inviter, chat, {"new_chat_members": [self.world.bot]}))

@@ -98,7 +98,15 @@ class World:
 
     def file(self, name: str, content: bytes) -> Json:
         self.files[file := secrets.token_urlsafe(12)] = content
-        return {"file_id": file, "file_name": name, "file_size": len(content)}
+        return self.describe_file(file) | {"file_name": name}
+
+    def photo(self, content: bytes) -> Json:
+        """One size of a photo. A larger file is a larger picture."""
+        size = {"width": len(content), "height": len(content)}
+        return self.describe_file(self.file("", content)["file_id"]) | size
+
+    def describe_file(self, file: str) -> Json:
+        return {"file_id": file, "file_unique_id": file[:8], "file_size": len(self.files[file])}
 
 
 def id_of(message: Json) -> str:

@@ -80,17 +80,13 @@ async def test_a_chain_of_replies_is_one_thread_across_a_restart(
     reply = await hear("sure?", thread=card.id)
     assert (reply.thread, reply.mentions_bot) == (root.id, True)
     assert reply.quoted == (Quoted(author="Crewline", text="answer"),)
-    further = await hear("really?", thread=reply.id, quote={"text": "su"})
+    further = await hear("really?", thread=reply.id, quote={"text": "su", "position": 0})
     assert (further.thread, further.mentions_bot) == (root.id, False)
     assert further.quoted == (Quoted(author="ann", text="su"),)
 
 
 async def test_a_reply_to_a_photo_brings_its_largest_size(telegram, hear, connector):
-    sizes = [
-        {"file_id": telegram.world.file("", content)["file_id"], "width": len(content)}
-        for content in (b"s", b"large", b"mid")
-    ]
-    photo = await hear(photo=sizes)
+    photo = await hear(photo=[telegram.world.photo(size) for size in (b"s", b"large", b"mid")])
     [file] = (await hear("what is this?", thread=photo.id)).attachments
     assert file.name == "photo.jpg"
     assert [chunk async for chunk in connector.download(file)] == [b"large"]
@@ -104,7 +100,10 @@ async def test_a_topic_is_a_chat_of_its_own(telegram, hear, connector, group):
 
 
 async def test_forwards_are_quoted_together_and_never_commands(telegram, listening, recorder, ann):
-    origins = {"sender_user": telegram.world.user("bob")}, {"sender_user_name": "Hidden"}
+    origins = (
+        {"type": "user", "date": 1, "sender_user": telegram.world.user("bob")},
+        {"type": "hidden_user", "date": 1, "sender_user_name": "Hidden"},
+    )
     fields = [{"text": "/stop", "forward_origin": origin, "date": 5} for origin in origins]
     await telegram.emit(*(telegram.write(ann, ann, field) for field in fields))
     [message] = recorder.events
@@ -119,8 +118,10 @@ async def test_a_text_that_the_app_cut_is_whole_again(hear, recorder):
 
 
 async def test_a_sticker_is_named_and_an_anonymous_admin_is_nobody_we_know(hear, group):
-    assert (await hear(sticker={"file_id": "f"})).unreadable == "sticker"
-    message = await hear("hi", sender_chat={"id": int(group), "title": "team"})
+    sticker = {"file_id": "f", "file_unique_id": "f", "type": "regular", "width": 1, "height": 1}
+    sticker |= {"is_animated": False, "is_video": False}
+    assert (await hear(sticker=sticker)).unreadable == "sticker"
+    message = await hear("hi", sender_chat={"id": int(group), "type": "group", "title": "team"})
     assert message.sender == Person(id=group, name="team", is_bot=True)
 
 

@@ -58,7 +58,7 @@ async def test_an_album_whose_parts_come_apart_is_one_message(telegram, listenin
 async def test_lower_update_ids_after_a_quiet_week_are_not_skipped(
     telegram, connector, listen, recorder, ann, monkeypatch
 ):
-    monkeypatch.setattr(polling, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(polling, "POLL_SECONDS", 1)
     await listen(connector)
     await telegram.send(ann, ann, "before")
     confirming = telegram.updates.poll
@@ -68,6 +68,7 @@ async def test_lower_update_ids_after_a_quiet_week_are_not_skipped(
     assert [event.text for event in recorder.events] == ["before", "after"]
 
 
+@pytest.mark.usefixtures("unlike_telegram")
 async def test_an_unreadable_update_holds_up_no_other(telegram, listening, recorder, ann):
     await telegram.emit({"message": {"text": "from nowhere"}}, write(telegram, ann, "next"))
     assert [event.text for event in recorder.events] == ["next"]
@@ -89,7 +90,7 @@ async def test_a_webhook_is_named_and_left_alone(telegram, connector, recorder):
 
 
 async def test_a_silent_connection_is_noticed(telegram, connector, listen, monkeypatch):
-    monkeypatch.setattr(polling, "POLL_SECONDS", 0.1)
+    monkeypatch.setattr(polling, "POLL_SECONDS", 1)
     listening = await listen(connector)
     monkeypatch.setattr(polling, "SLACK_SECONDS", 0.2)
     earlier = telegram.updates.poll
