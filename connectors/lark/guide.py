@@ -5,13 +5,12 @@ from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
-from connectors.errors import Refused
+from connectors.errors import ConnectorError, Refused
 from connectors.guide import (
     Account,
     Credential,
     Dialog,
     Guide,
-    Scope,
     SetupContext,
     SetupError,
     SetupResult,
@@ -20,32 +19,10 @@ from connectors.guide import (
 from connectors.lark.api import Api
 from connectors.lark.payload import part, string
 from connectors.lark.registration import register
+from connectors.lark.scopes import SCOPES, granted
 from connectors.lark.settings import Settings
 from connectors.network import Network
 
-SCOPES = (
-    Scope("im:message.p2p_msg:readonly", "hear direct messages"),
-    Scope("im:message.group_at_msg:readonly", "hear mentions in groups"),
-    Scope("im:message:send_as_bot", "answer"),
-    Scope("im:message:update", "edit cards"),
-    Scope("im:message:readonly", "read quoted and earlier messages"),
-    Scope("im:resource", "fetch and send files"),
-    Scope("im:chat.members:bot_access", "notice being added to a group"),
-    Scope("cardkit:card:write", "stream an answer"),
-    Scope("contact:contact.base:readonly", "look people up"),
-    Scope("contact:user.base:readonly", "know people's names"),
-    Scope("im:message.group_msg", "hear follow-ups that have no mention"),
-    Scope("im:chat:read", "list its groups, to catch up on them"),
-    Scope("im:chat.members:read", "list a chat's members"),
-    Scope("im:chat:create", "create a session's group"),
-    Scope("im:chat:update", "rename a session's group"),
-    Scope(
-        "im:message.reactions:write_only",
-        "show that it took a request, and how that ended",
-        is_optional=True,
-    ),
-    Scope("contact:user.id:readonly", "find a member by e-mail address", "email"),
-)
 EVENTS = ("im.message.receive_v1", "im.message.recalled_v1", "im.chat.member.bot.added_v1")
 CALLBACKS = ("card.action.trigger",)
 API_URLS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
@@ -53,7 +30,7 @@ API_URLS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.
 
 def obtain(context: SetupContext) -> SetupResult:
     dialog = context.dialog
-    dialog.say(f"The app needs these scopes:\n{list_scopes(context.scopes)}\n")
+    dialog.say(f"The app asks for these scopes:\n{list_scopes(context.scopes)}\n")
     ways = {"scan": "create the app by scanning a QR code", "paste": "use an app's id and secret"}
 
     def attempt() -> SetupResult:
@@ -108,9 +85,13 @@ def _paste(context: SetupContext) -> SetupResult:
 async def identify(settings: Settings, network: Network) -> Account:
     async with aclosing(Api(settings, network)) as api:
         bot = part(await api.get("/open-apis/bot/v3/info"), "bot")
-    if not string(bot, "open_id"):
-        raise Refused("This Lark app has no bot. Enable it and publish a new version.")
-    return Account(name=string(bot, "app_name"))
+        if not string(bot, "open_id"):
+            raise Refused("This Lark app has no bot. Enable it and publish a new version.")
+        try:
+            scopes = await granted(api) or None
+        except ConnectorError:
+            scopes = None
+    return Account(name=string(bot, "app_name"), scopes=scopes)
 
 
 GUIDE = Guide(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from bot.testing.lark import scopes
 from bot.testing.lark.tenant import Json, Refusal, Tenant, new_id
 from bot.testing.platform import Call, Fault
 
@@ -38,6 +39,7 @@ class Front:
         return [
             web.post("/open-apis/auth/v3/tenant_access_token/internal", self._issue_token),
             self.route("GET", "/bot/v3/info", self._bot_info),
+            self.route("GET", "/application/v6/scopes", self._list_scopes),
         ]
 
     def route(self, method: str, path: str, endpoint: Endpoint, *kinds: Call) -> web.RouteDef:
@@ -47,6 +49,7 @@ class Front:
             try:
                 self._check_token(request)
                 self.calls.append(name := endpoint.__name__.lstrip("_"))
+                self._check_scope(name)
                 if name in self.holds:
                     await self.holds[name].wait()
                 ask = Ask(dict(request.match_info), dict(request.query), await _body(request))
@@ -74,6 +77,21 @@ class Front:
     def _bot_info(self, ask: Ask) -> web.Response:
         bot = {"open_id": self._tenant.bot, "app_name": "Crewline", "activate_status": 2}
         return web.json_response({"code": 0, "msg": "ok", "bot": bot})
+
+    def _list_scopes(self, ask: Ask) -> Json:
+        statuses = dict.fromkeys(self._tenant.unapproved_scopes, 2)
+        statuses |= dict.fromkeys(self._tenant.scopes, 1)
+        return {
+            "scopes": [
+                {"scope_name": name, "grant_status": status, "scope_type": "tenant"}
+                for name, status in sorted(statuses.items())
+            ]
+        }
+
+    def _check_scope(self, endpoint: str) -> None:
+        if (needed := scopes.NEEDED.get(endpoint)) and self._tenant.scopes.isdisjoint(needed):
+            reason = f"Access denied. One of these scopes is required: [{', '.join(needed)}]"
+            raise Refusal(99991672, reason, listed=False)
 
     def _check_token(self, request: web.Request) -> None:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")

@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from bot.testing.lark.front import Ask, Front
+from bot.testing.lark.scopes import GROUP_MESSAGES
 from bot.testing.lark.tenant import Json, Refusal, Tenant, thread_id
 
 MAX_PAGE = 50
@@ -60,6 +61,9 @@ class History:
 
     def _item(self, name: str, ask: Ask) -> Json:
         tenant, posted = self._tenant, self._tenant.messages[name]
+        if GROUP_MESSAGES not in tenant.scopes and not tenant.chat(posted.chat).is_direct:
+            reason = f"Lack of necessary permissions, ext=need scope: {GROUP_MESSAGES}"
+            raise Refusal(230027, reason, listed=False)
         item: Json = {"message_id": name, "chat_id": posted.chat, "deleted": posted.is_recalled}
         item["create_time"] = str(int(posted.created_at * 1000))
         if posted.root:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.testing.lark import scopes
 from bot.testing.platform import Shown, Simulator
 from bot.testing.rates import Limit
 
@@ -77,6 +78,9 @@ class Tenant:
         self.chats: dict[str, Chat] = {}
         self.messages: dict[str, Posted] = {}
         self.skew = 0.0
+        self.scopes = set(scopes.USUAL)
+        """What the app has been granted. A call that needs another scope is refused."""
+        self.unapproved_scopes: set[str] = set()
         self.audits_addresses = False
         """Set it to refuse whatever shows an e-mail address, as a data-loss rule does."""
         self.may_react = True

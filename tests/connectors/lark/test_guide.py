@@ -5,6 +5,9 @@ import pytest
 from bot.gateway.configuration import load
 from bot.testing.registration import LarkWithRegistration
 from connectors.lark import guide
+from connectors.lark.scopes import OTHER_BOTS
+from connectors.lark.settings import Settings
+from connectors.network import Network
 
 MANUAL = (Path(__file__).parents[3] / "docs/lark.md").read_text()
 
@@ -64,3 +67,29 @@ def test_the_manual_gives_each_scope_its_reason():
 
 def test_the_manual_lists_the_events():
     assert all(f"`{name}`" in MANUAL for name in (*guide.EVENTS, *guide.CALLBACKS))
+
+
+@pytest.fixture
+def lacking(lark):
+    async def identify():
+        section = {key: value for key, value in lark.settings().items() if key != "platform"}
+        account = await guide.identify(Settings(**section), Network({}))
+        return account.lacks(guide.GUIDE.needs([]))
+
+    return identify
+
+
+async def test_a_scope_that_waits_for_approval_is_lacking(lark, lacking):
+    lark.tenant.scopes ^= {"im:resource", OTHER_BOTS}
+    lark.tenant.unapproved_scopes = {"im:resource"}
+    assert [(scope.name, scope.is_optional) for scope in await lacking()] == [
+        ("im:resource", False)
+    ]
+
+
+async def test_a_small_app_with_wide_scopes_lacks_only_optional_ones(lark, lacking):
+    hearing = {"im:message.p2p_msg", "im:message.group_at_msg:readonly"}
+    lark.tenant.scopes = {"im:message", "im:resource", "im:chat", *hearing}
+    missing = await lacking()
+    assert all(scope.is_optional and not scope.name.startswith("im:chat") for scope in missing)
+    assert "docs:document.content:read" in [scope.name for scope in missing]
