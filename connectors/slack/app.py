@@ -1,19 +1,20 @@
 """The Bolt app, which routes each payload to its reader and commits the result."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from weakref import WeakValueDictionary
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_bolt.request.async_request import AsyncBoltRequest
-from slack_sdk.web.async_client import AsyncWebClient
 
 from connectors.base import Listener
 from connectors.model import Event
-from connectors.slack import inbound
-from connectors.slack.api import SDK_LOG
+from connectors.slack import inbound, lookups
+from connectors.slack.api import SDK_LOG, Api
 from connectors.slack.content import Json
 from connectors.slack.inbound import BotUser
 
@@ -24,14 +25,16 @@ _HANDLED, _UNROUTED = 200, 404
 
 
 class App:
-    """Hands payloads to the listener. They keep their order, as nothing suspends before that."""
+    """Hands payloads to the listener. Those of one chat keep their order."""
 
-    def __init__(self, client: AsyncWebClient, us: BotUser, listener: Listener) -> None:
+    def __init__(self, api: Api, us: BotUser, listener: Listener) -> None:
         self._us = us
         self._listener = listener
+        self._lookups = lookups.Lookups(api)
+        self._queues = WeakValueDictionary[object, asyncio.Lock]()
         self._bolt = bolt = AsyncApp(
             name="crewline",
-            client=client,
+            client=api.client,
             logger=SDK_LOG,
             process_before_response=True,
             authorize=_KnownBot(us),
@@ -48,12 +51,21 @@ class App:
         try:
             if self._is_echo(payload.get("event") or {}):
                 return True
-            request = AsyncBoltRequest(mode="socket_mode", body=payload)
+            request = AsyncBoltRequest(mode="socket_mode", body=await self._complete(payload))
         except Exception as error:
             await _report(error)
             return False
         response = await self._bolt.async_dispatch(request)
         return response.status in (_HANDLED, _UNROUTED)
+
+    async def _complete(self, payload: Json) -> Json:
+        """Only this suspends before the listener has a payload, so it alone must keep order."""
+        chat = (payload.get("event") or {}).get("channel") or payload.get("channel_id")
+        deadline = lookups.deadline()
+        if not isinstance(chat, str):  # A click names what it acts on, and waits for nothing.
+            return await self._lookups.complete(payload, self._us, deadline=deadline)
+        async with self._queues.setdefault(chat, asyncio.Lock()):
+            return await self._lookups.complete(payload, self._us, deadline=deadline)
 
     def _is_echo(self, event: Json) -> bool:
         # Slack tells us of each post and edit of our own, which is most of what it sends.

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import AsyncIterator, Awaitable
+from functools import partial
 from typing import Literal
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
@@ -10,17 +11,15 @@ from connectors.backlog import Missed
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
 from connectors.errors import MissingScope, refusing_bad_credentials
-from connectors.markdown import is_costly
 from connectors.model import Address, Attachment, Message
 from connectors.reactions import Reaction
 from connectors.slack import connection, directory, files, groups, history, links, mrkdwn, render
 from connectors.slack.api import Api
-from connectors.slack.content import Json
+from connectors.slack.lookups import Lookups
 from connectors.slack.own_posts import OwnPosts, metadata
+from connectors.slack.plans import Plans
 from connectors.slack.settings import Settings
-from connectors.worker import Worker
 
-_WORKER = Worker("slack")
 _EMOJI: dict[Reaction, str] = {
     "taken": "eyes",
     "done": "white_check_mark",
@@ -39,6 +38,8 @@ class SlackConnector:
         self._api = Api(settings, context.network, context.scopes, keeps_rates=context.keeps_rates)
         self._store = context.store
         self._own_posts = OwnPosts(self._api)
+        self._plans = Plans(self._api)
+        self._lookups = Lookups(self._api)
 
     @property
     def limits(self) -> Limits:
@@ -53,18 +54,17 @@ class SlackConnector:
         await connection.listen(self._api, listener)
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
+        post = partial(
+            self._api.client.chat_postMessage,
+            channel=to.chat,  # given a person's id, Slack opens the direct chat
+            thread_ts=to.thread,
+            metadata=metadata(key),
+            # A preview would have Slack fetch whatever address an agent wrote.
+            unfurl_links=False,
+            unfurl_media=False,
+        )
         try:
-            answer = await self._api.call(
-                self._api.client.chat_postMessage(
-                    channel=to.chat,  # given a person's id, Slack opens the direct chat
-                    thread_ts=to.thread,
-                    **await _render(card),
-                    metadata=metadata(key),
-                    # A preview would have Slack fetch whatever address an agent wrote.
-                    unfurl_links=False,
-                    unfurl_media=False,
-                )
-            )
+            answer = await self._plans.send(card, post)
         finally:
             self._own_posts.note_attempt(to, key)
         return Sent(id=answer["ts"], chat=answer.get("channel", to.chat))
@@ -86,14 +86,9 @@ class SlackConnector:
         )
 
     async def edit(self, sent: Sent, card: Card) -> None:
-        await self._api.call(
-            self._api.client.chat_update(
-                channel=sent.chat,
-                ts=sent.id,
-                **await _render(card),
-                parse="none",  # the default for a post, but not for an edit
-            )
-        )
+        # `parse="none"` is the default for a post, but not for an edit.
+        update = partial(self._api.client.chat_update, channel=sent.chat, ts=sent.id, parse="none")
+        await self._plans.send(card, update)
 
     async def react(self, chat: str, message: str, reaction: Reaction) -> None:
         add = self._api.client.reactions_add
@@ -151,18 +146,14 @@ class SlackConnector:
         return message
 
     async def history(self, where: Address, *, limit: int) -> list[Message]:
-        return await history.read(self._api, where, limit=limit)
+        return await history.read(self._api, self._lookups, where, limit=limit)
 
     async def chats(self, *, limit: int) -> list[str]:
         return await history.chats(self._api, limit=limit)
 
     async def missed(self, where: Address, *, since: float) -> Missed:
         us = self._api.us or await self._api.identity()
-        return await history.missed(self._api, us, where, since=since)
+        return await history.missed(self._api, self._lookups, us, where, since=since)
 
     async def aclose(self) -> None:
         await self._api.session.close()
-
-
-async def _render(card: Card) -> Json:
-    return await _WORKER.run_if(is_costly(card.text), render.message, card)

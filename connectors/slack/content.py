@@ -1,5 +1,6 @@
 """The words in a message's blocks and attachments, as text for `mrkdwn.read`."""
 
+import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
@@ -9,11 +10,32 @@ from connectors.slack.mrkdwn import escape
 Json = dict[str, Any]
 
 _STYLES = {"code": "`", "bold": "**", "italic": "_", "strike": "~~"}
-_WORDED = ("title", "text", "fields", "description", "alt_text", "elements")
+_WORDED = (
+    *("title", "rich_text_title", "subtitle", "label", "text", "body", "content", "fields"),
+    *("description", "alt_text", "details", "output", "caption"),
+    *("elements", "blocks", "child_blocks", "tasks", "rows", "items", "block"),
+)
+"""The fields that hold words or further blocks, in any kind of block."""
+_WORDLESS = {"actions", "divider", "rich_text", "text"}
+_CODE_POINTS = re.compile(
+    r"(?:10|0?[\da-f])?[\da-f]{4}(?:-(?:10|0?[\da-f])?[\da-f]{4})*", re.IGNORECASE
+)
 
 
 def of_blocks(blocks: Iterable[Json] | None, *, without: Container[str] = ()) -> str:
     return _lines(_block(block) for block in blocks or () if block.get("type") not in without)
+
+
+def unread_kind(blocks: Iterable[Json] | None) -> str:
+    """The type of the first block or rich text element in which we can find no words, if any."""
+    for block in blocks or ():
+        kind = str(block.get("type", ""))
+        if kind.startswith("rich_text"):
+            if inner := unread_kind(block.get("elements")):
+                return inner
+        elif kind not in _WORDLESS and not (_block(block) or _inline(block)):
+            return kind
+    return ""
 
 
 def attached(event: Json) -> Iterator[Json]:
@@ -58,8 +80,10 @@ def _block(node: Any) -> str:
             return f"<{escape(url)}|{_block(node.get('text'))}>"
         case {"type": "button"}:
             return ""
-        case {"type": "table", "rows": rows}:
-            return _lines(_rows(rows))
+        case {"type": "table" | "data_table", "rows": list(rows)}:
+            return _lines((_block(node.get("caption")), *_rows(rows)))
+        case {"type": "raw_number", "value": number} if not node.get("text"):
+            return str(number)
         case {"type": str(kind)} if kind.startswith("rich_text_"):
             return _rich_part(kind.removeprefix("rich_text_"), node)
         case dict():
@@ -86,13 +110,20 @@ def _items(listing: Json) -> Iterator[str]:
 
 def _rows(rows: list[list[Json]]) -> Iterator[str]:
     for number, row in enumerate(rows):
-        yield "| " + " | ".join(" ".join(_block(cell).split()) for cell in row) + " |"
+        yield "| " + " | ".join(map(_cell, row)) + " |"
         if number == 0:
             yield "|" + "---|" * len(row)
 
 
+def _cell(cell: Json | None) -> str:
+    # A bar inside a link's markup is Slack's own.
+    return re.sub(r"(<[^<>]*>)|\|", lambda found: found[1] or r"\|", " ".join(_block(cell).split()))
+
+
 def _styled(element: Json) -> str:
     text = _inline(element)
+    if element.get("type") == "user":  # A command finds its people by their bare handles.
+        return text
     words = styled = text.strip()
     for style, mark in _STYLES.items():
         if (element.get("style") or {}).get(style):
@@ -102,7 +133,7 @@ def _styled(element: Json) -> str:
 
 def _inline(element: Json) -> str:
     match element:
-        case {"type": "user", "user_id": user}:
+        case {"type": "user" | "canvas_user_mention", "user_id": user}:
             return f"<@{user}>"
         case {"type": "channel", "channel_id": channel}:
             return f"<#{channel}>"
@@ -110,8 +141,10 @@ def _inline(element: Json) -> str:
             return f"<!subteam^{group}>"
         case {"type": "broadcast", "range": everyone}:
             return f"<!{everyone}>"
+        case {"type": "emoji", "unicode": str(points)} if _CODE_POINTS.fullmatch(points):
+            return "".join(chr(int(point, 16)) for point in points.split("-"))
         case {"type": "emoji", "name": name}:
             return f":{name}:"
         case {"url": str(url)}:
             return f"<{escape(url)}|{escape(element.get('text') or '')}>"
-    return escape(element.get("text") or element.get("fallback") or element.get("value") or "")
+    return _block(element) or _block(element.get("fallback") or element.get("value"))

@@ -5,7 +5,7 @@ from connectors.slack.api import Api
 from connectors.slack.content import Json
 
 
-async def _user(api: Api, person: str) -> Json:
+async def user_info(api: Api, person: str) -> Json:
     try:
         return (await api.call(api.client.users_info(user=person))).get("user") or {}
     except (Refused, Gone):
@@ -13,11 +13,11 @@ async def _user(api: Api, person: str) -> Json:
 
 
 async def zone_of(api: Api, person: str) -> str:
-    return str((await _user(api, person)).get("tz") or "")
+    return str((await user_info(api, person)).get("tz") or "")
 
 
 async def name_of(api: Api, person: str) -> str:
-    user = await _user(api, person)
+    user = await user_info(api, person)
     shown = (user.get("profile") or {}).get("display_name")
     return str(shown or user.get("real_name") or user.get("name") or "")
 
@@ -34,7 +34,7 @@ async def in_chat(api: Api, chat: str) -> frozenset[str]:
         everyone = frozenset([member async for member in members])
     except Gone:
         return frozenset()
-    return everyone - {(await api.identity()).user}
+    return everyone - {(api.us or await api.identity()).user}
 
 
 async def in_user_group(api: Api, group: str) -> frozenset[str]:

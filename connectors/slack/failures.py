@@ -18,36 +18,15 @@ from connectors.errors import (
     Refused,
     TryAgain,
     Uncertain,
+    UnknownCode,
 )
+from connectors.slack import error_codes
 
-_BAD_TOKEN = {
-    "account_inactive",
-    "invalid_auth",
-    "not_allowed_token_type",
-    "not_authed",
-    "token_expired",
-    "token_revoked",
-}
 _KINDS: dict[str, type[ConnectorError]] = {
-    "message_limit_exceeded": TryAgain,
-    "org_login_required": TryAgain,
-    "rate_limited": TryAgain,
-    "ratelimited": TryAgain,
-    "request_timeout": TryAgain,
-    "service_unavailable": TryAgain,
-    "team_added_to_org": TryAgain,
-    "fatal_error": Uncertain,
-    "internal_error": Uncertain,
-    "cannot_reply_to_message": Gone,
-    "channel_not_found": Gone,
-    "file_deleted": Gone,
-    "file_not_found": Gone,
-    "is_archived": Gone,
-    "message_not_found": Gone,
-    "not_in_channel": Gone,
-    "thread_not_found": Gone,
-    "user_disabled": Gone,
-    "user_not_found": Gone,
+    **dict.fromkeys(error_codes.PASSING, TryAgain),
+    **dict.fromkeys(error_codes.UNCERTAIN, Uncertain),
+    **dict.fromkeys(error_codes.GONE, Gone),
+    **dict.fromkeys(error_codes.FINAL, Refused),
 }
 
 
@@ -55,7 +34,7 @@ def from_answer(method: str, answer: Mapping[str, Any]) -> ConnectorError:
     """The meaning of an answer that says `ok: false`."""
     code = answer["error"]
     token = "app_token" if method == "apps.connections.open" else "bot_token"
-    if code in _BAD_TOKEN:
+    if code in error_codes.BAD_TOKEN:
         return BadCredentials(
             f"Slack refused {token} ({code}). Copy it again from the app's settings."
         )
@@ -65,7 +44,7 @@ def from_answer(method: str, answer: Mapping[str, Any]) -> ConnectorError:
             f"Slack refused {method} ({code}). Give {token} the scope {scope}, then reinstall."
         )
     details = (answer.get("response_metadata") or {}).get("messages", [])
-    return _KINDS.get(code, Refused)(" ".join([f"Slack refused {method} ({code}).", *details]))
+    return _KINDS.get(code, UnknownCode)(" ".join([f"Slack refused {method} ({code}).", *details]))
 
 
 def from_status(request: str, status: int, headers: Mapping[str, str]) -> ConnectorError:

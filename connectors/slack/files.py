@@ -12,7 +12,7 @@ from connectors.errors import Gone, Refused
 from connectors.model import Address, Attachment
 from connectors.slack.api import Api
 from connectors.slack.failures import from_status, network_failures
-from connectors.slack.inbound import file_url
+from connectors.slack.inbound import file_url, is_canvas
 
 FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 MAX_REDIRECTS = 5
@@ -58,10 +58,11 @@ async def delete(api: Api, file: str) -> None:
 
 
 async def download(api: Api, attachment: Attachment) -> AsyncIterator[bytes]:
-    url = await _locate(api, attachment)
+    url, is_page = await _locate(api, attachment)
     with network_failures():
         async with await _follow(api, url) as response:
-            _check(response, attachment)
+            # Slack's sign-in page is not on the file's own host.
+            _check(response, attachment, expects_page=is_page and response.url.host == url.host)
             async for chunk in response.content.iter_chunked(CHUNK_SIZE):
                 yield chunk
 
@@ -88,14 +89,18 @@ async def _is_shared(api: Api, file: str) -> bool:
     return bool(answer["file"].get("shares"))
 
 
-async def _locate(api: Api, attachment: Attachment) -> URL:
-    address = attachment.ref
+async def _locate(api: Api, attachment: Attachment) -> tuple[URL, bool]:
+    """Return a file's address, and whether Slack serves it as a web page."""
+    address, file = attachment.ref, {}
     if "/" not in address:
-        address = file_url((await api.call(api.client.files_info(file=address)))["file"])
+        file = (await api.call(api.client.files_info(file=address)))["file"]
+        if not (address := file_url(file)):
+            kind = file.get("mode") or "unknown"
+            raise Refused(f"Slack offers no download of {attachment.name} (its mode is {kind}).")
     url = _parse(address)
     if not may_see_token(url, api_url=api.settings.api_url):
         raise Refused(f"Slack holds only a link to {attachment.name}. Upload the file itself.")
-    return url
+    return url, is_canvas(file)
 
 
 async def _follow(api: Api, url: URL) -> aiohttp.ClientResponse:
@@ -121,13 +126,13 @@ def _parse(address: str) -> URL:
         raise Refused("Slack gave an address for the file that is not a URL.") from None
 
 
-def _check(response: aiohttp.ClientResponse, attachment: Attachment) -> None:
+def _check(response: aiohttp.ClientResponse, attachment: Attachment, *, expects_page: bool) -> None:
     status = response.status
     if status in (404, 410):
         raise Gone(f"Slack no longer has {attachment.name}.")
     if status == 429 or status >= 500:
         raise from_status("a download", status, response.headers)
-    if status != 200 or _is_sign_in_page(response, attachment):
+    if status != 200 or (not expects_page and _is_sign_in_page(response, attachment)):
         what = "a sign-in page" if status == 200 else f"HTTP {status}"
         raise Refused(
             f"Slack answered with {what} in place of {attachment.name}. "

@@ -1,12 +1,14 @@
 """A Slack app: its manifest, its two tokens, and what Slack says of them."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from connectors.errors import Gone, Refused, UnknownCode
 from connectors.guide import (
     Account,
     Credential,
@@ -37,7 +39,7 @@ SCOPES = (
     Scope("files:read", "fetch people's files"),
     Scope("files:write", "send the agent's files"),
     Scope("im:write", "open a direct chat with an owner"),
-    Scope("users:read", "know people's names"),
+    Scope("users:read", "know people's names, and who is a bot"),
     Scope("groups:write", "create, rename and archive a session's channel"),
     Scope("reactions:write", "show that it took a request, and how that ended", is_optional=True),
     Scope("users:read.email", "find a member by e-mail address", "email"),
@@ -113,11 +115,29 @@ async def identify(settings: Settings, network: Network) -> Account:
         # This only hands out an address. Nobody connects to it, so a running bot loses no event.
         token = settings.app_token.get_secret_value()
         await api.call(api.client.apps_connections_open(app_token=token))
+        await _require_one_app(api, answer.get("bot_id"), token)
     told = headers.get("x-oauth-scopes")
     return Account(
         name=" in ".join(filter(None, (answer.get("user"), answer.get("team")))),
         scopes=None if told is None else frozenset(told.replace(",", " ").split()),
     )
+
+
+async def _require_one_app(api: Api, bot: str | None, app_token: str) -> None:
+    """Slack accepts each token by itself, and the bot would then hear another app's events."""
+    if not bot:
+        raise Refused("bot_token is a person's token. Copy the Bot User OAuth Token (xoxb-).")
+    if not (named := re.match(r"xapp-\d+-(A[A-Z0-9]+)-", app_token)):
+        return
+    try:
+        app = (await api.call(api.client.bots_info(bot=bot)))["bot"].get("app_id")
+    except (Refused, Gone, UnknownCode):
+        return  # It takes users:read, whose lack is reported with the other scopes.
+    if app and app != named[1]:
+        raise Refused(
+            f"The tokens are of two different Slack apps: bot_token is of {app}, and app_token "
+            f"of {named[1]}. Copy both from the settings of one app."
+        )
 
 
 GUIDE = Guide(

@@ -1,13 +1,16 @@
 """What was said in a channel or a thread."""
 
 from collections import deque
+from contextlib import suppress
 
 from connectors.backlog import MAX_MISSED, Missed
+from connectors.errors import TryAgain
 from connectors.model import Address, Message
 from connectors.slack import content, inbound
 from connectors.slack.api import Api
 from connectors.slack.content import Json
 from connectors.slack.inbound import BotUser, time_of
+from connectors.slack.lookups import Lookups, deadline
 
 MAX_READ = 2000
 """Slack lists a thread from its start, so the end of a longer one is out of reach."""
@@ -15,10 +18,10 @@ LOOK_BACK = 100
 """A chat's latest messages, whose threads are watched for replies however old they are."""
 CHATS_IN_A_PAGE = 999
 
-_TRIMMINGS = {"actions", "context"}
+_TRIMMINGS = {"actions", "context", "plan"}
 
 
-async def read(api: Api, where: Address, *, limit: int) -> list[Message]:
+async def read(api: Api, lookups: Lookups, where: Address, *, limit: int) -> list[Message]:
     us, chat, client = await api.identity(), await api.channel(where), api.client
     if where.thread:
         events = api.paginate(
@@ -26,16 +29,18 @@ async def read(api: Api, where: Address, *, limit: int) -> list[Message]:
         )
     else:
         events = api.paginate("messages", client.conversations_history, channel=chat)
-    found: deque[Message] = deque(maxlen=limit)
+    found: deque[Json] = deque(maxlen=limit)
     seen: set[str] = set()
     async for event in events:
         # Every page of a thread begins with its first message.
-        if event["ts"] not in seen and (message := _message(event | {"channel": chat}, us)):
-            found.append(message)
+        if event["ts"] not in seen and inbound.is_spoken(event):
+            found.append(_in_chat(event, chat))
         seen.add(event["ts"])
         if len(seen) >= MAX_READ or (len(found) == limit and not where.thread):
             break
-    return list(found if where.thread else reversed(found))
+    until, in_order = deadline(), found if where.thread else reversed(found)
+    messages = [await _message(event, lookups, us, until) for event in in_order]
+    return list(filter(None, messages))
 
 
 async def chats(api: Api, *, limit: int) -> list[str]:
@@ -49,7 +54,9 @@ async def chats(api: Api, *, limit: int) -> list[str]:
     return found
 
 
-async def missed(api: Api, us: BotUser, where: Address, *, since: float) -> Missed:
+async def missed(
+    api: Api, lookups: Lookups, us: BotUser, where: Address, *, since: float
+) -> Missed:
     client, chat = api.client, where.chat
     if where.thread:
         thread = {"ts": where.thread, "oldest": f"{since:.6f}"}
@@ -62,9 +69,11 @@ async def missed(api: Api, us: BotUser, where: Address, *, since: float) -> Miss
     async for event in events:
         is_new, count = time_of(event["ts"]) > since, count + 1
         if is_new and not us.wrote(event):
-            # A history does not say if a channel is shared, so a person of no team is an outsider.
-            payload: Json = {"is_ext_shared_channel": not event.get("bot_id")}
-            if message := inbound.spoken(payload | {"event": event | {"channel": chat}}, us):
+            # A history does not say if a channel is shared, so any may be.
+            payload: Json = {"is_ext_shared_channel": True, "event": _in_chat(event, chat)}
+            payload = await lookups.complete(payload, us, deadline=deadline())
+            payload["is_ext_shared_channel"] = not payload["event"].get("bot_id")
+            if message := inbound.spoken(payload, us):
                 found[message.id] = message
         if not where.thread:
             threads[event["ts"]] = time_of(event.get("latest_reply", "")) > since
@@ -74,7 +83,13 @@ async def missed(api: Api, us: BotUser, where: Address, *, since: float) -> Miss
     return Missed(oldest_first, threads, is_cut=count >= MAX_MISSED)
 
 
-def _message(event: Json, us: BotUser) -> Message | None:
+def _in_chat(event: Json, chat: str) -> Json:
+    return event | {"type": "message", "channel": chat}
+
+
+async def _message(event: Json, lookups: Lookups, us: BotUser, until: float) -> Message | None:
+    with suppress(TryAgain):  # A person who is taken for a bot here is still quoted.
+        event = (await lookups.complete({"event": event}, us, deadline=until))["event"]
     if event.get("bot_id"):
         # A card's `text` is only its notification.
         card = content.of_blocks(event.get("blocks"), without=_TRIMMINGS)

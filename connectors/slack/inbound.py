@@ -1,15 +1,29 @@
 """Slack's payloads as events of the common model. None stands for one that we ignore."""
 
 import uuid
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from connectors.model import Attachment, Click, Deleted, Edited, Joined, Message, Person, Quoted
-from connectors.slack import content, mrkdwn
+from connectors.slack import content, mrkdwn, typed_commands
 from connectors.slack.content import Json
 
-_SPOKEN_SUBTYPES = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
-_SLACKBOT = "USLACKBOT"
+CHANNEL_NAMES = "channel_names"
+"""A field that `lookups` adds to a message: the names of the channels that it mentions, by id."""
+
+_SLACK_ITSELF = {"USLACK", "USLACKBOT"}
+_NOTICE_FAMILIES = (
+    *("app_conversation_", "channel_", "group_", "huddle_", "joiner_notification", "sh_room_"),
+    "tabbed_canvas_",
+)
+_NOTICES = {
+    *("assistant_app_thread", "bot_add", "bot_disable", "bot_enable", "bot_remove"),
+    *("ekm_access_denied", "file_mention", "pinned_item", "reminder_add", "unpinned_item"),
+    *("message_changed", "message_deleted", "message_replied", "tombstone"),
+}
+"""The subtypes that Slack writes itself, often in a person's name. Any other is someone's words."""
+_CANVAS = "application/vnd.slack-docs"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,41 +48,66 @@ def message(payload: Json, us: BotUser) -> Message | Edited | Deleted | None:
     event = payload["event"]
     if event.get("subtype") in ("message_changed", "message_deleted"):
         return _change(payload, us)
-    # An edit that adds a mention comes as an `app_mention` with no subtype.
-    return None if us.wrote(event) or "edited" in event else spoken(payload, us)
+    if us.wrote(event):
+        return None
+    # An edit of a message with a mention also comes as an `app_mention` with no subtype.
+    return _edit(payload, us) if "edited" in event else spoken(payload, us)
+
+
+def is_notice(event: Json) -> bool:
+    subtype = event.get("subtype") or ""
+    return bool(event.get("hidden")) or subtype in _NOTICES or subtype.startswith(_NOTICE_FAMILIES)
+
+
+def is_spoken(event: Json) -> bool:
+    return bool(event.get("user") or event.get("bot_id")) and not is_notice(event)
 
 
 def spoken(payload: Json, us: BotUser) -> Message | None:
     """Convert a message from anyone, our own bot included."""
-    event, sender = payload["event"], _author(payload, us)
-    if sender is None or event.get("subtype") not in _SPOKEN_SUBTYPES:
+    if not is_spoken(event := payload["event"]):
         return None
+    sender, unread = _author(payload, us), content.unread_kind(event.get("blocks"))
     text, blocks = event.get("text") or "", content.of_blocks(event.get("blocks"))
-    # A person's blocks say what their text says, more exactly. An app's are its card.
-    reading = mrkdwn.read(text if sender.is_bot else blocks or text, bot=us.user)
+    # An app's blocks are its card.
+    source = text if sender.is_bot else _typed(text, blocks, us, is_whole=not unread)
+    reading = mrkdwn.read(source, bot=us.user, channels=event.get(CHANNEL_NAMES))
     card = blocks if sender.is_bot and blocks != text else ""
     quoted = tuple(_quoted(event, card, sender, us))
     files = [
-        _attachment(file, is_quoted=source is not event)
-        for source in (event, *content.attached(event))
-        for file in source.get("files") or ()
+        _attachment(file, is_quoted=holder is not event)
+        for holder in (event, *content.attached(event))
+        for file in holder.get("files") or ()
     ]
-    is_empty = not (text or blocks or quoted or files)
+    is_empty = not (reading.text or quoted or files)
     thread = event.get("thread_ts")
     return Message(
         id=event["ts"],
         chat=event["channel"],
         thread=None if thread == event["ts"] else thread,
         sender=sender,
-        text=reading.text,
+        text=reading.text if sender.is_bot else typed_commands.uncover(reading.text),
         is_direct=event.get("channel_type") == "im" or _is_direct(event["channel"]),
-        mentions_bot=reading.mentions_bot,
+        mentions_bot=reading.mentions_bot or mrkdwn.mentions(text, us.user),
         mentions=reading.mentions,
         attachments=tuple(files),
         quoted=quoted,
-        unreadable=event["blocks"][0].get("type", "") if is_empty and event.get("blocks") else "",
+        unreadable=(unread or _unknown_subtype(event)) if is_empty else "",
         sent_at=time_of(event["ts"]),
     )
+
+
+def _typed(text: str, blocks: str, us: BotUser, *, is_whole: bool) -> str:
+    """A person's blocks say what their text says, more exactly, if we can read them all."""
+    if mrkdwn.mentions(text, us.user) and not mrkdwn.mentions(blocks, us.user):
+        # In code, the blocks spell a mention out as if it had been typed letter by letter.
+        blocks = blocks.replace(mrkdwn.escape(f"<@{us.user}>"), f"<@{us.user}>")
+    return (blocks or text) if is_whole else max(blocks, text, key=len)
+
+
+def _unknown_subtype(event: Json) -> str:
+    subtype = event.get("subtype") or ""
+    return "" if subtype in ("bot_message", "me_message", "thread_broadcast") else subtype
 
 
 def time_of(ts: str) -> float:
@@ -90,7 +129,7 @@ def command(payload: Json, us: BotUser) -> Message:
             name=payload.get("user_name", ""),
             is_external=us.is_foreign(payload.get("team_id")),
         ),
-        text=f"/{reading.text.lstrip('/!') or 'help'}",
+        text=f"/{typed_commands.uncover(reading.text).lstrip('/!') or 'help'}",
         is_direct=_is_direct(payload["channel_id"]),
         mentions_bot=True,
         mentions=reading.mentions,
@@ -142,10 +181,16 @@ def _change(payload: Json, us: BotUser) -> Edited | Deleted | None:
     if "edited" not in now or now.get("text") == before.get("text"):
         return None
     where = {"channel": event["channel"], "channel_type": event.get("channel_type")}
-    edited = spoken(payload | {"event": now | where}, us)
+    return _edit(payload | {"event": now | where}, us)
+
+
+def _edit(payload: Json, us: BotUser) -> Edited | None:
+    event, edited = payload["event"], spoken(payload, us)
     if edited is None or edited.sender.is_bot:
         return None
-    return Edited(id=event["ts"], message=edited)
+    # Both copies of an edit agree on these. Its time alone is only to the second.
+    digest = zlib.crc32((event.get("text") or "").encode(errors="replace"))
+    return Edited(id=f"{edited.id}:{event['edited'].get('ts', '')}:{digest:x}", message=edited)
 
 
 def _quoted(event: Json, card: str, sender: Person, us: BotUser) -> Iterator[Quoted]:
@@ -157,35 +202,39 @@ def _quoted(event: Json, card: str, sender: Person, us: BotUser) -> Iterator[Quo
         )
         sources.append((author or name, content.of_attachment(shared), shared))
     for author, source, shared in sources:
-        if text := mrkdwn.read(source, bot=us.user).text:
+        if text := mrkdwn.read(source, bot=us.user, channels=event.get(CHANNEL_NAMES)).text:
             person = Person(id=str(shared["author_id"])) if shared.get("author_id") else None
             yield Quoted(author=author, text=text, sender=person, message=str(shared.get("ts", "")))
 
 
-def _author(payload: Json, us: BotUser) -> Person | None:
-    """Return who wrote a message, or None if it has no author."""
+def _author(payload: Json, us: BotUser) -> Person:
     event = payload["event"]
-    user, bot = event.get("user"), event.get("bot_id")
-    if not (user or bot):
-        return None
-    # A message with files may name its author's team only on the files.
-    files = event.get("files") or [{}]
-    team = event.get("user_team") or event.get("team") or files[0].get("user_team")
+    user, bot, team = event.get("user"), event.get("bot_id"), team_of(event)
     return Person(
         id=user or bot,
-        is_bot=bool(bot) or user == _SLACKBOT,
+        is_bot=bool(bot) or user in _SLACK_ITSELF,
         is_external=us.is_foreign(team) if team else bool(payload.get("is_ext_shared_channel")),
     )
 
 
+def team_of(event: Json) -> str | None:
+    # A message with files may name its author's team only on the files.
+    files = event.get("files") or ()
+    own = [file.get("user_team") for file in files if file.get("user") in (None, event.get("user"))]
+    return next(filter(None, (event.get("user_team"), event.get("team"), *own)), None)
+
+
 def _attachment(file: Json, *, is_quoted: bool) -> Attachment:
-    # In a channel shared with another organisation, an event gives only the file's id.
-    return Attachment(
-        name=file.get("name") or file.get("title") or file.get("id", "file"),
-        ref=file_url(file) or file.get("id", ""),
-        size=file.get("size"),
-        is_quoted=is_quoted,
-    )
+    name = file.get("name") or file.get("title") or file.get("id", "file")
+    if is_canvas(file):  # By its id, so that its download learns from Slack to expect a page.
+        title = file.get("title") or name
+        return Attachment(name=f"{title}.html", ref=file.get("id", ""), is_quoted=is_quoted)
+    ref = file_url(file) or file.get("id", "")
+    return Attachment(name=name, ref=ref, size=file.get("size"), is_quoted=is_quoted)
+
+
+def is_canvas(file: Json) -> bool:
+    return file.get("mimetype") == _CANVAS or file.get("filetype") in ("canvas", "quip")
 
 
 def file_url(file: Json) -> str:

@@ -1,6 +1,7 @@
 """Slack's own markup: `<...>` for links and mentions, and three entities."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from connectors.model import Person
@@ -15,9 +16,9 @@ class Reading:
     mentions: tuple[Person, ...]
 
 
-def read(source: str, *, bot: str) -> Reading:
+def read(source: str, *, bot: str, channels: Mapping[str, str] | None = None) -> Reading:
     """What someone typed, as Markdown, without the mentions of the user `bot`."""
-    source, summons = re.subn(rf"<@{re.escape(bot)}(?:\|[^<>]*)?>[ \xa0]?", "", source)
+    source, summons = _summons(bot).subn("", source) if mentions(source, bot) else (source, 0)
     people: dict[str, Person] = {}
 
     def replace(markup: re.Match[str]) -> str:
@@ -26,7 +27,7 @@ def read(source: str, *, bot: str) -> Reading:
             case "@", user:
                 return people.setdefault(user, Person(id=user, name=label)).handle
             case "#", channel:
-                return f"#{label or channel}"
+                return f"#{label or (channels or {}).get(channel) or channel}"
             case "!", "here" | "channel" | "everyone" as everyone:
                 return f"@{everyone}"
             case "!", special:
@@ -37,8 +38,21 @@ def read(source: str, *, bot: str) -> Reading:
     return Reading(text=text, mentions_bot=summons > 0, mentions=tuple(people.values()))
 
 
+def mentions(source: str, user: str) -> bool:
+    return f"<@{user}>" in source or f"<@{user}|" in source
+
+
 def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _summons(bot: str) -> re.Pattern[str]:
+    """Matches a mention of the bot, together with any formatting that holds nothing else."""
+    mention = rf"<@{re.escape(bot)}(?:\|[^<>]*)?>"
+    styled = rf"(?<!\S)[*_~`]{{1,8}}{mention}[*_~`]{{1,8}}(?!\S)"
+    line = rf"^(?:>|&gt;|[-•]|1\.) (?:{styled}|{mention}) *$\n?"
+    fenced = rf"^```\n{mention}\s*```$\n?"
+    return re.compile(rf"{fenced}|{line}|(?:{styled}|{mention})[ \xa0]?", re.MULTILINE)
 
 
 def _unescape(text: str) -> str:

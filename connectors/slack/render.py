@@ -1,10 +1,10 @@
 """A card as a message's blocks and the text of its notification."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from connectors.base import Limits, Rate
-from connectors.card import Button, Card, Note, Quote
+from connectors.card import Button, Card, Note, Quote, Step
 from connectors.model import Person
 from connectors.slack import answer, mrkdwn
 from connectors.slack.blocks import (
@@ -38,22 +38,26 @@ LIMITS = Limits(
 )
 NOTIFICATION_LENGTH = 200
 NOTIFICATION_PARTS = 100
+BUTTONS_IN_A_ROW = 5
+"""Slack's clients fold away the rest of a block's buttons."""
+TASK_TITLE_LENGTH = 250
 
 _TONES = {"neutral": "", "busy": "⏳ ", "attention": "✋ ", "success": "✅ ", "failure": "❌ "}
 _STEPS = {"running": "▸", "done": "✓", "failed": "✗"}
+_TASK_STATUSES = {"running": "in_progress", "done": "complete", "failed": "error"}
 _USER_ID = re.compile(r"[UW]\w+")
 
 
-def message(card: Card) -> Json:
+def message(card: Card, *, with_plan: bool = False) -> Json:
     """The arguments of a post or an edit that say what it shows."""
     if card.is_plain:
         return {"text": mrkdwn.escape(card.text) or "…", "mrkdwn": False}
-    return {"text": notification(card), "blocks": blocks(card)}
+    return {"text": notification(card), "blocks": blocks(card, with_plan=with_plan)}
 
 
-def blocks(card: Card) -> list[Json]:
+def blocks(card: Card, *, with_plan: bool = False) -> list[Json]:
     # Slack keeps a message's old blocks when an edit brings none.
-    return list(_blocks(card)) or [small_print("…")]
+    return list(_blocks(card, with_plan)) or [small_print("…")]
 
 
 def notification(card: Card) -> str:
@@ -71,23 +75,43 @@ def notification(card: Card) -> str:
     return text.strip() or "…"
 
 
-def _blocks(card: Card) -> Iterator[Json]:
+def _blocks(card: Card, with_plan: bool) -> Iterator[Json]:
     if card.status and card.status.label:
         yield small_print(_TONES[card.status.tone] + card.status.label)
-    if card.steps:
+    if card.steps and with_plan:
+        yield _plan(card.steps)
+    elif card.steps:
         yield small_print("\n".join(f"{_STEPS[step.state]} {step.title}" for step in card.steps))
     yield from answer.blocks(card.text)
-    if card.quote and (quoted := list(_quote(card.quote))):
-        yield rich_text(*quoted)
-    if notes := [parts for note in card.notes if (parts := _parts(note))]:
-        yield rich_text(*(section(*map(_element, note)) for note in notes))
-    if card.buttons:
-        yield {
-            "type": "actions",
-            "elements": [_button(*numbered) for numbered in enumerate(card.buttons)],
-        }
+    # These two share a block, since the answer leaves only eight for the rest of a card.
+    notes = (section(*map(_element, parts)) for note in card.notes if (parts := _parts(note)))
+    if below := [*(_quote(card.quote) if card.quote else ()), *notes]:
+        yield rich_text(*below)
+    buttons = [_button(*numbered) for numbered in enumerate(card.buttons)]
+    for start in range(0, len(buttons), BUTTONS_IN_A_ROW):
+        yield {"type": "actions", "elements": buttons[start : start + BUTTONS_IN_A_ROW]}
     if card.footer:
         yield small_print(card.footer)
+
+
+def _plan(steps: Sequence[Step]) -> Json:
+    tasks = [
+        {
+            "type": "task_card",
+            "task_id": f"step-{number}",
+            "title": _task_title(step),
+            "status": _TASK_STATUSES[step.state],
+        }
+        for number, step in enumerate(steps)
+    ]
+    # A folded plan shows only its title, so that says what is going on now.
+    latest = next((step for step in reversed(steps) if step.state == "running"), steps[-1])
+    return {"type": "plan", "title": _task_title(latest), "tasks": tasks}
+
+
+def _task_title(step: Step) -> str:
+    is_long = len(step.title) > TASK_TITLE_LENGTH
+    return step.title[: TASK_TITLE_LENGTH - 1] + "…" if is_long else step.title.strip() or "…"
 
 
 def _quote(quote: Quote) -> Iterator[Json]:

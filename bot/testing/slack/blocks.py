@@ -12,10 +12,13 @@ from bot.testing.slack.workspace import Json, SlackError
 MAX_BLOCKS = 50
 MAX_MARKDOWN = 12_000
 MAX_CHARACTERS = 13_000
+UNFOLDED_BUTTONS = 5
+"""A person sees this many of a block's buttons."""
 
 _GFM = MarkdownIt("commonmark").enable("table").disable("inline")
 _OWN_BLOCK = {"heading_open", "hr", "table_open"}
 _MENTION = re.compile(r"<(?:@(\w+)|!(?:here|channel|everyone|subteam\^\w+))(?:\|[^>]*)?>")
+_TASK_ICONS = {"pending": "○", "in_progress": "▸", "complete": "✓", "error": "✗"}
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
 _ENTITY = re.compile("|".join(_ENTITIES))
 _CODE_SPAN_OR_ENTITY = re.compile(
@@ -74,6 +77,8 @@ class _Reader:
                 lines.extend(map(self._rich_part, block["elements"]))
             case "actions":
                 self._actions(block["elements"])
+            case "plan":
+                lines.extend(self._plan(block))
             case other:
                 _require(other == "divider", f"unsupported block type {other}")
 
@@ -132,6 +137,13 @@ class _Reader:
                 return self.mrkdwn("<!channel>")
         raise SlackError("invalid_blocks", f"unsupported rich text element {element['type']}")
 
+    def _plan(self, plan: Json) -> list[str]:
+        """Unfolded. A title that only repeats one of the tasks is read once."""
+        title, tasks = self._counted(plan["title"], 256), plan["tasks"]
+        _require(len({task["task_id"] for task in tasks}) == len(tasks), "a task_id is repeated")
+        lines = [f"{_TASK_ICONS[t['status']]} {self._counted(t['title'], 256)}" for t in tasks]
+        return lines if any(task["title"] == title for task in tasks) else [title, *lines]
+
     def _actions(self, buttons: list[Json]) -> None:
         _between(buttons, 25, "actions")
         ids = {button["action_id"] for button in buttons}
@@ -143,7 +155,7 @@ class _Reader:
             self._text(button["text"], 75)
             _between(button["action_id"], 255, "characters in an action_id")
             _between(button.get("value", " "), 2000, "characters in a value")
-        self.view.buttons.extend(buttons)
+        self.view.buttons.extend(buttons[:UNFOLDED_BUTTONS])
 
     def _counted(self, text: str, limit: int) -> str:
         _between(text, limit, "characters")

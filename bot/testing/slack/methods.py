@@ -16,6 +16,23 @@ MAX_UPDATE_TEXT = 4_000
 MAX_PAGE = 100
 """Slack may give fewer items than were asked for."""
 
+_FILE = {
+    "mimetype": "application/octet-stream",
+    "filetype": "binary",
+    "pretty_type": "Binary",
+    "mode": "hosted",
+    "created": 0,
+    "timestamp": 0,
+    "external_type": "",
+    "username": "",
+    "channels": [],
+    "groups": [],
+    "media_display_type": "unknown",
+    **dict.fromkeys(("editable", "is_external", "is_public", "public_url_shared"), False),
+    "display_as_bot": False,
+}
+_CANVAS = {"mimetype": "application/vnd.slack-docs", "filetype": "quip", "mode": "quip"}
+
 
 class Methods:
     def __init__(self, stage: Simulator, workspace: Workspace, sockets: SocketMode) -> None:
@@ -26,6 +43,7 @@ class Methods:
             "apps.connections.open": self._open_connection,
             "assistant.threads.setStatus": self._set_status,
             "auth.test": self._identify,
+            "bots.info": self._bot_info,
             "chat.getPermalink": self._permalink,
             "chat.delete": self._delete,
             "chat.postMessage": self._post,
@@ -33,6 +51,7 @@ class Methods:
             "conversations.archive": self._archive,
             "conversations.create": self._create,
             "conversations.history": self._history,
+            "conversations.info": self._channel_info,
             "conversations.invite": self._invite,
             "conversations.list": self._list,
             "conversations.members": self._members,
@@ -54,22 +73,42 @@ class Methods:
     def describe(self, file: File) -> Json:
         name = quote(file.name.replace("/", "_"), errors="replace")
         url = f"{self._stage.url}/files-pri/{file.id}/{name}"
-        return {"id": file.id, "name": file.name, "size": file.size, "url_private": url}
+        return {
+            "id": file.id,
+            "name": file.name,
+            "title": file.name,
+            "size": file.size,
+            **dict.fromkeys(("url_private", "url_private_download", "permalink"), url),
+            **_FILE,
+            **(_CANVAS if file.is_canvas else {}),
+        }
 
     async def _open_connection(self, _: Json) -> Json:
         return {"url": self._sockets.new_url()}
 
     async def _identify(self, _: Json) -> Json:
         bot = self._workspace.bot
-        return {"team_id": bot.team, "user": bot.name, "user_id": bot.id, "bot_id": bot.bot_id}
+        us = {"team_id": bot.team, "user": bot.name, "user_id": bot.id, "bot_id": bot.bot_id}
+        return us | ({"enterprise_id": grid} if (grid := self._workspace.enterprise) else {})
+
+    async def _bot_info(self, arguments: Json) -> Json:
+        if arguments["bot"] != (bot := self._workspace.bot).bot_id:
+            raise SlackError("bot_not_found")
+        return {"bot": {"id": bot.bot_id, "app_id": self._workspace.app, "user_id": bot.id}}
+
+    async def _channel_info(self, arguments: Json) -> Json:
+        channel = self._channel(arguments["channel"])
+        room, is_private = channel.room, channel.kind != "channel"
+        return {"channel": {"id": room.id, "name": room.name, "is_private": is_private}}
 
     async def _post(self, arguments: Json) -> Json:
         if arguments["channel"] in self._workspace.users:
             channel = self._workspace.direct(arguments["channel"])
         else:
             channel = self._writable(arguments["channel"])
+        _require_open(channel, arguments.get("thread_ts"))
         content = _content(arguments)
-        view = blocks.view(content["blocks"], content["text"][:MAX_POST_TEXT])
+        view = self._view(content["blocks"], content["text"][:MAX_POST_TEXT])
         metadata = _structure(arguments.get("metadata", {}))
         if re.fullmatch(r"[\w-]+", metadata.get("event_type", "")):
             content["metadata"] = metadata
@@ -85,11 +124,16 @@ class Methods:
         previous, content = channel.messages[ts], _content(arguments)
         if len(content["text"]) > MAX_UPDATE_TEXT:
             raise SlackError("msg_too_long")
-        _show(self._workspace.posts[ts], blocks.view(content["blocks"], content["text"]))
+        _show(self._workspace.posts[ts], self._view(content["blocks"], content["text"]))
         message = channel.messages[ts] = previous | content
         change = {"subtype": "message_changed", "message": message, "previous_message": previous}
         await self._echo(channel, change | {"type": "message", "ts": self._workspace.timestamp()})
-        return {"channel": channel.room.id, "ts": ts}
+        return {"channel": channel.room.id, "ts": ts, "message": message}
+
+    def _view(self, content: list[Json], text: str) -> blocks.View:
+        if not self._workspace.takes_plans and any(b.get("type") == "plan" for b in content):
+            raise SlackError("invalid_blocks", "unsupported block type plan")
+        return blocks.view(content, text)
 
     async def _permalink(self, arguments: Json) -> Json:
         chat, ts = arguments["channel"], arguments["message_ts"]
@@ -148,7 +192,7 @@ class Methods:
         top = [
             message | threads.get(message["ts"], {})
             for message in messages
-            if "thread_ts" not in message
+            if "thread_ts" not in message or message.get("subtype") == "thread_broadcast"
         ]
         return _transcript(top[::-1], arguments)
 
@@ -173,9 +217,7 @@ class Methods:
         kind = "group" if _is_true(arguments.get("is_private")) else "channel"
         room = self._workspace.channel(random_id("C"), name=name, kind=kind).room
         self._stage.rooms.append(room)
-        await self._sockets.echo(
-            {"type": "member_joined_channel", "user": self._workspace.bot.id, "channel": room.id}
-        )
+        await self._sockets.echo(self._workspace.joining(room.id))
         return {"channel": {"id": room.id, "name": name}}
 
     async def _invite(self, arguments: Json) -> Json:
@@ -226,8 +268,9 @@ class Methods:
         if (user := self._workspace.users.get(arguments["user"])) is None:
             raise SlackError("user_not_found")
         zone = {"tz": self._stage.zones[user.id]} if user.id in self._stage.zones else {}
-        profile = {"display_name": ""}
-        return {"user": {"id": user.id, "real_name": user.name, "profile": profile, **zone}}
+        grid = {"enterprise_user": {"enterprise_id": user.enterprise}} if user.enterprise else {}
+        who = {"id": user.id, "team_id": user.team, "is_bot": bool(user.bot_id), **grid}
+        return {"user": who | {"real_name": user.name, "profile": {"display_name": ""}, **zone}}
 
     async def _look_up(self, arguments: Json) -> Json:
         for user in self._workspace.users.values():
@@ -244,6 +287,7 @@ class Methods:
 
     async def _complete_upload(self, arguments: Json) -> Json:
         channel = self._writable(arguments["channel_id"])
+        _require_open(channel, arguments.get("thread_ts"))
         files = [self._file(upload["id"]) for upload in _structure(arguments["files"])]
         if any(file.content is None or file.channel for file in files):
             raise SlackError("file_not_found", "it was never uploaded, or is already shared")
@@ -289,7 +333,7 @@ class Methods:
         return message
 
     async def _echo(self, channel: Channel, event: Json) -> None:
-        await self._sockets.echo(event | {"channel": channel.room.id, "channel_type": channel.kind})
+        await self._sockets.echo(channel.event(event))
 
     def _channel(self, channel: str) -> Channel:
         if channel not in self._workspace.channels:
@@ -316,6 +360,13 @@ class Methods:
         if any(channel.room.name == name for channel in self._workspace.channels.values()):
             raise SlackError("name_taken")
         return name
+
+
+def _require_open(channel: Channel, thread: str | None) -> None:
+    if thread and not channel.takes_threads:
+        raise SlackError("restricted_action_non_threadable_channel")
+    if thread in channel.locked_threads:
+        raise SlackError("restricted_action_thread_locked")
 
 
 def _show(post: Post, view: blocks.View) -> None:

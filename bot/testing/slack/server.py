@@ -32,6 +32,8 @@ _ORDINARY_ANSWERS = {
     "name_taken",
     "no_reaction",
     "no_such_subteam",
+    "restricted_action_non_threadable_channel",
+    "restricted_action_thread_locked",
     "user_not_found",
     "users_not_found",
 }
@@ -54,6 +56,8 @@ class Server:
             return self._refuse(method, error)
         if scope := self._workspace.withheld.get(method):
             return web.json_response({"ok": False, "error": "missing_scope", "needed": scope})
+        if codes := self._workspace.errors.get(method):
+            return _failure(SlackError(codes.pop(0)))
         limit = limit_of(method, str(arguments.get("channel")))
         if self._stage.enforce_rates and (wait := self._stage.meter.admit(limit, time.monotonic())):
             self._refuse(method, SlackError("ratelimited"))
@@ -91,6 +95,8 @@ class Server:
             raise web.HTTPNotFound
 
         async def work() -> web.Response:
+            if file.is_canvas:
+                return web.Response(body=file.content, content_type="text/html")
             return web.Response(body=file.content, headers={"Content-Disposition": "attachment"})
 
         fault = self._stage.next_fault("download")
@@ -126,6 +132,8 @@ class Server:
         is_late = method.startswith("reactions.") and error.code == "message_not_found"
         # A deletion is repeated if its answer was lost.
         is_late |= method in ("chat.delete", "files.info") and error.code.endswith("_not_found")
+        # A person may mention a channel that the bot cannot see.
+        is_late |= method == "conversations.info" and error.code == "channel_not_found"
         if not (is_late or error.code in _ORDINARY_ANSWERS):
             self._stage.refusals.append(f"{method}: {error}")
             self._stage.changed()

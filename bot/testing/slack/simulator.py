@@ -12,9 +12,9 @@ from bot.testing.platform import Shown, Simulator
 from bot.testing.slack.methods import Methods
 from bot.testing.slack.server import Server
 from bot.testing.slack.sockets import SocketMode
-from bot.testing.slack.workspace import Channel, Json, User, Workspace, named_id, random_id
+from bot.testing.slack.workspace import Channel, File, Json, User, Workspace, named_id, random_id
 
-_OTHER_TEAM = "TELSEWHERE"
+_OTHER_TEAM, _SIBLING_TEAM, _GRID = "TELSEWHERE", "TSIBLING", "EGRID"
 
 
 class SlackSimulator(Simulator):
@@ -54,6 +54,15 @@ class SlackSimulator(Simulator):
     def outsider(self, name: str) -> str:
         return self.workspace.user(name, team=_OTHER_TEAM).id
 
+    def sibling(self, name: str) -> str:
+        """The id of a person from another workspace of the same Enterprise Grid.
+
+        The workspace joins the Grid here, so call it before the bot connects.
+        """
+        user = self.workspace.user(name, team=_SIBLING_TEAM)
+        user.enterprise = self.workspace.enterprise = _GRID
+        return user.id
+
     def other_bot(self, name: str) -> str:
         return self.workspace.user(name, is_bot=True).id
 
@@ -84,26 +93,25 @@ class SlackSimulator(Simulator):
         files: Sequence[tuple[str, bytes]] = (),
         fields: Json | None = None,
     ) -> str:
-        """`fields` are laid over the message's own: `blocks`, say, or `text` as Slack's markup."""
+        """`fields` are laid over the message's own: `blocks`, say, or `text` as Slack's markup.
+
+        One that is None is left out.
+        """
         user, channel = self._cast(sender, chat)
-        ts, markup = self.workspace.timestamp(), self._markup(text)
+        ts = self.workspace.timestamp()
         message: Json = {"type": "message", "ts": ts, "user": user.id, "team": user.team}
-        message["text"] = f"<@{self.workspace.bot.id}> {markup}".strip() if mention else markup
+        message["text"] = self._markup(text, mention=mention)
         if thread:
             message["thread_ts"] = thread
         if user.bot_id:
             message["bot_id"] = user.bot_id
         if files:
             stored = [self.workspace.file(name, len(content), content) for name, content in files]
-            message |= {"subtype": "file_share", "files": list(map(self._methods.describe, stored))}
-        message |= fields or {}
+            message |= {"subtype": "file_share", "files": [self.describe(f, user) for f in stored]}
+        message = {k: v for k, v in (message | (fields or {})).items() if v is not None}
         channel.messages[ts] = message
 
-        event = message | {"channel": chat, "event_ts": ts}
-        events = [event | {"channel_type": channel.kind}]
-        if mention and channel.kind != "im":
-            event.pop("subtype", None)
-            events.append(event | {"type": "app_mention"})
+        events = [channel.event(message), *self._app_mention(channel, message)]
         is_shared = self.workspace.is_shared(channel, [sender])
         self._payloads[ts] = [
             self._socket_mode.event(event, is_shared=is_shared) for event in events
@@ -111,13 +119,20 @@ class SlackSimulator(Simulator):
         await self._socket_mode.deliver(ts, "events_api", self._payloads[ts])
         return ts
 
-    async def edit(self, message: str, text: str) -> None:
-        """Have its author change a message's text."""
+    def describe(self, file: File, owner: User) -> Json:
+        """A file as a message holds it."""
+        return self._methods.describe(file) | {"user": owner.id, "user_team": owner.team}
+
+    async def edit(self, message: str, text: str, *, mention: bool = False) -> None:
+        """Have its author change a message's text. `mention` is as in `send`."""
         channel = self._holding(message)
         before = channel.messages[message]
         edited = {"user": before["user"], "ts": self.workspace.timestamp()}
-        now = channel.messages[message] = before | {"text": self._markup(text), "edited": edited}
+        now = before | {"text": self._markup(text, mention=mention), "edited": edited}
+        channel.messages[message] = now
         await self._change(channel, "message_changed", message=now, previous_message=before)
+        for event in self._app_mention(channel, now):
+            await self.emit(event)
 
     async def delete(self, message: str) -> None:
         channel = self._holding(message)
@@ -139,6 +154,7 @@ class SlackSimulator(Simulator):
             "type": "block_actions",
             "trigger_id": random_id("trigger."),
             "team": {"id": self.workspace.team},
+            "enterprise": {"id": grid} if (grid := self.workspace.enterprise) else None,
             "user": {"id": user.id, "username": user.name, "team_id": user.team},
             "channel": {"id": message.chat},
             "container": {"type": "message", "channel_id": message.chat, "message_ts": message.id},
@@ -149,12 +165,12 @@ class SlackSimulator(Simulator):
         await self.deliver("interactive", payload)
 
     async def add_bot(self, inviter: str, chat: str) -> None:
-        self._cast(inviter, chat)
+        _, channel = self._cast(inviter, chat)
         bot, ts = self.workspace.bot.id, self.workspace.timestamp()
-        joining = {"user": bot, "channel": chat, "inviter": inviter, "event_ts": ts}
+        joining = self.workspace.joining(chat) | {"inviter": inviter}
         notice = {"subtype": "channel_join", "ts": ts, "text": f"<@{bot}> has joined the channel"}
-        await self.emit(joining | {"type": "member_joined_channel"})
-        await self.emit(joining | notice | {"type": "message"})
+        await self.emit(joining)
+        await self.emit(channel.event(joining | notice | {"type": "message"}))
 
     async def slash_command(self, sender: str, chat: str, text: str = "") -> None:
         """Type `/crewline` and `text`."""
@@ -179,9 +195,13 @@ class SlackSimulator(Simulator):
         """Deliver any payload in an envelope of this type and wait for its acknowledgement."""
         await self._socket_mode.deliver(f"an envelope of type {kind}", kind, [payload])
 
-    async def ask_to_reconnect(self) -> None:
-        """Send the `disconnect` envelope by which Slack recycles a socket."""
-        await self._socket_mode.ask_to_reconnect()
+    async def ask_to_reconnect(self, reason: str = "refresh_requested") -> None:
+        """Send a `disconnect` envelope. After a `warning`, a socket works until it is closed."""
+        await self._socket_mode.ask_to_reconnect(reason)
+
+    def answer_with(self, method: str, *codes: str) -> None:
+        """Answer the next calls of a method with these error codes, one each."""
+        self.workspace.errors.setdefault(method, []).extend(codes)
 
     def withhold(self, method: str, scope: str | None) -> None:
         """Refuse a method for want of this scope, or with None allow it again."""
@@ -195,14 +215,21 @@ class SlackSimulator(Simulator):
 
     async def _change(self, channel: Channel, subtype: str, **fields: object) -> None:
         event = {"type": "message", "subtype": subtype, "ts": self.workspace.timestamp(), **fields}
-        await self.emit(event | {"channel": channel.room.id, "channel_type": channel.kind})
+        await self.emit(channel.event(event))
+
+    def _app_mention(self, channel: Channel, message: Json) -> list[Json]:
+        """The second event by which Slack tells of a mention, if there is one."""
+        if channel.kind == "im" or f"<@{self.workspace.bot.id}>" not in message.get("text", ""):
+            return []
+        event = channel.event(message) | {"type": "app_mention"}
+        return [{k: v for k, v in event.items() if k not in ("subtype", "channel_type")}]
 
     def _cast(self, sender: str, chat: str) -> tuple[User, Channel]:
         if sender not in self.workspace.users or chat not in self.workspace.channels:
             raise AssertionError(f"{sender} or {chat} is not an id that this simulator gave out")
         return self.workspace.users[sender], self.workspace.channels[chat]
 
-    def _markup(self, text: str) -> str:
+    def _markup(self, text: str, *, mention: bool = False) -> str:
         """What Slack's client makes of typed text."""
 
         def convert(found: re.Match[str]) -> str:
@@ -214,4 +241,5 @@ class SlackSimulator(Simulator):
 
         escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         typed = r"(?P<url>https?://(?:[\w./?=%#:~+-]|&amp;)+)|(?<!\w)@(?P<who>\w+)"
-        return re.sub(typed, convert, escaped, flags=re.ASCII)
+        markup = re.sub(typed, convert, escaped, flags=re.ASCII)
+        return f"<@{self.workspace.bot.id}> {markup}".strip() if mention else markup

@@ -11,6 +11,8 @@ from aiohttp import WSMsgType, web
 from bot.testing.platform import NotAcknowledged, Simulator
 from bot.testing.slack.workspace import Json, Workspace, random_id
 
+MAX_SOCKETS = 10
+
 
 class SocketMode:
     def __init__(self, stage: Simulator, workspace: Workspace) -> None:
@@ -33,7 +35,7 @@ class SocketMode:
         awaited = self._awaited[socket] = {}
         self._stage.sockets.append(socket)
         try:
-            await _write(socket, {"type": "hello", "num_connections": len(self._stage.sockets)})
+            await _write(socket, self._greeting())
             self._stage.changed()
             async for frame in socket:
                 if frame.type is WSMsgType.PING and socket not in self._stage.silent:
@@ -49,11 +51,18 @@ class SocketMode:
             self._stage.changed()
         return socket
 
+    def _greeting(self) -> Json:
+        if (count := len(self._stage.sockets)) > MAX_SOCKETS:
+            return {"type": "disconnect", "reason": "too_many_websockets"}
+        app = {"app_id": self._workspace.app}
+        return {"type": "hello", "num_connections": count, "connection_info": app}
+
     def event(self, event: Json, *, is_shared: bool = False) -> Json:
         """An event in the payload that carries it."""
         return {
             "type": "event_callback",
             "team_id": self._workspace.team,
+            "api_app_id": self._workspace.app,
             "event_id": random_id("Ev"),
             "event": event,
             "is_ext_shared_channel": is_shared,
@@ -80,9 +89,9 @@ class SocketMode:
         for socket in self._stage.open_sockets()[-1:]:
             await _write(socket, _envelope("events_api", self.event(event), 0))
 
-    async def ask_to_reconnect(self) -> None:
+    async def ask_to_reconnect(self, reason: str) -> None:
         for socket in self._stage.open_sockets():
-            await _write(socket, {"type": "disconnect", "reason": "refresh_requested"})
+            await _write(socket, {"type": "disconnect", "reason": reason})
 
 
 def _envelope(kind: str, payload: Json, attempt: int) -> Json:

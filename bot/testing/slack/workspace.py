@@ -28,6 +28,7 @@ class User:
     name: str
     team: str
     bot_id: str | None = None
+    enterprise: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -39,6 +40,14 @@ class Channel:
     messages: dict[str, Json] = field(default_factory=dict)
     status_lines: dict[str, str] = field(default_factory=dict)
     """By thread. A line's lapse after two minutes is not simulated."""
+    locked_threads: set[str] = field(default_factory=set)
+    takes_threads: bool = True
+
+    def event(self, message: Json) -> Json:
+        """A message of this channel, or a change to one, as the Events API tells of it."""
+        where = {"channel": self.room.id, "channel_type": self.kind, "event_ts": message["ts"]}
+        is_change = message.get("subtype") in ("message_changed", "message_deleted")
+        return message | where | ({"hidden": True} if is_change else {})
 
 
 @dataclass(kw_only=True)
@@ -48,6 +57,7 @@ class File:
     size: int
     content: bytes | None = None
     channel: str | None = None
+    is_canvas: bool = False
 
 
 @dataclass(kw_only=True)
@@ -62,15 +72,22 @@ class Post:
 class Workspace:
     def __init__(self) -> None:
         self.team = random_id("T")
+        self.app = random_id("A")
+        self.enterprise: str | None = None
+        """Set it to make the workspace one of an Enterprise Grid."""
+        self.takes_plans = True
+        """Whether the app may post plan blocks."""
         self.bot = User(id=random_id("U"), name="crewline", team=self.team, bot_id=random_id("B"))
         self.bot_token = f"xoxb-made-up-{secrets.token_hex(8)}"
-        self.app_token = f"xapp-made-up-{secrets.token_hex(8)}"
+        self.app_token = f"xapp-1-{self.app}-made-up-{secrets.token_hex(8)}"
         self.users: dict[str, User] = {}
         self.user_groups: dict[str, list[str]] = {}
         self.channels: dict[str, Channel] = {}
         self.files: dict[str, File] = {}
         self.posts: dict[str, Post] = {}
         self.withheld: dict[str, str | None] = {}
+        self.errors: dict[str, list[str]] = {}
+        """By method, the error codes that its next calls are answered with."""
         self._microseconds = 0
 
     def timestamp(self) -> str:
@@ -102,10 +119,21 @@ class Workspace:
         self.files[file.id] = file
         return file
 
+    def joining(self, channel: str) -> Json:
+        """The event of the bot's joining a channel."""
+        kind = "G" if self.channels[channel].kind == "group" else "C"
+        where = {"channel": channel, "channel_type": kind, "team": self.team}
+        joined = {"type": "member_joined_channel", "user": self.bot.id}
+        return joined | where | {"event_ts": self.timestamp()}
+
     def is_shared(self, channel: Channel, speakers: Iterable[str] = ()) -> bool:
         """Whether another organisation is in the channel."""
         people = (self.users.get(person) for person in (*channel.room.people, *speakers))
-        return any(user and user.team != self.team for user in people)
+        return any(user and not self.is_colleague(user) for user in people)
+
+    def is_colleague(self, user: User) -> bool:
+        is_of_our_grid = self.enterprise is not None and user.enterprise == self.enterprise
+        return user.team == self.team or is_of_our_grid
 
 
 def random_id(prefix: str) -> str:

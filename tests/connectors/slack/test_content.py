@@ -116,3 +116,130 @@ async def test_a_plain_message_is_shown_as_written_and_found_again(slack, connec
     sent = await connector.post(here, Card(text=words, is_plain=True), key="k")
     assert (slack.shown[0].text, slack.shown[0].mentions) == (words, set())
     assert await connector.find(here, key="k", since=0) == sent
+
+
+def rich(*parts):
+    return [{"type": "rich_text", "elements": list(parts)}]
+
+
+BOT = {"type": "user", "user_id": "UBOT"}
+FORMATS = {
+    "preformatted": lambda *words: part("preformatted", *words),
+    "quote": lambda *words: part("quote", *words),
+    "bullet": lambda *words: part("list", part("section", *words), style="bullet"),
+    "ordered": lambda *words: part("list", part("section", *words), style="ordered"),
+    **{
+        " ".join(style): lambda *words, style=style: part(
+            "section", *(word | {"style": dict.fromkeys(style, True)} for word in words)
+        )
+        for style in (["code"], ["bold"], ["italic"], ["strike"], ["bold", "italic", "code"])
+    },
+}
+
+
+@pytest.mark.parametrize("command", ["!whoami", "/model opus", "!set a_b c"])
+@pytest.mark.parametrize("around", FORMATS.values(), ids=FORMATS)
+def test_formatting_hides_neither_a_command_nor_the_mention(around, command):
+    assert read(blocks=rich(around(text(command)))).text == command
+    for parts in (
+        [around(BOT, text(f" {command}"))],
+        [part("section", BOT, text(" ")), around(text(command))],
+        [around(BOT), part("section", text(f" {command}"))],
+    ):
+        message = read(blocks=rich(*parts))
+        assert (message.text, message.mentions_bot) == (command, True)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("`!whoami`", "!whoami"),
+        ("*<@UBOT>* _!whoami_", "!whoami"),
+        ("```<@UBOT> !whoami```", "!whoami"),
+        ("&gt; !whoami", "!whoami"),
+        ("• *!whoami*", "!whoami"),
+        ("*!plan* fix `a.py` and *more*", "!plan fix `a.py` and *more*"),
+        ("`/model` `opus`", "/model opus"),
+        ("!model *opus*", "!model opus"),
+        ("!run `a` and `b`", None),
+        ("!show __init__", None),
+        ("`/health` returns 500", None),
+        ("`/usr/bin/env`", None),
+        ("```\n/app\n  src\n```", None),
+        ("- !stop\n- !new", None),
+        ("*bold* words", None),
+    ],
+)
+def test_a_command_in_text_alone(typed, meant):
+    assert read(text=typed).text == (meant or typed)
+
+
+def test_a_quoted_command_with_a_remark_is_no_command():
+    blocks = rich(part("quote", text("!stop")), part("section", text("why?")))
+    assert read(blocks=blocks).text == "> !stop\nwhy?"
+
+
+def test_a_mention_that_code_spells_out_counts_if_slack_says_so():
+    blocks = rich(part("preformatted", text("<@UBOT> !whoami")))
+    message = read(text="```<@UBOT> !whoami```", blocks=blocks)
+    assert (message.text, message.mentions_bot) == ("!whoami", True)
+    assert not read(text="```&lt;@UBOT&gt; !whoami```", blocks=blocks).mentions_bot
+
+
+def test_a_data_table_is_a_table():
+    rows = [
+        [{"type": "raw_text", "text": "a|b"}, *rich(part("section", text("n", bold=True)))],
+        [None, {"type": "raw_number", "value": 0}],
+    ]
+    table = {"type": "data_table", "caption": "Runs", "rows": rows}
+    written = "Runs\n| a\\|b | **n** |\n|---|---|\n|  | 0 |"
+    assert read(blocks=[table]).text == written
+    assert read(attachments=[{"blocks": [table]}]).quoted[0].text == written
+
+
+def test_an_emoji_is_its_character():
+    emoji = [
+        {"type": "emoji", "name": "white_check_mark", "unicode": "2705"},
+        {"type": "emoji", "name": "+1", "unicode": "1f44d-1f3fd"},
+        {"type": "emoji", "name": "ours"},
+        {"type": "emoji", "name": "odd", "unicode": "ffffffff"},
+    ]
+    assert read(blocks=rich(part("preformatted", *emoji))).text == "```\n✅👍🏽:ours::odd:\n```"
+
+
+NEW = {"type": "not_invented_yet"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "words", "unreadable"),
+    [
+        ({"subtype": "not_invented_yet", "text": "hello"}, "hello", ""),
+        ({"subtype": "not_invented_yet"}, "", "not_invented_yet"),
+        ({"blocks": [NEW | {"body": mrkdwn("hello")}]}, "hello", ""),
+        ({"blocks": [{"type": "container", "child_blocks": [NEW | {"text": "hi"}]}]}, "hi", ""),
+        ({"blocks": rich(part("section", NEW | {"label": "hello"}))}, "hello", ""),
+        ({"blocks": rich(part("novel", part("section", text("hello"))))}, "hello", ""),
+        ({"blocks": rich(part("section", text("see "), NEW)), "text": "see F1"}, "see F1", ""),
+        ({"blocks": rich(part("section", BOT, NEW)), "text": "<@UBOT>"}, "", "not_invented_yet"),
+    ],
+)
+def test_what_we_do_not_know_is_read_or_marked(fields, words, unreadable):
+    message = read(**fields)
+    assert (message.text, message.unreadable) == (words, unreadable)
+
+
+async def test_an_edit_that_adds_the_mention_is_one_event(
+    slack, listening, recorder, owner, channel
+):
+    message = await slack.send(owner, channel, "fix it")
+    await slack.edit(message, "fix it", mention=True)
+    [edit] = recorder.events[1:]
+    assert (type(edit), edit.message.id, edit.message.mentions_bot) == (Edited, message, True)
+
+
+def test_either_copy_of_an_edit_is_enough():
+    now = EDITED | {"text": "<@UBOT> new"}
+    change = read(subtype="message_changed", ts="2.5", message=now, previous_message=SAID)
+    assert change == read(**now | {"type": "app_mention"})
+    assert change.message.mentions_bot
+    assert change.key != read(**now | {"type": "app_mention", "text": "<@UBOT> newer"}).key

@@ -141,3 +141,15 @@ async def test_everything_goes_through_the_proxy_and_trusts_the_private_ca(
         await slack.ask_to_reconnect()
         await listening
         await connector.aclose()
+
+
+async def test_a_canvas_is_read_as_a_page(slack, connector, listening, recorder, owner, channel):
+    canvas = slack.workspace.file("Plan", 9000, b"<h1>Plan</h1>")
+    canvas.is_canvas = True
+    files = [slack.describe(canvas, slack.workspace.users[owner])]
+    await slack.send(owner, channel, "", fields={"subtype": "file_share", "files": files})
+    [attachment] = recorder.events[0].attachments
+    assert (attachment.name, await fetch(connector, attachment)) == ("Plan.html", b"<h1>Plan</h1>")
+    slack.withhold("files.info", "files:read")
+    with pytest.raises(Refused, match="files:read"):
+        await fetch(connector, attachment)

@@ -62,3 +62,17 @@ def test_a_scope_is_asked_for_only_when_members_need_it():
     assert extra("U02MEMBER") == set()
     assert extra("a@example.com") == {"users:read.email"}
     assert extra("group:S04DEVS") == {"usergroups:read"}
+
+
+async def test_setup_and_doctor_name_the_tokens_of_two_apps(site, crewline, slack):
+    slack.workspace.app_token = "xapp-1-AOTHER-made-up"
+    keys = slack.settings()
+    shell = {"driver": "command", "command": ["sh"]}
+    site.configure({"agents": {"sh": shell}, "bots": {"team": keys}})
+    flags = "--platform", "slack", "--name", "new", "--api-url", keys["api_url"]
+    tokens = {"SLACK_BOT_TOKEN": keys["bot_token"], "SLACK_APP_TOKEN": keys["app_token"]}
+    for result in (await crewline("doctor"), await crewline("setup", *flags, **tokens)):
+        said = " ".join(result.output.split())
+        assert result.exit_code == 1
+        assert f"apps: bot_token is of {slack.workspace.app}, and app_token of AOTHER" in said
+        assert "made-up" not in said

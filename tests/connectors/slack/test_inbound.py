@@ -62,7 +62,11 @@ def test_mentions(source, mentions_bot, mentions):
         {"subtype": "message_deleted"},
         {"subtype": "channel_join"},
         {"subtype": "channel_topic"},
-        {"type": "app_mention", "edited": {"ts": "3.0"}},
+        {"subtype": "channel_convert_to_private"},
+        {"subtype": "group_leave"},
+        {"subtype": "pinned_item"},
+        {"subtype": "huddle_thread"},
+        {"subtype": "not_invented_yet", "hidden": True},
     ],
 )
 def test_skipped(fields):
@@ -82,6 +86,11 @@ def test_skipped(fields):
         ({"bot_id": "B2"}, Person(id="U1", is_bot=True)),
         ({"user": None, "bot_id": "B2", "subtype": "bot_message"}, Person(id="B2", is_bot=True)),
         ({"user": "USLACKBOT"}, Person(id="USLACKBOT", is_bot=True)),
+        ({"user": "USLACK"}, Person(id="USLACK", is_bot=True)),
+        (
+            {"files": [{"id": "F1", "user": "U2", "user_team": "T1"}], "shared": True},
+            Person(id="U1", is_external=True),
+        ),
     ],
 )
 def test_sender(fields, sender):
@@ -118,7 +127,13 @@ def test_files():
 
 @pytest.mark.parametrize(
     ("typed", "text"),
-    [("", "/help"), ("status x", "/status x"), (" /stop", "/stop"), ("grant <@U2|b>", "/grant @b")],
+    [
+        ("", "/help"),
+        ("`!stop`", "/stop"),
+        ("status x", "/status x"),
+        (" /stop", "/stop"),
+        ("grant <@U2|b>", "/grant @b"),
+    ],
 )
 def test_slash_command(typed, text):
     message = inbound.command({"channel_id": "C1", "user_id": "U1", "text": typed}, US)

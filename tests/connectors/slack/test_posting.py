@@ -9,8 +9,9 @@ from aiohttp.test_utils import RawTestServer
 from bot.testing.slack import SlackSimulator
 from connectors.base import Sent
 from connectors.card import Button, Card
-from connectors.errors import BadCredentials, Gone, Refused, TryAgain, Uncertain
+from connectors.errors import BadCredentials, Gone, Refused, TryAgain, Uncertain, UnknownCode
 from connectors.model import Address, Person
+from connectors.slack import error_codes
 
 HELLO = Card(text="hello")
 
@@ -152,3 +153,34 @@ async def test_an_answer_from_something_else_is_uncertain(slack, connect, here, 
     async with RawTestServer(answer) as server:
         with pytest.raises(Uncertain):
             await connect(slack, api_url=str(server.make_url("/api"))).post(here, HELLO, key="k")
+
+
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [
+        ("update_failed", TryAgain),
+        ("external_channel_migrating", TryAgain),
+        ("is_inactive", Gone),
+        ("cant_update_message", Refused),
+        ("not_invented_yet", UnknownCode),
+    ],
+)
+async def test_only_a_known_code_is_final(slack, connector, here, code, error):
+    sent = await connector.post(here, HELLO, key="k")
+    slack.answer_with("chat.update", code)
+    with pytest.raises(error, match=code) as raised:
+        await connector.edit(sent, HELLO)
+    assert type(raised.value) is error
+
+
+def test_no_code_has_two_meanings():
+    kinds = "BAD_TOKEN", "PASSING", "UNCERTAIN", "GONE", "FINAL"
+    codes = [code for kind in kinds for code in getattr(error_codes, kind)]
+    assert len(codes) == len(set(codes))
+
+
+async def test_every_button_of_a_picker_is_in_sight(slack, connector, here):
+    labels = [str(number) for number in range(20)]
+    buttons = tuple(Button(label=label, action=label) for label in labels)
+    await connector.post(here, Card(buttons=buttons), key="k")
+    assert slack.shown[0].buttons == labels

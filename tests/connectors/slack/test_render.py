@@ -117,13 +117,24 @@ def test_a_quote_is_exact(body):
 
 
 @pytest.mark.parametrize(
-    "unit", ["<b", "汉", "🙂", "# h\n\ntext\n\n", "---\n\n", "`<@U2>`\n\nx\n\n", "中**：a：**"]
+    "unit",
+    [
+        "<b",
+        "汉",
+        "🙂",
+        "# h\n\ntext\n\n",
+        "text\n\n# h\n\n",
+        "---\n\n",
+        "`<@U2>`\n\nx\n\n",
+        "中**：a：**",
+    ],
 )
 def test_the_fullest_card_is_accepted_and_whole(unit):
     text = unit * ((LIMITS.text_size - 10) // LIMITS.measure(unit)) + "END"
     card = fullest(text=text, body="x")
     assert "".join(text.split()) in "".join(text_of(card).split())
     assert len(render.notification(card)) < 4000
+    assert len(view(render.blocks(card, with_plan=True), "").buttons) == bounds.MAX_BUTTONS
 
 
 def test_the_longest_quote_is_accepted():
