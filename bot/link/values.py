@@ -4,7 +4,9 @@ from operator import add
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, force_setattr
+
+from bot.base.terminal_codes import plain
 
 LOCAL = "local"
 """The name of the host that the gateway starts on its own machine."""
@@ -216,6 +218,9 @@ class Failure(Record, frozen=True, tag="Failure"):
     kind: FailureKind
     subject: str = ""
     output: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "output", plain(self.output))
 
 
 class Usage(Record, frozen=True, tag="Usage"):

@@ -1,10 +1,10 @@
 """Every tool call of a turn with its output, for the record. Cards show only the latest titles."""
 
-import re
 from typing import Literal
 
 from msgspec.structs import replace
 
+from bot.base.terminal_codes import plain
 from bot.link.messages import MAX_TITLE, StepRecord
 
 MAX_RECORDED = 2000
@@ -13,9 +13,6 @@ MAX_OUTPUT = 16_000
 TURN_BUDGET = 1_000_000
 SHORT_OUTPUT = 500
 """What each further step keeps once the turn's budget is spent."""
-
-# Colours are removed before masking, since `grep --color` puts them in the middle of a secret.
-_FOR_TERMINALS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x00")
 
 
 class StepLog:
@@ -36,7 +33,7 @@ class StepLog:
             number = self._count = self._count + 1
         else:
             return
-        step = StepRecord(number, _FOR_TERMINALS.sub("", title)[:MAX_TITLE], "running")
+        step = StepRecord(number, title[:MAX_TITLE], "running")
         if step != known:
             self._running[step_id] = self._news[number] = step
 
@@ -44,7 +41,7 @@ class StepLog:
         if not (step := self._running.pop(step_id, None)):
             return
         room = MAX_OUTPUT if self._spent < TURN_BUDGET else SHORT_OUTPUT
-        output, end = _FOR_TERMINALS.sub("", output).rstrip(), ""
+        output, end = plain(output.replace("\0", "")).rstrip(), ""
         if len(output) > room:
             output, end = output[: room // 2], output[-room // 2 :]
         self._spent += len(output) + len(end)

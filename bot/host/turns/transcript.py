@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from bot.base.terminal_codes import without_codes
 from bot.host.turns.answer_buffer import AnswerBuffer
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.steps import StepLog
@@ -82,6 +83,7 @@ class Transcript:
 
     def begin_step(self, step_id: str, title: str) -> None:
         """Begin a step, or give a running step a better title."""
+        title = without_codes(title)
         self._steps[step_id] = link.Step(title=title[: link.MAX_TITLE], state="running")
         self.step_log.begin(step_id, title)
         if len(self._steps) > MAX_STEPS:

@@ -30,3 +30,12 @@ def test_the_end_opens_a_code_block_again_only_while_it_is_open():
     assert answer.end(is_markdown=False).startswith("…\ncode\n")
     answer.write("```\n" + "prose\n" * MAX_PREVIEW)
     assert answer.end(is_markdown=True).startswith("…\nprose\n")
+
+
+def test_a_progress_bar_shows_its_latest_state():
+    answer = answer_of("Start\n", "x" * (MAX_PREVIEW - 1), "\r\x1b[3")
+    assert "[3" not in answer.end(is_markdown=False)
+    answer.write("2m50%")
+    assert answer.end(is_markdown=False).endswith("\n50%")
+    answer.write("\r100%\n")
+    assert answer.whole() == "Start\n100%\n"
