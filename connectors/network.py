@@ -47,6 +47,8 @@ class Network:
     def tls(self) -> ssl.SSLContext:
         """The TLS context, which trusts the system's authorities and any private one."""
         context = ssl.create_default_context()
+        # From Python 3.13 on, this flag refuses the authority that plain `openssl req -x509` makes.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         files = {self._environ.get(name) for name in CA_FILE_VARIABLES}
         for file in filter(None, files):
             try:

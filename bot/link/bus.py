@@ -29,6 +29,7 @@ from nats.js.errors import NotFoundError
 
 from bot.base.codec import encode
 from bot.base.deadlines import within
+from bot.base.tls import client_context
 from bot.link.frames import ObjectReference
 
 log = logging.getLogger(__name__)
@@ -246,7 +247,7 @@ async def together(*loops: Coroutine[Any, Any, None]) -> None:
 
 def _tls(address: Address) -> ssl.SSLContext | None:
     is_wanted = address.ca or address.url.startswith("tls:")
-    return ssl.create_default_context(cadata=address.ca or None) if is_wanted else None
+    return client_context(only=address.ca) if is_wanted else None
 
 
 @contextlib.contextmanager

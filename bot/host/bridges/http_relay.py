@@ -15,6 +15,7 @@ from bot.host.bridges.bridge import Bridge
 from bot.host.bridges.declarations import HttpServer, Json
 from bot.host.bridges.listings import ListingReader
 from bot.host.credentials.forwarding import proxy_for
+from bot.host.network.operator_trust import operator_context
 
 if TYPE_CHECKING:
     import aiohttp
@@ -105,8 +106,9 @@ async def _send(
     redirects: int = 3,
 ) -> aiohttp.ClientResponse:
     proxy = proxy_for(url, os.environ)
+    tls = await operator_context() if url.scheme == "https" else None
     answer = await client.request(
-        method, url, headers=headers, data=body, proxy=proxy, allow_redirects=False
+        method, url, headers=headers, data=body, proxy=proxy, ssl=tls or True, allow_redirects=False
     )
     if not (redirects and answer.status in (307, 308)):
         return answer

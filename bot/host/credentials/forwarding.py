@@ -7,10 +7,10 @@ import ssl
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.base.echoes import EchoFilter
+from bot.base.tls import client_context
 from bot.host.credentials.model_access import Refused
 from bot.host.credentials.receipts import Receipt
 from bot.host.credentials.routes import (
@@ -218,9 +218,7 @@ def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:
 def _new_context(
     authorities: tuple[str, ...], identity: tuple[str, str | None, str] | None
 ) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    for path in filter(Path.exists, map(Path, authorities)):
-        context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
+    context = client_context(authorities)
     if identity:
         context.load_cert_chain(*identity)
     return context

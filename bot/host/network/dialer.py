@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bot.base.deadlines import within
 from bot.host.network import addresses
 from bot.host.network.messages import HttpStream
+from bot.host.network.operator_trust import operator_context
 from bot.host.network.policy import Policy
 from bot.host.network.streams import Stream, connect
 from bot.host.network.upstream import ProxySettings, Upstream
@@ -72,5 +73,6 @@ class Dialer:
         except OSError:  # Behind a proxy, often only the proxy knows the names outside.
             found = {}
         policy.choose(wanted, found)
-        streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=upstream.is_tls)
+        tls = await operator_context() if upstream.is_tls else None
+        streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=tls)
         return Stream(*streams), upstream

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from bot.base.tls import client_context
 from bot.host.network.authority import Authority
 from bot.host.system.mirrors import Mirror, Tls
 from bot.host.toolchains.survey import Survey
@@ -42,7 +43,7 @@ def _tls(survey: Survey, host: str) -> Tls:
     named = map(Path, pick(survey.environ, CERTIFICATES).values())
     theirs = _certificates(survey, (*named, *survey.authorities))
     _trust(survey, theirs + authority.certificate)
-    outside = ssl.create_default_context()
+    outside = client_context()
     if host in survey.unverified:
         outside.check_hostname, outside.verify_mode = False, ssl.CERT_NONE
     elif theirs:
