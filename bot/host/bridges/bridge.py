@@ -10,7 +10,14 @@ from urllib.parse import quote
 from bot.base.masking import Mask
 from bot.host.bridges import outside, own_sandbox
 from bot.host.bridges.connections import Connection
-from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer, expanded, references
+from bot.host.bridges.declarations import (
+    HttpServer,
+    McpServer,
+    StdioServer,
+    expanded,
+    is_expandable,
+    references,
+)
 from bot.host.bridges.listings import Annotations
 from bot.host.bridges.placement import Placement, placement_of
 from bot.host.bridges.secrecy import is_secret
@@ -33,6 +40,8 @@ class Bridge:
     token: str = field(default="", repr=False)
     servers: dict[str, McpServer] = field(default_factory=dict)
     """The servers that the agent reaches only through the host, with their secrets."""
+    unexpandable: frozenset[str] = frozenset()
+    """Those that are refused, because a `${…}` in their settings cannot be filled in."""
     placements: dict[str, Placement] = field(default_factory=dict)
     tool_settings: ToolSettings = field(default_factory=ToolSettings)
     annotations: Annotations = field(default_factory=dict)
@@ -70,6 +79,7 @@ class Bridge:
                     {"Authorization": f"Bearer {self.token}"},
                     is_sse=isinstance(server, HttpServer) and server.is_sse,
                 )
+        self.unexpandable = frozenset(it for it in self.servers if not is_expandable(declared[it]))
         self.inside = tuple(it for it in told.values() if isinstance(it, StdioServer))
         return told
 

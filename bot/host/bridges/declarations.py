@@ -7,7 +7,7 @@ from typing import Any, Self
 
 Json = dict[str, Any]
 
-_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-((?:(?!\$\{)[^}])*))?\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,12 @@ McpServer = StdioServer | HttpServer
 
 def references(server: McpServer) -> Iterator[str]:
     return (found[1] for text in server.texts() for found in _REFERENCE.finditer(text))
+
+
+def is_expandable(server: McpServer) -> bool:
+    """Whether it has no other `${…}`. Arguments do not count, since they may be a shell's."""
+    checked = replace(server, args=()) if isinstance(server, StdioServer) else server
+    return not any("${" in _REFERENCE.sub("", text) for text in checked.texts())
 
 
 def expanded(server: McpServer, environ: Mapping[str, str]) -> McpServer:

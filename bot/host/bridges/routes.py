@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from bot.host.bridges import approvals, http_relay, stdio_relay
 from bot.host.bridges.bridge import ROUTE, Bridge
 from bot.host.bridges.declarations import HttpServer, Json
+from bot.host.bridges.mcp_headers import RELAYED_VERSIONS, check_headers
 from bot.host.turns.turn import Turn
 
 if TYPE_CHECKING:
     import aiohttp
     from aiohttp import web
 
+log = logging.getLogger(__name__)
+
 _CHECKED_KEYS = "method", "params", "name", "arguments", "uri"
+_UNEXPANDABLE = (
+    "The settings of the MCP server {name} have a ${{…}} that cannot be filled in. "
+    "Write it as ${{NAME}} or ${{NAME:-default}}."
+)
 
 
 class Caller(Protocol):
@@ -27,6 +35,7 @@ def add_to(app: web.Application, caller_of: Callable[[web.Request], Caller]) -> 
     client = http_relay.new_client()
 
     async def handle(request: web.Request) -> web.StreamResponse:
+        check_headers(request, RELAYED_VERSIONS)
         caller = caller_of(request)
         return await _relay(request, caller.bridge, caller.turn, client)
 
@@ -44,6 +53,10 @@ async def _relay(
     if not (server := bridge.servers.get(name)) or start.is_guest or start.permissions == "read":
         raise web.HTTPNotFound
     message = await _message(request) if request.method == "POST" else {}
+    if name in bridge.unexpandable:
+        problem = _UNEXPANDABLE.format(name=name)
+        log.warning("%s", problem)
+        return web.json_response(stdio_relay.error(message.get("id"), problem))
     if not (decision := await approvals.permit(name, message, bridge, turn)).allow:
         return web.json_response(stdio_relay.error(message.get("id"), decision.reason))
     if isinstance(server, HttpServer):

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from bot.base.release import version
 from bot.host.bridges import routes as bridges
 from bot.host.bridges.bridge import Bridge
+from bot.host.bridges.mcp_headers import VERSIONS, check_headers
 from bot.host.credentials import proxy as model_proxy
 from bot.host.remote import routes as remote
 from bot.host.tools.hook import HOOK_TOOL, Hook, Json
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     # aiohttp doubles the host's size, and a host of plain commands never needs it.
     from aiohttp import web
 
-VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 KEEP_ALIVE = 15.0
 MAX_REQUEST = 64 * 2**20
 """A hook sends the whole of a file that is to be written."""
@@ -103,6 +103,7 @@ async def _handle_hook(find_caller: FindCaller, request: web.Request) -> web.Str
 async def _handle_mcp(find_caller: FindCaller, request: web.Request) -> web.StreamResponse:
     from aiohttp import web
 
+    check_headers(request, VERSIONS)
     caller, message = await _receive(find_caller, request)
     turn = caller.turn
     match message:

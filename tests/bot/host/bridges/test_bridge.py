@@ -213,3 +213,54 @@ async def test_a_remote_server_gets_its_headers_and_keeps_its_url_to_itself(brid
     assert is_sse or bridge.annotations == {("far", "it"): {"title": "It"}}
     assert seen == {(SECRET, None)}
     assert await post(told, HELLO) == (502, "The MCP server cannot be reached.")
+
+
+@pytest.mark.parametrize("route", ["tools", "stdio", "remote"])
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://example.com"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "http://example.com:1", "Host": "example.com:1"}, 403),
+        ({"MCP-Protocol-Version": "1999-01-01"}, 400),
+        ({"MCP-Protocol-Version": ""}, 400),
+        ({"Origin": "OWN", "MCP-Protocol-Version": "2025-06-18"}, 200),
+    ],
+)
+async def test_a_foreign_origin_and_an_unknown_version_are_refused(bridge, route, headers, status):
+    async def answer(_):
+        return web.json_response({"id": 1, "result": {}})
+
+    app = web.Application()
+    app.router.add_post("/", answer)
+    async with TestServer(app) as server:
+        remote = HttpServer(str(server.make_url("/")), {"Authorization": SECRET})
+        told = bridge.offer({"stdio": NOTES, "remote": remote}, {"NOTES": SECRET})
+        told["tools"] = HttpServer(f"{bridge.url}/mcp", told["stdio"].headers)
+        headers = {name: value.replace("OWN", bridge.url) for name, value in headers.items()}
+        assert (await post(told[route], {"jsonrpc": "2.0", **HELLO}, **headers))[0] == status
+
+
+async def test_a_client_that_tries_a_newer_version_first_still_gets_our_tools(bridge):
+    ours = HttpServer(f"{bridge.url}/mcp", {"Authorization": f"Bearer {bridge.token}"})
+    async with connected(ours) as client:
+        assert client.server_info.name == "crewline"
+        assert isinstance((await client.list_tools()).tools, list)
+
+
+@pytest.mark.parametrize("value", ["${env:NOTES}", "${NOTES:?}", "${A:-${NOTES}}", "${NOTES"])
+async def test_a_reference_that_cannot_be_filled_in_is_not_sent_as_typed(bridge, value):
+    server = HttpServer("http://127.0.0.1:1/", {"Authorization": f"Bearer {value}"})
+    told = bridge.offer({"notes": server}, {"NOTES": SECRET})["notes"]
+    assert (
+        "notes have a ${…} that cannot be filled in"
+        in json.loads((await post(told, HELLO))[1])["error"]["message"]
+    )
+
+
+def test_a_default_is_filled_in_and_a_shells_own_forms_are_left_to_it(bridge):
+    server = StdioServer("sh", ("-c", "echo ${1%.py}"), {"NOTES_TOKEN": "${NOTES:-the-default}"})
+    bridge.offer({"notes": server}, {"NOTES": ""})
+    assert bridge.servers["notes"] == StdioServer("sh", server.args, {"NOTES_TOKEN": "the-default"})
+    assert not bridge.unexpandable
