@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
+MAX_PAGES = 1000
 
 
 class RpcError(Exception):
@@ -54,6 +55,18 @@ class RpcConnection:
         if error := message.get("error"):
             raise RpcError(error.get("code", 0), str(error.get("message", "")), error.get("data"))
         return message.get("result")
+
+    async def call_paged(self, method: str, params: Json, key: str) -> list[Json]:
+        """Call a method that lists things in pages, and return what all pages have under `key`."""
+        entries: list[Json] = []
+        position: Json = {}
+        for _ in range(MAX_PAGES):
+            page = await self.call(method, params | position)
+            entries += page[key]
+            if not (cursor := page.get("nextCursor")):
+                return entries
+            position = {"cursor": cursor}
+        raise RpcError(INTERNAL_ERROR, f"{method} has more than {MAX_PAGES:,} pages")
 
     def notify(self, method: str, params: Json) -> None:
         self._send(method=method, params=params)

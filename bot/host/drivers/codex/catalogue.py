@@ -10,8 +10,8 @@ _USUAL_EFFORTS = ("low", "medium", "high", "xhigh")
 
 async def catalogue(peer: RpcConnection, theirs: Json, wanted: str | None) -> Catalogue:
     """Ask for the models. `theirs` is the user's configuration, whose model need not be listed."""
-    answer = await peer.call("model/list", {"includeHidden": True})
-    listed = {entry["model"]: entry for entry in answer["data"]}
+    entries = await peer.call_paged("model/list", {"includeHidden": True}, "data")
+    listed = {entry["model"]: entry for entry in entries}
     models = [Model(name, m["description"], m["hidden"]) for name, m in listed.items()]
     if (own := theirs.get("model")) and own not in listed:
         models.insert(0, Model(own))

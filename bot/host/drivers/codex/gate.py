@@ -157,7 +157,7 @@ class CodexGate:
         """A tool's real name. The hook gets `mcp__a_b__c` where rules say `mcp__a-b__c`."""
         if name.startswith("mcp__") and name not in self._mcp_names:
             asked = {"threadId": self._thread, "detail": "toolsAndAuthOnly"}
-            for server in (await self._peer.call("mcpServerStatus/list", asked))["data"]:
+            for server in await self._peer.call_paged("mcpServerStatus/list", asked, "data"):
                 for tool in server["tools"].values():
                     real = f"mcp__{server['name']}__{tool['name']}"
                     self._mcp_names[_as_hooked(real)] = real

@@ -259,7 +259,7 @@ async def _resume(peer: RpcConnection, turn: Turn, settings: Json) -> Any:
 
 
 async def _default_model(peer: RpcConnection) -> str | None:
-    models = (await peer.call("model/list", {}))["data"]
+    models = await peer.call_paged("model/list", {}, "data")
     return next((model["model"] for model in models if model["isDefault"]), None)
 
 

@@ -78,7 +78,9 @@ class BackgroundTerminals:
             thread = {"threadId": item["threadId"]}
             with contextlib.suppress(RpcError, Failed):
                 # A command that Codex has asked about is reported without its process.
-                for found in (await peer.call("thread/backgroundTerminals/list", thread))["data"]:
+                for found in await peer.call_paged(
+                    "thread/backgroundTerminals/list", thread, "data"
+                ):
                     if found["itemId"] == item["id"]:
                         process = {**thread, "processId": found["processId"]}
                         await peer.call("thread/backgroundTerminals/terminate", process)

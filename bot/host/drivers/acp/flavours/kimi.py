@@ -141,7 +141,7 @@ class Kimi(Flavour):
         if method == "fs/read_text_file":
             if answer and not await answer.turn.may_read(path):
                 raise RpcError(INTERNAL_ERROR, f"This workspace's rules forbid reading {path}.")
-            return {"content": await files.read(site, path)}
+            return await files.serve_read(site, params)
         if method != "fs/write_text_file":
             return await super().serve(answer, method, params)
         if not answer:
@@ -210,7 +210,7 @@ class Kimi(Flavour):
             await files.save(site, path, params["content"])
             return {}
         with contextlib.suppress(RpcError):
-            return {"content": await files.read(site, path)}
+            return await files.serve_read(site, params)
         return {"content": ""}  # Its plan mode fails on being told that there is no draft yet.
 
     def _model_behind(self, alias: str) -> str:

@@ -7,19 +7,33 @@ import asyncio
 
 from bot.host.drivers.acp.protocol import edits
 from bot.host.drivers.acp.protocol.edits import FileEdit
-from bot.host.drivers.base import Site, Turn
+from bot.host.drivers.base import Json, Site, Turn
 from bot.host.drivers.jsonrpc import INTERNAL_ERROR, RpcError
 
 MAX_FILE = 32 * 2**20
 NOT_FOUND = -32002
 
 _MISSING = 44
-_READ = f'[ -f "$1" ] || exit {_MISSING}; head -c {MAX_FILE + 1} < "$1"'
 _WRITE = 'cat > "$1"'
 
 
-async def read(site: Site, path: str) -> str:
-    data = await run_script(site, _READ, path)
+async def serve_read(site: Site, params: Json) -> Json:
+    """Answer `fs/read_text_file`. ACP has a `line` or a `limit` that is no count ignored."""
+    line, limit = (
+        value if isinstance(value, int) and 0 <= value < 2**32 else None
+        for value in (params.get("line"), params.get("limit"))
+    )
+    return {"content": await read(site, params.get("path", ""), line=line or 1, limit=limit)}
+
+
+async def read(site: Site, path: str, *, line: int = 1, limit: int | None = None) -> str:
+    """Read a file from a line on, which counts from 1. `limit` is the most lines to read."""
+    lines = f'tail -n +{line} < "$1"' + ("" if limit is None else f" | head -n {limit or 1}")
+    # A pipeline hides that its first program could not open the file.
+    script = f'[ -f "$1" ] || exit {_MISSING}; : < "$1"; {lines} | head -c {MAX_FILE + 1}'
+    data = await run_script(site, script, path)
+    if limit == 0:  # Not every `head` takes it.
+        return ""
     if len(data) > MAX_FILE:
         raise RpcError(INTERNAL_ERROR, f"{path} is over the limit of {MAX_FILE:,} bytes")
     try:

@@ -121,7 +121,7 @@ class AcpSession:
     async def _is_from_here(self, conversation: str | None) -> bool:
         """Whether a conversation is of this folder. A copy would work on in its original's."""
         site = self._launch.site
-        listed = (await self._call("session/list", cwd=str(site.folder)))["sessions"]
+        listed = await self.peer.call_paged("session/list", {"cwd": str(site.folder)}, "sessions")
         folders = (entry["cwd"] for entry in listed if entry["sessionId"] == conversation)
         return any(site.relative(folder) == Path() for folder in folders)
 

@@ -1,6 +1,6 @@
 """An ACP agent that does what the test's script says, and writes down every frame that it gets.
 
-The script maps a method, or a cue in a prompt, to steps. The last step is the reply.
+The script maps a method, a cue in a prompt or a cursor to steps. The last step is the reply.
 """
 
 import json
@@ -31,6 +31,8 @@ def steps_for(request):
     if request["method"] == "session/prompt":
         text = request["params"]["prompt"][0]["text"]
         return next(steps for cue, steps in script.items() if cue in text)
+    if cursor := request["params"].get("cursor"):
+        return script[cursor]
     return script.get(request["method"], [{"error": {"code": -32601, "message": "no method"}}])
 
 
