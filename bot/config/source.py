@@ -5,24 +5,22 @@ means what was written.
 """
 
 import codecs
-import io
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.base.codec import valid_text
+from bot.config import variables
 
 KeyPath = tuple[str | int, ...]
 
 MAX_DEPTH = 20
-_VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 _SLIPS = (
     (r"\t", "YAML takes no tab here; replace the tab with spaces"),
     (r"[\xa0\u3000]", "this line has a no-break or full-width space; type an ordinary one"),
@@ -40,41 +38,54 @@ class ConfigError(Exception):
 class Source:
     path: Path
     environ: dict[str, str]
-    """The .env file's variables, overridden by the environment."""
+    """The .env file's variables, overridden by those of the environment that are not empty."""
     inherited: Mapping[str, str]
     """The environment without the .env file."""
     command_names: Callable[[], Collection[str]] = tuple
     """Gives the commands that `command_roles` may name."""
     values: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    empty_variables: dict[KeyPath, str] = field(default_factory=dict)
+    """For each value that is empty because a variable is, that variable."""
 
-    def describe(self, key: KeyPath, problem: str) -> str:
+    def describe(self, key: KeyPath, problem: str, *, line: int = 0) -> str:
         """Format a problem with its line. A missing key gets the line of its section."""
         ancestors = (key[:length] for length in range(len(key), 0, -1))
-        line = next((self.lines[ancestor] for ancestor in ancestors if ancestor in self.lines), 1)
+        line = line or next(
+            (self.lines[ancestor] for ancestor in ancestors if ancestor in self.lines), 1
+        )
         name = ".".join(part for part in key if isinstance(part, str))
+        for empty_key, variable in self.empty_variables.items():
+            if key in (empty_key, empty_key[:-1]):
+                problem += f" (the variable {variable} is empty)"
         return (
             f"{self.path}:{line}: {name}: {problem}" if name else f"{self.path}:{line}: {problem}"
         )
 
 
 def read(path: Path, environ: Mapping[str, str]) -> Source:
-    secrets = path.with_name(".env")
-    stream = io.StringIO(_text(secrets) if secrets.is_file() else "", newline=None)
-    found = dotenv_values(stream=stream, interpolate=False)
-    source = Source(
-        path, {**{name: value for name, value in found.items() if value}, **environ}, environ
-    )
+    problems: list[str] = []
+    source = Source(path, environment_of(path, environ, problems), environ)
     text = _text(path)
     try:
         root = YAML(typ="safe", pure=True).compose(text)
     except YAMLError as error:
         raise ConfigError(_syntax_problem(path, text, error)) from None
-    problems: list[str] = []
     source.values = _plain(root, (), source, problems) if root else None
     if problems:
         raise ConfigError("\n".join(problems))
     return source
+
+
+def environment_of(path: Path, environ: Mapping[str, str], problems: list[str]) -> dict[str, str]:
+    """The environment with the .env file that is beside `path`, whose problems are added."""
+    file = path.with_name(".env")
+
+    def complain(lines_before: int, problem: str) -> None:
+        fix = "In single quotes, a value is taken as it is."
+        problems.append(f"{file}:{lines_before + 1}: {problem}. {fix}")
+
+    return variables.with_env_file(environ, _text(file) if file.is_file() else "", file, complain)
 
 
 def _text(path: Path) -> str:
@@ -116,23 +127,25 @@ def _plain(node: Node, key: KeyPath, source: Source, problems: list[str]) -> Any
     is_home = node.value == "~" and {"path", "roots", "state_dir"} & {*key[-2:]}
     if str(node.tag).endswith(":null") and not is_home:
         return None
+    return _expanded(node, key, source, problems)
 
-    def expand(found: re.Match[str]) -> str:
-        is_escaped, name = found.groups()
-        if is_escaped:
-            return found[0][1:]
-        if name not in source.environ:
-            fix = f"set it, or add {name}=... to {source.path.with_name('.env')}"
-            problems.append(source.describe(key, f"the variable {name} is not set; {fix}"))
-        return source.environ.get(name, "")
 
-    return _VARIABLE.sub(expand, valid_text(node.value))
+def _expanded(node: Node, key: KeyPath, source: Source, problems: list[str]) -> str:
+    def complain(lines_before: int, problem: str) -> None:
+        below = 1 + lines_before if getattr(node, "style", None) == "|" else 0
+        problems.append(source.describe(key, problem, line=node.start_mark.line + 1 + below))
+
+    written = valid_text(str(node.value))
+    value = variables.expand(written, source.environ, source.path.with_name(".env"), complain)
+    if not value and (names := variables.names_in(written)):
+        source.empty_variables[key] = names[0]
+    return value
 
 
 def _mapping(node: MappingNode, key: KeyPath, source: Source, problems: list[str]) -> Any:
     values: dict[str, Any] = {}
     for name_node, value in node.value:
-        name = valid_text(str(name_node.value))
+        name = _expanded(name_node, key, source, problems)
         first = source.lines.get((*key, name))
         source.lines[(*key, name)] = name_node.start_mark.line + 1
         if name in values:
