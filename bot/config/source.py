@@ -136,6 +136,8 @@ def _expanded(node: Node, key: KeyPath, source: Source, problems: list[str]) -> 
         problems.append(source.describe(key, problem, line=node.start_mark.line + 1 + below))
 
     written = valid_text(str(node.value))
+    if "\xa0" in written and {"check", "setup", "command"} & {*key[-2:]}:
+        complain(0, "this command has a no-break space; type an ordinary one")
     value = variables.expand(written, source.environ, source.path.with_name(".env"), complain)
     if not value and (names := variables.names_in(written)):
         source.empty_variables[key] = names[0]

@@ -44,6 +44,10 @@ def read(tmp_path):
         ("- a", ":1: write a section"),
         ("a: &a [*a]", "refers to itself"),
         ("web:\n  listen: 0.0.0.0:80", ":2: web.listen:"),
+        (
+            "workspaces:\n  a: {path: ., check: make\xa0test}",
+            ":2: workspaces.a.check: this command",
+        ),
         ("web: false", ":1: web: there is no bot left"),
         ("bots:\n  more: {platform: web}", ":2: bots.more.platform: there is one web chat"),
         (SLACK + "    owners: chat:C1", "'chat:C1' is not a person's id"),
