@@ -17,7 +17,7 @@ _CODE = ("code_inline", "code_block", "fence")
 _HAZARD = re.compile(r"\\\\|\\?<|\\?!(?=\[)")
 _PUNCTUATION = re.compile(r"[&<>*_~`\[\]()#!\\|:$+=.-]")
 
-_GROWTH = {"<": 4, "!": 4, "`": 3, "~": 3, "*": 2, "_": 2, "\\": 2, "[": 2}
+_GROWTH = {"<": 4, "!": 4, "`": 5, "~": 5, "*": 2, "_": 2, "\\": 2, "[": 4}
 """The bytes that a character can add: as an entity, as space beside it, or as backticks."""
 
 

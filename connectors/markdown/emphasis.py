@@ -4,6 +4,7 @@ CommonMark closes no emphasis between punctuation and a letter, as in `**命令�
 none between a letter and punctuation.
 """
 
+import re
 from functools import partial
 from unicodedata import east_asian_width
 
@@ -12,6 +13,8 @@ from markdown_it.common.utils import isMdAsciiPunct, isPunctChar
 from markdown_it.parser_inline import RuleFuncInlineType
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 
+_MARK = re.compile("[*_~]")
+_AFTER_A_LABEL = re.compile(r":\*\*\S")
 _REACH = 3
 """How far into the emphasis a wide character counts, as it must in `**(可选):**step`."""
 
@@ -24,6 +27,11 @@ def plugin(parser: MarkdownIt) -> None:
 def needs_space(inside: str, outside: str) -> bool:
     """Whether CommonMark overlooks a mark of emphasis that stands between these characters."""
     return _is_punctuation(inside) and bool(outside.strip()) and not _is_punctuation(outside)
+
+
+def may_be_overlooked(text: str) -> bool:
+    """Whether a text may have emphasis that only this plugin sees."""
+    return bool((_AFTER_A_LABEL if text.isascii() else _MARK).search(text))
 
 
 def _relaxed(rule: RuleFuncInlineType, state: StateInline, silent: bool) -> bool:

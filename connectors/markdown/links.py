@@ -85,7 +85,7 @@ def _link(link: Token, label: list[Token], targets: re.Pattern[str]) -> list[Tok
     if link.markup == "autolink" and not _FILE_SCHEME.match(url):
         return [_text(f"<{words}>")]  # It is something like `<std::string>`.
     path = " ".join(unquote(_FILE_SCHEME.sub("", url)).split("\n")).strip()
-    if not path or (path.startswith("#") and not _LINE_NUMBER.match(path)):
+    if not path or (words and path.startswith("#") and not _LINE_NUMBER.match(path)):
         return label
     code = Token("code_inline", "code", 0, content=path, markup="`")
     if link.markup == "autolink" or _only_names(words, path):

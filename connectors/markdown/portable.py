@@ -10,14 +10,18 @@ from itertools import count, groupby
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from connectors.markdown import literal
-from connectors.markdown.emphasis import needs_space
+from connectors.markdown.emphasis import may_be_overlooked, needs_space
 from connectors.markdown.parser import lenient
-from connectors.markdown.verbatim import BARE_URL, WORD
+from connectors.markdown.verbatim import BARE_URL, WORD, has_any
 
 _MAY_BE_MISREAD = re.compile(r"[*_~\[\\]|://")
+_PLAIN_LINK = re.compile(r"(?<![!\\])\[(?:[^\W_]|[ #.-])++\]\(https?://[^\s()]++\)")
+_STARTS_A_BLOCK = re.compile(r"\n(?=>|(?:[-+*]|\d+[.)]|#+) )")
+_LINK = re.compile(r"\[|<file:", re.IGNORECASE)
 _MARKUP_IN_URL = re.compile(r"[*~()\[\]]|\b_|_\b|[^ -~]")
 _BREAKS_A_TARGET = re.compile(r"[\s<>|\\`]")
 _PAIRED_BRACKETS = re.compile(r"(?:[^()]|\([^()]*+\))*+")
@@ -55,7 +59,17 @@ def _parser() -> MarkdownIt:
     parser.options["store_labels"] = True
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
     parser.normalizeLinkText = lambda link: link  # type: ignore[method-assign]
+    parser.core.ruler.before("inline", "skip", _skip_what_is_clear)
     return parser
+
+
+def _skip_what_is_clear(state: StateCore) -> None:
+    """Leave unparsed the prose that every parser reads alike, which is most of it."""
+    for token in state.tokens:
+        if token.type == "inline":
+            rest = _PLAIN_LINK.sub(" ", token.content)
+            if not (_LINK.search(rest) or has_any(rest) or may_be_overlooked(token.content)):
+                token.type = "clear"
 
 
 def _with_cell(row: str, column: int, old: str, new: str) -> tuple[str, int]:
@@ -70,6 +84,7 @@ def _with_prose(first_line: str, old: str, new: str, height: int) -> list[str | 
     """Replace a paragraph or a heading inside its margin. The lines keep their numbers."""
     margin, _, _ = first_line.rpartition(old.partition("\n")[0].replace("\ufffd", "\0").strip())
     below = "\n" + re.sub(r"[^>\s]", " ", margin)
+    new = _STARTS_A_BLOCK.sub("\n    ", new)  # Only its indent had kept the line in the paragraph.
     return [margin + new.replace("\n", below), *[None] * (height - 1)]
 
 

@@ -23,7 +23,10 @@ _IN_NAME = r"[-A-Za-z0-9_./@$%{}]"
 _CANDIDATE = re.compile(
     rf"""
       (?P<url> (?i:https?):// (?=[\w\[]) (?: {_IN_URL} | \({_IN_URL}*+\) | \[{_IN_URL}*+\] )++ )
-    | (?P<arguments> \*args,[ ]?\*\*kwargs\b | (?<![*\\]) \*\*?(?:kw)?args (?=[,)]|[{_CJK}]) )
+    | (?P<code> (?<![A-Za-z0-9_.]) [A-Za-z_][A-Za-z0-9_.]*+ \[[-\w'"]*+\] \([-\w ,]*+\)
+              | \[\w*+\]\(\)
+              | \*args,[ ]?\*\*kwargs\b
+              | (?<![*\\]) \*\*?(?:kw)?args (?=[,)]|[{_CJK}]) )
     | (?<!{_IN_NAME}) (?<!\\) (?:
           (?P<backslashed> (?:[A-Za-z]:)? {_IN_NAME}*+ \\
                            (?: [-\w.$%{{}}\\] | (?<=\\)\*(?!\*) )*+ )
@@ -52,6 +55,10 @@ class _Span(NamedTuple):
     start: int
     end: int
     is_url: bool = False
+
+
+def has_any(text: str) -> bool:
+    return any(_spans(text))
 
 
 def plugin(parser: MarkdownIt) -> None:
@@ -93,14 +100,14 @@ def _push(state: StateInline, span: _Span) -> None:
 
 
 def _spans(text: str) -> Iterator[_Span]:
-    if not re.search(r"[*_\\]|://", text):
+    if not re.search(r"[*_\\]|://|\]\(", text):
         return
     for found in _CANDIDATE.finditer(text):
         start, word = found.start(), found[0]
         if found["url"]:
             closing = "_" if text[start - 1 : start] == "_" else ""
             yield _Span(start, start + len(word.rstrip(f".,:;!?'*~\\{closing}")), is_url=True)
-        elif found["arguments"]:
+        elif found["code"]:
             yield _Span(*found.span())
         elif found["backslashed"]:
             if _WINDOWS_PATH.search(word) and _LOST_BACKSLASH.search(word):

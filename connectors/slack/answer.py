@@ -23,7 +23,7 @@ MAX_TABLE_ROWS = 100
 MAX_TABLE_COLUMNS = 20
 
 _EXPANDS_TO_A_BLOCK = {"heading_open", "hr", "table_open"}
-_GROWTH = {"<": 3, "*": 2, "_": 2, "\\": 2, "[": 2, "://": 2, "~": 1, "`": 1}
+_GROWTH = {"<": 3, "*": 2, "_": 2, "\\": 2, "[": 4, "://": 2, "~": 1, "`": 1}
 _MENTION = re.compile(r"<(@|#\w|!(here|channel|everyone|group|subteam))", re.IGNORECASE)
 _INLINE = re.compile(
     r"""

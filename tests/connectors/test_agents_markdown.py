@@ -48,6 +48,7 @@ def without_code(page):
         "**/*.py, **/node_modules/** and test_*.py, *.test.*",
         "删除*.py和*.js文件",
         "f(*args, **kwargs)，传入*args和**kwargs，",
+        "handlers[name](request), self.steps[0]() and []() { }",
         "2*3*4 = x**2 + y**2",
         r"C:\Users\me\.config\_old\*.ini",
         r"C:\Program Files\.tool and \\server\share and src\__init__.py",
@@ -133,7 +134,14 @@ def test_a_bare_url_is_one_whole_link(read, url, sentence):
 @for_each_reader
 @pytest.mark.parametrize(
     "shape",
-    ["# {} #", "{}\n===", "- a\n  - b\n    {}", "> 1. {}\nb", "|a|b|\n|-|-|\n|\\|{0}|{0}|"],
+    [
+        "# {} #",
+        "{}\n    - a",
+        "{}\n===",
+        "- a\n  - b\n    {}",
+        "> 1. {}\nb",
+        "|a|b|\n|-|-|\n|\\|{0}|{0}|",
+    ],
 )
 def test_the_blocks_around_a_repair_are_kept(read, shape):
     page = read(shape.format("[it](a/__b__)")).replace("<br />", "")
