@@ -249,3 +249,13 @@ async def test_the_answer_arrives_though_its_question_is_gone(chat, workspace, l
     await chat.stage.delete(message)
     latch.open()
     assert (await chat.sees("answered", where=group)).shown.thread is None
+
+
+async def test_paths_bold_and_links_arrive_as_the_agent_meant_them(chat):
+    url = "https://example.com/__a__/Foo_(bar)"
+    [card] = await answer_with(chat, f"**命令：**make pkg/__init__.py [it](/a.py:42) {url}，好")
+    page = markdown_parser().render(card)
+    assert "<strong>命令：</strong>" in page
+    assert "pkg/__init__.py" in page
+    assert "it (<code>/a.py:42</code>)" in page
+    assert f'<a href="{url}">' in page
