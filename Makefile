@@ -9,10 +9,10 @@ PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 run: .venv/.run  ## Start the bot from bot.yaml
 	@exec $(BIN)/crewline run
 
-test: .venv/.dev tools .tools/telegram-api.json  ## Run the tests, most on one platform; FEATURE=teams runs one feature's
+test: .venv/.dev tools .tools/slack-api .tools/telegram-api.json  ## Run the tests, most on one platform; FEATURE=teams runs one feature's
 	$(PYTEST) $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
-test-all: .venv/.dev tools .tools/telegram-api.json  ## Run every test on every platform and with every agent
+test-all: .venv/.dev tools .tools/slack-api .tools/telegram-api.json  ## Run every test on every platform and with every agent
 	$(PYTEST) --all-variants $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
 bench: .venv/.dev tools  ## Measure speed and memory against a bare Bolt app
@@ -62,6 +62,9 @@ $(BIN)/python:
 
 .tools/.installed: tests/agents.json
 	@tests/install-agents
+
+.tools/slack-api: $(wildcard tests/harness/slack_schema/*) | .tools/.installed
+	@tests/harness/slack_schema/install
 
 .tools/telegram-api.json: tests/harness/telegram_schema.py | .venv/.dev
 	@$(BIN)/uv run --quiet --system-certs --python $(BIN)/python --script $< $@

@@ -5,6 +5,7 @@ pytest_plugins = [
     "tests.harness.databases",
     "tests.harness.processes",
     "tests.harness.rotation",
+    "tests.harness.slack_conformance",
     "tests.harness.telegram_conformance",
 ]
 

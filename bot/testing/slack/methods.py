@@ -128,7 +128,8 @@ class Methods:
         message = channel.messages[ts] = previous | content
         change = {"subtype": "message_changed", "message": message, "previous_message": previous}
         await self._echo(channel, change | {"type": "message", "ts": self._workspace.timestamp()})
-        return {"channel": channel.room.id, "ts": ts, "message": message}
+        told = {field: message[field] for field in ("type", "user", "bot_id", "text", "blocks")}
+        return {"channel": channel.room.id, "ts": ts, "text": message["text"], "message": told}
 
     def _view(self, content: list[Json], text: str) -> blocks.View:
         if not self._workspace.takes_plans and any(b.get("type") == "plan" for b in content):

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from bot.testing.platform import Call, Fault, Simulator
 from bot.testing.slack.methods import Methods
+from bot.testing.slack.observer import Observer
 from bot.testing.slack.rates import limit_of
 from bot.testing.slack.workspace import Json, SlackError, Workspace
 
@@ -41,7 +42,10 @@ _ORDINARY_ANSWERS = {
 
 
 class Server:
-    def __init__(self, stage: Simulator, workspace: Workspace, methods: Methods) -> None:
+    def __init__(
+        self, stage: Simulator, workspace: Workspace, methods: Methods, *, observer: Observer
+    ) -> None:
+        self._observer = observer
         self._stage = stage
         self._workspace = workspace
         self._methods = methods
@@ -50,6 +54,7 @@ class Server:
         method = request.match_info["method"]
         is_json = request.content_type == "application/json" and request.can_read_body
         arguments = {**request.query, **(await request.json() if is_json else await request.post())}
+        self._observer.observe_request(method, arguments, is_form=not is_json)
         try:
             self._authenticate(request, method)
         except SlackError as error:
@@ -125,7 +130,8 @@ class Server:
             return self._refuse(method, error)
         finally:
             self._stage.changed()
-        return web.json_response({"ok": True} | answer)
+        self._observer.observe_answer(method, answer := {"ok": True} | answer)
+        return web.json_response(answer)
 
     def _refuse(self, method: str, error: SlackError) -> web.Response:
         # A person may delete their message while a reaction to it is on its way.

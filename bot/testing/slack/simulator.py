@@ -10,6 +10,7 @@ from aiohttp import web
 
 from bot.testing.platform import Shown, Simulator
 from bot.testing.slack.methods import Methods
+from bot.testing.slack.observer import Observer
 from bot.testing.slack.server import Server
 from bot.testing.slack.sockets import SocketMode
 from bot.testing.slack.workspace import Channel, File, Json, User, Workspace, named_id, random_id
@@ -17,7 +18,7 @@ from bot.testing.slack.workspace import Channel, File, Json, User, Workspace, na
 _OTHER_TEAM, _SIBLING_TEAM, _GRID = "TELSEWHERE", "TSIBLING", "EGRID"
 
 
-class SlackSimulator(Simulator):
+class SlackSimulator(Simulator, Observer):
     platform = "slack"
     command_prefix = "!"
 
@@ -26,13 +27,13 @@ class SlackSimulator(Simulator):
     ) -> None:
         super().__init__(enforce_rates=enforce_rates, tls=tls, hostname=hostname)
         self.workspace = Workspace()
-        self._socket_mode = SocketMode(self, self.workspace)
+        self._socket_mode = SocketMode(self, self.workspace, observer=self)
         self._methods = Methods(self, self.workspace, self._socket_mode)
         self._payloads: dict[str, list[Json]] = {}
         self._retries: Counter[str] = Counter()
 
     def routes(self) -> Sequence[web.RouteDef]:
-        server = Server(self, self.workspace, self._methods)
+        server = Server(self, self.workspace, self._methods, observer=self)
         return [
             web.route("*", "/api/{method}", server.call),
             web.get("/link/", self._socket_mode.serve),
@@ -146,22 +147,24 @@ class SlackSimulator(Simulator):
         )
 
     async def click(self, sender: str, message: Shown, label: str) -> None:
-        user, _ = self._cast(sender, message.chat)
+        user, channel = self._cast(sender, message.chat)
         buttons = self.workspace.posts[message.id].buttons
         if label not in buttons:
             raise AssertionError(f"{message.text!r} never had {label!r}, only {list(buttons)}")
         payload = {
             "type": "block_actions",
             "trigger_id": random_id("trigger."),
-            "team": {"id": self.workspace.team},
-            "enterprise": {"id": grid} if (grid := self.workspace.enterprise) else None,
+            "response_url": f"{self.url}/unused",
+            "team": {"id": self.workspace.team, "domain": "example"},
             "user": {"id": user.id, "username": user.name, "team_id": user.team},
-            "channel": {"id": message.chat},
+            "channel": {"id": message.chat, "name": channel.room.name},
             "container": {"type": "message", "channel_id": message.chat, "message_ts": message.id},
             "actions": [
                 buttons[label] | {"block_id": "actions", "action_ts": self.workspace.timestamp()}
             ],
         }
+        if grid := self.workspace.enterprise:
+            payload["enterprise"] = {"id": grid, "name": "Example"}
         await self.deliver("interactive", payload)
 
     async def add_bot(self, inviter: str, chat: str) -> None:
@@ -180,6 +183,8 @@ class SlackSimulator(Simulator):
             "text": self._markup(text),
             "trigger_id": random_id("trigger."),
             "team_id": user.team,
+            "team_domain": "example",
+            "response_url": f"{self.url}/unused",
             "user_id": user.id,
             "user_name": user.name,
             "channel_id": chat,

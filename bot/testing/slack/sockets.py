@@ -3,19 +3,22 @@
 import asyncio
 import contextlib
 import secrets
+import time
 import uuid
 from collections.abc import Sequence
 
 from aiohttp import WSMsgType, web
 
 from bot.testing.platform import NotAcknowledged, Simulator
+from bot.testing.slack.observer import Observer
 from bot.testing.slack.workspace import Json, Workspace, random_id
 
 MAX_SOCKETS = 10
 
 
 class SocketMode:
-    def __init__(self, stage: Simulator, workspace: Workspace) -> None:
+    def __init__(self, stage: Simulator, workspace: Workspace, *, observer: Observer) -> None:
+        self._observer = observer
         self._stage = stage
         self._workspace = workspace
         self._tickets: set[str] = set()
@@ -62,7 +65,7 @@ class SocketMode:
         return {
             "type": "event_callback",
             "team_id": self._workspace.team,
-            "api_app_id": self._workspace.app,
+            "event_time": int(time.time()),
             "event_id": random_id("Ev"),
             "event": event,
             "is_ext_shared_channel": is_shared,
@@ -74,7 +77,7 @@ class SocketMode:
         """Wait for a socket, then for each payload's acknowledgement."""
         if (socket := await self._stage.socket_for_event()) is None:
             raise NotAcknowledged(name)
-        envelopes = [_envelope(kind, payload, attempt) for payload in payloads]
+        envelopes = [self._envelope(kind, payload, attempt) for payload in payloads]
         loop = asyncio.get_running_loop()
         acks = {envelope["envelope_id"]: loop.create_future() for envelope in envelopes}
         self._awaited[socket].update(acks)
@@ -87,23 +90,24 @@ class SocketMode:
     async def echo(self, event: Json) -> None:
         """Tell the bot of its own doings, as Slack does, if it is listening."""
         for socket in self._stage.open_sockets()[-1:]:
-            await _write(socket, _envelope("events_api", self.event(event), 0))
+            await _write(socket, self._envelope("events_api", self.event(event), 0))
 
     async def ask_to_reconnect(self, reason: str) -> None:
         for socket in self._stage.open_sockets():
             await _write(socket, {"type": "disconnect", "reason": reason})
 
-
-def _envelope(kind: str, payload: Json, attempt: int) -> Json:
-    envelope = {
-        "envelope_id": str(uuid.uuid4()),
-        "type": kind,
-        "payload": payload,
-        "accepts_response_payload": kind == "slash_commands",
-    }
-    if kind == "events_api":
-        envelope |= {"retry_attempt": attempt, "retry_reason": "timeout" if attempt else ""}
-    return envelope
+    def _envelope(self, kind: str, payload: Json, attempt: int) -> Json:
+        app = {"token": "made-up-verification", "api_app_id": self._workspace.app}
+        envelope = {
+            "envelope_id": str(uuid.uuid4()),
+            "type": kind,
+            "payload": app | payload,
+            "accepts_response_payload": kind == "slash_commands",
+        }
+        if kind == "events_api":
+            envelope |= {"retry_attempt": attempt, "retry_reason": "timeout" if attempt else ""}
+        self._observer.observe_envelope(envelope)
+        return envelope
 
 
 async def _write(socket: web.WebSocketResponse, frame: Json) -> None:

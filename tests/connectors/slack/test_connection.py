@@ -9,6 +9,8 @@ from connectors.errors import Refused, TryAgain
 from connectors.model import Message, Person
 from connectors.slack import connection
 
+IGNORED = {"type": "email_domain_changed", "email_domain": "example.com", "event_ts": "1.0"}
+
 
 @pytest.fixture
 def arrived(recorder, monkeypatch):
@@ -58,7 +60,7 @@ async def test_the_acknowledgement_waits_for_the_commit(
     recorder.may_commit.clear()
     sending = asyncio.create_task(slack.send(owner, channel, "hello"))
     await arrived.get()
-    await slack.emit({"type": "reaction_added"})  # a whole round trip on the same socket
+    await slack.emit(IGNORED)  # a whole round trip on the same socket
     assert not sending.done()
     recorder.may_commit.set()
     assert await sending == recorder.events[0].id
@@ -101,6 +103,7 @@ async def test_a_burst_is_accepted_in_order(
     assert [event.text for event in recorder.events] == [f"/{n}" for n in range(60)]
 
 
+@pytest.mark.usefixtures("unlike_slack")
 async def test_what_is_ignored_is_acknowledged(slack, connector, listening, recorder, owner, here):
     sent = await connector.post(here, Card(text="our own"), key="k")
     await connector.edit(sent, Card(text="our own edit"))

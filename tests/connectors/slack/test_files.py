@@ -143,6 +143,7 @@ async def test_everything_goes_through_the_proxy_and_trusts_the_private_ca(
         await connector.aclose()
 
 
+@pytest.mark.usefixtures("unlike_slack")  # Its types do not list the mode of a canvas.
 async def test_a_canvas_is_read_as_a_page(slack, connector, listening, recorder, owner, channel):
     canvas = slack.workspace.file("Plan", 9000, b"<h1>Plan</h1>")
     canvas.is_canvas = True

@@ -6,7 +6,10 @@ from ruamel.yaml import YAML
 
 from bot.gateway.configuration import load
 from bot.testing.registration import SlackWithScopes
+from connectors.errors import Refused
+from connectors.network import Network
 from connectors.slack import guide
+from connectors.slack.settings import Settings
 
 MANUAL = (Path(__file__).parents[3] / "docs/slack.md").read_text()
 
@@ -76,3 +79,11 @@ async def test_setup_and_doctor_name_the_tokens_of_two_apps(site, crewline, slac
         assert result.exit_code == 1
         assert f"apps: bot_token is of {slack.workspace.app}, and app_token of AOTHER" in said
         assert "made-up" not in said
+
+
+@pytest.mark.usefixtures("unlike_slack")  # Slack leaves `bot_id` out, where this has it null.
+async def test_a_persons_token_is_not_taken_for_the_bots(slack):
+    slack.workspace.bot.bot_id = None
+    keys = {key: value for key, value in slack.settings().items() if key != "platform"}
+    with pytest.raises(Refused, match="a person's token"):
+        await guide.identify(Settings(**keys), Network({}))

@@ -97,6 +97,7 @@ async def test_a_caught_up_message_with_no_team(slack, connector, owner, here, s
     assert [message.sender.is_external for message in missed.messages] == [False, True]
 
 
+@pytest.mark.usefixtures("unlike_slack")  # Its types do not have these stubs. Its manual does.
 async def test_a_file_with_only_an_id_gets_its_name(
     slack, connector, listening, recorder, owner, here
 ):

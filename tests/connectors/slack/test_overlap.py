@@ -13,9 +13,8 @@ async def replaced(slack):
     [old] = slack.sockets
     await slack.ask_to_reconnect("warning")
     await slack.until(lambda: len(slack.sockets) == 2)
-    await slack.deliver(
-        "not_invented_yet", {}
-    )  # Its acknowledgement means that the hello was read.
+    # Once any event on it is acknowledged, the bot has read the new socket's hello.
+    await slack.emit({"type": "email_domain_changed", "email_domain": "a.test", "event_ts": "1.0"})
     return old
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.testing.slack import methods
 from connectors.card import MAX_LINE, Card, Step
 from connectors.errors import Refused, UnknownCode
 
@@ -59,3 +60,17 @@ async def test_after_an_unknown_code_the_next_attempt_has_no_plan(slack, connect
         await connector.post(here, CARD, key="k")
     await connector.post(here, CARD, key="k")
     assert first_blocks(slack, here)[0]["type"] == "context"
+
+
+async def test_a_plan_that_slack_quietly_leaves_out_is_given_up(
+    slack, connector, here, monkeypatch
+):
+    content = methods._content
+
+    def without_plan(arguments):
+        kept = [block for block in arguments["blocks"] if block["type"] != "plan"]
+        return content(arguments | {"blocks": kept})
+
+    monkeypatch.setattr(methods, "_content", without_plan)
+    await connector.edit(await connector.post(here, CARD, key="k"), CARD)
+    assert slack.shown[0].history == ["Working", SEEN]

@@ -35,6 +35,7 @@ async def test_a_command_in_code_that_was_sent_through_an_app_runs(chat):
     await chat.sees("with the role owner")
 
 
+@pytest.mark.usefixtures("unlike_slack")
 async def test_slacks_own_messages_get_no_reply_and_an_unknown_one_does(chat):
     await chat.start()
     slack, owner = chat.simulator, chat.owner

@@ -33,6 +33,7 @@ def actions(*labels):
     return {"type": "actions", "elements": buttons}
 
 
+@pytest.mark.usefixtures("unlike_slack")  # Bolt adds `team_id` to every call.
 async def test_a_stock_bolt_app_can_talk_to_it(slack, client, owner, channel):
     app = AsyncApp(client=client, process_before_response=True)
 
@@ -72,6 +73,7 @@ async def test_a_stock_bolt_app_can_talk_to_it(slack, client, owner, channel):
         ([actions(*map(str, range(26)))], "invalid_blocks"),
     ],
 )
+@pytest.mark.usefixtures("unlike_slack")
 async def test_it_refuses_bad_blocks(slack, client, channel, blocks, code):
     with pytest.raises(SlackApiError, match=code):
         await client.chat_postMessage(channel=channel, text="x", blocks=blocks)
