@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,13 @@ from bot.cli.doctor.findings import Finding, Level
 from bot.config.agents import Agent, presets
 from bot.config.model import Config
 from bot.core.failure_details import details_of
-from bot.host.drivers.declaration import LoginCheck
+from bot.host.credentials.keyring import Keyring
+from bot.host.drivers.declaration import LoginCheck, SavedLogin
+from bot.link.environment import ALLOWED, pick
 from bot.link.messages import Failed
+
+_UNPROVEN = "Only a turn shows if that is valid."
+_LOG_IN = "As the user that runs the bot, run: {}"
 
 
 async def check(config: Config, name: str) -> AsyncIterator[Finding]:
@@ -63,15 +68,31 @@ async def _examine(
     version = re.search(r"\d+\.\d+[\w.+-]*", outcome.output)
     title = f"{name} {version[0]}" if version else f"{name}, of unknown version"
 
+    if find := agent.traits.find_login:
+        return await asyncio.to_thread(_saved_login, config, agent, find, title, trouble)
     login = agent.traits.login_check
     if login and not (await run((*program, *login.ask))).status:
-        return Finding(
-            "ok", f"{title}: it has a login or a key. Only a turn shows if that is valid."
-        )
+        return Finding("ok", f"{title}: it has a login or a key. {_UNPROVEN}")
     if not login or secrets_among(env) or _needs_none(login, config):
         return Finding("note", f"{title}: its login cannot be told without calling its model.")
-    fix = f"As the user that runs the bot, run: {login.log_in}"
-    return Finding(trouble, f"{title}: it is not logged in.", fix)
+    return Finding(trouble, f"{title}: it is not logged in.", _LOG_IN.format(login.log_in))
+
+
+def _saved_login(
+    config: Config, agent: Agent, find: Callable[[Keyring], SavedLogin], title: str, trouble: Level
+) -> Finding:
+    env = pick(config.environ, ALLOWED) | agent.environment(config.environ)
+    try:
+        with programs.empty_site(config) as site:
+            login = find(Keyring(site=site, command=agent.command, outside=env, env={}, files={}))
+    except (Failed, ValueError, TypeError) as error:
+        why = error.failure.output if isinstance(error, Failed) else "they have an unexpected form"
+        text = f"{title}: its login cannot be told from its settings: {why}"
+        return Finding(trouble, text, "Mend them, and see that the agent starts in a terminal.")
+    if login.found:
+        return Finding("ok", f"{title}: it has a login or a key {login.found}. {_UNPROVEN}")
+    text = ", ".join(filter(None, (f"{title}: it is not logged in", login.doubt)))
+    return Finding("warn" if login.doubt else trouble, f"{text}.", _LOG_IN.format(login.log_in))
 
 
 def _runs_confined(config: Config, name: str) -> bool:

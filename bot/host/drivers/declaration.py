@@ -32,6 +32,17 @@ class LoginCheck:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class SavedLogin:
+    """What an agent's settings say of its login. No field holds a secret."""
+
+    log_in: str
+    found: str = ""
+    """Completes "it has a login or a key". It is empty if there is none."""
+    doubt: str = ""
+    """Completes "it is not logged in", if the agent may work all the same."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Traits:
     """What an agent can do. The rest of the bot asks this, never its name."""
 
@@ -70,6 +81,8 @@ class Traits:
     login: tuple[str, ...] = ()
     """Files that it needs in a sandbox as they are, secrets and all. They are written as mounts."""
     login_check: LoginCheck | None = None
+    find_login: Callable[[Keyring], SavedLogin] | None = None
+    """Reads its settings, if it has no command for a `login_check`. It may block."""
     terminal: tuple[str, ...] = ()
     """The arguments that continue the conversation `{id}` in a terminal."""
 

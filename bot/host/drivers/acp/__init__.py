@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from bot.host.drivers.acp.traits import GEMINI, KIMI, OPENCODE, PLAIN
-from bot.host.drivers.declaration import Driver, Preset
+from bot.host.drivers.declaration import Driver, Preset, SavedLogin
 
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
@@ -39,6 +39,12 @@ def _keep_out(flavour: str, keyring: Keyring) -> None:
     {"opencode": opencode, "kimi": kimi, "gemini": gemini}[flavour].keep_out(keyring)
 
 
+def _find_login(flavour: str, keyring: Keyring) -> SavedLogin:
+    from bot.host.drivers.acp.logins import of_gemini, of_kimi, of_opencode
+
+    return {"opencode": of_opencode, "kimi": of_kimi, "gemini": of_gemini}[flavour](keyring)
+
+
 async def _transfer(transfer: Transfer, options: Options) -> None:
     from bot.host.drivers.acp.conversations import copy
 
@@ -51,7 +57,9 @@ def _preset(name: str, argument: str, package: str) -> Preset:
 
 
 _TRAITS = {"plain": PLAIN} | {
-    flavour: replace(traits, credentials=partial(_keep_out, flavour))
+    flavour: replace(
+        traits, credentials=partial(_keep_out, flavour), find_login=partial(_find_login, flavour)
+    )
     for flavour, traits in {"opencode": OPENCODE, "kimi": KIMI, "gemini": GEMINI}.items()
 }
 DRIVER = Driver(

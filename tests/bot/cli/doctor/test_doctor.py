@@ -9,6 +9,7 @@ from bot.cli.doctor import runner
 from storage.writer import Database
 
 SH = {"sh": {"driver": "command", "command": ["sh"], "sandbox": False}}
+KIMI_KEY = {"KIMI_MODEL_NAME": "any", "KIMI_MODEL_API_KEY": "made-up"}
 
 
 @pytest.fixture
@@ -66,6 +67,16 @@ async def test_an_app_without_an_optional_scope_only_gets_a_warning(doctor, slac
     assert re.search(r"with them it could:\s+reactions:write +show that it took", optional)
 
 
+async def test_a_small_lark_app_is_told_what_more_scopes_would_bring(doctor, lark):
+    hearing = {"im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly"}
+    lark.tenant.scopes = {"im:message", "im:resource", *hearing}
+    result = await doctor(bots={"team": lark.settings()})
+    assert result.exit_code == 0, result.output
+    granted, _, optional = result.output.partition("it has every scope that it needs")
+    assert lark.tenant.scopes <= {*granted.replace(",", " ").split()}
+    assert re.search("cardkit:card:write +stream an answer", optional)
+
+
 async def test_needed_and_optional_scopes_are_told_apart(doctor, slack):
     slack.scopes = [*{*slack.scopes} - {"reactions:write", "files:read"}]
     result = await doctor(bots={"team": slack.settings()})
@@ -94,12 +105,13 @@ async def test_a_wrong_file_exits_2(doctor):
     assert (await doctor(max_runing=2)).exit_code == 2
 
 
-async def test_a_missing_preset_fails_only_if_it_is_needed(doctor, fake_program):
+async def test_a_missing_preset_fails_only_if_it_is_needed(site, doctor, fake_program):
     assert "fail  No coding agent is installed" in (await doctor(agents={})).output
     fake_program("kimi", "echo kimi 9.8.7")
+    site.environ |= KIMI_KEY
     spare = await doctor(agents={})
     assert spare.exit_code == 0, spare.output
-    assert "kimi 9.8.7: its login cannot be told" in spare.output
+    assert "kimi 9.8.7: it has a login or a key" in spare.output
     default = await doctor(agents={}, default_agent="codex")
     assert default.exit_code == 1
     assert "npm install -g @openai/codex" in default.output
@@ -172,6 +184,7 @@ async def test_an_agent_is_tried_in_the_sandbox_once_others_use_it(
     site, doctor, fake_program, slack, bubblewrap
 ):
     fake_program("kimi", f"cat {site.home}/version")
+    site.environ |= KIMI_KEY
     (site.home / "version").write_text("9.8.7")
     assert (await doctor(agents={"kimi": {}})).exit_code == 0
     team = {"team": {**slack.settings(), "members": ["U02MEMBER"]}}

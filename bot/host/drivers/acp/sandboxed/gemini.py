@@ -43,9 +43,11 @@ _IMPORT = re.compile(r"(?:^|\s)@(\S+\.md)\b")
 
 def furnishings(launch: Launch) -> Furnishings:
     place = launch.locate(GEMINI_FOLDER)
-    env = _saved(place, trusted) | launch.agent.env
+    env = saved_variables(place, trusted) | launch.agent.env
     files = {} if launch.is_confined else _manifests(place)
-    files |= {name: trusted(place, source, parse_jsonc) for name, source in _files(env).items()}
+    files |= {
+        name: trusted(place, source, parse_jsonc) for name, source in settings_files(env).items()
+    }
     entries = {name: it for file in files.values() for name, it in sections(file, _SERVERS).items()}
     for name, login in trusted(place, "mcp-oauth-tokens.json", _by_server).items():
         entry = entries.get(name, {})
@@ -84,11 +86,11 @@ def furnishings(launch: Launch) -> Furnishings:
 
 def keep_out(keyring: Keyring) -> None:
     place, method = keyring.locate(GEMINI_FOLDER), ""
-    saved = _saved(place, keyring.read)
+    saved = saved_variables(place, keyring.read)
     keyring.outside = saved | keyring.outside
     keyring.env = pick(saved, GEMINI.variables) | keyring.env
     settings = {}
-    for name, source in _files(keyring.outside).items():
+    for name, source in settings_files(keyring.outside).items():
         prepared = keyring.files.get(place.inside / name)
         settings[name] = json.loads(prepared or "{}") or keyring.read(place, source, parse_jsonc)
         method = section(settings[name], "security", "auth").get("selectedType") or method
@@ -118,13 +120,13 @@ def _with_lenient_hooks(document: Json) -> Json:
     return document
 
 
-def _files(env: Mapping[str, str]) -> dict[str, str]:
+def settings_files(env: Mapping[str, str]) -> dict[str, str]:
     """The sources of its settings, from the weakest up, by their names in the session's folder."""
     defaults, system = ({f"{it}.json": env[it]} if env.get(it) else {} for it in _SYSTEM_FILES)
     return defaults | {SETTINGS: SETTINGS} | system
 
 
-def _saved(
+def saved_variables(
     place: Place, read: Callable[[Place, str, Callable[[str], Json]], Json]
 ) -> dict[str, str]:
     """The variables of its .env. The one in the home itself is not only Gemini's."""

@@ -105,9 +105,8 @@ def keep_out(keyring: Keyring) -> None:
         config = tomllib.loads(prepared)
     providers = sections(config, "providers")
     for model in sections(config, "models").values():
-        name = model.get("provider_id") or model.get("provider") or config.get("default_provider")
         if model.get("base_url") or model.get("api_key"):
-            provider = providers.get(str(name)) or {"type": model.get("protocol")}
+            provider = providers.get(provider_of(model, config)) or {"type": model.get("protocol")}
             _route(keyring, model, _spelled_out(keyring, provider) | model)
     for provider in providers.values():
         _route(keyring, provider, _spelled_out(keyring, provider))
@@ -127,6 +126,16 @@ def keep_out(keyring: Keyring) -> None:
     keyring.files[place.inside / CONFIG] = tomli_w.dumps(documents.scrubbed(keyring, config))
 
 
+def provider_of(model: Json, config: Json) -> str:
+    return str(model.get("provider_id") or model.get("provider") or config.get("default_provider"))
+
+
+def login_file(entry: Json) -> str | None:
+    """Where a provider, a model or a service keeps its OAuth login, if it uses one."""
+    name = str(section(entry, "oauth").get("key", "")).removeprefix("oauth/")
+    return f"credentials/{name}.json" if name else None
+
+
 def _spelled_out(keyring: Keyring, provider: Json) -> Json:
     """A provider with the base URL and the key that Kimi would find for it."""
     key, url, usual = _ENDPOINTS.get(str(provider.get("type")), ("", "", ""))
@@ -142,8 +151,8 @@ def _route(
     keyring: Keyring, entry: Json, whole: Json, requests: tuple[str, ...] = INFERENCE
 ) -> None:
     """Point a provider, a model or a service to a route. `whole` has what it inherits too."""
-    if login := str(section(whole, "oauth").get("key", "")).removeprefix("oauth/"):
-        keyring.share_login(KIMI_FOLDER, f"credentials/{login}.json", tokens=_TOKENS)
+    if login := login_file(whole):
+        keyring.share_login(KIMI_FOLDER, login, tokens=_TOKENS)
     if login or not whole.get("base_url"):
         return
     if whole.get("type") == "vertexai" and not whole.get("api_key"):

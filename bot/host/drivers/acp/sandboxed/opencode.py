@@ -61,7 +61,7 @@ class _Layer:
 
 def furnishings(launch: Launch) -> Furnishings:
     env = launch.agent.env
-    layers = [*_layers(launch.locate, env, documents.trusted)]
+    layers = [*layers_of(launch.locate, env, documents.trusted)]
     for layer in layers:
         layer.settings["mcp"] = layer.expanded(sections(layer.settings, "mcp"), "${{{}}}".format)
     entries = reduce(documents.merged, (layer.settings["mcp"] for layer in layers))
@@ -90,7 +90,7 @@ def furnishings(launch: Launch) -> Furnishings:
 def keep_out(keyring: Keyring) -> None:
     env = keyring.outside
     known = {**os.environ, **env}
-    layers = [*_layers(keyring.locate, env, keyring.read)]
+    layers = [*layers_of(keyring.locate, env, keyring.read)]
     for layer in layers:
         prepared = keyring.files.get(layer.inside) if layer.inside else keyring.env.get(CONTENT)
         if prepared and (layer.settings or not layer.inside):
@@ -115,7 +115,7 @@ def keep_out(keyring: Keyring) -> None:
             keyring.env[_CUSTOM] = str(layer.inside)
 
 
-def _layers(
+def layers_of(
     locate: Callable[[UserFolder], Place],
     env: Mapping[str, str],
     read: Callable[[Place, str, Callable[[str], Any]], Json],

@@ -35,14 +35,11 @@ _OF_THE_FORGE = "GITHUB_TOKEN", "GITLAB_TOKEN"
 def keep_out(keyring: Keyring, config: Json) -> dict[str, Json]:
     """Route every provider that has a key or an address. Return their entries for the sandbox."""
     data, catalogue = keyring.locate(OPENCODE_DATA), opencode_catalogue.read(keyring)
-    given = keyring.outside.get(_AUTH_CONTENT)
-    logins = sections(json.loads(given) if given else keyring.read(data, AUTH, json.loads))
+    logins = saved_logins(keyring)
     entries, swap = sections(config, "provider"), _Swap(keyring)
     for name in sorted({*entries, *logins, *catalogue}):
         entry, listing = entries.get(name, {}), catalogue.get(name, Listing())
-        if name in texts(config.get("enabled_providers", [name])) and name not in texts(
-            config.get("disabled_providers")
-        ):
+        if is_enabled(config, name):
             swap.provider(name, entry, logins.get(name, {}), listing)
         else:
             swap.variables(entry, listing, [])
@@ -52,6 +49,16 @@ def keep_out(keyring: Keyring, config: Json) -> dict[str, Json]:
     if any(login.get("type") != "api" for login in swap.logins.values()):
         keyring.share_login(OPENCODE_DATA, AUTH, tokens=_TOKENS)
     return entries
+
+
+def saved_logins(keyring: Keyring) -> dict[str, Json]:
+    given, data = keyring.outside.get(_AUTH_CONTENT), keyring.locate(OPENCODE_DATA)
+    return sections(json.loads(given) if given else keyring.read(data, AUTH, json.loads))
+
+
+def is_enabled(config: Json, provider: str) -> bool:
+    is_listed = provider in texts(config.get("enabled_providers", [provider]))
+    return is_listed and provider not in texts(config.get("disabled_providers"))
 
 
 class _Swap:
