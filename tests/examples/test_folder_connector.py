@@ -167,3 +167,19 @@ class TestIdsWithAColon:
         await chat.sees("@owner Done")
         assert "guest" in await chat.owner.say("/grant user:bob")
         assert "/member add|remove" in await chat.owner.say("/member add group:S01ENG")
+
+
+async def test_the_live_check_needs_only_the_contract(folder, site, crewline):
+    bot = {"platform": "folder", "folder": folder, "owners": ["user:ann"]}
+    site.configure({"agents": SH, "bots": {"folder": bot}})
+    checking = asyncio.create_task(crewline("doctor", "--live"))
+    [card] = await eventually(lambda: [line for line in said_by_bot(folder) if "buttons" in line])
+    write(folder, "user:ann", click=[card["id"], card["buttons"]["Press me"]])
+    [files] = (line["files"] for line in said_by_bot(folder) if "files" in line)
+    write(folder, "user:ann", text="here", thread=card["id"], files=files)
+    result = await checking
+    assert result.exit_code == 0, result.output
+    absent = [line.split()[1] for line in result.output.splitlines() if line.startswith("  n/a")]
+    assert absent == ["reaction", "history", "clean-up"]
+    assert "Working: 9. Failures: 0. Not tried: 0." in result.output
+    assert "has ended" in [*said_by_bot(folder)][-1]["text"]

@@ -115,7 +115,8 @@ class Steps:
     async def history(self) -> None:
         if not isinstance(self._connector, History):
             raise Unsupported("This platform lets no bot read a chat's history.")
-        await self._find_in_history(self._calls.to, lambda said: said.id == self._posted.id)
+        root = self._posted
+        await self._find_in_history(Address(chat=root.chat), lambda said: said.id == root.id)
         if sent := self._in_thread:
             await self._find_in_history(self._inside, lambda said: said.id == sent.id)
 
@@ -212,15 +213,15 @@ class Steps:
 
     async def _file_to_download(self) -> Attachment:
         """A file that the reply holds or quotes, or else our own, from the history."""
-        reply = self._reply
+        reply, where = self._reply, self._inside
         if reply and reply.unfetched and isinstance(self._connector, Details):
             reply = await self._calls.make("read", partial(self._connector.fetch, reply))
         if reply and reply.attachments:
             return reply.attachments[0]
         if self._has_file:
             with suppress(ConnectorError):
-                return (await self._find_in_history(self._inside, _own_file)).attachments[0]
-        raise Skipped("It found no file. Next time, reply to the bot's file or attach one.")
+                return (await self._find_in_history(where, _own_file)).attachments[0]
+        raise Skipped("It needs a reply to the bot's file, or a reply with a file attached.")
 
     async def _find_in_history(self, where: Address, is_it: Callable[[Message], bool]) -> Message:
         if not isinstance(connector := self._connector, History):

@@ -22,7 +22,7 @@ from bot.gateway.leader_election import terms
 from bot.gateway.shutdown import Shutdown
 from storage.errors import StorageError
 
-ELECTION_DEADLINE = 15.0
+ELECTION_DEADLINE = 10.0
 """Seconds to become the leader, where gateways on several machines share the database."""
 
 
