@@ -46,6 +46,7 @@ from connectors.errors import (
     Sensitive,
     TryAgain,
     Uncertain,
+    UnknownCode,
     refusing_bad_credentials,
 )
 from connectors.guide import (
@@ -60,6 +61,7 @@ from connectors.guide import (
     SetupResult,
     list_scopes,
 )
+from connectors.home import Home, HomeEntry, HomeSection
 from connectors.http import Page, Rejection, Server, body_of, chunks_of, is_local, respond_with
 from connectors.markdown import block_parser, fenced, is_costly, markdown_parser
 from connectors.model import (
@@ -69,14 +71,17 @@ from connectors.model import (
     Deleted,
     Edited,
     Event,
+    HomeOpened,
     Joined,
     Message,
     Person,
     Quoted,
 )
 from connectors.network import Network, is_base_url, is_loopback
+from connectors.private_replies import PrivateReplies
 from connectors.reactions import Reaction, ReactionRemoval, Reactions
 from connectors.text import valid_json
+from connectors.thread_status import ThreadState, ThreadStatus
 from connectors.throttle import Throttle
 from connectors.withheld import Withheld
 from connectors.worker import Worker
@@ -116,6 +121,10 @@ __all__ = [
     "Groups",
     "Guide",
     "History",
+    "Home",
+    "HomeEntry",
+    "HomeOpened",
+    "HomeSection",
     "Identity",
     "Joined",
     "Limits",
@@ -129,6 +138,7 @@ __all__ = [
     "Page",
     "Person",
     "Platform",
+    "PrivateReplies",
     "Quote",
     "Quoted",
     "Rate",
@@ -148,9 +158,12 @@ __all__ = [
     "StatusLine",
     "Step",
     "Store",
+    "ThreadState",
+    "ThreadStatus",
     "Throttle",
     "TryAgain",
     "Uncertain",
+    "UnknownCode",
     "Withheld",
     "Worker",
     "Zones",

@@ -33,6 +33,8 @@ class Uncertain(TryAgain):
 class UnknownCode(Uncertain):
     """The call is tried a few more times, and then counts as `Refused`."""
 
+    most_attempts = 5
+
 
 class BadCredentials(TryAgain):
     pass

@@ -122,6 +122,8 @@ class Guide:
     """Further flags of setup, with their help. One that is named like a key sets that key."""
     scopes: Sequence[Scope] = ()
     scope_fix: str = ""
+    extras: Mapping[str, Caution] = field(default_factory=dict)
+    """What each further scope would bring. Setup asks for none, since not every app can have it."""
     event_fixes: Mapping[EventKind, str] = field(default_factory=dict)
     """The settings to check when `crewline doctor --live` gets no event of this kind."""
     person_pattern: str

@@ -79,7 +79,7 @@ class Message(_FromOutside):
     """The others who are mentioned, in order."""
     attachments: tuple[Attachment, ...] = ()
     is_visible: bool = True
-    """False for a native slash command, which leaves no message to start a thread from."""
+    """False for a native slash command or a shortcut, which leave no message in the chat."""
     quoted: tuple[Quoted, ...] = ()
     unfetched: str = ""
     """Set if it quotes or forwards what must be fetched; it means something to `Details.fetch`."""
@@ -152,4 +152,18 @@ class Deleted(_FromOutside):
         return f"message:{self.chat}:{self.message}"
 
 
-Event = Message | Click | Joined | Edited | Deleted
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HomeOpened(_FromOutside):
+    """A person looks at the page that the platform keeps for them and our bot."""
+
+    id: str
+    chat: str
+    """Their direct chat with the bot."""
+    sender: Person
+
+    @property
+    def key(self) -> str:
+        return f"home:{self.id}"
+
+
+Event = Message | Click | Joined | Edited | Deleted | HomeOpened

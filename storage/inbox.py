@@ -48,6 +48,10 @@ def has(db: Db, bot: str, key: str) -> bool:
     return bool(db.exec(select(Inbound.seq).where(Inbound.bot == bot, Inbound.key == key)).first())
 
 
+def get(db: Db, bot: str, key: str) -> Inbound | None:
+    return db.exec(select(Inbound).where(Inbound.bot == bot, Inbound.key == key)).first()
+
+
 def waiting_chats(db: Db) -> list[tuple[str, str]]:
     """The bot and the chat of the unhandled events, by their oldest."""
     return _CHATS.rows(db)
@@ -68,6 +72,11 @@ def unhandled_messages(db: Db, bot: str, chat: str, sender: str, *, limit: int) 
 def mark_handled(db: Db, seq: int, outcome: str) -> None:
     """Record the decision and forget the text: most of it was never meant for us."""
     _MARK.run(db, which=seq, outcome=outcome, body=b"")
+
+
+def revise_outcome(db: Db, bot: str, key: str, outcome: str) -> None:
+    its = col(Inbound.bot) == bot, col(Inbound.key) == key
+    db.exec(update(Inbound).where(*its).values(outcome=outcome))
 
 
 def drop_unhandled(db: Db, bot: str, key: str, outcome: str) -> bool:

@@ -149,6 +149,14 @@ def of_session(db: Db, session_id: str) -> list[Turn]:
     return list(db.exec(select(Turn).where(Turn.session_id == session_id).order_by(col(Turn.seq))))
 
 
+def busy_threads(db: Db, bot: str) -> list[tuple[str, str, str, str]]:
+    """The chat, thread, state and asker of the unfinished turns that show in threads, in order."""
+    its: Any = Session.chat, Turn.thread, Turn.state, Turn.asker
+    shown = col(Turn.thread).is_not(None), ~col(Turn.is_quiet), among(Turn.state, UNFINISHED)
+    busy = select(*its).join(Session).where(Session.bot == bot, *shown)
+    return list(db.exec(busy.group_by(*its).order_by(func.min(Turn.seq))))
+
+
 def has_messages(db: Db, session_id: str) -> bool:
     asked = select(Turn.seq).where(Turn.session_id == session_id, col(Turn.message).is_not(None))
     return db.exec(asked.limit(1)).first() is not None

@@ -63,12 +63,13 @@ def retry_connection(
 
 def briefly(*errors: type[Exception], attempts: int = 5) -> AsyncRetrying:
     """Retry a few times, for work that someone is waiting on and will be told has failed."""
-    return AsyncRetrying(
-        retry=retry_if_exception_type(errors),
-        wait=_backoff(),
-        stop=stop_after_attempt(attempts),
-        reraise=True,
-    )
+
+    def has_had_enough(state: RetryCallState) -> bool:
+        error = state.outcome and state.outcome.exception()
+        return state.attempt_number >= min(attempts, getattr(error, "most_attempts", attempts))
+
+    retry = retry_if_exception_type(errors)
+    return AsyncRetrying(retry=retry, wait=_backoff(), stop=has_had_enough, reraise=True)
 
 
 def for_a_while(error: type[Exception], seconds: float) -> Retrying:

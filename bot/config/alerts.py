@@ -20,6 +20,7 @@ AlertKind = Literal[
     "missed_messages",
     "undelivered",
     "delivery_stalled",
+    "unknown_error",
     "event_undelivered",
     "slow_pattern",
     "schedule_paused",

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from connectors.model import Address, Click, Edited, Event, Message
+from connectors.model import Address, Click, Edited, Event, HomeOpened, Message
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Gap:
 
     def holds(self, event: Event, waiting: Container[str]) -> bool:
         """Whether an event must wait. `waiting` chats still hold events: a release can fail."""
-        if isinstance(event, Click):  # It names what it acts on, and needs no place in the order.
+        if isinstance(event, Click | HomeOpened):  # These need no place in the order.
             return False
         return chat_of(event) in waiting or not self.is_past(thread_of(event))
 

@@ -77,6 +77,8 @@ class Command:
     changes: Changes = Changes.NOTHING
     acts: bool = True
     """Whether it starts work, and so must not run after a change that failed."""
+    is_private: bool = False
+    """Whether only the caller sees its reply, where the platform can do that."""
 
     @property
     def usage(self) -> str:
@@ -108,6 +110,7 @@ def command(
     reach: Reach = Reach.PLACE,
     changes: Changes = Changes.NOTHING,
     acts: bool = False,
+    is_private: bool = False,
 ) -> Callable[[Callable[..., Reply]], Command]:
     """Turn a handler into a command, for a feature to list.
 
@@ -127,6 +130,7 @@ def command(
             parameters=parameters_of(handler),
             changes=changes,
             acts=acts or needs is Needs.MAY_START,
+            is_private=is_private,
         )
 
     return declare

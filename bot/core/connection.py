@@ -22,7 +22,7 @@ from connectors.backlog import Backlog
 from connectors.base import Context
 from connectors.errors import Refused, TryAgain
 from connectors.http import Server
-from connectors.model import Click, Deleted, Edited, Event, Joined, Message
+from connectors.model import Click, Deleted, Edited, Event, HomeOpened, Joined, Message
 from connectors.network import Network
 from storage import backlog, inbox, marks
 from storage.documents import Documents, owner_for
@@ -35,7 +35,14 @@ NOTE_HEARD_EVERY = 60.0
 FLOOD, FLOOD_LASTS = 8, 0.15
 """A commit with this many events means that more are coming, for this many seconds."""
 
-_TAGS = {Message: "Message", Click: "Click", Edited: "Edited", Deleted: "Deleted", Joined: "Joined"}
+_TAGS = {
+    Message: "Message",
+    Click: "Click",
+    Edited: "Edited",
+    Deleted: "Deleted",
+    Joined: "Joined",
+    HomeOpened: "HomeOpened",
+}
 """What the inbox stores as an event's kind."""
 
 Follow = Callable[[Gap], Awaitable[None]]

@@ -1,6 +1,7 @@
 """What becomes of a stored job that fails: it is tried again, and in the end it is given up.
 
-A bug or a hang gets a few attempts. An outage is waited out for a day, and the requester is told.
+A bug, a hang or an unknown error code gets a few attempts. An outage is waited out for a day, and
+the requester is told.
 """
 
 import logging
@@ -15,7 +16,7 @@ from bot.core.wakeups import INBOX
 from bot.link.messages import Failure
 from bot.link.peer import HostAway
 from connectors.card import Card
-from connectors.errors import TryAgain
+from connectors.errors import TryAgain, UnknownCode
 from connectors.model import Address
 from storage import jobs, tables
 
@@ -37,7 +38,7 @@ def note(job_id: str, error: BaseException, began: float, tx: Transaction) -> No
     if not (row := jobs.get(tx.db, job_id)):
         return
     now, failure = tx.services.clock.now(), _failure_of(error)
-    if isinstance(error, TryAgain | HostAway):
+    if isinstance(error, TryAgain | HostAway) and not isinstance(error, UnknownCode):
         log.warning("The job %s waits: %s", row.kind, error)
         row.outage_since = row.outage_since or began
         lasted, asked = now - row.outage_since, getattr(error, "after", None) or 0
@@ -66,7 +67,7 @@ def _failure_of(error: BaseException) -> Failure:
     match error:
         case HostAway():
             return error.failure
-        case TryAgain():
+        case TryAgain() if not isinstance(error, UnknownCode):
             return Failure(kind="platform_away")
         case Hung():
             return Failure(kind="hung")

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import partial
 
 from bot.base.codec import encode
 from bot.core import large_files
@@ -36,6 +37,7 @@ def say(
     *,
     once: str | None = None,
     asker: str = "",
+    is_private: bool = False,
 ) -> None:
     """Post a card, a note or Markdown. Of the posts with one `once`, only the first is made."""
     key = new_id() if once is None else hashlib.sha256(once.encode()).hexdigest()[:32]
@@ -43,15 +45,23 @@ def say(
         return
     if not isinstance(what, Card):
         what = Card(text=what) if isinstance(what, str) else Card(notes=(what,))
-    show(tx, place, key, what, asker=asker)
+    show(tx, place, key, what, asker=asker, is_private=is_private)
 
 
 def show(
-    tx: Transaction, place: Place, key: str, card: Card, *, not_before: float = 0, asker: str = ""
+    tx: Transaction,
+    place: Place,
+    key: str,
+    card: Card,
+    *,
+    not_before: float = 0,
+    asker: str = "",
+    is_private: bool = False,
 ) -> Revision:
     """Post a card, or edit the one with this key. Text that does not fit follows in more cards.
 
     `asker` is who the card answers. When the platform's rate is short, askers take turns.
+    A card that `is_private` is shown only to them where the platform can, and is never edited.
     """
     card = _with_names(tx, place.bot, card)
     card, limits = tx.config.mask.record(card), limits_of(tx, place.bot)
@@ -62,11 +72,10 @@ def show(
         rest, file = [], File(ANSWER_FILE, card.text.encode())
         notes = *card.notes[: MAX_NOTES - 1], i18n.note("turn.answer_in_file", name=file.name)
         card = replace(card, notes=notes)
-    content = Content(card=replace(card, text=first), language=i18n.language, asker=asker)
-    lead = _put(tx, place, key, content, not_before=not_before)
+    content = partial(Content, language=i18n.language, asker=asker, is_private=is_private)
+    lead = _put(tx, place, key, content(replace(card, text=first)), not_before=not_before)
     for number, text in enumerate(rest, 2):
-        content = Content(card=Card(text=text), language=i18n.language, asker=asker)
-        _put(tx, place, f"{key}-{number}", content, follows=lead.seq)
+        _put(tx, place, f"{key}-{number}", content(Card(text=text)), follows=lead.seq)
     if file:
         attach(tx, place, file, after=lead, is_masked=True)
     return lead

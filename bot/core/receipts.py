@@ -42,10 +42,13 @@ def _alert(tx: Transaction, receipt: Receipt) -> None:
     bot, subject = receipt.row.bot, f"{receipt.row.bot} {receipt.chat}"
     if receipt.state in ("sent", "live"):
         alerts.clear(tx, "undelivered", subject)
-    if receipt.error is None or receipt.row.key.startswith(alert_cards.PREFIX):
+    error = receipt.error or receipt.unknown_error
+    if error is None or receipt.row.key.startswith(alert_cards.PREFIX):
         return
-    alert = partial(alerts.raise_alert, tx, bot=bot, chat=receipt.chat, details=receipt.error)
+    alert = partial(alerts.raise_alert, tx, bot=bot, chat=receipt.chat, details=error)
     if receipt.state == "failed":
         alert("undelivered", subject, lasts=DAY)
+    elif receipt.error is None:
+        alert("unknown_error", bot, lasts=DAY)
     elif tx.bots[bot].is_connected:  # A bot that is down has an alert of its own.
         alert("delivery_stalled", bot, lasts=STALLED)

@@ -13,6 +13,7 @@ from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, awaiting_delivery
 from bot.core.places import Place
 from bot.core.transaction import Transaction
+from bot.link.messages import Failure
 from connectors.base import Sent
 from connectors.card import Card
 from connectors.deletion import Deletion
@@ -39,6 +40,10 @@ class Withdraw(Job, frozen=True, tag="withdraw"):
             messages = [decode(one, Sent) for one in (row.sent, row.upload) if one] if row else []
             deleted = [await _delete(bot, sent) for sent in messages]
         return self.end if all(deleted) else self._strike_out
+
+    def give_up(self, tx: Transaction, failure: Failure) -> bool:
+        self._strike_out(tx)
+        return True
 
     def _strike_out(self, tx: Transaction) -> None:
         row = outbox.get(tx.db, self.row)

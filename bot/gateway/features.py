@@ -9,6 +9,7 @@ from bot.features.cluster.feature import FEATURE as CLUSTER
 from bot.features.console.feature import FEATURE as CONSOLE
 from bot.features.feedback.feature import FEATURE as FEEDBACK
 from bot.features.flows.feature import FEATURE as FLOWS
+from bot.features.home_page.feature import FEATURE as HOME_PAGE
 from bot.features.live_check.feature import FEATURE as LIVE_CHECK
 from bot.features.monitoring.feature import FEATURE as MONITORING
 from bot.features.network.feature import FEATURE as NETWORK
@@ -17,6 +18,7 @@ from bot.features.reactions.feature import FEATURE as REACTIONS
 from bot.features.retention.feature import FEATURE as RETENTION
 from bot.features.schedules.feature import FEATURE as SCHEDULES
 from bot.features.teams.feature import FEATURE as TEAMS
+from bot.features.thread_status.feature import FEATURE as THREAD_STATUS
 from bot.features.triggers.feature import FEATURE as TRIGGERS
 from bot.features.undo.feature import FEATURE as UNDO
 from bot.router.feature import FEATURE as ROUTER
@@ -34,6 +36,8 @@ FEATURES = (
     AGENT_TOOLS,
     NETWORK,
     REACTIONS,
+    THREAD_STATUS,
+    HOME_PAGE,
     FEEDBACK,
     FLOWS,
     TEAMS,

@@ -99,7 +99,8 @@ def session_for(call: Call, prompt: str) -> Session:
         # The chat was opened for another workspace since, and a guest cannot say /new.
         lifecycle.close(call.tx, session, call.sender.id, state="replaced", quietly=True)
     if not (session := call.open_session):
-        session = _reopen_or_begin(call, prompt)
+        quoted = call.message.quoted[:1] if call.message else ()
+        session = _reopen_or_begin(call, prompt or "".join(quote.text for quote in quoted))
         asked_in = replace(call.place, chat=call.message.chat) if call.message else call.place
         choices.use_up(call.tx, asked_in, call.sender.id, session)
     _check_session(call, session)

@@ -20,8 +20,11 @@ from bot.router.seats import Team
 from bot.sessions import approvers, choices, digests
 from connectors.card import Card, Note
 from connectors.model import Message, Person
-from storage import sessions
+from storage import marks, sessions
 from storage.tables import Session
+
+STILL_LOOKING = 30.0
+"""Seconds for which someone is taken to wait for the answer to their message."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +42,7 @@ class Call:
     seat: str | None = None
     """The member of the team that is spoken to."""
     message: Message | None = None
+    is_click: bool = False
     received_at: float | None = None
     """When the message reached the inbox."""
     addressed: Addressed = field(default_factory=Addressed)
@@ -212,23 +216,51 @@ class Call:
 
     def refuse(self, refusal: Refusal, *, once: str | None = None) -> str:
         """Tell the caller why they are refused. With the same `once`, a text is posted once."""
-        why = self._explain(refusal)
+        tx, why, is_private = self.tx, self._explain(refusal), self._sees_private_replies
         if self.change and refusal.reason not in self.change.needless_after:
-            failed_changes.report(self.tx, self.place, self.change, why, to=self._quotable)
+            failed_changes.report(
+                tx, self.place, self.change, why, to=self._quotable, is_private=is_private
+            )
         elif once:
-            posts.say(self.tx, self.place, why, once=f"{once} {why}", asker=self.sender.id)
+            once = f"{once} {why}"
+            posts.say(tx, self.place, why, once=once, asker=self.sender.id, is_private=is_private)
         else:
             self.reply(why, is_refusal=True)
         return f"refused: {refusal.reason.replace('_', ' ')}"
 
-    def reply(self, what: Card | Note | str, *, is_refusal: bool = False) -> None:
-        """Answer the caller, in a digest if they flood the chat."""
+    def reply(
+        self, what: Card | Note | str, *, is_refusal: bool = False, is_private: bool = False
+    ) -> None:
+        """Answer the caller, in a digest if they flood the chat. A refusal is private too."""
         if isinstance(what, tuple):
             what = Card(notes=(what,))
         card = Card(text=what) if isinstance(what, str) else what
         digests.reply(
-            self.tx, self.place, self.sender, card, to=self._quotable, is_refusal=is_refusal
+            self.tx,
+            self.place,
+            self.sender,
+            card,
+            to=self._quotable,
+            is_refusal=is_refusal,
+            is_private=(is_private or is_refusal) and self._sees_private_replies,
         )
+
+    @property
+    def _sees_private_replies(self) -> bool:
+        """Such a reply is not kept, so the caller must still be looking at its place."""
+        if not (message := self.message):
+            return self.is_click
+        if self.sender.is_bot or (message.is_direct and message.is_visible):
+            return False
+        is_there = (self.place.chat, self.place.thread) == (message.chat, message.thread)
+        return is_there and not (message.is_visible and self.age_of(message) > STILL_LOOKING)
+
+    def age_of(self, message: Message) -> float:
+        """A message's age, less the delay that all messages share, which is a clock's error."""
+        if not message.sent_at:
+            return 0
+        ahead = marks.get(self.tx.db, marks.AHEAD + self.place.bot) or 0
+        return self.tx.now - ahead - message.sent_at
 
     @property
     def _quotable(self) -> str | None:

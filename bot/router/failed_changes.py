@@ -40,6 +40,7 @@ def report(
     *,
     to: str | None = None,
     key: str | None = None,
+    is_private: bool = False,
 ) -> None:
     """Say why a change failed, and hold back what its sender wrote before seeing that.
 
@@ -51,7 +52,16 @@ def report(
     if key:
         notice = posts.show(tx, place, key, why).key
     else:
-        notice = digests.reply(tx, place, person, why, to=to, is_refusal=True, prefix=chats.NOTICE)
+        notice = digests.reply(
+            tx,
+            place,
+            person,
+            why,
+            to=to,
+            is_refusal=True,
+            is_private=is_private,
+            prefix=chats.NOTICE,
+        )
     row = FailedChange(
         bot=place.bot,
         chat=place.chat,

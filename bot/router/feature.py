@@ -25,6 +25,7 @@ def _start(tx: Transaction) -> None:
 
 FEATURE = Feature(
     jobs=(
+        inbound.CheckPresence,
         inbound.LookUpCommand,
         new_places.CreateGroup,
         new_places.CreateThread,

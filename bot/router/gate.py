@@ -101,7 +101,7 @@ def _run(call: Call, command: Command, rest: str, message: Message) -> str:
             else:
                 _answer(call, reply)
         else:
-            _answer(call, act(reach.callers(call, command)[0]))
+            _answer(call, act(reach.callers(call, command)[0]), is_private=command.is_private)
     except BadArguments:
         explanation = Markdown(command.help(call.i18n))
         raise Refusal("usage", usage=code(command.usage), help=explanation) from None
@@ -160,6 +160,6 @@ def _refuse(refusal: Refusal) -> str:
     raise refusal
 
 
-def _answer(call: Call, reply: Reply) -> None:
+def _answer(call: Call, reply: Reply, *, is_private: bool = False) -> None:
     if reply:
-        call.reply(reply)
+        call.reply(reply, is_private=is_private)

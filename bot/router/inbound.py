@@ -14,8 +14,9 @@ from bot.core import spare_cards
 from bot.core.crash_guard import CrashGuard
 from bot.core.gateway import Gateway
 from bot.core.hooks import UNTIL_READY
-from bot.core.jobs import Completion, Job, schedule
+from bot.core.jobs import Completion, Job, Requester, schedule
 from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.core.wakeups import INBOX
 from bot.router import (
@@ -30,11 +31,11 @@ from bot.router import (
     other_bots,
     overhearing,
     poison_events,
+    presence,
     questions,
     routing,
     typed_verdicts,
 )
-from bot.router.admission import admit
 from bot.router.arguments import recognise
 from bot.router.call import Call
 from bot.router.welcome import Welcome
@@ -103,7 +104,11 @@ def _route(tx: Transaction, row: Inbound) -> str:
             return outcome
     match row.kind:
         case "Message":
-            return _on_message(tx, row.bot, decode(row.body, Message), row.received_at)
+            if (message := decode(row.body, Message)).is_visible:
+                return _on_message(tx, row.bot, message, row.received_at)
+            sender = Requester(Place(row.bot, message.chat, message.thread), message.sender.id)
+            schedule(tx, CheckPresence(row.bot, message, row.received_at), sender, holds=True)
+            return "checking that the bot is in the chat"
         case "Click":
             return _on_click(tx, row.bot, decode(row.body, Click))
         case "Edited":
@@ -126,7 +131,7 @@ def _on_message(tx: Transaction, bot: str, message: Message, received_at: float)
             return outcome
     if not is_addressed:
         is_kept = overhearing.keep_if_in_thread(tx, bot, message)
-        return overhearing.OUTCOME if is_kept else "ignored: no mention"
+        return overhearing.OUTCOME if is_kept else overhearing.IGNORED
     tx.notice(bot, message.sender, *message.mentions)
     call = replace(Call.of(tx, bot, message), received_at=received_at)
     if call.role == Role.STRANGER and not gate.is_for_strangers(call, message):
@@ -162,7 +167,7 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
         return overhearing.keep(call, message)
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))
-    return call.attempt(partial(admit, call, call.addressed.text))
+    return call.attempt(partial(new_places.start_anew, call, call.addressed.text))
 
 
 def _look_up(call: Call, message: Message) -> bool:
@@ -199,6 +204,26 @@ class LookUpCommand(Job, frozen=True, tag="look_up_command"):
             _on_request(call, self.message, policy)
 
 
+class CheckPresence(Job, frozen=True, tag="check_presence"):
+    """Handles a request that left no message, unless the bot could not answer in its chat."""
+
+    bot: str
+    message: Message
+    received_at: float
+
+    async def run(self, gateway: Gateway, key: str) -> Completion:
+        if not (bot := gateway.bots.get(self.bot)):
+            return self.end
+        return partial(self._handle, await presence.is_absent(bot, self.message.chat))
+
+    def _handle(self, is_absent: bool, tx: Transaction) -> None:
+        if is_absent:
+            outcome = Call.of(tx, self.bot, self.message).refuse(Refusal("not_in_chat"))
+        else:
+            outcome = _on_message(tx, self.bot, self.message, self.received_at)
+        inbox.revise_outcome(tx.db, self.bot, self.message.key, outcome)
+
+
 def _listens(tx: Transaction, bot: str, message: Message) -> bool:
     """Whether a message is in one of our threads. After a close, only commands count."""
     latest = message.thread and sessions.latest_at(tx.db, bot, message.chat, message.thread)
@@ -210,7 +235,8 @@ def _on_click(tx: Transaction, bot: str, click: Click) -> str:
     row = outbox.by_message(tx.db, bot, click.message) or _unconfirmed_card(tx, bot, click)
     place = Place(bot, click.chat, decode(row.address, Address).thread if row else None)
     tx.notice(bot, click.sender)
-    outcome = gate.run_button(Call.at(tx, place, click.sender), click.action)
+    call = replace(Call.at(tx, place, click.sender), is_click=True)
+    outcome = gate.run_button(call, click.action)
     if row:
         tx.then(tx.services.senders[bot].hurry, row.key)
         spare_cards.note_press(tx, row, Sent(id=click.message, chat=click.chat))

@@ -15,7 +15,7 @@ def written_at(call: Call, message: Message) -> float:
     received_at = call.received_at or call.tx.now
     if not message.sent_at:
         return received_at
-    return min(received_at, call.tx.now - _age(call, message) + STAMP_ERROR)
+    return min(received_at, call.tx.now - call.age_of(message) + STAMP_ERROR)
 
 
 def written_since(call: Call, message: Message) -> float:
@@ -24,19 +24,19 @@ def written_since(call: Call, message: Message) -> float:
     if not message.sent_at:
         return received_at
     # Up to a second of the delay that all messages share may be the network's, and not a clock's.
-    stamp = max(call.tx.now - _age(call, message) - STAMP_ERROR, message.sent_at)
+    stamp = max(call.tx.now - call.age_of(message) - STAMP_ERROR, message.sent_at)
     is_rounded = message.sent_at % 1 == 0 and received_at - stamp < STAMP_ERROR + USUAL_DELAY
     return received_at if is_rounded else min(stamp, received_at)
 
 
 def is_stale(call: Call, message: Message) -> bool:
-    return _age(call, message) > call.tx.config.catch_up.commands_within
+    return call.age_of(message) > call.tx.config.catch_up.commands_within
 
 
 def stale_command(call: Call, message: Message, name: str) -> Refusal | None:
     """Refuse a command that came late, since a late /stop would hit another turn."""
     if is_stale(call, message):
-        return Refusal("stale_command", name=name, time=call.i18n.duration(_age(call, message)))
+        return Refusal("stale_command", name=name, time=call.i18n.duration(call.age_of(message)))
     return None
 
 
@@ -45,14 +45,6 @@ def forgotten(call: Call, message: Message) -> Refusal | None:
     known_since = marks.get(call.tx.db, marks.FORGOTTEN)
     if not known_since or not 0 < message.sent_at < known_since:
         return None
-    if 0 < call.tx.now - known_since < (age := _age(call, message)):
+    if 0 < call.tx.now - known_since < (age := call.age_of(message)):
         return Refusal("forgotten", time=call.i18n.duration(age))
     return None
-
-
-def _age(call: Call, message: Message) -> float:
-    """A message's age, less the delay that all messages share, which is a clock's error."""
-    if not message.sent_at:
-        return 0
-    ahead = marks.get(call.tx.db, marks.AHEAD + call.place.bot) or 0
-    return call.tx.now - ahead - message.sent_at

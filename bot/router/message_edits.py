@@ -1,14 +1,17 @@
-"""Handles a message that is edited or deleted while its turns still wait, or that is talk."""
+"""Handles a message that is edited or deleted while no agent has been asked it."""
 
+from dataclasses import replace
 from functools import partial
 
+from bot.base.codec import encode
 from bot.base.roles import Role
+from bot.core.connection import as_row
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.router import admission, overhearing
 from bot.router.call import Call
 from bot.sessions import context, queue, talk
-from connectors.model import Deleted, Edited
+from connectors.model import Deleted, Edited, Message
 from storage import inbox, sessions, teams, turns
 from storage.tables import Turn
 from storage.tables.askers import Origin
@@ -16,6 +19,8 @@ from storage.tables.askers import Origin
 
 def on_edit(tx: Transaction, bot: str, edit: Edited) -> str:
     message = edit.message
+    if message.mentions_bot and _take_anew(tx, bot, message):
+        return "edit that adds the mention"
     if talk.revise(tx, bot, message):
         return "edit of talk"
     waiting = turns.unstarted_for(tx.db, bot, message.chat, message.id)
@@ -52,6 +57,23 @@ def on_deletion(tx: Transaction, bot: str, deletion: Deleted) -> str:
     for turn in (turn for turn in waiting if turn.is_folded):
         turn.prompt = ""  # Or a digest would quote it.
     return _withdraw(tx, waiting)
+
+
+def _take_anew(tx: Transaction, bot: str, message: Message) -> bool:
+    """Put a message that asked the bot for nothing into the inbox again, under its own key.
+
+    That key keeps a further edit, a redelivery and a catch-up from starting a second turn.
+    """
+    if row := inbox.get(tx.db, bot, message.key):
+        if row.outcome not in (overhearing.IGNORED, overhearing.OUTCOME):
+            return False
+        talk.forget(tx, bot, message.chat, message.id)
+        # It has become a request only now, so it is not late.
+        row.body, row.received_at, row.outcome = encode(replace(message, sent_at=0)), tx.now, None
+        tx.db.flush()
+    else:  # Some platforms pass on no message of a group that lacks the mention.
+        inbox.add(tx.db, [as_row(bot, message, tx.now)])
+    return True
 
 
 def _readdress(call: Call, message: str, waiting: list[Turn]) -> None:

@@ -15,6 +15,7 @@ from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, awaiting_delivery, schedule
 from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.router import routing, seats
 from bot.router.admission import admit, assign_member, check_request
@@ -34,12 +35,18 @@ MAX_QUOTED = 1000
 
 
 def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str:
-    """Start a session where the chat's sessions live. A thread may first need a post."""
-    message = call.message
-    policy = routing.policy_of(call.tx, call.place, is_direct=bool(message and message.is_direct))
-    if message and not message.is_visible and policy.mode != "chat":
+    """Run a request where the chat's sessions live. One that left no message is posted first."""
+    if not (message := call.message) or message.is_visible:
+        return admit(call, text, origin=origin)
+    policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
+    if policy.mode != "chat" and not message.thread:
         return start_thread(call, text, call.place, origin=origin)
-    return admit(call, text, origin=origin)
+    check_request(call, text)
+    request = as_typed(text, origin, call.i18n) or "".join(q.text for q in message.quoted[:1])
+    posts.show(call.tx, call.place, key := new_id(), _introduction(call, "request", request))
+    job = CreateThread(call.place.bot, message, text, key, origin=origin, stays=True)
+    schedule(call.tx, job, call.requester, holds=True)
+    return "posting the request"
 
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
@@ -153,6 +160,8 @@ class CreateThread(Job, frozen=True, tag="topic"):
     """The key of the post that the thread hangs from."""
     fork_of: str | None = None
     origin: Origin = Origin.MESSAGE
+    stays: bool = False
+    """The post only shows the request, which then runs where it was made."""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         if not (sender := gateway.senders.get(self.bot)):
@@ -163,7 +172,10 @@ class CreateThread(Job, frozen=True, tag="topic"):
 
     def end(self, tx: Transaction) -> None:
         call, row = Call.of(tx, self.bot, self.message), outbox.get(tx.db, self.root)
-        if row and row.sent:
+        if not (row and row.sent) and not self.message.is_visible:
+            call.refuse(Refusal("not_in_chat"))  # Or the turn would run where nobody sees it.
+            return
+        if row and row.sent and not self.stays:
             sent = decode(row.sent, Sent)
             call = _move(call, Place(self.bot, sent.chat, sent.id))
         _run(call, self.text, self.fork_of, self.origin)

@@ -8,6 +8,7 @@ from connectors.model import Message
 from storage import sessions
 
 OUTCOME = "talk: kept for the next turn"
+IGNORED = "ignored: no mention"
 
 
 def is_talk(call: Call, message: Message) -> bool:

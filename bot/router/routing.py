@@ -41,6 +41,6 @@ def home_thread(message: Message, policy: ChatPolicy, *, in_own_thread: bool) ->
     """The thread of the message's session, or None for the session of the whole chat."""
     if in_own_thread:
         return message.thread
-    if policy.mode == "chat" or not message.is_visible:
+    if policy.mode == "chat":
         return None
-    return message.thread or message.id
+    return message.thread or (message.id if message.is_visible else None)

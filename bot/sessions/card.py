@@ -88,6 +88,7 @@ def requester_of(tx: Transaction, turn: Turn) -> Requester:
 
 
 def draw(tx: Transaction, turn: Turn, wait: Wait | None = None) -> None:
+    tx.wake(hooks.TURNS)
     session = tx.db.get_one(Session, turn.session_id)
     if turn.is_quiet:
         if not _has_news(turn):

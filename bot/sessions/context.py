@@ -45,13 +45,21 @@ def speaker(person: Person, names: Mapping[str, str]) -> str:
     return f"\nThe message above is from {json.dumps(name, ensure_ascii=False)}."
 
 
+def unreadable_part(message: Message) -> str:
+    told = (
+        f"\nIt also holds something that could not be read: {_line({'kind': message.unreadable})}"
+    )
+    return told if message.unreadable else ""
+
+
 def as_quoted(message: Message, names: Mapping[str, str]) -> Quoted:
     author = message.sender.name or names.get(message.sender.id) or message.sender.id
     inner = (
         f"\n> {names.get(quote.author, quote.author)}: {quote.text}" for quote in message.quoted
     )
     text = with_names(message.text, message.mentions, names) + "".join(inner)
-    marks = (f"[file {file.name}]" for file in message.attachments)
+    marks = [f"[file {file.name}]" for file in message.attachments]
+    marks += [f"[{message.unreadable}]"] if message.unreadable else []
     text = "\n".join(filter(None, (text, *(mark for mark in marks if mark not in text))))
     return Quoted(author=author, text=text, sender=message.sender, message=message.id)
 

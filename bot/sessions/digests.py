@@ -108,6 +108,7 @@ def reply(
     *,
     to: str | None,
     is_refusal: bool,
+    is_private: bool = False,
     prefix: str = "",
 ) -> str:
     """Post a reply, and return the key of its post. Text in reply `to` a message can be folded."""
@@ -119,7 +120,8 @@ def reply(
             messages = [*digest.replies.get(card.text, ()), _excerpt(tx, to)]
             _store(tx, replace(digest, replies=digest.replies | {str(card.text): messages}))
             return digest.key
-    posts.show(tx, place, key := f"{prefix}{flood.tag}-{new_id()}", card, asker=person.id)
+    key = f"{prefix}{flood.tag}-{new_id()}"
+    posts.show(tx, place, key, card, asker=person.id, is_private=is_private)
     return key
 
 

@@ -39,12 +39,16 @@ class Allowance:
     """Allow rules, beside those of the workspace and the session."""
 
 
+TURNS = "turns"
+"""The topic that is woken whenever a turn's card is drawn."""
+
 TURN_ENDED = Signal[Ended]()
 AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
 TURN_FOLLOWED = Signal[Followed]()
 """A turn was queued that continues the request of one that has ended."""
 SESSION_CLOSED = Signal[Session]()
+SESSION_RENAMED = Signal[Session]()
 SESSION_MOVING = Signal[Session]()
 """The session is about to leave its host."""
 FEEDBACK_GIVEN: "Signal[Feedback]" = Signal()

@@ -35,6 +35,7 @@ def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> 
     turn.prompt = context.with_names(turn.prompt, message.mentions, bot.names)
     if turn.origin is not Origin.COMMAND:
         turn.context += context.speaker(message.sender, bot.names)
+        turn.context += context.unreadable_part(message)
         place, what = Place(bot.name, message.chat), "what the message quotes or forwards"
         turn.context += chat_history.of_quotes(tx, place, what, message.quoted)
 

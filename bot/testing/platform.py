@@ -40,6 +40,8 @@ class Shown:
     history: list[str] = field(default_factory=list)
     """`text` after the post and after each edit."""
     is_deleted: bool = False
+    only_for: str | None = None
+    """The one person who sees it, if it is ephemeral."""
 
     def delete(self) -> None:
         """It keeps its place in `Stage.shown` and its history, and shows nothing any more."""

@@ -12,10 +12,11 @@ from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from connectors.base import Listener
-from connectors.model import Event
-from connectors.slack import inbound, lookups
+from connectors.model import Event, Message
+from connectors.slack import agent_sessions, home, inbound, lookups, shortcuts
 from connectors.slack.api import SDK_LOG, Api
 from connectors.slack.content import Json
+from connectors.slack.ephemeral import Ephemeral
 from connectors.slack.inbound import BotUser
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,9 @@ _HANDLED, _UNROUTED = 200, 404
 class App:
     """Hands payloads to the listener. Those of one chat keep their order."""
 
-    def __init__(self, api: Api, us: BotUser, listener: Listener) -> None:
+    def __init__(self, api: Api, us: BotUser, listener: Listener, ephemeral: Ephemeral) -> None:
         self._us = us
+        self._ephemeral = ephemeral
         self._listener = listener
         self._lookups = lookups.Lookups(api)
         self._queues = WeakValueDictionary[object, asyncio.Lock]()
@@ -42,6 +44,10 @@ class App:
         bolt.event("message")(self._committing(inbound.message))
         bolt.event("app_mention")(self._committing(inbound.message))
         bolt.event("member_joined_channel")(self._committing(inbound.joined))
+        bolt.event("agent_session_stopped")(self._committing(agent_sessions.stopped))
+        bolt.event("agent_session_title_changed")(self._committing(agent_sessions.renamed))
+        bolt.event("app_home_opened")(self._committing(home.opened))
+        bolt.message_shortcut(_ANY)(self._committing(shortcuts.handed_over))
         bolt.block_action(_ANY)(self._committing(inbound.click))
         bolt.command(_ANY)(self._committing(inbound.command))
         bolt.error(_report)
@@ -77,6 +83,8 @@ class App:
     ) -> Callable[..., Awaitable[None]]:
         async def commit(body: Json, ack: AsyncAck) -> None:
             if event := read(body, self._us):
+                if isinstance(event, Message) and (url := body.get("response_url")):
+                    self._ephemeral.note(event, url)
                 await self._listener.accept(event)
             await ack()
 

@@ -17,6 +17,7 @@ from connectors.errors import TryAgain, refusing_bad_credentials
 from connectors.slack.api import Api
 from connectors.slack.app import App
 from connectors.slack.content import Json
+from connectors.slack.ephemeral import Ephemeral
 from connectors.slack.failures import network_failures
 
 log = logging.getLogger(__name__)
@@ -39,11 +40,11 @@ _TURNED_AWAY = {
 }
 
 
-async def listen(api: Api, listener: Listener) -> None:
+async def listen(api: Api, listener: Listener, ephemeral: Ephemeral) -> None:
     """Ends as soon as no socket is open, so that the caller catches up on the gap."""
     with refusing_bad_credentials():
         us = await api.identity()
-    app, readers = App(api, us, listener), set[asyncio.Task[None]]()
+    app, readers = App(api, us, listener, ephemeral), set[asyncio.Task[None]]()
 
     def open_socket() -> _Socket:
         socket = _Socket(api, app)

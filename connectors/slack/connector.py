@@ -11,14 +11,28 @@ from connectors.backlog import Missed
 from connectors.base import Context, Group, Limits, Listener, Sent
 from connectors.card import Card
 from connectors.errors import MissingScope, refusing_bad_credentials
+from connectors.home import HomeSection
 from connectors.model import Address, Attachment, Message
 from connectors.reactions import Reaction
-from connectors.slack import connection, directory, files, groups, history, links, mrkdwn, render
+from connectors.slack import (
+    agent_sessions,
+    connection,
+    directory,
+    files,
+    groups,
+    history,
+    home,
+    links,
+    mrkdwn,
+    render,
+)
 from connectors.slack.api import Api
+from connectors.slack.ephemeral import Ephemeral
 from connectors.slack.lookups import Lookups
 from connectors.slack.own_posts import OwnPosts, metadata
-from connectors.slack.plans import Plans
+from connectors.slack.plans import Plans, render_aside
 from connectors.slack.settings import Settings
+from connectors.thread_status import ThreadState
 
 _EMOJI: dict[Reaction, str] = {
     "taken": "eyes",
@@ -40,6 +54,7 @@ class SlackConnector:
         self._own_posts = OwnPosts(self._api)
         self._plans = Plans(self._api)
         self._lookups = Lookups(self._api)
+        self._ephemeral = Ephemeral(self._api)
 
     @property
     def limits(self) -> Limits:
@@ -51,7 +66,7 @@ class SlackConnector:
         return f"{us.team}/{us.user}"
 
     async def listen(self, listener: Listener) -> None:
-        await connection.listen(self._api, listener)
+        await connection.listen(self._api, listener, self._ephemeral)
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
         post = partial(
@@ -68,6 +83,15 @@ class SlackConnector:
         finally:
             self._own_posts.note_attempt(to, key)
         return Sent(id=answer["ts"], chat=answer.get("channel", to.chat))
+
+    async def post_privately(self, to: Address, card: Card, *, person: str) -> None:
+        await self._ephemeral.post(to, person, await render_aside(card, with_plan=False))
+
+    async def show_state(self, thread: Address, state: ThreadState) -> None:
+        await agent_sessions.show(self._api, thread, state)
+
+    async def publish_home(self, person: str, sections: tuple[HomeSection, ...]) -> None:
+        await home.publish(self._api, person, sections)
 
     async def find(self, to: Address, *, key: str, since: float) -> Sent | None:
         return next(iter(await self._own_posts.find(to, key, since)), None)

@@ -54,6 +54,9 @@ FINAL = frozenset(
         *("restricted_action", "restricted_action_read_only_channel", "cannot_dm_bot"),
         *("restricted_action_thread_only_channel", "slack_connect_canvas_sharing_blocked"),
         *("slack_connect_file_link_sharing_blocked", "slack_connect_lists_sharing_blocked"),
+        # chat.postEphemeral, agents.sessions.* and views.publish
+        *("user_not_in_channel", "session_not_found", "thread_ts_not_allowed"),
+        *("thread_ts_required", "not_enabled", "view_too_large"),
         # chat.delete
         *("cant_delete_message", "compliance_exports_prevent_deletion"),
         # conversations.create, rename and archive

@@ -11,6 +11,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from connectors.errors import Gone, Refused, UnknownCode
 from connectors.guide import (
     Account,
+    Caution,
     Credential,
     Dialog,
     Guide,
@@ -35,7 +36,7 @@ SCOPES = (
     Scope("im:read", "list its direct chats, to catch up on them"),
     Scope("mpim:read", "the same for group messages"),
     Scope("chat:write", "post and edit cards"),
-    Scope("commands", "offer /crewline"),
+    Scope("commands", "offer /crewline and the message shortcut"),
     Scope("files:read", "fetch people's files"),
     Scope("files:write", "send the agent's files"),
     Scope("im:write", "open a direct chat with an owner"),
@@ -46,7 +47,7 @@ SCOPES = (
     Scope("usergroups:read", "list a user group's members", "group"),
 )
 EVENTS = (
-    *("app_mention", "member_joined_channel"),
+    *("app_home_opened", "app_mention", "member_joined_channel"),
     *("message.channels", "message.groups", "message.im", "message.mpim"),
 )
 
@@ -58,11 +59,22 @@ def manifest(scopes: Iterable[Scope]) -> dict[str, Any]:
         "usage_hint": "help",
         "should_escape": True,
     }
+    shortcut = {
+        "name": "Hand to Crewline",
+        "type": "message",
+        "callback_id": "hand_over",
+        "description": "Have an agent take on this message",
+    }
     return {
         "display_information": {"name": "Crewline"},
         "features": {
             "bot_user": {"display_name": "crewline", "always_online": True},
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "shortcuts": [shortcut],
             "slash_commands": [command],
         },
         "oauth_config": {"scopes": {"bot": sorted(scope.name for scope in scopes)}},
@@ -149,6 +161,13 @@ GUIDE = Guide(
     },
     scopes=SCOPES,
     scope_fix="Add them under OAuth & Permissions in the app's settings, and reinstall the app.",
+    extras={
+        "assistant:write": Caution(
+            "If the app were declared an agent, each thread would show Slack's own status, title "
+            "and Stop.",
+            "This may need a paid plan. See “Slack's own features” in docs/slack.md.",
+        )
+    },
     event_fixes={
         "click": "In the app's settings, turn on Interactivity & Shortcuts.",
         "direct_message": "Under Event Subscriptions, add the bot event message.im. It needs the "

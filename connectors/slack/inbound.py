@@ -67,7 +67,7 @@ def spoken(payload: Json, us: BotUser) -> Message | None:
     """Convert a message from anyone, our own bot included."""
     if not is_spoken(event := payload["event"]):
         return None
-    sender, unread = _author(payload, us), content.unread_kind(event.get("blocks"))
+    sender, unread = author(payload, us), content.unread_kind(event.get("blocks"))
     text, blocks = event.get("text") or "", content.of_blocks(event.get("blocks"))
     # An app's blocks are its card.
     source = text if sender.is_bot else _typed(text, blocks, us, is_whole=not unread)
@@ -87,7 +87,7 @@ def spoken(payload: Json, us: BotUser) -> Message | None:
         thread=None if thread == event["ts"] else thread,
         sender=sender,
         text=reading.text if sender.is_bot else typed_commands.uncover(reading.text),
-        is_direct=event.get("channel_type") == "im" or _is_direct(event["channel"]),
+        is_direct=event.get("channel_type") == "im" or is_direct(event["channel"]),
         mentions_bot=reading.mentions_bot or mrkdwn.mentions(text, us.user),
         mentions=reading.mentions,
         attachments=tuple(files),
@@ -130,7 +130,7 @@ def command(payload: Json, us: BotUser) -> Message:
             is_external=us.is_foreign(payload.get("team_id")),
         ),
         text=f"/{typed_commands.uncover(reading.text).lstrip('/!') or 'help'}",
-        is_direct=_is_direct(payload["channel_id"]),
+        is_direct=is_direct(payload["channel_id"]),
         mentions_bot=True,
         mentions=reading.mentions,
         is_visible=False,
@@ -148,13 +148,16 @@ def click(payload: Json, us: BotUser) -> Click | None:
         id=":".join([user["id"], *moment]) if any(moment) else uuid.uuid4().hex,
         chat=chat,
         message=holder,
-        sender=Person(
-            id=user["id"],
-            name=user.get("username", ""),
-            is_external=us.is_foreign(user.get("team_id")),
-        ),
+        sender=actor(payload, us),
         action=action["value"],
     )
+
+
+def actor(payload: Json, us: BotUser) -> Person:
+    """Who pressed a button or used a shortcut."""
+    user = payload["user"]
+    name = user.get("username") or user.get("name", "")
+    return Person(id=user["id"], name=name, is_external=us.is_foreign(user.get("team_id")))
 
 
 def joined(payload: Json, us: BotUser) -> Joined | None:
@@ -197,17 +200,17 @@ def _quoted(event: Json, card: str, sender: Person, us: BotUser) -> Iterator[Quo
     name = (event.get("bot_profile") or {}).get("name") or event.get("username") or sender.id
     sources: list[tuple[str, str, Json]] = [(name, card, {})]
     for shared in content.attached(event):
-        author = (
+        writer = (
             shared.get("author_name") or shared.get("author_subname") or shared.get("author_id")
         )
-        sources.append((author or name, content.of_attachment(shared), shared))
-    for author, source, shared in sources:
+        sources.append((writer or name, content.of_attachment(shared), shared))
+    for writer, source, shared in sources:
         if text := mrkdwn.read(source, bot=us.user, channels=event.get(CHANNEL_NAMES)).text:
             person = Person(id=str(shared["author_id"])) if shared.get("author_id") else None
-            yield Quoted(author=author, text=text, sender=person, message=str(shared.get("ts", "")))
+            yield Quoted(author=writer, text=text, sender=person, message=str(shared.get("ts", "")))
 
 
-def _author(payload: Json, us: BotUser) -> Person:
+def author(payload: Json, us: BotUser) -> Person:
     event = payload["event"]
     user, bot, team = event.get("user"), event.get("bot_id"), team_of(event)
     return Person(
@@ -241,5 +244,5 @@ def file_url(file: Json) -> str:
     return file.get("url_private_download") or file.get("url_private") or ""
 
 
-def _is_direct(channel: str) -> bool:
+def is_direct(channel: str) -> bool:
     return channel.startswith("D")

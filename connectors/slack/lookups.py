@@ -20,6 +20,7 @@ MAX_KEPT = 2000
 MAX_CHANNELS = 10
 """Mentioned channels that are looked up for one message."""
 
+_REQUESTS = "message", "app_mention", "agent_session_stopped", "agent_session_title_changed"
 _CHANNEL_MENTION = re.compile(r"<#(\w+)\|?>")
 
 
@@ -33,7 +34,7 @@ class Lookups:
     async def complete(self, payload: Json, us: BotUser, *, deadline: float) -> Json:
         """Return the payload, filled in. Raises `TryAgain` while Slack will not say who sent it."""
         if event := payload.get("event"):
-            if event.get("type") not in ("message", "app_mention"):
+            if event.get("type") not in _REQUESTS:
                 return payload
             is_edit = event.get("subtype") == "message_changed"
             said = (event.get("message") or {}) if is_edit else event

@@ -31,9 +31,9 @@ class Plans:
     async def send(self, card: Card, method: Callable[..., Awaitable[AsyncSlackResponse]]) -> Json:
         """Call a method that posts or edits with the card's content, and return its answer."""
         if not (card.steps and self._are_taken and not card.is_plain):
-            return await self._api.call(method(**await _render(card, False)))
+            return await self._api.call(method(**await render_aside(card, with_plan=False)))
         try:
-            request = method(**await _render(card, True))
+            request = method(**await render_aside(card, with_plan=True))
             answer = await self._api.call(request, expect=_MAY_BE_THE_PLAN)
         except UnknownCode as error:
             # The message may be there, so it is for the caller to try again.
@@ -41,7 +41,7 @@ class Plans:
             raise
         if refusal := answer.get("error"):
             # If this is refused too, then the plan was not the cause.
-            answer = await self._api.call(method(**await _render(card, False)))
+            answer = await self._api.call(method(**await render_aside(card, with_plan=False)))
             self._give_up(refusal)
         elif _lacks_plan(answer):
             self._give_up("it was left out of the message")
@@ -53,7 +53,8 @@ class Plans:
         self._are_taken = False
 
 
-async def _render(card: Card, with_plan: bool) -> Json:
+async def render_aside(card: Card, *, with_plan: bool) -> Json:
+    """Render a card, off the event loop if that is costly."""
     draw = partial(render.message, with_plan=with_plan)
     return await _WORKER.run_if(is_costly(card.text), draw, card)
 

@@ -21,6 +21,8 @@ _WINDOWS = {
     "usergroups.users.list": _TIER_2,
     "auth.test": _TIER_4,
     "chat.getPermalink": _TIER_4,
+    "chat.postEphemeral": _TIER_4,
+    "views.publish": _TIER_4,
     "conversations.members": _TIER_4,
     "files.completeUploadExternal": _TIER_4,
     "files.getUploadURLExternal": _TIER_4,

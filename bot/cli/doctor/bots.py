@@ -57,6 +57,11 @@ def _scopes(name: str, guide: Guide, account: Account, members: Sequence[str]) -
     if optional := [scope for scope in missing if scope.is_optional]:
         text = f"{name}: it lacks optional scopes. It works without them, and with them it could:"
         yield Finding("warn", f"{text}\n{list_scopes(optional)}", guide.scope_fix)
+    for scope, extra in guide.extras.items():
+        if scope not in account.scopes:
+            yield Finding(
+                "note", f"{name}: it lacks the optional {scope}. {extra.problem}", extra.fix
+            )
 
 
 async def identify(guide: Guide, settings: BaseModel, network: Network) -> Account:

@@ -34,6 +34,8 @@ class Content(Struct, frozen=True):
     file: File | None = None
     language: Language = "en"
     asker: str = ""
+    is_private: bool = False
+    """Only the asker needs to see it."""
 
 
 @dataclass(frozen=True, slots=True)

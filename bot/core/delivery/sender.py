@@ -23,7 +23,7 @@ from bot.core.delivery.rates import ApiCall, Rates, Reserve
 from bot.core.delivery.status_lines import StatusLines
 from bot.core.delivery.transmission import FileReader, Recorder, Transmission
 from connectors.base import Connector, StatusLine
-from connectors.errors import ConnectorError, TryAgain
+from connectors.errors import ConnectorError, TryAgain, UnknownCode
 from connectors.model import Address
 from storage.outbox import Revision
 
@@ -288,8 +288,8 @@ class OutboxSender:
         try:
             if not message.is_due:  # A stored revision is sent only with a receipt.
                 await platform.edit(message.sent, message.draw())
-        except TryAgain:
-            message.is_preview_new = True
+        except TryAgain as error:
+            message.is_preview_new |= not isinstance(error, UnknownCode)
         except Exception as error:
             log.warning("A live edit of %s was dropped: %s", message.row.key, error)
         self._land(message)

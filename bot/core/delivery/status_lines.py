@@ -10,7 +10,7 @@ from bot.base.translations import one_line
 from bot.core.delivery.pending_message import PendingMessage
 from bot.core.delivery.rates import ApiCall, Rates
 from connectors.base import StatusLine
-from connectors.errors import Refused, TryAgain
+from connectors.errors import Refused, TryAgain, UnknownCode
 from connectors.model import Address
 
 log = logging.getLogger(__name__)
@@ -76,9 +76,10 @@ class StatusLines:
                 await self._connector.set_status(thread, text)
         except Exception as error:
             log.info("The status line in %s was not set: %s", thread.chat, error)
-            if isinstance(error, Refused | TryAgain):
-                asked = error.after if isinstance(error, TryAgain) else REFUSAL_PAUSE
-                self._rates.pause(call, asked or 0)
+            if isinstance(error, Refused | UnknownCode):
+                self._rates.pause(call, REFUSAL_PAUSE)
+            elif isinstance(error, TryAgain):
+                self._rates.pause(call, error.after or 0)
             return False
         return True
 

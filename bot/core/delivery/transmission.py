@@ -21,6 +21,8 @@ from connectors.base import Copies, Sent
 from connectors.card import MAX_NOTES, Card, Note
 from connectors.errors import ConnectorError, Gone, Refused, Sensitive, TryAgain, Uncertain
 from connectors.markdown import fenced
+from connectors.model import Address
+from connectors.private_replies import PrivateReplies
 from storage.outbox import Revision
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,8 @@ SUSPECT_FAILURES, SUSPECT_SECONDS = 5, 10.0
 """After this many failures, or after holding its lane for this long, the notice is tried."""
 MAX_LOOKING = 90.0
 """Seconds after which a look that fails counts as one that cannot tell."""
+MAX_PRIVATE = 5.0
+"""Seconds of failing after which a private reply is posted as usual."""
 MAX_STRIKES = 3
 AT_ONCE = 0.01
 TEXT_FILE = "message.md"
@@ -62,6 +66,8 @@ class Receipt:
     upload: Sent | None
     shown_at: float
     """Since when people could see it, if it was sent."""
+    unknown_error: str | None
+    """An error whose code the connector does not know, if it came more than in passing."""
 
 
 Recorder = Callable[[Receipt], Awaitable[None]]
@@ -85,6 +91,7 @@ class Transmission:
         # A file that has its notice has already had its time, perhaps in an earlier run.
         self._patience = 0 if self._has_notice else FILE_PATIENCE
         self._has_reposted = False
+        self._is_private = message.content.is_private
         self._uploaded: Sent | None = None
 
     @property
@@ -98,6 +105,7 @@ class Transmission:
     def receipt(self, state: str, error: str | None = None) -> Receipt:
         message = self._message
         chat, at = message.address.chat, message.sending_since or time.time()
+        unknown = self._platform.unknown_errors
         return Receipt(
             row=self.row,
             chat=chat,
@@ -110,6 +118,7 @@ class Transmission:
             card=self.card,
             upload=self._uploaded,
             shown_at=max(at, time.time() - ANSWER_TIME),
+            unknown_error=unknown[-1] if len(unknown) >= SUSPECT_FAILURES else None,
         )
 
     async def attempt(self) -> None:
@@ -117,16 +126,45 @@ class Transmission:
         message = self._message
         self.row, self.card, message.sending_since = message.row, message.content.card, time.time()
         try:
-            await self._send_or_explain()
+            if not await self._send_privately():
+                await self._send_or_explain()
         except TryAgain:
             message.sending_since = None
             raise
-        except Gone:
-            if not message.target.thread:
+        except (Gone, Refused) as error:
+            if not (target := self._next_target(error)):
                 raise
-            # The thread's first message was deleted, but the answer is still owed.
-            message.target = replace(message.target, thread=None)
+            message.target = target
             await self.attempt()
+
+    def _next_target(self, error: ConnectorError) -> Address | None:
+        """Where else an answer that is still owed may go, if its place is lost or may be."""
+        message = self._message
+        if not (isinstance(error, Gone) or (self._platform.has_given_up and not message.sent)):
+            return None
+        if message.target.thread:
+            return replace(message.target, thread=None)
+        if message.content.is_private and not message.target.to_person:
+            return Address(chat=message.content.asker, to_person=True)
+        return None
+
+    async def _send_privately(self) -> bool:
+        """Returns False if the message has to be posted for everyone."""
+        message = self._message
+        if not (self._is_private and isinstance(self._platform.connector, PrivateReplies)):
+            return False
+        try:
+            await self._platform.post_privately(
+                message.target, message.draw(), person=message.content.asker
+            )
+        except (Refused, Gone) as error:
+            log.debug("%s is not posted privately: %s", self.row.key, error)
+            self._is_private = False
+        except TryAgain as error:
+            # It has no place in the chat that a notice could hold, so it blocks its lane.
+            self._is_private = bool(error.after) or self.seconds < MAX_PRIVATE
+            raise
+        return self._is_private
 
     @property
     def _i18n(self) -> Translator:

@@ -18,7 +18,7 @@ from bot.router.call import Call, role_for
 from connectors.model import Message
 
 
-@command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST)
+@command("help", Category.CHAT, role=Role.GUEST, reach=Reach.REQUEST, is_private=True)
 def show_help(call: Call, topic: Annotated[str, Rest("[COMMAND]")] = "") -> Reply:
     """List the commands that you may use, or explain one."""
     is_ours = help_pages.name_in(topic) in call.tx.registry.named(Command)
@@ -42,7 +42,7 @@ class ShowHelp(Job, frozen=True, tag="help"):
     def _show(self, found: agent_commands.Found, tx: Transaction) -> None:
         if self.bot in tx.bots:
             call = replace(Call.of(tx, self.bot, self.message), found_commands=found)
-            call.reply(_page(call, self.topic))
+            call.reply(_page(call, self.topic), is_private=True)
 
 
 def _page(call: Call, topic: str) -> str:

@@ -14,7 +14,7 @@ from bot.router import new_places, session_groups
 from bot.router.admission import assign_member, check_agent
 from bot.router.arguments import BadArguments, Rest, Text
 from bot.router.call import Call
-from bot.sessions import host_commands, lifecycle, queue, session_config
+from bot.sessions import hooks, host_commands, lifecycle, queue, session_config
 from storage import chats, sessions, turns
 from storage.tables import Session
 
@@ -167,6 +167,7 @@ def rename(call: Call, title: Text) -> Reply:
     """Give this session, and its group, a new title."""
     session = call.session
     session.title = lifecycle.title_for(title)
+    hooks.SESSION_RENAMED.send(call.tx, session)
     if not session.thread and (row := chats.session_group(call.tx.db, session.bot, session.chat)):
         row.title = "settled"
         session_groups.rename(call.tx, row, session.title)

@@ -23,7 +23,7 @@ _TOKENS = re.compile(rf"{_NUMBER} *([km]?) *tokens?")
 _USAGE = "[@PERSON|everyone|chat|day  $5|2m tokens|off]"
 
 
-@command("usage", Category.PEOPLE, role=Role.GUEST)
+@command("usage", Category.PEOPLE, role=Role.GUEST, is_private=True)
 def usage(call: Call) -> Reply:
     """Show the last week's spend by person, agent and day. A guest sees their own."""
     tx, i18n = call.tx, call.i18n

@@ -121,6 +121,8 @@ class _Reader:
         return self.mrkdwn(content) if text["type"] == "mrkdwn" else content
 
     def _rich_part(self, part: Json) -> str:
+        if part["type"] == "rich_text_list":
+            return "\n".join(f"• {self._rich_part(item)}" for item in part["elements"])
         kinds = ("rich_text_section", "rich_text_preformatted", "rich_text_quote")
         _require(part["type"] in kinds, f"unsupported rich text type {part['type']}")
         _between(part["elements"], MAX_CHARACTERS, "rich text elements")
@@ -130,6 +132,8 @@ class _Reader:
         match element["type"]:
             case "text":
                 return self._counted(element["text"], MAX_CHARACTERS)
+            case "link":
+                return f"{self._counted(element['text'], MAX_CHARACTERS)} ({element['url']})"
             case "user":
                 _require(bool(re.fullmatch(r"[UW]\w+", element["user_id"])), "not a user id")
                 return self.mrkdwn(f"<@{element['user_id']}>")

@@ -184,7 +184,7 @@ class Methods:
         return self._stage.reactions.setdefault(arguments["timestamp"], [])
 
     async def _history(self, arguments: Json) -> Json:
-        messages = self._channel(arguments["channel"]).messages.values()
+        messages = self._workspace.joined(arguments["channel"]).messages.values()
         threads = {
             message["thread_ts"]: {"thread_ts": message["thread_ts"], "latest_reply": message["ts"]}
             for message in messages
@@ -198,7 +198,7 @@ class Methods:
         return _transcript(top[::-1], arguments)
 
     async def _replies(self, arguments: Json) -> Json:
-        messages, root = self._channel(arguments["channel"]).messages, arguments["ts"]
+        messages, root = self._workspace.joined(arguments["channel"]).messages, arguments["ts"]
         if root not in messages:
             raise SlackError("thread_not_found")
         thread = [
@@ -249,7 +249,11 @@ class Methods:
     async def _list(self, arguments: Json) -> Json:
         types = {"channel": "public_channel", "group": "private_channel", "im": "im"}
         wanted = arguments.get("types", "public_channel").split(",")
-        rooms = [c.room for c in self._workspace.channels.values() if types[c.kind] in wanted]
+        rooms = [
+            c.room
+            for c in self._workspace.channels.values()
+            if c.has_bot and types[c.kind] in wanted
+        ]
         rooms = [
             r for r in rooms if not (r.is_archived and _is_true(arguments.get("exclude_archived")))
         ]
@@ -337,12 +341,11 @@ class Methods:
         await self._sockets.echo(channel.event(event))
 
     def _channel(self, channel: str) -> Channel:
-        if channel not in self._workspace.channels:
-            raise SlackError("channel_not_found")
-        return self._workspace.channels[channel]
+        found = self._workspace.channels.get(channel)
+        return found if found and found.kind == "channel" else self._workspace.joined(channel)
 
     def _writable(self, channel: str) -> Channel:
-        if (found := self._channel(channel)).room.is_archived:
+        if (found := self._workspace.joined(channel)).room.is_archived:
             raise SlackError("is_archived")
         return found
 

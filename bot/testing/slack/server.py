@@ -16,6 +16,7 @@ from bot.testing.slack.workspace import Json, SlackError, Workspace
 _CALLS: dict[str, tuple[Call, str]] = {
     "auth.test": ("identify", "account_inactive"),
     "chat.postMessage": ("post", "restricted_action"),
+    "chat.postEphemeral": ("post", "restricted_action"),
     "chat.update": ("edit", "edit_window_closed"),
     "files.completeUploadExternal": ("upload", "posting_to_channel_denied"),
     "conversations.create": ("create_group", "restricted_action"),
@@ -30,12 +31,14 @@ _ORDINARY_ANSWERS = {
     "already_archived",
     "already_in_channel",
     "already_reacted",
+    "feature_disabled",
     "name_taken",
     "no_reaction",
     "no_such_subteam",
     "restricted_action_non_threadable_channel",
     "restricted_action_thread_locked",
     "user_not_found",
+    "user_not_in_channel",
     "users_not_found",
 }
 """Errors by which a careful caller learns something, having broken no rule."""
@@ -140,7 +143,11 @@ class Server:
         is_late |= method in ("chat.delete", "files.info") and error.code.endswith("_not_found")
         # A person may mention a channel that the bot cannot see.
         is_late |= method == "conversations.info" and error.code == "channel_not_found"
-        if not (is_late or error.code in _ORDINARY_ANSWERS):
+        # A slash command may come from a chat that the bot is not in, and only a call tells.
+        is_elsewhere = error.code in ("channel_not_found", "not_in_channel") and any(
+            not channel.has_bot for channel in self._workspace.channels.values()
+        )
+        if not (is_late or is_elsewhere or error.code in _ORDINARY_ANSWERS):
             self._stage.refusals.append(f"{method}: {error}")
             self._stage.changed()
         return _failure(error)

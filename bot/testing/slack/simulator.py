@@ -13,6 +13,7 @@ from bot.testing.slack.methods import Methods
 from bot.testing.slack.observer import Observer
 from bot.testing.slack.server import Server
 from bot.testing.slack.sockets import SocketMode
+from bot.testing.slack.surfaces import Surfaces
 from bot.testing.slack.workspace import Channel, File, Json, User, Workspace, named_id, random_id
 
 _OTHER_TEAM, _SIBLING_TEAM, _GRID = "TELSEWHERE", "TSIBLING", "EGRID"
@@ -29,6 +30,8 @@ class SlackSimulator(Simulator, Observer):
         self.workspace = Workspace()
         self._socket_mode = SocketMode(self, self.workspace, observer=self)
         self._methods = Methods(self, self.workspace, self._socket_mode)
+        self.surfaces = Surfaces(self, self.workspace)
+        self._methods.by_name |= self.surfaces.by_name
         self._payloads: dict[str, list[Json]] = {}
         self._retries: Counter[str] = Counter()
 
@@ -37,6 +40,7 @@ class SlackSimulator(Simulator, Observer):
         return [
             web.route("*", "/api/{method}", server.call),
             web.get("/link/", self._socket_mode.serve),
+            web.post("/respond/{secret}", self.surfaces.respond),
             web.post("/upload/{file}", server.upload),
             web.get("/files-pri/{file}/{name}", server.download),
         ]
@@ -74,6 +78,13 @@ class SlackSimulator(Simulator, Observer):
         room = self.workspace.channel(named_id("C", name), name=name, kind="channel").room
         room.people = set(people)
         return room.id
+
+    def without_bot(self, people: Sequence[str], *, is_direct: bool = False) -> str:
+        """The id of a new public channel, or direct chat, that holds only these people."""
+        chat, kind = (random_id("D"), "im") if is_direct else (random_id("C"), "channel")
+        channel = self.workspace.channel(chat, name=chat.lower(), kind=kind)
+        channel.has_bot, channel.room.people = False, set(people)
+        return chat
 
     def status_line(self, chat: str, thread: str) -> str:
         return self.workspace.channels[chat].status_lines.get(thread, "")
@@ -154,7 +165,7 @@ class SlackSimulator(Simulator, Observer):
         payload = {
             "type": "block_actions",
             "trigger_id": random_id("trigger."),
-            "response_url": f"{self.url}/unused",
+            "response_url": self.surfaces.response_url(sender, message.chat),
             "team": {"id": self.workspace.team, "domain": "example"},
             "user": {"id": user.id, "username": user.name, "team_id": user.team},
             "channel": {"id": message.chat, "name": channel.room.name},
@@ -184,13 +195,52 @@ class SlackSimulator(Simulator, Observer):
             "trigger_id": random_id("trigger."),
             "team_id": user.team,
             "team_domain": "example",
-            "response_url": f"{self.url}/unused",
             "user_id": user.id,
             "user_name": user.name,
             "channel_id": chat,
             "channel_name": channel.room.name,
+            "response_url": self.surfaces.response_url(sender, chat),
         }
         await self.deliver("slash_commands", payload)
+
+    async def shortcut(self, sender: str, message: str) -> None:
+        """Use the app's shortcut on a message."""
+        user, channel = self._cast(sender, self._holding(message).room.id)
+        payload = {
+            "type": "message_action",
+            "callback_id": "hand_over",
+            "trigger_id": random_id("trigger."),
+            "action_ts": self.workspace.timestamp(),
+            "team": {"id": self.workspace.team, "domain": "example"},
+            "user": {"id": user.id, "name": user.name, "team_id": user.team},
+            "channel": {"id": channel.room.id, "name": channel.room.name},
+            "message_ts": message,
+            "message": channel.messages[message],
+            "response_url": self.surfaces.response_url(sender, channel.room.id),
+        }
+        await self.deliver("interactive", payload)
+
+    async def open_home(self, person: str) -> str:
+        """Open the Home tab, and return its text once the bot has published it."""
+        self.surfaces.homes.pop(person, None)
+        await self._act("app_home_opened", person, self.direct_chat(person), tab="home")
+        return await self.until(lambda: self.surfaces.homes.get(person))
+
+    async def press_stop(self, sender: str, chat: str, thread: str) -> None:
+        """Press the Stop of a thread's agent session."""
+        await self._act(
+            "agent_session_stopped", sender, chat, thread_ts=thread, streaming_message_ts=[]
+        )
+
+    async def rename_session(self, sender: str, chat: str, thread: str, title: str) -> None:
+        session = self.surfaces.agent_sessions[thread]
+        titles = {"previous_title": session.title, "title": title, "team_id": self.workspace.team}
+        session.title = title
+        await self._act("agent_session_title_changed", sender, chat, thread_ts=thread, **titles)
+
+    async def _act(self, kind: str, sender: str, chat: str, **fields: object) -> None:
+        now = self.workspace.timestamp()
+        await self.emit({"type": kind, "user": sender, "channel": chat, "event_ts": now, **fields})
 
     async def emit(self, event: Json) -> None:
         """Deliver any event of the Events API and wait for its acknowledgement."""

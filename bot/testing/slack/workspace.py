@@ -42,6 +42,7 @@ class Channel:
     """By thread. A line's lapse after two minutes is not simulated."""
     locked_threads: set[str] = field(default_factory=set)
     takes_threads: bool = True
+    has_bot: bool = True
 
     def event(self, message: Json) -> Json:
         """A message of this channel, or a change to one, as the Events API tells of it."""
@@ -108,6 +109,14 @@ class Workspace:
     def channel(self, channel_id: str, *, name: str, kind: str) -> Channel:
         channel = Channel(room=Room(id=channel_id, name=name), kind=kind)
         return self.channels.setdefault(channel_id, channel)
+
+    def joined(self, channel_id: str) -> Channel:
+        """A channel that the bot is in. Of the others, it can see only the public ones."""
+        channel = self.channels.get(channel_id)
+        if not (channel and channel.has_bot):
+            is_public = channel and channel.kind == "channel"
+            raise SlackError("not_in_channel" if is_public else "channel_not_found")
+        return channel
 
     def direct(self, user: str) -> Channel:
         channel = self.channel(f"D{user[1:]}", name="directmessage", kind="im")

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from bot.base import retries
 from bot.core import spare_cards
-from bot.core.delivery import sender, transmission
+from bot.core.delivery import paced_connector, sender, transmission
 from bot.testing.gateway import eventually
 from connectors.base import Rate
 from connectors.slack import render
@@ -330,3 +331,37 @@ async def test_a_press_retires_a_spare_card_that_cannot_be_found(chat, monkeypat
     await spare.click("Stop")
     await chat.sees("Stopped")
     assert (await spare.until("posted twice")).buttons == []
+
+
+@pytest.fixture
+def unknown_codes(chat, monkeypatch):
+    monkeypatch.setattr(retries, "MIN_WAIT", 0.001)
+    chat.settings |= {"alerts": {}, "cards": {"quiet_for": "1h"}}
+    return lambda count: chat.simulator.answer_with("chat.postMessage", *["brand_new"] * count)
+
+
+@pytest.mark.platforms("slack")
+async def test_an_unknown_code_that_passes_is_only_tried_again(chat, unknown_codes):
+    unknown_codes(2)
+    assert "2nd" in await chat.member.ask("echo $((1 + 1))nd")
+    assert len(chat.stage.shown) == 1
+
+
+@pytest.mark.platforms("slack")
+async def test_an_unknown_code_that_stays_has_the_text_sent_apart_and_is_reported(
+    chat, unknown_codes
+):
+    unknown_codes(paced_connector.MAX_UNKNOWN + 1)
+    await chat.member.send("echo $((1 + 1))nd")
+    await chat.sees("brand_new", where=chat.owner.chat)
+    await chat.sees("it came as a plain message")
+    assert [shown.text for shown in chat.having("2nd")] == ["2nd"]
+
+
+@pytest.mark.platforms("slack")
+async def test_a_message_that_gets_nothing_but_unknown_codes_is_given_up(chat, unknown_codes):
+    unknown_codes(1000)
+    await chat.member.at(chat.group()).send("/whoami", mention=True)
+    await eventually(lambda: chat.gateway.select("1 FROM alerts WHERE kind = 'undelivered'"))
+    await eventually(lambda: not chat.gateway.select("1 FROM outbox WHERE state = 'pending'"))
+    assert len(chat.simulator.workspace.errors["chat.postMessage"]) > 950

@@ -41,7 +41,7 @@ IDLE = [
     # The features that work without a key in bot.yaml.
     *whole("agent_tools backups catch_up chat_commands flows monitoring", under="bot.features."),
     *whole("agent_controls network reactions retention", under="bot.features."),
-    *whole("schedules teams undo", under="bot.features."),
+    *whole("home_page schedules teams thread_status undo", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),
     *only("bot.features.console", "feature commands"),

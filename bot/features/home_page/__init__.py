@@ -1,0 +1,1 @@
+"""A person's page on the platform, with what waits for them and with their sessions."""
