@@ -63,7 +63,14 @@ from connectors.guide import (
 )
 from connectors.home import Home, HomeEntry, HomeSection
 from connectors.http import Page, Rejection, Server, body_of, chunks_of, is_local, respond_with
-from connectors.markdown import block_parser, fenced, is_costly, markdown_parser
+from connectors.markdown import (
+    block_parser,
+    fenced,
+    is_costly,
+    markdown_parser,
+    portable,
+    strict_parser,
+)
 from connectors.model import (
     Address,
     Attachment,
@@ -177,7 +184,9 @@ __all__ = [
     "is_loopback",
     "list_scopes",
     "markdown_parser",
+    "portable",
     "refusing_bad_credentials",
     "respond_with",
+    "strict_parser",
     "valid_json",
 ]

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 from markdown_it.token import Token
 
 from connectors.lark.payload import serialise
-from connectors.markdown import block_parser, fenced
-from connectors.markdown.parser import strict
-from connectors.markdown.portable import portable
+from connectors.markdown import block_parser, fenced, portable, strict_parser
 
-_PARSER = strict()
+_PARSER = strict_parser()
 _CODE = ("code_inline", "code_block", "fence")
 
 _HAZARD = re.compile(r"\\\\|\\?<|\\?!(?=\[)")

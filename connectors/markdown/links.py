@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import unquote
@@ -12,24 +13,21 @@ from markdown_it.token import Token
 
 from connectors.markdown.verbatim import BARE_URL, WORD
 
-TARGETS = "link_targets"
-"""The parser's option that holds the pattern of the addresses that stay links."""
-WEB_OR_MAIL = re.compile("https?://|mailto:", re.IGNORECASE)
-
+_WEB_OR_MAIL = "(?i:https?://|mailto:)"
 _FILE_SCHEME = re.compile(r"^file:(//(localhost)?(?=/))?(/(?=[A-Za-z]:))?", re.IGNORECASE)
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:\\(?!\\)")
 _LINE_NUMBER = re.compile(r"(:\d|#L\d).*")
 
 
-def plugin(parser: MarkdownIt) -> None:
-    parser.options[TARGETS] = WEB_OR_MAIL
+def plugin(parser: MarkdownIt, own_links: str) -> None:
+    targets = re.compile(rf"{_WEB_OR_MAIL}|(?:{own_links})\Z" if own_links else _WEB_OR_MAIL)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # `_relink` decides.
     parser.helpers = SimpleNamespace(  # type: ignore[assignment]
         parseLinkLabel=helpers.parseLinkLabel,
         parseLinkTitle=helpers.parseLinkTitle,
         parseLinkDestination=_destination,
     )
-    parser.core.ruler.after("inline", "relink", _relink)
+    parser.core.ruler.after("inline", "relink", partial(_relink, targets))
 
 
 def _destination(source: str, start: int, end: int) -> Any:
@@ -40,10 +38,10 @@ def _destination(source: str, start: int, end: int) -> Any:
     return found
 
 
-def _relink(state: StateCore) -> None:
+def _relink(targets: re.Pattern[str], state: StateCore) -> None:
     for block in state.tokens:
         if block.children:
-            block.children = list(_relinked(block.children, state.md.options[TARGETS]))
+            block.children = list(_relinked(block.children, targets))
 
 
 def _relinked(tokens: Sequence[Token], targets: re.Pattern[str]) -> Iterator[Token]:

@@ -11,6 +11,6 @@ def strict() -> MarkdownIt:
     return parser.use(bounds.plugin)
 
 
-def lenient() -> MarkdownIt:
+def lenient(own_links: str = "") -> MarkdownIt:
     """Return a parser that reads a text as an agent means it."""
-    return strict().use(verbatim.plugin).use(emphasis.plugin).use(links.plugin)
+    return strict().use(verbatim.plugin).use(emphasis.plugin).use(links.plugin, own_links)

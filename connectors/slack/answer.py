@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
-from connectors.markdown import block_parser
+from connectors.markdown import block_parser, portable
 from connectors.slack.blocks import preformatted, rich_text, section, words
 from connectors.slack.content import Json
 
@@ -75,8 +75,6 @@ def _fitted(passages: list[_Passage]) -> Iterator[_Passage]:
 
 
 def _passages(text: str) -> Iterator[_Passage]:
-    from connectors.markdown.portable import portable  # It loads the parser.
-
     text = portable(text, autolinks=True)
     lines = [f"{line}\n" for line in text.split("\n")]
     groups: list[list[Token]] = []

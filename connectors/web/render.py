@@ -1,14 +1,10 @@
 """Markdown as HTML that loads nothing, runs nothing and links only to the web and to mail."""
 
 import html
-import re
 
 from connectors.errors import Refused
 from connectors.markdown import markdown_parser
-from connectors.markdown.links import TARGETS, WEB_OR_MAIL
 from connectors.web.records import ID
-
-_TARGETS = re.compile(rf"(?i:{WEB_OR_MAIL.pattern})|#chat={ID}\Z")
 
 
 def link_to(chat: str) -> str:
@@ -17,8 +13,8 @@ def link_to(chat: str) -> str:
 
 
 def to_html(markdown: str) -> str:
-    reader = markdown_parser()
-    reader.options.update({"breaks": True, TARGETS: _TARGETS})
+    reader = markdown_parser(own_links=link_to(ID))
+    reader.options["breaks"] = True
     try:
         tokens = reader.parse(markdown)
     except Refused:
@@ -28,7 +24,7 @@ def to_html(markdown: str) -> str:
         if style := token.attrs.pop("style", None):
             token.attrSet("class", str(style).removeprefix("text-align:"))
         for link in token.children or ():
-            if link.type == "link_open" and WEB_OR_MAIL.match(str(link.attrs["href"])):
+            if link.type == "link_open" and not str(link.attrs["href"]).startswith("#"):
                 link.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
     return str(reader.renderer.render(tokens, reader.options, {}))
 

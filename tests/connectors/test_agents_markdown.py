@@ -42,7 +42,7 @@ def without_code(page):
     [
         "pkg/__init__.py",
         "the __init__ and __FILE__ of a.__class__.__name__",
-        "src/__tests__/a_b_.py and lib/_internal_/x",
+        "src/__tests__/a_b_.py and lib/_internal_/x and _a_.py",
         "src/**/*.py and lib/**/*.js",
         "*.py and src/*",
         "**/*.py, **/node_modules/** and test_*.py, *.test.*",

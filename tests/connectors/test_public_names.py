@@ -10,7 +10,7 @@ import pytest
 import bot.connector
 
 ROOT = Path(__file__).parents[2]
-PLATFORMS = sorted(path.parent.name for path in ROOT.glob("connectors/*/__init__.py"))
+PLATFORMS = sorted(path.parent.name for path in ROOT.glob("connectors/*/connector.py"))
 
 
 def imports(folder):

@@ -25,15 +25,14 @@ _LINK = re.compile(r"\[|<file:", re.IGNORECASE)
 _MARKUP_IN_URL = re.compile(r"[*~()\[\]]|\b_|_\b|[^ -~]")
 _BREAKS_A_TARGET = re.compile(r"[\s<>|\\`]")
 _PAIRED_BRACKETS = re.compile(r"(?:[^()]|\([^()]*+\))*+")
-_BEFORE_A_URL = re.compile(r"[\s(]\Z")
+_BEFORE_A_URL = re.compile(r"[\s(:=]\Z")
 _AFTER_A_URL = re.compile(r"\A[.,:;!?)]*(?:\s|\Z)")
 _EMPHASIS = ("em", "strong", "s")
 _EDGE = Token("softbreak", "", 0)
 """Stands for the start or the end of a paragraph."""
 
 
-def portable(markdown: str, *, autolinks: bool) -> str:
-    """Return strict CommonMark. `autolinks` says whether the platform reads `<https://…>`."""
+def rewritten(markdown: str, autolinks: bool) -> str:
     markdown = re.sub("\r\n?", "\n", markdown)
     if not _MAY_BE_MISREAD.search(markdown):
         return markdown
