@@ -70,6 +70,12 @@ def chat(chat, monkeypatch):
     return chat
 
 
+@pytest.fixture(autouse=True)
+def no_wait_for_forwards(monkeypatch):
+    """A simulated person's comment and forwards come together, so waiting would only cost time."""
+    monkeypatch.setattr("connectors.telegram.parts.COMMENT_SECONDS", 0.001)
+
+
 @pytest.fixture
 def default_folders(chat):
     """Leaves `worktrees` and `exclusive` out again. Returns the workspace's section."""

@@ -16,7 +16,7 @@ from connectors.telegram.api import Api, Json
 from connectors.telegram.content import BotUser
 from connectors.telegram.failures import Migrated, NotModified
 from connectors.telegram.inbound import Inbound
-from connectors.telegram.memory import Actions, Supergroups, Threads
+from connectors.telegram.memory import Actions, LastBatch, Supergroups, Threads
 from connectors.telegram.people import People
 from connectors.telegram.settings import Settings
 from connectors.worker import Worker
@@ -38,6 +38,7 @@ class TelegramConnector:
         self._threads = Threads(context.store)
         self._actions = Actions(context.store)
         self._supergroups = Supergroups(context.store)
+        self._last_batch = LastBatch(context.store)
         self._sent: dict[str, Sent] = {}
         """By key, the latest messages that Telegram confirmed."""
 
@@ -59,7 +60,7 @@ class TelegramConnector:
                 actions=self._actions,
                 supergroups=self._supergroups,
             )
-            await polling.listen(self._api, inbound, listener)
+            await polling.listen(self._api, inbound, self._last_batch, listener)
 
     async def post(self, to: Address, card: Card, *, key: str) -> Sent:
         shown = await self._render(card)

@@ -1,25 +1,32 @@
-"""What a message holds: its text and entities as Markdown, and its file."""
+"""What a message holds: its words as Markdown, and its files."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
 from connectors.markdown import fenced
 from connectors.model import Attachment, Person
+from connectors.telegram import kinds
 from connectors.telegram.api import Json
 from connectors.telegram.people import person
+from connectors.telegram.rich import units
+from connectors.telegram.rich_content import BlockReader, as_entities
 
 _TYPED = {"bold": "**", "italic": "__", "strikethrough": "~~", "spoiler": "||"}
 """The apps make entities of these when they are typed, even in `__init__` or `a || b || c`."""
-_FILES = {
-    "document": "file",
-    "photo": "photo.jpg",
-    "video": "video.mp4",
-    "video_note": "video.mp4",
-    "audio": "audio.mp3",
-    "voice": "voice.ogg",
-}
-_UNREADABLE = ("sticker", "venue", "location", "contact", "poll", "dice", "story", "checklist")
+_COMMAND = re.compile(r"\s*(?P<mention>@\w+)?\s*(?P<name>[/!／！]\w[\w:.-]*)(?P<bot>@\w+)?(?=\s|$)")
+_QUOTES = ("blockquote", "expandable_blockquote")
+_START = re.compile(r"/start(\s+[\w-]{1,64})?", re.ASCII)
+"""What the Start button sends. A link to the bot can add a word."""
+
+
+def leading_command(text: str) -> re.Match[str] | None:
+    return _COMMAND.match(text)
+
+
+def without_start(text: str) -> str:
+    return "/help" if _START.fullmatch(text) else text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,19 +45,63 @@ class Reader:
     called: Callable[[str], Person | None]
     mentions_bot: bool = False
     mentions: list[Person] = field(default_factory=list)
+    files: list[Attachment] = field(default_factory=list)
     is_for_another_bot: bool = False
 
-    def read(self, message: Json) -> str:
-        entities = message.get("entities") or message.get("caption_entities") or []
-        ordered = sorted(entities, key=lambda entity: (entity["offset"], -entity["length"]))
-        units = text_of(message).encode("utf-16-le", "surrogatepass")
-        return self._span(units, 0, len(units) // 2, ordered)
+    def read(self, message: Json, *, may_command: bool = False) -> str:
+        """The words of a message. A rich message's files are attached where they stand."""
+        blocks = message.get("rich_message", {}).get("blocks")
+        if not blocks:
+            entities = message.get("entities") or message.get("caption_entities") or []
+            words = {"text": message.get("text") or message.get("caption") or ""}
+            words["entities"] = entities
+            return self._words((may_command and self._as_command(words)) or words)
+        reader = BlockReader(words=self._words, attach=self.attach)
+        may_command &= blocks[0].get("type") in ("paragraph", "heading", "pre")
+        if may_command and (command := self._as_command(as_entities(blocks[0]["text"]))):
+            return f"{self._words(command)}\n\n{reader.read(blocks[1:])}"
+        return reader.read(blocks)
 
-    def _span(self, units: bytes, start: int, end: int, entities: Sequence[Json]) -> str:
+    def attach(self, holder: Json) -> str:
+        """Take a message's or a block's file, if it has one. Returns what marks its place."""
+        if not (file := kinds.file_of(holder)):
+            return ""
+        if any(file.name == other.name for other in self.files):
+            path = PurePosixPath(file.name)
+            file = replace(file, name=f"{path.stem}-{len(self.files) + 1}{path.suffix}")
+        self.files.append(file)
+        return f"[file {file.name}]"
+
+    def _as_command(self, words: Json) -> Json | None:
+        """If the words begin with a command, the same without any formatting that would hide it."""
+        if not (found := leading_command(words["text"])):
+            return None
+        end = units(found[0])
+        over = [entity for entity in words["entities"] if entity["offset"] < end]
+        if any(entity["type"] in _QUOTES for entity in over):
+            return None  # To quote a command is not to give it.
+        if found["bot"] and not self._is_us(found["bot"]):
+            self.is_for_another_bot = not self._is_us(found["mention"] or "")
+
+        def entity(kind: str, start: int, stop: int) -> Json:
+            offset = units(found.string[:start])
+            return {"type": kind, "offset": offset, "length": units(found.string[start:stop])}
+
+        # Inside code, Telegram marks neither of these.
+        marks = [entity("bot_command", found.start("name"), found.end())]
+        marks += [entity("mention", *found.span("mention"))] if found["mention"] else []
+        return words | {"entities": marks + [it for it in words["entities"] if it not in over]}
+
+    def _words(self, words: Json) -> str:
+        ordered = sorted(words["entities"], key=lambda it: (it["offset"], -it["length"]))
+        encoded = words["text"].encode("utf-16-le", "surrogatepass")
+        return self._span(encoded, 0, len(encoded) // 2, ordered)
+
+    def _span(self, encoded: bytes, start: int, end: int, entities: Sequence[Json]) -> str:
         # Offsets count UTF-16 units, and an entity may hold others.
 
         def plain(first: int, last: int) -> str:
-            return units[2 * first : 2 * last].decode("utf-16-le", "replace")
+            return encoded[2 * first : 2 * last].decode("utf-16-le", "replace")
 
         text, at = "", start
         for index, entity in enumerate(entities):
@@ -58,7 +109,7 @@ class Reader:
             if not at <= first < last:
                 continue
             text += plain(at, first)
-            inside = self._span(units, first, last, entities[index + 1 :])
+            inside = self._span(encoded, first, last, entities[index + 1 :])
             if entity["type"] == "pre":
                 before = "\n" if text and not text.endswith("\n") else ""
                 after = "\n" if last < end and plain(last, last + 1) != "\n" else ""
@@ -73,14 +124,13 @@ class Reader:
     def _marked(self, entity: Json, text: str) -> str:
         match entity["type"]:
             case "mention":
-                is_us = text[1:].lower() == self.us.username.lower()
-                return self._mention(self.called(text[1:]), is_us=is_us, text=text)
+                return self._mention(self.called(text[1:]), is_us=self._is_us(text), text=text)
             case "text_mention":
                 who = person(entity["user"])
                 return self._mention(who, is_us=who.id == str(self.us.id), text=who.handle)
             case "bot_command":
-                return self._command(text, is_first=entity["offset"] == 0)
-            case "code":
+                return self._command(text)
+            case "code" if text:
                 ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
                 return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
             case "text_link":
@@ -98,28 +148,12 @@ class Reader:
             self.mentions.append(who)
         return text
 
-    def _command(self, text: str, *, is_first: bool) -> str:
-        command, _, bot = text.partition("@")
-        if bot.lower() == self.us.username.lower():
-            self.mentions_bot = True
-            return command
-        self.is_for_another_bot |= bool(bot and is_first)
-        return text
+    def _command(self, text: str) -> str:
+        command, at, bot = text.partition("@")
+        if not self._is_us(at + bot):
+            return text
+        self.mentions_bot = True
+        return command
 
-
-def text_of(message: Json) -> str:
-    return message.get("text") or message.get("caption") or ""
-
-
-def file_of(message: Json) -> Attachment | None:
-    for kind, name in _FILES.items():
-        if found := message.get(kind):
-            # A photo comes in several sizes.
-            file = max(found, key=lambda size: size["width"]) if kind == "photo" else found
-            name = file.get("file_name") or name
-            return Attachment(name=name, ref=file["file_id"], size=file.get("file_size"))
-    return None
-
-
-def unreadable_kind(message: Json) -> str:
-    return next((kind for kind in _UNREADABLE if kind in message), "")
+    def _is_us(self, mention: str) -> bool:
+        return mention.lower() == f"@{self.us.username.lower()}"

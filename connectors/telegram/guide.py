@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from connectors.errors import Gone, Refused
+from connectors.errors import Gone, Refused, UnknownCode
 from connectors.guide import (
     Account,
     Caution,
@@ -53,7 +53,7 @@ async def inspect(
         for owner in owners:
             try:  # The least that a bot can send: the owner may see it typing for a moment.
                 await api.call("sendChatAction", chat_id=int(owner), action="typing")
-            except (Gone, Refused, ValueError):
+            except (Gone, Refused, UnknownCode, ValueError):
                 yield Caution(
                     f"The bot cannot write to the owner {owner}, who so gets no alerts.",
                     f"Check the id, and have them press Start at https://t.me/{me['username']}",

@@ -1,16 +1,21 @@
 """Telegram's updates as events of the common model. None stands for one that we ignore."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from connectors.model import Click, Edited, Event, Joined, Message, Person, Quoted
-from connectors.telegram import content, ids, parts
+from connectors.model import Attachment, Click, Edited, Event, Joined, Message, Person, Quoted
+from connectors.telegram import content, ids, kinds, parts
 from connectors.telegram.api import Json
 from connectors.telegram.content import BotUser, Reader
 from connectors.telegram.memory import Actions, Supergroups, Threads
 from connectors.telegram.people import People, name_of
 
+log = logging.getLogger(__name__)
+
 UPDATES = ("message", "edited_message", "callback_query")
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+"""What reading raises if an update is not as we expect it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +25,7 @@ class Inbound:
     threads: Threads
     actions: Actions
     supergroups: Supergroups
+    recent: parts.RecentActs = field(default_factory=parts.RecentActs)
 
     async def event(self, act: Sequence[Json]) -> Event | None:
         match act[0]:
@@ -31,54 +37,60 @@ class Inbound:
                 await self.supergroups.add(old, new)
             case {"message": {"migrate_from_chat_id": old, "chat": {"id": new}}}:
                 await self.supergroups.add(old, new)
-            case {"message": message}:
-                said = await self._message([part["message"] for part in act])
-                return said or await self._joined(message)
+            case {"message": message} if kinds.is_service(message):
+                return await self._joined(message)
+            case {"message": _}:
+                self.recent.add(messages := [part["message"] for part in act])
+                return await self._message(messages)
         return None
 
     async def _message(self, messages: Sequence[Json]) -> Message | None:
         first = messages[0]
-        own = [part for part in messages if "forward_origin" not in part]
-        reader = self._reader()
-        text = "".join(reader.read(m) + parts.seam(m) for m in own if content.text_of(m)).strip()
-        files = [
-            replace(file, is_quoted="forward_origin" in part)
-            for part in messages
-            if (file := content.file_of(part))
-        ]
-        quoted = [self._quoted(part) for part in messages if "forward_origin" in part]
-        unreadable = content.unreadable_kind(first)
-        is_empty = not (text or reader.mentions_bot or files or quoted or unreadable)
-        if is_empty or reader.is_for_another_bot:
-            return None
-        thread = None
-        if answered := _answered(first):
-            thread = await self.threads.of(_id_of(answered))
-            await self.threads.add(_id_of(first), thread)
-        if source := answered or first.get("external_reply"):
-            quoted.insert(0, self._quoted(source, excerpt=first.get("quote")))
-            if file := content.file_of(source):
-                files.append(replace(file, is_quoted=True))
-        return Message(
+        lead = next((part for part in messages if "forward_origin" not in part), first)
+        answered = _answered(lead)
+        thread = await self.threads.of(_id_of(answered)) if answered else None
+        for part in messages if thread else messages[1:]:
+            await self.threads.add(_id_of(part), thread or _id_of(first))
+        envelope = Message(
             id=_id_of(first),
             chat=await self._chat(first),
             thread=thread,
             sender=self._sender(first),
-            text="/help" if text == "/start" else text,  # It is what the Start button sends.
+            text="",
             is_direct=first["chat"]["type"] == "private",
-            mentions_bot=reader.mentions_bot or answered.get("from", {}).get("id") == self.us.id,
-            mentions=tuple(reader.mentions),
-            attachments=tuple(files),
-            quoted=tuple(quoted),
-            unreadable=unreadable,
+            mentions_bot=answered.get("from", {}).get("id") == self.us.id,
             sent_at=first["date"],
+        )
+        try:
+            return self._filled(envelope, messages, lead)
+        except MALFORMED:
+            log.exception("The content of the message %s could not be read", envelope.id)
+            return replace(envelope, unreadable=kinds.name_of(lead))
+
+    def _filled(self, envelope: Message, messages: Sequence[Json], lead: Json) -> Message | None:
+        reader = self._reader()
+        text = _own_words(reader, [part for part in messages if "forward_origin" not in part])
+        if reader.is_for_another_bot:
+            return None
+        source = _answered(lead) or lead.get("external_reply")
+        quotes = [self._quoted(source, excerpt=lead.get("quote"))] if source else []
+        quotes += [self._quoted(part) for part in messages if "forward_origin" in part]
+        is_read = text or reader.mentions_bot or reader.files or "forward_origin" in lead
+        return replace(
+            envelope,
+            text=content.without_start(text),
+            mentions_bot=envelope.mentions_bot or reader.mentions_bot,
+            mentions=tuple(reader.mentions),
+            attachments=(*reader.files, *(file for _, files in quotes for file in files)),
+            quoted=tuple(quote for quote, _ in quotes),
+            unreadable="" if is_read else kinds.name_of(lead),
         )
 
     async def _edit(self, message: Json, update: int) -> Edited | None:
-        # The first part of a long text is not all of it, and a live location has no text.
-        if parts.is_cut(message) or "forward_origin" in message or not content.text_of(message):
-            return None
-        edited = await self._message([message])
+        # A live location is edited all the time, and has no words.
+        has_words = not message.keys().isdisjoint(("text", "caption", "rich_message"))
+        act = self.recent.revise(message) if has_words and "forward_origin" not in message else []
+        edited = await self._message(act) if act else None
         return Edited(id=f"{edited.id}:{update}", message=edited) if edited else None
 
     async def _click(self, query: Json) -> Click:
@@ -108,24 +120,38 @@ class Inbound:
             return Person(id=str(chat["id"]), name=name_of(chat), is_bot=True)
         return self.people.meet(message["from"])
 
-    def _quoted(self, message: Json, *, excerpt: Json | None = None) -> Quoted:
+    def _quoted(
+        self, message: Json, *, excerpt: Json | None = None
+    ) -> tuple[Quoted, list[Attachment]]:
         origin = message.get("forward_origin") or message.get("origin") or message
         authors = filter(None, map(origin.get, ("sender_chat", "sender_user", "from", "chat")))
         author = origin.get("sender_user_name") or name_of(next(authors, {}))
-        file = content.file_of(message)
-        what = (
-            f"[file {file.name}]" if file else f"[{content.unreadable_kind(message) or 'no text'}]"
-        )
         user = origin.get("sender_user") or origin.get("from")
-        return Quoted(
+        reader = self._reader()
+        file, words = reader.attach(message), reader.read(message)
+        quote = Quoted(
             author=author,
-            text=self._reader().read(excerpt or message) or what,
+            text=reader.read(excerpt or {}) or words or file or f"[{kinds.name_of(message)}]",
             sender=Person(id=str(user["id"]), is_bot=bool(user.get("is_bot"))) if user else None,
             message=_id_of(message) if {"chat", "message_id"} <= message.keys() else "",
         )
+        return quote, [replace(file, is_quoted=True) for file in reader.files]
 
     def _reader(self) -> Reader:
         return Reader(us=self.us, called=self.people.called)
+
+
+def _own_words(reader: Reader, messages: Sequence[Json]) -> str:
+    # One caption is the whole album's. Of several, each stands under its own file.
+    are_captioned = sum("caption" in part for part in messages) > 1
+    text = ""
+    for part in messages:
+        file = reader.attach(part)
+        if words := reader.read(part, may_command=not text):
+            words += parts.seam(part)
+        is_marked = are_captioned and (text or not content.leading_command(words))
+        text += f"{file}\n{words}" if is_marked else words
+    return text.strip()
 
 
 def _id_of(message: Json) -> str:

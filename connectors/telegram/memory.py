@@ -1,10 +1,12 @@
 """What Telegram does not keep for a bot, and must outlast a restart."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from connectors.base import Store
 from connectors.telegram import ids
+from connectors.telegram.api import Json
 
 MAX_REPLIES = 20_000
 """In each chat. Messages are numbered in order, so a new one takes the place of an old one."""
@@ -85,3 +87,20 @@ class Supergroups:
             if self._new_by_old is None:
                 self._new_by_old = stored
         return self._new_by_old
+
+
+class LastBatch:
+    """The updates that were last handed over, which Telegram sends again if we stop too early.
+
+    A message that is stored once is never stored again, so nothing may be joined to it later.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def note(self, updates: Sequence[Json]) -> None:
+        await self._store.put("polling", "batch", [update["update_id"] for update in updates])
+
+    async def among(self, updates: Sequence[Json]) -> list[Json]:
+        noted = updates and await self._store.get("polling", "batch")
+        return list(takewhile(lambda update: update["update_id"] in (noted or ()), updates))

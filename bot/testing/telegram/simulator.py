@@ -3,7 +3,8 @@
 import re
 import secrets
 import ssl
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -115,6 +116,11 @@ class TelegramSimulator(Simulator):
         reply = place.reply_to(int(reply_to.partition(".")[2])) if reply_to else {}
         return {"message": place.add(self.world.users[int(sender)], reply | fields, topic=topic)}
 
+    def forward(self, sender: str, chat: str, author: str, fields: Json) -> Json:
+        """As `write`, for a message of `author`'s that is forwarded."""
+        origin = {"type": "user", "date": 1, "sender_user": self.world.users[int(author)]}
+        return self.write(sender, chat, fields | {"forward_origin": origin})
+
     async def emit(self, *payloads: Json) -> None:
         """Deliver any updates, and wait until they are confirmed."""
         await self.updates.deliver("an update", *payloads)
@@ -122,7 +128,8 @@ class TelegramSimulator(Simulator):
     async def edit(self, message: str, text: str) -> None:
         """Have its author change a message's text."""
         chat, number = self._holding(message)
-        chat.messages[number] = chat.messages[number] | self._typed(text, "text", "entities")
+        typed = self._typed(text, "text", "entities") | {"edit_date": int(time.time())}
+        chat.messages[number] = chat.messages[number] | typed
         await self.emit({"edited_message": chat.messages[number]})
 
     async def delete(self, message: str) -> None:
@@ -164,8 +171,7 @@ class TelegramSimulator(Simulator):
 
     def _parts(self, text: str, files: Sequence[tuple[str, bytes]]) -> list[Json]:
         if not files:
-            pieces = (text[at : at + MAX_TEXT] for at in range(0, len(text), MAX_TEXT))
-            return [self._typed(piece, "text", "entities") for piece in pieces] or [{}]
+            return [self._typed(piece, "text", "entities") for piece in _cut(text)] or [{}]
         album = {"media_group_id": str(secrets.randbits(63))} if len(files) > 1 else {}
         captions = [self._typed(text, "caption", "caption_entities")] if text else []
         documents = [{"document": self.world.file(*file)} | album for file in files]
@@ -196,3 +202,13 @@ class TelegramSimulator(Simulator):
             return True
         is_command = re.match(rf"/\w+@{bot['username']}\b", message.get("text", ""))
         return bool(is_command) or message.get("reply_to_message", {}).get("from") == bot
+
+
+def _cut(text: str) -> Iterator[str]:
+    """An app cuts a long text at the last line break in the second half of what fits."""
+    while len(text) > MAX_TEXT:
+        at = text.rfind("\n", MAX_TEXT // 2, MAX_TEXT)
+        yield text[:MAX_TEXT] if at < 0 else text[:at]
+        text = text[MAX_TEXT:] if at < 0 else text[at + 1 :]
+    if text:
+        yield text

@@ -8,12 +8,12 @@ from bot.testing.telegram import TelegramSimulator
 from connectors.base import Context
 from connectors.model import Address
 from connectors.network import Network
-from connectors.telegram import PLATFORM, polling
+from connectors.telegram import PLATFORM, parts
 
 
 @pytest.fixture
 async def telegram(monkeypatch):
-    monkeypatch.setattr(polling, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(parts, "PART_SECONDS", 0.01)
     async with TelegramSimulator() as simulator:
         yield simulator
 
@@ -79,3 +79,15 @@ def group(telegram):
 @pytest.fixture
 def here(group):
     return Address(chat=group)
+
+
+@pytest.fixture
+def hear(telegram, listening, recorder, ann, group):
+    """Has Ann write in the group, and gives the event that it makes."""
+
+    async def send(text="", *, chat=group, thread=None, **fields):
+        before = len(recorder.events)
+        await telegram.send(ann, chat, text, thread=thread, fields=fields)
+        return recorder.events[-1] if len(recorder.events) > before else None
+
+    return send

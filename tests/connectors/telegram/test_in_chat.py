@@ -96,3 +96,23 @@ async def test_a_second_poller_is_not_fought(chat, caplog):
         pass
     await eventually(lambda: "make another bot. Trying again in 15.0 s" in caplog.text)
     chat.stage.refusals.clear()
+
+
+async def test_a_link_that_starts_the_bot_gets_the_introduction(chat):
+    assert (await chat.owner.say("/start abc")).text == (await chat.owner.say("/help")).text
+
+
+@pytest.mark.usefixtures("unlike_telegram")
+async def test_a_rich_message_runs_and_an_unknown_kind_gets_a_reply(chat):
+    await chat.start()
+    rich = {"blocks": [{"type": "paragraph", "text": "echo $((6 * 7))x"}]}
+    for fields in ({"rich_message": rich}, {"hologram": {}}):
+        await chat.stage.send(chat.owner.id, chat.owner.chat, "", fields=fields)
+    await chat.sees("42x")
+    await chat.sees("I cannot read this kind of message (hologram)")
+
+
+async def test_a_cut_paste_in_a_group_is_one_turn(chat, stored):
+    paste = f"a={'x' * 2813}\necho ${{#a}}y # {'z' * 2048}"
+    assert "2813y" in await chat.member.at(chat.group()).ask(paste, mention=True)
+    assert len(stored("id FROM turns")) == 1

@@ -5,18 +5,6 @@ from connectors.model import Address, Joined, Person, Quoted
 from connectors.telegram import people
 
 
-@pytest.fixture
-def hear(telegram, listening, recorder, ann, group):
-    """Has Ann write in the group, and gives the event that it makes."""
-
-    async def send(text="", *, chat=group, thread=None, **fields):
-        before = len(recorder.events)
-        await telegram.send(ann, chat, text, thread=thread, fields=fields)
-        return recorder.events[-1] if len(recorder.events) > before else None
-
-    return send
-
-
 def entity(kind, offset, length, **fields):
     return {"type": kind, "offset": offset, "length": length, **fields}
 
@@ -30,6 +18,9 @@ def entity(kind, offset, length, **fields):
         ("@crewline_bot /new", "/new", True),
         ("/stop@crewline_bot all", "/stop all", True),
         ("/start", "/help", False),
+        ("/start abc", "/help", False),
+        ("/start@crewline_bot ref-1_A", "/help", True),
+        ("/start the server", "/start the server", False),
         ("@crewline_bot_2 hi", "@crewline_bot_2 hi", False),
         ("/usr/bin/env is missing", "/usr/bin/env is missing", False),
     ],
@@ -58,6 +49,41 @@ async def test_another_bots_command_and_a_notice_are_not_messages(hear):
 )
 async def test_entities_become_markdown(hear, text, entities, markdown):
     assert (await hear(text, entities=entities)).text == markdown
+
+
+@pytest.mark.parametrize("kind", ["code", "pre", "bold", "italic", "spoiler", "strikethrough"])
+@pytest.mark.parametrize(
+    ("typed", "text", "is_for_us"),
+    [
+        ("/whoami", "/whoami", False),
+        ("!stop all", "!stop all", False),
+        ("/帮助", "/帮助", False),
+        ("/stop@crewline_bot all", "/stop all", True),
+        ("@crewline_bot /new", "/new", True),
+    ],
+)
+async def test_formatting_hides_no_command(hear, kind, typed, text, is_for_us):
+    message = await hear(typed, entities=[entity(kind, 0, len(typed))])
+    assert (message.text, message.mentions_bot) == (text, is_for_us)
+
+
+@pytest.mark.parametrize(
+    ("text", "entities", "markdown"),
+    [
+        ("/new run ls", [entity("bold", 0, 4), entity("code", 9, 2)], "/new run `ls`"),
+        ("/stop", [entity("blockquote", 0, 5)], "> /stop"),
+        ("/etc/hosts", [entity("code", 0, 10)], "`/etc/hosts`"),
+    ],
+)
+async def test_what_is_no_command_keeps_its_formatting(hear, text, entities, markdown):
+    assert (await hear(text, entities=entities)).text == markdown
+
+
+async def test_an_edit_that_adds_the_mention_says_so(telegram, hear, recorder):
+    message = await hear("fix it")
+    await telegram.edit(message.id, "@crewline_bot fix it")
+    edited = recorder.events[-1].message
+    assert (edited.id, edited.text, edited.mentions_bot) == (message.id, "fix it", True)
 
 
 async def test_a_username_is_a_person_only_if_they_spoke_lately(telegram, hear, monkeypatch):

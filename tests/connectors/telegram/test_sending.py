@@ -1,9 +1,10 @@
 import pytest
 
 from connectors.card import MAX_ACTION, Button, Card
-from connectors.errors import Gone, Refused, TryAgain, Uncertain
+from connectors.errors import BadCredentials, Gone, Refused, TryAgain, Uncertain, UnknownCode
 from connectors.model import Address, Attachment, Person
 from connectors.telegram import memory
+from connectors.telegram.failures import NoSuchMethod, from_answer
 
 CARD = Card(text="hello")
 
@@ -105,3 +106,21 @@ async def test_files_past_the_limits_are_refused(telegram, connector, here):
     for size, reason in ((big["file_size"], "over 20 MB"), (None, "too big")):
         with pytest.raises(Refused, match=reason):
             await anext(connector.download(Attachment(name="big", ref=big["file_id"], size=size)))
+
+
+@pytest.mark.parametrize(
+    ("method", "code", "why", "meaning"),
+    [
+        ("sendMessage", 400, "Bad Request: SOMETHING_NEW", UnknownCode),
+        ("sendMessage", 420, "FROZEN_METHOD_INVALID", UnknownCode),
+        ("sendMessage", 400, "Bad Request: message is too long", Refused),
+        ("sendMessage", 400, "Bad Request: not enough rights to send text messages", Refused),
+        ("sendMessage", 400, "Bad Request: CHAT_WRITE_FORBIDDEN", Gone),
+        ("sendMessage", 403, "Forbidden: bot was blocked by the user", Gone),
+        ("sendMessage", 500, "Internal Server Error: restart", Uncertain),
+        ("sendMessage", 404, "Not Found", BadCredentials),
+        ("sendRichMessage", 404, "Not Found: method not found", NoSuchMethod),
+    ],
+)
+def test_only_a_known_error_is_final(method, code, why, meaning):
+    assert type(from_answer(method, code, why, {})) is meaning
