@@ -71,6 +71,7 @@ from connectors.markdown import (
     portable,
     strict_parser,
 )
+from connectors.menu import CommandMenu, Menu
 from connectors.model import (
     Address,
     Attachment,
@@ -90,6 +91,7 @@ from connectors.reactions import Reaction, ReactionRemoval, Reactions
 from connectors.text import valid_json
 from connectors.thread_status import ThreadState, ThreadStatus
 from connectors.throttle import Throttle
+from connectors.topics import Topics
 from connectors.withheld import Withheld
 from connectors.worker import Worker
 
@@ -110,6 +112,7 @@ __all__ = [
     "Card",
     "Caution",
     "Click",
+    "CommandMenu",
     "Connector",
     "ConnectorError",
     "Context",
@@ -137,6 +140,7 @@ __all__ = [
     "Limits",
     "Links",
     "Listener",
+    "Menu",
     "Message",
     "Missed",
     "MissingScope",
@@ -168,6 +172,7 @@ __all__ = [
     "ThreadState",
     "ThreadStatus",
     "Throttle",
+    "Topics",
     "TryAgain",
     "Uncertain",
     "UnknownCode",

@@ -131,7 +131,9 @@ class Connector(Protocol):
 class Group:
     chat: str
     link: str
-    """A URL that opens the group."""
+    """A URL that opens the group. A topic may have none."""
+    is_topic: bool = False
+    """It is a part of another chat, so people do not call it a group."""
 
 
 @runtime_checkable

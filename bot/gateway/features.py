@@ -6,6 +6,7 @@ from bot.features.backups.feature import FEATURE as BACKUPS
 from bot.features.catch_up.feature import FEATURE as CATCH_UP
 from bot.features.chat_commands.feature import FEATURE as CHAT_COMMANDS
 from bot.features.cluster.feature import FEATURE as CLUSTER
+from bot.features.command_menu.feature import FEATURE as COMMAND_MENU
 from bot.features.console.feature import FEATURE as CONSOLE
 from bot.features.feedback.feature import FEATURE as FEEDBACK
 from bot.features.flows.feature import FEATURE as FLOWS
@@ -32,6 +33,7 @@ FEATURES = (
     PLUGINS,
     CLUSTER,
     CHAT_COMMANDS,
+    COMMAND_MENU,
     AGENT_CONTROLS,
     AGENT_TOOLS,
     NETWORK,

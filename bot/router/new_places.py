@@ -1,10 +1,11 @@
-"""Gives a request a place of its own: a private group, or a new thread.
+"""Gives a request a place of its own: a private group, a topic, or a new thread.
 
-Both are stored jobs that hold the person's next messages, so a crash at any step makes exactly one
+These are stored jobs that hold the person's next messages, so a crash at any step makes exactly one
 place, and what they write there at once is not missed.
 """
 
 import asyncio
+import logging
 from dataclasses import replace
 
 from bot.base import retries
@@ -22,13 +23,17 @@ from bot.router.admission import admit, assign_member, check_request
 from bot.router.call import Call
 from bot.sessions import choices, lifecycle
 from bot.sessions.excerpts import as_typed
-from connectors.base import Group, Groups, Sent
+from connectors.base import Connector, Group, Groups, Sent
 from connectors.card import Card, Quote
 from connectors.errors import ConnectorError, Refused, TryAgain
+from connectors.markdown import literal
 from connectors.model import Message
+from connectors.topics import Topics
 from storage import chats, outbox
 from storage.tables import Session, SessionGroup, new_id
 from storage.tables.askers import Origin
+
+log = logging.getLogger(__name__)
 
 DEADLINE = 90.0
 MAX_QUOTED = 1000
@@ -36,9 +41,14 @@ MAX_QUOTED = 1000
 
 def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Run a request where the chat's sessions live. One that left no message is posted first."""
-    if not (message := call.message) or message.is_visible:
+    if not (message := call.message):
         return admit(call, text, origin=origin)
     policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
+    is_new = not (message.thread or call.open_sessions)
+    if policy.mode == "thread" and _offers_topics(call) and is_new:
+        return _start_topic(call, text, origin=origin)
+    if message.is_visible:
+        return admit(call, text, origin=origin)
     if policy.mode != "chat" and not message.thread:
         return start_thread(call, text, call.place, origin=origin)
     check_request(call, text)
@@ -50,7 +60,9 @@ def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str
 
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
-    """Start a session in a new thread or, where there are no threads, in a new group."""
+    """Start a session in a new topic, or else in a new thread, or else in a new group."""
+    if _offers_topics(call):
+        return _start_topic(call, text, fork_of=fork_of)
     if posts.limits_of(call.tx, call.place.bot).has_threads:
         return start_thread(call, text, call.place, fork_of=fork_of)
     return start_group(call, text, fork_of=fork_of)
@@ -60,10 +72,26 @@ def start_group(
     call: Call, text: str, *, fork_of: str | None = None, origin: Origin = Origin.MESSAGE
 ) -> str:
     assert call.message
-    check_request(replace(call, latest=None), text)
-    job = CreateGroup(call.place.bot, call.message, text, fork_of, origin)
+    return _create(call, CreateGroup(call.place.bot, call.message, text, fork_of, origin))
+
+
+def _start_topic(
+    call: Call, text: str, *, fork_of: str | None = None, origin: Origin = Origin.MESSAGE
+) -> str:
+    assert call.message
+    job = CreateGroup(call.place.bot, call.message, text, fork_of, origin, in_its_chat=True)
+    return _create(call, job)
+
+
+def _create(call: Call, job: "CreateGroup") -> str:
+    check_request(replace(call, latest=None), job.text)
     schedule(call.tx, job, call.requester, holds=True)
     return "group"
+
+
+def _offers_topics(call: Call) -> bool:
+    connector = call.tx.bots[call.place.bot].connector
+    return isinstance(connector, Topics) and connector.offers_topics(call.place.chat)
 
 
 def start_thread(
@@ -94,6 +122,8 @@ class CreateGroup(Job, frozen=True, tag="birth"):
     text: str
     fork_of: str | None = None
     origin: Origin = Origin.MESSAGE
+    in_its_chat: bool = False
+    """It is a topic of the message's chat, which stands in for a thread, and is not private."""
 
     @property
     def name(self) -> str:
@@ -103,19 +133,19 @@ class CreateGroup(Job, frozen=True, tag="birth"):
         if not (bot := gateway.bots.get(self.bot)):
             return self.end
         try:
-            if not isinstance(bot.connector, Groups):
-                raise Refused("this platform lets no bot make one")
             async with asyncio.timeout(DEADLINE):
-                group: Group = await retries.briefly(TryAgain)(
-                    bot.connector.create_group,
-                    name=self.name,
-                    person=self.message.sender.id,
-                    key=key,
-                )
+                group: Group = await retries.briefly(TryAgain)(self._create, bot.connector, key)
         except (ConnectorError, TimeoutError) as error:
             reason = str(error) or "timed out"
             return lambda tx: self._fall_back(Call.of(tx, self.bot, self.message), reason)
         return lambda tx: self._move_in(Call.of(tx, self.bot, self.message), group, key)
+
+    async def _create(self, connector: Connector, key: str) -> Group:
+        if self.in_its_chat and isinstance(connector, Topics):
+            return await connector.create_topic(self.message.chat, name=self.name, key=key)
+        if self.in_its_chat or not isinstance(connector, Groups):
+            raise Refused("this platform lets no bot make one")
+        return await connector.create_group(name=self.name, person=self.message.sender.id, key=key)
 
     def _move_in(self, call: Call, group: Group, key: str) -> None:
         tx, there = call.tx, Place(self.bot, group.chat)
@@ -130,22 +160,30 @@ class CreateGroup(Job, frozen=True, tag="birth"):
                 active_at=tx.now,
             )
         )
-        choices.inherit(tx, call.home, chats.editable(tx.db, self.bot, group.chat))
+        choices.inherit(tx, call.home, settings := chats.editable(tx.db, self.bot, group.chat))
+        if self.in_its_chat:  # People talk in it as they would in a thread.
+            policy = routing.policy_of(tx, call.place, is_direct=self.message.is_direct)
+            settings.mention = "always" if policy.mention == "always" else None
+            settings.when_busy = tx.settings(call.place).when_busy
         request, name = (as_typed(it, self.origin, call.i18n) for it in (self.text, self.name))
-        posts.say(tx, there, _introduction(call, "group", request))
-        link = call.i18n.markdown("group.link", name=name, url=Markdown(group.link))
-        posts.say(tx, call.place, link)
+        posts.say(
+            tx, there, _introduction(call, "own_topic" if group.is_topic else "group", request)
+        )
+        posts.say(tx, call.place, _pointer(call, group, name))
         _run(_move(call, there), self.text, self.fork_of, self.origin)
 
     def _fall_back(self, call: Call, reason: str) -> None:
-        posts.say(call.tx, call.place, call.i18n.markdown("group.failed", reason=reason))
-        direct = call.place
-        if not self.message.is_direct:
-            direct = Place(self.bot, call.sender.id, to_person=True)
+        place = call.place
+        if self.in_its_chat:
+            log.info("The chat %s got a thread in place of a topic: %s", place.chat, reason)
+        else:
+            posts.say(call.tx, place, call.i18n.markdown("group.failed", reason=reason))
+            if not self.message.is_direct:
+                place = Place(self.bot, call.sender.id, to_person=True)
         if posts.limits_of(call.tx, self.bot).has_threads:
             call.attempt(
                 lambda: start_thread(
-                    call, self.text, direct, fork_of=self.fork_of, origin=self.origin
+                    call, self.text, place, fork_of=self.fork_of, origin=self.origin
                 )
             )
         else:
@@ -205,6 +243,13 @@ def _run(call: Call, text: str, fork_of: str | None, origin: Origin) -> None:
         return _begin(call, text, fork_of, origin)
 
     call.attempt(queue_it)
+
+
+def _pointer(call: Call, group: Group, name: str) -> str:
+    if not group.is_topic:
+        return call.i18n.markdown("group.link", name=name, url=Markdown(group.link))
+    shown = f"[{literal(name)}]({group.link})" if group.link else f"**{literal(name)}**"
+    return call.i18n.markdown("group.topic_link", name=Markdown(shown))
 
 
 def _introduction(call: Call, kind: str, text: str) -> Card:

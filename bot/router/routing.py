@@ -21,7 +21,7 @@ def policy_of(tx: Transaction, place: Place, *, is_direct: bool) -> ChatPolicy:
     """A chat's policy: its own choice, else a session group's default, else bot.yaml's."""
     config, chosen = tx.bots[place.bot].config, tx.settings(place)
     mode, mention = config.dm_mode if is_direct else config.group_mode, config.mention
-    if not is_direct and chats.session_group(tx.db, place.bot, place.chat):
+    if chats.session_group(tx.db, place.bot, place.chat):
         mode, mention = "chat", "never"
     mode, mention = cast(DmMode, chosen.mode or mode), cast(Mention, chosen.mention or mention)
     if mode == "thread" and not limits_of(tx, place.bot).has_threads:

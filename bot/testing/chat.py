@@ -105,7 +105,7 @@ class Chat:
 
     async def kill(self) -> None:
         """SIGKILL for the gateway: at once, or between posts where one in flight would repeat."""
-        if not self.stage.finds_posts:
+        if not (self.stage.finds_posts and self.stage.finds_posts_after_a_kill):
             await self.gateway.freeze_between_posts()
         await self.gateway.signal(signal.SIGKILL)
 

@@ -66,6 +66,8 @@ class Stage(ABC):
     command_prefix: ClassVar[str] = "/"
     finds_posts: ClassVar[bool] = True
     """False where a bot can neither read nor mark its posts, so that an uncertain one repeats."""
+    finds_posts_after_a_kill: ClassVar[bool] = True
+    """False where only the run that sent a post can look for it."""
 
     def __init__(self) -> None:
         self.shown: list[Shown] = []

@@ -50,6 +50,12 @@ async def inspect(
                 "Privacy mode is on, so in groups the bot hears replies to it, but not mentions.",
                 "Make it a group's admin, or send @BotFather /setprivacy and add it again.",
             )
+        if not me.get("has_topics_enabled"):
+            yield Caution(
+                "With topics in direct chats, /topic and /group would give a session its own.",
+                "To have that, turn on Threaded Mode at @BotFather. "
+                "In a forum, make the bot an admin who may manage topics.",
+            )
         for owner in owners:
             try:  # The least that a bot can send: the owner may see it typing for a moment.
                 await api.call("sendChatAction", chat_id=int(owner), action="typing")

@@ -5,6 +5,8 @@ messages apart, so a message's id holds its chat's number too: `-1001234.56`.
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from connectors.errors import Gone
 
@@ -21,6 +23,11 @@ def read_chat(chat: str) -> tuple[int, int | None]:
     if not (found := re.fullmatch(r"(-?\d+)(?:_(\d+))?", chat)):
         raise Gone(f"{chat} is not the id of a Telegram chat, such as -1001234567890.")
     return int(found[1]), int(found[2]) if found[2] else None
+
+
+def topic_of(message: Mapping[str, Any]) -> int | None:
+    """Outside a forum, `message_thread_id` names a chain of replies."""
+    return message.get("message_thread_id") if message.get("is_topic_message") else None
 
 
 def group_of(chat: str) -> str | None:

@@ -8,8 +8,10 @@ from connectors.model import Attachment, Click, Edited, Event, Joined, Message, 
 from connectors.telegram import content, ids, kinds, parts
 from connectors.telegram.api import Json
 from connectors.telegram.content import BotUser, Reader
-from connectors.telegram.memory import Actions, Supergroups, Threads
+from connectors.telegram.lost_posts import LostPosts
+from connectors.telegram.memory import Memory
 from connectors.telegram.people import People, name_of
+from connectors.telegram.topics import TopicMaker
 
 log = logging.getLogger(__name__)
 
@@ -22,21 +24,23 @@ MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 class Inbound:
     us: BotUser
     people: People
-    threads: Threads
-    actions: Actions
-    supergroups: Supergroups
+    memory: Memory
+    lost_posts: LostPosts
+    topics: TopicMaker
     recent: parts.RecentActs = field(default_factory=parts.RecentActs)
 
     async def event(self, act: Sequence[Json]) -> Event | None:
+        for message in filter(None, (update.get("message") for update in act)):
+            self.lost_posts.note(message)
         match act[0]:
             case {"callback_query": {"data": _, "message": _} as query}:
                 return await self._click(query)
             case {"edited_message": message, "update_id": update}:
                 return await self._edit(message, update)
             case {"message": {"migrate_to_chat_id": new, "chat": {"id": old}}}:
-                await self.supergroups.add(old, new)
+                await self.memory.supergroups.add(old, new)
             case {"message": {"migrate_from_chat_id": old, "chat": {"id": new}}}:
-                await self.supergroups.add(old, new)
+                await self.memory.supergroups.add(old, new)
             case {"message": message} if kinds.is_service(message):
                 return await self._joined(message)
             case {"message": _}:
@@ -48,9 +52,9 @@ class Inbound:
         first = messages[0]
         lead = next((part for part in messages if "forward_origin" not in part), first)
         answered = _answered(lead)
-        thread = await self.threads.of(_id_of(answered)) if answered else None
+        thread = await self.memory.threads.of(_id_of(answered)) if answered else None
         for part in messages if thread else messages[1:]:
-            await self.threads.add(_id_of(part), thread or _id_of(first))
+            await self.memory.threads.put(_id_of(part), thread or _id_of(first))
         envelope = Message(
             id=_id_of(first),
             chat=await self._chat(first),
@@ -94,12 +98,13 @@ class Inbound:
         return Edited(id=f"{edited.id}:{update}", message=edited) if edited else None
 
     async def _click(self, query: Json) -> Click:
+        message = _id_of(query["message"])
         return Click(
             id=query["id"],
-            chat=await self._chat(query["message"]),
-            message=_id_of(query["message"]),
+            chat=await self.memory.displaced.get(message) or await self._chat(query["message"]),
+            message=message,
             sender=self.people.meet(query["from"]),
-            action=await self.actions.of(query["data"]),
+            action=await self.memory.actions.of(query["data"]),
         )
 
     async def _joined(self, message: Json) -> Joined | None:
@@ -111,8 +116,9 @@ class Inbound:
         return Joined(id=_id_of(message), chat=chat, inviter=inviter)
 
     async def _chat(self, message: Json) -> str:
-        topic = message["message_thread_id"] if message.get("is_topic_message") else None
-        return ids.of_chat(await self.supergroups.first(message["chat"]["id"]), topic)
+        first = await self.memory.supergroups.first(message["chat"]["id"])
+        self.topics.note(str(first), is_forum=bool(message["chat"].get("is_forum")))
+        return ids.of_chat(first, ids.topic_of(message))
 
     def _sender(self, message: Json) -> Person:
         if chat := message.get("sender_chat"):

@@ -16,19 +16,41 @@ MAX_CALLBACK_DATA = 64
 _STAND_IN = "#"
 
 
-class Threads:
+class Memory:
+    def __init__(self, store: Store) -> None:
+        self.threads = Threads(store)
+        self.displaced = ByMessage(store, "displaced", "chat")
+        """For a message that its topic would not take, that topic."""
+        self.actions = Actions(store)
+        self.supergroups = Supergroups(store)
+        self.last_batch = LastBatch(store)
+
+
+class ByMessage:
+    """One fact about some of each chat's latest messages."""
+
+    def __init__(self, store: Store, collection: str, field: str) -> None:
+        self._store = store
+        self._collection = collection
+        self._field = field
+
+    async def put(self, message: str, value: str) -> None:
+        await self._store.put(self._collection, _slot(message), {"id": message, self._field: value})
+
+    async def get(self, message: str) -> str | None:
+        known = await self._store.get(self._collection, _slot(message))
+        return str(known[self._field]) if known and known["id"] == message else None
+
+
+class Threads(ByMessage):
     """Remembers chains of replies as threads, since Telegram tells only the last link."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def add(self, message: str, thread: str) -> None:
-        await self._store.put("replies", _slot(message), {"id": message, "thread": thread})
+        super().__init__(store, "replies", "thread")
 
     async def of(self, message: str) -> str:
         """The thread that a reply to this message is in."""
-        known = await self._store.get("replies", _slot(message))
-        return str(known["thread"]) if known and known["id"] == message else message
+        return await self.get(message) or message
 
 
 def _slot(message: str) -> str:

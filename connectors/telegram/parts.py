@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from connectors.telegram.api import Json
 from connectors.telegram.content import leading_command
+from connectors.telegram.ids import topic_of
 from connectors.telegram.rich import MAX_TEXT, units
 
 SHORTEST_CUT = MAX_TEXT // 2 - 100
@@ -77,7 +78,9 @@ def _follows(message: Json, act: Sequence[Json]) -> bool:
     last = act[-1]
     if (album := last.get("media_group_id")) and album == message.get("media_group_id"):
         return True
-    if message.get("date", 0) - last.get("date", 0) > MAX_GAP or _topic(message) != _topic(last):
+    if message.get("date", 0) - last.get("date", 0) > MAX_GAP or topic_of(message) != topic_of(
+        last
+    ):
         return False
     if _is_forward(message):
         return _is_forward(last) or _may_be_comment(act[0])
@@ -99,10 +102,6 @@ def _is_forward(message: Json) -> bool:
 
 def _length(message: Json) -> int:
     return units(message.get("text", ""))
-
-
-def _topic(message: Json) -> object:
-    return message.get("is_topic_message") and message.get("message_thread_id")
 
 
 def _identity(message: Json) -> tuple[int, int]:

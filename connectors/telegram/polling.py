@@ -13,7 +13,6 @@ from connectors.model import Event
 from connectors.telegram import parts
 from connectors.telegram.api import Api, Json
 from connectors.telegram.inbound import MALFORMED, UPDATES, Inbound
-from connectors.telegram.memory import LastBatch
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +24,14 @@ COMMIT_PAUSE = 2.0
 ANSWER_DEADLINE = 3.0
 
 
-async def listen(api: Api, inbound: Inbound, last_batch: LastBatch, listener: Listener) -> None:
+async def listen(api: Api, inbound: Inbound, listener: Listener) -> None:
     updates = await _poll(api, seconds=0)
     listener.connected(name=f"@{inbound.us.username}")
     waits = _Waits()
-    ready = await last_batch.among(updates) or waits.ready(updates, asked_at=0)
+    ready = await inbound.memory.last_batch.among(updates) or waits.ready(updates, asked_at=0)
     while True:
         if ready:
-            await _commit(ready, inbound, last_batch, listener)
+            await _commit(ready, inbound, listener)
             await asyncio.gather(*(_stop_spinner(api, update) for update in ready))
         else:
             await asyncio.sleep(waits.seconds)
@@ -84,12 +83,10 @@ async def _poll(api: Api, *, seconds: int, offset: int | None = None) -> list[Js
     return updates
 
 
-async def _commit(
-    updates: Sequence[Json], inbound: Inbound, last_batch: LastBatch, listener: Listener
-) -> None:
+async def _commit(updates: Sequence[Json], inbound: Inbound, listener: Listener) -> None:
     try:
         if any(map(parts.patience, updates)):
-            await last_batch.note(updates)
+            await inbound.memory.last_batch.note(updates)
         events = [event for act in parts.gather(updates) if (event := await _read(inbound, act))]
         async with asyncio.TaskGroup() as commits:  # They start in order, and share a commit.
             for event in events:

@@ -1,12 +1,13 @@
-"""A card as a message's text, entities and keyboard."""
+"""A card as a message: its text with entities or its rich blocks, and its keyboard."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 from connectors.base import Limits, Rate
 from connectors.card import MAX_LINE, Button, Card, Note
 from connectors.model import Person
-from connectors.telegram import answer, ids
+from connectors.telegram import answer, blocks, ids
 from connectors.telegram.api import Json
 from connectors.telegram.memory import callback_data
 from connectors.telegram.rich import (
@@ -42,13 +43,40 @@ _TONES = {"neutral": "", "busy": "⏳ ", "attention": "✋ ", "success": "✅ ",
 _STEPS = {"running": "▸", "done": "✓", "failed": "✗"}
 
 
-def message(card: Card) -> Json:
+@dataclass(frozen=True, slots=True)
+class Forms:
     """The arguments of a post or an edit that say what it shows."""
+
+    ordinary: Json
+    rich: Json | None
+
+
+def forms(card: Card, *, may_be_rich: bool) -> Forms:
+    return Forms(message(card), rich_message(card) if may_be_rich else None)
+
+
+def rich_message(card: Card) -> Json | None:
+    """None for a card that needs no rich message. Some apps cannot show one, so what waits for
+    approval never is one."""
+    if card.is_plain or card.quote or not (body := blocks.of_markdown(card.text)):
+        return None
+    width = _WIDTHS[0]
+    content = [
+        *blocks.of_runs("paragraph", _head(card, width)),
+        *body,
+        *blocks.of_runs("paragraph", _notes(card, width)),
+        *blocks.of_runs("footer", [Run(card.footer)]),
+    ]
+    # Otherwise Telegram would make mentions, commands and links of whatever looks like one.
+    return {"rich_message": {"blocks": content, "skip_entity_detection": True}, **_keyboard(card)}
+
+
+def message(card: Card) -> Json:
     text, entities = flatten([Run(card.text)]) if card.is_plain else _fitted(card)
     return {
         "text": text if text.strip() else "…",
         "entities": entities[:MAX_ENTITIES] if text.strip() else [],
-        "reply_markup": {"inline_keyboard": list(_rows(card.buttons))} if card.buttons else None,
+        **_keyboard(card),
         # A preview would have Telegram fetch whatever address an agent wrote.
         "link_preview_options": {"is_disabled": True},
     }
@@ -64,11 +92,9 @@ def _fitted(card: Card) -> tuple[str, list[Json]]:
 
 
 def _runs(card: Card, body: list[Run], width: int) -> Iterator[Run]:
-    status, quote = card.status, card.quote
-    label = _TONES[status.tone] + status.label if status and status.label else ""
-    steps = ([Run(_cut(f"{_STEPS[step.state]} {step.title}", width))] for step in card.steps)
+    quote = card.quote
     sections = (
-        _joined([[Run(_cut(label, width), (BOLD,))], *steps], "\n"),
+        _head(card, width),
         body,
         _joined(
             ([Run(_cut(quote.title, width), (BOLD,))], [pre(quote.body, quote.language)])
@@ -76,10 +102,21 @@ def _runs(card: Card, body: list[Run], width: int) -> Iterator[Run]:
             else (),
             "\n",
         ),
-        _joined((list(_note(note, width)) for note in card.notes), "\n"),
+        _notes(card, width),
         [Run(_cut(card.footer, width), (ITALIC,))],
     )
     yield from _joined(sections, "\n\n")
+
+
+def _head(card: Card, width: int) -> list[Run]:
+    status = card.status
+    label = _TONES[status.tone] + status.label if status and status.label else ""
+    steps = ([Run(_cut(f"{_STEPS[step.state]} {step.title}", width))] for step in card.steps)
+    return _joined([[Run(_cut(label, width), (BOLD,))], *steps], "\n")
+
+
+def _notes(card: Card, width: int) -> list[Run]:
+    return _joined((list(_note(note, width)) for note in card.notes), "\n")
 
 
 def _joined(pieces: Iterable[list[Run]], gap: str) -> list[Run]:
@@ -108,11 +145,18 @@ def _cut(text: str, size: int) -> str:
     return f"{text}…"
 
 
+def _keyboard(card: Card) -> Json:
+    return {
+        "reply_markup": {"inline_keyboard": list(_rows(card.buttons))} if card.buttons else None
+    }
+
+
 def _rows(buttons: Sequence[Button]) -> Iterator[list[Json]]:
     # The buttons of a row share its width equally, and a label that does not fit is clipped.
     row: list[Json] = []
     for button in buttons:
         key = {"text": button.label.strip() or "…", "callback_data": callback_data(button.action)}
+        key |= {} if button.style == "default" else {"style": button.style}
         widest = max(8, *(len(button["text"]) for button in (*row, key)))
         if row and widest * (len(row) + 1) > ROW_WIDTH:
             yield row

@@ -54,7 +54,7 @@ def flatten(runs: Iterable[Run]) -> tuple[str, list[Json]]:
         while tuple(mark for mark, _ in opened) != run.marks[: len(opened)]:
             opened.pop()
         for mark in run.marks[len(opened) :]:
-            entities.append({"type": mark.type, "offset": at, "length": 0, **_fields(mark)})
+            entities.append({"type": mark.type, "offset": at, "length": 0, **fields_of(mark)})
             opened.append((mark, entities[-1]))
         letters = _letters(run, after=text[-1:])
         for _, entity in opened:
@@ -70,7 +70,7 @@ def _letters(run: Run, *, after: str) -> str:
     return (_WORD_JOINER if after == "@" else "") + _USERNAME.sub(f"@{_WORD_JOINER}", run.text)
 
 
-def _fields(mark: Mark) -> Json:
+def fields_of(mark: Mark) -> Json:
     match mark.type:
         case "text_link":
             return {"url": mark.value}

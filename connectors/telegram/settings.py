@@ -12,6 +12,7 @@ class Settings(BaseModel):
 
     bot_token: SecretStr
     api_url: str = "https://api.telegram.org"
+    rich_messages: bool = True
 
     @field_validator("bot_token")
     @classmethod

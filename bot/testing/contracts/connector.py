@@ -95,7 +95,7 @@ class ConnectorContract(ChatContract):
         await chat.owner.ask("echo second")
         assert chat.simulator.faults_met[fault] == 1
         is_doubled = fault == "lose_answer" and not chat.stage.finds_posts
-        assert len(chat.stage.shown) == (3 if is_doubled else 2)
+        assert sum(not it.is_deleted for it in chat.stage.shown) == (3 if is_doubled else 2)
 
     async def test_a_lost_connection_is_made_again(self, chat: Chat) -> None:
         await chat.owner.ask("true")

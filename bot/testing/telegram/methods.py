@@ -1,14 +1,15 @@
-"""The methods of the Bot API, other than `getUpdates`."""
+"""The methods of the Bot API, that read, send or change messages and files."""
 
 from collections.abc import Callable
 from typing import Any
 
 from bot.testing.platform import Shown, Simulator
-from bot.testing.telegram import entities
+from bot.testing.telegram import entities, rich_messages
 from bot.testing.telegram.world import Chat, Json, Post, TelegramError, World, bad_request, id_of
 
 MAX_DOWNLOAD = 20 * 2**20
 MAX_UPLOAD = 50 * 2**20
+MAX_CAPTION = 1024
 
 _EMOJI = "👍", "👎", "👀", "👌", "🔥", "🎉", "🤔", "🫡"
 """A few of those that Telegram allows as reactions."""
@@ -19,7 +20,7 @@ _GIFTS = (
     "premium_subscription",
     "gifts_from_channels",
 )
-_CONTENT = ("text", "entities", "reply_markup")
+_CONTENT = ("text", "entities", "rich_message", "reply_markup")
 
 
 class Methods:
@@ -29,6 +30,7 @@ class Methods:
         self.by_name: dict[str, Callable[[Json], Any]] = {
             "answerCallbackQuery": self._answer_click,
             "deleteMessage": self._delete,
+            "editMessageCaption": self._edit_caption,
             "editMessageText": self._edit,
             "getChat": self._get_chat,
             "getChatMember": self._get_member,
@@ -38,12 +40,14 @@ class Methods:
             "sendChatAction": lambda arguments: bool(self._chat(arguments)),
             "sendDocument": self._send_document,
             "sendMessage": self._send_message,
+            "sendRichMessage": self._send_message,
             "setMessageReaction": self._react,
         }
 
     def _get_me(self, arguments: Json) -> Json:
         reads_all = not self._world.has_privacy_mode
-        return self._world.bot | {"can_join_groups": True, "can_read_all_group_messages": reads_all}
+        in_groups = {"can_join_groups": True, "can_read_all_group_messages": reads_all}
+        return self._world.bot | in_groups | {"has_topics_enabled": self._world.has_direct_topics}
 
     def _get_chat(self, arguments: Json) -> Json:
         details = {"accent_color_id": 0, "max_reaction_count": 11}
@@ -61,8 +65,8 @@ class Methods:
         return {"status": "left" if has_left else "member", "user": user}
 
     def _send_message(self, arguments: Json) -> Json:
-        content = _content(arguments)
-        return self._show(self._post(arguments, {}), content)
+        content = self._content(arguments)
+        return self._show(self._post(arguments, {}), content, arguments)
 
     def _send_document(self, arguments: Json) -> Json:
         name, content = arguments["document"]
@@ -75,16 +79,27 @@ class Methods:
         return post.message
 
     def _edit(self, arguments: Json) -> Json:
-        content = _content(arguments)
+        content, post = self._content(arguments), self._editable(arguments)
+        if "document" in post.message:
+            raise bad_request("there is no text in the message to edit")
+        if content == {key: post.message[key] for key in _CONTENT if key in post.message}:
+            raise bad_request("message is not modified", is_ordinary=True)
+        return self._show(post, content, arguments)
+
+    def _edit_caption(self, arguments: Json) -> Json:
+        if "document" not in (post := self._editable(arguments, is_ordinary=True)).message:
+            raise bad_request("there is no caption in the message to edit", is_ordinary=True)
+        if len(arguments["caption"]) > MAX_CAPTION:
+            raise bad_request("MEDIA_CAPTION_TOO_LONG", is_ordinary=True)
+        post.shown.text = post.message["caption"] = arguments["caption"]
+        return post.message
+
+    def _editable(self, arguments: Json, *, is_ordinary: bool = False) -> Post:
         if not (message := self._chat(arguments).messages.get(arguments["message_id"])):
             raise bad_request("message to edit not found", is_ordinary=True)
         if not (post := self._world.posts.get(id_of(message))):
-            raise bad_request("message can't be edited")
-        if "text" not in message:
-            raise bad_request("there is no text in the message to edit")
-        if content == {key: message[key] for key in _CONTENT if key in message}:
-            raise bad_request("message is not modified", is_ordinary=True)
-        return self._show(post, content)
+            raise bad_request("message can't be edited", is_ordinary=is_ordinary)
+        return post
 
     def _delete(self, arguments: Json) -> bool:
         messages = self._chat(arguments).messages
@@ -119,20 +134,14 @@ class Methods:
         return True
 
     def _chat(self, arguments: Json) -> Chat:
-        if not (chat := self._world.chats.get(arguments["chat_id"])):
-            raise bad_request("chat not found", is_ordinary=True)
-        if str(chat.id) in self._world.never_started:
-            why = "Forbidden: bot can't initiate conversation with a user"
-            raise TelegramError(403, why, is_ordinary=True)
-        if chat.migrated_to:
-            why = "group chat was upgraded to a supergroup chat"
-            raise bad_request(why, is_ordinary=True, migrate_to_chat_id=chat.migrated_to)
-        return chat
+        return self._world.chat(arguments["chat_id"])
 
     def _post(self, arguments: Json, fields: Json) -> Post:
         chat, topic = self._chat(arguments), arguments.get("message_thread_id")
         if topic and topic not in chat.topics:
             raise bad_request("message thread not found", is_ordinary=True)
+        if topic in chat.closed_topics and not chat.bot_manages_topics:
+            raise bad_request("TOPIC_CLOSED", is_ordinary=True)
         thread, reply = None, arguments.get("reply_parameters")
         if reply and reply["message_id"] in chat.messages:
             fields = fields | chat.reply_to(reply["message_id"])
@@ -146,23 +155,34 @@ class Methods:
         post = self._world.posts[shown.id] = Post(shown=shown, message=message)
         return post
 
-    def _show(self, post: Post, content: Json) -> Json:
+    def _show(self, post: Post, content: Json, arguments: Json) -> Json:
         """An edit that brings no keyboard takes the old one away."""
         for key in _CONTENT:
             post.message.pop(key, None)
         post.message |= content
-        text, marks, shown = content["text"], content.get("entities", []), post.shown
+        shown, users = post.shown, self._world.users
         buttons = entities.check_keyboard(content.get("reply_markup"))
         post.buttons |= buttons
-        shown.text, shown.buttons = entities.as_seen(text, marks), list(buttons)
-        shown.mentions = entities.notified(text, marks, self._world.users)
+        shown.buttons = list(buttons)
+        if "rich_message" in content:
+            rich = arguments["rich_message"]
+            shown.text = rich_messages.as_seen(rich)
+            shown.mentions = rich_messages.notified(rich, users)
+        else:
+            text, marks = content["text"], content.get("entities", [])
+            shown.text = entities.as_seen(text, marks)
+            shown.mentions = entities.notified(text, marks, users)
         shown.history.append(shown.text)
         return post.message
 
-
-def _content(arguments: Json) -> Json:
-    if "parse_mode" in arguments:
-        raise bad_request("can't parse entities: this simulator reads no HTML or Markdown")
-    entities.check_text(arguments["text"], arguments.get("entities", []))
-    entities.check_keyboard(arguments.get("reply_markup"))
-    return {key: arguments[key] for key in _CONTENT if arguments.get(key)}
+    def _content(self, arguments: Json) -> Json:
+        if "parse_mode" in arguments:
+            raise bad_request("can't parse entities: this simulator reads no HTML or Markdown")
+        entities.check_keyboard(arguments.get("reply_markup"))
+        content = {key: arguments[key] for key in _CONTENT if arguments.get(key)}
+        if "rich_message" not in content:
+            entities.check_text(arguments["text"], arguments.get("entities", []))
+            return content
+        if "sendRichMessage" in self._world.missing_methods:  # It ignores what it does not know.
+            raise bad_request("message text is empty", is_ordinary=True)
+        return content | {"rich_message": rich_messages.stored(content["rich_message"])}

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from bot.testing.platform import Call, Fault, Simulator
 from bot.testing.telegram.methods import Methods
+from bot.testing.telegram.setting_methods import SettingMethods
 from bot.testing.telegram.updates import Updates
 from bot.testing.telegram.world import Json, TelegramError, World, bad_request
 
@@ -18,11 +19,16 @@ Observer = Callable[[str, object], None]
 
 _WRITES: dict[str, Call] = {
     "sendMessage": "post",
+    "sendRichMessage": "post",
     "editMessageText": "edit",
     "sendDocument": "upload",
 }
 """They share one rate."""
-_FALLIBLE: dict[str, Call] = {**_WRITES, "setMessageReaction": "react"}
+_FALLIBLE: dict[str, Call] = {
+    **_WRITES,
+    "setMessageReaction": "react",
+    "createForumTopic": "create_group",
+}
 
 
 class Server:
@@ -31,7 +37,7 @@ class Server:
         self._stage = stage
         self._world = world
         self._updates = updates
-        self._methods = Methods(stage, world)
+        self._methods = Methods(stage, world).by_name | SettingMethods(stage, world).by_name
         self._writes: dict[tuple[int, int], deque[float]] = defaultdict(deque)
 
     async def call(self, request: web.Request) -> web.StreamResponse:
@@ -78,12 +84,12 @@ class Server:
                 why = "Conflict: can't use getUpdates method while webhook is active"
                 raise TelegramError(409, why)
             return await self._updates.get(request, arguments)
-        if method not in self._methods.by_name:
-            raise TelegramError(404, "Not Found")
+        if method not in self._methods or method in self._world.missing_methods:
+            raise TelegramError(404, "Not Found", is_ordinary=method in self._methods)
         try:
             if self._stage.enforce_rates and method in _WRITES:
                 self._admit(arguments["chat_id"])
-            return self._methods.by_name[method](arguments)
+            return self._methods[method](arguments)
         except KeyError as missing:
             raise bad_request(f"{missing} is empty") from None
 

@@ -23,7 +23,7 @@ class TelegramSimulator(Simulator):
     """A thread is a chain of replies, and a forum's topic is a chat."""
 
     platform = "telegram"
-    finds_posts = False
+    finds_posts_after_a_kill = False
 
     def __init__(
         self, *, enforce_rates: bool = False, tls: ssl.SSLContext | None = None, hostname: str = ""
@@ -62,15 +62,32 @@ class TelegramSimulator(Simulator):
     def group(self, name: str, people: Sequence[str] = (), *, is_basic: bool = False) -> str:
         return str(self.world.group(name, "group" if is_basic else "supergroup").known_as)
 
+    def forum(self, name: str, *, bot_manages_topics: bool) -> str:
+        chat = self.world.group(name, "supergroup")
+        chat.is_forum, chat.bot_manages_topics = True, bot_manages_topics
+        return str(chat.id)
+
     def topic(self, group: str, name: str) -> str:
-        """The id of a new topic in a supergroup."""
+        """The id of a new topic in a supergroup or a direct chat."""
         chat, _ = self._place(group)
-        created = chat.add(
-            self.world.user("founder"),
-            {"forum_topic_created": {"name": name, "icon_color": 0x6FB9F0}},
-        )
-        chat.topics.add(created["message_id"])
-        return f"{group}_{created['message_id']}"
+        chat.is_forum = chat.type == "supergroup"
+        return f"{group}_{chat.add_topic(self.world.user('founder'), name)['message_id']}"
+
+    def close_topic(self, topic: str) -> None:
+        chat, number = self._place(topic)
+        assert number
+        chat.closed_topics.add(number)
+
+    def delete_topic(self, topic: str) -> None:
+        """Its messages go with it, and a bot is not told."""
+        chat, number = self._place(topic)
+        chat.topics -= {number}
+        for message in [
+            it for it in chat.messages.values() if it.get("message_thread_id") == number
+        ]:
+            del chat.messages[message["message_id"]]
+            if post := self.world.posts.get(id_of(message)):
+                post.shown.delete()
 
     def upgrade(self, group: str) -> list[Json]:
         """Make a basic group a supergroup. Returns the updates that say so, to `emit`."""

@@ -17,14 +17,12 @@ pytestmark = [pytest.mark.platforms("slack", "lark", "telegram"), pytest.mark.ev
 @pytest.mark.parametrize("call", ["post", "edit"])
 @pytest.mark.parametrize("fault", ["lose_answer", "server_error", "rate_limit"])
 async def test_a_failed_call_gives_one_message(chat, latch, call, fault):
-    if (call, fault) == ("post", "lose_answer") and not chat.stage.finds_posts:
-        pytest.skip("A bot cannot look for its post here, so it posts again.")
     chat.simulator.fail(call, fault)
     card = await chat.owner.say(f"{latch.wait}; echo answer")
     latch.open()
     assert "answer" in await card.until_done()
     await chat.owner.say("/status")
-    assert len(chat.stage.shown) == 2
+    assert sum(not shown.is_deleted for shown in chat.stage.shown) == 2
 
 
 async def test_a_refused_answer_comes_as_plain_text(chat):

@@ -257,7 +257,7 @@ async def test_a_text_that_was_sent_apart_is_not_repeated_after_a_restart(chat, 
     assert chat.having("42th") == plain
 
 
-@pytest.mark.platforms("telegram")  # It cannot look for what it has posted.
+@pytest.mark.platforms("telegram")  # It cannot look for what an earlier run has posted.
 async def test_a_text_that_went_apart_is_not_repeated_when_its_card_is_redrawn(chat, sql):
     chat.settings["cards"] = {"quiet_for": "1h"}
     chat.simulator.fail("post", "refuse")
@@ -324,6 +324,7 @@ async def test_a_spare_card_is_found_and_retired(chat, latch, monkeypatch):
 @pytest.mark.platforms("telegram")
 async def test_a_press_retires_a_spare_card_that_cannot_be_found(chat, monkeypatch):
     monkeypatch.setattr(spare_cards, "LOOK_AFTER", 0.2)
+    chat.stage.world.missing_methods.add("editMessageCaption")
     await chat.owner.say("/whoami")
     chat.simulator.fail("post", "lose_answer")
     spare = await chat.owner.say("sleep 600")

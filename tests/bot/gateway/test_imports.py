@@ -44,6 +44,7 @@ IDLE = [
     *whole("home_page schedules teams thread_status undo", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),
+    *only("bot.features.command_menu", "feature"),
     *only("bot.features.console", "feature commands"),
     *only("bot.features.feedback", "feature commands"),
     *only("bot.features.live_check", "feature answers messages"),

@@ -186,8 +186,6 @@ async def test_a_long_answer_arrives_whole_and_in_valid_parts(chat):
     blocks = [
         token for part in parts for token in markdown_parser().parse(part) if token.type == "fence"
     ]
-    if chat.stage.platform == "telegram":  # It has no tables, and shows them as code.
-        blocks = [block for block in blocks if not block.content.startswith("|")]
     assert len(blocks) > 1
     assert {block.info for block in blocks} == {"py"}
     assert "".join(block.content for block in blocks).splitlines() == code

@@ -57,9 +57,12 @@ async def test_the_doctor_names_an_unreachable_owner_and_does_not_poll(site, cre
     result = await crewline("doctor")
     assert result.exit_code == 0, result.output
     assert f"warn  tg: The bot cannot write to the owner {unmet}" in result.output
+    assert "turn on Threaded Mode" in result.output
     assert met not in result.output
     assert "scope" not in result.output
     assert telegram.refusals == []
+    telegram.world.has_direct_topics = True
+    assert "Threaded Mode" not in (await crewline("doctor")).output
 
 
 async def test_the_doctor_fails_a_bot_with_a_webhook(site, crewline, telegram):

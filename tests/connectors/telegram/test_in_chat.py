@@ -1,4 +1,4 @@
-"""Where Telegram differs: topics, chains of replies, and posts that cannot be looked for."""
+"""Where Telegram differs: topics, chains of replies, and posts whose answers are lost."""
 
 import signal
 
@@ -29,9 +29,10 @@ async def test_in_privacy_mode_a_reply_to_the_card_continues_its_session(chat):
     assert "You are" in await member.say("/whoami@crewline_bot")
 
 
-async def test_a_post_whose_answer_is_lost_comes_twice_and_its_turn_runs_once(
+async def test_a_lost_post_that_cannot_be_found_comes_twice_and_its_turn_runs_once(
     chat, workspace, latch
 ):
+    chat.stage.world.missing_methods.add("editMessageCaption")
     chat.simulator.fail("post", "lose_answer")
     first = await chat.owner.say(f"echo ran >> log; echo begun; {latch.wait}")
     second = await chat.sees("begun")

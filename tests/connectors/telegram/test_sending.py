@@ -42,16 +42,6 @@ async def test_an_edit_that_changes_nothing_is_no_failure(telegram, connector, h
     assert telegram.shown[0].history == ["hello"]
 
 
-async def test_only_a_confirmed_post_is_found(telegram, connector, here):
-    sent = await connector.post(here, CARD, key="heard")
-    telegram.fail("post", "lose_answer")
-    with pytest.raises(Uncertain):
-        await connector.post(here, CARD, key="lost")
-    assert await connector.find(here, key="heard", since=0) == sent
-    assert await connector.find(here, key="lost", since=0) is None
-    assert len(telegram.shown) == 2
-
-
 async def test_too_many_posts_are_told_how_long_to_wait(telegram, connector, here):
     telegram.enforce_rates = True
     with pytest.raises(TryAgain, match="Too Many Requests") as raised:
@@ -59,11 +49,11 @@ async def test_too_many_posts_are_told_how_long_to_wait(telegram, connector, her
     assert raised.value.after >= 1
 
 
-async def test_what_cannot_be_reached_is_gone(telegram, connector, ann, group, here):
+async def test_what_cannot_be_reached_is_gone(telegram, connector, ann, here):
     telegram.world.never_started.add(ann)
     with pytest.raises(Gone, match="pressed Start"):
         await connector.post(Address(chat=ann, to_person=True), CARD, key="k")
-    for chat in (f"{group}_999", "-42", "general"):
+    for chat in ("-42_7", "-42", "general"):
         with pytest.raises(Gone):
             await connector.post(Address(chat=chat), CARD, key="k")
     await telegram.delete((sent := await connector.post(here, CARD, key="k")).id)

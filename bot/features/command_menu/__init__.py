@@ -1,0 +1,1 @@
+"""The menu of commands, on the platforms that have one."""
