@@ -51,6 +51,10 @@ def remove_for(db: Db, turn: str) -> bool:
     return _REMOVE_FOR.run(db, turn=turn) > 0
 
 
+def of_kind(db: Db, kind: str) -> list[Job]:
+    return list(db.exec(select(Job).where(Job.kind == kind)))
+
+
 def any_of(db: Db, kind: str) -> bool:
     return db.exec(select(Job.id).where(Job.kind == kind).limit(1)).first() is not None
 

@@ -42,6 +42,8 @@ def _days(said: Calendar, i18n: Translator) -> str:
     join = i18n.plain("timing.and").join
     if month != "*":
         return i18n.plain("timing.yearly", date=f"{int(month):02}-{int(days):02}")
+    if days == "LW":
+        return i18n.plain("timing.monthly", days=i18n.plain("timing.last_workday"))
     if days != "*":
         named = (
             i18n.plain("timing.last_day" if day == "L" else "timing.day", day=day)

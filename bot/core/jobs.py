@@ -73,13 +73,21 @@ class Requester:
 
 
 def schedule(
-    tx: Transaction, job: Job, by: Requester | None = None, *, delay: float = 0, holds: bool = False
+    tx: Transaction,
+    job: Job,
+    by: Requester | None = None,
+    *,
+    delay: float = 0,
+    holds: bool = False,
+    key: str | None = None,
 ) -> None:
     """Store a job, to run after a delay. Time that the machine sleeps is no part of `delay`.
 
-    With `holds`, the requester's later messages wait for the job's end.
+    With `holds`, the requester's later messages wait for the job's end. A job with a `key` can be
+    looked up and removed by it.
     """
     row = job.as_row(tx.services.clock.now() + delay)
+    row.id = key or row.id
     if by:
         row.bot, row.address = by.place.bot, encode(by.place.address)
         row.person, row.turn_id, row.holds = by.person, by.turn, by.person if holds else None

@@ -6,17 +6,20 @@ from bot.base.time_phrases.parts import (
     Certainty,
     ClockTime,
     Date,
+    DayOfMonth,
     DaysAhead,
     MonthDays,
     Parts,
     Period,
     Phrase,
     Span,
-    Unreadable,
     Weekdays,
+    all_days_but,
     compiled,
     days_between,
+    either,
     total,
+    weekend,
 )
 
 _DIGITS = {digit: n for n, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
@@ -32,7 +35,9 @@ _UNITS = {
 }
 _PERIODS: dict[str, Period] = {"凌晨": "dawn", "中午": "noon", "下午": "afternoon"}
 _PERIODS |= {"早上": "morning", "早晨": "morning", "清晨": "morning", "上午": "morning"}
-_PERIODS |= {"傍晚": "night", "晚上": "night", "夜里": "night", "早": "morning", "晚": "night"}
+_PERIODS |= {"傍晚": "night", "晚上": "night", "晚间": "night"}
+_PERIODS |= dict.fromkeys(("夜里", "夜间", "半夜", "深夜"), "late")
+_PERIODS |= {"早": "morning", "晚": "night"}
 _NEAR_DAYS = {"昨": -1, "今": 0, "明": 1, "后": 2, "大后": 3}
 
 _N = r"(?:\d{1,6}|[一二三四五六七八九]?十[一二三四五六七八九]?|零?[零一二两三四五六七八九])"
@@ -48,6 +53,7 @@ _MORE_DAYS = (
     rf"(?:(?:{_AND}|[到至~-]|\s*(?={_WEEK}))(?:每?{_WEEK})?{_DAY}(?![点个])"
     rf"|[一二三四五六日]{{1,6}}{_TIME_IS_NEXT}){{0,6}}"
 )
+_SOME_DAYS = rf"周末|{_WEEK}{_DAY}{_MORE_DAYS}"
 _MINUTES = (
     rf"半(?![年导个天月小])|[一三]刻|整(?![理合体个改])|钟|\s*{_N}\s*分(?![钟析支类享])"
     r"|\d\d|(?:[二三四五]?十五?|零五)(?![一二三四五六七八九])"
@@ -56,16 +62,6 @@ _CLOCK = (
     rf"(?:({_PERIOD})\s*)?(?:(\d{{1,2}}):(\d\d)(?![\d:]|\s*[ap]\.?m\b)"
     rf"|({_N})\s*(?:点|时(?![间区]))(?:({_MINUTES})(?![\d个条次份项件分秒])|(?![\d半十零]|[二三四五]十)))(?:左右)?"
 )
-
-QUALIFIER = (
-    rf"(?:[到至和或及、从差]|除了?|直到|截止到?|持续|一?共|仅|只在|每隔?)\s*"
-    rf"(?:\d|{_N}[点天次个周分]|{_WEEK}|{_PERIOD}|[今明后][天晚早]|下{_WEEK}|月底|工作日|节假日)"
-    rf"|.{{0,8}}除外|{_N}?次|的?第{_N}|{_N}分(?![钟析支类享])|整点|半(?![导年])|[之以][前后内]"
-)
-"""Starts what goes on about the time in a way that we cannot read."""
-
-TIME_OF_DAY = rf"^(?:半夜|深夜|午夜|夜间)|(?<!\d)\d{{1,2}}\s*点|(?:{_PERIOD}){_N}点"
-DAY_DIGIT = "[一二三四五六日天末]"
 
 
 def _number(said: str) -> float:
@@ -93,7 +89,10 @@ def _delay(found: re.Match[str]) -> Parts:
 def _every(found: re.Match[str]) -> Parts:
     length = _length(found[0])
     if found[1] and length.count == 1 and length.unit != "seconds":
-        raise Unreadable("unknown", found[0])  # 每隔一天 is daily to some, and not to others.
+        # 每隔一天 is daily to some, and not to others.
+        return either(
+            "two_meanings", found[0], Parts(every=Span(2, length.unit)), Parts(every=length)
+        )
     return Parts(every=length)
 
 
@@ -119,11 +118,26 @@ def _every_weekday(found: re.Match[str]) -> Parts:
 
 
 def _day_set(found: re.Match[str]) -> Parts:
-    return Parts(day=Weekdays((1, 2, 3, 4, 5) if "工作日" in found[0] else (6, 7), "each"))
+    return Parts(day=Weekdays((1, 2, 3, 4, 5) if "工作" in found[0] else (6, 7), "each"))
+
+
+def _except(found: re.Match[str]) -> Parts | None:
+    days = found[1] or found[2]
+    return all_days_but((6, 7) if days == "周末" else _weekdays(days))
+
+
+def _weekend(found: re.Match[str]) -> Parts:
+    return weekend("next week" if found[1] else "this week", found[0])
+
+
+def _each_hour(found: re.Match[str]) -> Parts:
+    return Parts(cron=f"{_number(found[1] or '0'):.0f} * * * *")
 
 
 def _days_named(found: re.Match[str]) -> Parts:
     days = _weekdays(found[3])
+    if found[1] == "下下":
+        return Parts(day=Weekdays(days, "week after next"))
     if found[1] or found[2]:
         return Parts(day=Weekdays(days, "next week" if found[1] else "this week"))
     return Parts(day=Weekdays(days, "each" if re.search("[到至~每-]", found[0]) else "coming"))
@@ -147,6 +161,18 @@ def _month_days(found: re.Match[str]) -> Parts:
     return Parts(day=MonthDays(fields), every=Span(1, "months") if "每" in found[0] else None)
 
 
+def _last_workday(found: re.Match[str]) -> Parts:
+    return Parts(day=MonthDays("LW * *"), every=Span(1, "months"))
+
+
+def _mid_month(found: re.Match[str]) -> Parts:
+    return either("no_day", found[0], Parts(day=MonthDays("15 * *"), every=Span(1, "months")))
+
+
+def _day_of_month(found: re.Match[str]) -> Parts:
+    return Parts(day=DayOfMonth(len(found[1] or ""), int(_number(found[2]))))
+
+
 def _nth_weekday(found: re.Match[str]) -> Parts:
     [day], place = _weekdays(found[2]), f"#{_number(found[1]):.0f}" if found[1] else "L"
     return Parts(day=MonthDays(f"* * {day}{place}"), every=Span(1, "months"))
@@ -159,19 +185,21 @@ def _minutes(said: str) -> int:
 
 def _times(found: re.Match[str]) -> Parts:
     times: list[ClockTime] = []
-    period = None
     for clock in compiled(_CLOCK).finditer(found[0]):
         hour = int(_number(said := clock[2] or clock[4]))
-        # In 下午2点和4点 the afternoon holds for both.
-        period = _PERIODS.get(clock[1]) or (period if hour <= 12 else None)
+        period = _PERIODS.get(clock[1])
         minute = int(clock[3]) if clock[3] else _minutes(clock[5] or "")
-        is_bare = bool(clock[4]) and not said.startswith("0")
+        is_bare = not said.startswith("0")
         times.append(ClockTime(clock[0], hour, minute, 0, period, is_bare))
     return Parts(times=tuple(times))
 
 
 def _period(found: re.Match[str]) -> Parts:
     return Parts(period=_PERIODS[found[1]])
+
+
+def _end_of_day(found: re.Match[str]) -> Parts:
+    return Parts(period="closing" if found[1] else "late")
 
 
 PHRASES = (
@@ -185,9 +213,27 @@ PHRASES = (
         Certainty.FIRM,
         _every_weekday,
     ),
-    Phrase("(?:每(?:个|逢|周)?)?工作日(?:每天)?|每(?:个|逢)?周末", Certainty.FIRM, _day_set),
     Phrase(
-        rf"(?:(下)|(本|这))?个?({_WEEK}{_DAY}{_MORE_DAYS})(每天)?", Certainty.LOOSE, _days_named
+        "(?:每(?:个|逢|周)?)?工作[日天](?![报志程历])(?:每天)?|每(?:个|逢)?周末",
+        Certainty.FIRM,
+        _day_set,
+    ),
+    Phrase("周末", Certainty.LOOSE, _day_set),
+    Phrase("(?:(下)|本|这)个?周末", Certainty.LOOSE, _weekend),
+    Phrase(
+        rf"\(?(?:({_SOME_DAYS})除外|除了?({_SOME_DAYS})(?:[以之]?外)?)\)?", Certainty.FIRM, _except
+    ),
+    Phrase(
+        rf"每个?(?:小时的?)?整点|每个?小时的?第?({_N})分(?![析支类享])钟?",
+        Certainty.FIRM,
+        _each_hour,
+    ),
+    Phrase("每个?月的?最后一个工作[日天]", Certainty.FIRM, _last_workday),
+    Phrase("每个?月的?(?:中旬|月中)", Certainty.FIRM, _mid_month),
+    Phrase(rf"(?:(下下?)|本|这)个?月的?\s*({_N})\s*[日号]", Certainty.LOOSE, _day_of_month),
+    Phrase("(下班)[前时]?|睡觉?前", Certainty.PLAIN, _end_of_day),
+    Phrase(
+        rf"(?:(下下?)|(本|这))?个?({_WEEK}{_DAY}{_MORE_DAYS})(每天)?", Certainty.LOOSE, _days_named
     ),
     Phrase(rf"({'|'.join(_NEAR_DAYS)})(?:天|日|(早|晚)上?)", Certainty.LOOSE, _near_day),
     Phrase(

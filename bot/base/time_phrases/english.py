@@ -1,13 +1,15 @@
-"""The English phrases of a WHEN."""
+"""The English phrases for days and times of day."""
 
 import re
 from typing import cast
 
+from bot.base.time_phrases.english_spans import EVERY
 from bot.base.time_phrases.parts import (
     END,
     Certainty,
     ClockTime,
     Date,
+    DayOfMonth,
     DaysAhead,
     MonthDays,
     Parts,
@@ -16,36 +18,17 @@ from bot.base.time_phrases.parts import (
     Span,
     Unreadable,
     Weekdays,
+    all_days_but,
     compiled,
     days_between,
-    total,
+    either,
+    weekend,
 )
 
-_WORDS = "one two three four five six seven eight nine ten eleven twelve"
-_COUNTS = {word: n for n, word in enumerate(_WORDS.split(), 1)}
-_COUNTS |= {"a": 1, "an": 1, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "other": 2}
-_UNITS = {
-    "seconds?|secs?|s": Span(1, "seconds"),
-    "minutes?|mins?|m": Span(60, "seconds"),
-    "hours?|hrs?|h": Span(3600, "seconds"),
-    "days?|d": Span(1, "days"),
-    "weeks?|wks?|w": Span(1, "weeks"),
-    "fortnights?": Span(2, "weeks"),
-    "months?|mo": Span(1, "months"),
-    "quarters?": Span(3, "months"),
-    "years?|yrs?|y": Span(1, "years"),
-}
-_ADVERBS = {"hourly": "h", "daily": "d", "everyday": "d", "weekly": "w", "monthly": "mo"}
-_ADVERBS |= {"fortnightly": "fortnight", "quarterly": "quarter", "yearly": "y", "annually": "y"}
 _DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _PLACES = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4}
 
-_UNIT = "|".join(_UNITS)
-_LONG_UNIT = "|".join(names.partition("|")[0] for names in _UNITS)
-_COUNT = rf"\d{{1,6}}(?:\.\d{{1,3}})?\s*|(?:{'|'.join(_COUNTS)})\s+(?=[a-z]{{3}})"
-_SPAN = rf"({_COUNT})({_UNIT})(?![a-z])"
-_EVERY = r"(?:on\s+)?(?:every|each)\s+"
 _DAY = (
     r"(?:monday|tuesday|wednesday|thursday|friday|saturday|sunday"
     r"|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
@@ -71,60 +54,12 @@ _CLOCK = (
     r"|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\s*o['’]?clock)"
 )
 _MORE_CLOCKS = rf"(?:{_AND}(?:at\s+)?{_CLOCK}){{0,23}}{END}"
+_CLOSING = (
+    r"(?:(?:at|by)\s+)?(?:eod|cob|(?:the\s+)?end\s+of\s+(?:the\s+)?day|close\s+of\s+business)"
+)
 _PERIODS: dict[str, Period] = {"morning": "morning", "afternoon": "afternoon"}
 _PERIODS |= {"evening": "night", "night": "night"}
 _PERIOD = f"({'|'.join(_PERIODS)})"
-
-QUALIFIER = (
-    r"(?:(?:and|or|to|till?|until|through|thru|from|between|starting|beginning|ending|except"
-    r"|excluding|skipping|but|not|only|for|at|on|in|after|before|past|every|each|next|this"
-    r"|during|of)\s+|[-–~&/+]\s*)"
-    r"(?:(?:the|an?|on|at|in|for|from|not|next|other|last|first|public)\s+){0,3}"
-    rf"(?::?\d|(?:{_DAY}s?|{_DAY_SET}s?|{_MONTH}|{_LONG_UNIT}|{_PERIOD}|{_WORDS.replace(' ', '|')}"
-    rf"|half|noon|midnight|today|tomorrow|holidays?|(?:business|work\w*|office)\s+hours){END})"
-    rf"|(?:twice|\d+\s+times|[ap]\.?m|quiet){END}"
-)
-"""Starts what goes on about the time in a way that we cannot read."""
-
-TIME_OF_DAY = rf"^(?:\d|(?:at|around|about|by|before|after|early|late)\s)|(?<![\w:.]){_CLOCK}{END}"
-LAST_WORDS = rf"\b(?:tomorrow|daily|(?:on|every|next)\s+(?:day|{_SOME_DAYS}))\W*$"
-
-
-def _span(count: str, unit: str) -> Span:
-    size = next(size for names, size in _UNITS.items() if compiled(names).fullmatch(unit))
-    count = count.strip().lower()
-    return Span(size.count * (_COUNTS.get(count) or float(count)), size.unit)
-
-
-def _descending(units: list[str]) -> str:
-    """A pattern for one length: all of `1h 30m`, but only the start of `20m 2 hours of logs`."""
-    first, *smaller = (rf"(?:{_COUNT})(?:{unit})(?![a-z])" for unit in units)
-    return first + "".join(rf"(?:\s*(?:and\s+)?{size}(?!\s+of\s))?" for size in smaller)
-
-
-_SIZES = list(_UNITS)[4::-1]
-_SPANS = "(?:" + "|".join([*(_descending(_SIZES[n:]) for n in range(4)), _SPAN]) + ")"
-
-
-def _length(said: str) -> Span:
-    return total([_span(*groups) for groups in compiled(_SPAN).findall(said)], said)
-
-
-def _delay(found: re.Match[str]) -> Parts:
-    return Parts(delay=_length(found[0]))
-
-
-def _half_an_hour(found: re.Match[str]) -> Parts:
-    half = Span(1800, "seconds")
-    return Parts(delay=half) if found[1].lower() == "in" else Parts(every=half)
-
-
-def _every(found: re.Match[str]) -> Parts:
-    return Parts(every=_span("1", found["unit"]) if found["unit"] else _length(found[0]))
-
-
-def _adverb(found: re.Match[str]) -> Parts:
-    return Parts(every=_span("1", _ADVERBS[found[1].lower()]))
 
 
 def _every_morning(found: re.Match[str]) -> Parts:
@@ -145,6 +80,14 @@ def _every_weekday(found: re.Match[str]) -> Parts:
     if found[1] and len(days.numbers) > 2:
         raise Unreadable("unknown", found[0])
     return Parts(day=days, every=Span(2, "weeks") if found[1] else None)
+
+
+def _except(found: re.Match[str]) -> Parts | None:
+    return all_days_but(_weekdays(found[1]))
+
+
+def _weekend(found: re.Match[str]) -> Parts:
+    return weekend("next week" if found[1] else "this week", found[0])
 
 
 def _days_named(found: re.Match[str]) -> Parts:
@@ -171,11 +114,15 @@ def _period(found: re.Match[str]) -> Parts:
     return Parts(period=_PERIODS[found[1].lower()])
 
 
+def _closing(found: re.Match[str]) -> Parts:
+    return Parts(period="closing")
+
+
 def _date(found: re.Match[str]) -> Parts:
     month = _MONTHS.index((found["before"] or found["behind"])[:3].lower()) + 1
     year = int(found["year"]) if found["year"] else None
     day = Date(year, month, int(found["second"] or found["first"]))
-    return Parts(day=day, every=Span(1, "years") if compiled(_EVERY).match(found[0]) else None)
+    return Parts(day=day, every=Span(1, "years") if compiled(EVERY).match(found[0]) else None)
 
 
 _DATE = (
@@ -190,7 +137,7 @@ def _in_month(found: re.Match[str], fields: str) -> Parts:
     return Parts(day=MonthDays(fields), every=Span(1, "months") if repeats else None)
 
 
-_ON_THE = rf"(?:(?P<every>{_EVERY})|(?:on\s+)?the\s+|on\s+)"
+_ON_THE = rf"(?:(?P<every>{EVERY})|(?:on\s+)?the\s+|on\s+)"
 _MONTH_DAY = rf"(?:\d{{1,2}}{_TH}|first|last(?=\s+(?:day|of)\s|\s+day{END}))(?:\s+day)?"
 _MONTH_DAYS = rf"(?P<days>{_MONTH_DAY}(?:{_AND}(?:the\s+)?{_MONTH_DAY}){{0,30}})"
 
@@ -203,6 +150,14 @@ def _month_days(found: re.Match[str]) -> Parts:
     return _in_month(found, f"{','.join(days)} * *")
 
 
+def _last_workday(found: re.Match[str]) -> Parts:
+    return _in_month(found, "LW * *")
+
+
+def _in_next_month(found: re.Match[str]) -> Parts:
+    return Parts(day=DayOfMonth(1, int(found[1] or found[2])))
+
+
 _IN_MONTH = rf"{_MONTH_DAYS}(?P<of>{_OF_MONTH})?{END}(?!\s+(?:{_DAY}|{_DAY_SET}){END})"
 
 
@@ -210,9 +165,11 @@ def _nth_weekday(found: re.Match[str]) -> Parts | None:
     place, [day] = _PLACES.get(found["place"].lower()), _weekdays(found["day"])
     if not (found["of"] or found["every"] or compiled(r"on\s").match(found[0])):
         return None
-    if found["every"] and not found["of"] and place not in (None, 1):
-        raise Unreadable("unknown", found[0])  # `every second Monday` may be every other one.
-    return _in_month(found, f"* * {day}#{place}" if place else f"* * {day}L")
+    monthly = _in_month(found, f"* * {day}#{place}" if place else f"* * {day}L")
+    if not (found["every"] and not found["of"] and place and place > 1):
+        return monthly
+    weekly = Parts(day=Weekdays((day,), "each"), every=Span(place, "weeks"))
+    return either("two_meanings", found[0], weekly, monthly)
 
 
 def _clock(said: str) -> ClockTime:
@@ -221,7 +178,7 @@ def _clock(said: str) -> ClockTime:
     hour, minute, second, *_ = *map(int, re.findall(r"\d+", said)), 0, 0
     if half := compiled(_HALF).search(said):
         return ClockTime(said, hour, minute, second, cast(Period, f"{half[1].lower()}m"))
-    return ClockTime(said, hour, minute, second, is_bare=not re.search("^0|[:.]", said))
+    return ClockTime(said, hour, minute, second, is_bare=not said.startswith("0"))
 
 
 def _times(found: re.Match[str]) -> Parts:
@@ -229,22 +186,43 @@ def _times(found: re.Match[str]) -> Parts:
     return Parts(times=tuple(_clock(clock[0]) for clock in clocks))
 
 
-_BARE_HOUR = rf"\d{{1,2}}(?:\.\d\d)?{END}(?!\s+\d\d\b|{_HALF}\b)"
+def _daily_times(found: re.Match[str]) -> Parts:
+    return Parts(every=Span(1, "days"), times=_times(found).times)
+
+
+_HOUR = rf"(?:{_CLOCK}|\d{{1,2}}(?:\.\d\d)?(?!\s+\d\d\b|{_HALF}\b))"
+_HOURS = rf"{_HOUR}(?:(?:\s*,\s*{_HOUR}){{0,22}},?\s+(?:and|&)\s+(?:at\s+)?{_HOUR})?{END}"
 
 
 PHRASES = (
+    Phrase(rf"{EVERY}{_PERIOD}{END}", Certainty.FIRM, _every_morning),
+    Phrase(rf"(night)ly{END}", Certainty.LOOSE, _every_morning),
+    Phrase(rf"{EVERY}{_CLOCK}{_MORE_CLOCKS}", Certainty.FIRM, _daily_times),
     Phrase(
-        rf"(?:in|after)\s+{_SPANS}{END}|{_SPANS}\s+(?:from\s+now|later){END}",
+        rf"\(?(?:except|excluding|(?:but\s+)?not)\s+(?:on\s+|for\s+)?({_DAY_LIST})\)?",
         Certainty.FIRM,
-        _delay,
+        _except,
     ),
-    Phrase(rf"(in|every)\s+half(?:\s+an\s+|[\s-])hour{END}", Certainty.FIRM, _half_an_hour),
-    Phrase(rf"{_EVERY}(?:{_SPANS}|(?P<unit>{_LONG_UNIT})){END}", Certainty.FIRM, _every),
-    Phrase(rf"({'|'.join(_ADVERBS)}){END}", Certainty.LOOSE, _adverb),
-    Phrase(rf"{_EVERY}{_PERIOD}{END}", Certainty.FIRM, _every_morning),
-    Phrase(rf"{_EVERY}(other\s+)?({_DAY_LIST})", Certainty.FIRM, _every_weekday),
+    Phrase(rf"(?:this|(next))\s+weekend{END}", Certainty.FIRM, _weekend),
+    Phrase(rf"{_CLOSING}{END}", Certainty.PLAIN, _closing),
+    Phrase(
+        rf"{_ON_THE}?last\s+(?:business|work(?:ing)?|week)\s?day(?:{_OF_MONTH})?{END}",
+        Certainty.PLAIN,
+        _last_workday,
+    ),
+    Phrase(
+        rf"(?:(?:on\s+)?(?:the\s+)?(\d\d?){_TH}\s+of\s+next\s+month"
+        rf"|next\s+month\s+on\s+the\s+(\d\d?){_TH}){END}",
+        Certainty.FIRM,
+        _in_next_month,
+    ),
+    Phrase(rf"{EVERY}(other\s+)?({_DAY_LIST})", Certainty.FIRM, _every_weekday),
     Phrase(rf"on\s+{_DAY_LIST}", Certainty.FIRM, _days_named),
-    Phrase(rf"(?={_DAY}{_RANGE}{_DAY}|\w+(?:days|ends)\b){_DAY_LIST}", Certainty.FIRM, _days_named),
+    Phrase(
+        rf"(?={_DAY}{_RANGE}{_DAY}|\w+(?:days|ends)\b){_DAY_LIST}(?:\s+only{END})?",
+        Certainty.FIRM,
+        _days_named,
+    ),
     Phrase(_DAY_LIST, Certainty.LOOSE, _days_named),
     Phrase(rf"(this|next)\s+(week,?\s+(?:on\s+)?)?({_DAY}){END}", Certainty.FIRM, _this_or_next),
     Phrase(
@@ -255,7 +233,7 @@ PHRASES = (
     Phrase(rf"(?:tonight|this\s+{_PERIOD}){END}", Certainty.PLAIN, _later_today),
     Phrase(rf"(?:in\s+the|at)\s+{_PERIOD}{END}", Certainty.FIRM, _period),
     Phrase(rf"{_PERIOD}s?{END}", Certainty.PLAIN, _period),
-    Phrase(rf"(?:{_EVERY}|on\s+){_DATE}", Certainty.FIRM, _date),
+    Phrase(rf"(?:{EVERY}|on\s+){_DATE}", Certainty.FIRM, _date),
     Phrase(_DATE, Certainty.LOOSE, _date),
     Phrase(rf"(?=on|every|each){_ON_THE}{_IN_MONTH}", Certainty.FIRM, _month_days),
     Phrase(rf"{_ON_THE}?(?!first\s+(?!of|day)){_IN_MONTH}", Certainty.LOOSE, _month_days),
@@ -264,6 +242,10 @@ PHRASES = (
         Certainty.PLAIN,
         _nth_weekday,
     ),
-    Phrase(rf"(?:at\s+|@\s*)(?:{_CLOCK}{_MORE_CLOCKS}|{_BARE_HOUR})", Certainty.FIRM, _times),
+    Phrase(rf"(?:at\s+|@\s*){_HOURS}", Certainty.FIRM, _times),
+    Phrase(
+        rf"(?:at\s+|@\s*|around\s+){_CLOCK}{_MORE_CLOCKS}(?:\s+sharp{END})?", Certainty.FIRM, _times
+    ),
+    Phrase(rf"{_HOUR}(?=\s+(?:in\s+the|at)\s+{_PERIOD})", Certainty.PLAIN, _times),
     Phrase(rf"{_CLOCK}{_MORE_CLOCKS}(?!{_HALF}\b)", Certainty.PLAIN, _times),
 )

@@ -1,29 +1,46 @@
 """Takes phrases off the front of a text, and decides where the task begins."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.base.time_phrases import chinese, english, notation
-from bot.base.time_phrases.parts import Certainty, Parts, Unreadable, Weekdays, compiled
-from bot.base.time_phrases.resolve import resolve
+from bot.base.time_phrases import chinese, english, english_spans, leftovers, notation, zones
+from bot.base.time_phrases.ambiguity import Setting, meanings
+from bot.base.time_phrases.folding import fold
+from bot.base.time_phrases.parts import Certainty, Doubt, Parts, Unreadable, compiled
 from bot.base.timing import Timing
 
-_PHRASES = [*notation.PHRASES, *english.PHRASES, *chinese.PHRASES]
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 32, 0xA0: 32}
-"""One character for one, so that a position holds in the text as it was typed."""
+_PHRASES = [
+    *notation.PHRASES,
+    *zones.PHRASES,
+    *english_spans.PHRASES,
+    *english.PHRASES,
+    *chinese.PHRASES,
+]
 _QUOTED = r"""\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'|‘([^’]+)’|`([^`]+)`|「([^」]+)」)"""
 _GAP = r"[\s,]*"
-_COLON = r":|\s+:(?=\s)"
+_COLON = r":(?!\d)|(?<![\d ]):|\s+:(?=\s)"
 _LEAD = rf"{_COLON}|[ ,。;]*(?:[-–—|] (?!.*\n- ))?"
 """Parts WHEN from the task. The dash of a list is the task's."""
+_WORD_START = r"(?<![\w:./-])[\w(]|[一-鿿]"
 MAX_LOOKED_AT = 600
+"""Characters in which a WHEN is sought."""
+MAX_READINGS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     timing: Timing
     task: str
-    is_quiet: bool
-    is_fresh: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Understanding:
+    readings: tuple[Reading, ...]
+    """The likeliest is first. Without a doubt, it is the only one."""
+    doubt: Doubt | None
+    """If there is one, a person must choose or confirm the reading."""
+    is_quiet: bool = False
+    is_fresh: bool | None = None
     """None if it was not said."""
 
 
@@ -34,30 +51,71 @@ class _Found:
     end: int
 
 
-def read(text: str, *, now: float, zone: str) -> Reading:
+def read(text: str, *, now: float, zone: str) -> Understanding:
     """Read `WHEN TASK`. `zone` holds unless WHEN names one. Raises `Unreadable`."""
-    plain = text[:MAX_LOOKED_AT].translate(_HALF_WIDTH)
-    parts, end = _take(plain)
-    timing = resolve(parts, plain[:end], now, zone)
-    if timing.next_after(now) is None:
-        raise Unreadable("past", plain[:end])
+    plain = fold(text[:MAX_LOOKED_AT])
+    parts, end, is_quoted = _take(plain)
     lead = compiled(_LEAD).match(plain, end)
-    if not (task := text[lead.end() if lead else end :].strip()):
+    task, said = text[lead.end() if lead else end :].strip(), text[:end].strip()
+    setting = Setting(said, now, zone)
+    if not (parts.has_day or parts.has_time):
+        if not (found := _with_rest(parts, task, setting)):
+            raise Unreadable("unknown", task or text)
+        return _understanding(parts, found, Doubt("inside", text))
+    timings, doubt = meanings(parts, setting)
+    if not task:
         raise Unreadable("no_task")
-    return Reading(timing, task, bool(parts.is_quiet), parts.is_fresh)
+    readings = [Reading(timing, task) for timing in timings]
+    is_set_apart = is_quoted or bool(compiled(_COLON).match(plain, end))
+    is_delay = bool(parts.delay) and parts.is_elapsed
+    if piece := leftovers.suspect(fold(task), is_set_apart=is_set_apart, is_delay=is_delay):
+        readings = [*filter(_is_plain, _with_rest(parts, task, setting)), *readings]
+        doubt = Doubt("unclear", _as_typed(piece, task))
+    return _understanding(parts, readings, doubt)
+
+
+def read_with_task(when: str, task: str, *, now: float, zone: str) -> Understanding:
+    """Read a WHEN that comes apart from its task. Raises `Unreadable`."""
+    timings, doubt = meanings(_only_when(when), Setting(when, now, zone))
+    return _understanding(Parts(), [Reading(timing, task) for timing in timings], doubt)
 
 
 def read_alone(text: str, *, now: float, zone: str, is_lasting: bool = False) -> Timing:
-    """Read a WHEN with no task. A lasting one means the same on any day, and may be over."""
-    parts = _whole(text.translate(_HALF_WIDTH).strip(), Parts())
-    if parts.is_quiet or parts.is_fresh is not None:
-        raise Unreadable("unknown", text)
-    timing = resolve(parts, text, now, zone)
+    """Read a WHEN where nobody can be asked, so that a doubt raises `Unreadable` too.
+
+    A lasting one is declared in a file. It means the same on any day, and may be over.
+    """
+    parts = _only_when(text)
+    (timing, *_), doubt = meanings(parts, Setting(text, now, zone, is_declared=is_lasting))
+    if doubt:
+        raise Unreadable(doubt.reason, doubt.text)
     if is_lasting and not (timing.repeats or getattr(parts.day, "year", None)):
         raise Unreadable("relative", text)
-    if not is_lasting and timing.next_after(now) is None:
-        raise Unreadable("past", text)
     return timing
+
+
+def _understanding(parts: Parts, readings: list[Reading], doubt: Doubt | None) -> Understanding:
+    # Of two readings with one timing, the later has lost no words of its task.
+    distinct = list({reading.timing: reading for reading in readings}.values())
+    return Understanding(
+        tuple(distinct[:MAX_READINGS]), doubt, bool(parts.is_quiet), parts.is_fresh
+    )
+
+
+def _is_plain(reading: Reading) -> bool:
+    return not leftovers.suspect(fold(reading.task), is_set_apart=False, is_delay=False)
+
+
+def _as_typed(piece: str, task: str) -> str:
+    at = fold(task).lower().find(piece)
+    return piece if at < 0 else task[at : at + len(piece)]
+
+
+def _only_when(text: str) -> Parts:
+    parts = _whole(fold(text).strip(), Parts())
+    if parts.is_quiet or parts.is_fresh is not None or not (parts.has_day or parts.has_time):
+        raise Unreadable("unknown", text)
+    return parts
 
 
 def _whole(text: str, parts: Parts) -> Parts:
@@ -66,34 +124,61 @@ def _whole(text: str, parts: Parts) -> Parts:
     while at < len(text):
         if len(text) > MAX_LOOKED_AT or not (found := _phrase_at(text, at, parts)):
             raise Unreadable("unknown", text[at:])
-        parts, at = _joined(parts, found, "unknown", text), found.end
+        if not (both := _joined(parts, found)):
+            raise Unreadable("unknown", text)
+        parts, at = both, found.end
     return parts
 
 
-def _take(text: str) -> tuple[Parts, int]:
-    parts, at = Parts(), 0
+def _take(text: str) -> tuple[Parts, int, bool]:
+    """The parts at the front, where they end, and whether they are in quotes."""
+    parts, at, is_quoted = Parts(), 0, False
     while not compiled(_COLON).match(text, at):
         quoted = compiled(_QUOTED).match(text, at)
         if quoted and not (parts.has_day or parts.has_time):
             parts, at = _whole(quoted[quoted.lastindex or 0].strip(), parts), quoted.end()
-            # A cron line is often quoted alone, with a zone or an option behind it.
-            while (found := _phrase_at(text, at, parts)) and _is_aside(found):
-                parts, at = _joined(parts, found, "unclear", text[at:]), found.end
-            break
+            is_quoted = True
+            continue
         found = _phrase_at(text, at, parts)
-        if not (found and _belongs(parts, found, text, at)):
-            _check_task(parts, text, at)
+        # A cron line is often quoted alone, with a zone or an option behind it.
+        if not found or (is_quoted and not _is_aside(found)) or not _belongs(parts, found, text):
             break
-        parts, at = _joined(parts, found, "unclear", text[at:]), found.end
-    if not (parts.has_day or parts.has_time):
-        raise Unreadable("unknown", text[at:] or text)
-    return parts, at
+        if not (both := _joined(parts, found)):
+            break
+        parts, at = both, found.end
+    return parts, at, is_quoted
 
 
-def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
+def _with_rest(parts: Parts, task: str, setting: Setting) -> list[Reading]:
+    """The readings in which the longest run of phrases inside the task belongs to WHEN too."""
+    plain = fold(task[:MAX_LOOKED_AT])
+    runs: list[tuple[int, int, Parts]] = []
+    for word in compiled(_WORD_START).finditer(plain):
+        if runs and word.start() < runs[-1][1]:
+            continue
+        more, end = parts, word.start()
+        with suppress(Unreadable):
+            while (found := _phrase_at(plain, end, None)) and (both := _joined(more, found)):
+                if found.certainty is Certainty.GUESS and end == word.start() > 0:
+                    break  # In `over Christmas`, that is no island.
+                more, end = both, found.end
+        if more != parts and (more.has_day or more.has_time):
+            runs.append((word.start(), end, more))
+    if not runs:
+        return []
+    start, end, more = max(runs, key=lambda run: run[1] - run[0])
+    before, after = task[:start].rstrip(" ,，(（"), task[end:].lstrip(" ,，:：)）")
+    is_spaced = before[-1:].isascii() or after[:1].isascii()
+    rest = f"{before}{' ' * is_spaced}{after}".strip()
+    with suppress(Unreadable):
+        return [Reading(timing, rest) for timing in meanings(more, setting)[0] if rest]
+    return []
+
+
+def _phrase_at(text: str, at: int, before: Parts | None) -> _Found | None:
     """Find the longest phrase here. A faulty one matters only if it belongs to WHEN."""
     gap = compiled(_GAP).match(text, at)
-    options = () if before.has_day or before.has_time else notation.OPTIONS
+    options = notation.OPTIONS if before and not (before.has_day or before.has_time) else ()
     found: list[_Found] = []
     for phrase in (*_PHRASES, *options):
         if match := compiled(phrase.pattern).match(text, gap.end() if gap else at):
@@ -106,12 +191,10 @@ def _phrase_at(text: str, at: int, before: Parts) -> _Found | None:
     return max(found, key=lambda phrase: phrase.end, default=None)
 
 
-def _joined(parts: Parts, found: _Found, reason: str, said: str) -> Parts:
+def _joined(parts: Parts, found: _Found) -> Parts | None:
     if isinstance(found.parts, Unreadable):
         raise found.parts
-    if not (both := parts.plus(found.parts)):
-        raise Unreadable(reason, said)
-    return both
+    return parts.plus(found.parts)
 
 
 def _is_aside(found: _Found) -> bool:
@@ -119,49 +202,36 @@ def _is_aside(found: _Found) -> bool:
     return isinstance(said, Parts) and not (said.has_day or said.has_time or said.period)
 
 
-def _belongs(parts: Parts, found: _Found, text: str, at: int) -> bool:
-    if found.certainty is Certainty.FIRM or not (parts.has_day or parts.has_time):
+def _belongs(parts: Parts, found: _Found, text: str) -> bool:
+    is_started = parts.has_day or parts.has_time
+    if found.certainty is Certainty.GUESS:
+        return False
+    if (
+        found.certainty in (Certainty.ZONE, Certainty.BEFORE_VERB)
+        and parts.is_elapsed
+        and not parts.day
+    ):
+        return False
+    if found.certainty in (Certainty.FIRM, Certainty.ZONE):
         return True
-    if found.certainty is Certainty.ZONE:
-        return not parts.is_elapsed or bool(parts.day)
-    is_faulty = isinstance(found.parts, Unreadable)
-    both = None if isinstance(found.parts, Unreadable) else parts.plus(found.parts)
-    if parts.has_day and parts.has_time:
+    if isinstance(found.parts, Unreadable):
+        return not (parts.has_day and parts.has_time)
+    if not (both := parts.plus(found.parts)):
         return False
-    if is_faulty:
-        return True
-    if not both or (parts.has_time and not both.has_day):
+    goes_on = bool(compiled(_COLON).match(text, found.end) or _phrase_at(text, found.end, both))
+    if not is_started:
+        return goes_on or found.certainty is not Certainty.BEFORE_VERB
+    if found.certainty is Certainty.BEFORE_VERB or _adds_to_times(parts, found.parts):
+        return goes_on or leftovers.begins_with_verb(text[found.end :])
+    if (parts.has_day and parts.has_time) or (parts.has_time and not both.has_day):
         return False
-    goes_on = compiled(_COLON).match(text, found.end) or _phrase_at(text, found.end, both)
-    return found.certainty is Certainty.PLAIN or bool(goes_on)
+    return goes_on or found.certainty is Certainty.PLAIN
 
 
-def _check_task(parts: Parts, text: str, at: int) -> None:
-    """Refuse a task whose first words may have been meant as more of WHEN."""
-    if not (parts.has_day or parts.has_time):
-        return
-    task = text[at:].lstrip(" \t\n,(")
-    first = _phrase_at(text, at, parts)
-    doubts: list[object] = [compiled(english.QUALIFIER).match(task)]
-    if not text[:at].isascii():
-        doubts.append(compiled(chinese.QUALIFIER).match(task))
-        doubts.append(text[:at].endswith("点") and compiled(r"\d\d\s").match(task))
-    if first:
-        is_whole = parts.has_day and parts.has_time
-        doubts.append(not is_whole or _names_a_moment(first, _phrase_at(text, first.end, parts)))
-    if not (parts.has_time or parts.delay):
-        # We would fill in a time of our own, where theirs may only be out of place.
-        doubts.append(compiled(f"{english.TIME_OF_DAY}|{chinese.TIME_OF_DAY}").search(task))
-        if isinstance(parts.day, Weekdays) or (parts.every and parts.every.unit == "weeks"):
-            doubts.append(compiled(chinese.DAY_DIGIT).match(text, at))
-    if not parts.has_day:
-        doubts.append(compiled(english.LAST_WORDS).search(task))
-    if any(doubts):
-        raise Unreadable("unclear", task)
-
-
-def _names_a_moment(first: _Found, second: _Found | None) -> bool:
-    """Whether two phrases are a day and a time, like the end of `every Mon 9am, Thu 6pm`."""
-    if not (second and isinstance(first.parts, Parts) and isinstance(second.parts, Parts)):
+def _adds_to_times(parts: Parts, more: Parts) -> bool:
+    """Whether this is the end of `每天9点 18点` or of `at 8 evening`."""
+    if not parts.times or more.has_day:
         return False
-    return bool(first.parts.day and second.parts.times)
+    if more.period:
+        return all(clock.is_bare and not clock.period for clock in parts.times)
+    return bool(more.times) and parts.repeats

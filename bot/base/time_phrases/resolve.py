@@ -1,4 +1,4 @@
-"""From what a WHEN says to its due times."""
+"""From one meaning of a WHEN, with its hours on the 24-hour clock, to its due times."""
 
 import calendar
 from datetime import date, datetime, time, timedelta
@@ -6,12 +6,11 @@ from datetime import date, datetime, time, timedelta
 from msgspec.structs import replace
 
 from bot.base.time_phrases.parts import (
-    ClockTime,
     Date,
+    DayOfMonth,
     DaysAhead,
     MonthDays,
     Parts,
-    Period,
     Span,
     Unreadable,
     Weekdays,
@@ -25,41 +24,42 @@ JUST_PAST = timedelta(days=31)
 
 _SECONDS = {"seconds": 1, "days": 86400, "weeks": 7 * 86400}
 _SECONDS |= {"months": 30 * 86400, "years": 365 * 86400}
-_HOURS: dict[Period, dict[int, int]] = {
-    "am": {12: 0} | {hour: hour for hour in range(12)},
-    "pm": {hour: hour % 12 + 12 for hour in range(1, 24)},
-    "dawn": {12: 24} | {hour: hour for hour in range(8)},
-    "morning": {hour: hour for hour in range(12)},
-    "noon": {11: 11, 12: 12, 1: 13, 2: 14, 13: 13, 14: 14},
-    "afternoon": {hour: hour % 12 + 12 for hour in (*range(1, 9), *range(12, 21))},
-    "night": {12: 24, 24: 24} | {hour: hour % 12 + 12 for hour in (*range(5, 12), *range(17, 24))},
-}
-_USUAL_HOURS: dict[Period | None, int] = {None: 9, "morning": 9, "noon": 12}
+_WEEKS_AHEAD = {"this week": 0, "next week": 1, "week after next": 2}
 
 
-def resolve(parts: Parts, said: str, now: float, zone: str) -> Timing:
-    """Turn the parts of a WHEN into its timing. A single time may be past."""
+def resolve(parts: Parts, said: str, now: float, zone: str) -> list[Timing]:
+    """The timing, which may be past. A moment that daylight saving skips or repeats has two."""
     from cronsim import CronSimError
 
     zone = parts.zone or zone
-    if not (parts.has_day or parts.has_time):
-        raise Unreadable("unknown", said)
     for span in filter(None, (parts.delay, parts.every)):
         if span.count * _SECONDS[span.unit] > MAX_YEARS * _SECONDS["years"]:
             raise Unreadable("too_far", said)
     try:
-        timing = Timing(_rule(parts, said, datetime.fromtimestamp(now, zone_named(zone))), zone)
-        first = timing.next_after(now)
+        rules = _rules(parts, said, datetime.fromtimestamp(now, zone_named(zone)))
+        timings = [Timing(rule, zone) for rule in rules]
+        first = timings[0].next_after(now)
     except (CronSimError, ValueError, OverflowError):
         raise Unreadable("impossible", said) from None
-    if first is None and timing.repeats:
+    if first is None and timings[0].repeats:
         raise Unreadable("impossible", said)
     if first and first - now > (MAX_YEARS + 1) * _SECONDS["years"]:
         raise Unreadable("too_far", said)
-    return timing
+    return timings
 
 
-def _rule(parts: Parts, said: str, now: datetime) -> Rule:
+def _rules(parts: Parts, said: str, now: datetime) -> list[Rule]:
+    if parts.repeats:
+        return [_repetition(parts, said, now)]
+    if parts.delay and parts.delay.unit == "seconds":
+        return [Once(now.timestamp() + parts.delay.count)]
+    if parts.delay and not parts.times:
+        return [Once(datetime.combine(_later(now, parts.delay), now.timetz()).timestamp())]
+    moment = _moment(parts, said, now)
+    return [Once(at) for at in sorted({moment.replace(fold=fold).timestamp() for fold in (0, 1)})]
+
+
+def _repetition(parts: Parts, said: str, now: datetime) -> Rule:
     every, day = parts.every, parts.day
     if parts.cron:
         return Cron(parts.cron)
@@ -69,13 +69,7 @@ def _rule(parts: Parts, said: str, now: datetime) -> Rule:
         if isinstance(day, Weekdays):
             return _all_day(every.count, day, said)
         return Interval(every.count, now.timestamp())
-    if parts.delay and parts.delay.unit == "seconds":
-        return Once(now.timestamp() + parts.delay.count)
-    if parts.delay and not (parts.times or parts.period):
-        return Once(datetime.combine(_later(now, parts.delay), now.timetz()).timestamp())
-    if every or (isinstance(day, Weekdays) and day.which == "each"):
-        return _calendar(parts, said, now)
-    return _once(parts, said, now)
+    return _calendar(parts, said, now)
 
 
 def _all_day(seconds: float, days: Weekdays, said: str) -> Cron:
@@ -88,38 +82,28 @@ def _all_day(seconds: float, days: Weekdays, said: str) -> Cron:
     raise Unreadable("unknown", said)
 
 
-def _hour(clock: ClockTime, period: Period | None) -> int:
-    """The hour by the 24-hour clock. 24 is a midnight that could begin or end its day."""
-    if clock.hour > 24 or clock.minute > 59 or clock.second > 59:
-        raise Unreadable("impossible", clock.said)
-    hour = clock.hour
-    for given in filter(None, (clock.period, period)):
-        if hour not in _HOURS[given]:
-            raise Unreadable("ambiguous_time", clock.said)
-        hour = _HOURS[given][hour]
-    if clock.is_bare and 1 <= hour <= 6 and not (clock.period or period):
-        raise Unreadable("ambiguous_time", clock.said)
-    return hour
+def _times(parts: Parts) -> list[time]:
+    return sorted({time(at.hour % 24, at.minute, at.second) for at in parts.times or ()})
 
 
-def _times(parts: Parts, said: str) -> list[time]:
-    if not parts.times:
-        if parts.period not in _USUAL_HOURS:
-            raise Unreadable("no_time", said)
-        return [time(_USUAL_HOURS[parts.period])]
-    hours = [(_hour(clock, parts.period), clock) for clock in parts.times]
-    for hour, clock in hours:
-        if hour == 24 and (parts.delay or parts.day not in (None, DaysAhead(0))):
-            raise Unreadable("midnight", clock.said)
-    return sorted({time(hour % 24, clock.minute, clock.second) for hour, clock in hours})
+def _is_in_night_after(parts: Parts, said: str) -> bool:
+    """Whether the times fall on the day after the one that is named."""
+    is_after, *others = {clock.hour >= 24 for clock in parts.times or ()}
+    if others:
+        raise Unreadable("unknown", said)
+    return is_after
 
 
 def _calendar(parts: Parts, said: str, now: datetime) -> Calendar:
-    every, times = parts.every or Span(1, "weeks"), _times(parts, said)
+    every, times = parts.every or Span(1, "weeks"), _times(parts)
+    is_after = _is_in_night_after(parts, said)
     assert every.unit != "seconds"
     match parts.day:
         case Weekdays(numbers):
-            days = f"* * {','.join(map(str, numbers))}"
+            shifted = sorted(day % 7 + 1 if is_after else day for day in numbers)
+            days = f"* * {','.join(map(str, shifted))}"
+        case _ if is_after:
+            raise Unreadable("unknown", said)
         case MonthDays(fields):
             days = fields
         case Date(_, month, day):
@@ -142,21 +126,16 @@ def _first_day(rule: Calendar, now: datetime, said: str) -> date:
     return timing.local(first).date()
 
 
-def _once(parts: Parts, said: str, now: datetime) -> Once:
-    at, *others = _times(parts, said)
+def _moment(parts: Parts, said: str, now: datetime) -> datetime:
+    at, *others = _times(parts)
     if others or (isinstance(parts.day, Weekdays) and len(parts.day.numbers) > 1):
         raise Unreadable("several", said)
-    clock = parts.times[0] if parts.times else ClockTime(said, at.hour)
-    day = _later(now, parts.delay) if parts.delay else _day(parts, at, said, now)
-    if parts.day and _hour(clock, parts.period) == 24:
-        day += timedelta(days=1)
-    is_unsaid = clock.is_bare and not (clock.period or parts.period or parts.has_day)
-    if is_unsaid and day > now.date() and now.hour < at.hour + 12 < 24:
-        raise Unreadable("ambiguous_time", clock.said)  # `at 9`, in the afternoon
-    moment = datetime.combine(day, at, now.tzinfo)
-    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-        raise Unreadable("clock_change", said)
-    return Once(moment.timestamp())
+    is_after = _is_in_night_after(parts, said)
+    if parts.delay:
+        day = _later(now, parts.delay)
+    else:
+        day = _day(parts, time.max if is_after else at, said, now)
+    return datetime.combine(day + timedelta(days=is_after), at, now.tzinfo)
 
 
 def _day(parts: Parts, at: time, said: str, now: datetime) -> date:
@@ -168,6 +147,8 @@ def _day(parts: Parts, at: time, said: str, now: datetime) -> date:
             return date(year, day.month, day.day)
         case Date():
             fields, since = f"{day.day} {day.month} *", now - JUST_PAST
+        case DayOfMonth():
+            return _later(now, Span(day.months_ahead, "months")).replace(day=day.day)
         case MonthDays():
             if "," in day.fields:
                 raise Unreadable("several", said)
@@ -176,9 +157,7 @@ def _day(parts: Parts, at: time, said: str, now: datetime) -> date:
             fields, since = f"* * {day.numbers[0]}", now
         case Weekdays():
             ahead = day.numbers[0] - today.isoweekday()
-            if day.which == "next" and ahead > 0:
-                raise Unreadable("next_weekday", said)
-            return today + timedelta(days=ahead + (0 if day.which == "this week" else 7))
+            return today + timedelta(days=ahead, weeks=_WEEKS_AHEAD[day.which])
         case None:
             return today + timedelta(days=at <= now.time())
     return _first_day(Calendar(((at.hour, at.minute),), fields), since, said)

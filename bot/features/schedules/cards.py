@@ -50,9 +50,9 @@ def timing_of(schedule: Schedule) -> Timing:
     return decode(schedule.timing, Timing)
 
 
-def key_of(schedule: Schedule) -> str:
-    """The outbox key of a schedule's confirmation card."""
-    return f"schedule-{schedule.id}"
+def key_for(schedule_id: str) -> str:
+    """The outbox key of a schedule's first card."""
+    return f"schedule-{schedule_id}"
 
 
 def title(schedule: Schedule) -> str:
@@ -60,7 +60,10 @@ def title(schedule: Schedule) -> str:
 
 
 def upcoming(schedule: Schedule, i18n: Translator) -> list[str]:
-    timing, first = timing_of(schedule), schedule.next_at
+    return next_runs(timing_of(schedule), schedule.next_at, i18n)
+
+
+def next_runs(timing: Timing, first: float | None, i18n: Translator) -> list[str]:
     dues = [first, *itertools.islice(timing.after(first), 2)] if first else []
     return [time_labels.moment(timing, due, i18n) for due in dues]
 
@@ -89,7 +92,7 @@ def confirmation(tx: Transaction, schedule: Schedule, i18n: Translator, view_id:
     return Card(
         status=Status(label=i18n.plain("schedule.made"), tone="success"),
         text="\n\n".join(filter(None, text)),
-        quote=_task(schedule, i18n),
+        quote=task_quote(schedule.task, i18n),
         notes=tuple(notes),
         buttons=tuple(buttons),
         footer=i18n.plain("schedule.footer", id=schedule.id[:SHORT_ID]),
@@ -136,7 +139,7 @@ def deleted(schedule: Schedule, by: str, i18n: Translator) -> Card:
 def opening(schedule: Schedule, i18n: Translator) -> Card:
     """The post that starts the thread of a fresh run."""
     footer = i18n.plain("schedule.footer", id=schedule.name or schedule.id[:SHORT_ID])
-    quote = replace(_task(schedule, i18n), title=i18n.plain("schedule.opening"))
+    quote = replace(task_quote(schedule.task, i18n), title=i18n.plain("schedule.opening"))
     return Card(quote=quote, footer=one_line(footer))
 
 
@@ -200,7 +203,6 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
     return f"{head}\n\n{bullets(lines)}"
 
 
-def _task(schedule: Schedule, i18n: Translator) -> Quote:
-    task = schedule.task
+def task_quote(task: str, i18n: Translator) -> Quote:
     body = task if len(task) <= MAX_QUOTED else f"{task[:MAX_QUOTED]}…"
     return Quote(title=i18n.plain("schedule.task"), body=body)

@@ -35,8 +35,6 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
     theirs = schedules.of_bot(tx.db, home.bot, author=call.sender.id)
     if sum(not schedule.is_over for schedule in theirs) >= MAX_EACH:
         raise Refusal("too_many_schedules", limit=MAX_EACH)
-    if len(call.addressed.names) > 1:
-        raise Refusal("one_member")
     check_agent(call, call.agent)
     if session and session.checkout:
         workspace, checkout = session_config.workspace_name(tx.config, session), session.checkout
@@ -72,12 +70,12 @@ def add(call: Call, schedule: Schedule, *, asked_at: float) -> None:
     set_due(tx, schedule, cards.timing_of(schedule).next_after(asked_at))
     audit(tx, schedule, call.sender.id, "made")
     card = cards.confirmation(tx, schedule, call.i18n)
-    posts.show(tx, call.place, cards.key_of(schedule), card)
+    posts.show(tx, call.place, cards.key_for(schedule.id), card)
 
 
 def redraw(tx: Transaction, schedule: Schedule) -> None:
     """Bring a schedule's first card up to date, if it still has one."""
-    if outbox.get(tx.db, key := cards.key_of(schedule)):
+    if outbox.get(tx.db, key := cards.key_for(schedule.id)):
         place = Place.of(schedule)
         posts.show(tx, place, key, cards.confirmation(tx, schedule, tx.i18n(place)))
 
@@ -130,7 +128,7 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     for turn in schedules.unfinished_runs(tx.db, schedule):
         if turn.state not in turns.ACTIVE or turn.is_quiet:
             queue.stop(tx, turn, by)
-    if outbox.get(tx.db, key := cards.key_of(schedule)):
+    if outbox.get(tx.db, key := cards.key_for(schedule.id)):
         place = Place.of(schedule)
         posts.show(tx, place, key, cards.deleted(schedule, by, tx.i18n(place)))
     audit(tx, schedule, by, "deleted")

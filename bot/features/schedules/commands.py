@@ -9,7 +9,7 @@ from bot.core import jobs, posts
 from bot.core.commands import Category, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
-from bot.features.schedules import allowances, cards, changes, requests, runs
+from bot.features.schedules import allowances, answers, cards, changes, requests, runs
 from bot.features.schedules.cards import ListView
 from bot.link.messages import Permissions
 from bot.link.rules import MAX_RULE
@@ -28,12 +28,15 @@ _CHANGES = {
     "delete": changes.delete,
 }
 _RULE_CHANGES = {"allow": allowances.allow, "disallow": allowances.disallow}
-_VERBS = {verb: verb for verb in ("list", "show", "mode", *_CHANGES, *_RULE_CHANGES)}
+_ANSWERS = ("confirm", "ask", "discard")
+_VERBS = {verb: verb for verb in ("list", "show", "mode", *_ANSWERS, *_CHANGES, *_RULE_CHANGES)}
 _VERBS |= {"ls": "list", "remove": "delete", "cancel": "delete"}
 _VERBS |= {"列表": "list", "暂停": "pause", "恢复": "resume", "运行": "run", "删除": "delete"}
 _VERBS |= {"查看": "show", "模式": "mode", "允许": "allow", "不允许": "disallow"}
+_VERBS |= {"确认": "confirm", "確認": "confirm", "放弃": "discard", "取消": "delete"}
 _USAGE = (
-    "[quiet] [fresh|same] WHEN TASK | list [all] | show ID | mode ID MODE | allow|disallow ID RULE"
+    "[quiet] [fresh|same] WHEN TASK | confirm [ID] [N] | ask|discard [ID] | "
+    "list [all] | show ID | mode ID MODE | allow|disallow ID RULE"
 )
 
 
@@ -42,12 +45,12 @@ def schedule(call: Call, text: Annotated[str, Rest(_USAGE)]) -> Reply:
     """Run a task later or repeatedly, as in `/schedule every weekday at 9:30 check the build`."""
     assert call.message
     word, *rest = text.lower().split()
-    match _VERBS.get(word), rest:
-        case None, _ if word != "help":
-            if call.message.attachments:
-                raise Refusal("schedule_with_files")
-            job = requests.CreateFromCommand(call.place.bot, call.message, text, call.tx.now)
-            jobs.schedule(call.tx, job, call.requester, holds=True)
+    verb = _VERBS.get(word)
+    if (verb in _ANSWERS and len(rest) <= 2) or (verb == "delete" and not rest):
+        return answers.take_typed(call, "discard" if verb == "delete" else str(verb), rest)
+    match verb, rest:
+        case None | "ask" | "confirm", _ if word != "help":  # A task may begin with those two.
+            _request(call, text)
         case "list", [] | ["all" | "全部"]:
             if rest and not call.message.is_direct:
                 raise Refusal("only_in_direct")
@@ -101,20 +104,30 @@ def schedule_for_agent(
     when: Annotated[str, Meta(min_length=1, max_length=200)],
     task: Annotated[str, Meta(min_length=1, max_length=10_000)],
     quiet: bool = False,
+    guess: bool = False,
 ) -> None:
     """Have a task sent to you later, in this conversation, when someone asks for that.
 
     Use this, and no timer of your own: only this outlives your process. `when` is such as
     "in 1 hour", "tomorrow 9am", "2030-03-04 14:00", "every weekday at 9:30" or five-field cron,
     in the asker's time zone unless it names one. Write `task` so that it can be understood alone.
-    A `quiet` run posts only if it has something to report.
+    A `quiet` run posts only if it has something to report. Set `guess` if the person left the
+    time open, as with "end of day", and you chose it: they then confirm it on a card.
     """
     call = requests.caller_of(use.tx, use.turn, use.session, use.place)
     call.require(role_for(call, "schedule", Role.MEMBER))
     job = requests.CreateFromTool(
-        use.call, use.turn.id, use.place, call.sender.id, when, task, quiet
+        use.call, use.turn.id, use.place, call.sender.id, when, task, quiet, guess
     )
     jobs.schedule(use.tx, job, requester_of(use.tx, use.turn))
+
+
+def _request(call: Call, text: str) -> None:
+    assert call.message
+    if call.message.attachments:
+        raise Refusal("schedule_with_files")
+    job = requests.CreateFromCommand(call.place.bot, call.message, text, call.tx.now)
+    jobs.schedule(call.tx, job, call.requester, holds=True)
 
 
 def _late(call: Call, verb: str, schedule_id: str, found: Schedule | None) -> Refusal | None:

@@ -8,10 +8,12 @@ from bot.core.hooks import CLOCK_JUMPED
 from bot.core.transaction import Transaction
 from bot.features.schedules import (
     allowances,
+    answers,
     cards,
     changes,
     commands,
     declared,
+    proposals,
     requests,
     runs,
     timer,
@@ -33,9 +35,14 @@ def _skip_past_runs(db: Db, now: float) -> None:
 
 FEATURE = Feature(
     commands=(commands.schedule,),
-    buttons=(commands.press, commands.press_mode),
+    buttons=(commands.press, commands.press_mode, answers.press),
     tools=(commands.schedule_for_agent,),
-    jobs=(requests.CreateFromCommand, requests.CreateFromTool, timer.FireSchedules),
+    jobs=(
+        requests.CreateFromCommand,
+        requests.CreateFromTool,
+        proposals.Proposal,
+        timer.FireSchedules,
+    ),
     listeners=(
         ALLOWANCE.listen(allowances.of_turn),
         TAKES_RULES.listen(runs.take_rules),

@@ -1,16 +1,17 @@
 """Making a schedule for a person or for their agent, once the platform has told their zone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from bot.base.roles import Role
+from bot.base.timing import Timing
 from bot.base.translations import Translator, code
+from bot.config.schedules import MAX_TASK
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job
 from bot.core.places import UNPOSTED, Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards, changes, zones
+from bot.features.schedules import cards, changes, proposals, zones
+from bot.features.schedules.drafts import AgentTurn, Draft
+from bot.features.schedules.proposals import Option
 from bot.link.messages import Failure
 from bot.router import routing
 from bot.router.call import Call
@@ -20,19 +21,13 @@ from storage import schedules, turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
-MAX_BY_AGENTS = 5
-"""The most schedules that agents may have made for one person at a time."""
 MAX_DEPTH = 24
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    from bot.base.time_phrases import Unreadable  # Loaded with the first schedule.
-
-    try:
-        yield
-    except Unreadable as fault:
-        raise Refusal(fault.reason, text=code(fault.text or "…")) from None
+_FOR_THE_AGENT = ("when_unknown", "when_several", "when_ambiguous_time", "when_zone")
+"""The phrases that an agent may read better than the grammar does."""
+_PROPOSED = (
+    "Nothing is scheduled yet. The chat shows a card on which the person confirms the time, "
+    "so do not call this again for the same task."
+)
 
 
 class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
@@ -54,22 +49,39 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
         return end
 
     def _make(self, call: Call, zone: str) -> str:
-        from bot.base.time_phrases import read
+        from bot.base.time_phrases import Unreadable, read  # Loaded with the first schedule.
 
-        with _reading():
-            reading = read(self.text, now=self.asked_at, zone=zone)
-        is_fresh = reading.is_fresh
+        if len(self.text) > 2 * MAX_TASK:
+            raise Refusal("task_too_long", limit=MAX_TASK)
+        typed = self._with_names(call, self.text) if proposals.can_ask_agent(call) else ""
+        try:
+            understood = read(self.text, now=self.asked_at, zone=zone)
+        except Unreadable as fault:
+            if not (typed and fault.reason in _FOR_THE_AGENT):
+                raise Refusal(fault.reason, text=code(fault.text or "…")) from None
+            reason = f"refusal.{fault.reason}"
+            proposals.propose(call, self._draft(call), [], reason, fault.text, typed=typed)
+            return "schedule: not read"
+        draft = self._draft(call, is_quiet=understood.is_quiet, is_fresh=understood.is_fresh)
+        options = [Option(r.timing, self._with_names(call, r.task)) for r in understood.readings]
+        if doubt := understood.doubt:
+            proposals.propose(
+                call, draft, options, f"doubt.{doubt.reason}", doubt.text, typed=typed
+            )
+            return "schedule: proposed"
+        [option] = options
+        changes.add(call, draft.build(call, option.timing, option.task), asked_at=self.asked_at)
+        return "schedule"
+
+    def _draft(self, call: Call, *, is_quiet: bool = False, is_fresh: bool | None = None) -> Draft:
         if is_fresh is None:
             # As a message would: where each gets a place of its own, so does each run.
             policy = routing.policy_of(call.tx, call.place, is_direct=self.message.is_direct)
             is_fresh = policy.mode != "chat" and call.is_top_level
-        names = call.tx.bots[self.bot].names
-        task = context.with_names(reading.task, self.message.mentions, names)
-        schedule = changes.draft(
-            call, reading.timing, task, is_quiet=reading.is_quiet, is_fresh=is_fresh
-        )
-        changes.add(call, schedule, asked_at=self.asked_at)
-        return "schedule"
+        return Draft.of(call, is_quiet=is_quiet, is_fresh=is_fresh)
+
+    def _with_names(self, call: Call, text: str) -> str:
+        return context.with_names(text, self.message.mentions, call.tx.bots[self.bot].names)
 
 
 def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Call:
@@ -95,6 +107,7 @@ class CreateFromTool(Job, frozen=True, tag="schedule_called"):
     when: str
     task: str
     is_quiet: bool
+    is_guess: bool = False
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         zone = await zones.of_person(gateway, self.place.bot, self.person)
@@ -104,31 +117,43 @@ class CreateFromTool(Job, frozen=True, tag="schedule_called"):
         return tool_calls.fail(tx, self.call, failure)
 
     def _make(self, tx: Transaction, zone: str) -> str:
-        from bot.base.time_phrases import read_alone
+        from bot.base.time_phrases import Unreadable, read_with_task
 
         turn = turns.get(tx.db, self.turn)
         if not turn or turn.stopped_by or turn.state not in turns.ACTIVE:
             raise Refusal("nothing_running")
         session = tx.db.get_one(Session, turn.session_id)
         call = caller_of(tx, turn, session, self.place)
-        with _reading():
-            timing = read_alone(self.when, now=tx.now, zone=zone)
-        theirs = schedules.of_bot(tx.db, session.bot, author=self.person)
-        made = [schedule for schedule in theirs if schedule.made_in and not schedule.is_over]
-        if len(made) >= MAX_BY_AGENTS:
-            raise Refusal("too_many_by_agents", limit=MAX_BY_AGENTS)
+        try:
+            understood = read_with_task(self.when, self.task, now=tx.now, zone=zone)
+        except Unreadable as fault:
+            raise Refusal(fault.reason, text=code(fault.text or "…")) from None
+        options = [Option(reading.timing, reading.task) for reading in understood.readings]
         # Nobody can come back to a session whose thread was never posted.
         is_fresh = (session.thread or "").startswith(UNPOSTED)
-        schedule = changes.draft(call, timing, self.task, is_quiet=self.is_quiet, is_fresh=is_fresh)
-        if parent := schedules.of_source(tx.db, turn.source):
-            has_one = any(schedule.made_in == turn.id for schedule in theirs)
-            if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
-                raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
-            schedule.depth, schedule.is_outsider = parent.depth + 1, parent.is_outsider
-        agent = session_config.agent_of(tx.config, session)
-        mode = session_config.mode_of(tx.config, session, agent) if agent else "read"
-        schedule.permissions = session_config.strictest(mode, turn.permissions or "auto")
-        schedule.made_in = turn.id
+        made_in = _limits_of(tx, turn, session, options[0].timing)
+        draft = Draft.of(call, is_quiet=self.is_quiet, is_fresh=is_fresh, made_in=made_in)
+        doubt, english = understood.doubt, Translator("en")
+        if doubt or self.is_guess or proposals.is_handed_to(tx, turn.id):
+            reason = f"doubt.{doubt.reason if doubt else 'guess'}"
+            piece = doubt.text if doubt else self.when
+            proposals.propose(call, draft, options, reason, piece)
+            return f"{english.plain(reason, text=code(piece))} {_PROPOSED}"
+        schedule = draft.build(call, options[0].timing, self.task)
         changes.add(call, schedule, asked_at=tx.now)
-        runs = "; ".join(cards.upcoming(schedule, Translator("en")))
+        runs = "; ".join(cards.upcoming(schedule, english))
         return f"Scheduled for: {runs}. The chat has been shown this, with a button to undo it."
+
+
+def _limits_of(tx: Transaction, turn: Turn, session: Session, timing: Timing) -> AgentTurn:
+    """What a schedule inherits from a turn. Raises `Refusal` if a run may not schedule again."""
+    agent = session_config.agent_of(tx.config, session)
+    mode = session_config.mode_of(tx.config, session, agent) if agent else "read"
+    permissions = session_config.strictest(mode, turn.permissions or "auto")
+    if not (parent := schedules.of_source(tx.db, turn.source)):
+        return AgentTurn(turn.id, permissions)
+    theirs = schedules.of_bot(tx.db, session.bot, author=turn.person)
+    has_one = any(schedule.made_in == turn.id for schedule in theirs)
+    if timing.repeats or has_one or parent.depth >= MAX_DEPTH:
+        raise Refusal("rescheduled_enough", limit=MAX_DEPTH)
+    return AgentTurn(turn.id, permissions, parent.depth + 1, parent.is_outsider)

@@ -37,15 +37,15 @@ class Walk:
 @pytest.mark.parametrize(
     ("zone", "start", "when", "expected"),
     [
-        ("America/New_York", "2027-03-13", "daily 2:30", ["13 02:30", "14 03:00", "15 02:30"]),
+        ("America/New_York", "2027-03-13", "daily 02:30", ["13 02:30", "14 03:00", "15 02:30"]),
         ("America/New_York", "2027-11-06", "30 1 * * *", ["06 01:30", "07 01:30", "08 01:30"]),
         ("America/New_York", "2027-03-13", "every 24h", ["14 00:00", "15 01:00"]),
         ("Europe/Berlin", "2027-03-27", "0 2 * * *", ["27 02:00", "28 03:00", "29 02:00"]),
-        ("Europe/Berlin", "2027-10-30", "daily 2:30", ["30 02:30", "31 02:30", "01 02:30"]),
+        ("Europe/Berlin", "2027-10-30", "daily 02:30", ["30 02:30", "31 02:30", "01 02:30"]),
         ("Europe/Berlin", "2027-03-27", "every 2 days 9am", ["27 09:00", "29 09:00"]),
-        ("Europe/Berlin", "2027-03-28", "sundays 2:15 and 2:45", ["28 03:00"]),
-        ("Australia/Lord_Howe", "2027-10-02", "daily 2:15", ["02 02:15", "03 02:30", "04 02:15"]),
-        ("Australia/Lord_Howe", "2027-04-03", "daily 1:45", ["03 01:45", "04 01:45", "05 01:45"]),
+        ("Europe/Berlin", "2027-03-28", "sundays 02:15 and 02:45", ["28 03:00"]),
+        ("Australia/Lord_Howe", "2027-10-02", "daily 02:15", ["02 02:15", "03 02:30", "04 02:15"]),
+        ("Australia/Lord_Howe", "2027-04-03", "daily 01:45", ["03 01:45", "04 01:45", "05 01:45"]),
         ("America/Santiago", "2027-09-04", "@daily", ["05 01:00", "06 00:00"]),
     ],
 )
@@ -62,7 +62,7 @@ def test_an_hourly_line_runs_in_each_hour_that_there_is(day, hours):
 
 
 def test_a_start_in_the_repeated_hour_does_not_run_its_first_pass_again():
-    timing = Walk("daily 1:30", "2027-11-07", "America/New_York").timing
+    timing = Walk("daily 01:30", "2027-11-07", "America/New_York").timing
     second_pass = datetime(2027, 11, 7, 1, 10, fold=1, tzinfo=ZoneInfo(timing.zone)).timestamp()
     assert timing.local(timing.next_after(second_pass)).day == 8
 

@@ -47,6 +47,7 @@ BUTTON_ROLES = {
     "diff": "member",
     "compact": "member",
     "schedule_mode": "member",
+    "schedule_answer": "member",
     # These four need the role of the command that they stand for, wherever that has been moved.
     **dict.fromkeys(("commit_pr", "choose", "go_ahead", "revise"), "guest"),
 }

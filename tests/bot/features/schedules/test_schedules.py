@@ -1,7 +1,6 @@
 """Tasks that run at set times. All but a few move the gateway's clock."""
 
 import json
-import math
 import signal
 import sqlite3
 import time
@@ -13,7 +12,7 @@ import pytest
 
 from bot.base.clock import LEAP
 from bot.config.source import ConfigError
-from bot.core import job_runner, transaction
+from bot.core import transaction
 from bot.gateway.configuration import load
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
@@ -21,24 +20,6 @@ from bot.testing.model import Say, Use
 one_platform = pytest.mark.platforms("slack")
 with_people = pytest.mark.platforms("slack", "lark", "telegram")
 HOUR = 3600
-
-
-class Clock:
-    def __init__(self):
-        self.ahead, self._real = 0, time.time
-
-    def __call__(self):
-        return self._real() + self.ahead
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    monkeypatch.setattr(time, "time", clock := Clock())
-    monkeypatch.setattr(time, "time_ns", lambda: int(clock() * 10**9))
-    # Time passes here, for the platform too. Taken for a sleep, it would cut the sockets.
-    monkeypatch.setattr("bot.base.clock.LEAP", math.inf)
-    monkeypatch.setattr(job_runner, "MAX_SLEEP", 0.02)
-    return clock
 
 
 def query(chat, sql):
@@ -72,7 +53,7 @@ async def test_the_reply_says_how_it_was_read_and_can_be_undone(chat):
     assert made.text.count("09:30 Asia/Tokyo") == made.text.count("Mon 20") == 3
     assert "3 *things* at https://example.com/a_b" in made
     await (await made.click("Undo")).until("deleted the schedule")
-    assert "ambiguous" in await chat.owner.say("/schedule 03/04 check")
+    assert "ambiguous" in await chat.owner.say("/schedule 03/04/28 check")
     assert "no schedules here" in await chat.owner.say("/schedule list")
     await chat.owner.say("/language zh")
     assert "每周一、周三、周五 10:30" in await chat.owner.say("/schedule 每周一三五 10点半 检查")
@@ -86,7 +67,7 @@ async def test_the_zone_is_the_typed_one_else_the_persons_and_a_mention_is_kept(
     zone = "UTC" if chat.stage.platform == "telegram" else "Europe/Berlin"  # Telegram tells none.
     assert f"09:00 {zone}" in made
     assert "@owner needs the report" in made
-    assert "09:00 UTC" in await chat.member.say("/schedule tomorrow 9am UTC check")
+    assert "09:00 UTC" in await chat.member.say("/schedule daily 9am UTC check")
 
 
 async def test_the_list_pauses_resumes_runs_and_deletes(chat, clock):
@@ -335,7 +316,12 @@ async def test_schedules_in_bot_yaml_follow_the_file(chat, clock):
 
 
 @pytest.mark.parametrize(
-    ("when", "problem"), [("in 1h", "another time at each start"), ("0 9 31 2 *", "impossible")]
+    ("when", "problem"),
+    [
+        ("in 1h", "another time at each start"),
+        ("0 9 31 2 *", "impossible"),
+        ("every Friday EOD", "names no hour"),
+    ],
 )
 def test_bot_yaml_refuses_a_wrong_time(tmp_path, when, problem):
     (path := tmp_path / "bot.yaml").write_text(
@@ -348,7 +334,7 @@ def test_bot_yaml_refuses_a_wrong_time(tmp_path, when, problem):
 @one_platform
 async def test_the_agent_schedules_with_the_askers_mode_up_to_a_cap(chat, claude, model, clock):
     calls = [ours("schedule", when=f"in {n} hours", task="look again") for n in range(1, 7)]
-    model.script("check later", ours("schedule", when="03/04", task="x"), *calls)
+    model.script("check later", ours("schedule", when="03/04/28", task="x"), *calls)
     model.script("look again", Use("Bash", {"command": "touch made"}), Say("Looked."))
     claude["permissions"] = "read"
     await chat.member.ask("check later")
