@@ -153,8 +153,9 @@ def _unknown_start(clause: list[str]) -> Iterator[str]:
 
 def _unknown_words(clause: list[str]) -> Iterator[str]:
     """An unknown word may describe a known noun, or be an object, but not of `on` and its like."""
-    for token in filter(_is_han, clause):
-        yield from _unknown_han(token)
+    for at, token in enumerate(clause):
+        if _is_han(token):
+            yield from _unknown_han(token, has_verb=at != 1 or clause[0] not in words.VERBS)
     leading = ""
     for at, (before, token) in enumerate(pairwise(clause), 1):
         after = clause[at + 1] if clause[at + 1 :] else ""
@@ -162,6 +163,8 @@ def _unknown_words(clause: list[str]) -> Iterator[str]:
             leading = before
         if token in ("this", "these", "all") and at > 1 and _is_noun(before):
             yield f"{token} {after}".strip()  # As in `run the tests this sprint`.
+        if before in ("on", "at") and token in words.VERBS and not _is_noun(after):
+            yield f"{before} {token}"  # As in `on release`.
         is_small = token in words.LINKS or token in words.PREPOSITIONS or token == "not"
         if is_small or _is_tasks(token) or _is_han(token) or _is_noun(after):
             continue
@@ -183,12 +186,12 @@ def _is_object(token: str, before: str, after: str, *, is_second: bool) -> bool:
     return is_second or (is_led and not token.isdigit())
 
 
-def _unknown_han(run: str) -> Iterator[str]:
+def _unknown_han(run: str, *, has_verb: bool) -> Iterator[str]:
     """Between the known words of a run, only the first verb's object may be a short unknown one."""
     known = words.HAN_VERBS | words.HAN_NOUNS | words.HAN_LINKS | words.HAN_HARMLESS
     for at, stretch in enumerate(compiled(_any_of(known)).split(run)):
         unknown = stretch.strip(words.HAN_PARTICLES)
-        may_be_named = at == 1 or stretch.endswith("的") or run.endswith(f"我{stretch}")
+        may_be_named = at == int(has_verb) or stretch.endswith("的") or run.endswith(f"我{stretch}")
         if len(unknown) > (MAX_HAN_OBJECT if may_be_named else 0):
             yield stretch
 

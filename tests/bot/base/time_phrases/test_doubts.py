@@ -83,6 +83,7 @@ every day at 9am: check the build except on holidays
 every day at 9am London report
 every day at 9am check the build 1800
 every day at 9am deploy EST
+every day at 9am check the build on release
 every day at 9am ping me Tulsa
 every day at 9am check the build with the exception of Diwali
 every day at 9am 🇺🇸 check the build
@@ -115,6 +116,7 @@ PLAIN_TASKS = [
     "run `backup --at 5pm` on staging",
     'post "see you tomorrow at 9"',
     "@Ann review https://example.com/2027/03/10",
+    "echo 你好",
     "检查构建",
     "整理未合并的 PR",
     "总结今天的提交，然后发日报",
