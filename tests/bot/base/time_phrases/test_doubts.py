@@ -1,8 +1,10 @@
 """What is asked about. It is Wednesday, 10 March 2027, 15:00 in Shanghai."""
 
 import random
+import re
 import string
 from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -208,3 +210,14 @@ def test_no_unread_piece_passes_in_silence():
         piece = frame.format(piece)
         for text in (f"{when} {piece} {task}", f"{when} {task} {piece}", f"{piece} {when} {task}"):
             assert read(text, now=NOW, zone=ZONE).doubt, text
+
+
+def test_the_manuals_table_of_times_raises_no_doubt():
+    manual = (Path(__file__).parents[4] / "docs/schedules.md").read_text()
+    rows = manual.partition("## Writing the time")[2].split("\n\n")[1]
+    whens = re.findall("`(.*?)`", rows)
+    assert len(whens) > 30
+    in_january = datetime(2027, 1, 6, 15, tzinfo=ZoneInfo(ZONE)).timestamp()
+    for when in whens:
+        found = read(f"{when} check the build", now=in_january, zone=ZONE)
+        assert (found.doubt, found.readings[0].task) == (None, "check the build"), when
