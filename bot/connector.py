@@ -87,12 +87,13 @@ from connectors.model import (
 )
 from connectors.network import Network, is_base_url, is_loopback
 from connectors.private_replies import PrivateReplies
+from connectors.quota import Metered
 from connectors.reactions import Reaction, ReactionRemoval, Reactions
 from connectors.text import valid_json
 from connectors.thread_status import ThreadState, ThreadStatus
 from connectors.throttle import Throttle
 from connectors.topics import Topics
-from connectors.withheld import Withheld
+from connectors.withheld import BotActivity, Withheld
 from connectors.worker import Worker
 
 __all__ = [
@@ -108,6 +109,7 @@ __all__ = [
     "Attachment",
     "Backlog",
     "BadCredentials",
+    "BotActivity",
     "Button",
     "Card",
     "Caution",
@@ -142,6 +144,7 @@ __all__ = [
     "Listener",
     "Menu",
     "Message",
+    "Metered",
     "Missed",
     "MissingScope",
     "Network",

@@ -83,6 +83,8 @@ class Message(_FromOutside):
     quoted: tuple[Quoted, ...] = ()
     unfetched: str = ""
     """Set if it quotes or forwards what must be fetched; it means something to `Details.fetch`."""
+    only_links: bool = False
+    """What is `unfetched` is only what the text links to, so the message is whole without it."""
     unreadable: str = ""
     """The platform's name for its kind, if it is of a kind that we cannot read."""
     sent_at: float = field(default=0, compare=False)

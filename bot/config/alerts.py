@@ -17,6 +17,7 @@ AlertKind = Literal[
     "agent_unusable",
     "connector_down",
     "missing_scope",
+    "quota_spent",
     "missed_messages",
     "undelivered",
     "delivery_stalled",

@@ -24,6 +24,7 @@ from connectors.errors import Refused, TryAgain
 from connectors.http import Server
 from connectors.model import Click, Deleted, Edited, Event, HomeOpened, Joined, Message
 from connectors.network import Network
+from connectors.quota import Metered
 from storage import backlog, inbox, marks
 from storage.documents import Documents, owner_for
 from storage.writer import Database
@@ -117,6 +118,10 @@ class Connection:
             is_same_app = bot.config.settings == self.config.settings
             if is_same_app and bot.config.rate_limits == self.config.rate_limits:
                 self.rates = bot.rates
+
+    @property
+    def quota_problem(self) -> str | None:
+        return self.connector.quota_problem if isinstance(self.connector, Metered) else ""
 
     @property
     def is_flooded(self) -> bool:

@@ -138,7 +138,7 @@ def _state_of(gateway: Gateway, bot: Connection) -> BotState:
     return BotState(
         platform=bot.config.platform,
         state="connected" if bot.is_connected else "disconnected",
-        problem=gateway.config.mask.text(bot.problem) or None,
+        problem=gateway.config.mask.text(bot.problem or bot.quota_problem or "") or None,
         link=(bot.is_connected and bot.link) or None,
         pairing_code=bot.pairing.code if bot.pairing else None,
     )

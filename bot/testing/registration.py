@@ -20,6 +20,9 @@ class LarkWithRegistration(LarkSimulator):
     """Its `url` is also where apps are registered, and `url`/lark where a Lark tenant's are."""
 
     brand = "feishu"
+    code_lasts: float = 600
+    failing_polls = 0
+    """How many of the next polls a gateway answers in Lark's place."""
     _outcome: dict[str, Any] | None = None
 
     def routes(self) -> Sequence[web.RouteDef]:
@@ -45,7 +48,10 @@ class LarkWithRegistration(LarkSimulator):
         if form["action"] == "begin":
             self._outcome, link = None, f"{self.url}/page/launcher?user_code=MADE-UP"
             code = {"device_code": _CODE, "verification_uri_complete": link}
-            return web.json_response({**code, "interval": 0.05, "expires_in": 600})
+            return web.json_response({**code, "interval": 0.05, "expires_in": self.code_lasts})
+        if self.failing_polls:
+            self.failing_polls -= 1
+            return web.Response(status=502, text="<h1>Bad Gateway</h1>", content_type="text/html")
         answer = self._outcome or {"error": "authorization_pending"}
         if form["device_code"] != _CODE:
             answer = {"error": "invalid_grant"}

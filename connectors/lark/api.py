@@ -6,16 +6,18 @@ takes its proxy from the process's environment.
 
 import asyncio
 import io
+import re
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import aiohttp
 
-from connectors.errors import BadCredentials, MissingScope, Refused, TryAgain
-from connectors.lark import failures
+from connectors.errors import MissingScope, Refused, TryAgain
+from connectors.lark import codes, failures
 from connectors.lark.payload import Json, fields, parse, part, required, serialise, string
+from connectors.lark.quota import Quota
 from connectors.lark.settings import Settings
 from connectors.network import Network
 from connectors.throttle import Throttle
@@ -24,6 +26,8 @@ T = TypeVar("T")
 
 CALL_SECONDS = 20
 UPLOAD_SECONDS = 300
+ASK_AGAIN_AFTER = 86400
+"""Seconds for which a call that the app is not entitled to is not made again."""
 _TOKEN_PATH = "/open-apis/auth/v3/tenant_access_token/internal"
 _TOKEN_MARGIN = 300
 _RATES = (48, 1.1), (980, 61.0)
@@ -41,6 +45,8 @@ class Api:
     ) -> None:
         self._scopes = {} if scopes is None else scopes
         self.settings = settings
+        self.quota = Quota()
+        self._barred_until: dict[str, float] = {}
         self._network = network
         self._session: aiohttp.ClientSession | None = None
         self._token = ""
@@ -72,29 +78,38 @@ class Api:
                 return await self._answer(response)
 
         if is_optional:
-            return part(await self._with_token(request.uri, attempt), "data")
+            return part(await self._with_token(_name(request), attempt), "data")
         return part(await self._noting_scope(request, attempt), "data")
 
-    async def get(self, path: str) -> Json:
-        """The whole answer, from an endpoint that the SDK has no request for."""
+    async def call_if_entitled(self, request: Any) -> Json:
+        """Make an optional call. Once it has lacked its scope, it fails without being sent."""
+        if self.is_not_entitled_to(call := _name(request)):
+            raise MissingScope(f"The app lacks the scope for {call}.")
+        try:
+            return await self.call(request, is_optional=True)
+        except MissingScope:
+            self._barred_until[call] = time.time() + ASK_AGAIN_AFTER
+            raise
+
+    def is_not_entitled_to(self, call: str) -> bool:
+        return time.time() < self._barred_until.get(call, 0)
+
+    async def get(self, uri: str, **paths: str) -> Json:
+        """The whole answer to an optional call for which no part of the SDK is worth loading."""
+        path = _filled(uri, paths)
 
         async def attempt(token: str) -> Json:
             async with asyncio.timeout(CALL_SECONDS):
                 return await self._answer(await self._open("GET", path, token))
 
-        return await self._with_token(path, attempt)
+        return await self._with_token(f"GET {uri}", attempt)
 
     async def sign_in(self, path: str, credentials: Json) -> Json:
         """The whole answer, from an endpoint that takes the app's secret and not a token."""
-        try:
-            with failures.translated():
-                async with asyncio.timeout(CALL_SECONDS):
-                    return await self._answer(
-                        await self._open("POST", path, data=_json(credentials))
-                    )
-        except Refused as error:
-            advice = "Check app_id and app_secret, and that api_url is the app's own platform."
-            raise BadCredentials(f"{error} {advice}") from None
+        with self.quota.spending(path), failures.translated():
+            async with asyncio.timeout(CALL_SECONDS):
+                response = await self._open("POST", path, data=_json(credentials))
+                return await self._answer(response, is_sign_in=True)
 
     async def download(self, request: Any, *, may_be_html: bool) -> AsyncGenerator[bytes, None]:
         async def attempt(token: str) -> aiohttp.ClientResponse:
@@ -113,7 +128,7 @@ class Api:
                     yield piece
 
     async def _noting_scope(self, request: Any, attempt: Callable[[str], Awaitable[T]]) -> T:
-        call = f"{request.http_method.name} {request.uri}"
+        call = _name(request)
         try:
             answer = await self._with_token(call, attempt)
         except MissingScope as error:
@@ -124,7 +139,7 @@ class Api:
 
     async def _with_token(self, call: str, attempt: Callable[[str], Awaitable[T]]) -> T:
         await self._throttle.admit(call)
-        with failures.translated():
+        with self.quota.spending(call), failures.translated():
             token = await self._current_token()
             try:
                 return await attempt(token)
@@ -157,7 +172,7 @@ class Api:
             **options,
         )
 
-    async def _answer(self, response: aiohttp.ClientResponse) -> Json:
+    async def _answer(self, response: aiohttp.ClientResponse, *, is_sign_in: bool = False) -> Json:
         async with response:
             answer = parse(await response.read())
         code = answer.get("code")
@@ -168,8 +183,12 @@ class Api:
         reason = string(answer, "msg")
         for secret in filter(None, (self.settings.app_secret.get_secret_value(), self._token)):
             reason = reason.replace(secret, "***")
-        raise failures.from_answer(
-            code=code, reason=reason[:500], status=response.status, headers=response.headers
+        raise codes.error_for(
+            code,
+            reason[:500],
+            status=response.status,
+            headers=response.headers,
+            is_sign_in=is_sign_in,
         )
 
 
@@ -181,11 +200,16 @@ async def _once(
         return await send(request)
 
 
+def _name(request: Any) -> str:
+    return f"{request.http_method.name} {request.uri}"
+
+
 def _path(request: Any) -> str:
-    return "/".join(
-        quote(request.paths[step[1:]], safe="") if step.startswith(":") else step
-        for step in request.uri.split("/")
-    )
+    return _filled(request.uri, request.paths)
+
+
+def _filled(uri: str, paths: Mapping[str, str]) -> str:
+    return re.sub(r":(\w+)", lambda name: quote(paths[name[1]], safe=""), uri)
 
 
 def _json(body: Any) -> aiohttp.Payload | None:

@@ -104,7 +104,7 @@ class Entities:
 
     async def _change(self, entity: Entity, request: Any, body: Any) -> None:
         async def attempt() -> None:
-            body.sequence(min(max(self._tick() - entity.born, 1), _MAX_SEQUENCE))
+            body.sequence(min(max(self._tick() - entity.born + 1, 1), _MAX_SEQUENCE))
             await self._api.call(request.card_id(entity.id).request_body(body.build()).build())
 
         for leap in _LEAPS:

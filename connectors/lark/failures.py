@@ -1,20 +1,11 @@
-"""Lark's error codes and the network's failures, as the errors that the bot acts on."""
+"""The failures that the connector itself acts on, and the network's failures as our errors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import aiohttp
 
-from connectors.errors import (
-    BadCredentials,
-    ConnectorError,
-    Gone,
-    MissingScope,
-    Refused,
-    Sensitive,
-    TryAgain,
-    Uncertain,
-)
+from connectors.errors import BadCredentials, Gone, Refused, TryAgain, Uncertain
 
 
 class TokenRejected(BadCredentials):
@@ -25,8 +16,8 @@ class MessageGone(Gone):
     """The message or its thread is gone, but the chat is still there."""
 
 
-class NoThreads(Refused):
-    """This message cannot have a thread."""
+class NoReply(Refused):
+    """This message takes no reply, or none in a thread."""
 
 
 class CardRejected(Refused):
@@ -41,36 +32,12 @@ class SequenceTooLow(TryAgain):
     pass
 
 
-_RATE_LIMITS = (99991400, 230020, 11232)
-_KINDS: dict[tuple[int, ...], tuple[type[ConnectorError], str]] = {
-    (99991661, 99991663, 99991664, 99991665): (TokenRejected, "Check app_id and app_secret."),
-    (99991672, 230027): (MissingScope, "Give the app that scope and publish a new version."),
-    (230006,): (Refused, "Enable the app's bot and publish a new version."),
-    (230013,): (Refused, "Add this person to the app's availability range."),
-    (230002, 232009, 232011): (Gone, "The bot is no longer in that chat."),
-    (230011, 230019, 230110, 231003): (MessageGone, ""),
-    (200740, 200750, 230031): (Gone, "A card can be edited for 14 days."),
-    (230022, 230028): (Sensitive, ""),
-    (230071, 230072): (NoThreads, ""),
-    (230099, 200220): (CardRejected, ""),
-    (200850, 300309): (StreamClosed, ""),
-    (300317,): (SequenceTooLow, ""),
-    (200810, 231015, 232019): (TryAgain, ""),
-    (1, 1000040343): (TryAgain, "Lark is busy."),
-    (1000040350,): (TryAgain, "The app has too many connections open."),
-    (230049,): (Uncertain, ""),
-}
+class ServerFault(Uncertain):
+    """Lark says that the fault is its own."""
 
 
-def from_answer(*, code: int, reason: str, status: int, headers: Mapping[str, str]) -> Exception:
-    text = f"Lark answered: {reason} (code {code})."
-    if status == 429 or code in _RATE_LIMITS:
-        wait = headers.get("x-ogw-ratelimit-reset", "")
-        return TryAgain(text, after=float(wait) if wait.isdecimal() else None)
-    for codes, (kind, advice) in _KINDS.items():
-        if code in codes:
-            return kind(f"{text} {advice}".strip())
-    return Uncertain(text) if status >= 500 else Refused(text)
+class QuotaSpent(TryAgain):
+    pass
 
 
 def from_page(status: int) -> Exception:

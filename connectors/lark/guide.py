@@ -23,7 +23,12 @@ from connectors.lark.scopes import SCOPES, granted
 from connectors.lark.settings import Settings
 from connectors.network import Network
 
-EVENTS = ("im.message.receive_v1", "im.message.recalled_v1", "im.chat.member.bot.added_v1")
+EVENTS = (
+    "im.message.receive_v1",
+    "im.message.updated_v1",
+    "im.message.recalled_v1",
+    "im.chat.member.bot.added_v1",
+)
 CALLBACKS = ("card.action.trigger",)
 API_URLS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 

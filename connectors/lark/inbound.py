@@ -1,8 +1,9 @@
 """Lark's events as the common model's."""
 
-from connectors.lark.content import FETCHED_KINDS, KINDS, Reader
+from connectors.lark.content import FETCHED_KINDS, Reader, is_readable
 from connectors.lark.payload import Json, parse, part, parts, string
-from connectors.model import Click, Deleted, Event, Joined, Message, Person
+from connectors.lark.threads import root_of
+from connectors.model import Click, Deleted, Edited, Event, Joined, Message, Person, Quoted
 
 
 def to_event(envelope: Json, *, bot: str) -> Event | None:
@@ -12,6 +13,8 @@ def to_event(envelope: Json, *, bot: str) -> Event | None:
         case "im.message.receive_v1":
             message = spoken(header, event, bot)
             return message if message and message.sender.id != bot else None
+        case "im.message.updated_v1":
+            return _edited(header, event, bot)
         case "im.message.recalled_v1":
             chat, recalled = string(event, "chat_id"), string(event, "message_id")
             return Deleted(chat=chat, message=recalled) if chat and recalled else None
@@ -28,6 +31,7 @@ def spoken(header: Json, event: Json, bot: str) -> Message | None:
     message_id, chat = string(message, "message_id"), string(message, "chat_id")
     sender = Person(
         id=string(part(author, "sender_id"), "open_id"),
+        name=string(author, "sender_name"),
         is_bot=string(author, "sender_type") in ("bot", "app"),
         is_external=_is_external(header, string(author, "tenant_key")),
     )
@@ -38,15 +42,19 @@ def spoken(header: Json, event: Json, bot: str) -> Message | None:
         for mention in parts(message, "mentions")
         if string(mention, "key") != "@_all"
     }
-    people = {person.id: person for person in mentioned.values() if person.id}
     reader = Reader(message_id, mentioned, bot=bot)
     kind = string(message, "message_type")
-    text = reader.read(kind, parse(string(message, "content")))
+    source = string(message, "content")
+    content = parse(source) or ({} if source.startswith(("{", "null")) else {"text": source})
+    text = reader.read(kind, content)
+    described = "" if is_readable(kind) else reader.describe(kind, content)
+    quoted = Quoted(author=sender.name or sender.id, text=described, sender=sender)
     # A plain quote has a root_id too. Only a thread has a thread_id.
-    thread = (string(message, "root_id") or message_id) if message.get("thread_id") else None
+    thread = (root_of(message) or message_id) if message.get("thread_id") else None
     # In a thread, every message names the first one as its parent.
     parent = string(message, "parent_id")
-    unfetched = ("" if parent == thread else parent, message_id if kind in FETCHED_KINDS else "")
+    is_quote = parent not in (thread, message.get("thread_id"))
+    unfetched = (parent if is_quote else "", message_id if kind in FETCHED_KINDS else "")
     return Message(
         id=message_id,
         chat=chat,
@@ -54,18 +62,28 @@ def spoken(header: Json, event: Json, bot: str) -> Message | None:
         sender=sender,
         text=text,
         is_direct=string(message, "chat_type") == "p2p",
-        mentions_bot=bot in people,
-        mentions=tuple(person for person in people.values() if person.id != bot),
+        mentions_bot=bot in reader.people,
+        mentions=tuple(person for person in reader.people.values() if person.id != bot),
         attachments=tuple(reader.attachments.values()),
+        quoted=(quoted,) if described else (),
         unfetched=" ".join(filter(None, unfetched)),
-        unreadable="" if kind in KINDS else kind,
+        unreadable="" if described or is_readable(kind) else kind,
         sent_at=time_of(message),
     )
 
 
 def time_of(message: Json) -> float:
-    milliseconds = string(message, "create_time")
+    milliseconds = str(message.get("create_time"))  # The reference has a string, the SDK a number.
     return int(milliseconds) / 1000 if milliseconds.isdecimal() else 0
+
+
+def _edited(header: Json, event: Json, bot: str) -> Edited | None:
+    message, said = spoken(header, event, bot), part(event, "message")
+    # An edit without its content must not pass for one that emptied the message.
+    if not message or message.sender.is_bot or not string(said, "content"):
+        return None
+    version = said.get("update_time") or string(header, "event_id")
+    return Edited(id=f"{message.id}:{version}", message=message)
 
 
 def _mentioned(header: Json, mention: Json) -> Person:

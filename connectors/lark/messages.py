@@ -1,22 +1,28 @@
 """Sending and patching messages, and the files in them."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from connectors.base import Sent
-from connectors.errors import Refused
+from connectors.errors import Refused, UnknownCode
 from connectors.lark import sdk
 from connectors.lark.api import Api
-from connectors.lark.failures import MessageGone, NoThreads
+from connectors.lark.failures import MessageGone, NoReply
 from connectors.lark.payload import Json, required, serialise, string
+from connectors.lark.recent import Recent
+from connectors.lark.threads import Threads
 from connectors.model import Address, Attachment
 
 MAX_FILE_SIZE = 30 * 2**20
+MAX_UNKNOWN = 3
+"""How often in a row a thread may refuse with an unknown code before the chat is tried."""
 
 
 class Messages:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, threads: Threads) -> None:
         self._api = api
+        self._threads = threads
+        self._unknown_refusals = Recent[int]()
 
     async def send(self, to: Address, kind: str, content: Json, *, uuid: str) -> Sent:
         """Send a message. For an hour, Lark answers a repeated `uuid` with the first message."""
@@ -25,16 +31,31 @@ class Messages:
 
     async def _deliver(self, to: Address, kind: str, content: str, uuid: str) -> Json:
         im = await sdk.load("api.im.v1")
-        if to.thread:
-            body = im.ReplyMessageRequestBody.builder().msg_type(kind).content(content).uuid(uuid)
-            request = im.ReplyMessageRequest.builder().message_id(to.thread)
-            request.request_body(body.reply_in_thread(True).build())
-            with suppress(MessageGone, NoThreads):  # Then the chat itself is the nearest place.
-                return await self._api.call(request.build())
+        if to.thread and (sent := await self._reply(to.thread, kind, content, uuid)) is not None:
+            return sent
         body = im.CreateMessageRequestBody.builder().msg_type(kind).content(content).uuid(uuid)
         request = im.CreateMessageRequest.builder().request_body(body.receive_id(to.chat).build())
         request.receive_id_type("open_id" if to.to_person else "chat_id")
         return await self._api.call(request.build())
+
+    async def _reply(self, root: str, kind: str, content: str, uuid: str) -> Json | None:
+        """Returns None if the thread takes no reply. The chat itself is then the nearest place."""
+        im = await sdk.load("api.im.v1")
+        body = im.ReplyMessageRequestBody.builder().msg_type(kind).content(content).uuid(uuid)
+        request = im.ReplyMessageRequest.builder().message_id(root)
+        request.request_body(body.reply_in_thread(True).build())
+        try:
+            sent = await self._api.call(request.build())
+        except (MessageGone, NoReply):
+            return None
+        except UnknownCode:
+            self._unknown_refusals.put(root, count := (self._unknown_refusals.get(root) or 0) + 1)
+            if count < MAX_UNKNOWN:
+                raise
+            return None
+        self._unknown_refusals.pop(root)
+        self._threads.note(sent)
+        return sent
 
     async def patch(self, message: str, card: Json) -> None:
         im = await sdk.load("api.im.v1")

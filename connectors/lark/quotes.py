@@ -7,6 +7,8 @@ from dataclasses import replace
 from connectors.errors import TryAgain
 from connectors.lark import directory, history
 from connectors.lark.api import Api
+from connectors.lark.document_links import Link, links_in
+from connectors.lark.documents import Documents
 from connectors.lark.payload import Json, string
 from connectors.model import Message, Quoted
 
@@ -16,13 +18,19 @@ MAX_NAMES = 20
 """Further authors are given by their ids."""
 
 
-async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Message:
-    # `Message.unfetched` holds the ids of the messages to get.
+async def fetch(
+    api: Api, message: Message, documents: Documents, *, bot: str, bot_name: str
+) -> Message:
+    # `Message.unfetched` holds the ids of the messages to get, and the links to documents.
+    wanted = message.unfetched.split()
+    links = [link for link in map(Link.parse, wanted) if link]
     said: list[Message] = []
-    for wanted in message.unfetched.split():
-        for item in _in_order(await history.get(api, wanted)):
+    for message_id in (name for name in wanted if not Link.parse(name)):
+        for item in _in_order(await history.get(api, message_id)):
             if found := history.message(item, bot=bot, app=api.settings.app_id):
-                said.append(_described(found, is_forwarded=bool(item.get("upper_message_id"))))
+                is_forwarded = bool(item.get("upper_message_id"))
+                said.append(_described(found, is_forwarded=is_forwarded))
+                links += [] if is_forwarded else links_in(found.text)
     kept = list(_within_limits(said))
     names = await _names(api, kept) | {bot: bot_name}
     quoted = [
@@ -36,7 +44,7 @@ async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Messa
     ]
     if left_out := len(said) - len(kept):
         quoted.append(Quoted(author=bot_name, text=f"[{left_out} more left out: too long]"))
-    return replace(
+    whole = replace(
         message,
         quoted=(*message.quoted, *quoted),
         attachments=(
@@ -44,7 +52,9 @@ async def fetch(api: Api, message: Message, *, bot: str, bot_name: str) -> Messa
             *(file for source in kept for file in source.attachments),
         ),
         unfetched="",
+        only_links=False,
     )
+    return await documents.add(whole, links)
 
 
 def _in_order(items: list[Json]) -> Iterator[Json]:
@@ -65,7 +75,9 @@ def _in_order(items: list[Json]) -> Iterator[Json]:
 
 def _described(message: Message, *, is_forwarded: bool) -> Message:
     """Name a message's files in its text. One from inside a forward gets no `ref` to download."""
-    lines = [message.text, *(f"[file {file.name}]" for file in message.attachments)]
+    marks = (f"[file {file.name}]" for file in message.attachments)
+    lines = [message.text, *(quote.text for quote in message.quoted)]
+    lines += (mark for mark in marks if mark not in message.text)
     return replace(
         message,
         text="\n".join(filter(None, lines)) or f"[{message.unreadable or 'no text'}]",
@@ -88,6 +100,7 @@ def _within_limits(said: list[Message]) -> Iterator[Message]:
 
 async def _names(api: Api, said: list[Message]) -> dict[str, str]:
     names = {person.id: person.name for message in said for person in message.mentions}
+    names |= {message.sender.id: message.sender.name for message in said if message.sender.name}
     authors = dict.fromkeys(message.sender.id for message in said if not message.sender.is_bot)
     unknown = [author for author in authors if not names.get(author)][:MAX_NAMES]
 

@@ -3,9 +3,8 @@
 from connectors.lark import sdk
 from connectors.lark.api import Api
 from connectors.lark.payload import part, parts, required, string
+from connectors.lark.recent import Recent
 from connectors.reactions import Reaction
-
-MAX_REMEMBERED = 1000
 
 _EMOJI: dict[Reaction, str] = {
     "taken": "OnIt",
@@ -18,7 +17,7 @@ _EMOJI: dict[Reaction, str] = {
 class Reactions:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._ids: dict[tuple[str, Reaction], str] = {}
+        self._ids = Recent[str]()
 
     async def add(self, message: str, reaction: Reaction) -> None:
         im = await sdk.load("api.im.v1")
@@ -26,13 +25,11 @@ class Reactions:
         body = im.CreateMessageReactionRequestBody.builder().reaction_type(emoji).build()
         request = im.CreateMessageReactionRequest.builder().message_id(message).request_body(body)
         added = await self._api.call(request.build(), is_optional=True)
-        self._ids[message, reaction] = string(added, "reaction_id")
-        if len(self._ids) > MAX_REMEMBERED:
-            del self._ids[next(iter(self._ids))]
+        self._ids.put(f"{message} {reaction}", string(added, "reaction_id"))
 
     async def remove(self, message: str, reaction: Reaction) -> None:
         im = await sdk.load("api.im.v1")
-        known = self._ids.pop((message, reaction), None)
+        known = self._ids.pop(f"{message} {reaction}")
         for reaction_id in [known] if known else await self._find(message, reaction):
             request = im.DeleteMessageReactionRequest.builder().message_id(message)
             await self._api.call(request.reaction_id(reaction_id).build(), is_optional=True)

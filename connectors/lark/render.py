@@ -1,7 +1,9 @@
 """A card as Lark's card JSON 2.0."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from connectors.base import Limits, Rate
 from connectors.card import MAX_LINE, Button, Card, Note, Quote
@@ -9,9 +11,12 @@ from connectors.errors import Refused
 from connectors.lark import markup
 from connectors.lark.payload import Json
 from connectors.lark.settings import EDIT_INTERVAL
-from connectors.markdown import fenced, is_costly
+from connectors.markdown import fenced, is_costly, markdown_parser
 from connectors.model import Person
 from connectors.worker import Worker
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 TEXT_ID = "text"
 """The element that holds `Card.text`."""
@@ -55,6 +60,9 @@ _COLOURS = {
 }
 _MARKS = {"running": "▸", "done": "✓", "failed": "✗"}
 _OPEN_ID = re.compile(r"ou_[\w-]+", re.ASCII)
+_SUMMARISED = 2000
+"""The characters of an answer in which its first words are looked for."""
+_PARSER = markdown_parser()
 _WORKER = Worker("lark")
 
 
@@ -83,8 +91,21 @@ def _summary(card: Card) -> Json:
     """What the list of chats and a notification show."""
     notes = (piece for note in card.notes for piece in note if isinstance(piece, str))
     status = card.status.label if card.status else ""
-    words = status if card.is_live else card.text or " ".join(notes) or status
+    words = status if card.is_live else _words(card.text) or " ".join(notes) or status
     return {"content": _clip(" ".join(words.split()), 60).replace("<", "‹") or "…"}
+
+
+def _words(markdown: str) -> str:
+    """The start of a text without its markup, which a notification would show as typed."""
+
+    def shown(tokens: Sequence["Token"]) -> Iterator[str]:
+        for token in tokens:
+            yield from shown(token.children) if token.children else [token.content]
+            yield " " if token.block or token.type.endswith("break") else ""
+
+    with suppress(Refused):
+        return "".join(shown(_PARSER.parse(markdown[:_SUMMARISED]))).strip()
+    return ""
 
 
 def _elements(card: Card, text: str, width: int) -> Iterator[Json]:

@@ -44,7 +44,7 @@ async def overview(view: View) -> Json:
 
 def _bot(bot: Connection) -> Json:
     state = "connected" if bot.is_connected else "refused" if bot.is_refused else "connecting"
-    problems = [bot.problem, *bot.scopes.copy().values()]
+    problems = [bot.problem, bot.quota_problem, *bot.scopes.copy().values()]
     return {
         "name": bot.name,
         "platform": bot.config.platform,

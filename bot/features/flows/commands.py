@@ -120,7 +120,7 @@ def _take_options(text: str, *known: str) -> tuple[dict[str, str], str]:
 
 def quoted_by(call: Call) -> str:
     message = call.message
-    if message and (message.attachments or message.unfetched):
+    if message and (message.attachments or (message.unfetched and not message.only_links)):
         raise Refusal("flow_files")
     quoted = message.quoted if message else ()
     return chat_history.of_quotes(call.tx, call.place, "what the task quotes or forwards", quoted)

@@ -29,6 +29,8 @@ class _View:
     connecting: set[str]
     scopes: dict[tuple[str, str], str | None]
     """By bot and call: what the platform said is missing, or None since the call has worked."""
+    quotas: dict[str, str | None]
+    """By bot: what the platform said if its quota is spent, or None if no call has told yet."""
     silent: set[str]
     heard: set[str]
     """The hosts that answer. One that is neither here nor `silent` is a little late."""
@@ -50,6 +52,7 @@ async def watch_links(gateway: Gateway) -> None:
             },
             connecting=set(absences),
             scopes={(n, call): s for n, bot in bots.items() for call, s in bot.scopes.items()},
+            quotas={name: bot.quota_problem for name, bot in bots.items()},
             silent={
                 n for n, looks in silences.items() if looks * pause >= config.host_silent_after
             },
@@ -64,6 +67,10 @@ async def watch_links(gateway: Gateway) -> None:
 
 def _apply(tx: Transaction, view: _View) -> None:
     alerts.hold(tx, "connector_down", view.down, unknown=view.connecting)
+    # The platform may not carry this alert, so it goes to the owners of every bot.
+    spent = {bot: {"details": said} for bot, said in view.quotas.items() if said}
+    untold = {bot for bot, said in view.quotas.items() if said is None}
+    alerts.hold(tx, "quota_spent", spent, unknown=untold)
     for (bot, call), lack in view.scopes.items():
         subject = f"{bot} {call}"
         if lack:

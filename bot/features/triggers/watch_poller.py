@@ -1,4 +1,4 @@
-"""Reads a watched chat's history, on a platform that sends no events for other bots' messages."""
+"""Reads a watched chat's history, on a platform that withholds other bots' messages."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from bot.core.transaction import Transaction
 from bot.features.triggers import launch, watches
 from connectors.errors import ConnectorError
 from connectors.model import Message
-from connectors.withheld import Withheld
+from connectors.withheld import BotActivity, Withheld
 from storage import inbox
 from storage.tables import Inbound
 from storage.tables.triggers import TriggerMark
@@ -64,6 +64,8 @@ async def poll(gateway: Gateway, place: Place, connector: Withheld, every: float
                     await gateway.transact(partial(_take, place.bot, message))
             since, seen, problem = max(since, began - OVERLAP), {m.id for m in messages}, ""
         await asyncio.sleep(pause)
+        if not failures and isinstance(connector, BotActivity):
+            await connector.until_other_bots_may_have_spoken(place.chat)
 
 
 def _report(place: Place, problem: str | None, tx: Transaction) -> None:

@@ -22,6 +22,7 @@ from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.features.triggers import launch, payloads
 from connectors.model import Message
+from connectors.withheld import Withheld
 from storage import outbox, sessions
 from storage.tables import Inbound
 from storage.tables.askers import Asker, AskerKind
@@ -40,6 +41,9 @@ def consider(tx: Transaction, bot: str, message: Message, key: str = "") -> str 
 
     `key` is that of the message's row in the inbox, if it is not the message's own.
     """
+    is_partial = message.sender.is_bot and message.unfetched and not key
+    if is_partial and isinstance(tx.bots[bot].connector, Withheld):
+        return None  # The whole message comes from the chat's history.
     deadline, text = time.thread_time() + QUICK_SECONDS, _text_of(message)[:MAX_SEARCHED]
     for name, watch in _watching(tx.config, bot, message):
         try:

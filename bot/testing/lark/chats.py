@@ -19,6 +19,7 @@ class Chats:
             # Lark invites a group's first members in the call that makes it.
             front.route("POST", "/im/v1/chats", self._create_chat, "create_group", "invite"),
             front.route("PUT", "/im/v1/chats/{chat}", self._rename_chat),
+            front.route("GET", "/im/v1/chats/{chat}", self._get_chat),
             front.route("GET", "/im/v1/chats/{chat}/members", self._members),
             front.route("POST", "/contact/v3/users/batch_get_id", self._find_users),
             front.route("GET", "/contact/v3/users/{user}", self._get_user),
@@ -50,11 +51,20 @@ class Chats:
                 return {}
         raise Refusal(232002, "only the owner or an administrator may edit this chat")
 
+    def _people_in(self, chat: str) -> list[str]:
+        users, members = self._tenant.users, self._tenant.chat(chat).members
+        return sorted(one for one in members if not (one in users and users[one].is_bot))
+
+    def _get_chat(self, ask: Ask) -> Json:
+        tenant, people = self._tenant, self._people_in(ask.path["chat"])
+        return {
+            "chat_type": "public" if tenant.chat(ask.path["chat"]).is_public else "private",
+            "external": any(tenant.users[person].tenant != tenant.key for person in people),
+            "user_count": str(len(people)),
+        }
+
     def _members(self, ask: Ask) -> Json:
-        users, members = self._tenant.users, self._tenant.chat(ask.path["chat"]).members
-        people = sorted(
-            member for member in members if not (member in users and users[member].is_bot)
-        )
+        people = self._people_in(ask.path["chat"])
         start, size = int(ask.query.get("page_token", 0)), int(ask.query.get("page_size", 20))
         if size > 100:
             raise Refusal(232001, "page_size is above 100")
@@ -64,7 +74,7 @@ class Chats:
 
     def _get_user(self, ask: Ask) -> Json:
         user = self._tenant.users.get(ask.path["user"])
-        if user is None or user.is_bot or user.tenant != self._tenant.key:
+        if not (user and user.is_in_range) or user.is_bot or user.tenant != self._tenant.key:
             raise Refusal(41050, "no user authority", listed=False)
         open_id, zones = ask.path["user"], self._tenant.stage.zones
         zone = {"time_zone": zones[open_id]} if open_id in zones else {}

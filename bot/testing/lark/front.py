@@ -49,7 +49,7 @@ class Front:
             try:
                 self._check_token(request)
                 self.calls.append(name := endpoint.__name__.lstrip("_"))
-                self._check_scope(name)
+                self._check_entitlement(name)
                 if name in self.holds:
                     await self.holds[name].wait()
                 ask = Ask(dict(request.match_info), dict(request.query), await _body(request))
@@ -68,6 +68,8 @@ class Front:
 
     async def _issue_token(self, request: web.Request) -> web.Response:
         body, tenant = await request.json(), self._tenant
+        if refusal := tenant.next_scripted("issue_token"):
+            return self._refuse(request, refusal)
         if (body.get("app_id"), body.get("app_secret")) != (tenant.app_id, tenant.app_secret):
             return self._refuse(request, Refusal(10014, "app secret invalid", status=200))
         token = new_id("t")
@@ -88,7 +90,12 @@ class Front:
             ]
         }
 
-    def _check_scope(self, endpoint: str) -> None:
+    def _check_entitlement(self, endpoint: str) -> None:
+        if refusal := self._tenant.next_scripted(endpoint):
+            raise refusal
+        if self._tenant.is_quota_spent:
+            reason = "This month's API call quota has been exceeded"
+            raise Refusal(99991403, reason, status=429, listed=False)
         if (needed := scopes.NEEDED.get(endpoint)) and self._tenant.scopes.isdisjoint(needed):
             reason = f"Access denied. One of these scopes is required: [{', '.join(needed)}]"
             raise Refusal(99991672, reason, listed=False)
@@ -108,7 +115,7 @@ class Front:
             entry = f"{request.method} {request.path}: {refusal.code} {refusal}"
             self._tenant.stage.refusals.append(entry)
             self._tenant.stage.changed()
-        headers = {"x-ogw-ratelimit-reset": "1"} if refusal.status == 429 else {}
+        headers = {"x-ogw-ratelimit-reset": "1"} if refusal.code == 99991400 else {}
         answer = {"code": refusal.code, "msg": str(refusal)}
         return web.json_response(answer, status=refusal.status, headers=headers)
 

@@ -47,6 +47,8 @@ class History:
             ids = [
                 name for name, posted in messages if posted.chat == container and not posted.root
             ]
+            start_time = int(ask.query.get("start_time", 0))
+            ids = [name for name in ids if self._tenant.messages[name].created_at >= start_time]
         if ask.query.get("sort_type") == "ByCreateTimeDesc":
             ids.reverse()
         start, size = int(ask.query.get("page_token", 0)), int(ask.query.get("page_size", 20))
@@ -66,33 +68,47 @@ class History:
             raise Refusal(230027, reason, listed=False)
         item: Json = {"message_id": name, "chat_id": posted.chat, "deleted": posted.is_recalled}
         item["create_time"] = str(int(posted.created_at * 1000))
-        if posted.root:
+        if posted.root and not tenant.omits_roots:
             item["root_id"] = posted.root
         if posted.event and (parent := posted.event["message"].get("parent_id")):
             item["parent_id"] = parent
         if posted.root or any(posted.root == name for posted in tenant.messages.values()):
             item["thread_id"] = thread_id(posted.root or name)
         item["message_app_link"] = _link(posted.chat, item.get("thread_id"))
-        if not posted.event:
-            is_whole = ask.query.get("card_msg_content_type") == "user_card_content"
-            content = posted.content if is_whole or posted.kind != "interactive" else _REDUCED_CARD
-            return item | {
-                "sender": {"id": tenant.app_id, "sender_type": "app"},
-                "msg_type": posted.kind,
-                "body": {"content": json.dumps(content)},
-            }
-        author, message = posted.event["sender"], posted.event["message"]
-        kind = "app" if author["sender_type"] == "bot" else "user"
-        return item | {
-            "sender": {
-                "id": author["sender_id"]["open_id"],
-                "sender_type": kind,
-                "tenant_key": author["tenant_key"],
-            },
-            "msg_type": message["message_type"],
-            "body": {"content": message["content"]},
-            "mentions": [m | {"id": m["id"]["open_id"]} for m in message.get("mentions", ())],
+        if posted.event:
+            author, message = posted.event["sender"], posted.event["message"]
+            who, kind = author["sender_id"]["open_id"], message["message_type"]
+            content = message["content"]
+            item["mentions"] = list(map(_listed_mention, message.get("mentions", ())))
+        else:
+            who, kind, content = tenant.bot, posted.kind, json.dumps(posted.content)
+        form = ask.query.get("card_msg_content_type")
+        if kind == "merge_forward" and form == "user_card_content":
+            raise Refusal(2200, "Internal Error", status=500, listed=False)
+        content = _card(content, form) if kind == "interactive" else content
+        sender = self._sender(who, is_named=ask.query.get("with_sender_name") == "true")
+        return item | {"sender": sender, "msg_type": kind, "body": {"content": content}}
+
+    def _sender(self, open_id: str, *, is_named: bool) -> Json:
+        user = self._tenant.users[open_id]
+        return {
+            "id": self._tenant.app_id if open_id == self._tenant.bot else user.app_id or open_id,
+            "sender_type": "app" if user.is_bot else "user",
+            "tenant_key": user.tenant,
+            **({"sender_name": user.name} if is_named else {}),
         }
+
+
+def _listed_mention(mention: Json) -> Json:
+    """A listing spells a mention differently from an event."""
+    common = {name: mention[name] for name in ("key", "name", "tenant_key")}
+    return common | {"id": mention["id"]["open_id"], "id_type": "open_id"}
+
+
+def _card(content: str, form: str | None) -> str:
+    if form == "raw_card_content":
+        return json.dumps({"json_card": content})
+    return content if form == "user_card_content" else json.dumps(_REDUCED_CARD)
 
 
 def _link(chat: str, thread: str | None) -> str:

@@ -8,7 +8,7 @@ from aiohttp import web
 from bot.testing.lark import view
 from bot.testing.lark.cardkit import CardKit
 from bot.testing.lark.front import Ask, Front
-from bot.testing.lark.tenant import Json, Posted, Refusal, Tenant, new_id
+from bot.testing.lark.tenant import Json, Posted, Refusal, Tenant, new_id, thread_id
 from bot.testing.platform import Shown
 
 UUID_SECONDS = 3600
@@ -45,6 +45,8 @@ class Messages:
 
     def _reply(self, ask: Ask) -> Json:
         parent = self._tenant.message(ask.path["message"])
+        if code := parent.refuses_replies_with:
+            raise Refusal(code, "This message takes no reply", listed=False)
         starts_thread = ask.body.get("reply_in_thread") or self._tenant.chat(parent.chat).has_topics
         root = parent.root or (ask.path["message"] if starts_thread else None)
         return self._post(parent.chat, root, ask.body)
@@ -72,6 +74,8 @@ class Messages:
         tenant.messages[shown.id] = message
         tenant.stage.shown.append(shown)
         answer = {"message_id": shown.id, "chat_id": chat, "msg_type": body["msg_type"]}
+        if root:
+            answer |= {"root_id": root, "parent_id": root, "thread_id": thread_id(root)}
         if uuid:
             self._uuids[uuid] = (tenant.now() + UUID_SECONDS, answer)
         return answer

@@ -32,8 +32,7 @@ class Push:
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/callback/ws/endpoint", self._discover), web.get("/ws/v2", self._serve)]
 
-    async def deliver(self, kind: str, event: Json, *, frame_type: str = "event") -> bool:
-        """Send an event under a new event id, and say whether it was acknowledged."""
+    def envelope(self, kind: str, event: Json) -> Json:
         header = {
             "event_id": new_id("event"),
             "event_type": kind,
@@ -42,7 +41,11 @@ class Push:
             "tenant_key": self._tenant.key,
             "token": "",
         }
-        payload = json.dumps({"schema": "2.0", "header": header, "event": event}).encode()
+        return {"schema": "2.0", "header": header, "event": event}
+
+    async def deliver(self, kind: str, event: Json, *, frame_type: str = "event") -> bool:
+        """Send an event under a new event id, and say whether it was acknowledged."""
+        payload = json.dumps(self.envelope(kind, event)).encode()
         if (socket := await self._stage.socket_for_event()) is None:
             return False
         name = new_id("frame")
@@ -65,6 +68,8 @@ class Push:
 
     async def _discover(self, request: web.Request) -> web.Response:
         body, tenant = await request.json(), self._tenant
+        if fault := tenant.next_scripted("discover"):
+            return web.json_response({"code": fault.code, "msg": str(fault)}, status=fault.status)
         if (body.get("AppID"), body.get("AppSecret")) != (tenant.app_id, tenant.app_secret):
             return self._refuse(1000040345, "app_id or app_secret is invalid")
         if len(self._stage.sockets) >= MAX_CONNECTIONS:

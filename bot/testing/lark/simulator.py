@@ -11,12 +11,13 @@ from aiohttp import web
 
 from bot.testing.lark.cardkit import CardKit
 from bot.testing.lark.chats import Chats
+from bot.testing.lark.documents import Documents
 from bot.testing.lark.front import Front
 from bot.testing.lark.history import History
 from bot.testing.lark.messages import Messages
 from bot.testing.lark.push import Push
 from bot.testing.lark.reactions import Reactions
-from bot.testing.lark.tenant import Chat, Json, Posted, Tenant, User, new_id, thread_id
+from bot.testing.lark.tenant import Chat, Json, Posted, Refusal, Tenant, User, new_id, thread_id
 from bot.testing.platform import NotAcknowledged, Shown, Simulator
 
 
@@ -31,6 +32,7 @@ class LarkSimulator(Simulator):
         self.front = Front(self.tenant)
         self.push = Push(self.tenant)
         self.cardkit = CardKit(self.tenant)
+        self.documents = Documents()
         self.click_frame_type = "event"
         """Clicks have been seen to come as `event` and as `card`."""
 
@@ -39,6 +41,7 @@ class LarkSimulator(Simulator):
             *self.front.routes(),
             *self.push.routes(),
             *self.cardkit.routes(self.front),
+            *self.documents.routes(self.front),
             *Messages(self.tenant, self.cardkit).routes(self.front),
             *Reactions(self.tenant).routes(self.front),
             *History(self.tenant).routes(self.front),
@@ -127,7 +130,7 @@ class LarkSimulator(Simulator):
             "message_type": kind,
             "content": json.dumps(content, ensure_ascii=False),
         }
-        if thread:
+        if thread and not self.tenant.omits_roots:
             message |= {"root_id": thread, "parent_id": thread}
         if quoting:
             message |= {"root_id": thread or quoting, "parent_id": quoting}
@@ -155,6 +158,29 @@ class LarkSimulator(Simulator):
         event = self.tenant.messages[message].event
         if not await self.push.deliver("im.message.receive_v1", event):
             raise NotAcknowledged(message)
+
+    async def edit(self, message: str, text: str) -> None:
+        """Have its author change a message's text."""
+        event = self.tenant.messages[message].event
+        text, mentions = self._with_placeholders(text)
+        last = int(event["message"].get("update_time", 0))
+        event["message"] |= {
+            "content": json.dumps({"text": text}, ensure_ascii=False),
+            "mentions": [self._mention(*mention) for mention in enumerate(mentions, 1)],
+            "update_time": str(max(int(time.time() * 1000), last + 1)),
+        }
+        if not await self.push.deliver("im.message.updated_v1", event):
+            raise NotAcknowledged(f"the edit of {message}")
+
+    def answer_with(self, endpoint: str, *codes: int, status: int = 400) -> None:
+        """Have the next calls to an endpoint fail, one for each code.
+
+        An endpoint is named as in `Front.calls`, or is `issue_token` or `discover`.
+        """
+        refusals = (
+            Refusal(code, "a scripted fault", status=status, listed=False) for code in codes
+        )
+        self.tenant.scripted[endpoint].extend(refusals)
 
     async def click(self, sender: str, message: Shown, label: str) -> None:
         actions = self.tenant.messages[message.id].actions

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,10 @@ class User:
     name: str
     tenant: str
     is_bot: bool = False
+    app_id: str = ""
+    """A listing names a bot by this, if it has one."""
+    is_in_range: bool = True
+    """Whether the app may look the person up in the address book."""
 
 
 @dataclass(kw_only=True)
@@ -35,6 +40,7 @@ class Chat:
     members: set[str]
     is_direct: bool = False
     has_topics: bool = False
+    is_public: bool = False
 
 
 @dataclass(kw_only=True)
@@ -53,6 +59,8 @@ class Posted:
     actions: dict[str, Any] = field(default_factory=dict)
     """The value of every button that the message has had, by label."""
     is_patchable: bool = False
+    refuses_replies_with: int = 0
+    """Set it to a code, such as 230111 for a message that is about to destroy itself."""
     kind: str = "interactive"
     content: Json = field(default_factory=dict)
     """What the bot's message holds now."""
@@ -81,6 +89,11 @@ class Tenant:
         self.scopes = set(scopes.USUAL)
         """What the app has been granted. A call that needs another scope is refused."""
         self.unapproved_scopes: set[str] = set()
+        self.is_quota_spent = False
+        """Set it to refuse every call that needs a token, as at the end of a free plan's month."""
+        self.omits_roots = False
+        """Set it to have a message in a thread name only the thread, as some have been seen to."""
+        self.scripted: dict[str, deque[Refusal]] = defaultdict(deque)
         self.audits_addresses = False
         """Set it to refuse whatever shows an e-mail address, as a data-loss rule does."""
         self.may_react = True
@@ -88,6 +101,9 @@ class Tenant:
 
     def now(self) -> float:
         return time.monotonic() + self.skew
+
+    def next_scripted(self, endpoint: str) -> Refusal | None:
+        return self.scripted[endpoint].popleft() if self.scripted[endpoint] else None
 
     def direct_chat(self, person: str) -> str:
         chat = f"oc_dm_{person.removeprefix('ou_')}"

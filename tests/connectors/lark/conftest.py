@@ -78,3 +78,14 @@ def ann(lark):
 @pytest.fixture
 def dm(lark, ann):
     return Address(chat=lark.direct_chat(ann))
+
+
+@pytest.fixture
+def elsewhere(lark):
+    """Writes in a chat that the bot does not hear."""
+
+    async def write(sender, kind, content, **options):
+        chat = lark.group("elsewhere")
+        return await lark.send_content(sender, chat, kind, content, is_heard=False, **options)
+
+    return write

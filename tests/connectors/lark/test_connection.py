@@ -104,7 +104,7 @@ async def test_a_dropped_socket_ends_listening(lark, connector, listen, ann, dm)
 
 
 async def test_silence_is_noticed(lark, connector):
-    lark.push.ping_interval, lark.push.is_silent = 0.05, True
+    lark.push.ping_interval, lark.push.is_silent = 1, True
     with pytest.raises(TryAgain, match="silent"):
         await connector.listen(Recorder())
 

@@ -4,12 +4,15 @@ import pytest
 
 from bot.gateway.configuration import load
 from bot.testing.registration import LarkWithRegistration
+from connectors.guide import SetupError
 from connectors.lark import guide
+from connectors.lark.registration import register
 from connectors.lark.scopes import OTHER_BOTS
 from connectors.lark.settings import Settings
 from connectors.network import Network
 
 MANUAL = (Path(__file__).parents[3] / "docs/lark.md").read_text()
+ADDONS = {"scopes": {"tenant": ["im:resource"]}}
 
 
 @pytest.fixture
@@ -93,3 +96,15 @@ async def test_a_small_app_with_wide_scopes_lacks_only_optional_ones(lark, lacki
     missing = await lacking()
     assert all(scope.is_optional and not scope.name.startswith("im:chat") for scope in missing)
     assert "docs:document.content:read" in [scope.name for scope in missing]
+
+
+async def test_polling_for_the_scan_goes_on_after_a_fault(lark, ann):
+    lark.failing_polls = 2
+    made = await register(Network({}), [lark.url], ADDONS, lambda link: lark.scan(link, ann))
+    assert (made.owner, lark.failing_polls) == (ann, 0)
+
+
+async def test_polling_that_keeps_failing_ends_when_the_code_expires(lark):
+    lark.failing_polls, lark.code_lasts = 10**6, 0.2
+    with pytest.raises(SetupError, match=r"expired.*HTTP 502"):
+        await register(Network({}), [lark.url], ADDONS, lambda link: None)

@@ -105,3 +105,20 @@ async def test_the_fullest_card_is_accepted(lark, connector, ann, dm, character)
 async def test_an_empty_text_is_accepted(lark, connector, dm):
     await connector.post(dm, Card(text=""), key="k")
     assert lark.shown[0].text == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "summary"),
+    [
+        (
+            "## Done\n\n- **fixed** `a.py`\n- see [the log](https://x.example/1)",
+            "Done fixed a.py see the log",
+        ),
+        ("```sh\nmake test\n```\n> ~~two~~\nlines", "make test two lines"),
+        ("| a | b |\n|---|---|\n| 1 | two |", "a b 1 two"),
+        ("**命令：**make \\* &amp; <b>", "命令：make * & ‹b>"),
+        ("***", "…"),
+    ],
+)
+def test_the_summary_is_plain_words(text, summary):
+    assert render(Card(text=text))["config"]["summary"] == {"content": summary}

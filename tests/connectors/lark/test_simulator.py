@@ -7,7 +7,7 @@ import pytest
 
 from bot.testing.listener import Recorder
 from bot.testing.platform import NotAcknowledged
-from connectors.lark import sdk
+from tests.harness import lark_models
 
 TABLE = "a|b\n-|-\n1|2\n\n"
 
@@ -31,7 +31,8 @@ async def call(lark):
 
         assert (await call("GET", "/bot/v3/info"))["code"] == 99991663
         lark.refusals.clear()
-        answer = await call("POST", "/auth/v3/tenant_access_token/internal", **lark.settings())
+        app = {"app_id": lark.tenant.app_id, "app_secret": lark.tenant.app_secret}
+        answer = await call("POST", "/auth/v3/tenant_access_token/internal", **app)
         session.headers["Authorization"] = f"Bearer {answer['tenant_access_token']}"
         yield call
 
@@ -106,11 +107,41 @@ async def test_silence_is_not_an_acknowledgement(lark, connector, listen, ann, d
     slow.may_commit.set()
 
 
-async def test_the_sdk_understands_a_simulated_message(lark, heard, ann):
-    im = await sdk.load("api.im.v1")
-    sent = await lark.send(ann, lark.topic_group("ideas"), "hi", mention=True)
-    event = lark.tenant.messages[sent].event
-    parsed = im.P2ImMessageReceiveV1Data(event)
-    assert parsed.sender.sender_id.open_id == ann
-    assert parsed.message.mentions[0].id.open_id == lark.tenant.bot
-    assert event["message"].keys() <= vars(im.EventMessage()).keys()
+async def test_every_test_has_its_requests_checked_against_the_sdk(call, dm, lark_mismatches):
+    await call("POST", "/im/v1/chats?user_id=open_id", name=7)
+    assert lark_mismatches == [
+        "POST /open-apis/im/v1/chats: the SDK has no query parameter user_id",
+        "POST /open-apis/im/v1/chats: body.name should be str, not 7",
+    ]
+    lark_mismatches.clear()
+    with pytest.raises(aiohttp.ContentTypeError):
+        await call("PUT", "/im/v1/messages")
+    assert lark_mismatches.pop() == "PUT /open-apis/im/v1/messages: the SDK has no such request"
+
+
+async def test_every_test_has_its_answers_and_events_checked_against_the_sdk(
+    lark, call, heard, lark_mismatches
+):
+    lark.tenant.scopes = {7}
+    await call("GET", "/application/v6/scopes")
+    await lark.push.deliver("im.message.recalled_v1", {"message": "om_1"})
+    await lark.push.deliver("im.message.sent_v1", {})
+    assert [mismatch.rpartition(": ")[2] for mismatch in lark_mismatches] == [
+        "answer.data.scopes[0].scope_name should be str, not 7",
+        "P2ImMessageRecalledV1Data has no field message",
+        "the SDK has no such event",
+    ]
+    lark_mismatches.clear()
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "complaint"),
+    [
+        ([("page_size", "many")], {}, "page_size cannot be 'many'"),
+        ([("with_sender_name", "True")], {}, "with_sender_name cannot be 'True'"),
+        ([], {"page_size": 1}, "the SDK sends no body"),
+    ],
+)
+def test_a_wrong_query_is_caught(query, body, complaint):
+    (found,) = lark_models.of_request("GET", "/open-apis/im/v1/messages", query, body)
+    assert found.endswith(complaint)
