@@ -29,10 +29,12 @@ def spoken(header: Json, event: Json, bot: str) -> Message | None:
     """Convert a message from anyone, our own bot included."""
     message, author = part(event, "message"), part(event, "sender")
     message_id, chat = string(message, "message_id"), string(message, "chat_id")
+    is_bot = string(author, "sender_type") in ("bot", "app")
     sender = Person(
-        id=string(part(author, "sender_id"), "open_id"),
+        # A watch must hear of another bot even if Lark does not say which one it is.
+        id=string(part(author, "sender_id"), "open_id") or ("unnamed_bot" if is_bot else ""),
         name=string(author, "sender_name"),
-        is_bot=string(author, "sender_type") in ("bot", "app"),
+        is_bot=is_bot,
         is_external=_is_external(header, string(author, "tenant_key")),
     )
     if not (message_id and chat and sender.id):

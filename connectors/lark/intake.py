@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from connectors.base import Listener
@@ -10,7 +11,7 @@ from connectors.lark.forwards import Forwards
 from connectors.lark.inbound import to_event
 from connectors.lark.payload import Json, part, string
 from connectors.lark.threads import Threads
-from connectors.model import Event, Message
+from connectors.model import Edited, Event, Message
 
 
 class Intake:
@@ -30,7 +31,10 @@ class Intake:
         chat = string(said, "chat_id") or string(body, "chat_id")
         async with self._turns.setdefault(chat, asyncio.Lock()):
             await self._threads.complete(said)
-            if isinstance(event := to_event(envelope, bot=bot), Message):
+            event = to_event(envelope, bot=bot)
+            if isinstance(event, Edited):
+                event = replace(event, message=self._on_message(event.message))
+            elif isinstance(event, Message):
                 event = self._on_message(event)
                 if await self._forwards.settle(event):
                     return event

@@ -157,3 +157,23 @@ async def test_a_link_alone_leaves_a_message_whole(lark, heard, write, ann, dm):
     first = await lark.send(ann, dm.chat, f"/review {write().link}")
     await lark.send_content(ann, dm.chat, "text", {"text": write().link}, quoting=first)
     assert [event.only_links for event in heard.events] == [True, False]
+
+
+async def test_an_edit_that_adds_the_mention_brings_its_link(lark, heard, write, ann):
+    document = write()
+    sent = await lark.send(ann, lark.group("team", [ann]), document.link)
+    await lark.edit(sent, f"@{lark.tenant.bot} {document.link}")
+    assert heard.events[-1].message.unfetched == f"docx/{document.token}"
+
+
+@pytest.mark.platforms("lark")
+async def test_documents_in_overheard_talk_are_not_cut_silently(chat):
+    chat.use_puppet()
+    group = chat.group()
+    long = (Document(title="", text="a" * 12_000, owner="", collaborators=[group]) for _ in "ab")
+    links = " ".join(chat.stage.documents.add(document).link for document in long)
+    card = await chat.member.at(group).ask("hello", mention=True)
+    thread = chat.member.at(group, card.shown.thread)
+    await thread.send(f"@{chat.owner.id} see {links}")
+    await thread.send("and now?", mention=True)
+    await chat.sees("cut: too long")

@@ -200,3 +200,9 @@ def test_an_edit_without_its_content_does_not_empty_the_message():
     }
     envelope = {"header": {"event_type": "im.message.updated_v1"}, "event": event}
     assert to_event(envelope, bot="ou_bot") is None
+
+
+def test_a_bot_without_an_id_is_still_heard():
+    event = {"sender": {"sender_type": "bot"}, "message": {"message_id": "om_1", "chat_id": "oc_1"}}
+    envelope = {"header": {"event_type": "im.message.receive_v1"}, "event": event}
+    assert to_event(envelope, bot="ou_bot").sender.is_bot
