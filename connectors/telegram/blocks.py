@@ -7,7 +7,6 @@ image or a button.
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -24,6 +23,7 @@ MAX_COLUMNS = 20
 
 _PARSER = markdown_parser()
 _STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
+_WEB_HOST = re.compile(r"https?://[\w-]+\.[\w-]", re.IGNORECASE)
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 
 
@@ -122,7 +122,7 @@ def _inline(parent: Node) -> Iterator[Any]:
 
 def _link(node: Node) -> Iterator[Any]:
     url = str(node.attrs["href"])
-    if url.lower().startswith(("http://", "https://")) and "." in urlsplit(url).netloc:
+    if _WEB_HOST.match(url):
         yield {"type": "url", "text": _text(node), "url": url}
     else:  # Telegram refuses a host with no dot, and takes `tg://user` for a mention.
         yield from _inline(node)

@@ -101,7 +101,7 @@ class TelegramConnector:
 
     async def can_see(self, person: str, chat: str) -> bool:
         if not ids.group_of(chat):
-            return chat.partition("_")[0] == person
+            return ids.without_topic(chat) == person
         group = await self._memory.supergroups.present(ids.read_chat(chat)[0])
         member = await self._api.call("getChatMember", chat_id=group, user_id=int(person))
         return bool(member.get("is_member", member["status"] not in ("left", "kicked")))

@@ -32,7 +32,11 @@ def topic_of(message: Mapping[str, Any]) -> int | None:
 
 def group_of(chat: str) -> str | None:
     """The group that a chat is, or is a topic of. A person's number is positive."""
-    return chat.partition("_")[0] if chat.startswith("-") else None
+    return without_topic(chat) if chat.startswith("-") else None
+
+
+def without_topic(chat: str) -> str:
+    return chat.partition("_")[0]
 
 
 def of_message(chat: int, number: int) -> str:

@@ -28,8 +28,9 @@ LIMITS = Limits(
     measure=measure,
     edit_interval=1.5,
     rates=(
-        Rate("write", "chat", 3, 3.3),  # Telegram allows one a second, with short bursts,
-        Rate("write", "chat", 5, 5.5),  # so one burst does not follow another
+        # Telegram allows one a second, with short bursts, so one burst does not follow another.
+        Rate("write", "chat", 3, 3.3, pool=ids.without_topic),
+        Rate("write", "chat", 5, 5.5, pool=ids.without_topic),
         Rate("write", "chat", 19, 61, pool=ids.group_of),  # of 20, for all of a group's topics
         Rate("write", "bot", 25, 1),  # of about 30
         Rate("react", "bot", 5, 1),

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import get_args
@@ -63,5 +64,6 @@ async def _keep_up(gateway: Gateway, bot: Connection, connector: CommandMenu) ->
 
 
 def _summary(about: str) -> str:
-    """The first paragraph, as plain text."""
-    return one_line(about.strip().partition("\n\n")[0].replace("`", "").replace("**", ""))
+    """The first paragraph, as plain text with its code in quotation marks."""
+    first = about.strip().partition("\n\n")[0].replace("**", "")
+    return one_line(re.sub(r"`([^`]*)`", r"“\1”", first))

@@ -16,6 +16,7 @@ PIECES = [
     *("\n", "\n\n", " ", "# ", "- ", "1. ", "> ", "[ ] ", "**", "`", "```", "|a|\n|-|\n", "|"),
     *("@someone", "/stop", "[a](tg://user?id=5)", "![a](https://a.b/c.png)", "[](http://a)"),
     *('<img src="https://a.b/c">', "<tg-button>", '<a href="tg://user?id=5">a</a>', "$x$"),
+    *("[a](http://[::1)", "<mailto:a@b.c>"),
 ]
 
 

@@ -107,3 +107,12 @@ async def test_what_a_topic_no_longer_takes_goes_to_its_chat(chat, latch, asking
     card = await chat.sees("echo $((6 * 7))x", where=group)
     await card.click("Allow", by=member)
     assert "42x" in await card.until_done()
+
+
+async def test_the_topics_of_one_chat_share_its_rate(chat):
+    chat.simulator.enforce_rates = chat.bot["rate_limits"] = True
+    topics = [chat.stage.topic(chat.owner.chat, name) for name in "abcdef"]
+    for topic in topics:
+        await chat.owner.at(topic).send("/whoami")
+    await chat.stage.until(lambda: len(chat.having("You are")) == len(topics))
+    assert chat.stage.refusals == []

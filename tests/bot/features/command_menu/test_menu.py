@@ -50,7 +50,7 @@ async def test_a_plugins_commands_join_it(chat, tmp_path):
     chat.add_plugin(file)
     await chat.restart()
     await chat.stage.until(lambda: len(chat.stage.world.menus[""]) > len(before))
-    assert await menu(chat) == before | {"greet": "Say hello."}
+    assert await menu(chat) == before | {"greet": "Say “hello”."}
 
 
 async def test_an_operators_own_menu_stays_and_none_of_ours_hides_it(chat):
