@@ -66,9 +66,10 @@ class Reader:
         """Take a message's or a block's file, if it has one. Returns what marks its place."""
         if not (file := kinds.file_of(holder)):
             return ""
-        if any(file.name == other.name for other in self.files):
-            path = PurePosixPath(file.name)
-            file = replace(file, name=f"{path.stem}-{len(self.files) + 1}{path.suffix}")
+        path, number = PurePosixPath(file.name), 1
+        while any(file.name == other.name for other in self.files):
+            number += 1
+            file = replace(file, name=f"{path.stem} ({number}){path.suffix}")
         self.files.append(file)
         return f"[file {file.name}]"
 

@@ -66,16 +66,16 @@ async def test_the_text_marks_where_each_image_stood(telegram, hear, connector):
     before, after = ({"type": "photo", "photo": [telegram.world.photo(it)]} for it in (b"1", b"2"))
     blocks = [paragraph("from"), before, paragraph("to"), after | {"caption": {"text": "new"}}]
     message = await hear(rich_message={"blocks": blocks})
-    assert message.text == "from\n\n[file photo.jpg]\n\nto\n\n[file photo-2.jpg]\n\nnew"
+    assert message.text == "from\n\n[file photo.jpg]\n\nto\n\n[file photo (2).jpg]\n\nnew"
     files = {it.name: await anext(connector.download(it)) for it in message.attachments}
-    assert files == {"photo.jpg": b"1", "photo-2.jpg": b"2"}
+    assert files == {"photo.jpg": b"1", "photo (2).jpg": b"2"}
 
 
 async def test_each_caption_of_an_album_stays_with_its_image(telegram, listening, recorder, ann):
     album = {"media_group_id": "1", "photo": [telegram.world.photo(b"1")]}
     await telegram.emit(*(telegram.write(ann, ann, album | {"caption": it}) for it in ("a", "b")))
     [message] = recorder.events
-    assert message.text == "[file photo.jpg]\na\n[file photo-2.jpg]\nb"
+    assert message.text == "[file photo.jpg]\na\n[file photo (2).jpg]\nb"
 
 
 @pytest.mark.usefixtures("unlike_telegram")
