@@ -115,3 +115,9 @@ def has_conversation(db: Db, resume: str) -> bool:
 def without_workspace(db: Db, bot: str, chat: str) -> list[Session]:
     mine = select(Session).where(Session.bot == bot, Session.chat == chat, Session.state == "open")
     return list(db.exec(mine.where(col(Session.workspace).is_(None))))
+
+
+def in_workspace(db: Db, workspace: str, *, host: str) -> Sequence[Session]:
+    """A workspace's sessions on one host, with those that are closed and may be resumed."""
+    there = Session.workspace == workspace, Session.host == host
+    return db.exec(select(Session).where(*there, col(Session.checkout).is_not(None))).all()

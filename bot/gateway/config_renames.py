@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from bot.config.agents import Agent
 from bot.core import renames
 from bot.core.transaction import Transaction
+from bot.sessions import relocation
 from storage import names
 from storage.tables.names import Kind, Named
 
@@ -32,6 +34,8 @@ def _follow(tx: Transaction, kind: Kind, now: Mapping[str, Fingerprint]) -> None
         tx.then(log.info, "The %s %s is now called %s", kind, old, new)
     known = {row.name: row for row in rows}
     for name, (family, fingerprint) in now.items():
+        if kind == "workspace" and name in known and known[name].family != family:
+            relocation.propose(tx, name, Path(known[name].family), Path(family))
         row = known.pop(name, None) or Named(
             kind=kind, name=name, first_name=name, family="", fingerprint="", created_at=tx.now
         )

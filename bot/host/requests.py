@@ -7,6 +7,8 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.repository import changes
@@ -47,6 +49,7 @@ class Requests:
     ) -> None:
         self._paths = preparation.paths
         self._checkouts = preparation.checkouts
+        self._relocations = preparation.relocations
         self._custodian = preparation.custodian
         self._checkpoints = checkpoints
         self._runners = runners
@@ -106,7 +109,8 @@ class Requests:
             case link.InspectWorkspace():
                 if call.workspace.sandbox:
                     await self._sandbox_support.require()
-                return await Workspace(self._paths, call.session, call.workspace).offers_checkout()
+                workspace = Workspace(self._paths, call.session, call.workspace)
+                return await (await self._relocations.follow(workspace)).offers_checkout()
             case link.ListChanges():
                 return await self._checkpoints.summary(await self._workspace(call), call.turn)
             case link.Revert():
@@ -130,8 +134,9 @@ class Requests:
                     return await asyncio.to_thread(retention.remove_home, self._paths, call.session)
             case link.HandOver():
                 async with self._runners.without(call.session):
-                    folder = (await self._workspace(call)).site().folder
-                    return tickets.issue(self._paths, call) if call.agent else str(folder)
+                    folder = (workspace := await self._workspace(call)).site().folder
+                    there = replace(call, workspace=workspace.spec)
+                    return tickets.issue(self._paths, there) if call.agent else str(folder)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations
                 return await asyncio.to_thread(find, Path.home(), call.agent.env) if find else []
@@ -162,7 +167,7 @@ class Requests:
     async def _workspace(self, call: _AboutSession) -> Workspace:
         """The workspace of a request, which may come while its session moves into the sandbox."""
         workspace = Workspace(self._paths, call.session, call.workspace)
-        workspace = await self._checkouts.current(workspace)
+        workspace = await self._checkouts.current(await self._relocations.follow(workspace))
         if moves.leaves_folder(workspace):
             match call:
                 case link.ShowChanges() | link.ListChanges() | link.Revert():

@@ -87,7 +87,7 @@ class Start(Record, frozen=True, tag="Start"):
     is_from_repository: bool = False
     """With `command`: it was let through as a repository's, and not as one of the agent's own."""
     recap: str = ""
-    """Added to the prompt if `resume` cannot be brought into the sandbox."""
+    """Added to the prompt if `resume` cannot be brought into the sandbox or a new folder."""
     forge_env: dict[str, str] = field(default_factory=dict)
     """The variables for a sandboxed session's pushes and pull requests. They stay outside."""
     budget_left: dict[str, float] = field(default_factory=dict)

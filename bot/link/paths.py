@@ -49,6 +49,11 @@ class HostPaths:
         return self.root / "delivered"
 
     @property
+    def fingerprints(self) -> Path:
+        """For each workspace's folder, a file by which it is known again after it has moved."""
+        return self.root / "fingerprints"
+
+    @property
     def remotes(self) -> Path:
         """For each sandboxed session, a folder that points its git and its `gh` at the host."""
         return self.root / "remotes"

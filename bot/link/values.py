@@ -1,10 +1,11 @@
 """The base of every record, and the values that commands, events and requests share."""
 
+import os
 from operator import add
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple, force_setattr
+from msgspec.structs import astuple, force_setattr, replace
 
 from bot.base.terminal_codes import plain
 
@@ -58,6 +59,11 @@ FailureKind = Literal[
     "bot_removed",
     "outside_roots",
     "not_a_repository",
+    "git_too_old",
+    "dubious_ownership",
+    "worktree_unfit",
+    "submodule_unpushed",
+    "workspace_replaced",
     "untrusted_repository",
     "untrusted_settings",
     "no_such_branch",
@@ -149,11 +155,20 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
     """Where the session worked before it was confined. The host moves its work from there, once."""
     repository: str | None = None
     """If `path` is a folder inside a repository: its top, which a sandbox clones instead."""
+    moved_to: str | None = None
+    """Where bot.yaml has the folder now. The host decides whether the session follows."""
 
     @property
     def has_own_checkout(self) -> bool | None:
         """Whether the session has a checkout of its own, or None until that is decided."""
         return self.has_clone if self.sandbox else self.worktrees
+
+    def after_move(self) -> "WorkspaceSpec":
+        """The workspace in the folder that it has `moved_to`."""
+        path = self.moved_to or self.path
+        above = self.repository and os.path.relpath(self.repository, self.path)
+        repository = above and os.path.normpath(f"{path}/{above}")
+        return replace(self, path=path, repository=repository, moved_to=None)
 
     @property
     def is_private(self) -> bool:
@@ -262,15 +277,23 @@ class NewCheckout(Record, frozen=True, tag="NewCheckout"):
     """The base is another session's branch, whose uncommitted changes were copied too."""
     refresh: Refresh | None = None
     """Set if the checkout was there before."""
+    is_base_gone: bool = False
+    """The remote no longer has the base, so this is its last known state."""
+    unfilled: tuple[str, ...] = ()
+    """The first few submodules that could not be fetched."""
+    hook_error: str | None = None
+    """What the repository's `post-checkout` hook said, if it failed even after the set-up."""
 
 
 class Arrival(Record, frozen=True, tag="Arrival"):
-    """How a session came into the sandbox, for the turn that brought it there."""
+    """How a session came into the sandbox or a new folder, for the turn that brought it there."""
 
     branch: str = ""
     """Set if it has left the workspace's folder for a clone, which is on this branch."""
     is_recapped: bool = False
     """Its conversation could not come along."""
+    folder: str = ""
+    """Set if it has followed its workspace's folder, which has moved here."""
 
 
 class Fullness(Record, frozen=True, tag="Fullness"):

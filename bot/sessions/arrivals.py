@@ -11,7 +11,8 @@ from storage.tables import Session
 
 def recap_for(tx: Transaction, session: Session, spec: WorkspaceSpec) -> str:
     """What the agent starts from, should its host be unable to bring the conversation."""
-    if not (spec.sandbox and session.resume and (spec.moves_from or session.is_fork)):
+    is_arriving = spec.moved_to or (spec.sandbox and (spec.moves_from or session.is_fork))
+    if not (session.resume and is_arriving):
         return ""
     original = tx.db.get(Session, spec.fork_of) if session.is_fork and spec.fork_of else None
     return recap.of(tx, original or session)

@@ -31,6 +31,15 @@ def of(result: link.Result, i18n: Translator) -> list[tuple[str]]:
         said.append(i18n.plain("checkout.left_folder", branch=arrival.branch))
     elif result.checkout:
         said.append(_new_branch(result.checkout, i18n))
+    if made := result.checkout:
+        if made.unfilled:
+            said.append(
+                i18n.plain("checkout.unfilled", paths=one_line(", ".join(made.unfilled), 80))
+            )
+        if made.hook_error:
+            said.append(i18n.plain("checkout.hook_failed", error=one_line(made.hook_error, 120)))
+    if arrival.folder:
+        said.append(one_line(i18n.plain("checkout.folder_moved", path=arrival.folder)))
     if arrival.is_recapped:
         said.append(i18n.plain("checkout.recapped"))
     return [(text,) for text in said]
@@ -42,5 +51,6 @@ def _new_branch(new: link.NewCheckout, i18n: Translator) -> str:
     key = "checkout.fork" if new.is_fork else "checkout.new"
     said = [i18n.plain(key, branch=new.branch, base=one_line(new.base, 50))]
     said += [i18n.plain("checkout.fetch_failed")] if new.is_fetch_failed else []
+    said += [i18n.plain("checkout.base_gone")] if new.is_base_gone else []
     said += [i18n.plain("checkout.lacks_unpushed")] if new.lacks_unpushed else []
     return one_line(" ".join(said))

@@ -57,7 +57,9 @@ def workspace_once_confined(tx: Transaction, session: Session) -> WorkspaceSpec:
             spec = replace(spec, moves_from="worktree" if spec.worktrees else "folder")
         if has_run and not session.is_fork:
             spec = replace(spec, fork_of=None)  # It has gone its own way since.
-        spec = replace(spec, path=spec.repository or spec.path, repository=None)
+        if spec.repository:
+            moved_to = spec.moved_to and spec.after_move().repository
+            spec = replace(spec, path=spec.repository, repository=None, moved_to=moved_to)
     return replace(spec, sandbox=sandbox_of(tx, session))
 
 

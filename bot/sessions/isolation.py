@@ -18,7 +18,8 @@ from storage.tables import Session
 def store(session: Session, spec: WorkspaceSpec) -> None:
     session.checkout, session.is_exclusive = encode(spec), spec.exclusive
     session.sandbox = encode(spec.sandbox) if spec.sandbox else None
-    session.folder = f"{session.host}:{spec.path}" if spec.has_own_checkout is False else None
+    path = spec.moved_to or spec.path
+    session.folder = f"{session.host}:{path}" if spec.has_own_checkout is False else None
 
 
 def undecided(session: Session) -> WorkspaceSpec | None:

@@ -33,6 +33,7 @@ from bot.sessions import (
     long_answers,
     parking,
     queue,
+    relocation,
     steps,
     tool_calls,
 )
@@ -214,6 +215,8 @@ def _finish(tx: Transaction, session: Session, turn: Turn, finished: link.Finish
     result = finished.result
     # Another machine's clock may be wrong.
     at = min(max(finished.at, turn.started_at or 0), tx.now)
+    if result.arrival and result.arrival.folder:
+        relocation.complete(session, result.arrival.folder)
     if result.arrival and finished.outcome == "done":
         arrivals.complete(session)
     queue.settle(tx, turn, finished.outcome, result, at=at)

@@ -77,8 +77,10 @@ def trusted(stamp: Stamp) -> Stamp:
     return (mode, size, modified, 0) if time.time_ns() - changed < tick else stamp
 
 
-def blob_id(data: bytes) -> str:
-    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+def blob_id(data: bytes, *, like: str = "") -> str:
+    """A content's id in our store, or in the repository that the id `like` is from."""
+    algorithm = "sha256" if len(like) == 64 else "sha1"
+    digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 

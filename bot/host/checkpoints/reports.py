@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from bot.host.checkpoints import refs, repository
+from bot.host.checkpoints import files, refs, repository, store
 from bot.host.checkpoints.restoring import Fate
 from bot.host.checkpoints.store import Change, Checkpoint, Store
 from bot.host.system.git import Git
@@ -49,7 +49,12 @@ async def of_undo(
     pushes = checkpoint.pushes | (await refs.pushes_of_head(git, now) if commits else set())
     is_elsewhere = bool(start.branch) and now.head.branch != start.branch
     staged = await repository.staged(git) if fates["restored"] else {}
-    left_staged = [n for n in fates["restored"] if staged.get(n) == _result(checkpoint.changes[n])]
+    left_staged = [
+        name
+        for name in fates["restored"]
+        if name in staged
+        and await _in_store(git, staged[name]) == _result(checkpoint.changes[name])
+    ]
     return replace(
         of_files(fates),
         others=_listed(checkpoint.others - checkpoint.changes.keys()),
@@ -63,6 +68,14 @@ async def of_undo(
         may_have_pushed=checkpoint.may_have_pushed,
         has_background=checkpoint.has_background,
     )
+
+
+async def _in_store(git: Git, blob: str) -> str | None:
+    """The id that our store gives one of the repository's contents, which may have another hash."""
+    if len(blob) in (0, len(files.blob_id(b""))):
+        return blob
+    async with store.reading(git) as read:
+        return None if (data := await read(blob)) is None else files.blob_id(data)
 
 
 def _result(change: Change) -> str:

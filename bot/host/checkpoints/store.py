@@ -150,7 +150,7 @@ async def reading(git: Git) -> AsyncIterator[Callable[[str], Awaitable[bytes | N
         match (await process.stdout.readline()).split():
             case [_, b"blob", size] if int(size) <= files.MAX_FILE:
                 data = (await process.stdout.readexactly(int(size) + 1))[:-1]
-                return data if files.blob_id(data) == blob else None
+                return data if files.blob_id(data, like=blob) == blob else None
         return None
 
     process = await git.site.start((*GIT, *git.options, "cat-file", "--batch"), git.env)

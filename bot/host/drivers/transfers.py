@@ -25,6 +25,8 @@ class Transfer:
     source: Site
     """Without a sandbox, the conversation is in the user's home."""
     launch: Launch
+    is_at_home: bool = False
+    """It stays in the same home, and only the folder that it works in has moved."""
 
     def trees(self, folder: UserFolder, below: str = "") -> tuple[Tree, Tree]:
         """One of the agent's folders in the home that is left, and in the new one. Blocks."""

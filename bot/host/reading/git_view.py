@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bot.host.permissions.read_scope import ReadScope
 from bot.host.reading.places import Missing
+from bot.host.system import remotes
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
@@ -87,8 +88,9 @@ async def _visible_refs(git: Git, head: str, *, is_guest: bool) -> dict[str, str
     refs = dict(line.split(" ") for line in listed.split("\n") if line)
     sessions = f"refs/heads/{branch_of('')}"
     if head.startswith(sessions):  # As in a fresh clone, `main` is the remote's.
+        remote = f"/remotes/{await remotes.main_of(git)}/"
         for name in refs.keys() - {head}:
-            refs[name] = refs.get(name.replace("/heads/", "/remotes/origin/", 1), refs[name])
+            refs[name] = refs.get(name.replace("/heads/", remote, 1), refs[name])
     return {name: refs[name] for name in refs if name == head or not name.startswith(sessions)}
 
 

@@ -12,6 +12,7 @@ from typing import NoReturn
 from bot.host.remote import forge, origin, publishing, rights
 from bot.host.remote.pipes import Output
 from bot.host.remote.rights import Refused
+from bot.host.system import remotes
 from bot.host.system.git import Git
 from bot.host.turns.turn import Turn
 
@@ -126,14 +127,14 @@ async def _check_is_own(pull_request: forge.Forge, which: str | None) -> None:
 
 async def _complete(command: Command, source: Git, turn: Turn) -> None:
     """Add the base, and the texts that `--fill` stands for. Like gh, this pushes nothing."""
-    checkout, options = rights.workspace_of(turn).checkout(), command.options
-    assert checkout.branch
-    ref = f"refs/heads/{checkout.branch}"
+    workspace, options = rights.workspace_of(turn), command.options
+    ref = f"refs/heads/{workspace.branch}"
     if not (tip := (await origin.list_refs(source, ref)).refs.get(ref)):
-        raise Refused(f"The branch is not pushed yet. {rights.how_to_push(checkout.branch)}")
-    if checkout.target:
-        options.setdefault("base", [checkout.target])
+        advice = rights.how_to_push(await remotes.main_of(source), workspace.branch)
+        raise Refused(f"The branch is not pushed yet. {advice}")
+    if target := await publishing.target_of(source, workspace):
+        options.setdefault("base", [target])
     if options.pop("fill", None) is not None:
-        title, body = await publishing.describe(source, tip, checkout)
+        title, body = await publishing.describe(source, tip, workspace.checkout(), target)
         options.setdefault("title", [title])
         options.setdefault("body", [body])

@@ -22,6 +22,7 @@ from typing import Annotated, Any
 import msgspec
 
 from bot.host.remote import pipes
+from bot.host.system import remotes
 from bot.host.system.git import GIT, NO_HOOKS, Git, errors_of, without_credentials
 from bot.host.workspaces import bases, intake
 from bot.host.workspaces.large_files import are_used
@@ -113,11 +114,12 @@ async def upload(source: Git, workspace: Workspace, commit: str) -> None:
     own = {oid for oid in oids if await _take(oid, workspace.git, source)}
     if oids - own:
         own |= oids & await _unpushed(source, *await _given_commits(source, workspace))
+    remote = await remotes.main_of(source)
     if own:
-        await _push(source, "--object-id", "origin", *own)
+        await _push(source, "--object-id", remote, *own)
     if oids - own:  # This fails unless the remote has the others already.
         async with with_empty_store(source) as git:
-            await _push(git, "origin", commit)
+            await _push(git, remote, commit)
 
 
 @contextlib.asynccontextmanager
@@ -162,7 +164,8 @@ async def _receipts(source: Git) -> Path:
 
 
 async def _unpushed(source: Git, *commits: str) -> set[str]:
-    listed = await pipes.run(source, *_lfs(source), "push", "--dry-run", "origin", *commits)
+    remote = await remotes.main_of(source)
+    listed = await pipes.run(source, *_lfs(source), "push", "--dry-run", remote, *commits)
     return {*re.findall(rf"^push ({_OID}) ", listed.text, re.MULTILINE)}
 
 

@@ -36,16 +36,16 @@ def check_may_publish(turn: Turn, command: str) -> None:
         raise Refused(rules.FORBIDDEN.format(rule=pattern))
 
 
-def objection(ref: str, *, branch: str, is_deletion: bool) -> str | None:
+def objection(ref: str, *, remote: str, branch: str, is_deletion: bool) -> str | None:
     """Why a session that has this branch may not push a ref."""
     if is_deletion:
         return "This session cannot delete anything on the remote. Ask a person to do it."
     if ref.startswith("refs/tags/"):
         return "This session cannot push tags. Push without them, and ask a person to tag."
     if ref != f"refs/heads/{branch}":
-        return f"This session can push only to {branch}. {how_to_push(branch)}"
+        return f"This session can push only to {branch}. {how_to_push(remote, branch)}"
     return None
 
 
-def how_to_push(branch: str) -> str:
-    return f"Run `git push -u origin HEAD:{branch}`, and then `gh pr create` for a pull request."
+def how_to_push(remote: str, branch: str) -> str:
+    return f"Run `git push -u {remote} HEAD:{branch}`, and then `gh pr create` for a pull request."

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 from bot.host.remote import origin, packets, pipes, rights, submodules
 from bot.host.remote.rights import Refused
+from bot.host.system import remotes
 from bot.host.system.git import GIT, Git
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import intake
@@ -87,9 +88,10 @@ async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
     workspace = rights.workspace_of(turn)
     if not (updates := await packets.read_updates(request.content.readexactly)):
         return b""  # Git probes before it sends a large pack.
+    remote = await remotes.main_of(source)
     refusals = {
         update.ref: rights.objection(
-            update.ref, branch=workspace.branch, is_deletion=not update.new
+            update.ref, remote=remote, branch=workspace.branch, is_deletion=not update.new
         )
         for update in updates
     }
@@ -119,8 +121,9 @@ async def _source_for_push(turn: Turn, repository: str) -> Git:
     branch = rights.workspace_of(turn).branch
     if repository != "origin":
         raise Refused("This session cannot push to a submodule. Ask a person to do it.")
-    rights.check_may_publish(turn, f"git push origin {branch}")
-    return await rights.source_of(turn)
+    source = await rights.source_of(turn)
+    rights.check_may_publish(turn, f"git push {await remotes.main_of(source)} {branch}")
+    return source
 
 
 async def _discard(pack: AsyncIterator[bytes]) -> None:

@@ -1,7 +1,7 @@
 """Points the git and the `gh` in a session's sandbox at the host.
 
 The settings are in a folder of the host's, which the sandbox can read. The clone only includes
-them, so its `origin` keeps the real address, and nothing in it goes stale with a host's port.
+them, so its remote keeps the real address, and nothing in it goes stale with a host's port.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from bot.host.remote import gh, submodules
 from bot.host.remote.submodules import Submodule
+from bot.host.system import remotes
 from bot.host.system.sandbox import PYTHON
 from bot.host.system.site import Site
 from bot.host.system.symlinks import open_in, opened_folder, real
@@ -34,10 +35,10 @@ async def install(workspace: Workspace, url: str, token: str) -> None:
         if (folder / "access").read_text() == access:
             return
     script = shlex.join((PYTHON, "-I", "-S", str(folder / "gh.py"), str(folder / "access")))
-    has_submodules = (workspace.source().folder / ".gitmodules").exists()
+    has_submodules = ((source := workspace.source()).folder / ".gitmodules").exists()
     known = await submodules.of(await workspace.trusted_source()) if has_submodules else []
     texts = {
-        "clone": _for_the_clone(url, token),
+        "clone": _for_the_clone(url, token, await remotes.main_of(source)),
         "gitconfig": _for_all_repositories(workspace, url, token, known),
         "gh.py": inspect.getsource(gh),
         "bin/gh": f'#!/bin/sh\nexec {script} "$@"\n',
@@ -56,10 +57,13 @@ def uninstall(paths: HostPaths, session: str) -> None:
     shutil.rmtree(paths.remotes / session, ignore_errors=True)
 
 
-def connect_clone(workspace: Workspace) -> None:
+async def connect_clone(workspace: Workspace) -> None:
     """Have the clone include the session's settings, if it does not. No link is followed."""
-    if not workspace.is_cloned:
-        return
+    if workspace.is_cloned:
+        _connect(workspace, await remotes.main_of(workspace.source()))
+
+
+def _connect(workspace: Workspace, remote: str) -> None:
     include = _section("include", path=str(_folder_of(workspace) / "clone"))
     with (
         contextlib.suppress(OSError),  # The agent has taken the repository apart.
@@ -71,27 +75,27 @@ def connect_clone(workspace: Workspace) -> None:
         config = os.fsdecode(file.read(MAX_CONFIG))
         if include not in config:
             file.seek(0, os.SEEK_END)
-            file.write(os.fsencode(f"\n{include}{_upstream(workspace, config)}"))
+            file.write(os.fsencode(f"\n{include}{_upstream(workspace, remote, config)}"))
 
 
 def _folder_of(workspace: Workspace) -> Path:
     return workspace.paths.remotes / workspace.session
 
 
-def _upstream(workspace: Workspace, config: str) -> str:
+def _upstream(workspace: Workspace, remote: str, config: str) -> str:
     """Have a bare `git pull` bring in the base, until `git push -u` names the pushed branch."""
     base, section = workspace.mark("ready").read_text(), f"branch {_quoted(workspace.branch)}"
-    if f"[{section}]" in config or not base.startswith("origin/"):
+    if f"[{section}]" in config or not base.startswith(f"{remote}/"):
         return ""
-    return _section(section, remote="origin", merge=f"refs/heads/{base.removeprefix('origin/')}")
+    return _section(section, remote=remote, merge=f"refs/heads{base.removeprefix(remote)}")
 
 
-def _for_the_clone(url: str, token: str) -> str:
+def _for_the_clone(url: str, token: str, remote: str) -> str:
     # Git starts a remote helper as `git remote-NAME`, so an alias can be one.
     helper = f'!f() {{ exec git remote-http "$1" {url}/origin; }}; f'
     return "".join(
         (
-            _section('remote "origin"', vcs="crewline"),
+            _section(f"remote {_quoted(remote)}", vcs="crewline"),
             _section("alias", **{"remote-crewline": helper}),
             _section('protocol "crewline"', allow="always"),
             _section("push", default="current", followTags="false", gpgSign="false"),

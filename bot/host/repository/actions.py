@@ -14,7 +14,7 @@ from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
 from bot.host.system.quotas import Quota
-from bot.host.workspaces import setup_step, teammates
+from bot.host.workspaces import setup_step, submodule_update, teammates
 from bot.host.workspaces.checkouts import SETUP_DEADLINE
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Checkout, Workspace
@@ -56,15 +56,15 @@ class Actions:
                     site = await self._preparation.site_for_setup(workspace)
                     await self._checkouts.make(workspace, site)
                     checkout = _with_remote(workspace)
-                    if isinstance(action, repo.Combine):
-                        return await commits.combine(source, checkout, action)
-                    await commits.show(source, checkout, action.commit)
-                    return repo.Shown(await commits.patch(source, action.since, action.commit))
+                    answer = await _check_out(source, checkout, action)
+                    await submodule_update.run(workspace, site)
+                    return answer
 
     async def _survey(self, workspace: Workspace, survey: repo.Survey) -> repo.Ground:
         checkouts, base = self._checkouts, workspace.spec.base
         async with _source(workspace) as source:
-            is_stale = survey.fetches and not await checkouts.fetch(source, survey.into or base)
+            wanted = survey.into or base
+            is_stale = survey.fetches and await checkouts.fetch(source, wanted) != "done"
             async with checkouts.locks[source.folder]:
                 ground = await surveys.survey(source, base, survey)
             tips = []
@@ -92,6 +92,15 @@ class Actions:
                     raise
                 return checks.never_began(error.failure)
             return await checks.run(site.under(quota), check)
+
+
+async def _check_out(
+    source: Git, checkout: Checkout, action: repo.Show | repo.Combine
+) -> repo.Answer:
+    if isinstance(action, repo.Combine):
+        return await commits.combine(source, checkout, action)
+    await commits.show(source, checkout, action.commit)
+    return repo.Shown(await commits.patch(source, action.since, action.commit))
 
 
 def _with_remote(workspace: Workspace) -> Checkout:

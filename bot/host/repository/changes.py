@@ -6,17 +6,21 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from bot.host.remote import publishing
 from bot.host.remote.forge import Forge
 from bot.host.repository import commits, subfolders
+from bot.host.system import git_support, remotes
 from bot.host.system.exposure import exposed_folders
 from bot.host.system.git import GIT, MAX_OUTPUT, NOT_INSIDE_SUBMODULES, Git
-from bot.host.workspaces import untracked
+from bot.host.workspaces import submodules, untracked
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 from bot.link.repository import Propose, Proposed
 
 STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
+_INDEX = "rev-parse", "--path-format=absolute", "--git-path", "index"
 _DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
 
 # New files are marked in a copy of the index, so that nobody's staging is touched. It is one
@@ -45,20 +49,45 @@ async def show(workspace: Workspace) -> link.Changes:
     workspace.require_trusted_repository()
     checkout = workspace.checkout()
     git = checkout.git
-    index = await git.ask("rev-parse", "--path-format=absolute", "--git-path", "index")
+    await git_support.require_recent(git)
+    index = await git.ask(*_INDEX)
     if not index and workspace.spec.sandbox and not checkout.branch:
         output = await subfolders.compare(workspace, *_DIFF, *STAT_AND_PATCH)
         if output is not None:
             return parse(output)
     if not index or await git.ask("check-ignore", str(git.folder)):
+        await git_support.require_owned(git)
         raise link.Failed("not_a_repository", str(git.folder))
     start = await git.ask("merge-base", checkout.base or "HEAD", "HEAD")
-    start = start or await git("hash-object", "-t", "tree", "/dev/null")
-    diff = [*_DIFF, "--relative", start, *STAT_AND_PATCH]
     if not workspace.spec.sandbox and _holds_exposed(workspace, git.folder):
-        diff.append(NOT_INSIDE_SUBMODULES)
+        return await _compare(git, index, start, NOT_INSIDE_SUBMODULES)
+    parts = [await _compare(git, index, start), *await _in_submodules(git, start)]
+    summaries, patches = [part.summary for part in parts], [part.patch for part in parts]
+    summary, patch = ("\n".join(filter(None, texts)) for texts in (summaries, patches))
+    is_cut = len(patch) > MAX_OUTPUT or any(part.is_cut for part in parts)
+    return link.Changes(summary, patch[:MAX_OUTPUT], is_cut)
+
+
+async def _compare(git: Git, index: str, start: str | None, *options: str) -> link.Changes:
+    start = start or await git("hash-object", "-t", "tree", "/dev/null")
+    diff = *_DIFF, "--relative", start, *STAT_AND_PATCH, *options
     argv = "sh", "-c", _WITH_NEW_FILES, "sh", index, *diff
     return parse(await git.run(*argv, kind="git", what="git diff"))
+
+
+async def _in_submodules(git: Git, start: str | None) -> list[link.Changes]:
+    """The changes inside each submodule, of which git shows only that there are some."""
+    parts, began = [], {"": (git, start)}
+    async for path, submodule in submodules.filled(git):
+        inner, (parent, since) = submodule.git, began[path.removesuffix(submodule.path)]
+        commit = since and await parent.ask("rev-parse", f"{since}:{submodule.path}")
+        commit = commit and await inner.ask("rev-parse", "--verify", f"{commit}^{{commit}}")
+        began[f"{path}/"] = inner, commit
+        prefixes = f"--src-prefix=a/{path}/", f"--dst-prefix=b/{path}/"
+        part = await _compare(inner, await inner(*_INDEX), commit or "HEAD", *prefixes)
+        if part.summary:
+            parts.append(structs.replace(part, summary=f"{path}/\n{part.summary}"))
+    return parts
 
 
 def _holds_exposed(workspace: Workspace, folder: Path) -> bool:
@@ -87,16 +116,22 @@ async def open_pull_request(workspace: Workspace, call: link.OpenPullRequest) ->
     ref = await publishing.ref_with_work(git, branch, base) if workspace.spec.sandbox else branch
     if not await git("rev-list", "-1", f"{base}..{ref}", "--"):
         raise link.Failed("uncommitted" if is_dirty else "no_commits")
+    if unpushed := await submodules.unpushed(git, ref):
+        raise link.Failed("submodule_unpushed", ", ".join(unpushed[: link.MAX_NAMED]))
+    outside = replace(await workspace.trusted_source() if git.site.sandbox else git, env=call.env)
     if workspace.spec.sandbox:
-        outside = replace(await workspace.trusted_source(), env=call.env)
         commit = await publishing.push(outside, workspace, ref)
-        title, body = await publishing.describe(outside, commit, checkout)
+        target = await publishing.target_of(outside, workspace)
+        title, body = await publishing.describe(outside, commit, checkout, target)
         texts = [f"--title={call.title or title}", f"--body={body}"]
     else:
-        outside = replace(git, env=call.env)
-        await outside("push", "--quiet", "--set-upstream", "origin", branch)
+        pushing = replace(
+            outside, options=remotes.not_as_mirror(remote := await remotes.main_of(git))
+        )
+        await pushing("push", "--quiet", "--set-upstream", remote, branch)
+        target = await publishing.target_of(outside, workspace)
         texts = ["--fill", *([f"--title={call.title}"] if call.title else [])]
-    url = await Forge(outside, branch).open(checkout.target, *texts)
+    url = await Forge(outside, branch).open(target, *texts)
     return link.Pushed(branch, url, has_uncommitted=is_dirty)
 
 

@@ -53,7 +53,7 @@ async def show(source: Git, checkout: Checkout, commit: str) -> None:
     """Check out a commit on no branch, as a branch would make it look merged at `/close`."""
     git = checkout.git.without_hooks()
     await carry(commit, source, git)
-    await git("checkout", "--quiet", "--force", "--detach", commit)
+    await git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
     strays = [f":(literal){name}" for name in {*await git.untracked()} - {*checkout.given}]
     for at in range(0, len(strays), NAMES_AT_ONCE):
         await git("clean", "--quiet", "-ffd", "--", *strays[at : at + NAMES_AT_ONCE])

@@ -1,5 +1,6 @@
 """Turns the names of branches into commits."""
 
+from bot.host.system import remotes
 from bot.host.system.git import Git
 from bot.host.workspaces import bases
 from bot.link.messages import Failed
@@ -27,7 +28,8 @@ async def survey(git: Git, base: str | None, action: Survey) -> Ground:
 
 
 async def _branch(git: Git, name: str) -> str:
-    for ref in (_local(name), f"refs/remotes/{name}", f"refs/remotes/origin/{name}"):
+    remote = await remotes.main_of(git)
+    for ref in (_local(name), f"refs/remotes/{name}", f"refs/remotes/{remote}/{name}"):
         if await git.ask("check-ref-format", "--normalize", ref) == ref and (
             commit := await _commit(git, ref)
         ):

@@ -1,11 +1,14 @@
-"""Brings a conversation into the sandbox, for a session that moves there or is forked there."""
+"""Brings a conversation into the sandbox, or to the folder that its workspace has moved to."""
 
 import asyncio
 import logging
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from bot.host.drivers.base import Launch, Site
+from bot.host.drivers.declaration import drivers
 from bot.host.drivers.transfers import NotTransferred, Transfer
 from bot.host.sessions.launching import equipped, transfer
 from bot.host.system.trees import Tree
@@ -25,6 +28,9 @@ _COPIED = (
     "with a copy of its uncommitted changes. The earlier folder is out of your reach, so use the "
     "new one for every path."
 )
+_MOVED = (
+    "\n\nThe workspace has moved from {earlier} to {folder}. Use the new folder for every path."
+)
 
 
 async def welcome(turn: Turn, workspace: Workspace, launch: Launch) -> None:
@@ -41,13 +47,42 @@ async def welcome(turn: Turn, workspace: Workspace, launch: Launch) -> None:
     if is_copy:
         await asyncio.to_thread(_bring_uploads, turn, workspace)
     is_recapped = bool(turn.resume) and not await _bring(turn, workspace, launch)
-    if is_recapped:
+    _arrive(turn, launch, link.Arrival(workspace.branch if is_copy else "", is_recapped), told)
+
+
+async def follow_folder(turn: Turn, workspace: Workspace, launch: Launch) -> None:
+    """Have the agent find its conversation in a folder that has moved. A checkout has not."""
+    if not turn.moved_from:
+        return
+    arrival, told = structs.replace(turn.arrival or link.Arrival(), folder=workspace.spec.path), ""
+    if turn.resume and workspace.is_used_in_place():
+        told = _MOVED.format(earlier=turn.moved_from, folder=workspace.spec.path)
+        if not (turn.arrival or await _relocate(turn.resume, launch)):
+            arrival = structs.replace(arrival, is_recapped=True)
+    _arrive(turn, launch, arrival, told)
+
+
+def _arrive(turn: Turn, launch: Launch, arrival: link.Arrival, told: str) -> None:
+    if arrival.is_recapped and turn.resume:
         turn.resume, turn.resume_at, turn.is_fork = None, None, False
         told += turn.start.recap
     if launch.tools and not turn.start.is_command:
         turn.prompt += told
-    turn.arrival = link.Arrival(workspace.branch if is_copy else "", is_recapped)
-    turn.has_news = True
+    turn.arrival, turn.has_news = arrival, True
+
+
+async def _relocate(conversation: str, launch: Launch) -> bool:
+    """An agent whose driver cannot copy a conversation is left to find it by its id."""
+    try:
+        async with asyncio.timeout(DEADLINE):
+            if drivers()[launch.agent.driver].transfer:
+                await transfer(
+                    Transfer(conversation, launch.site, equipped(launch), is_at_home=True)
+                )
+    except (NotTransferred, OSError, ValueError) as error:
+        log.warning("The conversation %s did not follow its folder: %r", conversation, error)
+        return False
+    return True
 
 
 def _bring_uploads(turn: Turn, workspace: Workspace) -> None:

@@ -13,6 +13,7 @@ from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Launch, Runner
 from bot.host.drivers.declaration import Traits
 from bot.host.reading import briefing
+from bot.host.relocation.service import Relocations
 from bot.host.remote import wiring
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
@@ -23,7 +24,7 @@ from bot.host.system.quotas import Quota
 from bot.host.system.site import Site
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
-from bot.host.workspaces import attachments
+from bot.host.workspaces import attachments, notes
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Workspace
@@ -38,6 +39,7 @@ class Preparation:
     tools: ToolAccess
     custodian: Custodian
     tasks: asyncio.TaskGroup
+    relocations: Relocations = field(default_factory=Relocations)
     _connected: set[str] = field(default_factory=set)
     """The sessions whose clones reach their remotes through us, which no later turn need check."""
 
@@ -48,8 +50,10 @@ class Preparation:
             await slot.close_runner("settings_changed")
             await tickets.revoke(self.paths, start.session)
         workspace = Workspace(self.paths, start.session, start.workspace)
-        workspace = await self.checkouts.current(workspace)
+        workspace = await self.checkouts.current(await self.relocations.follow(workspace))
         turn.start = replace(start, workspace=workspace.spec)
+        if workspace.spec.path != start.workspace.path:
+            turn.moved_from = start.workspace.path
         return workspace
 
     async def prepare(self, turn: Turn, workspace: Workspace, slot: Slot, traits: Traits) -> Runner:
@@ -63,10 +67,11 @@ class Preparation:
         turn.site = site.under(Quota.of(start.session, start.workspace))
         turn.has_used_tools = False
         if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:
-            wiring.connect_clone(workspace)
+            await wiring.connect_clone(workspace)
             self._connected.add(start.session)
         attached = await attachments.take(turn, start.turn)
         if traits.converses:
+            notes.tell_agent(turn, site)
             turn.prompt += attached.text
             turn.images = attached.images
         if start.command and traits.command_folders:
@@ -74,7 +79,12 @@ class Preparation:
         runner = await self.runner_for(turn, slot, traits)
         assert slot.launch
         await arrivals.welcome(turn, workspace, slot.launch)
+        await arrivals.follow_folder(turn, workspace, slot.launch)
         return runner
+
+    async def remember_folder(self, turn: Turn) -> None:
+        workspace = Workspace(self.paths, turn.start.session, turn.start.workspace)
+        await self.relocations.remember(workspace)
 
     @contextlib.asynccontextmanager
     async def standing_in(self, turn: Turn, workspace: Workspace) -> AsyncIterator[Launch]:
@@ -82,7 +92,7 @@ class Preparation:
         slot = Slot()
         try:
             await self.open_remote(turn, workspace)
-            wiring.connect_clone(workspace)
+            await wiring.connect_clone(workspace)
             await self.runner_for(turn, slot, traits_of(turn.start.agent))
             assert slot.launch
             yield dataclasses.replace(slot.launch, model_access=None)  # It has no turns.

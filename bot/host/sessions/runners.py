@@ -20,7 +20,7 @@ from bot.host.system.quotas import Meter, Quota, metered
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.parking import is_same_setting
 from bot.host.turns.turn import Turn
-from bot.host.workspaces.checkouts import note_local_work
+from bot.host.workspaces.notes import note_local_work
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 
@@ -71,6 +71,7 @@ class Runners:
             async with turn.steering:
                 steered = tuple(name for name, is_taken in turn.steers.items() if is_taken)
             changes = await self._checkpoints.finish(turn)
+            await self._preparation.remember_folder(turn)
             is_confined = bool(turn.start.workspace.sandbox)
             position = link.Position(
                 turn.start.resume, turn.resume, turn.mark, turn.is_final, is_confined

@@ -86,6 +86,11 @@ class Exposure:
                 draft.writelines(f"{it}\n" for it in (self.folder, *(it.line for it in entries)))
             Path(draft.name).replace(self.mark)
 
+    def copy_to(self, folder: Path) -> None:
+        """Note the same of the folder under a new path, unless that has a note already."""
+        if not (mark := replace(self, folder=folder).mark).exists():
+            mark.write_text("".join(f"{it}\n" for it in (folder, *(e.line for e in self._known()))))
+
     def read_only(self) -> list[Path]:
         paths = {self.folder / name for it in self._known() for name in (it.name, it.target)}
         inside = (path for path in paths if self.folder in path.parents)

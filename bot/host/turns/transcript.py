@@ -26,6 +26,8 @@ class Transcript:
         """The cost in dollars. Like `tokens`, it is that of this turn alone."""
         self.checkout: link.NewCheckout | None = None
         self.arrival: link.Arrival | None = None
+        self.moved_from: str | None = None
+        """The workspace's earlier path, if its folder has moved since the session's last turn."""
         self.is_code = False
         """The answer is a program's plain output, to be shown as a code block."""
         self.has_used_tools = False

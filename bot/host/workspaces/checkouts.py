@@ -28,10 +28,13 @@ from bot.host.workspaces import (
     refresh,
     seeds,
     setup_step,
+    submodule_update,
     teammates,
+    unsaved,
     untracked,
     worktrees,
 )
+from bot.host.workspaces.setup_step import Shortfall
 from bot.host.workspaces.spares import Spares
 from bot.host.workspaces.workspace import Workspace, kept_ref
 from bot.link import messages as link
@@ -39,17 +42,6 @@ from bot.link import messages as link
 log = logging.getLogger(__name__)
 
 SETUP_DEADLINE = 20 * 60
-NOTE_DEADLINE = 30.0
-
-_FORKED = (
-    "\n\nThis conversation was forked. You now work in {folder}, a copy of the earlier folder with "
-    "its changes. Leave the earlier folder alone: another session works there."
-)
-_REFRESHED = {
-    "moved": "\n\nThe checkout has moved to the latest {base}. Files may have changed since.",
-    "behind": "\n\nThe checkout has work of its own, and lacks the latest commits of {base}.",
-    "failed": "\n\nThe checkout may lack the latest commits of {base}.",
-}
 
 
 class Checkouts:
@@ -96,10 +88,8 @@ class Checkouts:
             turn.end_step("worktree", "done")
         # A flow chooses the commits of its own checkouts.
         elif turn.start.permissions == "read" and not (workspace.spec.start or turn.is_planning):
-            await self._refresh(workspace, turn)
+            turn.checkout = await self._refresh(workspace, site)
         await teammates.show(workspace, turn.start.teammates)
-        if turn.is_fork and not turn.start.is_command:
-            turn.prompt += _FORKED.format(folder=site.folder)
         return site
 
     async def make(self, workspace: Workspace, site: Site | None = None) -> link.NewCheckout | None:
@@ -121,25 +111,25 @@ class Checkouts:
                     # An original whose checkout is gone had nothing but merged work in it.
                     if original and original.is_ready:
                         base = original.mark("ready").read_text()
-                        await self._fork(workspace, site, original)
+                        lacks = await self._fork(workspace, site, original)
                         made = link.NewCheckout(workspace.branch, original.branch, is_fork=True)
                     elif moves.leaves_folder(workspace):
-                        base = await self._copy_folder(workspace, site)
+                        base, lacks = await self._copy_folder(workspace, site)
                         made = link.NewCheckout(workspace.branch, base, is_fork=True)
                     elif commit := await _left_by_worktree(workspace):
                         base = await bases.find(await workspace.trusted_source(), spec.base)
                         await self._clone(workspace, base, at=commit)
-                        await _fill(workspace, site, set(), workspace.folder)
+                        lacks = await _fill(workspace, site, set(), workspace.folder)
                         made = link.NewCheckout(workspace.branch, base)
                     else:
-                        made, base = await self._branch_off(workspace, site)
+                        made, base, lacks = await self._branch_off(workspace, site)
         except TimeoutError:
             raise link.Failed("setup", spec.setup or "git worktree add", "timed out") from None
         workspace.mark("ready").write_text(base)
-        return made
+        return lacks.noted_in(made)
 
-    async def fetch(self, source: Git, base: str | None) -> bool:
-        """Fetch the base's remote. Returns False if its last known state has to do.
+    async def fetch(self, source: Git, base: str | None) -> bases.Fetch:
+        """Fetch the base's remote.
 
         A fetch that failed while the caller waited for the repository's lock is not tried again,
         or each session in line would wait out the deadlines of all before it.
@@ -147,10 +137,10 @@ class Checkouts:
         asked_at = time.monotonic()
         async with self.locks[source.folder]:
             if self._fetch_failed_at.get(source.folder, asked_at) > asked_at:
-                return False
-            if not (is_fetched := await bases.fetch(source, base)):
+                return "failed"
+            if (fetched := await bases.fetch(source, base)) == "failed":
                 self._fetch_failed_at[source.folder] = time.monotonic()
-            return is_fetched
+            return fetched
 
     @asynccontextmanager
     async def temporary(self, workspace: Workspace) -> AsyncIterator[Workspace]:
@@ -180,7 +170,7 @@ class Checkouts:
         await self._finish_deleting(workspace)
         if folder.is_dir():
             discards |= moves.leaves_folder(workspace)  # Half a copy of what is still there.
-            if not discards and await _holds_work(workspace):
+            if await unsaved.is_in(workspace, discards=discards):
                 return link.Kept(path=str(folder), branch=workspace.branch)
             if workspace.is_ready:  # Or else no agent has been in it.
                 ours = await asyncio.to_thread(untracked.untouched, folder)
@@ -189,31 +179,35 @@ class Checkouts:
             await self._delete(workspace)
         return await asyncio.to_thread(kept_files.describe, kept)
 
-    async def _refresh(self, workspace: Workspace, turn: Turn) -> None:
-        """Have a question see the latest base, and say so if that is news or cannot be done."""
-        base, is_fetched = workspace.mark("ready").read_text(), False
+    async def _refresh(self, workspace: Workspace, site: Site) -> link.NewCheckout | None:
+        """Have a question see the latest base. None if there is nothing to tell of that."""
+        base, shortfall = workspace.mark("ready").read_text(), Shortfall()
+        fetched: bases.Fetch = "failed"
         with suppress(link.Failed, TimeoutError):
             async with asyncio.timeout(refresh.FETCH_DEADLINE):
-                is_fetched = await self.fetch(await workspace.trusted_source(), base)
+                fetched = await self.fetch(await workspace.trusted_source(), workspace.spec.base)
         try:
             async with asyncio.timeout(SETUP_DEADLINE):
-                outcome = await refresh.follow_base(workspace, base)
+                base, outcome = await refresh.follow_base(workspace, base)
+                if outcome == "moved":
+                    shortfall = Shortfall(await submodule_update.run(workspace, site))
         except (link.Failed, TimeoutError) as error:
             log.warning("%s did not follow %s: %r", workspace.folder, base, error)
             outcome = "failed"
-        if outcome := outcome if is_fetched else "failed":
-            turn.checkout = link.NewCheckout(workspace.branch, base, refresh=outcome)
-            if turn.prompt and not turn.start.is_command:
-                turn.prompt += _REFRESHED[outcome].format(base=base)
+        if outcome := outcome if fetched == "done" else "failed":
+            return shortfall.noted_in(link.NewCheckout(workspace.branch, base, refresh=outcome))
+        return None
 
-    async def _branch_off(self, workspace: Workspace, site: Site) -> tuple[link.NewCheckout, str]:
-        """Make a checkout from the base. Returns what to tell of it, and the base."""
+    async def _branch_off(
+        self, workspace: Workspace, site: Site
+    ) -> tuple[link.NewCheckout, str, Shortfall]:
+        """Make a checkout from the base. Returns its description, its base and what it lacks."""
         spec, branch, source = workspace.spec, workspace.branch, workspace.source()
         await workspace.trusted_source()
         try:
             async with asyncio.TaskGroup() as tasks:
                 taking = tasks.create_task(self.spares.take(workspace))
-                is_fetched = bool(spec.start) or await self.fetch(source, spec.base)
+                fetched = "done" if spec.start else await self.fetch(source, spec.base)
                 base = spec.start or await bases.find(source, spec.base)
         except* link.Failed as errors:
             raise errors.exceptions[0] from None
@@ -222,13 +216,17 @@ class Checkouts:
             await self._finish_deleting(workspace)
             if await self._create(workspace, base) and not setup_step.is_needed(workspace):
                 state = "untouched"
+        lacks = Shortfall()
         if state != "untouched":
-            await setup_step.run(workspace, site)
+            lacks = await setup_step.run(workspace, site)
             await setup_step.record(workspace, besides=set())
         shown = base[:8] if spec.start else base
-        return link.NewCheckout(branch, shown, is_fetch_failed=not is_fetched), base
+        made = link.NewCheckout(
+            branch, shown, is_fetch_failed=fetched == "failed", is_base_gone=fetched == "base_gone"
+        )
+        return made, base, lacks
 
-    async def _fork(self, workspace: Workspace, site: Site, original: Workspace) -> None:
+    async def _fork(self, workspace: Workspace, site: Site, original: Workspace) -> Shortfall:
         """Make a copy of another session's checkout."""
         async with self._lock_of(original):  # It must not move into the sandbox meanwhile.
             theirs = (moves.as_it_was(original) if moves.is_due(original) else original).git
@@ -243,17 +241,16 @@ class Checkouts:
             names = await forks.changes_in(theirs, since=await forks.commit_of(ours))
             if ours.site.sandbox and not theirs.site.sandbox:
                 names -= await moves.secrets_among(names, workspace)
-        await _fill(workspace, site, names, original.folder)
+        return await _fill(workspace, site, names, original.folder, theirs.without_hooks())
 
-    async def _copy_folder(self, workspace: Workspace, site: Site) -> str:
-        """Make a clone with the state of the workspace's own folder. Returns the base."""
+    async def _copy_folder(self, workspace: Workspace, site: Site) -> tuple[str, Shortfall]:
+        """Make a clone with the state of the workspace's own folder. Returns the base first."""
         source = await workspace.trusted_source()
         base, commit = await bases.find(source, workspace.spec.base), await forks.commit_of(source)
         await self._clone(workspace, base, at=commit)
         assert site.sandbox
         names = await forks.changes_for(site.sandbox, source, workspace.subfolder, since=commit)
-        await _fill(workspace, site, names, source.folder)
-        return base
+        return base, await _fill(workspace, site, names, source.folder)
 
     async def _clone(self, workspace: Workspace, base: str, at: str | None = None) -> None:
         """Make a new clone that has the base, in place of whatever a crash has left."""
@@ -279,7 +276,7 @@ class Checkouts:
             return await clones.make(source, git, branch=branch, base=base)
         async with self.locks[source.folder]:
             await worktrees.make(source, git, branch=branch, base=base)
-        return False  # A hook may have run.
+        return False  # Its hook has yet to run.
 
     async def _delete(self, workspace: Workspace) -> None:
         source, kind = workspace.source(), clones if workspace.spec.sandbox else worktrees
@@ -301,21 +298,6 @@ class Checkouts:
             await self._delete(workspace)
 
 
-async def note_local_work(workspace: Workspace, turn: Turn) -> None:
-    """Tell on the card if the workspace's folder has work that the turn's new checkout lacks.
-
-    In a large repository that takes a while to find out, so the agent need not wait for it.
-    """
-    if not (made := turn.checkout) or made.is_fork or workspace.spec.start:
-        return
-    with suppress(link.Failed, TimeoutError):
-        async with asyncio.timeout(NOTE_DEADLINE):
-            copied = await asyncio.to_thread(setup_step.files_to_copy, workspace, turn.site)
-            copied = [str(workspace.subfolder / name) for name in copied]
-            lacks = await bases.lacks_local_work(workspace.source(), made.base, copied=copied)
-        turn.checkout, turn.has_news = structs.replace(made, lacks_unpushed=lacks), True
-
-
 async def _left_by_worktree(workspace: Workspace) -> str | None:
     """The last commit of a session that is to be confined, if it has a branch but no worktree."""
     if workspace.spec.moves_from != "worktree":
@@ -323,23 +305,18 @@ async def _left_by_worktree(workspace: Workspace) -> str | None:
     return await workspace.source().ask("rev-parse", "--verify", f"refs/heads/{workspace.branch}")
 
 
-async def _fill(workspace: Workspace, site: Site, names: set[str], original: Path) -> None:
+async def _fill(
+    workspace: Workspace, site: Site, names: set[str], original: Path, forked: Git | None = None
+) -> Shortfall:
     """Copy changed files into a new checkout, and set that up."""
+    unfilled = await setup_step.fill(workspace, site, original=forked)
     # The set-up must see a changed list of packages, and may overwrite other changes.
     if workspace.spec.setup:
         await asyncio.to_thread(forks.copy, names, original, workspace.folder)
-    await setup_step.run(workspace, site)
+    hook_error = await setup_step.equip(workspace, site)
     await asyncio.to_thread(forks.copy, names, original, workspace.folder)
     await setup_step.record(workspace, besides=names)
-
-
-async def _holds_work(workspace: Workspace) -> bool:
-    """Whether a checkout has changes that are not committed, or commits that nothing else has."""
-    git, kind = workspace.git, clones if workspace.spec.sandbox else worktrees
-    ours = await asyncio.to_thread(untracked.untouched, git.folder)
-    given = workspace.checkout().given if workspace.is_ready else ()
-    is_dirty = await git.is_dirty(besides=given, untouched=ours)
-    return is_dirty or await kind.holds_work(workspace.source(), git, branch=workspace.branch)
+    return Shortfall(unfilled, hook_error)
 
 
 def _second_of(workspace: Workspace) -> Workspace:

@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 import secrets
+import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,14 @@ from pathlib import Path
 from msgspec import structs
 
 from bot.host.system import packs
-from bot.host.system.git import Git
+from bot.host.system.git import GIT, Git
 from bot.host.workspaces import seeds
 from bot.host.workspaces.seeds import Seed
 from bot.link.messages import Failed
 
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
+_WHAT_IS_THERE = "rev-list", "--objects", "--all", "--missing=allow-any"
+"""By itself, `pack-objects` passes over a missing file, but not over a missing tree."""
 
 
 async def make(source: Git, clone: Git, *, branch: str, base: str) -> bool:
@@ -68,16 +71,20 @@ async def _copy_objects(source: Git, draft: Git, seed: Seed) -> None:
 
     They are copied as they are stored, where a fetch would unpack and hash every one of them.
     """
-    objects, options = draft.folder / ".git/objects", ["--all", "--delta-base-offset", "--window=0"]
+    objects = draft.folder / ".git/objects"
+    (borrowing := objects / "info/alternates").write_bytes(os.fsencode(seed.objects))
+    pack = "pack-objects", "--quiet", "--delta-base-offset", "--window=0", f"{objects}/pack/pack"
     if seed.is_partial:  # A diff has the source fetch the files that it lacks, all at once.
         nothing = await source("hash-object", "-t", "tree", os.devnull)
         await source("diff", "--shortstat", "--no-ext-diff", "--no-textconv", nothing, seed.start)
-        options.append("--missing=allow-any")
-    (borrowing := objects / "info/alternates").write_bytes(os.fsencode(seed.objects))
-    names = await draft("pack-objects", "--quiet", *options, str(objects / "pack/pack"))
+        script = f"{shlex.join((*GIT, *_WHAT_IS_THERE))} >list && {shlex.join((*GIT, *pack))} <list"
+        names = await draft.run("sh", "-c", script, kind="git", what="git pack-objects")
+        (draft.folder / "list").unlink()
+        for name in names.split():
+            (objects / f"pack/pack-{name}.promisor").touch()
+    else:
+        await draft(*pack, "--all")
     borrowing.unlink()
-    for name in names.split() if seed.is_partial else ():
-        (objects / f"pack/pack-{name}.promisor").touch()
 
 
 async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:

@@ -53,7 +53,7 @@ async def convert(source: Git, folder: Path, *, branch: str, base: str) -> None:
 
 
 async def _build(source: Git, worktree: Git, repository: Path, branch: str, base: str) -> None:
-    folder, own = worktree.folder, _own_folder(worktree.folder)
+    folder, own = worktree.folder, own_folder(worktree.folder)
     seed = await seeds.read(source, await bases.known(source, base))
     settings = seed.settings | await seeds.settings_of(worktree, f"^({_OF_CHECKOUT})$")
     draft = await clones.begin(source, folder, structs.replace(seed, settings=settings))
@@ -84,7 +84,7 @@ async def _build(source: Git, worktree: Git, repository: Path, branch: str, base
     await asyncio.to_thread(disk.sync, repository.parent)
 
 
-def _own_folder(worktree: Path) -> Path:
+def own_folder(worktree: Path) -> Path:
     """The folder in the source's repository that has a worktree's index and its state."""
     pointer = os.fsdecode((worktree / ".git").read_bytes())
     return worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")
@@ -137,14 +137,18 @@ def _copy_state(own: Path, head: str, exclusions: Path, repository: Path) -> Non
         shutil.copyfile(exclusions, repository / "info/exclude")
 
 
-async def _submodules(git: Git, repository: Path) -> dict[Path, Path | None]:
-    """The folder of each submodule that is checked out, by that of its repository."""
+async def submodule_folders(git: Git, repository: Path) -> dict[Path, str | None]:
+    """The folder of each submodule that is checked out, as its own repository names it."""
     found = {}
     for config in await asyncio.to_thread(lambda: [*repository.glob("modules/**/config")]):
         if config.is_file() and config.with_name("objects").is_dir():
-            folder = await git.ask("config", f"--file={config}", "core.worktree")
-            found[config.parent] = real(config.parent / folder) if folder else None
+            found[config.parent] = await git.ask("config", f"--file={config}", "core.worktree")
     return found
+
+
+async def _submodules(git: Git, repository: Path) -> dict[Path, Path | None]:
+    folders = await submodule_folders(git, repository)
+    return {module: real(module / name) if name else None for module, name in folders.items()}
 
 
 async def _configure_submodules(git: Git, old: Path, new: Path) -> None:
@@ -173,7 +177,7 @@ def _swap(folder: Path, repository: Path) -> None:
     if not repository.exists():
         return
     if is_worktree(folder):
-        if (own := _own_folder(folder)).parent.name == "worktrees":
+        if (own := own_folder(folder)).parent.name == "worktrees":
             shutil.rmtree(own, ignore_errors=True)
         (folder / ".git").unlink()
     repository.rename(folder / ".git")

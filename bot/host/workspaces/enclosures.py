@@ -12,13 +12,20 @@ from bot.link import messages as link
 _PLACEHOLDERS = {".gitignore", ".gitkeep", ".keep"}
 
 
+def repository_in(folder: Path) -> Path | None:
+    """The folder's `.git`, or the folder itself if it is a bare repository."""
+    if (folder / ".git").exists():
+        return folder / ".git"
+    return folder if all((folder / name).exists() for name in ("HEAD", "objects", "refs")) else None
+
+
 def top_of(spec: link.WorkspaceSpec, state_dir: Path) -> Path | None:
     """The real top of the repository, unless the workspace has its own or none is to be used.
 
     One that holds the home is for dotfiles, and one in reach of confined agents may be theirs.
     """
     folder = real(spec.path)
-    if (folder / ".git").exists() and not Exposure(state_dir, folder).taints_repository():
+    if repository_in(folder) and not Exposure(state_dir, folder).taints_repository():
         return None
     top = next((above for above in folder.parents if (above / ".git").exists()), None)
     if not top or real(Path.home()).is_relative_to(top) or not top.is_relative_to(spec.root or "/"):
@@ -29,7 +36,7 @@ def top_of(spec: link.WorkspaceSpec, state_dir: Path) -> Path | None:
 
 async def offers(source: Git, folder: Path, sandboxes: Iterable[link.Sandbox]) -> bool:
     """Whether a new session in this folder, with any of these sandboxes, may have a checkout."""
-    is_fit = all([await _is_fit_for(sandbox, source, folder) for sandbox in sandboxes])
+    is_fit = all([await is_fit_for(sandbox, source, folder) for sandbox in sandboxes])
     return is_fit and await tracks(source, real(folder).relative_to(source.folder), ["HEAD"])
 
 
@@ -44,7 +51,7 @@ async def tracks(source: Git, subfolder: Path, commits: Iterable[str]) -> bool:
     return False
 
 
-async def _is_fit_for(sandbox: link.Sandbox, source: Git, folder: Path) -> bool:
+async def is_fit_for(sandbox: link.Sandbox, source: Git, folder: Path) -> bool:
     """Whether the sandbox cannot write the repository, and a clone has none of the bot's files."""
     top = source.folder
     if is_within(top / ".git", mounts.writable(folder, sandbox.mounts)):

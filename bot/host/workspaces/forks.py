@@ -10,7 +10,7 @@ from bot.host.system.packs import OBJECT_ID
 from bot.host.system.sandbox import Bubblewrap
 from bot.host.system.symlinks import real
 from bot.host.system.trees import Tree
-from bot.host.workspaces import untracked
+from bot.host.workspaces import submodules, untracked
 from bot.link.messages import Failed
 
 _DIFF = "diff", "--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules"
@@ -27,6 +27,8 @@ async def changes_in(original: Git, *, since: str) -> set[str]:
     """The files that were changed, deleted or made in a checkout, git-ignored ones included."""
     made = await untracked.find(original)
     ours = await asyncio.to_thread(untracked.untouched, original.folder)
+    async for path, submodule in submodules.filled(original):
+        made |= {f"{path}/{name}" for name in await _uncommitted(submodule.git, "HEAD")}
     return {*await _uncommitted(original, since), *made}.difference(ours)
 
 

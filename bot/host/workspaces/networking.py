@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from bot.host.network import egress
+from bot.host.system import remotes
 from bot.host.system.site import Site
+from bot.host.workspaces.enclosures import repository_in
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed
 
@@ -21,13 +23,15 @@ def online(site: Site, workspace: Workspace, traits: egress.AgentTraits | None =
 async def _remote_of(workspace: Workspace) -> str:
     """The address of the workspace's origin, unless a sandboxed agent could have written that."""
     with contextlib.suppress(Failed, OSError):
-        changed_at = _changed_at(workspace.source().folder / ".git")
+        changed_at = _changed_at(workspace.source().folder)
         if _REMOTES.get(path := workspace.spec.path, (0, ""))[0] != changed_at:
             source = await workspace.trusted_source()
-            _REMOTES[path] = changed_at, await source.ask("remote", "get-url", "origin") or ""
+            address = await source.ask("remote", "get-url", await remotes.main_of(source))
+            _REMOTES[path] = changed_at, address or ""
         return _REMOTES[path][1]
     return ""
 
 
-def _changed_at(git: Path) -> int:
+def _changed_at(folder: Path) -> int:
+    git = repository_in(folder) or folder
     return (git / "config" if git.is_dir() else git).stat().st_mtime_ns

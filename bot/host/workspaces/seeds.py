@@ -10,14 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from bot.base.tasks import both
+from bot.host.system import remotes
 from bot.host.system.git import Git, without_credentials
 
 MAX_REFS = 100_000
-_PARTIAL = "remote.origin.promisor"
-_SETTINGS = (
-    r"^(user\.(name|email)|remote\.origin\.(promisor|partialclonefilter)"
-    r"|filter\.lfs\.(clean|smudge))$"
-)
+_SETTINGS = r"user\.(name|email)|filter\.lfs\.(clean|smudge)"
 
 
 class Seed(Struct, frozen=True):
@@ -39,7 +36,7 @@ class Seed(Struct, frozen=True):
     @property
     def is_partial(self) -> bool:
         """Whether the source fetches old files only when it needs them."""
-        return _PARTIAL in self.settings
+        return any(key.endswith(".promisor") for key in self.settings)
 
 
 async def read(source: Git, base: str) -> Seed:
@@ -83,12 +80,14 @@ def as_config(settings: Mapping[str, str]) -> str:
 
 
 async def _settings(source: Git) -> dict[str, str]:
-    settings, origin = await both(
-        settings_of(source, _SETTINGS), source.ask("remote", "get-url", "origin")
+    remote = await remotes.main_of(source)
+    partial = rf"remote\.{re.escape(remote)}\.(promisor|partialclonefilter)"
+    settings, address = await both(
+        settings_of(source, f"^({_SETTINGS}|{partial})$"), source.ask("remote", "get-url", remote)
     )
-    if origin:
-        settings["remote.origin.url"] = _address(origin, source.folder)
-        settings["remote.origin.fetch"] = "+refs/heads/*:refs/remotes/origin/*"
+    if address:
+        settings[f"remote.{remote}.url"] = _address(address, source.folder)
+        settings[f"remote.{remote}.fetch"] = f"+refs/heads/*:refs/remotes/{remote}/*"
     return settings
 
 

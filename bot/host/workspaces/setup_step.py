@@ -1,14 +1,17 @@
-"""Carries out a workspace's `copy` and `setup` in a new checkout, and records what they made."""
+"""Completes a new checkout, above all with `copy` and `setup`, and records what that has made."""
 
 import asyncio
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import structs
 
 from bot.host.system.git import Git
 from bot.host.system.quotas import Quota, metered
 from bot.host.system.site import Site
-from bot.host.workspaces import large_files, untracked
+from bot.host.workspaces import large_files, submodule_update, submodules, untracked, worktrees
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
@@ -16,25 +19,62 @@ from bot.link import messages as link
 MAX_GIVEN = 50_000
 
 
+@dataclass(frozen=True, slots=True)
+class Shortfall:
+    """What a checkout lacks, though an agent can work in it."""
+
+    unfilled: tuple[str, ...] = ()
+    hook_error: str | None = None
+
+    def noted_in(self, made: link.NewCheckout) -> link.NewCheckout:
+        return structs.replace(
+            made, unfilled=self.unfilled[: link.MAX_NAMED], hook_error=self.hook_error
+        )
+
+
 def is_needed(workspace: Workspace) -> bool:
-    spec = workspace.spec
-    return bool(spec.copy or spec.setup) or large_files.are_used(workspace.folder)
+    spec, folder = workspace.spec, workspace.folder
+    is_incomplete = large_files.are_used(folder) or submodules.are_used(folder)
+    return bool(spec.copy or spec.setup) or is_incomplete
 
 
-async def run(workspace: Workspace, site: Site) -> None:
-    """Copy files and run the set-up command."""
+async def run(workspace: Workspace, site: Site) -> Shortfall:
+    return Shortfall(await fill(workspace, site), await equip(workspace, site))
+
+
+async def fill(workspace: Workspace, site: Site, *, original: Git | None = None) -> tuple[str, ...]:
+    """Get the files that a commit only points to. Returns the submodules that stay empty."""
     workspace.site_in_checkout()
     await large_files.pull(workspace, site)
-    if workspace.spec.copy:
+    return await submodule_update.run(workspace, site, original=original)
+
+
+async def equip(workspace: Workspace, site: Site) -> str | None:
+    """Run git's hook, copy files and run the set-up command. Returns the hook's complaint.
+
+    The set-up may need what the hook makes, or the hook what the set-up installs. So a hook that
+    fails runs once more at the end.
+    """
+    spec = workspace.spec
+    hook = None if spec.sandbox else await worktrees.post_checkout_hook(workspace.source())
+    hook_error = await worktrees.run_hook(workspace.git, hook) if hook else None
+    if spec.copy:
         await asyncio.to_thread(_copy, workspace, site)
-    if setup := workspace.spec.setup:
-        site = online(site, workspace).under(Quota.of(workspace.session, workspace.spec))
-        with metered(site.quota) as meter:
-            try:
-                await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
-            except link.Failed as error:
-                failure = meter.explain(error.failure)
-                raise link.Failed(failure.kind, failure.subject, failure.output) from error
+    if spec.setup:
+        await _run_command(spec.setup, workspace, site)
+    if hook and hook_error and (spec.copy or spec.setup):
+        hook_error = await worktrees.run_hook(workspace.git, hook)
+    return hook_error
+
+
+async def _run_command(setup: str, workspace: Workspace, site: Site) -> None:
+    site = online(site, workspace).under(Quota.of(workspace.session, workspace.spec))
+    with metered(site.quota) as meter:
+        try:
+            await Git(site).run("sh", "-c", setup, kind="setup", what=setup)
+        except link.Failed as error:
+            failure = meter.explain(error.failure)
+            raise link.Failed(failure.kind, failure.subject, failure.output) from error
 
 
 async def record(workspace: Workspace, *, besides: set[str]) -> None:

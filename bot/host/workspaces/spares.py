@@ -96,14 +96,12 @@ class Taken:
                 # Git does not write a file again when only its attributes have changed.
                 await git("diff", "--quiet", commit, "--", "*.gitattributes")
                 await worktrees.restore(git, commit)
-            await git("switch", "--quiet", "--create", workspace.branch)
+            await git("switch", "--quiet", "--no-recurse-submodules", "--create", workspace.branch)
         except link.Failed as error:
             log.info("The spare %s does not fit: %s", git.folder, error)
             await self.end_agent()
             return "unfit"
         workspace.mark("going").unlink()
-        if hook:
-            await worktrees.run_hook(workspace.git, hook, commit)
         return "untouched" if is_untouched else "changed"
 
 

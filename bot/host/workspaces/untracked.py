@@ -33,7 +33,7 @@ async def find(git: Git) -> set[str]:
     Git only says what to leave out, so no list that is cut short or made up can lose a file or
     lead outside the folder.
     """
-    listed = await git.ask("ls-files", "-z", "-v") or ""
+    listed = await git.ask("ls-files", "-z", "-v", "--recurse-submodules") or ""
     return await besides(listed.split("\0"), git.folder)
 
 
@@ -93,5 +93,5 @@ def _walk(checkout: Path) -> Iterator[str]:
             mode = entry.stat(follow_symlinks=False).st_mode
             if stat.S_ISDIR(mode) and os.access(entry, os.R_OK | os.X_OK):
                 ahead.append(f"{inside}{name}/")
-            elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+            elif name != ".git" and (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                 yield inside + name

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bot.host.system import nested_repositories
+from bot.host.system import git_support, nested_repositories
 from bot.host.system.exposure import Exposure, exposed_folders, identity
 from bot.host.system.git import Git
 from bot.host.system.sandbox import Bubblewrap
@@ -28,8 +28,6 @@ class Checkout:
     branch: str | None = None
     """Set in a worktree or a clone, like `base`."""
     base: str | None = None
-    target: str | None = None
-    """The branch that a pull request is for."""
     given: tuple[str, ...] = ()
     """In a flow's checkout: the files that `copy` and `setup` made and git does not ignore."""
 
@@ -88,6 +86,9 @@ class Workspace:
     def shared_folder(self) -> Path:
         """The workspace's own folder. Raises `Failed`."""
         path = Path(self.spec.path)
+        if (there := self.spec.moved_to) and not path.is_dir():
+            is_replaced = Path(there).is_dir()
+            raise link.Failed("workspace_replaced" if is_replaced else "workspace_missing", there)
         if self.spec.create:
             path.mkdir(parents=True, exist_ok=True)
         if self.spec.root and not path.resolve().is_relative_to(self.spec.root):
@@ -107,9 +108,11 @@ class Workspace:
         """The workspace's repository, if it is one that the host's git may trust."""
         git = self.source().without_hooks()
         self._refuse_planted()
-        if self._is_tainted() and (git.folder / ".git").exists():
+        if self._is_tainted() and enclosures.repository_in(git.folder):
             raise link.Failed("untrusted_repository", self.spec.path)
+        await git_support.require_recent(git)
         if not (await git.is_repository() and await self._belongs_to(git)):
+            await git_support.require_owned(git)
             raise link.Failed("not_a_repository", self.spec.path)
         return git
 
@@ -117,9 +120,17 @@ class Workspace:
         """Whether the session can have a checkout of its own, and need not share the folder."""
         self._refuse_planted()
         git, is_below = self.source(), bool(self.subfolder.parts)
+        is_trusted = bool(enclosures.repository_in(git.folder)) and not self._is_tainted()
+        # Another user's repository is not ours to ask about, if the folder merely lies in it.
+        if is_trusted and git.folder.stat().st_uid == self.shared_folder().stat().st_uid:
+            await git_support.require(git)
         if not self.spec.sandbox:
-            is_trusted = (git.folder / ".git").exists() and not (is_below or self._is_tainted())
-            return is_trusted and await git.is_repository()
+            return is_trusted and await git.is_repository() and await self._belongs_to(git)
+        converts = is_below and self.spec.moves_from == "worktree" and self._has_checkout
+        if converts and not await enclosures.is_fit_for(
+            self.spec.sandbox, git, self.shared_folder()
+        ):
+            raise link.Failed("worktree_unfit", str(git.folder))
         if is_below and not self._has_checkout:
             has_worked_there = self.home.exists() and not is_spare(self.folder)
             return not has_worked_there and await self._belongs_to(git)
@@ -135,7 +146,7 @@ class Workspace:
             return True  # Its work is in the folder, even if that can be cloned by now.
         if self.subfolder.parts:
             return not (spec.has_clone or spec.start)
-        return self._is_tainted() or not (self.shared_folder() / ".git").exists()
+        return self._is_tainted() or not enclosures.repository_in(self.shared_folder())
 
     def site_in_checkout(self) -> Site:
         """The workspace's folder in the session's own checkout, made if the base lacks it."""
@@ -199,8 +210,7 @@ class Workspace:
             raise link.Failed("no_commits")
         base, listed = self.mark("ready").read_text(), self.mark("given")
         given = tuple(os.fsdecode(listed.read_bytes()).split("\0")[:-1]) if listed.exists() else ()
-        target = spec.base if spec.start else base.removeprefix("origin/")
-        return Checkout(self.git, self.branch, base, target, given)
+        return Checkout(self.git, self.branch, base, given)
 
     @property
     def _has_checkout(self) -> bool:

@@ -1,6 +1,7 @@
 """A session's own git worktree. `clones` has the same `make`, `holds_work` and `remove`."""
 
 import asyncio
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -8,12 +9,14 @@ from pathlib import Path
 from bot.host.system.git import Git
 from bot.link.messages import Failed
 
+log = logging.getLogger(__name__)
+
 
 async def make(source: Git, worktree: Git, *, branch: str, base: str) -> None:
     folder = worktree.folder
     if await _is_whole(worktree):
         return
-    await clear(source, folder)
+    await clear(source := source.without_hooks(), folder)  # `run_hook` is part of the set-up.
     if await source.ask("rev-parse", "--verify", f"refs/heads/{branch}"):
         await source("worktree", "add", "--force", str(folder), branch)
     else:
@@ -21,9 +24,9 @@ async def make(source: Git, worktree: Git, *, branch: str, base: str) -> None:
 
 
 async def holds_work(source: Git, worktree: Git, *, branch: str) -> bool:
-    """Whether the worktree is locked, has submodules, or has commits that no other branch has."""
+    """Whether the worktree is locked, or has commits that no other branch has."""
     inner = Path(await worktree("rev-parse", "--absolute-git-dir"))
-    if any((inner / name).exists() for name in ("modules", "locked")):
+    if (inner / "locked").exists():
         return True
     elsewhere = f"--exclude={branch}", "--branches", f"--exclude=*/{branch}", "--remotes"
     unmerged = await worktree("rev-list", "-1", "HEAD", branch, "--not", *elsewhere, "--")
@@ -70,9 +73,16 @@ async def post_checkout_hook(source: Git) -> Path | None:
     return hook if os.access(hook, os.X_OK) else None
 
 
-async def run_hook(worktree: Git, hook: Path, commit: str) -> None:
+async def run_hook(worktree: Git, hook: Path) -> str | None:
+    """Run it as git would have. Returns the last line of its complaint, if it fails."""
+    commit = await worktree("rev-parse", "HEAD")
     arguments = str(hook), "0" * len(commit), commit, "1"
-    await worktree.run("sh", "-c", '"$0" "$@"', *arguments, kind="git", what="git worktree")
+    try:
+        await worktree.run("sh", "-c", '"$0" "$@"', *arguments, kind="git", what=hook.name)
+    except Failed as error:
+        log.warning("%s failed in %s: %s", hook, worktree.folder, error.failure.output)
+        return error.failure.output.strip().rpartition("\n")[2] or str(hook)
+    return None
 
 
 async def _is_whole(worktree: Git) -> bool:

@@ -1,4 +1,4 @@
-"""How each flavour's conversation is copied to another home. All three tie one to its folder."""
+"""Takes each flavour's conversation to another home or folder. All three tie one to its folder."""
 
 import asyncio
 import hashlib
@@ -10,9 +10,12 @@ from pathlib import Path
 
 from bot.host.drivers import transfers
 from bot.host.drivers.acp.traits import GEMINI_FOLDER, KIMI_FOLDER, OPENCODE_DATA
-from bot.host.drivers.base import Process
+from bot.host.drivers.base import Launch
 from bot.host.drivers.transfers import MAX_SIZE, NotTransferred, Transfer
 from bot.host.system.symlinks import real
+from bot.host.system.trees import Tree
+
+Words = tuple[str, ...]
 
 # OpenCode cuts short what it writes to a pipe, and reads nothing from one.
 _EXPORT = "/bin/sh", "-c", 'f=$(mktemp) && "$@" > "$f" && cat "$f"; s=$?; rm "$f"; exit $s', "sh"
@@ -27,7 +30,7 @@ async def copy(transfer: Transfer, flavour: str) -> None:
             await asyncio.to_thread(_copy_kimi, transfer)
         case "opencode":
             await _copy_opencode(transfer)
-        case _:
+        case _ if not transfer.is_at_home:
             raise NotTransferred("the protocol does not say where it is kept")
 
 
@@ -38,10 +41,26 @@ def _copy_gemini(transfer: Transfer) -> None:
     names = transfers.choose(
         old, lambda name: name.parts[1:-1] == ("chats",) and name.stem.endswith(ending)
     )
-    if old.path == new.path:
+    if old.path == new.path and not transfer.is_at_home:
         raise NotTransferred("its folder of conversations is the user's own")
-    transfers.copy(names, old, new)
-    new.write(Path(names[0].parts[0], ".project_root"), bytes(real(transfer.launch.site.folder)))
+    folder = bytes(real(transfer.launch.site.folder))
+    project = _gemini_project(new, folder) or f"moved-{hashlib.sha256(folder).hexdigest()[:12]}"
+    for name in names:
+        with old.reading(name) as file:
+            new.write(Path(project, *name.parts[1:]), file.read(MAX_SIZE))
+        if transfer.is_at_home and name.parts[0] != project:
+            old.remove(name)
+    new.write(Path(project, ".project_root"), folder)
+
+
+def _gemini_project(projects: Tree, folder: bytes) -> str | None:
+    """The name under which it already keeps a folder's conversations."""
+    for name in projects.files():
+        if name.parts[1:] == (".project_root",):
+            with projects.reading(name) as file:
+                if file.read(2 * len(folder)).strip() == folder:
+                    return name.parts[0]
+    return None
 
 
 def _copy_kimi(transfer: Transfer) -> None:
@@ -52,11 +71,11 @@ def _copy_kimi(transfer: Transfer) -> None:
     old_key, folder = names[0].parts[0], str(real(transfer.launch.site.folder))
     with old.reading(Path(old_key, *its, "state.json")) as file:
         old_folder = json.load(file).get("cwd", folder)
-    if old.path == new.path and old_folder != folder:
+    if old.path == new.path and old_folder != folder and not transfer.is_at_home:
         raise NotTransferred("its folder of conversations is the user's own")
     slug = re.sub(r"[^a-z0-9._-]+", "-", Path(folder).name.lower()).strip("-")[:40].strip("-")
     key = f"wd_{slug or 'workspace'}_{hashlib.sha256(folder.encode()).hexdigest()[:12]}"
-    for name in names if old.path != new.path else ():
+    for name in names if (old.path, old_key) != (new.path, key) else ():
         with old.reading(name) as file:
             data = file.read(MAX_SIZE)
         if name.name in ("state.json", "wire.jsonl"):
@@ -64,6 +83,8 @@ def _copy_kimi(transfer: Transfer) -> None:
             data = re.sub(was, lambda _: folder.encode(), data)
             data = data.replace(old_key.encode(), key.encode())
         new.write(Path(key, *name.parts[1:]), data)
+    for name in names if old.path == new.path and old_key != key else ():
+        old.remove(name)
 
 
 async def _copy_opencode(transfer: Transfer) -> None:
@@ -71,34 +92,37 @@ async def _copy_opencode(transfer: Transfer) -> None:
     if not re.fullmatch(r"\w+", transfer.conversation):
         raise NotTransferred("its id is not one of OpenCode's")
     old, new = await asyncio.to_thread(transfer.trees, OPENCODE_DATA)
-    if old.path == new.path:
+    if old.path == new.path and not transfer.is_at_home:
         raise NotTransferred("its database is the user's own")
     command = transfer.launch.agent.command
     program = command[: command.index("acp") if "acp" in command else 1]
     export = "export", "--pure", transfer.conversation
-    if transfer.source.sandbox:
+    if transfer.is_at_home:
+        exported = await _run(transfer.launch, program, export, under=_EXPORT)
+    elif transfer.source.sandbox:
         # The original's home may be in use, and its database is read only inside a sandbox.
         database = await asyncio.to_thread(
             transfers.choose, old, lambda name: bool(re.fullmatch(r"[\w-]+\.db(-wal)?", str(name)))
         )
         try:
             await asyncio.to_thread(transfers.copy, database, old, new)
-            exporter = transfer.launch.running(program, under=_EXPORT)
-            exported = await _output_of(await exporter.start(export))
+            exported = await _run(transfer.launch, program, export, under=_EXPORT)
         finally:
             for name in database:
                 new.remove(name)
                 new.remove(name.with_suffix(".db-wal"))
     else:
         with tempfile.TemporaryDirectory() as empty:
-            site, argv = replace(transfer.source, folder=Path(empty)), (*_EXPORT, *program, *export)
-            exported = await _output_of(await site.start(argv, transfer.launch.agent.env))
-    importer = transfer.launch.running(program, under=_IMPORT)
-    await _output_of(await importer.start(("import", "--pure")), given=exported)
+            outside = replace(transfer.launch, site=replace(transfer.source, folder=Path(empty)))
+            exported = await _run(outside, program, export, under=_EXPORT)
+    await _run(transfer.launch, program, ("import", "--pure"), under=_IMPORT, given=exported)
 
 
-async def _output_of(process: Process, given: bytes = b"") -> bytes:
-    output = bytearray()
+async def _run(
+    launch: Launch, program: Words, arguments: Words, *, under: Words, given: bytes = b""
+) -> bytes:
+    command = program if launch.site.sandbox else (*under, *program)
+    process, output = await launch.running(command, under=under).start(arguments), bytearray()
     try:
         process.stdin.write(given)
         process.stdin.close()

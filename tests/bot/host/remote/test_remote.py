@@ -221,6 +221,22 @@ async def test_setup_fills_a_private_submodule(
     assert "check passed" in await (await chat.owner.say("/merge")).until("The check ")
 
 
+@pytest.mark.parametrize("is_private", [False, True])
+async def test_a_submodule_that_the_workspace_lacks_is_fetched_without_its_credentials(
+    chat, git, forge, address, token, tmp_path, is_private
+):
+    git(library := tmp_path / "library", "init", "-q")
+    git(library, "commit", "-q", "--allow-empty", "-m", "From the library")
+    git(forge, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library)
+    open_to_all = address.replace("//", f"//{token}:@") + "/library"
+    git(forge, "submodule", "-q", "set-url", "library", "../library" if is_private else open_to_all)
+    git(forge, "commit", "-qam", "Add the library")
+    chat.settings["agents"]["sh"]["network"] = [address.removeprefix("http://")]
+    card = await chat.owner.ask("git -C library log --format=%s")
+    assert ("From the library" in card) is not is_private
+    assert ("could not be fetched, and are empty: library" in card) is is_private
+
+
 async def test_a_deny_rule_also_stops_a_script(chat, git, forge):
     chat.settings["workspaces"]["work"]["deny"] = ["git push*"]
     said = await output(chat.owner, f"{COMMIT}; printf 'git pu%s' sh > release; sh release")

@@ -27,5 +27,5 @@ async def test_sessions_go_on_past_a_hanging_fetch_and_wait_for_it_once(tmp_path
     assert {(checkout.base, checkout.is_fetch_failed) for checkout in made} == {
         ("origin/main", True)
     }
-    assert (tmp_path / "fetches").read_text() == "\n"
+    assert (tmp_path / "fetches").read_text() == "\n\n", "one fetch, and one list of branches"
     assert not list(paths.processes.iterdir())

@@ -1,0 +1,1 @@
+"""Follows a workspace's folder that has moved."""
