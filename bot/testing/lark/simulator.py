@@ -159,10 +159,10 @@ class LarkSimulator(Simulator):
         if not await self.push.deliver("im.message.receive_v1", event):
             raise NotAcknowledged(message)
 
-    async def edit(self, message: str, text: str) -> None:
+    async def edit(self, message: str, text: str, *, mention: bool = False) -> None:
         """Have its author change a message's text."""
         event = self.tenant.messages[message].event
-        text, mentions = self._with_placeholders(text)
+        text, mentions = self._with_placeholders(f"@{self.tenant.bot} {text}" if mention else text)
         last = int(event["message"].get("update_time", 0))
         event["message"] |= {
             "content": json.dumps({"text": text}, ensure_ascii=False),

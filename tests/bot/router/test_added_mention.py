@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.platforms("slack")  # Lark tells a bot of no edit.
+pytestmark = pytest.mark.platforms("slack", "lark")
 
 
 def turns(chat):
