@@ -93,6 +93,7 @@ from connectors.text import valid_json
 from connectors.thread_status import ThreadState, ThreadStatus
 from connectors.throttle import Throttle
 from connectors.topics import Topics
+from connectors.typed_commands import uncover_command
 from connectors.withheld import BotActivity, Withheld
 from connectors.worker import Worker
 
@@ -196,5 +197,6 @@ __all__ = [
     "refusing_bad_credentials",
     "respond_with",
     "strict_parser",
+    "uncover_command",
     "valid_json",
 ]

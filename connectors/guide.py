@@ -86,6 +86,8 @@ class Caution:
 
     problem: str
     fix: str
+    is_extra: bool = False
+    """Nothing is wrong. It says what a further setting would bring."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,17 +4,15 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from string import Template
 from typing import Any
 
-from dotenv import dotenv_values
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from bot.base import state
 from bot.cli import configuration
-from bot.config import source
+from bot.config import source, variables
 from bot.config.cluster import DatabaseUrl
 from bot.config.fields import ConfigPath, seconds
 from bot.config.model import SHUTDOWN_GRACE
@@ -61,15 +59,14 @@ def _read(config: Path | None) -> Source:
     except ConfigError as error:
         try:
             return _salvage(path)
-        except (OSError, ValueError, LookupError, YAMLError):
+        except (OSError, ValueError, ConfigError, YAMLError):
             raise error from None
     return found if isinstance(found.values, dict) else replace(found, values={})
 
 
 def _salvage(path: Path) -> Source:
     """Reads the lines that set `state_dir` and `database`, and nothing else of the file."""
-    secrets = dotenv_values(path.with_name(".env"), interpolate=False, encoding="utf-8-sig")
-    environ = {**{name: value for name, value in secrets.items() if value}, **os.environ}
+    environ = source.environment_of(path, os.environ, problems=[])
     text = path.read_text(encoding="utf-8-sig")
     values: dict[str, Any] = {}
     for key, indent in (("state_dir", r"[ \t]*[^#\n]*\b"), ("database", "")):
@@ -78,5 +75,9 @@ def _salvage(path: Path) -> Source:
             written = YAML(typ="base", pure=True).load(line)
             if not isinstance(written, dict):
                 raise ValueError(line)
-            values[key] = Template(str(written[key])).substitute(environ)
+            values[key] = variables.expand(str(written[key]), environ, path, _give_up)
     return Source(path, environ, inherited=os.environ, values=values)
+
+
+def _give_up(_: int, problem: str) -> None:
+    raise ValueError(problem)

@@ -86,4 +86,4 @@ def _beside(tx: Transaction, turn: Turn) -> list[Talk]:
 
 
 def _stored(message: Message) -> bytes:
-    return encode(replace(message, text=message.text[: context.MAX_EACH]))
+    return encode(replace(message, text=message.text[: context.MAX_EACH + 1]))  # To show the cut.

@@ -4,6 +4,7 @@ from connectors.lark.content import FETCHED_KINDS, Reader, is_readable
 from connectors.lark.payload import Json, parse, part, parts, string
 from connectors.lark.threads import root_of
 from connectors.model import Click, Deleted, Edited, Event, Joined, Message, Person, Quoted
+from connectors.typed_commands import uncover_command
 
 
 def to_event(envelope: Json, *, bot: str) -> Event | None:
@@ -62,7 +63,7 @@ def spoken(header: Json, event: Json, bot: str) -> Message | None:
         chat=chat,
         thread=thread,
         sender=sender,
-        text=text,
+        text=text if is_bot else uncover_command(text),
         is_direct=string(message, "chat_type") == "p2p",
         mentions_bot=bot in reader.people,
         mentions=tuple(person for person in reader.people.values() if person.id != bot),

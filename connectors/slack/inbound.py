@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from connectors.model import Attachment, Click, Deleted, Edited, Joined, Message, Person, Quoted
-from connectors.slack import content, mrkdwn, typed_commands
+from connectors.slack import content, mrkdwn
 from connectors.slack.content import Json
+from connectors.typed_commands import uncover_command
 
 CHANNEL_NAMES = "channel_names"
 """A field that `lookups` adds to a message: the names of the channels that it mentions, by id."""
@@ -86,7 +87,7 @@ def spoken(payload: Json, us: BotUser) -> Message | None:
         chat=event["channel"],
         thread=None if thread == event["ts"] else thread,
         sender=sender,
-        text=reading.text if sender.is_bot else typed_commands.uncover(reading.text),
+        text=reading.text if sender.is_bot else uncover_command(reading.text),
         is_direct=event.get("channel_type") == "im" or is_direct(event["channel"]),
         mentions_bot=reading.mentions_bot or mrkdwn.mentions(text, us.user),
         mentions=reading.mentions,
@@ -129,7 +130,7 @@ def command(payload: Json, us: BotUser) -> Message:
             name=payload.get("user_name", ""),
             is_external=us.is_foreign(payload.get("team_id")),
         ),
-        text=f"/{typed_commands.uncover(reading.text).lstrip('/!') or 'help'}",
+        text=f"/{uncover_command(reading.text).lstrip('/!') or 'help'}",
         is_direct=is_direct(payload["channel_id"]),
         mentions_bot=True,
         mentions=reading.mentions,

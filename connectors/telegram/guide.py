@@ -55,6 +55,7 @@ async def inspect(
                 "With topics in direct chats, /topic and /group would give a session its own.",
                 "To have that, turn on Threaded Mode at @BotFather. "
                 "In a forum, make the bot an admin who may manage topics.",
+                is_extra=True,
             )
         for owner in owners:
             try:  # The least that a bot can send: the owner may see it typing for a moment.

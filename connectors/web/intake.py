@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from connectors.card import Card
 from connectors.errors import Gone, Refused, TryAgain, Uncertain
 from connectors.model import Attachment, Click, Event, Message, Person
+from connectors.typed_commands import uncover_command
 from connectors.web.conversations import Conversations
 from connectors.web.files import file_ref
 from connectors.web.locks import ChatLocks
@@ -68,7 +69,7 @@ def as_message(entry: Entry, *, is_group: bool) -> Message:
         id=entry.id,
         chat=entry.chat,
         sender=YOU if entry.author == "person" else BOT,
-        text=_card_text(entry.card) if entry.card else entry.text,
+        text=_card_text(entry.card) if entry.card else uncover_command(entry.text),
         is_direct=not is_group,
         mentions_bot=is_group and entry.author == "person",
         attachments=tuple(

@@ -25,7 +25,7 @@ say scale scan scrape search see send set share ship show shut sort stand start 
 suggest summarise summarize sweep sync tag take tell test tidy track translate triage trigger trim
 try turn update upgrade upload validate verify visit wake warm warn watch water wish work write
 awk bash cargo cat cd cp curl df docker du echo gh git grep kubectl ls mkdir mv npm pip pnpm
-pytest python rm rsync sed sh sleep ssh tail tar touch true uv wget yarn
+printf pwd pytest python rm rsync sed sh sleep ssh tail tar touch true uv wget yarn
 """)
 
 NOUNS = _words("""

@@ -10,7 +10,7 @@ from bot.base.deadlines import within
 from bot.cli.doctor.findings import Finding
 from bot.config.bots import load_platform
 from bot.config.model import Config
-from connectors.errors import BadCredentials, ConnectorError, Refused
+from connectors.errors import BadCredentials, ConnectorError, Refused, UnknownCode
 from connectors.guide import Account, Caution, Guide, list_scopes
 from connectors.network import Network
 
@@ -31,13 +31,20 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield Finding("fail", f"{name}: {error}", fix)
         return
     except ConnectorError as error:
-        fix = "Check the network, api_url, HTTPS_PROXY and SSL_CERT_FILE."
+        has_answered = isinstance(error, UnknownCode) or getattr(error, "after", None)
+        fix = (
+            "Try again later."
+            if has_answered
+            else "Check the network, api_url, HTTPS_PROXY and SSL_CERT_FILE."
+        )
         yield Finding("fail", f"{name}: {error}", fix)
         return
     proof = "credentials" if guide.credentials else "settings"
     yield Finding("ok", f"{name}: the {proof} work, as {account.name}.")
     for caution in await cautions(guide, bot.settings, network, bot.owners):
-        yield Finding("warn", f"{name}: {caution.problem}", caution.fix)
+        yield Finding(
+            "note" if caution.is_extra else "warn", f"{name}: {caution.problem}", caution.fix
+        )
     for finding in _scopes(name, guide, account, bot.members) if guide.scopes else ():
         yield finding
 

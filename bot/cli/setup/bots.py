@@ -63,7 +63,7 @@ def add_bot(platform: str, draft: Draft, config: Config, flags: Flags, dialog: T
         question = "Owners" if present else "Owners, or Enter to pair with a code later"
         owners = dialog.ask(question, read_owners, default=present)
     for caution in asyncio.run(cautions(guide, model.model_validate(result.keys), network, owners)):
-        dialog.warn(f"{caution.problem}\n{caution.fix}")
+        (dialog.say if caution.is_extra else dialog.warn)(f"{caution.problem}\n{caution.fix}")
 
     section = draft.section("bots", name)
     section["platform"] = platform

@@ -14,7 +14,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
@@ -24,6 +23,7 @@ from bot.base import disk
 from bot.cli.setup.platforms import guides
 from bot.config.model import Config
 from bot.config.source import ConfigError
+from bot.config.variables import names_in, with_env_file
 from bot.gateway.configuration import load
 
 
@@ -64,13 +64,15 @@ class Draft:
     @property
     def saved(self) -> dict[str, str]:
         """What .env will hold."""
-        found = dotenv_values(stream=io.StringIO(self._env()), interpolate=False)
-        return {name: value for name, value in found.items() if value}
+        text = self._env()
+        names = {binding.key for binding in parse_stream(io.StringIO(text))}
+        others = {name: value for name, value in self.environ.items() if name not in names}
+        found = with_env_file(others, text, self.env_path, lambda *_: None)  # `load` complains.
+        return {name: value for name, value in found.items() if name in names}
 
     def load(self, *, unchecked: Callable[[str], bool] = lambda _: False) -> Config:
         """Load the draft. The credentials of the `unchecked` bots may still be wrong."""
         environ = {
-            **self.saved,
             **self.environ,
             **self.secrets,
             **dict(_placeholders(self.document.get("bots"), unchecked)),
@@ -126,7 +128,7 @@ class Draft:
 
 
 def variables_in(value: object) -> set[str]:
-    return set(re.findall(r"(?<!\$)\$\{(\w+)\}", str(value)))
+    return set(names_in(str(value)))
 
 
 def _placeholders(bots: object, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:

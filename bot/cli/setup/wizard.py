@@ -58,7 +58,7 @@ class Wizard:
         for warning in (*warnings(config), *self._confinement.reminders):
             dialog.warn(warning)
         for variable in sorted(variables_in(draft.document.get("bots")) & draft.saved.keys()):
-            if self._environ.get(variable, draft.saved[variable]) != draft.saved[variable]:
+            if self._environ.get(variable, "") not in ("", draft.saved[variable]):
                 dialog.warn(f"{variable} in your environment overrides .env. Unset it first.")
         dialog.say(f"\nStart it, or restart it, with: {shlex.join(['crewline', 'run', *options])}")
         if name == WEB:

@@ -1,18 +1,17 @@
 """Runs a workspace's `check`."""
 
 import asyncio
+import codecs
 import contextlib
-import re
 import time
 
 from msgspec.structs import replace
 
+from bot.base.terminal_codes import TerminalDecoder
 from bot.host.system.quotas import metered
 from bot.host.system.site import Site
 from bot.link.messages import Failure
 from bot.link.repository import MAX_CHECK_OUTPUT, Check, Checked
-
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 async def run(site: Site, check: Check) -> Checked:
@@ -23,18 +22,19 @@ async def run(site: Site, check: Check) -> Checked:
 
 
 async def _run(site: Site, check: Check) -> Checked:
-    began, tail, status = time.monotonic(), b"", None
+    began, tail, status = time.monotonic(), "", None
+    utf8, terminal = codecs.getincrementaldecoder("utf-8")("replace"), TerminalDecoder()
     process = await site.start(("sh", "-c", 'exec sh -c "$0" 2>&1', check.command), {})
     try:
         process.stdin.close()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(check.seconds):
                 while data := await process.stdout.read(2**16):
-                    tail = (tail + data)[-MAX_CHECK_OUTPUT:]
+                    tail = (tail + terminal.feed(utf8.decode(data)))[-MAX_CHECK_OUTPUT:]
                 status = await process.wait()
     finally:
         await process.end()
-    output = _COLOUR.sub("", tail.decode(errors="replace")).strip()
+    output = (tail + terminal.unfinished)[-MAX_CHECK_OUTPUT:].strip()
     return Checked(status, output, time.monotonic() - began)
 
 

@@ -1,6 +1,7 @@
 """A running program: its pipes, its exit, and the record by which its whole tree is ended."""
 
 import asyncio
+import codecs
 import contextlib
 import os
 import secrets
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from bot.base.deadlines import within
+from bot.base.terminal_codes import TerminalDecoder
 from bot.host.system import priority
 from bot.host.system.process_reaper import GRACE, MARK, reap, record_pid
 from bot.link.environment import ALLOWED, pick
@@ -132,5 +134,8 @@ class Process:
 
     async def _read_errors(self) -> None:
         assert self._streams.stderr
+        utf8, terminal = codecs.getincrementaldecoder("utf-8")("replace"), TerminalDecoder()
+        tail = ""
         while data := await self._streams.stderr.read(2**16):
-            self.errors = (self.errors + data.decode(errors="replace"))[-MAX_ERRORS:]
+            tail = (tail + terminal.feed(utf8.decode(data)))[-MAX_ERRORS:]
+            self.errors = (tail + terminal.unfinished)[-MAX_ERRORS:]

@@ -64,7 +64,9 @@ class Messages:
         content = json.loads(body["content"])
         if body["msg_type"] == "file":
             shown.files = self._files[content["file_key"]]
-            view.View(content=content).show(message)
+            [(name, data)] = shown.files.items()
+            message.resources["file", content["file_key"]] = data
+            view.View(content=content | {"file_name": name}).show(message)
         elif body["msg_type"] == "interactive":
             self._fill_with_card(message, content)
         elif body["msg_type"] == "post":

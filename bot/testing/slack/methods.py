@@ -8,13 +8,12 @@ from urllib.parse import quote
 
 from bot.testing.platform import Shown, Simulator
 from bot.testing.slack import blocks
+from bot.testing.slack.conversations import Conversations
 from bot.testing.slack.sockets import SocketMode
-from bot.testing.slack.workspace import Channel, File, Json, Post, SlackError, Workspace, random_id
+from bot.testing.slack.workspace import Channel, File, Json, Post, SlackError, Workspace
 
 MAX_POST_TEXT = 40_000
 MAX_UPDATE_TEXT = 4_000
-MAX_PAGE = 100
-"""Slack may give fewer items than were asked for."""
 
 _FILE = {
     "mimetype": "application/octet-stream",
@@ -48,16 +47,7 @@ class Methods:
             "chat.delete": self._delete,
             "chat.postMessage": self._post,
             "chat.update": self._update,
-            "conversations.archive": self._archive,
-            "conversations.create": self._create,
-            "conversations.history": self._history,
-            "conversations.info": self._channel_info,
-            "conversations.invite": self._invite,
-            "conversations.list": self._list,
-            "conversations.members": self._members,
-            "conversations.open": self._open_direct,
-            "conversations.rename": self._rename,
-            "conversations.replies": self._replies,
+            **Conversations(stage, workspace, sockets).by_name,
             "files.completeUploadExternal": self._complete_upload,
             "files.delete": self._delete_file,
             "files.getUploadURLExternal": self._begin_upload,
@@ -65,7 +55,6 @@ class Methods:
             "reactions.add": self._react,
             "reactions.remove": self._unreact,
             "usergroups.users.list": self._user_group,
-            "users.conversations": self._list,
             "users.info": self._user_info,
             "users.lookupByEmail": self._look_up,
         }
@@ -96,16 +85,11 @@ class Methods:
             raise SlackError("bot_not_found")
         return {"bot": {"id": bot.bot_id, "app_id": self._workspace.app, "user_id": bot.id}}
 
-    async def _channel_info(self, arguments: Json) -> Json:
-        channel = self._channel(arguments["channel"])
-        room, is_private = channel.room, channel.kind != "channel"
-        return {"channel": {"id": room.id, "name": room.name, "is_private": is_private}}
-
     async def _post(self, arguments: Json) -> Json:
         if arguments["channel"] in self._workspace.users:
             channel = self._workspace.direct(arguments["channel"])
         else:
-            channel = self._writable(arguments["channel"])
+            channel = self._workspace.writable(arguments["channel"])
         _require_open(channel, arguments.get("thread_ts"))
         content = _content(arguments)
         view = self._view(content["blocks"], content["text"][:MAX_POST_TEXT])
@@ -116,7 +100,7 @@ class Methods:
         return {"channel": channel.room.id, "ts": message["ts"], "message": message}
 
     async def _update(self, arguments: Json) -> Json:
-        channel, ts = self._writable(arguments["channel"]), arguments["ts"]
+        channel, ts = self._workspace.writable(arguments["channel"]), arguments["ts"]
         if ts not in channel.messages:
             raise SlackError("message_not_found")
         if ts not in self._workspace.posts:
@@ -138,13 +122,13 @@ class Methods:
 
     async def _permalink(self, arguments: Json) -> Json:
         chat, ts = arguments["channel"], arguments["message_ts"]
-        if ts not in self._channel(chat).messages:
+        if ts not in self._workspace.visible(chat).messages:
             raise SlackError("message_not_found")
         link = f"https://example.slack.com/archives/{chat}/p{ts.replace('.', '')}"
         return {"channel": chat, "permalink": link}
 
     async def _delete(self, arguments: Json) -> Json:
-        channel, ts = self._writable(arguments["channel"]), arguments["ts"]
+        channel, ts = self._workspace.writable(arguments["channel"]), arguments["ts"]
         if ts not in channel.messages:
             raise SlackError("message_not_found")
         if ts not in self._workspace.posts:
@@ -160,7 +144,7 @@ class Methods:
         return {}
 
     async def _set_status(self, arguments: Json) -> Json:
-        channel, thread = self._writable(arguments["channel_id"]), arguments["thread_ts"]
+        channel, thread = self._workspace.writable(arguments["channel_id"]), arguments["thread_ts"]
         if thread not in channel.messages:
             raise SlackError("invalid_thread_ts")
         channel.status_lines[thread] = arguments["status"]
@@ -179,90 +163,9 @@ class Methods:
         return {}
 
     def _reactions(self, arguments: Json) -> list[str]:
-        if arguments["timestamp"] not in self._writable(arguments["channel"]).messages:
+        if arguments["timestamp"] not in self._workspace.writable(arguments["channel"]).messages:
             raise SlackError("message_not_found")
         return self._stage.reactions.setdefault(arguments["timestamp"], [])
-
-    async def _history(self, arguments: Json) -> Json:
-        messages = self._workspace.joined(arguments["channel"]).messages.values()
-        threads = {
-            message["thread_ts"]: {"thread_ts": message["thread_ts"], "latest_reply": message["ts"]}
-            for message in messages
-            if "thread_ts" in message
-        }
-        top = [
-            message | threads.get(message["ts"], {})
-            for message in messages
-            if "thread_ts" not in message or message.get("subtype") == "thread_broadcast"
-        ]
-        return _transcript(top[::-1], arguments)
-
-    async def _replies(self, arguments: Json) -> Json:
-        messages, root = self._workspace.joined(arguments["channel"]).messages, arguments["ts"]
-        if root not in messages:
-            raise SlackError("thread_not_found")
-        thread = [
-            message
-            for message in messages.values()
-            if message.get("thread_ts", message["ts"]) == root
-        ]
-        return _transcript(thread, arguments)
-
-    async def _open_direct(self, arguments: Json) -> Json:
-        if arguments["users"] not in self._workspace.users:
-            raise SlackError("user_not_found")
-        return {"channel": {"id": self._workspace.direct(arguments["users"]).room.id}}
-
-    async def _create(self, arguments: Json) -> Json:
-        name = self._free_name(arguments["name"])
-        kind = "group" if _is_true(arguments.get("is_private")) else "channel"
-        room = self._workspace.channel(random_id("C"), name=name, kind=kind).room
-        self._stage.rooms.append(room)
-        await self._sockets.echo(self._workspace.joining(room.id))
-        return {"channel": {"id": room.id, "name": name}}
-
-    async def _invite(self, arguments: Json) -> Json:
-        room, people = self._writable(arguments["channel"]).room, set(arguments["users"].split(","))
-        if self._workspace.bot.id in people:
-            raise SlackError("cant_invite_self")
-        if not people <= self._workspace.users.keys():
-            raise SlackError("user_not_found")
-        if any(self._workspace.users[person].team != self._workspace.team for person in people):
-            raise SlackError("cant_invite")
-        if people & room.people:
-            raise SlackError("already_in_channel")
-        room.people |= people
-        return {"channel": {"id": room.id, "name": room.name}}
-
-    async def _rename(self, arguments: Json) -> Json:
-        room = self._writable(arguments["channel"]).room
-        room.name = self._free_name(arguments["name"])
-        return {"channel": {"id": room.id, "name": room.name}}
-
-    async def _archive(self, arguments: Json) -> Json:
-        room = self._channel(arguments["channel"]).room
-        if room.is_archived:
-            raise SlackError("already_archived")
-        room.is_archived = True
-        return {}
-
-    async def _list(self, arguments: Json) -> Json:
-        types = {"channel": "public_channel", "group": "private_channel", "im": "im"}
-        wanted = arguments.get("types", "public_channel").split(",")
-        rooms = [
-            c.room
-            for c in self._workspace.channels.values()
-            if c.has_bot and types[c.kind] in wanted
-        ]
-        rooms = [
-            r for r in rooms if not (r.is_archived and _is_true(arguments.get("exclude_archived")))
-        ]
-        listing = [{"id": r.id, "name": r.name, "is_archived": r.is_archived} for r in rooms]
-        return _page("channels", listing, arguments)
-
-    async def _members(self, arguments: Json) -> Json:
-        people = self._channel(arguments["channel"]).room.people
-        return _page("members", [self._workspace.bot.id, *sorted(people)], arguments)
 
     async def _user_group(self, arguments: Json) -> Json:
         if arguments["usergroup"] not in self._workspace.user_groups:
@@ -291,7 +194,7 @@ class Methods:
         return {"file_id": file.id, "upload_url": f"{self._stage.url}/upload/{file.id}"}
 
     async def _complete_upload(self, arguments: Json) -> Json:
-        channel = self._writable(arguments["channel_id"])
+        channel = self._workspace.writable(arguments["channel_id"])
         _require_open(channel, arguments.get("thread_ts"))
         files = [self._file(upload["id"]) for upload in _structure(arguments["files"])]
         if any(file.content is None or file.channel for file in files):
@@ -307,7 +210,7 @@ class Methods:
         sharing = [
             {"ts": ts}
             for ts, message in (
-                self._channel(file.channel).messages if file.channel else {}
+                self._workspace.visible(file.channel).messages if file.channel else {}
             ).items()
             if any(shared["id"] == file.id for shared in message.get("files", ()))
         ]
@@ -340,30 +243,10 @@ class Methods:
     async def _echo(self, channel: Channel, event: Json) -> None:
         await self._sockets.echo(channel.event(event))
 
-    def _channel(self, channel: str) -> Channel:
-        found = self._workspace.channels.get(channel)
-        return found if found and found.kind == "channel" else self._workspace.joined(channel)
-
-    def _writable(self, channel: str) -> Channel:
-        if (found := self._workspace.joined(channel)).room.is_archived:
-            raise SlackError("is_archived")
-        return found
-
     def _file(self, file: str) -> File:
         if file not in self._workspace.files:
             raise SlackError("file_not_found")
         return self._workspace.files[file]
-
-    def _free_name(self, name: str) -> str:
-        if len(name) > 80:
-            raise SlackError("invalid_name_maxlength")
-        if not re.fullmatch(r"[\w-]*", name) or name != name.lower():
-            raise SlackError("invalid_name_specials")
-        if not name.strip("-_"):
-            raise SlackError("invalid_name_punctuation" if name else "invalid_name_required")
-        if any(channel.room.name == name for channel in self._workspace.channels.values()):
-            raise SlackError("name_taken")
-        return name
 
 
 def _require_open(channel: Channel, thread: str | None) -> None:
@@ -386,27 +269,6 @@ def _content(arguments: Json) -> Json:
     return {"text": arguments.get("text", ""), "blocks": _structure(arguments.get("blocks", []))}
 
 
-def _transcript(messages: list[Json], arguments: Json) -> Json:
-    hidden = () if _is_true(arguments.get("include_all_metadata")) else ("metadata",)
-    recent = [
-        {field: value for field, value in message.items() if field not in hidden}
-        for message in messages
-        if float(message["ts"]) > float(arguments.get("oldest", 0))
-    ]
-    return _page("messages", recent, arguments)
-
-
-def _page(field: str, items: Sequence[object], arguments: Json) -> Json:
-    start = int(arguments.get("cursor") or 0)
-    end = start + min(int(arguments.get("limit", MAX_PAGE)), MAX_PAGE)
-    cursor = str(end) if end < len(items) else ""
-    return {field: items[start:end], "response_metadata": {"next_cursor": cursor}}
-
-
 def _structure(value: Any) -> Any:
     """In a form or a query, a list or an object comes as JSON text."""
     return json.loads(value) if isinstance(value, str) else value
-
-
-def _is_true(value: object) -> bool:
-    return value in (True, "1", "true")

@@ -111,11 +111,20 @@ class Workspace:
         return self.channels.setdefault(channel_id, channel)
 
     def joined(self, channel_id: str) -> Channel:
-        """A channel that the bot is in. Of the others, it can see only the public ones."""
+        """A channel that the bot is in."""
         channel = self.channels.get(channel_id)
         if not (channel and channel.has_bot):
             is_public = channel and channel.kind == "channel"
             raise SlackError("not_in_channel" if is_public else "channel_not_found")
+        return channel
+
+    def visible(self, channel_id: str) -> Channel:
+        channel = self.channels.get(channel_id)
+        return channel if channel and channel.kind == "channel" else self.joined(channel_id)
+
+    def writable(self, channel_id: str) -> Channel:
+        if (channel := self.joined(channel_id)).room.is_archived:
+            raise SlackError("is_archived")
         return channel
 
     def direct(self, user: str) -> Channel:

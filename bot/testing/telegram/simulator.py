@@ -142,9 +142,10 @@ class TelegramSimulator(Simulator):
         """Deliver any updates, and wait until they are confirmed."""
         await self.updates.deliver("an update", *payloads)
 
-    async def edit(self, message: str, text: str) -> None:
-        """Have its author change a message's text."""
+    async def edit(self, message: str, text: str, *, mention: bool = False) -> None:
+        """Have its author change a message's text. `mention` is as in `send`."""
         chat, number = self._holding(message)
+        text = f"@{self.world.bot['username']} {text}" if mention else text
         typed = self._typed(text, "text", "entities") | {"edit_date": int(time.time())}
         chat.messages[number] = chat.messages[number] | typed
         await self.emit({"edited_message": chat.messages[number]})

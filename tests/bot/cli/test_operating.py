@@ -141,6 +141,7 @@ async def test_logs_are_followed_across_a_rotation(tmp_path):
         ("max_running: many\nstate_dir: here", "here"),
         ("bots: [\nstate_dir: 'my state'  # a comment\n", "my state"),
         ("state_dir: ${PLACE}/state\nweb: ${UNSET_FOR_THIS_TEST}", "there/state"),
+        ("bots: [\nstate_dir: ${UNSET_FOR_THIS_TEST:-here}", "here"),
         ("bots:\n\twork: {}", "state"),
         ("state_dir: ${UNSET_FOR_THIS_TEST}", None),
         ("state_dir: one\nstate_dir: two", None),

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.platforms("slack", "lark")
+pytestmark = pytest.mark.platforms("slack", "lark", "telegram")
 
 
 def turns(chat):

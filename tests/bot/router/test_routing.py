@@ -74,3 +74,10 @@ async def test_a_bad_argument_gets_the_usage_and_changes_nothing(chat):
     card = await chat.owner.say("sleep 600")
     assert chat.spelled("Usage: `/stop [all]`") in await chat.owner.say("/stop everything now")
     await card.until("Working")
+
+
+@pytest.mark.every_platform
+@pytest.mark.platforms("slack", "lark", "web")  # Telegram's apps send entities instead.
+@pytest.mark.parametrize("typed", ["`!whoami`", "**/whoami**", "```\n!whoami\n```"])
+async def test_a_command_that_is_pasted_with_its_markdown_runs(chat, typed):
+    assert "You are" in await chat.owner.say(typed)

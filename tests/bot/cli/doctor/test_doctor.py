@@ -67,6 +67,13 @@ async def test_an_app_without_an_optional_scope_only_gets_a_warning(doctor, slac
     assert re.search(r"with them it could:\s+reactions:write +show that it took", optional)
 
 
+async def test_a_slack_app_is_told_what_being_an_agent_would_bring(doctor, slack):
+    told = "note  team: it lacks the optional assistant:write. If the app were declared an agent"
+    assert told in (await doctor(bots={"team": slack.settings()})).output
+    slack.scopes = [*slack.scopes, "assistant:write"]
+    assert told not in (await doctor(bots={"team": slack.settings()})).output
+
+
 async def test_a_small_lark_app_is_told_what_more_scopes_would_bring(doctor, lark):
     hearing = {"im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly"}
     lark.tenant.scopes = {"im:message", "im:resource", *hearing}

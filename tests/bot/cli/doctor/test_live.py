@@ -119,7 +119,7 @@ async def test_every_call_works_and_nothing_is_left(chat, live, is_running):
     assert len(chat.simulator.open_sockets()) <= 1
     assert ("The bot is stopped" in doctor.output) != is_running
     await doctor.click()
-    await doctor.reply(files=[("mine.txt", b"mine")] if chat.stage.platform == "lark" else [])
+    await doctor.reply()
     await doctor.ends()
 
     absent = {"history", "catch-up"} if chat.stage.platform == "telegram" else set()

@@ -68,6 +68,17 @@ async def test_a_member_is_added_without_giving_the_tokens_again(site, crewline,
     assert files(site)[".env"] == before
 
 
+async def test_the_env_file_counts_as_it_does_for_the_bot(site, crewline, slack):
+    site.config.write_text(MINE.replace("URL", slack.settings()["api_url"]))
+    lines = (
+        f"OUR_{name}={value}\n{name}=${{OUR_{name}}}\n" for name, value in tokens(slack).items()
+    )
+    site.config.with_name(".env").write_text("".join(lines))
+    result = await crewline("setup", "--platform", "slack", SLACK_BOT_TOKEN="")
+    assert result.exit_code == 0, result.output
+    assert "overrides .env" not in result.output
+
+
 async def test_further_bots_get_variables_of_their_own(site, crewline, slack, lark):
     app = {"LARK_APP_ID": lark.tenant.app_id, "LARK_APP_SECRET": lark.tenant.app_secret}
     await crewline("setup", *on(slack), **tokens(slack))

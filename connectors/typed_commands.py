@@ -9,7 +9,7 @@ _STYLED = re.compile(r"(`|\*\*|\*|_|~~|~)(.+?)\1(\s.*)?", re.DOTALL)
 _MAX_LAYERS = 8
 
 
-def uncover(text: str) -> str:
+def uncover_command(text: str) -> str:
     """Return the text bare if it is a command, and otherwise unchanged."""
     bare = text
     for _ in range(_MAX_LAYERS):
