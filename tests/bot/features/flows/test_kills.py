@@ -9,6 +9,9 @@ from bot.testing.gateway import eventually, is_running
 
 pytestmark = [pytest.mark.platforms("slack"), pytest.mark.timeout(300)]
 
+SURVEYING = "--end-of-options"
+"""A word that git is first given while a flow looks at the repository."""
+
 
 class Killer:
     """Holds a flow at one gate after another, and kills at each."""
@@ -82,11 +85,11 @@ async def test_review(chat, repository, maker, critic, killer):
     maker.does(*builds)
     critic.does(*reviews, critic.approves)
     await killer.start()
-    killer.next_is("remote")
+    killer.next_is(SURVEYING)
     card = await chat.owner.say("/review write")
     await killer.through(
         card,
-        ("remote", "looking at the repository"),
+        (SURVEYING, "looking at the repository"),
         ("build", "maker is building"),
         ("--stat=64", "collecting"),
         ("check", "running the check"),
@@ -126,7 +129,7 @@ async def test_race(chat, repository, maker, critic, killer):
     maker.does(*builds)
     critic.does("true")
     await killer.start()
-    killer.next_is("remote")
+    killer.next_is(SURVEYING)
     card = await chat.owner.say("/race write")
     await killer.in_state(card, "looking at the repository")
     killer.next_is("build")
@@ -151,9 +154,9 @@ async def test_merge(chat, repository, maker, killer):
     before = repository.commit(readme="two")
     repository.branch("other", other="other")
     first = await (await chat.owner.say("/merge other")).until("the check fails")
-    killer.next_is("remote")
+    killer.next_is(SURVEYING)
     card = await chat.owner.say("/merge")
-    await killer.through(card, ("remote", "looking at"), ("--stat=64", "reading the branches"))
+    await killer.through(card, (SURVEYING, "looking at"), ("--stat=64", "reading the branches"))
     await card.until("waiting for an earlier")
     await killer.kill()
     killer.next_is("merge")
@@ -184,12 +187,12 @@ async def test_dispatch(chat, repository, maker, critic, killer):
     critic.does(*builds)
     await killer.start()
     await chat.owner.say("/team add critic")
-    killer.next_is("remote")
+    killer.next_is(SURVEYING)
     await chat.owner.send("begin")
     card = await chat.sees("Subtask:")
     await killer.through(
         card,
-        ("remote", "looking at the repository"),
+        (SURVEYING, "looking at the repository"),
         ("build", "critic is working"),
         ("--stat=64", "collecting"),
     )
