@@ -47,7 +47,10 @@ class Fingerprint(Struct, frozen=True):
     def is_vacated(self) -> bool:
         """Whether the folder has left. An empty one or a link may have taken its place."""
         now = real(os.fsdecode(self.path))
-        return now != self.folder or not now.is_dir() or bool(self.times and not _times(now))
+        try:
+            return now != self.folder or (not _times(now) and bool(self.times))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
 
     def save(self, paths: HostPaths) -> None:
         paths.fingerprints.mkdir(parents=True, exist_ok=True)

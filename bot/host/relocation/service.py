@@ -15,6 +15,7 @@ from bot.host.relocation.fingerprints import Fingerprint
 from bot.host.system.exposure import Exposure, exposed_folders
 from bot.host.system.symlinks import real
 from bot.host.workspaces.workspace import Workspace
+from bot.link.messages import Failed
 from bot.link.paths import HostPaths
 
 log = logging.getLogger(__name__)
@@ -37,10 +38,13 @@ class Relocations:
         return workspace
 
     async def remember(self, workspace: Workspace) -> None:
-        """Note how the folder looks after a turn."""
-        async with self._lock:
-            await _recognise(workspace)
-            await fingerprints.take(workspace)
+        """Note how the folder looks after a turn, whose end must be reported in any case."""
+        try:
+            async with self._lock:
+                await _recognise(workspace)
+                await fingerprints.take(workspace)
+        except (OSError, Failed) as error:
+            log.warning("The folder %s was not looked at: %r", workspace.spec.path, error)
 
 
 async def _has_moved(workspace: Workspace, there: Workspace) -> bool:
