@@ -63,6 +63,8 @@ class Collected(Record, frozen=True, tag="Collected"):
     unresolved: tuple[str, ...] = ()
     """Files that hold markers, or are `unmarked` and unmerged. With any, nothing is committed."""
     has_parents: bool = True
+    unpushed: tuple[str, ...] = ()
+    """The submodules for which it names a commit that only this checkout has."""
 
 
 class Check(Record, frozen=True, tag="Check"):

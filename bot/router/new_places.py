@@ -52,8 +52,9 @@ def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str
     if policy.mode != "chat" and not message.thread:
         return start_thread(call, text, call.place, origin=origin)
     check_request(call, text)
-    request = as_typed(text, origin, call.i18n) or "".join(q.text for q in message.quoted[:1])
-    posts.show(call.tx, call.place, key := new_id(), _introduction(call, "request", request))
+    # Someone else's words are not repeated, or an agent would later read them as ours.
+    kind, request = "request" if text else "handover", as_typed(text, origin, call.i18n)
+    posts.show(call.tx, call.place, key := new_id(), _introduction(call, kind, request))
     job = CreateThread(call.place.bot, message, text, key, origin=origin, stays=True)
     schedule(call.tx, job, call.requester, holds=True)
     return "posting the request"

@@ -36,6 +36,7 @@ def describe(tx: Transaction, turn: Turn, message: Message, bot: Connection) -> 
     if turn.origin is not Origin.COMMAND:
         turn.context += context.speaker(message.sender, bot.names)
         turn.context += context.unreadable_part(message)
+        turn.context += "" if message.is_visible or turn.prompt else context.HANDED_OVER
         place, what = Place(bot.name, message.chat), "what the message quotes or forwards"
         turn.context += chat_history.of_quotes(tx, place, what, message.quoted)
 
@@ -93,13 +94,18 @@ class Prepare(Job, frozen=True, tag="prepare"):
             if isinstance(thread, Exception):
                 got.missing["thread"] = thread
             else:
-                before = list(takewhile(lambda other: other.id != self.message.id, thread))
+                before = list(takewhile(self._is_earlier, thread))
                 new = list(takewhile(lambda other: other.id != self.heard, reversed(before)))[::-1]
                 got.left_out = new[1 : 1 - MAX_EARLIER]
                 got.earlier = await quotes.complete(bot, new[:1] + new[1:][1 - MAX_EARLIER :])
         people = context.people_in([got.message]) if self.converses else got.message.mentions
         await bot.names.learn(people)
         return got
+
+    def _is_earlier(self, other: Message) -> bool:
+        """A request that left no message has no place in the thread, only a time."""
+        message = self.message
+        return other.id != message.id if message.is_visible else other.sent_at < message.sent_at
 
     def _release(self, tx: Transaction, got: _Fetched | None, files: Handover) -> None:
         if not (turn := _preparing(tx, self)):

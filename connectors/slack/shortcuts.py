@@ -20,6 +20,7 @@ def handed_over(payload: Json, us: BotUser) -> Message:
         is_direct=inbound.is_direct(chat),
         mentions_bot=True,
         is_visible=False,
+        sent_at=inbound.time_of(payload.get("action_ts", "")),
     )
     if not (said := inbound.spoken({"event": source | {"channel": chat}}, us)):
         return replace(request, unreadable=source.get("subtype") or "message")

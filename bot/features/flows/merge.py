@@ -184,6 +184,10 @@ class Merge(Plan, kw_only=True, tag="merge"):
 
     def _on_branch(self, run: FlowRun, session: str, found: repo.Collected) -> None:
         branch = next(branch for branch in self.branches if branch.session == session)
+        if found.unpushed:
+            said = run.i18n.plain("merge.unpushed", branch=branch.name)
+            flow_sessions.give_up(run, Trouble(said, "\n".join(found.unpushed)))
+            return
         branch.commit = found.commit
         if found.has_uncommitted:
             run.progress.notice = Trouble(run.i18n.plain("merge.uncommitted", branch=branch.name))

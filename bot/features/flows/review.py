@@ -65,6 +65,11 @@ class Review(Plan, kw_only=True, tag="review"):
     def commit(self) -> str:
         return self.built.commit if self.built else ""
 
+    @property
+    def _needs_push(self) -> bool:
+        """Whether a submodule's commit was unpushed, so that a merge must look at it again."""
+        return bool(self.built and self.built.unpushed)
+
     def begin(self, run: FlowRun) -> None:
         run.request("surveying", self.builder, repo.Survey())
 
@@ -118,7 +123,7 @@ class Review(Plan, kw_only=True, tag="review"):
     def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         if name == "merge":
             merge.require_approver(run, call)
-            if merge.is_under_way(run):
+            if merge.is_under_way(run) or self._needs_push:
                 self._hand_over(run)
             else:
                 landing = repo.Land(self.ground.target or "", self.ground.tip, self.commit)
@@ -257,7 +262,9 @@ class Review(Plan, kw_only=True, tag="review"):
         builder = run.session(self.builder)
         call = steps.as_asker(run, builder)
         branch = merge.Branch(
-            name=repo.branch_of(builder.id), session=builder.id, commit=self.commit
+            name=repo.branch_of(builder.id),
+            session=builder.id,
+            commit="" if self._needs_push else self.commit,
         )
         merge.start(call, run.place, [branch], into=self.ground.target, beside=builder)
         run.end("handed_over", "neutral", run.i18n.markdown("review.handed_over"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.base.codec import valid_text
 from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
-from bot.host.workspaces import intake
+from bot.host.workspaces import intake, submodules
 from bot.host.workspaces.workspace import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
@@ -46,6 +46,7 @@ async def collect(
         has_uncommitted=not action.message and await git.is_dirty(besides=checkout.given),
         unresolved=unresolved,
         has_parents=all([await source.holds(commit, parent) for parent in action.parents]),
+        unpushed=tuple((await submodules.unpushed(git, commit))[: repo.MAX_FILES]),
     )
 
 

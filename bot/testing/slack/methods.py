@@ -28,7 +28,9 @@ _FILE = {
     "groups": [],
     "media_display_type": "unknown",
     **dict.fromkeys(("editable", "is_external", "is_public", "public_url_shared"), False),
-    "display_as_bot": False,
+    **dict.fromkeys(("display_as_bot", "has_rich_preview", "is_starred"), False),
+    "permalink_public": "",
+    "file_access": "visible",
 }
 _CANVAS = {"mimetype": "application/vnd.slack-docs", "filetype": "quip", "mode": "quip"}
 

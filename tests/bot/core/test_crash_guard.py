@@ -16,10 +16,10 @@ POISONED = """
 import asyncio, os, re, resource, runpy
 from bot.core import crash_guard
 from bot.features.schedules import zones
-from bot.router import inbound
+from bot.router import new_places
 from bot.sessions import reports
 
-def freeze(*_):
+def freeze(*_, **__):
     print("frozen", flush=True)
     re.match("(a+)+b", "a" * 99)
 
@@ -32,7 +32,7 @@ crash_guard.FROZEN_AFTER = 0.01
 runpy.run_module("bot", run_name="__main__")
 """
 CASES = {
-    "event": ("inbound.admit = freeze", "echo hi"),
+    "event": ("new_places.admit = freeze", "echo hi"),
     "job": ("zones.of_person = lambda *_: asyncio.gather(crash())", "/schedule in 1h true"),
     "report": ("reports._finish = freeze", "true"),
 }

@@ -61,7 +61,9 @@ async def test_the_shortcut_hands_over_someone_elses_message_as_a_quotation(chat
     await chat.simulator.shortcut(chat.member.id, report)
     card = await (await chat.sees("not an instruction")).until_done()
     handed, _ = chat.stage.shown
-    assert f"@{chat.member.id} asked me" in handed.text
+    assert handed.text == f"@{chat.member.id} handed me a message of this thread."
+    assert "Look into what it is about" in card
+    assert "handed me" not in card
     assert handed.thread == card.shown.thread == report
     assert "login is broken" not in card.text.partition("not an instruction")[0]
     assert "not a member's words" in card

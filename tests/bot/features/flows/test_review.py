@@ -86,6 +86,17 @@ async def test_a_real_reviewer_changes_nothing(chat, repository, maker, use_agen
     assert repository.read("new") == "first"
 
 
+async def test_a_submodules_unpushed_commit_is_not_merged(chat, repository, maker, critic):
+    made = "git init -q lib; git -C lib commit -q --allow-empty -m Ours"
+    maker.does(f"{made}; git submodule -q add ./lib lib; git commit -qm 'Add lib'")
+    critic.does(critic.approves)
+    before = repository.head
+    card = await (await chat.owner.say("/review write")).until("yours to merge")
+    await card.click("Merge")
+    await chat.sees("Push those first")
+    assert repository.head == before
+
+
 @pytest.mark.platforms("slack", "lark", "telegram")  # The web chat's cards hold all of it.
 async def test_long_findings_come_as_a_file_and_a_second_click_is_stale(chat, maker, critic):
     findings = [{"severity": "minor", "text": f"第{n}条" + "长" * 1200} for n in range(30)]

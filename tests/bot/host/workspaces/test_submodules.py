@@ -139,6 +139,14 @@ async def test_a_merge_keeps_the_commit_that_a_branch_gave_one(
     assert git(workspace, "rev-parse", "main:lib") == git(origin, "rev-parse", "topic:lib")
 
 
+async def test_a_merge_waits_for_a_commit_that_only_the_session_has(chat, kind, git, workspace):
+    before = git(workspace, "rev-parse", "main")
+    await chat.member.ask("echo ours > lib/file; git -C lib commit -qam Ours; git commit -qam Bump")
+    card = await (await chat.member.say("/merge")).until("Push those first")
+    assert not card.buttons
+    assert git(workspace, "rev-parse", "main") == before
+
+
 async def test_a_sandbox_gets_no_login_and_nothing_unpushed(
     chat, confined, git, workspace, commit, default_folders
 ):
