@@ -1,6 +1,7 @@
 """Submodules in worktrees and in the sandbox's clones, with real git."""
 
 import shutil
+import socket
 
 import pytest
 
@@ -147,11 +148,25 @@ async def test_a_merge_waits_for_a_commit_that_only_the_session_has(chat, kind, 
     assert git(workspace, "rev-parse", "main") == before
 
 
+@pytest.fixture
+def deaf_port():
+    """A port of the test's own that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 async def test_a_sandbox_gets_no_login_and_nothing_unpushed(
-    chat, confined, git, workspace, commit, default_folders
+    chat, confined, git, workspace, commit, default_folders, deaf_port
 ):
     default_folders["check"] = "! grep private lib/file"
-    git(workspace / "lib", "remote", "set-url", "origin", "http://me:made-up@127.0.0.1:1/lib")
+    git(
+        workspace / "lib",
+        "remote",
+        "set-url",
+        "origin",
+        f"http://me:made-up@127.0.0.1:{deaf_port}/lib",
+    )
     git(workspace / "lib", "switch", "-qc", "mine")
     commit(workspace / "lib", file="private")
     private = git(workspace / "lib", "rev-parse", "HEAD")
