@@ -10,6 +10,7 @@ import unicodedata
 import msgspec
 from msgspec import Struct
 
+from bot.base import retries
 from bot.base.codec import decode
 from bot.core import access
 from bot.core.connection import Connection
@@ -19,6 +20,7 @@ from bot.core.posts import say
 from bot.core.transaction import Transaction
 from connectors.model import Click, Edited, Message
 from storage import backlog, inbox
+from storage.errors import StorageError
 from storage.tables import Inbound
 
 MAX_KEPT = 100
@@ -55,7 +57,7 @@ class _Checks(dict[str, list[Check]]):
 
 async def load(gateway: Gateway) -> None:
     for bot in gateway.bots.values():
-        await _load(gateway, bot)
+        await retries.for_ever(StorageError, "Reading the live checks")(_load, gateway, bot)
 
 
 async def remember(gateway: Gateway, bot: Connection, check: Check) -> None:

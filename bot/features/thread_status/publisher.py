@@ -5,15 +5,19 @@ import logging
 import time
 from functools import partial
 
+from tenacity import AsyncRetrying
+
 from bot.base import retries
 from bot.base.deadlines import wait_up_to
 from bot.core.connection import Connection
 from bot.core.gateway import Gateway
+from bot.core.supervision import supervise
 from bot.features.thread_status import states
 from bot.sessions.hooks import TURNS
 from connectors.errors import ConnectorError, Gone, TryAgain, UnknownCode
 from connectors.model import Address
 from connectors.thread_status import ThreadState, ThreadStatus
+from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +35,8 @@ async def keep_up(gateway: Gateway) -> None:
     async with asyncio.TaskGroup() as tasks:
         for bot in gateway.bots.values():
             if isinstance(bot.connector, ThreadStatus):
-                tasks.create_task(_Publisher(gateway, bot, bot.connector).run())
+                publisher = _Publisher(gateway, bot, bot.connector)
+                tasks.create_task(supervise(gateway, "Showing threads' status", publisher.run))
 
 
 class _Publisher:
@@ -47,13 +52,16 @@ class _Publisher:
     async def run(self) -> None:
         """Returns only if the platform refuses the first call, since the app is not entitled."""
         name = self._bot.name
-        for chat, thread in await self._bot.store.page(_BUSY, limit=MAX_THREADS):
+        busy: list[list[str]] = await _until_stored()(
+            self._bot.store.page, _BUSY, limit=MAX_THREADS
+        )
+        for chat, thread in busy:
             self._shown[Address(chat=chat, thread=thread)] = None
         try:
             await self._follow()
         except ConnectorError as error:
             log.info("%s shows no status on threads until its next start. %s", name, error)
-        await self._gateway.transact(lambda tx: tx.services.state(states.Changed).pop(name))
+        await self._gateway.transact(lambda tx: tx.services.state(states.Changed).pop(name, None))
         for thread in [*self._shown]:
             await self._forget(thread)
 
@@ -79,7 +87,9 @@ class _Publisher:
 
     async def _show(self, thread: Address, state: ThreadState) -> None:
         if thread not in self._shown:
-            await self._bot.store.put(_BUSY, _key(thread), (thread.chat, thread.thread))
+            await _until_stored()(
+                self._bot.store.put, _BUSY, _key(thread), (thread.chat, thread.thread)
+            )
         self._shown[thread] = None
         try:
             await retries.briefly(UnknownCode)(self._connector.show_state, thread, state)
@@ -97,7 +107,11 @@ class _Publisher:
 
     async def _forget(self, thread: Address) -> None:
         del self._shown[thread]
-        await self._bot.store.delete(_BUSY, _key(thread))
+        await _until_stored()(self._bot.store.delete, _BUSY, _key(thread))
+
+
+def _until_stored() -> AsyncRetrying:
+    return retries.for_ever(StorageError, "Storing the busy threads")
 
 
 def _key(thread: Address) -> str:

@@ -2,6 +2,8 @@ import pytest
 
 from bot.features.thread_status import publisher
 from bot.testing.gateway import eventually
+from storage.documents import Documents
+from storage.errors import StorageError
 
 pytestmark = pytest.mark.platforms("slack")
 
@@ -86,6 +88,25 @@ async def test_a_failed_call_is_repeated(chat, latch):
     chat.simulator.answer_with("agents.sessions.setStatus", "internal_error", "brand_new_code")
     latch.open()
     await shows(chat, there.thread, "active")
+
+
+@pytest.mark.parametrize("call", ["page", "put", "delete"])
+async def test_a_failing_database_delays_it_and_ends_nothing(chat, latch, monkeypatch, call):
+    store, failed = getattr(Documents, call), set()
+
+    async def failing_once(self, collection, *arguments, **options):
+        if collection not in failed and collection in ("busy_threads", "live-checks"):
+            failed.add(collection)
+            raise StorageError("disk I/O error")
+        return await store(self, collection, *arguments, **options)
+
+    monkeypatch.setattr(Documents, call, failing_once)
+    there = await begin(chat, latch.wait)
+    latch.open()
+    await shows(chat, there.thread, "active")
+    await eventually(lambda: "busy_threads" in failed)
+    assert "You are" in await chat.owner.say("/whoami")
+    assert not chat.gateway.select("kind FROM alerts WHERE kind = 'work_failed'")
 
 
 async def test_an_app_that_is_no_agent_asks_once_and_tells_nobody(chat, surfaces, latch):
