@@ -55,8 +55,8 @@ class _Publisher:
         busy: list[list[str]] = await _until_stored()(
             self._bot.store.page, _BUSY, limit=MAX_THREADS
         )
-        for chat, thread in busy:
-            self._shown[Address(chat=chat, thread=thread)] = None
+        for chat, root in busy:
+            self._shown[Address(chat=chat, thread=root)] = None
         try:
             await self._follow()
         except ConnectorError as error:
