@@ -1,6 +1,6 @@
 """Which requests Allow this turn may cover."""
 
-import tempfile
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,5 +34,6 @@ def _is_scratch(path: Path, site: Site) -> bool:
     """Whether it is a temporary file or a stream, where commands often send their output."""
     if str(path) in ("/dev/null", "/dev/stdout", "/dev/stderr"):
         return True
-    folders = real(Path("/tmp")), real(Path(tempfile.gettempdir()))
+    # `tempfile` finds its folder by writing there, which fails on a full disk.
+    folders = real(Path("/tmp")), real(Path(os.environ.get("TMPDIR", "/tmp")))
     return site.relative(str(path)) is None and real(path).parent in folders

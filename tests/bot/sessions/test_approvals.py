@@ -1,5 +1,7 @@
 """An agent asks, and one person's click decides."""
 
+import resource
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("asking")
@@ -89,3 +91,18 @@ async def test_a_command_too_long_for_a_card_comes_as_a_file(chat):
     card = await (await chat.owner.say(command)).until("only the beginning")
     assert "Allow" in card.buttons
     assert await chat.file("request.txt") == command.encode()
+
+
+@pytest.mark.platforms("slack")
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")
+async def test_a_host_that_cannot_write_still_asks(chat, workspace):
+    await (await (await chat.owner.say("true")).click("Allow")).until_done()
+    host = chat.gateway.host_pid
+    before = resource.prlimit(host, resource.RLIMIT_FSIZE)
+    resource.prlimit(host, resource.RLIMIT_FSIZE, (0, before[1]))
+    try:
+        card = await (await chat.owner.say("touch made")).until("Waiting for approval")
+    finally:
+        resource.prlimit(host, resource.RLIMIT_FSIZE, before)
+    await (await card.click("Allow")).until_done()
+    assert (workspace / "made").exists()
