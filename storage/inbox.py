@@ -44,10 +44,6 @@ def add(db: Db, events: Sequence[Mapping[str, object]]) -> None:
     _ADD.run_each(db, events)
 
 
-def has(db: Db, bot: str, key: str) -> bool:
-    return bool(db.exec(select(Inbound.seq).where(Inbound.bot == bot, Inbound.key == key)).first())
-
-
 def get(db: Db, bot: str, key: str) -> Inbound | None:
     return db.exec(select(Inbound).where(Inbound.bot == bot, Inbound.key == key)).first()
 

@@ -41,14 +41,11 @@ MAX_QUOTED = 1000
 
 def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str:
     """Run a request where the chat's sessions live. One that left no message is posted first."""
-    if not (message := call.message):
+    if (message := call.message) and _gets_topic(call, message):
+        return _start_topic(call, text, origin=origin)
+    if not message or message.is_visible:
         return admit(call, text, origin=origin)
     policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
-    is_new = not (message.thread or call.open_sessions)
-    if policy.mode == "thread" and _offers_topics(call) and is_new:
-        return _start_topic(call, text, origin=origin)
-    if message.is_visible:
-        return admit(call, text, origin=origin)
     if policy.mode != "chat" and not message.thread:
         return start_thread(call, text, call.place, origin=origin)
     check_request(call, text)
@@ -88,6 +85,13 @@ def _create(call: Call, job: "CreateGroup") -> str:
     check_request(replace(call, latest=None), job.text)
     schedule(call.tx, job, call.requester, holds=True)
     return "group"
+
+
+def _gets_topic(call: Call, message: Message) -> bool:
+    """Whether a request would begin a thread, in a chat that offers a topic instead."""
+    if message.thread or not _offers_topics(call) or call.open_sessions:
+        return False
+    return routing.policy_of(call.tx, call.place, is_direct=message.is_direct).mode == "thread"
 
 
 def _offers_topics(call: Call) -> bool:

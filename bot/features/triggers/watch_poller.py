@@ -105,7 +105,7 @@ def _take(bot: str, message: Message, tx: Transaction) -> None:
         received_at=tx.now,
         outcome="",
     )
-    if not inbox.has(tx.db, bot, row.key):
+    if not inbox.get(tx.db, bot, row.key):
         tx.db.add(row)
         outcome = "failed: see the log"
         with tx.contained(f"Offering the message {message.id} to the watches"):
