@@ -25,6 +25,8 @@ from storage.tables import Session
 
 STILL_LOOKING = 30.0
 """Seconds for which someone is taken to wait for the answer to their message."""
+_NOTHING_TO_DO = "late_", "nothing_running", "no_session"
+"""These deny nobody anything. So they are ordinary posts, which a lost answer cannot repeat."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -216,7 +218,8 @@ class Call:
 
     def refuse(self, refusal: Refusal, *, once: str | None = None) -> str:
         """Tell the caller why they are refused. With the same `once`, a text is posted once."""
-        tx, why, is_private = self.tx, self._explain(refusal), self._sees_private_replies
+        tx, why = self.tx, self._explain(refusal)
+        is_private = not refusal.reason.startswith(_NOTHING_TO_DO) and self._sees_private_replies
         if self.change and refusal.reason not in self.change.needless_after:
             failed_changes.report(
                 tx, self.place, self.change, why, to=self._quotable, is_private=is_private
@@ -225,13 +228,13 @@ class Call:
             once = f"{once} {why}"
             posts.say(tx, self.place, why, once=once, asker=self.sender.id, is_private=is_private)
         else:
-            self.reply(why, is_refusal=True)
+            self.reply(why, is_refusal=True, is_private=is_private)
         return f"refused: {refusal.reason.replace('_', ' ')}"
 
     def reply(
         self, what: Card | Note | str, *, is_refusal: bool = False, is_private: bool = False
     ) -> None:
-        """Answer the caller, in a digest if they flood the chat. A refusal is private too."""
+        """Answer the caller, in a digest if they flood the chat."""
         if isinstance(what, tuple):
             what = Card(notes=(what,))
         card = Card(text=what) if isinstance(what, str) else what
@@ -242,7 +245,7 @@ class Call:
             card,
             to=self._quotable,
             is_refusal=is_refusal,
-            is_private=(is_private or is_refusal) and self._sees_private_replies,
+            is_private=is_private and self._sees_private_replies,
         )
 
     @property

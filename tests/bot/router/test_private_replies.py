@@ -38,6 +38,19 @@ async def test_a_refused_press_is_explained_to_whoever_pressed(chat, latch):
     assert (await chat.sees("nothing was done")).shown.only_for == chat.stranger.id
 
 
+async def test_word_that_there_was_nothing_to_do_is_posted_once_for_all(chat, latch):
+    member = chat.member.at(chat.group())
+    card = await member.say(latch.wait, mention=True)
+    latch.open()
+    await card.until_done()
+    chat.simulator.fail("post", "lose_answer")
+    await chat.stage.click(member.id, card.shown, "Stop")
+    await chat.sees("Your press changed nothing")
+    await member.at(member.chat, card.shown.thread).send("/stop")
+    await chat.sees("Nothing is running")
+    assert [shown.only_for for shown in chat.stage.shown] == [None] * 3
+
+
 async def test_other_replies_and_direct_chats_get_messages_that_last(chat):
     await chat.member.at(chat.group()).say("/status", mention=True)
     await chat.member.say("/usage")
