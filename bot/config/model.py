@@ -40,6 +40,7 @@ from bot.config.fields import (
     suggest,
 )
 from bot.config.flows import Flows
+from bot.config.forges import ForgeConfig
 from bot.config.plugins import Plugins
 from bot.config.prices import Price
 from bot.config.retention import CatchUp, Retention
@@ -82,6 +83,7 @@ class Workspace(Section):
     approvers: Ids = ()
     self_approval: bool = True
     sandboxed: Sandboxed = Sandboxed()
+    forge: ForgeConfig | None = None
 
     @field_validator("copy_files")
     @classmethod
@@ -96,7 +98,7 @@ class Workspace(Section):
     @property
     def spec(self) -> WorkspaceSpec:
         ours = {"allow", "deny", "approvers", "self_approval", "sandboxed"}
-        ours |= {"check", "check_timeout"}
+        ours |= {"check", "check_timeout", "forge"}
         keys = self.model_dump(by_alias=True, exclude=ours)
         return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
 
@@ -235,7 +237,8 @@ class Config(Section):
             yield ("nats", "cert"), "missing; a tls:// link needs a certificate and its key"
 
     def _credentials(self) -> set[str]:
-        holders: list[BotConfig | Webhook | Subscriber] = [*self.bots.values()]
+        holders: list[BotConfig | Webhook | Subscriber | ForgeConfig] = [*self.bots.values()]
+        holders += filter(None, (workspace.forge for workspace in self.workspaces.values()))
         holders += *self.webhooks.values(), *self.events.values()
         password = urlsplit(self.database or "").password
         ours = {self.database or "", password, unquote(password)} if password else set()

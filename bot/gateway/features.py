@@ -15,6 +15,7 @@ from bot.features.live_check.feature import FEATURE as LIVE_CHECK
 from bot.features.monitoring.feature import FEATURE as MONITORING
 from bot.features.network.feature import FEATURE as NETWORK
 from bot.features.plugins.feature import FEATURE as PLUGINS
+from bot.features.pull_requests.feature import FEATURE as PULL_REQUESTS
 from bot.features.reactions.feature import FEATURE as REACTIONS
 from bot.features.retention.feature import FEATURE as RETENTION
 from bot.features.schedules.feature import FEATURE as SCHEDULES
@@ -42,6 +43,7 @@ FEATURES = (
     HOME_PAGE,
     FEEDBACK,
     FLOWS,
+    PULL_REQUESTS,
     TEAMS,
     SCHEDULES,
     TRIGGERS,

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import field
 
 from bot.link.network import NetworkRules
+from bot.link.publishing import Incoming
 from bot.link.requests import Request
 from bot.link.values import (
     AgentSpec,
@@ -92,6 +93,7 @@ class Start(Record, frozen=True, tag="Start"):
     """The variables for a sandboxed session's pushes and pull requests. They stay outside."""
     budget_left: dict[str, float] = field(default_factory=dict)
     """What is left of the tightest budget in `tokens`, and in `dollars`, if one applies."""
+    incoming: Incoming | None = None
 
 
 class Steer(Record, frozen=True, tag="Steer"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from bot.link.repository import Action
+from bot.link import publishing, repository
 from bot.link.values import (
     AgentSpec,
     Failure,
@@ -264,9 +264,10 @@ class OnRepository(Record, frozen=True, tag="OnRepository"):
 
     session: str
     workspace: WorkspaceSpec
-    action: Action
+    action: repository.Action | publishing.Action
     env: dict[str, str] = field(default_factory=dict)
     """The variables that a push needs."""
+    login: publishing.GitLogin | None = None
 
 
 class Abandon(Record, frozen=True, tag="Abandon"):

@@ -131,6 +131,18 @@ class Sandbox(Record, frozen=True, tag="Sandbox"):
     limits: Limits = Limits()
 
 
+class Upstream(Record, frozen=True, tag="Upstream"):
+    """The branch on a forge that a session's own branch is pushed as."""
+
+    branch: str
+    target: str | None
+    """The branch that its pull request is for. Nothing is ever pushed to that."""
+    url: str | None = None
+    """The address of a fork, if the branch is not on the workspace's remote."""
+    start: str | None = None
+    """If the branch is someone else's: the fetched commit that the session's checkout begins at."""
+
+
 class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
     path: str
     create: bool = False
@@ -157,6 +169,7 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
     """If `path` is a folder inside a repository: its top, which a sandbox clones instead."""
     moved_to: str | None = None
     """Where bot.yaml has the folder now. The host decides whether the session follows."""
+    upstream: Upstream | None = None
 
     @property
     def has_own_checkout(self) -> bool | None:

@@ -27,6 +27,8 @@ class Origin(StrEnum):
     RACE = "race"
     MERGE = "merge"
     GOAL = "goal"
+    FORGE = "forge"
+    """Something that happened on a pull request."""
 
 
 class AskerKind(StrEnum):

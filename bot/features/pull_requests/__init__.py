@@ -1,0 +1,1 @@
+"""Opens pull requests on a forge, and follows each until it is merged or closed."""
