@@ -100,6 +100,13 @@ class Shown(Record, frozen=True, tag="Shown"):
     """Empty if it is over `MAX_PATCH`."""
 
 
+class Compare(Record, frozen=True, tag="Compare"):
+    """Give the `Changes` that `commit` has made since it parted from `since`, in no checkout."""
+
+    since: str
+    commit: str
+
+
 class Combine(Record, frozen=True, tag="Combine"):
     """`Show` the commit `onto`, and merge `commit` into it."""
 
@@ -143,7 +150,7 @@ class Proposed(Record, frozen=True, tag="Proposed"):
     """None where `gh` is not installed."""
 
 
-Action = Survey | Collect | Check | Show | Combine | Land | Propose
+Action = Survey | Collect | Check | Show | Compare | Combine | Land | Propose
 Answer = Ground | Collected | Checked | Shown | Combined | Landed | Proposed
 
 

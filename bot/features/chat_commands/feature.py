@@ -70,7 +70,6 @@ FEATURE = Feature(
         my_sessions.FindSessions,
         terminal.Adopt,
         terminal.Terminal,
-        workspaces.Diff,
         workspaces.PullRequest,
     ),
 )

@@ -4,12 +4,10 @@ from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.base.translations import Markdown, code, one_line
-from bot.core import large_files, posts
+from bot.core import posts
 from bot.core.commands import Category, Changes, Needs, Reach, Reply, button, command
-from bot.core.delivery.pending_message import File
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, schedule
-from bot.core.masking_worker import masked
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
@@ -20,14 +18,13 @@ from bot.router import pressed_turns, workspace_picker
 from bot.router.arguments import Text
 from bot.router.call import Call, role_for
 from bot.sessions import lifecycle
+from bot.sessions.diffs import Diff
 from bot.sessions.failures import failure_card, say_failure
-from connectors.card import Button, Card, Quote
-from connectors.markdown import fenced
+from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
 
 DEADLINE = 150.0
-MAX_PATCH_IN_CHAT = 3000
 
 
 @command("repo", Category.AGENT, role=Role.MEMBER, changes=Changes.CHOICE)
@@ -92,37 +89,6 @@ def _checkout(session: Session) -> link.WorkspaceSpec:
     if not (spec := lifecycle.checkout_of(session)):
         raise Refusal("no_workspace")
     return spec
-
-
-class Diff(Job, frozen=True, tag="diff"):
-    place: Place
-    host: str
-    request: link.ShowChanges
-
-    async def run(self, gateway: Gateway, key: str) -> Completion:
-        try:
-            changes = await gateway.hosts[self.host].request(
-                key, self.request, link.Changes, DEADLINE
-            )
-        except link.Failed as error:
-            return say_failure(self.place, error.failure)
-        patch = await masked(gateway.config.mask.data, f"{changes.patch}\n".encode())
-        await large_files.write_ahead(gateway, patch)
-        return lambda tx: self._show(tx, key, changes, File("changes.patch", patch))
-
-    def _show(self, tx: Transaction, key: str, changes: link.Changes, file: File) -> None:
-        i18n, limits = tx.i18n(self.place), posts.limits_of(tx, self.place.bot)
-        if not changes.patch:
-            posts.say(tx, self.place, i18n.markdown("repo.no_changes"))
-        elif limits.measure(changes.patch[: MAX_PATCH_IN_CHAT + 1]) <= MAX_PATCH_IN_CHAT:
-            title = one_line(changes.summary.rpartition("\n")[2])
-            quote = Quote(title=title, body=changes.patch, language="diff")
-            posts.say(tx, self.place, Card(quote=quote))
-        else:
-            note = i18n.note("repo.patch_cut" if changes.is_cut else "repo.patch", name=file.name)
-            card = Card(text=fenced(changes.summary), notes=(note,))
-            row = posts.show(tx, self.place, key, card)
-            posts.attach(tx, self.place, file, after=row, is_masked=True)
 
 
 class PullRequest(Job, frozen=True, tag="pull_request"):

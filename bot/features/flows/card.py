@@ -16,6 +16,8 @@ def choices(run: FlowRun, view: FlowView | None = None) -> list[Choice]:
         return []
     view, i18n = view or run.plan.view(run), run.i18n
     found = [*view.choices]
+    if view.diff:
+        found.insert(0, Choice("diff", i18n.plain("button.diff"), gate="flow_diff"))
     if any(step.trouble for step in run.progress.steps):
         found.append(Choice("continue", i18n.plain("button.continue"), "primary"))
     if view.can_stop:

@@ -11,7 +11,7 @@ from bot.core.refusals import Refusal
 from bot.features.flows import engine, flow_sessions, merge, race, review
 from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest
-from bot.router.call import Call
+from bot.router.call import Call, role_for
 from bot.sessions import chat_history, lifecycle
 from storage import flows, sessions
 from storage.tables import Session
@@ -89,6 +89,12 @@ def start_merge(
 @button("flow", role=Role.MEMBER)
 def choose(call: Call, target: str) -> None:
     engine.click(call, "flow", target)
+
+
+@button("flow_diff", role=Role.GUEST)
+def show_diff(call: Call, target: str) -> None:
+    call.require(role_for(call, "diff", Role.MEMBER))
+    engine.show_diff(call, target)
 
 
 @button("merge", role=Role.MEMBER)

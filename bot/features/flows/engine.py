@@ -22,6 +22,7 @@ from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
 from bot.sessions import confinement, lifecycle, queue
+from bot.sessions.diffs import Diff
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -104,11 +105,7 @@ def _requester_of(flow: Flow) -> Requester:
 
 def click(call: Call, gate: str, target: str) -> None:
     flow_id, launched, name = target.split(":", 2)
-    flow = flows.get(call.tx.db, flow_id)
-    if not flow or load(call.tx, flow).progress.is_outdated:
-        raise Refusal("flow_gone")
-    if flow.state == "ended":
-        raise _too_late(call, load(call.tx, flow), launched)
+    flow = _clicked(call, flow_id, launched).flow
     with moving(call.tx, flow) as run:
         is_fresh = launched == str(run.progress.launched)
         offered = (choice for choice in card.choices(run) if is_fresh or choice.is_lasting)
@@ -126,6 +123,35 @@ def click(call: Call, gate: str, target: str) -> None:
         run.progress.decided_by = call.sender.id if is_final else None
         call.tx.audit(run.place, call.sender.id, "flow", f"{flow.kind} {flow.id}: {name}")
         run.progress.pressed = launched, call.sender.id, chosen.label
+
+
+def show_diff(call: Call, target: str) -> None:
+    """Post the diff that a card offers. That decides nothing, so the flow stays as it is."""
+    flow_id, launched, _ = target.split(":", 2)
+    run = _clicked(call, flow_id, launched)
+    if not (diff := run.plan.view(run).diff) or launched != str(run.progress.launched):
+        raise _too_late(call, run, launched)
+    request = _on_repository(run, run.flow.session_id, diff)
+    schedule(call.tx, Diff(run.place, run.flow.host, request), call.requester)
+
+
+def _clicked(call: Call, flow_id: str, launched: str) -> FlowRun:
+    """The open flow that a button belongs to. Raises `Refusal`."""
+    flow = flows.get(call.tx.db, flow_id)
+    if not flow or (run := load(call.tx, flow)).progress.is_outdated:
+        raise Refusal("flow_gone")
+    if flow.state == "ended":
+        raise _too_late(call, run, launched)
+    return run
+
+
+def _on_repository(run: FlowRun, session_id: str, action: repo.Action) -> link.OnRepository:
+    confinement.refresh(run.tx, session := run.session(session_id))
+    spec = lifecycle.checkout_of(session)
+    assert spec
+    pushes = isinstance(action, repo.Propose) and run.flow.host == link.LOCAL
+    env = pick(run.tx.config.environ, FOR_GITHUB) if pushes else {}
+    return link.OnRepository(session_id, spec, action, env)
 
 
 def _too_late(call: Call, run: FlowRun, launched: str) -> Refusal:
@@ -280,14 +306,9 @@ class HostRequest(Job, frozen=True, tag="flow_request"):
 
     def _order(self, tx: Transaction) -> tuple[str, link.OnRepository] | None:
         flow = flows.get(tx.db, self.flow)
-        if not (flow and (step := self._awaited(load(tx, flow))) and step.action):
+        if not (flow and (step := self._awaited(run := load(tx, flow))) and step.action):
             return None
-        confinement.refresh(tx, session := tx.db.get_one(Session, step.session))
-        spec = lifecycle.checkout_of(session)
-        assert spec
-        pushes = isinstance(step.action, repo.Propose) and flow.host == link.LOCAL
-        env = pick(tx.config.environ, FOR_GITHUB) if pushes else {}
-        return flow.host, link.OnRepository(step.session, spec, step.action, env)
+        return flow.host, _on_repository(run, step.session, step.action)
 
     def _deliver(self, tx: Transaction, answer: repo.Answer | link.Failure) -> None:
         flow = flows.get(tx.db, self.flow)

@@ -23,7 +23,12 @@ FEATURE = Feature(
         commands.start_merge,
         goal_command.set_goal,
     ),
-    buttons=(commands.choose, commands.choose_merge, commands.choose_pull_request),
+    buttons=(
+        commands.choose,
+        commands.show_diff,
+        commands.choose_merge,
+        commands.choose_pull_request,
+    ),
     tools=(goal.finish_goal, review.submit_review, review.answer_finding),
     jobs=(engine.CheckFlow, engine.HostRequest, engine.Abandon, restores.Retire),
     stored_types=(goal.Goal, merge.Merge, race.Race, review.Review),

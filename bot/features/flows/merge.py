@@ -143,12 +143,14 @@ class Merge(Plan, kw_only=True, tag="merge"):
             parts.append(results.changes(i18n, self.result))
         if self.checked or self.halt == "ready":
             parts.append(i18n.markdown("flow.line", text=results.check(i18n, self.checked)))
+        is_offered = is_deciding and self.halt in ("ready", "check_failed")
         return FlowView(
             title=i18n.plain("merge.title"),
             waits_for=i18n.plain(f"merge.{self.halt}") if self.halt else "",
             text="\n\n".join(parts),
             quote=results.check_output(i18n, self.checked),
             choices=self._choices(run) if is_deciding else (),
+            diff=repo.Compare(self.ground.start, self.head) if is_offered else None,
             can_stop=not any(step.name == "landing" for step in run.progress.steps),
         )
 

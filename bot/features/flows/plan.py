@@ -79,8 +79,8 @@ class Choice:
     style: Literal["default", "primary", "danger"] = "default"
     is_lasting: bool = False
     """Whether it stays valid at every step. Others go stale when a further step is launched."""
-    gate: Literal["flow", "merge", "pr"] = "flow"
-    """The button or command whose role it needs."""
+    gate: Literal["flow", "flow_diff", "merge", "pr"] = "flow"
+    """The button that handles it, and whose role it needs."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -91,6 +91,8 @@ class FlowView:
     text: str = ""
     quote: Quote | None = None
     choices: tuple[Choice, ...] = ()
+    diff: repo.Compare | None = None
+    """The change that the choices are about. The card offers it behind a Diff button."""
     can_stop: bool = True
 
 

@@ -169,12 +169,17 @@ class Review(Plan, kw_only=True, tag="review"):
             text="\n\n".join(parts),
             quote=results.check_output(i18n, self.checked),
             choices=self._choices(run) if is_deciding else (),
+            diff=self._change if is_deciding and self.halt != "nothing" else None,
             can_stop=not self.halt,
         )
 
     @property
     def _branch(self) -> Markdown:
         return code(repo.branch_of(self.builder))
+
+    @property
+    def _change(self) -> repo.Compare:
+        return repo.Compare(self.ground.start, self.commit)
 
     @property
     def _can_merge(self) -> bool:
@@ -197,6 +202,8 @@ class Review(Plan, kw_only=True, tag="review"):
     def _stakes(self, run: FlowRun) -> str:
         target, commit = code(self.ground.target or ""), code(self.commit[:8])
         merging = run.i18n.markdown("review.merge_does", commit=commit, target=target)
+        if self.ground.tip not in ("", self.ground.start):
+            merging = run.i18n.markdown("review.merge_updates", commit=commit, target=target)
         dropping = run.i18n.markdown("review.discard_does", branch=self._branch)
         return f"{merging} {dropping}" if self._can_merge else dropping
 

@@ -31,7 +31,9 @@ class Actions:
         self._checkouts = preparation.checkouts
         self._runners = runners
 
-    async def perform(self, workspace: Workspace, call: link.OnRepository) -> repo.Answer:
+    async def perform(
+        self, workspace: Workspace, call: link.OnRepository
+    ) -> repo.Answer | link.Changes:
         """Call it `without` the session for an action that works in the session's checkout."""
         match action := call.action:
             case repo.Survey():
@@ -40,6 +42,9 @@ class Actions:
                 with REFUSALS.noting(call.session) as refused:
                     checked = await self._check(workspace, action)
                 return structs.replace(checked, refused=tuple(it.destination for it in refused))
+            case repo.Compare():
+                async with _source(workspace) as source:
+                    return await changes.between(source, action)
             case repo.Land():
                 async with _source(workspace) as source:
                     return await landing.land(source.folder, action)

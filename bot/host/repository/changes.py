@@ -17,7 +17,7 @@ from bot.host.system.git import GIT, MAX_OUTPUT, NOT_INSIDE_SUBMODULES, Git
 from bot.host.workspaces import submodules, untracked
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
-from bot.link.repository import Propose, Proposed
+from bot.link.repository import Compare, Propose, Proposed
 
 STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
 _INDEX = "rev-parse", "--path-format=absolute", "--git-path", "index"
@@ -66,6 +66,11 @@ async def show(workspace: Workspace) -> link.Changes:
     summary, patch = ("\n".join(filter(None, texts)) for texts in (summaries, patches))
     is_cut = len(patch) > MAX_OUTPUT or any(part.is_cut for part in parts)
     return link.Changes(summary, patch[:MAX_OUTPUT], is_cut)
+
+
+async def between(source: Git, action: Compare) -> link.Changes:
+    span = "--end-of-options", f"{action.since}...{action.commit}", "--"
+    return parse(await source(*_DIFF, *STAT_AND_PATCH, *span))
 
 
 async def _compare(git: Git, index: str, start: str | None, *options: str) -> link.Changes:

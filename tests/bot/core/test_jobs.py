@@ -10,11 +10,11 @@ import pytest
 
 from bot.base import state
 from bot.core import job_failures, job_runner
-from bot.features.chat_commands import configuration, terminal, workspaces
+from bot.features.chat_commands import configuration, terminal
 from bot.features.schedules import requests, timer, zones
 from bot.link.paths import HostPaths
 from bot.router import new_places, workspace_picker
-from bot.sessions import attachments, preparation, queue
+from bot.sessions import attachments, diffs, preparation, queue
 from bot.testing.gateway import eventually
 from storage.jobs import DueJob
 
@@ -154,7 +154,7 @@ async def test_what_relied_on_a_job_that_failed_does_not_run(chat, stored, monke
         (configuration.Reload, "/reload"),
         (terminal.Adopt, "/adopt"),
         (terminal.Adopt, "/adopt 1234abcd"),
-        (workspaces.Diff, "/diff"),
+        (diffs.Diff, "/diff"),
         (new_places.CreateGroup, "/group true"),
     ],
 )

@@ -48,8 +48,8 @@ BUTTON_ROLES = {
     "compact": "member",
     "schedule_mode": "member",
     "schedule_answer": "member",
-    # These four need the role of the command that they stand for, wherever that has been moved.
-    **dict.fromkeys(("commit_pr", "choose", "go_ahead", "revise"), "guest"),
+    # These need the role of the command that they stand for, wherever that has been moved.
+    **dict.fromkeys(("commit_pr", "choose", "flow_diff", "go_ahead", "revise"), "guest"),
 }
 HARMLESS = {"reload": " and get the usage instead"}
 

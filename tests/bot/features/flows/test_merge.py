@@ -15,7 +15,7 @@ async def test_an_agent_resolves_conflicts_and_a_person_confirms(chat, repositor
     card = await (await chat.owner.say("/merge one 功能/two")).until("yours to confirm")
     for shown in ("check passed", "to resolve: `readme`", "files: 1"):
         assert shown in card
-    assert card.buttons == ["Merge", "Stop"]
+    assert card.buttons == ["Diff", "Merge", "Stop"]
     assert (repository.head, repository.read("readme")) == (before, "old")
     await (await card.click("Merge")).until("Merge: merged")
     assert repository.read("readme") == "both"
@@ -53,7 +53,7 @@ async def test_a_failing_check_cannot_be_merged_until_it_is_mended(chat, reposit
     repository.git("branch", "release")
     maker.does("touch mended")
     card = await (await chat.owner.say("/merge one --into release")).until("the check fails")
-    assert card.buttons == ["Have it fixed", "Try again", "Stop"]
+    assert card.buttons == ["Diff", "Have it fixed", "Try again", "Stop"]
     await card.click("Have it fixed")
     await (await card.click("Merge")).until("Merge: merged")
     assert "cannot access 'mended'" in maker.prompts[0]
@@ -185,3 +185,18 @@ async def test_head_is_no_target(chat, repository, origin, maker):
     repository.branch("one", one="one")
     for name in ("HEAD", "origin/HEAD"):
         await (await chat.owner.say(f"/merge one --into {name}")).until(f"no branch named {name}")
+
+
+async def test_the_diff_of_what_would_land_is_masked_and_decides_nothing(chat, repository, maker):
+    (repository.folder / ".env").write_text("API_TOKEN=made-up-secret-of-the-workspace\n")
+    repository.branch("small", leak="made-up-secret-of-the-workspace")
+    repository.branch("large", long="\n".join(f"line {n}" for n in range(1000)))
+    repository.commit(later="only on main")
+    card = await (await chat.owner.say("/merge small large")).until("yours to confirm")
+    await card.click("Diff")
+    patch = (await chat.file("changes.patch")).decode()
+    assert "+line 999" in patch
+    assert "b/leak" in patch
+    assert "made-up-secret" not in patch
+    assert "only on main" not in patch
+    await (await card.click("Merge")).until("Merge: merged")

@@ -24,7 +24,9 @@ async def test_two_rounds_end_in_a_merge_by_a_person(chat, repository, maker, cr
     card = await (await chat.owner.say("/review write the file")).until("yours to merge")
     for shown in ("Round 2 of 3", "files: 1, +1", "check passed", "new:1", "Fixed: Mended."):
         assert shown in card
-    assert card.buttons == ["Merge", "Open pull request", "Discard"]
+    assert card.buttons == ["Diff", "Merge", "Open pull request", "Discard"]
+    await card.click("Diff")
+    assert "first" not in (await chat.sees("+second")).text
     assert "+first" in critic.prompts[0]
     assert "not yet" in maker.prompts[1]
     assert "*wrong*" in maker.prompts[1]
@@ -141,7 +143,7 @@ async def test_silence_is_reminded_once_and_wrong_calls_are_answered(chat, maker
     critic.does(empty, wrong, critic.objects(), critic.approves)
     card = await (await chat.owner.say("/review write")).until("changed nothing")
     await (await card.click("Ask again")).until("gave no verdict")
-    assert card.buttons == ["Open pull request", "Ask again", "Discard"]
+    assert card.buttons == ["Diff", "Open pull request", "Ask again", "Discard"]
     assert len(critic.prompts) == 2
     await (await card.click("Ask again")).until("yours to merge")
     assert "Not changed: It is not." in card
