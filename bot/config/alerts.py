@@ -29,6 +29,7 @@ AlertKind = Literal[
     "plugin_down",
     "plugin_failed",
     "watch_failing",
+    "forge_unreadable",
     "work_failed",
     "event_set_aside",
     "host_silent",

@@ -20,11 +20,12 @@ _TRIGGERS = (
     *(AskerKind.TOKEN, AskerKind.WEBHOOK, AskerKind.WATCH),
     *(AskerKind.SCHEDULE, AskerKind.PLUGIN),
 )
+_AUTOMATIC = Origin.SCHEDULE, Origin.BOT, Origin.FORGE
 
 
 def involves_others(turn: Turn) -> bool:
     """Whether a turn is anything but an owner's own, in a place where only owners can speak."""
-    is_triggered = turn.asker_kind in _TRIGGERS or turn.origin in (Origin.SCHEDULE, Origin.BOT)
+    is_triggered = turn.asker_kind in _TRIGGERS or turn.origin in _AUTOMATIC
     return turn.is_shared or is_triggered or turn.role != str(Role.OWNER)
 
 

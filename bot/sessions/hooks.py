@@ -9,6 +9,7 @@ from bot.core.hooks import Signal
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
 from bot.link.messages import Asked, HostRefused, Permissions, Result
+from bot.link.publishing import Incoming
 from connectors.card import Card
 from storage.tables import Session, Turn
 
@@ -67,6 +68,8 @@ TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
 TEAMMATES = Hook[Callable[[Transaction, Turn, Session], list[str]]]()
 """Gives the sessions whose branches a turn in a clone is to see."""
+INCOMING = Hook[Callable[[Transaction, Turn], Incoming | None]]()
+"""Gives the commits that the checkout is to get before a turn that has a `source`."""
 HAS_POLICY = Hook[Callable[[], bool]]()
 """Whether the host must also report the requests that it would allow by itself."""
 TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()

@@ -97,6 +97,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     sources = tx.registry.listeners(hooks.TEAMMATES) if workspace.has_clone else ()
     names_uploads = is_guest or workspace.moves_from == "folder"
     pushes_from_here = workspace.sandbox and session.host == link.LOCAL
+    fetchers = tx.registry.listeners(hooks.INCOMING) if turn.source else ()
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -129,6 +130,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         forge_env=pick(tx.config.environ, FOR_GITHUB) if pushes_from_here else {},
         next_session=next_ids.reserve(tx, session.host, workspace),
         teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),
+        incoming=next(filter(None, (give(tx, turn) for give in fetchers)), None),
         resumption=link.Resumption(
             decided=tuple((approval.digest, decided) for approval, decided in held),
             steered=tuple(message.id for message in steering),

@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -75,6 +76,13 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
         working, ready = _fill_slots(tx, slots.working(tx.db))
         if turn.state in _IN_LINE:
             card.draw(tx, turn, _wait_of(tx, turn, working, ready))
+
+
+def release(tx: Transaction, held: Iterable[str]) -> None:
+    """Let the turns with these ids start, which a listener of `HOLDS_TURN` has held."""
+    for turn in filter(None, (turns.get(tx.db, turn_id) for turn_id in held)):
+        if turn.state == "preparing" and turns.move(tx.db, turn, "queued"):
+            wait_or_start(tx, turn)
 
 
 def reconsider(tx: Transaction) -> None:

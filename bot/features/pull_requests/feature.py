@@ -1,5 +1,32 @@
 """What pull requests add to the gateway."""
 
 from bot.core.feature import Feature
+from bot.features.pull_requests.following import (
+    buttons,
+    endings,
+    merging,
+    poller,
+    restores,
+    round_turns,
+    stages,
+)
+from bot.sessions import hooks
 
-FEATURE = Feature()
+FEATURE = Feature(
+    buttons=(
+        *(buttons.merge, buttons.show_diff, buttons.go_on, buttons.skip, buttons.stop_following),
+    ),
+    tools=(round_turns.answer_comment,),
+    jobs=(
+        *(stages.Brief, stages.Push, stages.Answer),
+        *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
+    ),
+    listeners=(
+        hooks.INCOMING.listen(round_turns.incoming_for),
+        hooks.HOLDS_TURN.listen(round_turns.hold_turn),
+        hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),
+        hooks.TURN_FOLLOWED.listen(lambda tx, followed: round_turns.on_turn(tx, followed.turn)),
+    ),
+    tasks=(poller.run,),
+    on_restore=restores.skip_the_past,
+)

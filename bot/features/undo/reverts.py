@@ -70,9 +70,7 @@ class Revert(Job, frozen=True, tag="revert"):
             reply = self._apply(tx, sessions.of(tx.db, turn), turn, undo, answer)
         posts.say(tx, self.place, reply)
         held, undo.held, undo.is_pending = undo.held.split(), "", False
-        for waiting in filter(None, (turns.get(tx.db, name) for name in held)):
-            if waiting.state == "preparing" and turns.move(tx.db, waiting, "queued"):
-                queue.wait_or_start(tx, waiting)
+        queue.release(tx, held)
 
     def _apply(
         self,

@@ -48,6 +48,8 @@ BUTTON_ROLES = {
     "compact": "member",
     "schedule_mode": "member",
     "schedule_answer": "member",
+    **dict.fromkeys(("pull_diff", "pull_continue", "pull_skip", "pull_drop"), "member"),
+    "pull_merge": "guest",
     # These need the role of the command that they stand for, wherever that has been moved.
     **dict.fromkeys(("commit_pr", "choose", "flow_diff", "go_ahead", "revise"), "guest"),
 }

@@ -41,7 +41,7 @@ IDLE = [
     # The features that work without a key in bot.yaml.
     *whole("agent_tools backups catch_up chat_commands flows monitoring", under="bot.features."),
     *whole("agent_controls network reactions retention", under="bot.features."),
-    *whole("home_page schedules teams thread_status undo", under="bot.features."),
+    *whole("home_page pull_requests schedules teams thread_status undo", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),
     *only("bot.features.command_menu", "feature"),
@@ -58,11 +58,12 @@ UNUSED = [
     *whole("bot.base.time_phrases bot.core.http bot.link.bus"),
     *whole("guide lark slack.guide telegram web", under="connectors."),
     *whole("console migrations postgres*", under="storage."),
+    *whole("http github gitlab gitea", under="bot.features.pull_requests.forges."),
 ]
 TABLES = only(
     "storage.tables",
     """alerts askers catch_up chats console flows ids names network_grants people row
-    schedules teams traffic triggers turns undos""",
+    pull_requests schedules teams traffic triggers turns undos""",
 )
 
 LISTING_GATEWAY = """
