@@ -18,7 +18,7 @@ FEATURE = Feature(
     ),
     tools=(round_turns.answer_comment,),
     jobs=(
-        *(stages.Brief, stages.Push, stages.Answer),
+        *(stages.RunStage,),
         *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
     ),
     listeners=(

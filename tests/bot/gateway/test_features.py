@@ -22,11 +22,11 @@ TAGS = {
     Job: """adopt anchor ask_agent await_card birth check_presence deferred_call diff digest
         drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
         flow_request flow_retire help inspection list_changes look_up_command mirror
-        plugin_timer prepare publish_home pull_answer pull_brief pull_delete_branch pull_diff
-        pull_merge pull_push pull_request read_chat reload remind restore_redraw_card
-        restore_tell_chat restore_tell_owners retire_link retire_spares revert schedule_called
-        schedule_proposal schedule_typed search slow_watch_search terminal tidy title topic
-        welcome withdraw wrap_up""",
+        plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge pull_request
+        pull_stage read_chat reload remind restore_redraw_card restore_tell_chat
+        restore_tell_owners retire_link retire_spares revert schedule_called schedule_proposal
+        schedule_typed search slow_watch_search terminal tidy title topic welcome withdraw
+        wrap_up""",
     Plan: "dispatch goal merge race review",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",

@@ -7,7 +7,6 @@ Trouble at any stage halts the round there, until a person presses Continue or S
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
 
 from bot.base.translations import Translator
 from bot.core import posts
@@ -40,29 +39,26 @@ Step = Callable[[Followed, Round], None]
 
 
 def resume(followed: Followed, current: Round) -> None:
-    """Schedule the job of a round's stage."""
-    kinds = {"fetching": Brief, "pushing": Push, "answering": Answer}
-    schedule(followed.tx, kinds[current.stage](followed.row.id, current.id))
+    """Schedule the stage that a round has reached."""
+    schedule(followed.tx, RunStage(followed.row.id, current.id))
 
 
-class RoundJob(Job, frozen=True):
-    """One stage of a round. It does nothing once that round is over."""
+class RunStage(Job, frozen=True, tag="pull_stage"):
+    """It does nothing once its round is over."""
 
     pull_request: str
     round: str
     attempt: int = 0
 
-    deadline: ClassVar[float | None] = 1800.0
-
-    async def work(self, gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
-        raise NotImplementedError
+    deadline = 1800.0
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
         remote = await tracking.look_up(gateway, self.pull_request)
         if not (remote and (current := remote.progress.round) and current.id == self.round):
             return self.end
+        work = {"fetching": _brief, "pushing": _push, "answering": _answer}[current.stage]
         try:
-            step = await self.work(gateway, key, remote, current)
+            step = await work(gateway, key, remote, current)
         except link.Failed as error:
             step = self._after_failure(error.failure)
         except ForgeError as error:
@@ -81,7 +77,7 @@ class RoundJob(Job, frozen=True):
     def _after_failure(self, failure: link.Failure) -> Step:
         if failure.kind not in ("git", "host_away") or self.attempt >= len(RETRY_AFTER):
             return _halting(failure)
-        again = type(self)(self.pull_request, self.round, self.attempt + 1)
+        again = RunStage(self.pull_request, self.round, self.attempt + 1)
         return lambda followed, _: schedule(followed.tx, again, delay=RETRY_AFTER[self.attempt])
 
     def _take(self, tx: Transaction, step: Step) -> None:
@@ -97,19 +93,14 @@ def _halting(why: Refusal | link.Failure) -> Step:
     return lambda followed, _: halt(followed, why)
 
 
-class Brief(RoundJob, frozen=True, tag="pull_brief"):
-    """Fetches the logs and the commits that the turn needs, and queues it."""
-
-    async def work(self, gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
-        await gateway.transact(self._check)
-        failed = [event.check for event in current.events if isinstance(event, CheckFailed)]
-        logs = {check.id: await _log_of(remote.forge(gateway), check) for check in failed}
-        incoming = await remote.fetch_tips(gateway, key)
-        return partial(_ask, incoming, briefing.material_for(current.events, logs))
-
-    def _check(self, tx: Transaction) -> None:
-        if followed := tracking.load(tx, self.pull_request):
-            as_opener(followed)
+async def _brief(gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
+    """Fetch the logs and the commits that the turn needs, and queue it."""
+    if not remote.site:
+        raise Refusal("pull_session_closed")
+    failed = [event.check for event in current.events if isinstance(event, CheckFailed)]
+    logs = {check.id: await _log_of(remote.forge(gateway), check) for check in failed}
+    incoming = await remote.fetch_tips(gateway, key)
+    return partial(_ask, incoming, briefing.material_for(current.events, logs))
 
 
 async def _log_of(forge: Forge, check: Check) -> str:
@@ -156,17 +147,16 @@ def _reason(i18n: Translator, event: Event) -> str:
     return i18n.plain(f"pull_event.{'diverged' if isinstance(event, Diverged) else 'conflict'}")
 
 
-class Push(RoundJob, frozen=True, tag="pull_push"):
-    async def work(self, gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
-        if not (remote.site and (upstream := remote.site.spec.upstream)):
-            raise Refusal("pull_session_closed")
-        try:
-            login = await remote.forge(gateway).git_login()
-        except Unavailable as error:  # Turns are held, so this must not wait out an outage.
-            raise link.Failed("git", "git push", str(error)) from None
-        publish = publishing.Publish(upstream, _commit_message(current))
-        done = await remote.site.perform(gateway, key, publish, publishing.Published, login)
-        return partial(_after_push, done)
+async def _push(gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
+    if not (remote.site and (upstream := remote.site.spec.upstream)):
+        raise Refusal("pull_session_closed")
+    try:
+        login = await remote.forge(gateway).git_login()
+    except Unavailable as error:  # Turns are held, so this must not wait out an outage.
+        raise link.Failed("git", "git push", str(error)) from None
+    publish = publishing.Publish(upstream, _commit_message(current))
+    done = await remote.site.perform(gateway, key, publish, publishing.Published, login)
+    return partial(_after_push, done)
 
 
 def _commit_message(current: Round) -> str:
@@ -192,19 +182,18 @@ def _after_push(done: publishing.Published, followed: Followed, current: Round) 
     resume(followed, current)
 
 
-class Answer(RoundJob, frozen=True, tag="pull_answer"):
-    async def work(self, gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
-        forge, number = remote.forge(gateway), remote.pull.number
-        for at, question in briefing.questions_in(current.events).items():
-            quote = "" if question.thread else f"> {' '.join(question.text.split())[:200]}\n\n"
-            pushed = f"\n\nPushed {current.pushed}." if current.pushed else ""
-            answer = gateway.config.mask.text(current.answers.get(at, ""))[:MAX_ANSWER]
-            text, once = f"{quote}{answer}{pushed}".strip(), f"{self.round}:{at}"
-            try:
-                await posting.reply(forge, number, question.thread, text, key=once)
-            except NotFound:
-                continue  # Its author has deleted it.
-        return _finish
+async def _answer(gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
+    forge, number = remote.forge(gateway), remote.pull.number
+    for at, question in briefing.questions_in(current.events).items():
+        quote = "" if question.thread else f"> {' '.join(question.text.split())[:200]}\n\n"
+        pushed = f"\n\nPushed {current.pushed}." if current.pushed else ""
+        answer = gateway.config.mask.text(current.answers.get(at, ""))[:MAX_ANSWER]
+        text, once = f"{quote}{answer}{pushed}".strip(), f"{current.id}:{at}"
+        try:
+            await posting.reply(forge, number, question.thread, text, key=once)
+        except NotFound:
+            continue  # Its author has deleted it.
+    return _finish
 
 
 def _finish(followed: Followed, _: Round) -> None:
