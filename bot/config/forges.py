@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, SecretStr, model_validator
 
 from bot.config.fields import AnyCase, Duration, Section, problems_at
+from bot.config.forge_addresses import ForgeKind as ForgeKind
 from bot.config.triggers import Secret
-
-ForgeKind = Literal["github", "gitlab", "gitea"]
 
 RepositoryName = str
 ApiUrl = Annotated[str, AfterValidator(lambda url: url.rstrip("/"))]
@@ -23,6 +22,8 @@ class GitHubApp(Section):
 class ForgeConfig(Section):
     """Whatever is left out of `kind`, `repository` and `api_url` is inferred from the remote."""
 
+    enabled: bool = True
+    """`forge: false` is short for turning this off."""
     kind: Annotated[ForgeKind, AnyCase] | None = None
     repository: RepositoryName | None = None
     api_url: ApiUrl | None = None
