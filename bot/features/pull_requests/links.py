@@ -11,7 +11,7 @@ from bot.features.pull_requests.forges.model import Repository
 from connectors.network import is_loopback
 
 _LINK = re.compile(
-    r"(?<![\w.@/-])(?:(?P<scheme>https?)://|(?=[\w-]+\.))"
+    r"(?:(?P<scheme>https?)://|(?<![\w.@/-])(?=[\w-]+\.))"
     r"(?P<host>(?:[\w.-]{1,253}|\[[\da-f:]{2,45}\])(?::\d{1,5})?)"
     r"/(?P<repository>[\w.-]{1,255}(?:/[\w.-]{1,255}){1,21}?)(?:/-)?"
     r"/(?P<page>pulls?|merge_requests|issues|work_items)/(?P<number>[1-9]\d{0,8})(?![a-z\d])",
