@@ -1,6 +1,7 @@
 """What pull requests add to the gateway."""
 
 from bot.core.feature import Feature
+from bot.features.pull_requests import access
 from bot.features.pull_requests.following import (
     buttons,
     endings,
@@ -27,6 +28,6 @@ FEATURE = Feature(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: round_turns.on_turn(tx, followed.turn)),
     ),
-    tasks=(poller.run,),
+    tasks=(poller.run, access.close_clients),
     on_restore=restores.skip_the_past,
 )
