@@ -65,7 +65,7 @@ class DeleteBranch(Job, frozen=True, tag="pull_delete_branch"):
             return self.end
         pull = remote.pull
         try:
-            forge = remote.forge(gateway)
+            forge = await remote.forge(gateway)
             is_fork = pull.head.repository.lower() != remote.repository.name.lower()
             url = await forge.clone_url(pull.head.repository) if is_fork else None
             fetch = publishing.Fetch((f"refs/heads/{pull.head.branch}",), url)

@@ -56,7 +56,7 @@ class Merge(Job, frozen=True, tag="pull_merge"):
             return self.end
         method, refusal = access.settings_of(gateway, remote.workspace).merge_method, None
         try:
-            await self._merge(remote.forge(gateway), remote.pull.number, method)
+            await self._merge(await remote.forge(gateway), remote.pull.number, method)
         except Refusal as error:
             refusal = error
         except ForgeError as error:

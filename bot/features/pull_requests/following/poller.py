@@ -147,7 +147,7 @@ async def _poll(gateway: Gateway, ours: list[Watched]) -> None:
     versions: dict[str, str] = {}
     for (workspace, repository), those in repositories.items():
         try:
-            listed = await access.connect(gateway, workspace, repository).versions()
+            listed = await (await access.connect(gateway, workspace, repository)).versions()
         except (Unavailable, ForgeError) as error:
             await _note_outage(gateway, those, error)
         else:  # One that is no longer listed has been merged or closed.
@@ -170,7 +170,7 @@ async def _read(gateway: Gateway, watched: Watched, version: str) -> None:
         watched.last = None
     watched.read_at = time.monotonic()
     try:
-        forge = access.connect(gateway, watched.workspace, watched.repository)
+        forge = await access.connect(gateway, watched.workspace, watched.repository)
         reading = await readings.read(forge, watched.number, version)
         if reading != watched.last:
             authors = await gateway.transact(

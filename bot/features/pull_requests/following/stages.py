@@ -98,7 +98,7 @@ async def _brief(gateway: Gateway, key: str, remote: Remote, current: Round) -> 
     if not remote.site:
         raise Refusal("pull_session_closed")
     failed = [event.check for event in current.events if isinstance(event, CheckFailed)]
-    logs = {check.id: await _log_of(remote.forge(gateway), check) for check in failed}
+    logs = {check.id: await _log_of(await remote.forge(gateway), check) for check in failed}
     incoming = await remote.fetch_tips(gateway, key)
     return partial(_ask, incoming, briefing.material_for(current.events, logs))
 
@@ -151,7 +151,7 @@ async def _push(gateway: Gateway, key: str, remote: Remote, current: Round) -> S
     if not (remote.site and (upstream := remote.site.spec.upstream)):
         raise Refusal("pull_session_closed")
     try:
-        login = await remote.forge(gateway).git_login()
+        login = await (await remote.forge(gateway)).git_login()
     except Unavailable as error:  # Turns are held, so this must not wait out an outage.
         raise link.Failed("git", "git push", str(error)) from None
     publish = publishing.Publish(upstream, _commit_message(current))
@@ -183,7 +183,7 @@ def _after_push(done: publishing.Published, followed: Followed, current: Round) 
 
 
 async def _answer(gateway: Gateway, key: str, remote: Remote, current: Round) -> Step:
-    forge, number = remote.forge(gateway), remote.pull.number
+    forge, number = await remote.forge(gateway), remote.pull.number
     for at, question in briefing.questions_in(current.events).items():
         quote = "" if question.thread else f"> {' '.join(question.text.split())[:200]}\n\n"
         pushed = f"\n\nPushed {current.pushed}." if current.pushed else ""

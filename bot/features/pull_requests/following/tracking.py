@@ -130,13 +130,13 @@ class Remote:
     site: Worksite | None
     """None if its session has been deleted."""
 
-    def forge(self, gateway: Gateway) -> Forge:
-        return access.connect(gateway, self.workspace, self.repository)
+    async def forge(self, gateway: Gateway) -> Forge:
+        return await access.connect(gateway, self.workspace, self.repository)
 
     async def fetch_tips(self, gateway: Gateway, key: str) -> Incoming:
         """Have the host fetch the head and the target, as they are now. Raises `Failed`."""
         assert self.site
-        pull, login = self.pull, await self.forge(gateway).git_login()
+        pull, login = self.pull, await (await self.forge(gateway)).git_login()
         fetch = Fetch((pull.ref, f"refs/heads/{pull.target}"))
         head, target = (await self.site.perform(gateway, key, fetch, Fetched, login)).commits
         if not (head and target):
