@@ -87,6 +87,8 @@ from connectors.model import (
 )
 from connectors.network import Network, is_base_url, is_loopback
 from connectors.private_replies import PrivateReplies
+from connectors.profiles import Profile, Profiles
+from connectors.public_chats import PublicChats
 from connectors.quota import Metered
 from connectors.reactions import Reaction, ReactionRemoval, Reactions
 from connectors.text import valid_json
@@ -154,6 +156,9 @@ __all__ = [
     "Person",
     "Platform",
     "PrivateReplies",
+    "Profile",
+    "Profiles",
+    "PublicChats",
     "Quote",
     "Quoted",
     "Rate",

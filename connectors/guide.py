@@ -1,7 +1,7 @@
 """What a platform gives `crewline setup` and `crewline doctor`, and what they give it."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypeVar
 
 from connectors.network import Network
@@ -65,7 +65,7 @@ class Scope:
     needed_for: Literal["all", "email", "chat", "group"] = "all"
     """Some scopes are needed only where members are named by e-mail address, chat or user group."""
     is_optional: bool = False
-    """Setup asks for it, but the bot works without it."""
+    """Setup asks for it, but the bot works without it, unless `needed_for` names its members."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,7 +144,11 @@ class Guide:
 
     def needs(self, members: Sequence[str]) -> list[Scope]:
         kinds = {"email" if "@" in member else member.partition(":")[0] for member in members}
-        return [scope for scope in self.scopes if scope.needed_for in {"all", *kinds}]
+        return [
+            replace(scope, is_optional=False) if scope.needed_for in kinds else scope
+            for scope in self.scopes
+            if scope.is_optional or scope.needed_for in {"all", *kinds}
+        ]
 
 
 def list_scopes(scopes: Sequence[Scope]) -> str:

@@ -98,6 +98,13 @@ def asked_in(db: Db, bot: str, person: str, *, limit: int) -> dict[str, tuple[fl
     return {session: (at, " ".join(prompts)) for session, (at, prompts) in found.items()}
 
 
+def has_written_in(db: Db, bot: str, chat: str, person: str) -> bool:
+    """Whether a message of this person's has started a turn in the chat."""
+    theirs = select(Turn.id).join(Session).where(Session.bot == bot, Session.chat == chat)
+    written = Turn.asker == person, col(Turn.message).is_not(None)
+    return db.exec(theirs.where(*written).limit(1)).first() is not None
+
+
 def halted_turns(db: Db, bot: str) -> list[Turn]:
     """The turns of open sessions that wait for an answer, or were interrupted and left at that."""
     later = aliased(Turn)

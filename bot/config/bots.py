@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, InstanceOf, PositiveInt, SecretStr, ValidationInfo
 
 from bot.base.translations import Language
+from bot.config.authors import Authors
 from bot.config.fields import (
     AnyCase,
     Duration,
@@ -40,6 +41,7 @@ class BotConfig(Section):
     platform: str
     owners: Ids = ()
     members: Names = ()
+    authors: Authors = Field(default={})
     dm_mode: Annotated[DmMode, AnyCase] = "chat"
     group_mode: Annotated[GroupMode, AnyCase] = "thread"
     mention: Annotated[Mention, AnyCase] = "thread"

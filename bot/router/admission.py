@@ -121,7 +121,7 @@ def _prepare(call: Call, message: Message, session: Session, turn: Turn) -> None
     bot, agent = call.tx.bots[session.bot], call.tx.config.agents.get(session.agent)
     converses = bool(agent and agent.traits.converses)
     with_earlier, heard = _unheard_thread(call, message, session) if converses else (False, None)
-    people = context.people_in([message]) if converses else message.mentions
+    people = context.people_in([message]) if converses else (message.sender, *message.mentions)
     if message.attachments or message.unfetched or with_earlier or bot.names.missing(people):
         turn.state = "preparing"
         job = Prepare(

@@ -98,8 +98,8 @@ class Prepare(Job, frozen=True, tag="prepare"):
                 new = list(takewhile(lambda other: other.id != self.heard, reversed(before)))[::-1]
                 got.left_out = new[1 : 1 - MAX_EARLIER]
                 got.earlier = await quotes.complete(bot, new[:1] + new[1:][1 - MAX_EARLIER :])
-        people = context.people_in([got.message]) if self.converses else got.message.mentions
-        await bot.names.learn(people)
+        named = got.message.sender, *got.message.mentions
+        await bot.names.learn(context.people_in([got.message]) if self.converses else named)
         return got
 
     def _is_earlier(self, other: Message) -> bool:

@@ -179,6 +179,10 @@ class Simulator(Stage):
     def group(self, name: str, people: Sequence[str] = ()) -> str:
         """The id of the group with this name, which from now on holds the bot and these people."""
 
+    def set_public(self, chat: str, is_public: bool) -> None:
+        """Open a group to everyone in the organisation, or only to those who are in it."""
+        raise NotImplementedError(f"{self.platform} has no public groups")
+
     @abstractmethod
     def outsider(self, name: str) -> str:
         """The id of a person from another organisation."""

@@ -34,6 +34,7 @@ from connectors.lark.reactions import Reactions
 from connectors.lark.settings import Settings
 from connectors.lark.threads import Threads
 from connectors.model import Address, Attachment, Click, Message
+from connectors.profiles import Profile
 from connectors.reactions import Reaction
 
 _UNKNOWN_TENANT = "?"
@@ -158,8 +159,17 @@ class LarkConnector:
     async def link_to(self, where: Address) -> str:
         return await links.to(self._api, where)
 
+    async def is_public(self, chat: str) -> bool:
+        return await directory.is_public(self._api, chat)
+
+    async def reads_public_chats(self, person: str) -> bool:
+        return await directory.is_colleague(self._api, person)
+
     async def name_of(self, person: str) -> str:
-        return await self._names.of(person)
+        return (await self.profile_of(person)).name
+
+    async def profile_of(self, person: str) -> Profile:
+        return await self._names.profile_of(person)
 
     async def zone_of(self, person: str) -> str:
         return await directory.zone_of(self._api, person)

@@ -3,29 +3,40 @@
 from connectors.errors import Gone, Refused
 from connectors.lark import sdk
 from connectors.lark.api import Api
-from connectors.lark.payload import part, parts, required, string
+from connectors.lark.payload import Json, part, parts, required, string
+from connectors.profiles import Profile
 
 
-async def name_of(api: Api, person: str) -> str:
-    return await _detail(api, person, "name")
+async def profile_of(api: Api, person: str) -> Profile:
+    user = await _user(api, person)
+    email = string(user, "email") or string(user, "enterprise_email")
+    return Profile(name=string(user, "name"), email=email)
 
 
 async def zone_of(api: Api, person: str) -> str:
-    return await _detail(api, person, "time_zone")
+    return string(await _user(api, person), "time_zone")
 
 
 async def is_colleague(api: Api, person: str) -> bool:
     """Whether our organisation's address book is known to hold this person."""
-    return bool(await _detail(api, person, "open_id"))
+    return bool(string(await _user(api, person), "open_id"))
 
 
-async def _detail(api: Api, person: str, field: str) -> str:
+async def _user(api: Api, person: str) -> Json:
     # Every bot asks this, and one path is not worth loading the SDK's address book for.
     path = "/open-apis/contact/v3/users/:user_id?user_id_type=open_id"
     try:
-        return string(part(part(await api.get(path, user_id=person), "data"), "user"), field)
+        return part(part(await api.get(path, user_id=person), "data"), "user")
     except (Refused, Gone):
-        return ""
+        return {}
+
+
+async def is_public(api: Api, chat: str) -> bool:
+    """Whether any colleague can find the group, and join it without anyone's approval."""
+    im = await sdk.load("api.im.v1")
+    found = await api.call_if_entitled(im.GetChatRequest.builder().chat_id(chat).build())
+    is_guarded = found.get("membership_approval") == "approval_required"
+    return found.get("chat_type") == "public" and not is_guarded
 
 
 async def by_email(api: Api, address: str) -> frozenset[str]:

@@ -13,6 +13,7 @@ from connectors.card import Card
 from connectors.errors import MissingScope, refusing_bad_credentials
 from connectors.home import HomeSection
 from connectors.model import Address, Attachment, Message
+from connectors.profiles import Profile
 from connectors.reactions import Reaction
 from connectors.slack import (
     agent_sessions,
@@ -159,8 +160,17 @@ class SlackConnector:
     async def link_to(self, where: Address) -> str:
         return await links.to(self._api, where)
 
+    async def is_public(self, chat: str) -> bool:
+        return await directory.is_public(self._api, chat)
+
+    async def reads_public_chats(self, person: str) -> bool:
+        return await directory.is_full_member(self._api, person)
+
     async def name_of(self, person: str) -> str:
-        return await directory.name_of(self._api, person)
+        return (await self.profile_of(person)).name
+
+    async def profile_of(self, person: str) -> Profile:
+        return await directory.profile_of(self._api, person)
 
     async def zone_of(self, person: str) -> str:
         return await directory.zone_of(self._api, person)

@@ -43,7 +43,12 @@ SCOPES = (
     Scope("users:read", "know people's names, and who is a bot"),
     Scope("groups:write", "create, rename and archive a session's channel"),
     Scope("reactions:write", "show that it took a request, and how that ended", is_optional=True),
-    Scope("users:read.email", "find a member by e-mail address", "email"),
+    Scope(
+        "users:read.email",
+        "know the address of a commit's author, and find a member by theirs",
+        "email",
+        is_optional=True,
+    ),
     Scope("usergroups:read", "list a user group's members", "group"),
 )
 EVENTS = (

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from connectors.errors import ConnectorError, Gone, Refused, TryAgain
+from connectors.errors import ConnectorError, TryAgain
 from connectors.slack import content, directory, inbound
 from connectors.slack.api import Api
 from connectors.slack.content import Json
@@ -103,7 +103,7 @@ class Lookups:
         return said | {"files": files, inbound.CHANNEL_NAMES: names}
 
     async def _channel_name(self, channel: str, asker: str) -> str:
-        found = await self._cached(_channel_info, channel)
+        found = await self._cached(directory.channel_info, channel)
         # Anyone can type an id, and a private channel's name is for those who are in it.
         if found.get("is_private") and asker not in await self._cached(directory.in_chat, channel):
             return ""
@@ -121,13 +121,6 @@ class Lookups:
 
 def deadline() -> float:
     return asyncio.get_running_loop().time() + PATIENCE
-
-
-async def _channel_info(api: Api, channel: str) -> Json:
-    try:
-        return (await api.call(api.client.conversations_info(channel=channel))).get("channel") or {}
-    except (Refused, Gone):
-        return {}
 
 
 def _is_colleague(user: Json, us: BotUser) -> bool:

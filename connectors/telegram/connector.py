@@ -109,6 +109,16 @@ class TelegramConnector:
     async def link_to(self, where: Address) -> str:
         return ids.link_to(where.chat, where.thread)
 
+    async def is_public(self, chat: str) -> bool:
+        if not ids.group_of(chat):
+            return False
+        group = await self._memory.supergroups.present(ids.read_chat(chat)[0])
+        # Anyone can find and read a group that has a username.
+        return bool((await self._api.call("getChat", chat_id=group)).get("username"))
+
+    async def reads_public_chats(self, person: str) -> bool:
+        return True
+
     def offers_topics(self, chat: str) -> bool:
         return self._topics.is_offered(chat)
 

@@ -40,6 +40,8 @@ class PersonName(Row, table=True):
     person: str = Field(primary_key=True)
     name: str
     checked_at: float
+    email: str | None = None
+    """Empty if their profile shows none, and None until that has been read."""
 
 
 class AccessRequest(Row, table=True):

@@ -78,7 +78,9 @@ class Chats:
             raise Refusal(41050, "no user authority", listed=False)
         open_id, zones = ask.path["user"], self._tenant.stage.zones
         zone = {"time_zone": zones[open_id]} if open_id in zones else {}
-        return {"user": {"open_id": open_id, "name": user.name, **zone}}
+        has_scope = "contact:user.email:readonly" in self._tenant.scopes
+        email = {"email": f"{user.name}@example.com"} if has_scope else {}
+        return {"user": {"open_id": open_id, "name": user.name, **email, **zone}}
 
     def _find_users(self, ask: Ask) -> Json:
         known = {

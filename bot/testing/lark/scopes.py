@@ -46,5 +46,6 @@ USUAL = frozenset(
         "im:message.group_at_msg:readonly",
         "im:chat.members:bot_access",
         "contact:user.base:readonly",
+        "contact:user.email:readonly",
     }
 )

@@ -71,6 +71,9 @@ class LarkSimulator(Simulator):
     def group(self, name: str, people: Sequence[str] = ()) -> str:
         return self._chat(_id("oc_group", name), Chat(members=set(people)))
 
+    def set_public(self, chat: str, is_public: bool) -> None:
+        self.tenant.chats[chat].is_public = is_public
+
     def topic_group(self, name: str, people: Sequence[str] = ()) -> str:
         """A group in which every message starts a thread or is in one."""
         return self._chat(_id("oc_topics", name), Chat(members=set(people), has_topics=True))

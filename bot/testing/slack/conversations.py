@@ -32,6 +32,8 @@ class Conversations:
 
     async def _channel_info(self, arguments: Json) -> Json:
         channel = self._workspace.visible(arguments["channel"])
+        if channel.kind == "im":
+            return {"channel": {"id": channel.room.id, "is_im": True}}
         room, is_private = channel.room, channel.kind != "channel"
         return {"channel": {"id": room.id, "name": room.name, "is_private": is_private}}
 

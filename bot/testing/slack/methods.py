@@ -180,7 +180,12 @@ class Methods:
         zone = {"tz": self._stage.zones[user.id]} if user.id in self._stage.zones else {}
         grid = {"enterprise_user": {"enterprise_id": user.enterprise}} if user.enterprise else {}
         who = {"id": user.id, "team_id": user.team, "is_bot": bool(user.bot_id), **grid}
-        return {"user": who | {"real_name": user.name, "profile": {"display_name": ""}, **zone}}
+        who |= {"real_name": user.name, "is_restricted": user.is_restricted}
+        profile = {"display_name": ""}
+        is_colleague = user.team == self._workspace.team and not user.bot_id
+        if is_colleague and "users:read.email" not in self._workspace.withheld.values():
+            profile["email"] = f"{user.name}@example.com".lower()
+        return {"user": who | {"profile": profile, **zone}}
 
     async def _look_up(self, arguments: Json) -> Json:
         for user in self._workspace.users.values():

@@ -79,6 +79,9 @@ class SlackSimulator(Simulator, Observer):
         room.people = set(people)
         return room.id
 
+    def set_public(self, chat: str, is_public: bool) -> None:
+        self.workspace.channels[chat].kind = "channel" if is_public else "group"
+
     def without_bot(self, people: Sequence[str], *, is_direct: bool = False) -> str:
         """The id of a new public channel, or direct chat, that holds only these people."""
         chat, kind = (random_id("D"), "im") if is_direct else (random_id("C"), "channel")

@@ -29,6 +29,8 @@ class User:
     team: str
     bot_id: str | None = None
     enterprise: str | None = None
+    is_restricted: bool = False
+    """A guest of the workspace, who sees only the channels that they are in."""
 
 
 @dataclass(kw_only=True)

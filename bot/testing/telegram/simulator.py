@@ -62,6 +62,10 @@ class TelegramSimulator(Simulator):
     def group(self, name: str, people: Sequence[str] = (), *, is_basic: bool = False) -> str:
         return str(self.world.group(name, "group" if is_basic else "supergroup").known_as)
 
+    def set_public(self, chat: str, is_public: bool) -> None:
+        group, _ = self._place(chat)
+        group.username = f"group{-group.id}" if is_public else ""
+
     def forum(self, name: str, *, bot_manages_topics: bool) -> str:
         chat = self.world.group(name, "supergroup")
         chat.is_forum, chat.bot_manages_topics = True, bot_manages_topics

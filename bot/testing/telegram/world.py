@@ -36,6 +36,8 @@ class Chat:
     numbers: Iterator[int] = field(default_factory=lambda: count(1))
     topics: set[int] = field(default_factory=set)
     closed_topics: set[int] = field(default_factory=set)
+    username: str = ""
+    """Only a public group has one."""
     is_forum: bool = False
     bot_manages_topics: bool = False
     left: set[int] = field(default_factory=set)
@@ -44,6 +46,7 @@ class Chat:
 
     def describe(self) -> Json:
         name = {"first_name" if self.type == "private" else "title": self.name}
+        name |= {"username": self.username} if self.username else {}
         return {"id": self.id, "type": self.type, **name} | (
             {"is_forum": True} if self.is_forum else {}
         )

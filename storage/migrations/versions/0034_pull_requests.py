@@ -1,4 +1,4 @@
-"""The pull requests that are followed, and their events."""
+"""The pull requests that are followed, their events, and the addresses of commits' authors."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0033"
 
 
 def upgrade() -> None:
+    op.add_column("person_names", sa.Column("email", sa.String()))
     texts = "workspace", "kind", "api_url", "repository", "url", "bot", "chat", "opener", "commit"
     op.create_table(
         "pull_requests",

@@ -64,6 +64,9 @@ def test_a_scope_is_asked_for_only_when_members_need_it():
 
     assert extra("U02MEMBER") == set()
     assert extra("a@example.com") == {"users:read.email"}
+    for members, is_optional in ([], True), (["a@example.com"], False):
+        [scope] = [one for one in guide.GUIDE.needs(members) if one.name == "users:read.email"]
+        assert scope.is_optional == is_optional
     assert extra("group:S04DEVS") == {"usergroups:read"}
 
 
