@@ -106,7 +106,7 @@ async def _names(api: Api, said: list[Message]) -> dict[str, str]:
 
     async def look_up(author: str) -> str:
         try:
-            return await directory.name_of(api, author)
+            return (await directory.profile_of(api, author)).name
         except TryAgain:
             return ""  # The words matter more than the name.
 

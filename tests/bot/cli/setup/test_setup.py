@@ -130,6 +130,7 @@ async def test_a_wrong_file_is_reported_at_its_line_and_kept(site, crewline, tex
 
 async def test_a_team_gets_the_sandbox_and_the_scopes_it_needs(site, crewline, slack, bubblewrap):
     site.config.write_text("# Only a comment.\n")
+    slack.scopes.remove("users:read.email")
     result = await crewline("setup", *on(slack), "--member", "a@example.com", **tokens(slack))
     assert "confines the turns of members" in result.output
     assert "users:read.email" in result.output
