@@ -6,6 +6,7 @@ from msgspec import field
 
 from bot.link.network import NetworkRules
 from bot.link.publishing import Incoming
+from bot.link.receipts import CommitAuthor
 from bot.link.requests import Request
 from bot.link.values import (
     AgentSpec,
@@ -94,6 +95,8 @@ class Start(Record, frozen=True, tag="Start"):
     budget_left: dict[str, float] = field(default_factory=dict)
     """What is left of the tightest budget in `tokens`, and in `dollars`, if one applies."""
     incoming: Incoming | None = None
+    author: CommitAuthor | None = None
+    """The person who asked, if their address is known."""
 
 
 class Steer(Record, frozen=True, tag="Steer"):

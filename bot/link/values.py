@@ -1,6 +1,7 @@
 """The base of every record, and the values that commands, events and requests share."""
 
 import os
+import struct
 from operator import add
 from typing import Any, Literal
 
@@ -337,6 +338,18 @@ class TurnChanges(Record, frozen=True, tag="TurnChanges"):
     is_repository: bool = False
 
 
+class Written(Record, frozen=True, tag="Written"):
+    """The lines that a turn has added, by which they are known again in any commit."""
+
+    digests: bytes = b""
+    """Four bytes each. A line has two: one by itself, and one with the line above it."""
+    is_whole: bool = True
+    """False if the turn added more lines than are kept."""
+
+    def unpack(self) -> set[int]:
+        return {digest for (digest,) in struct.iter_unpack(">I", self.digests)}
+
+
 class Position(Record, frozen=True, tag="Position"):
     """Where a turn left the conversation of an agent that can rewind."""
 
@@ -384,6 +397,8 @@ class Result(Record, frozen=True, tag="Result"):
     arrival: Arrival | None = None
     unreported: tuple[Usage, ...] = ()
     """What the model's proxy saw beyond the agent's own report. No other field includes it."""
+    written: Written | None = None
+    """None if it is not known."""
 
 
 class Failed(Exception):

@@ -24,6 +24,7 @@ TAGS = {
         AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
         Proposed Show Shown Survey Compare""",
+    "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",
     "network": "HostGrant HostRefused NetworkRules",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
 }
