@@ -43,7 +43,7 @@ format: .venv/.dev
 docs: .venv/.dev  ## Write docs/commands.md from the commands' declarations
 	$(BIN)/python -m bot.gateway.command_reference > docs/commands.md
 
-tools: .tools/.installed  ## The agent CLIs that the tests drive
+tools: .tools/.installed .tools/gitea/.installed  ## The agent CLIs and the Gitea that the tests drive
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "Crewline needs Python 3.11 or later."; exit 1; }
@@ -62,6 +62,9 @@ $(BIN)/python:
 
 .tools/.installed: tests/agents.json
 	@tests/install-agents
+
+.tools/gitea/.installed: tests/install-gitea
+	@tests/install-gitea
 
 .tools/slack-api: $(wildcard tests/harness/slack_schema/*) | .tools/.installed
 	@tests/harness/slack_schema/install

@@ -3,6 +3,7 @@ import gc
 pytest_plugins = [
     "bot.testing.plugin",
     "tests.harness.databases",
+    "tests.harness.gitea",
     "tests.harness.lark_conformance",
     "tests.harness.processes",
     "tests.harness.rotation",
