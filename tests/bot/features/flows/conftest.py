@@ -1,17 +1,13 @@
 """A real repository, agents that follow a script, and gates at which a flow can be held."""
 
-import json
 import os
-import shlex
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from bot.testing.gateway import eventually
-from bot.testing.parts import require_bubblewrap
+from tests.harness.agent_scripts import Agent
 
 
 class Repository:
@@ -64,44 +60,6 @@ def repository(chat, default_folders):
     made.git("init", "-q", "-b", "main")
     made.commit(readme="old")
     return made
-
-
-class Agent:
-    def __init__(self, chat, name, folder):
-        self.folder = folder / name
-        self.folder.mkdir()
-        command = [sys.executable, Path(__file__).with_name("shell_agent.py"), self.folder]
-        self.section = {"driver": "acp", "command": command, "permissions": "auto"}
-        chat.settings["agents"].pop("sh", None)
-        chat.settings["agents"][name] = self.section
-
-    def does(self, *turns):
-        for number, script in enumerate(turns, 1):
-            (self.folder / str(number)).write_text(script)
-
-    def sandbox(self):
-        require_bubblewrap()
-        self.section["sandbox"] = True
-
-    @property
-    def prompts(self):
-        return [file.read_text() for file in sorted(self.folder.glob("prompt.*"))]
-
-    @staticmethod
-    def calls(tool, **arguments):
-        return f"tool {tool} {shlex.quote(json.dumps(arguments, ensure_ascii=False))}"
-
-    @property
-    def approves(self):
-        return self.calls("submit_review", verdict="approve", summary="Looks right.")
-
-    def objects(self, text="It is wrong."):
-        finding = {"severity": "major", "file": "new", "line": 1, "text": text}
-        verdict = {"verdict": "request_changes", "summary": "Not yet.", "findings": [finding]}
-        return self.calls("submit_review", **verdict)
-
-    def answers(self, answer="fixed", note="Mended."):
-        return self.calls("answer_finding", number=1, answer=answer, note=note)
 
 
 @pytest.fixture

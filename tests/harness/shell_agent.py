@@ -49,7 +49,7 @@ def serve(folder):
             result = {"protocolVersion": 1, "agentCapabilities": able}
         elif request["method"] == "session/prompt":
             result = take_turn(folder, params["prompt"][0]["text"])
-        elif "mcpServers" in params:
+        elif params.get("mcpServers"):
             os.environ["TOOLS"] = json.dumps(params["mcpServers"][0])
         if "id" in request:
             send(id=request["id"], result=result)
