@@ -82,6 +82,12 @@ def web_url_of(api_url: str) -> str:
     return re.sub(r"/api/v\d$", "", api_url)
 
 
+def path_below(remote: Remote, api_url: str | None) -> str:
+    """A remote's path, without the folder that its forge is served below."""
+    folder = urlsplit(web_url_of(api_url)).path if api_url and not remote.is_ssh else ""
+    return f"/{remote.path}".removeprefix(f"{folder}/").lstrip("/")
+
+
 def is_exposed(url: str) -> bool:
     """Whether a token that is sent here would cross the internet unencrypted."""
     if not url.startswith("http:") or is_loopback(host := host_of(url)):

@@ -1,7 +1,7 @@
 """bot.yaml as a whole."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +40,7 @@ from bot.config.fields import (
     suggest,
 )
 from bot.config.flows import Flows
-from bot.config.forges import ForgeConfig
+from bot.config.forges import ForgeConfig, ForgeKey
 from bot.config.plugins import Plugins
 from bot.config.prices import Price
 from bot.config.retention import CatchUp, Retention
@@ -83,7 +83,7 @@ class Workspace(Section):
     approvers: Ids = ()
     self_approval: bool = True
     sandboxed: Sandboxed = Sandboxed()
-    forge: ForgeConfig | None = None
+    forge: ForgeKey = None
 
     @field_validator("copy_files")
     @classmethod
@@ -193,7 +193,7 @@ class Config(Section):
                 key: setting for key, setting in plugin.settings.items() if isinstance(setting, str)
             }
             self._mask.add(secrets_among(texts))
-        self._mask.add(self._credentials())
+        self._mask.add(self._credentials() | self._forge_credentials())
         if problems := list(self._problems()):
             raise problems_at(problems)
         return self
@@ -214,12 +214,10 @@ class Config(Section):
             yield from self.unknown_commands(())
         yield from self._fallback_problems()
         yield from self._destination_problems()
-        credentials = self._credentials()
         for name, agent in self.agents.items():
-            for variable, value in agent.environment(self.environ).items():
-                if value in credentials:
-                    key = "agents", name, "env" if variable in agent.env else "pass_env"
-                    yield key, f"{variable} is a chat credential, which no agent gets; remove it"
+            for variable, what in self._credentials_in(agent.environment(self.environ)).items():
+                key = "agents", name, "env" if variable in agent.env else "pass_env"
+                yield key, f"{variable} is {what}, which no agent gets; remove it"
 
     def _bot_problems(self) -> Iterator[tuple[KeyPath, str]]:
         for name, bot in self.bots.items():
@@ -237,12 +235,23 @@ class Config(Section):
             yield ("nats", "cert"), "missing; a tls:// link needs a certificate and its key"
 
     def _credentials(self) -> set[str]:
-        holders: list[BotConfig | Webhook | Subscriber | ForgeConfig] = [*self.bots.values()]
-        holders += filter(None, (workspace.forge for workspace in self.workspaces.values()))
+        holders: list[BotConfig | Webhook | Subscriber] = [*self.bots.values()]
         holders += *self.webhooks.values(), *self.events.values()
         password = urlsplit(self.database or "").password
         ours = {self.database or "", password, unquote(password)} if password else set()
         return ours | {secret for holder in holders for secret in holder.credentials()}
+
+    def _forge_credentials(self) -> set[str]:
+        return {secret for forge in self.forges for secret in forge.credentials(self.environ)}
+
+    def _credentials_in(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """The variables that hold one of our credentials, each with words for what it is."""
+        ours, of_forges = self._credentials(), self._forge_credentials()
+        return {
+            name: "a chat credential" if value in ours else "a credential of a workspace's forge"
+            for name, value in environ.items()
+            if value in ours or any(secret in value for secret in of_forges)
+        }
 
     def _destination_problems(self) -> Iterator[tuple[KeyPath, str]]:
         for section in ("schedules", "webhooks", "watch"):
@@ -295,8 +304,17 @@ class Config(Section):
     @property
     def plugin_environ(self) -> dict[str, str]:
         """The environment without our credentials, which a plugin's programs would inherit."""
-        credentials = self._credentials()
-        return {name: value for name, value in self.environ.items() if value not in credentials}
+        withheld = self._credentials_in(self.environ)
+        return {name: value for name, value in self.environ.items() if name not in withheld}
+
+    @property
+    def forges(self) -> list[ForgeConfig]:
+        return [workspace.forge for workspace in self.workspaces.values() if workspace.forge]
+
+    @property
+    def _secret_files(self) -> list[Path]:
+        keys = (forge.app.key_file for forge in self.forges if forge.app)
+        return [self.path.with_name(".env").resolve(), *filter(None, keys)]
 
     @property
     def price_list(self) -> dict[str, PriceSpec]:
@@ -325,12 +343,12 @@ class Config(Section):
     @property
     def private_paths(self) -> list[Path]:
         """The paths that no workspace should contain."""
-        return [self.state_dir, *filter(Path.exists, [self.path.with_name(".env").resolve()])]
+        return [self.state_dir, *filter(Path.exists, self._secret_files)]
 
     @cached_property
     def own_paths(self) -> tuple[Path, ...]:
         """The bot's state and configuration."""
-        return self.state_dir, self.path.resolve(), self.path.with_name(".env").resolve()
+        return self.state_dir, self.path.resolve(), *self._secret_files
 
     @property
     def path(self) -> Path:

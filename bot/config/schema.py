@@ -12,7 +12,7 @@ from bot.config.model import WEB, Config
 
 Json = dict[str, Any]
 
-_DERIVED = ("settings", "options", "traits")
+_DERIVED = ("settings", "options", "traits", "key_file")
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -52,6 +52,10 @@ def json_schema() -> Json:
     for options in option_types():
         sections["Agent"]["properties"] |= _keys_of(options, sections)
     schema["properties"]["web"]["anyOf"].append({"const": False})
+    forge = sections["Workspace"]["properties"]["forge"]
+    forge["anyOf"].append({"type": ["string", "boolean"]})
+    kinds = sections["ForgeConfig"]["properties"]["kind"]
+    kinds["anyOf"].append({"const": "forgejo"})
     one, several = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     plugins = schema["properties"]["plugins"]
     plugins["additionalProperties"] = {"anyOf": [plugins["additionalProperties"], one]}

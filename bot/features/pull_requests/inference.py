@@ -9,7 +9,7 @@ from bot.features.pull_requests.forges.model import Repository
 
 
 def needs_remote(settings: ForgeConfig) -> bool:
-    return not (settings.kind and settings.api_url and settings.repository)
+    return not (settings.api_url and settings.repository)
 
 
 def repository_of(config: Config, settings: ForgeConfig, remote_url: str | None) -> Repository:
@@ -45,11 +45,10 @@ def token_for(config: Config, settings: ForgeConfig, repository: Repository) -> 
 
 def usual_tokens(config: Config) -> list[UsualToken]:
     """The usual variables, except those that bot.yaml may be using for another address."""
-    forges = [workspace.forge for workspace in config.workspaces.values() if workspace.forge]
     return [
         usual
         for usual in addresses.usual_tokens(config.environ)
-        if not any(_takes(settings, usual) for settings in forges)
+        if not any(_takes(settings, usual) for settings in config.forges)
     ]
 
 
@@ -100,8 +99,6 @@ def _is_on(remote: Remote, web_url: str) -> bool:
 
 def _name_in(remote: Remote, kind: ForgeKind, api_url: str) -> str | None:
     """The remote's host may differ from the API's, as an alias for SSH or a proxy does."""
-    web_url, path = addresses.web_url_of(api_url), remote.path
-    if not remote.is_ssh:
-        path = path.removeprefix("/".join((*web_url.split("/")[3:], "")))
+    path = addresses.path_below(remote, api_url)
     names = path.split("/") if kind == "gitlab" else path.split("/")[-2:]
     return "/".join(names) if len(names) > 1 and all(names) else None

@@ -4,6 +4,7 @@ from typing import Self, TypeVar
 
 from msgspec import Struct
 
+from bot.base.secret_forms import STAND_IN
 from bot.core.gateway import Gateway
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
@@ -40,6 +41,8 @@ class Worksite(Struct, frozen=True):
         login: publishing.GitLogin | None = None,
     ) -> T:
         """Have the host carry out an action. It does so once for each `key`. Raises `Failed`."""
+        if login and gateway.config.mask.text(login.password) != STAND_IN:
+            gateway.config.mask.add([login.password])  # An app's token is made while we run.
         env = pick(gateway.config.environ, FOR_GITHUB) if self.host == link.LOCAL else {}
         call = link.OnRepository(self.session, self.spec, action, env, login)
         found: T = await gateway.hosts[self.host].request(key, call, answer, None)
