@@ -29,6 +29,7 @@ from storage.tables import (
 )
 from storage.tables.console import TurnStep
 from storage.tables.flows import Flow
+from storage.tables.pull_requests import FollowedPullRequest
 from storage.tables.triggers import TriggerMark, TriggerReceipt
 from storage.turns import UNFINISHED
 
@@ -120,6 +121,7 @@ def history(before: float) -> list[SweepStep]:
         & (col(Session.created_at) < before)
         & ~exists().where(col(Turn.session_id) == Session.id)
         & ~exists().where(col(TriggerMark.session_id) == Session.id)
+        & ~exists().where(col(FollowedPullRequest.session_id) == Session.id)
         & ~exists().where(flows.IS_OPEN, is_near | (col(Flow.session_id) == Session.id))
     )
     is_idle = ~exists().where(col(Turn.session_id) == TriggerMark.session_id)
@@ -132,6 +134,7 @@ def history(before: float) -> list[SweepStep]:
         _Oldest(col(AuditEntry.seq), col(AuditEntry.at), before, remove_entries),
         _Matching(col(TriggerMark.key), (col(TriggerMark.at) < before) & is_idle),
         _Matching(col(Flow.seq), (col(Flow.created_at) < before) & ~flows.IS_OPEN),
+        _Matching(col(FollowedPullRequest.id), col(FollowedPullRequest.ended_at) < before),
         _Matching(col(Session.id), is_spent),
         _Matching(col(AccessRequest.id), col(AccessRequest.created_at) < before),
         _Matching(col(PersonName.person), col(PersonName.checked_at) < before),

@@ -10,7 +10,7 @@ from storage.tables.row import Row
 
 
 class FollowedPullRequest(Row, table=True):
-    """It outlives its session, so that a squashed commit can still be traced to its turns."""
+    """It is kept after its end, so that a squashed commit can still be traced to its turns."""
 
     __tablename__ = "pull_requests"
     __table_args__ = (Index("ix_pull_requests_number", "api_url", "repository", "number"),)

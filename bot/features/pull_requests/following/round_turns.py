@@ -86,6 +86,8 @@ def _round_of(tx: Transaction, turn: Turn) -> tuple[Followed, Round] | None:
 def _hand_in(followed: Followed, current: Round, turn: Turn) -> None:
     tx, session = followed.tx, sessions.of(followed.tx.db, turn)
     said = decode(turn.result or b"{}", link.Result).text.strip()[: stages.MAX_ANSWER]
+    if turns.merged_into(tx.db, turn.id):  # It also answers someone in the chat.
+        said = ""
     for number in briefing.questions_in(current.events):
         current.answers.setdefault(number, said or _NO_ANSWER)
     current.stage = "answering" if turn.mode == "read" else "pushing"
