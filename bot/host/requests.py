@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
-from bot.host.repository import changes
+from bot.host.repository import changes, snapshots
 from bot.host.repository.actions import Actions
 from bot.host.sessions import asides, command_listing, tickets
 from bot.host.sessions.preparation import Preparation
@@ -155,6 +155,12 @@ class Requests:
                 )
             case link.DescribeAgent():
                 return await asides.describe(self._paths, self._custodian, call)
+            case link.OnRepository(action=repo.Snapshot(turns=turns)):
+                async with asyncio.timeout(DEADLINE):
+                    workspace = await self._workspace(call)
+                    return await snapshots.take(
+                        workspace, await self._checkpoints.of(workspace, turns)
+                    )
             case link.OnRepository(action=repo.Collect() | repo.Show() | repo.Combine()):
                 # The turn that this waits for may move the session into the sandbox.
                 async with self._runners.without(call.session):
@@ -170,7 +176,12 @@ class Requests:
         workspace = await self._checkouts.current(await self._relocations.follow(workspace))
         if moves.leaves_folder(workspace):
             match call:
-                case link.ShowChanges() | link.ListChanges() | link.Revert():
+                case (
+                    link.ShowChanges()
+                    | link.ListChanges()
+                    | link.Revert()
+                    | link.OnRepository(action=repo.Snapshot())
+                ):
                     return moves.as_it_was(workspace)  # Its work is still there, and only there.
                 case (
                     link.OpenPullRequest()

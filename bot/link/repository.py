@@ -67,6 +67,26 @@ class Collected(Record, frozen=True, tag="Collected"):
     """The submodules for which it names a commit that only this checkout has."""
 
 
+class Snapshot(Record, frozen=True, tag="Snapshot"):
+    """Make a commit of what a session has done, committed or not, without touching the session."""
+
+    turns: tuple[str, ...]
+    """Those that may have changed files, oldest first. They matter only in a shared folder."""
+
+
+class Snapshotted(Record, frozen=True, tag="Snapshotted"):
+    since: str
+    """The commit that the work began at."""
+    commit: str
+
+
+class Measure(Record, frozen=True, tag="Measure"):
+    """Count what `Compare` would show. Gives `Collected`."""
+
+    since: str
+    commit: str
+
+
 class Check(Record, frozen=True, tag="Check"):
     command: str
     seconds: float
@@ -150,8 +170,8 @@ class Proposed(Record, frozen=True, tag="Proposed"):
     """None where `gh` is not installed."""
 
 
-Action = Survey | Collect | Check | Show | Compare | Combine | Land | Propose
-Answer = Ground | Collected | Checked | Shown | Combined | Landed | Proposed
+Action = Survey | Collect | Snapshot | Measure | Check | Show | Compare | Combine | Land | Propose
+Answer = Ground | Collected | Snapshotted | Checked | Shown | Combined | Landed | Proposed
 
 
 def branch_of(session: str) -> str:

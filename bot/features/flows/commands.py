@@ -2,13 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 from bot.base.roles import Role
 from bot.config.flows import MAX_ROUNDS
 from bot.core.commands import Category, button, command
 from bot.core.refusals import Refusal
-from bot.features.flows import engine, flow_sessions, merge, race, review
+from bot.features.flows import (
+    clicks,
+    engine,
+    flow_sessions,
+    hooks,
+    merge,
+    race,
+    review,
+    reviewer,
+    session_review,
+)
 from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call, role_for
@@ -24,25 +35,32 @@ _OPTION = re.compile(r"(?:--|—|–)([A-Za-z]+)(?:[=\s]\s*([^\s,]+(?:,\s*[^\s,]
 
 @command("review", Category.AUTOMATION, role=Role.MEMBER, acts=True)
 def start_review(
-    call: Call, text: Annotated[str, Rest("[--builder AGENT] [--reviewer AGENT] [--rounds N] TASK")]
+    call: Call,
+    text: Annotated[
+        str, Rest("[--builder AGENT] [--reviewer AGENT] [--rounds N] [TASK | LINK]")
+    ] = "",
 ) -> None:
-    """Have one agent build a task and another review it, until it is ready for you to merge."""
-    options, task = _take_options(text, "builder", "reviewer", "rounds")
+    """Review this session's work or a linked pull request, or have a task built and reviewed."""
+    options, task = take_options(text, "builder", "reviewer", "rounds")
+    named = options.pop("reviewer", None)
+    if not (task or options):
+        session_review.start(call, _session_here(call), quoted_by(call), agent=named)
+        return
+    listeners = () if options else call.tx.registry.listeners(hooks.TAKES_REVIEW)
+    if any(takes(call, task, named) for takes in listeners):
+        return
     rounds = options.get("rounds", str(call.tx.config.flows.max_rounds))
     if not task or rounds not in map(str, range(1, MAX_ROUNDS + 1)):
         raise BadArguments
-    coders = flow_sessions.coders(call)
-    builder = options.get("builder") or next(iter(coders), flow_sessions.usual(call))
-    reviewer = options.get("reviewer") or next((n for n in coders if n != builder), builder)
-    review.start(
-        call, task, quoted_by(call), builder=builder, reviewer=reviewer, rounds=int(rounds)
-    )
+    builder = options.get("builder") or flow_sessions.first_coder(call)
+    named = named or reviewer.other_than(call, builder)
+    review.start(call, task, quoted_by(call), builder=builder, reviewer=named, rounds=int(rounds))
 
 
 @command("race", Category.AUTOMATION, role=Role.MEMBER, acts=True)
 def start_race(call: Call, text: Annotated[str, Rest("[--agents A,B] TASK")]) -> None:
     """Give one task to several agents, compare what they make, and keep one."""
-    options, task = _take_options(text, "agents")
+    options, task = take_options(text, "agents")
     if not task:
         raise BadArguments
     named = options.get("agents", "").replace(",", " ").split()
@@ -59,7 +77,7 @@ def start_merge(
     options: dict[str, str] = {}
     names: list[str] = []
     while text:
-        found, text = _take_options(text, "into", "agent")
+        found, text = take_options(text, "into", "agent")
         name, text, *_ = *text.split(maxsplit=1), "", ""
         options |= found
         names += [name.strip("`,")] if name else []
@@ -88,23 +106,23 @@ def start_merge(
 
 @button("flow", role=Role.MEMBER)
 def choose(call: Call, target: str) -> None:
-    engine.click(call, "flow", target)
+    clicks.click(call, "flow", target)
 
 
 @button("flow_diff", role=Role.GUEST)
 def show_diff(call: Call, target: str) -> None:
     call.require(role_for(call, "diff", Role.MEMBER))
-    engine.show_diff(call, target)
+    clicks.show_diff(call, target)
 
 
 @button("merge", role=Role.MEMBER)
 def choose_merge(call: Call, target: str) -> None:
-    engine.click(call, "merge", target)
+    clicks.click(call, "merge", target)
 
 
 @button("pr", role=Role.MEMBER)
 def choose_pull_request(call: Call, target: str) -> None:
-    engine.click(call, "pr", target)
+    clicks.click(call, "pr", target)
 
 
 def waiting_for(call: Call) -> Iterator[str]:
@@ -115,7 +133,7 @@ def waiting_for(call: Call) -> Iterator[str]:
             yield flow.session_id
 
 
-def _take_options(text: str, *known: str) -> tuple[dict[str, str], str]:
+def take_options(text: str, *known: str) -> tuple[dict[str, str], str]:
     options = {}
     while found := _OPTION.match(text):
         if found[1].lower() not in known or not found[2]:
@@ -130,6 +148,14 @@ def quoted_by(call: Call) -> str:
         raise Refusal("flow_files")
     quoted = message.quoted if message else ()
     return chat_history.of_quotes(call.tx, call.place, "what the task quotes or forwards", quoted)
+
+
+def _session_here(call: Call) -> Session:
+    """A chat whose sessions live in threads may also have one of its own, from before."""
+    whole_chat = call.living_at(replace(call.home, thread=None)) if call.is_top_level else call
+    if not (session := call.open_session or whole_chat.open_session):
+        raise Refusal("nothing_to_review")
+    return session
 
 
 def _own_branch(call: Call) -> dict[str, Session | None]:

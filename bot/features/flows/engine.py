@@ -1,7 +1,8 @@
 """Moves flows on. Each move is one transaction: a plan decides, and its steps are launched."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from bot.base.codec import decode, encode
@@ -10,7 +11,7 @@ from bot.core import posts
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, Requester, schedule
 from bot.core.places import Place
-from bot.core.refusals import Decided, Refusal
+from bot.core.refusals import Refusal
 from bot.core.registry import tag_of
 from bot.core.tools import ToolUse
 from bot.core.transaction import Transaction
@@ -22,7 +23,6 @@ from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
 from bot.sessions import confinement, lifecycle, queue
-from bot.sessions.diffs import Diff
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -103,64 +103,13 @@ def _requester_of(flow: Flow) -> Requester:
     return Requester(Place.of(flow), flow.asker)
 
 
-def click(call: Call, gate: str, target: str) -> None:
-    flow_id, launched, name = target.split(":", 2)
-    flow = _clicked(call, flow_id, launched).flow
-    with moving(call.tx, flow) as run:
-        is_fresh = launched == str(run.progress.launched)
-        offered = (choice for choice in card.choices(run) if is_fresh or choice.is_lasting)
-        if not (chosen := next((x for x in offered if (x.name, x.gate) == (name, gate)), None)):
-            raise _too_late(call, run, launched)
-        run.progress.notice, run.progress.touched_at = None, call.tx.now
-        run.progress.is_shared |= call.role < Role.OWNER
-        if name == "stop":
-            stop(run, call)
-        elif name == "continue":
-            continue_steps(run, call)
-        else:
-            run.plan.on_choice(run, name, call)
-        is_final = run.progress.outcome or gate != "flow"
-        run.progress.decided_by = call.sender.id if is_final else None
-        call.tx.audit(run.place, call.sender.id, "flow", f"{flow.kind} {flow.id}: {name}")
-        run.progress.pressed = launched, call.sender.id, chosen.label
-
-
-def show_diff(call: Call, target: str) -> None:
-    """Post the diff that a card offers. That decides nothing, so the flow stays as it is."""
-    flow_id, launched, _ = target.split(":", 2)
-    run = _clicked(call, flow_id, launched)
-    if not (diff := run.plan.view(run).diff) or launched != str(run.progress.launched):
-        raise _too_late(call, run, launched)
-    request = _on_repository(run, run.flow.session_id, diff)
-    schedule(call.tx, Diff(run.place, run.flow.host, request), call.requester)
-
-
-def _clicked(call: Call, flow_id: str, launched: str) -> FlowRun:
-    """The open flow that a button belongs to. Raises `Refusal`."""
-    flow = flows.get(call.tx.db, flow_id)
-    if not flow or (run := load(call.tx, flow)).progress.is_outdated:
-        raise Refusal("flow_gone")
-    if flow.state == "ended":
-        raise _too_late(call, run, launched)
-    return run
-
-
-def _on_repository(run: FlowRun, session_id: str, action: repo.Action) -> link.OnRepository:
+def on_repository(run: FlowRun, session_id: str, action: repo.Action) -> link.OnRepository:
     confinement.refresh(run.tx, session := run.session(session_id))
     spec = lifecycle.checkout_of(session)
     assert spec
     pushes = isinstance(action, repo.Propose) and run.flow.host == link.LOCAL
     env = pick(run.tx.config.environ, FOR_GITHUB) if pushes else {}
     return link.OnRepository(session_id, spec, action, env)
-
-
-def _too_late(call: Call, run: FlowRun, launched: str) -> Refusal:
-    progress = run.progress
-    if progress.outcome and progress.outcome.name == "stopped" and progress.decided_by:
-        return Decided("late_flow_stopped", who=progress.decided_by)
-    if progress.pressed and int(progress.pressed[0]) >= int(launched):
-        return Decided("late_chosen", who=progress.pressed[1], what=progress.pressed[2])
-    return Refusal("late_flow", state=card.status(run, run.plan.view(run)).label)
 
 
 def stop(run: FlowRun, by: Call) -> None:
@@ -198,12 +147,12 @@ def _launch(run: FlowRun, step: FlowStep) -> None:
     step.key = steps.key_for(run, step)
     try:
         with run.tx.all_or_nothing():
-            if not step.action:
+            if not (step.action or step.is_own):
                 steps.queue_turn(run, step)
                 return
             if isinstance(step.action, repo.Check):
                 steps.as_asker(run, run.session(step.session))
-            schedule(run.tx, HostRequest(run.flow.id, step.key), _requester_of(run.flow))
+            schedule(run.tx, RunStep(run.flow.id, step.key), _requester_of(run.flow))
     except Refusal as refusal:
         _hold(run, step, steps.trouble_of(run, refusal))
 
@@ -276,23 +225,26 @@ def _read(run: FlowRun, step: FlowStep, turn: Turn) -> None:
         _hold(run, step, trouble)
 
 
-class HostRequest(Job, frozen=True, tag="flow_request"):
+class RunStep(Job, frozen=True, tag="flow_request"):
+    """Carries out a step that is no turn."""
+
     flow: str
     step: str
 
     deadline = None  # The host keeps the time, and the request ends if the host is away.
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        if not (found := await gateway.transact(self._order)):
+        if not (work := await gateway.transact(partial(self._work, gateway))):
             return self.end
-        host, order = found
         try:
-            answer = await gateway.hosts[host].request(self.step, order, repo.Answer, None)
+            answer = await work()
         except HostAway:
             raise
         except link.Failed as error:
             answer = error.failure
-        return lambda tx: self._deliver(tx, tx.config.mask.record(answer))
+        except Refusal as refusal:
+            answer = refusal
+        return lambda tx: self._deliver(tx, answer)
 
     def give_up(self, tx: Transaction, failure: link.Failure) -> bool:
         """Hold the step, so that a person can continue it. If even that breaks, end the flow."""
@@ -304,26 +256,31 @@ class HostRequest(Job, frozen=True, tag="flow_request"):
     def _awaited(self, run: FlowRun) -> FlowStep | None:
         return next((step for step in run.progress.steps if step.key == self.step), None)
 
-    def _order(self, tx: Transaction) -> tuple[str, link.OnRepository] | None:
+    def _work(self, gateway: Gateway, tx: Transaction) -> Callable[[], Awaitable[Any]] | None:
         flow = flows.get(tx.db, self.flow)
-        if not (flow and (step := self._awaited(run := load(tx, flow))) and step.action):
+        if not (flow and (step := self._awaited(run := load(tx, flow)))):
             return None
-        return flow.host, _on_repository(run, step.session, step.action)
+        if not step.action:
+            return partial(run.plan.perform, gateway, step)
+        order = on_repository(run, step.session, step.action)
+        return partial(gateway.hosts[flow.host].request, self.step, order, repo.Answer, None)
 
-    def _deliver(self, tx: Transaction, answer: repo.Answer | link.Failure) -> None:
+    def _deliver(self, tx: Transaction, answer: Any) -> None:
         flow = flows.get(tx.db, self.flow)
         if not flow or flow.state == "ended":
             return
         with moving(tx, flow) as run:
             if not (step := self._awaited(run)):
                 return
-            if isinstance(answer, link.Failure):
+            if step.action or isinstance(answer, link.Failure):
+                answer = tx.config.mask.record(answer)
+            if isinstance(answer, link.Failure | Refusal):
                 _hold(run, step, steps.trouble_of(run, answer))
                 return
             if isinstance(answer, repo.Ground) and answer.is_fetch_failed:
                 posts.say(tx, run.place, run.i18n.note("checkout.fetch_failed"))
             run.progress.steps.remove(step)
-            run.plan.on_answer(run, step, answer)
+            (run.plan.on_result if step.is_own else run.plan.on_answer)(run, step, answer)
 
 
 class Abandon(Job, frozen=True, tag="flow_abandon"):

@@ -11,6 +11,8 @@ from bot.features.flows import (
     race,
     restores,
     review,
+    reviewer,
+    session_review,
     stopping,
 )
 from bot.router.hooks import STOP_SAID, WAITING_FOR
@@ -29,9 +31,9 @@ FEATURE = Feature(
         commands.choose_merge,
         commands.choose_pull_request,
     ),
-    tools=(goal.finish_goal, review.submit_review, review.answer_finding),
-    jobs=(engine.CheckFlow, engine.HostRequest, engine.Abandon, restores.Retire),
-    stored_types=(goal.Goal, merge.Merge, race.Race, review.Review),
+    tools=(goal.finish_goal, reviewer.submit_review, review.answer_finding),
+    jobs=(engine.CheckFlow, engine.RunStep, engine.Abandon, restores.Retire),
+    stored_types=(goal.Goal, merge.Merge, race.Race, review.Review, session_review.SessionReview),
     listeners=(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: engine.on_turn(tx, followed.turn)),

@@ -33,23 +33,35 @@ def coders(call: Call) -> list[str]:
     return sorted(fit, key=lambda name: name != here)
 
 
+def first_coder(call: Call) -> str:
+    return next(iter(coders(call)), usual(call))
+
+
 def usual(call: Call) -> str:
     is_known = call.agent in call.tx.config.agents
     return call.agent if is_known else choices.agent(call.tx, call.home)
 
 
 def open_session(
-    call: Call, agent: str, part: str, task: str, *, beside: Session | None
+    call: Call,
+    agent: str,
+    part: str,
+    task: str,
+    *,
+    beside: Session | None,
+    workspace: str | None = None,
+    for_others: bool = False,
 ) -> Session:
-    """Open a session in the workspace and on the host of `beside`, or else the chat's.
+    """Open a session in the workspace and on the host of `beside`, or else the named or the chat's.
 
-    Its thread opens with `part.PART` of the catalogue, when it first has a turn.
+    Its thread opens with `part.PART` of the catalogue, when it first has a turn. With `for_others`
+    it is confined as if others could speak in it, since it gets their work.
     """
     tx, names = call.tx, call.tx.config.agents
     if agent not in names:
         raise Refusal("no_such_agent", name=agent, names=", ".join(names))
     beside = beside if beside and beside.checkout else None
-    chosen = choices.workspace(tx, call.home)
+    chosen = choices.workspace(tx, call.home, workspace)
     if beside and beside.workspace:
         chosen = beside.workspace, _spec(beside)
     if not chosen:
@@ -68,9 +80,11 @@ def open_session(
     )
     if agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
-    lifecycle.set_workspace(session, chosen[0], structs.replace(chosen[1], worktrees=True))
+    lifecycle.set_workspace(
+        session, chosen[0], structs.replace(chosen[1], worktrees=True, upstream=None)
+    )
     # A flow works in the checkout before any turn does, so this cannot wait for the queue.
-    for_others = bool(beside and beside.sandbox) or admission.others_can_speak(call, agent)
+    for_others |= bool(beside and beside.sandbox) or admission.others_can_speak(call, agent)
     if confinement.is_required(tx, session, for_others=for_others):
         confinement.confine(tx, session)
     opening = call.i18n.note(f"part.{part}", agent=agent, task=session.title)

@@ -264,10 +264,7 @@ def start(
     """Start a merge. The workspace's base is trusted, but not a target that someone has chosen."""
     if len(branches) > MAX_BRANCHES:
         raise Refusal("too_many_branches", limit=MAX_BRANCHES)
-    tx, agent = (
-        call.tx,
-        agent or next(iter(flow_sessions.coders(call)), flow_sessions.usual(call)),
-    )
+    tx, agent = call.tx, agent or flow_sessions.first_coder(call)
     names = ", ".join(branch.name for branch in branches)
     session = flow_sessions.open_session(call, agent, "merger", names, beside=beside)
     sources = [branch.session for branch in branches] + ([None] if is_target_chosen else [])

@@ -6,13 +6,16 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.base.translations import Translator
+from bot.core.gateway import Gateway
 from bot.core.places import Place
+from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.link import repository as repo
 from bot.router.call import Call
 from bot.sessions import session_config
 from connectors.card import Quote, Tone
 from storage.tables import Session, Turn
+from storage.tables.askers import Origin
 from storage.tables.flows import Flow
 
 
@@ -23,12 +26,13 @@ class Trouble(Struct, frozen=True):
 
 
 class FlowStep(Struct, kw_only=True):
-    """A turn, or with an `action` a request to the session's host."""
+    """A turn, a request to the session's host (`action`), or work of the plan's (`is_own`)."""
 
     name: str
     """The card says `doing.NAME` of the catalogue."""
     session: str
     action: repo.Action | None = None
+    is_own: bool = False
     prompt: str = ""
     context: str = ""
     goes_last: bool = False
@@ -112,6 +116,10 @@ class Plan(Struct, kw_only=True):
         """Whether it goes on without a person."""
         return bool(run.under_way)
 
+    def origin(self) -> Origin:
+        """What its turns are said to come from."""
+        return Origin(tag_of(type(self)))
+
     def bind(self, turn: Turn) -> None:
         """Restrict a turn that is about to be queued to less than the flow's asker may do."""
 
@@ -120,6 +128,17 @@ class Plan(Struct, kw_only=True):
 
     def on_answer(self, run: "FlowRun", step: FlowStep, answer: repo.Answer) -> None:
         """The host has answered the step's request."""
+
+    async def perform(self, gateway: Gateway, step: FlowStep) -> object:
+        """Do a step of the plan's own, outside any transaction. It must be safe to repeat.
+
+        Changes to the plan are lost here, so return what `on_result` needs. A `Refusal` or a
+        `Failed` is the step's trouble.
+        """
+        raise NotImplementedError
+
+    def on_result(self, run: "FlowRun", step: FlowStep, result: object) -> None:
+        """`perform` has returned."""
 
     def on_trouble(self, run: "FlowRun", step: FlowStep, trouble: Trouble) -> None:
         """The step waits for Continue, unless it is dropped here."""
@@ -171,6 +190,10 @@ class FlowRun:
 
     def request(self, name: str, session: str, action: repo.Action) -> None:
         self.progress.steps.append(FlowStep(name=name, session=session, action=action))
+
+    def perform(self, name: str, session: str) -> None:
+        """Have the plan's `perform` called, for work that is neither an agent's nor a host's."""
+        self.progress.steps.append(FlowStep(name=name, session=session, is_own=True))
 
     def check(self, session: str, commit: str | None = None) -> bool:
         """Request the workspace's `check`, as the step "checking". False if bot.yaml has none."""

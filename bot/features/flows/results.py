@@ -19,9 +19,9 @@ def size(i18n: Translator, change: repo.Collected) -> str:
     return i18n.plain("flow.size", files=change.files, added=change.added, removed=change.removed)
 
 
-def changes(i18n: Translator, change: repo.Collected) -> str:
-    heading = i18n.markdown("flow.changes", commit=code(change.commit[:8]), size=size(i18n, change))
-    return f"{heading}\n\n{fenced(change.stat)}" if change.stat else heading
+def changes(i18n: Translator, change: repo.Collected, heading: str = "flow.changes") -> str:
+    said = i18n.markdown(heading, commit=code(change.commit[:8]), size=size(i18n, change))
+    return f"{said}\n\n{fenced(change.stat)}" if change.stat else said
 
 
 def check(i18n: Translator, checked: repo.Checked | None) -> str:

@@ -6,18 +6,17 @@ surveying ─▶ building ─▶ collecting ─▶ checking ─▶ showing ─�
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
-
 from bot.base.translations import Markdown, code
 from bot.core.refusals import Refusal
 from bot.core.tools import ToolUse, gateway_tool
 from bot.features.flows import engine, flow_sessions, merge, results, steps
-from bot.features.flows.findings import MAX_FINDINGS, WORD, Finding, Prose, Verdict
-from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, Trouble
+from bot.features.flows.findings import WORD, Prose, Verdict
+from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Trouble
+from bot.features.flows.reviewer import NO_VERDICT, WithReviewer, open_session
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import confinement, context, lifecycle, session_config
+from bot.sessions import context, lifecycle
 from connectors.model import Quoted
 from storage.tables import Turn
 
@@ -32,38 +31,23 @@ _FIX = (
     "answer_finding once for every finding, to say that you fixed it or why you did not."
 )
 _UNANSWERED = "Call answer_finding for the findings that you have not answered: {numbers}."
-_REVIEW = (
-    "Review commit {commit}, which your checkout is at. `git diff {start}...HEAD` is the change. "
-    "Another agent built it for the task below: do not do the task, and change nothing. Look for "
-    "what is wrong, missing or unsafe, and end by calling submit_review."
-)
-_NO_VERDICT = "Your turn ended without a verdict. Call submit_review now."
+_ORIGIN = "Another agent built it for the task below, which is not for you to do."
 
 Halt = Literal["approved", "capped", "no_verdict", "nothing"]
 
 
-class Review(Plan, kw_only=True, tag="review"):
+class Review(WithReviewer, kw_only=True, tag="review"):
     task: str
     quoted: str = ""
     builder: str
-    reviewer: str
     agents: tuple[str, str]
     max_rounds: int
     rounds: int = 0
     """How many verdicts have counted."""
     ground: repo.Ground = repo.Ground("", None, "")
-    built: repo.Collected | None = None
-    checked: repo.Checked | None = None
-    submitted: Verdict | None = None
-    """The new verdict. It counts once its turn is done, if the builder is at its commit."""
     verdicts: tuple[Verdict, ...] = ()
-    """The last two verdicts."""
-    has_reminded: bool = False
+    """The last two. One counts once its turn is done, if the builder is still at its commit."""
     halt: Halt | None = None
-
-    @property
-    def commit(self) -> str:
-        return self.built.commit if self.built else ""
 
     @property
     def _needs_push(self) -> bool:
@@ -78,7 +62,7 @@ class Review(Plan, kw_only=True, tag="review"):
         is_silent = step.name == "reviewing" and not self.submitted
         self.has_reminded = bool(owed or is_silent) and not self.has_reminded
         if self.has_reminded:
-            reminder = _UNANSWERED.format(numbers=owed) if owed else _NO_VERDICT
+            reminder = _UNANSWERED.format(numbers=owed) if owed else NO_VERDICT
             run.ask(step.name, step.session, reminder)
         elif is_silent:
             self.halt = "no_verdict"
@@ -219,11 +203,9 @@ class Review(Plan, kw_only=True, tag="review"):
         given = Quoted(author=run.flow.asker, text=self.task)
         change = Quoted(author="git diff", text=patch or self.built.stat)
         told = context.material("the task and the change", [given, change]) + self.quoted
-        told += results.check_for_agent(self.checked)
         if self.verdicts:
             told += self.verdicts[-1].for_agent("your last review, and the builder's answers")
-        prompt = _REVIEW.format(commit=self.commit, start=self.ground.start)
-        run.ask("reviewing", self.reviewer, prompt, told)
+        self.ask_reviewer(run, self.ground.start, _ORIGIN, told)
 
     def _count(self, run: FlowRun, builders_commit: str) -> None:
         verdict, self.submitted = self.submitted, None
@@ -280,14 +262,9 @@ class Review(Plan, kw_only=True, tag="review"):
 def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:
     tx = call.tx
     first = flow_sessions.open_session(call, builder, "builder", task, beside=call.open_session)
-    second = flow_sessions.open_session(call, reviewer, "reviewer", task, beside=first)
-    for name in (builder, reviewer):
-        if not tx.config.agents[name].traits.converses:
-            raise Refusal("no_coder", agent=name)
-    if "read" in tx.config.agents[reviewer].traits.modes:
-        second.permissions = session_config.strictest(second.permissions, "read")
-    if first.sandbox:
-        confinement.confine(tx, second)
+    if not tx.config.agents[builder].traits.converses:
+        raise Refusal("no_coder", agent=builder)
+    second = open_session(call, reviewer, task, beside=first)
     plan = Review(
         task=task,
         quoted=quoted,
@@ -297,25 +274,6 @@ def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, ro
         max_rounds=rounds,
     )
     engine.start(tx, call.place, call.sender.id, plan, first)
-
-
-@gateway_tool("submit_review", offered=steps.during("reviewing"))
-def submit_review(
-    use: ToolUse,
-    verdict: Annotated[Literal["approve", "request_changes"], WORD],
-    summary: Prose,
-    findings: Annotated[tuple[Finding, ...], Meta(max_length=MAX_FINDINGS)] = (),
-) -> str:
-    """Give your verdict on the commit that you were asked to review, with what you found in it."""
-    with engine.called_by(use, "reviewing") as run:
-        review = run.plan
-        assert isinstance(review, Review)
-        if not (verdict == "approve" or findings):
-            raise Refusal("no_findings")
-        review.submitted = Verdict(
-            commit=review.commit, approves=verdict == "approve", summary=summary, findings=findings
-        )
-    return "Your review is recorded. End your turn now."
 
 
 @gateway_tool("answer_finding", offered=steps.during("fixing"))

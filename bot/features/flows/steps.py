@@ -17,7 +17,6 @@ from bot.sessions import confinement, follow_ups
 from connectors.model import Person
 from storage import flows, turns
 from storage.tables import Session, Turn
-from storage.tables.askers import Origin
 
 
 def key_for(run: FlowRun, step: FlowStep) -> str:
@@ -51,7 +50,7 @@ def queue_turn(run: FlowRun, step: FlowStep) -> None:
     """Queue a step's turn. Raises `Refusal`."""
     call = as_asker(run, run.session(step.session))
     _keep_to_cap(run)
-    turn = admission.draft(call, step.prompt, Origin(run.flow.kind))
+    turn = admission.draft(call, step.prompt, run.plan.origin())
     turn.source, turn.context, turn.position = step.key, step.context, int(step.goes_last)
     turn.is_shared |= _involves_others(run)
     run.plan.bind(turn)

@@ -1,6 +1,7 @@
 """What pull requests add to the gateway."""
 
 from bot.core.feature import Feature
+from bot.features.flows.hooks import TAKES_REVIEW
 from bot.features.pull_requests import access
 from bot.features.pull_requests.following import (
     buttons,
@@ -11,6 +12,7 @@ from bot.features.pull_requests.following import (
     round_turns,
     stages,
 )
+from bot.features.pull_requests.reviewing import lookup, pull_review
 from bot.sessions import hooks
 
 FEATURE = Feature(
@@ -21,8 +23,11 @@ FEATURE = Feature(
     jobs=(
         *(stages.RunStage,),
         *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
+        lookup.LookUp,
     ),
+    stored_types=(pull_review.PullReview,),
     listeners=(
+        TAKES_REVIEW.listen(lookup.take_link),
         hooks.INCOMING.listen(round_turns.incoming_for),
         hooks.HOLDS_TURN.listen(round_turns.hold_turn),
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -76,6 +76,11 @@ class Checkpoints:
             if not await history.store.load(turn):
                 raise link.Failed("no_checkpoint")
             return await history.store.diff(turn, *options)
+
+    async def of(self, workspace: Workspace, turns: Iterable[str]) -> list[Checkpoint | None]:
+        """The checkpoint of each turn in the workspace's own folder, if it has one there."""
+        store = self._history_of(scratch(self._paths, Path(workspace.spec.path))).store
+        return [await store.load(turn) for turn in turns]
 
     async def revert(self, workspace: Workspace, call: link.Revert) -> link.Reverted | None:
         async with self._holding(workspace, call.turn) as (history, git):

@@ -42,6 +42,9 @@ class Actions:
                 with REFUSALS.noting(call.session) as refused:
                     checked = await self._check(workspace, action)
                 return structs.replace(checked, refused=tuple(it.destination for it in refused))
+            case repo.Measure():
+                async with _source(workspace) as source:
+                    return await commits.measure(source, action.since, action.commit)
             case repo.Compare():
                 async with _source(workspace) as source:
                     return await changes.between(source, action)

@@ -22,6 +22,7 @@ from bot.link.repository import Compare, Propose, Proposed
 STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
 _INDEX = "rev-parse", "--path-format=absolute", "--git-path", "index"
 _DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
+_AS_ON_A_FORGE = "--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--inter-hunk-context=0", "-M"
 
 # New files are marked in a copy of the index, so that nobody's staging is touched. It is one
 # script because the copy must be made where git runs, which may be a sandbox. There the
@@ -70,7 +71,7 @@ async def show(workspace: Workspace) -> link.Changes:
 
 async def between(source: Git, action: Compare) -> link.Changes:
     span = "--end-of-options", f"{action.since}...{action.commit}", "--"
-    return parse(await source(*_DIFF, *STAT_AND_PATCH, *span))
+    return parse(await source(*_DIFF, *_AS_ON_A_FORGE, *STAT_AND_PATCH, *span))
 
 
 async def _compare(git: Git, index: str, start: str | None, *options: str) -> link.Changes:

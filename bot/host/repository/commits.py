@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from msgspec import structs
+
 from bot.base.codec import valid_text
 from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
@@ -34,20 +36,21 @@ async def collect(
         raise Failed("git", "git rev-parse", commit[:200])
     await intake.take(commit, git, source, session=session, base=checkout.base)
     await source("update-ref", kept_ref(session), commit)
-    span = f"{action.since}...{commit}", "--"
-    lines = [line.split("\t") for line in (await source(*_DIFF, "--numstat", *span)).splitlines()]
-    added, removed = (sum(int(line[n]) for line in lines if line[n] != "-") for n in (0, 1))
-    return repo.Collected(
-        commit,
-        len(lines),
-        added,
-        removed,
-        await source(*_DIFF, "--stat=64", f"--stat-count={repo.MAX_FILES}", *span),
+    return structs.replace(
+        await measure(source, action.since, commit),
         has_uncommitted=not action.message and await git.is_dirty(besides=checkout.given),
         unresolved=unresolved,
         has_parents=all([await source.holds(commit, parent) for parent in action.parents]),
         unpushed=tuple((await submodules.unpushed(git, commit))[: repo.MAX_FILES]),
     )
+
+
+async def measure(source: Git, since: str, commit: str) -> repo.Collected:
+    span = f"{since}...{commit}", "--"
+    lines = [line.split("\t") for line in (await source(*_DIFF, "--numstat", *span)).splitlines()]
+    added, removed = (sum(int(line[n]) for line in lines if line[n] != "-") for n in (0, 1))
+    stat = await source(*_DIFF, "--stat=64", f"--stat-count={repo.MAX_FILES}", *span)
+    return repo.Collected(commit, len(lines), added, removed, stat)
 
 
 async def show(source: Git, checkout: Checkout, commit: str) -> None:

@@ -24,10 +24,10 @@ TAGS = {
         flow_request flow_retire help inspection list_changes look_up_command mirror
         plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge pull_request
         pull_stage read_chat reload remind restore_redraw_card restore_tell_chat
-        restore_tell_owners retire_link retire_spares revert schedule_called schedule_proposal
-        schedule_typed search slow_watch_search terminal tidy title topic welcome withdraw
-        wrap_up""",
-    Plan: "dispatch goal merge race review",
+        restore_tell_owners retire_link retire_spares revert review_look_up schedule_called
+        schedule_proposal schedule_typed search slow_watch_search terminal tidy title topic welcome
+        withdraw wrap_up""",
+    Plan: "dispatch goal merge pull_review race review session_review",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",
 }
@@ -61,7 +61,9 @@ def test_every_declaration_is_listed_by_a_feature(registry, declared, kind):
 @pytest.mark.parametrize("base", TAGS)
 def test_every_stored_class_is_listed_and_keeps_its_tag(registry, declared, base):
     classes = {value for value in declared if isinstance(value, type) and issubclass(value, base)}
-    classes.remove(base)
+    classes = {
+        shape for shape in classes if shape.__struct_config__.tag or not shape.__subclasses__()
+    }
     assert {registry.stored_types[tag_of(shape)] for shape in classes} == classes
     assert sorted(map(tag_of, classes)) == TAGS[base].split()
 

@@ -23,7 +23,7 @@ TAGS = {
         ListChanges Names Revert Reverted
         AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
-        Proposed Show Shown Survey Compare""",
+        Proposed Show Shown Survey Compare Measure Snapshot Snapshotted""",
     "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",
     "network": "HostGrant HostRefused NetworkRules",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
