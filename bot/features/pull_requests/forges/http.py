@@ -13,7 +13,7 @@ from yarl import URL
 from bot.features.pull_requests.forges.base import MAX_LOG
 from bot.features.pull_requests.forges.errors import ForgeError, NoAccess, NotFound, Unavailable
 from bot.features.pull_requests.forges.etags import ETagCache, Page
-from bot.features.pull_requests.forges.rate_limits import pause_after
+from bot.features.pull_requests.forges.rate_limits import pause_after, time_of_answer
 from connectors.network import Network
 
 DEADLINE = 60.0
@@ -50,7 +50,9 @@ class Api:
         *,
         headers: Mapping[str, str] | None = None,
         page_size: tuple[str, int] = ("per_page", 100),
+        forget_token: Callable[[], None] | None = None,
     ) -> None:
+        """`forget_token` is for a token that can be renewed. It is called when one is refused."""
         self._base = URL(base_url)
         self._network = network
         self._authorization = authorization
@@ -58,7 +60,10 @@ class Api:
         self._page_size = page_size
         self._session: aiohttp.ClientSession | None = None
         self._cache = ETagCache()
+        self._forget_token = forget_token
         self._paused_until = 0.0
+        self.answered_at = 0.0
+        """The time of the latest answer, by the forge's own clock."""
 
     async def close(self) -> None:
         session, self._session = self._session, None
@@ -170,12 +175,16 @@ class Api:
         if status >= 400:
             reason = _reason(await self._read(response)) or f"HTTP {status}"
             reason = (reason.replace(token, "***") if token else reason)[:MAX_REASON]
+        self.answered_at = time_of_answer(response.headers)
         if pause := pause_after(status, response.headers, reason):
             self._paused_until = max(self._paused_until, time.time() + pause)
         if status < 400:
             return
         if status in (408, 429) or status >= 500 or (status == 403 and pause):
             raise Unavailable(f"{self._base.host}: {reason}", after=pause or None)
+        if status == 401 and self._forget_token:
+            self._forget_token()
+            raise Unavailable(f"{self._base.host}: {reason}")
         if status in (401, 403):
             raise NoAccess(reason)
         if status in (404, 410):

@@ -13,7 +13,7 @@ _EPOCH = 1e9
 
 def pause_after(status: int, headers: Mapping[str, str], reason: str = "") -> float:
     """Seconds to wait, or 0. An answer that used up the limit asks for a pause too."""
-    now = _date(headers.get("Date", "")) or time.time()
+    now = time_of_answer(headers)
     waits = []
     if status >= 400 and (retry := headers.get("Retry-After")):
         waits.append(int(retry) if retry.isdecimal() else (_date(retry) or now) - now)
@@ -25,6 +25,10 @@ def pause_after(status: int, headers: Mapping[str, str], reason: str = "") -> fl
         return min(max(*waits, 1), LONGEST_WAIT)
     is_limited = status == 429 or (status == 403 and "rate limit" in reason.lower())
     return UNSTATED_WAIT if is_limited else 0
+
+
+def time_of_answer(headers: Mapping[str, str]) -> float:
+    return _date(headers.get("Date", "")) or time.time()
 
 
 def _date(text: str) -> float | None:
