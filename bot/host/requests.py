@@ -9,10 +9,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bot.host.actions import Actions
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
-from bot.host.repository import changes, snapshots
-from bot.host.repository.actions import Actions
+from bot.host.repository import changes, pull_requests, snapshots
 from bot.host.sessions import asides, command_listing, tickets
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -22,6 +22,7 @@ from bot.host.workspaces import moves, retention, uploads
 from bot.host.workspaces.discovery import find_repositories
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
+from bot.link import publishing
 from bot.link import repository as repo
 
 log = logging.getLogger(__name__)
@@ -122,7 +123,7 @@ class Requests:
             case link.ShowChanges():
                 return await changes.show(await self._workspace(call))
             case link.OpenPullRequest():
-                return await changes.open_pull_request(await self._workspace(call), call)
+                return await pull_requests.open_with_gh(await self._workspace(call), call)
             case link.RemoveWorktree():
                 async with self._runners.without(call.session):
                     await tickets.revoke(self._paths, call.session)
@@ -164,9 +165,15 @@ class Requests:
             case link.OnRepository(action=repo.Collect() | repo.Show() | repo.Combine()):
                 # The turn that this waits for may move the session into the sandbox.
                 async with self._runners.without(call.session):
-                    return await self._actions.perform(await self._workspace(call), call)
+                    return await self._actions.perform(
+                        await self._workspace(call), call, request.id
+                    )
+            case link.OnRepository(action=publishing.Locate() | publishing.Fetch()):
+                workspace = Workspace(self._paths, call.session, call.workspace)
+                workspace = await self._relocations.follow(workspace)  # It waits for no checkout.
+                return await self._actions.perform(workspace, call, request.id)
             case link.OnRepository():
-                return await self._actions.perform(await self._workspace(call), call)
+                return await self._actions.perform(await self._workspace(call), call, request.id)
             case link.Abandon():
                 return await self._abandon(call.request)
 
@@ -187,6 +194,8 @@ class Requests:
                     link.OpenPullRequest()
                     | link.HandOver()
                     | link.OnRepository(action=repo.Collect() | repo.Check(commit=None))
+                    | link.OnRepository(action=publishing.Outline(commit=None))
+                    | link.OnRepository(action=publishing.Publish(commit=None))
                 ):
                     await self._checkouts.make(workspace)
         return workspace

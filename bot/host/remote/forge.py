@@ -1,18 +1,26 @@
 """The pull request of one branch. This is the only place that runs `gh`."""
 
+import re
 import shutil
 from dataclasses import dataclass
 
 from bot.host.remote import pipes
 from bot.host.system.git import Git
-from bot.link.messages import Failed
+from bot.link.messages import Failed, Upstream
 
 
 @dataclass(frozen=True, slots=True)
 class Forge:
     git: Git
     """It runs in a repository that no confined agent can write to."""
-    branch: str
+    upstream: Upstream
+
+    @property
+    def head(self) -> str:
+        """The branch as `gh` names it, with its owner if it is in a fork."""
+        branch, url = self.upstream.branch, self.upstream.url
+        owner = re.search(r"([^/:]+)/[^/]+/?$", url or "")
+        return f"{owner[1]}:{branch}" if owner else branch
 
     @property
     def is_available(self) -> bool:
@@ -32,7 +40,8 @@ class Forge:
 
     async def run(self, verb: str, *options: str) -> pipes.Output:
         """Run `gh pr VERB` for this branch."""
-        which = f"--head={self.branch}" if verb in ("create", "list") else self.branch
+        options_for = {"create": f"--head={self.head}", "list": f"--head={self.upstream.branch}"}
+        which = options_for.get(verb, self.head)
         return await pipes.run(self.git, "gh", "pr", verb, which, *options)
 
     async def _ask(self, verb: str, *options: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from bot.host.remote import forge, origin, publishing, rights
+from bot.host.remote import branches, descriptions, forge, rights
 from bot.host.remote.pipes import Output
 from bot.host.remote.rights import Refused
 from bot.host.system import remotes
@@ -105,36 +105,40 @@ async def perform(turn: Turn, words: Sequence[str]) -> Output:
     command, workspace = parse(words), rights.workspace_of(turn)
     if command.verb not in _READING:
         rights.check_may_publish(turn, f"gh pr {command.verb}")
-    pull_request = forge.Forge(await rights.source_of(turn), workspace.branch)
+    if command.verb == "create" and rights.has_tool(turn):
+        raise Refused(f"gh pr create is not available here. {rights.USE_THE_TOOL}")
+    pull_request = forge.Forge(await rights.source_of(turn), branches.upstream_of(workspace))
     if not pull_request.is_available:
         raise Refused(
             "gh is not installed on the bot's machine. `git push` works without it. "
             "Push, and ask a person to open the pull request."
         )
-    await _check_is_own(pull_request, command.which)
+    if command.which not in (None, workspace.branch, pull_request.upstream.branch):
+        await _check_is_own(pull_request, command.which or "")
     command.options.pop("head", None)  # Whatever the agent calls its branch, the remote has ours.
     if command.verb == "create":
         await _complete(command, pull_request.git, turn)
     return await pull_request.run(command.verb, *command.spelled())
 
 
-async def _check_is_own(pull_request: forge.Forge, which: str | None) -> None:
-    if which and which != pull_request.branch:
-        url = await pull_request.find() or ""
-        if which.removeprefix("#") not in (url, url.rpartition("/")[2]):
-            raise Refused(f"{which[:200]} is not this session's open pull request. {USAGE}")
+async def _check_is_own(pull_request: forge.Forge, which: str) -> None:
+    url = await pull_request.find() or ""
+    if not url or which.removeprefix("#") not in (url, url.rpartition("/")[2]):
+        raise Refused(f"{which[:200]} is not this session's open pull request. {USAGE}")
 
 
 async def _complete(command: Command, source: Git, turn: Turn) -> None:
     """Add the base, and the texts that `--fill` stands for. Like gh, this pushes nothing."""
     workspace, options = rights.workspace_of(turn), command.options
-    ref = f"refs/heads/{workspace.branch}"
-    if not (tip := (await origin.list_refs(source, ref)).refs.get(ref)):
-        advice = rights.how_to_push(await remotes.main_of(source), workspace.branch)
+    async with branches.opened(source, workspace, branches.upstream_of(workspace)) as branch:
+        tip, target = branch.tip, branch.target
+    if not tip:
+        advice = rights.how_to_push(turn, await remotes.main_of(source))
         raise Refused(f"The branch is not pushed yet. {advice}")
-    if target := await publishing.target_of(source, workspace):
-        options.setdefault("base", [target])
+    if target.branch:
+        options.setdefault("base", [target.branch])
     if options.pop("fill", None) is not None:
-        title, body = await publishing.describe(source, tip, workspace.checkout(), target)
+        since = target.tip or workspace.checkout().base or "HEAD"
+        title, body = await descriptions.title_and_body(source, tip, since)
         options.setdefault("title", [title])
         options.setdefault("body", [body])

@@ -105,16 +105,19 @@ async def hand_in(source: Git, workspace: Workspace, commit: str) -> None:
             (receipts / oid).touch()
 
 
-async def upload(source: Git, workspace: Workspace, commit: str) -> None:
+async def upload(source: Git, remote: str, workspace: Workspace, commit: str) -> None:
     """Upload the files that a commit adds to what the remote has. Raises `Failed`."""
     if not (shutil.which("git-lfs") and (oids := await _unpushed(source, commit))):
         return
     if len(oids) > MAX_FILES:
         raise Failed("git", "git lfs push", f"A push may have {MAX_FILES:,} files in Git LFS.")
-    own = {oid for oid in oids if await _take(oid, workspace.git, source)}
+    if not workspace.spec.sandbox:
+        await _push(source, remote, commit)
+        return
+    own = {oid for oid in oids if workspace.is_ready and await _take(oid, workspace.git, source)}
     if oids - own:
-        own |= oids & await _unpushed(source, *await _given_commits(source, workspace))
-    remote = await remotes.main_of(source)
+        given = await _given_commits(workspace.source(), workspace)
+        own |= oids & await _unpushed(source, *given)
     if own:
         await _push(source, "--object-id", remote, *own)
     if oids - own:  # This fails unless the remote has the others already.

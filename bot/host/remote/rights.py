@@ -7,6 +7,9 @@ from bot.host.turns.turn import Turn
 from bot.host.workspaces.workspace import Workspace
 from bot.link import rules
 
+TOOL = "open_pull_request"
+USE_THE_TOOL = f"Use the tool {TOOL}, which commits, pushes, and opens or updates the pull request."
+
 
 class Refused(Exception):
     """Its text is for the agent."""
@@ -36,16 +39,31 @@ def check_may_publish(turn: Turn, command: str) -> None:
         raise Refused(rules.FORBIDDEN.format(rule=pattern))
 
 
-def objection(ref: str, *, remote: str, branch: str, is_deletion: bool) -> str | None:
-    """Why a session that has this branch may not push a ref."""
+def has_tool(turn: Turn) -> bool:
+    return any(tool.name == TOOL for tool in turn.start.tools)
+
+
+def names_for_upstream(workspace: Workspace) -> set[str]:
+    """The refs that stand for the session's upstream."""
+    upstream = workspace.spec.upstream
+    names = {workspace.branch, *([upstream.branch] if upstream else [])}
+    return {f"refs/heads/{name}" for name in names}
+
+
+def objection(turn: Turn, ref: str, *, remote: str, is_deletion: bool) -> str | None:
+    """Why a turn may not push a ref."""
+    workspace = workspace_of(turn)
     if is_deletion:
         return "This session cannot delete anything on the remote. Ask a person to do it."
     if ref.startswith("refs/tags/"):
         return "This session cannot push tags. Push without them, and ask a person to tag."
-    if ref != f"refs/heads/{branch}":
-        return f"This session can push only to {branch}. {how_to_push(remote, branch)}"
+    if ref not in names_for_upstream(workspace):
+        return f"This session can push only to {workspace.branch}. {how_to_push(turn, remote)}"
     return None
 
 
-def how_to_push(remote: str, branch: str) -> str:
+def how_to_push(turn: Turn, remote: str) -> str:
+    if has_tool(turn):
+        return USE_THE_TOOL
+    branch = workspace_of(turn).branch
     return f"Run `git push -u {remote} HEAD:{branch}`, and then `gh pr create` for a pull request."

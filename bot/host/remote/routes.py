@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
-from bot.host.remote import gh_commands, lfs, packets, smart_http
+from bot.host.remote import gh_commands, lfs, packets, rights, smart_http
 from bot.host.remote.pipes import Output, Sink
 from bot.host.remote.rights import Refused, source_of, workspace_of
 from bot.host.remote.smart_http import FETCH, PUSH
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 DEADLINE = 10 * 60
 MAX_AT_ONCE = 4
 """Requests of one session. Each runs programs outside its sandbox and its limits."""
+
+
+class _FailedOutside(Refused):
+    """The request was allowed, and the host could not carry it out."""
 
 
 async def handle(turn: Turn, request: web.Request) -> web.StreamResponse:
@@ -48,8 +52,11 @@ async def handle(turn: Turn, request: web.Request) -> web.StreamResponse:
             async with _attempt(turn):
                 await _git(turn, request, repository, service, send)
         except Refused as error:
-            is_banded = service == PUSH and kind == "result"
-            await send(packets.line(f"\3{error}" if is_banded else f"ERR {error}"))
+            is_banded, said = service == PUSH and kind == "result", str(error)
+            # The tool has the forge's token, and this route only the user's own credentials.
+            if service == PUSH and isinstance(error, _FailedOutside) and rights.has_tool(turn):
+                said += f"\n{rights.USE_THE_TOOL}"
+            await send(packets.line(f"\3{said}" if is_banded else f"ERR {said}"))
     return response
 
 
@@ -125,4 +132,4 @@ async def _attempt(turn: Turn) -> AsyncIterator[None]:
     except Failed as error:
         failure = error.failure
         what = f"{failure.subject} failed" if failure.kind == "git" else failure.kind
-        raise Refused(f"Outside the sandbox, {what}. {failure.output.strip()}") from None
+        raise _FailedOutside(f"Outside the sandbox, {what}. {failure.output.strip()}") from None

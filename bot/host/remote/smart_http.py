@@ -7,16 +7,20 @@ the objects on their way, and none of its own refs is shown.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, cast
 from weakref import WeakKeyDictionary
 
-from bot.host.remote import origin, packets, pipes, rights, submodules
+from bot.host.remote import branches, origin, packets, pipes, rights, submodules
+from bot.host.remote.branches import Branch
+from bot.host.remote.origin import Verdict
 from bot.host.remote.rights import Refused
 from bot.host.system import remotes
 from bot.host.system.git import GIT, Git
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import intake
+from bot.link.messages import Failed
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -41,7 +45,9 @@ _listed: WeakKeyDictionary[Turn, dict[str, set[str]]] = WeakKeyDictionary()
 
 async def list_for_fetch(turn: Turn, repository: str) -> bytes:
     source = await _source(turn, repository)
-    listing = await origin.list_refs(source)
+    listing = await (await origin.of(source)).list_refs()
+    if repository == "origin":
+        await _add_upstream(turn, source, listing.refs)
     _shown(turn, repository).update(listing.refs.values())
     facts = "rev-parse", "--show-object-format", "--git-path", "shallow"
     object_format, _, name = (await source(*facts)).partition("\n")
@@ -63,7 +69,7 @@ async def fetch(turn: Turn, repository: str, request: bytes, into: pipes.Sink) -
     public = shown | await intake.public_tips(source) if others or asked.shallow else shown
     if private := await intake.not_reached(source, others, public):
         raise Refused(f"{private.pop()} is on no known branch of the remote. Fetch by name.")
-    await origin.fetch(source, asked.wanted)
+    await (await origin.of(source)).fetch(asked.wanted)
     # Git would send the parents of any commit at which the client says that its history ends.
     checked = asked.without_shallow(await intake.not_reached(source, asked.shallow, public))
     await pipes.run(source, *GIT, *_SERVE, feed=checked, into=into)
@@ -71,10 +77,12 @@ async def fetch(turn: Turn, repository: str, request: bytes, into: pipes.Sink) -
 
 async def list_for_push(turn: Turn, repository: str) -> bytes:
     source = await _source_for_push(turn, repository)
-    listed = (await origin.list_refs(source, "refs/heads/*", "refs/tags/*")).refs
+    workspace = rights.workspace_of(turn)
+    listed = (await (await origin.of(source)).list_refs("refs/heads/*", "refs/tags/*")).refs
+    async with branches.opened(source, workspace, branches.upstream_of(workspace)) as branch:
+        for name in rights.names_for_upstream(workspace):
+            _set(listed, name, branch.tip)
     _shown(turn, repository).update(listed.values())
-    if tip := listed.get(f"refs/heads/{rights.workspace_of(turn).branch}"):
-        await origin.fetch(source, [tip])  # The pack leaves out what this leads to.
     # The clone may be behind any tip, and would then send the whole history.
     known = await source("rev-list", "--first-parent", f"--max-count={MAX_HAVES}", "--remotes")
     refs = [(name, target) for name, target in listed.items() if not name.endswith("^{}")]
@@ -90,11 +98,11 @@ async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
         return b""  # Git probes before it sends a large pack.
     remote = await remotes.main_of(source)
     refusals = {
-        update.ref: rights.objection(
-            update.ref, remote=remote, branch=workspace.branch, is_deletion=not update.new
-        )
+        update.ref: rights.objection(turn, update.ref, remote=remote, is_deletion=not update.new)
         for update in updates
     }
+    if len(updates) > 1 and not any(refusals.values()):
+        refusals[updates[0].ref] = "These are two names of one branch. Push only one of them."
     if any(refusals.values()):
         await _discard(request.content.iter_any())
         together = "Nothing was pushed, because another ref was refused."
@@ -102,9 +110,51 @@ async def push(turn: Turn, repository: str, request: web.Request) -> bytes:
     update, pack = updates[0], cast(asyncio.StreamReader, request.content)
     public = _shown(turn, repository) | await intake.public_tips(source)
     await intake.receive(pack, source, tip=update.new, public=public)
-    # The git inside has checked that this is a fast-forward from `old`, unless it was forced.
-    verdict = await origin.push(source, workspace, update.new, lease=update.old)
+    upstream = branches.upstream_of(workspace)
+    async with branches.opened(source, workspace, upstream) as branch:
+        if refusal := await _objection(branch, update, f"{remote} {workspace.branch}"):
+            verdict = Verdict(refusal)
+        else:
+            verdict = await branch.push(update.new, work=update.new)
+    if verdict.refusal and rights.has_tool(turn):
+        verdict = Verdict(verdict.refusal, f"{verdict.messages}\n{rights.USE_THE_TOOL}".strip())
     return packets.report({update.ref: verdict.refusal}, verdict.messages)
+
+
+async def _objection(branch: Branch, update: packets.Update, spelled: str) -> str | None:
+    """Why a push may not be made, even with --force. `spelled` names the branch for the agent."""
+    if branch.is_protected:
+        return f"Nothing is pushed to {branch.name}, since pull requests are for that branch."
+    if update.old != (branch.tip or ""):
+        return branches.STALE
+    if await branch.dropped_return_with(update.new):
+        return (
+            "Someone has force-pushed the branch, and this would bring back commits that they "
+            f"dropped. Run `git fetch {spelled}`, and move only your new commits onto that."
+        )
+    if await branch.others_lost_by(update.new):
+        return (
+            "This would replace commits that someone else pushed. "
+            f"Run `git pull --no-rebase {spelled}`, and push again."
+        )
+    return None
+
+
+async def _add_upstream(turn: Turn, source: Git, refs: dict[str, str]) -> None:
+    """List the upstream under the name of the session's branch, and note what it holds."""
+    workspace = rights.workspace_of(turn)
+    own, upstream = f"refs/heads/{workspace.branch}", branches.upstream_of(workspace)
+    if workspace.spec.upstream or own in refs:
+        with contextlib.suppress(Failed):  # A fork that is out of reach must not stop a fetch.
+            async with branches.opened(source, workspace, upstream) as branch:
+                _set(refs, own, branch.tip)
+
+
+def _set(refs: dict[str, str], name: str, commit: str | None) -> None:
+    if commit:
+        refs[name] = commit
+    else:
+        refs.pop(name, None)
 
 
 def _shown(turn: Turn, repository: str) -> set[str]:

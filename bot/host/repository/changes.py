@@ -1,23 +1,19 @@
-"""What a session has changed: as a patch, or as a pull request."""
+"""What a session has changed, as a patch."""
 
-import asyncio
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
-from bot.host.remote import publishing
-from bot.host.remote.forge import Forge
-from bot.host.repository import commits, subfolders
-from bot.host.system import git_support, remotes
+from bot.host.repository import subfolders
+from bot.host.system import git_support
 from bot.host.system.exposure import exposed_folders
 from bot.host.system.git import GIT, MAX_OUTPUT, NOT_INSIDE_SUBMODULES, Git
-from bot.host.workspaces import submodules, untracked
+from bot.host.workspaces import submodules
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
-from bot.link.repository import Compare, Propose, Proposed
+from bot.link.repository import Compare
 
 STAT_AND_PATCH = "--stat", "--stat-count=30", "--patch"
 _INDEX = "rev-parse", "--path-format=absolute", "--git-path", "index"
@@ -104,44 +100,3 @@ def _holds_exposed(workspace: Workspace, folder: Path) -> bool:
 def parse(output: str) -> link.Changes:
     summary, _, patch = output.partition("\n\n")
     return link.Changes(summary, patch, is_cut=len(os.fsencode(output)) >= MAX_OUTPUT - 1)
-
-
-async def open_pull_request(workspace: Workspace, call: link.OpenPullRequest) -> link.Pushed:
-    """Push the branch and open a pull request. A repeat finds the one that is open."""
-    checkout = workspace.checkout()
-    git, branch, base = checkout.git, checkout.branch, checkout.base
-    if not (branch and base):
-        raise link.Failed("not_a_repository", str(git.folder))
-    # What `copy` and `setup` put there is no work of the session's, and may be secret.
-    ours = await asyncio.to_thread(untracked.untouched, git.folder)
-    if call.commit_message:
-        await commits.commit_the_rest(
-            git.without_hooks(), call.commit_message, besides=checkout.given, untouched=ours
-        )
-    is_dirty = await git.is_dirty(besides=checkout.given, untouched=ours)
-    ref = await publishing.ref_with_work(git, branch, base) if workspace.spec.sandbox else branch
-    if not await git("rev-list", "-1", f"{base}..{ref}", "--"):
-        raise link.Failed("uncommitted" if is_dirty else "no_commits")
-    if unpushed := await submodules.unpushed(git, ref):
-        raise link.Failed("submodule_unpushed", ", ".join(unpushed[: link.MAX_NAMED]))
-    outside = replace(await workspace.trusted_source() if git.site.sandbox else git, env=call.env)
-    if workspace.spec.sandbox:
-        commit = await publishing.push(outside, workspace, ref)
-        target = await publishing.target_of(outside, workspace)
-        title, body = await publishing.describe(outside, commit, checkout, target)
-        texts = [f"--title={call.title or title}", f"--body={body}"]
-    else:
-        pushing = replace(
-            outside, options=remotes.not_as_mirror(remote := await remotes.main_of(git))
-        )
-        await pushing("push", "--quiet", "--set-upstream", remote, branch)
-        target = await publishing.target_of(outside, workspace)
-        texts = ["--fill", *([f"--title={call.title}"] if call.title else [])]
-    url = await Forge(outside, branch).open(target, *texts)
-    return link.Pushed(branch, url, has_uncommitted=is_dirty)
-
-
-async def propose(source: Git, workspace: Workspace, action: Propose) -> Proposed:
-    await publishing.push_commit(source, workspace, action.commit)
-    texts = f"--title={action.title}", f"--body={action.body}"
-    return Proposed(await Forge(source, workspace.branch).open(action.target, *texts))

@@ -70,7 +70,7 @@ async def patch(source: Git, since: str, commit: str) -> str:
 
 async def combine(source: Git, checkout: Checkout, action: repo.Combine) -> repo.Combined:
     await show(source, checkout, action.onto)
-    git = await _able_to_commit(checkout.git.without_hooks())
+    git = await able_to_commit(checkout.git.without_hooks())
     await carry(action.commit, source, git)
     try:
         await git("merge", "--quiet", "--ff", "--commit", "-m", action.message, action.commit)
@@ -100,10 +100,10 @@ async def commit_the_rest(
         await git("update-index", "--force-remove", "--", *given[at : at + NAMES_AT_ONCE])
     is_merging = await git.ask("rev-parse", "--verify", "MERGE_HEAD")
     if is_merging or await git.ask("diff", "--cached", "--quiet") is None:
-        await (await _able_to_commit(git))("commit", "--quiet", "-m", message)
+        await (await able_to_commit(git))("commit", "--quiet", "-m", message)
 
 
-async def _able_to_commit(git: Git) -> Git:
+async def able_to_commit(git: Git) -> Git:
     return git if await git.ask("var", "GIT_COMMITTER_IDENT") else replace(git, env=_STAND_IN)
 
 

@@ -15,6 +15,7 @@ from bot.host.drivers.declaration import Traits
 from bot.host.reading import briefing
 from bot.host.relocation.service import Relocations
 from bot.host.remote import wiring
+from bot.host.repository import incoming
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import new_runner, traits_of
@@ -69,9 +70,12 @@ class Preparation:
         if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:
             await wiring.connect_clone(workspace)
             self._connected.add(start.session)
+        news = ""
+        if start.incoming and not workspace.is_used_in_place():
+            news = await incoming.take_in(workspace, site, start.incoming)
         attached = await attachments.take(turn, start.turn)
         if traits.converses:
-            notes.tell_agent(turn, site)
+            notes.tell_agent(turn, site, news)
             turn.prompt += attached.text
             turn.images = attached.images
         if start.command and traits.command_folders:

@@ -21,10 +21,12 @@ from bot.host.workspaces import (
     bases,
     clones,
     conversion,
+    fetched,
     forks,
     kept_files,
     large_files,
     moves,
+    push_log,
     refresh,
     seeds,
     setup_step,
@@ -86,8 +88,7 @@ class Checkouts:
             turn.checkout = await self.make(workspace, site)
             site = workspace.open_for_agent()
             turn.end_step("worktree", "done")
-        # A flow chooses the commits of its own checkouts.
-        elif turn.start.permissions == "read" and not (workspace.spec.start or turn.is_planning):
+        elif turn.start.permissions == "read" and _follows_base(workspace) and not turn.is_planning:
             turn.checkout = await self._refresh(workspace, site)
         await teammates.show(workspace, turn.start.teammates)
         return site
@@ -99,6 +100,7 @@ class Checkouts:
 
     async def _make(self, workspace: Workspace, site: Site | None) -> link.NewCheckout:
         workspace.mark("ready").unlink(missing_ok=True)  # It may have outlived its folder.
+        push_log.forget(workspace)
         await self._finish_deleting(workspace)
         site, spec = site or workspace.site_in_checkout(), workspace.spec
         if spec.moves_from:
@@ -121,6 +123,10 @@ class Checkouts:
                         await self._clone(workspace, base, at=commit)
                         lacks = await _fill(workspace, site, set(), workspace.folder)
                         made = link.NewCheckout(workspace.branch, base)
+                    elif spec.upstream and (commit := spec.upstream.start):
+                        made, base, lacks = await self._continue(
+                            workspace, site, spec.upstream, commit
+                        )
                     else:
                         made, base, lacks = await self._branch_off(workspace, site)
         except TimeoutError:
@@ -138,9 +144,9 @@ class Checkouts:
         async with self.locks[source.folder]:
             if self._fetch_failed_at.get(source.folder, asked_at) > asked_at:
                 return "failed"
-            if (fetched := await bases.fetch(source, base)) == "failed":
+            if (state := await bases.fetch(source, base)) == "failed":
                 self._fetch_failed_at[source.folder] = time.monotonic()
-            return fetched
+            return state
 
     @asynccontextmanager
     async def temporary(self, workspace: Workspace) -> AsyncIterator[Workspace]:
@@ -177,15 +183,18 @@ class Checkouts:
                 theirs = (await untracked.find(workspace.git)).difference(ours)
                 await asyncio.to_thread(kept_files.move, folder, theirs, kept)
             await self._delete(workspace)
+        push_log.forget(workspace)
+        with suppress(link.Failed):  # The workspace may be gone.
+            await fetched.release(await workspace.trusted_source(), workspace.session)
         return await asyncio.to_thread(kept_files.describe, kept)
 
     async def _refresh(self, workspace: Workspace, site: Site) -> link.NewCheckout | None:
         """Have a question see the latest base. None if there is nothing to tell of that."""
         base, shortfall = workspace.mark("ready").read_text(), Shortfall()
-        fetched: bases.Fetch = "failed"
+        state: bases.Fetch = "failed"
         with suppress(link.Failed, TimeoutError):
             async with asyncio.timeout(refresh.FETCH_DEADLINE):
-                fetched = await self.fetch(await workspace.trusted_source(), workspace.spec.base)
+                state = await self.fetch(await workspace.trusted_source(), workspace.spec.base)
         try:
             async with asyncio.timeout(SETUP_DEADLINE):
                 base, outcome = await refresh.follow_base(workspace, base)
@@ -194,7 +203,7 @@ class Checkouts:
         except (link.Failed, TimeoutError) as error:
             log.warning("%s did not follow %s: %r", workspace.folder, base, error)
             outcome = "failed"
-        if outcome := outcome if fetched == "done" else "failed":
+        if outcome := outcome if state == "done" else "failed":
             return shortfall.noted_in(link.NewCheckout(workspace.branch, base, refresh=outcome))
         return None
 
@@ -207,7 +216,7 @@ class Checkouts:
         try:
             async with asyncio.TaskGroup() as tasks:
                 taking = tasks.create_task(self.spares.take(workspace))
-                fetched = "done" if spec.start else await self.fetch(source, spec.base)
+                news = "done" if spec.start else await self.fetch(source, spec.base)
                 base = spec.start or await bases.find(source, spec.base)
         except* link.Failed as errors:
             raise errors.exceptions[0] from None
@@ -222,9 +231,25 @@ class Checkouts:
             await setup_step.record(workspace, besides=set())
         shown = base[:8] if spec.start else base
         made = link.NewCheckout(
-            branch, shown, is_fetch_failed=fetched == "failed", is_base_gone=fetched == "base_gone"
+            branch, shown, is_fetch_failed=news == "failed", is_base_gone=news == "base_gone"
         )
         return made, base, lacks
+
+    async def _continue(
+        self, workspace: Workspace, site: Site, upstream: link.Upstream, commit: str
+    ) -> tuple[link.NewCheckout, str, Shortfall]:
+        """Make a checkout at a commit of someone else's branch. Its base is that one's target."""
+        source, target = await workspace.trusted_source(), upstream.target or workspace.spec.base
+        await self.fetch(source, target)
+        base = await bases.known(source, await bases.find(source, target))
+        if workspace.spec.sandbox:
+            await self._clone(workspace, base, at=commit)
+        else:
+            await self._create(workspace, commit)
+        async with push_log.opened(workspace, upstream) as pushes:
+            pushes.seen.update(await push_log.commits(source, commit, base))
+        lacks = await _fill(workspace, site, set(), workspace.folder)
+        return link.NewCheckout(workspace.branch, upstream.branch), base, lacks
 
     async def _fork(self, workspace: Workspace, site: Site, original: Workspace) -> Shortfall:
         """Make a copy of another session's checkout."""
@@ -296,6 +321,11 @@ class Checkouts:
     async def _finish_deleting(self, workspace: Workspace) -> None:
         if workspace.mark("going").exists():
             await self._delete(workspace)
+
+
+def _follows_base(workspace: Workspace) -> bool:
+    """A flow chooses the commits of its own checkouts, and a pull request has its own."""
+    return not (workspace.spec.start or workspace.spec.upstream)
 
 
 async def _left_by_worktree(workspace: Workspace) -> str | None:

@@ -7,6 +7,7 @@ import re
 import secrets
 import shlex
 import shutil
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from bot.host.workspaces import seeds
 from bot.host.workspaces.seeds import Seed
 from bot.link.messages import Failed
 
-_PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 _WHAT_IS_THERE = "rev-list", "--objects", "--all", "--missing=allow-any"
 """By itself, `pack-objects` passes over a missing file, but not over a missing tree."""
 
@@ -46,7 +46,7 @@ async def begin(source: Git, folder: Path, seed: Seed) -> Git:
     draft = folder.with_suffix(".new")
     await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    git = Git(replace(source.site, folder=draft), _PLAIN_REFS)
+    git = Git(replace(source.site, folder=draft), seeds.PLAIN_REFS)
     await git("init", "--quiet", f"--object-format={seed.object_format}")
     seeds.plant(seed, draft / ".git")
     await _copy_objects(source, git, seed)
@@ -87,15 +87,15 @@ async def _copy_objects(source: Git, draft: Git, seed: Seed) -> None:
     borrowing.unlink()
 
 
-async def holds_work(source: Git, clone: Git, *, branch: str) -> bool:
-    """Whether the clone has a stash, or commits that only it and its pushed branch have."""
+async def holds_work(source: Git, clone: Git, *, branch: str, pushed: Collection[str]) -> bool:
+    """Whether the clone has a stash, or commits that are neither `pushed` nor on another branch."""
     if await clone("stash", "list"):
         return True
     remotes = f"--exclude=*/{branch}", "--remotes"
     for tip in (await clone("rev-list", "--no-walk", "HEAD", "--branches", "--")).split():
         if not re.fullmatch(r"[0-9a-f]+", tip):
             return True
-        if await clone("rev-list", "-1", tip, "--not", *remotes, "--"):
+        if await clone("rev-list", "-1", tip, "--not", *pushed, *remotes, "--"):
             everywhere = *remotes, f"--exclude={branch}", "--branches", "--tags"
             if await source.ask("rev-list", "-1", tip, "--not", *everywhere, "--") != "":
                 return True

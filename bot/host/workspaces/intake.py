@@ -12,6 +12,7 @@ from collections.abc import AsyncGenerator, Collection, Iterable
 from bot.host.system import packs
 from bot.host.system.git import GIT, Git
 from bot.host.system.packs import OBJECT_ID
+from bot.host.workspaces import fetched
 from bot.host.workspaces.workspace import kept_ref
 from bot.link.messages import Failed
 
@@ -21,8 +22,8 @@ _WALK = "rev-list", "--objects", "--no-object-names", "--missing=print", "--igno
 
 
 async def public_tips(source: Git, *revisions: str) -> set[str]:
-    """The commits that every clone begins with, and those of some more revisions."""
-    tips = "--remotes", "--tags", *revisions
+    """The commits that any clone may have, and those of some more revisions."""
+    tips = "--remotes", "--tags", f"--glob={fetched.FOLDER}", *revisions
     return {*(await source("rev-list", "--no-walk", "--ignore-missing", *tips, "--")).split()}
 
 

@@ -22,10 +22,15 @@ _REFRESHED = {
     "behind": "\n\nThe checkout has work of its own, and lacks the latest commits of {base}.",
     "failed": "\n\nThe checkout may lack the latest commits of {base}.",
 }
+_NOT_COPIED = (
+    "\n\nThis checkout is of someone else's branch, so it was not given these files of the "
+    "workspace's, which may be secret: {patterns}"
+)
 _UNFILLED = "\n\nThese submodules could not be fetched, so their folders are empty: {paths}"
 
 
-def tell_agent(turn: Turn, site: Site) -> None:
+def tell_agent(turn: Turn, site: Site, news: str) -> None:
+    """Add to the prompt. `news` is about commits that others have pushed."""
     if turn.start.is_command:
         return
     if (made := turn.checkout) and turn.prompt:
@@ -33,6 +38,10 @@ def tell_agent(turn: Turn, site: Site) -> None:
             turn.prompt += _REFRESHED[made.refresh].format(base=made.base)
         if made.unfilled:
             turn.prompt += _UNFILLED.format(paths=", ".join(made.unfilled))
+        if (spec := turn.start.workspace).copy and spec.upstream and spec.upstream.start:
+            turn.prompt += _NOT_COPIED.format(patterns=", ".join(spec.copy))
+    if news and turn.prompt:
+        turn.prompt += f"\n\n{news}"
     if turn.is_fork:
         turn.prompt += _FORKED.format(folder=site.folder)
 
@@ -42,7 +51,7 @@ async def note_local_work(workspace: Workspace, turn: Turn) -> None:
 
     In a large repository that takes a while to find out, so the agent need not wait for it.
     """
-    if not (made := turn.checkout) or made.is_fork or workspace.spec.start:
+    if not (made := turn.checkout) or made.is_fork or workspace.spec.start or workspace.is_foreign:
         return
     with suppress(link.Failed, TimeoutError):
         async with asyncio.timeout(NOTE_DEADLINE):

@@ -14,6 +14,8 @@ from bot.host.system import remotes
 from bot.host.system.git import Git, without_credentials
 
 MAX_REFS = 100_000
+PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
+"""The variables with which git makes a repository that a seed can be planted in."""
 _SETTINGS = r"user\.(name|email)|filter\.lfs\.(clean|smudge)"
 
 

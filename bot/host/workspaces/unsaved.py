@@ -2,7 +2,8 @@
 
 import asyncio
 
-from bot.host.workspaces import clones, submodules, untracked, worktrees
+from bot.host.system.packs import present_in
+from bot.host.workspaces import clones, push_log, submodules, untracked, worktrees
 from bot.host.workspaces.workspace import Workspace
 
 
@@ -20,12 +21,16 @@ async def is_in(workspace: Workspace, *, discards: bool) -> bool:
 
     A flow discards a checkout once it has its commits, but it has none of a submodule's.
     """
-    git, kind = workspace.git, clones if workspace.spec.sandbox else worktrees
+    git = workspace.git
     if discards:
         if not (workspace.is_ready and submodules.are_used(git.folder)):
             return False
         ours = await asyncio.to_thread(untracked.untouched, git.folder)
         return await submodules.hold_work(git, untouched=ours)
-    return await has_changes(workspace) or await kind.holds_work(
-        workspace.source(), git, branch=workspace.branch
-    )
+    if await has_changes(workspace):
+        return True
+    # After a squash merge, no branch has the commits that were pushed for it.
+    upstream = workspace.spec.upstream
+    pushed = await present_in(git, push_log.read(workspace, upstream).seen) if upstream else []
+    holds_work = clones.holds_work if workspace.spec.sandbox else worktrees.holds_work
+    return await holds_work(workspace.source(), git, branch=workspace.branch, pushed=pushed)

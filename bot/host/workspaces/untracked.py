@@ -53,14 +53,20 @@ def stamp(checkout: Path, names: Iterable[str]) -> None:
         file.write(f"\n{json.dumps({name: _stamp(checkout / name) for name in names})}")
 
 
-def untouched(checkout: Path) -> Collection[str]:
-    """The stamped files that nobody has changed. Blocks."""
+def stamped(checkout: Path) -> dict[str, list[int] | None]:
+    """The stamp of each file that we have put there. Blocks."""
     stamps: dict[str, list[int] | None] = {}
     with contextlib.suppress(FileNotFoundError):
         for line in _stamps_of(checkout).read_text().splitlines():
             with contextlib.suppress(ValueError):  # A crash cut it short: those files are kept.
                 stamps |= json.loads(line)
-    return {name for name, was in stamps.items() if was and was == _stamp(checkout / name)}
+    return stamps
+
+
+def untouched(checkout: Path) -> Collection[str]:
+    """The stamped files that nobody has changed. Blocks."""
+    stamps = stamped(checkout).items()
+    return {name for name, was in stamps if was and was == _stamp(checkout / name)}
 
 
 def forget(checkout: Path) -> None:

@@ -74,6 +74,11 @@ class Workspace:
         """Whether the session works in a sandbox, and there in a clone of its own."""
         return bool(self.spec.sandbox) and not self.is_used_in_place()
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the session's checkout begins on someone else's branch."""
+        return bool(self.spec.upstream and self.spec.upstream.start)
+
     def mark(self, kind: Literal["ready", "going", "given", "confined"]) -> Path:
         """A file beside the checkout that records its state.
 

@@ -3,13 +3,21 @@
 import asyncio
 import logging
 import os
+import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from bot.host.system.git import Git
 from bot.link.messages import Failed
 
 log = logging.getLogger(__name__)
+
+_COMMITTED = re.compile(
+    r"^(\w+) (?:commit|revert|cherry-pick: (?!fast)|.*\((?:pick|reword|squash|fixup|continue)\):"
+    r"|(?:merge|pull).*: Merge made)",
+    re.MULTILINE,
+)
 
 
 async def make(source: Git, worktree: Git, *, branch: str, base: str) -> None:
@@ -23,14 +31,20 @@ async def make(source: Git, worktree: Git, *, branch: str, base: str) -> None:
         await source("worktree", "add", "--no-track", "-b", branch, str(folder), base)
 
 
-async def holds_work(source: Git, worktree: Git, *, branch: str) -> bool:
-    """Whether the worktree is locked, or has commits that no other branch has."""
+async def holds_work(source: Git, worktree: Git, *, branch: str, pushed: Collection[str]) -> bool:
+    """Whether it is locked, or has commits that are neither `pushed` nor on another branch."""
     inner = Path(await worktree("rev-parse", "--absolute-git-dir"))
     if (inner / "locked").exists():
         return True
     elsewhere = f"--exclude={branch}", "--branches", f"--exclude=*/{branch}", "--remotes"
-    unmerged = await worktree("rev-list", "-1", "HEAD", branch, "--not", *elsewhere, "--")
+    unmerged = await worktree("rev-list", "-1", "HEAD", branch, "--not", *pushed, *elsewhere, "--")
     return bool(unmerged)
+
+
+async def commits_made_in(worktree: Git) -> set[str]:
+    """The commits that were made here, unlike those that the user's branches have brought."""
+    moves = "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+    return {*_COMMITTED.findall(await worktree.ask(*moves) or "")}
 
 
 async def remove(source: Git, worktree: Git, *, branch: str) -> None:

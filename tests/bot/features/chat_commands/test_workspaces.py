@@ -208,7 +208,7 @@ async def test_pr_pushes_and_opens_one_pull_request(chat, git, origin, tmp_path)
     for _ in range(2):
         assert "https://example.com/pull/1" in await chat.owner.say("/pr --web $(title)")
     asked = (chat.gateway.home / "asked").read_text().splitlines()
-    options = [f"--head={branch}", "--base=main", "--fill", "--title=--web $(title)"]
+    options = [f"--head={branch}", "--base=main", "--title=--web $(title)", "--body="]
     assert asked == ["pr", "create", *options]
 
 

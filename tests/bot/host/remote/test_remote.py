@@ -197,7 +197,7 @@ async def test_a_failure_outside_is_told_without_the_token(chat, git, forge, wor
     said = await output(chat.owner, "git fetch; git push")
     assert said.count("Outside the sandbox, git ls-remote failed") == 2
     failed = await chat.owner.say("/pr")
-    assert "git push failed" in failed
+    assert "git ls-remote failed" in failed
     assert "wrong" not in said + failed.text
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.host.network.refusals import REFUSALS
-from bot.host.remote import lfs, wiring
-from bot.host.repository import changes, checks, commits, landing, surveys
+from bot.host.remote import fetching, lfs, wiring
+from bot.host.repository import changes, checks, commits, landing, outlines, pull_requests, surveys
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
@@ -19,6 +19,7 @@ from bot.host.workspaces.checkouts import SETUP_DEADLINE
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
+from bot.link import publishing
 from bot.link import repository as repo
 
 DEADLINE = SETUP_DEADLINE + 5 * 60
@@ -32,8 +33,8 @@ class Actions:
         self._runners = runners
 
     async def perform(
-        self, workspace: Workspace, call: link.OnRepository
-    ) -> repo.Answer | link.Changes:
+        self, workspace: Workspace, call: link.OnRepository, request: str
+    ) -> repo.Answer | publishing.Answer | link.Changes:
         """Call it `without` the session for an action that works in the session's checkout."""
         match action := call.action:
             case repo.Survey():
@@ -53,7 +54,9 @@ class Actions:
                     return await landing.land(source.folder, action)
             case repo.Propose():
                 async with _source(workspace) as source:
-                    return await changes.propose(replace(source, env=call.env), workspace, action)
+                    return await pull_requests.propose(
+                        replace(source, env=call.env), workspace, action
+                    )
             case repo.Collect():
                 async with _source(workspace) as source:
                     got = await commits.collect(source, workspace.checkout(), call.session, action)
@@ -67,6 +70,13 @@ class Actions:
                     answer = await _check_out(source, checkout, action)
                     await submodule_update.run(workspace, site)
                     return answer
+            case (
+                publishing.Locate()
+                | publishing.Outline()
+                | publishing.Publish()
+                | publishing.Fetch()
+            ):
+                return await _for_forge(workspace, action, call, request)
 
     async def _survey(self, workspace: Workspace, survey: repo.Survey) -> repo.Ground:
         checkouts, base = self._checkouts, workspace.spec.base
@@ -100,6 +110,29 @@ class Actions:
                     raise
                 return checks.never_began(error.failure)
             return await checks.run(site.under(quota), check)
+
+
+async def _for_forge(
+    workspace: Workspace, action: publishing.Action, call: link.OnRepository, request: str
+) -> publishing.Answer:
+    try:
+        async with _source(workspace) as trusted:
+            source = replace(trusted, env=call.env)
+            match action:
+                case publishing.Locate():
+                    return await fetching.locate(source)
+                case publishing.Fetch():
+                    return await fetching.fetch(source, call.session, action, call.login)
+                case publishing.Outline():
+                    return await outlines.outline(source, workspace, action, call.login)
+                case publishing.Publish():
+                    return await pull_requests.publish(
+                        source, workspace, action, call.login, request
+                    )
+    except link.Failed as error:
+        if isinstance(action, publishing.Locate) and error.failure.kind == "not_a_repository":
+            return publishing.Located(None)
+        raise
 
 
 async def _check_out(
