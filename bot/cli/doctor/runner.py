@@ -5,7 +5,17 @@ import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
-from bot.cli.doctor import agents, bots, limits, link, registries, sandbox, storage, workspaces
+from bot.cli.doctor import (
+    agents,
+    bots,
+    forges,
+    limits,
+    link,
+    registries,
+    sandbox,
+    storage,
+    workspaces,
+)
 from bot.cli.doctor.findings import Finding
 from bot.config.load import missing_agents, warnings
 from bot.config.model import Config
@@ -22,6 +32,7 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
         "Bots": {name: bots.check(config, name) for name in config.bots},
         "Agents": {name: agents.check(config, name) for name in config.agents},
         "Workspaces": {name: workspaces.check(config, name) for name in config.workspaces},
+        "Forges": {name: forges.check(config, name) for name in config.workspaces},
         "Sandbox": {
             "sandbox": sandbox.check(config),
             "limits": limits.check(config),
@@ -37,7 +48,8 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
             if checks
         }
         for topic, checks in running.items():
-            show(topic, [found for check in checks for found in await check])
+            if findings := [found for check in checks for found in await check]:
+                show(topic, findings)
 
 
 async def _configuration(config: Config) -> AsyncIterator[Finding]:

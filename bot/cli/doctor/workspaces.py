@@ -53,6 +53,16 @@ async def check(config: Config, name: str) -> AsyncIterator[Finding]:
         yield await _check_remote(config, name, title)
 
 
+async def remote_url(config: Config, name: str) -> str | None:
+    """The address of the remote that sessions push to."""
+    try:
+        remotes = Remotes.parse((await _git(config, name, *Remotes.SETTINGS)).output)
+    except Failed:
+        return None
+    urls = await _git(config, name, "config", "--get-all", f"remote.{remotes.main}.url")
+    return urls.output.partition("\n")[0] or None
+
+
 async def _check_remote(config: Config, name: str, title: str) -> Finding:
     remotes = Remotes.parse((await _git(config, name, *Remotes.SETTINGS)).output)
     remote, _ = remotes.split(config.workspaces[name].base or "HEAD")

@@ -1,6 +1,7 @@
 import pytest
 
 from bot.testing.forges.github import GitHubSimulator
+from bot.testing.forges.gitlab import GitLabSimulator
 
 
 @pytest.fixture
@@ -9,7 +10,13 @@ async def forge():
         yield simulator
 
 
-@pytest.fixture(params=["github", "gitea"])
+@pytest.fixture
+async def gitlab():
+    async with GitLabSimulator() as simulator:
+        yield simulator
+
+
+@pytest.fixture(params=["github", "gitlab", "gitea"])
 def any_forge(request):
     """The stage of each forge in turn. Any but GitHub has a fixture of its own name."""
     return request.getfixturevalue("forge" if request.param == "github" else request.param)
