@@ -3,16 +3,17 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+SCHEMAS := .tools/github-api.json .tools/slack-api .tools/telegram-api.json
 
 .PHONY: run test test-all bench chaos short-chaos cluster check install-check format docs tools
 
 run: .venv/.run  ## Start the bot from bot.yaml
 	@exec $(BIN)/crewline run
 
-test: .venv/.dev tools .tools/slack-api .tools/telegram-api.json  ## Run the tests, most on one platform; FEATURE=teams runs one feature's
+test: .venv/.dev tools $(SCHEMAS)  ## Run the tests, most on one platform; FEATURE=teams runs one feature's
 	$(PYTEST) $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
-test-all: .venv/.dev tools .tools/slack-api .tools/telegram-api.json  ## Run every test on every platform and with every agent
+test-all: .venv/.dev tools $(SCHEMAS)  ## Run every test on every platform and with every agent
 	$(PYTEST) --all-variants $(FEATURE:%=tests/bot/features/%) $(ARGS)
 
 bench: .venv/.dev tools  ## Measure speed and memory against a bare Bolt app
@@ -65,6 +66,9 @@ $(BIN)/python:
 
 .tools/gitea/.installed: tests/install-gitea
 	@tests/install-gitea
+
+.tools/github-api.json: tests/install-github-api | .tools/.installed
+	@tests/install-github-api
 
 .tools/slack-api: $(wildcard tests/harness/slack_schema/*) | .tools/.installed
 	@tests/harness/slack_schema/install

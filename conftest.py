@@ -4,6 +4,7 @@ pytest_plugins = [
     "bot.testing.plugin",
     "tests.harness.databases",
     "tests.harness.gitea",
+    "tests.harness.github_conformance",
     "tests.harness.lark_conformance",
     "tests.harness.processes",
     "tests.harness.rotation",

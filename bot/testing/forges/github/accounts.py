@@ -79,7 +79,7 @@ class Accounts:
         return {"token": token, "expires_at": stamp(expiry)}
 
     async def _repository(self, call: ApiCall) -> Json:
-        return self._shapes.repository(call.repository)
+        return self._shapes.full_repository(call.repository)
 
     async def _permission(self, call: ApiCall) -> Json:
         login, writers = call.path["username"], self._world.writers[call.repository]

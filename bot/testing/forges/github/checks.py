@@ -29,6 +29,8 @@ class Checks:
             ("GET", REPO + "/commits/{ref}/check-runs"): self._check_runs,
             ("GET", REPO + "/commits/{ref}/status"): self._status,
             ("GET", REPO + "/check-runs/{check_run_id}"): self._check_run,
+            ("GET", REPO + "/actions/runs"): self._workflow_runs,
+            ("GET", REPO + "/actions/runs/{run_id}/jobs"): self._jobs,
             ("GET", REPO + "/actions/jobs/{job_id}/logs"): self._log_address,
         }
 
@@ -65,6 +67,18 @@ class Checks:
             "commit_url": str(call.url.parent),
             "url": str(call.url),
         }
+
+    async def _workflow_runs(self, call: ApiCall) -> Json:
+        """A commit has one, whose id is that of its first job."""
+        firsts = self._world.runs.get(call.url.query["head_sha"], [])[:1]
+        shown = [self._shapes.workflow_run(run) for run in firsts]
+        return {"total_count": len(shown), "workflow_runs": shown}
+
+    async def _jobs(self, call: ApiCall) -> Json:
+        first = self._run(call.path["run_id"], "actions", "app", "status")
+        runs = self._latest(first.commit, "actions")
+        shown = [self._shapes.job(run, first.id) for run in call.page_of(runs)]
+        return {"total_count": len(runs), "jobs": shown}
 
     async def _log_address(self, call: ApiCall) -> None:
         run = self._run(call.path["job_id"], "actions")

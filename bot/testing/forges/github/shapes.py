@@ -26,8 +26,7 @@ _REPOSITORY_LINKS = (
     " stargazers statuses subscribers subscription svn tags teams trees"
 )
 _REPOSITORY_COUNTS = (
-    "forks forks_count network_count open_issues open_issues_count size stargazers_count"
-    " subscribers_count watchers watchers_count"
+    "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count"
 )
 _REPOSITORY_FLAGS = (
     "archived disabled has_discussions has_downloads has_issues has_pages has_projects has_wiki"
@@ -129,6 +128,12 @@ class Shapes:
             "html_url": f"{self._site}/{name}",
             "clone_url": f"{self._site}/{name}.git",
             "default_branch": "main",
+        }
+
+    def full_repository(self, name: str) -> Json:
+        return self.repository(name) | {
+            "network_count": 0,
+            "subscribers_count": 0,
             "allow_merge_commit": "merge" in self._world.merge_methods,
             "allow_squash_merge": "squash" in self._world.merge_methods,
             "allow_rebase_merge": "rebase" in self._world.merge_methods,
@@ -234,6 +239,37 @@ class Shapes:
                 "annotations_count": 0,
                 "annotations_url": f"{url}/annotations",
             },
+        }
+
+    def workflow_run(self, first: Run) -> Json:
+        url = f"{self._repo}/actions/runs/{first.id}"
+        return {
+            **_ids("WFR", first.id),
+            **_links(url, "artifacts cancel check_suite html jobs logs rerun workflow"),
+            **dict.fromkeys(
+                ("conclusion", "head_branch", "head_commit", "pull_requests", "status")
+            ),
+            **dict.fromkeys(("repository", "head_repository"), self.repository(REPOSITORY)),
+            **_DATES,
+            "head_sha": first.commit,
+            "display_title": "CI",
+            "path": ".github/workflows/ci.yml",
+            "event": "pull_request",
+            "run_number": 1,
+            "workflow_id": 1,
+        }
+
+    def job(self, run: Run, workflow: int) -> Json:
+        runner = "runner_id", "runner_name", "runner_group_id", "runner_group_name"
+        return {
+            **_ids("CR", run.id),
+            **_links(f"{self._repo}/actions/jobs/{run.id}", "check_run run"),
+            **self._progress(run),
+            **dict.fromkeys((*runner, "head_branch", "workflow_name")),
+            "run_id": workflow,
+            "html_url": f"{self._site}/{REPOSITORY}/actions/runs/{workflow}/job/{run.id}",
+            "created_at": _LONG_AGO,
+            "labels": [],
         }
 
     def status(self, run: Run) -> Json:

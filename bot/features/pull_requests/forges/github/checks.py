@@ -7,7 +7,7 @@ from typing import Literal
 from bot.features.pull_requests.forges.base import MAX_LOG
 from bot.features.pull_requests.forges.errors import NoAccess, NotFound, Unavailable
 from bot.features.pull_requests.forges.github.parsing import Json
-from bot.features.pull_requests.forges.http import Api
+from bot.features.pull_requests.forges.http import Api, Query
 from bot.features.pull_requests.forges.model import Check
 
 SEARCHED = 512 * 1024
@@ -34,13 +34,14 @@ class Checks:
         self._api = api
         self._repo = repo
         self._failed_downloads = 0
+        self._only_jobs = False
 
     async def of(self, commit: str) -> list[Check]:
-        runs = await self._list(f"/commits/{commit}/check-runs", "check_runs")
+        runs = await self._runs(commit)
         statuses = await self._list(f"/commits/{commit}/status", "statuses")
         # Two workflows may each have a job of the same name.
         latest = {
-            ((run.get("check_suite") or {}).get("id"), run["name"]): run
+            (run.get("run_id") or (run.get("check_suite") or {}).get("id"), run["name"]): run
             for run in sorted(runs, key=lambda run: run["id"])
         }
         return [*map(_run, latest.values()), *map(_status, statuses)]
@@ -53,9 +54,19 @@ class Checks:
             text = await self._job_log(job[1] if job else number) or await self._output(number)
         return _end(text or check.summary)
 
-    async def _list(self, path: str, key: str) -> list[Json]:
+    async def _runs(self, commit: str) -> list[Json]:
+        """A fine-grained token cannot read check runs, but it can read the jobs of Actions."""
+        if not self._only_jobs:
+            with suppress(NoAccess):
+                return await self._list(f"/commits/{commit}/check-runs", "check_runs")
+        workflows = await self._list("/actions/runs", "workflow_runs", {"head_sha": commit})
+        self._only_jobs = True  # A refusal counts against the rate limit each time.
+        paths = (f"/actions/runs/{workflow['id']}/jobs" for workflow in workflows)
+        return [job for path in paths for job in await self._list(path, "jobs")]
+
+    async def _list(self, path: str, key: str, query: Query | None = None) -> list[Json]:
         try:
-            return await self._api.pages(self._repo + path, key=key)
+            return await self._api.pages(self._repo + path, query, key=key)
         except NotFound:
             return []
 

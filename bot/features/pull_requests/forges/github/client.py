@@ -61,8 +61,10 @@ class GitHub:
         self._polls = itertools.count()
 
     async def close(self) -> None:
-        for client in filter(None, (self._api, self._graphql, self._app)):
-            await client.close()
+        await self._api.close()
+        await self._graphql.close()
+        if self._app:
+            await self._app.close()
 
     async def login(self) -> str:
         if not self._login:

@@ -112,6 +112,17 @@ async def test_each_kind_of_check_gives_the_end_of_its_log(forge, github, pull):
     assert await github.log(checks["deploy"]) == "No room left"
 
 
+async def test_a_fine_grained_token_sees_the_jobs_of_actions(forge, github, pull):
+    forge.forbidden.add("/check-runs")
+    await forge.check(pull.commit, "test", "failed", "Boom")
+    [check] = await github.checks(pull.commit)
+    assert (check.name, check.state) == ("test", "failed")
+    assert "Boom" in await github.log(check)
+    charged = forge.charged
+    assert await github.checks(pull.commit) == [check]
+    assert forge.charged == charged
+
+
 async def test_a_log_is_waited_for_only_while_github_itself_is_down(forge, github, pull):
     await forge.check(pull.commit, "test", "failed", "Boom")
     [check] = await github.checks(pull.commit)
