@@ -28,6 +28,8 @@ from connectors.network import Network
 
 CLOSED_PAGES = 4
 """Gitea cannot search by branch, so `find` reads only so many of the latest closed ones."""
+_OPEN = {"state": "open", "sort": "oldest"}
+_CLOSED = {"state": "closed", "sort": "recentupdate"}
 _NOT_MERGEABLE = "Please try again later"
 """Gitea's answer both to a conflict, and while it still tests the merge."""
 _ALLOWED_BY = {
@@ -68,12 +70,11 @@ class Gitea:
         return await permissions.can_write(self._api, login)
 
     async def versions(self) -> dict[int, str]:
-        pulls = await self._api.pages(self._pulls, {"state": "open", "sort": "oldest"})
-        return {pull["number"]: _version(pull) for pull in pulls}
+        pulls = await self._api.pages(self._pulls, _OPEN)
+        return {pull["number"]: _version(pull, self._api.answered_at) for pull in pulls}
 
     async def find(self, head: Head) -> PullRequest | None:
-        for state, most in (("open", None), ("closed", CLOSED_PAGES)):
-            query = {"state": state} | ({"sort": "recentupdate"} if most else {"sort": "oldest"})
+        for query, most in ((_OPEN, None), (_CLOSED, CLOSED_PAGES)):
             pulls = await self._api.pages(self._pulls, query, most=most)
             if numbers := [pull["number"] for pull in pulls if _is_from(pull, head)]:
                 return await self.pull_request(max(numbers))
@@ -160,7 +161,8 @@ def _is_from(pull: Any, head: Head) -> bool:
     return (source.repository.lower(), source.branch) == (head.repository.lower(), head.branch)
 
 
-def _version(pull: Any) -> str:
-    """`updated_at` has only whole seconds, so the rest tells apart changes within one."""
+def _version(pull: Any, now: float) -> str:
+    """One change can hide another in the same second, so it changes again once that has passed."""
+    is_new = now - parsing.time_of(pull["updated_at"]) <= 1
     keys = "updated_at", "comments", "review_comments", "mergeable"
-    return " ".join((pull["head"]["sha"], *(str(pull.get(key)) for key in keys)))
+    return " ".join(map(str, (pull["head"]["sha"], *map(pull.get, keys), is_new)))

@@ -1,6 +1,7 @@
 """Turns Gitea's pull requests and issues into ours."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from bot.features.pull_requests.forges.model import Author, Head, Issue, PullRequest
@@ -13,6 +14,10 @@ def author(user: Any) -> Author:
     """The accounts that Gitea makes up, such as that of Actions, have negative ids."""
     user = user or {}
     return Author(user.get("login", ""), is_bot=user.get("id", 0) < 0)
+
+
+def time_of(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
 
 
 def title(text: str, *, is_draft: bool) -> str:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, Literal
 
 from bot.features.pull_requests.forges.gitea.api import GiteaApi
-from bot.features.pull_requests.forges.gitea.parsing import author
+from bot.features.pull_requests.forges.gitea.parsing import author, time_of
 from bot.features.pull_requests.forges.model import Comment, Review
 
 _SUBMITTED: dict[str, Literal["approved", "changes_requested", "none"]] = {
@@ -22,7 +21,7 @@ async def conversation(api: GiteaApi, number: int) -> list[Review]:
         Review(
             id=f"comment-{comment['id']}",
             author=author(comment.get("user")),
-            at=_time(comment["created_at"]),
+            at=time_of(comment["created_at"]),
             text=comment.get("body") or "",
         )
         for comment in await api.pages(f"{api.repo}/issues/{number}/comments")
@@ -56,7 +55,7 @@ def _split(review: Any, comments: list[Any]) -> Iterator[Review]:
     yield Review(
         id=f"review-{review['id']}",
         author=author(review.get("user")),
-        at=_time(review["submitted_at"]),
+        at=time_of(review["submitted_at"]),
         text=review.get("body") or "",
         verdict="none" if review.get("dismissed") else _SUBMITTED[review["state"]],
         comments=tuple(_comment(comment, review) for comment in comments if comment not in replies),
@@ -65,7 +64,7 @@ def _split(review: Any, comments: list[Any]) -> Iterator[Review]:
         yield Review(
             id=f"comment-{reply['id']}",
             author=author(reply.get("user")),
-            at=_time(reply["created_at"]),
+            at=time_of(reply["created_at"]),
             comments=(_comment(reply, review),),
         )
 
@@ -88,7 +87,3 @@ def _comment(comment: Any, review: Any) -> Comment:
         line=line,
         hunk=comment.get("diff_hunk") or "",
     )
-
-
-def _time(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
