@@ -6,6 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
 
 import msgspec
 
@@ -54,6 +55,13 @@ def parse(body: bytes, shape: Any = Any) -> Any:
         return msgspec.json.decode(valid_json(body), type=shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Rejection(400, f"the request is not valid: {error}") from None
+
+
+def parse_delivery(body: bytes, shape: Any = Any) -> Any:
+    """Parse a webhook's body. GitHub sends it as a form, unless JSON is chosen in its settings."""
+    if body.startswith(b"payload="):
+        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
+    return parse(body, shape)
 
 
 async def commit(gateway: Gateway, decide: Callable[[Transaction], T]) -> T:

@@ -1,6 +1,7 @@
 """What pull requests add to the gateway."""
 
 from bot.core.feature import Feature
+from bot.core.gateway import Gateway
 from bot.features.flows.hooks import TAKES_REVIEW
 from bot.features.pull_requests import access
 from bot.features.pull_requests.following import (
@@ -14,6 +15,14 @@ from bot.features.pull_requests.following import (
 )
 from bot.features.pull_requests.reviewing import lookup, pull_review
 from bot.sessions import hooks
+from connectors.http import Server
+
+
+def _mount(gateway: Gateway, server: Server) -> None:
+    from bot.features.pull_requests import webhooks
+
+    webhooks.mount(gateway, server)
+
 
 FEATURE = Feature(
     buttons=(
@@ -34,5 +43,6 @@ FEATURE = Feature(
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: round_turns.on_turn(tx, followed.turn)),
     ),
     tasks=(poller.run, access.close_clients),
+    routes=_mount,
     on_restore=restores.skip_the_past,
 )

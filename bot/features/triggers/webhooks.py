@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import unquote_to_bytes
 
 from aiohttp import web
 
@@ -108,9 +107,7 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
     """Parse a delivery, or return the status that says why it starts no turn."""
     headers = request.headers
     body_digest = hashlib.sha256(body).hexdigest() if hook.runs_each_body_once else None
-    if body.startswith(b"payload="):  # GitHub's form, unless JSON is chosen in its settings.
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
-    payload: Any = api_limits.parse(body)
+    payload: Any = api_limits.parse_delivery(body)
     if headers.get("X-GitHub-Event") == "ping":
         return "pong"
     has_headers = all(headers.get(name) in values for name, values in hook.when_header.items())
