@@ -45,7 +45,8 @@ def _options(
 app = _group(
     *(operate.run, checks.check, checks.schema, setup, checks.doctor),
     *(operate.status, operate.stop, operate.restart, operate.backup, operate.restore),
-    *(operate.logs, operate.audit, operate.send, operate.why, triggers.ask, terminal),
+    *(operate.logs, operate.audit, operate.send, operate.why, operate.blame),
+    *(triggers.ask, terminal),
     _group(
         *(triggers.create, triggers.list_, triggers.revoke, triggers.rotate_web),
         name="token",

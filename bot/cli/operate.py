@@ -136,6 +136,17 @@ def send(
     )
 
 
+def blame(
+    location: Annotated[str, typer.Argument(metavar="FILE:LINE", help="As git takes the path.")],
+    config: ConfigOption = None,
+) -> None:
+    """Show who asked for a line of code, which agent wrote it, who approved, and what it cost."""
+    from bot.cli import configuration
+    from bot.cli.blame import explain
+
+    explain(configuration.read(config, warn=False), location)
+
+
 def why(
     config: ConfigOption = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many events.")] = 20,

@@ -24,11 +24,18 @@ DEADLINE = 10.0
 
 async def link_to(gateway: Gateway, place: Place) -> str | None:
     """A whole URL that opens the thread, or else its chat."""
-    if place.to_person or not isinstance(connector := _connector(gateway, place), Links):
+    page = gateway.server.local_url if gateway.server else None
+    return await link_through(_connector(gateway, place), place, page=page)
+
+
+async def link_through(
+    connector: Connector | None, place: Place, *, page: str | None
+) -> str | None:
+    """As `link_to`, where no gateway runs. `page` is the web chat's address."""
+    if place.to_person or not isinstance(connector, Links):
         return None
     link = await _answer(connector.link_to(place.address), f"get a link to {place.chat}")
     if link and link.startswith("#"):  # The web chat's own links are relative.
-        page = gateway.server and gateway.server.local_url
         return urljoin(f"{page}/", link) if page else None
     return link or None
 

@@ -17,6 +17,7 @@ from bot.features.network.feature import FEATURE as NETWORK
 from bot.features.plugins.feature import FEATURE as PLUGINS
 from bot.features.pull_requests.feature import FEATURE as PULL_REQUESTS
 from bot.features.reactions.feature import FEATURE as REACTIONS
+from bot.features.receipts.feature import FEATURE as RECEIPTS
 from bot.features.retention.feature import FEATURE as RETENTION
 from bot.features.schedules.feature import FEATURE as SCHEDULES
 from bot.features.teams.feature import FEATURE as TEAMS
@@ -44,6 +45,7 @@ FEATURES = (
     FEEDBACK,
     FLOWS,
     PULL_REQUESTS,
+    RECEIPTS,
     TEAMS,
     SCHEDULES,
     TRIGGERS,

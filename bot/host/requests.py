@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from bot.host.actions import Actions
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
-from bot.host.repository import changes, pull_requests, snapshots
+from bot.host.receipts import tracing
+from bot.host.repository import blame, changes, pull_requests, snapshots
 from bot.host.sessions import asides, command_listing, tickets
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -22,7 +23,7 @@ from bot.host.workspaces import moves, retention, uploads
 from bot.host.workspaces.discovery import find_repositories
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
-from bot.link import publishing
+from bot.link import publishing, receipts
 from bot.link import repository as repo
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ _AboutSession = (
     | link.FindCommands
     | link.HandOver
     | link.OnRepository
+    | receipts.TraceLine
+    | receipts.TraceSquash
 )
 
 
@@ -174,6 +177,11 @@ class Requests:
                 return await self._actions.perform(workspace, call, request.id)
             case link.OnRepository():
                 return await self._actions.perform(await self._workspace(call), call, request.id)
+            case receipts.TraceLine():
+                return await blame.trace(await self._workspace(call), call, self._checkouts)
+            case receipts.TraceSquash():
+                source = await (await self._workspace(call)).trusted_source()
+                return await tracing.before_squash(source, call.squash)
             case link.Abandon():
                 return await self._abandon(call.request)
 

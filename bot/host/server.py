@@ -51,6 +51,7 @@ async def serve(paths: HostPaths, listener: socket.socket) -> None:
     paths.processes.mkdir(mode=0o700, exist_ok=True)
     retention.drop_unused_uploads(paths)
     shutil.rmtree(paths.remotes, ignore_errors=True)  # They name the last host's port.
+    shutil.rmtree(paths.overlays, ignore_errors=True)
     await asyncio.gather(*map(process_reaper.reap, paths.processes.iterdir()))
     cgroups.remove_abandoned()
     async with asyncio.TaskGroup() as tasks:

@@ -59,6 +59,11 @@ class HostPaths:
         return self.root / "remotes"
 
     @property
+    def overlays(self) -> Path:
+        """For each session, a folder that has its agent's git name the turn in each commit."""
+        return self.root / "overlays"
+
+    @property
     def logins(self) -> Path:
         """For each sandboxed process that holds a copy of a login, a folder that records it."""
         return self.root / "logins"

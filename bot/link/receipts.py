@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
 from bot.link.values import Record, WorkspaceSpec
 
@@ -35,6 +35,12 @@ def turns_named_in(message: str) -> tuple[str, ...]:
 class CommitAuthor(Record, frozen=True, tag="CommitAuthor"):
     name: str
     email: str
+
+    @classmethod
+    def of(cls, name: str, email: str) -> Self:
+        """Git takes no line break or angle bracket here, and no name of punctuation alone."""
+        name, email = (" ".join(re.sub(r"[<>\0]", " ", it).split()) for it in (name, email))
+        return cls(name if name.strip(" .,:;\"'\\") else email, email)
 
 
 class TraceLine(Record, frozen=True, tag="TraceLine"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from bot.link import publishing, repository
+from bot.link import publishing, receipts, repository
 from bot.link.values import (
     AgentSpec,
     Failure,
@@ -295,6 +295,8 @@ Call = (
     | Sweep
     | RemoveHome
     | OnRepository
+    | receipts.TraceLine
+    | receipts.TraceSquash
     | Abandon
 )
 

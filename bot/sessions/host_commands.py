@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from bot.base.codec import decode
 from bot.base.roles import Role
+from bot.core.identities import identity_of
 from bot.core.places import Place
 from bot.core.tools import offered_to
 from bot.core.transaction import Transaction
@@ -11,6 +12,7 @@ from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import Peer
 from bot.link.reasons import DENIED_WITH_REASON
+from bot.link.receipts import CommitAuthor
 from bot.sessions import (
     arrivals,
     budgets,
@@ -128,6 +130,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
         uploads=(turn.id, *turns.with_files(tx.db, session.id)) if names_uploads else (),
         forge_env=pick(tx.config.environ, FOR_GITHUB) if pushes_from_here else {},
+        author=_author(tx, session, turn),
         next_session=next_ids.reserve(tx, session.host, workspace),
         teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),
         incoming=next(filter(None, (give(tx, turn) for give in fetchers)), None),
@@ -137,6 +140,11 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
             steps=turns.count_steps(tx.db, turn.id) if turn.parked_at else 0,
         ),
     )
+
+
+def _author(tx: Transaction, session: Session, turn: Turn) -> CommitAuthor | None:
+    name, email = identity_of(tx, session.bot, turn.asker)
+    return CommitAuthor.of(name, email) if email and turn.person else None
 
 
 def _held(tx: Transaction, turn: Turn) -> list[tuple[Approval, link.Decide]]:

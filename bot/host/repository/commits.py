@@ -6,21 +6,23 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.base.codec import valid_text
+from bot.host.receipts import authorship, stamping
 from bot.host.system.git import Git
 from bot.host.system.packs import OBJECT_ID, carry
 from bot.host.workspaces import intake, submodules
 from bot.host.workspaces.workspace import Checkout, kept_ref
 from bot.link import repository as repo
 from bot.link.messages import Failed
+from bot.link.receipts import trailers_for, without_trailers
 
 MAX_CONFLICTS = 200
 NAMES_AT_ONCE = 200
 
 _DIFF = "diff", "--no-ext-diff", "--no-textconv", "--no-color"
 _STAND_IN = {
-    f"GIT_{who}_{what}": value
+    f"GIT_{who}_{what.upper()}": value
     for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "Crewline"), ("EMAIL", "crewline@localhost"))
+    for what, value in stamping.STAND_IN.items()
 }
 
 
@@ -87,7 +89,10 @@ async def combine(source: Git, checkout: Checkout, action: repo.Combine) -> repo
 async def commit_the_rest(
     git: Git, message: str, *, besides: tuple[str, ...], untouched: Collection[str] = ()
 ) -> None:
-    """Commit all changes, except new files among `besides`, and any among `untouched`."""
+    """Commit all changes, except new files among `besides`, and any among `untouched`.
+
+    The commit names each turn whose changes it holds, and has the first one's asker as its author.
+    """
     await git("add", "--all")
     staged = await git.names("diff", "--cached", "--name-only", "--no-renames") if untouched else ()
     ours = [f":(literal){name}" for name in staged if name in untouched]
@@ -100,7 +105,12 @@ async def commit_the_rest(
         await git("update-index", "--force-remove", "--", *given[at : at + NAMES_AT_ONCE])
     is_merging = await git.ask("rev-parse", "--verify", "MERGE_HEAD")
     if is_merging or await git.ask("diff", "--cached", "--quiet") is None:
-        await (await able_to_commit(git))("commit", "--quiet", "-m", message)
+        turns = await authorship.turns_staged(git)
+        trailers = [line for it in turns for line in trailers_for(it.turn, it.agent)]
+        text = f"{without_trailers(message)}\n\n" + "\n".join(dict.fromkeys(trailers))
+        git = await able_to_commit(git)
+        git = replace(git, env={**git.env, **authorship.author_among(turns)})
+        await git("commit", "--quiet", "-m", text)
 
 
 async def able_to_commit(git: Git) -> Git:

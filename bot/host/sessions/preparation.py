@@ -13,6 +13,7 @@ from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Launch, Runner
 from bot.host.drivers.declaration import Traits
 from bot.host.reading import briefing
+from bot.host.receipts.stamping import Stamping
 from bot.host.relocation.service import Relocations
 from bot.host.remote import wiring
 from bot.host.repository import incoming
@@ -41,6 +42,7 @@ class Preparation:
     custodian: Custodian
     tasks: asyncio.TaskGroup
     relocations: Relocations = field(default_factory=Relocations)
+    stamping: Stamping = field(default_factory=Stamping)
     _connected: set[str] = field(default_factory=set)
     """The sessions whose clones reach their remotes through us, which no later turn need check."""
 
@@ -65,6 +67,7 @@ class Preparation:
             await workspace.require_trusted_settings()
         await self.open_remote(turn, workspace)
         site = await self.checkouts.prepare(workspace, turn)
+        site = await self.stamping.apply(start, workspace, site)
         turn.site = site.under(Quota.of(start.session, start.workspace))
         turn.has_used_tools = False
         if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:
@@ -151,4 +154,5 @@ class Preparation:
         """Close the ways to the tools and the remote of a session whose agent has ended."""
         self._connected.discard(session)
         self.tools.forget(session)
+        self.stamping.forget(self.paths, session)
         wiring.uninstall(self.paths, session)

@@ -58,7 +58,8 @@ class Prestarter:
         turn = Turn(
             replace(start, prompt="", resume=None, resume_at=None, is_fork=False), unreported
         )
-        turn.site = spare.open_for_agent().under(Quota.of(spare.session, spare.spec))
+        site = await self._preparation.stamping.apply(turn.start, spare, spare.open_for_agent())
+        turn.site = site.under(Quota.of(spare.session, spare.spec))
         turn.paths = self._preparation.paths
         turn.end("done")
         async with self._slots.take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.host.checkpoints.service import Checkpoints
+from bot.host.receipts.authorship import written_by
 from bot.host.sessions.images import post_images
 from bot.host.sessions.launching import traits_of
 from bot.host.sessions.preparation import Preparation
@@ -79,6 +80,7 @@ class Runners:
             result = replace(
                 turn.result(failure),
                 changes=changes,
+                written=await written_by(turn, changes),
                 position=position,
                 limits_hit=limits_hit,
                 unreported=unreported,

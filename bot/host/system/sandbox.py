@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bot.base.deadlines import within
 from bot.host.system import programs, unix_sockets
+from bot.host.system.git_overlay import GitOverlay
 from bot.host.system.loopback import HOSTS, Listeners, Network
 from bot.host.system.mounts import Furniture, Mounts
 from bot.host.system.processes import Process
@@ -56,6 +57,7 @@ class Bubblewrap:
     """A folder with git's system-wide settings, and in `bin` a `gh` that runs with `PYTHON`."""
     git_template: Path | None = None
     """What git copies into each new repository."""
+    git_overlay: GitOverlay | None = None
     network: Network | None = None
     """What its programs can connect to. Without it, they reach nothing outside."""
     quota: Quota | None = None
@@ -143,6 +145,9 @@ class Bubblewrap:
             mounts.need((self.remote, *python))
             search = f"{self.remote}/bin:{search}"
             place += "--setenv", "GIT_CONFIG_SYSTEM", f"{self.remote}/gitconfig"
+        if self.git_overlay:
+            mounts.need([self.git_overlay.folder])
+            search = f"{self.git_overlay.programs}:{search}"
         place += "--setenv", "PATH", search, "--setenv", PATH_COPY, search
         return [bubblewrap, *ISOLATION, *mounts.options(self.home, files), *unset, *place]
 

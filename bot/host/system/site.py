@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from bot.host.system.git_overlay import GitOverlay
 from bot.host.system.processes import Process
 from bot.host.system.quotas import Quota
 from bot.host.system.sandbox import Bubblewrap
@@ -27,6 +28,7 @@ class Site:
     sandbox: Bubblewrap | None = None
     checkout: Path | None = None
     """The session's own checkout, if the folder lies below its top, and so could become a link."""
+    git_overlay: GitOverlay | None = None
 
     @property
     def top(self) -> Path:
@@ -55,10 +57,15 @@ class Site:
         # A request may have begun before its session moved into the sandbox.
         if not self.sandbox and os.path.lexists(f"{self.top}.{CONFINED}"):  # noqa: ASYNC240
             raise Failed("sandbox_failed", "just_moved")
-        start = (
-            replace(self.sandbox, checkout=self.checkout).start if self.sandbox else Process.start
-        )
-        return await start(argv, cwd=self.folder, env=env, records=self.records)
+        if overlay := self.git_overlay:
+            env = overlay.added_to(env)
+        if self.sandbox:
+            sandbox = replace(self.sandbox, checkout=self.checkout, git_overlay=overlay)
+            return await sandbox.start(argv, cwd=self.folder, env=env, records=self.records)
+        if overlay:
+            search = env.get("PATH") or os.environ.get("PATH", os.defpath)
+            env = {**env, "PATH": f"{overlay.programs}:{search}"}
+        return await Process.start(argv, cwd=self.folder, env=env, records=self.records)
 
     def relative(self, path: str) -> Path | None:
         """Where a path leads inside the folder, links followed, or None if it leads outside."""

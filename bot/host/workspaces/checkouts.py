@@ -310,6 +310,7 @@ class Checkouts:
             workspace.mark("going").touch()
             workspace.mark("ready").unlink(missing_ok=True)
             workspace.mark("given").unlink(missing_ok=True)
+            workspace.mark("turns").unlink(missing_ok=True)
             untracked.forget(workspace.folder)
             await kind.remove(source, workspace.git, branch=workspace.branch)
             await source.ask("update-ref", "-d", kept_ref(workspace.session))

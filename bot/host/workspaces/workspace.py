@@ -79,12 +79,13 @@ class Workspace:
         """Whether the session's checkout begins on someone else's branch."""
         return bool(self.spec.upstream and self.spec.upstream.start)
 
-    def mark(self, kind: Literal["ready", "going", "given", "confined"]) -> Path:
+    def mark(self, kind: Literal["ready", "going", "given", "confined", "turns"]) -> Path:
         """A file beside the checkout that records its state.
 
         `ready` is written last, and holds the name of the base. `going` says that whatever a crash
         has left of the checkout and its branch is to be deleted. `given` lists `Checkout.given`.
         `confined` says that a session has moved into the sandbox, and its checkout is a clone.
+        `turns` lists the turns that have worked in it.
         """
         return self.paths.worktrees / f"{self.session}.{kind}"
 

@@ -19,7 +19,7 @@ from bot.gateway.features import FEATURES
 
 # Databases hold these. Add to them freely, but change or remove one only with a migration.
 TAGS = {
-    Job: """adopt anchor ask_agent await_card birth check_presence deferred_call diff digest
+    Job: """adopt anchor ask_agent await_card birth blame check_presence deferred_call diff digest
         drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
         flow_request flow_retire help inspection list_changes look_up_command mirror
         plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge pull_request

@@ -40,7 +40,7 @@ IDLE = [
     *only("bot.host.drivers", "declaration acp acp.traits claude codex command *.options"),
     # The features that work without a key in bot.yaml.
     *whole("agent_tools backups catch_up chat_commands flows monitoring", under="bot.features."),
-    *whole("agent_controls network reactions retention", under="bot.features."),
+    *whole("agent_controls network reactions receipts retention", under="bot.features."),
     *whole("home_page pull_requests schedules teams thread_status undo", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),

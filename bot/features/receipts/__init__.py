@@ -1,0 +1,1 @@
+"""Receipts: who asked for a line of code, in what words, who approved it, and what it cost."""
