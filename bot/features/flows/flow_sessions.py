@@ -93,6 +93,11 @@ def open_session(
     return session
 
 
+def withhold_copies(session: Session) -> None:
+    """Keep the files of `copy`, which are often secrets, from outsiders' code."""
+    session.checkout = encode(structs.replace(_spec(session), copy=()))
+
+
 def start_at(run: FlowRun, ground: repo.Ground, *sessions: str) -> None:
     for session in map(run.session, sessions):
         spec = structs.replace(_spec(session), start=ground.start, base=ground.target)

@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,7 +19,7 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 export GIT_INDEX_FILE="$scratch/index"
 cp -p "$index" "$GIT_INDEX_FILE"
-{shlex.join(GIT)} "$@" read-tree --reset HEAD
+{shlex.join(GIT)} "$@" read-tree --reset "$0"
 {shlex.join(GIT)} "$@" update-index --add --remove --replace -z --stdin
 {shlex.join(GIT)} "$@" write-tree
 """
@@ -46,14 +47,18 @@ class Leftovers:
             self.git, message, besides=self.made, untouched=self.untouched
         )
 
-    async def tree(self) -> str:
-        """The tree that a commit would have. Neither the index nor any ref changes."""
-        git, listing = self.git, ("diff", "--name-only", "--no-renames", "--no-ext-diff")
-        new = {*await git.untracked(), *await git.names(*listing, "--diff-filter=A", "HEAD", "--")}
-        changed = await git.names(*listing, "--diff-filter=a", "HEAD", "--")
+    async def tree(self, since: str = "HEAD", *, among: Collection[str] | None = None) -> str:
+        """The tree that a commit on top of `since` would have. No index and no ref changes."""
+        git, listing = (
+            self.git,
+            ("diff", "--name-only", "--no-renames", "--no-ext-diff", "--relative"),
+        )
+        new = {*await git.untracked(), *await git.names(*listing, "--diff-filter=A", since, "--")}
+        changed = await git.names(*listing, "--diff-filter=a", since, "--")
         names = new.difference(self.made).union(changed) - self.untouched
+        names = names if among is None else names.intersection(among)
         feed = asyncio.StreamReader()
         feed.feed_data("".join(f"{name}\0" for name in names).encode(errors="surrogateescape"))
         feed.feed_eof()
-        argv = "sh", "-c", _WRITE_TREE, "sh", *git.options
+        argv = "sh", "-c", _WRITE_TREE, since, *git.options
         return await git.run(*argv, kind="git", what="git write-tree", feed=feed)

@@ -11,13 +11,12 @@ from functools import partial
 from msgspec import Struct, field, structs
 
 from bot.base import retries
-from bot.base.codec import encode
 from bot.base.translations import Markdown, Translator, code
 from bot.core.gateway import Gateway
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.flows import engine, reviewer
+from bot.features.flows import engine, flow_sessions, reviewer
 from bot.features.flows.findings import Verdict
 from bot.features.flows.plan import Choice, FlowRun, FlowStep
 from bot.features.flows.single_review import SingleReview
@@ -32,7 +31,7 @@ from bot.link import messages as link
 from bot.link.publishing import Fetch, Fetched
 from bot.link.repository import Compare
 from bot.router.call import Call
-from bot.sessions import context, lifecycle
+from bot.sessions import context
 from connectors.markdown import literal
 from storage.tables import Session
 
@@ -214,8 +213,8 @@ def start(call: Call, found: Found, agent: str, focus: str, quoted: str) -> None
     session = reviewer.open_session(
         call, agent, title, beside=None, workspace=found.workspace, for_others=True
     )
-    if not found.is_trusted and (spec := lifecycle.checkout_of(session)):
-        session.checkout = encode(structs.replace(spec, copy=()))
+    if not found.is_trusted:
+        flow_sessions.withhold_copies(session)
     plan = PullReview(
         reviewer=session.id,
         agent=agent,
