@@ -388,3 +388,19 @@ async def test_a_long_review_calls_its_asker_when_it_needs_them(chat, repository
     critic.does(critic.approves)
     await chat.owner.send("/review write")
     assert (await chat.sees(f"@{chat.owner.id} Review: approved")).shown.mentions == {chat.owner.id}
+
+
+@one_platform
+async def test_the_card_says_when_more_lands_than_its_diff_shows(
+    chat, repository, maker, critic, tmp_path
+):
+    repository.commit(theirs="pushed by someone else")
+    repository.git("clone", "-q", "--bare", ".", tmp_path / "origin")
+    repository.git("remote", "add", "origin", tmp_path / "origin")
+    repository.git("reset", "-q", "--hard", "HEAD~")
+    maker.does(BUILD)
+    critic.does(critic.approves)
+    card = await (await chat.owner.say("/review write")).until("yours to merge")
+    assert "has on the remote" in card
+    await card.click("Diff")
+    assert "someone else" not in await chat.sees("+first")

@@ -159,3 +159,25 @@ async def test_other_links_are_tasks(chat, forge, forged, critic, text):
     critic.does("true")
     card = await chat.owner.say(f"/review {text.format(issue=issue, pull=pull.url)}")
     await card.until("the builder changed nothing")
+
+
+@one_platform
+async def test_without_a_sandbox_a_strangers_code_is_not_run(chat, forge, forged, critic, tmp_path):
+    ran = tmp_path / "ran"
+    chat.settings["workspaces"]["work"] |= {"setup": "sh test.sh || true", "check": "sh test.sh"}
+    await forge.fork()
+    await forge.push("retry", {"test.sh": f"touch {ran}"}, by=BOT, repository=FORK)
+    pull = await forge.open("retry", "Retry", by=READER, repository=FORK)
+    card = await (await chat.owner.say(f"/review {pull.url}")).until("so you decide")
+    assert "check is not run" in card
+    assert not ran.exists()
+
+
+@one_platform
+async def test_remarks_that_the_forge_refuses_go_into_the_text(chat, forge, forged, critic):
+    pull = await opened(forge)
+    card = await (await chat.owner.say(f"/review {pull.url}")).until("so you decide")
+    forge.world.pulls[pull.number].base = pull.commit  # Now its diff has no lines.
+    await (await card.click("Post review")).until("Review: posted")
+    [text] = await posted(forge, pull)
+    assert "`upload.py:2` Never ends" in text.text
