@@ -74,10 +74,13 @@ def attribute(db: Db, origins: Origins) -> Attribution | Absence:
     others = receipts.started_in(db, sessions, before=until, limit=MAX_SEARCHED)
     if found := _by_record(traced, named, others):
         return found
-    if not (commit and commit.turns):
-        return _by_content(db, traced, origins) or ("by_hand" if commit else "uncommitted")
-    if len(named) < len(commit.turns):
+    if commit and len(named) < len(commit.turns):
         return "forgotten"
+    # The line may be from another session, as when a fork commits what it has started with.
+    if all(map(_is_recorded, named)) and (found := _by_content(db, traced, origins)):
+        return found
+    if not (commit and named):
+        return "by_hand" if commit else "uncommitted"
     possible = [turn for turn in named if _may_have_written(turn, commit.authored_at)]
     return Attribution(possible[-1], "unconfirmed") if possible else "contradicted"
 
@@ -99,7 +102,7 @@ def _by_record(traced: Traced, named: list[Turn], others: list[Turn]) -> Attribu
 
 
 def _by_content(db: Db, traced: Traced, origins: Origins) -> Attribution | None:
-    """For a commit that names no turn: the session that had written most of what it adds."""
+    """The turn with this line, if its session had written much of what was added with it."""
     until = traced.commit.authored_at + SLACK if traced.commit else math.inf
     recent = receipts.last_ended(db, origins.workspace, before=until, limit=MAX_SEARCHED)
     digests = [_digests_of(turn) for turn in recent]
@@ -119,8 +122,11 @@ def _may_have_written(turn: Turn, authored_at: float) -> bool:
     """Whether a turn may have added a line that its record lacks, as on a branch that it left."""
     if not turn.started_at or authored_at + SLACK < turn.started_at:
         return False
-    written = _written_by(turn)
-    return not (written and written.is_whole) or authored_at <= (turn.ended_at or math.inf)
+    return not _is_recorded(turn) or authored_at <= (turn.ended_at or math.inf)
+
+
+def _is_recorded(turn: Turn) -> bool:
+    return bool((written := _written_by(turn)) and written.is_whole)
 
 
 def _written_by(turn: Turn) -> Written | None:

@@ -18,7 +18,7 @@ from pathlib import Path
 from bot.base.tasks import both
 from bot.host.receipts import ledger
 from bot.host.system.git import Git
-from bot.host.system.git_config import section
+from bot.host.system.git_config import quoted, section
 from bot.host.system.git_overlay import GitOverlay
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
@@ -88,10 +88,11 @@ async def _install(
     patterns = [f"{_literal(real(site.top))}/"]
     if repository and not workspace.is_cloned:
         patterns += _literal(repository), f"{_literal(repository)}/"
+    conditions = (quoted(f"gitdir:{pattern}") for pattern in patterns)
     settings = "" if identity else section("user", **STAND_IN)
     author = {key: agent.env.get(f"GIT_AUTHOR_{key.upper()}") for key in STAND_IN}
     settings += section("author", **{key: value for key, value in author.items() if value})
-    settings += "".join(section("includeIf", f"gitdir:{it}", path="turn") for it in patterns)
+    settings += "".join(section(f"includeIf {it}", path="turn") for it in conditions)
     await asyncio.to_thread(_write, overlay, settings, Path(hooks) if hooks else None, agent)
 
 

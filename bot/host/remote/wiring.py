@@ -19,6 +19,7 @@ from pathlib import Path
 from bot.host.remote import gh, submodules
 from bot.host.remote.submodules import Submodule
 from bot.host.system import remotes
+from bot.host.system.git_config import quoted, section
 from bot.host.system.sandbox import PYTHON
 from bot.host.system.site import Site
 from bot.host.system.symlinks import open_in, opened_folder, real
@@ -64,7 +65,7 @@ async def connect_clone(workspace: Workspace) -> None:
 
 
 def _connect(workspace: Workspace, remote: str) -> None:
-    include = _section("include", path=str(_folder_of(workspace) / "clone"))
+    include = section("include", path=str(_folder_of(workspace) / "clone"))
     with (
         contextlib.suppress(OSError),  # The agent has taken the repository apart.
         opened_folder(workspace.folder, Path(".git")) as folder,
@@ -84,10 +85,10 @@ def _folder_of(workspace: Workspace) -> Path:
 
 def _upstream(workspace: Workspace, remote: str, config: str) -> str:
     """Have a bare `git pull` bring in the base, until `git push -u` names the pushed branch."""
-    base, section = workspace.mark("ready").read_text(), f"branch {_quoted(workspace.branch)}"
-    if f"[{section}]" in config or not base.startswith(f"{remote}/"):
+    base, heading = workspace.mark("ready").read_text(), f"branch {quoted(workspace.branch)}"
+    if f"[{heading}]" in config or not base.startswith(f"{remote}/"):
         return ""
-    return _section(section, remote=remote, merge=f"refs/heads{base.removeprefix(remote)}")
+    return section(heading, remote=remote, merge=f"refs/heads{base.removeprefix(remote)}")
 
 
 def _for_the_clone(url: str, token: str, remote: str) -> str:
@@ -95,11 +96,11 @@ def _for_the_clone(url: str, token: str, remote: str) -> str:
     helper = f'!f() {{ exec git remote-http "$1" {url}/origin; }}; f'
     return "".join(
         (
-            _section(f"remote {_quoted(remote)}", vcs="crewline"),
-            _section("alias", **{"remote-crewline": helper}),
-            _section('protocol "crewline"', allow="always"),
-            _section("push", default="current", followTags="false", gpgSign="false"),
-            _section("lfs", url=f"{url}/origin/lfs", locksVerify="false"),
+            section(f"remote {quoted(remote)}", vcs="crewline"),
+            section("alias", **{"remote-crewline": helper}),
+            section('protocol "crewline"', allow="always"),
+            section("push", default="current", followTags="false", gpgSign="false"),
+            section("lfs", url=f"{url}/origin/lfs", locksVerify="false"),
             _for_the_host(url, token),
         )
     )
@@ -109,32 +110,24 @@ def _for_all_repositories(
     workspace: Workspace, url: str, token: str, known: Sequence[Submodule]
 ) -> str:
     # `setup` runs before the clone is connected.
-    condition = _quoted(f"gitdir:{real(workspace.folder)}/.git")
-    early = _section(f"includeIf {condition}", path="clone")
+    condition = quoted(f"gitdir:{real(workspace.folder)}/.git")
+    early = section(f"includeIf {condition}", path="clone")
     rewrites = (
-        _section(f'url "{url}/{submodule.name}"', insteadOf=address)
+        section(f'url "{url}/{submodule.name}"', insteadOf=address)
         for submodule in known
         for address in submodule.addresses
     )
     return "".join(
-        (_section("include", path="/etc/gitconfig"), early, _for_the_host(url, token), *rewrites)
+        (section("include", path="/etc/gitconfig"), early, _for_the_host(url, token), *rewrites)
     )
 
 
 def _for_the_host(url: str, token: str) -> str:
-    section = f'http "{url}"'
+    heading = f'http "{url}"'
     # An empty value drops the headers that were set before it.
-    return _section(section, proxy="", extraHeader="") + _section(
-        section, extraHeader=f"Authorization: Bearer {token}"
+    return section(heading, proxy="", extraHeader="") + section(
+        heading, extraHeader=f"Authorization: Bearer {token}"
     )
-
-
-def _section(name: str, **values: str) -> str:
-    return f"[{name}]\n" + "".join(f"\t{key} = {_quoted(value)}\n" for key, value in values.items())
-
-
-def _quoted(value: str) -> str:
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:

@@ -1,8 +1,7 @@
 """Writes git's configuration files."""
 
 
-def section(name: str, subsection: str | None = None, /, **values: str) -> str:
-    heading = name if subsection is None else f"{name} {quoted(subsection)}"
+def section(heading: str, /, **values: str) -> str:
     return f"[{heading}]\n" + "".join(f"\t{key} = {quoted(it)}\n" for key, it in values.items())
 
 

@@ -94,6 +94,7 @@ async def test_it_names_who_approved_the_plan_and_who_merged(chat, claude, model
 
 
 @one_platform
+@pytest.mark.elsewhere
 @pytest.mark.parametrize("how", ["squash", "squash without trailers", "rebase"])
 async def test_a_merge_by_hand_leaves_each_line_with_its_own_turn(chat, git, origin, how):
     chat.settings["workspaces"]["work"]["worktrees"] = True
@@ -119,7 +120,7 @@ async def test_a_merge_by_hand_leaves_each_line_with_its_own_turn(chat, git, ori
     assert "app.py:1 on main" in first
     assert ("alpha" in first, "beta" in first) == (True, False)
     assert second.index("beta") < second.index("The session began") < second.index("alpha")
-    assert ("No commit names a turn" in first) == ("without" in how)
+    assert ("No commit names the turn" in first) == ("without" in how)
     assert ("does not have this line" if how == "squash" else "no receipt") in third
     assert "asked" not in third
 
