@@ -8,7 +8,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from bot.host.network.refusals import REFUSALS
-from bot.host.remote import fetching, lfs, wiring
+from bot.host.remote import branches, fetching, lfs, wiring
 from bot.host.repository import changes, checks, commits, landing, outlines, pull_requests, surveys
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -122,7 +122,10 @@ async def _for_forge(
                 case publishing.Locate():
                     return await fetching.locate(source)
                 case publishing.Fetch():
-                    return await fetching.fetch(source, call.session, action, call.login)
+                    fetched = await fetching.fetch(source, call.session, action, call.login)
+                    if workspace.spec.upstream and workspace.is_ready:
+                        await branches.look_at(source, workspace, call.login)  # For `Incoming`.
+                    return fetched
                 case publishing.Outline():
                     return await outlines.outline(source, workspace, action, call.login)
                 case publishing.Publish():

@@ -72,6 +72,14 @@ def upstream_of(workspace: Workspace) -> Upstream:
     return workspace.spec.upstream or Upstream(workspace.branch, None)
 
 
+async def look_at(source: Git, workspace: Workspace, login: GitLogin | None = None) -> str | None:
+    """Note what the session's upstream holds now. Returns its commit, if that can be had."""
+    with contextlib.suppress(Failed):
+        async with opened(source, workspace, upstream_of(workspace), login) as branch:
+            return branch.tip
+    return None
+
+
 @contextlib.asynccontextmanager
 async def opened(
     source: Git, workspace: Workspace, upstream: Upstream, login: GitLogin | None = None
@@ -85,10 +93,10 @@ async def opened(
     ):
         target = await targets.find(source, workspace, upstream.target, login)
         listing = await remote.list_refs("HEAD", ref)
-        log.tip = listing.refs.get(ref)
-        if log.tip:
-            await remote.fetch([log.tip])
-            log.seen.update(await push_log.commits(source, log.tip, target.tip))
+        if tip := listing.refs.get(ref):
+            await remote.fetch([tip])
+            log.seen.update(await push_log.commits(source, tip, target.tip))
+        log.tip = tip
         _, base = await targets.base_of(source, workspace)
         is_protected = upstream.branch in (target.branch, base) or ref == listing.head
         yield Branch(source, workspace, remote, log, target, is_protected)

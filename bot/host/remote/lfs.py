@@ -168,7 +168,8 @@ async def _receipts(source: Git) -> Path:
 
 async def _unpushed(source: Git, *commits: str) -> set[str]:
     remote = await remotes.main_of(source)
-    listed = await pipes.run(source, *_lfs(source), "push", "--dry-run", remote, *commits)
+    offline = replace(source, options=(*source.options, "-c", "lfs.locksVerify=false"))
+    listed = await pipes.run(source, *_lfs(offline), "push", "--dry-run", remote, *commits)
     return {*re.findall(rf"^push ({_OID}) ", listed.text, re.MULTILINE)}
 
 

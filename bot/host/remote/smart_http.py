@@ -7,7 +7,6 @@ the objects on their way, and none of its own refs is shown.
 from __future__ import annotations
 
 import asyncio
-import contextlib
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, cast
 from weakref import WeakKeyDictionary
@@ -20,7 +19,6 @@ from bot.host.system import remotes
 from bot.host.system.git import GIT, Git
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import intake
-from bot.link.messages import Failed
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -143,11 +141,9 @@ async def _objection(branch: Branch, update: packets.Update, spelled: str) -> st
 async def _add_upstream(turn: Turn, source: Git, refs: dict[str, str]) -> None:
     """List the upstream under the name of the session's branch, and note what it holds."""
     workspace = rights.workspace_of(turn)
-    own, upstream = f"refs/heads/{workspace.branch}", branches.upstream_of(workspace)
+    own = f"refs/heads/{workspace.branch}"
     if workspace.spec.upstream or own in refs:
-        with contextlib.suppress(Failed):  # A fork that is out of reach must not stop a fetch.
-            async with branches.opened(source, workspace, upstream) as branch:
-                _set(refs, own, branch.tip)
+        _set(refs, own, await branches.look_at(source, workspace))
 
 
 def _set(refs: dict[str, str], name: str, commit: str | None) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.host.remote import branches, targets, tracking
 from bot.host.repository import commits, conflicts
@@ -11,8 +12,7 @@ from bot.host.repository.leftovers import Leftovers
 from bot.host.system import packs
 from bot.host.system.git import Git
 from bot.host.system.site import Site
-from bot.host.workspaces import push_log, submodule_update
-from bot.host.workspaces.networking import online
+from bot.host.workspaces import large_files, push_log, submodule_update
 from bot.host.workspaces.push_log import PushLog
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import MAX_NAMED, Failed
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 DEADLINE = 10 * 60
 SAVED = "Save unfinished work before taking in new commits"
 
+_NO_DOWNLOADS = {"GIT_LFS_SKIP_SMUDGE": "1"}
 _MERGED = "Others have pushed to {name}. Their commits are now merged into your branch."
 _REBASED = (
     "Someone has force-pushed {name}. Your branch now starts from it, with your unpushed commits "
@@ -44,20 +45,20 @@ async def take_in(workspace: Workspace, site: Site, incoming: Incoming) -> str:
             source = await workspace.trusted_source()
             name = await tracking.name_of(source, upstream)
             await _show_target(source, workspace, upstream.target, incoming.target)
-            # The turn may have waited, and the session may have pushed meanwhile.
-            is_outdated = incoming.head in pushes.seen and pushes.tip not in (None, incoming.head)
-            head = pushes.tip if is_outdated and pushes.tip else incoming.head
+            # The turn may have waited, and the host may have seen the branch move meanwhile.
+            head = pushes.tip if pushes.tip and incoming.head in pushes.seen else incoming.head
             pushes.tip = head
             pushes.seen.update(await push_log.commits(source, head, incoming.target))
             await tracking.show(source, workspace, upstream, head)
-            # Git LFS downloads the files that it checks out.
-            git = await commits.able_to_commit(
-                Git(online(site.at_top(), workspace)).without_hooks()
-            )
+            # A download that failed would leave the merge half done, so those come after it.
+            git = await commits.able_to_commit(workspace.git.without_hooks())
+            git = replace(git, env={**git.env, **(_NO_DOWNLOADS if site.sandbox else {})})
             news = await _unfinished(git) or await _follow(
                 git, workspace, pushes, incoming.target, name
             )
             if news:
+                with suppress(Failed):
+                    await large_files.pull(workspace, site)
                 await submodule_update.run(workspace, site)
             return news
     except (Failed, TimeoutError) as error:

@@ -38,8 +38,9 @@ async def outline(
     git, changed, has_uncommitted = source, commit, False
     if not action.commit:
         leftovers = await Leftovers.of(workspace.checkout())
-        if has_uncommitted := await leftovers.exist():
-            git, changed = leftovers.git, await leftovers.tree()
+        tree = await leftovers.tree()
+        if has_uncommitted := tree != await leftovers.git("rev-parse", "HEAD^{tree}"):
+            git, changed = leftovers.git, tree
     if not (has_uncommitted or await source("rev-list", "-1", commit, "--not", since, "--")):
         raise Failed("no_commits")
     span = await source.ask("merge-base", since, commit) or since, changed, "--"

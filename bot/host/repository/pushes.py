@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.host.remote import branches, merging, tracking
 from bot.host.remote.branches import Branch
 from bot.host.repository import commits
+from bot.host.system import remotes
 from bot.host.system.git import Git
 from bot.host.workspaces import push_log, worktrees
 from bot.host.workspaces.workspace import Workspace
@@ -52,6 +53,7 @@ async def _attempt(branch: Branch, work: Work, request: str) -> Published | None
     if commit == tip:
         log.work, log.ref = work.commit, work.ref
         return Published("pushed" if request and log.request == request else "up_to_date", tip)
+    await _ask_hook(branch, work)
     log.request = request
     verdict = await branch.push(commit, work=work.commit, ref=work.ref)
     if verdict.refusal == branches.STALE:
@@ -59,6 +61,16 @@ async def _attempt(branch: Branch, work: Work, request: str) -> Published | None
     if verdict.refusal:
         raise Failed("git", "git push", f"{verdict.refusal}\n{verdict.messages}")
     return Published("pushed", commit)
+
+
+async def _ask_hook(branch: Branch, work: Work) -> None:
+    """Run a worktree's `pre-push` hook, unless someone else's commits may have brought it."""
+    workspace, log = branch.workspace, branch.log
+    if work.ref and not workspace.spec.sandbox and log.seen <= log.ours:
+        remote = log.url or await remotes.main_of(branch.source)
+        before = branch.tip or "0" * len(work.commit)
+        update = f"{work.ref} {work.commit} refs/heads/{branch.name} {before}"
+        await worktrees.run_pre_push_hook(workspace.git, remote, update)
 
 
 async def _to_push(branch: Branch, work: Work) -> str | None:

@@ -6,9 +6,10 @@ import os
 import re
 import shutil
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
-from bot.host.system.git import Git
+from bot.host.system.git import Git, without_credentials
 from bot.link.messages import Failed
 
 log = logging.getLogger(__name__)
@@ -97,6 +98,18 @@ async def run_hook(worktree: Git, hook: Path) -> str | None:
         log.warning("%s failed in %s: %s", hook, worktree.folder, error.failure.output)
         return error.failure.output.strip().rpartition("\n")[2] or str(hook)
     return None
+
+
+async def run_pre_push_hook(worktree: Git, remote: str, update: str) -> None:
+    """Run it as `git push` would have, if there is one. Raises `Failed` if it objects."""
+    hook = worktree.folder / await worktree("rev-parse", "--git-path", "hooks/pre-push")
+    if os.access(hook, os.X_OK):
+        address = without_credentials(await worktree("ls-remote", "--get-url", remote))
+        git = replace(worktree, env={"GIT_LFS_SKIP_PUSH": "1"})  # The host uploads those itself.
+        script = 'echo "$3" | "$0" "$1" "$2" >&2'
+        await git.run(
+            "sh", "-c", script, str(hook), remote, address, update, kind="git", what=hook.name
+        )
 
 
 async def _is_whole(worktree: Git) -> bool:

@@ -258,6 +258,17 @@ async def test_incoming_commits_cost_no_uncommitted_work(session, git, origin, c
     assert await session.run("git merge --abort; cat one") == "unsaved"
 
 
+async def test_a_worktrees_hook_may_stop_a_push_until_others_could_have_changed_it(
+    session, git, workspace, colleague
+):
+    git(workspace, "config", "core.hooksPath", ".")
+    await session.run("printf '#!/bin/sh\\ncat; exit 1' > pre-push; chmod +x pre-push")
+    failure = await failure_of(session.publish())
+    assert (failure.subject, failure.output.split()[2]) == ("pre-push", f"refs/heads/{BRANCH}")
+    colleague({"theirs": "theirs"})
+    assert await session.publish() == "pushed"
+
+
 async def test_a_merge_runs_nothing_that_others_bring(
     session, git, workspace, colleague, pushed, tmp_path
 ):

@@ -91,6 +91,23 @@ async def test_only_the_sessions_branch_is_pushed(chat, git, forge, gh):
     assert gh() == ["pr", "create", f"--head={branch}", "--base=main", *texts]
 
 
+async def test_no_push_replaces_someone_elses_commit_or_undoes_their_forced_push(chat, git, forge):
+    me = chat.owner
+    branch = await output(me, f"{COMMIT}; git push -qu origin HEAD; git branch --show-current")
+    theirs = git(forge, "commit-tree", "-p", branch, "-m", "Theirs", "main^{tree}")
+    git(forge, "branch", "-f", branch, theirs)
+    said = await output(me, "git commit -q --amend -m Amended; git push --force")
+    assert f"someone else pushed. Run `git pull --no-rebase origin {branch}`" in said
+    await me.ask(f"git reset -q --hard {theirs}~; echo mine > new.txt; git commit -qam Mine")
+    assert "conflicts with what someone else pushed" in await me.say("/pr")
+    assert git(forge, "rev-parse", branch) == theirs
+
+    await me.ask(f"git fetch -q; git reset -q --hard {theirs}; {COMMIT}")
+    git(forge, "branch", "-f", branch, f"{theirs}~")
+    assert "bring back commits that they dropped" in await output(me, "git fetch -q; git push")
+    assert git(forge, "rev-parse", branch) == git(forge, "rev-parse", f"{theirs}~")
+
+
 async def test_nothing_private_is_served(chat, git, forge, workspace):
     await chat.owner.ask("true")
     git(workspace, "commit", "-q", "--allow-empty", "-m", "Private")
