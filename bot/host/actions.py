@@ -15,8 +15,8 @@ from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
 from bot.host.system.quotas import Quota
 from bot.host.workspaces import setup_step, submodule_update, teammates
-from bot.host.workspaces.checkouts import SETUP_DEADLINE
 from bot.host.workspaces.networking import online
+from bot.host.workspaces.setup_step import SETUP_DEADLINE
 from bot.host.workspaces.workspace import Checkout, Workspace
 from bot.link import messages as link
 from bot.link import publishing

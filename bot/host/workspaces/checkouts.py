@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -30,20 +29,15 @@ from bot.host.workspaces import (
     refresh,
     seeds,
     setup_step,
-    submodule_update,
     teammates,
     unsaved,
     untracked,
     worktrees,
 )
-from bot.host.workspaces.setup_step import Shortfall
+from bot.host.workspaces.setup_step import SETUP_DEADLINE, Shortfall
 from bot.host.workspaces.spares import Spares
 from bot.host.workspaces.workspace import Workspace, kept_ref
 from bot.link import messages as link
-
-log = logging.getLogger(__name__)
-
-SETUP_DEADLINE = 20 * 60
 
 
 class Checkouts:
@@ -88,8 +82,10 @@ class Checkouts:
             turn.checkout = await self.make(workspace, site)
             site = workspace.open_for_agent()
             turn.end_step("worktree", "done")
-        elif turn.start.permissions == "read" and _follows_base(workspace) and not turn.is_planning:
-            turn.checkout = await self._refresh(workspace, site)
+        elif (
+            turn.start.permissions == "read" and refresh.is_due(workspace) and not turn.is_planning
+        ):
+            turn.checkout = await refresh.run(workspace, site, self.fetch)
         await teammates.show(workspace, turn.start.teammates)
         return site
 
@@ -121,7 +117,9 @@ class Checkouts:
                     elif commit := await _left_by_worktree(workspace):
                         base = await bases.find(await workspace.trusted_source(), spec.base)
                         await self._clone(workspace, base, at=commit)
-                        lacks = await _fill(workspace, site, set(), workspace.folder)
+                        lacks = await setup_step.run_with_changes(
+                            workspace, site, set(), workspace.folder
+                        )
                         made = link.NewCheckout(workspace.branch, base)
                     elif spec.upstream and (commit := spec.upstream.start):
                         made, base, lacks = await self._continue(
@@ -188,25 +186,6 @@ class Checkouts:
             await fetched.release(await workspace.trusted_source(), workspace.session)
         return await asyncio.to_thread(kept_files.describe, kept)
 
-    async def _refresh(self, workspace: Workspace, site: Site) -> link.NewCheckout | None:
-        """Have a question see the latest base. None if there is nothing to tell of that."""
-        base, shortfall = workspace.mark("ready").read_text(), Shortfall()
-        state: bases.Fetch = "failed"
-        with suppress(link.Failed, TimeoutError):
-            async with asyncio.timeout(refresh.FETCH_DEADLINE):
-                state = await self.fetch(await workspace.trusted_source(), workspace.spec.base)
-        try:
-            async with asyncio.timeout(SETUP_DEADLINE):
-                base, outcome = await refresh.follow_base(workspace, base)
-                if outcome == "moved":
-                    shortfall = Shortfall(await submodule_update.run(workspace, site))
-        except (link.Failed, TimeoutError) as error:
-            log.warning("%s did not follow %s: %r", workspace.folder, base, error)
-            outcome = "failed"
-        if outcome := outcome if state == "done" else "failed":
-            return shortfall.noted_in(link.NewCheckout(workspace.branch, base, refresh=outcome))
-        return None
-
     async def _branch_off(
         self, workspace: Workspace, site: Site
     ) -> tuple[link.NewCheckout, str, Shortfall]:
@@ -248,7 +227,7 @@ class Checkouts:
             await self._create(workspace, commit)
         async with push_log.opened(workspace, upstream) as pushes:
             pushes.seen.update(await push_log.commits(source, commit, base))
-        lacks = await _fill(workspace, site, set(), workspace.folder)
+        lacks = await setup_step.run_with_changes(workspace, site, set(), workspace.folder)
         return link.NewCheckout(workspace.branch, upstream.branch), base, lacks
 
     async def _fork(self, workspace: Workspace, site: Site, original: Workspace) -> Shortfall:
@@ -266,7 +245,11 @@ class Checkouts:
             names = await forks.changes_in(theirs, since=await forks.commit_of(ours))
             if ours.site.sandbox and not theirs.site.sandbox:
                 names -= await moves.secrets_among(names, workspace)
-        return await _fill(workspace, site, names, original.folder, theirs.without_hooks())
+        lacks = await setup_step.run_with_changes(
+            workspace, site, names, original.folder, theirs.without_hooks()
+        )
+        await asyncio.to_thread(untracked.hand_down, original.folder, workspace.folder, names)
+        return lacks
 
     async def _copy_folder(self, workspace: Workspace, site: Site) -> tuple[str, Shortfall]:
         """Make a clone with the state of the workspace's own folder. Returns the base first."""
@@ -275,7 +258,7 @@ class Checkouts:
         await self._clone(workspace, base, at=commit)
         assert site.sandbox
         names = await forks.changes_for(site.sandbox, source, workspace.subfolder, since=commit)
-        return base, await _fill(workspace, site, names, source.folder)
+        return base, await setup_step.run_with_changes(workspace, site, names, source.folder)
 
     async def _clone(self, workspace: Workspace, base: str, at: str | None = None) -> None:
         """Make a new clone that has the base, in place of whatever a crash has left."""
@@ -324,30 +307,11 @@ class Checkouts:
             await self._delete(workspace)
 
 
-def _follows_base(workspace: Workspace) -> bool:
-    """A flow chooses the commits of its own checkouts, and a pull request has its own."""
-    return not (workspace.spec.start or workspace.spec.upstream)
-
-
 async def _left_by_worktree(workspace: Workspace) -> str | None:
     """The last commit of a session that is to be confined, if it has a branch but no worktree."""
     if workspace.spec.moves_from != "worktree":
         return None
     return await workspace.source().ask("rev-parse", "--verify", f"refs/heads/{workspace.branch}")
-
-
-async def _fill(
-    workspace: Workspace, site: Site, names: set[str], original: Path, forked: Git | None = None
-) -> Shortfall:
-    """Copy changed files into a new checkout, and set that up."""
-    unfilled = await setup_step.fill(workspace, site, original=forked)
-    # The set-up must see a changed list of packages, and may overwrite other changes.
-    if workspace.spec.setup:
-        await asyncio.to_thread(forks.copy, names, original, workspace.folder)
-    hook_error = await setup_step.equip(workspace, site)
-    await asyncio.to_thread(forks.copy, names, original, workspace.folder)
-    await setup_step.record(workspace, besides=names)
-    return Shortfall(unfilled, hook_error)
 
 
 def _second_of(workspace: Workspace) -> Workspace:

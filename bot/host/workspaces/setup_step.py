@@ -11,12 +11,20 @@ from msgspec import structs
 from bot.host.system.git import Git
 from bot.host.system.quotas import Quota, metered
 from bot.host.system.site import Site
-from bot.host.workspaces import large_files, submodule_update, submodules, untracked, worktrees
+from bot.host.workspaces import (
+    forks,
+    large_files,
+    submodule_update,
+    submodules,
+    untracked,
+    worktrees,
+)
 from bot.host.workspaces.networking import online
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
 
 MAX_GIVEN = 50_000
+SETUP_DEADLINE = 20 * 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +48,20 @@ def is_needed(workspace: Workspace) -> bool:
 
 async def run(workspace: Workspace, site: Site) -> Shortfall:
     return Shortfall(await fill(workspace, site), await equip(workspace, site))
+
+
+async def run_with_changes(
+    workspace: Workspace, site: Site, names: set[str], original: Path, forked: Git | None = None
+) -> Shortfall:
+    """Copy changed files into a new checkout, and set that up."""
+    unfilled = await fill(workspace, site, original=forked)
+    # The set-up must see a changed list of packages, and may overwrite other changes.
+    if workspace.spec.setup:
+        await asyncio.to_thread(forks.copy, names, original, workspace.folder)
+    hook_error = await equip(workspace, site)
+    await asyncio.to_thread(forks.copy, names, original, workspace.folder)
+    await record(workspace, besides=names)
+    return Shortfall(unfilled, hook_error)
 
 
 async def fill(workspace: Workspace, site: Site, *, original: Git | None = None) -> tuple[str, ...]:

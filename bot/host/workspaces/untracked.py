@@ -49,8 +49,12 @@ def tagged(listed: Iterable[str], tags: str) -> set[str]:
 
 def stamp(checkout: Path, names: Iterable[str]) -> None:
     """Record that these files are ours, as they are now. Blocks."""
-    with _stamps_of(checkout).open("a") as file:
-        file.write(f"\n{json.dumps({name: _stamp(checkout / name) for name in names})}")
+    _append(checkout, {name: _stamp(checkout / name) for name in names})
+
+
+def hand_down(original: Path, fork: Path, changed: Collection[str]) -> None:
+    """Record which of the changed files that a fork has got were ours at first. Blocks."""
+    _append(fork, dict.fromkeys(stamped(original).keys() & changed))
 
 
 def stamped(checkout: Path) -> dict[str, list[int] | None]:
@@ -71,6 +75,11 @@ def untouched(checkout: Path) -> Collection[str]:
 
 def forget(checkout: Path) -> None:
     _stamps_of(checkout).unlink(missing_ok=True)
+
+
+def _append(checkout: Path, stamps: dict[str, list[int] | None]) -> None:
+    with _stamps_of(checkout).open("a") as file:
+        file.write(f"\n{json.dumps(stamps)}")
 
 
 def _stamps_of(checkout: Path) -> Path:

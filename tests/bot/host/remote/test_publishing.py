@@ -22,12 +22,12 @@ both = pytest.mark.parametrize("session", ["worktree", "clone"], indirect=True)
 
 class Session:
     def __init__(self, paths, spec):
-        self.paths, self.spec, self.login = paths, spec, None
+        self.paths, self.spec, self.login, self.id = paths, spec, None, "7c1d02aa00000000"
         self.checkouts, self.requests = Checkouts(), map(str, itertools.count())
 
     @property
     def workspace(self):
-        return Workspace(self.paths, "7c1d02aa00000000", self.spec)
+        return Workspace(self.paths, self.id, self.spec)
 
     def configure(self, **values):
         self.spec = replace(self.spec, **values)
@@ -148,6 +148,11 @@ async def test_what_is_left_is_outlined_and_published_without_our_own_files(
     git(origin, "branch", "-D", BRANCH)
     assert await session.publish() == "pushed"
     assert "one" in pushed()
+
+    session.configure(fork_of=session.id)
+    session.id = "0" * 16
+    assert await session.run("cat keys") == "secretchanged"
+    assert not (await session.outline()).has_uncommitted
 
 
 @both
