@@ -1,5 +1,6 @@
 """The remote's branch that a session pushes to, and the rules that hold for every push."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from bot.host.remote.origin import Remote, Verdict
 from bot.host.remote.targets import Target
 from bot.host.system.git import Git
 from bot.host.workspaces import push_log
+from bot.host.workspaces.bases import FETCH_DEADLINE
 from bot.host.workspaces.push_log import PushLog
 from bot.host.workspaces.workspace import Workspace
 from bot.link.messages import Failed, Upstream
@@ -74,8 +76,9 @@ def upstream_of(workspace: Workspace) -> Upstream:
 
 async def look_at(source: Git, workspace: Workspace, login: GitLogin | None = None) -> str | None:
     """Note what the session's upstream holds now. Returns its commit, if that can be had."""
-    with contextlib.suppress(Failed):
-        async with opened(source, workspace, upstream_of(workspace), login) as branch:
+    with contextlib.suppress(Failed, TimeoutError):
+        looking = opened(source, workspace, upstream_of(workspace), login)
+        async with asyncio.timeout(FETCH_DEADLINE), looking as branch:
             return branch.tip
     return None
 

@@ -49,10 +49,8 @@ class Leftovers:
 
     async def tree(self, since: str = "HEAD", *, among: Collection[str] | None = None) -> str:
         """The tree that a commit on top of `since` would have. No index and no ref changes."""
-        git, listing = (
-            self.git,
-            ("diff", "--name-only", "--no-renames", "--no-ext-diff", "--relative"),
-        )
+        git = self.git
+        listing = "diff", "--name-only", "--no-renames", "--no-ext-diff", "--relative"
         new = {*await git.untracked(), *await git.names(*listing, "--diff-filter=A", since, "--")}
         changed = await git.names(*listing, "--diff-filter=a", since, "--")
         names = new.difference(self.made).union(changed) - self.untouched

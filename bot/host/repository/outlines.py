@@ -1,5 +1,6 @@
 """Describes what a pull request would hold: its commits, its changes, and the template for it."""
 
+import asyncio
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -63,8 +64,9 @@ def template_among(names: Iterable[str]) -> str | None:
 
 async def _target(source: Git, workspace: Workspace, login: GitLogin | None) -> Target:
     chosen = upstream.target if (upstream := workspace.spec.upstream) else None
-    with suppress(Failed):  # The base will do while the remote is out of reach.
-        return await targets.find(source, workspace, chosen, login)
+    with suppress(Failed, TimeoutError):  # The base will do while the remote is out of reach.
+        async with asyncio.timeout(bases.FETCH_DEADLINE):
+            return await targets.find(source, workspace, chosen, login)
     return Target(chosen or (await targets.base_of(source, workspace))[1], None)
 
 
