@@ -7,9 +7,19 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from bot.host.checkpoints.service import Checkpoints
 from bot.host.network.refusals import REFUSALS
 from bot.host.remote import branches, fetching, lfs, wiring
-from bot.host.repository import changes, checks, commits, landing, outlines, pull_requests, surveys
+from bot.host.repository import (
+    changes,
+    checks,
+    commits,
+    landing,
+    outlines,
+    pull_requests,
+    snapshots,
+    surveys,
+)
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.git import Git
@@ -27,12 +37,15 @@ DEADLINE = SETUP_DEADLINE + 5 * 60
 
 
 class Actions:
-    def __init__(self, preparation: Preparation, runners: Runners) -> None:
+    def __init__(
+        self, preparation: Preparation, checkpoints: Checkpoints, runners: Runners
+    ) -> None:
         self._preparation = preparation
         self._checkouts = preparation.checkouts
+        self._checkpoints = checkpoints
         self._runners = runners
 
-    async def perform(
+    async def perform(  # noqa: C901 (a case for each action)
         self, workspace: Workspace, call: link.OnRepository, request: str
     ) -> repo.Answer | publishing.Answer | link.Changes:
         """Call it `without` the session for an action that works in the session's checkout."""
@@ -43,6 +56,10 @@ class Actions:
                 with REFUSALS.noting(call.session) as refused:
                     checked = await self._check(workspace, action)
                 return structs.replace(checked, refused=tuple(it.destination for it in refused))
+            case repo.Snapshot():
+                async with _source(workspace):
+                    turns = await self._checkpoints.of(workspace, action.turns)
+                    return await snapshots.take(workspace, turns)
             case repo.Measure():
                 async with _source(workspace) as source:
                     return await commits.measure(source, action.since, action.commit)

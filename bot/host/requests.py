@@ -13,7 +13,7 @@ from bot.host.actions import Actions
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
 from bot.host.receipts import tracing
-from bot.host.repository import blame, changes, pull_requests, snapshots
+from bot.host.repository import blame, changes, pull_requests
 from bot.host.sessions import asides, command_listing, tickets
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
@@ -59,7 +59,7 @@ class Requests:
         self._runners = runners
         self._sandbox_support = Support()
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
-        self._actions = Actions(preparation, runners)
+        self._actions = Actions(preparation, checkpoints, runners)
         self._abandoned: deque[str] = deque(maxlen=REMEMBERED)
         self._uploading = asyncio.Lock()
         """Keeps uploads in order, so that no piece is written after its turn's files are gone."""
@@ -159,12 +159,6 @@ class Requests:
                 )
             case link.DescribeAgent():
                 return await asides.describe(self._paths, self._custodian, call)
-            case link.OnRepository(action=repo.Snapshot(turns=turns)):
-                async with asyncio.timeout(DEADLINE):
-                    workspace = await self._workspace(call)
-                    return await snapshots.take(
-                        workspace, await self._checkpoints.of(workspace, turns)
-                    )
             case link.OnRepository(action=repo.Collect() | repo.Show() | repo.Combine()):
                 # The turn that this waits for may move the session into the sandbox.
                 async with self._runners.without(call.session):
