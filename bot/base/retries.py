@@ -11,6 +11,7 @@ from tenacity import (
     retry_if_exception_type,
     stop_after_attempt,
     stop_after_delay,
+    stop_before_delay,
     wait_fixed,
     wait_random,
 )
@@ -70,6 +71,12 @@ def briefly(*errors: type[Exception], attempts: int = 5) -> AsyncRetrying:
 
     retry = retry_if_exception_type(errors)
     return AsyncRetrying(retry=retry, wait=_backoff(), stop=has_had_enough, reraise=True)
+
+
+def up_to(seconds: float, error: type[Exception]) -> AsyncRetrying:
+    """Retry while the next attempt would begin within these seconds of the first."""
+    retry, stop = retry_if_exception_type(error), stop_before_delay(seconds)
+    return AsyncRetrying(retry=retry, wait=_backoff(), stop=stop, reraise=True)
 
 
 def for_a_while(error: type[Exception], seconds: float) -> Retrying:

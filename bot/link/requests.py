@@ -119,15 +119,17 @@ class OpenPullRequest(Record, frozen=True, tag="OpenPullRequest"):
     workspace: WorkspaceSpec
     title: str
     env: dict[str, str]
-    commit_message: str | None = None
-    """With one, whatever is uncommitted is committed first."""
+    commit_message: str
+    """For the commit of what is left."""
+    body: str | None = None
+    """Without one, it is made of the commits."""
+    is_draft: bool = False
 
 
 class Pushed(Record, frozen=True, tag="Pushed"):
     branch: str
     url: str | None
     """None where `gh` is not installed."""
-    has_uncommitted: bool
 
 
 class RemoveWorktree(Record, frozen=True, tag="RemoveWorktree"):

@@ -74,7 +74,6 @@ FailureKind = Literal[
     "git",
     "setup",
     "no_commits",
-    "uncommitted",
     "no_checkpoint",
     "host_unavailable",
     "host_away",

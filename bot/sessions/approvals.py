@@ -83,6 +83,7 @@ def decide(tx: Transaction, approval_id: str, verdict: Verdict, by: str | None =
         parking.unpark(tx, turn)
     if verdict in ("turn", "always", "kept"):
         _settle_others(tx, turn, approval)
+    hooks.APPROVAL_DECIDED.send(tx, approval)
     return True
 
 

@@ -11,7 +11,7 @@ from bot.core.transaction import Transaction
 from bot.link.messages import Asked, HostRefused, Permissions, Result
 from bot.link.publishing import Incoming
 from connectors.card import Card
-from storage.tables import Session, Turn
+from storage.tables import Approval, Session, Turn
 
 if TYPE_CHECKING:
     from storage.tables.feedback import Feedback
@@ -48,6 +48,8 @@ AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
 TURN_FOLLOWED = Signal[Followed]()
 """A turn was queued that continues the request of one that has ended."""
+APPROVAL_DECIDED = Signal[Approval]()
+"""A request or a question that people were asked has got its verdict."""
 SESSION_CLOSED = Signal[Session]()
 SESSION_RENAMED = Signal[Session]()
 SESSION_MOVING = Signal[Session]()

@@ -88,8 +88,9 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy.id, copy.chat, copy.thread, copy.created_at = new_id(), home.chat, home.thread, tx.now
     copy.title, copy.state, copy.is_fork, copy.goal = title_for(prompt), "open", True, None
     copy.proposal = None
-    if (spec := checkout_of(original)) and not (original.is_fork and spec.fork_of):
-        copy.checkout = encode(replace(spec, fork_of=original.id))
+    if spec := checkout_of(original):
+        source = (original.is_fork and spec.fork_of) or original.id
+        copy.checkout = encode(replace(spec, fork_of=source, upstream=None))
     agent = session_config.agent_of(tx.config, original)
     if spec and spec.worktrees and not spec.sandbox and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False

@@ -53,7 +53,7 @@ FEATURE = Feature(
         *(terminal.terminal, terminal.adopt, terminal.fork),
         stopping.stop,
         *(turns.show_queue, turns.continue_latest),
-        *(workspaces.repo, workspaces.diff, workspaces.pull_request),
+        *(workspaces.repo, workspaces.diff),
     ),
     buttons=(
         *(access.revoke_this, access.answer_request),
@@ -62,7 +62,7 @@ FEATURE = Feature(
         sessions.close_this,
         *(stopping.stop_this, stopping.stop_background),
         *(turns.continue_this, turns.send_now),
-        *(workspaces.pick_this, workspaces.diff_this, workspaces.pull_request_this),
+        *(workspaces.pick_this, workspaces.diff_this),
     ),
     jobs=(
         configuration.Reload,
@@ -70,6 +70,5 @@ FEATURE = Feature(
         my_sessions.FindSessions,
         terminal.Adopt,
         terminal.Terminal,
-        workspaces.PullRequest,
     ),
 )

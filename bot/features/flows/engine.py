@@ -5,9 +5,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from bot.base.codec import decode, encode
 from bot.base.roles import Role
-from bot.core import posts
+from bot.core import posts, visibility
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job, Requester, schedule
 from bot.core.places import Place
@@ -15,11 +17,10 @@ from bot.core.refusals import Refusal
 from bot.core.registry import tag_of
 from bot.core.tools import ToolUse
 from bot.core.transaction import Transaction
-from bot.features.flows import card, steps
+from bot.features.flows import card, hooks, steps
 from bot.features.flows.plan import FlowRun, FlowStep, Plan, Progress, Trouble
 from bot.link import messages as link
 from bot.link import repository as repo
-from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
 from bot.sessions import confinement, lifecycle, queue
@@ -30,6 +31,8 @@ from storage.tables.flows import Flow
 MAX_WORKING = 10
 ABANDON_WITHIN = 600.0
 """Seconds to wait for a host, to tell it of a stop. It has time limits of its own."""
+
+_NEUTRAL_MESSAGE = "Commit the agent's changes"
 
 
 def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> None:
@@ -107,9 +110,7 @@ def on_repository(run: FlowRun, session_id: str, action: repo.Action) -> link.On
     confinement.refresh(run.tx, session := run.session(session_id))
     spec = lifecycle.checkout_of(session)
     assert spec
-    pushes = isinstance(action, repo.Propose) and run.flow.host == link.LOCAL
-    env = pick(run.tx.config.environ, FOR_GITHUB) if pushes else {}
-    return link.OnRepository(session_id, spec, action, env)
+    return link.OnRepository(session_id, spec, action)
 
 
 def stop(run: FlowRun, by: Call) -> None:
@@ -262,8 +263,20 @@ class RunStep(Job, frozen=True, tag="flow_request"):
             return None
         if not step.action:
             return partial(run.plan.perform, gateway, step)
-        order = on_repository(run, step.session, step.action)
-        return partial(gateway.hosts[flow.host].request, self.step, order, repo.Answer, None)
+        if isinstance(step.action, repo.Propose):
+            (propose,) = tx.registry.listeners(hooks.PROPOSE)
+            person = run.progress.decided_by or flow.asker
+            asked = hooks.Proposing(run.place, step.session, person, step.action)
+            return partial(propose, gateway, self.step, asked)
+        return partial(self._request, gateway, flow, on_repository(run, step.session, step.action))
+
+    async def _request(self, gateway: Gateway, flow: Flow, order: link.OnRepository) -> Any:
+        action = order.action
+        is_from_task = isinstance(action, repo.Collect) and action.message and not action.parents
+        if is_from_task and not await visibility.is_public(gateway, Place.of(flow)):
+            # The commit may be pushed one day, and the task is the words of a private chat.
+            order = replace(order, action=replace(action, message=_NEUTRAL_MESSAGE))
+        return await gateway.hosts[flow.host].request(self.step, order, repo.Answer, None)
 
     def _deliver(self, tx: Transaction, answer: Any) -> None:
         flow = flows.get(tx.db, self.flow)

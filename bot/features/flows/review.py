@@ -93,8 +93,9 @@ class Review(WithReviewer, kw_only=True, tag="review"):
             case repo.Landed():
                 self._after_landing(run, answer)
             case repo.Proposed():
-                key = "repo.pull_request" if answer.url else "repo.pushed"
-                said = run.i18n.markdown(key, branch=self._branch, url=Markdown(answer.url or ""))
+                key = "opening.opened" if answer.url else "opening.only_pushed"
+                branch, url = code(answer.branch), Markdown(answer.url or "")
+                said = run.i18n.markdown(key, branch=branch, url=url)
                 run.end("proposed", "success", said)
 
     def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:

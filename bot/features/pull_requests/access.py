@@ -38,20 +38,25 @@ def settings_of(tx: Transaction | Gateway, workspace: str) -> ForgeConfig:
     return _configured(tx.config, workspace) or ForgeConfig()
 
 
+def may_have_forge(config: Config, workspace: str) -> bool:
+    """Whether bot.yaml names the workspace's forge, or there is a token to infer one with."""
+    configured = _configured(config, workspace)
+    return configured.enabled if configured else bool(inference.usual_tokens(config))
+
+
 async def forge_of(gateway: Gateway, key: str, site: Worksite) -> Forge | None:
     """The workspace's forge. None if bot.yaml names none, and none with a token can be inferred.
 
     Raises `NoAccess` if bot.yaml names one that cannot be used, and `Failed` for the host.
     """
     config, settings = gateway.config, settings_of(gateway, site.workspace)
-    is_named = _configured(config, site.workspace) is not None
-    if not (settings.enabled and (is_named or inference.usual_tokens(config))):
+    if not may_have_forge(config, site.workspace):
         return None
     remote = await _remote(gateway, key, site) if inference.needs_remote(settings) else None
     try:
         return _client(gateway, site.workspace, inference.repository_of(config, settings, remote))
     except NoAccess:
-        if is_named:
+        if _configured(config, site.workspace):
             raise
         return None
 

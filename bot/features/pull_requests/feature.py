@@ -2,7 +2,7 @@
 
 from bot.core.feature import Feature
 from bot.core.gateway import Gateway
-from bot.features.flows.hooks import TAKES_REVIEW
+from bot.features.flows.hooks import PROPOSE, TAKES_REVIEW
 from bot.features.pull_requests import access
 from bot.features.pull_requests.following import (
     buttons,
@@ -13,6 +13,7 @@ from bot.features.pull_requests.following import (
     round_turns,
     stages,
 )
+from bot.features.pull_requests.opening import commands, locks, tool
 from bot.features.pull_requests.reviewing import lookup, pull_review
 from bot.sessions import hooks
 from connectors.http import Server
@@ -25,11 +26,17 @@ def _mount(gateway: Gateway, server: Server) -> None:
 
 
 FEATURE = Feature(
+    commands=(commands.pull_request,),
     buttons=(
+        commands.pull_request_this,
         *(buttons.merge, buttons.show_diff, buttons.go_on, buttons.skip, buttons.stop_following),
     ),
-    tools=(round_turns.answer_comment,),
+    tools=(
+        tool.open_pull_request,
+        round_turns.answer_comment,
+    ),
     jobs=(
+        *(commands.OpenPullRequest, tool.AskPermission, tool.OpenIfAllowed, locks.ReleaseTurn),
         *(stages.RunStage,),
         *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
         lookup.LookUp,
@@ -37,6 +44,9 @@ FEATURE = Feature(
     stored_types=(pull_review.PullReview,),
     listeners=(
         TAKES_REVIEW.listen(lookup.take_link),
+        PROPOSE.listen(commands.propose),
+        hooks.APPROVAL_DECIDED.listen(tool.on_decided),
+        hooks.HOLDS_TURN.listen(locks.hold_turn),
         hooks.INCOMING.listen(round_turns.incoming_for),
         hooks.HOLDS_TURN.listen(round_turns.hold_turn),
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),

@@ -23,6 +23,7 @@ TAGS = {
         drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
         flow_request flow_retire help inspection list_changes look_up_command mirror
         plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge pull_request
+        pull_request_allowed pull_request_ask pull_request_release
         pull_stage read_chat reload remind restore_redraw_card restore_tell_chat
         restore_tell_owners retire_link retire_spares revert review_look_up schedule_called
         schedule_proposal schedule_typed search slow_watch_search terminal tidy title topic welcome
