@@ -16,7 +16,8 @@ MAX_SLUG = 48
 """Bytes of the title in a branch's name."""
 MAX_COMMITS, MAX_FILES = 30, 3
 
-_HEADING = re.compile(r"^#{1,6}[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
+_HEADING = re.compile(r"^#{1,6}[ \t](.+)$", re.MULTILINE)
+_SECTION = re.compile(r"^(?=#{1,6}[ \t])", re.MULTILINE)
 _ABOUT = re.compile(r"summary|descri|what|change|overview|[概摘描简说改变]", re.IGNORECASE)
 _TICKED = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[[xX]\](.*)$", re.MULTILINE)
 _ANSWER = re.compile(r"<title>(.+?)</title>\s*<body>(.+)</body>", re.DOTALL)
@@ -56,14 +57,14 @@ def body_of(outline: Outlined) -> str:
 
 
 def in_template(text: str, template: str) -> str:
-    """Put a text under the template's heading for it, unless the text follows the template."""
+    """Put a text under the template's heading for it, or add the sections that it has left out."""
     template = template.replace("\r\n", "\n").strip()
-    headings = [*_HEADING.finditer(template)]
-    marks = [heading[1] for heading in headings] or template.splitlines()[-1:]
-    lines = {_words(line) for line in text.splitlines()}
-    if any(_words(mark) in lines for mark in marks):
-        return text
-    at = next((heading.end() for heading in headings if _ABOUT.search(heading[1])), 0)
+    lines = {_words(line) for line in text.splitlines()} - {""}
+    sections = [part.strip() for part in _SECTION.split(template) if part.strip()]
+    missing = [part for part in sections if not _is_answered(part, lines)]
+    if len(missing) < len(sections):
+        return "\n\n".join((text, *(part for part in missing if _HEADING.match(part))))
+    at = next((found.end() for found in _HEADING.finditer(template) if _ABOUT.search(found[1])), 0)
     return "\n\n".join(filter(None, (template[:at], text, template[at:].strip())))
 
 
@@ -80,9 +81,15 @@ def parse(answer: str, template: str) -> Description | None:
     return Description(one_line(found[1], MAX_TITLE), in_template(body, template))
 
 
+def _is_answered(section: str, lines: set[str]) -> bool:
+    """Whether a text with these lines has a section's heading, or without one any of its lines."""
+    marks = section.splitlines()[: 1 if _HEADING.match(section) else None]
+    return any(_words(mark) in lines for mark in marks)
+
+
 def _subject(message: str) -> str:
     return message.strip().partition("\n")[0]
 
 
 def _words(line: str) -> str:
-    return " ".join(re.findall(r"\w+", line.casefold()))
+    return " ".join(re.findall(r"\w{2,}", line.casefold()))
