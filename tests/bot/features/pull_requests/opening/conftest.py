@@ -1,0 +1,9 @@
+import pytest
+
+from tests.harness.agent_scripts import Agent
+
+
+@pytest.fixture
+def agent(chat, tmp_path):
+    """A coding agent. It takes a script for each turn, and one for each description."""
+    return Agent(chat, "maker", tmp_path)

@@ -1,0 +1,68 @@
+import pytest
+
+from bot.testing.model import Say
+from tests.harness.agent_scripts import Agent
+
+one_platform = pytest.mark.platforms("slack")
+
+OPEN = Agent.calls("open_pull_request", title="Retry uploads", body="They are tried thrice.")
+WORK = f"echo 1 >> retry.py; {OPEN}"
+
+
+async def test_the_tool_shows_its_text_and_waits_across_a_restart(chat, forge, agent):
+    await forge.push("main", {".github/pull_request_template.md": "## Checklist\n- [ ] Tested\n"})
+    agent.does(WORK, WORK, WORK)
+    turn = await (await chat.owner.say("work")).click("Deny")
+    assert "A person denied this" in await turn.until_done()
+    assert [*await forge.branches()] == ["main"]
+
+    turn = await (await chat.owner.say("again")).until("Into acme/app:main")
+    shown = turn.text
+    assert turn.buttons[:2] == ["Allow", "Deny"]
+    await chat.restart()
+    await (await turn.click("Allow")).until_done()
+    [pull] = await forge.pull_requests()
+    assert pull.url in turn
+    assert "- [ ] Tested" in pull.body
+    for line in (pull.title, *pull.body.splitlines()):
+        assert line in shown
+    await chat.sees("Pull request #")
+
+    turn = await (await chat.owner.say("more")).until("Push to the pull request")
+    assert "is updated" in await (await turn.click("Allow")).until_done()
+    [updated] = await forge.pull_requests()
+    assert updated.commit != pull.commit
+
+
+@one_platform
+async def test_the_tool_keeps_to_approvers_and_the_role_of_pr(chat, forge, agent):
+    chat.settings["workspaces"]["work"]["self_approval"] = False
+    chat.settings["command_roles"] = {"pr": "owner"}
+    agent.does(WORK, WORK)
+    assert "needs the owner role" in await chat.member.ask("work")
+    turn = await (await chat.owner.say("work")).click("Allow")
+    await chat.sees("nobody approves their own")
+    await turn.click("Allow", by=chat.member)
+    assert "with the owner role" in await turn.until_done()
+    assert [*await forge.branches()] == ["main"]
+
+
+@one_platform
+async def test_turns_that_may_not_publish(chat, forge, agent):
+    agent.does(*[OPEN] * 5)
+    me = chat.owner
+    await me.say("/permissions deny git push*")
+    assert "rules forbid it: git push*" in await me.ask("work")
+    await me.say("/permissions remove git push*")
+    await me.say("/mode read")
+    assert "only reads or plans" in await me.ask("work")
+    await me.say("/mode auto")
+    assert "nothing" in (await me.ask("work")).text.replace("no changes", "nothing")
+    assert [*await forge.branches()] == ["main"]
+
+
+@one_platform
+async def test_without_a_forge_there_is_no_such_tool(chat, origin, agent):
+    chat.settings["workspaces"]["work"]["worktrees"] = True
+    agent.does(OPEN)
+    assert "There is no such tool" in await chat.owner.ask("work")
