@@ -168,8 +168,8 @@ class Propose(Record, frozen=True, tag="Propose"):
 class Proposed(Record, frozen=True, tag="Proposed"):
     url: str | None
     """None where `gh` is not installed."""
-    branch: str = ""
-    """Its name on the remote. Only the gateway fills it in."""
+    branch: str
+    """Its name on the remote."""
 
 
 Action = Survey | Collect | Snapshot | Measure | Check | Show | Compare | Combine | Land | Propose

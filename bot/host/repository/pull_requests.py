@@ -7,7 +7,6 @@ from msgspec import structs
 from bot.host.remote import branches, descriptions, targets
 from bot.host.remote.forge import Forge
 from bot.host.repository import handover, pushes
-from bot.host.repository.leftovers import Leftovers
 from bot.host.repository.pushes import Work
 from bot.host.system.git import Git
 from bot.host.workspaces.workspace import Workspace
@@ -35,17 +34,16 @@ async def open_with_gh(workspace: Workspace, call: link.OpenPullRequest) -> link
         raise link.Failed("not_a_repository", str(checkout.git.folder))
     source = replace(await workspace.trusted_source(), env=call.env)
     work = await handover.complete(source, workspace, call.commit_message)
-    is_dirty = await (await Leftovers.of(checkout)).exist()
     if not await checkout.git("rev-list", "-1", f"{checkout.base}..{work.commit}", "--"):
-        raise link.Failed("uncommitted" if is_dirty else "no_commits")
+        raise link.Failed("no_commits")
     await _push(source, workspace, work, upstream := branches.upstream_of(workspace))
     target = await targets.find(source, workspace, upstream.target)
     title, body = await descriptions.title_and_body(
         source, work.commit, target.tip or checkout.base
     )
-    texts = f"--title={call.title or title}", f"--body={body}"
-    url = await Forge(source, upstream).open(target.branch, *texts)
-    return link.Pushed(upstream.branch, url, has_uncommitted=is_dirty)
+    texts = f"--title={call.title or title}", f"--body={call.body or body}"
+    url = await Forge(source, upstream).open(target.branch, *texts, *["--draft"] * call.is_draft)
+    return link.Pushed(upstream.branch, url)
 
 
 async def propose(source: Git, workspace: Workspace, action: Propose) -> Proposed:
@@ -53,7 +51,7 @@ async def propose(source: Git, workspace: Workspace, action: Propose) -> Propose
     upstream = structs.replace(upstream, target=upstream.target or action.target)
     await _push(source, workspace, Work(action.commit), upstream)
     texts = f"--title={action.title}", f"--body={action.body}"
-    return Proposed(await Forge(source, upstream).open(upstream.target, *texts))
+    return Proposed(await Forge(source, upstream).open(upstream.target, *texts), upstream.branch)
 
 
 async def _push(source: Git, workspace: Workspace, work: Work, upstream: link.Upstream) -> None:

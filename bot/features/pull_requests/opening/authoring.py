@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 from bot.base.translations import Markdown, Translator
 from bot.core import visibility
@@ -52,8 +51,8 @@ class Author:
     asked: tuple[str, ...] = ()
 
     @classmethod
-    async def of(cls, gateway: Gateway, request: Request) -> Self:
-        def read(tx: Transaction) -> Self:
+    async def of(cls, gateway: Gateway, request: Request) -> "Author":
+        def read(tx: Transaction) -> Author:
             session = tx.db.get_one(Session, request.session)
             place = request.place if request.place.chat == session.chat else Place.of(session)
             said = [t for t in turns.of_session(tx.db, session.id) if t.origin is Origin.MESSAGE]

@@ -1,4 +1,4 @@
-"""Finds the pull request that a session has already, whoever opened it."""
+"""Finds the pull request that a session has already, whoever opened it, and its new work."""
 
 from collections.abc import AsyncIterator
 
@@ -9,20 +9,35 @@ from bot.features.pull_requests.following import tracking
 from bot.features.pull_requests.forges.base import Forge
 from bot.features.pull_requests.forges.model import Head, PullRequest
 from bot.features.pull_requests.worksite import Worksite
+from bot.link.peer import HostAway
+from bot.link.publishing import Outline, Outlined
 from bot.link.repository import branch_of
-from bot.link.values import Upstream
+from bot.link.values import Failed, Upstream
 
 
-async def find(gateway: Gateway, forge: Forge, site: Worksite) -> PullRequest | None:
-    """The session's open pull request. Raises `Refusal` if it had one that has ended."""
+async def find(gateway: Gateway, key: str, forge: Forge, site: Worksite) -> PullRequest | None:
+    """The session's open pull request, or else a merged one that another can follow.
+
+    Raises `Refusal` for any other that has ended, since the next would repeat its commits.
+    """
     ended = None
     async for pull in _candidates(gateway, forge, site):
         if pull.state == "open":
             return pull
         ended = ended or pull
-    if ended:
+    if ended and not (
+        ended.state == "merged" and await _is_in_target(gateway, key, forge, site, ended)
+    ):
         raise Refusal(f"pull_request_{ended.state}", url=ended.url)
-    return None
+    return ended
+
+
+async def outline(
+    gateway: Gateway, key: str, forge: Forge | None, site: Worksite, commit: str | None = None
+) -> Outlined:
+    """The work that the target lacks. Raises `Failed` if there is none."""
+    login = await forge.git_login() if forge else None
+    return await site.perform(gateway, f"{key}:outline", Outline(commit), Outlined, login)
 
 
 async def head_of(gateway: Gateway, forge: Forge, site: Worksite, upstream: Upstream) -> Head:
@@ -52,3 +67,16 @@ async def _candidates(gateway: Gateway, forge: Forge, site: Worksite) -> AsyncIt
 
 async def _is_ours(forge: Forge, pull: PullRequest) -> bool:
     return pull.author.login == await forge.login()
+
+
+async def _is_in_target(
+    gateway: Gateway, key: str, forge: Forge, site: Worksite, pull: PullRequest
+) -> bool:
+    """Whether the target has its very commits, which it does not after a squash or a rebase."""
+    try:
+        await outline(gateway, f"{key}:merged", forge, site, pull.commit)
+    except HostAway:
+        raise
+    except Failed as error:
+        return error.failure.kind == "no_commits"
+    return False

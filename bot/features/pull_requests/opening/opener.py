@@ -28,7 +28,7 @@ from bot.features.pull_requests.opening.request import OnForge, Outcome, Request
 from bot.features.pull_requests.posting import inert
 from bot.features.pull_requests.worksite import Worksite
 from bot.link import messages as link
-from bot.link.publishing import Outline, Outlined, Publish, Published
+from bot.link.publishing import Outlined, Publish, Published
 from bot.link.values import Upstream
 from bot.sessions import confinement, session_config
 from storage import turns
@@ -87,14 +87,14 @@ class Opener:
             site = await gateway.transact(self._site)
             forge = await access.forge_of(gateway, key, site)
             author = await Author.of(gateway, request)
-            commit = request.reviewed.commit if request.reviewed else None
-            outline = await site.perform(gateway, f"{key}:outline", Outline(commit), Outlined)
+            pull = await existing.find(gateway, key, forge, site) if forge else None
+            outline = await existing.outline(gateway, key, forge, site, request.commit)
             if not forge:
                 return await with_gh.open_pull_request(key, site, author, outline)
-            if pull := await existing.find(gateway, forge, site):
+            if pull and pull.state == "open":
                 pull, is_changed = await self._update(key, forge, site, author, outline, pull)
             else:
-                pull, is_changed = await self._open(key, forge, site, author, outline), True
+                pull, is_changed = await self._open(key, forge, site, author, outline, pull), True
             on_forge = OnForge(
                 await gateway.transact(self._site), author.place, forge.repository, pull
             )
@@ -113,16 +113,25 @@ class Opener:
         return Worksite.of(tx, session)
 
     async def _open(
-        self, key: str, forge: Forge, site: Worksite, author: Author, outline: Outlined
+        self,
+        key: str,
+        forge: Forge,
+        site: Worksite,
+        author: Author,
+        outline: Outlined,
+        merged: PullRequest | None,
     ) -> PullRequest:
         settings, upstream = access.settings_of(self.gateway, site.workspace), site.spec.upstream
-        target = target_of(site, outline)
+        target = target_of(outline)
         text = self._text = self._text or await author.describe(self.key, outline)
-        upstream = upstream or Upstream(
-            description.branch_for(text.title, site.session),
-            target,
-            await forge.clone_url(settings.fork) if settings.fork else None,
-        )
+        if not upstream or (merged and merged.head.branch == upstream.branch):
+            branch = description.branch_for(text.title, site.session)
+            upstream = Upstream(
+                f"{branch}-after-{merged.number}" if merged else branch,
+                target,
+                await forge.clone_url(settings.fork) if settings.fork else None,
+                upstream.start if upstream else None,
+            )
         await self._publish(key, forge, site, upstream, author.commit_message(outline, text.title))
         head = await existing.head_of(self.gateway, forge, site, upstream)
         is_draft = settings.draft if self.request.is_draft is None else self.request.is_draft
@@ -164,24 +173,21 @@ class Opener:
     ) -> Published:
         self._branch = upstream.branch
         if not self._published:
-            gateway, reviewed = self.gateway, self.request.reviewed
+            gateway = self.gateway
             login = await forge.git_login()
             site = await gateway.transact(partial(_store, site, upstream))
-            action = Publish(upstream, message, reviewed.commit if reviewed else None)
+            action = Publish(upstream, message, self.request.commit)
             published = await site.perform(gateway, f"{key}:publish", action, Published, login)
             if published.outcome == "conflict":
-                raise Refusal("push_conflict", branch=code(upstream.branch))
+                raise link.Failed("push_conflict", upstream.branch)
             self._published = published
         return self._published
 
 
-def target_of(site: Worksite, outline: Outlined) -> str:
-    """The branch that a new pull request is for. Raises `Failed` if it would be empty."""
-    if not (outline.messages or outline.files):
-        raise link.Failed("no_commits")
-    if not (target := (site.spec.upstream and site.spec.upstream.target) or outline.target):
+def target_of(outline: Outlined) -> str:
+    if not outline.target:
         raise Refusal("no_pull_request_target")
-    return target
+    return outline.target
 
 
 def _store(site: Worksite, upstream: Upstream, tx: Transaction) -> Worksite:

@@ -31,6 +31,10 @@ class Request(Struct, frozen=True, kw_only=True):
     reviewed: Propose | None = None
     """A flow's commit and task. That commit is pushed, instead of the session's checkout."""
 
+    @property
+    def commit(self) -> str | None:
+        return self.reviewed.commit if self.reviewed else None
+
 
 @dataclass(frozen=True, slots=True)
 class OnForge:

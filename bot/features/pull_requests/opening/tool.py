@@ -29,7 +29,6 @@ from bot.features.pull_requests.worksite import Worksite
 from bot.link import messages as link
 from bot.link import rules
 from bot.link.peer import HostAway
-from bot.link.publishing import Outline, Outlined
 from bot.link.repository import branch_of
 from bot.router.call import Call, role_for
 from bot.sessions import approvals, card, host_commands, lifecycle, session_config, tool_calls
@@ -135,9 +134,11 @@ class AskPermission(_ToolJob, frozen=True, tag="pull_request_ask"):
         )
         with opener.explaining_errors():
             forge = await access.forge_of(gateway, key, site)
-            find = partial(retries.up_to(opener.PATIENCE, Unavailable), existing.find)
-            pull = await find(gateway, forge, site) if forge else None
-        outline = await site.perform(gateway, f"{key}:outline", Outline(), Outlined)
+            async for attempt in retries.up_to(opener.PATIENCE, Unavailable):
+                with attempt:
+                    pull = await existing.find(gateway, key, forge, site) if forge else None
+            outline = await existing.outline(gateway, key, forge, site)
+        pull = pull if pull and pull.state == "open" else None
         author = await Author.of(gateway, request)
         body = await author.signed(description.in_template(request.body or "", outline.template))
         if pull:
@@ -146,7 +147,7 @@ class AskPermission(_ToolJob, frozen=True, tag="pull_request_ask"):
         else:
             settings = access.settings_of(gateway, site.workspace)
             is_draft = settings.draft if request.is_draft is None else request.is_draft
-            target, shown = opener.target_of(site, outline), body
+            target, shown = opener.target_of(outline), body
         target = f"{forge.repository.name}:{target}" if forge else target
         lines = author.i18n.plain(
             "opening.shown_draft" if is_draft else "opening.shown", target=target

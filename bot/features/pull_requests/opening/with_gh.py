@@ -9,7 +9,7 @@ from bot.features.pull_requests.worksite import Worksite
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.link.publishing import Outlined
-from bot.link.repository import Proposed, branch_of
+from bot.link.repository import Proposed
 
 DEADLINE = 150.0
 
@@ -19,10 +19,8 @@ async def open_pull_request(key: str, site: Worksite, author: Author, outline: O
     if request.reviewed:
         body = await author.signed(description.body_of(outline))
         action = replace(request.reviewed, title=author.plain_title(outline), body=body)
-        branch, url = (
-            branch_of(site.session),
-            (await site.perform(gateway, key, action, Proposed)).url,
-        )
+        proposed = await site.perform(gateway, key, action, Proposed)
+        branch, url = proposed.branch, proposed.url
     else:
         call = link.OpenPullRequest(
             site.session,

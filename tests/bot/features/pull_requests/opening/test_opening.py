@@ -1,3 +1,4 @@
+import asyncio
 import re
 import shlex
 
@@ -24,13 +25,14 @@ async def only(forge):
     return pull
 
 
-def log_of(git, chat, pull, form="%B"):
-    git(chat.workspace, "fetch", "-q", "origin")
+async def log_of(git, chat, pull, form="%B"):
+    await asyncio.to_thread(git, chat.workspace, "fetch", "-q", "origin")
     return git(chat.workspace, "log", f"--format={form}", f"origin/main..{pull.commit}")
 
 
-async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge, git):
-    forge, me = any_forge, chat.owner
+async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge, use_forge, git):
+    await use_forge(forge := any_forge)
+    me = chat.owner
     await forge.push("main", {".github/pull_request_template.md": TEMPLATE})
     await me.ask("true")
     assert "no changes to commit" in await me.say("/pr")
@@ -41,8 +43,10 @@ async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge,
     pull = await only(forge)
     assert re.fullmatch(r"crewline/update-retry-py-[0-9a-f]{8}", pull.branch)
     assert (pull.title, pull.target, pull.is_draft) == ("Update retry.py", "main", False)
-    assert re.search(r"(?s)## Summary.*retry.py.*- \[ \] Tested.*Requested by \w.*\(http", pull.body)
-    assert "layoffs" not in pull.body + log_of(git, chat, pull)
+    assert re.search(
+        r"(?s)## Summary.*retry.py.*- \[ \] Tested.*Requested by \w.*\(http", pull.body
+    )
+    assert "layoffs" not in pull.body + await log_of(git, chat, pull)
 
     await me.ask("echo 2 > retry.py")
     assert pull.url in await me.say("/pr —draft 上传失败时重试")
@@ -56,9 +60,9 @@ async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge,
 
 
 @one_platform
-async def test_a_draft_from_a_fork_with_a_chinese_title(chat, any_forge):
+async def test_a_draft_from_a_fork_with_a_chinese_title(chat, any_forge, use_forge):
     await any_forge.fork()
-    chat.settings["workspaces"]["work"]["forge"] |= {"fork": FORK, "draft": True}
+    (await use_forge(any_forge)).update(fork=FORK, draft=True)
     await chat.owner.ask("echo 1 > retry.py")
     await chat.owner.say("/pr 上传失败时重试")
     pull = await only(any_forge)
@@ -72,7 +76,7 @@ async def test_a_draft_from_a_fork_with_a_chinese_title(chat, any_forge):
 
 @with_groups
 @pytest.mark.parametrize("is_public", [True, False])
-async def test_the_agent_describes_the_change(chat, forge, agent, git, is_public):
+async def test_the_agent_describes_the_change(chat, forge, forged, agent, git, is_public):
     chat.settings["agents"]["maker"]["env"] = {"API_TOKEN": SECRET}
     await forge.push("main", {".github/pull_request_template.md": TEMPLATE})
     body = f"## Summary\nFor @stranger, {SECRET}.\n## Checklist\n- [x] Tested"
@@ -82,7 +86,7 @@ async def test_the_agent_describes_the_change(chat, forge, agent, git, is_public
     await turn.click("Pull request")
     await chat.sees(CARD)
     pull = await only(forge)
-    assert pull.title == "Retry failed uploads" == log_of(git, chat, pull, "%s")
+    assert pull.title == "Retry failed uploads" == await log_of(git, chat, pull, "%s")
     assert pull.branch.startswith("crewline/retry-failed-uploads-")
     assert "- [ ] Tested" in pull.body
     assert not re.search(f"@stranger|{SECRET}", pull.body)
@@ -92,7 +96,7 @@ async def test_the_agent_describes_the_change(chat, forge, agent, git, is_public
 
 
 @one_platform
-async def test_no_commit_is_made_under_a_turn(chat, forge, agent, git, tmp_path):
+async def test_no_commit_is_made_under_a_turn(chat, forge, forged, agent, git, tmp_path):
     def until(name):
         return f"until [ -e {tmp_path}/{name} ]; do sleep 0.02; done"
 
@@ -110,12 +114,14 @@ async def test_no_commit_is_made_under_a_turn(chat, forge, agent, git, tmp_path)
     await eventually(lambda: chat.gateway.select("select state from turns") == [("done",)] * 2)
     pull = await only(forge)
     assert pull.title == "Update first"
-    assert "second" not in log_of(git, chat, pull) + git(chat.workspace, "ls-tree", pull.commit)
+    assert "second" not in await log_of(git, chat, pull) + git(
+        chat.workspace, "ls-tree", pull.commit
+    )
 
 
 @one_platform
 @pytest.mark.parametrize("step", ["git-receive-pack", "pulls"])
-async def test_a_crash_leaves_one_pull_request(chat, forge, step):
+async def test_a_crash_leaves_one_pull_request(chat, forge, forged, step):
     await chat.start(as_process=True)
     await chat.owner.ask("echo 1 > retry.py")
     forge.fail("POST", step, "hang")
@@ -130,7 +136,7 @@ async def test_a_crash_leaves_one_pull_request(chat, forge, step):
 
 
 @one_platform
-async def test_a_forge_that_fails(chat, forge, monkeypatch):
+async def test_a_forge_that_fails(chat, forge, forged, monkeypatch):
     monkeypatch.setattr("bot.features.pull_requests.opening.opener.PATIENCE", 0)
     await chat.owner.ask("echo 1 > retry.py")
     token = forge.tokens.pop("crew-bot")
@@ -147,7 +153,7 @@ async def test_a_forge_that_fails(chat, forge, monkeypatch):
 
 
 @one_platform
-async def test_one_that_is_open_is_adopted_and_nothing_is_overwritten(chat, forge):
+async def test_one_that_is_open_is_adopted_and_nothing_is_overwritten(chat, forge, forged):
     me, push = chat.owner, f"git push -q {forge.clone_url(by=WRITER)} HEAD"
     await me.ask(f"echo 1 > a; git add a; git commit -qm Add; {push}")
     [branch] = {*await forge.branches()} - {"main"}
@@ -161,25 +167,35 @@ async def test_one_that_is_open_is_adopted_and_nothing_is_overwritten(chat, forg
     await me.ask("echo mine > a")
     theirs = await forge.push(branch, {"a": "theirs\n"})
     await me.send("/pr")
-    await chat.sees("nothing was pushed or overwritten")
+    await chat.sees("conflicts with what someone else pushed")
     assert (await only(forge)).commit == theirs
 
 
 @one_platform
-@pytest.mark.parametrize("state", ["merged", "closed"])
-async def test_work_after_the_end_gets_no_second_pull_request(chat, forge, state):
+@pytest.mark.parametrize("ending", ["merge", "squash", "close"])
+async def test_later_work_gets_a_pull_request_only_if_that_repeats_nothing(
+    chat, forge, forged, git, ending
+):
     await chat.owner.ask("echo 1 > a")
     await chat.owner.say("/pr")
     pull = await only(forge)
-    await chat.owner.ask("echo 2 > a")
-    await (forge.merge(pull.number, "squash") if state == "merged" else forge.close(pull.number))
+    await chat.owner.ask("echo 2 > b")
+    await (forge.close(pull.number) if ending == "close" else forge.merge(pull.number, ending))
     await chat.sees("stays open")
-    assert f"pull request is {state}" in await chat.owner.say("/pr")
-    assert (await only(forge)).commit == pull.commit
+    reply = await chat.owner.say("/pr")
+    if ending == "merge":
+        _, later = await forge.pull_requests()
+        assert later.branch != pull.branch
+        assert await log_of(git, chat, later, "%s") == "Update b"
+        assert "already" in await chat.owner.say("/pr")
+    else:
+        assert pull.url in reply
+        assert "Nothing was pushed" in reply
+        assert (await only(forge)).commit == pull.commit
 
 
 @one_platform
-async def test_a_fork_of_the_session_has_its_own(chat, forge, agent):
+async def test_a_fork_of_the_session_has_its_own(chat, forge, forged, agent):
     agent.does("echo 1 > a", "true", "echo 2 > b", "true")
     await chat.owner.ask("one")
     await chat.owner.say("/pr")
@@ -191,7 +207,7 @@ async def test_a_fork_of_the_session_has_its_own(chat, forge, agent):
 
 
 async def test_a_review_opens_its_commit_without_its_private_task(
-    chat, forge, agent, git, tmp_path
+    chat, forge, forged, agent, git, tmp_path
 ):
     critic = Agent(chat, "critic", tmp_path)
     agent.does("echo 1 > new", writes("Add a file", "It is new."))
@@ -201,4 +217,4 @@ async def test_a_review_opens_its_commit_without_its_private_task(
     pull = await only(forge)
     await flow.until(pull.branch)
     assert pull.title == "Add a file"
-    assert "layoffs" not in pull.body + log_of(git, chat, pull) + agent.prompts[1]
+    assert "layoffs" not in pull.body + await log_of(git, chat, pull) + agent.prompts[1]

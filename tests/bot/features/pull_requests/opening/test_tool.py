@@ -1,6 +1,5 @@
 import pytest
 
-from bot.testing.model import Say
 from tests.harness.agent_scripts import Agent
 
 one_platform = pytest.mark.platforms("slack")
@@ -9,7 +8,7 @@ OPEN = Agent.calls("open_pull_request", title="Retry uploads", body="They are tr
 WORK = f"echo 1 >> retry.py; {OPEN}"
 
 
-async def test_the_tool_shows_its_text_and_waits_across_a_restart(chat, forge, agent):
+async def test_the_tool_shows_its_text_and_waits_across_a_restart(chat, forge, forged, agent):
     await forge.push("main", {".github/pull_request_template.md": "## Checklist\n- [ ] Tested\n"})
     agent.does(WORK, WORK, WORK)
     turn = await (await chat.owner.say("work")).click("Deny")
@@ -35,7 +34,7 @@ async def test_the_tool_shows_its_text_and_waits_across_a_restart(chat, forge, a
 
 
 @one_platform
-async def test_the_tool_keeps_to_approvers_and_the_role_of_pr(chat, forge, agent):
+async def test_the_tool_keeps_to_approvers_and_the_role_of_pr(chat, forge, forged, agent):
     chat.settings["workspaces"]["work"]["self_approval"] = False
     chat.settings["command_roles"] = {"pr": "owner"}
     agent.does(WORK, WORK)
@@ -48,7 +47,7 @@ async def test_the_tool_keeps_to_approvers_and_the_role_of_pr(chat, forge, agent
 
 
 @one_platform
-async def test_turns_that_may_not_publish(chat, forge, agent):
+async def test_turns_that_may_not_publish(chat, forge, forged, agent):
     agent.does(*[OPEN] * 5)
     me = chat.owner
     await me.say("/permissions deny git push*")
