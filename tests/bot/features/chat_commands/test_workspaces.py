@@ -199,16 +199,18 @@ async def test_pr_pushes_and_opens_one_pull_request(chat, git, origin, tmp_path)
     await chat.owner.ask(f"{COMMIT}; echo more > readme")
     reply = await chat.owner.say("/pr")
     assert "Install `gh`" in reply
-    assert "not committed" in reply
     branch = re.search(r"crewline/\w+", reply.text)[0]
-    assert git(origin, "log", "-1", "--format=%s", branch) == "Add a file"
+    subjects = git(origin, "log", "-2", "--format=%s", branch).splitlines()
+    assert subjects == ["Commit the remaining changes", "Add a file"]
 
     (tools / "gh").write_text(GH)
     (tools / "gh").chmod(0o755)
     for _ in range(2):
-        assert "https://example.com/pull/1" in await chat.owner.say("/pr --web $(title)")
+        reply = await chat.owner.say("/pr --draft --web $(title)")
+        assert "https://example.com/pull/1" in reply
+        assert "To have me follow" in reply
     asked = (chat.gateway.home / "asked").read_text().splitlines()
-    options = [f"--head={branch}", "--base=main", "--title=--web $(title)", "--body="]
+    options = [f"--head={branch}", "--base=main", "--title=--web $(title)", "--body=", "--draft"]
     assert asked == ["pr", "create", *options]
 
 

@@ -279,7 +279,7 @@ async def test_a_pull_request_has_the_reviewed_commit(chat, repository, maker, c
     repository.git("remote", "add", "origin", origin)
     await (await card.click("Open pull request")).until("https://example.com/1")
     assert repository.git("log", "-1", "--all", "--format=%s", inside=origin) == "Add new"
-    assert "--base=main --title=write" in (chat.gateway.home / "asked").read_text()
+    assert "--base=main --title=Add new" in (chat.gateway.home / "asked").read_text()
 
 
 @one_platform

@@ -249,7 +249,6 @@ async def test_pull_request_commits_the_work_but_not_what_was_copied(chat, git, 
     chat.settings["workspaces"]["work"] |= {"worktrees": True, "copy": [".env"]}
     card = await chat.owner.ask("echo new > readme; cut -d= -f2 .env > leak")
     assert "made-up-secret" not in (await press(chat, card, "Diff")).text
-    assert (await chat.owner.say("/pr")).buttons == ["Pull request"]
     assert "is pushed" in (await press(chat, card, "Pull request")).text
     assert "push to origin/crewline/" in await undo(chat.owner)
     branch = git(origin, "branch", "--list", "crewline/*")

@@ -92,7 +92,7 @@ async def test_the_agent_describes_the_change(chat, forge, forged, agent, git, i
     assert not re.search(f"@stranger|{SECRET}", pull.body)
     assert "+tries=3" in agent.prompts[1]
     assert ("layoffs" in agent.prompts[1]) == is_public
-    assert chat.gateway.select("select tokens from turns") == [(2000,)]
+    assert chat.gateway.select("tokens from turns") == [(2000,)]
 
 
 @one_platform
@@ -108,10 +108,10 @@ async def test_no_commit_is_made_under_a_turn(chat, forge, forged, agent, git, t
     await chat.owner.send("/pr")
     await eventually(lambda: len(agent.prompts) == 2)
     await chat.owner.send("more")
-    await eventually(lambda: ("preparing",) in chat.gateway.select("select state from turns"))
+    await eventually(lambda: ("preparing",) in chat.gateway.select("state from turns"))
     (tmp_path / "two").touch()
     await chat.sees(CARD)
-    await eventually(lambda: chat.gateway.select("select state from turns") == [("done",)] * 2)
+    await eventually(lambda: chat.gateway.select("state from turns") == [("done",)] * 2)
     pull = await only(forge)
     assert pull.title == "Update first"
     assert "second" not in await log_of(git, chat, pull) + git(
