@@ -105,14 +105,11 @@ async def perform(turn: Turn, words: Sequence[str]) -> Output:
     command, workspace = parse(words), rights.workspace_of(turn)
     if command.verb not in _READING:
         rights.check_may_publish(turn, f"gh pr {command.verb}")
-    if command.verb == "create" and rights.has_tool(turn):
-        raise Refused(f"gh pr create is not available here. {rights.USE_THE_TOOL}")
     pull_request = forge.Forge(await rights.source_of(turn), branches.upstream_of(workspace))
     if not pull_request.is_available:
-        raise Refused(
-            "gh is not installed on the bot's machine. `git push` works without it. "
-            "Push, and ask a person to open the pull request."
-        )
+        by_hand = "`git push` works without it. Push, and ask a person to open the pull request."
+        advice = rights.USE_THE_TOOL if rights.has_tool(turn) else by_hand
+        raise Refused(f"gh is not installed on the bot's machine. {advice}")
     if command.which not in (None, workspace.branch, pull_request.upstream.branch):
         await _check_is_own(pull_request, command.which or "")
     command.options.pop("head", None)  # Whatever the agent calls its branch, the remote has ours.

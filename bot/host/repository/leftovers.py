@@ -11,14 +11,12 @@ from bot.host.system.git import GIT, Git
 from bot.host.workspaces import untracked
 from bot.host.workspaces.workspace import Checkout
 
-# It works on a copy of the index, which must be made where git runs, perhaps in a sandbox.
+# It works on an index of its own, which must be made where git runs, perhaps in a sandbox.
 _WRITE_TREE = f"""
 set -e
 index=$(git rev-parse --path-format=absolute --git-path index)
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
-export GIT_INDEX_FILE="$scratch/index"
-cp -p "$index" "$GIT_INDEX_FILE"
+export GIT_INDEX_FILE="$index.$$"
+trap 'rm -f "$GIT_INDEX_FILE" || :' EXIT
 {shlex.join(GIT)} "$@" read-tree --reset "$0"
 {shlex.join(GIT)} "$@" update-index --add --remove --replace -z --stdin
 {shlex.join(GIT)} "$@" write-tree

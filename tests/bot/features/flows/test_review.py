@@ -274,7 +274,7 @@ async def test_a_pull_request_has_the_reviewed_commit(chat, repository, maker, c
     (tools / "gh").chmod(0o755)
     chat.gateway.environ["PATH"] = f"{tools}:{chat.gateway.environ['PATH']}"
     card = await (await chat.owner.say("/review write")).click("Open pull request")
-    await card.until("git push failed")
+    await card.until("does not appear to be a git repository")
     repository.git("init", "-q", "--bare", origin := tmp_path / "origin")
     repository.git("remote", "add", "origin", origin)
     await (await card.click("Open pull request")).until("https://example.com/1")

@@ -6,6 +6,7 @@ import pytest
 
 from bot.testing.forges.stage import FORK, WRITER
 from bot.testing.gateway import eventually
+from bot.testing.model import Say, Use
 from tests.harness.agent_scripts import Agent
 
 one_platform = pytest.mark.platforms("slack")
@@ -195,15 +196,19 @@ async def test_later_work_gets_a_pull_request_only_if_that_repeats_nothing(
 
 
 @one_platform
-async def test_a_fork_of_the_session_has_its_own(chat, forge, forged, agent):
-    agent.does("echo 1 > a", "true", "echo 2 > b", "true")
-    await chat.owner.ask("one")
+async def test_a_fork_of_the_session_has_its_own(chat, forge, forged, claude, model):
+    claude["permissions"] = "auto"
+    model.script("write one", Use("Bash", {"command": "echo 1 > a"}), Say("Wrote a."))
+    model.script("write two", Use("Bash", {"command": "echo 2 > b"}), Say("Wrote b."))
+    model.script("Write the title", Say("<title>Add files</title><body>They are new.</body>"))
+    await chat.owner.ask("write one")
     await chat.owner.say("/pr")
-    await chat.owner.send("/fork two")
-    await eventually(lambda: len(chat.having("Done")) == 2)
-    await chat.stage.click(chat.owner.id, chat.having("Done")[-1], "Pull request")
+    await chat.owner.send("/fork write two")
+    await (await chat.sees("Wrote b.")).click("Pull request")
     await eventually(lambda: len(chat.having(CARD)) == 2)
-    assert len({pull.branch for pull in await forge.pull_requests()}) == 2
+    first, second = await forge.pull_requests()
+    assert first.title == second.title == "Add files"
+    assert first.branch != second.branch
 
 
 async def test_a_review_opens_its_commit_without_its_private_task(

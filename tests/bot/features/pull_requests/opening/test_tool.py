@@ -1,5 +1,6 @@
 import pytest
 
+from bot.testing.model import Say, Use
 from tests.harness.agent_scripts import Agent
 
 one_platform = pytest.mark.platforms("slack")
@@ -47,16 +48,17 @@ async def test_the_tool_keeps_to_approvers_and_the_role_of_pr(chat, forge, forge
 
 
 @one_platform
-async def test_turns_that_may_not_publish(chat, forge, forged, agent):
-    agent.does(*[OPEN] * 5)
-    me = chat.owner
-    await me.say("/permissions deny git push*")
-    assert "rules forbid it: git push*" in await me.ask("work")
-    await me.say("/permissions remove git push*")
-    await me.say("/mode read")
-    assert "only reads or plans" in await me.ask("work")
-    await me.say("/mode auto")
-    assert "nothing" in (await me.ask("work")).text.replace("no changes", "nothing")
+async def test_turns_that_may_not_publish(chat, forge, forged, claude, model):
+    me, use = chat.owner, Use("mcp__crewline__open_pull_request", {"title": "Retry uploads"})
+    for before, request, why in (
+        ("/permissions deny git push*", "one", "rules forbid it: git push*"),
+        ("/permissions remove git push*", "two", "no changes to commit"),
+        ("/mode read", "three", "only reads or plans"),
+    ):
+        model.script(f"request {request}", use, Say("Done."))
+        await me.say(before)
+        await me.ask(f"request {request}")
+        assert why in model.heard(f"request {request}")
     assert [*await forge.branches()] == ["main"]
 
 
