@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 
+from bot.base.translations import Markdown
 from bot.core.gateway import Gateway
 from bot.core.refusals import Refusal
 from bot.features.pull_requests import access
@@ -28,7 +29,7 @@ async def find(gateway: Gateway, key: str, forge: Forge, site: Worksite) -> Pull
     if ended and not (
         ended.state == "merged" and await _is_in_target(gateway, key, forge, site, ended)
     ):
-        raise Refusal(f"pull_request_{ended.state}", url=ended.url)
+        raise Refusal(f"pull_request_{ended.state}", url=Markdown(ended.url))
     return ended
 
 

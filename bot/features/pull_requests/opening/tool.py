@@ -140,7 +140,9 @@ class AskPermission(_ToolJob, frozen=True, tag="pull_request_ask"):
             outline = await existing.outline(gateway, key, forge, site)
         pull = pull if pull and pull.state == "open" else None
         author = await Author.of(gateway, request)
-        body = await author.signed(description.in_template(request.body or "", outline.template))
+        # A body that is not shown is dropped, in case the pull request is merged meanwhile.
+        written = "" if pull else description.in_template(request.body or "", outline.template)
+        body = await author.signed(written)
         if pull:
             is_draft = pull.is_draft if request.is_draft is None else request.is_draft
             target, shown = pull.target, author.i18n.plain("opening.shown_update", url=pull.url)

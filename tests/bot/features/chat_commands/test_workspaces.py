@@ -210,7 +210,8 @@ async def test_pr_pushes_and_opens_one_pull_request(chat, git, origin, tmp_path)
         assert "https://example.com/pull/1" in reply
         assert "To have me follow" in reply
     asked = (chat.gateway.home / "asked").read_text().splitlines()
-    options = [f"--head={branch}", "--base=main", "--title=--web $(title)", "--body=", "--draft"]
+    options = [f"--head={branch}", "--base=main", "--title=--web $(title)", "--body=- Add a file"]
+    options += ["- Commit the remaining changes", "--draft"]
     assert asked == ["pr", "create", *options]
 
 
