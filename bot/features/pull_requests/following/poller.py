@@ -23,7 +23,7 @@ from bot.features.pull_requests.following import readings, tracking
 from bot.features.pull_requests.following.readings import Reading
 from bot.features.pull_requests.following.state import Followed, repository_of
 from bot.features.pull_requests.following.tracking import FOLLOWED, Hurried
-from bot.features.pull_requests.forges.errors import ForgeError, NotFound, Unavailable
+from bot.features.pull_requests.forges.errors import ForgeError, Unavailable
 from bot.features.pull_requests.forges.model import Repository
 from storage import pull_requests
 
@@ -159,7 +159,7 @@ async def _poll(gateway: Gateway, ours: list[Watched]) -> None:
 
 
 def _changed(gateway: Gateway, ours: list[Watched], versions: Mapping[str, str]) -> set[str]:
-    urgent = gateway.state(Hurried) | gateway.state(Watchlist).told
+    urgent = gateway.state(Hurried)
     return {it.id for it in ours if it.id in urgent or versions[it.id] != it.version}
 
 
@@ -178,8 +178,10 @@ async def _read(gateway: Gateway, watched: Watched, version: str) -> None:
             )
             writers = {login for login in authors if await forge.can_write(login)}
             await gateway.transact(partial(_apply, watched, reading, writers))
-    except (Unavailable, ForgeError) as error:
-        watched.version = version if isinstance(error, NotFound) else watched.version
+    except Exception as error:  # Whatever is wrong with this one must not hold up the others.
+        if not isinstance(error, Unavailable | ForgeError):
+            log.exception("Reading the pull request %s broke", watched.number)
+        watched.version = watched.version if isinstance(error, Unavailable) else version
         await _note_outage(gateway, [watched], error)
         return
     watched.last, watched.version, watched.commit = reading, version, reading.pull.commit
