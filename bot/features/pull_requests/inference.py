@@ -53,8 +53,10 @@ def usual_tokens(config: Config) -> list[UsualToken]:
 
 
 def _takes(settings: ForgeConfig, usual: UsualToken) -> bool:
-    is_same = settings.token is not None and settings.token.get_secret_value() == usual.value
-    return is_same and settings.kind is not None and settings.api_url != usual.api_url
+    if not (settings.token and settings.token.get_secret_value() == usual.value):
+        return False
+    # Without a forge, `gh` would send GitHub's variables to the same hosts.
+    return settings.api_url != usual.api_url if settings.api_url else usual.kind != "github"
 
 
 def _forge_at(

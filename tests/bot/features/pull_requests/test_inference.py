@@ -114,7 +114,7 @@ def test_usual_variable_counts_only_for_its_host(infer, host, forge, variables, 
 
 @pytest.mark.parametrize(
     ("other", "token"),
-    [(f"api_url: {OWN}/api/v4", None), ("kind: gitlab", None), ("api_url: gitlab.com", "made-up")],
+    [(f"api_url: {OWN}/api/v4", None), ("draft: true", None), ("api_url: gitlab.com", "made-up")],
 )
 def test_variable_that_bot_yaml_uses_elsewhere_stays_there(infer, other, token):
     other = f"{{{other}, token: '${{GITLAB_TOKEN}}'}}"
