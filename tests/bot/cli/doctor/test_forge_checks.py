@@ -40,3 +40,11 @@ async def test_each_forge_is_named_with_its_account_or_its_fix(site, crewline, t
         assert expected in said
     assert "disabled" not in said
     assert github.token not in output
+
+
+async def test_real_gitea_is_inferred_from_its_kind(site, crewline, gitea, tmp_path):
+    forge = {"kind": "forgejo", "token": gitea.config["token"]}
+    workspace = {"path": await gitea.clone(tmp_path / "app"), "forge": forge}
+    site.configure({"agents": SH, "workspaces": {"app": workspace}})
+    said = (await crewline("doctor")).output
+    assert "The bot acts as crew-bot, and its token can push to acme/app." in said
