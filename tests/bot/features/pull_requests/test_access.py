@@ -25,8 +25,9 @@ async def test_repository_under_a_root_needs_only_the_usual_variable(chat, gitla
     await chat.owner.say("/repo app")
     card, pull = await open_one(chat, gitlab)
 
-    await chat.restart()
+    await chat.gateway.stop("gateway")
     await gitlab.check(pull.commit, "test", "passed")
+    await chat.start()
     await card.until("1 passed")
     environment = await chat.owner.ask(
         "env | grep -c TOKEN; grep -c TOKEN /proc/$PPID/environ; true"
