@@ -139,7 +139,8 @@ async def _for_forge(
                 case publishing.Locate():
                     return await fetching.locate(source)
                 case publishing.Fetch():
-                    fetched = await fetching.fetch(source, call.session, action, call.login)
+                    base = workspace.spec.base
+                    fetched = await fetching.fetch(source, call.session, action, call.login, base)
                     if workspace.spec.upstream and workspace.is_ready:
                         await branches.look_at(source, workspace, call.login)  # For `Incoming`.
                     return fetched

@@ -75,6 +75,10 @@ class Fetch(Record, frozen=True, tag="Fetch"):
 class Fetched(Record, frozen=True, tag="Fetched"):
     commits: tuple[str | None, ...]
     """The commit of each ref, or None where the remote lacks the ref."""
+    default: str | None = None
+    """The default branch of the repository that was fetched from."""
+    base: str | None = None
+    """The branch that the workspace's `base` names, or else `default`."""
 
 
 class Incoming(Record, frozen=True, tag="Incoming"):

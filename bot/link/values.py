@@ -179,6 +179,11 @@ class WorkspaceSpec(Record, frozen=True, tag="WorkspaceSpec"):
         """Whether the session has a checkout of its own, or None until that is decided."""
         return self.has_clone if self.sandbox else self.worktrees
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the session's checkout begins on someone else's branch."""
+        return bool(self.upstream and self.upstream.start)
+
     def after_move(self) -> "WorkspaceSpec":
         """The workspace in the folder that it has `moved_to`."""
         path = self.moved_to or self.path

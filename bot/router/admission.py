@@ -15,6 +15,7 @@ from bot.sessions import (
     busy,
     card,
     choices,
+    confinement,
     context,
     lifecycle,
     preparation,
@@ -57,7 +58,9 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
         session.workspace
         or any(turns.unfinished(tx.db, session.id) for session in call.open_sessions)
     ):
-        workspace_picker.offer(replace(call, place=there, message=None))
+        asking, pickers = replace(call, place=there, message=None), hooks.PICKS_WORKSPACE
+        if not any(picks(asking, session, prompt) for picks in tx.registry.listeners(pickers)):
+            workspace_picker.offer(asking)
     message = call.message
     turn = Turn(
         session_id=session.id,
@@ -246,15 +249,22 @@ def _reopen_or_begin(call: Call, prompt: str) -> Session:
 
 
 def begin(
-    call: Call, prompt: str, *, agent: str | None = None, workspace: str | None = None
+    call: Call,
+    prompt: str,
+    *,
+    agent: str | None = None,
+    workspace: str | None = None,
+    host: str | None = None,
 ) -> Session:
     """Open a session. A team member's gets the workspace and the host of the others."""
     tx, mates = call.tx, call.open_sessions
     if call.seat and call.seat not in tx.config.agents:
         raise Refusal("member_gone", agent=call.seat)
-    host = mates[0].host if mates else None
-    if (there := tx.hosts.profiles.get(host or "")) and not (
-        there.has(call.agent, mates[0].workspace) and there.admits(call.sender.id)
+    host = mates[0].host if mates else host
+    if (
+        mates
+        and (there := tx.hosts.profiles.get(host or ""))
+        and not (there.has(call.agent, mates[0].workspace) and there.admits(call.sender.id))
     ):
         raise Refusal("not_on_teams_host", agent=call.agent, host=host)
     session = lifecycle.begin(
@@ -273,6 +283,7 @@ def begin(
         session.model = choices.model(tx, call.home)
     if mates and mates[0].workspace and (spec := lifecycle.checkout_of(mates[0])):
         lifecycle.set_workspace(session, mates[0].workspace, spec)
+        confinement.confine_others_branch(tx, session)
     return assign_member(call, session)
 
 

@@ -17,6 +17,8 @@ TAKES_MESSAGE = Hook[Callable[[Transaction, str, Message], str | None]]()
 """A message is no person's request to the bot. A listener that takes it returns the outcome."""
 SESSION_ASKED = Hook[Callable[[Call], None]]()
 """A request has passed its checks, and a session is about to be opened for it."""
+PICKS_WORKSPACE = Hook[Callable[[Call, Session, str], bool]]()
+"""A request's session has no workspace. With True the listener picks one, or offers the picker."""
 TURN_ASKED = Hook[Callable[[Call, Turn], None]]()
 """A turn has joined its session's queue."""
 STOP_ASKED = Hook[Callable[[Call, Session, Turn | None], str | None]]()

@@ -45,8 +45,7 @@ def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str
         return _start_topic(call, text, origin=origin)
     if not message or message.is_visible:
         return admit(call, text, origin=origin)
-    policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
-    if policy.mode != "chat" and not message.thread:
+    if _needs_thread(call, message):
         return start_thread(call, text, call.place, origin=origin)
     check_request(call, text)
     # Someone else's words are not repeated, or an agent would later read them as ours.
@@ -55,6 +54,37 @@ def start_anew(call: Call, text: str, *, origin: Origin = Origin.MESSAGE) -> str
     job = CreateThread(call.place.bot, message, text, key, origin=origin, stays=True)
     schedule(call.tx, job, call.requester, holds=True)
     return "posting the request"
+
+
+def post_if_invisible(call: Call, text: str) -> str | None:
+    """Show a request that left no message, and return the post's key for `below_post`."""
+    if not call.message or call.message.is_visible:
+        return None
+    kind = "topic" if _needs_thread(call, call.message) else "request"
+    introduction = _introduction(call, kind, as_typed(text, Origin.COMMAND, call.i18n))
+    posts.show(call.tx, call.place, key := new_id(), introduction)
+    return key
+
+
+async def until_posted(gateway: Gateway, bot: str, key: str) -> None:
+    if sender := gateway.senders.get(bot):
+        async with awaiting_delivery():
+            await sender.settled(key)
+
+
+def below_post(call: Call, key: str) -> Call:
+    """Move a call into its post's thread, if the chat's sessions live in threads."""
+    assert call.message
+    if not ((row := outbox.get(call.tx.db, key)) and row.sent):
+        raise Refusal("not_in_chat")
+    sent = decode(row.sent, Sent)
+    there = Place(call.place.bot, sent.chat, sent.id)
+    return _move(call, there) if _needs_thread(call, call.message) else call
+
+
+def _needs_thread(call: Call, message: Message) -> bool:
+    policy = routing.policy_of(call.tx, call.place, is_direct=message.is_direct)
+    return policy.mode != "chat" and not message.thread
 
 
 def start_apart(call: Call, text: str, *, fork_of: str | None = None) -> str:
@@ -207,10 +237,9 @@ class CreateThread(Job, frozen=True, tag="topic"):
     """The post only shows the request, which then runs where it was made."""
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        if not (sender := gateway.senders.get(self.bot)):
+        if self.bot not in gateway.senders:
             return lambda tx: None
-        async with awaiting_delivery():
-            await sender.settled(self.root)
+        await until_posted(gateway, self.bot, self.root)
         return self.end
 
     def end(self, tx: Transaction) -> None:

@@ -1,6 +1,6 @@
 """Choosing a workspace, from a card or by name. The host looks under the roots."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from bot.base.codec import decode, encode
@@ -19,7 +19,7 @@ from bot.sessions.failures import failure_card
 from connectors.card import MAX_BUTTONS, MAX_LABEL, Button, Card, Status
 from connectors.model import Person
 from storage import chats, sessions, turns
-from storage.tables import Picker
+from storage.tables import Picker, Session
 
 DEADLINE = 20.0
 MAX_NAMED = 100
@@ -47,6 +47,16 @@ def click(call: Call, picker_id: str, number: int) -> None:
     tx.audit(call.place, call.sender.id, "pick workspace", f"{picker.id} {name}")
     card = Card(text=_pick(call, picker.choice_thread, name, spec))
     posts.show(tx, call.place, f"picker-{picker.id}", card)
+
+
+def assign(call: Call, waiting: Iterable[Session], name: str, spec: link.WorkspaceSpec) -> None:
+    """Give a workspace to sessions that have none, and let their turns start."""
+    tx = call.tx
+    for session in waiting:
+        placement.to_workspace(tx, session, placement.name_of(name, spec), call.sender.id)
+        lifecycle.set_workspace(session, name, spec)
+        for turn in turns.unfinished(tx.db, session.id):
+            queue.wait_or_start(tx, turn)
 
 
 class FindWorkspaces(Job, frozen=True, tag="search"):
@@ -143,13 +153,8 @@ def _pick(call: Call, choice_thread: str | None, name: str, spec: link.Workspace
     chosen = chats.editable(tx.db, call.place.bot, call.place.chat, choice_thread)
     chosen.workspace, chosen.checkout = name, encode(spec)
     waiting = sessions.without_workspace(tx.db, call.place.bot, call.place.chat)
-    for session in (
-        other for other in waiting if other.thread == call.home.thread or choice_thread is None
-    ):
-        placement.to_workspace(tx, session, placement.name_of(name, spec), call.sender.id)
-        lifecycle.set_workspace(session, name, spec)
-        for turn in turns.unfinished(tx.db, session.id):
-            queue.wait_or_start(tx, turn)
+    waiting = [one for one in waiting if one.thread == call.home.thread or choice_thread is None]
+    assign(call, waiting, name, spec)
     elsewhere = [session for session in here if session.workspace != name]
     lifecycle.close_all(tx, elsewhere, call.sender.id, state="replaced")
     return call.i18n.markdown("repo.switched" if elsewhere else "repo.picked", name=name)

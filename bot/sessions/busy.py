@@ -4,7 +4,16 @@ from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.transaction import Transaction
 from bot.link import messages as link
-from bot.sessions import card, confinement, host_commands, queue, session_config, talk, turn_grants
+from bot.sessions import (
+    card,
+    confinement,
+    hooks,
+    host_commands,
+    queue,
+    session_config,
+    talk,
+    turn_grants,
+)
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
@@ -76,6 +85,9 @@ def _steer(tx: Transaction, running: Turn, turn: Turn) -> bool:
     if not (agent and agent.traits.steers and is_plain and has_same_rights and is_alive):
         return False
     if talk.needs_fetching(said := talk.unheard(tx, turn)):
+        return False
+    holders = tx.registry.listeners(hooks.HOLDS_STEERING) if turn.state == "queued" else ()
+    if any(holds(tx, turn) for holds in holders):
         return False
     if not turns.move(tx.db, turn, "merged", merged_into=running.id):
         return False

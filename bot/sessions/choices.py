@@ -79,6 +79,11 @@ def workspace(
     return (name, config.workspaces[name].spec) if name in config.workspaces else None
 
 
+def has_workspace(tx: Transaction, home: Place) -> bool:
+    """Whether someone has picked a workspace for this thread or chat. bot.yaml's does not count."""
+    return any(layer.workspace for layer in _layers(tx, home))
+
+
 def for_guest(tx: Transaction, home: Place) -> str:
     """A guest's workspace. Guests may not pick, so by default it is the first in bot.yaml."""
     chosen = workspace(tx, home)

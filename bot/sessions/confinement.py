@@ -32,7 +32,18 @@ def involves_others(turn: Turn) -> bool:
 def is_required(tx: Transaction, session: Session, *, for_others: bool) -> bool:
     """Whether a session must be confined, for an owner alone or else `for_others`."""
     agent = tx.config.agents.get(session.agent)
+    for_others = for_others or is_on_others_branch(session)
     return bool(session.sandbox or (agent and agent.is_confined(for_others=for_others)))
+
+
+def is_on_others_branch(session: Session) -> bool:
+    return bool(session.checkout and decode(session.checkout, WorkspaceSpec).is_foreign)
+
+
+def confine_others_branch(tx: Transaction, session: Session) -> None:
+    """Confine a session on someone else's branch at once, since any request may check that out."""
+    if is_on_others_branch(session) and is_required(tx, session, for_others=True):
+        confine(tx, session)
 
 
 def is_due(tx: Transaction, session: Session, turn: Turn) -> bool:

@@ -60,6 +60,8 @@ LACKS_MEMORY = Hook[Callable[[Transaction, str], bool]]()
 """Whether this machine has too little memory to start a turn of the session with this id."""
 HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
+HOLDS_STEERING = Hook[Callable[[Transaction, Turn], bool]]()
+"""The same for a message that would steer now. The listener offers it to `busy` again later."""
 ALLOWANCE = Hook[Callable[[Transaction, Turn, Session], Allowance | None]]()
 """Gives the allowance of a turn that has a `source`, if that is the listener's."""
 TAKES_RULES = Hook[Callable[[Transaction, Turn, list[str]], bool]]()

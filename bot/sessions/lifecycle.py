@@ -13,8 +13,10 @@ from bot.core.jobs import Requester, schedule
 from bot.core.places import Place
 from bot.core.transaction import Transaction
 from bot.link import messages as link
+from bot.link.values import Upstream
 from bot.sessions import (
     choices,
+    confinement,
     hooks,
     host_commands,
     isolation,
@@ -90,7 +92,7 @@ def fork(tx: Transaction, original: Session, home: Place, prompt: str) -> Sessio
     copy.proposal = None
     if spec := checkout_of(original):
         source = (original.is_fork and spec.fork_of) or original.id
-        copy.checkout = encode(replace(spec, fork_of=source, upstream=None))
+        copy.checkout = encode(replace(apart(spec), fork_of=source))
     agent = session_config.agent_of(tx.config, original)
     if spec and spec.worktrees and not spec.sandbox and agent and not agent.traits.forks_elsewhere:
         copy.resume, copy.is_fork = None, False
@@ -104,6 +106,22 @@ def set_workspace(session: Session, workspace: str, spec: link.WorkspaceSpec) ->
     spec = replace(spec, name=placement.name_of(workspace, spec), fork_of=None, moves_from=None)
     session.workspace = workspace
     isolation.store(session, spec)
+
+
+def start_on(tx: Transaction, session: Session, upstream: Upstream) -> None:
+    """Have a session that has not run yet begin on someone else's branch, in its own checkout."""
+    spec = checkout_of(session)
+    assert spec
+    isolation.store(session, replace(spec, upstream=upstream, worktrees=True))
+    confinement.confine_others_branch(tx, session)
+
+
+def apart(spec: link.WorkspaceSpec) -> link.WorkspaceSpec:
+    """The workspace for a session that takes over another's code, but not its pull request.
+
+    What `copy` names is often secret, so someone else's code does not get it there either.
+    """
+    return replace(spec, upstream=None, copy=() if spec.is_foreign else spec.copy)
 
 
 def checkout_of(session: Session) -> link.WorkspaceSpec | None:

@@ -13,8 +13,11 @@ class _Reserved(dict[tuple[str, str], str]):
 
 
 def reserve(tx: Transaction, host: str, spec: WorkspaceSpec) -> str:
-    """The next session's id, or an empty string if this workspace gives no checkouts."""
-    if not spec.has_own_checkout:
+    """The next session's id, or an empty string if this workspace gives no checkouts.
+
+    A session on someone else's branch is no pattern for the next, and gets none either.
+    """
+    if not spec.has_own_checkout or spec.is_foreign:
         return ""
     return tx.services.state(_Reserved).setdefault((host, spec.path), new_id())
 

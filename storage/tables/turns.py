@@ -92,6 +92,8 @@ class Session(Row, table=True):
     """`resume` is still another session's, and must be copied."""
     goal: str | None = None
     """The flow that keeps it going."""
+    pull_request: int | None = None
+    """The number of the pull request that `/checkout` started it on."""
     opening: bytes | None = None
     """The post that its thread will hang from. Its cards wait until that is made."""
     created_at: float
@@ -155,6 +157,8 @@ class Turn(Row, table=True):
     prompt: str
     context: str = ""
     """Told to an agent that converses, after the prompt."""
+    is_briefed: bool = False
+    """The issues and pull requests that its prompt links to have been added to `context`."""
     boot: str | None = None
     """The boot id of the host that claimed it. No other run of a host has a say in it."""
     stopped_by: str | None = None

@@ -81,10 +81,11 @@ def open_session(
     if agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
     lifecycle.set_workspace(
-        session, chosen[0], structs.replace(chosen[1], worktrees=True, upstream=None)
+        session, chosen[0], structs.replace(lifecycle.apart(chosen[1]), worktrees=True)
     )
     # A flow works in the checkout before any turn does, so this cannot wait for the queue.
-    for_others |= bool(beside and beside.sandbox) or admission.others_can_speak(call, agent)
+    for_others |= bool(beside and (beside.sandbox or confinement.is_on_others_branch(beside)))
+    for_others |= admission.others_can_speak(call, agent)
     if confinement.is_required(tx, session, for_others=for_others):
         confinement.confine(tx, session)
     opening = call.i18n.note(f"part.{part}", agent=agent, task=session.title)

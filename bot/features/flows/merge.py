@@ -270,7 +270,7 @@ def start(
     sources = [branch.session for branch in branches] + ([None] if is_target_chosen else [])
     if not all(provenance.is_trusted(tx, source) for source in sources):
         confinement.confine(tx, session)
-    if any(provenance.is_foreign(tx.db.get_one(Session, it)) for it in sources if it):
+    if any(confinement.is_on_others_branch(tx.db.get_one(Session, it)) for it in sources if it):
         flow_sessions.withhold_copies(session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(tx, place, call.sender.id, plan, session)

@@ -5,7 +5,7 @@ read from the checkout of an owner's own session is known to be an owner's.
 """
 
 from bot.core.transaction import Transaction
-from bot.sessions import audience, confinement, lifecycle
+from bot.sessions import audience, confinement
 from storage import marks, turns
 from storage.tables import Session
 
@@ -16,12 +16,6 @@ def is_trusted(tx: Transaction, session: str | None) -> bool:
     if source and source.sandbox:
         return False
     return not _has_confined_people(tx) or bool(source and _is_owners(tx, source))
-
-
-def is_foreign(session: Session) -> bool:
-    """Whether a session began on someone else's branch."""
-    spec = lifecycle.checkout_of(session)
-    return bool(spec and spec.upstream and spec.upstream.start)
 
 
 def _is_owners(tx: Transaction, session: Session) -> bool:

@@ -3,7 +3,7 @@
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.core.refusals import Refusal
-from bot.features.flows import engine, flow_sessions, provenance, results, reviewer
+from bot.features.flows import engine, results, reviewer
 from bot.features.flows.findings import Verdict
 from bot.features.flows.plan import Choice, FlowRun, FlowStep
 from bot.features.flows.single_review import SingleReview
@@ -85,8 +85,6 @@ def start(call: Call, session: Session, quoted: str, *, agent: str | None) -> No
         raise Refusal("nothing_done")
     agent = agent or reviewer.other_than(call, session.agent)
     second = reviewer.open_session(call, agent, session.title, beside=session)
-    if provenance.is_foreign(session):
-        flow_sessions.withhold_copies(second)
     plan = SessionReview(reviewer=second.id, agent=agent, author=session.agent, quoted=quoted)
     engine.start(call.tx, call.place, call.sender.id, plan, session)
 

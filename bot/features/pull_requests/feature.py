@@ -15,6 +15,8 @@ from bot.features.pull_requests.following import (
 )
 from bot.features.pull_requests.opening import commands, locks, tool
 from bot.features.pull_requests.reviewing import lookup, pull_review
+from bot.features.pull_requests.starting import branches, checkout, linked_turns, workspaces
+from bot.router.hooks import PICKS_WORKSPACE
 from bot.sessions import hooks
 from connectors.http import Server
 
@@ -26,7 +28,7 @@ def _mount(gateway: Gateway, server: Server) -> None:
 
 
 FEATURE = Feature(
-    commands=(commands.pull_request,),
+    commands=(commands.pull_request, checkout.checkout),
     buttons=(
         commands.pull_request_this,
         *(buttons.merge, buttons.show_diff, buttons.go_on, buttons.skip, buttons.stop_following),
@@ -40,9 +42,14 @@ FEATURE = Feature(
         *(stages.RunStage,),
         *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
         lookup.LookUp,
+        *(checkout.Checkout, linked_turns.ReadLinks, workspaces.PickByLink),
     ),
     stored_types=(pull_review.PullReview,),
     listeners=(
+        PICKS_WORKSPACE.listen(workspaces.pick_by_link),
+        hooks.HOLDS_TURN.listen(linked_turns.hold),
+        hooks.HOLDS_STEERING.listen(linked_turns.hold_steering),
+        hooks.TURN_CONTEXT.listen(branches.brief),
         TAKES_REVIEW.listen(lookup.take_link),
         PROPOSE.listen(commands.propose),
         hooks.APPROVAL_DECIDED.listen(tool.on_decided),

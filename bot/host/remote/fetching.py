@@ -14,15 +14,19 @@ async def locate(source: Git) -> Located:
     return Located(without_login(urls.partition("\n")[0]) if urls else None)
 
 
-async def fetch(source: Git, session: str, action: Fetch, login: GitLogin | None) -> Fetched:
+async def fetch(
+    source: Git, session: str, action: Fetch, login: GitLogin | None, base: str | None = None
+) -> Fetched:
     refs = [ref if ref.startswith("refs/") else f"refs/heads/{ref}" for ref in action.refs]
-    main = await remotes.main_of(source)
+    main = (known := await remotes.of(source)).main
     async with origin.reach(source, action.url or main, login) as remote:
-        listed = (await remote.list_refs(*refs, *(f"{ref}^{{}}" for ref in refs))).refs
+        listing = await remote.list_refs("HEAD", *refs, *(f"{ref}^{{}}" for ref in refs))
+        listed = listing.refs
         tips = {ref: listed.get(f"{ref}^{{}}", listed[ref]) for ref in refs if ref in listed}
         await remote.fetch({*tips.values()})
     await fetched.keep(source, session, tips.values())
     for ref, commit in tips.items():
         if ref.startswith("refs/heads/") and not action.url:
             await tracking.move(source, ref.replace("refs/heads", main, 1), commit)
-    return Fetched(tuple(map(tips.get, refs)))
+    default = listing.head and listing.head.removeprefix("refs/heads/")
+    return Fetched(tuple(map(tips.get, refs)), default, known.split(base)[1] if base else default)

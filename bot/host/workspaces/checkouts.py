@@ -220,6 +220,7 @@ class Checkouts:
         """Make a checkout at a commit of someone else's branch. Its base is that one's target."""
         source, target = await workspace.trusted_source(), upstream.target or workspace.spec.base
         await self.fetch(source, target)
+        await fetched.require(source, workspace.session, upstream, commit)
         base = await bases.known(source, await bases.find(source, target))
         if workspace.spec.sandbox:
             await self._clone(workspace, base, at=commit)

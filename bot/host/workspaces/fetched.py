@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterable
 
+from bot.host.system import remotes
 from bot.host.system.git import Git
+from bot.link.values import Upstream
 
 FOLDER = "refs/crewline/fetched"
 MAX_DAYS = 30
@@ -18,6 +20,15 @@ async def keep(source: Git, session: str, commits: Iterable[str]) -> None:
     for commit in {*commits}:
         if (ref := f"{FOLDER}/{today}-{session}-{commit}") not in refs:
             await source("update-ref", ref, commit)
+
+
+async def require(source: Git, session: str, upstream: Upstream, commit: str) -> None:
+    """Fetch a commit of a branch again, if it was fetched on another machine or long ago."""
+    if not await source.ask("rev-parse", "--verify", f"{commit}^{{commit}}"):
+        remote = upstream.url or await remotes.main_of(source)
+        quietly = "--quiet", "--no-recurse-submodules", "--no-tags", "--no-write-fetch-head"
+        await source("fetch", *quietly, "--", remote, f"refs/heads/{upstream.branch}")
+    await keep(source, session, [commit])
 
 
 async def release(source: Git, session: str) -> None:

@@ -38,7 +38,7 @@ def tell_agent(turn: Turn, site: Site, news: str) -> None:
             turn.prompt += _REFRESHED[made.refresh].format(base=made.base)
         if made.unfilled:
             turn.prompt += _UNFILLED.format(paths=", ".join(made.unfilled))
-        if (spec := turn.start.workspace).copy and spec.upstream and spec.upstream.start:
+        if (spec := turn.start.workspace).copy and spec.is_foreign:
             turn.prompt += _NOT_COPIED.format(patterns=", ".join(spec.copy))
     if news and turn.prompt:
         turn.prompt += f"\n\n{news}"
@@ -51,7 +51,8 @@ async def note_local_work(workspace: Workspace, turn: Turn) -> None:
 
     In a large repository that takes a while to find out, so the agent need not wait for it.
     """
-    if not (made := turn.checkout) or made.is_fork or workspace.spec.start or workspace.is_foreign:
+    spec = workspace.spec
+    if not (made := turn.checkout) or made.is_fork or spec.start or spec.is_foreign:
         return
     with suppress(link.Failed, TimeoutError):
         async with asyncio.timeout(NOTE_DEADLINE):

@@ -117,7 +117,7 @@ async def record(workspace: Workspace, *, besides: set[str]) -> None:
 
 def files_to_copy(workspace: Workspace, site: Site) -> list[str]:
     """The files of the workspace's folder that `copy` names. Blocks."""
-    if workspace.is_foreign:  # They are often secrets, which its code could send away.
+    if workspace.spec.is_foreign:  # They are often secrets, which its code could send away.
         return []
     source, chosen = workspace.shared_folder(), []
     for found in (path for pattern in workspace.spec.copy for path in source.glob(pattern)):

@@ -74,11 +74,6 @@ class Workspace:
         """Whether the session works in a sandbox, and there in a clone of its own."""
         return bool(self.spec.sandbox) and not self.is_used_in_place()
 
-    @property
-    def is_foreign(self) -> bool:
-        """Whether the session's checkout begins on someone else's branch."""
-        return bool(self.spec.upstream and self.spec.upstream.start)
-
     def mark(self, kind: Literal["ready", "going", "given", "confined", "turns"]) -> Path:
         """A file beside the checkout that records its state.
 

@@ -8,6 +8,10 @@ down_revision = "0033"
 
 
 def upgrade() -> None:
+    op.add_column("sessions", sa.Column("pull_request", sa.Integer()))
+    op.add_column(
+        "turns", sa.Column("is_briefed", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.add_column("person_names", sa.Column("email", sa.String()))
     texts = "workspace", "kind", "api_url", "repository", "url", "bot", "chat", "opener", "commit"
     op.create_table(

@@ -93,6 +93,7 @@ async def test_needed_and_optional_scopes_are_told_apart(doctor, slack):
 
 
 async def test_wrong_credentials_and_missing_scopes_fail_with_a_fix(doctor, slack, lark):
+    slack.scopes.remove("users:read.email")
     result = await doctor(
         bots={
             "one": {**slack.settings(), "app_token": "xapp-made-up-wrong"},
@@ -103,7 +104,7 @@ async def test_wrong_credentials_and_missing_scopes_fail_with_a_fix(doctor, slac
     assert result.exit_code == 1
     assert "fail  one: Slack refused app_token" in result.output
     assert "crewline setup --platform lark --name two" in result.output
-    assert "users:read.email" in result.output
+    assert re.search(r"it lacks scopes:\s+users:read.email", result.output)
     assert "warn  Members can use sh without the sandbox" in result.output
     assert "made-up" not in result.output
 
