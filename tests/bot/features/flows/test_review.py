@@ -227,7 +227,8 @@ async def test_what_copy_and_setup_make_is_not_committed(chat, repository, maker
     card = await (await chat.owner.say("/review -x; $(write)")).click("Merge")
     await card.until("Review: merged")
     assert repository.git("ls-files").split() == ["new", "readme"]
-    assert repository.git("log", "-1", "--format=%an %s") == "Crewline -x; $(write)"
+    last = repository.git("log", "-1", "--format=%an, %cn: %s")
+    assert last == "owner, Crewline: Commit the agent's changes"  # The task's chat is private.
     await repository.until_tidy()
 
 

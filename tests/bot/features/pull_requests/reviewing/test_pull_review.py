@@ -181,3 +181,18 @@ async def test_remarks_that_the_forge_refuses_go_into_the_text(chat, forge, forg
     await (await card.click("Post review")).until("Review: posted")
     [text] = await posted(forge, pull)
     assert "`upload.py:2` Never ends" in text.text
+
+
+@one_platform
+async def test_a_session_on_anothers_branch_is_reviewed_for_its_own_part(
+    chat, forge, forged, critic
+):
+    (chat.workspace / ".env").write_text("API_TOKEN=made-up-secret-of-the-workspace\n")
+    chat.settings["workspaces"]["work"] |= {"copy": [".env"], "check": "test ! -e .env"}
+    critic.does("echo mine > mine", critic.approves)
+    await chat.owner.say(f"/checkout {(await opened(forge)).url}")
+    await chat.owner.ask("add a file")
+    card = await (await chat.owner.say("/review")).until("Review: approved")
+    assert "check passed" in card
+    assert "+mine" in critic.prompts[1]
+    assert "+while True" not in critic.prompts[1]
