@@ -357,7 +357,7 @@ async def test_the_token_goes_only_to_the_forge(
     assert not [file for file in files if token.encode() in file.read_bytes()]
 
     git(workspace, "config", "--unset", "http.proxy")
-    git(workspace, "config", "credential.helper", f"!echo password={token}; :")
+    git(workspace, "config", "credential.helper", f"!echo username=me; echo password={token}; :")
     session.login = GitLogin(address, "bot", "not-for-pushing")
     await session.run("touch two")
     assert await session.publish() == "pushed"
