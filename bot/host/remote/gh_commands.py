@@ -6,7 +6,7 @@ No word of the agent's reaches `gh` as it came: each option is known, and is spe
 import argparse
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from bot.host.remote import branches, descriptions, forge, rights
@@ -115,7 +115,10 @@ async def perform(turn: Turn, words: Sequence[str]) -> Output:
     command.options.pop("head", None)  # Whatever the agent calls its branch, the remote has ours.
     if command.verb == "create":
         await _complete(command, pull_request.git, turn)
-    return await pull_request.run(command.verb, *command.spelled())
+    done = await pull_request.run(command.verb, *command.spelled())
+    if done.status and command.verb == "create" and rights.has_tool(turn):
+        return replace(done, errors=f"{done.errors}{rights.USE_THE_TOOL}\n")
+    return done
 
 
 async def _check_is_own(pull_request: forge.Forge, which: str) -> None:

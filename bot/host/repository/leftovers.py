@@ -1,6 +1,7 @@
 """A checkout's uncommitted work. What `copy`, `setup` and uploads put there is none of it."""
 
 import asyncio
+import secrets
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,10 +13,12 @@ from bot.host.workspaces import untracked
 from bot.host.workspaces.workspace import Checkout
 
 # It works on an index of its own, which must be made where git runs, perhaps in a sandbox.
+# Two sandboxes can have the same process id, so the index's name comes from outside.
 _WRITE_TREE = f"""
 set -e
 index=$(git rev-parse --path-format=absolute --git-path index)
-export GIT_INDEX_FILE="$index.$$"
+export GIT_INDEX_FILE="$index.$1"
+shift
 trap 'rm -f "$GIT_INDEX_FILE" || :' EXIT
 {shlex.join(GIT)} "$@" read-tree --reset "$0"
 {shlex.join(GIT)} "$@" update-index --add --remove --replace -z --stdin
@@ -56,5 +59,5 @@ class Leftovers:
         feed = asyncio.StreamReader()
         feed.feed_data("".join(f"{name}\0" for name in names).encode(errors="surrogateescape"))
         feed.feed_eof()
-        argv = "sh", "-c", _WRITE_TREE, since, *git.options
+        argv = "sh", "-c", _WRITE_TREE, since, secrets.token_hex(8), *git.options
         return await git.run(*argv, kind="git", what="git write-tree", feed=feed)

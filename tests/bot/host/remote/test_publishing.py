@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from bot.host.remote import fetching
 from bot.host.repository import changes, incoming, outlines, pull_requests
+from bot.host.sessions.asides import unreported
+from bot.host.turns.turn import Turn
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
@@ -53,6 +55,11 @@ class Session:
     async def take_in(self, commits=None):
         commits = commits or await self.fetch(f"refs/heads/{BRANCH}", "refs/heads/main")
         return await incoming.take_in(self.workspace, self.workspace.site(), Incoming(*commits))
+
+    async def prepare_to_read(self):
+        agent = link.AgentSpec("command", (), {}, {})
+        turn = Turn(link.Start("", "", self.id, "", agent, self.spec, "read"), unreported)
+        await self.checkouts.prepare(self.workspace, turn)
 
     async def is_removed_by_closing(self):
         return not await self.checkouts.remove(self.workspace, "closing", discards=False)
@@ -307,6 +314,11 @@ async def test_someone_elses_branch_in_a_fork_is_continued(
     upstream = link.Upstream("feature", "main", str(fork), start)
     session.configure(upstream=upstream, copy=("local.env",), setup="touch built")
     assert await session.run("ls") == "built\nreadme\ntheirs"
+    git(origin, "pull", "-q", fork, "feature")
+    git(origin, "commit", "-q", "--allow-empty", "-m", "Later")
+    await session.prepare_to_read()
+    assert await session.run("git rev-parse HEAD") == start
+    git(origin, "reset", "-q", "--hard", f"{start}~")
     assert "+theirs" in (await changes.show(session.workspace)).patch
     await session.run("echo mine > mine; git add mine; git commit -q --amend -m Both")
     assert await session.publish() == "pushed"
