@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import cast
 
+from msgspec import structs
+
 from bot.base.roles import Role
 from bot.config.bots import WhenBusy
 from bot.core.jobs import schedule
@@ -282,6 +284,8 @@ def begin(
     elif agent and agent == choices.agent(tx, call.home):
         session.model = choices.model(tx, call.home)
     if mates and mates[0].workspace and (spec := lifecycle.checkout_of(mates[0])):
+        if spec.upstream and not spec.upstream.start:  # That branch is the teammate's own.
+            spec = structs.replace(spec, upstream=None)
         lifecycle.set_workspace(session, mates[0].workspace, spec)
         confinement.confine_others_branch(tx, session)
     return assign_member(call, session)

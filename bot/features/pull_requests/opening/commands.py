@@ -77,7 +77,8 @@ def _start(call: Call, session: Session, title: str, is_draft: bool | None) -> N
         raise Refusal("no_branch")
     if turns.unfinished(call.tx.db, session.id):
         raise Refusal("turn_under_way")
-    schedule(call.tx, OpenPullRequest(call.place, session.id, title, is_draft), call.requester)
+    job = OpenPullRequest(call.place, session.id, title, is_draft, call.sender.id)
+    schedule(call.tx, job, call.requester)
 
 
 class OpenPullRequest(Job, frozen=True, tag="pull_request"):
@@ -85,13 +86,21 @@ class OpenPullRequest(Job, frozen=True, tag="pull_request"):
     session: str
     title: str
     is_draft: bool | None = None
+    person: str = ""
+    """Empty in a job that an earlier release has stored."""
 
     deadline = None  # Each step has its own.
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        opener = Opener(
-            gateway, key, request := await gateway.transact(partial(self._request, key))
+        request = Request(
+            place=self.place,
+            session=self.session,
+            # Not waiting here keeps it ahead of the turns that it held before a restart.
+            person=self.person or await gateway.transact(partial(_requester_of, key)),
+            title=self.title,
+            is_draft=self.is_draft,
         )
+        opener = Opener(gateway, key, request)
         try:
             async for attempt in retries.up_to(KEEP_TRYING, Postponed):
                 with attempt:
@@ -112,16 +121,6 @@ class OpenPullRequest(Job, frozen=True, tag="pull_request"):
             await opener.gateway.transact(partial(self._refuse, cause, "opening.retrying", once))
             raise
 
-    def _request(self, key: str, tx: Transaction) -> Request:
-        row = jobs.get(tx.db, key)
-        return Request(
-            place=self.place,
-            session=self.session,
-            person=(row and row.person) or "",
-            title=self.title,
-            is_draft=self.is_draft,
-        )
-
     def _refuse(self, refusal: Refusal, sequel: str, once: str | None, tx: Transaction) -> None:
         i18n = tx.i18n(self.place)
         said: str = i18n.markdown(f"refusal.{refusal.reason}", **refusal.values)
@@ -133,6 +132,11 @@ class OpenPullRequest(Job, frozen=True, tag="pull_request"):
         outcome.follow(tx, request.person)
         if outcome.kind != "opened":  # The card says that.
             posts.say(tx, self.place, outcome.describe(tx.i18n(self.place)))
+
+
+def _requester_of(key: str, tx: Transaction) -> str:
+    row = jobs.get(tx.db, key)
+    return (row and row.person) or ""
 
 
 async def propose(gateway: Gateway, key: str, asked: Proposing) -> Proposed:

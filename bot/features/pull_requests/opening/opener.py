@@ -134,7 +134,7 @@ class Opener:
             )
         await self._publish(key, forge, site, upstream, author.commit_message(outline, text.title))
         head = await existing.head_of(self.gateway, forge, site, upstream)
-        is_draft = settings.draft if self.request.is_draft is None else self.request.is_draft
+        is_draft = self.request.wants_draft(by_default=settings.draft)
         self._has_tried_to_create = True
         try:
             return await forge.create(Proposal(head, target, text.title, text.body, is_draft))

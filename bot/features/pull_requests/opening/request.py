@@ -31,6 +31,9 @@ class Request(Struct, frozen=True, kw_only=True):
     reviewed: Propose | None = None
     """A flow's commit and task. That commit is pushed, instead of the session's checkout."""
 
+    def wants_draft(self, *, by_default: bool) -> bool:
+        return by_default if self.is_draft is None else self.is_draft
+
     @property
     def commit(self) -> str | None:
         return self.reviewed.commit if self.reviewed else None

@@ -143,19 +143,14 @@ class AskPermission(_ToolJob, frozen=True, tag="pull_request_ask"):
         # A body that is not shown is dropped, in case the pull request is merged meanwhile.
         written = "" if pull else description.in_template(request.body or "", outline.template)
         body = await author.signed(written)
-        if pull:
-            is_draft = pull.is_draft if request.is_draft is None else request.is_draft
-            target, shown = pull.target, author.i18n.plain("opening.shown_update", url=pull.url)
-        else:
-            settings = access.settings_of(gateway, site.workspace)
-            is_draft = settings.draft if request.is_draft is None else request.is_draft
-            target, shown = opener.target_of(outline), body
-        target = f"{forge.repository.name}:{target}" if forge else target
-        lines = author.i18n.plain(
-            "opening.shown_draft" if is_draft else "opening.shown", target=target
-        )
-        text = f"{request.title}\n{lines}\n\n{shown}"
-        heading = author.i18n.plain("opening.ask_update" if pull else "opening.ask")
+        i18n, settings = author.i18n, access.settings_of(gateway, site.workspace)
+        is_draft = request.wants_draft(by_default=pull.is_draft if pull else settings.draft)
+        branch = pull.target if pull else opener.target_of(outline)
+        target = f"{forge.repository.name}:{branch}" if forge else branch
+        route = i18n.plain("opening.shown_draft" if is_draft else "opening.shown", target=target)
+        shown = i18n.plain("opening.shown_update", url=pull.url) if pull else body
+        text = f"{request.title}\n{route}\n\n{shown}"
+        heading = i18n.plain("opening.ask_update" if pull else "opening.ask")
         allowed = OpenIfAllowed(self.call, replace(request, body=body))
         return partial(self._ask, link.Asked(_approval_of(self.call), heading, text), allowed)
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from bot.features.pull_requests import access
 from bot.features.pull_requests.opening import description
 from bot.features.pull_requests.opening.authoring import Author
 from bot.features.pull_requests.opening.request import Outcome
@@ -29,7 +30,7 @@ async def open_pull_request(key: str, site: Worksite, author: Author, outline: O
             pick(gateway.config.environ, FOR_GITHUB) if site.host == link.LOCAL else {},
             author.commit_message(outline),
             request.body,
-            bool(request.is_draft),
+            request.wants_draft(by_default=access.settings_of(gateway, site.workspace).draft),
         )
         pushed = await gateway.hosts[site.host].request(key, call, link.Pushed, DEADLINE)
         branch, url = pushed.branch, pushed.url

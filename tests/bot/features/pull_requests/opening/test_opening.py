@@ -1,9 +1,14 @@
 import asyncio
+import json
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from bot.base.codec import encode
+from bot.core.places import Place
 from bot.testing.forges.stage import FORK, WRITER
 from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
@@ -78,6 +83,9 @@ async def test_a_draft_from_a_fork_with_a_chinese_title(chat, any_forge, use_for
 @with_groups
 @pytest.mark.parametrize("is_public", [True, False])
 async def test_the_agent_describes_the_change(chat, forge, forged, agent, git, is_public):
+    if is_public:
+        agent.section["mounts"] = [f"{agent.folder}:rw"]
+        agent.sandbox()
     chat.settings["agents"]["maker"]["env"] = {"API_TOKEN": SECRET}
     await forge.push("main", {".github/pull_request_template.md": TEMPLATE})
     body = f"## Summary\nFor @stranger, {SECRET}.\n## Checklist\n- [x] Tested"
@@ -110,6 +118,7 @@ async def test_no_commit_is_made_under_a_turn(chat, forge, forged, agent, git, t
     await eventually(lambda: len(agent.prompts) == 2)
     await chat.owner.send("more")
     await eventually(lambda: ("preparing",) in chat.gateway.select("state from turns"))
+    await chat.restart()
     (tmp_path / "two").touch()
     await chat.sees(CARD)
     await eventually(lambda: chat.gateway.select("state from turns") == [("done",)] * 2)
@@ -223,3 +232,22 @@ async def test_a_review_opens_its_commit_without_its_private_task(
     await flow.until(pull.branch)
     assert pull.title == "Add a file"
     assert "layoffs" not in pull.body + await log_of(git, chat, pull) + agent.prompts[1]
+
+
+@one_platform
+async def test_a_released_job_still_runs(chat, forge, forged):
+    await chat.owner.ask("echo 1 > a")
+    await chat.gateway.stop("gateway")
+    [(session, checkout)] = chat.gateway.select("id, checkout from sessions")
+    place = Place("team", chat.owner.chat)
+    job = {"type": "pull_request", "place": place, "host": "local", "session": session}
+    job |= {"workspace": json.loads(checkout), "title": "Stored", "commit_message": None}
+    [database] = chat.gateway.state_dir.glob("*.db")
+    with closing(sqlite3.connect(database)) as db, db:
+        row = "old", "pull_request", "pull_request", encode(job), chat.owner.id
+        columns = "id, kind, lane, body, person, due_at, failures"
+        db.execute(f"INSERT INTO jobs ({columns}) VALUES (?, ?, ?, ?, ?, 0, 0)", row)
+    await chat.start()
+    await chat.sees(CARD)
+    assert (await only(forge)).title == "Stored"
+    assert chat.gateway.select("opener from pull_requests") == [(chat.owner.id,)]

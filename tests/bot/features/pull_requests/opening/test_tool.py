@@ -1,5 +1,7 @@
 import pytest
 
+from bot.host.permissions import planning
+from bot.testing.gateway import eventually
 from bot.testing.model import Say, Use
 from tests.harness.agent_scripts import Agent
 
@@ -59,6 +61,10 @@ async def test_turns_that_may_not_publish(chat, forge, forged, claude, model):
         await me.say(before)
         await me.ask(f"request {request}")
         assert why in model.heard(f"request {request}")
+    await me.say("/mode auto")
+    model.script("request four", use, Say("Done."))
+    await me.say("/plan request four")
+    await eventually(lambda: planning.CHANGES_NOTHING in model.heard("request four"))
     assert [*await forge.branches()] == ["main"]
 
 
