@@ -36,6 +36,7 @@ async def log_of(git, chat, pull, form="%B"):
     return git(chat.workspace, "log", f"--format={form}", f"origin/main..{pull.commit}")
 
 
+@pytest.mark.platforms("slack", "lark", "web")  # A direct chat on Telegram has no link.
 async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge, use_forge, git):
     await use_forge(forge := any_forge)
     me = chat.owner
