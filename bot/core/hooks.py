@@ -7,7 +7,8 @@ from bot.core.connection import Connection, Follow
 from bot.core.gateway import Gateway
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
-from bot.link.messages import Failure
+from bot.link.messages import Failure, WorkspaceSpec
+from bot.link.publishing import GitLogin
 from storage.tables.alerts import Alert
 from storage.writer import is_outage
 
@@ -42,6 +43,8 @@ RESTORE_COMING = Hook[Callable[[Transaction], None]]()
 """The database is about to be replaced with a backup."""
 BACKLOG_READER = Hook[Callable[[Gateway, Connection], Follow]]()
 """Gives what runs beside each connection of a bot, to read the messages that it missed."""
+GIT_LOGIN = Hook[Callable[[Gateway, str, str, WorkspaceSpec], Awaitable[GitLogin | None]]]()
+"""Given a host, and a workspace's name and spec, gives the token that its remote is read with."""
 UNTIL_READY = Hook[Callable[[Gateway], Awaitable[object]]]()
 """No message is handled until these listeners have returned."""
 DRAIN = Hook[Callable[[], bool]]()

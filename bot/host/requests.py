@@ -175,7 +175,7 @@ class Requests:
                 return await blame.trace(await self._workspace(call), call, self._checkouts)
             case receipts.TraceSquash():
                 source = await (await self._workspace(call)).trusted_source()
-                return await tracing.before_squash(source, call.squash)
+                return await tracing.before_squash(source, call.squash, call.login)
             case link.Abandon():
                 return await self._abandon(call.request)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, Self
 
+from bot.link.publishing import GitLogin
 from bot.link.values import Record, WorkspaceSpec
 
 TURN_TRAILER, AGENT_TRAILER = "Crewline-Turn", "Crewline-Agent"
@@ -52,6 +53,7 @@ class TraceLine(Record, frozen=True, tag="TraceLine"):
     line: int
     has_session: bool
     """Look in the session's checkout first, and only then at the freshly fetched base."""
+    login: GitLogin | None = None
 
 
 class Squash(Record, frozen=True, tag="Squash"):
@@ -71,6 +73,7 @@ class TraceSquash(Record, frozen=True, tag="TraceSquash"):
     session: str
     workspace: WorkspaceSpec
     squash: Squash
+    login: GitLogin | None = None
 
 
 class Commit(Record, frozen=True, tag="Commit"):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
@@ -14,11 +15,11 @@ from bot.core.gateway import Gateway
 from bot.core.transaction import Transaction
 from bot.features.pull_requests import inference
 from bot.features.pull_requests.forges.base import Forge
-from bot.features.pull_requests.forges.errors import NoAccess, Unavailable
+from bot.features.pull_requests.forges.errors import ForgeError, NoAccess, Unavailable
 from bot.features.pull_requests.forges.model import Repository
 from bot.features.pull_requests.worksite import Worksite
 from bot.link import messages as link
-from bot.link.publishing import Locate, Located
+from bot.link.publishing import GitLogin, Locate, Located
 from connectors.network import Network
 from storage.tables.ids import new_id
 
@@ -78,6 +79,16 @@ async def connect(gateway: Gateway, workspace: str, repository: Repository) -> F
         if inference.repository_of(gateway.config, named, remote) != repository:
             raise NoAccess(f"The workspace's forge is no longer at {repository.api_url}.")
     return _client(gateway, workspace, repository)
+
+
+async def git_login(
+    gateway: Gateway, host: str, workspace: str, spec: link.WorkspaceSpec
+) -> GitLogin | None:
+    """The token of a workspace's forge, for another feature's fetch. None if there is none now."""
+    with suppress(ForgeError, Unavailable):
+        forge = await forge_of(gateway, new_id(), Worksite(host, new_id(), workspace, spec))
+        return await forge.git_login() if forge else None
+    return None
 
 
 def open_client(

@@ -2,6 +2,7 @@
 
 from bot.core.feature import Feature
 from bot.core.gateway import Gateway
+from bot.core.hooks import GIT_LOGIN
 from bot.features.flows.hooks import PROPOSE, TAKES_REVIEW
 from bot.features.pull_requests import access
 from bot.features.pull_requests.following import (
@@ -50,6 +51,7 @@ FEATURE = Feature(
         hooks.HOLDS_TURN.listen(linked_turns.hold),
         hooks.HOLDS_STEERING.listen(linked_turns.hold_steering),
         hooks.TURN_CONTEXT.listen(branches.brief),
+        GIT_LOGIN.listen(access.git_login),
         TAKES_REVIEW.listen(lookup.take_link),
         PROPOSE.listen(commands.propose),
         hooks.APPROVAL_DECIDED.listen(tool.on_decided),

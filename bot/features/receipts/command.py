@@ -9,6 +9,7 @@ from bot.base.roles import Role
 from bot.core import posts, visibility
 from bot.core.commands import Category, Reach, command
 from bot.core.gateway import Gateway
+from bot.core.hooks import GIT_LOGIN
 from bot.core.jobs import Completion, Job, schedule
 from bot.core.places import Place
 from bot.core.refusals import Refusal
@@ -87,13 +88,16 @@ class Blame(Job, frozen=True, tag="blame"):
         return show
 
     async def _trace(self, gateway: Gateway, key: str) -> Origins | Untraced:
-        host, request = gateway.hosts[self.host], self.request
+        host, login = gateway.hosts[self.host], None
+        for give in gateway.registry.listeners(GIT_LOGIN):
+            login = await give(gateway, self.host, self.workspace, self.request.workspace)
+        request = replace(self.request, login=login)
         shown: Traced | Untraced = await host.request(key, request, Traced | Untraced, DEADLINE)
         if isinstance(shown, Untraced):
             return shown
         original: Traced | None = None
         if squash := await gateway.transact(lambda tx: attribution.squash_of(tx.db, shown)):
-            deeper = TraceSquash(request.session, request.workspace, squash)
+            deeper = TraceSquash(request.session, request.workspace, squash, login)
             original = await host.request(f"{key}-squash", deeper, Traced | None, DEADLINE)
         return Origins(shown, original, self.workspace, request.session)
 

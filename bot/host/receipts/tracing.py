@@ -12,10 +12,12 @@ from contextlib import suppress
 from bot.base.codec import valid_text
 from bot.host.receipts import lines
 from bot.host.receipts.lines import Line
+from bot.host.remote import origin
 from bot.host.system import remotes
 from bot.host.system.git import Git
 from bot.host.workspaces.bases import FETCH_DEADLINE
 from bot.link.messages import MAX_NAMED, Failed
+from bot.link.publishing import GitLogin
 from bot.link.receipts import Commit, Squash, Traced, Untraced, turns_named_in
 
 MAX_FILE = 5_000_000
@@ -51,13 +53,13 @@ async def at_commit(git: Git, commit: str, file: str, line: int) -> Traced | Unt
     return _problem_with(text, line) or await _blame(git, commit, file, line)
 
 
-async def before_squash(git: Git, squash: Squash) -> Traced | None:
+async def before_squash(git: Git, squash: Squash, login: GitLogin | None = None) -> Traced | None:
     """Trace a line of a squashed commit in the commits that it was made of, if they can be had."""
     if await git.ask("cat-file", "-e", "--end-of-options", f"{squash.head}^{{commit}}") is None:
-        fetch = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"
-        with suppress(TimeoutError):
-            async with asyncio.timeout(FETCH_DEADLINE):
-                await git.ask(*fetch, "--refmap=", "--", await remotes.main_of(git), squash.ref)
+        with suppress(Failed, TimeoutError):
+            main = await remotes.main_of(git)
+            async with asyncio.timeout(FETCH_DEADLINE), origin.reach(git, main, login) as remote:
+                await remote.fetch((await remote.list_refs(squash.ref)).refs.values())
     merged, original = [await _content(git, it, squash.file) for it in (squash.commit, squash.head)]
     places = await asyncio.to_thread(counterparts, _rows(merged or ""), _rows(original or ""))
     if squash.line not in places:

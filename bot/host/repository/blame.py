@@ -1,5 +1,6 @@
 """Answers /blame: from the session's checkout, or else from the workspace's base."""
 
+import asyncio
 import posixpath
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,10 +10,14 @@ from msgspec.structs import replace
 
 from bot.base.codec import valid_text
 from bot.host.receipts import tracing
+from bot.host.remote import targets
 from bot.host.repository import surveys
 from bot.host.system.git import Git
+from bot.host.workspaces.bases import FETCH_DEADLINE
 from bot.host.workspaces.checkouts import Checkouts
 from bot.host.workspaces.workspace import Workspace, scratch
+from bot.link.messages import Failed
+from bot.link.publishing import GitLogin
 from bot.link.receipts import Traced, TraceLine, Untraced
 from bot.link.repository import Survey
 
@@ -27,12 +32,22 @@ async def trace(workspace: Workspace, call: TraceLine, checkouts: Checkouts) -> 
     source, base = await workspace.trusted_source(), workspace.spec.base
     is_stale = await checkouts.fetch(source, base) != "done"
     ground = await surveys.survey(source, base, Survey())
-    look = partial(tracing.at_commit, source, ground.start, line=call.line)
-    found = replace(
-        await _search(source, ground.start, workspace, call.file, look), is_stale=is_stale
-    )
+    start = ground.start
+    if is_stale and call.login and (tip := await _tip_by_token(source, workspace, call.login)):
+        start, is_stale = tip, False
+    look = partial(tracing.at_commit, source, start, line=call.line)
+    found = replace(await _search(source, start, workspace, call.file, look), is_stale=is_stale)
     name = valid_text(ground.target or base or ground.start[:7])
     return replace(found, base=name) if isinstance(found, Traced) else found
+
+
+async def _tip_by_token(source: Git, workspace: Workspace, login: GitLogin) -> str | None:
+    """Fetch the base of a remote that only its forge's token opens."""
+    try:
+        async with asyncio.timeout(FETCH_DEADLINE):
+            return (await targets.find(source, workspace, None, login)).tip
+    except (Failed, TimeoutError):
+        return None
 
 
 async def _git_of_session(workspace: Workspace) -> Git | None:

@@ -80,6 +80,8 @@ def apply(
 
 def _as_seen(before: Seen, reading: Reading, writers: Collection[str]) -> Seen:
     pull = reading.pull
+    if pull.state != "open":  # Its reviews are no longer read, and receipts name who approved.
+        return Seen(pull, verdicts=before.verdicts)
     if pull.mergeability == "unknown" and pull.commit == before.pull.commit:
         pull = replace(pull, mergeability=before.pull.mergeability)  # Or the card would flicker.
     verdicts: dict[str, Literal["approved", "changes_requested"]] = {

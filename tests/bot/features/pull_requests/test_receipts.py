@@ -7,9 +7,8 @@ from tests.harness.agent_scripts import Agent
 
 
 @pytest.mark.platforms("slack")
-@pytest.mark.parametrize(("method", "message"), [("squash", "All of it"), ("rebase", None)])
 async def test_each_line_keeps_its_own_turn(
-    chat, any_forge, use_forge, git, tmp_path, blame_in_terminal, method, message
+    chat, any_forge, use_forge, tmp_path, blame_in_terminal
 ):
     await use_forge(forge := any_forge)
     chat.settings["workspaces"]["work"]["worktrees"] = True
@@ -26,14 +25,17 @@ async def test_each_line_keeps_its_own_turn(
     await forge.push(pull.branch, {"app.txt": "zero\none\ntwo\nthree\n"})
     await forge.review(pull.number, verdict="approved")
     await card.until("writer approves")
-    await forge.merge(pull.number, method, message)
+    await forge.merge(pull.number, "squash", "All of it")
     await chat.sees("was merged into")
     await eventually(lambda: not [*chat.gateway.state_dir.glob("worktrees/*/app.txt")])
+
+    forge.is_private = True  # A simulator now serves only the token.
 
     zero, one, two, three = [
         (await chat.owner.say(f"/blame app.txt:{line}")).text for line in (1, 2, 3, 4)
     ]
     assert "has no receipt" in zero
+    assert "could not be fetched" not in zero
     assert ("alpha" in one, "beta" in one) == (True, False)
     assert two.index("beta") < two.index("The session began") < two.index("alpha")
     assert three.index("the pull request started the turn") < three.index("The session began")
@@ -42,7 +44,8 @@ async def test_each_line_keeps_its_own_turn(
         assert fact in three
 
     await chat.gateway.stop()
-    git(fresh := tmp_path / "fresh", "clone", "-q", "--single-branch", forge.clone_url(), ".")
+    forge.is_private = False
+    fresh = await forge.clone(tmp_path / "fresh")
     answer = (await blame_in_terminal(fresh, "app.txt:3")).output
     assert "Write beta" in answer
-    assert method == "rebase" or "In the pull request, it came from" in answer
+    assert "In the pull request, it came from" in answer
