@@ -24,6 +24,8 @@ TAGS = {
         AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
         Proposed Show Shown Survey Compare Measure Snapshot Snapshotted""",
+    "publishing": """Fetch Fetched GitLogin Incoming Locate Located Outline Outlined Publish
+        Published Upstream""",
     "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",
     "network": "HostGrant HostRefused NetworkRules",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
