@@ -58,6 +58,7 @@ async def of_pull_request(
     commit = next(filter(None, fetched.commits), None)
     if not commit:
         raise Refusal("start_no_branch", branch=shown(head.branch))
+    await _fetch_target(gateway, key, site, forge, pull.target)
     return Upstream(head.branch, pull.target, url, commit)
 
 
@@ -72,7 +73,9 @@ async def named(
         if commit:
             _refuse_base(branch, fetched)
             pull = await _open_from(forge, branch) if forge else None
-            return Upstream(branch, pull.target if pull else fetched.base, start=commit), pull
+            target = pull.target if pull else fetched.base
+            await _fetch_target(gateway, key, site, forge, target)
+            return Upstream(branch, target, start=commit), pull
     raise Refusal("start_no_branch", branch=shown(typed))
 
 
@@ -136,6 +139,14 @@ async def _fetch(
 ) -> Fetched:
     login = await forge.git_login() if forge else None
     return await site.perform(gateway, f"{key}:fetch", fetch, Fetched, login)
+
+
+async def _fetch_target(
+    gateway: Gateway, key: str, site: Worksite, forge: Forge | None, target: str | None
+) -> None:
+    """`/diff` compares with it, and a new checkout's own fetch has no token."""
+    if forge and target:
+        await _fetch(gateway, f"{key}:target", site, forge, Fetch((f"refs/heads/{target}",)))
 
 
 def _refuse_base(branch: str, fetched: Fetched) -> None:

@@ -49,6 +49,17 @@ def test_what_is_no_branch_never_reaches_git(typed, reason):
         parse(typed)
 
 
+@one_platform
+async def test_diff_compares_with_the_target_as_the_forge_has_it(chat, forge, forged, git):
+    git(chat.workspace, "config", "protocol.http.allow", "never")  # Only the token's git fetches.
+    await forge.push("main", {"news": "news\n"})
+    await forge.push("fix", {"theirs": "theirs\n"})
+    await chat.owner.say("/checkout fix")
+    await chat.owner.ask("true")
+    diff = await chat.owner.say("/diff")
+    assert ("+theirs" in diff, "+news" in diff) == (True, False)
+
+
 @pytest.mark.every_platform
 async def test_a_branch_needs_no_forge_and_gets_a_checkout_of_its_own(chat, origin, git, workspace):
     git(origin, "branch", "develop")
