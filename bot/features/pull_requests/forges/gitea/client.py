@@ -135,6 +135,8 @@ class Gitea:
 
     async def merge(self, number: int, commit: str, method: str | None) -> None:
         body = {"Do": method or await self._usual_method(), "head_commit_id": commit}
+        if body["Do"] == "squash":
+            body["MergeMessageField"] = await self._co_authors(number)
         try:
             await self._api.send("POST", f"{self._pulls}/{number}/merge", body)
         except Rejected as refusal:
@@ -148,6 +150,14 @@ class Gitea:
         path = f"{repo_path(head.repository)}/branches/{quote(head.branch)}"
         with suppress(NotFound):
             await self._api.send("DELETE", path)
+
+    async def _co_authors(self, number: int) -> str:
+        """Gitea makes our account the author of a squashed commit, so trailers name the people."""
+        query = {"verification": "false", "files": "false"}
+        commits = await self._api.pages(f"{self._pulls}/{number}/commits", query)
+        authors = (commit["commit"]["author"] for commit in reversed(commits))
+        trailers = (f"Co-authored-by: {author['name']} <{author['email']}>" for author in authors)
+        return "\n".join(dict.fromkeys(trailers))
 
     async def _usual_method(self) -> str:
         settings = await self._api.get(self._api.repo)

@@ -53,12 +53,11 @@ class Conflicts:
         return doubt.has_overlap or lasted >= LONGEST_CHECK_SECONDS
 
     async def _has_overlap(self, pull: Any) -> bool:
-        api = self._api
+        """Whether the target has changed one of its files, in commits that its head lacks."""
+        api, span = self._api, f"{pull['head']['sha']}...{pull['base']['sha']}"
         try:
             files = await api.pages(f"{api.repo}/pulls/{pull['number']}/files")
-            moved = await api.get(
-                f"{api.repo}/compare/{pull['merge_base']}...{pull['base']['sha']}"
-            )
+            moved = await api.get(f"{api.repo}/compare/{span}")
         except ForgeError:
             return True
         ours = {file.get(key) for file in files for key in ("filename", "previous_filename")}

@@ -116,11 +116,13 @@ async def test_every_page_is_read_whatever_the_servers_limit(gitea, client):
 
 
 async def test_a_merge_that_is_still_being_tested_is_no_conflict(gitea, client, monkeypatch):
-    await gitea.push("fix", {"app.py": "one\n"})
+    outdated = {"mergeable": False, "merge_base": (await gitea.branches())["main"]}
+    await gitea.push("main", {"app.py": "one\n"})
+    await gitea.push("fix", {"app.py": "two\n"})
     await gitea.open("fix", "Fix")
-    await gitea.push("main", {"other.py": "two\n"})
+    await gitea.push("main", {"other.py": "three\n"})
     # Gitea cannot be held in the middle of its test, so this is what it would answer there.
-    being_tested = await gitea.call("GET", f"{REPO}/pulls/1") | {"mergeable": False}
+    being_tested = await gitea.call("GET", f"{REPO}/pulls/1") | outdated
     conflicts = client._conflicts
 
     assert await conflicts.mergeability(being_tested) == "unknown"
@@ -140,6 +142,7 @@ async def test_a_merge_takes_a_method_that_the_repository_allows(gitea, client):
     merged = await gitea.call("GET", f"{REPO}/git/commits/main")
     assert len(merged["parents"]) == 1
     assert merged["commit"]["message"].startswith("Fix (#1)")
+    assert merged["commit"]["message"].count("Co-authored-by: writer") == 1
 
 
 async def run_jobs(gitea, *endings):
