@@ -65,6 +65,10 @@ async def test_turns_that_may_not_publish(chat, forge, forged, claude, model):
     model.script("request four", use, Say("Done."))
     await me.say("/plan request four")
     await eventually(lambda: planning.CHANGES_NOTHING in model.heard("request four"))
+    await me.say(f"/grant @{chat.person('guest').id}")
+    model.script("request five", Say("Done."))
+    await chat.person("guest").ask("request five")
+    assert "open_pull_request" not in model.heard("request five")
     assert [*await forge.branches()] == ["main"]
 
 
