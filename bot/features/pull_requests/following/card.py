@@ -31,7 +31,7 @@ def state_of(followed: Followed) -> str:
         (followed.row.state != "open", followed.row.state),
         (progress.is_merging, "merging"),
         (progress.halt, "halted"),
-        (progress.round, "working"),
+        (progress.round or pull.commit == progress.replaced, "working"),
         (pull.mergeability == "conflict", "conflict"),
         ("failed" in checks, "failing"),
         ("changes_requested" in seen.verdicts.values(), "changes_requested"),

@@ -36,9 +36,8 @@ class Reading:
 
 async def read(forge: Forge, number: int, version: str) -> Reading:
     pull = replace(await forge.pull_request(number), body="")
-    if pull.state != "open":
-        return Reading(pull)
-    checks = sorted(await forge.checks(pull.commit), key=lambda it: (it.state != "failed", it.name))
+    checks = await forge.checks(pull.commit) if pull.state == "open" else []
+    checks.sort(key=lambda check: (check.state != "failed", check.name))
     us = (await forge.login()).lower()
     reviews = (
         review
@@ -80,8 +79,6 @@ def apply(
 
 def _as_seen(before: Seen, reading: Reading, writers: Collection[str]) -> Seen:
     pull = reading.pull
-    if pull.state != "open":  # Its reviews are no longer read, and receipts name who approved.
-        return Seen(pull, verdicts=before.verdicts)
     if pull.mergeability == "unknown" and pull.commit == before.pull.commit:
         pull = replace(pull, mergeability=before.pull.mergeability)  # Or the card would flicker.
     verdicts: dict[str, Literal["approved", "changes_requested"]] = {
@@ -96,7 +93,7 @@ def _record_news(followed: Followed, reading: Reading, writers: Collection[str])
     progress, known = followed.progress, pull_requests.event_keys(followed.tx.db, followed.row.id)
     for event in events.news_in(reading.pull, reading.checks, reading.reviews, known):
         is_outsider = isinstance(event, Reviewed) and event.review.author.login not in writers
-        progress.ignored += is_outsider and not progress.skips_past
-        is_past = progress.skips_past and isinstance(event, Reviewed)
+        is_past = progress.skips == "all" or (progress.skips and isinstance(event, Reviewed))
+        progress.ignored += is_outsider and not is_past
         rounds.record(followed, event, acts=not (is_outsider or is_past))
-    progress.skips_past = False
+    progress.skips = None

@@ -9,11 +9,11 @@ from storage import pull_requests
 
 
 def skip_the_past(db: Db, now: float) -> None:
-    """What was said since a backup may have been acted on already."""
+    """What has happened since a backup may have been acted on already."""
     for row in pull_requests.all_open(db):
         progress = decode(row.progress, Progress)
         row.progress = encode(
-            replace(progress, round=None, halt=None, is_merging=False, skips_past=True)
+            replace(progress, round=None, halt=None, is_merging=False, skips="all")
         )
         for event in pull_requests.waiting_events(db, row.id):
             event.body = None

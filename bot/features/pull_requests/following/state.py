@@ -56,8 +56,8 @@ class Progress(Struct, kw_only=True):
     """How many have begun since a person last let the bot go on."""
     round: Round | None = None
     halt: Halt | None = None
-    skips_past: bool = False
-    """What the next reading finds has happened before the bot's time, and starts nothing."""
+    skips: Literal["comments", "all"] | None = None
+    """Which events of the next reading start nothing, since they may have been dealt with."""
     replaced: str = ""
     """The commit that our last push has replaced. A forge may go on showing it for a moment."""
     pushed_at: float = 0

@@ -70,7 +70,8 @@ def begin(
             ended_at=None,
         )
         has_past = bool(known or (site.spec.upstream and site.spec.upstream.start))
-        followed = Followed(tx, tx.db.merge(row), Seen(pull), Progress(skips_past=has_past))
+        progress = Progress(skips="comments" if has_past else None)
+        followed = Followed(tx, tx.db.merge(row), Seen(pull), progress)
     with changing(followed):
         followed.progress.pushed_at = tx.now
     read_soon(followed)

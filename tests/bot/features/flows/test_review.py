@@ -224,11 +224,13 @@ async def test_what_copy_and_setup_make_is_not_committed(chat, repository, maker
     (chat.gateway.home / ".gitconfig").unlink()
     maker.does("echo first > new")
     critic.does(critic.approves)
-    card = await (await chat.owner.say("/review -x; $(write)")).click("Merge")
+    chat.simulator.set_public(group := chat.group(), True)
+    await chat.owner.at(group).send("/review -x; $(write)", mention=True)
+    card = await (await chat.sees("yours to merge")).click("Merge")
     await card.until("Review: merged")
     assert repository.git("ls-files").split() == ["new", "readme"]
     last = repository.git("log", "-1", "--format=%an, %cn: %s")
-    assert last == "owner, Crewline: Commit the agent's changes"  # The task's chat is private.
+    assert last == "owner, Crewline: -x; $(write)"
     await repository.until_tidy()
 
 
