@@ -17,7 +17,7 @@ from bot.features.flows.plan import Choice, FlowRun, FlowStep, FlowView, Plan, T
 from bot.link import repository as repo
 from bot.router import admission
 from bot.router.call import Call
-from bot.sessions import confinement, context
+from bot.sessions import confinement, context, lifecycle
 from connectors.model import Quoted
 from storage import flows
 from storage.tables import Session, Turn
@@ -270,7 +270,8 @@ def start(
     sources = [branch.session for branch in branches] + ([None] if is_target_chosen else [])
     if not all(provenance.is_trusted(tx, source) for source in sources):
         confinement.confine(tx, session)
-    if any(confinement.is_on_others_branch(tx.db.get_one(Session, it)) for it in sources if it):
+    specs = (lifecycle.checkout_of(tx.db.get_one(Session, it)) for it in sources if it)
+    if any(spec and not lifecycle.apart(spec).copy for spec in specs):  # Its own had none.
         flow_sessions.withhold_copies(session)
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(tx, place, call.sender.id, plan, session)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.base.translations import Markdown, Translator
+from bot.config.model import WEB
 from bot.core import visibility
 from bot.core.gateway import Gateway
 from bot.core.identities import identity_of
@@ -57,7 +58,7 @@ class Author:
             place = request.place if request.place.chat == session.chat else Place.of(session)
             said = [t for t in turns.of_session(tx.db, session.id) if t.origin is Origin.MESSAGE]
             people = dict.fromkeys(filter(None, (*(t.person for t in said), request.person)))
-            names = tuple(identity_of(tx, place.bot, one).name for one in [*people][:MAX_PEOPLE])
+            names = tuple(_name_of(tx, place, one) for one in [*people][:MAX_PEOPLE])
             if not is_public:
                 return cls(gateway, request, place, tx.i18n(place), names)
             texts = [request.reviewed.body] if request.reviewed else [t.prompt for t in said]
@@ -114,7 +115,7 @@ class Author:
         agent, payer = session_config.agent_of(tx.config, session), self._paying_turn(tx)
         if not (agent and agent.traits.converses and payer):
             return None
-        if any(budgets.exhausted(tx, self.place, it) for it in {self.request.person, payer.asker}):
+        if budgets.exhausted(tx, self.place, payer.asker):
             return None
         parts = {
             "request": "\n\n".join(self.asked),
@@ -130,11 +131,17 @@ class Author:
         return session.host, link.Aside(spec, prompt, sandbox)
 
     def _paying_turn(self, tx: Transaction) -> Turn | None:
-        """Spend is counted by turns: the asker's latest in the session, or else its latest."""
+        """Spend is counted by turns: the asker's latest in the session, if they have had one."""
         latest = turns.of_session(tx.db, self.request.session)[::-1]
-        theirs = (turn for turn in latest if turn.asker == self.request.person)
-        return next(theirs, latest[0] if latest else None)
+        return next((turn for turn in latest if turn.asker == self.request.person), None)
 
     def _charge(self, answer: link.Result, tx: Transaction) -> None:
         if turn := self._paying_turn(tx):
             turn.sqlmodel_update(budgets.totals_with(turn, budgets.priced(tx, answer)))
+
+
+def _name_of(tx: Transaction, place: Place, person: str) -> str:
+    """The web chat calls its one user "you", which would mean someone else on a forge."""
+    if place.bot == WEB and person not in tx.config.all_bots[WEB].authors:
+        return tx.i18n(place).plain("opening.web_user")
+    return identity_of(tx, place.bot, person).name

@@ -51,7 +51,7 @@ async def test_pr_commits_opens_one_pull_request_and_updates_it(chat, any_forge,
     assert re.fullmatch(r"crewline/update-retry-py-[0-9a-f]{8}", pull.branch)
     assert (pull.title, pull.target, pull.is_draft) == ("Update retry.py", "main", False)
     assert re.search(
-        r"(?s)## Summary.*retry.py.*- \[ \] Tested.*Requested by \w.*\(http", pull.body
+        r"(?s)## Summary.*retry.py.*- \[ \] Tested.*Requested by (?!you)\w.*\(http", pull.body
     )
     assert "layoffs" not in pull.body + await log_of(git, chat, pull)
 

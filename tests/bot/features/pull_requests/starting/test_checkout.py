@@ -231,7 +231,7 @@ async def test_the_spare_in_the_sessions_folder_is_neither_used_nor_tainted(
 @pytest.mark.usefixtures("claude")
 async def test_a_fork_of_such_a_session_is_confined(chat, forge, work, model, bubblewrap):
     chat.settings["agents"]["claude"]["sandbox"] = None
-    work["copy"] = ["secret.env"]
+    work |= {"copy": ["secret.env"], "check": "test ! -e secret.env", "worktrees": True}
     (chat.workspace / "secret.env").touch()
     await forge.push("theirs", {"login.py": "theirs\n"})
     await chat.owner.say("/checkout theirs")
@@ -242,6 +242,14 @@ async def test_a_fork_of_such_a_session_is_confined(chat, forge, work, model, bu
     clones = chat.gateway.state_dir.glob("**/login.py")
     assert [(file.parent / ".git").is_dir() for file in clones] == [True, True]
     assert not [*chat.gateway.state_dir.glob("worktrees/*/secret.env")]
+
+    await chat.owner.say("/new")
+    await chat.owner.ask("look")
+    _, fork, plain = (
+        row[0][:8] for row in chat.gateway.select("id FROM sessions ORDER BY created_at")
+    )
+    await chat.owner.send(f"/merge crewline/{plain} crewline/{fork}")
+    await chat.sees("The check passed")
 
 
 @one_platform
