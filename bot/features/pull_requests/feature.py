@@ -34,32 +34,32 @@ FEATURE = Feature(
         commands.pull_request_this,
         *(buttons.merge, buttons.show_diff, buttons.go_on, buttons.skip, buttons.stop_following),
     ),
-    tools=(
-        tool.open_pull_request,
-        round_turns.answer_comment,
-    ),
+    tools=(tool.open_pull_request, round_turns.answer_comment),
     jobs=(
-        *(commands.OpenPullRequest, tool.AskPermission, tool.OpenIfAllowed, locks.ReleaseTurn),
-        *(stages.RunStage,),
-        *(merging.ShowDiff, merging.Merge, endings.DeleteBranch),
-        lookup.LookUp,
         *(checkout.Checkout, linked_turns.ReadLinks, workspaces.PickByLink),
+        *(commands.OpenPullRequest, tool.AskPermission, tool.OpenIfAllowed, locks.ReleaseTurn),
+        *(stages.RunStage, merging.ShowDiff, merging.Merge, endings.DeleteBranch),
+        lookup.LookUp,
     ),
     stored_types=(pull_review.PullReview,),
     listeners=(
+        GIT_LOGIN.listen(access.git_login),
+        # Starting
         PICKS_WORKSPACE.listen(workspaces.pick_by_link),
         hooks.HOLDS_TURN.listen(linked_turns.hold),
         hooks.HOLDS_STEERING.listen(linked_turns.hold_steering),
         hooks.TURN_CONTEXT.listen(branches.brief),
-        GIT_LOGIN.listen(access.git_login),
-        TAKES_REVIEW.listen(lookup.take_link),
+        # Opening
         PROPOSE.listen(commands.propose),
         hooks.APPROVAL_DECIDED.listen(tool.on_decided),
         hooks.HOLDS_TURN.listen(locks.hold_turn),
+        # Following
         hooks.INCOMING.listen(round_turns.incoming_for),
         hooks.HOLDS_TURN.listen(round_turns.hold_turn),
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: round_turns.on_turn(tx, followed.turn)),
+        # Reviewing
+        TAKES_REVIEW.listen(lookup.take_link),
     ),
     tasks=(poller.run, access.close_clients),
     routes=_mount,
