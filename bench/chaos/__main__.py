@@ -66,7 +66,8 @@ def main() -> bool:
             print(*report.story(campaign.history, violation), sep="\n")
     print(f"\n{title}: {len(violations)} violations in {time.monotonic() - began:.0f} s.")
     if violations:
-        (folder / "history.json").write_bytes(msgspec.json.encode(campaign.history))
+        for name, history in campaign.histories().items():
+            (folder / name).write_bytes(msgspec.json.encode(history))
         print(f"The history, the gateways' output and the state are kept in {folder}")
     else:
         shutil.rmtree(folder)

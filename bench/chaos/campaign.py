@@ -20,7 +20,11 @@ from bench.chaos import configuration, release, report, weather
 from bench.chaos.checker import check
 from bench.chaos.configuration import Configuration
 from bench.chaos.evidence import Violation
-from bench.chaos.history import Blow, History, Rate, Span
+from bench.chaos.forge import checker as forge_checker
+from bench.chaos.forge import contributor
+from bench.chaos.forge.project import EXPECTED as FORGE_EXPECTED
+from bench.chaos.forge.project import Project
+from bench.chaos.history import Blow, History, Rate, Section, Span
 from bench.chaos.lasting import LastingFaults
 from bench.chaos.ledger import Ledger
 from bench.chaos.timing import FLOOD_OUTCOME_WITHIN, OUTCOME_WITHIN
@@ -69,9 +73,25 @@ class Campaign:
         troubled = [self._app(name, SPARE_HABITS) for name in names]
         self._lasting = [LastingFaults(traffic, plan.seed) for traffic in troubled]
         self._traffic += Random(plan.seed).sample(troubled, len(troubled))  # The last is the spare.
-        self._stages = [traffic.stage for traffic in self._traffic]
+        # The checker of chats knows nothing of pull requests, so their app has its own history.
+        apart = self._app("slack-forge", (), History())
+        self._project = project = Project(folder, self._ledger, apart, self._tally, plan.seed)
+        self._apps = [*self._traffic, apart]
+        self._stages = [traffic.stage for traffic in self._apps]
         bots = {traffic.name: traffic.bot for traffic in self._traffic}
-        self._configuration = Configuration(folder, self._ledger, bots, self.history, plan.seed)
+        others: dict[Section, dict[str, Callable[[], object]]] = {
+            "bots": {apart.name: apart.bot},
+            "agents": {contributor.AGENT: project.agent},
+            "workspaces": {contributor.WORKSPACE: project.workspace},
+        }
+        self._configuration = Configuration(
+            folder, self._ledger, bots, others, self.history, plan.seed
+        )
+
+    def histories(self) -> dict[str, object]:
+        """By the name of the file that each is kept in."""
+        chat = [shown.history for shown in self._project.traffic.stage.shown]
+        return {"history.json": self.history, "forge.json": (self._project.history, chat)}
 
     def figures(self) -> Counter[str]:
         met = sum((stage.faults_met for stage in self._stages), Counter())
@@ -86,11 +106,13 @@ class Campaign:
             for stage in self._stages:
                 stage.ack_patience = 3
                 await stack.enter_async_context(stage)
+            await stack.enter_async_context(self._project.forge)
+            await self._project.clone()
+            self._project.has_forge = not old
             async with asyncio.TaskGroup() as tasks:
                 product = self._topology.run(self._configuration.settings(), old)
-                running = list(
-                    map(tasks.create_task, (product, *(t.watch() for t in self._traffic)))
-                )
+                people = self._project.run(), *(traffic.watch() for traffic in self._traffic)
+                running = list(map(tasks.create_task, (product, *people)))
                 violations = (
                     await self._set_up()
                     or (await self._upgrade() if old else [])
@@ -101,12 +123,14 @@ class Campaign:
                     task.cancel()
         return violations
 
-    def _app(self, name: str, habits: Sequence[str]) -> Traffic:
+    def _app(self, name: str, habits: Sequence[str], history: History | None = None) -> Traffic:
         stage: Simulator = SlackSimulator() if name.startswith("slack") else LarkSimulator()
         stage.enforce_rates = self._plan.has_real_rates
         if isinstance(stage, LarkSimulator):
             stage.push.ping_interval = 3
-        return Traffic(name, stage, habits, self.history, self._tally, self._jobs, self._plan.seed)
+        return Traffic(
+            name, stage, habits, history or self.history, self._tally, self._jobs, self._plan.seed
+        )
 
     def _unpack_release(self) -> Path | None:
         if source := release.unpack(self._folder / "release"):
@@ -117,11 +141,14 @@ class Campaign:
 
     async def _set_up(self) -> list[Violation]:
         await self._topology.until_ready()
-        return await self._calm(asyncio.gather(*(t.set_up() for t in self._traffic)))
+        chats = (traffic.set_up() for traffic in self._traffic)
+        return await self._calm(asyncio.gather(*chats, self._project.set_up()))
 
     async def _upgrade(self) -> list[Violation]:
         """The old release meets no fault, so that none of its known failings can show."""
         violations = await self._under_traffic("The upgrade", self._later(self._topology.upgrade))
+        self._project.has_forge = True
+        await self._topology.reload(self._configuration.settings())
         if self._plan.has_real_rates and not violations:
             # Or a bystander would wait for the old gateway's calls, and not for another chat's.
             await asyncio.sleep(self.history.calms[-1].began + LONGEST_WINDOW - time.monotonic())
@@ -135,6 +162,7 @@ class Campaign:
 
     async def _storms(self) -> list[Violation]:
         await asyncio.gather(*(faults.besiege() for faults in self._lasting))
+        await self._project.get_ahead()
         restores = [] if self._plan.is_brief else [*self._topology.restores]
         spare = SPARE_STORMS
         for number in itertools.count(1):
@@ -148,11 +176,14 @@ class Campaign:
                 ]
                 if not (violations or restores) or (spare := spare - 1) < 0:
                     break
+                if violations:
+                    print(f"Yet to happen: {'; '.join(v.detail for v in violations)}.", flush=True)
         return violations
 
     def _expected(self) -> list[str]:
         slow = () if self._plan.is_brief else (*configuration.EXPECTED, *report.LASTING)
-        return [*report.EXPECTED, *weather.FAULTS.values(), *self._topology.expected, *slow]
+        faults = *weather.FAULTS.values(), *self._topology.expected
+        return [*report.EXPECTED, *FORGE_EXPECTED, *faults, *slow]
 
     async def _storm(self, number: int, restore: Fault | None) -> None:
         if restore:
@@ -163,7 +194,8 @@ class Campaign:
             changes = self._configuration.changes(self._topology.reload, self._tally)
             decks = [[*decks[0]] * 2, decks[1], changes]
         async with asyncio.TaskGroup() as tasks:
-            for traffic in self._traffic:
+            tasks.create_task(self._project.join_storm(is_over))
+            for traffic in self._apps:
                 seed = f"{self._plan.seed + number} {traffic.name}"
                 tasks.create_task(weather.blow(traffic.stage, self._tally, seed, is_over))
             dealt = [_deal(deck, Random(random.random())) for deck in decks]
@@ -224,7 +256,7 @@ class Campaign:
         self.history.deeds = self._ledger.deeds()
         self.history.rates = [
             Rate(pool=f"{traffic.name} {x.pool}", calls=x.calls, seconds=x.seconds, times=times)
-            for traffic in self._traffic
+            for traffic in self._apps
             for x, times in traffic.stage.meter.attempts.items()
             if len(times) > x.calls
         ]
@@ -232,7 +264,8 @@ class Campaign:
         self.history.refusals = [refusal for refusal in refusals if _OVER_RATE not in refusal]
         # A long history takes long to check, and the simulators must go on answering meanwhile.
         snapshot = msgspec.json.decode(msgspec.json.encode(self.history), type=History)
-        return await asyncio.to_thread(check, snapshot)
+        of_forge = forge_checker.check(await self._project.look())
+        return await asyncio.to_thread(check, snapshot) + of_forge
 
 
 async def _deal(deck: Sequence[Fault], random: Random) -> None:

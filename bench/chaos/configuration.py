@@ -29,10 +29,14 @@ class Configuration:
         folder: Path,
         ledger: Ledger,
         bots: Mapping[str, Callable[[], object]],
+        others: Mapping[Section, Mapping[str, Callable[[], object]]],
         history: History,
         seed: int,
     ) -> None:
-        """A bot's entry is asked for late, because its simulator has no port yet."""
+        """Entries are asked for late, because their simulators have no ports yet.
+
+        `others` go between the first entry of their section, which is the default, and its spare.
+        """
         workspaces = {name: folder / name for name in ("work", SPARE_WORKSPACE)}
         for path in workspaces.values():
             path.mkdir()
@@ -41,6 +45,9 @@ class Configuration:
             "agents": {AGENT: ledger.agent(), SPARE_AGENT: ledger.agent("--spare")},
             "workspaces": {n: {"path": path, "exclusive": False} for n, path in workspaces.items()},
         }
+        for section, entries in others.items():
+            first, *rest = self._sections[section].items()
+            self._sections[section] = dict((first, *entries.items(), *rest))
         self._suffixes = dict.fromkeys(SECTIONS, "")
         self._removed: Section | None = None
         self._history = history

@@ -11,6 +11,8 @@ import msgspec
 
 from bench.chaos.history import Deed
 
+SCRIPT = Path(__file__).with_name("agent.py")
+
 
 class Ledger:
     def __init__(self, folder: Path, *, is_confined: bool = False) -> None:
@@ -22,10 +24,11 @@ class Ledger:
         self._read = 0
         self._deeds: list[Deed] = []
 
-    def agent(self, *arguments: str) -> dict[str, Any]:
-        script = Path(__file__).with_name("agent.py")
+    def agent(
+        self, *arguments: str, script: Path = SCRIPT, driver: str = "claude"
+    ) -> dict[str, Any]:
         return {
-            "driver": "claude",
+            "driver": driver,
             "command": [sys.executable, "-IS", script, self.folder, *arguments],
             "retry_after": 0.2,
             "sandbox": self._is_confined,

@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 from bench.chaos.history import Blow, Event, History, Role
-from bench.chaos.ledger import Ledger
+from bench.chaos.ledger import SCRIPT, Ledger
 from bench.chaos.topology import Fault
 from bot.testing.gateway import Gateway, is_running
 
@@ -190,10 +190,14 @@ async def crewline(gateway: Gateway, *arguments: str | Path) -> None:
 
 
 def agents_of(machine: Gateway) -> set[int]:
+    """Those that write in the ledger. A host's other children are git, and the forge's agent."""
+    agents = set()
     with contextlib.suppress(psutil.Error):
-        if host := machine.host_pid:
-            return {process.pid for process in psutil.Process(host).children()}
-    return set()
+        for process in psutil.Process(host).children() if (host := machine.host_pid) else ():
+            with contextlib.suppress(psutil.Error):
+                if any(str(SCRIPT) in argument for argument in process.cmdline()):
+                    agents.add(process.pid)
+    return agents
 
 
 def send(pid: int, number: signal.Signals) -> bool:
