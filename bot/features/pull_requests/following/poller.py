@@ -29,7 +29,7 @@ from storage import pull_requests
 
 log = logging.getLogger(__name__)
 
-MAX_CHANGED, MAX_UNCHANGED = 6, 3
+MAX_CHANGED, MAX_UNCHANGED = 5, 3
 """Full readings in one poll of a forge. Changed pull requests take the places of the others."""
 UNSETTLED_WEIGHT = 8
 MIN_PAUSE = 1.0
