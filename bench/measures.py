@@ -10,6 +10,7 @@ from functools import partial
 from bench.cluster import fail_over, fleet, link
 from bench.console import page_times
 from bench.crowds import crowds
+from bench.forge import forge
 from bench.history import grow_to
 from bench.rendering import rendering
 from bench.responsiveness import busy, first_answer, first_sign
@@ -195,7 +196,7 @@ MEASURES = {
     measure.__name__: measure
     for measure in (
         *(basics, claude, burst, streams, rendering, history, console, idle),
-        *(first_sign, first_answer, busy, stalls, crowds, sandbox),
+        *(first_sign, first_answer, busy, stalls, crowds, sandbox, forge),
         *(link, fail_over, fleet),
     )
 }
