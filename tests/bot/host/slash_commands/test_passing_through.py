@@ -40,7 +40,7 @@ async def test_commands_are_listed_and_pass_before_any_agent_has_run(
     page = await chat.owner.read("/help fix")
     assert chat.spelled("`/fix <issue>`") in page
     assert chat.spelled("Example: `/fix issue`") in page
-    assert "Usage" in await chat.owner.say("/review"), "ours wins"
+    assert "Usage" in await chat.owner.say("/review --rounds"), "ours wins"
     for typed, heard in ("/repo:review", "cue-review"), ("/spec.plan", "cue-uncommitted"):
         assert "Done" in await chat.owner.ask(typed)
         assert model.heard(heard)

@@ -216,7 +216,9 @@ async def test_planted_programs_run_only_inside(chat, agent, git, origin, tmp_pa
     await chat.owner.ask(plant)
     assert "+changed" in await chat.owner.say("/diff")
     branch = re.search(r"crewline/\w+", (await chat.owner.say("/pr")).text)[0]
-    assert git(origin, "log", "-1", "--format=%s by %an", branch) == "Add a file by owner"
+    made = git(origin, "log", "-2", "--format=%s by %an", branch).splitlines()
+    assert made == ["Commit the remaining changes by owner", "Add a file by owner"]
+    await chat.owner.ask("echo later > new.txt")
     await chat.owner.send("/close")
     await chat.sees("uncommitted or unmerged work")
     assert sorted(path.name for path in inside.iterdir()) == ["clean"]
