@@ -53,6 +53,8 @@ class Autogroups:
 
     def _lower_new(self) -> bool:
         """Returns False if Linux has put off some of them."""
+        if not any(self._records.glob("*")):
+            return True  # Looking at every process is most of what an idle host would do.
         members: dict[int, int] = {}
         for pid in psutil.pids():
             with contextlib.suppress(OSError):
