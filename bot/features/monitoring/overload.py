@@ -59,9 +59,8 @@ async def _weigh(gateway: Gateway) -> list[link.Weight]:
     """Measure the local host's sessions. A host that is not running is not started for this."""
     weights: list[link.Weight] = []
     # Just after a restart, a host that has turns may not be connected yet.
-    if gateway.hosts.local.boot or await gateway.transact(
-        lambda tx: turns.count_active(tx.db, link.LOCAL)
-    ):
+    running = await gateway.transact(lambda tx: turns.count_active(tx.db, link.LOCAL))
+    if gateway.hosts.local.boot or running:
         with contextlib.suppress(link.Failed):
             shape = list[link.Weight]
             weights = await gateway.hosts.local.request(

@@ -31,7 +31,7 @@ from connectors.card import Note
 from storage.tables import new_id
 from storage.tables.askers import Origin
 
-RETRY_AFTER = 2.0, 10.0, 60.0, 300.0
+RETRY_AFTER = 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0
 """Seconds before each further attempt at a fetch or a push that has failed."""
 MAX_ANSWER = 3000
 
