@@ -60,10 +60,17 @@ class Branch:
         await push_log.save(self.workspace, log)
         there = f"refs/heads/{self.name}"
         verdict = await self.remote.push(self.workspace, commit, there, lease=self.tip or "")
+        if verdict.refusal and await self._is_at(there, commit):
+            verdict = Verdict(None)  # Only the answer was lost.
         if not verdict.refusal:
             log.tip, log.work, log.ref = commit, work, ref
             log.seen |= new
         return verdict
+
+    async def _is_at(self, ref: str, commit: str) -> bool:
+        with contextlib.suppress(Failed):
+            return (await self.remote.list_refs(ref)).refs.get(ref) == commit
+        return False
 
     async def _commits(self, tip: str, known: str | None) -> set[str]:
         return {*await push_log.commits(self.source, tip, known, self.target.tip)}

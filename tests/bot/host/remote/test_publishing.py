@@ -215,7 +215,8 @@ async def test_a_push_whose_answer_was_lost_is_still_ours(session, git, origin, 
     hook = origin / ".git/hooks/post-receive"
     hook.write_text('#!/bin/sh\nrm "$0"; kill -9 $PPID\n')
     hook.chmod(0o755)
-    assert (await failure_of(session.publish("first"))).subject == "git push"
+    assert await session.publish("first") == "pushed"
+    assert not hook.exists()
     assert await session.publish("first") == "pushed"
     await session.run("git commit -q --amend -m Amended")
     await session.publish()
