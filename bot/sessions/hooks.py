@@ -72,6 +72,8 @@ TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
 TEAMMATES = Hook[Callable[[Transaction, Turn, Session], list[str]]]()
 """Gives the sessions whose branches a turn in a clone is to see."""
+KEEPS_CHECKOUT = Hook[Callable[[Transaction, Session], bool]]()
+"""A session has closed. True means that the listener will have its checkout removed later."""
 INCOMING = Hook[Callable[[Transaction, Turn], Incoming | None]]()
 """Gives the commits that the checkout is to get before a turn that has a `source`."""
 HAS_POLICY = Hook[Callable[[], bool]]()

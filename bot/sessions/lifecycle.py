@@ -145,6 +145,16 @@ def close(
         queue.stop(tx, turn, by)
     host_commands.release(tx, session)
     hooks.SESSION_CLOSED.send(tx, session)
+    if discard or not any(
+        keep(tx, session) for keep in tx.registry.listeners(hooks.KEEPS_CHECKOUT)
+    ):
+        remove_checkout(tx, session, by, quietly=quietly, discard=discard)
+
+
+def remove_checkout(
+    tx: Transaction, session: Session, by: str, *, quietly: bool = False, discard: bool = False
+) -> None:
+    """Have the host remove a closed session's checkout, unless that holds work."""
     if (spec := checkout_of(session)) and spec.is_private:
         # If it is resumed, it must not copy its original's later changes.
         session.checkout = encode(replace(spec, fork_of=None))

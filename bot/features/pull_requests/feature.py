@@ -13,6 +13,7 @@ from bot.features.pull_requests.following import (
     restores,
     round_turns,
     stages,
+    tracking,
 )
 from bot.features.pull_requests.opening import commands, locks, tool
 from bot.features.pull_requests.reviewing import lookup, pull_review
@@ -54,6 +55,7 @@ FEATURE = Feature(
         hooks.APPROVAL_DECIDED.listen(tool.on_decided),
         hooks.HOLDS_TURN.listen(locks.hold_turn),
         # Following
+        hooks.KEEPS_CHECKOUT.listen(tracking.keeps_checkout),
         hooks.INCOMING.listen(round_turns.incoming_for),
         hooks.HOLDS_TURN.listen(round_turns.hold_turn),
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: round_turns.on_turn(tx, ended.turn)),

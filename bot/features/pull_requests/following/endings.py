@@ -26,7 +26,7 @@ def end(followed: Followed) -> None:
     row.state, row.ended_at = pull.state, tx.now
     if pull.state != "merged":
         followed.progress.decided_by = None
-    tracking.abandon_work(followed, row.opener)
+    tracking.let_go(followed, row.opener)
     values = {"name": followed.name, "target": code(pull.target), "branch": code(pull.head.branch)}
     said = [i18n.markdown(f"pull.{pull.state}", **values)]
     session = followed.session

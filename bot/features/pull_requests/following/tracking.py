@@ -17,9 +17,9 @@ from bot.features.pull_requests.forges.model import PullRequest, Repository
 from bot.features.pull_requests.worksite import Worksite
 from bot.link.messages import Failed
 from bot.link.publishing import Fetch, Fetched, Incoming
-from bot.sessions import queue
+from bot.sessions import lifecycle, queue
 from storage import pull_requests, turns
-from storage.tables import new_id
+from storage.tables import Session, new_id
 from storage.tables.pull_requests import FollowedPullRequest
 
 FOLLOWED = "followed"
@@ -104,7 +104,19 @@ def read_soon(followed: Followed) -> None:
 def drop(followed: Followed, by: str) -> None:
     followed.row.state, followed.row.ended_at = "dropped", followed.tx.now
     followed.progress.decided_by = by
+    let_go(followed, by)
+
+
+def keeps_checkout(tx: Transaction, session: Session) -> bool:
+    """A session that is resumed must find the work of its open pull request."""
+    return bool(open_for(tx, session.id))
+
+
+def let_go(followed: Followed, by: str) -> None:
+    """Give up all that was kept for a pull request that is no longer followed."""
     abandon_work(followed, by)
+    if (session := followed.session) and session.state != "open":
+        lifecycle.remove_checkout(followed.tx, session, by)
 
 
 def abandon_work(followed: Followed, by: str) -> None:

@@ -197,3 +197,21 @@ async def test_each_event_acts_once_across_downtime_and_lost_answers(scene, chat
     [told] = scene.rounds
     assert all(part in told for part in ("boom", "First", "Second"))
     assert len(await scene.answers(2)) == 2
+
+
+@pytest.mark.platforms("slack", "lark")
+async def test_all_of_it_stays_in_the_thread_of_a_group(scene, chat, forge, bubblewrap):
+    scene.agent.section |= {"sandbox": None, "mounts": [f"{scene.agent.folder}:rw"]}
+    scene.agent.does("echo one > app.txt")
+    group = chat.group()
+    thread = await chat.member.at(group).send("Add the app", mention=True)
+    await chat.sees("Done")
+    await chat.member.at(group, thread).send("/pr Add the app", mention=True)
+    scene.card = await chat.sees("Checks:")
+    scene.next_rounds("echo two > app.txt")
+    await forge.comment(number := (await scene.pull()).number, "Say two.")
+    await forge.until(lambda: forge.served("POST", f"/issues/{number}/comments"))
+    await scene.card.click("Merge", by=chat.owner)
+    await chat.sees("was merged into")
+    assert await scene.file("app.txt", "main") == "two"
+    assert {(shown.chat, shown.thread) for shown in chat.stage.shown} == {(group, thread)}

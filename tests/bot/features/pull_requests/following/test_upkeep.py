@@ -1,4 +1,4 @@
-"""Followed pull requests through a restore, and under retention."""
+"""Followed pull requests through a restore, retention and a closed session."""
 
 from bot.features.backups import restore
 from storage import sqlite
@@ -40,3 +40,23 @@ async def test_an_open_one_outlasts_retention_and_an_ended_one_goes(
     await sweep_after(500)
     for table in ("pull_requests", "forge_events", "sessions"):
         assert chat.gateway.select(f"* FROM {table}") == []
+
+
+async def test_a_resumed_session_has_the_work_of_its_open_pull_request(scene, chat, forge):
+    await scene.open()
+    [(session,)] = chat.gateway.select("id FROM sessions")
+    await chat.owner.say("/close")
+    await forge.until(lambda: not chat.gateway.select("id FROM jobs WHERE kind = 'tidy'"))
+    await scene.fail_check()
+    await scene.card.until("Its session is closed")
+    await chat.owner.say(f"/resume {session[:8]}")
+    scene.next_rounds("echo It says $(cat app.txt).", "echo two > app.txt")
+    assert "It says one." in await chat.owner.ask("Look")
+    before = (await scene.pull()).commit
+    await scene.card.click("Continue")
+    await chat.stage.until(lambda: before[:8] not in scene.card)
+    assert await scene.file("app.txt", (await scene.pull()).branch) == "two"
+
+    await chat.owner.say("/close")
+    await forge.merge(scene.number, "squash")
+    await forge.until(lambda: not [*chat.gateway.state_dir.glob("worktrees/*/app.txt")])
