@@ -41,6 +41,9 @@ JWT_SIGNING_ALGORITHM = HS256
 MAX_RESPONSE_ITEMS = {page_size}
 [queue]
 TYPE = channel
+; The queue in memory can take an item for still queued, and then never tests that merge again.
+[queue.pr_patch_checker]
+TYPE = level
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [webhook]
