@@ -94,5 +94,5 @@ def _quotes(events: Sequence[Event], logs: Mapping[str, str]) -> Iterator[Quoted
 def _quote(number: int, question: Question) -> Quoted:
     on = f", on {question.where}" if question.where else ""
     hunk = f"\nIts hunk:\n{question.hunk[-MAX_HUNK:]}" if question.hunk else ""
-    text = question.text[:MAX_TEXT] + "… [cut: too long]" * (len(question.text) > MAX_TEXT)
+    text = context.shortened(question.text, MAX_TEXT)
     return Quoted(author=question.author, text=f"Comment {number}{on}: {text}{hunk}")
