@@ -7,14 +7,18 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
+from bot.host.system import git_locks
 from bot.host.system.processes import MAX_ERRORS, Process
 from bot.host.system.site import Site
 from bot.link.messages import Failed, FailureKind
 
 MAX_OUTPUT = 10_000_000
+MAX_LOCKS = 4
+"""How many abandoned locks one command may meet. A commit takes three."""
 # An agent can write to the repository's configuration; reading it must not run programs.
 GIT = "git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"
 NO_HOOKS = "-c", "core.hooksPath=/dev/null"
@@ -94,6 +98,25 @@ class Git:
 
     async def run(
         self, *argv: str, kind: FailureKind, what: str, feed: asyncio.StreamReader | None = None
+    ) -> str:
+        """Run a program, and again if an abandoned lock was in its way. Raises `Failed`."""
+        once = partial(self._run_once, kind=kind, what=what)
+        for _ in range(MAX_LOCKS):
+            try:
+                return await once(argv, feed=feed)
+            except Failed as error:
+                errors = error.failure.output
+                if not await git_locks.remove_abandoned(errors, self.site.top, once) or feed:
+                    raise
+        return await once(argv)
+
+    async def _run_once(
+        self,
+        argv: Sequence[str],
+        *,
+        kind: FailureKind,
+        what: str,
+        feed: asyncio.StreamReader | None = None,
     ) -> str:
         env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
         try:

@@ -215,3 +215,17 @@ async def test_all_of_it_stays_in_the_thread_of_a_group(scene, chat, forge, bubb
     await chat.sees("was merged into")
     assert await scene.file("app.txt", "main") == "two"
     assert {(shown.chat, shown.thread) for shown in chat.stage.shown} == {(group, thread)}
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+async def test_a_lock_that_a_killed_git_has_left_holds_up_no_round(scene, forge, sandbox):
+    if sandbox:
+        scene.agent.sandbox()
+        scene.agent.section["mounts"] = [f"{scene.agent.folder}:rw"]
+    await scene.open()
+    scene.next_rounds(
+        'echo two > app.txt; touch -t 200001010000 "$(git rev-parse --git-path index.lock)"'
+    )
+    await forge.comment(scene.number, "Say two.")
+    await scene.answers(1)
+    assert await scene.file("app.txt", (await scene.pull()).branch) == "two"
