@@ -45,7 +45,8 @@ def _repository(history: ForgeHistory) -> Iterator[Violation]:
 
 def _outcomes(change: Change) -> Iterator[Violation]:
     if change.awaits:
-        yield Violation("lost", change.name, f"its person is still waiting for {change.awaits}")
+        said = f"its person is still waiting for {change.awaits}", *change.last_seen
+        yield Violation("lost", change.name, "\n  ".join(said))
     if change.is_merged and not change.was_merge_pressed:
         yield Violation("ran unallowed", change.name, "it was merged without a click")
     yield from _compare(change, "pull requests", 1, len(change.pull_requests))

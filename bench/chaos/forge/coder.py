@@ -19,9 +19,13 @@ NAMES = re.compile(r"\b(?:change|event)\d+\b")
 CONTINUE = "See what is already done"
 
 
-def git(*arguments: str) -> subprocess.CompletedProcess[str]:
+def git(*arguments: str) -> None:
+    """Like a real agent, it removes a lock that git tells it to."""
     identity = "-c", "user.name=Coder", "-c", "user.email=coder@example.com"
-    return subprocess.run(("git", *identity, *arguments), capture_output=True, text=True)
+    done = subprocess.run(("git", *identity, *arguments), capture_output=True, text=True)
+    if lock := re.search(r"'(/.+\.lock)': File exists", done.stderr):
+        Path(lock[1]).unlink(missing_ok=True)
+        git(*arguments)
 
 
 def work(prompt: str, ledger: Path) -> str:
@@ -31,8 +35,6 @@ def work(prompt: str, ledger: Path) -> str:
     told = {"at": time.monotonic(), "names": names, "is_continued": is_continued}
     with ledger.open("a") as file:
         file.write(json.dumps(told) + "\n")
-    if is_continued:  # Its own git may have been killed.
-        Path(git("rev-parse", "--git-path", "index.lock").stdout.strip()).unlink(missing_ok=True)
     if commit := re.search(r"`git merge (\w+)`", prompt):
         git("merge", "--no-edit", "--strategy-option=ours", commit[1])
     for name in names:

@@ -17,6 +17,7 @@ AGENT, WORKSPACE = "coder", "forged"
 MERGED = "pull requests merged"
 ASK_AGAIN_AFTER = 2.0
 LOOK_EVERY = 0.1
+LAST_SEEN = 4
 
 
 class Contributor:
@@ -28,12 +29,14 @@ class Contributor:
         self._forge = forge
         self._tally = tally
         self._numbers = numbers
+        self._change: Change | None = None
 
     async def set_up(self) -> None:
         for setting in (f"/repo {WORKSPACE}", f"/agent {AGENT}"):
             await self._say(setting)
 
     async def carry(self, change: Change) -> None:
+        self._change = change
         await self._have_written(change)
         pull = await self._have_opened(change)
         steps = [self._review, self._fail_check, self._cause_conflict]
@@ -51,6 +54,14 @@ class Contributor:
                     await self._press(shown, "Continue")
                     await asyncio.sleep(ASK_AGAIN_AFTER)
             await asyncio.sleep(3 * LOOK_EVERY)
+
+    def look(self) -> None:
+        """Note the ends of the bot's latest messages, and the latest card of a pull request."""
+        shown = self._shown()
+        cards = [it for it in shown[:-LAST_SEEN] if "Pull request #" in it.text]
+        if self._change:
+            latest = *cards[-1:], *shown[-LAST_SEEN:]
+            self._change.last_seen = [f"{it.text[-400:]!r} {it.buttons}" for it in latest]
 
     async def _have_written(self, change: Change) -> None:
         """Ask again if the turn is cut short."""
@@ -71,7 +82,8 @@ class Contributor:
         """Ask twice at once, and again only when the bot has spoken of a trouble."""
 
         def opened() -> list[Pull]:
-            return pulls_of(self._forge, change)
+            pulls = pulls_of(self._forge, change)
+            return [pull for pull in pulls if cards_of(self._shown(), pull)]
 
         def has_spoken() -> bool:
             return len(self._shown()) > before

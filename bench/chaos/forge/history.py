@@ -21,6 +21,8 @@ class Change(Struct, kw_only=True):
     name: str
     awaits: str = "its first turn"
     """What its person is waiting for. Empty once all is over."""
+    last_seen: list[str] = []
+    """What its person has before them while they wait."""
     events: list[Event] = []
     pull_requests: list[int] = []
     cards: int = 0

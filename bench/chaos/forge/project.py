@@ -95,6 +95,8 @@ class Project:
         *lines, _ = self._prompts.read_bytes().split(b"\n")
         history.prompts = [msgspec.json.decode(line, type=Prompt) for line in lines]
         history.pull_requests = len(world.pulls)
+        for person in self._contributors:
+            person.look()
         for change in history.changes:
             pulls = contributor.pulls_of(self.forge, change)
             change.pull_requests = [pull.number for pull in pulls]
