@@ -129,7 +129,7 @@ class Preparation:
 
         async def wake() -> None:
             slot.model_access.expect_turn()
-            self.tasks.create_task(slot.wake())
+            self.tasks.create_task(slot.wake(launch))
 
         start = turn.start
         launch = Launch(

@@ -42,10 +42,11 @@ class Slot:
         if launch and launch.tools:
             await launch.tools.bridge.close()
 
-    async def wake(self) -> None:
+    async def wake(self, launch: Launch) -> None:
+        """Ask for a turn, unless we have ended this agent, whose commands then die and wake it."""
         # Behind the lock, so that the end of the turn before is reported first.
         async with self.lock:
-            if turn := self.background.latest or self.turn:
+            if launch is self.launch and (turn := self.background.latest or self.turn):
                 await turn.report(link.Woke())
 
 

@@ -77,6 +77,23 @@ async def test_a_server_outlives_its_turn_and_the_idle_time_until_it_is_stopped(
 
 
 @one_platform
+async def test_news_from_the_background_starts_no_turn_after_a_stop(chat, claude, model, latch):
+    claude["permissions"] = "auto"
+    build = {"command": latch.wait, "description": "build", "run_in_background": True}
+    model.script("cue-build", Use("Bash", build), Say("It has begun."))
+    model.script("cue-wait", Use("Bash", {"command": "touch began; sleep 600"}))
+    first = await chat.owner.ask("cue-build")
+    later = await chat.owner.say("cue-wait")
+    await eventually((chat.workspace / "began").exists)
+    latch.open()
+    await chat.stage.until(lambda: "Still running" not in first)
+    await (await later.click("Stop")).until_done()
+    await chat.owner.ask("the next message")
+    await chat.owner.ask("and another")
+    assert [origin for (origin,) in chat.gateway.select("origin FROM turns")] == ["message"] * 4
+
+
+@one_platform
 async def test_nothing_ends_a_server_without_a_word(chat, serve, model):
     chat.settings["max_live"] = 1
     card, pid = await serve()
