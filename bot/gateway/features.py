@@ -10,8 +10,10 @@ from bot.features.command_menu.feature import FEATURE as COMMAND_MENU
 from bot.features.console.feature import FEATURE as CONSOLE
 from bot.features.feedback.feature import FEATURE as FEEDBACK
 from bot.features.flows.feature import FEATURE as FLOWS
+from bot.features.history_search.feature import FEATURE as HISTORY_SEARCH
 from bot.features.home_page.feature import FEATURE as HOME_PAGE
 from bot.features.live_check.feature import FEATURE as LIVE_CHECK
+from bot.features.memory.feature import FEATURE as MEMORY
 from bot.features.monitoring.feature import FEATURE as MONITORING
 from bot.features.network.feature import FEATURE as NETWORK
 from bot.features.plugins.feature import FEATURE as PLUGINS
@@ -20,10 +22,14 @@ from bot.features.reactions.feature import FEATURE as REACTIONS
 from bot.features.receipts.feature import FEATURE as RECEIPTS
 from bot.features.retention.feature import FEATURE as RETENTION
 from bot.features.schedules.feature import FEATURE as SCHEDULES
+from bot.features.skills.feature import FEATURE as SKILLS
 from bot.features.teams.feature import FEATURE as TEAMS
 from bot.features.thread_status.feature import FEATURE as THREAD_STATUS
 from bot.features.triggers.feature import FEATURE as TRIGGERS
 from bot.features.undo.feature import FEATURE as UNDO
+from bot.features.usage_limits.feature import FEATURE as USAGE_LIMITS
+from bot.features.waiting.feature import FEATURE as WAITING
+from bot.features.workflows.feature import FEATURE as WORKFLOWS
 from bot.router.feature import FEATURE as ROUTER
 from bot.sessions.feature import FEATURE as SESSIONS
 
@@ -45,6 +51,12 @@ FEATURES = (
     FEEDBACK,
     FLOWS,
     PULL_REQUESTS,
+    SKILLS,
+    MEMORY,
+    HISTORY_SEARCH,
+    WORKFLOWS,
+    WAITING,
+    USAGE_LIMITS,
     RECEIPTS,
     TEAMS,
     SCHEDULES,

@@ -17,4 +17,4 @@ from bot.link.network import *  # noqa: F403
 from bot.link.requests import *  # noqa: F403
 from bot.link.values import *  # noqa: F403
 
-VERSION = 10
+VERSION = 11

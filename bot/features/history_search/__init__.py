@@ -1,0 +1,1 @@
+"""The agents' tool that searches a chat's earlier turns."""

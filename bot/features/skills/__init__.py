@@ -1,0 +1,1 @@
+"""Skills that every agent gets, from folders and git repositories."""

@@ -1,0 +1,1 @@
+"""Waiting for an agent's usage limit to reset."""

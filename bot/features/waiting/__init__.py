@@ -1,0 +1,1 @@
+"""Long jobs and timers that wake an agent when they end."""

@@ -1,0 +1,1 @@
+"""Saved routines of agents' turns, commands and approvals."""
