@@ -1,6 +1,6 @@
 """The points at which sessions call features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from bot.core.registry import Hook
 from bot.core.transaction import Transaction
 from bot.link.messages import Asked, HostRefused, Permissions, Result
 from bot.link.publishing import Incoming
+from bot.link.skills import Skill
 from connectors.card import Card
 from storage.tables import Approval, Session, Turn
 
@@ -68,6 +69,9 @@ TAKES_RULES = Hook[Callable[[Transaction, Turn, list[str]], bool]]()
 """Always allow was pressed. True means that the listener keeps the rules instead of the session."""
 INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
 """Gives text for the standing instructions of a session's agent."""
+SKILLS = Hook[Callable[[Transaction, Session], Sequence[Skill]]]()
+"""Gives the skills of a session's agent. It is called for every turn, so it reads no file, and
+gives the same `Skill` objects for as long as they have not changed."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
 TEAMMATES = Hook[Callable[[Transaction, Turn, Session], list[str]]]()
