@@ -104,6 +104,8 @@ def _carry(db: sqlite3.Connection, carried: Carried, now: float) -> float | None
             revocations.remove_revoked(db, now)
         with _if_readable(carried):
             revocations.remove_lifted(db)
+        with _if_readable(carried):
+            revocations.follow_workflows(db)
     if related != "earlier":
         for take in revocations.LIMITS:
             with _if_readable(carried):
@@ -175,6 +177,7 @@ def _carry_audit(db: sqlite3.Connection) -> None:
 def _carry_keys(db: sqlite3.Connection) -> None:
     """Copy the API's and webhooks' keys, so each still stands for the turn that it started."""
     copy(db, "signed_bodies")
+    copy(db, "workflow_receipts")
     copy(db, "trigger_receipts", "turn_id IN (SELECT id FROM main.turns)")
 
 

@@ -30,7 +30,7 @@ from storage.tables import (
 from storage.tables.console import TurnStep
 from storage.tables.flows import Flow
 from storage.tables.pull_requests import FollowedPullRequest
-from storage.tables.triggers import TriggerMark, TriggerReceipt
+from storage.tables.triggers import TriggerMark, TriggerReceipt, WorkflowReceipt
 from storage.turns import UNFINISHED
 
 BATCH = 100
@@ -92,6 +92,12 @@ def of_ended_turns(before: float) -> list[SweepStep]:
             for column in (col(ToolCall.turn_id), col(TriggerReceipt.turn_id))
         ),
     ]
+
+
+def workflow_receipts(before: float) -> SweepStep:
+    """Delete the ids of old deliveries whose runs have ended."""
+    is_open = exists().where(col(Flow.id) == WorkflowReceipt.flow_id, flows.IS_OPEN)
+    return _Matching(col(WorkflowReceipt.key), (col(WorkflowReceipt.at) < before) & ~is_open)
 
 
 def documents(owner: str, prefix: str, before: float) -> SweepStep:

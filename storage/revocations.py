@@ -121,6 +121,14 @@ def remove_lifted(db: sqlite3.Connection) -> None:
         db.execute(f"DELETE FROM main.network_grants WHERE id NOT IN ({kept})")
 
 
+def follow_workflows(db: sqlite3.Connection) -> None:
+    """Bring back no saved workflow that an owner has deleted or replaced in a later state."""
+    if columns(db, "replaced", "saved_workflows"):
+        kept = "SELECT name FROM replaced.saved_workflows"
+        db.execute(f"DELETE FROM main.saved_workflows WHERE name NOT IN ({kept})")
+        copy(db, "saved_workflows", key="name")
+
+
 def _narrow_grants(db: sqlite3.Connection) -> Iterable[Right]:
     """Take each person's newer grant, unless it is for a higher role."""
     known = "(bot, person) IN (SELECT bot, person FROM main.grants)"

@@ -25,6 +25,11 @@ class Schedule(Row, table=True):
     is_outsider: bool = False
     """The author is a bot or of another organisation, so no listed chat makes them a member."""
     task: str
+    """The agent's request, or else the command that would start its workflow."""
+    workflow: str | None = None
+    inputs: bytes | None = None
+    flow_id: str | None = None
+    """The latest run of its workflow."""
     timing: bytes
     grace: float
     is_quiet: bool = False

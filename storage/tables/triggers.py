@@ -32,6 +32,17 @@ class TriggerReceipt(Row, table=True):
     turn_id: str = Field(foreign_key="turns.id", index=True)
 
 
+class WorkflowReceipt(Row, table=True):
+    """A delivery's id, and the run of a workflow that it started."""
+
+    __tablename__ = "workflow_receipts"
+
+    asker: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    flow_id: str
+    at: float
+
+
 class TriggerMark(Row, table=True):
     """What a webhook or a watch remembers: an incident's session, or the time of an event."""
 
@@ -40,4 +51,6 @@ class TriggerMark(Row, table=True):
     asker: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     session_id: str | None = Field(default=None, foreign_key="sessions.id")
+    flow_id: str | None = None
+    """The latest run of a workflow for the incident."""
     at: float

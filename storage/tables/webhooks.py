@@ -13,4 +13,4 @@ class SignedBody(Row, table=True):
     asker: str = Field(primary_key=True)
     digest: str = Field(primary_key=True)
     turn_id: str
-    """The turn may have been deleted since."""
+    """Or the id of a workflow's run. Either may have been deleted since."""

@@ -59,6 +59,7 @@ def _steps(gateway: Gateway, now: float) -> Iterator[retention.SweepStep]:
     yield retention.events(now - kept.events)
     yield retention.talk(now - kept.events)
     yield from retention.of_ended_turns(now - kept.events)
+    yield retention.workflow_receipts(now - kept.events)
     yield retention.replies(now - kept.replies, is_needed=is_needed)
     yield lambda db, _: 0 if large_files.remove_spent_piece(db, before=now - EVERY) else None
     yield from retention.history(now - kept.history)
