@@ -18,6 +18,7 @@ from bot.config.fields import (
     refuse_unknown,
     suggest,
 )
+from bot.config.skills import SkillSources
 from connectors.base import Platform
 
 DmMode = Literal["chat", "thread", "group"]
@@ -54,6 +55,7 @@ class BotConfig(Section):
     guest_turns_per_day: PositiveInt = 20
     rate_limits: bool = True
     on_join: str = ""
+    skills: SkillSources = ()
     archive_groups_after: Annotated[Duration, Field(gt=0)] | None = None
     settings: InstanceOf[BaseModel]
     """The keys that the platform declares."""

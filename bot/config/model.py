@@ -45,6 +45,7 @@ from bot.config.plugins import Plugins
 from bot.config.prices import Price
 from bot.config.retention import CatchUp, Retention
 from bot.config.schedules import DeclaredSchedule
+from bot.config.skills import GitSource, SkillSource, SkillSources
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
 from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
@@ -84,6 +85,7 @@ class Workspace(Section):
     self_approval: bool = True
     sandboxed: Sandboxed = Sandboxed()
     forge: ForgeKey = None
+    skills: SkillSources = ()
 
     @field_validator("copy_files")
     @classmethod
@@ -98,7 +100,7 @@ class Workspace(Section):
     @property
     def spec(self) -> WorkspaceSpec:
         ours = {"allow", "deny", "approvers", "self_approval", "sandboxed"}
-        ours |= {"check", "check_timeout", "forge"}
+        ours |= {"check", "check_timeout", "forge", "skills"}
         keys = self.model_dump(by_alias=True, exclude=ours)
         return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
 
@@ -151,6 +153,7 @@ class Config(Section):
     workspaces: dict[str, Workspace]
     default_workspace: str | None = None
     repos: Repos = Repos()
+    skills: SkillSources = ()
     command_roles: CommandRoles = Field(default={})
     web: BotConfig | None
     bots: dict[str, BotConfig] = Field(default={})
@@ -194,6 +197,8 @@ class Config(Section):
             }
             self._mask.add(secrets_among(texts))
         self._mask.add(self._credentials() | self._forge_credentials())
+        for source in self.skill_sources:
+            self._mask.add(source.credentials() if isinstance(source, GitSource) else ())
         if problems := list(self._problems()):
             raise problems_at(problems)
         return self
@@ -310,6 +315,13 @@ class Config(Section):
     @property
     def forges(self) -> list[ForgeConfig]:
         return [workspace.forge for workspace in self.workspaces.values() if workspace.forge]
+
+    @property
+    def skill_sources(self) -> list[SkillSource]:
+        """Every source of skills, once, wherever it is listed."""
+        holders: list[Config | BotConfig | Workspace] = [self, *self.all_bots.values()]
+        holders += self.workspaces.values()
+        return [*dict.fromkeys(source for holder in holders for source in holder.skills)]
 
     @property
     def _secret_files(self) -> list[Path]:
