@@ -48,6 +48,7 @@ from bot.config.schedules import DeclaredSchedule
 from bot.config.skills import GitSource, SkillSource, SkillSources
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
+from bot.config.workflows.definition import Surroundings, Workflow, WorkflowName
 from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
 from bot.link.messages import Price as PriceSpec
 
@@ -165,6 +166,7 @@ class Config(Section):
     teams: Teams = Teams()
     retention: Retention = Retention()
     schedules: dict[str, DeclaredSchedule] = Field(default={})
+    workflows: dict[WorkflowName, Workflow] = Field(default={})
     webhooks: dict[str, Webhook] = Field(default={})
     watch: dict[str, Watch] = Field(default={})
     events: dict[str, Subscriber] = Field(default={})
@@ -219,6 +221,9 @@ class Config(Section):
             yield from self.unknown_commands(())
         yield from self._fallback_problems()
         yield from self._destination_problems()
+        for name, workflow in self.workflows.items():
+            for key, problem in workflow.problems_in(self.surroundings):
+                yield ("workflows", name, *key), problem
         for name, agent in self.agents.items():
             for variable, what in self._credentials_in(agent.environment(self.environ)).items():
                 key = "agents", name, "env" if variable in agent.env else "pass_env"
@@ -311,6 +316,11 @@ class Config(Section):
         """The environment without our credentials, which a plugin's programs would inherit."""
         withheld = self._credentials_in(self.environ)
         return {name: value for name, value in self.environ.items() if name not in withheld}
+
+    @property
+    def surroundings(self) -> Surroundings:
+        withheld = self._credentials_in(self.environ)
+        return Surroundings(self.agents, self.workspaces, self._mask, withheld)
 
     @property
     def forges(self) -> list[ForgeConfig]:

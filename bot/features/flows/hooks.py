@@ -4,10 +4,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bot.core.gateway import Gateway
+from bot.core.hooks import Signal
 from bot.core.places import Place
 from bot.core.registry import Hook
+from bot.core.transaction import Transaction
 from bot.link.repository import Propose, Proposed
+from bot.router.automated_turns import AutomatedTurn
 from bot.router.call import Call
+from storage.tables.flows import Flow
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,24 @@ class Proposing:
     """Its title and body are the task, which may be the words of a private chat."""
 
 
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    workflow: str
+    inputs: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowEnded:
+    flow: Flow
+    source: str
+    """That of the `AutomatedTurn` that it was started in place of."""
+    outcome: str
+    """`finished`, `rejected`, `stopped` or `failed`."""
+
+
+START_WORKFLOW = Hook[Callable[[Transaction, Place, AutomatedTurn, Invocation], Flow]]()
+"""Its one listener starts a run where, and as whom, the turn would run. It may raise `Refusal`."""
+WORKFLOW_ENDED = Signal[WorkflowEnded]()
 PROPOSE = Hook[Callable[[Gateway, str, Proposing], Awaitable[Proposed]]]()
 """Its one listener opens a pull request, once for each key. It may raise `Refusal` or `Failed`."""
 TAKES_REVIEW = Hook[Callable[[Call, str, str | None], bool]]()
