@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, func, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session as Db
 
-from storage import postgres, sqlite
+from storage import postgres, sqlite, turn_index
 from storage.errors import StorageError
 from storage.lease import Lease
 from storage.tables import whole_schema
@@ -27,7 +27,8 @@ def copy(source: Path, url: str) -> dict[str, int]:
             every = whole_schema().sorted_tables
             if used := [t.name for t in every if new.scalar(select(1).select_from(t).limit(1))]:
                 raise StorageError(f"that database is in use: its table {used[0]} has rows")
-            if unknown := {*inspect(old).get_table_names()} - {*inspect(new).get_table_names()}:
+            extra = {*inspect(old).get_table_names()} - {*inspect(new).get_table_names()}
+            if unknown := [name for name in extra if not turn_index.is_own_table(name)]:
                 raise StorageError(f"{source} has a table that is not ours: {min(unknown)}")
             return {table.name: _copy(table, old, new) for table in every}
     except DBAPIError as error:

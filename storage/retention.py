@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session as Db
 from sqlmodel import col, func
 
-from storage import chats, flows, marks
+from storage import chats, flows, marks, turn_index
 from storage.backlog import HELD
 from storage.tables import (
     AccessRequest,
@@ -38,6 +38,8 @@ BATCH_BYTES = 2**22
 """A batch ends early at about this size, since SQLite may overwrite all that it deletes."""
 STEP_BYTES = 4000
 """What a tool step is taken to hold."""
+INDEX_ROW_BYTES = 200_000
+"""Taking a row out of the full-text index takes as long as deleting about this much."""
 
 SweepStep = Callable[[Db, int], int | None]
 """Deletes one batch after a `seq`. Returns the `seq` to go on from, or None when done."""
@@ -133,10 +135,9 @@ def history(before: float) -> list[SweepStep]:
     is_idle = ~exists().where(col(Turn.session_id) == TriggerMark.session_id)
     is_unshown = ~exists().where(col(Outbound.key) == literal(chats.OPEN_CHOICE) + OpenChoice.id)
     has_no_card = ~exists().where(col(Outbound.key) == literal("picker-") + Picker.id)
+    size = func.coalesce(func.length(Turn.result), 0) + turn_index.ROW_COUNT * INDEX_ROW_BYTES
     return [
-        _Oldest(
-            col(Turn.seq), col(Turn.created_at), before, remove_turns, func.length(Turn.result)
-        ),
+        _Oldest(col(Turn.seq), col(Turn.created_at), before, remove_turns, size),
         _Oldest(col(AuditEntry.seq), col(AuditEntry.at), before, remove_entries),
         _Matching(col(TriggerMark.key), (col(TriggerMark.at) < before) & is_idle),
         _Matching(col(Flow.seq), (col(Flow.created_at) < before) & ~flows.IS_OPEN),

@@ -156,7 +156,8 @@ def is_damage(error: object) -> bool:
 
 
 def _tables(database: sqlite3.Connection) -> list[str]:
-    found = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+    """The tables that have pages. A virtual table keeps its rows in some of those."""
+    found = database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage")
     return [name for (name,) in found]
 
 
@@ -169,7 +170,12 @@ def _check(path: Path, database: sqlite3.Connection, check: str) -> None:
 def _probe(database: sqlite3.Connection, tables: list[str]) -> None:
     """Walk to both ends of every table and index. SQLite itself notices a file cut short."""
     for table in tables:
-        ways = [("NOT INDEXED", "rowid")]
+        # A table without rowids is its own primary index, which has no entry in the schema.
+        is_an_index = database.execute(
+            "SELECT 1 FROM pragma_index_list(?) WHERE name NOT IN (SELECT name FROM sqlite_master)",
+            (table,),
+        ).fetchall()
+        ways = [] if is_an_index else [("NOT INDEXED", "rowid")]
         for index, first in database.execute(
             "SELECT i.name, c.name FROM pragma_index_list(?) i, pragma_index_info(i.name) c "
             "WHERE c.seqno = 0 AND c.name IS NOT NULL AND NOT i.partial",

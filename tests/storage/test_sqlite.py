@@ -63,6 +63,7 @@ FAULTS = {
     "cut short": (lambda path: path.write_bytes(path.read_bytes()[:-8192]), "damaged"),
     "table": (lambda path: overwrite_root(path, "turns"), "damaged"),
     "index": (lambda path: overwrite_root(path, "ix_turns_session"), "damaged"),
+    "full-text index": (lambda path: overwrite_root(path, "turn_index_fts_idx"), "damaged"),
     "only a log": (
         lambda path: (path.write_bytes(b""), sqlite.log_of(path).write_text("commits")),
         "damaged",

@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import insert, select
 
+from storage import turn_index
 from storage.documents import Documents
 from storage.errors import StorageError
 from storage.tables import Job, whole_schema
@@ -40,8 +41,12 @@ def kinds(db):
 
 
 async def test_the_migrations_make_the_declared_tables(database):
+    def is_declared(name, kind, _parents):
+        return kind != "table" or not turn_index.is_own_table(name)
+
     def differences(db):
-        return compare_metadata(MigrationContext.configure(db.connection()), whole_schema())
+        context = MigrationContext.configure(db.connection(), opts={"include_name": is_declared})
+        return compare_metadata(context, whole_schema())
 
     assert await database.run(differences) == []
 
