@@ -96,6 +96,10 @@ class Session(Row, table=True):
     """The number of the pull request that `/checkout` started it on."""
     opening: bytes | None = None
     """The post that its thread will hang from. Its cards wait until that is made."""
+    is_direct: bool = False
+    """The last message that it was asked came from its own chat, and that is a direct one."""
+    told_facts: bytes | None = None
+    """Which remembered facts its conversation holds. None if it was never told any."""
     created_at: float
 
 

@@ -63,7 +63,7 @@ UNUSED = [
 ]
 TABLES = only(
     "storage.tables",
-    """alerts askers catch_up chats console flows ids names network_grants people row
+    """alerts askers catch_up chats console facts flows ids names network_grants people row
     pull_requests schedules teams traffic triggers turns undos""",
 )
 

@@ -1,0 +1,24 @@
+"""The facts that people have told the bot to remember, and what each session was told of them."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0037"
+down_revision = "0036"
+
+
+def upgrade() -> None:
+    op.add_column(
+        "sessions", sa.Column("is_direct", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.add_column("sessions", sa.Column("told_facts", sa.LargeBinary()))
+    op.create_table(
+        "facts",
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.String(), nullable=False) for name in ("scope", "bot", "text")),
+        sa.Column("chat", sa.String(), nullable=False, index=True),
+        sa.Column("workspace", sa.String(), index=True),
+        sa.Column("author", sa.String(), nullable=False, index=True),
+        sa.Column("agent", sa.String()),
+        sa.Column("created_at", sa.Float(), nullable=False),
+    )
