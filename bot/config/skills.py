@@ -89,19 +89,18 @@ def _source(given: Any, info: ValidationInfo) -> SkillSource:
 
 def _is_repository(written: str, info: ValidationInfo) -> bool:
     """A checkout that is written without a ref is an ordinary folder."""
-    if "://" in written:
+    if "://" in written or written.rstrip("/").endswith(".git"):
         return True
-    if os.path.exists(whole := from_config_folder(Path(written), info)):
-        return _is_bare(whole)
+    if _exists(written, info):
+        return False
     location, ref = _split_ref(written)
-    if _SCP_LIKE.fullmatch(written) or location.endswith(".git"):
-        return True
-    local = from_config_folder(Path(location), info)
-    return bool(ref) and ("#" in written or _is_bare(local) or os.path.exists(local / ".git"))
+    is_local = any(_exists(f"{location}/{sign}", info) for sign in ("HEAD", ".git"))
+    has_ref = ref and ("#" in written or location.endswith(".git") or is_local)
+    return bool(has_ref or _SCP_LIKE.fullmatch(written))
 
 
-def _is_bare(folder: Path) -> bool:
-    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
+def _exists(written: str, info: ValidationInfo) -> bool:
+    return os.access(from_config_folder(Path(written), info), os.F_OK)
 
 
 def _split_ref(written: str) -> tuple[str, str]:
@@ -134,7 +133,7 @@ def _git(written: str, info: ValidationInfo, ref: str = "", path: str = "") -> G
     if url := _URL.fullmatch(written):
         return _remote(url, ref, path)
     local = from_config_folder(Path(written), info)
-    is_remote = _SCP_LIKE.fullmatch(written) and not os.path.exists(local)
+    is_remote = _SCP_LIKE.fullmatch(written) and not _exists(written, info)
     if is_remote and "@" in written.partition(":")[2]:
         raise ValueError("a URL with a login must start with https://")
     return GitSource(written, ref, path, url=written if is_remote else str(local))
