@@ -17,7 +17,7 @@ def routes(script: Script) -> list[web.RouteDef]:
         body = await request.json()
         reply = script.reply_to(body, list(_prompts(body["messages"])))
         if isinstance(reply, Refuse):
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            error = {"type": "error", "error": reply.error(type="api_error")}
             return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)

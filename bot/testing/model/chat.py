@@ -14,7 +14,8 @@ def routes(script: Script) -> list[web.RouteDef]:
         body = await request.json()
         reply = script.reply_to(body, list(_prompts(body["messages"])))
         if isinstance(reply, Refuse):
-            return web.json_response({"error": {"message": reply.message}}, status=reply.status)
+            error = {"error": reply.error()}
+            return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         head = {"id": secrets.token_hex(8), "object": "chat.completion.chunk", "created": 0}

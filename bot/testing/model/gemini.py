@@ -20,8 +20,8 @@ def routes(script: Script) -> list[web.RouteDef]:
         body = {**await request.json(), "model": request.match_info["model"]}
         reply = script.reply_to(body, list(_prompts(body["contents"])))
         if isinstance(reply, Refuse):
-            error = {"error": {"code": reply.status, "message": reply.message}}
-            return web.json_response(error, status=reply.status)
+            error = {"error": reply.error(code=reply.status)}
+            return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         async for chunk in _chunks(reply):

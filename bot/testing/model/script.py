@@ -31,7 +31,12 @@ class Refuse:
     status: int
     message: str
     headers: Mapping[str, str] | None = None
-    """Sent by the Anthropic API alone, whose subscriptions tell of their limits in them."""
+    fields: Mapping[str, Any] | None = None
+    """Further fields of the error, such as OpenAI's `type` and `resets_at` or Google's `details`."""
+
+    def error(self, **usual: object) -> Json:
+        """The error's object, given the fields that an API always has in it."""
+        return {**usual, "message": self.message, **(self.fields or {})}
 
 
 Reply = Say | Use | Refuse
