@@ -64,7 +64,7 @@ UNUSED = [
 TABLES = only(
     "storage.tables",
     """alerts askers catch_up chats console facts flows ids names network_grants people row
-    pull_requests schedules teams traffic triggers turns undos""",
+    pull_requests schedules teams traffic triggers turns undos usage_limits""",
 )
 
 LISTING_GATEWAY = """
