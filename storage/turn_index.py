@@ -40,7 +40,10 @@ ROW_COUNT = select(func.count()).where(_INDEX.c.turn_seq == Turn.seq).scalar_sub
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """The turns of one chat and its threads. With `guest`, only those of that guest's sessions."""
+    """The turns of one chat and its threads. With `guest`, only those of that guest's sessions.
+
+    Stored jobs hold it, so its fields keep their names.
+    """
 
     bot: str
     chat: str
@@ -58,7 +61,7 @@ class IndexRow:
     turn: str
     seq: int
     number: int
-    terms: str
+    terms: Sequence[str]
     state: TurnState | None
     """Set in a turn's last row, to say that the turn is indexed as it was in this state."""
 
@@ -85,15 +88,14 @@ def rows_of(turn: Turn, terms: Sequence[str]) -> Iterator[IndexRow]:
     starts = range(0, len(terms) or 1, TERMS_IN_ROW)[:ROWS_OF_TURN]
     for number, start in enumerate(starts):
         state = turn.state if start == starts[-1] else None
-        part = " ".join(terms[start : start + TERMS_IN_ROW])
-        yield IndexRow(turn.id, turn.seq, number, part, state)
+        yield IndexRow(turn.id, turn.seq, number, terms[start : start + TERMS_IN_ROW], state)
 
 
 def store(db: Db, row: IndexRow) -> None:
     """Store a row, in the place of any that an earlier attempt has left."""
     connection, row_id = db.connection(), row.seq * ROWS_OF_TURN + row.number
     connection.execute(delete(_INDEX).where(_INDEX.c.id == row_id))
-    values = {"turn": row.turn, "seq": row.seq, "state": row.state, "terms": row.terms}
+    values = {"turn": row.turn, "seq": row.seq, "state": row.state, "terms": " ".join(row.terms)}
     connection.execute(_ADDS[connection.dialect.name], {"id": row_id, **values})
 
 

@@ -162,6 +162,11 @@ def has_messages(db: Db, session_id: str) -> bool:
     return db.exec(asked.limit(1)).first() is not None
 
 
+def first_from(db: Db, source: str) -> Turn | None:
+    made = select(Turn).where(Turn.source == source)
+    return db.exec(made.order_by(col(Turn.seq)).limit(1)).first()
+
+
 def latest_from(db: Db, source: str) -> Turn | None:
     made = select(Turn).where(Turn.source == source)
     return db.exec(made.order_by(col(Turn.seq).desc()).limit(1)).first()

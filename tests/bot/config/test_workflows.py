@@ -94,7 +94,7 @@ def test_a_mistake_is_named_with_its_line(read, steps, line, said):
         ("printf %s é-{v}{v}x", f"é-{NASTY}{NASTY}x"),
         ('printf %s "$(printf %s {v})"', NASTY),
         ("printf %s \"$(printf %s '{v}')\"", NASTY),
-        ("A={v}; printf %s \"$A\"", NASTY),
+        ('A={v}; printf %s "$A"', NASTY),
         ("cat <<EOF\n'{v}'\nEOF", f"'{NASTY}'\n"),
         ("sh -c 'printf %s \"$1\"' sh {v}", NASTY),
         ("printf %s {{v}} {} HEAD^{commit} pkg@{v}", f"{{v}}{{}}HEAD^{{commit}}pkg@{NASTY}"),

@@ -21,12 +21,13 @@ from bot.gateway.features import FEATURES
 TAGS = {
     Job: """adopt anchor ask_agent await_card birth blame check_presence checkout deferred_call diff
         digest drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
-        flow_request flow_retire help inspection list_changes look_up_command mirror pick_by_link
-        plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge pull_request
-        pull_request_allowed pull_request_ask pull_request_release pull_stage read_chat read_links
-        reload remind restore_redraw_card restore_tell_chat restore_tell_owners retire_link
-        retire_spares revert review_look_up schedule_called schedule_proposal schedule_typed search
-        slow_watch_search terminal tidy title topic welcome withdraw wrap_up""",
+        flow_request flow_retire help index_history inspection list_changes look_up_command mirror
+        pick_by_link plugin_timer prepare publish_home pull_delete_branch pull_diff pull_merge
+        pull_request pull_request_allowed pull_request_ask pull_request_release pull_stage read_chat
+        read_links read_turn reload remind restore_redraw_card restore_tell_chat restore_tell_owners
+        retire_link retire_spares revert review_look_up schedule_called schedule_proposal
+        schedule_typed search search_history slow_watch_search terminal tidy title topic welcome
+        withdraw wrap_up""",
     Plan: "dispatch goal merge pull_review race review session_review",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",
