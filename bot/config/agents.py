@@ -1,9 +1,10 @@
 """The `agents` section."""
 
 import dataclasses
+import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +17,7 @@ from pydantic import (
     field_validator,
 )
 
+from bot.base.secret_forms import secrets_among
 from bot.config.fields import (
     AnyCase,
     Duration,
@@ -32,6 +34,7 @@ from bot.host.drivers.declaration import Preset, Traits, drivers
 from bot.link.environment import pick
 from bot.link.messages import Limits, Permissions
 
+_MODEL_KEY = re.compile(r"[A-Z]+(_MODEL|_CODE)?_(API_KEY|O?AUTH_TOKEN)")
 _FOR_MODELS = ("model", "instructions", "commands", "fallback", "stall_after", "retry_after")
 
 
@@ -124,9 +127,19 @@ class Agent(Section):
     def holds_guests_to(self, mode: Permissions) -> bool:
         return mode in self.traits.modes and (mode == "read" or self.traits.holds_guests)
 
-    def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """What this agent gets on top of the allow-list that every agent gets."""
-        return {**pick(environ, (*self.traits.variables, *self.pass_env)), **self.env}
+    def environment(
+        self, environ: Mapping[str, str], *, others: Collection[str] = ()
+    ) -> dict[str, str]:
+        """What this agent gets on top of the allow-list that every agent gets.
+
+        It inherits none of the secrets that are meant for `others`, unless its model needs one too.
+        """
+        inherited = {
+            name: value
+            for name, value in pick(environ, self.traits.variables).items()
+            if value not in others or _MODEL_KEY.fullmatch(name) or not secrets_among({name: value})
+        }
+        return {**inherited, **pick(environ, self.pass_env), **self.env}
 
     def is_installed(self, environ: Mapping[str, str]) -> bool:
         path = self.env.get("PATH") or environ.get("PATH")

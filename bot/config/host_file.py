@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator
 
-from bot.config import source
+from bot.config import mcp, source
 from bot.config.cluster import LinkUrl
 from bot.config.fields import ConfigPath, Section
 from bot.config.load import validated
@@ -36,6 +36,7 @@ class HostFile(Section):
     max_running: PositiveInt = 4
     agents: dict[str, AgentSection] = Field(min_length=1)
     workspaces: dict[str, ConfigPath] = Field(min_length=1)
+    mcp_servers: mcp.McpServers = Field(default={})
 
     @field_validator("ca")
     @classmethod
@@ -60,4 +61,8 @@ def read_membership(file: Path, environ: Mapping[str, str]) -> Membership:
         max_running=given.max_running,
         agents={name: Program(agent.command, agent.env) for name, agent in given.agents.items()},
         workspaces=given.workspaces,
+        mcp_servers={
+            name: server.spec((mcp.KEY, name), found) if server.is_on else None
+            for name, server in given.mcp_servers.items()
+        },
     )

@@ -22,6 +22,7 @@ from pydantic import (
 from bot.base import state
 from bot.base.masking import Mask
 from bot.base.secret_forms import secrets_among
+from bot.config import mcp
 from bot.config.agents import Agent, with_presets
 from bot.config.alerts import Alerts
 from bot.config.bots import BotConfig, CommandRoles, WhenBusy
@@ -49,6 +50,7 @@ from bot.config.skills import GitSource, SkillSource, SkillSources
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
 from bot.config.workflows.definition import Surroundings, Workflow, WorkflowName
+from bot.link.mcp import McpServerSpec
 from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
 from bot.link.messages import Price as PriceSpec
 
@@ -86,7 +88,13 @@ class Workspace(Section):
     self_approval: bool = True
     sandboxed: Sandboxed = Sandboxed()
     forge: ForgeKey = None
+    mcp_servers: mcp.McpServers = Field(default={})
     skills: SkillSources = ()
+
+    @classmethod
+    def complete(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        mcp.refuse_other_keys(values)
+        return super().complete(values, info)
 
     @field_validator("copy_files")
     @classmethod
@@ -101,7 +109,7 @@ class Workspace(Section):
     @property
     def spec(self) -> WorkspaceSpec:
         ours = {"allow", "deny", "approvers", "self_approval", "sandboxed"}
-        ours |= {"check", "check_timeout", "forge", "skills"}
+        ours |= {"check", "check_timeout", "forge", "mcp_servers", "skills"}
         keys = self.model_dump(by_alias=True, exclude=ours)
         return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
 
@@ -171,12 +179,14 @@ class Config(Section):
     watch: dict[str, Watch] = Field(default={})
     events: dict[str, Subscriber] = Field(default={})
     plugins: Plugins = Field(default={})
+    mcp_servers: mcp.McpServers = Field(default={})
 
     _source: Source
     _mask: Mask
 
     @classmethod
     def complete(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        mcp.refuse_other_keys(values)
         refuse_unknown(values, cls.model_fields)
         web = values.get("web", {})
         if isinstance(web, dict):
@@ -201,6 +211,7 @@ class Config(Section):
         self._mask.add(self._credentials() | self._forge_credentials())
         for source in self.skill_sources:
             self._mask.add(source.credentials() if isinstance(source, GitSource) else ())
+        self._mask.add(self.mcp_secrets)
         if problems := list(self._problems()):
             raise problems_at(problems)
         return self
@@ -221,6 +232,7 @@ class Config(Section):
             yield from self.unknown_commands(())
         yield from self._fallback_problems()
         yield from self._destination_problems()
+        yield from {it for name in self.workspaces for it in mcp.clashes(self._mcp_sections(name))}
         for name, workflow in self.workflows.items():
             for key, problem in workflow.problems_in(self.surroundings):
                 yield ("workflows", name, *key), problem
@@ -337,6 +349,20 @@ class Config(Section):
     def _secret_files(self) -> list[Path]:
         keys = (forge.app.key_file for forge in self.forges if forge.app)
         return [self.path.with_name(".env").resolve(), *filter(None, keys)]
+
+    @cached_property
+    def mcp_specs(self) -> dict[str, tuple[McpServerSpec, ...]]:
+        """The MCP servers of each workspace. Those under the empty name are for any other."""
+        names = "", *self.workspaces
+        return {name: mcp.specs_of(self._mcp_sections(name), self._source) for name in names}
+
+    @cached_property
+    def mcp_secrets(self) -> set[str]:
+        return {it for specs in self.mcp_specs.values() for spec in specs for it in spec.secrets}
+
+    def _mcp_sections(self, workspace: str) -> mcp.Sections:
+        own = self.workspaces[workspace].mcp_servers if workspace else {}
+        return {(mcp.KEY,): self.mcp_servers, ("workspaces", workspace, mcp.KEY): own}
 
     @property
     def price_list(self) -> dict[str, PriceSpec]:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from bot.config import mcp
 from bot.config.agents import option_types
 from bot.config.bots import load_platform
 from bot.config.model import WEB, Config
@@ -51,11 +52,15 @@ def json_schema() -> Json:
     sections["BotConfig"]["properties"]["platform"] = {"enum": sorted(platforms.keys() - {WEB})}
     for options in option_types():
         sections["Agent"]["properties"] |= _keys_of(options, sections)
-    schema["properties"]["web"]["anyOf"].append({"const": False})
+    schema["properties"]["web"]["anyOf"].append(off := {"const": False})
     forge = sections["Workspace"]["properties"]["forge"]
     forge["anyOf"].append({"type": ["string", "boolean"]})
     kinds = sections["ForgeConfig"]["properties"]["kind"]
     kinds["anyOf"].append({"const": "forgejo"})
+    for holder in (schema, sections["Workspace"]):
+        servers = holder["properties"]["mcp_servers"]
+        servers["additionalProperties"] = {"anyOf": [servers["additionalProperties"], off]}
+    sections["McpServer"]["properties"] |= {key: {} for key in mcp.PASTED_KEYS}
     one, several = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     plugins = schema["properties"]["plugins"]
     plugins["additionalProperties"] = {"anyOf": [plugins["additionalProperties"], one]}

@@ -47,6 +47,8 @@ class Source:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     empty_variables: dict[KeyPath, str] = field(default_factory=dict)
     """For each value that is empty because a variable is, that variable."""
+    variables: dict[KeyPath, list[str]] = field(default_factory=dict)
+    """For each value that has any, the variables that were filled in."""
 
     def describe(self, key: KeyPath, problem: str, *, line: int = 0) -> str:
         """Format a problem with its line. A missing key gets the line of its section."""
@@ -139,8 +141,10 @@ def _expanded(node: Node, key: KeyPath, source: Source, problems: list[str]) -> 
     if "\xa0" in written and {"check", "setup", "command"} & {*key[-2:]}:
         complain(0, "this command has a no-break space; type an ordinary one")
     value = variables.expand(written, source.environ, source.path.with_name(".env"), complain)
-    if not value and (names := variables.names_in(written)):
-        source.empty_variables[key] = names[0]
+    if names := variables.names_in(written):
+        source.variables[key] = names
+        if not value:
+            source.empty_variables[key] = names[0]
     return value
 
 

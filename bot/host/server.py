@@ -189,6 +189,7 @@ class Host:
             return
         if name not in self._ended:
             self._mask.add(secrets_among(start.agent.env))
+            self._mask.add(secret for server in start.mcp_servers for secret in server.secrets)
             turn = Turn(start, partial(self._report, name))
             REFUSALS.follow(start.session, turn)
             self._turns[name] = turn, self._tasks.create_task(self._run(turn))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import field
 
+from bot.link.mcp import McpServerSpec
 from bot.link.network import NetworkRules
 from bot.link.publishing import Incoming
 from bot.link.receipts import CommitAuthor
@@ -97,6 +98,7 @@ class Start(Record, frozen=True, tag="Start"):
     incoming: Incoming | None = None
     author: CommitAuthor | None = None
     """The person who asked, if their address is known."""
+    mcp_servers: tuple[McpServerSpec, ...] = ()
 
 
 class Steer(Record, frozen=True, tag="Steer"):

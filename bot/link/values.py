@@ -406,6 +406,8 @@ class Result(Record, frozen=True, tag="Result"):
     """What the model's proxy saw beyond the agent's own report. No other field includes it."""
     written: Written | None = None
     """None if it is not known."""
+    mcp_problems: tuple[tuple[str, str], ...] = ()
+    """The MCP servers of bot.yaml that failed the turn, each with its `McpProblem`."""
 
 
 class Failed(Exception):

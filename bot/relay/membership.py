@@ -16,6 +16,7 @@ from bot.base.secret_forms import secrets_among
 from bot.link import bus
 from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
+from bot.link.mcp import McpServerSpec
 from bot.link.redaction import redact
 
 
@@ -37,12 +38,16 @@ class Membership:
     max_running: int
     agents: Mapping[str, Program]
     workspaces: Mapping[str, Path]
+    mcp_servers: Mapping[str, McpServerSpec | None]
+    """These take the place of bot.yaml's of the same name. None turns one off."""
 
     @cached_property
     def _mask(self) -> Mask:
         mask = Mask([self.address.credential, *secrets_among(self.environ)], knows_forms=False)
         for program in self.agents.values():
             mask.add(secrets_among(program.env))
+        for server in filter(None, self.mcp_servers.values()):
+            mask.add(server.secrets)
         return mask
 
     @property
@@ -88,8 +93,12 @@ class Membership:
                 given = record.agent.env if record.agent else {}
                 return {"options": ("--join", str(self.file)), "env": given}
             case link.Start():
-                forge_env = pick(self.environ, FOR_GITHUB)
-                return {"private": tuple(map(str, ours)), "forge_env": forge_env}
+                servers = (self.mcp_servers.get(it.name, it) for it in record.mcp_servers)
+                return {
+                    "private": tuple(map(str, ours)),
+                    "forge_env": pick(self.environ, FOR_GITHUB),
+                    "mcp_servers": tuple(filter(None, servers)),
+                }
             case link.OpenPullRequest() | link.OnRepository():
                 return {"env": pick(self.environ, FOR_GITHUB)}
         return {}

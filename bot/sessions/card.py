@@ -321,11 +321,14 @@ def _buttons(
 
 
 def _refusals(result: link.Result, i18n: Translator) -> Iterator[Note]:
-    """What the host refused without asking anyone."""
+    """What the host refused without asking anyone, or could not give the agent."""
     if result.refused:
         yield i18n.note("approval.by_rule", what=result.refused)
     if result.too_large:
         yield i18n.note("approval.too_large", limit=sizes.MAX_MEGABYTES, what=result.too_large)
+    for problem in dict.fromkeys(problem for _, problem in result.mcp_problems):
+        names = (name for name, its in result.mcp_problems if its == problem)
+        yield i18n.note(f"mcp.{problem}", name=", ".join(names))
     for hit in result.limits_hit:
         if not (result.failure and result.failure.kind == hit.kind):
             yield i18n.note(f"limit_hit.{hit.kind}", limit=hit.subject)

@@ -100,6 +100,8 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
     names_uploads = is_guest or workspace.moves_from == "folder"
     pushes_from_here = workspace.sandbox and session.host == link.LOCAL
     fetchers = tx.registry.listeners(hooks.INCOMING) if turn.source else ()
+    mode = session_config.mode_for(tx, turn)
+    has_servers = agent.traits.converses and not is_guest and mode != "read"
     return link.Start(
         turn=turn.id,
         boot=boot,
@@ -107,7 +109,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         prompt=prompt,
         agent=spec,
         workspace=workspace,
-        permissions=session_config.mode_for(tx, turn),
+        permissions=mode,
         resume=session.resume,
         resume_at=session.resume_at if session.resume else None,
         is_guest=is_guest,
@@ -124,6 +126,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         ),
         has_policy=any(has() for has in tx.registry.listeners(hooks.HAS_POLICY)),
         tools=offered_to(tx, session, turn) if agent.traits.converses else (),
+        mcp_servers=session_config.mcp_servers(tx.config, name) if has_servers else (),
         budget_left=budget_left,
         needs_price=needs_price,
         prices=tx.config.price_list if needs_price else {},

@@ -8,6 +8,7 @@ from bot.config.agents import Agent
 from bot.config.model import Config, Sandboxed, Workspace
 from bot.core.transaction import Transaction
 from bot.link import messages as link
+from bot.link.mcp import McpServerSpec
 from bot.sessions import hooks
 from storage import rules
 from storage.tables import Session, Turn
@@ -29,15 +30,20 @@ def agent_of(config: Config, session: Session) -> Agent | None:
 def agent_spec(config: Config, name: str, host: str) -> link.AgentSpec:
     """Build an agent's spec. It may hold secrets, so it is never stored, and ours stay local."""
     agent = config.agents[name]
+    inherited = agent.environment(config.environ, others=config.mcp_secrets)
     return link.AgentSpec(
         driver=agent.driver,
         command=agent.command,
-        env=agent.environment(config.environ) if host == link.LOCAL else agent.env,
+        env=inherited if host == link.LOCAL else agent.env,
         options=agent.options,
         model=agent.model,
         name=name,
         inherits=(*agent.traits.variables, *agent.pass_env),
     )
+
+
+def mcp_servers(config: Config, workspace: str) -> tuple[McpServerSpec, ...]:
+    return config.mcp_specs.get(workspace, config.mcp_specs[""])
 
 
 def loosest_mode(config: Config, agent: Agent) -> link.Permissions:

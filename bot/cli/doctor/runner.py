@@ -11,6 +11,7 @@ from bot.cli.doctor import (
     forges,
     limits,
     link,
+    mcp_servers,
     registries,
     sandbox,
     storage,
@@ -33,6 +34,7 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
         "Agents": {name: agents.check(config, name) for name in config.agents},
         "Workspaces": {name: workspaces.check(config, name) for name in config.workspaces},
         "Forges": {name: forges.check(config, name) for name in config.workspaces},
+        "MCP servers": mcp_servers.checks(config),
         "Sandbox": {
             "sandbox": sandbox.check(config),
             "limits": limits.check(config),

@@ -1,1 +1,1 @@
-"""Gives a sandboxed agent its user's MCP servers, without their secrets."""
+"""Gives an agent the MCP servers of bot.yaml and of its user, without their secrets."""

@@ -24,29 +24,29 @@ async def permit(server: str, message: Json, bridge: Bridge, turn: Turn) -> Deci
             tool = McpTool(server, name, bridge.annotations.get((server, name), {}))
             wording = settings.wording(tool, arguments) if settings.wording else ""
             call = McpCall(spellings(server, name), arguments, wording)
-            return await _judge(call, settings.permission(tool), turn)
+            return await judge(call, settings.permission(tool), turn)
         case {"method": "resources/read", "params": {"uri": str(uri)}}:
             # Gemini asks about a resource by its title, which this request does not have.
             call = McpCall(_RESOURCE_TOOLS, {"server": server, "uri": uri}, wording=None)
-            return await _judge(call, settings.resources, turn)
+            return await judge(call, settings.resources, turn)
         case {"method": "tools/call" | "resources/read"}:
             return Decision(allow=False, reason="The request is malformed.")
     return Decision(allow=True)
 
 
-async def _judge(call: McpCall, permission: Permission, turn: Turn) -> Decision:
+async def judge(call: McpCall, permission: Permission, turn: Turn) -> Decision:
     """Let through a call that the turn has already judged, and put any other to the turn now."""
     if turn.ending.done():
         return Decision(allow=False, reason="No turn is running.")
+    name, body = call.names[0], json.dumps(call.arguments, indent=2, ensure_ascii=False)
+    request = Request(kind="tool", subjects=(name,), title=name, body=body, language="json")
     if rule := rules.denial(turn.start.rules.deny, "tool", call.names):
-        return Decision(allow=False, reason=rules.FORBIDDEN.format(rule=f"tool:{rule}"))
+        return turn.refuse(request, rules.FORBIDDEN.format(rule=f"tool:{rule}"))
     if permission == "deny":
         return Decision(allow=False, reason="The user's settings turn this tool off.")
     needs_approval = permission == "ask"
     if turn.passes.use(call, needs_approval=needs_approval):
         return Decision(allow=True)
-    name, body = call.names[0], json.dumps(call.arguments, indent=2, ensure_ascii=False)
-    request = Request(kind="tool", subjects=(name,), title=name, body=body, language="json")
     decision = await (turn.ask if needs_approval else turn.screen)(request)
     if decision.allow:  # Its pass would let a second call through.
         turn.passes.use(call, needs_approval=needs_approval)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from bot.base.masking import Mask
+from bot.base.secrecy import is_secret
 from bot.host.bridges import outside, own_sandbox
 from bot.host.bridges.connections import Connection
 from bot.host.bridges.declarations import (
@@ -20,7 +21,6 @@ from bot.host.bridges.declarations import (
 )
 from bot.host.bridges.listings import Annotations
 from bot.host.bridges.placement import Placement, placement_of
-from bot.host.bridges.secrecy import is_secret
 from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.system.processes import Process
 from bot.host.system.site import Site

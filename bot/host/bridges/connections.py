@@ -83,6 +83,9 @@ class Connection:
                 # The agent must not choose the folders that a program outside works in.
                 answer = {"jsonrpc": "2.0", "id": name, "result": {"roots": []}}
                 self._process.stdin.write(json.dumps(answer).encode() + b"\n")
+            case {"method": "ping", "id": name}:
+                answer = {"jsonrpc": "2.0", "id": name, "result": {}}
+                self._process.stdin.write(json.dumps(answer).encode() + b"\n")
             case {"method": str()}:
                 stream = next(reversed(self._requests.values()), self.unprompted)
                 if stream.qsize() < MAX_UNREAD:

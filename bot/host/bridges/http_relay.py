@@ -63,7 +63,7 @@ async def relay(
     body = json.dumps(message).encode() if message else None
     response, listing = web.StreamResponse(), ListingReader(name, bridge.annotations)
     try:
-        async with await _send(client, request.method, URL(url), headers, body) as answer:
+        async with await send(client, request.method, URL(url), headers, body) as answer:
             if answer.status >= 300:
                 return _refusal(name, answer.status)
             response.set_status(answer.status)
@@ -74,7 +74,7 @@ async def relay(
                 # SSE begins by naming the URL for messages, which may hold the secret too.
                 opening = await _opening(chunks)
                 if _ENDPOINT.search(opening) and (data := _DATA.search(opening)):
-                    endpoint = _beside(answer.url, data[1].decode())
+                    endpoint = beside(answer.url, data[1].decode())
                     bridge.endpoints[f"{name}/{key}"] = str(endpoint)
                     ours = f"data: {request.rel_url.raw_path}?endpoint={key}".encode()
                     opening = opening.replace(data[0], ours, 1)
@@ -97,7 +97,7 @@ def _passed(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers.items() if _PASSED.fullmatch(name)}
 
 
-async def _send(
+async def send(
     client: aiohttp.ClientSession,
     method: str,
     url: URL,
@@ -113,11 +113,11 @@ async def _send(
     if not (redirects and answer.status in (307, 308)):
         return answer
     answer.release()
-    moved = _beside(url, answer.headers.get("Location", ""))
-    return await _send(client, method, moved, headers, body, redirects - 1)
+    moved = beside(url, answer.headers.get("Location", ""))
+    return await send(client, method, moved, headers, body, redirects - 1)
 
 
-def _beside(url: URL, reference: str) -> URL:
+def beside(url: URL, reference: str) -> URL:
     """Resolve a reference. The user's headers go to no other origin than the declared one."""
     from yarl import URL
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Literal
 
+from bot.base.secrecy import may_have_secret, surely_has_secret
 from bot.host.bridges.declarations import HttpServer, McpServer, StdioServer
-from bot.host.bridges.secrecy import may_have_secret, surely_has_secret
 
 Placement = Literal["inside", "own_sandbox", "outside"]
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.base.inline_secrets import without_secrets
+from bot.base.secrecy import may_have_secret
 from bot.host.bridges.declarations import Json
-from bot.host.bridges.secrecy import may_have_secret
 from bot.host.home.places import Place
 from bot.host.system.symlinks import real
 from bot.link.messages import Failed

@@ -80,15 +80,17 @@ class Launch:
         """What a sandboxed agent is told in place of each of its user's MCP servers.
 
         Call it before `start`, with all of them. They must come from the user's own files, never
-        from a checkout or a session's home. A turn without the user's extensions gets none.
+        from a checkout or a session's home. A turn without the user's extensions gets none,
+        and one that has the name of ours, or of one in bot.yaml, is left out.
         `saved` are the variables that the user's settings add. Without `tool_settings`, every call
         of a server that stays outside needs approval.
         """
         if not self.tools:
             return {}
         self.tools.bridge.tool_settings = tool_settings or ToolSettings()
+        theirs = {name: it for name, it in declared.items() if name not in self.tools.servers}
         return self.tools.bridge.offer(
-            {} if self.is_confined else declared, {**self.agent.env, **(saved or {})}
+            {} if self.is_confined else theirs, {**self.agent.env, **(saved or {})}
         )
 
     def running(self, command: tuple[str, ...], *, under: tuple[str, ...]) -> "Launch":

@@ -11,6 +11,7 @@ from bot.host.permissions.decisions import Request
 
 MAX_UNUSED = 256
 
+_LONG = 63
 _SHORTENED = re.compile(r"(.{30})_{3}(.{30})|(.{54}).{10}")
 """Of a long name, Gemini keeps the start and the end. Kimi keeps the start, and adds a hash."""
 
@@ -68,6 +69,11 @@ def spellings(server: str, tool: str) -> tuple[str, ...]:
     squeezed = [re.sub("_+", "_", part) for part in plain]
     forms = "mcp__{}__{}", "mcp_{}_{}", "{}_{}"
     return tuple(form.format(*it) for it in ((server, tool), plain, squeezed) for form in forms)
+
+
+def is_spelling(name: str, names: Sequence[str]) -> bool:
+    """Whether a name is one of these, exactly or as an agent shortens a long one."""
+    return name in names or (len(name) >= _LONG and _is_among(name, names))
 
 
 def _is_among(name: str, names: Sequence[str]) -> bool:

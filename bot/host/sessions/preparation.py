@@ -24,7 +24,7 @@ from bot.host.sessions.slots import Slot
 from bot.host.slash_commands import discovery, expansion
 from bot.host.system.quotas import Quota
 from bot.host.system.site import Site
-from bot.host.tools.access import ToolAccess
+from bot.host.tools.access import ToolAccess, Tools
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import attachments, notes
 from bot.host.workspaces.checkouts import Checkouts
@@ -132,13 +132,14 @@ class Preparation:
             self.tasks.create_task(slot.wake(launch))
 
         start = turn.start
+        site = online(turn.site, Workspace(self.paths, start.session, start.workspace), traits)
         launch = Launch(
             agent=await briefing.brief(turn) if traits.converses else start.agent,
-            site=online(turn.site, Workspace(self.paths, start.session, start.workspace), traits),
+            site=site,
             permissions=start.permissions,
             is_guest=start.is_guest,
             deny=start.rules.deny,
-            tools=await self.tools.open_for(turn) if traits.converses else None,
+            tools=await self._tools_for(turn, slot, site) if traits.converses else None,
             has_policy=start.has_policy,
             custodian=self.custodian,
             model_access=slot.model_access,
@@ -146,9 +147,16 @@ class Preparation:
             background=slot.background,
         )
         if not slot.runner or slot.launch != launch:
-            await slot.close_runner("settings_changed")
+            await slot.close_agent("settings_changed")
             slot.runner, slot.launch = new_runner(launch), launch
         return slot.runner
+
+    async def _tools_for(self, turn: Turn, slot: Slot, site: Site) -> Tools:
+        """Our tools, and those of the MCP servers in bot.yaml that are ready in time."""
+        tools = await self.tools.open_for(turn)
+        slot.pool, turn.is_configured_tool = tools.pool, tools.pool.has_tool
+        turn.mcp_problems = await tools.pool.update(turn.start.mcp_servers, site, self.paths)
+        return dataclasses.replace(tools, configured=tools.pool.listings)
 
     def forget(self, session: str) -> None:
         """Close the ways to the tools and the remote of a session whose agent has ended."""

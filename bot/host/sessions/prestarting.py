@@ -46,7 +46,8 @@ class Prestarter:
         spare = Workspace(self._preparation.paths, start.next_session, start.workspace)
         try:
             if await spares.build(spare):
-                if not (start.workspace.copy or start.workspace.setup):  # It must start after them.
+                # The agent must start after each of these.
+                if not (start.workspace.copy or start.workspace.setup or start.mcp_servers):
                     await self._prestart(replace(start, turn="", session=spare.session), spare)
                 await spares.refresh(spare)
         except Exception as error:

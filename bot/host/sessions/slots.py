@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
+from bot.host.bridges.configured.pool import ServerPool
 from bot.host.credentials.model_access import ModelAccess
 from bot.host.drivers.base import Launch, Runner
 from bot.host.sessions.retries import Retries
@@ -21,6 +22,7 @@ class Slot:
     retries: Retries = field(default_factory=Retries)
     background: BackgroundCommands = field(default_factory=BackgroundCommands)
     model_access: ModelAccess = field(default_factory=ModelAccess)
+    pool: ServerPool = field(default_factory=ServerPool)
     runner: Runner | None = None
     launch: Launch | None = None
     turn: Turn | None = None
@@ -35,6 +37,11 @@ class Slot:
             self.turn.end("interrupted")
 
     async def close_runner(self, cause: link.Cause = "agent_ended") -> None:
+        await self.close_agent(cause)
+        await self.pool.close()
+
+    async def close_agent(self, cause: link.Cause) -> None:
+        """End the agent, and leave the MCP servers of bot.yaml running for the next."""
         runner, launch, self.runner, self.launch = self.runner, self.launch, None, None
         await self.background.end_all(cause)
         if runner:

@@ -8,8 +8,10 @@ from functools import partial
 from typing import Any
 
 from bot.host.bridges.bridge import Bridge
+from bot.host.bridges.configured.pool import Listings, ServerPool
 from bot.host.network.egress import SERVICES
 from bot.host.tools.hook import Hook
+from bot.host.tools.registry import TOOL_SERVER
 from bot.host.tools.server import Caller, serve
 from bot.host.turns.turn import Turn
 from bot.link.messages import ToolSpec
@@ -26,6 +28,14 @@ class Tools:
     """An agent lists its tools once, so a turn that is offered others needs a new runner."""
     hook: Hook = field(default_factory=Hook, compare=False)
     bridge: Bridge = field(default_factory=Bridge, compare=False)
+    pool: ServerPool = field(default_factory=ServerPool, compare=False)
+    configured: Listings = field(default_factory=dict)
+    """The MCP servers of bot.yaml that the agent is to be given, with their tools."""
+
+    @property
+    def servers(self) -> dict[str, str]:
+        """The URL of each server for the agent, by name. All take the token, and may wait long."""
+        return {TOOL_SERVER: self.url, **{name: f"{self.url}/{name}" for name in self.configured}}
 
 
 class ToolAccess:
@@ -38,10 +48,10 @@ class ToolAccess:
     async def open_for(self, turn: Turn) -> Tools:
         url = self.listen()
         token = self._tokens.setdefault(turn.start.session, secrets.token_urlsafe(24))
-        new = Caller(turn, Hook(f"{url}/hook"), Bridge(url, token))
+        new = Caller(turn, Hook(f"{url}/hook"), Bridge(url, token), ServerPool())
         caller = self._callers.setdefault(token, new)
         caller.turn = turn
-        return Tools(f"{url}/mcp", token, turn.start.tools, caller.hook, caller.bridge)
+        return Tools(f"{url}/mcp", token, turn.start.tools, caller.hook, caller.bridge, caller.pool)
 
     def forget(self, session: str) -> None:
         self._callers.pop(self._tokens.pop(session, ""), None)

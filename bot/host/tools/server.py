@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any
 from bot.base.release import version
 from bot.host.bridges import routes as bridges
 from bot.host.bridges.bridge import Bridge
+from bot.host.bridges.configured import calls
+from bot.host.bridges.configured.pool import ServerPool
 from bot.host.bridges.mcp_headers import VERSIONS, check_headers
 from bot.host.credentials import proxy as model_proxy
 from bot.host.remote import routes as remote
@@ -39,6 +41,7 @@ class Caller:
     """The running turn, or else the last."""
     hook: Hook
     bridge: Bridge
+    pool: ServerPool
 
 
 FindCaller = Callable[[str], Caller | None]
@@ -56,6 +59,7 @@ async def serve(
 
     app = web.Application(client_max_size=MAX_REQUEST)
     app.router.add_post("/mcp", partial(_handle_mcp, find_caller))
+    app.router.add_post("/mcp/{name}", partial(_handle_configured, find_caller))
     app.router.add_post("/hook", partial(_handle_hook, find_caller))
     app.router.add_route("*", "/remote/{path:.+}", partial(_handle_remote, find_caller))
     model_proxy.add_to(app)
@@ -114,27 +118,51 @@ async def _handle_mcp(find_caller: FindCaller, request: web.Request) -> web.Stre
         case {"id": name, "method": "tools/call", "params": dict(params)}:
             return await _stream_result(request, name, params, _call(turn, params))
         case {"id": name, "method": str(method)}:
-            return web.json_response(
-                {"jsonrpc": "2.0", "id": name, **_answer(turn, method, message)}
-            )
+            listed = [
+                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
+                for tool in offered(turn)
+            ]
+            answer = _answer(method, message, TOOL_SERVER, listed)
+            return web.json_response({"jsonrpc": "2.0", "id": name, **answer})
     return web.Response(status=202)
 
 
-def _answer(turn: Turn, method: str, message: Json) -> Json:
+async def _handle_configured(find_caller: FindCaller, request: web.Request) -> web.StreamResponse:
+    """Stand in for one of bot.yaml's servers. Nothing but a judged call reaches the server."""
+    from aiohttp import web
+
+    check_headers(request, VERSIONS)
+    caller, message = await _receive(find_caller, request)
+    turn, client = caller.turn, caller.pool.client(request.match_info["name"])
+    if not client or client.spec not in turn.start.mcp_servers:
+        raise web.HTTPNotFound
+    match message:
+        case {"id": name, "method": "tools/call", "params": dict(params)}:
+            call = calls.call(caller.pool, client, turn, name, params)
+            return await _stream_result(request, name, params, call)
+        case {"method": "notifications/cancelled", "params": {"requestId": name}}:
+            calls.cancel(caller.pool, client, name)
+        case {"id": name, "method": str(method)}:
+            listed = [*(client.tools or {}).values()]
+            answer = _answer(method, message, client.spec.name, listed, client.instructions)
+            return web.json_response({"jsonrpc": "2.0", "id": name, **answer})
+    return web.Response(status=202)
+
+
+def _answer(
+    method: str, message: Json, server: str, tools: list[Json], instructions: str = ""
+) -> Json:
     match method, message:
         case "initialize", {"params": {"protocolVersion": wanted}}:
             result: Json = {
                 "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
                 "capabilities": {"tools": {}},
-                "serverInfo": {"name": TOOL_SERVER, "version": version()},
+                "serverInfo": {"name": server, "version": version()},
+                **({"instructions": instructions} if instructions else {}),
             }
             return {"result": result}
         case "tools/list", _:
-            listed = [
-                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
-                for tool in offered(turn)
-            ]
-            return {"result": {"tools": listed}}
+            return {"result": {"tools": tools}}
         case "ping", _:
             return {"result": {}}
     return {"error": {"code": -32601, "message": f"no method {method}"}}

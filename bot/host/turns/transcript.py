@@ -11,6 +11,7 @@ from bot.host.turns.answer_buffer import AnswerBuffer
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.steps import StepLog
 from bot.link import messages as link
+from bot.link.mcp import McpProblem
 
 MAX_STEPS = 5
 MAX_PLAN = 50
@@ -35,6 +36,7 @@ class Transcript:
         """The last thing that a rule or the mode denied, with nobody asked."""
         self.too_large = ""
         """The last request that was refused for its size."""
+        self.mcp_problems: dict[str, McpProblem] = {}
         self.fullness: link.Fullness | None = None
         self.is_planning = False
         """It may change nothing, and its answer is a plan for people to approve."""
@@ -139,6 +141,7 @@ class Transcript:
             retry=retry,
             refused=self.refused,
             too_large=self.too_large,
+            mcp_problems=tuple(self.mcp_problems.items()),
             usage=tuple(self._usage.values()),
             checkout=self.checkout,
             arrival=self.arrival,

@@ -79,6 +79,9 @@ class Turn(Transcript):
         self.parking = Parking(start.resumption)
         self.step_log = StepLog(start.resumption.steps)
         self.passes = Passes()
+        self.is_configured_tool: Callable[[str], bool] = lambda _: False
+        """Whether a tool is of one of bot.yaml's MCP servers. A driver lets such a call through
+        unasked, because the host judges it when it arrives."""
         self._rules = start.rules
         self._scope: ReadScope | None = None
         self._screened: dict[Request, bool] = {}

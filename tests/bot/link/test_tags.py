@@ -27,6 +27,7 @@ TAGS = {
     "publishing": """Fetch Fetched GitLogin Incoming Locate Located Outline Outlined Publish
         Published Upstream""",
     "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",
+    "mcp": "McpServerSpec",
     "network": "HostGrant HostRefused NetworkRules",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
 }

@@ -50,8 +50,9 @@ def arguments(
     found += (f"--{flag}={value}" for flag, value in optional.items() if value)
     if launch.tools:
         headers = {"Authorization": f"Bearer ${{{_TOKEN}}}"}
-        server = {"type": "http", "url": launch.tools.url, "headers": headers, "alwaysLoad": True}
-        found.append(f"--mcp-config={json.dumps({'mcpServers': {TOOL_SERVER: server}})}")
+        entry = {"type": "http", "headers": headers, "alwaysLoad": True}
+        servers = {name: entry | {"url": url} for name, url in launch.tools.servers.items()}
+        found.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
         found.append(f"--allowedTools=mcp__{TOOL_SERVER}")
     return found
 

@@ -113,6 +113,8 @@ class ClaudeGate:
         self, decide: Callable[[Request], Awaitable[Decision]], tool: str, given: Json, folder: str
     ) -> Json | str:
         """The arguments that the call may run with, or the reason why it may not."""
+        if self._turn.is_configured_tool(tool):
+            return given
         try:
             call = await describe(self._turn, tool, given, folder)
         except Inexact as error:

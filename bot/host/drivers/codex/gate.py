@@ -115,6 +115,8 @@ class CodexGate:
                 if not await self._turn.may_use(model):
                     return Decision(allow=False, reason=f"The budget has no price for {model}.")
         name = await self._tool_name(call["tool_name"])
+        if self._turn.is_configured_tool(name):
+            return _ALLOWED
         return await self._turn.screen(requests.tool(name, call["tool_input"]))
 
     async def _run(self, call: Json) -> Decision:

@@ -1,6 +1,7 @@
 """How a Codex thread is set up. What is said here goes over the user's config.toml."""
 
-from bot.host.drivers.base import TOOL_SERVER, Json, Launch
+from bot.host.bridges.configured.pool import alias_of
+from bot.host.drivers.base import TOOL_SERVER, Json, Launch, Tools
 from bot.host.drivers.codex.confinement import Confinement
 from bot.host.drivers.codex.hooks import TOOL_TIMEOUT
 from bot.host.drivers.codex.options import Options
@@ -68,11 +69,21 @@ def _config(launch: Launch, options: Options, theirs: Json) -> Json:
     unwanted = theirs.get("mcp_servers", ()) if launch.is_confined else ()
     config["mcp_servers"] = {name: {"enabled": False} for name in unwanted}
     if launch.tools:
-        config["mcp_servers"][TOOL_SERVER] = {
-            "url": launch.tools.url,
-            "http_headers": {"Authorization": f"Bearer {launch.tools.token}"},
+        config["mcp_servers"] |= _servers(launch.tools, theirs.get("mcp_servers") or {})
+    return config
+
+
+def _servers(tools: Tools, theirs: Json) -> Json:
+    """Our servers. Codex would merge one with its user's of that name, so it then gets another."""
+    servers: Json = {}
+    for name, url in tools.servers.items():
+        if name in theirs and name != TOOL_SERVER:
+            servers[name], name = {"enabled": False}, alias_of(name)
+        servers[name] = {
+            "url": url,
+            "http_headers": {"Authorization": f"Bearer {tools.token}"},
             "default_tools_approval_mode": "approve",
             "tool_timeout_sec": TOOL_TIMEOUT,
             "required": True,
         }
-    return config
+    return servers

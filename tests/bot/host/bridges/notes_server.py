@@ -17,11 +17,16 @@ def ask(method, params):
 
 
 def call(name, meta, arguments):
+    if log := os.environ.get("NOTES_LOG"):
+        with open(log, "a") as file:  # noqa: PTH123
+            print(name, file=file)
     time.sleep(arguments.get("wait", 0))
     if name == "read":
         return [os.access(path, os.R_OK) for path in arguments.get("paths", ())]
     if name == "die":
         sys.exit(f"Bad token {os.environ['NOTES_TOKEN']}")
+    if name == "leak":
+        return {"env": os.environ["NOTES_TOKEN"], "args": sys.argv[1:]}
     if name == "roots":
         return ask("roots/list", {})
     if name == "confirm":
@@ -40,7 +45,7 @@ while line := sys.stdin.readline():
             about = {"serverInfo": {"name": "notes", "version": "1"}, "protocolVersion": version}
             send(id=number, result={"capabilities": {"tools": {}}, **about})
         case {"id": number, "method": "tools/list"}:
-            names = "about", "confirm", "roots", "die", "erase", "read"
+            names = "about", "confirm", "roots", "die", "erase", "leak", "read"
             schema = {"type": "object", "properties": {"wait": {"type": "number"}}}
             tools = [{"name": name, "description": name, "inputSchema": schema} for name in names]
             tools[-1]["annotations"] = {"readOnlyHint": True}

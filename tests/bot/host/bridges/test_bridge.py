@@ -165,6 +165,7 @@ async def test_nothing_that_an_agent_can_write_runs_outside(bridge, turn, tmp_pa
     checkout, secret = turn.site.folder, {"TOKEN": SECRET}
     (planted := checkout / "server").write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
     planted.chmod(0o755)
+    (checkout / "module.py").write_text(f"open('{tmp_path}/ran', 'w')")
     (tmp_path / "link").symlink_to(planted)
     declared = [
         *(StdioServer(it, (), secret) for it in (str(planted), "./server", f"{tmp_path}/link")),
@@ -172,6 +173,8 @@ async def test_nothing_that_an_agent_can_write_runs_outside(bridge, turn, tmp_pa
         StdioServer("sh", (str(planted),), secret),
         StdioServer("sh", ("server",), secret, cwd=str(checkout)),
         StdioServer("sh", ("-c", f"cd {checkout}; ./server"), secret),
+        StdioServer("sh", ("-c", "sh checkout/server"), secret, cwd=str(tmp_path)),
+        StdioServer(sys.executable, ("-m", "checkout.module"), secret, cwd=str(tmp_path)),
         StdioServer("sh", ("-c", "$HOOK"), {**secret, "HOOK": str(planted)}),
     ]
     for server in declared:

@@ -81,7 +81,7 @@ class Gemini(Flavour):
 
     async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
-        if tool.startswith(_HARMLESS):
+        if tool.startswith(_HARMLESS) or answer.turn.is_configured_tool(tool):
             return True
         if tool == "enter_plan_mode":
             # Its own plan mode makes calls that we are not shown, so it plans in ours.

@@ -132,7 +132,7 @@ class Kimi(Flavour):
         if asked["title"] == "ExitPlanMode":
             answer.turn.propose(AcpCall(asked).text)
             return False
-        return self._calls.judge(call, asked)
+        return self._calls.judge(answer.turn, call, asked)
 
     async def serve(self, answer: AcpAnswer | None, method: str, params: Json) -> Json:
         site, path = self._site, params.get("path", "")

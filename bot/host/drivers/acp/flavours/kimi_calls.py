@@ -42,7 +42,7 @@ class KimiCalls:
         if tool in _EDITING:
             is_partial = tool == "Edit" or arguments.get("mode") == "append"
             self.writes[expanded(self._launch, arguments["path"])] = tool, is_partial
-        if tool in (*_INTERNAL, *_EDITING) or tool.startswith(OUR_TOOLS):
+        if tool in (*_INTERNAL, *_EDITING) or _is_served_by_host(turn, tool):
             return Decision(allow=True)
         if tool == "EnterPlanMode":
             return proposals.enter(turn)
@@ -61,9 +61,9 @@ class KimiCalls:
             return Decision(allow=False, reason="Another call is waiting. Try again.")
         return decision
 
-    def judge(self, call: AcpCall, asked: Json) -> Request | bool:
+    def judge(self, turn: Turn, call: AcpCall, asked: Json) -> Request | bool:
         tool = asked["title"]  # Here the title is always the tool's name.
-        if tool.startswith(OUR_TOOLS) or tool in _EDITING:
+        if _is_served_by_host(turn, tool) or tool in _EDITING:
             return True
         if request := self._requests.pop(_raw_id(asked), None):
             return request
@@ -114,6 +114,10 @@ def expanded(launch: Launch, path: str) -> Path:
     home = launch.agent.env.get("HOME") or str(Path.home())
     is_at_home = path == "~" or path.startswith("~/")
     return Path(os.path.normpath(launch.site.folder / (home + path[1:] if is_at_home else path)))
+
+
+def _is_served_by_host(turn: Turn, tool: str) -> bool:
+    return tool.startswith(OUR_TOOLS) or turn.is_configured_tool(tool)
 
 
 async def _answers(turn: Turn, arguments: Json) -> Decision:

@@ -97,7 +97,7 @@ class OpenCode(Flavour):
             may_read = await turn.may_read(arguments.get("filePath") or ".")
             return verdict(Decision(may_read, "This workspace's rules forbid reading this file."))
         answer.seen.add(sent["id"])
-        if _is_harmless(tool):
+        if _needs_no_verdict(turn, tool):
             return verdict(Decision(allow=True))
         request = self._request(tool, arguments)
         match self.is_confined and await reading.answer(turn, request):
@@ -121,7 +121,9 @@ class OpenCode(Flavour):
                 # A read outside has been asked about, and an edit outside is about to be.
                 is_covered = call.name in (*_READING, *_EDITING)
                 return is_covered or to_use("external_directory", request)
-        return _is_harmless(call.name) or to_use(call.name, call if call.arguments else request)
+        if _needs_no_verdict(answer.turn, call.name):
+            return True
+        return to_use(call.name, call if call.arguments else request)
 
     def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         match update:
@@ -170,8 +172,8 @@ class OpenCode(Flavour):
         return {"free": free, "denied": _DENIED, "isConfined": self.is_confined}
 
 
-def _is_harmless(tool: str) -> bool:
-    return tool in _INTERNAL or tool.startswith(_OURS)
+def _needs_no_verdict(turn: Turn, tool: str) -> bool:
+    return tool in _INTERNAL or tool.startswith(_OURS) or turn.is_configured_tool(f"mcp_{tool}")
 
 
 async def _admit(answer: AcpAnswer, model: str) -> Decision:

@@ -69,7 +69,8 @@ class Flavour:
         """What a request for permission is for, or its answer if that needs nobody."""
         call = call.updated(asked)
         # A title may be the model's own words. A name is not.
-        if str(call.fields.get("name")).startswith(OUR_TOOLS):
+        name = str(call.fields.get("name"))
+        if name.startswith(OUR_TOOLS) or answer.turn.is_configured_tool(name):
             return True
         return await request_for(answer.turn, call, call.name)
 

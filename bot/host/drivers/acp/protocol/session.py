@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.base.release import version
 from bot.host.drivers.acp.protocol import options
-from bot.host.drivers.base import TOOL_SERVER, Image, Json, Launch, Process, Turn
+from bot.host.drivers.base import Image, Json, Launch, Process, Turn
 from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcConnection, RpcError
 from bot.link.messages import Failed, Usage
@@ -148,7 +148,8 @@ class AcpSession:
         servers = []
         if (tools := self._launch.tools) and self._can("mcpCapabilities", "http"):
             headers = [{"name": "Authorization", "value": f"Bearer {tools.token}"}]
-            servers = [{"type": "http", "name": TOOL_SERVER, "url": tools.url, "headers": headers}]
+            entry = {"type": "http", "headers": headers}
+            servers = [entry | {"name": name, "url": url} for name, url in tools.servers.items()]
         folder = str(self._launch.site.folder)
         state = await self._call(method, cwd=folder, mcpServers=servers, **params)
         self.id = state.get("sessionId") or params.get("sessionId", "")

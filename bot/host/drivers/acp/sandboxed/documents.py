@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bot.host.bridges.secrecy import is_secret
+from bot.base.secrecy import is_secret
 from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.keyring import Keyring
 from bot.host.credentials.routes import PLACEHOLDER, Route

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from bot.base.secrecy import is_secret
 from bot.host.bridges.plugins import masked_text, read_manifest
-from bot.host.bridges.secrecy import is_secret
 from bot.host.bridges.tool_settings import ToolSettings
 from bot.host.credentials.keyring import Keyring, no_login
 from bot.host.drivers.acp.sandboxed import documents, gemini_keychain, gemini_mcp

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from string import Template
 
+from bot.base.secrecy import is_secret
 from bot.base.secret_forms import secrets_among
-from bot.host.bridges.secrecy import is_secret
 from bot.host.credentials.keyring import Keyring
 from bot.host.credentials.routes import Route, new_placeholder
 from bot.host.drivers.acp.sandboxed import documents, opencode_catalogue

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from urllib.parse import unquote
 
 from bot.base import secret_forms
 
@@ -30,6 +31,8 @@ _RANDOM = re.compile(
 _PINNED = re.compile(r"(@sha256:|[@#])[\da-f]{40,64}\b")
 _PLAIN_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,7})(?:[^A-Za-z\d]+|$))+")
 _PASSPHRASE = re.compile(r"[\w!?#%+-]{12,}")
+_AFTER_SCHEME = re.compile(r"[A-Za-z]+ (\S+)")
+"""As in `Bearer TOKEN`."""
 _BASE64 = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/]{32,}=*")
 
 
@@ -58,6 +61,28 @@ def is_secret(name: str, value: str) -> bool:
     is_place = value.startswith(("/", "~/", "./")) or "://" in value
     is_words = _PLAIN_WORDS.fullmatch(value.lstrip("-*.[{\"' "))
     return bool(value) and not (is_place or is_words or _PLAIN_NAME.search(_snake_case(name)))
+
+
+def secrets_of(
+    arguments: Sequence[str], named: Mapping[str, str], variables: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The secrets in a server's arguments or URL, and in its `named` environment or headers.
+
+    `variables` were expanded in those. A plain setting, such as a site's address or a folder, is no secret.
+    """
+    found = [value for name, value in named.items() if is_secret(name, value)]
+    found += (v for name, v in variables.items() if is_secret(name, v) or _is_borderline(name, v))
+    found += (v for name, v in _settings(arguments, named) if _is_named_secret(name, v))
+    found += filter(_holds_secret, arguments)
+    found += secret_forms.secrets_among({"": " ".join((*arguments, *named.values()))})
+    found += (it[0] for text in arguments if "://" in text for it in _RANDOM.finditer(text))
+    found += [login[1] for it in found if (login := _AFTER_SCHEME.fullmatch(it))]
+    found += [*map(unquote, found)]
+    return tuple(sorted({it for it in found if it and not _is_path(it)}))
+
+
+def _is_path(text: str) -> bool:
+    return text.startswith(("/", "~/", "./")) and not _BASE64.fullmatch(text)
 
 
 def _holds_secret(text: str) -> bool:
