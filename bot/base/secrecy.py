@@ -68,10 +68,13 @@ def secrets_of(
 ) -> tuple[str, ...]:
     """The secrets in a server's arguments or URL, and in its `named` environment or headers.
 
-    `variables` were expanded in those. A plain setting, such as a site's address or a folder, is no secret.
+    `variables` were expanded in those. A plain setting, such as a site's address, is no secret.
     """
     found = [value for name, value in named.items() if is_secret(name, value)]
-    found += (v for name, v in variables.items() if is_secret(name, v) or _is_borderline(name, v))
+    for name, value in variables.items():
+        is_whole_url = "://" in value and value in arguments
+        if is_secret(name, value) or _is_borderline(name, value.replace(" ", "-")) or is_whole_url:
+            found.append(value)
     found += (v for name, v in _settings(arguments, named) if _is_named_secret(name, v))
     found += filter(_holds_secret, arguments)
     found += secret_forms.secrets_among({"": " ".join((*arguments, *named.values()))})

@@ -66,9 +66,7 @@ class McpClient:
                 answer = await self._call({"name": tool, "arguments": arguments})
         except (Broken, Failed, TimeoutError) as error:
             if not (isinstance(error, Broken) or self._connecting.locked()):
-                await (
-                    self.close()
-                )  # It is stuck or unsafe. The next call starts it anew, if it may.
+                await self.close()  # It is stuck or unsafe. The next call tries to start it.
             raise self._explained(error, "ended", self.spec.timeout) from None
         match answer:
             case {"result": dict(result)}:
