@@ -57,33 +57,33 @@ class Actions:
                     checked = await self._check(workspace, action)
                 return structs.replace(checked, refused=tuple(it.destination for it in refused))
             case repo.Snapshot():
-                async with _source(workspace):
+                async with source_of(workspace):
                     turns = await self._checkpoints.of(workspace, action.turns)
                     return await snapshots.take(workspace, turns)
             case repo.Measure():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     return await commits.measure(source, action.since, action.commit)
             case repo.Compare():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     return await changes.between(source, action)
             case repo.Land():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     return await landing.land(source.folder, action)
             case repo.Propose():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     return await pull_requests.propose(
                         replace(source, env=call.env), workspace, action
                     )
             case repo.Collect():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     got = await commits.collect(source, workspace.checkout(), call.session, action)
                     await lfs.hand_in(source, workspace, got.commit)
                     return got
             case repo.Show() | repo.Combine():
-                async with _source(workspace) as source:
+                async with source_of(workspace) as source:
                     site = await self._preparation.site_for_setup(workspace)
                     await self._checkouts.make(workspace, site)
-                    checkout = _with_remote(workspace)
+                    checkout = with_remote(workspace)
                     answer = await _check_out(source, checkout, action)
                     await submodule_update.run(workspace, site)
                     return answer
@@ -94,10 +94,11 @@ class Actions:
                 | publishing.Fetch()
             ):
                 return await _for_forge(workspace, action, call, request)
+        raise ValueError(f"{action} is for `FolderActions`")
 
     async def _survey(self, workspace: Workspace, survey: repo.Survey) -> repo.Ground:
         checkouts, base = self._checkouts, workspace.spec.base
-        async with _source(workspace) as source:
+        async with source_of(workspace) as source:
             wanted = survey.into or base
             is_stale = survey.fetches and await checkouts.fetch(source, wanted) != "done"
             async with checkouts.locks[source.folder]:
@@ -114,7 +115,7 @@ class Actions:
             site = online(workspace.site(), workspace)
             return await checks.run(site.under(quota), check)
         async with (
-            _source(workspace, longer=check.seconds) as source,
+            source_of(workspace, longer=check.seconds) as source,
             self._checkouts.temporary(workspace) as fresh,
             self._runners.without(fresh.session),
         ):
@@ -133,7 +134,7 @@ async def _for_forge(
     workspace: Workspace, action: publishing.Action, call: link.OnRepository, request: str
 ) -> publishing.Answer:
     try:
-        async with _source(workspace) as trusted:
+        async with source_of(workspace) as trusted:
             source = replace(trusted, env=call.env)
             match action:
                 case publishing.Locate():
@@ -165,7 +166,7 @@ async def _check_out(
     return repo.Shown(await commits.patch(source, action.since, action.commit))
 
 
-def _with_remote(workspace: Workspace) -> Checkout:
+def with_remote(workspace: Workspace) -> Checkout:
     """The session's checkout, with a git that can download the files of Git LFS in a sandbox."""
     checkout = workspace.checkout()
     site = online(wiring.with_remote(checkout.git.site, workspace), workspace)
@@ -173,7 +174,7 @@ def _with_remote(workspace: Workspace) -> Checkout:
 
 
 @asynccontextmanager
-async def _source(workspace: Workspace, longer: float = 0) -> AsyncIterator[Git]:
+async def source_of(workspace: Workspace, longer: float = 0) -> AsyncIterator[Git]:
     try:
         async with asyncio.timeout(DEADLINE + longer):
             yield await workspace.trusted_source()

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from bot.host.actions import Actions
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.drivers.declaration import drivers
+from bot.host.folder_actions import FolderActions
 from bot.host.receipts import tracing
 from bot.host.repository import blame, changes, pull_requests
 from bot.host.sessions import asides, command_listing, tickets
@@ -60,6 +61,7 @@ class Requests:
         self._sandbox_support = Support()
         self._answers: dict[str, asyncio.Task[link.Response]] = {}
         self._actions = Actions(preparation, checkpoints, runners)
+        self._in_folder = FolderActions(preparation)
         self._abandoned: deque[str] = deque(maxlen=REMEMBERED)
         self._uploading = asyncio.Lock()
         """Keeps uploads in order, so that no piece is written after its turn's files are gone."""
@@ -159,6 +161,10 @@ class Requests:
                 )
             case link.DescribeAgent():
                 return await asides.describe(self._paths, self._custodian, call)
+            case link.OnRepository(action=action) if isinstance(action, repo.InFolder):
+                async with self._runners.without(call.session):
+                    workspace = await self._workspace(call)
+                    return await self._in_folder.perform(workspace, action, call.env, request.id)
             case link.OnRepository(action=repo.Collect() | repo.Show() | repo.Combine()):
                 # The turn that this waits for may move the session into the sandbox.
                 async with self._runners.without(call.session):

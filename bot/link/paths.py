@@ -69,6 +69,11 @@ class HostPaths:
         return self.root / "logins"
 
     @property
+    def runs(self) -> Path:
+        """For each session, a file that records the latest command of a workflow's."""
+        return self.root / "runs"
+
+    @property
     def homes(self) -> Path:
         return self.state_dir / "homes"
 

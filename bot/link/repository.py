@@ -7,6 +7,8 @@ repository, and only as objects, so nothing reads a sandboxed clone's configurat
 import re
 from typing import Literal
 
+from msgspec import field
+
 from bot.link.values import Failure, Record
 
 MAX_CHECK_OUTPUT = 6000
@@ -108,6 +110,46 @@ class Checked(Record, frozen=True, tag="Checked"):
         return self.status == 0
 
 
+class Run(Record, frozen=True, tag="RunCommand"):
+    """Run a command in the session's folder, between its turns. Gives `Checked`.
+
+    It runs at most once: a repeat gives the first answer, or fails if the command was cut off.
+    """
+
+    script: str
+    env: dict[str, str]
+    spelled_out: str
+    """The command with its variables' values in it. Only the rules read it."""
+    seconds: float
+    pass_env: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    secrets: dict[str, str] = field(default_factory=dict)
+    """The values of `pass_env`. This and `deny` are added when it is sent, and never stored."""
+
+
+class Capture(Record, frozen=True, tag="Capture"):
+    """Make a commit of all files in the session's folder, whose parent is its HEAD."""
+
+
+class Captured(Record, frozen=True, tag="Captured"):
+    commit: str | None
+    """None if the folder has no repository that a checkout can be made of."""
+
+
+class Reopen(Record, frozen=True, tag="Reopen"):
+    """Make a checkout that starts at a capture, with what was uncommitted there uncommitted.
+
+    Gives `Captured`, with that same commit.
+    """
+
+
+class TakeIn(Record, frozen=True, tag="TakeIn"):
+    """Bring what happened between two captures into the session's folder. Gives `Combined`."""
+
+    since: str
+    commit: str
+
+
 class Show(Record, frozen=True, tag="Show"):
     """Make the session's checkout exactly this commit, dropping whatever was changed in it."""
 
@@ -172,8 +214,24 @@ class Proposed(Record, frozen=True, tag="Proposed"):
     """Its name on the remote."""
 
 
-Action = Survey | Collect | Snapshot | Measure | Check | Show | Compare | Combine | Land | Propose
-Answer = Ground | Collected | Snapshotted | Checked | Shown | Combined | Landed | Proposed
+InFolder = Run | Capture | Reopen | TakeIn
+"""The actions that work where the session's turns do, and make its checkout if it has none yet."""
+Action = (
+    Survey
+    | Collect
+    | Snapshot
+    | Measure
+    | Check
+    | Show
+    | Compare
+    | Combine
+    | Land
+    | Propose
+    | InFolder
+)
+Answer = (
+    Ground | Collected | Snapshotted | Checked | Shown | Combined | Landed | Proposed | Captured
+)
 
 
 def branch_of(session: str) -> str:

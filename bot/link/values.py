@@ -75,6 +75,8 @@ FailureKind = Literal[
     "setup",
     "no_commits",
     "no_checkpoint",
+    "command_denied",
+    "command_interrupted",
     "host_unavailable",
     "host_away",
     "plugin_refused",

@@ -18,6 +18,7 @@ from bot.link import messages as link
 from bot.link.environment import FOR_GITHUB, pick
 from bot.link.mcp import McpServerSpec
 from bot.link.redaction import redact
+from bot.link.repository import Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +100,8 @@ class Membership:
                     "forge_env": pick(self.environ, FOR_GITHUB),
                     "mcp_servers": tuple(filter(None, servers)),
                 }
+            case Run():
+                return {"secrets": pick(self.environ, record.pass_env)}
             case link.OpenPullRequest() | link.OnRepository():
                 return {"env": pick(self.environ, FOR_GITHUB)}
         return {}

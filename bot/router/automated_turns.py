@@ -48,13 +48,8 @@ class AutomatedTurn:
 
 def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
     """Queue a turn in the place's session, or a new one. After a `Refusal` nothing has changed."""
-    if place.bot not in tx.bots:
-        raise Refusal("bot_gone", bot=place.bot)
-    call = call_for(tx, place, request)
-    call.require(Role.MEMBER)
     with tx.all_or_nothing():
-        if not call.open_session:
-            call = _in_new_session(call, request)
+        call = with_session(tx, place, request)
         turn = admission.draft(call, request.prompt, request.origin)
         turn.source, turn.asker_kind = request.source, request.asker.kind
         turn.context = request.context + (_QUIET if request.is_quiet else "")
@@ -62,6 +57,15 @@ def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
         turn.is_planning &= request.origin is not Origin.SCHEDULE  # Its mode was settled.
         admission.submit(call, turn)
     return turn
+
+
+def with_session(tx: Transaction, place: Place, request: AutomatedTurn) -> Call:
+    """The request's call, after opening a session for it if it has none. Raises `Refusal`."""
+    if place.bot not in tx.bots:
+        raise Refusal("bot_gone", bot=place.bot)
+    call = call_for(tx, place, request)
+    call.require(Role.MEMBER)
+    return call if call.open_session else _in_new_session(call, request)
 
 
 def call_for(tx: Transaction, place: Place, request: AutomatedTurn) -> Call:

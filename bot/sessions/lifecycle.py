@@ -136,8 +136,12 @@ def close(
     state: Literal["closed", "replaced"],
     quietly: bool = False,
     discard: bool = False,
+    is_handed_in: bool = False,
 ) -> None:
-    """Close a session and stop its turns. `discard` drops the work in its checkout."""
+    """Close a session and stop its turns. `discard` drops the work in its checkout.
+
+    If the work `is_handed_in`, another checkout has it, so nobody is told what became of this one.
+    """
     was_open, session.state = session.state == "open", state
     if not (was_open or discard):
         return
@@ -148,11 +152,17 @@ def close(
     if discard or not any(
         keep(tx, session) for keep in tx.registry.listeners(hooks.KEEPS_CHECKOUT)
     ):
-        remove_checkout(tx, session, by, quietly=quietly, discard=discard)
+        remove_checkout(tx, session, by, quietly=quietly, discard=discard, tell=not is_handed_in)
 
 
 def remove_checkout(
-    tx: Transaction, session: Session, by: str, *, quietly: bool = False, discard: bool = False
+    tx: Transaction,
+    session: Session,
+    by: str,
+    *,
+    quietly: bool = False,
+    discard: bool = False,
+    tell: bool = True,
 ) -> None:
     """Have the host remove a closed session's checkout, unless that holds work."""
     if (spec := checkout_of(session)) and spec.is_private:
@@ -160,7 +170,8 @@ def remove_checkout(
         session.checkout = encode(replace(spec, fork_of=None))
         place = Place.of(session)
         removal = link.RemoveWorktree(session.id, spec, discard)
-        job = RemoveCheckout(session.host, removal, place, session.title if quietly else None)
+        title = session.title if quietly else None
+        job = RemoveCheckout(session.host, removal, place if tell else None, title)
         schedule(tx, job, None if quietly else Requester(place, by))
 
 

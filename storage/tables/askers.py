@@ -27,6 +27,7 @@ class Origin(StrEnum):
     RACE = "race"
     MERGE = "merge"
     GOAL = "goal"
+    WORKFLOW = "workflow"
     FORGE = "forge"
     """Something that happened on a pull request."""
 

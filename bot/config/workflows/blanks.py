@@ -1,7 +1,7 @@
 """The blanks in a step's text: `{version}` for an input, and `{tests.output}` for a result."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 FIELDS = "output", "status", "exit_code", "passed", "failed", "skipped"
@@ -13,6 +13,15 @@ BLANK = re.compile(
 """`{{name}}` is how to write `{name}` itself. Any other braces are just text."""
 _OF_OTHER_TOOLS = "@^%"
 """Git and curl have blanks of their own after these, as in `HEAD^{commit}`."""
+
+
+def full_name(name: str, inputs: Collection[str], steps: Collection[str]) -> str | None:
+    """What a name means: an input, or `STEP.FIELD`. None if it is unknown."""
+    if name in inputs:
+        return name
+    step, _, part = name.partition(".")
+    part = part or FIELDS[0]
+    return f"{step}.{part}" if step in steps and part in FIELDS else None
 
 
 def names_in(text: str, is_known: Callable[[str], bool]) -> Iterator[str]:

@@ -16,15 +16,6 @@ MAX_LAUNCHES = 200
 Problems = Iterator[tuple[KeyPath, str]]
 
 
-def full_name(name: str, inputs: Collection[str], steps: Collection[str]) -> str | None:
-    """What a name means: an input, or `STEP.FIELD`. None if it is unknown."""
-    if name in inputs:
-        return name
-    step, _, part = name.partition(".")
-    part = part or blanks.FIELDS[0]
-    return f"{step}.{part}" if step in steps and part in blanks.FIELDS else None
-
-
 def problems(inputs: Collection[str], steps: Sequence[Step]) -> Problems:
     if not steps:
         yield ("steps",), "this is empty; add a step"
@@ -83,7 +74,7 @@ class _Scope:
         yield from self._condition((*key, "until"), step.until, ("failed", "passed"))
 
     def _full_name(self, name: str) -> str | None:
-        return full_name(name, self.inputs, self.earlier)
+        return blanks.full_name(name, self.inputs, self.earlier)
 
     def _text(self, key: KeyPath, step: Step) -> Problems:
         text = step.agent or step.run or step.approve or ""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from bot.config.fields import AnyCase, Duration, Names, Section, problems_at
+from bot.config.fields import AnyCase, Duration, OneOrMany, Section, problems_at
 from bot.config.source import KeyPath
 from bot.config.workflows import blanks
 from bot.link.messages import Permissions
@@ -53,7 +53,7 @@ class Step(Section):
     until: Text | None = None
     continue_on_error: bool = False
     timeout: Annotated[Duration, Field(gt=0, le=24 * 3600)] = TIMEOUT
-    pass_env: Names = ()
+    pass_env: Annotated[tuple[Name, ...], OneOrMany] = ()
 
     @classmethod
     def complete(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from bot.core.delivery.split import beginning, split
 from bot.core.posts import mention
 from bot.features.flows.plan import Choice, FlowRun, FlowView
 from connectors.card import MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote, Status
-from connectors.model import Person
 from storage import flows
 
 
@@ -18,7 +17,7 @@ def choices(run: FlowRun, view: FlowView | None = None) -> list[Choice]:
     found = [*view.choices]
     if view.diff:
         found.insert(0, Choice("diff", i18n.plain("button.diff"), gate="flow_diff"))
-    if any(step.trouble for step in run.progress.steps):
+    if view.can_continue and any(step.trouble for step in run.progress.steps):
         found.append(Choice("continue", i18n.plain("button.continue"), "primary"))
     if view.can_stop:
         found.append(Choice("stop", i18n.plain("button.stop"), is_lasting=True))
@@ -63,7 +62,7 @@ def draw(run: FlowRun, *, has_halted: bool = False) -> None:
     is_news = has_halted and (progress.outcome or any(choice.name != "stop" for choice in offered))
     if is_news and tx.now - progress.touched_at >= tx.config.cards.mention_after:
         # Nobody is notified of an edit.
-        said = i18n.note("flow.halted", who=Person(id=run.flow.asker), status=shown.label)
+        said = i18n.note("flow.halted", who=mention(run.flow.asker), status=shown.label)
         posts.say(tx, run.place, said)
 
 
@@ -81,7 +80,9 @@ def status(run: FlowRun, view: FlowView) -> Status:
     if outcome := run.progress.outcome:
         label, tone = i18n.plain(f"outcome.{outcome.name}"), outcome.tone
     elif steps:
-        label = doing(run, steps[0].session) if len(steps) == 1 else i18n.plain("state.running")
+        label = view.doing or (
+            doing(run, steps[0].session) if len(steps) == 1 else i18n.plain("state.running")
+        )
         tone = "busy"
     else:
         label, tone = view.waits_for or i18n.plain("flow.held"), "attention"

@@ -21,9 +21,10 @@ from bot.features.flows import card, hooks, steps
 from bot.features.flows.plan import FlowRun, FlowStep, Plan, Progress, Trouble
 from bot.link import messages as link
 from bot.link import repository as repo
+from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
-from bot.sessions import confinement, lifecycle, queue
+from bot.sessions import confinement, lifecycle, queue, session_config
 from storage import flows, turns
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
@@ -35,7 +36,7 @@ ABANDON_WITHIN = 600.0
 _NEUTRAL_MESSAGE = "Commit the agent's changes"
 
 
-def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> None:
+def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> Flow:
     """Start a flow. `session` is the first of its sessions, which are all on one host."""
     if flows.count_working(tx.db) >= MAX_WORKING:
         raise Refusal("too_many_flows", limit=MAX_WORKING)
@@ -59,6 +60,7 @@ def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Sessio
     with moving(tx, flow) as run:
         run.plan.begin(run)
         card.draw(run)  # So that it stands above the card of a first turn.
+    return flow
 
 
 def load(tx: Transaction, flow: Flow) -> FlowRun:
@@ -110,7 +112,14 @@ def on_repository(run: FlowRun, session_id: str, action: repo.Action) -> link.On
     confinement.refresh(run.tx, session := run.session(session_id))
     spec = lifecycle.checkout_of(session)
     assert spec
-    return link.OnRepository(session_id, spec, action)
+    if not isinstance(action, repo.Run):
+        return link.OnRepository(session_id, spec, action)
+    tx = run.tx
+    environ = tx.config.plugin_environ if session.host == link.LOCAL else {}
+    rules = session_config.workspace_rules(tx, session_config.workspace_name(tx.config, session))
+    action = replace(action, deny=rules.deny, secrets=pick(environ, action.pass_env))
+    forge_env = pick(tx.config.environ, FOR_GITHUB) if environ and spec.sandbox else {}
+    return link.OnRepository(session_id, spec, action, forge_env)
 
 
 def stop(run: FlowRun, by: Call) -> None:
@@ -122,13 +131,13 @@ def stop(run: FlowRun, by: Call) -> None:
     run.end("stopped", "neutral")
 
 
-def continue_steps(run: FlowRun, by: Call) -> None:
-    """Continue each of a flow's held steps, as a person has asked. Raises `Refusal`."""
+def continue_steps(run: FlowRun, by: Call, only: FlowStep | None = None) -> None:
+    """Continue a flow's held steps, or one of them, as a person has asked. Raises `Refusal`."""
     by.require(role_for(by, "continue", Role.MEMBER))
     run.progress.is_shared |= by.role < Role.OWNER
     if steps.cap_reached(run):
         steps.forgive_spend(run)
-    for step in (step for step in run.progress.steps if step.trouble):
+    for step in [only] if only else [step for step in run.progress.steps if step.trouble]:
         step.trouble = None
         if not (turn := steps.latest_turn(run, step)):
             step.key = ""

@@ -105,11 +105,15 @@ def start_at(run: FlowRun, ground: repo.Ground, *sessions: str) -> None:
         session.checkout = encode(spec)
 
 
-def close_session(run: FlowRun, session_id: str, *, discard: bool) -> None:
+def close_session(
+    run: FlowRun, session_id: str, *, discard: bool, is_handed_in: bool = False
+) -> None:
     """Close a session. Unless `discard` is set, a checkout with work stays, and is reported."""
     if not (session := run.tx.db.get(Session, session_id)):
         return
-    lifecycle.close(run.tx, session, run.flow.asker, state="closed", discard=discard)
+    lifecycle.close(
+        run.tx, session, run.flow.asker, state="closed", discard=discard, is_handed_in=is_handed_in
+    )
     if not turns.of_session(run.tx.db, session_id):
         run.tx.db.delete(session)
 

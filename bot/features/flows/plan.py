@@ -5,12 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.base.roles import Role
 from bot.base.translations import Translator
 from bot.core.gateway import Gateway
 from bot.core.places import Place
 from bot.core.registry import tag_of
 from bot.core.transaction import Transaction
 from bot.link import repository as repo
+from bot.link.messages import Permissions
 from bot.router.call import Call
 from bot.sessions import session_config
 from connectors.card import Quote, Tone
@@ -35,8 +37,12 @@ class FlowStep(Struct, kw_only=True):
     is_own: bool = False
     prompt: str = ""
     context: str = ""
+    mode: Permissions | None = None
+    """The loosest mode that its turn may have."""
     goes_last: bool = False
     """Whether later messages to its session go first."""
+    part: int = 0
+    """The plan's own number for what the step belongs to."""
     key: str = ""
     """Once it is launched: the turn's source, or the request's id."""
     trouble: Trouble | None = None
@@ -98,6 +104,10 @@ class FlowView:
     diff: repo.Compare | None = None
     """The change that the choices are about. The card offers it behind a Diff button."""
     can_stop: bool = True
+    can_continue: bool = True
+    """False if the plan has choices of its own for a held step."""
+    doing: str = ""
+    """The status while steps are under way, if not their own."""
 
 
 class Plan(Struct, kw_only=True):
@@ -119,6 +129,10 @@ class Plan(Struct, kw_only=True):
     def origin(self) -> Origin:
         """What its turns are said to come from."""
         return Origin(tag_of(type(self)))
+
+    def asker_role(self) -> Role | None:
+        """The role of an asker that is not a person. A person has their current rights."""
+        return None
 
     def bind(self, turn: Turn) -> None:
         """Restrict a turn that is about to be queued to less than the flow's asker may do."""

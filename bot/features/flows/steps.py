@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.base.translations import money
+from bot.core.access import Rights
 from bot.core.failure_details import details_of
 from bot.core.places import Place
 from bot.core.refusals import Refusal
@@ -41,6 +42,8 @@ def as_asker(run: FlowRun, session: Session) -> Call:
         raise Refusal("session_closed")
     home = Place.of(session)
     call = replace(Call.at(run.tx, home, Person(id=run.flow.asker)), latest=session)
+    if role := run.plan.asker_role():
+        call = replace(call, rights=Rights(role))
     if call.role < Role.MEMBER:
         raise Refusal("flow_asker")
     return call
@@ -52,7 +55,8 @@ def queue_turn(run: FlowRun, step: FlowStep) -> None:
     _keep_to_cap(run)
     turn = admission.draft(call, step.prompt, run.plan.origin())
     turn.source, turn.context, turn.position = step.key, step.context, int(step.goes_last)
-    turn.is_shared |= _involves_others(run)
+    turn.is_shared |= involves_others(run)
+    turn.permissions = step.mode
     run.plan.bind(turn)
     admission.submit(call, turn)
     run.progress.sources.append(step.key)
@@ -103,7 +107,7 @@ def forgive_spend(run: FlowRun) -> None:
     run.progress.forgiven = tokens, dollars or 0
 
 
-def _involves_others(run: FlowRun) -> bool:
+def involves_others(run: FlowRun) -> bool:
     """Whether anyone but an owner has had a hand in the flow, or in the work that it passes on."""
     first = turns.of_session(run.tx.db, run.flow.session_id)
     return run.progress.is_shared or any(map(confinement.involves_others, first))

@@ -26,7 +26,7 @@ FIRST_TURN_WITHIN = 60.0
 """Seconds after a session's start within which its first turn is made."""
 
 _REPEATING = Origin.CONTINUE, Origin.FALLBACK
-_OF_FLOWS = Origin.REVIEW, Origin.RACE, Origin.GOAL
+_OF_FLOWS = Origin.REVIEW, Origin.RACE, Origin.GOAL, Origin.WORKFLOW
 _WITH_OWN_WORDS = *TYPED, *FROM_OUTSIDE, Origin.SCHEDULE
 
 

@@ -1,9 +1,10 @@
-"""Runs a workspace's `check`."""
+"""Runs a workspace's `check`, or a workflow's command."""
 
 import asyncio
 import codecs
 import contextlib
 import time
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -14,17 +15,17 @@ from bot.link.messages import Failure
 from bot.link.repository import MAX_CHECK_OUTPUT, Check, Checked
 
 
-async def run(site: Site, check: Check) -> Checked:
+async def run(site: Site, check: Check, env: Mapping[str, str] | None = None) -> Checked:
     with metered(site.quota) as meter:
-        checked = await _run(site, check)
+        checked = await _run(site, check, env or {})
         hits = () if checked.passed else meter.hits(checked.output)
     return replace(checked, limit_hit=next(iter(hits), None))
 
 
-async def _run(site: Site, check: Check) -> Checked:
+async def _run(site: Site, check: Check, env: Mapping[str, str]) -> Checked:
     began, tail, status = time.monotonic(), "", None
     utf8, terminal = codecs.getincrementaldecoder("utf-8")("replace"), TerminalDecoder()
-    process = await site.start(("sh", "-c", 'exec sh -c "$0" 2>&1', check.command), {})
+    process = await site.start(("sh", "-c", 'exec sh -c "$0" 2>&1', check.command), env)
     try:
         process.stdin.close()
         with contextlib.suppress(TimeoutError):

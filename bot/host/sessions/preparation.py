@@ -111,10 +111,20 @@ class Preparation:
         site = workspace.site_in_checkout()
         if not site.sandbox:
             return site
-        nobody = link.AgentSpec("command", (), {}, {})
-        start = link.Start("", "", workspace.session, "", nobody, workspace.spec, "read")
-        await self.open_remote(Turn(start, unreported), workspace)
+        await self.open_remote(Turn(_of_nobody(workspace), unreported), workspace)
         return wiring.with_remote(site, workspace)
+
+    async def site_for_command(
+        self, workspace: Workspace, deny: tuple[str, ...], forge_env: dict[str, str]
+    ) -> Site:
+        """Where a command runs as if a turn had run it. Call it `without` the session."""
+        rules = link.Rules(deny=deny)
+        start = replace(_of_nobody(workspace), permissions="ask", rules=rules, forge_env=forge_env)
+        await self.open_remote(Turn(start, unreported), workspace)
+        if workspace.is_cloned:
+            await wiring.connect_clone(workspace)
+        site = online(await asyncio.to_thread(workspace.open_for_agent), workspace)
+        return site.under(Quota.of(workspace.session, workspace.spec))
 
     async def open_remote(self, turn: Turn, workspace: Workspace) -> None:
         """Let a sandboxed clone reach its remote through us. Its `setup` may need that already."""
@@ -164,3 +174,8 @@ class Preparation:
         self.tools.forget(session)
         self.stamping.forget(self.paths, session)
         wiring.uninstall(self.paths, session)
+
+
+def _of_nobody(workspace: Workspace) -> link.Start:
+    nobody = link.AgentSpec("command", (), {}, {})
+    return link.Start("", "", workspace.session, "", nobody, workspace.spec, "read")

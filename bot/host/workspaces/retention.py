@@ -11,6 +11,7 @@ from bot.link.messages import UPLOADS, Sweep
 from bot.link.paths import HostPaths
 
 UNUSED_UPLOADS_AFTER = 7 * 86400
+RUNS_AFTER = 90 * 86400
 
 
 def sweep(paths: HostPaths, ages: Sweep) -> list[str]:
@@ -20,6 +21,8 @@ def sweep(paths: HostPaths, ages: Sweep) -> list[str]:
         checkout = Path(os.fsdecode(record.read_bytes()))
         with contextlib.suppress(OSError), opened_folder(checkout, Path(UPLOADS)) as folder:
             shutil.rmtree(record.stem, dir_fd=folder)  # Nothing that a link there leads to.
+        record.unlink()
+    for record in _older(paths.runs, RUNS_AFTER):
         record.unlink()
     for kept in _older(paths.kept, ages.kept_files_after) if ages.kept_files_after else ():
         shutil.rmtree(kept, ignore_errors=True)

@@ -12,7 +12,7 @@ LEAST_ROLE = {
     "member": "agent close continue diff group instructions language model new pr rename "
     "reply-mode repo restart resume sessions topic who host hosts "
     "fork mode permissions queue schedule team goal terminal when-busy review race merge "
-    "checkout effort plan undo network blame",
+    "workflow checkout effort plan undo network blame",
     "owner": "adopt alerts audit budget console grant member open plugins reload revoke",
 }
 COMMAND_ROLES = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}

@@ -23,7 +23,8 @@ TAGS = {
         ListChanges Names Revert Reverted
         AgentCommand FindCommands Catalogue DescribeAgent Model""",
     "repository": """Check Checked Collect Collected Combine Combined Ground Land Landed Propose
-        Proposed Show Shown Survey Compare Measure Snapshot Snapshotted""",
+        Proposed Show Shown Survey Compare Measure Snapshot Snapshotted
+        RunCommand Capture Captured Reopen TakeIn""",
     "publishing": """Fetch Fetched GitLogin Incoming Locate Located Outline Outlined Publish
         Published Upstream""",
     "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",

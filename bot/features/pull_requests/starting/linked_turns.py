@@ -20,7 +20,7 @@ from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
 _OPENERS = Origin.MESSAGE, Origin.BOT, Origin.API
-_READERS = (*_OPENERS, Origin.SCHEDULE, Origin.RACE, Origin.GOAL)
+_READERS = (*_OPENERS, Origin.SCHEDULE, Origin.RACE, Origin.GOAL, Origin.WORKFLOW)
 """The links in a webhook's payload, or in what an agent passes on, are not followed."""
 _NOT_STARTED = "\nYour checkout is not on that pull request's branch, and lacks its commits."
 

@@ -92,7 +92,7 @@ class Gates:
     """`gate NAME` waits while that gate is shut, and so does a git that is given the word NAME."""
 
     def __init__(self, folder):
-        self._folder = folder
+        self.folder = folder
         folder.mkdir()
         for name, text in (("git", _GIT), ("gate", _GATE)):
             git = shutil.which("git", path=os.defpath)
@@ -100,15 +100,15 @@ class Gates:
             (folder / name).chmod(0o755)
 
     def shut(self, name):
-        (self._folder / f"{name}.reached").unlink(missing_ok=True)
-        (self._folder / f"{name}.shut").touch()
+        (self.folder / f"{name}.reached").unlink(missing_ok=True)
+        (self.folder / f"{name}.shut").touch()
 
     def open(self, name):
-        (self._folder / f"{name}.shut").unlink()
+        (self.folder / f"{name}.shut").unlink()
 
     async def reached(self, name, besides=0):
         """The id of the process that waits there."""
-        mark = self._folder / f"{name}.reached"
+        mark = self.folder / f"{name}.reached"
         return await eventually(
             lambda: mark.exists() and (pid := int(mark.read_text() or 0)) != besides and pid
         )

@@ -1,0 +1,14 @@
+"""Workflows in bot.yaml, on the repository and with the agents that flows are tested with."""
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.bot.features.flows.conftest import critic, gates, maker, repository  # noqa: F401
+
+
+@pytest.fixture
+def define(chat):
+    def define(text, name="release"):
+        chat.settings.setdefault("workflows", {})[name] = YAML(typ="safe").load(text)
+
+    return define
