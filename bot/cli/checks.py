@@ -23,7 +23,7 @@ def _live(text: str, **limits: Any) -> Any:
 
 
 def check(config: ConfigOption = None) -> None:
-    """Validate bot.yaml, and load its plugins. Exits 0 if it is right, and 2 if not."""
+    """Validate bot.yaml, and load its plugins and skills. Exits 0 if it is right, and 2 if not."""
     from bot.cli import configuration
 
     if (found := configuration.read(config)).plugins:
@@ -33,7 +33,20 @@ def check(config: ConfigOption = None) -> None:
 
         if problems := asyncio.run(try_loading(found)):
             configuration.fail("\n".join(problems), status=2)
+    if found.skill_sources:
+        _warn_of_skills(found)
     typer.echo(f"{found.path} is valid.")
+
+
+def _warn_of_skills(config: "Config") -> None:
+    """A broken skill does not make bot.yaml wrong, since the bot runs with the rest."""
+    import asyncio
+
+    from bot.cli import configuration
+    from bot.features.skills.validation import problems_of
+
+    for problem in asyncio.run(problems_of(config)):
+        configuration.print_warning(problem)
 
 
 def schema() -> None:

@@ -19,8 +19,12 @@ def read(path: Path | None, *, may_create: bool = False, warn: bool = True) -> C
     except ConfigError as error:
         fail(str(error), status=2)
     for warning in warnings(config) if warn else ():
-        typer.secho(f"WARNING: {warning}", fg="yellow", bold=True, err=True)
+        print_warning(warning)
     return config
+
+
+def print_warning(warning: str) -> None:
+    typer.secho(f"WARNING: {warning}", fg="yellow", bold=True, err=True)
 
 
 def fail(message: str, *, status: int) -> NoReturn:

@@ -30,6 +30,7 @@ AlertKind = Literal[
     "plugin_failed",
     "watch_failing",
     "forge_unreadable",
+    "skills_unavailable",
     "work_failed",
     "event_set_aside",
     "host_silent",

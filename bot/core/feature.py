@@ -1,6 +1,6 @@
 """A feature is one value that lists all that it adds to the gateway."""
 
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -28,6 +28,8 @@ class Feature:
     """Tasks that run in the background until the gateway stops or reloads."""
     routes: Callable[[Gateway, Server], None] | None = None
     """Mounts its routes, if the HTTP server is on."""
+    before_start: Callable[[Gateway], Awaitable[None]] | None = None
+    """Reads what its listeners need from outside the database. The start waits, so it is brief."""
     on_start: Callable[[Transaction], None] | None = None
     """Carries on where the last run left off. It runs before any task."""
     on_restore: Callable[[Db, float], None] | None = None

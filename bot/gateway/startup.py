@@ -25,6 +25,8 @@ async def start(gateway: Gateway, *, is_first: bool) -> list[Feature]:
         feature.add_to(gateway.registry)
         if feature.routes and gateway.server:
             feature.routes(gateway, gateway.server)
+        if feature.before_start:
+            await feature.before_start(gateway)
     await gateway.transact(partial(_recover, features, is_first))
     return features
 

@@ -117,7 +117,7 @@ class Job(Row, table=True):
 
 
 class Document(Row, table=True):
-    """What a connector keeps for itself, such as the web chat's history."""
+    """What a connector or a feature keeps for itself, such as the web chat's history."""
 
     __tablename__ = "documents"
     __table_args__ = (

@@ -14,6 +14,7 @@ from bot.cli.doctor import (
     mcp_servers,
     registries,
     sandbox,
+    skills,
     storage,
     workspaces,
 )
@@ -35,6 +36,7 @@ async def run_checks(config: Config, show: Callable[[str, Sequence[Finding]], No
         "Workspaces": {name: workspaces.check(config, name) for name in config.workspaces},
         "Forges": {name: forges.check(config, name) for name in config.workspaces},
         "MCP servers": mcp_servers.checks(config),
+        "Skills": {source.label: skills.check(config, source) for source in config.skill_sources},
         "Sandbox": {
             "sandbox": sandbox.check(config),
             "limits": limits.check(config),

@@ -10,7 +10,7 @@ RANKS = ["stranger", "guest", "member", "owner"]
 LEAST_ROLE = {
     "guest": "comment help status stop usage whoami",
     "member": "agent close continue diff group instructions language model new pr rename "
-    "reply-mode repo restart resume sessions topic who host hosts "
+    "reply-mode repo restart resume sessions topic who host hosts skills "
     "fork mode permissions queue schedule team goal terminal when-busy review race merge "
     "workflow checkout effort plan undo network blame",
     "owner": "adopt alerts audit budget console grant member open plugins reload revoke",
@@ -24,6 +24,7 @@ BUTTON_ROLES = {
     "always": "member",
     "keep": "owner",
     "allow_host": "owner",
+    "skills_update": "owner",
     "deny": "member",
     "now": "member",
     "answer": "guest",

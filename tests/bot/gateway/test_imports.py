@@ -42,7 +42,7 @@ IDLE = [
     *whole("agent_tools backups catch_up chat_commands flows monitoring", under="bot.features."),
     *whole("agent_controls network reactions receipts retention", under="bot.features."),
     *whole("home_page pull_requests schedules teams thread_status undo", under="bot.features."),
-    *whole("history_search memory skills usage_limits waiting workflows", under="bot.features."),
+    *whole("history_search memory usage_limits waiting workflows", under="bot.features."),
     # Of the others, the commands, and what `crewline ask` needs.
     *only("bot.features.cluster", "feature commands moves"),
     *only("bot.features.command_menu", "feature"),
@@ -50,6 +50,7 @@ IDLE = [
     *only("bot.features.feedback", "feature commands"),
     *only("bot.features.live_check", "feature answers messages"),
     *only("bot.features.plugins", "feature"),
+    *only("bot.features.skills", "feature commands"),
     *only("bot.features.triggers", "feature api_* launch payloads turn_reports"),
     *whole("connectors storage"),
 ]

@@ -1,49 +1,15 @@
 """A sandboxed agent, and a forge on loopback that demands a made-up token."""
 
-import base64
-import os
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
 from bot.testing.parts import require_bubblewrap
+from tests.harness.git_server import TOKEN, serving
 
-TOKEN = "made-up-forge-token"
 GH = f"""#!/bin/sh
 [ "$GH_TOKEN" = {TOKEN} ] || exit 4
 if [ "$2" != list ]; then printf '%s\\n' "$@" >> ~/asked; fi
 if [ -e ~/asked ]; then echo https://example.com/pull/1; fi
 """
-
-
-class GitServer(BaseHTTPRequestHandler):
-    def do_GET(self):
-        given = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if TOKEN.encode() not in given:
-            self.wfile.write(b"HTTP/1.0 401 No\r\nWWW-Authenticate: Basic\r\n\r\n")
-            return
-        path, _, query = self.path.partition("?")
-        env = {
-            "PATH": os.defpath,
-            "GIT_PROJECT_ROOT": self.server.root,
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "REMOTE_USER": "test",
-            "REQUEST_METHOD": self.command,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-        }
-        done = subprocess.run(["git", "http-backend"], input=body, env=env, capture_output=True)
-        self.wfile.write(b"HTTP/1.0 200 OK\r\n" + done.stdout)
-
-    do_POST = do_GET  # noqa: N815
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -60,11 +26,8 @@ def sandboxed(chat):
 @pytest.fixture
 def address(tmp_path):
     """Where the repositories in the test's folder are served."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), GitServer) as server:
-        server.root = str(tmp_path)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(tmp_path) as address:
+        yield address
 
 
 @pytest.fixture
