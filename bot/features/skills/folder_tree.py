@@ -55,7 +55,7 @@ class FolderTree:
         if planted:
             raise Broken("untrusted_link", "")
         # The operator may keep skills in the state's folder, but never means all of that.
-        self._private = [it for it in bounds.private if it not in real.parents]
+        self._private = [it for it in bounds.private if it not in Path(real).parents]
         if self._is_private(real):
             raise Broken("own_file", "")
         self.top = _entry(real)
