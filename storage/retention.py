@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session as Db
 from sqlmodel import col, func
 
-from storage import chats, flows, marks, turn_index
+from storage import chats, flows, marks, turn_index, waits
 from storage.backlog import HELD
 from storage.tables import (
     AccessRequest,
@@ -113,6 +113,7 @@ def history(before: float) -> list[SweepStep]:
         is_counted = exists().where(col(Grant.id) == Turn.grant_id)  # Against a guest's quota.
         has_ended = or_(col(Turn.ended_at).is_(None), col(Turn.ended_at) < before)
         old = select(col(Turn.id)).where(col(Turn.seq).in_(numbers), _IS_OVER, has_ended)
+        old = old.where(~waits.TURN_WAITS)
         is_its_step = col(Turn.source).startswith(literal(flows.SOURCE) + Flow.id)
         ids = db.scalars(old.where(~is_counted, ~exists().where(flows.IS_OPEN, is_its_step))).all()
         for table in (Approval, ToolCall, TriggerReceipt):

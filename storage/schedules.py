@@ -7,6 +7,7 @@ from sqlmodel import col, delete, exists, func, or_, select, update
 from storage.tables import Session, Turn
 from storage.tables.schedules import Schedule
 from storage.turns import UNFINISHED
+from storage.waits import TURN_WAITS
 
 _IS_OVER = col(Schedule.next_at).is_(None) & col(Schedule.paused_for).is_(None)
 
@@ -58,8 +59,9 @@ def forget_finished(db: Db, *, before: float) -> None:
 
 
 def unfinished_runs(db: Db, schedule: Schedule) -> list[Turn]:
+    """A schedule's turns that have not ended, or that wait for a job or a timer."""
     made = select(Turn).where(Turn.source == schedule.source)
-    return list(db.exec(made.where(col(Turn.state).in_(UNFINISHED))))
+    return list(db.exec(made.where(col(Turn.state).in_(UNFINISHED) | TURN_WAITS)))
 
 
 def abandoned_sessions(db: Db, schedule: Schedule) -> list[Session]:

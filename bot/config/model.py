@@ -154,6 +154,7 @@ class Config(Section):
     max_running: PositiveInt = 8
     max_live: PositiveInt = 16
     idle_after: Duration = 30 * 60
+    max_job_time: Duration = 3 * 86400
     shutdown_grace: Duration = SHUTDOWN_GRACE
     when_busy: Annotated[WhenBusy, AnyCase] = "queue"
     agents: Annotated[dict[str, Agent], BeforeValidator(with_presets)] = Field(default={})

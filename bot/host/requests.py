@@ -56,6 +56,7 @@ class Requests:
         self._checkouts = preparation.checkouts
         self._relocations = preparation.relocations
         self._custodian = preparation.custodian
+        self._jobs = preparation.jobs
         self._checkpoints = checkpoints
         self._runners = runners
         self._sandbox_support = Support()
@@ -131,6 +132,7 @@ class Requests:
                 return await pull_requests.open_with_gh(await self._workspace(call), call)
             case link.RemoveWorktree():
                 async with self._runners.without(call.session):
+                    await self._jobs.end("stopped", lambda job: job.session == call.session)
                     await tickets.revoke(self._paths, call.session)
                     workspace, discards = await self._workspace(call), call.discards
                     return await self._checkouts.remove(workspace, request.id, discards=discards)
@@ -182,6 +184,8 @@ class Requests:
             case receipts.TraceSquash():
                 source = await (await self._workspace(call)).trusted_source()
                 return await tracing.before_squash(source, call.squash, call.login)
+            case link.ReadJob():
+                return await self._jobs.output(call.job)
             case link.Abandon():
                 return await self._abandon(call.request)
 

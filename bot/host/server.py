@@ -18,6 +18,7 @@ from bot.base.secret_forms import secrets_among
 from bot.host import boot_id
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.credentials.custodian import Custodian
+from bot.host.jobs.service import Jobs
 from bot.host.journal import Journal
 from bot.host.loaded_code import LoadedCode
 from bot.host.network import egress
@@ -44,7 +45,7 @@ MAX_PROGRESS_RATE = 200
 STEPS_INTERVAL = 1.0
 """Steps are written to disk, so those of one second go together."""
 IDLE_EXIT_AFTER = 10.0
-"""Seconds that a host with no gateway and no turn waits for one."""
+"""Seconds that a host with no gateway, no turn and no job waits for one."""
 
 
 async def serve(paths: HostPaths, listener: socket.socket) -> None:
@@ -69,7 +70,10 @@ class Host:
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
         self._tools = ToolAccess()
         self._custodian = Custodian(paths.logins, self._tools.listen)
-        preparation = Preparation(paths, Checkouts(), self._tools, self._custodian, tasks)
+        self._jobs = Jobs(self._mask)
+        preparation = Preparation(
+            paths, Checkouts(), self._tools, self._custodian, tasks, self._jobs
+        )
         checkpoints = Checkpoints(paths)
         self._runners = Runners(preparation, checkpoints)
         self._requests = Requests(preparation, checkpoints, self._runners)
@@ -94,6 +98,7 @@ class Host:
         for turn, _ in self._turns.values():
             turn.end("interrupted")
         await asyncio.gather(housekeeping, *(task for _, task in self._turns.values()))
+        await self._jobs.end("host_ended")
         await self._requests.cancel()
         await self._runners.suspend("host_ended")
         await self._custodian.close()
@@ -120,7 +125,8 @@ class Host:
             self._wire.close()
         wire = self._wire = Wire(reader, writer, link.ToHost)
         kept, is_outdated = len(self._journal.kept), self._code.is_outdated()
-        wire.send(link.Hello(link.VERSION, self._boot, kept, is_outdated, tuple(self._turns)))
+        turns, jobs = tuple(self._turns), self._jobs.names
+        wire.send(link.Hello(link.VERSION, self._boot, kept, is_outdated, turns, jobs=jobs))
         for event in self._journal.kept.values():
             wire.send(event)
         for turn, _ in self._turns.values():
@@ -135,7 +141,7 @@ class Host:
             if self._wire is wire:
                 self._wire = None
 
-    def _handle(self, command: link.ToHost) -> None:
+    def _handle(self, command: link.ToHost) -> None:  # noqa: C901 (a case for each command)
         match command:
             case link.Confirm():
                 self._journal.forget(command.event)
@@ -147,6 +153,8 @@ class Host:
                 pass
             case link.Start():
                 self._start(command)
+            case link.StopJob():
+                self._jobs.stop(command.job)
             case link.Release():
                 self._tasks.create_task(self._runners.release(command.session))
             case link.Suspend():
@@ -263,7 +271,8 @@ class Host:
         last_needed = CLOCK.now()
         while not self._must_stop.is_set():
             is_all_on_disk = await self._journal.write_the_rest()
-            if self._wire or self._is_working or self._requests.is_busy or not is_all_on_disk:
+            is_busy = self._is_working or self._jobs.is_working or self._requests.is_busy
+            if self._wire or is_busy or not is_all_on_disk:
                 last_needed = CLOCK.now()
             elif CLOCK.now() - last_needed > max(IDLE_EXIT_AFTER, self._runners.background_grace):
                 boot_id.save(self._paths.boot, self._boot, self._ended)

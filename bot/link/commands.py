@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import field
 
+from bot.link.jobs import StopJob
 from bot.link.mcp import McpServerSpec
 from bot.link.network import NetworkRules
 from bot.link.publishing import Incoming
@@ -164,4 +165,4 @@ class Shutdown(Record, frozen=True, tag="Shutdown"):
 
 
 _ForTurn = Start | Stop | Steer | Park | Hurry | Decide | ToolAnswer
-ToHost = _ForTurn | Release | Suspend | Ping | Confirm | Shutdown | NetworkRules | Request
+ToHost = _ForTurn | StopJob | Release | Suspend | Ping | Confirm | Shutdown | NetworkRules | Request

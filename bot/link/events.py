@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.link.commands import Ping
+from bot.link.jobs import JobEnded, JobStarted
 from bot.link.network import HostRefused
 from bot.link.requests import Response
 from bot.link.values import (
@@ -95,7 +96,17 @@ class Finished(Record, frozen=True, tag="Finished"):
 
 
 EventBody = (
-    Resumable | Asked | Retracted | ToolCall | Woke | Background | Stepped | HostRefused | Finished
+    Resumable
+    | Asked
+    | Retracted
+    | ToolCall
+    | Woke
+    | Background
+    | JobStarted
+    | JobEnded
+    | Stepped
+    | HostRefused
+    | Finished
 )
 
 
@@ -130,6 +141,8 @@ class Hello(Record, frozen=True, tag="Hello"):
     turns: tuple[str, ...] = ()
     """The turns that the host is running."""
     offer: Offer | None = None
+    jobs: tuple[str, ...] = ()
+    """The jobs that the host is running."""
 
 
 class Leaving(Record, frozen=True, tag="Leaving"):

@@ -13,6 +13,7 @@ records. So add kinds and fields with defaults, never change one, and raise VERS
 
 from bot.link.commands import *  # noqa: F403
 from bot.link.events import *  # noqa: F403
+from bot.link.jobs import *  # noqa: F403
 from bot.link.network import *  # noqa: F403
 from bot.link.requests import *  # noqa: F403
 from bot.link.values import *  # noqa: F403

@@ -29,7 +29,8 @@ class HostListener(Protocol):
 
     async def on_unavailable(self, reason: str) -> None: ...
 
-    async def has_running_turns(self) -> bool: ...
+    async def is_working(self, hello: link.Hello) -> bool:
+        """Whether the host has work for which it is kept, even if it is old."""
 
 
 class Peer:
@@ -118,9 +119,9 @@ class Peer:
 
     async def _retire_if_old(self, hello: link.Hello, listener: HostListener) -> None:
         """Shut down an old host once it is idle. Until then, one of our version takes turns."""
-        if self._is_old(hello) and not await listener.has_running_turns():
+        if self._is_old(hello) and not await listener.is_working(hello):
             self.boot = None
-            if not await listener.has_running_turns():  # One may just have been claimed.
+            if not await listener.is_working(hello):  # A turn may just have been claimed.
                 self.send(link.Shutdown())
 
     async def _converse(

@@ -22,6 +22,8 @@ def _without_pieces(mask: Mask, record: object) -> object:
     match record:
         case link.Progress(result=result):
             return replace(record, result=replace(result, text=mask.excerpt(result.text)))
+        case link.JobEnded(output=output):
+            return replace(record, output=mask.excerpt(output))
         case link.Stepped(steps=steps) | link.Finished(steps=steps):
             return replace(record, steps=tuple(_step(mask, step) for step in steps))
     return record

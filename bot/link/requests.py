@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import field
 
 from bot.link import publishing, receipts, repository
+from bot.link.jobs import ReadJob
 from bot.link.values import (
     AgentSpec,
     Failure,
@@ -299,6 +300,7 @@ Call = (
     | OnRepository
     | receipts.TraceLine
     | receipts.TraceSquash
+    | ReadJob
     | Abandon
 )
 

@@ -33,6 +33,8 @@ MAX_PLAIN = 50_000
 """The longest command that a `*` allows. Splitting a long word takes quadratic time."""
 BLANKS = " \t\n"
 """To a shell, any other white space is part of a word."""
+SHELL_TOOLS = "Bash", "bash", "exec_command", "run_shell_command"
+"""A `tool:` rule that denies an agent its shell also denies it our tools that run commands."""
 FORBIDDEN = "This workspace's rules forbid it: {rule}"
 _PLAIN = re.compile(r"""[\w @%+=:,./'"-]*""")
 _PREFIXED = re.compile(r"(edit|read|tool|unsandboxed):\s*(.*?)\s*", re.IGNORECASE | re.DOTALL)

@@ -235,6 +235,7 @@ class Patience(Record, frozen=True, tag="Patience"):
     retry_after: float = 10
     idle_after: float = 1800
     max_live: int = 16
+    max_job_time: float = 3 * 86400
 
 
 class Rules(Record, frozen=True, tag="Rules"):
@@ -248,6 +249,8 @@ class ToolSpec(Record, frozen=True, tag="ToolSpec"):
     schema: dict[str, Any]
     is_harmless: bool = False
     """It changes nothing and starts no work, so a turn that plans may call it."""
+    starts_job: bool = False
+    """If the gateway accepts a call, the host asks for its `command`, and runs that as a job."""
 
 
 class Failure(Record, frozen=True, tag="Failure"):

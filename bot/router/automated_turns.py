@@ -14,11 +14,11 @@ from bot.router.call import Call
 from bot.sessions import choices, hooks, host_commands, lifecycle, placement, session_config
 from connectors.card import Card
 from connectors.model import Person
-from storage import turns
+from storage import turns, waits
 from storage.tables import Turn, new_id
 from storage.tables.askers import Asker, Origin
 
-_QUIET = (
+QUIET = (
     "\nThis is a quiet run: people want to hear of it only if something needs their attention. "
     "If nothing does, call the tool nothing_to_report last, and all that you wrote is dropped. "
     "Otherwise do not call it, and your answer is posted."
@@ -52,7 +52,7 @@ def run(tx: Transaction, place: Place, request: AutomatedTurn) -> Turn:
         call = with_session(tx, place, request)
         turn = admission.draft(call, request.prompt, request.origin)
         turn.source, turn.asker_kind = request.source, request.asker.kind
-        turn.context = request.context + (_QUIET if request.is_quiet else "")
+        turn.context = request.context + (QUIET if request.is_quiet else "")
         turn.is_quiet, turn.permissions = request.is_quiet, request.permissions
         turn.is_planning &= request.origin is not Origin.SCHEDULE  # Its mode was settled.
         admission.submit(call, turn)
@@ -106,7 +106,7 @@ def release_session(tx: Transaction, ended: hooks.Ended) -> None:
     turn, session = ended.turn, ended.session
     if session.state != "open" or turns.unfinished(tx.db, session.id):
         return
-    if session.opening and turn.is_quiet:
+    if session.opening and turn.is_quiet and not waits.open_in(tx.db, session.id):
         lifecycle.close(tx, session, by="", state="closed", quietly=True)
     elif session.thread and not (session.goal or turns.has_messages(tx.db, session.id)):
         host_commands.release(tx, session)

@@ -1,5 +1,7 @@
 """Commands that a turn left running in the background: its card shows them until they end."""
 
+from collections.abc import Sequence
+
 from bot.core import posts
 from bot.core.transaction import Transaction
 from bot.link import messages as link
@@ -12,9 +14,16 @@ def apply(tx: Transaction, turn: Turn, news: link.Background, *, once: str | Non
     turn.background = "\n".join(news.running) or None
     if turn.state not in turns.UNFINISHED:
         card.draw(tx, turn)
-    if news.cut and not turn.is_quiet:
+    tell(tx, turn, news.cause, news.cut, once=once)
+
+
+def tell(
+    tx: Transaction, turn: Turn, cause: str, cut: Sequence[str], *, once: str | None = None
+) -> None:
+    """Tell a turn's chat what was ended before it was done, and why."""
+    if cut and not turn.is_quiet:
         place = card.place_of(sessions.of(tx.db, turn), turn)
-        note = tx.i18n(place).note(f"background.{news.cause}", what="; ".join(news.cut))
+        note = tx.i18n(place).note(f"background.{cause}", what="; ".join(cut))
         posts.say(tx, place, note, once=once)
 
 

@@ -21,6 +21,7 @@ from bot.link import sizes
 from bot.sessions import (
     approval_card,
     approval_posts,
+    background_notes,
     checkout_notes,
     digests,
     folder_locks,
@@ -230,10 +231,12 @@ def _compose(
     if result.failure:
         said = failure_card(tx, place, result.failure)
         card = replace(card, quote=said.quote, notes=card.notes + said.notes)
+    left = background_notes.for_card(tx, turn, i18n)
     card = replace(
         card,
         steps=_steps(result),
-        notes=(*card.notes, *_ending(turn, result, i18n), *_left_running(turn, i18n)),
+        notes=(*card.notes, *_ending(turn, result, i18n), *left),
+        buttons=(*card.buttons, _stop_background(turn, i18n)) if left else card.buttons,
         footer=_footer(session.agent, result, turn.run_seconds, i18n),
     )
     card = _with_extras(card, [*_extras(tx, turn, result, i18n), *extras])
@@ -308,8 +311,6 @@ def _buttons(
 
     if turn.state == "interrupted" and not turn.continued_by:
         return (replace(button("continue", "continue"), style="primary"),)
-    if turn.background and turn.state not in turns.UNFINISHED:
-        return (button("stop_background", "stop_background"),)
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return ()
     end = button("withdraw" if wait and not turn.started_at else "stop", "stop")
@@ -354,9 +355,8 @@ def _silence(turn: Turn, i18n: Translator) -> Note:
     return i18n.note(key, command=f"/{turn.command}")
 
 
-def _left_running(turn: Turn, i18n: Translator) -> list[Note]:
-    titles = "; ".join((turn.background or "").splitlines())
-    return [i18n.note("background.running", what=titles)] if titles else []
+def _stop_background(turn: Turn, i18n: Translator) -> Button:
+    return Button(label=i18n.plain("button.stop_background"), action=f"stop_background:{turn.id}")
 
 
 def _markdown(result: link.Result) -> str:

@@ -19,12 +19,23 @@ def add(tx: Transaction, earlier: Turn, origin: Origin, note: str | None = None)
 
     With a `note` it takes up the same request: all that the earlier turn was given, then the note.
     """
-    prompt, context = (earlier.prompt, f"{_given(tx, earlier)}\n\n{note}") if note else ("", "")
-    turn = Turn(
+    turn = draft(tx, earlier, origin)
+    if note:
+        turn.prompt, turn.context = earlier.prompt, f"{_given(tx, earlier)}\n\n{note}"
+        turn.source = earlier.source
+    queue.move_to_front(tx, turn)
+    turns.add(tx.db, turn)
+    queue.wait_or_start(tx, turn)
+    if note:
+        hooks.TURN_FOLLOWED.send(tx, hooks.Followed(earlier, turn))
+
+
+def draft(tx: Transaction, earlier: Turn, origin: Origin) -> Turn:
+    """A turn with no prompt yet, and with the rights and the place of an earlier one."""
+    return Turn(
         session_id=earlier.session_id,
         state="queued",
         origin=origin,
-        source=earlier.source if note else None,
         permissions=earlier.permissions,
         is_planning=earlier.is_planning,
         is_shared=confinement.involves_others(earlier),
@@ -36,15 +47,9 @@ def add(tx: Transaction, earlier: Turn, origin: Origin, note: str | None = None)
         grant_id=earlier.grant_id,
         day=tx.today,
         thread=earlier.thread,
-        prompt=prompt,
-        context=context,
+        prompt="",
         created_at=tx.now,
     )
-    queue.move_to_front(tx, turn)
-    turns.add(tx.db, turn)
-    queue.wait_or_start(tx, turn)
-    if note:
-        hooks.TURN_FOLLOWED.send(tx, hooks.Followed(earlier, turn))
 
 
 def continue_turn(tx: Transaction, turn: Turn, by: str) -> None:

@@ -8,7 +8,7 @@ from bot.base.translations import Translator
 from bot.core.hooks import Signal
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
-from bot.link.messages import Asked, HostRefused, Permissions, Result
+from bot.link.messages import Asked, Hello, HostRefused, JobEnded, JobStarted, Permissions, Result
 from bot.link.publishing import Incoming
 from bot.link.skills import Skill
 from connectors.card import Card
@@ -32,6 +32,12 @@ class Followed:
 
 
 @dataclass(frozen=True, slots=True)
+class StopOrder:
+    turn: Turn
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
 class Allowance:
     """What was settled for a turn by whatever made it."""
 
@@ -49,6 +55,8 @@ AUTOMATED_TURN_ENDED = Signal[Ended]()
 """Follows `TURN_ENDED` for a turn that has a `source`."""
 TURN_FOLLOWED = Signal[Followed]()
 """A turn was queued that continues the request of one that has ended."""
+STOP_ORDERED = Signal[StopOrder]()
+"""A turn is to stop, or if it has ended, all that it has left to go on."""
 APPROVAL_DECIDED = Signal[Approval]()
 """A request or a question that people were asked has got its verdict."""
 SESSION_CLOSED = Signal[Session]()
@@ -86,6 +94,10 @@ TAKES_REQUEST = Hook[Callable[[Transaction, Turn, Asked], bool]]()
 """An agent asks for permission. True means that the listener decides it, or asks people later."""
 HOST_CONNECTED = Hook[Callable[[Transaction, str], None]]()
 """The host of this name has said hello. What is sent now comes before any turn or request."""
+HOST_READY = Hook[Callable[[Transaction, str, Hello], None]]()
+"""The events that this host had kept are in, and the turns of its earlier runs are cut short."""
+JOB_REPORTED = Hook[Callable[[Transaction, Turn, JobStarted | JobEnded], None]]()
+"""A job of this turn has started or ended. The same report may come twice."""
 HOST_REFUSED = Hook[Callable[[Transaction, Turn, HostRefused], None]]()
 """A sandbox has refused a connection. The turn is its session's latest, and may have ended."""
 CARD_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()

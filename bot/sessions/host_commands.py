@@ -122,7 +122,11 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         planning=_planning(session, turn),
         rules=link.Rules(allow=() if is_guest else allow, deny=lasting.deny),
         patience=link.Patience(
-            agent.stall_after, agent.retry_after, tx.config.idle_after, tx.config.max_live
+            agent.stall_after,
+            agent.retry_after,
+            tx.config.idle_after,
+            tx.config.max_live,
+            tx.config.max_job_time,
         ),
         has_policy=any(has() for has in tx.registry.listeners(hooks.HAS_POLICY)),
         tools=offered_to(tx, session, turn) if agent.traits.converses else (),

@@ -288,7 +288,12 @@ def _parked_for(tx: Transaction, turn: Turn) -> float:
 
 
 def stop(tx: Transaction, turn: Turn, by: str) -> None:
-    """Stop a turn. A waiting one is withdrawn at once; a running one ends when its host says."""
+    """Stop a turn. A waiting one is withdrawn at once; a running one ends when its host says.
+
+    Its jobs and timers end too, even if the turn itself has ended.
+    """
+    if turn.started_at or turn.origin is Origin.WAKING:
+        hooks.STOP_ORDERED.send(tx, hooks.StopOrder(turn, by))
     if turn.state not in turns.UNFINISHED or turn.stopped_by:
         return
     turn.stopped_by = by

@@ -38,7 +38,7 @@ from bot.sessions import (
     tool_calls,
 )
 from connectors.base import Limits
-from storage import sessions, slots, turns
+from storage import sessions, slots, turns, waits
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
 
@@ -132,13 +132,19 @@ class Reports:
 
         await self._gateway.transact(fail_all)
 
-    async def has_running_turns(self) -> bool:
-        return await self._gateway.transact(lambda tx: turns.count_active(tx.db, self._host) > 0)
+    async def is_working(self, hello: link.Hello) -> bool:
+        def look(tx: Transaction) -> bool:
+            # A host of another version takes no turns, which must not wait for days on a job.
+            has_jobs = hello.version == link.VERSION and waits.jobs_on(tx.db, self._host)
+            return bool(has_jobs or turns.count_active(tx.db, self._host))
+
+        return await self._gateway.transact(look)
 
 
 def wake_host(tx: Transaction) -> None:
     """Start the local host if a turn was left unfinished, or left a command running."""
-    if turns.count_active(tx.db, link.LOCAL) or turns.with_background(tx.db):
+    has_commands = turns.with_background(tx.db) or waits.jobs_on(tx.db, link.LOCAL)
+    if has_commands or turns.count_active(tx.db, link.LOCAL):
         tx.then(tx.hosts.local.need)
     queue.reconsider(tx)
 
@@ -175,6 +181,9 @@ def _apply(tx: Transaction, host: str, event: link.Event) -> None:
             _listen(tx, session, turn)
         case link.Background():
             background.apply(tx, turn, body, once=f"background-{event.boot}-{event.seq}")
+        case link.JobStarted() | link.JobEnded():
+            for follow in tx.registry.listeners(hooks.JOB_REPORTED):
+                follow(tx, turn, body)
         case link.HostRefused():
             for listener in tx.registry.listeners(hooks.HOST_REFUSED):
                 listener(tx, turn, body)
@@ -259,6 +268,8 @@ def _reconcile(tx: Transaction, host: str, hello: link.Hello, last_seen: dict[st
         queue.cut_short(tx, turn, result)
         ours = HostPaths(tx.config.state_dir).log
         note_crash(tx, "host_crashed", ours if host == link.LOCAL else f"{host}:host/log")
+    for listener in tx.registry.listeners(hooks.HOST_READY):
+        listener(tx, host, hello)
     queue.reconsider(tx)
 
 

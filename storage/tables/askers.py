@@ -12,6 +12,8 @@ class Origin(StrEnum):
     """One of the agent's own commands, passed through."""
     AGENT = "agent"
     """The agent woke up by itself."""
+    WAKING = "waking"
+    """A job or a timer that the agent was waiting for has ended."""
     CONTINUE = "continue"
     PLAN = "plan"
     """Someone went ahead with a plan."""

@@ -7,7 +7,9 @@ from sqlmodel import Field
 
 from storage.tables.row import Row
 
-WaitOutcome = Literal["exited", "timed_out", "not_started", "cut_short", "due", "stopped"]
+WaitOutcome = Literal[
+    "due", "exited", "not_started", "timed_out", "host_ended", "confined", "lost", "stopped"
+]
 
 
 class Wait(Row, table=True):

@@ -118,7 +118,9 @@ def _is_plan(tx: Transaction, turn: Turn, result: Result) -> bool:
     agent = tx.config.agents.get(turn.agent or "")
     is_chore = agent and turn.command in agent.traits.commands
     has_answered = turn.state == "done" and result.text.strip() and not is_chore
-    return bool(result.is_proposal and has_answered and turn.origin is not Origin.AGENT)
+    return bool(
+        result.is_proposal and has_answered and turn.origin not in (Origin.AGENT, Origin.WAKING)
+    )
 
 
 def _start_planning(call: Call) -> None:

@@ -19,7 +19,7 @@ from bot.sessions import choices, queue
 from connectors.card import Card
 from connectors.markdown import literal
 from connectors.model import Person
-from storage import chats, people, turns
+from storage import chats, people, turns, waits
 from storage.tables import AuditEntry, Grant
 
 MAX_AUDIT = 20
@@ -122,7 +122,8 @@ def _revoke(call: Call, person: Person) -> Reply:
         raise Refusal("not_granted")
     tx.db.delete(given)
     tx.audit(call.place, call.sender.id, "revoke", f"{person.id} {given.role}")
-    for turn in turns.unfinished_of(tx.db, bot, person.id):
+    waiting = waits.waiting_turns_of(tx.db, bot, person.id)
+    for turn in (*turns.unfinished_of(tx.db, bot, person.id), *waiting):
         queue.stop(tx, turn, call.sender.id)
     return call.i18n.note("access.revoked", who=person)
 

@@ -7,7 +7,7 @@ from bot.base.translations import bullets, code
 from bot.core.commands import Category, Reach, Reply, command
 from bot.router.call import Call
 from bot.router.hooks import STATUS_EXTRAS
-from bot.sessions import choices, folder_locks, parking, session_config
+from bot.sessions import background_notes, choices, folder_locks, parking, session_config
 from connectors.card import Button, Card
 from storage import turns
 from storage.tables import Session
@@ -61,6 +61,7 @@ def _session_lines(call: Call, session: Session) -> Iterator[str]:
     elif not unfinished:
         yield i18n.markdown("status.idle")
     yield from parking.describe(call.tx, unfinished, i18n)
+    yield from background_notes.for_status(call.tx, session, i18n)
     if folder_locks.may_collide(call.tx, session):
         yield i18n.markdown("turn.shared_checkout")
     count, tokens, cost, is_estimate = turns.totals(db, session.id)

@@ -10,7 +10,7 @@ from bot.router import late_presses
 from bot.router.call import Call
 from bot.router.hooks import STOP_ASKED, STOP_SAID
 from bot.sessions import background, queue
-from storage import turns
+from storage import turns, waits
 from storage.tables import Session, Turn
 
 
@@ -51,9 +51,11 @@ def stop_this(call: Call, turn_id: str) -> None:
 @button("stop_background", role=Role.GUEST)
 def stop_background(call: Call, turn_id: str) -> None:
     turn = turns.get(call.tx.db, turn_id)
-    if not (turn and turn.background):
+    if not (turn and (turn.background or waits.open_for(call.tx.db, turn))):
         raise Refusal("nothing_running")
-    background.stop(call.tx, _stoppable(call, turn)[0])
+    queue.stop(call.tx, _stoppable(call, turn)[0], call.sender.id)
+    if turn.background:
+        background.stop(call.tx, turn)
 
 
 def _sessions_here(call: Call) -> list[Session]:

@@ -25,7 +25,7 @@ from bot.link.environment import FOR_GITHUB, pick
 from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
 from bot.sessions import confinement, lifecycle, queue, session_config
-from storage import flows, turns
+from storage import flows, turns, waits
 from storage.tables import Session, Turn
 from storage.tables.flows import Flow
 
@@ -226,7 +226,7 @@ def _fail(tx: Transaction, flow_id: str, failure: link.Failure) -> bool:
 
 
 def _read(run: FlowRun, step: FlowStep, turn: Turn) -> None:
-    if turn.state in turns.UNFINISHED:
+    if waits.goes_on(run.tx.db, turn):
         step.trouble = None
     elif turn.state == "done":
         run.progress.steps.remove(step)

@@ -63,9 +63,7 @@ class Goal(Plan, kw_only=True, tag="goal"):
 
     def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         self.checked = None
-        self.idle = (
-            0 if self._note_progress(decode(turn.result or b"{}", Result)) else self.idle + 1
-        )
+        self.idle = 0 if self._note_progress(turn) else self.idle + 1
         if self.claim == "needs_person":
             self.halt, self.halted_at = self.halt or "needs_person", turn.ended_at or 0
         elif not self.claim:
@@ -161,13 +159,14 @@ class Goal(Plan, kw_only=True, tag="goal"):
             told += self.quoted if self.round == 1 else ""
             run.ask(STEP, run.flow.session_id, self.text, told, goes_last=True)
 
-    def _note_progress(self, result: Result) -> bool:
+    def _note_progress(self, turn: Turn) -> bool:
         """Whether a round made progress: it used a tool, and did not repeat an earlier round."""
+        result = decode(turn.result or b"{}", Result)
         done = [step.title for step in result.steps if "finish_goal" not in step.title]
         trace = hashlib.sha256(encode((done, result.text))).hexdigest()[:12]
         is_new = trace not in self.traces
         self.traces = (*self.traces, trace)[-MAX_TRACES:]
-        return bool(done) and is_new
+        return (bool(done) or turn.origin is Origin.WAKING) and is_new
 
 
 def of(tx: Transaction, session: Session | None) -> Flow | None:

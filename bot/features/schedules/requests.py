@@ -4,12 +4,13 @@ from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Translator, code
 from bot.config.schedules import MAX_TASK
+from bot.core import zones
 from bot.core.gateway import Gateway
 from bot.core.jobs import Completion, Job
 from bot.core.places import UNPOSTED, Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards, changes, proposals, zones
+from bot.features.schedules import cards, changes, proposals
 from bot.features.schedules.drafts import AgentTurn, Draft
 from bot.features.schedules.proposals import Option
 from bot.link.messages import Failure
@@ -87,7 +88,9 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
 def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Call:
     """The person that a turn's agent would schedule for. Raises `Refusal` if there is none."""
     is_triggered = turn.source and not schedules.of_source(tx.db, turn.source)
-    is_unasked = is_triggered or turn.depth or turn.origin in (Origin.AGENT, Origin.BOT)
+    is_unasked = (
+        is_triggered or turn.depth or turn.origin in (Origin.AGENT, Origin.WAKING, Origin.BOT)
+    )
     if is_unasked or turn.role == str(Role.GUEST):
         raise Refusal("turn_cannot_schedule")
     if not (turn.person and session.bot in tx.bots):

@@ -15,7 +15,7 @@ from bot.features.triggers import api_turns, turn_reports
 from bot.features.triggers.api_types import MAX_KEY, MAX_WAIT, ApiRequest, ApiResponse, TurnReport
 from bot.sessions import hooks, long_answers, queue
 from connectors.http import Rejection
-from storage import turns
+from storage import turns, waits
 
 _OPERATOR = Caller(Scope(role="owner"))
 
@@ -67,7 +67,10 @@ def _carry_out(caller: Caller, request: ApiRequest, tx: Transaction) -> _Found:
     latest = turns.latest_from(tx.db, source) or asked
     if request.action == "cancel":
         queue.stop(tx, latest, caller.asker.id)
+        latest = turns.latest_from(tx.db, source) or asked
     report = replace(turn_reports.report(tx, latest), id=asked.id)
+    if report.finished and waits.goes_on(tx.db, latest):
+        report = replace(report, state="running", finished=False, ended_at=None)
     return _Found(source, report, long_answers.file_of(tx.db, latest))
 
 

@@ -55,7 +55,8 @@ def undo_this(call: Call, target: str) -> None:
 
 def _is_chore(turn: Turn) -> bool:
     """Whether a turn changed no file, and is not what anyone would mean by the last turn."""
-    if not (turn.result and (turn.is_compaction or turn.is_quiet or turn.origin is Origin.AGENT)):
+    is_unasked = turn.origin in (Origin.AGENT, Origin.WAKING)
+    if not (turn.result and (turn.is_compaction or turn.is_quiet or is_unasked)):
         return False
     changes = decode(turn.result, Result).changes
     return not (changes and changes.count)

@@ -28,6 +28,7 @@ def begin(tx: Transaction, turn: Turn, by: Requester, *, is_redo: bool) -> None:
     undo = undos.get(tx.db, turn.id) or Undo(turn_id=turn.id, session_id=session.id)
     undo.is_pending = True
     tx.db.add(undo)
+    queue.stop(tx, turn, by.person or "")  # Its jobs and timers.
     request = link.Revert(session.id, spec, turn.id, is_redo)
     schedule(tx, Revert(by.place, by.person or "", session.host, request), by, holds=True)
 

@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from bot.base.deadlines import wait_up_to
@@ -18,7 +18,6 @@ from bot.host.checkpoints.recordings import Recording
 from bot.host.permissions.decisions import Request
 from bot.host.system.git import Git
 from bot.host.system.site import Site
-from bot.host.turns.background import BackgroundCommands
 from bot.link import messages as link
 
 log = logging.getLogger(__name__)
@@ -31,13 +30,13 @@ FIRST_SCAN_AFTER = 2.0
 
 class Recorder:
     def __init__(
-        self, turn: str, history: History, git: Git, site: Site, background: BackgroundCommands
+        self, turn: str, history: History, git: Git, site: Site, has_background: Callable[[], bool]
     ) -> None:
         self._turn = turn
         self._history = history
         self._git = git
         self._site = site
-        self._background = background
+        self._has_background = has_background
         self._shows_calls = True
         self._recording: Recording | None = None
         self._named: set[str] = set()
@@ -65,7 +64,7 @@ class Recorder:
     def pause(self) -> None:
         """Note that no call runs, so that what changes from now on is someone else's doing."""
         recording = self._recording
-        is_unseen = not self._shows_calls or self._background.runs_for(self._turn)
+        is_unseen = not self._shows_calls or self._has_background()
         if recording and not (recording.paused_at or is_unseen):
             recording.paused_at = time.time_ns()
             self._has_paused.set()
@@ -112,7 +111,7 @@ class Recorder:
         snapshot = self._history.snapshot
         if not snapshot or not recording.is_settled:
             snapshot = await self._history.catch_up(self._git, edits=set())
-        recording.checkpoint.has_background = self._background.runs_for(self._turn)
+        recording.checkpoint.has_background = self._has_background()
         if unseen := {name for name in self._named if os.fsencode(name) not in snapshot.entries}:
             recording.checkpoint.uncovered |= await asyncio.to_thread(self._new, unseen)
         checkpoint = await self._history.end(self._turn)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -17,7 +17,6 @@ from bot.host.checkpoints.store import Checkpoint, Store
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.system.symlinks import real
-from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Turn
 from bot.host.workspaces import moves
 from bot.host.workspaces.workspace import Workspace, scratch
@@ -39,7 +38,9 @@ class Checkpoints:
         self._recorders: dict[Turn, Recorder | None] = {}
         self._too_large: dict[Path, float] = {}
 
-    async def begin(self, turn: Turn, background: BackgroundCommands, *, shows_calls: bool) -> None:
+    async def begin(
+        self, turn: Turn, has_background: Callable[[], bool], *, shows_calls: bool
+    ) -> None:
         """Watch a turn's calls. An agent that does not show them waits for a scan instead."""
         folder = turn.site.top
         if turn.start.permissions == "read":
@@ -50,7 +51,7 @@ class Checkpoints:
         git = repository.git_at(scratch(self._paths, folder, turn.start.workspace.sandbox))
         if (history := self._history_of(git.site)) not in self._recent:
             self._recent.append(history)
-        recorder = Recorder(turn.start.turn, history, git, turn.site, background)
+        recorder = Recorder(turn.start.turn, history, git, turn.site, has_background)
         turn.watcher = self._recorders[turn] = recorder
         if not shows_calls:
             await recorder.before_unseen_calls(turn.start.prompt)

@@ -57,6 +57,8 @@ class Traits:
     """The turn sees its every call, so it can plan in any mode. Others need `read` to plan."""
     shows_calls: bool = False
     """It changes no file before `Turn.screen` or `Turn.ask` has passed the call that does."""
+    has_own_sandbox: bool = False
+    """It confines its commands by itself, so a job, which the host runs, leaves that sandbox."""
     rewinds: bool = False
     """It sets `Turn.mark`, and goes back to `Turn.resume_at`."""
     forks: bool = False

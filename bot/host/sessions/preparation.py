@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urljoin
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from bot.host.credentials.custodian import Custodian
 from bot.host.drivers.base import Launch, Runner
 from bot.host.drivers.declaration import Traits
+from bot.host.jobs.service import Jobs
 from bot.host.reading import briefing
 from bot.host.receipts.stamping import Stamping
 from bot.host.relocation.service import Relocations
@@ -41,17 +43,21 @@ class Preparation:
     tools: ToolAccess
     custodian: Custodian
     tasks: asyncio.TaskGroup
+    jobs: Jobs = field(default_factory=Jobs)
     relocations: Relocations = field(default_factory=Relocations)
     stamping: Stamping = field(default_factory=Stamping)
     _connected: set[str] = field(default_factory=set)
     """The sessions whose clones reach their remotes through us, which no later turn need check."""
 
     async def take_over(self, turn: Turn, slot: Slot) -> Workspace:
-        """The turn's workspace, once no terminal has it, and no agent outside its sandbox."""
+        """The turn's workspace, once no terminal has it, and nothing outside its sandbox."""
         start = turn.start
         if start.workspace.sandbox and not (slot.launch and slot.launch.site.sandbox):
             await slot.close_runner("settings_changed")
             await tickets.revoke(self.paths, start.session)
+            await self.jobs.end(
+                "confined", lambda job: job.session == start.session and not job.site.sandbox
+            )
         workspace = Workspace(self.paths, start.session, start.workspace)
         workspace = await self.checkouts.current(await self.relocations.follow(workspace))
         turn.start = replace(start, workspace=workspace.spec)
@@ -69,6 +75,7 @@ class Preparation:
         site = await self.checkouts.prepare(workspace, turn)
         site = await self.stamping.apply(start, workspace, site)
         turn.site = site.under(Quota.of(start.session, start.workspace))
+        turn.start_job = partial(self.jobs.start, has_own_sandbox=traits.has_own_sandbox)
         turn.has_used_tools = False
         if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:
             await wiring.connect_clone(workspace)

@@ -177,16 +177,21 @@ class Runners:
             slot.background.stop(turn_id)
 
     async def end_background(self, session: str, turn_id: str) -> None:
-        """Stop a turn's commands in the background, and wait until they can write no more."""
+        """Stop a turn's background commands and jobs, and wait until they can write no more."""
+        await self._preparation.jobs.end("stopped", lambda job: job.turn_id == turn_id)
         if slot := self._slots.get(session):
             await slot.background.stop_and_wait(turn_id)
 
     async def _work(self, turn: Turn, slot: Slot, meter: Meter) -> link.Failure | None:
+        def has_background() -> bool:
+            name = turn.start.turn
+            return slot.background.runs_for(name) or self._preparation.jobs.runs_for(name)
+
         try:
             traits = traits_of(turn.start.agent)
             workspace = await self._preparation.take_over(turn, slot)
             runner = await self._preparation.prepare(turn, workspace, slot, traits)
-            await self._checkpoints.begin(turn, slot.background, shows_calls=traits.shows_calls)
+            await self._checkpoints.begin(turn, has_background, shows_calls=traits.shows_calls)
             async with self._beside_first_turn(turn, workspace):
                 retrying = partial(slot.retries.run, runner, meter)
                 await (retrying if traits.converses else runner.run)(turn)

@@ -10,7 +10,7 @@ from msgspec import Meta, ValidationError
 
 from bot.base.codec import decode, encode
 from bot.host.permissions import planning
-from bot.host.permissions.decisions import Request
+from bot.host.permissions.decisions import Decision, Request
 from bot.host.reading import gate as reading
 from bot.host.reading.commands import Output
 from bot.host.tools.search import search
@@ -24,8 +24,6 @@ from bot.link.tools import Signature
 TOOL_SERVER = "crewline"
 MAX_FILE = 20 * 2**20
 
-_SHELL_TOOLS = "Bash", "bash", "exec_command", "run_shell_command"
-
 
 class ToolError(Exception):
     """A call of a tool has failed. The text is for the model, which may try again."""
@@ -33,7 +31,7 @@ class ToolError(Exception):
 
 def offered(turn: Turn) -> list[ToolSpec]:
     is_limited = turn.start.is_guest or rules.patterns(turn.start.rules.deny, "read")
-    may_run = not rules.denial(turn.start.rules.deny, "tool", _SHELL_TOOLS)
+    may_run = not rules.denial(turn.start.rules.deny, "tool", rules.SHELL_TOOLS)
     is_reading = turn.start.permissions == "read"
     is_wanted = {"search_files": is_limited, "read_command": is_reading and may_run}
     names = (name for name in _OWN if is_wanted.get(name, True))
@@ -47,9 +45,11 @@ async def run(turn: Turn, name: str, given: Any) -> Content:
         raise ToolError("Wrong arguments: expected an object")
     turn.has_used_tools = True
     if name not in _OWN:
-        is_harmless = any(tool.name == name and tool.is_harmless for tool in turn.start.tools)
-        if turn.is_planning and not is_harmless:
+        spec = next(tool for tool in turn.start.tools if tool.name == name)
+        if turn.is_planning and not spec.is_harmless:
             raise ToolError(planning.CHANGES_NOTHING)
+        if spec.starts_job:
+            return Content(_text_of(await turn.start_job(turn, name, decode(encode(given), dict))))
         text = await _at_gateway(turn, name, given, call=(call := secrets.token_hex(8)))
         attached = await attachments.take(turn, call)
         return Content(text + attached.text, attached.images)
@@ -118,7 +118,10 @@ async def read_command(turn: Turn, command: str) -> str:
 async def _at_gateway(
     turn: Turn, name: str, arguments: dict[str, Any], data: bytes = b"", *, call: str = ""
 ) -> str:
-    answer = await turn.call_gateway(name, arguments, data, call=call)
+    return _text_of(await turn.call_gateway(name, arguments, data, call=call))
+
+
+def _text_of(answer: Decision) -> str:
     if not answer.allow:
         raise ToolError(answer.reason)
     return answer.reason

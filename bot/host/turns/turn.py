@@ -49,7 +49,8 @@ class CallWatcher(Protocol):
 class Turn(Transcript):
     site: Site
     paths: HostPaths
-    """Both are set before a runner sees the turn."""
+    start_job: Callable[["Turn", str, dict[str, Any]], Awaitable[Decision]]
+    """These are set before a runner sees the turn."""
 
     def __init__(
         self, start: link.Start, report: Callable[[link.EventBody], Awaitable[None]]

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.platforms("slack")
 POISONED = """
 import asyncio, os, re, resource, runpy
 from bot.core import crash_guard
-from bot.features.schedules import zones
+from bot.core import zones
 from bot.router import new_places
 from bot.sessions import reports
 

@@ -20,15 +20,16 @@ from bot.gateway.features import FEATURES
 
 # Databases hold these. Add to them freely, but change or remove one only with a migration.
 TAGS = {
-    Job: """adopt anchor ask_agent await_card birth blame check_presence checkout deferred_call
-        diff digest drop_files expire fetch_talk find_sessions fire_schedules flow_abandon
-        flow_look flow_request flow_retire help index_history inspection list_changes list_skills
+    Job: """adopt anchor ask_agent await_card birth blame check_presence checkout deferred_call diff
+        digest drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
+        flow_request flow_retire help index_history inspection list_changes list_skills
         look_up_command mirror offer_skills_update pick_by_link plugin_timer prepare publish_home
         pull_delete_branch pull_diff pull_merge pull_request pull_request_allowed pull_request_ask
-        pull_request_release pull_stage read_chat read_links read_turn refresh_skills reload remind
-        restore_redraw_card restore_tell_chat restore_tell_owners retire_link retire_spares revert
-        review_look_up schedule_called schedule_proposal schedule_typed search search_history
-        slow_watch_search terminal tidy title topic welcome withdraw wrap_up""",
+        pull_request_release pull_stage read_chat read_job_output read_links read_turn
+        refresh_skills reload remind restore_redraw_card restore_tell_chat restore_tell_owners
+        retire_link retire_spares revert review_look_up schedule_called schedule_proposal
+        schedule_typed search search_history set_timer slow_watch_search terminal tidy title topic
+        wait_due welcome withdraw wrap_up""",
     Plan: "dispatch goal merge pull_review race review session_review workflow",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",

@@ -65,7 +65,7 @@ UNUSED = [
 TABLES = only(
     "storage.tables",
     """alerts askers catch_up chats console facts flows ids names network_grants people row
-    pull_requests schedules teams traffic triggers turns undos usage_limits""",
+    pull_requests schedules teams traffic triggers turns undos usage_limits waits""",
 )
 
 LISTING_GATEWAY = """

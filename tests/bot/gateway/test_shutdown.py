@@ -106,6 +106,27 @@ def upgrade(site, *, link):
 
 
 @pytest.mark.platforms("slack")
+async def test_a_job_keeps_a_host_that_has_no_gateway_and_is_outdated(chat, installed, latch):
+    server = installed / "bot/host/server.py"
+    server.write_text(re.sub(r"IDLE_EXIT_AFTER = .*", "IDLE_EXIT_AFTER = 1", server.read_text()))
+    chat.use_puppet()
+    chat.settings["agents"]["puppet"]["permissions"] = "auto"
+    await chat.start(as_process=True)
+    job = {"command": f"{latch.wait}; sleep 3; rm go; {latch.wait}; exit 4"}
+    await chat.owner.ask(f"call start_job {json.dumps(job)}")
+    old_host = chat.gateway.host_pid
+    await chat.kill()
+    latch.open()
+    await eventually(lambda: not (chat.workspace / "go").exists())
+    upgrade(installed, link=False)
+    await chat.start(as_process=True)
+    await chat.owner.ask("hello")
+    latch.open()
+    await (await chat.sees("exit status 4")).until_done()
+    await eventually(lambda: not is_running(old_host))
+
+
+@pytest.mark.platforms("slack")
 @pytest.mark.parametrize("link", [True, False], ids=["another link", "the same link"])
 async def test_a_restart_onto_newer_code_interrupts_no_turn(chat, tmp_path, installed, link):
     # The turn is held in its checkout's set-up, so the old host has yet to start its first agent.

@@ -29,6 +29,7 @@ TAGS = {
         Published Upstream""",
     "receipts": "Commit CommitAuthor Squash Traced TraceLine TraceSquash Untraced Written",
     "mcp": "McpServerSpec",
+    "jobs": "JobEnded JobStarted ReadJob StopJob",
     "network": "HostGrant HostRefused NetworkRules",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
 }

@@ -15,7 +15,7 @@ from bot.link import messages as link
 from bot.link import rules
 from bot.link.publishing import Incoming
 from bot.sessions import lifecycle, session_config
-from storage import sessions, turns
+from storage import sessions, turns, waits
 from storage.tables import Turn
 
 _NO_ANSWER = "The agent has looked at this, and gave no answer."
@@ -54,9 +54,11 @@ def on_turn(tx: Transaction, turn: Turn) -> None:
     turn = turns.latest_from(tx.db, followed.source) or turn
     with tracking.changing(followed):
         followed.progress.halt = None
+        if waits.goes_on(tx.db, turn):
+            return
         if turn.state == "done":
             _hand_in(followed, current, turn)
-        elif turn.state not in turns.UNFINISHED:
+        else:
             agent = sessions.of(tx.db, turn).agent
             halt(followed, Halt(followed.i18n.plain(f"trouble.{turn.state}", agent=agent)))
 

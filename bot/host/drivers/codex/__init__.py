@@ -41,6 +41,7 @@ _TRAITS = Traits(
     steers=True,
     plans=True,
     shows_calls=True,
+    has_own_sandbox=True,
     rewinds=True,
     forks=True,
     commands=("compact",),

@@ -366,6 +366,23 @@ async def test_a_guests_agent_cannot_schedule_and_a_run_only_once_more(chat, cla
 
 
 @one_platform
+async def test_a_quiet_run_lasts_until_its_job_has_woken_it(chat, claude, model, clock, latch):
+    claude["permissions"] = "auto"
+    start = ours("start_job", command=f"{latch.wait}; exit 5")
+    model.script("run the suite", start, ours("nothing_to_report"), Say("Started."))
+    model.script("exit status 5", ours("nothing_to_report"), Say("As expected."))
+    await chat.owner.say("/schedule quiet fresh every 10m run the suite")
+    clock.ahead += 600
+    await ended(chat, 1)
+    clock.ahead += 600
+    await eventually(lambda: query(chat, "SELECT last_result FROM schedules") == ["skipped"])
+    latch.open()
+    await eventually(lambda: query(chat, "SELECT state FROM sessions") == ["closed"])
+    assert query(chat, "SELECT origin FROM turns ORDER BY seq") == ["schedule", "waking"]
+    assert len(chat.stage.shown) == 1
+
+
+@one_platform
 async def test_a_quiet_agent_stays_silent_by_a_tool_or_sends_a_file(chat, claude, model, clock):
     model.script("watch the disk", ours("nothing_to_report"), Say("All is well."))
     await chat.owner.say("/schedule quiet fresh every 2h watch the disk")

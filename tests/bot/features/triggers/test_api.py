@@ -53,6 +53,25 @@ async def test_a_caller_polls_and_cancels_only_its_own_turn(chat, outside):
 
 
 @on_slack
+async def test_a_request_that_waits_for_a_job_ends_with_its_waking(chat, outside, latch):
+    chat.use_puppet()
+    chat.settings["agents"]["puppet"]["permissions"] = "auto"
+    token, order = await outside.token(), f'call start_job {{"command": "{latch.wait}; rm go"}}'
+    for is_cancelled in (False, True):
+        await outside.ask(token, order, wait=0)
+        path = outside.headers["Location"]
+        await chat.sees("Waiting in the background")
+        assert (await outside.call("GET", path, token))[1]["state"] == "running"
+        if is_cancelled:
+            assert (await outside.call("POST", f"{path}/cancel", token))[1]["state"] == "withdrawn"
+            await chat.sees("Stopped in the background")
+        else:
+            latch.open()
+            await (await chat.sees("has ended with")).until_done()
+            assert "exit status 0" in (await outside.call("GET", path, token))[1]["answer"]
+
+
+@on_slack
 async def test_one_key_runs_once_across_a_race_and_a_restart(chat, outside, workspace, latch):
     token, text = await outside.token(), f"echo ran >> runs; echo $((1 + 1))gun; {latch.wait}"
     racing = asyncio.gather(*(outside.ask(token, text, key="build-7") for _ in range(3)))

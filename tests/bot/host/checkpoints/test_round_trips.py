@@ -8,7 +8,6 @@ from bot.host.checkpoints import calls, files, restoring
 from bot.host.checkpoints.service import Checkpoints
 from bot.host.permissions.decisions import Request
 from bot.host.system.site import Site
-from bot.host.turns.background import BackgroundCommands
 from bot.host.turns.turn import Turn
 from bot.host.workspaces.workspace import Workspace
 from bot.link import messages as link
@@ -29,7 +28,7 @@ class Folder:
         agent = link.AgentSpec("command", ("sh",), {}, {})
         turn = Turn(link.Start("turn", "", "session", "", agent, self.workspace.spec, mode), None)
         turn.site = Site(self.path, self.workspace.paths.processes / "session")
-        await self.checkpoints.begin(turn, BackgroundCommands(), shows_calls=True)
+        await self.checkpoints.begin(turn, lambda: False, shows_calls=True)
         return turn
 
     async def call(self, turn, kind, subject, act):

@@ -1,4 +1,4 @@
-"""The time zone of a schedule that names none."""
+"""The time zone of a time that names none."""
 
 import logging
 
@@ -13,10 +13,10 @@ log = logging.getLogger(__name__)
 DEADLINE = 5.0
 
 
-async def of_person(gateway: Gateway, bot: str, person: str) -> str:
+async def of_person(gateway: Gateway, bot: str, person: str | None) -> str:
     """A person's time zone if the platform tells it, or else the bot's."""
     connection = gateway.bots.get(bot)
-    if connection and isinstance(connection.connector, Zones):
+    if person and connection and isinstance(connection.connector, Zones):
         try:
             if zone := await within(DEADLINE, connection.connector.zone_of(person)):
                 return str(zone_named(zone))
