@@ -113,6 +113,9 @@ def _carry(db: sqlite3.Connection, carried: Carried, now: float) -> float | None
         for step in (_carry_turns, _carry_replies):
             with _if_readable(carried):
                 step(db, carried)
+    if related == "later":
+        with _if_readable(carried):
+            _carry_facts(db)
     for record in (_carry_audit, _carry_keys, _carry_documents):
         with _if_readable(carried):
             record(db)
@@ -162,6 +165,14 @@ def _carry_replies(db: sqlite3.Connection, carried: Carried) -> None:
     is_behind = "excluded.revision != revision OR excluded.state != state"
     copy(db, "outbox", key="key", update_if=is_behind, keep=["follows"], follows="NULL")
     carried.unsent = values(db, "SELECT key FROM replaced.outbox WHERE state = 'pending'")
+
+
+def _carry_facts(db: sqlite3.Connection) -> None:
+    """Take the later facts, so that none that was forgotten comes back and none is lost."""
+    if columns(db, "replaced", "facts"):
+        copy(db, "facts", key="number")
+        db.execute("DELETE FROM main.facts WHERE number NOT IN (SELECT number FROM replaced.facts)")
+        copy(db, "marks", f"name = '{marks.LAST_FACT}'", key="name")
 
 
 def _carry_audit(db: sqlite3.Connection) -> None:

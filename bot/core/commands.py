@@ -79,6 +79,8 @@ class Command:
     """Whether it starts work, and so must not run after a change that failed."""
     is_private: bool = False
     """Whether only the caller sees its reply, where the platform can do that."""
+    logs_arguments: bool = True
+    """Whether the audit log, which owners read, records what is typed after its name."""
 
     @property
     def usage(self) -> str:
@@ -111,6 +113,7 @@ def command(
     changes: Changes = Changes.NOTHING,
     acts: bool = False,
     is_private: bool = False,
+    logs_arguments: bool = True,
 ) -> Callable[[Callable[..., Reply]], Command]:
     """Turn a handler into a command, for a feature to list.
 
@@ -131,6 +134,7 @@ def command(
             changes=changes,
             acts=acts or needs is Needs.MAY_START,
             is_private=is_private,
+            logs_arguments=logs_arguments,
         )
 
     return declare

@@ -82,6 +82,7 @@ def draft(call: Call, prompt: str, origin: Origin) -> Turn:
         created_at=tx.now,
     )
     if message:
+        session.is_direct = message.is_direct and message.chat == session.chat
         _prepare(call, message, session, turn)
     return turn
 
@@ -287,6 +288,7 @@ def begin(
         if spec.upstream and not spec.upstream.start:  # That branch is the teammate's own.
             spec = structs.replace(spec, upstream=None)
         lifecycle.set_workspace(session, mates[0].workspace, spec)
+        session.has_outside_code = mates[0].has_outside_code
         confinement.confine_others_branch(tx, session)
     return assign_member(call, session)
 

@@ -53,7 +53,8 @@ def run_command(call: Call, message: Message) -> str | None:
     if (command or is_passed) and (refusal := stale_command(call, message, name)):
         act = partial(_refuse, refusal)
     # What a stranger types after a command may be a secret, or nearly one.
-    typed = f"/{name}" if command and command.role == Role.STRANGER else f"/{name} {rest}"
+    is_hidden = command and (command.role == Role.STRANGER or not command.logs_arguments)
+    typed = f"/{name}" if is_hidden else f"/{name} {rest}"
     outcome = call.attempt(act)
     action = "command refused" if outcome.startswith("refused") else "command"
     call.tx.audit(call.place, call.sender.id, action, one_line(typed[:1000]))

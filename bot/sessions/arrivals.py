@@ -9,10 +9,14 @@ from bot.sessions import isolation, recap
 from storage.tables import Session
 
 
+def is_arriving(session: Session, spec: WorkspaceSpec) -> bool:
+    """Whether the host must bring the conversation from elsewhere, which it may fail to do."""
+    return bool(spec.moved_to or (spec.sandbox and (spec.moves_from or session.is_fork)))
+
+
 def recap_for(tx: Transaction, session: Session, spec: WorkspaceSpec) -> str:
     """What the agent starts from, should its host be unable to bring the conversation."""
-    is_arriving = spec.moved_to or (spec.sandbox and (spec.moves_from or session.is_fork))
-    if not (session.resume and is_arriving):
+    if not (session.resume and is_arriving(session, spec)):
         return ""
     original = tx.db.get(Session, spec.fork_of) if session.is_fork and spec.fork_of else None
     return recap.of(tx, original or session)

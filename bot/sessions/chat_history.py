@@ -7,7 +7,7 @@ from bot.base.roles import Role
 from bot.core import access
 from bot.core.places import Place
 from bot.core.transaction import Transaction
-from bot.sessions import card, context
+from bot.sessions import card, context, hooks
 from connectors.model import Message, Quoted
 from storage import outbox, turns
 
@@ -15,8 +15,9 @@ _WHOSE = {Role.GUEST: "a guest's words", Role.STRANGER: "not a member's words"}
 
 
 def of_messages(tx: Transaction, place: Place, what: str, messages: Sequence[Message]) -> str:
-    names = tx.bots[place.bot].names
-    return of_quotes(tx, place, what, [context.as_quoted(message, names) for message in messages])
+    names, hiders = tx.bots[place.bot].names, tx.registry.listeners(hooks.HIDES_MESSAGE)
+    told = (it for it in messages if not any(hides(tx, place, it) for hides in hiders))
+    return of_quotes(tx, place, what, [context.as_quoted(message, names) for message in told])
 
 
 def of_quotes(tx: Transaction, place: Place, what: str, quoted: Sequence[Quoted]) -> str:

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from bot.base.translations import Translator
 from bot.core.hooks import Signal
+from bot.core.places import Place
 from bot.core.registry import Hook
 from bot.core.transaction import Transaction
 from bot.link.messages import Asked, Hello, HostRefused, JobEnded, JobStarted, Permissions, Result
 from bot.link.publishing import Incoming
 from bot.link.skills import Skill
 from connectors.card import Card
+from connectors.model import Message
 from storage.tables import Approval, Session, Turn
 
 if TYPE_CHECKING:
@@ -82,6 +84,8 @@ SKILLS = Hook[Callable[[Transaction, Session], Sequence[Skill]]]()
 gives the same `Skill` objects for as long as they have not changed."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
+HIDES_MESSAGE = Hook[Callable[[Transaction, Place, Message], bool]]()
+"""Whether a message is left out of what agents are told of a chat's history."""
 TEAMMATES = Hook[Callable[[Transaction, Turn, Session], list[str]]]()
 """Gives the sessions whose branches a turn in a clone is to see."""
 KEEPS_CHECKOUT = Hook[Callable[[Transaction, Session], bool]]()

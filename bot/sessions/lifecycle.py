@@ -113,6 +113,7 @@ def start_on(tx: Transaction, session: Session, upstream: Upstream) -> None:
     spec = checkout_of(session)
     assert spec
     isolation.store(session, replace(spec, upstream=upstream, worktrees=True))
+    session.has_outside_code = bool(upstream.url)
     confinement.confine_others_branch(tx, session)
 
 

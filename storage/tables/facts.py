@@ -17,7 +17,7 @@ class Fact(Row, table=True):
 
     __tablename__ = "facts"
 
-    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    number: int = Field(default=None, primary_key=True, sa_column_kwargs={"autoincrement": False})
     """No later fact gets the number of a forgotten one."""
     scope: Scope = Field(sa_type=String)
     bot: str

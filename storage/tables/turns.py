@@ -97,7 +97,9 @@ class Session(Row, table=True):
     opening: bytes | None = None
     """The post that its thread will hang from. Its cards wait until that is made."""
     is_direct: bool = False
-    """The last message that it was asked came from its own chat, and that is a direct one."""
+    """Its chat is known to be a direct one."""
+    has_outside_code: bool = False
+    """It works on a pull request from a fork or by an outsider, or took over from one that did."""
     told_facts: bytes | None = None
     """Which remembered facts its conversation holds. None if it was never told any."""
     created_at: float

@@ -83,6 +83,7 @@ def open_session(
     lifecycle.set_workspace(
         session, chosen[0], structs.replace(lifecycle.apart(chosen[1]), worktrees=True)
     )
+    session.has_outside_code = bool(beside and beside.has_outside_code)
     # A flow works in the checkout before any turn does, so this cannot wait for the queue.
     for_others |= bool(beside and (beside.sandbox or confinement.is_on_others_branch(beside)))
     for_others |= admission.others_can_speak(call, agent)

@@ -273,6 +273,9 @@ def start(
     specs = (lifecycle.checkout_of(tx.db.get_one(Session, it)) for it in sources if it)
     if any(spec and not lifecycle.apart(spec).copy for spec in specs):  # Its own had none.
         flow_sessions.withhold_copies(session)
+    session.has_outside_code |= any(
+        tx.db.get_one(Session, it).has_outside_code for it in sources if it
+    )
     plan = Merge(branches=branches, into=into, session=session.id, agent=agent)
     engine.start(tx, place, call.sender.id, plan, session)
 

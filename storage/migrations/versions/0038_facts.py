@@ -8,9 +8,12 @@ down_revision = "0037"
 
 
 def upgrade() -> None:
-    op.add_column(
-        "sessions", sa.Column("is_direct", sa.Boolean(), nullable=False, server_default=sa.false())
-    )
+    for name in ("is_direct", "has_outside_code"):
+        op.add_column(
+            "sessions", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
+    # It is not known here whose branch a session has checked out, so all count as an outsider's.
+    op.execute("UPDATE sessions SET has_outside_code = true WHERE pull_request IS NOT NULL")
     op.add_column("sessions", sa.Column("told_facts", sa.LargeBinary()))
     op.create_table(
         "facts",

@@ -12,7 +12,7 @@ LEAST_ROLE = {
     "member": "agent close continue diff group instructions language model new pr rename "
     "reply-mode repo restart resume sessions topic who host hosts skills "
     "fork mode permissions queue schedule team goal terminal when-busy review race merge "
-    "workflow checkout effort plan undo network blame",
+    "workflow checkout effort plan undo network blame remember memory forget",
     "owner": "adopt alerts audit budget console grant member open plugins reload revoke",
 }
 COMMAND_ROLES = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}
@@ -49,6 +49,7 @@ BUTTON_ROLES = {
     "compact": "member",
     "schedule_mode": "member",
     "schedule_answer": "member",
+    "fact": "member",
     **dict.fromkeys(("pull_diff", "pull_continue", "pull_skip", "pull_drop"), "member"),
     "pull_merge": "guest",
     # These need the role of the command that they stand for, wherever that has been moved.

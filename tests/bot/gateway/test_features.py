@@ -21,8 +21,8 @@ from bot.gateway.features import FEATURES
 # Databases hold these. Add to them freely, but change or remove one only with a migration.
 TAGS = {
     Job: """adopt anchor ask_agent await_card birth blame check_presence checkout deferred_call diff
-        digest drop_files expire fetch_talk find_sessions fire_schedules flow_abandon flow_look
-        flow_request flow_retire help index_history inspection list_changes list_skills
+        digest drop_files expire fact_proposal fetch_talk find_sessions fire_schedules flow_abandon
+        flow_look flow_request flow_retire help index_history inspection list_changes list_skills
         look_up_command mirror offer_skills_update pick_by_link plugin_timer prepare publish_home
         pull_delete_branch pull_diff pull_merge pull_request pull_request_allowed pull_request_ask
         pull_request_release pull_stage read_chat read_job_output read_links read_turn

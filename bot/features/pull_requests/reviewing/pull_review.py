@@ -215,6 +215,7 @@ def start(call: Call, found: Found, agent: str, focus: str, quoted: str) -> None
     )
     if not found.is_trusted:
         flow_sessions.withhold_copies(session)
+        session.has_outside_code = True
     plan = PullReview(
         reviewer=session.id,
         agent=agent,
