@@ -92,8 +92,8 @@ async def _unless_silent(
 def available(call: Call) -> dict[str, link.AgentCommand]:
     """The commands of the call's agent, by the names under which people type them."""
     ours = call.tx.registry.named(Command)
-    commands = {name: link.AgentCommand(name) for name in _listed(call) if name not in ours}
-    for command in (call.found_commands or {}).get(call.agent) or ():
+    found, commands = (call.found_commands or {}).get(call.agent) or (), {}
+    for command in (*map(link.AgentCommand, _listed(call)), *found):
         name = command.name.lower()
         commands[QUALIFIER + name if name in ours else name] = command
     return dict(sorted(commands.items()))
@@ -121,7 +121,9 @@ def role_of(call: Call, command: link.AgentCommand) -> Role:
     if QUALIFIER + name in _moved(call):
         return role_for(call, QUALIFIER + name, Role.MEMBER)
     is_ours = name in call.tx.registry.named(Command)
-    role = Role.MEMBER if is_ours else role_for(call, name, Role.MEMBER)
+    role = role_for(call, name, Role.MEMBER)
+    if is_ours:  # The entry may be from before we had a command of a listed one's name.
+        role = max(role, Role.MEMBER) if name in _listed(call) else Role.MEMBER
     unmatched = [] if name in _listed(call) else unmatched_roles(call)
     typos = difflib.get_close_matches(name, unmatched, cutoff=0.75)
     return max([role, *(role_for(call, QUALIFIER + typo, role) for typo in typos)])

@@ -211,3 +211,12 @@ async def test_each_agents_commands_run_and_keep_to_the_deny_rules(
     assert model.heard("!`touch made`" if name == "codex" else "`touch made` was not run")
     assert not model.heard("top-secret")
     assert not (workspace / "made").exists()
+
+
+@pytest.mark.platforms("slack", "lark")
+async def test_a_listed_command_with_one_of_our_names_passes_and_keeps_its_role(chat):
+    chat.use_puppet()
+    chat.settings["agents"]["puppet"]["commands"] = ["memory"]
+    chat.settings["command_roles"] = {"memory": "owner"}
+    assert "/memory show" in await chat.owner.ask("!repo:memory show")
+    assert "needs the owner role" in await chat.member.say("!repo:memory show")
