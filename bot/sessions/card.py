@@ -64,6 +64,7 @@ class Wait:
         "no_workspace",
         "checkout_busy",
         "checkout_taken",
+        "command_first",
         "handing_over",
         "low_memory",
         "host_silent",

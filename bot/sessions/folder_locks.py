@@ -18,13 +18,24 @@ def holder(tx: Transaction, entry: QueueEntry, working: list[QueueEntry]) -> Que
     return None
 
 
+def excludes(tx: Transaction, writer: Session, other: QueueEntry | Session) -> bool:
+    """Whether a command that is no turn must not run beside this turn, or another such command."""
+    if writer.id == (other.session if isinstance(other, QueueEntry) else other.id):
+        return True
+    if not writer.folder or writer.folder != other.folder:
+        return False
+    if writer.is_exclusive or other.is_exclusive:
+        return True
+    return _take_turns(tx, writer, other) and (isinstance(other, Session) or _writes(tx, other))
+
+
 def may_collide(tx: Transaction, session: Session) -> bool:
     """Whether another session is at work in the same folder, and takes no turns with this one."""
     sharing = slots.sharing(session.folder, session.id, slots.working(tx.db))
     return any(not _take_turns(tx, session, entry) for entry in sharing)
 
 
-def _take_turns(tx: Transaction, one: QueueEntry | Session, other: QueueEntry) -> bool:
+def _take_turns(tx: Transaction, one: QueueEntry | Session, other: QueueEntry | Session) -> bool:
     """Whether two sessions take turns: always in teams, otherwise unless `exclusive: false`."""
     if one.seat and other.seat:
         return True

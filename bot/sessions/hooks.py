@@ -14,6 +14,7 @@ from bot.link.publishing import Incoming
 from bot.link.skills import Skill
 from connectors.card import Card
 from connectors.model import Message
+from storage.slots import QueueEntry
 from storage.tables import Approval, Session, Turn
 
 if TYPE_CHECKING:
@@ -65,10 +66,14 @@ SESSION_CLOSED = Signal[Session]()
 SESSION_RENAMED = Signal[Session]()
 SESSION_MOVING = Signal[Session]()
 """The session is about to leave its host."""
+QUEUE_MOVED = Signal[None]()
+"""A slot or a folder may have become free."""
 FEEDBACK_GIVEN: "Signal[Feedback]" = Signal()
 
 LACKS_MEMORY = Hook[Callable[[Transaction, str], bool]]()
 """Whether this machine has too little memory to start a turn of the session with this id."""
+USES_FOLDER = Hook[Callable[[Transaction, QueueEntry], bool]]()
+"""Whether a command that is no turn keeps this one waiting. `queue.reconsider` ends the wait."""
 HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
 HOLDS_STEERING = Hook[Callable[[Transaction, Turn], bool]]()

@@ -101,6 +101,7 @@ def redraw_waiting(tx: Transaction, host: str) -> None:
 def _advance(tx: Transaction) -> None:
     if _with_room(tx, working := slots.working(tx.db)):
         _fill_slots(tx, working)
+    hooks.QUEUE_MOVED.send(tx, None)
 
 
 def _with_room(tx: Transaction, working: list[QueueEntry]) -> set[str]:
@@ -213,6 +214,8 @@ def blocked_by(tx: Transaction, entry: QueueEntry, working: list[QueueEntry]) ->
     if holder := folder_locks.holder(tx, entry, working):
         is_exclusive = holder.is_exclusive or entry.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
+    if any(uses(tx, entry) for uses in tx.registry.listeners(hooks.USES_FOLDER)):
+        return Wait("command_first")
     checks = tx.registry.listeners(hooks.LACKS_MEMORY) if entry.host == link.LOCAL else ()
     if any(lacks_memory(tx, entry.session) for lacks_memory in checks):
         return Wait("low_memory")

@@ -54,6 +54,7 @@ class Workflow(Section):
     """Each with its default, or None if it must be given."""
     agent: str | None = None
     workspace: str | None = None
+    owners_only: bool = False
     steps: tuple[Step, ...]
 
     @model_validator(mode="after")

@@ -8,11 +8,12 @@ from bot.features.flows.plan import FlowRun, FlowStep, FlowView, Trouble
 from bot.features.workflows import card, readiness
 from bot.features.workflows.nodes import Node
 from bot.features.workflows.state import RunState, first_held
+from bot.features.workflows.folder_claims import KIND
 from bot.features.workflows.walker import Walker, close_side
 from bot.link import messages as link
 from bot.link import repository as repo
 from bot.router.call import Call, role_for
-from bot.sessions import context, lifecycle
+from bot.sessions import context, lifecycle, queue
 from storage import turns
 from storage.tables import Turn
 from storage.tables.askers import Origin
@@ -21,7 +22,7 @@ MAX_RESULT = 10_000
 """Characters of an agent's answer that later steps can use."""
 
 
-class WorkflowRun(RunState, kw_only=True, tag="workflow"):
+class WorkflowRun(RunState, kw_only=True, tag=KIND):
     def origin(self) -> Origin:
         return self.starter.origin
 
@@ -80,7 +81,7 @@ class WorkflowRun(RunState, kw_only=True, tag="workflow"):
         if turn and turn.state == "failed" and node.continue_on_error:
             run.drop(step)
             node.state, node.output = "failed", _answer_of(turn) or trouble.output
-            Walker(run, self).walk()
+        Walker(run, self).walk()
 
     def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         verb, asking, held = name.partition(".")[0], self.asking, first_held(run)
@@ -98,6 +99,7 @@ class WorkflowRun(RunState, kw_only=True, tag="workflow"):
     def on_wake(self, run: FlowRun) -> None:
         if not run.progress.outcome and run.session(run.flow.session_id).state != "open":
             run.end("stopped", "neutral", run.i18n.markdown("workflow.session_closed"))
+        Walker(run, self).walk()
 
     def on_end(self, run: FlowRun) -> None:
         for node in self.root.walk():
@@ -105,6 +107,7 @@ class WorkflowRun(RunState, kw_only=True, tag="workflow"):
         session = run.session(run.flow.session_id)
         if self.has_own_session and not turns.of_session(run.tx.db, session.id):
             lifecycle.close(run.tx, session, run.flow.asker, state="closed", quietly=True)
+        queue.reconsider(run.tx)
         assert run.progress.outcome
         ended = hooks.WorkflowEnded(run.flow, self.starter.source, run.progress.outcome.name)
         hooks.WORKFLOW_ENDED.send(run.tx, ended)

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from bot.base.roles import Role
+from bot.base.translations import code
+from bot.core.refusals import Refusal
 from bot.config.workflows.definition import Workflow
 from bot.core.places import Place
 from bot.core.transaction import Transaction
@@ -9,6 +12,7 @@ from bot.features.flows import engine
 from bot.features.flows.commands import quoted_by
 from bot.features.flows.hooks import Invocation
 from bot.features.workflows import catalog, inputs, nodes
+from bot.features.workflows.folder_claims import KIND
 from bot.features.workflows.plan import WorkflowRun
 from bot.features.workflows.state import Starter
 from bot.router import admission, automated_turns
@@ -21,7 +25,6 @@ from storage.tables import Session
 from storage.tables.askers import Asker, Origin
 from storage.tables.flows import Flow
 
-KIND = "workflow"
 
 
 def for_person(call: Call, invocation: Invocation) -> Flow:
@@ -47,7 +50,7 @@ def for_person(call: Call, invocation: Invocation) -> Flow:
     starter = Starter(is_shared=admission.others_can_speak(call, session.agent))
     plan = _plan(name, workflow, values, session, starter)
     plan.context, plan.has_own_session = quoted_by(call), has_own_session
-    _check_agents(call, plan)
+    _check_rights(call, workflow, plan)
     return engine.start(tx, place, call.sender.id, plan, session)
 
 
@@ -75,7 +78,7 @@ def for_automation(
         session = admission.session_for(call, name)
         plan = _plan(name, workflow, values, session, starter)
         plan.context, plan.has_own_session = request.context, bool(request.opening)
-        _check_agents(call, plan)
+        _check_rights(call, workflow, plan)
         return engine.start(tx, place, request.asker.id, plan, session)
 
 
@@ -86,8 +89,10 @@ def _plan(
     return WorkflowRun(name=name, inputs=values, root=root, starter=starter)
 
 
-def _check_agents(call: Call, plan: WorkflowRun) -> None:
-    """Refuse now what a later step would be refused for."""
+def _check_rights(call: Call, workflow: Workflow, plan: WorkflowRun) -> None:
+    """Also refuse now what a later step would be refused for."""
+    if workflow.owners_only and call.role < Role.OWNER and not plan.starter.role:
+        raise Refusal("workflow_for_owners", name=code(plan.name))
     for agent in filter(None, (node.agent for node in plan.root.walk())):
         admission.check_agent(call, agent)
 

@@ -9,12 +9,12 @@ from bot.base.roles import Role
 from bot.core.refusals import Refusal
 from bot.features.flows import flow_sessions, steps
 from bot.features.flows.plan import FlowRun, FlowStep, Trouble
-from bot.features.workflows import readiness
+from bot.features.workflows import folder_claims, readiness
 from bot.features.workflows.nodes import Node, Side
 from bot.features.workflows.state import RunState, step_of
 from bot.link import repository as repo
 from bot.router import admission
-from bot.sessions import isolation, lifecycle, session_config
+from bot.sessions import isolation, lifecycle, queue, session_config
 
 _STEP = (
     "\n\nThis is one step of the workflow {name}. Do this step only: other steps follow it, and "
@@ -32,8 +32,11 @@ class Walker:
     state: RunState
 
     def walk(self) -> None:
-        if not self.run.progress.outcome and self._move(self.state.root, self.run.flow.session_id):
-            self.run.end("finished", "success")
+        run = self.run
+        run.progress.steps = [s for s in run.progress.steps if s.name != folder_claims.QUEUEING]
+        if not run.progress.outcome and self._move(self.state.root, run.flow.session_id):
+            run.end("finished", "success")
+        queue.reconsider(run.tx)
 
     def _move(self, node: Node, session: str) -> bool:
         """Take a node as far as it goes. Returns whether it is over."""
@@ -170,8 +173,10 @@ class Walker:
         node.question = readiness.question(run, session_id)
         if node.question:
             self._add(node, FlowStep(name="inspecting", session=session_id, is_own=True))
-        else:
+        elif folder_claims.claim(run, session):
             self._add(node, FlowStep(name=name, session=session_id, action=action))
+        else:
+            self._add(node, folder_claims.waiting_step(session_id))
 
     def _hold(self, node: Node, name: str, session: str, trouble: Trouble) -> None:
         self._add(node, FlowStep(name=name, session=session, trouble=trouble))

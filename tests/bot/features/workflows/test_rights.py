@@ -62,7 +62,9 @@ async def test_who_may_start_and_approve(chat, define, maker):
     chat.settings["default_agent"] = "maker"
     define("steps: [approve: Ship, run: touch shipped]")
     define("steps: [run: touch early, {agent: id, using: sh}]", "shell")
-    assert "owner" in await chat.member.say("/workflow run shell")
+    define("{owners_only: true, steps: [run: touch early]}", "ours")
+    for name in ("shell", "ours"):
+        assert "Only an owner" in await chat.member.say(f"/workflow run {name}")
     group = chat.group()
     card = await chat.member.at(group).say("/workflow run release", mention=True)
     await card.click("Approve")

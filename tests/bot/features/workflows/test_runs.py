@@ -137,3 +137,26 @@ async def test_what_is_wrong_with_the_command_is_said_and_nothing_starts(chat, d
     ):
         assert said in await chat.owner.say(f"/workflow {typed}".strip())
     assert not chat.gateway.select("id FROM sessions")
+
+
+@one_platform
+async def test_commands_and_turns_take_turns_in_a_shared_folder(chat, define, repository, gates):
+    repository.section["worktrees"] = False
+    define("{inputs: [n], steps: [run: 'gate {n}; echo {n} >> log']}")
+    for name in ("turn", "one", "two"):
+        gates.shut(name)
+    await chat.owner.send("gate turn; echo turn >> log")
+    await gates.reached("turn")
+    first = await (await chat.owner.say("/workflow run release n=one")).until("waiting for other")
+    elsewhere = chat.owner.at(chat.group())
+    second = await elsewhere.say("/workflow run release n=two", mention=True)
+    gates.open("turn")
+    await gates.reached("one")
+    later = await (await chat.owner.say("echo later >> log")).until("behind a workflow's command")
+    assert "waiting for other" in second
+    await (await first.click("Stop")).until("release: stopped")
+    await gates.reached("two")
+    assert "Queued" in later
+    gates.open("two")
+    await later.until_done()
+    assert repository.read("log").split() == ["turn", "two", "later"]
