@@ -24,8 +24,8 @@ def count_working(db: Db) -> int:
     return db.exec(select(func.count()).where(Flow.state == "working")).one()
 
 
-def working(db: Db, kind: str) -> list[Flow]:
-    return list(db.exec(_OPEN.where(Flow.state == "working", Flow.kind == kind)))
+def open_of(db: Db, kind: str) -> list[Flow]:
+    return list(db.exec(_OPEN.where(Flow.kind == kind)))
 
 
 def all_open(db: Db) -> list[Flow]:

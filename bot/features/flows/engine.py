@@ -155,6 +155,8 @@ def hold_request(run: FlowRun, step: FlowStep) -> None:
 def _launch(run: FlowRun, step: FlowStep) -> None:
     run.progress.launched += 1
     step.key = steps.key_for(run, step)
+    if step.only_waits:
+        return
     try:
         with run.tx.all_or_nothing():
             if not (step.action or step.is_own):

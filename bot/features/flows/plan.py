@@ -35,6 +35,8 @@ class FlowStep(Struct, kw_only=True):
     session: str
     action: repo.Action | None = None
     is_own: bool = False
+    only_waits: bool = False
+    """It is none of the three, and lasts until the plan takes it away."""
     prompt: str = ""
     context: str = ""
     mode: Permissions | None = None

@@ -42,7 +42,7 @@ def _halt(run: FlowRun, sessions: set[str]) -> None:
     if isinstance(run.plan, Goal):
         run.plan.pause(run)
     for step in run.under_way:
-        if step.action and step.session in sessions:
+        if (step.action or step.only_waits) and step.session in sessions:
             engine.hold_request(run, step)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from bot.base.translations import Markdown, Translator, code, one_line
 from bot.features.flows.plan import Choice, FlowRun, FlowView
-from bot.features.workflows.folder_claims import QUEUEING
 from bot.features.workflows.nodes import Node
 from bot.features.workflows.state import RunState, first_held, step_of
 from bot.link import repository as repo
@@ -64,7 +63,7 @@ def _choices(run: FlowRun, state: RunState) -> tuple[Choice, ...]:
 
 
 def _doing(run: FlowRun, state: RunState) -> str:
-    if any(step.name == QUEUEING for step in run.under_way):
+    if any(step.only_waits for step in run.under_way):
         return run.i18n.plain("workflow.queueing")
     steps = [node for node in state.root.walk() if not node.inner]
     done = sum(node.is_over for node in steps)

@@ -17,7 +17,6 @@ from storage.slots import QueueEntry
 from storage.tables import Session
 
 KIND = "workflow"
-QUEUEING = "queueing"
 
 
 @dataclass(slots=True)
@@ -33,16 +32,10 @@ class _Claim:
     is_waiting: bool
 
 
-def waiting_step(session: str) -> FlowStep:
-    """A step that only waits. With a key, it counts as launched."""
-    return FlowStep(name=QUEUEING, session=session, key=QUEUEING)
-
-
 def claim(run: FlowRun, session: Session) -> bool:
     """Returns whether the step can go ahead now."""
-    claims = _all(run.tx)
     run.tx.services.state(_Memory).may_have_claims = True
-    return _is_clear(run.tx, run.flow.id, session, claims)
+    return _is_clear(run.tx, run.flow.id, session, _all(run.tx))
 
 
 def keeps_out(tx: Transaction, entry: QueueEntry) -> bool:
@@ -72,12 +65,13 @@ def _is_clear(tx: Transaction, flow: str, session: Session, claims: list[_Claim]
 def _all(tx: Transaction) -> list[_Claim]:
     if not (memory := tx.services.state(_Memory)).may_have_claims:
         return []
-    working = flows.working(tx.db, KIND)
-    memory.may_have_claims = bool(working)
+    runs = flows.open_of(tx.db, KIND)
+    memory.may_have_claims = bool(runs)
     return [
-        _Claim(flow.id, session, step.name == QUEUEING)
-        for flow in working
+        _Claim(flow.id, session, step.only_waits)
+        for flow in runs
+        if flow.state == "working"
         for step in decode(flow.progress, Progress).steps
-        if not step.trouble and (step.name == QUEUEING or isinstance(step.action, InFolder))
+        if not step.trouble and (step.only_waits or isinstance(step.action, InFolder))
         if (session := tx.db.get(Session, step.session))
     ]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from bot.core.transaction import Transaction
 from bot.features.flows import engine, steps
-from bot.features.workflows.plan import WorkflowRun
 from bot.features.workflows.folder_claims import KIND
+from bot.features.workflows.plan import WorkflowRun
 from bot.sessions import session_config
 from bot.sessions.hooks import Allowance
 from storage import flows

@@ -6,9 +6,9 @@ from bot.core.gateway import Gateway
 from bot.features.flows import engine, hooks, steps
 from bot.features.flows.plan import FlowRun, FlowStep, FlowView, Trouble
 from bot.features.workflows import card, readiness
+from bot.features.workflows.folder_claims import KIND
 from bot.features.workflows.nodes import Node
 from bot.features.workflows.state import RunState, first_held
-from bot.features.workflows.folder_claims import KIND
 from bot.features.workflows.walker import Walker, close_side
 from bot.link import messages as link
 from bot.link import repository as repo

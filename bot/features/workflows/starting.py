@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from bot.base.roles import Role
 from bot.base.translations import code
-from bot.core.refusals import Refusal
 from bot.config.workflows.definition import Workflow
 from bot.core.places import Place
+from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
 from bot.features.flows import engine
 from bot.features.flows.commands import quoted_by
@@ -24,7 +24,6 @@ from storage import flows
 from storage.tables import Session
 from storage.tables.askers import Asker, Origin
 from storage.tables.flows import Flow
-
 
 
 def for_person(call: Call, invocation: Invocation) -> Flow:

@@ -33,7 +33,7 @@ class Walker:
 
     def walk(self) -> None:
         run = self.run
-        run.progress.steps = [s for s in run.progress.steps if s.name != folder_claims.QUEUEING]
+        run.progress.steps = [step for step in run.progress.steps if step.trouble or not step.only_waits]
         if not run.progress.outcome and self._move(self.state.root, run.flow.session_id):
             run.end("finished", "success")
         queue.reconsider(run.tx)
@@ -176,7 +176,7 @@ class Walker:
         elif folder_claims.claim(run, session):
             self._add(node, FlowStep(name=name, session=session_id, action=action))
         else:
-            self._add(node, folder_claims.waiting_step(session_id))
+            self._add(node, FlowStep(name="queueing", session=session_id, only_waits=True))
 
     def _hold(self, node: Node, name: str, session: str, trouble: Trouble) -> None:
         self._add(node, FlowStep(name=name, session=session, trouble=trouble))
