@@ -36,8 +36,19 @@ ABANDON_WITHIN = 600.0
 _NEUTRAL_MESSAGE = "Commit the agent's changes"
 
 
-def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Session) -> Flow:
-    """Start a flow. `session` is the first of its sessions, which are all on one host."""
+def start(
+    tx: Transaction,
+    place: Place,
+    asker: str,
+    plan: Plan,
+    session: Session,
+    *,
+    is_shared: bool = False,
+) -> Flow:
+    """Start a flow. `session` is the first of its sessions, which are all on one host.
+
+    With `is_shared`, others than owners can speak where it works, so its turns are confined.
+    """
     if flows.count_working(tx.db) >= MAX_WORKING:
         raise Refusal("too_many_flows", limit=MAX_WORKING)
     if not (spec := lifecycle.checkout_of(session)):
@@ -53,7 +64,7 @@ def start(tx: Transaction, place: Place, asker: str, plan: Plan, session: Sessio
         host=session.host,
         path=spec.path,
         plan=encode(plan),
-        progress=encode(Progress(touched_at=tx.now)),
+        progress=encode(Progress(touched_at=tx.now, is_shared=is_shared)),
         created_at=tx.now,
     )
     tx.db.add(flow)

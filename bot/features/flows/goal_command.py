@@ -45,7 +45,8 @@ def _start(call: Call, text: str) -> None:
         raise Refusal("has_goal")
     plan = goal.Goal(text=text, quoted=quoted, rounds=tx.config.flows.max_goal_rounds)
     place = replace(call.place, thread=call.place.thread or call.home.thread)
-    engine.start(tx, place, call.sender.id, plan, session)
+    is_shared = admission.others_can_speak(call, session.agent)
+    engine.start(tx, place, call.sender.id, plan, session, is_shared=is_shared)
 
 
 def _steer(call: Call, flow: Flow, verb: str) -> str:

@@ -19,9 +19,9 @@ def view(run: FlowRun, state: RunState) -> FlowView:
     i18n, asking = run.i18n, None if run.progress.outcome else state.asking
     given = (code(f"{name}={one_line(value, MAX_TITLE)}") for name, value in state.inputs.items())
     parts = [" ".join(given), "\n".join(_lines(run, state, state.root.inner, ""))]
-    if asking:
-        question = state.values.for_people(asking.text).splitlines()
-        parts.append("\n".join(f"> {literal(line)}  " for line in question))
+    question = state.values.for_people(asking.text).strip() if asking else ""
+    if asking and question != _words(state, asking):
+        parts.append("\n".join(f"> {literal(line)}  " for line in question.splitlines()))
     return FlowView(
         title=i18n.plain("workflow.title", name=state.name),
         waits_for=i18n.plain("workflow.asks" if asking else "workflow.halted"),
@@ -93,10 +93,16 @@ def _mark(run: FlowRun, node: Node) -> str:
 
 
 def _title(run: FlowRun, state: RunState, node: Node) -> str:
-    text = one_line(state.values.for_people(node.name or node.text), MAX_TITLE)
+    text = _words(state, node)
     if node.kind == "run" and not node.name:
         return code(text)
     return literal(text) or run.i18n.markdown(f"workflow.{node.kind}")
+
+
+def _words(state: RunState, node: Node) -> str:
+    """A step's name, or else the start of its text."""
+    first, *more = state.values.for_people(node.name or node.text).strip().splitlines() or [""]
+    return one_line(f"{first} …" if more else first, MAX_TITLE)
 
 
 def _remarks(run: FlowRun, state: RunState, node: Node) -> Iterator[str]:
@@ -123,6 +129,7 @@ def _name_of(run: FlowRun, person: str) -> str:
 
 def _latest_output(i18n: Translator, state: RunState) -> Quote | None:
     """What the last command has printed, in the order in which they are written."""
-    outputs = [node.output for node in state.root.walk() if node.kind == "run" and node.round]
+    ran = (node for node in state.root.walk() if node.kind == "run" and node.round)
+    outputs = ["" if node.state == "skipped" else node.output for node in ran]
     is_shown = outputs and outputs[-1]
     return Quote(title=i18n.plain("workflow.output"), body=outputs[-1]) if is_shown else None

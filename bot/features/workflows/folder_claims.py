@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from bot.base.codec import decode
 from bot.core.transaction import Transaction
 from bot.features.flows import engine
-from bot.features.flows.plan import FlowRun, FlowStep, Progress
+from bot.features.flows.plan import FlowRun, Progress
 from bot.link.repository import InFolder
 from bot.sessions import folder_locks
 from storage import flows, slots

@@ -33,7 +33,6 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
         turn.asker_kind, turn.is_planning = self.starter.kind, False
 
     def begin(self, run: FlowRun) -> None:
-        run.progress.is_shared = self.starter.is_shared
         Walker(run, self).walk()
 
     def view(self, run: FlowRun) -> FlowView:

@@ -46,11 +46,11 @@ def for_person(call: Call, invocation: Invocation) -> Flow:
         )
         there, place = automated_turns.with_session(tx, call.place, request), call.place
     session = admission.session_for(there, name)
-    starter = Starter(is_shared=admission.others_can_speak(call, session.agent))
-    plan = _plan(name, workflow, values, session, starter)
+    plan = _plan(name, workflow, values, session, Starter())
     plan.context, plan.has_own_session = quoted_by(call), has_own_session
     _check_rights(call, workflow, plan)
-    return engine.start(tx, place, call.sender.id, plan, session)
+    is_shared = admission.others_can_speak(call, session.agent)
+    return engine.start(tx, place, call.sender.id, plan, session, is_shared=is_shared)
 
 
 def for_automation(
@@ -70,7 +70,6 @@ def for_automation(
         role=request.role,
         source=request.source,
         permissions=request.permissions,
-        is_shared=True,
     )
     with tx.all_or_nothing():
         call = automated_turns.with_session(tx, place, request)
@@ -78,7 +77,7 @@ def for_automation(
         plan = _plan(name, workflow, values, session, starter)
         plan.context, plan.has_own_session = request.context, bool(request.opening)
         _check_rights(call, workflow, plan)
-        return engine.start(tx, place, request.asker.id, plan, session)
+        return engine.start(tx, place, request.asker.id, plan, session, is_shared=True)
 
 
 def _plan(

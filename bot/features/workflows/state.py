@@ -20,8 +20,6 @@ class Starter(Struct, frozen=True, kw_only=True):
     source: str = ""
     """That of the schedule or the webhook."""
     permissions: Permissions | None = None
-    is_shared: bool = False
-    """Whether anyone but an owner can speak where it was started."""
 
     @property
     def is_outsider(self) -> bool:

@@ -33,7 +33,9 @@ class Walker:
 
     def walk(self) -> None:
         run = self.run
-        run.progress.steps = [step for step in run.progress.steps if step.trouble or not step.only_waits]
+        run.progress.steps = [
+            step for step in run.progress.steps if step.trouble or not step.only_waits
+        ]
         if not run.progress.outcome and self._move(self.state.root, run.flow.session_id):
             run.end("finished", "success")
         queue.reconsider(run.tx)

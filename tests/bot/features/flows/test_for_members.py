@@ -124,3 +124,11 @@ async def test_a_review_goes_on_if_its_builder_moves_in_while_its_work_is_collec
     await asyncio.sleep(0)
     gates.open("for-each-ref")
     await card.until("yours to merge")
+
+
+@pytest.mark.platforms("slack")
+async def test_an_owners_goal_in_a_group_is_confined_from_its_first_turn(chat, repository, maker):
+    maker.section["sandbox"] = None
+    maker.does(f"grep -q bwrap /proc/1/comm && {maker.calls('finish_goal', summary='Confined.')}")
+    card = await chat.owner.at(chat.group()).say("/goal do it", mention=True)
+    await card.until("Confined.")
