@@ -62,6 +62,8 @@ def json_schema() -> Json:
         servers["additionalProperties"] = {"anyOf": [servers["additionalProperties"], off]}
     sections["McpServer"]["properties"] |= {key: {} for key in mcp.PASTED_KEYS}
     one, several = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+    workflow = sections["Workflow"]["properties"]
+    workflow["inputs"] = {"anyOf": [workflow["inputs"], one, {"type": "array"}]}
     plugins = schema["properties"]["plugins"]
     plugins["additionalProperties"] = {"anyOf": [plugins["additionalProperties"], one]}
     schema["properties"]["plugins"] = {"anyOf": [plugins, one, several]}

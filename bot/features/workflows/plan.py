@@ -85,6 +85,8 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
     def on_choice(self, run: FlowRun, name: str, call: Call) -> None:
         verb, asking, held = name.partition(".")[0], self.asking, first_held(run)
         self.decisions += 1
+        if self.is_for_owners and verb != "reject":
+            call.require(Role.OWNER)
         if asking and verb == "reject":
             asking.state, asking.decided_by = "failed", call.sender.id
             run.end("rejected", "neutral")

@@ -84,11 +84,14 @@ def _plan(
     name: str, workflow: Workflow, values: dict[str, str], session: Session, starter: Starter
 ) -> WorkflowRun:
     root = nodes.copy_of(workflow.steps, session.agent)
-    return WorkflowRun(name=name, inputs=values, root=root, starter=starter)
+    return WorkflowRun(
+        name=name, inputs=values, root=root, starter=starter, is_for_owners=workflow.owners_only
+    )
 
 
 def _check_rights(call: Call, workflow: Workflow, plan: WorkflowRun) -> None:
     """Also refuse now what a later step would be refused for."""
+    call.require(Role.MEMBER)
     if workflow.owners_only and call.role < Role.OWNER and not plan.starter.role:
         raise Refusal("workflow_for_owners", name=code(plan.name))
     for agent in filter(None, (node.agent for node in plan.root.walk())):

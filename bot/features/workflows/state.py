@@ -33,6 +33,7 @@ class RunState(Plan, kw_only=True):
     starter: Starter
     context: str = ""
     """What each agent is told of how the run came about."""
+    is_for_owners: bool = False
     has_own_session: bool = False
     decisions: int = 0
     """How many of its buttons have counted, so that each one counts once."""

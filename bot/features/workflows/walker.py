@@ -168,6 +168,8 @@ class Walker:
     def _request(self, node: Node, name: str, session_id: str, action: repo.Action) -> None:
         """Ask the host, once it is settled where the session works. Raises `Refusal`."""
         run, session = self.run, self.run.session(session_id)
+        if session_config.is_workspace_removed(run.tx.config, session):
+            raise Refusal("workspace_removed", workspace=session.workspace)
         call = steps.as_asker(run, session)
         run.progress.is_shared |= call.role < Role.OWNER
         if isinstance(action, repo.Run):

@@ -87,3 +87,20 @@ async def test_an_agents_answer_is_never_a_shell_agents_command(chat, define):
     define("steps: [{run: echo 'a; touch pwned', id: a}, agent: 'echo {a}']")
     await (await chat.owner.say("/workflow run release")).until("would run a as a command")
     assert not (chat.workspace / "pwned").exists()
+
+
+async def test_a_member_takes_no_owners_workflow_further(chat, define):
+    define("{owners_only: true, steps: [approve: Ship, run: touch shipped]}")
+    card = await chat.owner.at(chat.group()).say("/workflow run release", mention=True)
+    await card.click("Approve", by=chat.member)
+    await chat.sees("owner")
+    await (await card.click("Reject", by=chat.member)).until("release: rejected")
+
+
+async def test_no_command_runs_once_its_workspaces_rules_are_unknown(chat, define, tmp_path):
+    define("steps: [run: touch ready, run: test -e mended, run: touch ran]")
+    card = await (await chat.owner.say("/workflow run release")).until("exit status 1")
+    chat.settings["workspaces"] = {"other": {"path": tmp_path / "other", "create": True}}
+    await chat.restart()
+    await (await card.click("Skip")).until("bot.yaml")
+    assert not (chat.workspace / "ran").exists()
