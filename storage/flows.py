@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from sqlalchemy import bindparam
 from sqlmodel import Session as Db
 from sqlmodel import col, func, select
 
+from storage.prepared import Lookup, among
 from storage.tables import Turn
 from storage.tables.flows import Flow
 from storage.turns import SUMS
@@ -14,6 +16,13 @@ SOURCE = "flow:"
 
 IS_OPEN = col(Flow.state).in_(("working", "waiting"))
 _OPEN = select(Flow).where(IS_OPEN).order_by(col(Flow.seq))
+_WAITING = Lookup(
+    Flow,
+    among(Flow.state, ["waiting"]),
+    Flow.kind == bindparam("kind"),
+    Flow.bot == bindparam("bot"),
+    Flow.chat == bindparam("chat"),
+)
 
 
 def get(db: Db, flow_id: str) -> Flow | None:
@@ -34,6 +43,10 @@ def all_open(db: Db) -> list[Flow]:
 
 def open_in(db: Db, bot: str, chat: str) -> list[Flow]:
     return list(db.exec(_OPEN.where(Flow.bot == bot, Flow.chat == chat)))
+
+
+def waiting_in(db: Db, kind: str, bot: str, chat: str) -> list[Flow]:
+    return _WAITING.all(db, kind=kind, bot=bot, chat=chat)
 
 
 def open_on(db: Db, kind: str, host: str, path: str) -> list[Flow]:

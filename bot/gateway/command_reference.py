@@ -35,7 +35,7 @@ def page() -> str:
             f"`{command.usage}`",
             str(command.role),
             _NEEDS[command.needs],
-            command.help(Translator("en")),
+            " ".join(command.help(Translator("en")).split()),
             " ".join(f"`/{name}`" for name in aliases("zh").get(command.name, ())),
         )
         for command in sorted(COMMANDS, key=attrgetter("role", "name"))

@@ -15,6 +15,8 @@ MESSAGE_HEARD = Hook[Callable[[Transaction, str, Message], None]]()
 """A bot has received a message, whoever it is for."""
 TAKES_MESSAGE = Hook[Callable[[Transaction, str, Message], str | None]]()
 """A message is no person's request to the bot. A listener that takes it returns the outcome."""
+TAKES_REPLY = Hook[Callable[[Call], str | None]]()
+"""A message would start a turn. A listener that was waiting for it instead returns the outcome."""
 SESSION_ASKED = Hook[Callable[[Call], None]]()
 """A request has passed its checks, and a session is about to be opened for it."""
 PICKS_WORKSPACE = Hook[Callable[[Call, Session, str], bool]]()

@@ -165,6 +165,9 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
         return outcome
     if is_talk:  # Only now, since a command, a denial's reason or an answer may name a person.
         return overhearing.keep(call, message)
+    for take in call.tx.registry.listeners(hooks.TAKES_REPLY):
+        if outcome := take(call):
+            return outcome
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))
     return call.attempt(partial(new_places.start_anew, call, call.addressed.text))

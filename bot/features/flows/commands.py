@@ -20,6 +20,7 @@ from bot.features.flows import (
     reviewer,
     session_review,
 )
+from bot.features.flows.specification import SpecReview
 from bot.link.repository import branch_of, session_named_by
 from bot.router.arguments import BadArguments, Rest
 from bot.router.call import Call, role_for
@@ -29,19 +30,31 @@ from storage.tables import Session
 
 MAX_BRANCH = 200
 
-# A phone turns two hyphens into a dash.
-_OPTION = re.compile(r"(?:--|—|–)([A-Za-z]+)(?:[=\s]\s*([^\s,]+(?:,\s*[^\s,]+)*))?\s*")
+# A phone turns two hyphens into a dash, and a Chinese keyboard into two dashes or wide hyphens.
+_DASHES = "(?:--|－－|——?|–)"
+_OPTION = re.compile(rf"{_DASHES}([A-Za-z]+)(?:[=\s]\s*([^\s,]+(?:,\s*[^\s,]+)*))?\s*")
+_OF_REVIEW = "builder", "reviewer", "rounds"
+_VALUED = rf"{_DASHES}(?:{'|'.join(_OF_REVIEW)})[=\s]\s*\S+"
+_SPEC = rf"(?<![A-Za-z0-9-]){_DASHES}spec(?![A-Za-z0-9_=-])[.,:。，：]?"
+_SPEC_FIRST = re.compile(rf"(?P<options>(?:{_VALUED}\s+){{0,3}}){_SPEC}", re.IGNORECASE)
+_SPEC_LAST = re.compile(
+    rf"(?P<before>(?:{_VALUED}\s+){{0,3}}){_SPEC}(?P<after>(?:\s+{_VALUED}){{0,3}})$", re.IGNORECASE
+)
+_MAX_TAIL = 500
 
 
 @command("review", Category.AUTOMATION, role=Role.MEMBER, acts=True)
 def start_review(
     call: Call,
     text: Annotated[
-        str, Rest("[--builder AGENT] [--reviewer AGENT] [--rounds N] [TASK | LINK]")
+        str, Rest("[--spec] [--builder AGENT] [--reviewer AGENT] [--rounds N] [TASK | LINK]")
     ] = "",
 ) -> None:
-    """Review this session's work or a linked pull request, or have a task built and reviewed."""
-    options, task = take_options(text, "builder", "reviewer", "rounds")
+    """Review this session's work or a linked pull request, or have a task built and reviewed.
+
+    With `--spec`, nothing is built until you have approved a short specification.
+    """
+    options, task = review_options(text)
     named = options.pop("reviewer", None)
     if not (task or options):
         session_review.start(call, _session_here(call), quoted_by(call), agent=named)
@@ -54,7 +67,10 @@ def start_review(
         raise BadArguments
     builder = options.get("builder") or flow_sessions.first_coder(call)
     named = named or reviewer.other_than(call, builder)
-    review.start(call, task, quoted_by(call), builder=builder, reviewer=named, rounds=int(rounds))
+    kind = SpecReview if "spec" in options else review.Review
+    review.start(
+        call, task, quoted_by(call), builder=builder, reviewer=named, rounds=int(rounds), kind=kind
+    )
 
 
 @command("race", Category.AUTOMATION, role=Role.MEMBER, acts=True)
@@ -140,6 +156,16 @@ def take_options(text: str, *known: str) -> tuple[dict[str, str], str]:
             raise BadArguments
         options[found[1].lower()], text = found[2].removeprefix("@"), text[found.end() :]
     return options, text
+
+
+def review_options(text: str) -> tuple[dict[str, str], str]:
+    """`--spec` counts among the options before the task or after it. Inside, it is a word of it."""
+    if found := _SPEC_FIRST.match(text):
+        text = found["options"] + text[found.end() :].lstrip()
+    elif found := _SPEC_LAST.search(text, max(len(text) - _MAX_TAIL, 0)):
+        text = f"{found['before']}{found['after'].strip()} {text[: found.start()]}".strip()
+    options, task = take_options(text, *_OF_REVIEW)
+    return options | ({"spec": ""} if found else {}), task
 
 
 def quoted_by(call: Call) -> str:

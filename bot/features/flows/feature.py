@@ -13,9 +13,11 @@ from bot.features.flows import (
     review,
     reviewer,
     session_review,
+    spec_changes,
+    specification,
     stopping,
 )
-from bot.router.hooks import STOP_SAID, WAITING_FOR
+from bot.router.hooks import STOP_SAID, TAKES_REPLY, WAITING_FOR
 from bot.sessions import hooks
 
 FEATURE = Feature(
@@ -33,13 +35,21 @@ FEATURE = Feature(
     ),
     tools=(goal.finish_goal, reviewer.submit_review, review.answer_finding),
     jobs=(engine.CheckFlow, engine.RunStep, engine.Abandon, restores.Retire),
-    stored_types=(goal.Goal, merge.Merge, race.Race, review.Review, session_review.SessionReview),
+    stored_types=(
+        goal.Goal,
+        merge.Merge,
+        race.Race,
+        review.Review,
+        session_review.SessionReview,
+        specification.SpecReview,
+    ),
     listeners=(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: engine.on_turn(tx, followed.turn)),
         hooks.SESSION_MOVING.listen(engine.on_move),
         hooks.TURN_ENDED.listen(goal.on_message),
         hooks.SESSION_CLOSED.listen(goal.on_close),
+        TAKES_REPLY.listen(spec_changes.take),
         STOP_SAID.listen(stopping.stop_here),
         WAITING_FOR.listen(commands.waiting_for),
         RESTORE_COMING.listen(restores.stop_all),

@@ -57,6 +57,9 @@ class Review(WithReviewer, kw_only=True, tag="review"):
     def begin(self, run: FlowRun) -> None:
         run.request("surveying", self.builder, repo.Survey())
 
+    def start_work(self, run: FlowRun) -> None:
+        run.ask("building", self.builder, self.task, _BUILD + self.quoted)
+
     def on_turn(self, run: FlowRun, step: FlowStep, turn: Turn) -> None:
         owed = self.verdicts[-1].unanswered if step.name == "fixing" else []
         is_silent = step.name == "reviewing" and not self.submitted
@@ -76,7 +79,7 @@ class Review(WithReviewer, kw_only=True, tag="review"):
             case repo.Ground():
                 self.ground = answer
                 flow_sessions.start_at(run, answer, self.builder, self.reviewer)
-                run.ask("building", self.builder, self.task, _BUILD + self.quoted)
+                self.start_work(run)
             case repo.Collected() if step.name == "confirming":
                 self._count(run, answer.commit)
             case repo.Collected():
@@ -121,8 +124,7 @@ class Review(WithReviewer, kw_only=True, tag="review"):
             said = run.i18n.markdown("review.discarded", branch=self._branch)
             run.end("discarded", "neutral", said)
         else:
-            for agent in self.agents:
-                admission.check_agent(call, agent)
+            self._check_agents(call)
             self._go_on(run)
 
     def on_end(self, run: FlowRun) -> None:
@@ -192,6 +194,10 @@ class Review(WithReviewer, kw_only=True, tag="review"):
         dropping = run.i18n.markdown("review.discard_does", branch=self._branch)
         return f"{merging} {dropping}" if self._can_merge else dropping
 
+    def _check_agents(self, call: Call) -> None:
+        for agent in self.agents:
+            admission.check_agent(call, agent)
+
     def _collect(self, run: FlowRun) -> None:
         collect = repo.Collect(self.ground.start, lifecycle.title_for(self.task))
         run.request("collecting", self.builder, collect)
@@ -260,13 +266,22 @@ class Review(WithReviewer, kw_only=True, tag="review"):
         run.end("handed_over", "neutral", run.i18n.markdown("review.handed_over"))
 
 
-def start(call: Call, task: str, quoted: str, *, builder: str, reviewer: str, rounds: int) -> None:
+def start(
+    call: Call,
+    task: str,
+    quoted: str,
+    *,
+    builder: str,
+    reviewer: str,
+    rounds: int,
+    kind: type[Review],
+) -> None:
     tx = call.tx
     first = flow_sessions.open_session(call, builder, "builder", task, beside=call.open_session)
     if not tx.config.agents[builder].traits.converses:
         raise Refusal("no_coder", agent=builder)
     second = open_session(call, reviewer, task, beside=first)
-    plan = Review(
+    plan = kind(
         task=task,
         quoted=quoted,
         builder=first.id,

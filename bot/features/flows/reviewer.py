@@ -80,7 +80,7 @@ def submit_review(
     summary: Prose,
     findings: Annotated[tuple[Finding, ...], Meta(max_length=MAX_FINDINGS)] = (),
 ) -> str:
-    """Give your verdict on the commit that you were asked to review, with what you found in it."""
+    """Give your verdict on what you were asked to review, with what you found in it."""
     with engine.called_by(use, "reviewing") as run:
         review = run.plan
         assert isinstance(review, WithReviewer)

@@ -20,7 +20,7 @@ def stop_here(call: Call, sessions: Sequence[Session], is_idle: bool) -> Iterato
         engine.load(tx, flow) for flow in flows.open_in(tx.db, call.place.bot, call.place.chat)
     )
     runs = [run for run in loaded if run.plan.view(run).can_stop]
-    here = [run for run in runs if _is_here(call, run) and not isinstance(run.plan, Goal)]
+    here = [run for run in runs if is_here(call, run) and not isinstance(run.plan, Goal)]
     halting = [
         run for run in runs if run not in here and any(s.session in ids for s in run.under_way)
     ]
@@ -46,11 +46,15 @@ def _halt(run: FlowRun, sessions: set[str]) -> None:
             engine.hold_request(run, step)
 
 
-def _is_here(call: Call, run: FlowRun) -> bool:
-    """Whether the command was said beside the flow's card, or in the thread under that card."""
+def is_here(call: Call, run: FlowRun) -> bool:
+    """Whether the message was written beside the flow's card, or in the thread under that card."""
     if call.addressed.names:
         return False
     if run.flow.thread == call.place.thread or (call.is_top_level and not run.flow.thread):
         return True
+    return is_under_card(call, run)
+
+
+def is_under_card(call: Call, run: FlowRun) -> bool:
     root = outbox.by_message(call.tx.db, call.place.bot, call.place.thread or "")
     return bool(root and root.key == card.key_of(run))
