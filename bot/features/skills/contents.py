@@ -15,12 +15,15 @@ MAX_FILES = 500
 """In one skill. Folders count too."""
 MAX_DEPTH = 10
 MAX_MEGABYTES = 10
+MAX_PATH = 255
+"""Bytes, inside the skill."""
 
 _CLUTTER = re.compile(
     r"(?i)\.(git|hg|svn|ds_store|venv|\w+_cache|_.*|#.*|.*\.sw[a-p])|.*~"
     r"|__pycache__|__macosx|node_modules|thumbs\.db|desktop\.ini"
 )
 _SECRETS = re.compile(r"(?i)\.(env(rc|\..*)?|ssh|aws|netrc|npmrc|pypirc|git-credentials)")
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _SAMPLES = ".example", ".sample", ".template"
 
 
@@ -57,6 +60,11 @@ def is_left_out(path: PurePosixPath) -> bool:
     return is_secret or path.parts[0].startswith(".") or any(map(is_clutter, path.parts))
 
 
+def _is_portable(path: PurePosixPath) -> bool:
+    """Whether any host can write a file there. Git takes names that no file system does."""
+    return not _UNWRITABLE.search(str(path)) and len(str(path).encode()) <= MAX_PATH
+
+
 def listing_of(tree: Tree, folder: Entry, place: PurePosixPath, names: tuple[str, ...]) -> Listing:
     """Raises `Broken` and `OSError`."""
     files, problems, mains = [], [], []
@@ -64,7 +72,7 @@ def listing_of(tree: Tree, folder: Entry, place: PurePosixPath, names: tuple[str
         if count > MAX_FILES:
             raise Broken("too_many_files", place, detail=MAX_FILES)
         is_its_main = str(path).lower() == MAIN.lower()
-        if entry and entry.kind == "file" and str(path).isprintable():
+        if entry and entry.kind == "file" and _is_portable(path):
             files.append((path, entry))
             mains += [path] if is_its_main else []
         elif is_its_main and not entry:

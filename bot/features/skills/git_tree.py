@@ -24,10 +24,11 @@ _KINDS: dict[bytes, Kind] = {b"100": "file", b"040": "folder", b"120": "link"}
 class GitTree:
     def __init__(self, entries: Sequence[Entry], objects: subprocess.Popen[bytes]) -> None:
         self._objects = objects
-        self._entries = {_ROOT: Entry(_ROOT, "folder")} | {it.path: it for it in entries}
+        self._entries = {it.path: it for it in entries}
         self._children = defaultdict[PurePosixPath, list[Entry]](list)
-        for entry in entries:
+        for entry in self._entries.values():
             self._children[entry.path.parent].append(entry)
+        self._entries[_ROOT] = Entry(_ROOT, "folder")
 
     def children(self, folder: Entry, limit: int) -> list[Entry]:
         return self._children[folder.path][:limit]

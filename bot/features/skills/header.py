@@ -64,7 +64,7 @@ def skill_name(written: str) -> str | None:
 def parse(content: bytes, path: PurePosixPath) -> Document:
     """Raises `Broken`."""
     try:
-        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+        text = re.sub(r"\r\n?", "\n", valid_text(content.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise Broken("not_utf8", path, line=error.object.count(b"\n", 0, error.start) + 1) from None
     if not (opening := _OPENING.match(text)):

@@ -42,7 +42,9 @@ def test_skills_are_found_as_people_lay_them_out(tmp_path, write_skill, read):
 
 def test_each_broken_skill_is_named_and_the_rest_load(tmp_path, write_skill, read):
     top = tmp_path / "skills"
-    os.mkfifo(write_skill(top / "good", "x" * 1025) / "pipe")
+    os.mkfifo(write_skill(top / "good") / "pipe")
+    odd = "two\nlines", "a" * 200 + "/" + "b" * 60
+    write_skill(top / "good", "x" * 1025, files=dict.fromkeys((*odd, "at 9\u202fAM.png"), ""))
     write_skill(top / "GOOD", files={"SKILL.md": "no header"})
     write_skill(top / "group/good", "Another")
     write_skill(top / "发布")
@@ -54,8 +56,9 @@ def test_each_broken_skill_is_named_and_the_rest_load(tmp_path, write_skill, rea
     (top / "loop").symlink_to("loop")
     write_skill(top)
     assert read(top) == (
-        {"good": ["SKILL.md"]},
+        {"good": ["SKILL.md", "at 9\u202fAM.png"]},
         {
+            **{f"good/{name}": "file_left_out" for name in odd},
             "SKILL.md": "misplaced",
             "good/SKILL.md": "long_description",
             "good/pipe": "file_left_out",

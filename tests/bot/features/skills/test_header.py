@@ -88,6 +88,10 @@ def test_a_broken_file_is_named_with_its_line(content, kind, line):
     assert (problem.kind, problem.path, problem.line) == (kind, "ship/SKILL.md", line)
 
 
+def test_a_nul_in_the_body_does_not_reach_an_agent():
+    assert b"\0" not in parse(f"{CLEAN}\0".encode(), PATH).written("ship")
+
+
 def test_names_are_written_as_every_agent_accepts_them():
     names = ["Release_Notes", "fix it", "v1.2", "发布", "a/b", "", "x" * 65]
     assert [*map(skill_name, names)] == ["release-notes", "fix-it", "v1-2", *[None] * 4]
