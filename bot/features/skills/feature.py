@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.config.skills import GitSource
 from bot.core import alerts
 from bot.core.feature import Feature
+from bot.core.hooks import UNTIL_READY
 from bot.core.transaction import Transaction
 from bot.features.skills import commands
 from bot.sessions import hooks
@@ -26,9 +27,13 @@ def in_use() -> Feature:
             hooks.HOLDS_TURN.listen(turns.hold),
             hooks.TURN_ENDED.listen(turns.forget),
             hooks.ANSWER_EXTRAS.listen(turns.missing_note),
+            UNTIL_READY.listen(lambda gateway: gateway.state(Library).until_fetched(gateway)),
         ),
         before_start=lambda gateway: gateway.state(Library).open(gateway),
-        tasks=(lambda gateway: gateway.state(Library).fetch_new(gateway),),
+        tasks=(
+            lambda gateway: gateway.state(Library).fetch_new(gateway),
+            lambda gateway: gateway.state(Library).watch(gateway),
+        ),
     )
 
 

@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 FOLDER_DEADLINE = 10.0
 FIRST_FETCH_WAIT = 20.0
 """Seconds after the start for which turns wait for a source that has never been fetched."""
+READY_WAIT = 2.0
+WATCH_EVERY = 5.0
 MIN_PAUSE, MAX_PAUSE = 2.0, 300.0
 
 _READER = Worker("skills")
@@ -43,6 +45,7 @@ class Library:
         self.readings: dict[SkillSource, Reading] = {}
         self.failures: dict[SkillSource, str] = {}
         """Why a git source that has no pin could not be fetched."""
+        self.is_stale = asyncio.Event()
         self._loaded = defaultdict[FolderSource, discovery.Loaded](dict)
         self._has_tried = defaultdict[GitSource, asyncio.Event](asyncio.Event)
         self._storing = asyncio.Lock()
@@ -57,6 +60,23 @@ class Library:
             if isinstance(source, GitSource) and source not in self.readings:
                 await wait_up_to(FIRST_FETCH_WAIT, self._has_tried[source])
             await self.read(gateway, source)
+
+    async def until_fetched(self, gateway: Gateway) -> None:
+        """Give new git sources a moment, since the first message may be a skill's `/NAME`."""
+        with contextlib.suppress(TimeoutError):
+            await within(READY_WAIT, self.refresh(gateway, gateway.config.skill_sources))
+
+    async def watch(self, gateway: Gateway) -> None:
+        """Read the sources between turns too, so that a new skill can be typed as `/NAME`."""
+
+        async def keep_reading() -> None:
+            while True:
+                await wait_up_to(WATCH_EVERY, self.is_stale)
+                self.is_stale.clear()
+                for source in gateway.config.skill_sources:
+                    await self.read(gateway, source)
+
+        await supervise(gateway, "Reading skills", keep_reading)
 
     async def fetch_new(self, gateway: Gateway) -> None:
         """Pin each git source that has no pin, and then forget those that have left bot.yaml."""
@@ -118,9 +138,12 @@ class Library:
 
     async def _read_folder(self, config: Config, source: FolderSource) -> None:
         loaded = self._loaded[source]
-        work = _READER.run(lambda: discovery.read_folder(source.path, Bounds.of(config), loaded))
+
+        def read() -> Reading:
+            return discovery.read_folder(source.path, Bounds.of(config), loaded).with_digests()
+
         try:
-            self._keep(source, await within(FOLDER_DEADLINE, work))
+            self._keep(source, await within(FOLDER_DEADLINE, _READER.run(read)))
         except TimeoutError:
             log.warning("Reading %s takes too long, so its skills stay as they were", source.path)
 

@@ -51,7 +51,7 @@ async def read(gateway: Gateway, pin: Pin) -> Reading:
         return skill_pins.piece(tx.db, pin.snapshot, number) or b""
 
     pieces = [await gateway.transact(partial(piece, number)) for number in range(pin.pieces)]
-    return await asyncio.to_thread(lambda: decode(b"".join(pieces), Reading))
+    return await asyncio.to_thread(lambda: decode(b"".join(pieces), Reading).with_digests())
 
 
 async def sweep(gateway: Gateway) -> None:

@@ -1,6 +1,6 @@
 """What reading a source of skills gives. It is stored for a git source, so no field is renamed."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -83,3 +83,9 @@ class Reading(Struct, frozen=True):
     skills: tuple[Skill, ...] = ()
     problems: tuple[Problem, ...] = ()
     commit: str = ""
+
+    def with_digests(self) -> Self:
+        """Have each skill compute its digest now, which a transaction would otherwise wait for."""
+        for skill in self.skills:
+            skill.digest()
+        return self

@@ -49,7 +49,7 @@ def missing_note(tx: Transaction, turn: Turn, i18n: Translator) -> Card:
 
 
 def _sources(tx: Transaction, session: Session) -> list[SkillSource]:
-    if not ((agent := session_config.agent_of(tx.config, session)) and agent.traits.converses):
+    if not ((agent := tx.config.agents.get(session.agent)) and agent.traits.converses):
         return []
     return sources_for(tx.config, session.bot, session_config.workspace_name(tx.config, session))
 

@@ -128,6 +128,7 @@ def decide(call: Call, target: str) -> None:
             raise Refusal("late_skills_offer")
         pins.put(tx, "pins", source.id, offer)
         skill_pins.remove(tx.db, "offers", source.id)
+        tx.then(tx.services.state(Library).is_stale.set)
     tx.audit(call.place, call.sender.id, _AUDITED, f"{key} {choice} {new} of {source.label}")
     who, entry = Person(id=call.sender.id), "applied" if choice == "apply" else "kept"
     note = call.i18n.note(f"skills.{entry}", who=who)

@@ -7,10 +7,12 @@ import shutil
 import pytest
 
 from bot.base.codec import decode
+from bot.features.backups import restore
 from bot.features.skills import library
 from bot.features.skills.pins import Pin
 from bot.features.skills.reading import Problem, Reading
 from bot.link.skills import Skill, SkillFile
+from storage import sqlite
 from tests.harness.git_server import TOKEN, serving
 
 on_slack = pytest.mark.platforms("slack")
@@ -150,6 +152,37 @@ async def test_a_source_that_cannot_be_fetched_is_told_and_tried_again(
     await chat.sees("has been fetched")
     assert await given() == {"lint": "lint", "ship": "one"}
     assert TOKEN not in f"{caplog.text} {chat.stage.shown} {stored('* FROM documents')}"
+
+
+@on_slack
+async def test_a_restore_does_not_move_a_source_back(chat, given, team, write_skill, tmp_path):
+    chat.settings["skills"], state_dir = f"{team.folder}#main", chat.gateway.state_dir
+    assert await given() == {"ship": "one"}
+    sqlite.copy(state_dir / "crewline.db", tmp_path / "backup.db")
+    write_skill(team.folder / "skills/ship", "two")
+    team()
+    await (await (await chat.owner.say("/skills update")).click("Update")).until("updated")
+    await chat.gateway.stop()
+    shutil.rmtree(team.folder)
+    restore.stage(tmp_path / "backup.db", state_dir)
+    await chat.start()
+    assert "ship`: two" in await chat.owner.read("/skills")
+
+
+@on_slack
+async def test_a_pin_outlives_a_kill_on_postgres(chat, team, write_skill, postgres):
+    chat.settings |= {"skills": f"{team.folder}#main", "database": postgres.new_database()}
+    await chat.start(as_process=True)
+    assert "ship`: one" in await chat.owner.say("/skills")
+    write_skill(team.folder / "skills/ship", "two")
+    team()
+    offer = await chat.owner.say("/skills update")
+    await chat.kill()
+    shutil.rmtree(team.folder)
+    await chat.start()
+    assert "ship`: one" in await chat.owner.say("/skills")
+    await (await offer.click("Update")).until("updated")
+    assert "ship`: two" in await chat.owner.say("/skills")
 
 
 @on_slack
