@@ -21,6 +21,7 @@ _SCP_LIKE = re.compile(r"(?P<host>(?:[\w.-]+@)?\w[\w.-]+:)(?P<path>\S.*)")
 _HOST = re.compile(r"(?:\w[\w.-]*|\[[\da-fA-F:.]+\])(?::\d+)?")
 _TREE_PAGE = re.compile(r"(https?://[^/]+/[^/]+/[^#]+?)(?:/-)?/tree/([^/#]+)/?([^#]*)")
 _REF = re.compile(r"(?!.*\.\.)\w[\w./+@-]*")
+_TOKEN = re.compile(r"(?=.*[\dA-Z]).{20,}")
 _KEYS = {
     **dict.fromkeys(("git", "url", "repo", "repository"), "git"),
     **dict.fromkeys(("ref", "tag", "branch", "commit", "rev"), "ref"),
@@ -60,9 +61,13 @@ class GitSource:
         """What its pin is stored under. A new token leaves it as it is."""
         return hashlib.sha256(self.label.encode()).hexdigest()[:16]
 
+    @property
+    def secret(self) -> str:
+        """Its password, or a token that stands in the user's place."""
+        return self.password or (self.username if _TOKEN.fullmatch(self.username) else "")
+
     def credentials(self) -> list[str]:
-        is_token = not self.password and re.fullmatch(r"(?=.*\d).{20,}", self.username)
-        return [self.username if is_token else self.password, self.url.partition("?")[2]]
+        return [self.secret, self.url.partition("?")[2]]
 
 
 SkillSource = FolderSource | GitSource

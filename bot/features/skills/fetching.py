@@ -34,7 +34,8 @@ _FIXED = {
 }
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"),
-    "fetch.unpackLimit=1",
+    "fetch.unpackLimit=1",  # So that the download is one file, whose size is watched.
+    *("http.lowSpeedLimit=1", "http.lowSpeedTime=120"),  # For a git that outlives the gateway.
 )
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$SKILLS_USER" "$SKILLS_PASSWORD"; }; f"""
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
@@ -115,10 +116,11 @@ class _Repository:
     async def _fetch(self, *options: str, refs: list[str]) -> None:
         """A login reaches git through the environment, since anyone can read its arguments."""
         source, settings = self.source, list[str]()
-        if source.password or any(source.credentials()[:1]):
-            settings = ["credential.helper=", f"credential.helper={_HELPER}"]
-        elif source.username:
-            settings = [f"credential.username={source.username}"]
+        if source.username or source.password:
+            server = "/".join(source.url.split("/")[:3])  # And not one that it redirects to.
+            # The operator's own helpers may know a name's password, but must not store a secret.
+            first = "helper=" if source.secret else f"{server}.username={source.username}"
+            settings = [f"credential.{first}", f"credential.{server}.helper={_HELPER}"]
         flags = "--quiet", "--no-tags", "--no-recurse-submodules", *options
         await self._run(*_options(*settings), "fetch", *flags, "--", source.url, *refs)
 

@@ -9,6 +9,7 @@ from bot.features.skills.fetching import FetchFailed, fetch
 from bot.features.skills.reading import Reading
 from bot.gateway.configuration import load
 from bot.link.skills import Skill, SkillFile
+from tests.harness.git_server import TOKEN, serving
 
 pytestmark = pytest.mark.platforms("web")
 
@@ -85,6 +86,27 @@ async def test_nothing_of_a_repository_runs_and_its_links_stay_inside(
         "out": "link_left_out",
     }
     assert not ran.exists()
+
+
+async def test_a_login_goes_only_to_its_own_server(chat, team, git, fetched, tmp_path):
+    git(tmp_path, "config", "--global", "credential.helper", "store")
+
+    async def redirect(reader, writer):
+        path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+        writer.write(f"HTTP/1.0 302 Moved\r\nLocation: {address}{path}\r\n\r\n".encode())
+        writer.close()
+
+    with serving(tmp_path) as address:
+        for login in (f"{TOKEN}-1", f"me:{TOKEN}"):
+            reading = await fetched(address.replace("//", f"//{login}@") + "/team-skills#v1")
+            assert reading.commit == team.first
+        async with await asyncio.start_server(redirect, "127.0.0.1", 0) as server:
+            port = server.sockets[0].getsockname()[1]
+            with pytest.raises(FetchFailed, match="could not read Username"):
+                await fetched(f"http://me:{TOKEN}@127.0.0.1:{port}/team-skills#v1")
+        assert not (saved := chat.gateway.home / ".git-credentials").exists()
+        saved.write_text(address.replace("//", f"//me:{TOKEN}@") + "\n")
+        assert (await fetched(address.replace("//", "//me@") + "/team-skills#v1")).skills
 
 
 async def test_a_fetch_that_hangs_is_ended(fetched, monkeypatch):
