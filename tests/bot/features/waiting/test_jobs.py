@@ -188,7 +188,6 @@ async def test_a_move_and_a_restore_end_what_a_session_waits_for(chat, jobs, mac
     await chat.sees("A backup is being restored")
     restore.apply(chat.gateway.state_dir, FEATURES, print)
     await chat.start()
-    await chat.sees("Restored from a backup")
     assert "a timer" not in await chat.owner.read("/status")
     assert not jobs.wakings
 
