@@ -65,6 +65,7 @@ class McpServer(Section):
     url: str = Field(default="", repr=False)
     headers: dict[str, str] = Field(default={}, repr=False)
     timeout: Annotated[Duration, Field(gt=0)] = 5 * 60
+    sandbox: bool | None = None
     enabled: bool = True
     disabled: bool = False
 
@@ -81,6 +82,8 @@ class McpServer(Section):
         if isinstance(kind := values.get("type"), str):
             kind = re.sub(r"[_-]", "", kind.lower())
             values["type"] = _TYPES.get(kind, kind)
+        if str(values.get("sandbox")).lower() == "auto":
+            del values["sandbox"]
         if re.fullmatch(r"[1-9]\d{3,}", str(values.get("timeout"))):  # Agents count milliseconds.
             values["timeout"] = int(values["timeout"]) / 1000
         return values
@@ -107,6 +110,7 @@ class McpServer(Section):
             headers={name: value.strip() for name, value in self.headers.items()},
             is_sse=self.type == "sse" or (not self.type and bool(re.search(r"/sse\b", self.url))),
             timeout=self.timeout,
+            sandbox=self.sandbox,
         )
         return self
 
@@ -132,7 +136,7 @@ class McpServer(Section):
         elif self.url:
             if not _is_web_address(self.url):
                 yield ("url",), "write an address that starts with https:// or http://"
-            for key in self.model_fields_set & {"args", "env", "cwd"}:
+            for key in self.model_fields_set & {"args", "env", "cwd", "sandbox"}:
                 if getattr(self, key):
                     yield (key,), "this is for a `command`; a server with a `url` takes `headers`"
         elif self.headers:

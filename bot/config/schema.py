@@ -61,6 +61,7 @@ def json_schema() -> Json:
         servers = holder["properties"]["mcp_servers"]
         servers["additionalProperties"] = {"anyOf": [servers["additionalProperties"], off]}
     sections["McpServer"]["properties"] |= {key: {} for key in mcp.PASTED_KEYS}
+    sections["McpServer"]["properties"]["sandbox"]["anyOf"].append({"const": "auto"})
     one, several = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     workflow = sections["Workflow"]["properties"]
     workflow["inputs"] = {"anyOf": [workflow["inputs"], one, {"type": "array"}]}

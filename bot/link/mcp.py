@@ -23,6 +23,8 @@ class McpServerSpec(Record, frozen=True, tag="McpServerSpec"):
     """It speaks the older transport, which agents call `sse`."""
     timeout: float = 300
     """Seconds that one call may take."""
+    sandbox: bool | None = None
+    """Whether it is confined as its agent is. None decides that by its name."""
     secrets: tuple[str, ...] = ()
     """The parts of all this that are masked."""
 

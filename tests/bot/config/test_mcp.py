@@ -79,6 +79,7 @@ def test_a_block_from_an_agents_settings_works(one):
         assert (one(pasted).command, one(pasted).env) == (("npx", "-y", "it"), {"A": "b"})
     far = one({"httpUrl": "https://a.example/mcp", "timeout": 30000, "trust": False})
     assert (far.url, far.is_sse, far.timeout) == ("https://a.example/mcp", False, 30)
+    assert [one({"command": "x", "sandbox": it}).sandbox for it in ("auto", False)] == [None, False]
     assert one({"url": "https://a.example/sse"}).is_sse
     assert not one({"type": "streamable-http", "url": "https://a.example/sse"}).is_sse
 

@@ -27,9 +27,9 @@ class Program:
         """Raises `Failed`."""
         name, server, site = self.spec.name, self._server, self.agent_site
         if self._has_nothing_to_lose:
-            return await own_sandbox.start(name, server, site)
+            return await own_sandbox.start(name, replace(server, cwd=server.cwd or "."), site)
         argv, cwd, env = await self._prepare()
-        if works_on_files(name, server):
+        if self._works_on_files:
             argv = [str(site.folder) if word == "." else word for word in argv]
             if site.sandbox:
                 # In the checkout, `npx` or `python -m` could hand its secret to the agent's code.
@@ -50,8 +50,12 @@ class Program:
 
     @property
     def _has_nothing_to_lose(self) -> bool:
-        is_confined = self.agent_site.sandbox and works_on_files(self.spec.name, self._server)
-        return bool(is_confined) and not self.spec.secrets
+        return bool(self.agent_site.sandbox) and self._works_on_files and not self.spec.secrets
+
+    @property
+    def _works_on_files(self) -> bool:
+        said = self.spec.sandbox
+        return works_on_files(self.spec.name, self._server) if said is None else said
 
     async def _prepare(self) -> tuple[Sequence[str], Path, dict[str, str]]:
         site = self.agent_site if self.agent_site.sandbox else None

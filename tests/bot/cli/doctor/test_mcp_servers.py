@@ -18,7 +18,7 @@ async def test_each_server_is_tried(site, crewline):
     site.configure({"agents": agents, "mcp_servers": servers, "workspaces": workspaces})
     result = await crewline("doctor")
     assert result.exit_code == 1
-    assert "ok    notes: it starts, and has 7 tools." in result.output
+    assert "ok    notes: it starts, and has 8 tools." in result.output
     assert "fail  missing: it was not started, because no-such-program was not" in result.output
     assert "fail  dying: it ended with status 3: Bad [secret]" in result.output
     assert "fail  far (in app): it cannot be reached" in result.output

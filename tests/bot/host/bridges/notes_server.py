@@ -45,7 +45,7 @@ while line := sys.stdin.readline():
             about = {"serverInfo": {"name": "notes", "version": "1"}, "protocolVersion": version}
             send(id=number, result={"capabilities": {"tools": {}}, **about})
         case {"id": number, "method": "tools/list"}:
-            names = "about", "confirm", "roots", "die", "erase", "leak", "read"
+            names = "about", "confirm", "roots", "die", "erase", "odd__name", "leak", "read"
             schema = {"type": "object", "properties": {"wait": {"type": "number"}}}
             tools = [{"name": name, "description": name, "inputSchema": schema} for name in names]
             tools[-1]["annotations"] = {"readOnlyHint": True}

@@ -81,7 +81,7 @@ class Gemini(Flavour):
 
     async def judge(self, answer: AcpAnswer, call: AcpCall, asked: Json) -> Request | bool:
         call, site, tool = call.updated(asked), self.launch.site, _tool_of(asked)
-        if tool.startswith(_HARMLESS) or answer.turn.is_configured_tool(tool):
+        if tool.startswith(_HARMLESS) or _is_configured(answer.turn, asked):
             return True
         if tool == "enter_plan_mode":
             # Its own plan mode makes calls that we are not shown, so it plans in ours.
@@ -135,6 +135,12 @@ class Gemini(Flavour):
 
 def _tool_of(call: Json) -> str:
     return str(call["toolCallId"]).partition("__")[0]
+
+
+def _is_configured(turn: Turn, call: Json) -> bool:
+    """Whether a call is for a server of bot.yaml, whose tool may have `__` in its own name."""
+    name = str(call["toolCallId"])
+    return any(turn.is_configured_tool(name[: end.start()]) for end in re.finditer("(?=__)", name))
 
 
 def _searched(tool: str, title: str) -> list[str]:

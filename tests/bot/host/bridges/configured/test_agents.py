@@ -38,10 +38,11 @@ async def test_every_agent_has_the_server_under_the_same_rules(
     declare(chat.gateway.home, agent)  # The user has a server of the same name.
     (chat.gateway.home / ".claude/settings.json").unlink()
     chat.settings["mcp_servers"]["broken"] = {"command": "no-such-program"}
-    allow = ["tool:mcp__my-notes__leak", "tool:external_directory", SEARCH]
+    allow = ["tool:mcp__my-notes__[lo]*", "tool:external_directory", SEARCH]
     chat.settings["workspaces"]["work"] |= {"allow": allow, "deny": ["tool:mcp__my-notes__erase"]}
     server = "my-notes_crewline" if (agent, sandbox) == ("codex", False) else "my-notes"
     uses = [use(rig, agent, server, tool, wait=0) for tool in ("leak", "erase", "about", "read")]
+    uses.insert(0, use(rig, agent, server, "odd_name" if agent == "kimi" else "odd__name"))
     uses += [rig.shell(SEARCH)] if sandbox is None else []
     model.script("cue-notes", *uses, Say("Called them."))
 
@@ -51,7 +52,7 @@ async def test_every_agent_has_the_server_under_the_same_rules(
     await card.click("Deny", by=chat.owner)
     assert "Called them." in await card.until_done()
 
-    assert calls() == ["leak", "about"]
+    assert calls() == ["odd__name", "leak", "about"]
     assert "The MCP server broken did not start" in card
     heard = model.heard("cue-notes", DIGEST)
     assert all(it in heard for it in ("[secret]", "rules forbid it", "A person denied this"))

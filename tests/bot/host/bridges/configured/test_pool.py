@@ -107,17 +107,20 @@ async def test_code_that_a_sandbox_can_write_does_not_run(session, bubblewrap):
     assert await session.begin_turn(*with_secret) == {"notes": "writable", "files-fs": "writable"}
 
 
-@pytest.mark.parametrize("secrets", [(), (SECRET,)])
+@pytest.mark.parametrize(
+    ("name", "sandbox", "secrets"),
+    [("filesystem", None, (SECRET,)), ("notes", True, ()), ("filesystem", False, ())],
+)
 async def test_a_server_for_files_reaches_no_more_than_the_agent(
-    session, bubblewrap, tmp_path, secrets
+    session, bubblewrap, name, sandbox, secrets
 ):
     folder = session.turn.site.folder
     session.turn.site = scratch(session.turn.paths, folder, link.Sandbox((), ()))
-    await session.begin_turn(replace(NOTES, name="filesystem", secrets=secrets))
+    await session.begin_turn(replace(NOTES, name=name, sandbox=sandbox, secrets=secrets))
     paths = [str(folder), str(session.turn.paths.processes)]
-    assert json.loads(await session.text("filesystem", "read", paths=paths)) == [True, False]
-    cwd = json.loads(await session.text("filesystem", "about"))["cwd"]
-    assert cwd == ("/tmp" if secrets else str(folder))
+    assert json.loads(await session.text(name, "read", paths=paths)) == [True, sandbox is False]
+    cwd = json.loads(await session.text(name, "about"))["cwd"]
+    assert (cwd == str(folder)) == bool(sandbox)
 
 
 @contextlib.asynccontextmanager
