@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ _STAND_IN = "crewline_blank_{}_"
 _SCRIPT_OPTION = re.compile(r"-[A-Za-z]*[ce]|--(eval|command)")
 _INTERPRETER = re.compile(rf"{'|'.join(SHELLS)}|fish|python[\d.]*|node|deno|bun|perl|ruby|php")
 _TAKE_SCRIPTS = "eval", "trap", "let", "ssh"
+_COMPARES_NUMBERS = re.compile(r"\[\[.*\s-(eq|ne|lt|le|gt|ge|v)\s", re.DOTALL)
+"""Where `sh` is bash, it reads such operands as arithmetic, which can run commands."""
 _ARITHMETIC = "arithmetic_expansion", "subscript", "c_style_for_statement"
 
 
@@ -71,7 +74,12 @@ def _is_code(node: "Node") -> bool:
             return True
         if around.type == "heredoc_redirect" and _is_script(around):
             return True
-        if around.parent and around.parent.type == "command" and _is_script_argument(around):
+        if around.type == "test_command" and _COMPARES_NUMBERS.match(text_of(around)):
+            return True
+        inside = around.parent.type if around.parent else ""
+        if inside == "command" and _is_script_argument(around):
+            return True
+        if inside == "pipeline" and _feeds_a_shell(around):
             return True
     return False
 
@@ -90,8 +98,21 @@ def _is_script_argument(argument: "Node") -> bool:
     programs = [*map(_program, before)]
     if any(word.type == "command_name" and _program(word) in _TAKE_SCRIPTS for word in before):
         return True
-    follows_option = bool(before and _SCRIPT_OPTION.fullmatch(text_of(before[-1])))
-    return follows_option and any(map(_INTERPRETER.fullmatch, programs))
+    options = takewhile(lambda word: word.startswith("-"), map(text_of, reversed(before)))
+    return any(map(_SCRIPT_OPTION.fullmatch, options)) and any(
+        map(_INTERPRETER.fullmatch, programs)
+    )
+
+
+def _feeds_a_shell(command: "Node") -> bool:
+    """Whether a later command of its pipeline is a shell that is given no script."""
+    assert command.parent
+    later = (each for each in command.parent.children if each.start_byte > command.start_byte)
+    return any(
+        words[-1] in SHELLS
+        for each in later
+        if (words := [word for word in map(_program, each.children) if not word.startswith("-")])
+    )
 
 
 def _runs_scripts(program: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from bot.base.translations import Markdown, code
-from bot.config.workflows.definition import MAX_INPUT, Workflow
+from bot.config.workflows.definition import MAX_INPUT, MAX_INPUTS, Workflow
 from bot.core.refusals import Refusal
 
 _DASHES = "(?:--|—|–)?"
@@ -20,7 +20,7 @@ def parse(text: str) -> dict[str, str]:
     """Read `key=value` pairs. A value without quotes ends at the next key. Raises `Refusal`."""
     given: dict[str, str] = {}
     position, text = 0, text.strip()
-    while position < len(text):
+    while position < len(text) and len(given) <= MAX_INPUTS:  # One too many is unknown anyway.
         if not (found := _PAIR.match(text, position)):
             raise Refusal("workflow_not_a_pair", text=code(text[position:].split()[0][:80]))
         key, *values = found.groups()
