@@ -13,6 +13,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.base.codec import valid_text
@@ -43,6 +44,7 @@ class Source:
     """The environment without the .env file."""
     command_names: Callable[[], Collection[str]] = tuple
     """Gives the commands that `command_roles` may name."""
+    is_foreign: bool = False
     values: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     empty_variables: dict[KeyPath, str] = field(default_factory=dict)
@@ -68,11 +70,31 @@ class Source:
 def read(path: Path, environ: Mapping[str, str]) -> Source:
     problems: list[str] = []
     source = Source(path, environment_of(path, environ, problems), environ)
-    text = _text(path)
+    return _filled(source, _text(path), problems)
+
+
+def read_foreign(name: Path, text: str) -> Source:
+    """Read YAML that is not the operator's, such as an agent's. No variable is filled in."""
+    return _filled(Source(name, {}, {}, is_foreign=True), text, [])
+
+
+def _check_bounded(source: Source, text: str) -> None:
+    """Refuse aliases and deep nesting, with which a short text can take any time to read."""
+    depth = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        if (is_alias := isinstance(event, AliasEvent)) or depth > MAX_DEPTH:
+            problem = "write this out instead of an alias" if is_alias else "this nests too deeply"
+            raise ConfigError(source.describe((), problem, line=event.start_mark.line + 1))
+
+
+def _filled(source: Source, text: str, problems: list[str]) -> Source:
     try:
+        if source.is_foreign:
+            _check_bounded(source, text)
         root = YAML(typ="safe", pure=True).compose(text)
     except YAMLError as error:
-        raise ConfigError(_syntax_problem(path, text, error)) from None
+        raise ConfigError(_syntax_problem(source.path, text, error)) from None
     source.values = _plain(root, (), source, problems) if root else None
     if problems:
         raise ConfigError("\n".join(problems))
@@ -140,6 +162,8 @@ def _expanded(node: Node, key: KeyPath, source: Source, problems: list[str]) -> 
     written = valid_text(str(node.value))
     if "\xa0" in written and {"check", "setup", "command"} & {*key[-2:]}:
         complain(0, "this command has a no-break space; type an ordinary one")
+    if source.is_foreign:
+        return written.replace("$${", "${")
     value = variables.expand(written, source.environ, source.path.with_name(".env"), complain)
     if names := variables.names_in(written):
         source.variables[key] = names

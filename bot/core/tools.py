@@ -45,6 +45,7 @@ class Tool:
     is_offered: IsOffered
     is_harmless: bool = False
     starts_job: bool = False
+    is_exclusive: bool = False
 
     @property
     def name(self) -> str:
@@ -57,6 +58,7 @@ def gateway_tool(
     posts: bool = False,
     harmless: bool = False,
     starts_job: bool = False,
+    exclusive: bool = False,
     offered: IsOffered = lambda *_: True,
 ) -> Callable[[Callable[..., str | None]], Tool]:
     """Declare a tool. Its handler gets a `ToolUse` and the arguments, and may answer in a job.
@@ -64,20 +66,23 @@ def gateway_tool(
     Its parameters and docstring are what the agent is told. Before a tool that `posts`, the turn's
     card and its thread are made, also for a quiet turn. A turn that plans may call only those that
     are `harmless`: they change nothing and start no work. If the handler of a tool that
-    `starts_job` accepts a call, the host asks permission for its `command`, and runs that.
+    `starts_job` accepts a call, the host asks permission for its `command`, and runs that. A turn
+    that is offered an `exclusive` tool gets only harmless ones beside it.
 
     `offered` is asked at the start of every turn, so it should run no query. A change of its answer
     starts the session's agent anew. It is no guard: the handler checks that its call still counts.
     """
     return lambda handler: Tool(
-        Signature(name, handler), handler, posts, offered, harmless, starts_job
+        Signature(name, handler), handler, posts, offered, harmless, starts_job, exclusive
     )
 
 
 def offered_to(tx: Transaction, session: Session, turn: Turn) -> tuple[ToolSpec, ...]:
-    tools = (tool for _, tool in sorted(tx.registry.named(Tool).items()))
+    known = sorted(tx.registry.named(Tool).items())
+    tools = [tool for _, tool in known if tool.is_offered(tx, session, turn)]
+    if any(tool.is_exclusive for tool in tools):
+        tools = [tool for tool in tools if tool.is_exclusive or tool.is_harmless]
     return tuple(
         replace(tool.signature.spec, is_harmless=tool.is_harmless, starts_job=tool.starts_job)
         for tool in tools
-        if tool.is_offered(tx, session, turn)
     )

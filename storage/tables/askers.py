@@ -30,6 +30,8 @@ class Origin(StrEnum):
     MERGE = "merge"
     GOAL = "goal"
     WORKFLOW = "workflow"
+    DRAFT = "draft"
+    """Someone asked for the draft of a workflow."""
     FORGE = "forge"
     """Something that happened on a pull request."""
 

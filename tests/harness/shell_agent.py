@@ -55,4 +55,5 @@ def serve(folder):
             send(id=request["id"], result=result)
 
 
-serve(Path(sys.argv[1])) if len(sys.argv) == 2 else call_tool(*sys.argv[1:])
+# A flavour adds options of its own after the folder.
+serve(Path(sys.argv[1])) if "/" in sys.argv[1] else call_tool(*sys.argv[1:])

@@ -78,9 +78,8 @@ def revise(call: Call, turn_id: str) -> Reply:
 
 
 def instruct(tx: Transaction, turn: Turn, session: Session) -> str:
-    return (
-        _PLAN_ONLY if turn.is_planning and turn.origin not in (Origin.COMMAND, Origin.AGENT) else ""
-    )
+    has_own_task = turn.origin in (Origin.COMMAND, Origin.AGENT, Origin.DRAFT)
+    return _PLAN_ONLY if turn.is_planning and not has_own_task else ""
 
 
 def note_proposal(tx: Transaction, ended: Ended) -> None:

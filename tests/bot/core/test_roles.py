@@ -49,6 +49,7 @@ BUTTON_ROLES = {
     "compact": "member",
     "schedule_mode": "member",
     "schedule_answer": "member",
+    "workflow_draft": "member",
     "fact": "member",
     **dict.fromkeys(("pull_diff", "pull_continue", "pull_skip", "pull_drop"), "member"),
     "pull_merge": "guest",

@@ -1,0 +1,1 @@
+"""Workflows that an agent drafts from a session, and that an owner reads and saves."""
