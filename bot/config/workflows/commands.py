@@ -6,8 +6,8 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from bot.base.shell_grammar import SHELLS, parse, text_of
 from bot.config.workflows import blanks
-from bot.host.permissions.grammar import SHELLS, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

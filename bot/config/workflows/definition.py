@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from bot.base.masking import Mask
 from bot.config.fields import Section, problems_at, suggest
 from bot.config.source import KeyPath
+from bot.config.workflows import references
 from bot.config.workflows.steps import Name, Step
 
 MAX_INPUTS = 20
@@ -59,8 +60,6 @@ class Workflow(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        from bot.config.workflows import references  # Most files have no workflow.
-
         if problems := [*references.problems(self.inputs, self.steps)]:
             raise problems_at(problems)
         return self

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.base.translations import code
-from bot.config.workflows import blanks, conditions
+from bot.config.workflows import blanks, commands, conditions
 from bot.core.refusals import Refusal
 from bot.features.workflows.nodes import Node
 from bot.link import repository as repo
@@ -70,8 +70,6 @@ class Values:
         return prompt, context.material("the values that the request names", [*quoted.values()])
 
     def for_command(self, node: Node) -> repo.Run:
-        from bot.config.workflows import commands  # It needs the shell's grammar.
-
         script, names = commands.bind(node.text, self._full_name)
         env = {commands.variable_for(name): self.get(name) or "" for name in (*self.inputs, *names)}
 

@@ -12,7 +12,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.host.permissions import grammar
+from bot.base import shell_grammar
 from bot.host.system.symlinks import real
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def unquote(word: str) -> str:
 
 def _tree(command: str) -> "Node":
     is_fit = len(command) <= MAX_LENGTH and command.count("|") <= MAX_PIPES and "\0" not in command
-    if not is_fit or (root := grammar.parse(command)).has_error:
+    if not is_fit or (root := shell_grammar.parse(command)).has_error:
         raise _NoChain
     return root
 
@@ -107,7 +107,7 @@ def _tokens(command: str, word: re.Pattern[str]) -> Iterator[str]:
         if node.type in _BRANCHES:
             ahead += reversed(node.children)
             continue
-        gap, token = source[end : node.start_byte].decode(), grammar.text_of(node)
+        gap, token = source[end : node.start_byte].decode(), shell_grammar.text_of(node)
         is_apart = gap or {last, token} & {*OPERATORS, "(", ")"} or token.startswith(">")
         if not (is_apart and _BLANK.fullmatch(gap)) or last + gap + token == "((":
             raise _NoChain

@@ -12,8 +12,8 @@ from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.base.shell_grammar import SHELLS, parse, text_of
 from bot.host.permissions import chains
-from bot.host.permissions.grammar import SHELLS, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

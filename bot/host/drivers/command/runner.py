@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from bot.base.shell_grammar import SHELLS
 from bot.host.drivers.base import Launch, Process, Request, Turn
 from bot.host.drivers.command.options import Options
-from bot.host.permissions.grammar import SHELLS
 from bot.link.messages import Failed
 
 
