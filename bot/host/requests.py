@@ -57,6 +57,7 @@ class Requests:
         self._relocations = preparation.relocations
         self._custodian = preparation.custodian
         self._jobs = preparation.jobs
+        self._skills = preparation.skills
         self._checkpoints = checkpoints
         self._runners = runners
         self._sandbox_support = Support()
@@ -153,6 +154,7 @@ class Requests:
             case link.Sweep():
                 await self._checkouts.spares.drop_old(self._paths)
                 await self._checkpoints.sweep(call.checkpoints_after or math.inf)
+                await self._skills.sweep(call.homes_after)
                 return await asyncio.to_thread(retention.sweep, self._paths, call)
             case link.Aside():
                 return await asides.ask(self._paths, self._custodian, call)

@@ -26,6 +26,7 @@ from bot.host.network.refusals import REFUSALS
 from bot.host.requests import Requests
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
+from bot.host.skills.supply import SkillSupply
 from bot.host.system import cgroups, process_reaper
 from bot.host.system.priority import Autogroups
 from bot.host.tools.access import ToolAccess
@@ -37,6 +38,7 @@ from bot.host.workspaces.workspace import is_spare
 from bot.link import messages as link
 from bot.link.paths import HostPaths
 from bot.link.redaction import redact
+from bot.link.skills import PutSkill
 from bot.link.wire import PIECE, Wire
 
 PROGRESS_INTERVAL = 0.1
@@ -70,9 +72,10 @@ class Host:
         self._journal = Journal(paths.events, self._boot, self._send, self._mask)
         self._tools = ToolAccess()
         self._custodian = Custodian(paths.logins, self._tools.listen)
+        self._skills = SkillSupply(paths.skills)
         self._jobs = Jobs(self._mask)
         preparation = Preparation(
-            paths, Checkouts(), self._tools, self._custodian, tasks, self._jobs
+            paths, Checkouts(), self._tools, self._custodian, self._skills, tasks, self._jobs
         )
         checkpoints = Checkpoints(paths)
         self._runners = Runners(preparation, checkpoints)
@@ -155,6 +158,8 @@ class Host:
                 self._start(command)
             case link.StopJob():
                 self._jobs.stop(command.job)
+            case PutSkill():
+                self._skills.receive(command)
             case link.Release():
                 self._tasks.create_task(self._runners.release(command.session))
             case link.Suspend():
@@ -193,6 +198,7 @@ class Host:
         known = self._turns[name][0] if name in self._turns else None
         if start.boot != self._boot:
             return
+        self._skills.receive(start)
         if known and (not known.parking.is_parked or self._runners.unpark(known, start)):
             return
         if name not in self._ended:

@@ -10,6 +10,7 @@ from bot.link.network import NetworkRules
 from bot.link.publishing import Incoming
 from bot.link.receipts import CommitAuthor
 from bot.link.requests import Request
+from bot.link.skills import PutSkill
 from bot.link.values import (
     AgentSpec,
     Patience,
@@ -100,6 +101,8 @@ class Start(Record, frozen=True, tag="Start"):
     author: CommitAuthor | None = None
     """The person who asked, if their address is known."""
     mcp_servers: tuple[McpServerSpec, ...] = ()
+    skills: tuple[str, ...] = ()
+    """The digests of the session's skills."""
 
 
 class Steer(Record, frozen=True, tag="Steer"):
@@ -164,5 +167,5 @@ class Shutdown(Record, frozen=True, tag="Shutdown"):
     pass
 
 
-_ForTurn = Start | Stop | Steer | Park | Hurry | Decide | ToolAnswer
+_ForTurn = Start | Stop | Steer | Park | Hurry | Decide | ToolAnswer | PutSkill
 ToHost = _ForTurn | StopJob | Release | Suspend | Ping | Confirm | Shutdown | NetworkRules | Request

@@ -6,6 +6,7 @@ from bot.link.commands import Ping
 from bot.link.jobs import JobEnded, JobStarted
 from bot.link.network import HostRefused
 from bot.link.requests import Response
+from bot.link.skills import SkillsWanted
 from bot.link.values import (
     Cause,
     Outcome,
@@ -106,6 +107,7 @@ EventBody = (
     | JobEnded
     | Stepped
     | HostRefused
+    | SkillsWanted
     | Finished
 )
 

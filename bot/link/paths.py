@@ -74,6 +74,11 @@ class HostPaths:
         return self.root / "runs"
 
     @property
+    def skills(self) -> Path:
+        """The skills that the gateway has sent."""
+        return self.root / "skills"
+
+    @property
     def homes(self) -> Path:
         return self.state_dir / "homes"
 

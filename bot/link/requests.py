@@ -189,6 +189,15 @@ class Catalogue(Record, frozen=True, tag="Catalogue"):
     """The level that it would use."""
 
 
+class AgentCommand(Record, frozen=True, tag="AgentCommand"):
+    """A slash command or a skill."""
+
+    name: str
+    about: str = ""
+    hint: str = ""
+    """What it takes as arguments."""
+
+
 class FindCommands(Record, frozen=True, tag="FindCommands"):
     """List the `AgentCommand`s that an agent has in a session's checkout, or would have in it."""
 
@@ -197,15 +206,8 @@ class FindCommands(Record, frozen=True, tag="FindCommands"):
     agent: AgentSpec
     wanted: str = ""
     """A name that is worth fetching the base for, if it is not found."""
-
-
-class AgentCommand(Record, frozen=True, tag="AgentCommand"):
-    """A slash command or a skill."""
-
-    name: str
-    about: str = ""
-    hint: str = ""
-    """What it takes as arguments."""
+    skills: tuple[AgentCommand, ...] = ()
+    """Those that bot.yaml gives the session. The repository's come first."""
 
 
 class HandOver(Record, frozen=True, tag="HandOver"):

@@ -83,6 +83,7 @@ FailureKind = Literal[
     "not_on_host",
     "host_reserved",
     "files_left_behind",
+    "skills_unavailable",
     "platform_away",
     "kept_failing",
     "hung",

@@ -20,7 +20,7 @@ from bot.link.peer import Peer
 from bot.router.admission import check_agent, others_can_speak
 from bot.router.arguments import split_command
 from bot.router.call import Call, role_for
-from bot.sessions import choices, lifecycle, placement, session_config
+from bot.sessions import choices, lifecycle, placement, session_config, skills
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,8 @@ class Search(Struct, frozen=True):
     host: str
     session: str
     workspace: link.WorkspaceSpec
+    bot: str = ""
+    workspace_name: str = ""
 
 
 def searches(call: Call) -> tuple[Search, ...]:
@@ -61,7 +63,8 @@ async def find(gateway: Gateway, key: str, where: Sequence[Search], *, wanted: s
         if search.agent not in gateway.config.agents:
             return []
         agent = session_config.agent_spec(gateway.config, search.agent, search.host)
-        request = link.FindCommands(search.session, search.workspace, agent, wanted)
+        given = await skills.as_commands(gateway, search.bot, search.workspace_name)
+        request = link.FindCommands(search.session, search.workspace, agent, wanted, given)
         try:
             return await _unless_silent(
                 gateway.hosts[search.host], f"{key}-{search.agent}", request
@@ -164,7 +167,8 @@ def _search(call: Call) -> Search | None:
         check_agent(call, call.agent)
         if session := call.open_session:
             spec = lifecycle.checkout_of(session)
-            return Search(call.agent, session.host, session.id, spec) if spec else None
+            where = session.bot, session_config.workspace_name(tx.config, session)
+            return Search(call.agent, session.host, session.id, spec, *where) if spec else None
         name = call.guest and (call.rights.only_workspace or choices.for_guest(tx, call.home))
         if not (chosen := choices.workspace(tx, call.home, name)):
             return None
@@ -172,4 +176,5 @@ def _search(call: Call) -> Search | None:
         host = placement.choose(tx, call.agent, there, person=call.sender.id, wanted=wanted)
     except Refusal:
         return None
-    return Search(call.agent, host, "none", replace(chosen[1], name=there, sandbox=sandbox))
+    spec = replace(chosen[1], name=there, sandbox=sandbox)
+    return Search(call.agent, host, "none", spec, call.home.bot, chosen[0])

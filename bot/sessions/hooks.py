@@ -1,10 +1,11 @@
 """The points at which sessions call features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.base.translations import Translator
+from bot.core.gateway import Gateway
 from bot.core.hooks import Signal
 from bot.core.places import Place
 from bot.core.registry import Hook
@@ -87,6 +88,8 @@ INSTRUCTIONS = Hook[Callable[[Transaction, Session], str]]()
 SKILLS = Hook[Callable[[Transaction, Session], Sequence[Skill]]]()
 """Gives the skills of a session's agent. It is called for every turn, so it reads no file, and
 gives the same `Skill` objects for as long as they have not changed."""
+LATEST_SKILLS = Hook[Callable[[Gateway, str, str], Awaitable[Sequence[Skill]]]]()
+"""Reads the skills that the next turn would have, given the names of its bot and its workspace."""
 TURN_CONTEXT = Hook[Callable[[Transaction, Turn, Session], str]]()
 """Gives text that the agent is told after a turn's prompt."""
 HIDES_MESSAGE = Hook[Callable[[Transaction, Place, Message], bool]]()

@@ -22,6 +22,7 @@ from bot.sessions import (
     recap,
     resumption,
     session_config,
+    skills,
 )
 from bot.sessions.approval_card import answers_of
 from storage import sessions, turns
@@ -137,6 +138,7 @@ def start(tx: Transaction, turn: Turn, boot: str) -> link.Start:
         private=tuple(map(str, tx.config.own_paths)) if is_guest else (),
         uploads=(turn.id, *turns.with_files(tx.db, session.id)) if names_uploads else (),
         forge_env=pick(tx.config.environ, FOR_GITHUB) if pushes_from_here else {},
+        skills=tuple(skills.by_digest(tx, session)) if agent.traits.converses else (),
         author=_author(tx, session, turn),
         next_session=next_ids.reserve(tx, session.host, workspace),
         teammates=tuple(mate for give in sources for mate in give(tx, turn, session)),

@@ -20,6 +20,7 @@ from bot.core.job_failures import alert_owners
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.paths import HostPaths
+from bot.link.skills import PutSkill, SkillsWanted
 from bot.sessions import (
     approvals,
     arrivals,
@@ -34,6 +35,7 @@ from bot.sessions import (
     parking,
     queue,
     relocation,
+    skills,
     steps,
     tool_calls,
 )
@@ -207,8 +209,18 @@ def _apply_to_started(tx: Transaction, session: Session, turn: Turn, body: link.
             approvals.retract(tx, turn, body.approval)
         case link.Stepped():
             steps.keep(tx, turn, body.steps)
+        case SkillsWanted() if turn.state == "running":
+            _send_skills(tx, session, turn, body)
         case link.Finished():
             _finish(tx, session, turn, body)
+
+
+def _send_skills(tx: Transaction, session: Session, turn: Turn, wanted: SkillsWanted) -> None:
+    assert turn.boot
+    for digest, skill in skills.by_digest(tx, session).items():
+        if digest in wanted.digests:
+            host_commands.send(tx, turn, PutSkill(turn.id, skill))
+    _repeat_commands(tx, turn, turn.boot)
 
 
 def _listen(tx: Transaction, session: Session, last: Turn) -> None:

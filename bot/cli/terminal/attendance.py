@@ -24,6 +24,7 @@ from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import equipped, new_runner, traits_of
 from bot.host.sessions.preparation import Preparation
+from bot.host.skills.supply import SkillSupply
 from bot.host.system.quotas import Quota, metered
 from bot.host.tools.access import ToolAccess
 from bot.host.turns.turn import Turn
@@ -60,11 +61,14 @@ async def attend(
     status, problem = 1, ""
     custodian = Custodian(tickets.logins_of(paths, start.session), tools.listen)
     async with asyncio.TaskGroup() as tasks:
-        preparation = Preparation(paths, Checkouts(), tools, custodian, tasks)
+        preparation = Preparation(
+            paths, Checkouts(), tools, custodian, SkillSupply(paths.skills), tasks
+        )
         try:
             records = tickets.path_of(paths, start.session)
             site = workspace.open_for_agent().under(Quota.of(start.session, start.workspace))
-            turn.site = replace(site, records=records)
+            skills = await preparation.skills.of_latest_turn(start.session)
+            turn.site = replace(site, records=records, skills=skills)
             await custodian.recover()
             async with preparation.standing_in(turn, workspace) as launch:
                 await arrivals.welcome(turn, workspace, launch)

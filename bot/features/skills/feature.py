@@ -24,6 +24,7 @@ def in_use() -> Feature:
         jobs=(turns.RefreshSkills, listing.ListSkills, updates.OfferUpdate),
         listeners=(
             hooks.SKILLS.listen(turns.skills_of),
+            hooks.LATEST_SKILLS.listen(turns.read_latest),
             hooks.HOLDS_TURN.listen(turns.hold),
             hooks.TURN_ENDED.listen(turns.forget),
             hooks.ANSWER_EXTRAS.listen(turns.missing_note),

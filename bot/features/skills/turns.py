@@ -27,6 +27,12 @@ def skills_of(tx: Transaction, session: Session) -> Sequence[Skill]:
     return [found[name][0] for name in sorted(found)]
 
 
+async def read_latest(gateway: Gateway, bot: str, workspace: str) -> Sequence[Skill]:
+    sources, library = sources_for(gateway.config, bot, workspace), gateway.state(Library)
+    await library.refresh(gateway, sources)
+    return [skill for skill, _ in winners(sources, library.readings).values()]
+
+
 def hold(tx: Transaction, turn: Turn) -> bool:
     if turn.id in tx.services.state(_Refreshed):
         return False
@@ -60,8 +66,7 @@ class RefreshSkills(Job, frozen=True, tag="refresh_skills"):
     workspace: str
 
     async def run(self, gateway: Gateway, key: str) -> Completion:
-        sources = sources_for(gateway.config, self.bot, self.workspace)
-        await gateway.state(Library).refresh(gateway, sources)
+        await read_latest(gateway, self.bot, self.workspace)
         return self.end
 
     def end(self, tx: Transaction) -> None:

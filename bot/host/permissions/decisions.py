@@ -49,7 +49,7 @@ class Decision:
 
 def settle(request: Request, mode: Permissions, known: Rules, site: Site) -> Decision | None:
     """Decide a request that no deny rule covers. None means that a person must be asked."""
-    if request.is_reading or (request.kind == "read" and is_inside(request, site)):
+    if request.is_reading or is_plain_read(request, site):
         return Decision(allow=True)
     if mode == "read":
         return Decision(allow=False, reason="This turn may only read the workspace.")
@@ -132,6 +132,12 @@ def _is_ordinary(request: Request, site: Site) -> bool:
 
 def is_inside(request: Request, site: Site) -> bool:
     return bool(request.subjects) and all(map(site.relative, request.subjects))
+
+
+def is_plain_read(request: Request, site: Site) -> bool:
+    """Whether a request only reads the workspace, or the skills that the session was given."""
+    is_known = (site.relative(path) or site.is_in_skills(path) for path in request.subjects)
+    return request.kind == "read" and bool(request.subjects) and all(is_known)
 
 
 def _is_protected(request: Request, site: Site) -> bool:

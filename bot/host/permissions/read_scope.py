@@ -98,6 +98,8 @@ class ReadScope:
             yield from ((path, name in barred) for name, path in paths.items())
 
     def _is_for_guests(self, path: str | Path) -> bool:
+        if self.site.is_in_skills(path):
+            return not _is_secret(Path(path).name)
         inside = self.site.relative(str(path))
         if inside is None or self.is_private(self.site.folder / inside):
             return False

@@ -121,6 +121,7 @@ class _Shell:
             return await asyncio.to_thread(utilities.build, words, self._place, is_fed=is_fed)
         command = git_options.parse(words[1:])
         place = reduce(Place.enter, command.folders, self._place)
+        place.locate(".")  # A skill's folder is no part of the repository.
         if not self._view:
             self._view = await git_view.create(self._scratch, self._place.scope, self._site)
             self._site = self._view.git.site

@@ -1,4 +1,7 @@
-"""Answers the shell commands of a turn that may only read, that plans, or that is a guest's."""
+"""Answers the shell commands of a turn that may only read, that plans, or that is a guest's.
+
+In any other turn it answers those that read a skill, since that is how some agents load one.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +21,8 @@ def is_confined(start: link.Start) -> bool:
 
 async def answer(turn: Turn, request: Request) -> Output | Decision | None:
     """Run a command that only reads, or deny it. None leaves the request to the usual checks."""
-    if request.kind != "run" or not (is_confined(turn.start) or turn.is_planning):
+    is_held = is_confined(turn.start) or turn.is_planning
+    if request.kind != "run" or not (is_held or _would_ask_about_skill(turn, request)):
         return None
     try:
         scope = await turn.read_scope()
@@ -32,3 +36,8 @@ async def answer(turn: Turn, request: Request) -> Output | Decision | None:
     # Running it has changed nothing, and only now is it known to be a command that reads.
     decision = await turn.screen(replace(request, is_reading=True, leaves_sandbox=False))
     return output if decision.allow else decision
+
+
+def _would_ask_about_skill(turn: Turn, request: Request) -> bool:
+    skills, is_free = turn.site.skills, turn.start.permissions == "auto"
+    return bool(skills and not is_free and str(skills.root) in request.subjects[0] + request.folder)

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from bot.host.permissions.read_scope import ReadScope
+from bot.host.system.symlinks import real
 
 MAX_MATCHES = 1000
 """The most files that one wildcard may stand for."""
@@ -33,7 +34,7 @@ class Place:
 
     scope: ReadScope
     folder: Path = Path()
-    """From the top of the workspace, like every path that the methods return."""
+    """From the top of the workspace, like all that the methods return. A skill's path is whole."""
 
     def locate(self, word: str) -> Path:
         """Where a word leads, with links followed."""
@@ -42,7 +43,7 @@ class Place:
         return inside
 
     def readable(self, word: str) -> Path:
-        inside = self.locate(word)
+        inside = self._reach(word)
         if objection := self.scope.objection(self._spelled(word)):
             raise Forbidden(objection)
         return inside
@@ -56,15 +57,23 @@ class Place:
             raise Missing(f"{word} is not a folder.")
         return Place(self.scope, inside)
 
+    def _reach(self, word: str) -> Path:
+        return self._leads_to(word) or self.locate(word)
+
+    def _leads_to(self, word: str) -> Path | None:
+        """Where a word leads, if that is in the workspace or among the session's skills."""
+        site, path = self.scope.site, self._spelled(word)
+        return real(site.folder / path) if site.is_in_skills(path) else site.relative(path)
+
     def _matches(self, word: str) -> list[str]:
-        site, here = self.scope.site, self.scope.site.folder / self.folder
+        here = self.scope.site.folder / self.folder
         if not glob.has_magic(word) or os.path.lexists(here / word):
             return [word]
-        self.locate(word)
+        self._reach(word)
         found = [*islice(glob.iglob(word, root_dir=here), MAX_MATCHES + 1)]  # noqa: PTH207
         if len(found) > MAX_MATCHES:
             raise Unsupported(f"{word} stands for over {MAX_MATCHES:,} files. Narrow it.")
-        inside = (name for name in sorted(found) if site.relative(self._spelled(name)))
+        inside = (name for name in sorted(found) if self._leads_to(name))
         return [name for name in inside if not self.scope.objection(self._spelled(name))] or [word]
 
     def _spelled(self, word: str) -> str:

@@ -144,7 +144,8 @@ def _find(given: list[str], place: Place) -> list[str]:
             next(tests, None)
         elif word not in _FIND_PLAIN:
             raise Unsupported(f"find may not be given {word}.")
-    folders = (f"./{name}".removesuffix("/.") for name in place.files(given[:starts] or ["."]))
+    names = place.files(given[:starts] or ["."])
+    folders = (name if name[0] == "/" else f"./{name}".removesuffix("/.") for name in names)
     return ["find", *folders, *given[starts:]]
 
 
@@ -170,6 +171,10 @@ def _search(program: str, given: list[str], place: Place, *, is_fed: bool) -> li
         return ["grep", *([] if has_syntax else ["-E"]), *passed, "--", *files]
     files = files or place.files(["."])
     folders = [name for name in files if (top / name).is_dir()]
+    if any(name[0] == "/" for name in files):  # A skill's, which git does not reach.
+        if folders:
+            raise Unsupported("Name the files of a skill that you want to search. find lists them.")
+        return ["grep", *([] if has_syntax else ["-E"]), *passed, "--", *files]
     ignoring = ["--exclude-standard"] if is_rg and folders and "-u" not in names else []
     passed = [*ignoring, *([] if has_syntax else ["-P"]), *passed]
     return ["git", "grep", "--no-index", *passed, "--", *_pathspecs(options, files, folders, place)]

@@ -40,6 +40,8 @@ async def find(
     if folders := traits_of(call.agent).command_folders:
         templates = await _templates(workspace, folders, checkouts, call.wanted)
         found = [it.describe() for it in templates if it.is_offered]
+        taken = {name.lower() for it in templates for name in it.names}
+        found += (_shortened(skill) for skill in call.skills if skill.name not in taken)
     else:
         found = [*_harmless(await _advertised(call, workspace, paths, custodian))]
     firsts: dict[str, link.AgentCommand] = {}
@@ -84,5 +86,9 @@ def _harmless(commands: Iterable[link.AgentCommand]) -> Iterable[link.AgentComma
     for command in commands:
         words = re.split(r"[\W_]", command.name.lower())
         if NAME.fullmatch(command.name) and _CLOSED_WORDS.isdisjoint(words):
-            about = " ".join(command.about.split())[:MAX_ABOUT]
-            yield link.AgentCommand(command.name, about, command.hint[:MAX_HINT])
+            yield _shortened(command)
+
+
+def _shortened(command: link.AgentCommand) -> link.AgentCommand:
+    about = " ".join(command.about.split())[:MAX_ABOUT]
+    return link.AgentCommand(command.name, about, command.hint[:MAX_HINT])

@@ -23,6 +23,7 @@ from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
 from bot.host.sessions.launching import new_runner, traits_of
 from bot.host.sessions.slots import Slot
+from bot.host.skills.supply import SkillSupply
 from bot.host.slash_commands import discovery, expansion
 from bot.host.system.quotas import Quota
 from bot.host.system.site import Site
@@ -42,6 +43,7 @@ class Preparation:
     checkouts: Checkouts
     tools: ToolAccess
     custodian: Custodian
+    skills: SkillSupply
     tasks: asyncio.TaskGroup
     jobs: Jobs = field(default_factory=Jobs)
     relocations: Relocations = field(default_factory=Relocations)
@@ -72,9 +74,10 @@ class Preparation:
         if traits.converses:
             await workspace.require_trusted_settings()
         await self.open_remote(turn, workspace)
+        skills = await self.skills.provide(turn)
         site = await self.checkouts.prepare(workspace, turn)
         site = await self.stamping.apply(start, workspace, site)
-        turn.site = site.under(Quota.of(start.session, start.workspace))
+        turn.site = site.under(Quota.of(start.session, start.workspace)).with_skills(skills)
         turn.start_job = partial(self.jobs.start, has_own_sandbox=traits.has_own_sandbox)
         turn.has_used_tools = False
         if (turn.checkout or start.session not in self._connected) and workspace.is_cloned:

@@ -60,7 +60,8 @@ class Prestarter:
             replace(start, prompt="", resume=None, resume_at=None, is_fork=False), unreported
         )
         site = await self._preparation.stamping.apply(turn.start, spare, spare.open_for_agent())
-        turn.site = site.under(Quota.of(spare.session, spare.spec))
+        skills = await self._preparation.skills.for_spare(start)
+        turn.site = site.under(Quota.of(spare.session, spare.spec)).with_skills(skills)
         turn.paths = self._preparation.paths
         turn.end("done")
         async with self._slots.take(spare.session) as slot, asyncio.timeout(PRESTART_DEADLINE):

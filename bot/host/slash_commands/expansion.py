@@ -21,7 +21,7 @@ from bot.host.slash_commands.templates import Template
 from bot.host.system.git import Git
 from bot.host.system.site import Site
 from bot.host.turns.turn import Turn
-from bot.link.command_folders import CommandFolder
+from bot.link.command_folders import CommandFolder, skills_in
 from bot.link.messages import Failed
 
 SHELL_DEADLINE = 120.0
@@ -44,14 +44,19 @@ async def known_to_agent(
     return [found for site in sites for found in await _named(site, folders, name)]
 
 
+async def given_to_session(turn: Turn, name: str) -> list[tuple[Site, Template]]:
+    """The skill with this name among those that bot.yaml gives the session."""
+    if not (skills := turn.site.skills):
+        return []
+    return await _named(Site(skills.root, turn.site.records), skills_in("."), name)
+
+
 async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -> None:
     """Reword the prompt of a command's turn. `source` is the workspace's own folder."""
     typed = turn.start.command
     name, arguments = (*typed[1:].split(maxsplit=1), "")[:2]
     rest = turn.prompt.removeprefix(typed)
-    known = await known_to_agent(turn, folders, name)
-    found = known or ([] if turn.start.is_guest else await _named(source, folders, name))
-    if not found:
+    if not (found := await _candidates(turn, folders, source, name)):
         if turn.start.is_from_repository:  # The agent might run a built-in one of that name.
             raise Failed("agent_error", output=f"This session's checkout has no command {name}.")
         turn.prompt = _PULLS_IN.sub(r"\g<0> ", turn.prompt)  # An agent may expand arguments too.
@@ -61,7 +66,10 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
     if not template.is_offered:
         raise Failed("agent_error", output=f"The skill {name} says that only the agent may use it.")
     path = site.relative(str(template.path)) or template.path
-    if site.folder in (turn.site.folder, source.folder) and not await turn.may_read(str(path)):
+    if is_given := turn.site.is_in_skills(site.folder):
+        path = site.folder / path
+    is_judged = is_given or site.folder in (turn.site.folder, source.folder)
+    if is_judged and not await turn.may_read(str(path)):
         raise Failed("agent_error", output=f"This turn may not read {template.path}.")
     turn.prompt = await _render(turn, site, template, arguments) + rest
     agent = turn.start.agent
@@ -69,6 +77,17 @@ async def expand(turn: Turn, folders: tuple[CommandFolder, ...], source: Site) -
         agent, model=template.model or agent.model, effort=template.effort or agent.effort
     )
     turn.start = replace(turn.start, agent=agent, is_command=False)
+
+
+async def _candidates(
+    turn: Turn, folders: tuple[CommandFolder, ...], source: Site, name: str
+) -> list[tuple[Site, Template]]:
+    """A repository's command comes before a skill of the session's, and that before the user's."""
+    given = await given_to_session(turn, name)
+    known = await (
+        _named(turn.site, folders, name) if given else known_to_agent(turn, folders, name)
+    )
+    return known or ([] if turn.start.is_guest else await _named(source, folders, name)) or given
 
 
 async def _named(

@@ -13,6 +13,7 @@ from bot.host.system.git_overlay import GitOverlay
 from bot.host.system.processes import Process
 from bot.host.system.quotas import Quota
 from bot.host.system.sandbox import Bubblewrap
+from bot.host.system.skill_set import SkillSet
 from bot.host.system.symlinks import open_in, opened_folder, real
 from bot.link.messages import Failed
 
@@ -29,6 +30,8 @@ class Site:
     checkout: Path | None = None
     """The session's own checkout, if the folder lies below its top, and so could become a link."""
     git_overlay: GitOverlay | None = None
+    skills: SkillSet | None = None
+    """Its programs can read these, in a sandbox too."""
 
     @property
     def top(self) -> Path:
@@ -53,6 +56,17 @@ class Site:
         """The same site, with limits on its programs if it is confined."""
         return replace(self, sandbox=self.sandbox and replace(self.sandbox, quota=quota))
 
+    def with_skills(self, skills: SkillSet | None) -> Self:
+        return replace(self, skills=skills)
+
+    def is_in_skills(self, path: str | Path) -> bool:
+        return bool(self.skills and self.skills.holds(self.folder / path))
+
+    def skill_file(self, name: object) -> str | None:
+        """The path of the SKILL.md of one of its skills."""
+        file = self.skills.file_of(name) if self.skills else None
+        return str(file) if file else None
+
     async def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
         # A request may have begun before its session moved into the sandbox.
         if not self.sandbox and os.path.lexists(f"{self.top}.{CONFINED}"):  # noqa: ASYNC240
@@ -60,7 +74,10 @@ class Site:
         if overlay := self.git_overlay:
             env = overlay.added_to(env)
         if self.sandbox:
-            sandbox = replace(self.sandbox, checkout=self.checkout, git_overlay=overlay)
+            provided = *self.sandbox.provided, *([self.skills.root] if self.skills else ())
+            sandbox = replace(
+                self.sandbox, checkout=self.checkout, git_overlay=overlay, provided=provided
+            )
             return await sandbox.start(argv, cwd=self.folder, env=env, records=self.records)
         if overlay:
             search = env.get("PATH") or os.environ.get("PATH", os.defpath)

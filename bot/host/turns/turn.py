@@ -226,7 +226,7 @@ class Turn(Transcript):
 
     async def _ask(self, request: Request) -> Decision:
         settled = await self._settle(request)
-        is_plain_read = request.kind == "read" and decisions.is_inside(request, self.site)
+        is_plain_read = decisions.is_plain_read(request, self.site)
         if settled and not (settled.allow and self.start.has_policy and not is_plain_read):
             return settled
         was_allowed = self._screened.pop(request, None)

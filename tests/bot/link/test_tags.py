@@ -31,6 +31,7 @@ TAGS = {
     "mcp": "McpServerSpec",
     "jobs": "JobEnded JobStarted ReadJob StopJob",
     "network": "HostGrant HostRefused NetworkRules",
+    "skills": "PutSkill Skill SkillFile SkillsWanted",
     "frames": "Command Dial Knock Left Parcel Refuse Report",
 }
 

@@ -101,7 +101,8 @@ class AcpRunner:
 
     async def _start(self, turn: Turn) -> AcpSession:
         await self.close()
-        agent = self._launch.agent
+        agent, skills = self._launch.agent, self._launch.site.skills
+        listing = skills.listing() if skills and not self._flavour.lists_skills(turn) else ""
         if tools := self._launch.tools:
             tools.hook.handler = self._screen
         try:
@@ -115,7 +116,7 @@ class AcpRunner:
         except Exception:
             await self.close()  # Half prepared, it might not ask.
             raise
-        self._instructions = agent.instructions
+        self._instructions = "\n\n".join(filter(None, (agent.instructions, listing)))
         return session
 
     async def _open(self, turn: Turn) -> AcpSession:

@@ -48,6 +48,7 @@ def arguments(
     ]
     found.append(f"--disallowedTools={','.join(_REMOVED)}")
     found += (f"--{flag}={value}" for flag, value in optional.items() if value)
+    found += for_skills(launch)
     if launch.tools:
         headers = {"Authorization": f"Bearer ${{{_TOKEN}}}"}
         entry = {"type": "http", "headers": headers, "alwaysLoad": True}
@@ -55,6 +56,15 @@ def arguments(
         found.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
         found.append(f"--allowedTools=mcp__{TOOL_SERVER}")
     return found
+
+
+def for_skills(launch: Launch) -> list[str]:
+    """The session's skills are a plugin's, which leaves its user's own skills as they are."""
+    if not (skills := launch.site.skills):
+        return []
+    # Under `--restricted` its tools read only the folders that it is given.
+    readable = [f"--add-dir={skills.folder}"] if launch.is_confined else []
+    return [f"--plugin-dir={skills.root}", *readable]
 
 
 def settings(launch: Launch, unreadable: list[str]) -> str:
@@ -83,9 +93,10 @@ def _confinement(launch: Launch, *, is_hooked: bool) -> tuple[str, ...]:
     """The arguments that leave out the user's settings, whose saved rules would bypass us."""
     if launch.is_aside:
         return "--tools=", "--strict-mcp-config", "--no-session-persistence"
+    reading = f"{_READING},Skill" if launch.site.skills and is_hooked else _READING
     if launch.permissions == "read":
         shell = ",Bash" if is_hooked else ""  # Our hook must answer each command.
-        return f"--tools={_READING}{shell}", "--strict-mcp-config", "--restricted"
+        return f"--tools={reading}{shell}", "--strict-mcp-config", "--restricted"
     if launch.is_guest:
-        return f"--tools={_READING},Bash,Edit,Write", "--strict-mcp-config", "--restricted"
+        return f"--tools={reading},Bash,Edit,Write", "--strict-mcp-config", "--restricted"
     return ()

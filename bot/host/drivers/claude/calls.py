@@ -10,10 +10,19 @@ from pathlib import Path
 
 from bot.host.drivers import diffs
 from bot.host.drivers.base import Json, Request, Site, Turn
-from bot.host.drivers.claude import edits
+from bot.host.drivers.claude import edits, skills
 from bot.host.system.symlinks import real
 
-_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
+_SUBJECTS = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "pattern",
+    "url",
+    "query",
+    "description",
+    "skill",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +61,8 @@ async def describe(turn: Turn, tool: str, arguments: Json, folder: str) -> Claud
             )
             start = _absolute(str(Path(*fixed)), _absolute(arguments.get("path") or ".", folder))
             return ClaudeCall(replace(_read(turn, tool, start), is_filtered=True), arguments)
+        case "Skill", {"skill": str(name)} if file := skills.file_of(turn, name):
+            return ClaudeCall(_read(turn, tool, file), arguments)
         case "ExitPlanMode", {"plan": str(plan)}:
             body, language = plan, "markdown"
         case _:

@@ -65,6 +65,8 @@ class ClaudeGate:
             return _veto(_ISOLATED)
         if tool == "Bash" and (verdict := await self._read_instead(given, asked["cwd"])):
             return verdict
+        if tool == "Skill":
+            given = given | {"skill": await skills.full_name(self._turn, str(given.get("skill")))}
         outcome = await self._judge(self._turn.screen, tool, given, asked["cwd"])
         verdict = {}
         if isinstance(outcome, dict) and tool == "Skill":
@@ -74,7 +76,7 @@ class ClaudeGate:
             verdict = {"permissionDecision": "allow"}
         if isinstance(outcome, str):
             return _veto(outcome)
-        return verdict if outcome == given else verdict | {"updatedInput": outcome}
+        return verdict if outcome == asked["tool_input"] else verdict | {"updatedInput": outcome}
 
     async def _review_skill(self, name: str) -> Json:
         review = await skills.review(self._turn, name)

@@ -18,6 +18,7 @@ from bot.host.drivers.claude.answer import SUBAGENTS, ClaudeAnswer
 from bot.host.drivers.claude.arguments import (
     arguments,
     environment,
+    for_skills,
     is_bound,
     settings,
 )
@@ -122,7 +123,7 @@ class ClaudeRunner:
 
     async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
         launch, files = await furnished(self._launch, turn.start.workspace.path)
-        return await launch.start(arguments, files=files)
+        return await launch.start([*arguments, *for_skills(launch)], files=files)
 
     async def steer(self, text: str) -> bool:
         if not self._answer or self._answer.end.done():

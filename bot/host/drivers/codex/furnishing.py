@@ -18,6 +18,7 @@ from bot.host.drivers.codex.mcp_permissions import permission
 from bot.host.drivers.codex.plugins import plugin_servers
 from bot.host.drivers.codex.user_files import CONFIG, mentioned, saved_variables
 from bot.host.home.mentions import showing
+from bot.host.system.skill_set import NAME
 from bot.host.system.symlinks import real
 
 _OPTIONS = (
@@ -39,6 +40,16 @@ async def furnished(launch: Launch, workspace: str) -> tuple[Launch, Files]:
         if launch.site.sandbox
         else (launch, {})
     )
+
+
+def with_linked_skills(launch: Launch) -> Launch:
+    """The launch for Codex's own interface, which finds skills only in its folders."""
+    sandbox, skills, place = launch.site.sandbox, launch.site.skills, launch.locate(FOLDER)
+    if not (sandbox and skills and place.is_replaced):
+        return launch
+    links = {**sandbox.furniture.links, real(place.inside) / "skills" / NAME: skills.folder}
+    sandbox = replace(sandbox, furniture=replace(sandbox.furniture, links=links))
+    return replace(launch, site=replace(launch.site, sandbox=sandbox))
 
 
 def _furnish(launch: Launch, workspace: str) -> tuple[Launch, Files]:

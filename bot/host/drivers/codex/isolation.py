@@ -38,12 +38,14 @@ async def environment(launch: Launch) -> dict[str, str]:
 
 
 async def settings(peer: RpcConnection, launch: Launch, theirs: Json) -> Json:
-    """The thread's settings. Skills are off, as `$name` in a prompt pulls in a skill's file."""
+    """The thread's settings. Only the session's skills are on, as `$name` pulls in a skill."""
     if launch.is_aside or not launch.is_confined:
         return {}
     listed = await peer.call("skills/list", {"cwds": [str(real(launch.site.folder))]})
     skills = (skill["path"] for entry in listed["data"] for skill in entry["skills"])
-    disabled = [{"path": path, "enabled": False} for path in skills]
+    disabled = [
+        {"path": path, "enabled": False} for path in skills if not launch.site.is_in_skills(path)
+    ]
     return {**_SETTINGS, "skills.config": disabled, **_git_for_commands(theirs)}
 
 

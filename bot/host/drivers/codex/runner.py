@@ -10,7 +10,7 @@ from bot.host.drivers.base import Decision, Image, Json, Launch, Process, Turn, 
 from bot.host.drivers.codex import confinement, failures, hooks, isolation, placeholders
 from bot.host.drivers.codex.answer import CodexAnswer
 from bot.host.drivers.codex.catalogue import catalogue
-from bot.host.drivers.codex.furnishing import furnished
+from bot.host.drivers.codex.furnishing import furnished, with_linked_skills
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.options import Options
 from bot.host.drivers.codex.requests import respond
@@ -75,7 +75,7 @@ class CodexRunner:
 
     async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
         launch, files = await furnished(self._launch, turn.start.workspace.path)
-        return await launch.start(arguments, files=files)
+        return await with_linked_skills(launch).start(arguments, files=files)
 
     async def steer(self, text: str) -> bool:
         if not (self._answer and self._answer.active):
@@ -122,6 +122,8 @@ class CodexRunner:
         capabilities = {"experimentalApi": True}
         await peer.call("initialize", {"clientInfo": client, "capabilities": capabilities})
         peer.notify("initialized", {})
+        if skills := launch.site.skills:
+            await peer.call("skills/extraRoots/set", {"extraRoots": [str(skills.folder)]})
         wanted = {"cwd": str(launch.site.folder), "includeLayers": True}
         return peer, await peer.call("config/read", wanted)
 

@@ -16,6 +16,12 @@ _ALWAYS = {
     "features.goals": False,
 }
 _CONVERSING = {"features.default_mode_request_user_input": True, "tools.update_plan.enabled": True}
+_WITH_SKILLS = {
+    # With only their names, the model could not tell when to use them.
+    "features.omit_skill_descriptions": False,
+    # A skill could have it add an MCP server to the user's config.toml.
+    "features.skill_mcp_dependency_install": False,
+}
 _TOOL_FEATURES = (
     *("shell_tool", "view_image", "image_generation", "sleep_tool"),
     *("multi_agent", "multi_agent_v2", "apps", "plugins"),
@@ -61,6 +67,7 @@ def collaboration_mode(model: str, effort: str | None, *, is_planning: bool) -> 
 
 def _config(launch: Launch, options: Options, theirs: Json) -> Json:
     config: Json = {**_ALWAYS, **(_WITHOUT_TOOLS if launch.is_aside else _CONVERSING)}
+    config |= _WITH_SKILLS if launch.site.skills else {}
     if rules.denial(launch.deny, "tool", ["web_search"]):
         config["web_search"] = "disabled"  # The provider runs it, so no hook sees it.
     if effort := launch.agent.effort or options.effort or theirs.get("model_reasoning_effort"):

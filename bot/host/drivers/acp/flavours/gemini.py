@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.host.drivers import diffs, proposals
-from bot.host.drivers.acp.flavours import gemini_policy
+from bot.host.drivers.acp.flavours import gemini_home, gemini_policy
 from bot.host.drivers.acp.flavours.gemini_settings import SHELL, GeminiRules, SettingsError
+from bot.host.drivers.acp.flavours.gemini_skills import LoadedSkills
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol.answer import AcpAnswer
 from bot.host.drivers.acp.protocol.calls import AcpCall, text_of, to_read, to_run, to_use
@@ -40,10 +41,12 @@ class Gemini(Flavour):
         super().__init__(launch)
         self._policy: TemporaryDirectory[str] | None = None
         self._theirs = GeminiRules(rules=[], checkers=[], trusted_servers=[])
+        self._skills = LoadedSkills(launch.site)
         self._records: TranscriptFiles | None = None
         self._counted: set[str] = set()
 
     async def start(self, turn: Turn) -> Process:
+        self._skills = LoadedSkills(self.launch.site)
         self._policy = TemporaryDirectory(prefix="crewline-policy-")
         folder, ours = Path(self._policy.name), [tool.name for tool in registry.offered(turn)]
         # Its search cannot leave files out, and a refusal would not tell the model to use ours.
@@ -56,12 +59,19 @@ class Gemini(Flavour):
             raise self._cannot_start(str(error)) from error
         # It ignores the first on a machine that has system policies.
         arguments = (f"--admin-policy={folder}", f"--policy={folder}")
-        await self._furnish(sandboxed.furnishings)
-        return await self._start_with([folder], defaults=_DEFAULTS, env={}, arguments=arguments)
+        return await self._start_with_skills([folder], arguments)
 
     async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        return await self._start_with_skills([], arguments)
+
+    async def _start_with_skills(self, ours: list[Path], arguments: Sequence[str]) -> Process:
         await self._furnish(sandboxed.furnishings)
-        return await self._start_with([], defaults=_DEFAULTS, env={}, arguments=arguments)
+        env = {}
+        if skills := self.launch.site.skills:
+            shown = self._furnishings.shown
+            home = await asyncio.to_thread(gemini_home.build, self.launch, skills, shown)
+            ours, env = [*ours, home], {GEMINI_FOLDER.variable: str(home)}
+        return await self._start_with(ours, defaults=_DEFAULTS, env=env, arguments=arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")
@@ -92,10 +102,15 @@ class Gemini(Flavour):
                 return False
             folder = _FOLDER.match(call.text)
             return to_run(call.title, folder[1] if folder else None, site, tool=tool)
+        if tool == gemini_policy.SKILL and (
+            file := await asyncio.to_thread(self._skills.note, call.title)
+        ):
+            return to_read([file], site, tool=tool)
         if tool == "read_file" and call.paths:
             return to_read(call.paths, site, tool=tool)
         if tool in ("grep_search", "glob", "list_directory"):
-            places = _searched(tool, call.title)
+            added = None if self._theirs.has_more_folders else self._skills.folder
+            places = _searched(tool, call.title, added)
             request = to_read(places, site, tool=tool, is_filtered=tool != "grep_search")
             return replace(request, body=call.title)
         if asked.get("kind") == "edit" and call.changes:
@@ -143,10 +158,13 @@ def _is_configured(turn: Turn, call: Json) -> bool:
     return any(turn.is_configured_tool(name[: end.start()]) for end in re.finditer("(?=__)", name))
 
 
-def _searched(tool: str, title: str) -> list[str]:
-    """The folders that a search may cover. Its title names one, after words of the model's."""
+def _searched(tool: str, title: str, added: str | None) -> list[str]:
+    """The folders that a search may cover. Its title names one, after words of the model's.
+
+    `added` holds all that Gemini's workspace has besides ours, if that is known.
+    """
     if title.endswith(_EVERYWHERE):
-        return [".", ".."]
+        return [".", added or ".."]
     if tool == "list_directory":
         return [title]
     _, within, folder = title.rpartition(" within ")

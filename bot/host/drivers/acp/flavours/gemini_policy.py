@@ -17,6 +17,7 @@ from bot.host.drivers.base import TOOL_SERVER, Json, Launch
 from bot.link.messages import Failed
 
 OURS = f"mcp_{TOOL_SERVER}_"
+SKILL = "activate_skill"
 INTERNAL = (
     *("write_todos", "update_topic", "complete_task", "get_internal_docs"),
     *("list_background_processes", "read_background_output", "tracker_visualize"),
@@ -66,7 +67,8 @@ def _rules(
     # Gemini first checks an MCP tool under another name for its server, which no wildcard
     # matches. Only a tool's whole name gets it past a rule that denies the rest.
     our_tools = [OURS + name for name in ours]
-    usable = [*_READING, *our_tools] if launch.permissions == "read" else None
+    reading = [*_READING, SKILL] if launch.site.skills else _READING
+    usable = [*reading, *our_tools] if launch.permissions == "read" else None
     for rule in theirs.rules:
         yield from _tightened(rule, usable)
     yield {"toolName": our_tools if usable else [*our_tools, *INTERNAL], "decision": "allow"}

@@ -39,6 +39,8 @@ class GeminiRules:
     checkers: list[Json]
     trusted_servers: list[str]
     """The MCP servers whose tools it runs without asking, unless a rule denies them."""
+    has_more_folders: bool = False
+    """Its settings or its arguments add folders to the workspace."""
 
     def denies(self, script: str) -> bool:
         """Whether the user's rules deny a script. Gemini skips them for one that it finds risky."""
@@ -83,6 +85,8 @@ def configured(launch: Launch) -> GeminiRules:
         rules=[rule for _, rule in ranked],
         checkers=checkers,
         trusted_servers=[name for name, server in servers.items() if server.get("trust")],
+        has_more_folders="--include-directories" in words
+        or any((layer.get("context") or {}).get("includeDirectories") for layer in layers),
     )
 
 

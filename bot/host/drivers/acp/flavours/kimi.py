@@ -84,7 +84,7 @@ class Kimi(Flavour):
         """Give Kimi a home whose config.toml has our hook, without changing its user's."""
         if place.is_replaced:
             self._config = await asyncio.to_thread(trusted, place, sandboxed.CONFIG, tomllib.loads)
-            await self._furnish(partial(sandboxed.furnishings, config=kimi_home.ours(self._config)))
+            await self._furnish_with(kimi_home.ours(self._config))
             return place.inside
         self._config = await kimi_home.read_config(self.launch.site, place.inside)
         return await kimi_home.build(self.launch.site, place.inside, self._config)
@@ -92,8 +92,15 @@ class Kimi(Flavour):
     async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
         place = self.launch.locate(KIMI_FOLDER)
         config = await asyncio.to_thread(trusted, place, sandboxed.CONFIG, tomllib.loads)
-        await self._furnish(partial(sandboxed.furnishings, config=config))
+        await self._furnish_with(config)
         return await super().start_in_terminal(arguments)
+
+    async def _furnish_with(self, config: Json) -> None:
+        config = kimi_home.with_skills(config, self.launch.site)
+        await self._furnish(partial(sandboxed.furnishings, config=config))
+
+    def lists_skills(self, turn: Turn) -> bool:
+        return not turn.resume  # A conversation keeps the list that it began with.
 
     async def prepare(self, session: AcpSession) -> None:
         await session.set_mode("default")  # It reports this mode even when it is in another.

@@ -92,6 +92,8 @@ class KimiCalls:
         site = self._launch.site
         if tool == "Bash":
             return to_run(arguments["command"], arguments.get("cwd"), site, tool=tool)
+        if tool == "Skill" and (file := site.skill_file(arguments.get("skill"))):
+            return to_read([file], site, tool=tool)
         if tool not in _READING:
             return to_use(tool, AcpCall({"rawInput": arguments}))
         path = expanded(self._launch, arguments.get("path") or ".")

@@ -2,9 +2,11 @@
 
 Kimi takes a hook only from the `config.toml` of its home. So ours is a folder inside the user's,
 with a changed copy of that file and a link to everything else: the login and the conversations.
-A sandbox needs none of that, since its copy of the file is its own.
+A sandbox needs none of that, since its copy of the file is its own. Skills are named in that file
+too, and differ between sessions, so a session with skills has its home in a folder of the host's.
 """
 
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -27,18 +29,18 @@ _DISABLED = (
 _BUILD = f"""
 set -e
 umask 077
-mkdir -p "$1/{NAME}"
+mkdir -p "$1" "$ours"
 cd "$1"
 mkdir -p sessions credentials oauth blobs store cache
 touch session_index.jsonl
 for name in * .[!.]*; do
   case $name in {NAME} | config.toml) continue ;; esac
-  if [ -e "$name" ] && [ ! -L "{NAME}/$name" ] && [ ! -d "{NAME}/$name" ]; then
-    ln -sf "../$name" {NAME}/ || [ -L "{NAME}/$name" ]
+  if [ -e "$name" ] && [ ! -L "$ours/$name" ] && [ ! -d "$ours/$name" ]; then
+    ln -sf "$back/$name" "$ours/" || [ -L "$ours/$name" ]
   fi
 done
-cat > {NAME}/config.$$
-mv {NAME}/config.$$ {NAME}/config.toml
+cat > "$ours/config.$$"
+mv "$ours/config.$$" "$ours/config.toml"
 """
 
 
@@ -63,7 +65,21 @@ def ours(config: Json) -> Json:
     }
 
 
+def with_skills(config: Json, site: Site) -> Json:
+    if not site.skills:
+        return config
+    return config | {
+        "extra_skill_dirs": [*config.get("extra_skill_dirs", ()), str(site.skills.folder)]
+    }
+
+
 async def build(site: Site, home: Path, config: Json) -> Path:
     """Make our home for Kimi. That runs at the site, as a sandbox may have the user's mounted."""
-    await files.run_script(site, _BUILD, str(home), tomli_w.dumps(ours(config)).encode())
-    return home / NAME
+    made, back = home / NAME, ".."
+    if site.skills:
+        made = Path.home() / f".{NAME}-kimi" if site.sandbox else site.skills.home_for("kimi", home)
+        back = str(home)
+    script = f"ours={shlex.quote(str(made))} back={shlex.quote(back)}{_BUILD}"
+    text = tomli_w.dumps(with_skills(ours(config), site))
+    await files.run_script(site, script, str(home), text.encode())
+    return made

@@ -25,6 +25,7 @@ from bot.link.messages import Failed, Usage
 AGENT = "crewline"
 CONFIG = sandboxed.CONTENT
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+SKILLS_PLUGIN = PLUGIN.with_name("opencode_skills.js")
 ARGUMENTS_DEADLINE = 5.0
 
 _OURS = f"{TOOL_SERVER}_"
@@ -45,26 +46,36 @@ class OpenCode(Flavour):
 
     async def start(self, turn: Turn) -> Process:
         await self._furnish(sandboxed.furnishings)
+        env = self._hook_variables() | {"CREWLINE_PERMISSIONS": json.dumps(self._permissions())}
+        if self.is_confined:
+            env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        return await self._start_with_plugins([PLUGIN], env)
+
+    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
+        await self._furnish(sandboxed.furnishings)
+        if self.launch.site.skills:
+            return await self._start_with_plugins([], {}, arguments)
+        return await super().start_in_terminal(arguments)
+
+    async def _start_with_plugins(
+        self, plugins: list[Path], env: dict[str, str], arguments: Sequence[str] = ()
+    ) -> Process:
+        if skills := self.launch.site.skills:
+            plugins, env = [*plugins, SKILLS_PLUGIN], env | {"CREWLINE_SKILLS": str(skills.folder)}
         try:
             config = json.loads((self.launch.agent.env | self._furnishings.env).get(CONFIG) or "{}")
-            agent = config.setdefault("agent", {}).setdefault(AGENT, {})
-            agent |= {"mode": "primary", "disable": True}
-            config.setdefault("experimental", {})["continue_loop_on_deny"] = True
-            config.setdefault("plugin", []).append(PLUGIN.as_uri())
+            config.setdefault("plugin", []).extend(map(Path.as_uri, plugins))
+            if PLUGIN in plugins:
+                agent = config.setdefault("agent", {}).setdefault(AGENT, {})
+                agent |= {"mode": "primary", "disable": True}
+                config.setdefault("experimental", {})["continue_loop_on_deny"] = True
         except (ValueError, AttributeError, TypeError) as error:
             problem = f"{CONFIG} must be a JSON object, without comments: {error}"
             raise self._cannot_start(problem) from error
         # Before it loads a plugin it waits for an npm install of its own, which may fail. An aside
         # must wait too: one that ends mid-install leaves a lock that the next must wait out.
-        defaults, env = {"npm_config_fetch_retries": "0"}, self._hook_variables()
-        env |= {CONFIG: json.dumps(config), "CREWLINE_PERMISSIONS": json.dumps(self._permissions())}
-        if self.is_confined:
-            env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
-        return await self._start_with([PLUGIN], defaults=defaults, env=env)
-
-    async def start_in_terminal(self, arguments: Sequence[str]) -> Process:
-        await self._furnish(sandboxed.furnishings)
-        return await super().start_in_terminal(arguments)
+        defaults, env = {"npm_config_fetch_retries": "0"}, env | {CONFIG: json.dumps(config)}
+        return await self._start_with(plugins, defaults=defaults, env=env, arguments=arguments)
 
     async def prepare(self, session: AcpSession) -> None:
         self._discarded = tuple(session.discarded)
@@ -153,6 +164,8 @@ class OpenCode(Flavour):
         site = self.launch.site
         if tool == "bash":
             return to_run(arguments["command"], arguments.get("workdir"), site, tool=tool)
+        if tool == "skill" and (file := site.skill_file(arguments.get("name"))):
+            return to_read([file], site, tool=tool)
         if tool not in _READING:
             return to_use(tool, AcpCall({"rawInput": arguments}))
         is_search = tool in ("grep", "glob")
@@ -169,7 +182,10 @@ class OpenCode(Flavour):
         free = ["read", "grep", "glob", "todowrite", f"{_OURS}*"]
         free += ["bash"] if self.is_confined else ["lsp", "skill"]
         free = [] if self.launch.is_aside else free
-        return {"free": free, "denied": _DENIED, "isConfined": self.is_confined}
+        permissions: Json = {"free": free, "denied": _DENIED, "isConfined": self.is_confined}
+        if skills := self.launch.site.skills:
+            permissions["skills"] = {"root": str(skills.root), "names": [*skills.descriptions]}
+        return permissions
 
 
 def _needs_no_verdict(turn: Turn, tool: str) -> bool:

@@ -6,8 +6,8 @@ const AGENT = "crewline";
 const WITHOUT_PATTERNS = ["todowrite", "webfetch", "websearch", "doom_loop"];
 const { CREWLINE_HOOK_URL: URL, CREWLINE_HOOK_TOKEN: TOKEN } = process.env;
 // `free` needs no approval unless the user wants one, `denied` never runs, and the rest asks.
-// With `isConfined`, only `free` runs.
-const { free, denied, isConfined } = JSON.parse(process.env.CREWLINE_PERMISSIONS);
+// With `isConfined`, only `free` runs. The session's `skills` can be loaded and read in any case.
+const { free, denied, isConfined, skills } = JSON.parse(process.env.CREWLINE_PERMISSIONS);
 // In a sandbox: for each provider, the address that stands in for each of its usual ones,
 // or why it cannot work.
 const routes = JSON.parse(process.env.CREWLINE_ROUTES ?? "{}");
@@ -50,7 +50,19 @@ function tightened(layers) {
     const isDenied = denied.includes(tool) || (isConfined && !isFree(tool));
     permissions[tool] = isDenied ? "deny" : WITHOUT_PATTERNS.includes(tool) ? actions["*"] : actions;
   }
-  return permissions;
+  return skills ? withSkills(permissions, rules) : permissions;
+}
+
+function withSkills(permissions, rules) {
+  const actionsOf = (tool) => spelledOut(permissions[tool] ?? permissions["*"]);
+  const theirs = rules.filter(([tool]) => matches(tool, "skill")).flatMap(([, it]) => Object.entries(spelledOut(it)));
+  const isDenied = (name) => theirs.findLast(([pattern]) => matches(pattern, name))?.[1] === "deny";
+  const loadable = skills.names.filter((name) => !isDenied(name)).map((name) => [name, "allow"]);
+  return {
+    ...permissions,
+    skill: { ...actionsOf("skill"), ...Object.fromEntries(loadable) },
+    external_directory: { ...actionsOf("external_directory"), [`${skills.root}/*`]: "allow" },
+  };
 }
 
 // A confined OpenCode loads none of these files, as they may name programs to run.

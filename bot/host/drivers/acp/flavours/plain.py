@@ -49,6 +49,10 @@ class Flavour:
         """Start the agent's own interface in the sandbox, without our hooks."""
         return await self._start_with([], defaults={}, env={}, arguments=arguments)
 
+    def lists_skills(self, turn: Turn) -> bool:
+        """Whether a process that starts for this turn tells its model of the session's skills."""
+        return self.traits is not PLAIN
+
     async def prepare(self, session: AcpSession) -> None:
         """Set up the conversation before a process's first prompt."""
 
