@@ -104,7 +104,8 @@ async def test_a_login_goes_only_to_its_own_server(chat, team, git, fetched, tmp
             port = server.sockets[0].getsockname()[1]
             with pytest.raises(FetchFailed, match="could not read Username"):
                 await fetched(f"http://me:{TOKEN}@127.0.0.1:{port}/team-skills#v1")
-        assert not (saved := chat.gateway.home / ".git-credentials").exists()
+        saved = chat.gateway.home / ".git-credentials"
+        assert not saved.exists()
         saved.write_text(address.replace("//", f"//me:{TOKEN}@") + "\n")
         assert (await fetched(address.replace("//", "//me@") + "/team-skills#v1")).skills
 
