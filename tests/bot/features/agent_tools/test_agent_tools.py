@@ -152,7 +152,11 @@ async def test_the_official_client_works_with_the_sessions_token_alone(chat, mod
     ):
         await client.initialize()
         names = [tool.name for tool in (await client.list_tools()).tools]
-        assert names == ["send_file", "ask_user", "nothing_to_report", "read_chat", "schedule"]
+        assert names == [
+            *("send_file", "ask_user", "check_jobs", "nothing_to_report", "read_chat"),
+            *("read_turn", "remember", "schedule", "search_history", "start_job", "stop_job"),
+            *("wait",),
+        ]
         wrong = await client.call_tool("read_chat", {"limit": 0})
         assert "Wrong arguments" in wrong.content[0].text
         asking = asyncio.create_task(client.call_tool("ask_user", {"question": "Why?"}))
