@@ -254,15 +254,30 @@ class ToolSpec(Record, frozen=True, tag="ToolSpec"):
     """If the gateway accepts a call, the host asks for its `command`, and runs that as a job."""
 
 
+class UsageLimit(Record, frozen=True, tag="UsageLimit"):
+    """What an agent or its provider has said of a limit that was reached."""
+
+    resets_at: float | None = None
+    is_for_all_models: bool = False
+    needs_payment: bool = False
+    """The account has no credit left, so waiting is of no use."""
+
+
 class Failure(Record, frozen=True, tag="Failure"):
     """Why something failed. The gateway puts it into words, in the reader's language."""
 
     kind: FailureKind
     subject: str = ""
     output: str = ""
+    limit: UsageLimit | None = None
 
     def __post_init__(self) -> None:
         force_setattr(self, "output", plain(self.output))
+
+    @property
+    def resets(self) -> bool:
+        """Whether it is a usage limit that ends by itself."""
+        return bool(self.limit and not self.limit.needs_payment)
 
 
 class Usage(Record, frozen=True, tag="Usage"):
@@ -422,3 +437,9 @@ class Failed(Exception):
     def __init__(self, kind: FailureKind, subject: str = "", output: str = "") -> None:
         super().__init__(f"{kind}: {subject} {output}".strip())
         self.failure = Failure(kind=kind, subject=subject, output=output)
+
+    @classmethod
+    def of(cls, failure: Failure) -> "Failed":
+        error = cls(failure.kind, failure.subject, failure.output)
+        error.failure = failure
+        return error

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.host.usage_limits import rejections
 from bot.base.echoes import EchoFilter
 from bot.base.tls import client_context
 from bot.host.credentials.model_access import Refused
@@ -94,6 +95,8 @@ class Forwarder:
                 response = await self._pass_on(route, request, path, receipt)
                 if response.status >= 300:
                     receipt.question = b""
+                if response.status in rejections.STATUSES:
+                    route.access.note_rejection(response.headers, receipt.opening)
                 return response
         except Refused as error:
             return refusal(400, str(error))

@@ -6,10 +6,12 @@ the difference between what the proxy has seen and what the agent reports.
 
 import asyncio
 import contextlib
+import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from itertools import product
 
+from bot.host.usage_limits import rejections
 from bot.base.deadlines import wait_up_to
 from bot.host.credentials.receipts import Receipt
 from bot.host.turns.turn import Turn
@@ -80,6 +82,12 @@ class ModelAccess:
             finally:
                 if receipt in self._calls:
                     self._count(receipt)
+
+    def note_rejection(self, headers: Mapping[str, str], body: str) -> None:
+        """Keep what the provider has said of a limit, since most agents pass little of it on."""
+        assert self._turn
+        now = time.time()
+        self._turn.rejection = rejections.Rejection(now, body, rejections.reset_in(headers, now))
 
     async def _admit(self) -> None:
         if self._turn:

@@ -51,6 +51,10 @@ class Receipt:
         self._events += piece.count(b"data:") or piece.count(b":event-type")
         self._size += len(piece)
 
+    @property
+    def opening(self) -> str:
+        return self._head.decode(errors="replace")
+
     def usage(self, usual_model: str, *, may_estimate: bool = True) -> Usage:
         """What the provider says, or an estimate if it has not, as when the caller hangs up."""
         text = (self._head + self._tail).decode(errors="replace")

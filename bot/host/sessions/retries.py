@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 
+from bot.host.usage_limits import recognition
 from bot.base.deadlines import wait_up_to
 from bot.host.drivers.base import Runner
 from bot.host.system.quotas import Meter
@@ -32,6 +33,7 @@ class Retries:
             try:
                 await _unless_stalled(runner, turn)
             except Failed as error:
+                error.failure = recognition.explained(turn, error.failure)
                 kind = meter.explain(error.failure).kind
                 self._crashes = self._crashes + 1 if kind == "crash" else 0
                 is_spent = attempt == MAX_ATTEMPTS or self._crashes >= MAX_CRASHES

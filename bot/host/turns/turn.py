@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
 
+from bot.host.usage_limits.rejections import Rejection
 from bot.base.codec import encode
 from bot.host.permissions import decisions, grants, planning
 from bot.host.permissions.decisions import Decision, Request
@@ -67,6 +68,8 @@ class Turn(Transcript):
         self.resume_at = start.resume_at
         """Continue in a copy of `resume` that ends at this earlier `mark`."""
         self.watcher: CallWatcher | None = None
+        self.rejection: Rejection | None = None
+        """The last call that the credentials proxy saw its provider turn down for lack of quota."""
         self.ending: asyncio.Future[link.Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end before its agent is done."""
         self.hurry = asyncio.Event()

@@ -24,7 +24,8 @@ def routes(script: Script) -> list[web.RouteDef]:
         body = await request.json()
         reply = script.reply_to(body, list(_prompts(body["input"])))
         if isinstance(reply, Refuse):
-            error = {"error": reply.error()}
+            is_spent = reply.status == 429 and "usage limit" in reply.message.lower()
+            error = {"error": reply.error(type="usage_limit_reached" if is_spent else "api_error")}
             return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)

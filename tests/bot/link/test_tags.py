@@ -12,7 +12,7 @@ from bot.link.values import Record
 TAGS = {
     "values": """AgentSpec Failure NewCheckout Patience Price Result Retry Rules Sandbox Step
         StepRecord Todo ToolSpec Usage WorkspaceSpec Fullness ChangedFile Position TurnChanges
-        Arrival Limits""",
+        Arrival Limits UsageLimit""",
     "commands": """Confirm Decide Hurry Park Ping Release Resumption Shutdown Start Steer Stop
         Suspend ToolAnswer""",
     "events": """Asked Background Event Facts Finished Hello Leaving Offer Progress Resumable

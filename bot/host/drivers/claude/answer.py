@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from typing import Literal
 
+from bot.host.usage_limits import recognition
 from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.claude import plan_mode
 from bot.host.drivers.claude.calls import step_output, step_title
@@ -91,13 +92,14 @@ class ClaudeAnswer:
                 self._follow_subagents(event)
 
     def _retry(self, event: Json) -> None:
-        said = str(event.get("error", ""))
-        kind = self._failures.kind_of(said, event.get("error_status"))
+        failure = self._failures.of_request(str(event.get("error", "")), event.get("error_status"))
         attempt = event.get("attempt", 1)
         # Left alone it would try a refused key for three minutes. Once is a token's refresh.
-        if kind == "not_logged_in" and attempt > 1:
-            self.finish(Failure(kind=kind, output=said))
-        self.turn.retrying(kind, attempt)
+        if failure.kind == "not_logged_in" and attempt > 1:
+            self.finish(failure)
+        elif at_limit := recognition.lasting(self.turn, failure):
+            self.finish(at_limit)
+        self.turn.retrying(failure.kind, attempt)
 
     def _follow_subagents(self, event: Json) -> None:
         match event:

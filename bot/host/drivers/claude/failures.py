@@ -2,7 +2,7 @@
 
 from bot.host.drivers.base import Json
 from bot.host.drivers.diagnosis import diagnose
-from bot.link.messages import Failure, FailureKind
+from bot.link.messages import Failure, UsageLimit
 
 
 class Failures:
@@ -20,11 +20,16 @@ class Failures:
         detail = str(result.get("result") or "\n".join(result.get("errors", [])))
         if detail.startswith("No conversation found"):
             return Failure(kind="conversation_lost", output=detail)
-        return Failure(kind=self.kind_of(detail, result.get("api_error_status")), output=detail)
+        return self.of_request(detail, result.get("api_error_status"))
 
-    def kind_of(self, text: str, status: int | None) -> FailureKind:
+    def of_request(self, text: str, status: int | None) -> Failure:
         if status != 429 or self._state.get("status") != "rejected":
-            return diagnose(text, status)
-        # A busy server rejects too, but names no limit and no time.
-        is_spent = self._state.get("rateLimitType") or self._state.get("resetsAt")
-        return "usage_limit" if is_spent else "rate_limit"
+            return Failure(kind=diagnose(text, status), output=text)
+        window, resets_at = self._state.get("rateLimitType"), self._state.get("resetsAt")
+        if not (window or resets_at):  # A busy server rejects too, but names no limit and no time.
+            return Failure(kind="rate_limit", output=text)
+        limit = UsageLimit(
+            resets_at=resets_at if isinstance(resets_at, int | float) else None,
+            is_for_all_models=window in ("five_hour", "seven_day"),
+        )
+        return Failure(kind="usage_limit", output=text, limit=limit)

@@ -119,7 +119,7 @@ class ClaudeRunner:
         if failure:
             if answer.is_given_up:
                 await self.close()
-            raise Failed(failure.kind, failure.subject, failure.output)
+            raise Failed.of(failure)
 
     async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
         launch, files = await furnished(self._launch, turn.start.workspace.path)
@@ -212,7 +212,7 @@ class ClaudeRunner:
         if not self._reader.done():
             return reply.result()
         failure = self._failures.of_result(self._early) if self._early else await self._crash()
-        raise Failed(failure.kind, failure.subject, failure.output)
+        raise Failed.of(failure)
 
     def _tell(self, **request: object) -> str:
         name = f"request-{next(self._numbers)}"

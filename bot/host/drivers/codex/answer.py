@@ -34,6 +34,7 @@ class CodexAnswer:
         self._unstarted: dict[str, str] = {}
         """Allowed calls that Codex has yet to report, each with Codex's id for its turn."""
         self._retries = 0
+        self._rate_limits: Json = {}
         self.expect()
 
     def expect(self) -> None:
@@ -101,10 +102,11 @@ class CodexAnswer:
             case "model/rerouted", {"toModel": str(model)}:
                 self.turn.model = model
             case "error", {"willRetry": True, "error": dict(error)}:
-                self._retry(failures.of_turn(error))
+                self._retry(failures.of_turn(error, self._rate_limits))
             case "turn/completed", {"turn": dict(ended)}:
                 has_failed = ended["status"] == "failed" or ended.get("error")
-                self._finish(failures.of_turn(ended.get("error") or {}) if has_failed else None)
+                failure = failures.of_turn(ended.get("error") or {}, self._rate_limits)
+                self._finish(failure if has_failed else None)
 
     def _begin(self, item: Json) -> None:
         title = items.step_title(item, self.turn.site)

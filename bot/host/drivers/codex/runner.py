@@ -63,7 +63,7 @@ class CodexRunner:
         if failure:
             if failure.kind == "conversation_lost":
                 await turn.remember(None)
-            raise Failed(failure.kind, failure.subject, failure.output)
+            raise Failed.of(failure)
 
     async def describe(self, turn: Turn) -> Catalogue:
         try:
@@ -71,7 +71,7 @@ class CodexRunner:
             return await catalogue(peer, theirs["config"], self._launch.agent.model)
         except RpcError as error:
             failure = failures.of_call(error)
-            raise Failed(failure.kind, failure.subject, failure.output) from error
+            raise Failed.of(failure) from error
 
     async def start_in_terminal(self, turn: Turn, arguments: Sequence[str]) -> Process:
         launch, files = await furnished(self._launch, turn.start.workspace.path)

@@ -20,7 +20,6 @@ from bot.host.drivers.acp.protocol.transcripts import TranscriptFiles
 from bot.host.drivers.acp.sandboxed import gemini as sandboxed
 from bot.host.drivers.acp.traits import GEMINI, GEMINI_FOLDER
 from bot.host.drivers.base import Json, Launch, Process, Request, Turn
-from bot.host.drivers.diagnosis import diagnose
 from bot.host.tools import registry
 from bot.link.messages import Usage
 
@@ -121,7 +120,8 @@ class Gemini(Flavour):
     def on_update(self, answer: AcpAnswer, update: Json, call: AcpCall | None) -> None:
         match update:
             case {"sessionUpdate": "agent_thought_chunk"} if retry := _RETRY.match(text_of(update)):
-                answer.turn.retrying(diagnose(retry[2].replace("_", " ")), int(retry[1]))
+                # The model cannot write this, since each of its own thoughts begins with `**`.
+                answer.retrying(retry[2].replace("_", " "), int(retry[1]))
             case {"sessionUpdate": "tool_call", "status": "in_progress"} if call:
                 trusted = (f"mcp_{server}_" for server in self._theirs.trusted_servers)
                 if not _tool_of(update).startswith((*_HARMLESS, *trusted)):

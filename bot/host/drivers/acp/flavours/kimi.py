@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 import sys
+import time
 import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -179,6 +180,9 @@ class Kimi(Flavour):
                 case {"type": "usage.record", "model": str(model), "usage": dict(used)}:
                     counts = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
                     answer.count(Usage(self._model_behind(model), *(used[key] for key in counts)))
+                case {"type": "turn.step.retrying", "errorMessage": str(said)}:
+                    at = time.time() + record["delayMs"] / 1000
+                    answer.retrying(said, record["failedAttempt"], record.get("statusCode"), at=at)
                 case {"type": "turn.ended", "agentId": "main"}:
                     self._ending = record
 

@@ -16,7 +16,6 @@ from bot.host.drivers.acp.protocol.session import AcpSession
 from bot.host.drivers.acp.sandboxed import opencode as sandboxed
 from bot.host.drivers.acp.traits import OPENCODE
 from bot.host.drivers.base import TOOL_SERVER, Decision, Json, Process, Request, Turn, verdict
-from bot.host.drivers.diagnosis import diagnose
 from bot.host.drivers.jsonrpc import RpcError
 from bot.host.reading import gate as reading
 from bot.host.reading.commands import Output
@@ -145,7 +144,7 @@ class OpenCode(Flavour):
             case {"status": "completed"} if call and update["toolCallId"] not in answer.seen:
                 answer.fail_unseen(call)
             case {"sessionUpdate": "_retry", "attempt": int(attempt), "message": str(message)}:
-                answer.turn.retrying(diagnose(message), attempt)
+                answer.retrying(message, attempt, at=update.get("next", 0) / 1000)
             case {"sessionUpdate": "_request_usage", "tokens": tokens}:
                 usage = Usage(
                     model=update.get("model") or answer.turn.model,

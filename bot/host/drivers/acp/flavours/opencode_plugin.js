@@ -151,7 +151,8 @@ export const Crewline = async ({ client, directory, worktree }) => {
     event: async ({ event: { type, properties } }) => {
       const { info, part, status } = properties ?? {};
       if (type === "session.status" && status.type === "retry") {
-        report({ sessionUpdate: "_retry", attempt: status.attempt, message: status.message });
+        const { attempt, message, next } = status;
+        report({ sessionUpdate: "_retry", attempt, message, next });
       }
       if (type === "message.updated" && info.role === "assistant") {
         models.set(info.id, `${info.providerID}/${info.modelID}`);

@@ -2,6 +2,9 @@
 
 import asyncio
 
+from bot.link.messages import Failure
+from bot.host.drivers.diagnosis import diagnose
+from bot.host.usage_limits import recognition
 from bot.host.drivers.acp.protocol.calls import AcpCall, step_title, text_of
 from bot.host.drivers.base import Json, Turn
 from bot.link.messages import Failed, Todo, Usage
@@ -38,6 +41,15 @@ class AcpAnswer:
     def fail(self, failure: Failed) -> None:
         if not self.failure.done():
             self.failure.set_result(failure)
+
+    def retrying(self, said: str, attempt: int, status: int | None = None, *, at: float = 0) -> None:
+        """Show that the agent will try again, or end the turn if it has met a usage limit."""
+        kind = diagnose(said, status)
+        self.turn.retrying(kind, attempt)
+        # Only a provider that limits us advises so long a wait, whatever its words are.
+        failure = Failure(kind="rate_limit" if kind == "agent_error" else kind, output=said)
+        if at_limit := recognition.lasting(self.turn, failure, at):
+            self.fail(Failed.of(at_limit))
 
     def fail_unseen(self, call: AcpCall) -> None:
         self.fail(Failed("call_unseen", step_title(call, self.turn.site)[:200]))

@@ -1,0 +1,1 @@
+"""Recognises a usage limit, and learns when it resets."""
