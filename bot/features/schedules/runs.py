@@ -136,7 +136,9 @@ def record_result(tx: Transaction, ended: hooks.Ended) -> None:
     turn = ended.turn
     if not (schedule := schedules.of_source(tx.db, turn.source)):
         return
-    if turn.state == "failed":
+    if (failure := ended.result.failure) and failure.resets:
+        _note(tx, schedule, "failed")  # It is no reason to pause: the next run waits for the reset.
+    elif turn.state == "failed":
         _fail(tx, schedule)
     elif turn.state == "stopped" and turn.parked_until and not turn.stopped_by:
         _note(tx, schedule, "unanswered")
