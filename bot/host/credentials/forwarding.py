@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.host.usage_limits import rejections
 from bot.base.echoes import EchoFilter
 from bot.base.tls import client_context
 from bot.host.credentials.model_access import Refused
@@ -23,6 +22,7 @@ from bot.host.credentials.routes import (
     is_paid_by_token,
 )
 from bot.host.network.upstream import ProxySettings
+from bot.host.usage_limits import rejections
 from bot.link.destinations import Destination
 from bot.link.environment import CERTIFICATES
 

@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from itertools import product
 
-from bot.host.usage_limits import rejections
 from bot.base.deadlines import wait_up_to
 from bot.host.credentials.receipts import Receipt
 from bot.host.turns.turn import Turn
+from bot.host.usage_limits import rejections
 from bot.link import prices
 from bot.link.messages import Result, Usage
 

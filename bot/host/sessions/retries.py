@@ -4,12 +4,12 @@ import asyncio
 import math
 import time
 
-from bot.host.usage_limits import recognition
 from bot.base.deadlines import wait_up_to
 from bot.host.drivers.base import Runner
 from bot.host.system.quotas import Meter
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
+from bot.host.usage_limits import recognition
 from bot.link.messages import Failed, FailureKind
 
 MAX_ATTEMPTS = 4

@@ -9,7 +9,6 @@ from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
 
-from bot.host.usage_limits.rejections import Rejection
 from bot.base.codec import encode
 from bot.host.permissions import decisions, grants, planning
 from bot.host.permissions.decisions import Decision, Request
@@ -20,6 +19,7 @@ from bot.host.system.site import Site
 from bot.host.turns.parking import Parking, digest_of, digest_of_call
 from bot.host.turns.steps import StepLog
 from bot.host.turns.transcript import Transcript
+from bot.host.usage_limits.rejections import Rejection
 from bot.link import messages as link
 from bot.link import prices, sizes
 from bot.link.paths import HostPaths

@@ -11,9 +11,13 @@ JUST_PAST = timedelta(minutes=10)
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_AMOUNT = r"(\d{1,9}(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
+_AMOUNT = (
+    r"(\d{1,9}(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
+)
 _LEAD = r"(?:resets?|try again|retry|regain access|available again|refresh(?:es|ed)?)"
-_DELAY = re.compile(rf"{_LEAD} (?:in|after) (?:about )?((?:{_AMOUNT}(?![a-z]),? ?(?:and )?)+)", re.I)
+_DELAY = re.compile(
+    rf"{_LEAD} (?:in|after) (?:about )?((?:{_AMOUNT}(?![a-z]),? ?(?:and )?)+)", re.I
+)
 _MOMENT = re.compile(
     rf"""{_LEAD} \s (?:at\s|on\s)?
     (?: (?: (?P<date>\d{{4}}-\d\d-\d\d)

@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from typing import Literal
 
-from bot.host.usage_limits import recognition
 from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.claude import plan_mode
 from bot.host.drivers.claude.calls import step_output, step_title
@@ -13,6 +12,7 @@ from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import ClaudeGate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
 from bot.host.drivers.claude.spend import Spend
+from bot.host.usage_limits import recognition
 from bot.link.messages import Failure
 
 SUBAGENTS = ("local_agent", "local_workflow")

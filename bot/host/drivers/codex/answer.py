@@ -8,6 +8,7 @@ from bot.host.drivers.base import Decision, Json, Turn
 from bot.host.drivers.codex import failures, items
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.subagents import Subagents
+from bot.host.usage_limits import recognition
 from bot.link.messages import Failure, Todo
 
 _PLAN_STATES: dict[str, Literal["running", "done"]] = {"inProgress": "running", "completed": "done"}
@@ -82,6 +83,8 @@ class CodexAnswer:
                 self.turn.end_step(
                     name, "failed" if has_failed else "done", items.step_output(item)
                 )
+            case "account/rateLimits/updated", {"rateLimits": dict(state)}:
+                self._rate_limits = state
             case _, {"threadId": self._thread}:
                 self._read_own(method, params)
 
@@ -145,6 +148,9 @@ class CodexAnswer:
         if failure.kind == "not_logged_in" and self._retries > 1:
             self.is_given_up = True
             self._finish(failure)
+        elif at_limit := recognition.lasting(self.turn, failure):
+            self.is_given_up = True
+            self._finish(at_limit)
         self.turn.retrying(failure.kind, self._retries)
 
     def _finish(self, failure: Failure | None) -> None:

@@ -2,12 +2,11 @@
 
 import asyncio
 
-from bot.link.messages import Failure
-from bot.host.drivers.diagnosis import diagnose
-from bot.host.usage_limits import recognition
 from bot.host.drivers.acp.protocol.calls import AcpCall, step_title, text_of
 from bot.host.drivers.base import Json, Turn
-from bot.link.messages import Failed, Todo, Usage
+from bot.host.drivers.diagnosis import diagnose
+from bot.host.usage_limits import recognition
+from bot.link.messages import Failed, Failure, Todo, Usage
 
 
 class AcpAnswer:
@@ -42,7 +41,9 @@ class AcpAnswer:
         if not self.failure.done():
             self.failure.set_result(failure)
 
-    def retrying(self, said: str, attempt: int, status: int | None = None, *, at: float = 0) -> None:
+    def retrying(
+        self, said: str, attempt: int, status: int | None = None, *, at: float = 0
+    ) -> None:
         """Show that the agent will try again, or end the turn if it has met a usage limit."""
         kind = diagnose(said, status)
         self.turn.retrying(kind, attempt)
