@@ -13,6 +13,7 @@ AlertKind = Literal[
     "load",
     "disk",
     "logged_out",
+    "usage_limit",
     "agent_crashing",
     "agent_unusable",
     "connector_down",

@@ -36,6 +36,7 @@ from bot.sessions.feature import FEATURE as SESSIONS
 FEATURES = (
     SESSIONS,
     ROUTER,
+    USAGE_LIMITS,  # It hears of a failed turn before any feature can start the next.
     UNDO,  # A turn waits for an undo before any plugin hears of it.
     # These two start early, since another feature's start may end a turn.
     PLUGINS,
@@ -56,7 +57,6 @@ FEATURES = (
     HISTORY_SEARCH,
     WORKFLOWS,
     WAITING,
-    USAGE_LIMITS,
     RECEIPTS,
     TEAMS,
     SCHEDULES,

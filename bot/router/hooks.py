@@ -33,5 +33,7 @@ TAKES_AGENT_CHOICE = Hook[Callable[[Call, str], str | None]]()
 """Someone chose an agent. A listener that has applied the choice returns the reply."""
 TAKES_MODEL_CHOICE = Hook[Callable[[Call, str | None], bool]]()
 """Someone chose a model where no session is open. True means that the listener has stored it."""
+TAKES_CONTINUE = Hook[Callable[[Call, bool], bool]]()
+"""Someone said `/continue`, or with True `/continue now`. A listener that acts returns True."""
 STATUS_EXTRAS = Hook[Callable[[Call, Session], Card]]()
 """Gives a line and buttons for what `/status` says of a session."""

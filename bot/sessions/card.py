@@ -1,8 +1,7 @@
 """Draws a turn's card. It follows from what is stored, so every change just redraws it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from bot.base import time_labels
 from bot.base.codec import decode
@@ -29,6 +28,7 @@ from bot.sessions import (
     long_answers,
 )
 from bot.sessions.failures import failure_card
+from bot.sessions.waits import Wait
 from connectors.base import Limits, Sent
 from connectors.card import MAX_NOTES, MAX_STEPS, Button, Card, Note, Status, Step, Tone
 from connectors.markdown import fenced, literal
@@ -52,28 +52,6 @@ _TONES: dict[TurnState, Tone] = {
     "failed": "failure",
     "interrupted": "attention",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Wait:
-    """What a queued turn waits for."""
-
-    reason: Literal[
-        "in_line",
-        "no_slot",
-        "no_workspace",
-        "checkout_busy",
-        "checkout_taken",
-        "command_first",
-        "handing_over",
-        "low_memory",
-        "host_silent",
-        "host_draining",
-        "stopping",
-    ]
-    place: int = 0
-    behind: int | None = None
-    """The number of the turn that has its folder."""
 
 
 def key_of(turn_id: str) -> str:
@@ -199,6 +177,9 @@ def _compose(
     state = "question" if pending and pending[0].is_question else turn.state
     state = "queued" if state == "preparing" and not turn.has_files else state
     label = i18n.plain(f"state.{'stopping' if is_live and turn.stopped_by else state}")
+    givers = () if pending else tx.registry.listeners(hooks.CARD_EXTRAS)
+    extras = [give(tx, turn, i18n) for give in givers]
+    label = next((extra.status.label for extra in extras if extra.status), label)
     if wait:
         label = i18n.plain(f"turn.{wait.reason}", place=wait.place)
     if session.seat:
@@ -222,7 +203,6 @@ def _compose(
         return approval_card.with_request(card, turn, approvals, deadline, i18n, limits)
     keeping = () if turn.stopped_by else approval_card.keep_buttons(approvals, i18n)
     card = replace(card, buttons=card.buttons + keeping)
-    extras = [give(tx, turn, i18n) for give in tx.registry.listeners(hooks.CARD_EXTRAS)]
     if is_live:
         return _with_extras(card, extras), None
     result = decode(turn.result, link.Result) if turn.result else link.Result()

@@ -12,17 +12,19 @@ _TAKING_OVER = (
 )
 
 
-def take_over(tx: Transaction, failed: Turn) -> None:
-    session = tx.db.get_one(Session, failed.session_id)
+def successor(tx: Transaction, session: Session, turn: Turn) -> str | None:
+    """The agent that takes over if this turn meets a usage limit."""
     agent = session_config.agent_of(tx.config, session)
     # One step only: two agents that name each other would pass a turn back and forth.
-    if (
-        not (agent and agent.fallback)
-        or failed.origin is Origin.FALLBACK
-        or session.state != "open"
-    ):
+    is_possible = turn.origin is not Origin.FALLBACK and session.state == "open"
+    return agent.fallback if agent and is_possible else None
+
+
+def take_over(tx: Transaction, failed: Turn) -> None:
+    session = tx.db.get_one(Session, failed.session_id)
+    if not (name := successor(tx, session, failed)):
         return
-    place, names = card.place_of(session, failed), {"old": session.agent, "new": agent.fallback}
-    lifecycle.set_agent(tx, session, agent.fallback)
+    place, names = card.place_of(session, failed), {"old": session.agent, "new": name}
+    lifecycle.set_agent(tx, session, name)
     posts.say(tx, place, tx.i18n(place).markdown("turn.fallback", **names))
     follow_ups.add(tx, failed, Origin.FALLBACK, _TAKING_OVER + recap.of(tx, session))

@@ -13,6 +13,7 @@ from bot.core.transaction import Transaction
 from bot.link.messages import Asked, Hello, HostRefused, JobEnded, JobStarted, Permissions, Result
 from bot.link.publishing import Incoming
 from bot.link.skills import Skill
+from bot.sessions.waits import Wait
 from connectors.card import Card
 from connectors.model import Message
 from storage.slots import QueueEntry
@@ -71,10 +72,12 @@ QUEUE_MOVED = Signal[None]()
 """A slot or a folder may have become free."""
 FEEDBACK_GIVEN: "Signal[Feedback]" = Signal()
 
-LACKS_MEMORY = Hook[Callable[[Transaction, str], bool]]()
-"""Whether this machine has too little memory to start a turn of the session with this id."""
-USES_FOLDER = Hook[Callable[[Transaction, QueueEntry], bool]]()
-"""Whether a command that is no turn keeps this one waiting. `queue.reconsider` ends the wait."""
+BLOCKS_TURN = Hook[Callable[[Transaction, QueueEntry, list[QueueEntry]], Wait | None]]()
+"""Given a turn that wants a slot and those that have one, says what else it must wait for.
+
+The turn stays queued and is asked about again and again, so the listener changes nothing. It calls
+`queue.reconsider` when its answer may have changed.
+"""
 HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
 HOLDS_STEERING = Hook[Callable[[Transaction, Turn], bool]]()
@@ -113,7 +116,7 @@ JOB_REPORTED = Hook[Callable[[Transaction, Turn, JobStarted | JobEnded], None]](
 HOST_REFUSED = Hook[Callable[[Transaction, Turn, HostRefused], None]]()
 """A sandbox has refused a connection. The turn is its session's latest, and may have ended."""
 CARD_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
-"""Gives notes and buttons for a turn's card, running or ended, unless it asks people something."""
+"""Gives notes, buttons and perhaps a status for any card of a turn that asks people nothing."""
 ANSWER_EXTRAS = Hook[Callable[[Transaction, Turn, Translator], Card]]()
 """Gives notes and buttons for the card of a turn that has answered."""
 ENDED_EXTRAS = Hook[Callable[[Transaction, Turn, Result, Translator], Card]]()

@@ -25,8 +25,8 @@ from bot.sessions import (
     turn_log,
 )
 from bot.sessions.attachments import DropFiles
-from bot.sessions.card import Wait
 from bot.sessions.fair_shares import FairShares
+from bot.sessions.waits import Wait
 from connectors.model import Person
 from storage import jobs, marks, sessions, slots, turns
 from storage.slots import QueueEntry
@@ -34,7 +34,7 @@ from storage.tables import Session, Turn, TurnState
 from storage.tables.askers import Origin
 
 MAX_WAITING = 100
-_IN_LINE = (*turns.UNSTARTED, "resuming")
+IN_LINE = (*turns.UNSTARTED, "resuming")
 INSPECTION_DEADLINE = 150.0
 
 
@@ -64,7 +64,7 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
     """Start a turn if it may start, and otherwise show what it waits for."""
     session = sessions.of(tx.db, turn)
     line = [queued.id for queued in turns.unfinished(tx.db, turn.session_id)]
-    if turn.state not in _IN_LINE:
+    if turn.state not in IN_LINE:
         return
     if ahead := line.index(turn.id):
         card.draw(tx, turn, Wait("in_line", ahead))
@@ -74,7 +74,7 @@ def wait_or_start(tx: Transaction, turn: Turn) -> None:
         card.draw(tx, turn, Wait("handing_over"))
     else:
         working, ready = _fill_slots(tx, slots.working(tx.db))
-        if turn.state in _IN_LINE:
+        if turn.state in IN_LINE:
             card.draw(tx, turn, _wait_of(tx, turn, working, ready))
 
 
@@ -96,6 +96,12 @@ def redraw_waiting(tx: Transaction, host: str) -> None:
         is_ready = turn.state in ("queued", "resuming")
         if is_ready and turns.unfinished(tx.db, turn.session_id)[0] is turn:
             wait_or_start(tx, turn)
+
+
+def redraw_line(tx: Transaction, session_id: str) -> None:
+    """Start a session's next turn if it now may, and redraw the cards of those that wait."""
+    for turn in turns.unfinished(tx.db, session_id):
+        wait_or_start(tx, turn)
 
 
 def _advance(tx: Transaction) -> None:
@@ -214,12 +220,14 @@ def blocked_by(tx: Transaction, entry: QueueEntry, working: list[QueueEntry]) ->
     if holder := folder_locks.holder(tx, entry, working):
         is_exclusive = holder.is_exclusive or entry.is_exclusive
         return Wait("checkout_busy" if is_exclusive else "checkout_taken", behind=holder.seq)
-    if any(uses(tx, entry) for uses in tx.registry.listeners(hooks.USES_FOLDER)):
-        return Wait("command_first")
-    checks = tx.registry.listeners(hooks.LACKS_MEMORY) if entry.host == link.LOCAL else ()
-    if any(lacks_memory(tx, entry.session) for lacks_memory in checks):
-        return Wait("low_memory")
-    return None
+    return _blocked_by_feature(tx, entry, working)
+
+
+def _blocked_by_feature(
+    tx: Transaction, entry: QueueEntry, working: list[QueueEntry]
+) -> Wait | None:
+    waits = (blocks(tx, entry, working) for blocks in tx.registry.listeners(hooks.BLOCKS_TURN))
+    return next(filter(None, waits), None)
 
 
 def _wait_of(
@@ -231,6 +239,7 @@ def _wait_of(
         [entry for entry in both if entry.host == host.name] for both in (working, ready)
     )
     free = max(tx.hosts.profile(host.name).max_running - len(working), 0)
+    ready = [it for it in ready if it.seq == turn.seq or not _blocked_by_feature(tx, it, working)]
     ready = tx.services.state(FairShares).in_order(ready, working)
     for ahead, entry in enumerate(ready):
         if entry.seq == turn.seq:

@@ -21,7 +21,7 @@ class Hold(Row, table=True):
     since: float
     hit_at: float
     """When a turn last failed at the limit."""
-    resets_at: float | None
+    resets_at: float | None = None
     """What the agent said, if it said anything that can be true."""
     until: float
     """When one turn is let through, to see whether the limit is over."""

@@ -16,7 +16,7 @@ from bot.core.transaction import Transaction
 from bot.router import late_presses
 from bot.router.call import Call, role_for
 from bot.router.hooks import TAKES_MODEL_CHOICE
-from bot.sessions import choices
+from bot.sessions import choices, queue
 from connectors.card import Button, Card
 from connectors.model import Person
 from storage import chats
@@ -126,6 +126,7 @@ def _store(call: Call, choice: Choice) -> str | None:
     tx, session, thread = call.tx, call.open_session, choice.choice_thread
     if session and not choice.scope:
         setattr(session, choice.setting, choice.value)
+        queue.redraw_line(tx, session.id)  # Its turns may have waited for one model's limit.
         return call.i18n.markdown("choice.session", **_values(call, choice))
     if not (choice.scope or thread):
         return None

@@ -1,18 +1,18 @@
 """Commands and buttons for a session's queue, and for turns that were interrupted."""
 
-from dataclasses import replace
+from typing import Literal
 
 from bot.base.roles import Role
 from bot.core.commands import Category, Needs, Reach, Reply, button, command
 from bot.core.refusals import Refusal
 from bot.router import late_presses
-from bot.router.admission import check_request
 from bot.router.call import Call
-from bot.sessions import busy, follow_ups, parking
+from bot.router.continuing import continue_turn
+from bot.router.hooks import TAKES_CONTINUE
+from bot.sessions import busy, parking
 from bot.sessions.excerpts import excerpt
 from connectors.markdown import literal
 from storage import turns
-from storage.tables import Session, Turn
 
 
 @command("queue", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM)
@@ -32,12 +32,14 @@ def show_queue(call: Call) -> Reply:
 @command(
     "continue", Category.SESSION, role=Role.MEMBER, needs=Needs.SESSION, reach=Reach.TEAM, acts=True
 )
-def continue_latest(call: Call) -> Reply:
-    """Carry on with the turn that was interrupted."""
+def continue_latest(call: Call, when: Literal["now", "then"] | None = None) -> Reply:
+    """Carry on with a turn that was interrupted, or met a usage limit. `now` does not wait."""
+    if any(take(call, when == "now") for take in call.tx.registry.listeners(TAKES_CONTINUE)):
+        return None
     turn = turns.latest(call.tx.db, call.session.id, "interrupted")
     if not turn or turn.continued_by:
         raise Refusal("nothing_to_continue")
-    _continue(call, turn)
+    continue_turn(call, turn)
     return None
 
 
@@ -46,7 +48,7 @@ def continue_this(call: Call, turn_id: str) -> None:
     turn = turns.get(call.tx.db, turn_id)
     if not turn or turn.state != "interrupted" or turn.continued_by:
         raise late_presses.on_turn(call, turn)
-    _continue(call, turn)
+    continue_turn(call, turn)
 
 
 @button("now", role=Role.MEMBER)
@@ -57,13 +59,3 @@ def send_now(call: Call, turn_id: str) -> None:
         raise late or late_presses.on_turn(call, turn)
     busy.send_now(call.tx, turn, call.sender.id)
     call.tx.audit(call.place, call.sender.id, "send now", turn.id)
-
-
-def _continue(call: Call, turn: Turn) -> None:
-    session = call.tx.db.get_one(Session, turn.session_id)
-    if session.state != "open":
-        raise Refusal("session_closed")
-    if call.guest and not call.owns(session):
-        raise Refusal("members_session")
-    check_request(replace(call, latest=session, message=None), turn.prompt or follow_ups.CONTINUE)
-    follow_ups.continue_turn(call.tx, turn, call.sender.id)

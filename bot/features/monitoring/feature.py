@@ -37,7 +37,7 @@ FEATURE = Feature(
     buttons=(commands.mute, commands.suspend, commands.halt),
     listeners=(
         hooks.TURN_ENDED.listen(agent_health.note_ending),
-        hooks.LACKS_MEMORY.listen(overload.lacks_memory),
+        hooks.BLOCKS_TURN.listen(overload.lacks_memory),
     ),
     tasks=(_watch,),
 )

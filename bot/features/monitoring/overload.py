@@ -15,7 +15,9 @@ from bot.core.transaction import Transaction
 from bot.features.monitoring.gauges import Gauges
 from bot.link import messages as link
 from bot.sessions import queue
+from bot.sessions.waits import Wait
 from storage import turns
+from storage.slots import QueueEntry
 from storage.tables import Session, new_id
 
 HEAVIEST = 5
@@ -29,9 +31,10 @@ class _Shortage:
     """While memory is critical: the sessions whose agents run already. No other may start one."""
 
 
-def lacks_memory(tx: Transaction, session: str) -> bool:
+def lacks_memory(tx: Transaction, entry: QueueEntry, _working: list[QueueEntry]) -> Wait | None:
     allowed = tx.services.state(_Shortage).only_sessions
-    return allowed is not None and session not in allowed
+    is_short = entry.host == link.LOCAL and allowed is not None and entry.session not in allowed
+    return Wait("low_memory") if is_short else None
 
 
 def is_overloaded(reading: float, thresholds: tuple[float, float], *, was: bool) -> bool:

@@ -15,7 +15,7 @@ FEATURE = Feature(
     listeners=(
         START_WORKFLOW.listen(starting.for_automation),
         hooks.ALLOWANCE.listen(listeners.allowance),
-        hooks.USES_FOLDER.listen(folder_claims.keeps_out),
+        hooks.BLOCKS_TURN.listen(folder_claims.keeps_out),
         hooks.QUEUE_MOVED.listen(folder_claims.wake_the_next),
         hooks.AUTOMATED_TURN_ENDED.listen(drafting.on_turn),
         hooks.SESSION_CLOSED.listen(listeners.on_close),

@@ -12,6 +12,7 @@ from bot.features.flows import engine
 from bot.features.flows.plan import FlowRun, Progress
 from bot.link.repository import InFolder
 from bot.sessions import folder_locks
+from bot.sessions.waits import Wait
 from storage import flows, slots
 from storage.slots import QueueEntry
 from storage.tables import Session
@@ -38,8 +39,9 @@ def claim(run: FlowRun, session: Session) -> bool:
     return _is_clear(run.tx, run.flow.id, session, _all(run.tx))
 
 
-def keeps_out(tx: Transaction, entry: QueueEntry) -> bool:
-    return any(folder_locks.excludes(tx, claim.session, entry) for claim in _all(tx))
+def keeps_out(tx: Transaction, entry: QueueEntry, _working: list[QueueEntry]) -> Wait | None:
+    is_claimed = any(folder_locks.excludes(tx, claim.session, entry) for claim in _all(tx))
+    return Wait("command_first") if is_claimed else None
 
 
 def wake_the_next(tx: Transaction, _: None) -> None:

@@ -14,7 +14,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = (
     r"(\d{1,9}(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
 )
-_LEAD = r"(?:resets?|try again|retry|regain access|available again|refresh(?:es|ed)?)"
+_LEAD = r"(?:resets?|try\sagain|retry|regain\saccess|available\sagain|refresh(?:es|ed)?)"
 _DELAY = re.compile(
     rf"{_LEAD} (?:in|after) (?:about )?((?:{_AMOUNT}(?![a-z]),? ?(?:and )?)+)", re.I
 )
@@ -26,7 +26,9 @@ _MOMENT = re.compile(
         (?:T|,?\s(?:at\s)?) )?
     (?P<hour>\d\d?) (?=:\d\d|\s?[ap]m) (?::(?P<minute>\d\d))? (?::(?P<second>\d\d)(?:\.\d+)?)?
     (?:\s?(?P<half>[ap])m)?
-    (?: \s?\((?P<zone>[\w/+-]+)\) | \s?(?:UTC|GMT)?(?P<offset>[+-]\d\d:\d\d) | \s?(?P<utc>UTC|GMT|Z)\b )?
+    (?: \s?\((?P<zone>[\w/+-]+)\)
+      | \s?(?:UTC|GMT)?(?P<offset>[+-]\d\d:\d\d)
+      | \s?(?P<utc>UTC|GMT|Z)\b )?
     """,
     re.IGNORECASE | re.VERBOSE,
 )

@@ -32,7 +32,7 @@ class Refuse:
     message: str
     headers: Mapping[str, str] | None = None
     fields: Mapping[str, Any] | None = None
-    """Further fields of the error, such as OpenAI's `type` and `resets_at` or Google's `details`."""
+    """More fields of the error, such as OpenAI's `type` and `resets_at` or Google's `details`."""
 
     def error(self, **usual: object) -> Json:
         """The error's object, given the fields that an API always has in it."""

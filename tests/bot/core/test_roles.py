@@ -30,6 +30,8 @@ BUTTON_ROLES = {
     "answer": "guest",
     "rate": "guest",
     "continue": "member",
+    "continue_then": "member",
+    "try_now": "member",
     "repo": "member",
     "flow": "member",
     "merge": "member",

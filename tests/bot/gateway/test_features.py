@@ -29,7 +29,7 @@ TAGS = {
         refresh_skills reload remind restore_redraw_card restore_tell_chat restore_tell_owners
         retire_link retire_spares revert review_look_up schedule_called schedule_proposal
         schedule_typed search search_history set_timer slow_watch_search terminal tidy title topic
-        wait_due welcome withdraw workflow_draft wrap_up""",
+        usage_limit_review usage_limit_zone wait_due welcome withdraw workflow_draft wrap_up""",
     Plan: "dispatch goal merge pull_review race review session_review spec_review workflow",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",

@@ -21,11 +21,11 @@ _KINDS: dict[str, FailureKind] = {
 _LOST = ("no rollout found", "invalid session id")
 
 
-def of_turn(error: Json, rate_limits: Json) -> Failure:
+def of_turn(error: Json, rate_limits: Json | None = None) -> Failure:
     """`rate_limits` is the latest state of the account's limits that Codex has told of."""
     said = "\n".join(filter(None, (error.get("message"), error.get("additionalDetails"))))
     kind = _kind(error.get("codexErrorInfo"), said)
-    resets_at = _reset_of(rate_limits) if kind == "usage_limit" else None
+    resets_at = _reset_of(rate_limits) if rate_limits and kind == "usage_limit" else None
     return Failure(kind=kind, output=said, limit=UsageLimit(resets_at) if resets_at else None)
 
 

@@ -260,9 +260,12 @@ async def test_a_usage_limit_is_known_by_its_event_whatever_its_words(chat, clau
     )
     for number, limit in enumerate(limits):
         model.script(f"cue-{number}", limit)
-        assert "has reached its usage limit" in await chat.owner.ask(f"cue-{number}")
+        card = await chat.owner.say(f"cue-{number}")
+        if number:
+            await card.click("Try now")
+        await card.until("The agent's account has reached its usage limit")
     model.script("cue-busy", Refuse(429, "slow down"))
-    assert "limiting our rate" in await chat.owner.ask("cue-busy")
+    await (await (await chat.owner.say("cue-busy")).click("Try now")).until("limiting our rate")
 
 
 @one_platform
