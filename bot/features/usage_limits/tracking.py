@@ -40,8 +40,15 @@ def _begin(tx: Transaction, turn: Turn, session: Session, limit: link.UsageLimit
     guest, resets_at = holds.guest_of(turn), holds.plausible(limit.resets_at, tx.now)
     same = (it for it in holds.of_session(tx, session) if (it.model, it.guest) == (model, guest))
     if not (hold := next(same, None)):
-        times = {"since": tx.now, "hit_at": tx.now, "until": tx.now}
-        hold = Hold(agent=session.agent, host=session.host, model=model, guest=guest, **times)
+        hold = Hold(
+            agent=session.agent,
+            host=session.host,
+            model=model,
+            guest=guest,
+            since=tx.now,
+            hit_at=tx.now,
+            until=tx.now,
+        )
         holds.add(tx, hold)
     if resets_at or hold.until <= tx.now:
         hold.resets_at, hold.until = resets_at, holds.next_try(resets_at, hold.since, tx.now)

@@ -5,11 +5,11 @@ import math
 import time
 
 from bot.base.deadlines import wait_up_to
+from bot.host.drivers import usage_limits
 from bot.host.drivers.base import Runner
 from bot.host.system.quotas import Meter
 from bot.host.turns.clock import CLOCK
 from bot.host.turns.turn import Turn
-from bot.host.usage_limits import recognition
 from bot.link.messages import Failed, FailureKind
 
 MAX_ATTEMPTS = 4
@@ -33,7 +33,7 @@ class Retries:
             try:
                 await _unless_stalled(runner, turn)
             except Failed as error:
-                error.failure = recognition.explained(turn, error.failure)
+                error.failure = usage_limits.explained(turn, error.failure)
                 kind = meter.explain(error.failure).kind
                 self._crashes = self._crashes + 1 if kind == "crash" else 0
                 is_spent = attempt == MAX_ATTEMPTS or self._crashes >= MAX_CRASHES

@@ -1,1 +1,1 @@
-"""Recognises a usage limit, and learns when it resets."""
+"""Reads the reset time of a usage limit from words and from headers."""

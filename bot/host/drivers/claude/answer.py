@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from typing import Literal
 
+from bot.host.drivers import usage_limits
 from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.claude import plan_mode
 from bot.host.drivers.claude.calls import step_output, step_title
@@ -12,7 +13,6 @@ from bot.host.drivers.claude.failures import Failures
 from bot.host.drivers.claude.gate import ClaudeGate, is_internal
 from bot.host.drivers.claude.plan import TOOLS, Plan
 from bot.host.drivers.claude.spend import Spend
-from bot.host.usage_limits import recognition
 from bot.link.messages import Failure
 
 SUBAGENTS = ("local_agent", "local_workflow")
@@ -97,7 +97,7 @@ class ClaudeAnswer:
         # Left alone it would try a refused key for three minutes. Once is a token's refresh.
         if failure.kind == "not_logged_in" and attempt > 1:
             self.finish(failure)
-        elif at_limit := recognition.lasting(self.turn, failure):
+        elif at_limit := usage_limits.lasting(self.turn, failure):
             self.finish(at_limit)
         self.turn.retrying(failure.kind, attempt)
 

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from typing import Literal
 
+from bot.host.drivers import usage_limits
 from bot.host.drivers.base import Decision, Json, Turn
 from bot.host.drivers.codex import failures, items
 from bot.host.drivers.codex.gate import CodexGate
 from bot.host.drivers.codex.subagents import Subagents
-from bot.host.usage_limits import recognition
 from bot.link.messages import Failure, Todo
 
 _PLAN_STATES: dict[str, Literal["running", "done"]] = {"inProgress": "running", "completed": "done"}
@@ -148,7 +148,7 @@ class CodexAnswer:
         if failure.kind == "not_logged_in" and self._retries > 1:
             self.is_given_up = True
             self._finish(failure)
-        elif at_limit := recognition.lasting(self.turn, failure):
+        elif at_limit := usage_limits.lasting(self.turn, failure):
             self.is_given_up = True
             self._finish(at_limit)
         self.turn.retrying(failure.kind, self._retries)

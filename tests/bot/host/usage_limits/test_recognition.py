@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.host.drivers.diagnosis import diagnose
+from bot.host.drivers.usage_limits import classify
 from bot.host.usage_limits import rejections, wording
-from bot.host.usage_limits.recognition import classify
 from bot.link.messages import Failure, UsageLimit
 
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
+from bot.host.drivers import usage_limits
 from bot.host.drivers.acp.protocol.calls import AcpCall, step_title, text_of
 from bot.host.drivers.base import Json, Turn
 from bot.host.drivers.diagnosis import diagnose
-from bot.host.usage_limits import recognition
 from bot.link.messages import Failed, Failure, Todo, Usage
 
 
@@ -49,7 +49,7 @@ class AcpAnswer:
         self.turn.retrying(kind, attempt)
         # Only a provider that limits us advises so long a wait, whatever its words are.
         failure = Failure(kind="rate_limit" if kind == "agent_error" else kind, output=said)
-        if at_limit := recognition.lasting(self.turn, failure, at):
+        if at_limit := usage_limits.lasting(self.turn, failure, at):
             self.fail(Failed.of(at_limit))
 
     def fail_unseen(self, call: AcpCall) -> None:
