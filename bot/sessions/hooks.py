@@ -82,6 +82,8 @@ HOLDS_TURN = Hook[Callable[[Transaction, Turn], bool]]()
 """A turn would start now. True means that the listener has made it `preparing` again."""
 HOLDS_STEERING = Hook[Callable[[Transaction, Turn], bool]]()
 """The same for a message that would steer now. The listener offers it to `busy` again later."""
+CHECKS_WAIT = Hook[Callable[[Transaction, Turn], None]]()
+"""A turn would begin a job or a timer, and so earn another turn. A listener may raise `Refusal`."""
 ALLOWANCE = Hook[Callable[[Transaction, Turn, Session], Allowance | None]]()
 """Gives the allowance of a turn that has a `source`, if that is the listener's."""
 TAKES_RULES = Hook[Callable[[Transaction, Turn, list[str]], bool]]()

@@ -198,6 +198,13 @@ def on_turn(tx: Transaction, turn: Turn) -> None:
         wake(tx, flow_id)
 
 
+def check_wait(tx: Transaction, turn: Turn) -> None:
+    """Keep a step from spending past its flow's cap by having itself woken."""
+    flow = flows.get(tx.db, steps.flow_of(turn) or "")
+    if flow and (cap := steps.cap_reached(load(tx, flow))):
+        raise Refusal("wait_past_cap", cap=cap)
+
+
 def on_move(tx: Transaction, session: Session) -> None:
     """Stop a moving session's flows, whose commits and checkouts cannot follow it."""
     for flow in flows.all_open(tx.db):

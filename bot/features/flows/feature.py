@@ -46,6 +46,7 @@ FEATURE = Feature(
     listeners=(
         hooks.AUTOMATED_TURN_ENDED.listen(lambda tx, ended: engine.on_turn(tx, ended.turn)),
         hooks.TURN_FOLLOWED.listen(lambda tx, followed: engine.on_turn(tx, followed.turn)),
+        hooks.CHECKS_WAIT.listen(engine.check_wait),
         hooks.SESSION_MOVING.listen(engine.on_move),
         hooks.TURN_ENDED.listen(goal.on_message),
         hooks.SESSION_CLOSED.listen(goal.on_close),

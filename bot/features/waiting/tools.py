@@ -18,7 +18,7 @@ from bot.core.tools import ToolUse, gateway_tool
 from bot.core.transaction import Transaction
 from bot.features.waiting import stopping, timers, waking
 from bot.link import messages as link
-from bot.sessions import background_notes, card, context, steerers, tool_calls
+from bot.sessions import background_notes, card, context, hooks, steerers, tool_calls
 from storage import sessions, turns, waits
 from storage.tables import Session, Turn
 from storage.tables.waits import Wait
@@ -176,6 +176,8 @@ def _next_at(clock: time, now: float, zone: str) -> float:
 def _has_room(tx: Transaction, call: str, turn: Turn, *, is_job: bool) -> bool:
     """Whether a turn may begin a wait. If a limit forbids it, the call has been answered."""
     _require_running(tx, turn)
+    for check in tx.registry.listeners(hooks.CHECKS_WAIT):
+        check(tx, turn)
     session = sessions.of(tx.db, turn)
     already = len(waits.open_in(tx.db, session.id))
     counts = (

@@ -93,6 +93,20 @@ async def test_a_job_ends_with_its_session_its_undone_turn_or_the_agents_word(ch
 
 
 @one_platform
+async def test_stopping_a_turn_ends_the_job_that_it_has_started(chat, jobs, use_agent, model):
+    del chat.settings["agents"]["puppet"]
+    start = use_agent("claude").ours("start_job", {"command": jobs.SLEEPER})
+    chat.settings["agents"]["claude"]["permissions"] = "auto"
+    model.script("build it", start, Say("Holding", asyncio.Event()))
+    card = await (await chat.owner.say("build it")).until("Holding")
+    process = await jobs.sleeper()
+    await (await card.click("Stop")).until_done()
+    await chat.sees("Stopping the turn also ended what ran in the background")
+    await jobs.ended(process)
+    assert "Waiting in the background" not in await chat.owner.read("/status")
+
+
+@one_platform
 async def test_a_waking_waits_for_the_running_turn_and_stop_withdraws_it(chat, jobs, latch):
     for is_stopped in (True, False):
         await jobs.start(f"{latch.wait}; rm go")
