@@ -25,9 +25,10 @@ MAX_READ = 4000
 _REACHED = re.compile(
     r"(hit|reached|exceeded) (your|the) [\w' -]{0,40}(?<!rate.)limit"
     r"|(?<!not your )usage.limit.{0,20}(reached|exceeded)"
-    r"|exhausted your (daily quota|capacity)",
+    r"|exhausted your daily quota",
     re.IGNORECASE,
 )
+_BRIEF = re.compile(r"concurren|per.(minute|second)|\b[RT]PM\b", re.IGNORECASE)
 _UNPAID = re.compile(
     r"credit balance|insufficient.?(quota|balance|credit)|plan and billing|payment required",
     re.IGNORECASE,
@@ -48,7 +49,7 @@ def lasting(turn: Turn, failure: Failure, retry_at: float | None = None) -> Fail
         return None
     # Google words a busy minute as it does an unpaid bill.
     is_far = limit.resets_at and limit.resets_at > time.time() + LONG_WAIT
-    return failure if is_far or _REACHED.search(failure.output[:MAX_READ]) else None
+    return failure if is_far or _says_reached(failure.output[:MAX_READ]) else None
 
 
 def classify(
@@ -72,12 +73,16 @@ def classify(
     advised = retry_at if retry_at and retry_at > now + LONG_WAIT else None
     resets_at = (rejection and rejection.resets_at) or advised or named
     is_timed = resets_at and (failure.kind == "usage_limit" or resets_at > now + LONG_WAIT)
-    if not (failure.limit or is_timed or _REACHED.search(words)):
+    if not (failure.limit or is_timed or _says_reached(words)):
         return failure
     # Some agents pass on nothing but the status.
     output = failure.output if failure.kind == "usage_limit" else body or failure.output
     limit = replace(failure.limit or UsageLimit(), resets_at=resets_at)
     return replace(failure, kind="usage_limit", output=output, limit=limit)
+
+
+def _says_reached(words: str) -> bool:
+    return bool(_REACHED.search(words)) and not _BRIEF.search(words)
 
 
 def _zone_of(turn: Turn) -> tzinfo | None:

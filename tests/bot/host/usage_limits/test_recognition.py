@@ -82,6 +82,8 @@ UNPAID = UsageLimit(needs_payment=True)
     [
         (429, "slow down", 20, "rate_limit", None),
         (429, "slow down", 7200, "usage_limit", UsageLimit(NOW + 7200)),
+        (429, "You've reached your concurrent request limit", None, "rate_limit", None),
+        (429, "You have exceeded your token limit per minute", 20, "rate_limit", None),
         (429, "You have hit your rate limit", None, "rate_limit", None),
         (429, "temporarily limiting requests (not your usage limit)", None, "rate_limit", None),
         (429, "You've hit your usage limit.", 20, "usage_limit", UsageLimit(NOW + 20)),
