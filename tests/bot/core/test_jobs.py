@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from bot.base import state
-from bot.core import job_failures, job_runner
+from bot.core import job_failures, job_runner, zones
 from bot.features.chat_commands import configuration, terminal
-from bot.features.schedules import requests, timer, zones
+from bot.features.schedules import requests, timer
 from bot.link.paths import HostPaths
 from bot.router import new_places, workspace_picker
 from bot.sessions import attachments, diffs, preparation, queue
