@@ -40,6 +40,8 @@ class ReadScope:
     uploads: tuple[str, ...] = ()
     tracked: frozenset[str] | None = None
     """Files, and the folders that hold them. None in a plain folder."""
+    is_skills_only: bool = False
+    """The host answers a command only if that reads nothing but the session's skills."""
 
     @classmethod
     async def of(cls, start: link.Start, site: Site) -> Self:

@@ -60,7 +60,8 @@ class _Pipeline:
 
 async def run(script: str, folder: str, scope: ReadScope) -> Output:
     """Run a script that starts in a folder. Raises `Unsupported` or `Forbidden`."""
-    pipelines, place = [*_pipelines(script)], Place(scope, Place(scope).readable(folder))
+    pipelines, top = [*_pipelines(script)], Place(replace(scope, is_skills_only=False))
+    place = Place(scope, top.readable(folder))
     with tempfile.TemporaryDirectory(prefix="crewline-git-") as scratch:
         try:
             async with asyncio.timeout(DEADLINE):
@@ -121,7 +122,8 @@ class _Shell:
             return await asyncio.to_thread(utilities.build, words, self._place, is_fed=is_fed)
         command = git_options.parse(words[1:])
         place = reduce(Place.enter, command.folders, self._place)
-        place.locate(".")  # A skill's folder is no part of the repository.
+        if place.folder.is_absolute() or place.scope.is_skills_only:
+            raise Unsupported("A skill is no part of the repository.")
         if not self._view:
             self._view = await git_view.create(self._scratch, self._place.scope, self._site)
             self._site = self._view.git.site

@@ -1,6 +1,6 @@
 """Answers the shell commands of a turn that may only read, that plans, or that is a guest's.
 
-In any other turn it answers those that read a skill, since that is how some agents load one.
+In any other turn it answers those that read only skills, since that is how some agents load one.
 """
 
 from dataclasses import replace
@@ -25,7 +25,7 @@ async def answer(turn: Turn, request: Request) -> Output | Decision | None:
     if request.kind != "run" or not (is_held or _would_ask_about_skill(turn, request)):
         return None
     try:
-        scope = await turn.read_scope()
+        scope = replace(await turn.read_scope(), is_skills_only=not is_held)
         output = await commands.run(request.subjects[0], request.folder or ".", scope)
     except Forbidden as error:
         return turn.refuse(request, str(error))

@@ -44,6 +44,8 @@ class Place:
 
     def readable(self, word: str) -> Path:
         inside = self._reach(word)
+        if self.scope.is_skills_only and not inside.is_absolute():
+            raise Unsupported(f"{word} is no part of a skill.")
         if objection := self.scope.objection(self._spelled(word)):
             raise Forbidden(objection)
         return inside

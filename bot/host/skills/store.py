@@ -19,6 +19,9 @@ from bot.host.system.skill_set import NAME, SkillSet
 from bot.host.system.symlinks import real
 from bot.link.skills import Skill
 
+GRACE = 7 * 86400
+"""Seconds for which a set outlasts its last turn, since a job of that turn may still run."""
+
 _Stamps = dict[Path, tuple[int, int] | None]
 
 
@@ -52,6 +55,7 @@ class SkillStore:
         found, stamps = self._checked.get(name, (None, {}))
         if not found or stamps != _stamps(stamps):
             found, stamps = self._checked[name] = self._lay_out(name, digests)
+        os.utime(self._sets / name)
         return found
 
     def reopen(self, session: str) -> SkillSet | None:
@@ -64,17 +68,18 @@ class SkillStore:
         (self._sessions / session).unlink(missing_ok=True)
 
     def sweep(self, unused_after: float) -> None:
-        """Delete all but the skills of the sessions that had a turn in this many seconds."""
+        """Delete the skills of sessions that had no turn in this many seconds, and replaced ones."""
         lists = []
         for record in self._sessions.glob("*"):
-            if time.time() - record.stat().st_mtime > unused_after:
+            if _age(record) > unused_after:
                 record.unlink()
             else:
                 lists.append(record.read_text(errors="replace").split())
         names, digests = set(map(_name_of, lists)), set[str]().union(*lists)
-        for folder in (it for it in self._sets.glob("*") if it.name not in names):
-            self._checked.pop(folder.name, None)
-            shutil.rmtree(folder, ignore_errors=True)
+        for folder in self._sets.glob("*"):
+            if folder.name not in names and _age(folder) > GRACE:
+                self._checked.pop(folder.name, None)
+                shutil.rmtree(folder, ignore_errors=True)
         for file in (it for it in self._received.glob("*") if it.name not in digests):
             file.unlink()
 
@@ -101,6 +106,10 @@ class SkillStore:
 
 def _name_of(digests: Iterable[str]) -> str:
     return hashlib.sha256(" ".join(sorted(digests)).encode()).hexdigest()[:16]
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
 
 
 def _stamps(paths: Iterable[Path]) -> _Stamps:

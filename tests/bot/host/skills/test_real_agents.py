@@ -1,5 +1,6 @@
 """Each real agent lists, loads, reads and runs the session's skills."""
 
+import os
 import re
 
 import pytest
@@ -53,7 +54,9 @@ def sets(chat):
 def traces(folder):
     """What a skill, or a setting that names one, has left in a folder."""
     files = [path for path in folder.rglob("*") if ".git" not in path.parts]
-    settings = (it for it in files if re.fullmatch(r"(config|settings|opencode)\.\w+", it.name))
+    settings = (
+        it for it in files if re.fullmatch(r"(config|settings|opencode)\.(toml|json)", it.name)
+    )
     left = [it for it in files if it.name in ("ship", "hooked", "inline", "run.sh")]
     left += (it for it in files if it.is_symlink() and "host/skills" in str(it.readlink()))
     return left + [it for it in settings if b"host/skills" in it.read_bytes()]
@@ -83,28 +86,28 @@ async def test_an_agent_uses_skills_beside_its_users_and_gets_their_changes(
 ):
     rig, _ = with_own_skill(agent, sandbox)
     teach("ship", header=POWERS, body="!`touch inline`", files=FILES)
-    await chat.owner.ask("cue-hello")
+    await chat.member.ask("cue-hello")
     assert model.heard("cue-hello", "About-ship-one", "About-own")
 
     [first] = sets(chat)
     calls = load(agent, "ship", first), read(agent, first / "ship/docs/notes.md")
     model.script("cue-use", *calls, rig.shell(f"{first}/ship/run.sh output"), Say("Shipped."))
-    card = await (await chat.owner.say("cue-use")).until("Waiting for approval")
+    card = await (await chat.member.say("cue-use")).until("Waiting for approval")
     assert model.heard("cue-use", "Body-ship-one", "The-notes"), "only the script needs approval"
     assert "Shipped." in await (await card.click("Allow")).until_done()
     assert model.heard("cue-use", "The-output")
-    if sandbox is None:
-        assert not (first / "ship/run.sh.new").exists()
+    assert (first / "ship/run.sh.new").exists() == (sandbox is False)
 
     teach("ship", "two")
     teach("fresh")
-    await chat.owner.ask("cue-changed")
+    await chat.member.ask("cue-changed")
     assert model.heard("cue-hello", "cue-changed", "About-ship-two", "About-fresh-one")
+    os.utime(first.parents[1], (0, 0))
     await sweep_after(0)
     [second] = sets(chat)
     await chat.restart()
     model.script("cue-again", load(agent, "ship", second))
-    await chat.owner.ask("cue-again")
+    await chat.member.ask("cue-again")
     assert model.heard("cue-hello", "cue-again", "Body-ship-two")
     assert not traces(chat.gateway.home) + traces(workspace)
     assert not git(workspace, "status", "--porcelain", "--ignored")
@@ -145,7 +148,8 @@ async def test_a_terminal_has_the_skills_of_the_latest_turn(
     await chat.owner.ask("cue-hello")
     trust(chat, workspace)
     [folder] = sets(chat)
-    loading = [] if agent == "codex" else [load(agent, "ship", folder)]
+    mention = {"codex": "$ship ", "kimi": "/skill:ship "}.get(agent, "")
+    loading = [] if mention else [load(agent, "ship", folder)]
     model.script("cue-typed", *loading, Say("Typed."))
     env = chat.gateway.environ | {"HTTPS_PROXY": model.url}  # It may look for an update.
     async with (terminal := Terminal()).running(await terminal_command(chat), env):
@@ -153,7 +157,7 @@ async def test_a_terminal_has_the_skills_of_the_latest_turn(
             await terminal.shows("Trust this folder?")
             terminal.type("\r")
         await terminal.shows("Nothing is scripted")
-        terminal.type("$ship cue-typed§" if agent == "codex" else "cue-typed§")
+        terminal.type(f"{mention}cue-typed§")
         await terminal.shows("§")
         await terminal.enter(until="Typed.")
     assert model.heard("cue-typed", "Body-ship-one")
@@ -169,3 +173,19 @@ async def test_geminis_search_stays_free_once_a_skill_has_joined_its_workspace(
     model.script("cue", load("gemini", "ship", ""), Use("grep_search", {"pattern": "needle"}))
     assert "Done" in await chat.owner.ask("cue")
     assert model.heard("Body-ship-one", "needle-in-workspace")
+
+
+async def test_a_command_that_reads_more_than_skills_still_needs_approval(
+    chat, with_own_skill, model, teach, workspace
+):
+    rig, _ = with_own_skill("codex", False)
+    (workspace / "private").write_text("The-private")
+    teach("ship")
+    await chat.owner.ask("cue-hello")
+    [folder] = sets(chat)
+    searching = rig.shell(f"find {folder} -type f; rg -i body {folder}/ship/SKILL.md")
+    model.script("cue-both", searching, rig.shell(f"cat {folder}/ship/SKILL.md private"))
+    card = await (await chat.owner.say("cue-both")).until("Waiting for approval")
+    await (await card.click("Deny")).until_done()
+    assert model.heard("Body-ship-one")
+    assert not model.heard("The-private")

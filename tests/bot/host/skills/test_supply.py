@@ -175,6 +175,10 @@ def test_a_sweep_leaves_what_a_recent_session_has(tmp_path):
     kept = store.open("busy", [shared.digest()])
     os.utime(tmp_path / "sessions/idle", (0, 0))
     store.sweep(3600)
+    assert gone.root.exists()
+    for found in (gone, kept):
+        os.utime(found.root.parent, (0, 0))
+    store.sweep(3600)
     assert (gone.root.exists(), kept.file_of("shared").exists()) == (False, True)
     assert (store.reopen("idle"), store.reopen("busy")) == (None, kept)
     with pytest.raises(Lacking) as lacking:
