@@ -68,7 +68,7 @@ class SkillStore:
         (self._sessions / session).unlink(missing_ok=True)
 
     def sweep(self, unused_after: float) -> None:
-        """Delete the skills of sessions that had no turn in this many seconds, and replaced ones."""
+        """Delete replaced skills, and those of sessions that had no turn in this many seconds."""
         lists = []
         for record in self._sessions.glob("*"):
             if _age(record) > unused_after:

@@ -141,7 +141,7 @@ async def test_a_guest_who_may_only_read_has_the_skills_and_nothing_more(
 @pytest.mark.rotates("agent")
 @pytest.mark.parametrize("agent", OWN_FOLDERS)
 async def test_a_terminal_has_the_skills_of_the_latest_turn(
-    chat, with_own_skill, model, teach, origin, workspace, agent
+    chat, with_own_skill, model, teach, origin, workspace, bubblewrap, agent
 ):
     with_own_skill(agent, True)
     teach("ship")

@@ -73,9 +73,9 @@ async def test_a_skill_crosses_once_and_outlasts_restarts_and_damage(
 
 @pytest.mark.platforms("web")
 async def test_another_machine_gets_skills_that_no_message_has_room_for(
-    chat, claude, model, teach, machine
+    chat, claude, model, teach, machine, bubblewrap
 ):
-    claude["permissions"] = "auto"
+    claude |= {"permissions": "auto", "sandbox": True}
     teach("ship", files={"big.txt": "line\n" * 400_000, "run.sh": "#!/bin/sh\necho Ran-$1"})
     far = await machine("far")
     await chat.owner.ask("cue-hello")
