@@ -165,9 +165,15 @@ def _on_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str
         return outcome
     if is_talk:  # Only now, since a command, a denial's reason or an answer may name a person.
         return overhearing.keep(call, message)
-    for take in call.tx.registry.listeners(hooks.TAKES_REPLY):
-        if outcome := take(call):
-            return outcome
+    return _as_reply(call) or _as_request(call, message, policy)
+
+
+def _as_reply(call: Call) -> str | None:
+    outcomes = (take(call) for take in call.tx.registry.listeners(hooks.TAKES_REPLY))
+    return next(filter(None, outcomes), None)
+
+
+def _as_request(call: Call, message: Message, policy: routing.ChatPolicy) -> str:
     if policy.mode == "group" and not message.thread:
         return call.attempt(partial(new_places.start_group, call, call.addressed.text))
     return call.attempt(partial(new_places.start_anew, call, call.addressed.text))

@@ -31,6 +31,8 @@ def on_failed(tx: Transaction, turn: Turn, result: Result, i18n: Translator) -> 
         notes.append(i18n.note(f"usage_limit.{'resets' if was > tx.now else 'was_due'}", at=at))
     if turn.continued_by or failed_turns.latest(tx, session) is not turn:
         return Card(notes=tuple(notes))
+    if failed_turns.is_continued(tx, turn):
+        return Card(notes=(*notes, i18n.note("usage_limit.waits_again")))
     label = "continue" if not hold else "continue_then" if hold.resets_at else "continue_later"
     going_on = Button(
         label=i18n.plain(f"button.{label}"), action=f"continue_then:{turn.id}", style="primary"

@@ -19,6 +19,8 @@ def continue_then(call: Call, turn_id: str) -> None:
         raise late_presses.on_turn(call, turn)
     if failed_turns.latest(call.tx, session) is not turn:
         raise Refusal("limit_moved_on")
+    if failed_turns.is_continued(call.tx, turn):
+        raise Refusal("limit_already_waits")
     continue_turn(call, turn)
 
 
@@ -35,7 +37,7 @@ def try_now(call: Call, turn_id: str) -> None:
 
 def take_continue(call: Call, is_now: bool) -> bool:
     failed = failed_turns.latest(call.tx, call.session)
-    is_new = failed is not None and not failed.continued_by
+    is_new = failed is not None and not failed_turns.is_continued(call.tx, failed)
     if failed and is_new:
         continue_turn(call, failed)
     if is_now:

@@ -3,11 +3,13 @@
 from bot.base.codec import decode
 from bot.core.transaction import Transaction
 from bot.link.messages import Failure, Result
-from bot.sessions import card, fallback, queue
+from bot.sessions import card, fallback, follow_ups, queue
 from bot.sessions.hooks import Ended
 from storage import turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
+
+_AGAIN = "A usage limit kept you from starting on this until now."
 
 
 def failure_of(turn: Turn) -> Failure | None:
@@ -21,6 +23,20 @@ def latest(tx: Transaction, session: Session) -> Turn | None:
         if (failure := failure_of(turn)) and failure.kind == "usage_limit" and is_stranded:
             return turn if session.state == "open" else None
     return None
+
+
+def is_continued(tx: Transaction, failed: Turn) -> bool:
+    """Whether a person has continued a session's `latest` turn, or it waits again by itself."""
+    line = turns.unfinished(tx.db, failed.session_id)
+    return bool(failed.continued_by) or any(turn.origin is Origin.CONTINUE for turn in line)
+
+
+def wait_again(tx: Transaction, ended: Ended) -> None:
+    """Put a turn that tried too early back in line, if the model never answered it."""
+    turn, result = ended.turn, ended.result
+    has_begun = result.tokens or result.text or (result.changes and result.changes.count)
+    if not (has_begun or turn.command or turn.stopped_by) and latest(tx, ended.session) is turn:
+        follow_ups.add(tx, turn, Origin.CONTINUE, _AGAIN)
 
 
 def drop_overtaken(tx: Transaction, turn: Turn) -> bool:

@@ -4,7 +4,7 @@ from bot.core import alerts
 from bot.core.jobs import RECUR_AFTER, Job, schedule_at
 from bot.core.transaction import Transaction
 from bot.features.usage_limits import holds
-from bot.features.usage_limits.failed_turns import failure_of
+from bot.features.usage_limits.failed_turns import failure_of, wait_again
 from bot.link import messages as link
 from bot.sessions import card, queue
 from bot.sessions.hooks import Ended
@@ -22,10 +22,14 @@ PROBE_DEADLINE = 5 * holds.MINUTE
 def note_ending(tx: Transaction, ended: Ended) -> None:
     turn, session, failure = ended.turn, ended.session, ended.result.failure
     concerned = holds.of_session(tx, session)
+    # A person who has said "Try now" chooses anew.
+    tried = [it for it in concerned if it.trial != session.id and holds.is_probe(tx, turn, it)]
     for hold in concerned:
         hold.trial = None if hold.trial == session.id else hold.trial
     if failure and failure.limit and failure.resets:
         _begin(tx, turn, session, failure.limit)
+        if any(tx.now - hold.since < MAX_WAIT for hold in tried):
+            wait_again(tx, ended)
     elif turn.state == "done" and (ended.result.tokens or not turn.command):
         for hold in concerned:
             if (turn.started_at or 0) > hold.hit_at:

@@ -82,15 +82,17 @@ async def test_every_session_waits_and_one_turn_probes(chat, claude, model, pass
     pass_time(HOUR + 1)
     await chat.restart()
     await second.until(clock(later, "Europe/Berlin"))
-    assert "Failed" in await probe.until_done()
+    await probe.until("so it waits again")
+    assert not probe.buttons
     assert WAITS in second
 
-    last = await (await third.say("cue-last")).until(WAITS)
+    again = chat.having(WAITS)[-1]
+    assert again.chat == third.chat
     model.script("cue-", Say("Back", hold := asyncio.Event()))
     pass_time(HOUR)
     await chat.restart()
-    for card in (second, last):
-        await card.until("Back")  # Neither waits for the other's end.
+    await second.until("Back")  # Neither waits for the other's end.
+    await eventually(lambda: "Back" in again.text)
     hold.set()
     await chat.sees("claude works again", where=chat.owner.chat)
     assert len(chat.having("Its turns wait for the reset")) == 1
