@@ -37,6 +37,12 @@ def open_of(db: Db, kind: str) -> list[Flow]:
     return list(db.exec(_OPEN.where(Flow.kind == kind)))
 
 
+def count_of(db: Db, asker: str, *states: str) -> int:
+    return db.exec(
+        select(func.count()).where(Flow.asker == asker, col(Flow.state).in_(states))
+    ).one()
+
+
 def all_open(db: Db) -> list[Flow]:
     return list(db.exec(_OPEN))
 

@@ -5,6 +5,7 @@ from sqlmodel import Session as Db
 from sqlmodel import col, delete, exists, func, or_, select, update
 
 from storage.tables import Session, Turn
+from storage.tables.flows import Flow
 from storage.tables.schedules import Schedule
 from storage.turns import UNFINISHED
 from storage.waits import TURN_WAITS
@@ -15,6 +16,11 @@ _IS_OVER = col(Schedule.next_at).is_(None) & col(Schedule.paused_for).is_(None)
 def of_source(db: Db, source: str | None) -> Schedule | None:
     kind, _, schedule_id = (source or "").partition(":")
     return db.get(Schedule, schedule_id) if kind == "schedule" else None
+
+
+def of_flow(db: Db, flow_id: str) -> Schedule | None:
+    """The schedule whose latest run this is."""
+    return db.exec(select(Schedule).where(Schedule.flow_id == flow_id)).first()
 
 
 def to_look_at(db: Db, now: float, *, limit: int) -> list[Schedule]:
@@ -77,5 +83,10 @@ def abandoned_sessions(db: Db, schedule: Schedule) -> list[Session]:
         col(Schedule.thread) == Session.thread,
         ~_IS_OVER,
     )
-    its = select(Session).join(Turn).where(Turn.source == schedule.source, Session.state == "open")
+    is_its = col(Turn.source) == schedule.source
+    if schedule.flow_id:
+        is_its |= col(Turn.session_id).in_(
+            select(Flow.session_id).where(Flow.id == schedule.flow_id)
+        )
+    its = select(Session).join(Turn).where(is_its, Session.state == "open")
     return list(db.exec(its.where(~is_used, ~is_awaited).distinct()))

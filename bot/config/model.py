@@ -50,6 +50,7 @@ from bot.config.skills import GitSource, SkillSource, SkillSources
 from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
 from bot.config.workflows.definition import Surroundings, Workflow, WorkflowName
+from bot.config.workflows.invocations import Invoker
 from bot.link.mcp import McpServerSpec
 from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
 from bot.link.messages import Price as PriceSpec
@@ -281,6 +282,9 @@ class Config(Section):
             for name, destination in getattr(self, section).items():
                 for key, problem in self._problems_of(destination):
                     yield (section, name, key), problem
+                if isinstance(destination, Invoker):
+                    for path, problem in destination.problems_with(self.workflows):
+                        yield (section, name, *path), problem
 
     def _problems_of(self, destination: Destination) -> Iterator[tuple[str, str]]:
         if not (destination.bot or self.usual_bot):

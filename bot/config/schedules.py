@@ -8,16 +8,16 @@ from pydantic import Field, field_validator, model_validator
 
 from bot.base.pace import GRACE
 from bot.base.translations import Translator
-from bot.config.destinations import Destination
 from bot.config.fields import AnyCase, Duration, Names, is_person_id
+from bot.config.workflows.invocations import Invoker
 from bot.link.messages import Permissions
 
 MAX_TASK = 10_000
 
 
-class DeclaredSchedule(Destination):
+class DeclaredSchedule(Invoker):
     when: str
-    task: Annotated[str, Field(min_length=1, max_length=MAX_TASK)]
+    task: Annotated[str, Field(min_length=1, max_length=MAX_TASK)] | None = None
     timezone: ZoneInfo | None = None
     session: Annotated[Literal["fresh", "same"], AnyCase] = "fresh"
     quiet: bool = False
@@ -28,7 +28,8 @@ class DeclaredSchedule(Destination):
     allow: Names = ()
 
     @model_validator(mode="after")
-    def _has_one_mode(self) -> Self:
+    def _check(self) -> Self:
+        self.require_one_job("task")
         if self.mode and self.permissions:
             raise ValueError("write `mode` or `permissions`, not both")
         return self

@@ -1,6 +1,7 @@
 """The sections for triggers and events."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
@@ -19,6 +20,8 @@ from bot.base import patterns, signatures
 from bot.base.masking import MIN_LENGTH
 from bot.config.destinations import Destination
 from bot.config.fields import AnyCase, Duration, Ids, Names, OneOrMany, Section, problems_at
+from bot.config.workflows.definition import Workflow
+from bot.config.workflows.invocations import Invoker
 
 EventType = Literal["turn.finished", "alert.raised", "feedback.given"]
 
@@ -54,8 +57,8 @@ Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
 Instruction = Annotated[str, Field(max_length=20_000), AfterValidator(_not_blank)]
 
 
-class Webhook(Destination):
-    instruction: Instruction
+class Webhook(Invoker):
+    instruction: Instruction | None = None
     token: Secret | None = None
     secret: Secret | None = None
     signature: Annotated[Literal["github", "standard"], AnyCase] = "github"
@@ -73,6 +76,7 @@ class Webhook(Destination):
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
         assert info.context
+        self.require_one_job("instruction")
         if str(info.context.values.get("web")).lower() in ("false", "off", "no"):
             raise ValueError("webhooks arrive at the web server; remove `web: false`")
         if bool(self.token) == bool(self.secret):
@@ -83,6 +87,11 @@ class Webhook(Destination):
             except ValueError as error:
                 raise problems_at([(("secret",), str(error))]) from None
         return self
+
+    def given_for(self, workflow: Workflow) -> Mapping[str, str]:
+        """The path of each input that a delivery may set. It may be in braces, as a blank is."""
+        paths = {name: name for name in workflow.inputs} if self.inputs is None else self.inputs
+        return {name: path.strip("{ }") for name, path in paths.items()}
 
     @property
     def runs_each_body_once(self) -> bool:

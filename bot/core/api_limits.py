@@ -29,6 +29,7 @@ _STATUSES = {
     "owners_only": 403,
     "queue_full": 429,
     "text_too_long": 413,
+    "too_many_runs": 429,
     "too_many_turns": 429,
 }
 

@@ -14,7 +14,7 @@ from bot.router.call import Call
 from bot.sessions import choices, hooks, host_commands, lifecycle, placement, session_config
 from connectors.card import Card
 from connectors.model import Person
-from storage import turns, waits
+from storage import flows, turns, waits
 from storage.tables import Turn, new_id
 from storage.tables.askers import Asker, Origin
 
@@ -106,7 +106,8 @@ def release_session(tx: Transaction, ended: hooks.Ended) -> None:
     turn, session = ended.turn, ended.session
     if session.state != "open" or turns.unfinished(tx.db, session.id):
         return
-    if session.opening and turn.is_quiet and not waits.open_in(tx.db, session.id):
+    goes_on = (turn.source or "").startswith(flows.SOURCE) or waits.open_in(tx.db, session.id)
+    if session.opening and turn.is_quiet and not goes_on:
         lifecycle.close(tx, session, by="", state="closed", quietly=True)
     elif session.thread and not (session.goal or turns.has_messages(tx.db, session.id)):
         host_commands.release(tx, session)

@@ -11,7 +11,7 @@ from bot.core.posts import mention
 from connectors.base import Limits
 from connectors.card import MAX_BUTTONS, MAX_LABEL, MAX_NOTES, Button, Card, Note, Quote
 from storage.tables import Approval, Turn
-from storage.tables.askers import AskerKind
+from storage.tables.askers import AskerKind, Origin
 
 MAX_VERDICTS = 3
 MAX_OPTIONS = MAX_BUTTONS - 2
@@ -96,7 +96,7 @@ def keep_buttons(approvals: Sequence[Approval], i18n: Translator) -> tuple[Butto
 
 def _is_scheduled(turn: Turn) -> bool:
     """Whether Always allow adds its rules to a schedule instead of the session."""
-    return turn.source_kind == AskerKind.SCHEDULE
+    return turn.source_kind == AskerKind.SCHEDULE or turn.origin is Origin.SCHEDULE
 
 
 def _entry_for(turn: Turn, approval: Approval) -> str:

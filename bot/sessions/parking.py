@@ -17,14 +17,15 @@ from bot.sessions import budgets, card, host_commands, queue, steps
 from bot.sessions.excerpts import excerpt
 from storage import turns
 from storage.tables import Approval, Turn
-from storage.tables.askers import AskerKind
+from storage.tables.askers import AskerKind, Origin
 
 _UNWATCHED = AskerKind.SCHEDULE, AskerKind.WEBHOOK, AskerKind.WATCH
-"""The kinds of source whose turns are parked. A caller of the API, or of a flow, is waiting."""
+"""The kinds of source whose turns are parked. Whoever calls the API or starts a flow is waiting."""
 
 
 def applies(turn: Turn, approval: Approval) -> bool:
-    return bool(approval.digest) and turn.source_kind in _UNWATCHED
+    is_their_step = turn.origin in (Origin.SCHEDULE, Origin.WEBHOOK)
+    return bool(approval.digest) and (turn.source_kind in _UNWATCHED or is_their_step)
 
 
 def park(tx: Transaction, turn: Turn, approval: Approval) -> None:

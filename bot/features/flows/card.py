@@ -29,7 +29,7 @@ def key_of(run: FlowRun) -> str:
 
 
 def draw(run: FlowRun, *, has_halted: bool = False) -> None:
-    if run.progress.is_outdated:
+    if run.progress.is_outdated or run.progress.is_quiet:
         return
     tx, i18n, progress, view = run.tx, run.i18n, run.progress, run.plan.view(run)
     limits, offered = posts.limits_of(tx, run.flow.bot), choices(run, view)
@@ -60,9 +60,10 @@ def draw(run: FlowRun, *, has_halted: bool = False) -> None:
     if file and not was_chosen:
         posts.attach(tx, run.place, file, after=row)
     is_news = has_halted and (progress.outcome or any(choice.name != "stop" for choice in offered))
-    if is_news and tx.now - progress.touched_at >= tx.config.cards.mention_after:
+    is_unseen = tx.now - progress.touched_at >= tx.config.cards.mention_after
+    if is_news and is_unseen and (person := run.plan.person_to_tell(run)):
         # Nobody is notified of an edit.
-        said = i18n.note("flow.halted", who=mention(run.flow.asker), status=shown.label)
+        said = i18n.note("flow.halted", who=mention(person), status=shown.label)
         posts.say(tx, run.place, said)
 
 

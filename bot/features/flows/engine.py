@@ -26,7 +26,7 @@ from bot.link.peer import HostAway
 from bot.router.call import Call, role_for
 from bot.sessions import confinement, lifecycle, queue, session_config
 from storage import flows, turns, waits
-from storage.tables import Session, Turn
+from storage.tables import Session, Turn, new_id
 from storage.tables.flows import Flow
 
 MAX_WORKING = 10
@@ -44,6 +44,7 @@ def start(
     session: Session,
     *,
     is_shared: bool = False,
+    flow_id: str | None = None,
 ) -> Flow:
     """Start a flow. `session` is the first of its sessions, which are all on one host.
 
@@ -54,6 +55,7 @@ def start(
     if not (spec := lifecycle.checkout_of(session)):
         raise Refusal("no_workspace")
     flow = Flow(
+        id=flow_id or new_id(),
         kind=tag_of(type(plan)),
         state="working",
         bot=place.bot,
@@ -94,6 +96,8 @@ def moving(tx: Transaction, flow: Flow) -> Iterator[FlowRun]:
     flow.state = "ended" if progress.outcome else "working" if run.under_way else "waiting"
     if progress.outcome:
         run.plan.on_end(run)
+    elif flow.state == "waiting":
+        run.plan.on_wait(run)
     flow.plan, flow.progress = encode(run.plan), encode(progress)
     card.draw(run, has_halted=was_working and flow.state != "working")
 

@@ -78,6 +78,8 @@ class Progress(Struct, kw_only=True):
     """The last click that counted: `launched` as its button had it, the person, and the label."""
     is_shared: bool = False
     """Someone who is no owner has moved it on, so its later turns are confined."""
+    is_quiet: bool = False
+    """It has no card until its plan clears this."""
     is_outdated: bool = False
     """It came out of a backup, so its card may show a later state, and is left alone."""
 
@@ -164,6 +166,13 @@ class Plan(Struct, kw_only=True):
 
     def on_wake(self, run: "FlowRun") -> None:
         """Something that it may be waiting for has changed. See `engine.wake`."""
+
+    def on_wait(self, run: "FlowRun") -> None:
+        """A move has left no step under way. It must not add one."""
+
+    def person_to_tell(self, run: "FlowRun") -> str | None:
+        """Who is mentioned when it has halted or ended after a long time."""
+        return run.flow.asker
 
     def on_end(self, run: "FlowRun") -> None:
         """Release what the flow holds. Its steps have been ended already."""

@@ -11,6 +11,7 @@ from bot.base.timing import Timing
 from bot.base.translations import Markdown, Translator, bullets, code, one_line
 from bot.core.posts import mention
 from bot.core.transaction import Transaction
+from bot.features.flows import automated_runs
 from bot.features.schedules import allowances
 from bot.link.messages import Permissions
 from bot.sessions import session_config
@@ -74,6 +75,8 @@ def confirmation(tx: Transaction, schedule: Schedule, i18n: Translator, view_id:
     notes = [i18n.note("schedule.fresh" if schedule.is_fresh else "schedule.same")]
     if schedule.is_quiet:
         notes.append(i18n.note("schedule.quiet"))
+    if schedule.workflow:
+        notes.append(i18n.note("schedule.workflow", name=schedule.workflow))
     if schedule.made_in and schedule.author:
         notes.append(i18n.note("schedule.by_agent", who=Person(id=schedule.author)))
     text = [time_labels.rule(timing_of(schedule), i18n), runs, *_pause(schedule, i18n)]
@@ -198,6 +201,9 @@ def _entry(tx: Transaction, schedule: Schedule, number: int, i18n: Translator) -
     for turn in schedules.unfinished_runs(tx.db, schedule)[:1]:
         is_parked = turn.state == "parked"
         lines.append(i18n.markdown("allowance.parked" if is_parked else "schedule.is_running"))
+    if flow := automated_runs.under_way(tx, schedule.flow_id):
+        is_waiting = automated_runs.waits_for_a_person(tx, flow)
+        lines.append(i18n.markdown("schedule.is_waiting" if is_waiting else "schedule.is_running"))
     short_id = code(schedule.id[:SHORT_ID])
     head = i18n.markdown("schedule.entry", number=number, task=title(schedule), id=short_id)
     return f"{head}\n\n{bullets(lines)}"

@@ -11,7 +11,8 @@ from bot.core.hooks import Signal
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import allowances, cards
+from bot.features.flows import automated_runs
+from bot.features.schedules import allowances, cards, workflow_tasks
 from bot.router.admission import check_agent
 from bot.router.call import Call
 from bot.sessions import choices, queue, session_config
@@ -36,6 +37,7 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
     if sum(not schedule.is_over for schedule in theirs) >= MAX_EACH:
         raise Refusal("too_many_schedules", limit=MAX_EACH)
     check_agent(call, call.agent)
+    checkout: bytes | None
     if session and session.checkout:
         workspace, checkout = session_config.workspace_name(tx.config, session), session.checkout
     elif chosen := choices.workspace(tx, home):
@@ -56,9 +58,14 @@ def draft(call: Call, timing: Timing, task: str, *, is_quiet: bool, is_fresh: bo
         agent=call.seat,
         created_at=tx.now,
     )
-    if is_fresh:
+    workflow = workflow_tasks.attach(call, schedule)
+    agent, own = (workflow.agent, workflow.workspace) if workflow else (None, None)
+    if own not in (None, workspace):
+        workspace, checkout, is_fresh = own, None, True
+    if is_fresh or agent not in (None, call.agent):
         # A later /repo or /agent in the chat must not turn the task on something else.
-        schedule.agent, schedule.workspace, schedule.checkout = call.agent, workspace, checkout
+        schedule.is_fresh, schedule.thread, schedule.agent = True, None, agent or call.agent
+        schedule.workspace, schedule.checkout = workspace, checkout
     return schedule
 
 
@@ -128,6 +135,7 @@ def delete(tx: Transaction, schedule: Schedule, by: str) -> None:
     for turn in schedules.unfinished_runs(tx.db, schedule):
         if turn.state not in turns.ACTIVE or turn.is_quiet:
             queue.stop(tx, turn, by)
+    automated_runs.stop_unless_at_work(tx, schedule.flow_id)
     if outbox.get(tx.db, key := cards.key_for(schedule.id)):
         place = Place.of(schedule)
         posts.show(tx, place, key, cards.deleted(schedule, by, tx.i18n(place)))

@@ -152,7 +152,7 @@ def _check_allowed(call: Call, verb: str, schedule: Schedule) -> None:
         raise Refusal("author_has_no_rights")
     if verb in ("pause", "resume") and schedule.is_over:
         raise Refusal("schedule_is_over")
-    if verb == "run" and schedules.unfinished_runs(call.tx.db, schedule):
+    if verb == "run" and runs.is_running(call.tx, schedule):
         raise Refusal("schedule_is_running")
     if verb == "delete" and schedule.name:
         raise Refusal("schedule_is_declared")

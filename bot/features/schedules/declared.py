@@ -6,7 +6,7 @@ from bot.base.codec import encode
 from bot.config.schedules import DeclaredSchedule
 from bot.config.zones import default_zone
 from bot.core.transaction import Transaction
-from bot.features.schedules import changes
+from bot.features.schedules import changes, workflow_tasks
 from storage import schedules
 from storage.tables.schedules import Schedule
 
@@ -25,18 +25,21 @@ def apply(tx: Transaction) -> None:
 def _declare(tx: Transaction, name: str, section: DeclaredSchedule, known: Schedule | None) -> None:
     """Store a schedule. The same time keeps its due run; any change lifts an automatic pause."""
     zone = section.timezone.key if section.timezone else default_zone(tx.config)
+    workflow, inputs = tx.config.workflows.get(section.workflow or ""), section.inputs or {}
     values: dict[str, Any] = {
         "declared_when": f"{zone} {section.when}",
         "bot": section.bot or tx.config.usual_bot,
         "chat": section.chat,
         "author": section.author,
-        "task": section.task,
+        "task": section.task or workflow_tasks.task_for(section.workflow or "", inputs),
+        "workflow": section.workflow,
+        "inputs": encode(inputs) if workflow else None,
         "grace": section.grace,
         "is_quiet": section.quiet,
         "is_fresh": section.session == "fresh",
         "permissions": section.mode or section.permissions,
-        "agent": section.agent,
-        "workspace": section.workspace,
+        "agent": section.agent or (workflow and workflow.agent),
+        "workspace": section.workspace or (workflow and workflow.workspace),
     }
     changed = {key for key in values if not known or getattr(known, key) != values[key]}
     schedule = known or Schedule(name=name, timing=b"", created_at=tx.now, **values)

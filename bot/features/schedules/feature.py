@@ -6,6 +6,7 @@ from sqlmodel import col, select
 from bot.core.feature import Feature
 from bot.core.hooks import CLOCK_JUMPED
 from bot.core.transaction import Transaction
+from bot.features.flows.hooks import WORKFLOW_ENDED, WORKFLOW_WAITS
 from bot.features.schedules import (
     allowances,
     answers,
@@ -47,6 +48,8 @@ FEATURE = Feature(
         ALLOWANCE.listen(allowances.of_turn),
         TAKES_RULES.listen(runs.take_rules),
         AUTOMATED_TURN_ENDED.listen(runs.record_result),
+        WORKFLOW_WAITS.listen(runs.record_wait),
+        WORKFLOW_ENDED.listen(runs.record_outcome),
         changes.CHANGED.listen(timer.look_soon),
         CLOCK_JUMPED.listen(timer.look_soon),
     ),

@@ -1,5 +1,8 @@
 """Making a schedule for a person or for their agent, once the platform has told their zone."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from bot.base.roles import Role
 from bot.base.timing import Timing
 from bot.base.translations import Translator, code
@@ -10,7 +13,7 @@ from bot.core.jobs import Completion, Job
 from bot.core.places import UNPOSTED, Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
-from bot.features.schedules import cards, changes, proposals
+from bot.features.schedules import cards, changes, proposals, workflow_tasks
 from bot.features.schedules.drafts import AgentTurn, Draft
 from bot.features.schedules.proposals import Option
 from bot.link.messages import Failure
@@ -21,6 +24,9 @@ from connectors.model import Message, Person
 from storage import schedules, turns
 from storage.tables import Session, Turn
 from storage.tables.askers import Origin
+
+if TYPE_CHECKING:
+    from bot.base.time_phrases import Understanding
 
 MAX_DEPTH = 24
 _FOR_THE_AGENT = ("when_unknown", "when_several", "when_ambiguous_time", "when_zone")
@@ -50,13 +56,13 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
         return end
 
     def _make(self, call: Call, zone: str) -> str:
-        from bot.base.time_phrases import Unreadable, read  # Loaded with the first schedule.
+        from bot.base.time_phrases import Unreadable  # Loaded with the first schedule.
 
         if len(self.text) > 2 * MAX_TASK:
             raise Refusal("task_too_long", limit=MAX_TASK)
         typed = self._with_names(call, self.text) if proposals.can_ask_agent(call) else ""
         try:
-            understood = read(self.text, now=self.asked_at, zone=zone)
+            understood = _read(self.text, now=self.asked_at, zone=zone)
         except Unreadable as fault:
             if not (typed and fault.reason in _FOR_THE_AGENT):
                 raise Refusal(fault.reason, text=code(fault.text or "…")) from None
@@ -83,6 +89,20 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
 
     def _with_names(self, call: Call, text: str) -> str:
         return context.with_names(text, self.message.mentions, call.tx.bots[self.bot].names)
+
+
+def _read(text: str, *, now: float, zone: str) -> "Understanding":
+    """Read `WHEN TASK`. A workflow's name and inputs are never taken for a part of the time."""
+    from bot.base.time_phrases import read
+
+    when, command = workflow_tasks.split(text)
+    if command:
+        found = read(f"{when} {workflow_tasks.STAND_IN}", now=now, zone=zone)
+        if all(reading.task == workflow_tasks.STAND_IN for reading in found.readings):
+            return replace(
+                found, readings=tuple(replace(it, task=command) for it in found.readings)
+            )
+    return read(text, now=now, zone=zone)
 
 
 def caller_of(tx: Transaction, turn: Turn, session: Session, place: Place) -> Call:
@@ -137,8 +157,10 @@ class CreateFromTool(Job, frozen=True, tag="schedule_called"):
         made_in = _limits_of(tx, turn, session, options[0].timing)
         draft = Draft.of(call, is_quiet=self.is_quiet, is_fresh=is_fresh, made_in=made_in)
         doubt, english = understood.doubt, Translator("en")
-        if doubt or self.is_guess or proposals.is_handed_to(tx, turn.id):
-            reason = f"doubt.{doubt.reason if doubt else 'guess'}"
+        # Nobody is asked about a workflow's commands, so an agent alone may not start one.
+        is_workflow = workflow_tasks.is_command(self.task)
+        if doubt or is_workflow or self.is_guess or proposals.is_handed_to(tx, turn.id):
+            reason = f"doubt.{doubt.reason if doubt else 'workflow' if is_workflow else 'guess'}"
             piece = doubt.text if doubt else self.when
             proposals.propose(call, draft, options, reason, piece)
             return f"{english.plain(reason, text=code(piece))} {_PROPOSED}"

@@ -10,13 +10,16 @@ from bot.core import posts
 from bot.core.places import Place
 from bot.core.refusals import Refusal
 from bot.core.transaction import Transaction
+from bot.features.flows import automated_runs, steps
+from bot.features.flows import hooks as flow_hooks
 from bot.features.schedules import allowances, cards, changes
 from bot.link import messages as link
 from bot.router import automated_turns
 from bot.sessions import card, hooks, lifecycle
-from storage import schedules, sessions
-from storage.tables import Turn
+from storage import flows, schedules, sessions
+from storage.tables import Session, Turn
 from storage.tables.askers import Asker, AskerKind, Origin
+from storage.tables.flows import Flow
 from storage.tables.schedules import Schedule
 
 MAX_FAILURES = 3
@@ -28,6 +31,7 @@ _SCHEDULED = (
     "\nThe request above is a scheduled task, and it is due now, {now}. Carry it out; do not "
     "schedule it again unless it says so. Its author may be away."
 )
+_SCHEDULED_WORKFLOW = "\nA schedule started the workflow on {now}. Its author may be away."
 
 
 def look_at(tx: Transaction, schedule: Schedule) -> None:
@@ -59,19 +63,38 @@ def look_at(tx: Transaction, schedule: Schedule) -> None:
         note = i18n.note(f"schedule.missed{several}", **facts, grace=i18n.duration(schedule.grace))
         posts.say(tx, place, cards.notice(schedule, note, i18n, "run"))
     elif earlier := schedules.unfinished_runs(tx.db, schedule):
-        _note(tx, schedule, "skipped")
-        if until := earlier[0].parked_until:
-            at = time_labels.minute(tx.config.local(until), i18n)
-            note = i18n.note("allowance.skipped", task=facts["task"], at=at)
-            posts.say(tx, place, note, once=f"parked {earlier[0].id}")
-        elif not schedule.is_quiet or tx.now - earlier[0].created_at > STUCK:
-            card.reveal(tx, earlier[0])
-            note = i18n.note("schedule.skipped", **facts)
-            posts.say(tx, place, note, once=f"overlap {earlier[0].id}")
+        _skip_for_turn(tx, schedule, earlier[0])
+    elif flow := automated_runs.under_way(tx, schedule.flow_id):
+        _skip_for_workflow(tx, schedule, flow)
     else:
         if tx.now - due > LATE and not schedule.is_quiet:
             posts.say(tx, place, i18n.note(f"schedule.late{several}", **facts))
         _start_or_tell(tx, schedule, i18n)
+
+
+def _skip_for_turn(tx: Transaction, schedule: Schedule, earlier: Turn) -> None:
+    _note(tx, schedule, "skipped")
+    place, task = Place.of(schedule), cards.title(schedule)
+    i18n = tx.i18n(place)
+    if until := earlier.parked_until:
+        at = time_labels.minute(tx.config.local(until), i18n)
+        note = i18n.note("allowance.skipped", task=task, at=at)
+        posts.say(tx, place, note, once=f"parked {earlier.id}")
+    elif not schedule.is_quiet or tx.now - earlier.created_at > STUCK:
+        card.reveal(tx, earlier)
+        posts.say(tx, place, i18n.note("schedule.skipped", task=task), once=f"overlap {earlier.id}")
+
+
+def _skip_for_workflow(tx: Transaction, schedule: Schedule, earlier: Flow) -> None:
+    _note(tx, schedule, "skipped")
+    place, task = Place.of(schedule), cards.title(schedule)
+    if automated_runs.waits_for_a_person(tx, earlier):
+        note = tx.i18n(place).note("schedule.skipped_waiting", task=task)
+        posts.say(tx, place, note, once=f"parked {earlier.id}")
+    elif not schedule.is_quiet or tx.now - earlier.created_at > STUCK:
+        automated_runs.reveal(tx, earlier)
+        note = tx.i18n(place).note("schedule.skipped", task=task)
+        posts.say(tx, place, note, once=f"overlap {earlier.id}")
 
 
 def _start_or_tell(tx: Transaction, schedule: Schedule, i18n: Translator) -> None:
@@ -89,6 +112,12 @@ def _start_or_tell(tx: Transaction, schedule: Schedule, i18n: Translator) -> Non
         _fail(tx, schedule)
 
 
+def is_running(tx: Transaction, schedule: Schedule) -> bool:
+    return bool(
+        schedules.unfinished_runs(tx.db, schedule) or automated_runs.under_way(tx, schedule.flow_id)
+    )
+
+
 def run_now(tx: Transaction, schedule: Schedule, by: str) -> None:
     if schedule.is_over:
         # A missed run is now made up for, and no clock that is set back may bring it again.
@@ -98,12 +127,9 @@ def run_now(tx: Transaction, schedule: Schedule, by: str) -> None:
 
 
 def _start(tx: Transaction, schedule: Schedule) -> None:
-    """Queue a schedule's turn. Raises `Refusal`."""
+    """Queue a schedule's turn, or start its workflow. Raises `Refusal`."""
     place = Place.of(schedule)
-    if schedule.is_fresh:
-        for session in schedules.abandoned_sessions(tx.db, schedule):
-            # Not `closed`: a late reply in its thread still gets an answer.
-            lifecycle.close(tx, session, by="", state="replaced", quietly=True)
+    abandoned = schedules.abandoned_sessions(tx.db, schedule) if schedule.is_fresh else []
     now = time_labels.moment(cards.timing_of(schedule), int(tx.now), Translator("en"))
     automated = automated_turns.AutomatedTurn(
         origin=Origin.SCHEDULE,
@@ -113,7 +139,7 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
         else Asker.named(AskerKind.SCHEDULE, schedule.name or ""),
         role=None if schedule.author else Role.OWNER,
         prompt=schedule.task,
-        context=_SCHEDULED.format(now=now),
+        context=(_SCHEDULED_WORKFLOW if schedule.workflow else _SCHEDULED).format(now=now),
         is_quiet=schedule.is_quiet,
         permissions=cast(link.Permissions | None, schedule.permissions),
         opening=cards.opening(schedule, tx.i18n(place)) if schedule.is_fresh else None,
@@ -121,13 +147,30 @@ def _start(tx: Transaction, schedule: Schedule) -> None:
         workspace=schedule.workspace,
         checkout=decode(schedule.checkout, link.WorkspaceSpec) if schedule.checkout else None,
     )
-    automated_turns.run(tx, place, automated)
+    if schedule.workflow:
+        name = schedule.name or schedule.id[: cards.SHORT_ID]
+        cause = tx.i18n(place).plain("schedule.cause", id=name)
+        inputs = decode(schedule.inputs or b"{}", dict[str, str])
+        invocation = flow_hooks.Invocation(schedule.workflow, inputs, cause)
+        flow = automated_runs.start(tx, place, automated, invocation, after=schedule.flow_id)
+        schedule.flow_id = flow.id
+    else:
+        automated_turns.run(tx, place, automated)
+    for session in abandoned:
+        # Not `closed`: a late reply in its thread still gets an answer.
+        lifecycle.close(tx, session, by="", state="replaced", quietly=True)
 
 
 def take_rules(tx: Transaction, turn: Turn, rules: list[str]) -> bool:
     """Give a schedule the rules that Always allow adds in one of its runs."""
-    if schedule := schedules.of_source(tx.db, turn.source):
-        allowances.add_rules(schedule, sessions.of(tx.db, turn), rules)
+    schedule, session = schedules.of_source(tx.db, turn.source), sessions.of(tx.db, turn)
+    if (flow_id := steps.flow_of(turn)) and (flow := flows.get(tx.db, flow_id)):
+        schedule, session = (
+            schedules.of_flow(tx.db, flow_id),
+            tx.db.get_one(Session, flow.session_id),
+        )
+    if schedule:
+        allowances.add_rules(schedule, session, rules)
         changes.redraw(tx, schedule)
     return bool(schedule)
 
@@ -147,6 +190,33 @@ def record_result(tx: Transaction, ended: hooks.Ended) -> None:
         _note(tx, schedule, "all_clear" if turn.is_quiet else "done")
     else:
         _note(tx, schedule, turn.state)
+
+
+def record_wait(tx: Transaction, waits: flow_hooks.WorkflowWaits) -> None:
+    if waits.has_failed and (schedule := schedules.of_source(tx.db, waits.source)):
+        _fail_once(tx, schedule, waits.flow)
+
+
+def record_outcome(tx: Transaction, ended: flow_hooks.WorkflowEnded) -> None:
+    if not (schedule := schedules.of_source(tx.db, ended.source)):
+        return
+    if ended.outcome == "finished":
+        schedule.failures = 0
+        _note(tx, schedule, "done")
+    elif ended.outcome == "failed":
+        _fail_once(tx, schedule, ended.flow)
+    elif not _has_failed(schedule, ended.flow):
+        _note(tx, schedule, ended.outcome)
+
+
+def _fail_once(tx: Transaction, schedule: Schedule, flow: Flow) -> None:
+    """A run that is retried can halt several times, and is still one failure."""
+    if not _has_failed(schedule, flow):
+        _fail(tx, schedule)
+
+
+def _has_failed(schedule: Schedule, flow: Flow) -> bool:
+    return schedule.last_result == "failed" and (schedule.last_at or 0) >= flow.created_at
 
 
 def _fail(tx: Transaction, schedule: Schedule) -> None:

@@ -43,7 +43,22 @@ def watching() -> Feature:
     )
 
 
+def starting_workflows() -> Feature:
+    from bot.features.flows.hooks import WORKFLOW_ENDED, WORKFLOW_WAITS
+    from bot.features.triggers import workflow_runs
+
+    return Feature(
+        jobs=(workflow_runs.PendingRun, workflow_runs.StartPendingRuns),
+        listeners=(
+            WORKFLOW_ENDED.listen(workflow_runs.on_pause),
+            WORKFLOW_WAITS.listen(workflow_runs.on_pause),
+        ),
+    )
+
+
 def _parts(tx: Transaction) -> Iterator[Feature]:
+    if tx.config.webhooks or jobs.any_of(tx.db, "webhook_runs"):
+        yield starting_workflows()
     if tx.config.watch or jobs.any_of(tx.db, "slow_watch_search"):  # A removed watch may leave one.
         yield watching()
     if tx.config.events:

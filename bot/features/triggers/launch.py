@@ -24,14 +24,18 @@ def start(tx: Transaction, place: Place, automated: AutomatedTurn) -> Turn:
     """Start a trigger's turn. After a `Refusal` nothing has changed."""
     if len(turns.unfinished_of(tx.db, place.bot, automated.asker.id)) >= MAX_UNFINISHED:
         raise Refusal("too_many_turns", limit=MAX_UNFINISHED)
-    name, agent = agent_for(tx, place, automated)
-    if agent and automated.permissions not in (None, "auto", *agent.traits.modes):
-        raise Refusal("mode_not_held", agent=name, modes=", ".join(agent.traits.modes))
+    check_mode(tx, place, automated)
     with tx.all_or_nothing():
         turn = automated_turns.run(tx, place, automated)
         if not tx.db.get_one(Session, turn.session_id).workspace:
             raise Refusal("name_a_workspace", names=", ".join(tx.config.workspaces))
     return turn
+
+
+def check_mode(tx: Transaction, place: Place, automated: AutomatedTurn) -> None:
+    name, agent = agent_for(tx, place, automated)
+    if agent and automated.permissions not in (None, "auto", *agent.traits.modes):
+        raise Refusal("mode_not_held", agent=name, modes=", ".join(agent.traits.modes))
 
 
 def agent_for(tx: Transaction, place: Place, automated: AutomatedTurn) -> tuple[str, Agent | None]:
@@ -56,6 +60,20 @@ def start_declared(
     opening: Card | None = None,
 ) -> Turn:
     """Start a turn with bot.yaml's prompt. `data` is context, which no `command` agent gets."""
+    automated = declared(tx, place, trigger, asker=asker, opening=opening)
+    return start(tx, place, replace(automated, context=data))
+
+
+def declared(
+    tx: Transaction,
+    place: Place,
+    trigger: Webhook | Watch,
+    *,
+    asker: Asker,
+    opening: Card | None,
+    agent: str | None = None,
+) -> AutomatedTurn:
+    """The turn that bot.yaml describes. `agent` is that of its workflow."""
     named = tx.config.agents.get(trigger.agent or "")
     automated = AutomatedTurn(
         origin=Origin(asker.kind),
@@ -63,13 +81,12 @@ def start_declared(
         asker=asker,
         # Whoever names an agent in bot.yaml is an owner.
         role=Role.OWNER if named and named.owners_only else Role.MEMBER,
-        prompt=trigger.instruction,
-        context=data,
+        prompt=trigger.instruction or "",
         opening=opening,
-        agent=trigger.agent,
+        agent=agent or trigger.agent,
         workspace=trigger.workspace,
     )
-    _, agent = agent_for(tx, place, automated)
-    must_ask = agent and "read" not in agent.traits.modes
+    _, answering = agent_for(tx, place, automated)
+    must_ask = answering and "read" not in answering.traits.modes
     mode = trigger.permissions or ("ask" if must_ask else "read")
-    return start(tx, place, replace(automated, permissions=mode))
+    return replace(automated, permissions=mode)

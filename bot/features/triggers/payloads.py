@@ -15,7 +15,16 @@ _ACTIVE = re.compile("[<>\x85\u2028\u2029]|(?<![A-Za-z0-9])@")
 def values_at(payload: Any, path: str) -> list[str]:
     """The values at a dotted path, as bot.yaml would spell them. A list gives all its items."""
     found = _walk(payload, path.split("."))
-    return [value if isinstance(value, str) else json.dumps(value) for value in found]
+    return [_as_text(value) for value in found if not isinstance(value, dict)]
+
+
+def text_at(payload: Any, path: str) -> str:
+    """All that is at a path, a line for each item. An object is given as JSON."""
+    return "\n".join(map(_as_text, _walk(payload, path.split("."))))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _walk(node: Any, steps: Sequence[str]) -> Iterator[Any]:
@@ -24,7 +33,7 @@ def _walk(node: Any, steps: Sequence[str]) -> Iterator[Any]:
             node, steps = node[int(steps[0]) :][:1], steps[1:]
         for item in node:
             yield from _walk(item, steps)
-    elif isinstance(node, dict):
+    elif isinstance(node, dict) and steps:
         # A name may hold dots itself, as `service.name` does.
         for length in range(1, len(steps) + 1):
             if (name := ".".join(steps[:length])) in node:

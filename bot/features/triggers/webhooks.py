@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,21 +12,17 @@ from typing import Any
 from aiohttp import web
 
 from bot.base import signatures
-from bot.base.translations import one_line
 from bot.config.triggers import Webhook
+from bot.config.workflows.definition import MAX_INPUT, Workflow
 from bot.core import api_limits
 from bot.core.api_tokens import digest
 from bot.core.gateway import Gateway
-from bot.core.places import Place
 from bot.core.transaction import Transaction
-from bot.features.triggers import launch, payloads
-from connectors.card import Card
+from bot.features.triggers import incidents, launch, payloads, workflow_runs
 from connectors.http import Rejection, body_of
 from connectors.worker import Worker
-from storage import names
-from storage.tables import Session
 from storage.tables.askers import Asker, AskerKind
-from storage.tables.triggers import TriggerMark, TriggerReceipt
+from storage.tables.triggers import TriggerReceipt, WorkflowReceipt
 from storage.tables.webhooks import SignedBody
 
 log = logging.getLogger(__name__)
@@ -45,6 +43,7 @@ class Delivery:
     incident: str | None
     title: str
     data: str
+    inputs: dict[str, str]
 
 
 class Webhooks:
@@ -62,23 +61,33 @@ class Webhooks:
             raise Rejection(404, "bot.yaml has no webhook of this name")
         body = await _verified_body(request, hook)
         self._calls.count(name, max(api_limits.CALLS_PER_MINUTE, hook.per_minute))
-        try:
-            delivery = await _WORKER.run_if(len(body) > SMALL_BODY, _read, request, hook, body)
-        except RecursionError:
-            raise Rejection(400, "the payload is nested too deeply") from None
+        workflow = self._gateway.config.workflows.get(hook.workflow or "")
+        is_large = len(body) > SMALL_BODY
+        with _logged(name):
+            try:
+                delivery = await _WORKER.run_if(is_large, _read, request, hook, workflow, body)
+            except RecursionError:
+                raise Rejection(400, "the payload is nested too deeply") from None
         if isinstance(delivery, str):
             return web.json_response({"status": delivery})
         self._starts.count(name, hook.per_minute)
-        try:
-            turn, is_new = await api_limits.commit(
+        with _logged(name):
+            started, is_new = await api_limits.commit(
                 self._gateway, partial(_take, name, hook, delivery)
             )
-        except Rejection as rejection:
-            # Few senders show anyone our answer.
-            log.warning("A delivery to the webhook %s started no turn: %s", name, rejection)
-            raise
-        answer = {"status": "accepted" if is_new else "duplicate", "turn": turn}
+        answer = {"status": "accepted" if is_new else "duplicate"}
+        answer["run" if workflow else "turn"] = started
         return web.json_response(answer, status=202 if is_new else 200)
+
+
+@contextmanager
+def _logged(name: str) -> Iterator[None]:
+    """Log a rejection, since few senders show anyone our answer."""
+    try:
+        yield
+    except Rejection as rejection:
+        log.warning("A delivery to the webhook %s started no turn: %s", name, rejection)
+        raise
 
 
 async def _verified_body(request: web.Request, hook: Webhook) -> bytes:
@@ -103,7 +112,9 @@ async def _verified_body(request: web.Request, hook: Webhook) -> bytes:
     return body
 
 
-def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
+def _read(
+    request: web.Request, hook: Webhook, workflow: Workflow | None, body: bytes
+) -> Delivery | str:
     """Parse a delivery, or return the status that says why it starts no turn."""
     headers = request.headers
     body_digest = hashlib.sha256(body).hexdigest() if hook.runs_each_body_once else None
@@ -120,43 +131,58 @@ def _read(request: web.Request, hook: Webhook, body: bytes) -> Delivery | str:
         body_digest=body_digest,
         incident=payloads.key_at(payload, hook.thread_key),
         title=" · ".join(values[0] for values in titles if values),
-        data=payloads.as_untrusted("the payload of a webhook", payload),
+        data="" if workflow else payloads.as_untrusted("the payload of a webhook", payload),
+        inputs=_inputs(payload, hook, workflow) if workflow else {},
     )
 
 
+def _inputs(payload: Any, hook: Webhook, workflow: Workflow) -> dict[str, str]:
+    given = {}
+    for name, path in hook.given_for(workflow).items():
+        if len(value := payloads.text_at(payload, path)) > MAX_INPUT:
+            raise Rejection(413, f"{path} is longer than the {MAX_INPUT} characters of an input")
+        if value.strip():
+            given[name] = value
+        elif workflow.inputs[name] is None:
+            needs = f"the workflow {hook.workflow} needs the input {name}"
+            raise Rejection(400, f"{needs}, and the body has nothing at {path}")
+    return given
+
+
 def _take(name: str, hook: Webhook, delivery: Delivery, tx: Transaction) -> tuple[str, bool]:
-    """The delivery's turn, and whether it is new."""
+    """The id of the delivery's turn or run, and whether that is new."""
     asker = Asker.named(AskerKind.WEBHOOK, name)
     key, body = delivery.key and digest(delivery.key), delivery.body_digest
     if body and (replayed := tx.db.get(SignedBody, (asker.id, body))):
         return replayed.turn_id, False
-    earlier = tx.db.get(TriggerReceipt, (asker.id, key)) if key else None
-    turn = earlier.turn_id if earlier else _start(tx, name, hook, delivery, asker=asker)
+    earlier = _started_by(tx, asker, key) if key else None
+    started = earlier or _start(tx, name, hook, delivery, asker=asker)
     if key and not earlier:
-        tx.db.add(TriggerReceipt(asker=asker.id, key=key, digest="", turn_id=turn))
+        tx.db.add(
+            WorkflowReceipt(asker=asker.id, key=key, flow_id=started, at=tx.now)
+            if hook.workflow
+            else TriggerReceipt(asker=asker.id, key=key, digest="", turn_id=started)
+        )
     if body:
-        tx.db.add(SignedBody(asker=asker.id, digest=body, turn_id=turn))
-    return turn, not earlier
+        tx.db.add(SignedBody(asker=asker.id, digest=body, turn_id=started))
+    return started, not earlier
+
+
+def _started_by(tx: Transaction, asker: Asker, key: str) -> str | None:
+    """A webhook may have had an `instruction` when this key came, and have a `workflow` now."""
+    if of_turn := tx.db.get(TriggerReceipt, (asker.id, key)):
+        return of_turn.turn_id
+    of_run = tx.db.get(WorkflowReceipt, (asker.id, key))
+    return of_run.flow_id if of_run else None
 
 
 def _start(tx: Transaction, name: str, hook: Webhook, delivery: Delivery, *, asker: Asker) -> str:
-    place = launch.place_of(tx.config, hook)
-    bot = names.first_name_of_bot(tx.db, place.bot)
-    incident = delivery.incident and digest(f"{bot} {place.chat} {delivery.incident}")
-    mark = tx.db.get(TriggerMark, (asker.id, incident)) if incident else None
-    opening = None
-    if mark:
-        place = Place(place.bot, place.chat, tx.db.get_one(Session, mark.session_id).thread)
-    else:
-        opening = _opening(tx, place, name, delivery.title)
+    incident, title = delivery.incident, delivery.title
+    if hook.workflow:
+        return workflow_runs.take(tx, name, hook, delivery.inputs, incident=incident, title=title)
+    chat = launch.place_of(tx.config, hook)
+    mark = incidents.mark_of(tx, asker, chat, incident)
+    place, opening = incidents.place_for(tx, chat, mark, name, title)
     turn = launch.start_declared(tx, place, hook, asker=asker, data=delivery.data, opening=opening)
-    if incident:
-        mark = TriggerMark(asker=asker.id, key=incident, session_id=turn.session_id, at=tx.now)
-        tx.db.merge(mark)
+    incidents.remember(tx, asker, chat, incident, turn.session_id)
     return turn.id
-
-
-def _opening(tx: Transaction, place: Place, name: str, title: str) -> Card:
-    origin = tx.i18n(place).note("trigger.hook", name=name)
-    title = one_line(tx.config.mask.text(title))
-    return Card(notes=((title,), origin) if title else (origin,))

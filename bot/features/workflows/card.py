@@ -18,7 +18,11 @@ _MARKS = {"pending": "○", "running": "▶", "passed": "✓", "failed": "✗", 
 def view(run: FlowRun, state: RunState) -> FlowView:
     i18n, asking = run.i18n, None if run.progress.outcome else state.asking
     given = (code(f"{name}={one_line(value, MAX_TITLE)}") for name, value in state.inputs.items())
-    parts = [" ".join(given), "\n".join(_lines(run, state, state.root.inner, ""))]
+    parts = [
+        literal(one_line(state.starter.cause)),
+        " ".join(given),
+        "\n".join(_lines(run, state, state.root.inner, "")),
+    ]
     question = state.values.for_people(asking.text).strip() if asking else ""
     if asking and question != _words(state, asking):
         parts.append("\n".join(f"> {literal(line)}  " for line in question.splitlines()))

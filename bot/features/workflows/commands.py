@@ -7,7 +7,9 @@ from typing import Annotated
 from bot.base import time_labels
 from bot.base.roles import Role
 from bot.base.translations import bullets
+from bot.config.workflows.definition import Workflow
 from bot.core.commands import Category, Needs, Reach, Reply, command
+from bot.core.refusals import Refusal
 from bot.features.flows.hooks import Invocation
 from bot.features.workflows import catalog, inputs, starting
 from bot.features.workflows.saving import answers, drafting, notation, pages, store
@@ -24,10 +26,10 @@ _USAGE = "[run NAME [KEY=VALUE…] | show|save|delete NAME | confirm|send|discar
 )
 def workflow(call: Call, text: Annotated[str, Rest(_USAGE)] = "") -> Reply:
     """List the workflows, run or show one, or save this session's routine as one."""
-    verb, name, rest, *_ = *text.split(maxsplit=2), "", "", ""
-    if not (act := _VERBS.get(verb.lower())):
+    verb, name, rest = _words_of(text)
+    if not (act := _VERBS.get(verb)):
         raise BadArguments
-    return act(call, name.strip("`"), rest)
+    return act(call, name, rest)
 
 
 def _list(call: Call, name: str, rest: str) -> Reply:
@@ -46,6 +48,18 @@ def _run(call: Call, name: str, rest: str) -> Reply:
     name, _ = catalog.find(call.tx, name)
     starting.for_person(call, Invocation(name, inputs.parse(rest)))
     return None
+
+
+def read_invocation(call: Call, text: str) -> tuple[Invocation, Workflow]:
+    verb, name, rest = _words_of(text)
+    if _VERBS.get(verb) is not _run or not name:
+        raise Refusal("workflow_not_a_run")
+    return starting.check(call, Invocation(name, inputs.parse(rest)))
+
+
+def _words_of(text: str) -> tuple[str, str, str]:
+    verb, name, rest, *_ = *text.split(maxsplit=2), "", "", ""
+    return verb.lower(), name.strip("`"), rest
 
 
 def _show(call: Call, name: str, rest: str) -> Reply:

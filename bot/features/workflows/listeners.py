@@ -20,13 +20,16 @@ def allowance(tx: Transaction, turn: Turn, session: Session) -> Allowance | None
     run = engine.load(tx, flow)
     plan = run.plan
     assert isinstance(plan, WorkflowRun)
-    step = next((step for step in run.progress.steps if step.key == turn.source), None)
-    if not (step and plan.starter.source):
+    if not plan.starter.source:
         return None
     as_its_own = Turn(**turn.model_dump())
     as_its_own.source = plan.starter.source
     allowed = session_config.allowance_of(tx, as_its_own)
-    at_most = plan.node(step.part).permissions or "auto"
+    main = run.session(flow.session_id)
+    if session is not main:  # The rules are the whole run's, but a mode was chosen for one agent.
+        as_its_own.session_id = main.id
+        allowed = replace(allowed, rules=session_config.allowance_of(tx, as_its_own).rules)
+    at_most = turn.permissions or "auto"  # A turn can start before its step is stored.
     return replace(allowed, mode=allowed.mode and session_config.strictest(allowed.mode, at_most))
 
 

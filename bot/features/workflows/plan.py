@@ -5,13 +5,14 @@ from bot.base.roles import Role
 from bot.core.gateway import Gateway
 from bot.features.flows import engine, hooks, steps
 from bot.features.flows.plan import FlowRun, FlowStep, FlowView, Trouble
-from bot.features.workflows import card, readiness
+from bot.features.workflows import card, readiness, unwatched
 from bot.features.workflows.folder_claims import KIND
 from bot.features.workflows.nodes import Node
 from bot.features.workflows.state import RunState, first_held
 from bot.features.workflows.walker import Walker, close_side
 from bot.link import messages as link
 from bot.link import repository as repo
+from bot.router import automated_turns
 from bot.router.call import Call, role_for
 from bot.sessions import context, lifecycle, queue
 from storage import turns
@@ -31,8 +32,11 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
 
     def bind(self, turn: Turn) -> None:
         turn.asker_kind, turn.is_planning = self.starter.kind, False
+        if self.starter.is_quiet:
+            turn.is_quiet, turn.context = True, turn.context + automated_turns.QUIET
 
     def begin(self, run: FlowRun) -> None:
+        run.progress.is_quiet = self.starter.is_quiet
         Walker(run, self).walk()
 
     def view(self, run: FlowRun) -> FlowView:
@@ -77,7 +81,9 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
 
     def on_trouble(self, run: FlowRun, step: FlowStep, trouble: Trouble) -> None:
         node, turn = self.node(step.part), steps.latest_turn(run, step)
-        if turn and turn.state == "failed" and node.continue_on_error:
+        if turn and unwatched.was_not_answered(turn):
+            run.end("unanswered", "neutral")
+        elif turn and turn.state == "failed" and node.continue_on_error:
             run.drop(step)
             node.state, node.output = "failed", _answer_of(turn) or trouble.output
         Walker(run, self).walk()
@@ -102,14 +108,24 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
             run.end("stopped", "neutral", run.i18n.markdown("workflow.session_closed"))
         Walker(run, self).walk()
 
+    def on_wait(self, run: FlowRun) -> None:
+        if self.starter.source:
+            unwatched.on_wait(run, self)
+
+    def person_to_tell(self, run: FlowRun) -> str | None:
+        return unwatched.person_to_tell(run, self) if self.starter.source else run.flow.asker
+
     def on_end(self, run: FlowRun) -> None:
+        assert run.progress.outcome
+        run.progress.is_quiet &= run.progress.outcome.name == "finished"
+        unwatched.lift_deadline(run)
         for node in self.root.walk():
             close_side(run, node, discard=bool(node.side and node.side.stage == "opening"))
         session = run.session(run.flow.session_id)
-        if self.has_own_session and not turns.of_session(run.tx.db, session.id):
+        its_turns = turns.of_session(run.tx.db, session.id)
+        if self.has_own_session and all(turn.is_quiet for turn in its_turns):
             lifecycle.close(run.tx, session, run.flow.asker, state="closed", quietly=True)
         queue.reconsider(run.tx)
-        assert run.progress.outcome
         ended = hooks.WorkflowEnded(run.flow, self.starter.source, run.progress.outcome.name)
         hooks.WORKFLOW_ENDED.send(run.tx, ended)
 

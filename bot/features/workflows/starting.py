@@ -17,7 +17,7 @@ from bot.features.workflows.plan import WorkflowRun
 from bot.features.workflows.state import Starter
 from bot.router import admission, automated_turns
 from bot.router.automated_turns import AutomatedTurn
-from bot.router.call import Call
+from bot.router.call import Call, role_for
 from bot.sessions import choices, lifecycle, session_config
 from connectors.card import Card
 from storage import flows
@@ -33,17 +33,9 @@ def for_person(call: Call, invocation: Invocation) -> Flow:
     place = replace(call.place, thread=call.place.thread or call.home.thread)
     there, has_own_session = call, not _suits(call, workflow)
     if has_own_session:
-        here = None if workflow.workspace else call.open_session
-        request = AutomatedTurn(
-            origin=Origin.WORKFLOW,
-            source="",
-            asker=Asker(call.sender.id),
-            prompt=name,
-            opening=_opening(call.tx, place, name),
-            agent=workflow.agent or call.agent,
-            workspace=here.workspace if here else workflow.workspace,
-            checkout=lifecycle.checkout_of(here) if here else None,
-        )
+        asker = Asker(call.sender.id)
+        request = AutomatedTurn(origin=Origin.WORKFLOW, source="", asker=asker, prompt=name)
+        request = _apart(call, workflow, request)
         there, place = automated_turns.with_session(tx, call.place, request), call.place
     session = admission.session_for(there, name)
     plan = _plan(name, workflow, values, session, Starter())
@@ -62,14 +54,17 @@ def for_automation(
     request = replace(request, prompt=name, agent=workflow.agent or request.agent)
     if workflow.workspace:
         request = replace(request, workspace=workflow.workspace, checkout=None)
-    if not (request.opening or _suits(automated_turns.call_for(tx, place, request), workflow)):
-        request = replace(request, opening=_opening(tx, place, name))
+    there = automated_turns.call_for(tx, place, request)
+    if not (request.opening or _suits(there, workflow)):
+        request = _apart(there, workflow, request)
     starter = Starter(
         origin=request.origin,
         kind=request.asker.kind,
         role=request.role,
         source=request.source,
         permissions=request.permissions,
+        is_quiet=request.is_quiet,
+        cause=invocation.cause,
     )
     with tx.all_or_nothing():
         call = automated_turns.with_session(tx, place, request)
@@ -77,7 +72,22 @@ def for_automation(
         plan = _plan(name, workflow, values, session, starter)
         plan.context, plan.has_own_session = request.context, bool(request.opening)
         _check_rights(call, workflow, plan)
-        return engine.start(tx, place, request.asker.id, plan, session, is_shared=True)
+        return engine.start(
+            tx, place, request.asker.id, plan, session, is_shared=True, flow_id=invocation.run_id
+        )
+
+
+def check(call: Call, invocation: Invocation) -> tuple[Invocation, Workflow]:
+    """Raise the `Refusal` that a later run of the caller's would get. Nothing is changed."""
+    name, workflow = catalog.find(call.tx, invocation.workflow)
+    values = inputs.complete(name, workflow, invocation.inputs)
+    agent = workflow.agent or call.agent
+    admission.check_agent(call, agent)
+    root = nodes.copy_of(workflow.steps, agent)
+    _check_rights(
+        call, workflow, WorkflowRun(name=name, inputs=values, root=root, starter=Starter())
+    )
+    return replace(invocation, workflow=name), workflow
 
 
 def _plan(
@@ -92,6 +102,8 @@ def _plan(
 def _check_rights(call: Call, workflow: Workflow, plan: WorkflowRun) -> None:
     """Also refuse now what a later step would be refused for."""
     call.require(Role.MEMBER)
+    if not plan.starter.role:
+        call.require(role_for(call, "workflow", Role.MEMBER))
     if workflow.owners_only and call.role < Role.OWNER and not plan.starter.role:
         raise Refusal("workflow_for_owners", name=code(plan.name))
     for agent in filter(None, (node.agent for node in plan.root.walk())):
@@ -108,5 +120,13 @@ def _suits(call: Call, workflow: Workflow) -> bool:
     return workflow.agent in (None, call.agent) and workflow.workspace in (None, workspace)
 
 
-def _opening(tx: Transaction, place: Place, name: str) -> Card:
-    return Card(notes=(tx.i18n(place).note("workflow.opening", name=name),))
+def _apart(call: Call, workflow: Workflow, request: AutomatedTurn) -> AutomatedTurn:
+    """The request for a session of its own, like the caller's unless the workflow differs."""
+    opening = Card(notes=(call.i18n.note("workflow.opening", name=request.prompt),))
+    agent = workflow.agent or (None if call.open_session else request.agent) or call.agent
+    request = replace(request, opening=opening, agent=agent)
+    if workflow.workspace:
+        return replace(request, workspace=workflow.workspace, checkout=None)
+    if here := call.open_session:
+        return replace(request, workspace=here.workspace, checkout=lifecycle.checkout_of(here))
+    return request

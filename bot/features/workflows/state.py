@@ -20,6 +20,9 @@ class Starter(Struct, frozen=True, kw_only=True):
     source: str = ""
     """That of the schedule or the webhook."""
     permissions: Permissions | None = None
+    is_quiet: bool = False
+    cause: str = ""
+    """A line for the card."""
 
     @property
     def is_outsider(self) -> bool:

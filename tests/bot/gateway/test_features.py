@@ -15,7 +15,7 @@ from bot.features.flows.plan import Plan
 from bot.features.plugins.calls import Continuation
 from bot.features.plugins.manager import Plugins
 from bot.features.skills.feature import in_use as skills_in_use
-from bot.features.triggers.feature import watching
+from bot.features.triggers.feature import starting_workflows, watching
 from bot.gateway.features import FEATURES
 
 # Databases hold these. Add to them freely, but change or remove one only with a migration.
@@ -29,7 +29,8 @@ TAGS = {
         refresh_skills reload remind restore_redraw_card restore_tell_chat restore_tell_owners
         retire_link retire_spares revert review_look_up schedule_called schedule_proposal
         schedule_typed search search_history set_timer slow_watch_search terminal tidy title topic
-        usage_limit_review usage_limit_zone wait_due welcome withdraw workflow_draft wrap_up""",
+        usage_limit_review usage_limit_zone wait_due webhook_run webhook_runs welcome withdraw
+        workflow_deadline workflow_draft wrap_up""",
     Plan: "dispatch goal merge pull_review race review session_review spec_review workflow",
     Continuation: """before_turn manual_run plugin_remark plugin_reply policy_check scheduled_run
         tool_result""",
@@ -39,7 +40,13 @@ TAGS = {
 @pytest.fixture(scope="module")
 def registry():
     registry = Registry()
-    for feature in (*FEATURES, Plugins().as_feature(), watching(), skills_in_use()):
+    for feature in (
+        *FEATURES,
+        Plugins().as_feature(),
+        watching(),
+        starting_workflows(),
+        skills_in_use(),
+    ):
         feature.add_to(registry)
     return registry
 

@@ -4,6 +4,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.bot.features.flows.conftest import critic, gates, maker, repository  # noqa: F401
+from tests.bot.features.schedules.conftest import clock  # noqa: F401
+from tests.bot.features.triggers.conftest import outside  # noqa: F401
 
 
 @pytest.fixture
