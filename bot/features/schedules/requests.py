@@ -1,5 +1,6 @@
 """Making a schedule for a person or for their agent, once the platform has told their zone."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -93,12 +94,12 @@ class CreateFromCommand(Job, frozen=True, tag="schedule_typed"):
 
 def _read(text: str, *, now: float, zone: str) -> "Understanding":
     """Read `WHEN TASK`. A workflow's name and inputs are never taken for a part of the time."""
-    from bot.base.time_phrases import read
+    from bot.base.time_phrases import Unreadable, read
 
     when, command = workflow_tasks.split(text)
-    if command:
-        found = read(f"{when} {workflow_tasks.STAND_IN}", now=now, zone=zone)
-        if all(reading.task == workflow_tasks.STAND_IN for reading in found.readings):
+    with suppress(Unreadable):  # The reading below quotes only what was typed.
+        found = read(f"{when} {workflow_tasks.STAND_IN}", now=now, zone=zone) if command else None
+        if found and all(it.task == workflow_tasks.STAND_IN for it in found.readings):
             return replace(
                 found, readings=tuple(replace(it, task=command) for it in found.readings)
             )

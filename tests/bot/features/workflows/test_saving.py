@@ -70,11 +70,14 @@ async def test_a_draft_runs_only_once_an_owner_has_saved_it(chat, maker, stored)
     assert "greet who=" in await chat.owner.say("/workflow list")
     await (await chat.owner.say("/workflow run Greet who=you")).until(": finished")
     assert (chat.workspace / "greeted").read_text() == "hello you nowhere\n"
+    scheduled = await chat.owner.say("/schedule every 2h /workflow run greet who=them")
+    assert "It starts the workflow greet" in scheduled
     shown = await chat.owner.say("/workflow show greet")
     assert "workflows:\n  greet:\n    inputs:\n      - who\n" in shown
     assert "Saved by" in shown
     assert "is deleted" in await chat.owner.say("/workflow delete greet")
-    assert "no workflows yet" in await chat.owner.say("/workflow run greet who=you")
+    run_now = f"/schedule run {scheduled.text.split()[-1]}"
+    assert "no workflows yet" in await chat.owner.say(run_now)
 
 
 @with_people
@@ -102,7 +105,7 @@ async def test_a_private_draft_reaches_the_owners_whole_and_only_if_sent(chat, m
 
 
 @on_slack
-async def test_nothing_is_shadowed_or_replaced_unawares(chat, maker, define, stored, tmp_path):
+async def test_nothing_is_shadowed_or_replaced_unawares(chat, maker, define, tmp_path, clock):
     define("steps: [run: echo declared]")
     maker.does("true", "echo no", *(submits(maker, f"steps: [run: echo {n}]") for n in range(4)))
     await chat.owner.ask("do the routine")
@@ -129,6 +132,8 @@ async def test_nothing_is_shadowed_or_replaced_unawares(chat, maker, define, sto
     await chat.restart()
     assert "is in bot.yaml" in await chat.owner.say(f"/workflow confirm {id_of(late)}")
     assert "echo declared" in await chat.owner.say("/workflow show greet")
+    clock.ahead += 3 * 86400
+    await late.until("No owner saved it within three days")
 
 
 @on_slack

@@ -42,7 +42,10 @@ async def test_a_typed_schedule_runs_a_workflow_and_never_twice_at_once(chat, de
     )
     assert "Every Mon at 09:00" in made
     assert "It starts the workflow release" in made
-    await made.click("Undo")
+    await (await made.click("Undo")).until("deleted")
+    turned = await chat.owner.say("/schedule /workflow run release day=1 tomorrow 9am")
+    await (await turned.click("Schedule it")).until("It starts the workflow release")
+    await (await turned.click("Undo")).until("deleted")
 
     made = await chat.owner.say("/schedule every 2h !workflow run release day=a; b")
     clock.ahead += 2 * HOUR
@@ -108,7 +111,7 @@ async def test_a_step_has_the_schedules_mode_and_rules_and_is_parked(
     assert len(stored("* FROM approvals WHERE verdict != 'passed'")) == 1
     assert sorted(stored("state FROM sessions")) == [("open",), ("replaced",)]
 
-    define("steps: [agent: touch free, {agent: touch held, permissions: ask}]")
+    define("steps: [agent: mkdir free, {agent: mkdir held, permissions: ask}]")
     declare(mode="auto")
     chat.settings["approvals"]["park_for"] = 0.2
     await chat.restart()
