@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -15,7 +15,6 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
@@ -32,16 +31,13 @@ from bot.config.fields import (
     AnyCase,
     ConfigPath,
     Duration,
-    Ids,
-    Names,
-    OneOrMany,
     Section,
     problems_at,
     refuse_unknown,
     suggest,
 )
 from bot.config.flows import Flows
-from bot.config.forges import ForgeConfig, ForgeKey
+from bot.config.forges import ForgeConfig
 from bot.config.plugins import Plugins
 from bot.config.prices import Price
 from bot.config.retention import CatchUp, Retention
@@ -51,80 +47,14 @@ from bot.config.source import KeyPath, Source
 from bot.config.triggers import Subscriber, Watch, Webhook
 from bot.config.workflows.definition import Surroundings, Workflow, WorkflowName
 from bot.config.workflows.invocations import Invoker
+from bot.config.workspaces import Repos, Workspace
 from bot.link.mcp import McpServerSpec
-from bot.link.messages import Limits, Permissions, Sandbox, WorkspaceSpec
+from bot.link.messages import Limits, Sandbox
 from bot.link.messages import Price as PriceSpec
 
 WEB = "web"
 """The name of the built-in web chat's bot."""
 SHUTDOWN_GRACE = 20.0
-
-
-class Sandboxed(Section):
-    """What a workspace adds for the sessions that work in a sandboxed clone of it."""
-
-    permissions: Annotated[Literal["ask", "edits"], AnyCase] = "ask"
-    allow: Names = ()
-
-    def mode_for(self, agent: Agent) -> Permissions:
-        """An agent's own `permissions` counts wherever it is written out."""
-        is_open = "permissions" not in agent.model_fields_set
-        is_held = self.permissions in agent.traits.modes
-        return self.permissions if is_open and is_held else agent.permissions
-
-
-class Workspace(Section):
-    path: ConfigPath
-    create: bool = False
-    worktrees: bool | None = None
-    base: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] | None = None
-    copy_files: Names = Field(default=(), alias="copy")
-    setup: str | None = None
-    check: str | None = None
-    check_timeout: Annotated[Duration, Field(gt=0)] = 30 * 60
-    exclusive: bool | None = None
-    allow: Names = ()
-    deny: Names = ()
-    approvers: Ids = ()
-    self_approval: bool = True
-    sandboxed: Sandboxed = Sandboxed()
-    forge: ForgeKey = None
-    mcp_servers: mcp.McpServers = Field(default={})
-    skills: SkillSources = ()
-
-    @classmethod
-    def complete(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        mcp.refuse_other_keys(values)
-        return super().complete(values, info)
-
-    @field_validator("copy_files")
-    @classmethod
-    def _stays_inside(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        if any(
-            not pattern or pattern.startswith("/") or ".." in Path(pattern).parts
-            for pattern in patterns
-        ):
-            raise ValueError("name files inside the workspace, such as .env or config/*.local")
-        return patterns
-
-    @property
-    def spec(self) -> WorkspaceSpec:
-        ours = {"allow", "deny", "approvers", "self_approval", "sandboxed"}
-        ours |= {"check", "check_timeout", "forge", "mcp_servers", "skills"}
-        keys = self.model_dump(by_alias=True, exclude=ours)
-        return WorkspaceSpec(**{**keys, "path": str(self.path), "exclusive": bool(self.exclusive)})
-
-
-class Repos(Section):
-    roots: Annotated[tuple[ConfigPath, ...], OneOrMany] = ()
-    worktrees: bool | None = None
-    exclusive: bool | None = None
-
-    def spec_of(self, found: WorkspaceSpec) -> WorkspaceSpec:
-        """The workspace spec for a repository under one of the roots."""
-        return WorkspaceSpec(
-            found.path, root=found.root, worktrees=self.worktrees, exclusive=bool(self.exclusive)
-        )
 
 
 class Cards(Section):

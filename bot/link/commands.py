@@ -9,6 +9,7 @@ from bot.link.mcp import McpServerSpec
 from bot.link.network import NetworkRules
 from bot.link.publishing import Incoming
 from bot.link.receipts import CommitAuthor
+from bot.link.record import Record
 from bot.link.requests import Request
 from bot.link.skills import PutSkill
 from bot.link.values import (
@@ -17,7 +18,6 @@ from bot.link.values import (
     Permissions,
     Planning,
     Price,
-    Record,
     Rules,
     ToolSpec,
     WorkspaceSpec,

@@ -5,15 +5,11 @@ from typing import Any
 from bot.link.commands import Ping
 from bot.link.jobs import JobEnded, JobStarted
 from bot.link.network import HostRefused
+from bot.link.record import Record
 from bot.link.requests import Response
+from bot.link.results import Outcome, Result, StepRecord
 from bot.link.skills import SkillsWanted
-from bot.link.values import (
-    Cause,
-    Outcome,
-    Record,
-    Result,
-    StepRecord,
-)
+from bot.link.values import Cause
 
 
 class Resumable(Record, frozen=True, tag="Resumable"):

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from bot.link.values import Failure, Record
+from bot.link.failures import Failure
+from bot.link.record import Record
 
 MAX_JOB_OUTPUT = 8000
 """Characters of the end of a job's output that its agent is given."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from bot.link.values import Record
+from bot.link.record import Record
 
 McpProblem = Literal["not_started", "not_ready", "writable", "ended", "timed_out"]
 """Why a turn lacked a server, or the answer to a call."""

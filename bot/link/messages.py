@@ -13,9 +13,12 @@ records. So add kinds and fields with defaults, never change one, and raise VERS
 
 from bot.link.commands import *  # noqa: F403
 from bot.link.events import *  # noqa: F403
+from bot.link.failures import *  # noqa: F403
 from bot.link.jobs import *  # noqa: F403
 from bot.link.network import *  # noqa: F403
+from bot.link.record import *  # noqa: F403
 from bot.link.requests import *  # noqa: F403
+from bot.link.results import *  # noqa: F403
 from bot.link.values import *  # noqa: F403
 
 VERSION = 11

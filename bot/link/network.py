@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import field
 
-from bot.link.values import Record, WorkspaceSpec
+from bot.link.record import Record
+from bot.link.values import WorkspaceSpec
 
 MAX_REFUSED = 10
 """Refused hosts that are reported for one turn."""

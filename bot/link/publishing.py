@@ -5,7 +5,8 @@ Each action is safe to repeat.
 
 from typing import Literal
 
-from bot.link.values import Record, Upstream
+from bot.link.record import Record
+from bot.link.values import Upstream
 
 
 class GitLogin(Record, frozen=True, tag="GitLogin"):

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Literal, Self
 
 from bot.link.publishing import GitLogin
-from bot.link.values import Record, WorkspaceSpec
+from bot.link.record import Record
+from bot.link.values import WorkspaceSpec
 
 TURN_TRAILER, AGENT_TRAILER = "Crewline-Turn", "Crewline-Agent"
 MAX_TURNS = 200

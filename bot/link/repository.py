@@ -9,7 +9,8 @@ from typing import Literal
 
 from msgspec import field
 
-from bot.link.values import Failure, Record
+from bot.link.failures import Failure
+from bot.link.record import Record
 
 MAX_CHECK_OUTPUT = 6000
 """Bytes that are kept from the end of a check's output."""

@@ -5,14 +5,10 @@ from typing import Any
 from msgspec import field
 
 from bot.link import publishing, receipts, repository
+from bot.link.failures import Failure
 from bot.link.jobs import ReadJob
-from bot.link.values import (
-    AgentSpec,
-    Failure,
-    Record,
-    Sandbox,
-    WorkspaceSpec,
-)
+from bot.link.record import Record
+from bot.link.values import AgentSpec, Sandbox, WorkspaceSpec
 
 
 class PutFile(Record, frozen=True, tag="PutFile"):

@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 
 from bot.base.codec import encode
-from bot.link.values import Record
+from bot.link.record import Record
 
 MAIN = "SKILL.md"
 HEADER = re.compile(rb"---\n(.*?\n)---\n", re.DOTALL)

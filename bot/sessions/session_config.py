@@ -5,7 +5,8 @@ from pathlib import Path
 from bot.base.codec import decode
 from bot.base.roles import Role
 from bot.config.agents import Agent
-from bot.config.model import Config, Sandboxed, Workspace
+from bot.config.model import Config
+from bot.config.workspaces import Sandboxed, Workspace
 from bot.core.transaction import Transaction
 from bot.link import messages as link
 from bot.link.mcp import McpServerSpec

@@ -10,7 +10,8 @@ from bot.base.translations import Translator
 from bot.cli.doctor import audience, programs
 from bot.cli.doctor.audience import in_words
 from bot.cli.doctor.findings import Finding
-from bot.config.model import Config, Workspace
+from bot.config.model import Config
+from bot.config.workspaces import Workspace
 from bot.core.failure_details import details_of
 from bot.host.system import sandbox_support
 from bot.host.system.git import Git

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 import bot.link
-from bot.link.values import Record
+from bot.link.record import Record
 
 TAGS = {
     "values": """AgentSpec Failure NewCheckout Patience Price Result Retry Rules Sandbox Step

@@ -10,10 +10,11 @@ from bot.features.pull_requests.following import tracking
 from bot.features.pull_requests.forges.base import Forge
 from bot.features.pull_requests.forges.model import Head, PullRequest
 from bot.features.pull_requests.worksite import Worksite
+from bot.link.failures import Failed
 from bot.link.peer import HostAway
 from bot.link.publishing import Outline, Outlined
 from bot.link.repository import branch_of
-from bot.link.values import Failed, Upstream
+from bot.link.values import Upstream
 
 
 async def find(gateway: Gateway, key: str, forge: Forge, site: Worksite) -> PullRequest | None:
