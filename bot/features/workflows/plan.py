@@ -21,6 +21,7 @@ from storage.tables.askers import Origin
 
 MAX_RESULT = 10_000
 """Characters of an agent's answer that later steps can use."""
+_LIMITS: tuple[link.FailureKind, ...] = ("usage_limit", "over_budget", "budget_overrun")
 
 
 class WorkflowRun(RunState, kw_only=True, tag=KIND):
@@ -83,7 +84,7 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
         node, turn = self.node(step.part), steps.latest_turn(run, step)
         if turn and unwatched.was_not_answered(turn):
             run.end("unanswered", "neutral")
-        elif turn and turn.state == "failed" and node.continue_on_error:
+        elif turn and node.continue_on_error and _has_failed_by_itself(turn):
             run.drop(step)
             node.state, node.output = "failed", _answer_of(turn) or trouble.output
         Walker(run, self).walk()
@@ -148,6 +149,12 @@ class WorkflowRun(RunState, kw_only=True, tag=KIND):
             close_side(run, node, discard=not node.is_over)  # Its work cannot be brought back.
         node.is_over = False
         node.skip(by.sender.id)
+
+
+def _has_failed_by_itself(turn: Turn) -> bool:
+    """A turn that a limit has stopped can be continued, and the next step would fare no better."""
+    failure = decode(turn.result or b"{}", link.Result).failure
+    return turn.state == "failed" and not (failure and failure.kind in _LIMITS)
 
 
 def _answer_of(turn: Turn) -> str:

@@ -192,3 +192,17 @@ async def test_a_flow_goes_on_afterwards(chat, model, pass_time):
     pass_time(HOUR + 1)
     await chat.restart()
     await eventually(lambda: len(started(chat)) >= 3)
+
+
+@on_slack
+async def test_a_workflows_step_waits_even_if_it_may_fail(chat, model):
+    steps = [{"agent": "cue-step", "continue_on_error": True}, {"run": "touch ran"}]
+    chat.settings["workflows"] = {"release": {"steps": steps}}
+    model.script("cue-step", limit(time.time() + HOUR))
+    card = await (await chat.owner.say("/workflow run release")).until("a step needs a person")
+    await (await card.click("Retry")).until("step 1 of 2")
+    await chat.sees(WAITS)
+    assert not (chat.workspace / "ran").exists()
+    model.script("cue-step", Say("Fine."))
+    await chat.owner.send("/continue now")
+    await card.until("release: finished")
