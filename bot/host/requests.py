@@ -15,7 +15,7 @@ from bot.host.drivers.declaration import drivers
 from bot.host.folder_actions import FolderActions
 from bot.host.receipts import tracing
 from bot.host.repository import blame, changes, pull_requests
-from bot.host.sessions import asides, command_listing, tickets
+from bot.host.sessions import asides, command_listing, launching, tickets
 from bot.host.sessions.preparation import Preparation
 from bot.host.sessions.runners import Runners
 from bot.host.system.resource_usage import measure
@@ -143,9 +143,7 @@ class Requests:
                     return await asyncio.to_thread(retention.remove_home, self._paths, call.session)
             case link.HandOver():
                 async with self._runners.without(call.session):
-                    folder = (workspace := await self._workspace(call)).site().folder
-                    there = replace(call, workspace=workspace.spec)
-                    return tickets.issue(self._paths, there) if call.agent else str(folder)
+                    return await self._hand_over(call)
             case link.FindConversations():
                 find = drivers()[call.agent.driver].conversations
                 return await asyncio.to_thread(find, Path.home(), call.agent.env) if find else []
@@ -190,6 +188,14 @@ class Requests:
                 return await self._jobs.output(call.job)
             case link.Abandon():
                 return await self._abandon(call.request)
+
+    async def _hand_over(self, call: link.HandOver) -> str:
+        site = (workspace := await self._workspace(call)).site()
+        if call.workspace.sandbox:
+            return tickets.issue(self._paths, replace(call, workspace=workspace.spec))
+        if call.agent:
+            await launching.hand_over(call.resume, site, call.agent)
+        return str(site.folder)
 
     async def _workspace(self, call: _AboutSession) -> Workspace:
         """The workspace of a request, which may come while its session moves into the sandbox."""

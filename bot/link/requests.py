@@ -208,7 +208,7 @@ class FindCommands(Record, frozen=True, tag="FindCommands"):
 
 class HandOver(Record, frozen=True, tag="HandOver"):
     """End a session's agent. Answered with the folder that it worked in, or for a sandboxed
-    session with the command that continues its conversation. Only that needs the other fields."""
+    session with the command that continues its conversation."""
 
     session: str
     workspace: WorkspaceSpec

@@ -22,7 +22,7 @@ from bot.host.drivers.base import Interactive, Launch
 from bot.host.network import egress
 from bot.host.sessions import arrivals, tickets
 from bot.host.sessions.asides import unreported
-from bot.host.sessions.launching import equipped, new_runner, traits_of
+from bot.host.sessions.launching import equipped, hand_over, new_runner, traits_of
 from bot.host.sessions.preparation import Preparation
 from bot.host.skills.supply import SkillSupply
 from bot.host.system.quotas import Quota, metered
@@ -72,6 +72,7 @@ async def attend(
             await custodian.recover()
             async with preparation.standing_in(turn, workspace) as launch:
                 await arrivals.welcome(turn, workspace, launch)
+                await hand_over(ticket.call.resume, launch.site, launch.agent)
                 with _naming_limits(site.quota):
                     status = await _run(turn, launch, (*arguments, *more))
         except link.Failed as error:

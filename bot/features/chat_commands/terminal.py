@@ -97,11 +97,11 @@ class Terminal(Job, frozen=True, tag="terminal"):
         return lambda tx: self._show(tx, answer)
 
     def _complete(self, config: Config) -> link.HandOver:
-        """Add what a sandboxed session's request needs, and what is not to be stored."""
-        if not self.request.workspace.sandbox:
-            return self.request
+        """Add what is not to be stored. A sandboxed session cannot do without it."""
         if self.agent not in config.agents:
-            raise link.Failed("agent_changed", self.agent)
+            if self.request.workspace.sandbox:
+                raise link.Failed("agent_changed", self.agent)
+            return self.request
         agent = session_config.agent_spec(config, self.agent, self.host)
         return replace(self.request, agent=agent, options=("--config", str(config.path)))
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bot.link.command_folders import CommandFolder
-from bot.link.messages import Conversation, Permissions
+from bot.link.messages import AgentSpec, Conversation, Permissions
 from bot.link.user_folders import UserFolder
 
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
-    from bot.host.drivers.base import Launch, Runner
+    from bot.host.drivers.base import Launch, Runner, Site
     from bot.host.drivers.transfers import Transfer
 
 OptionsT = TypeVar("OptionsT")
@@ -112,6 +112,8 @@ class Driver(Generic[OptionsT]):
     """Given the home and the agent's variables, its latest conversations on disk. It may block."""
     transfer: Callable[[Transfer, OptionsT], Awaitable[None]] | None = None
     """Copies one conversation into a sandbox's home. Without it, the agent gets a recap there."""
+    hand_over: Callable[[str, Site, AgentSpec, OptionsT], None] | None = None
+    """Makes the conversation with this id fit to go on in a terminal. It may block."""
 
 
 @cache

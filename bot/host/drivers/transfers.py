@@ -1,6 +1,6 @@
 """One conversation on its way into a sandboxed session's home. Nothing goes the other way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,15 +30,20 @@ class Transfer:
 
     def trees(self, folder: UserFolder, below: str = "") -> tuple[Tree, Tree]:
         """One of the agent's folders in the home that is left, and in the new one. Blocks."""
-        return self._tree(self.source, folder, below), self._tree(self.launch.site, folder, below)
+        env = self.launch.agent.env
+        return tree_of(folder, self.source, env, below), tree_of(
+            folder, self.launch.site, env, below
+        )
 
-    def _tree(self, site: Site, folder: UserFolder, below: str) -> Tree:
-        stored = locate(folder, site, self.launch.agent.env).stored
-        if not site.sandbox:
-            return Tree(stored / below)  # The user's own links may be followed.
-        if (home := site.sandbox.home) and stored.is_relative_to(home):
-            return Tree(home, stored.relative_to(home) / below)
-        return Tree(stored) / below
+
+def tree_of(folder: UserFolder, site: Site, env: Mapping[str, str], below: str) -> Tree:
+    """One of an agent's folders, in the home that it has at a site. Blocks."""
+    stored = locate(folder, site, env).stored
+    if not site.sandbox:
+        return Tree(stored / below)  # The user's own links may be followed.
+    if (home := site.sandbox.home) and stored.is_relative_to(home):
+        return Tree(home, stored.relative_to(home) / below)
+    return Tree(stored) / below
 
 
 def choose(tree: Tree, is_wanted: Callable[[Path], bool]) -> list[Path]:

@@ -1,12 +1,13 @@
 """Asks an agent's driver for its traits, and for a runner."""
 
+import asyncio
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from bot.host.credentials.keyring import Keyring
-from bot.host.drivers.base import Launch, Runner
+from bot.host.drivers.base import Launch, Runner, Site
 from bot.host.drivers.declaration import Traits, drivers
 from bot.host.drivers.transfers import NotTransferred, Transfer
 from bot.link import messages as link
@@ -35,6 +36,12 @@ def equipped(launch: Launch) -> Launch:
 def new_runner(launch: Launch) -> Runner:
     launch = equipped(launch)
     return drivers()[launch.agent.driver].runner(launch, _options(launch.agent))
+
+
+async def hand_over(conversation: str, site: Site, agent: link.AgentSpec) -> None:
+    """Make a conversation fit to go on in a terminal. Raises `Failed`."""
+    if prepare := drivers()[agent.driver].hand_over:
+        await asyncio.to_thread(prepare, conversation, site, agent, _options(agent))
 
 
 async def transfer(wanted: Transfer) -> None:

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -62,6 +62,17 @@ class Tree:
     def write(self, name: Path, data: bytes) -> None:
         with self._writing(name) as file:
             file.write(data)
+
+    def edit(self, name: Path, change: Callable[[bytes], bytes], *, limit: int) -> None:
+        """Replace a file, with the same mode, if `change` alters its contents."""
+        with self.reading(name) as original:
+            if (facts := os.fstat(original.fileno())).st_size > limit:
+                raise OSError(f"{name} is over the limit of {limit:,} bytes")
+            old = original.read(facts.st_size)
+        if (new := change(old)) != old:
+            with self._writing(name) as file:
+                os.fchmod(file.fileno(), facts.st_mode & 0o777)
+                file.write(new)
 
     def remove(self, name: Path) -> None:
         if self.has(name):

@@ -11,8 +11,9 @@ from bot.host.drivers.declaration import Driver, Preset, SavedLogin
 
 if TYPE_CHECKING:
     from bot.host.credentials.keyring import Keyring
-    from bot.host.drivers.base import Launch, Runner
+    from bot.host.drivers.base import Launch, Runner, Site
     from bot.host.drivers.transfers import Transfer
+    from bot.link.messages import AgentSpec
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +52,13 @@ async def _transfer(transfer: Transfer, options: Options) -> None:
     await copy(transfer, options.flavour)
 
 
+def _hand_over(conversation: str, site: Site, agent: AgentSpec, options: Options) -> None:
+    from bot.host.drivers.acp.flavours.kimi_runtimes import bind_to_terminal
+
+    if options.flavour == "kimi":
+        bind_to_terminal(conversation, site, agent)
+
+
 def _preset(name: str, argument: str, package: str) -> Preset:
     settings = {"command": (name, argument), "flavour": name}
     return Preset(settings=settings, install=f"npm install -g {package}")
@@ -67,6 +75,7 @@ DRIVER = Driver(
     runner=_runner,
     traits=lambda options: _TRAITS[options.flavour],
     transfer=_transfer,
+    hand_over=_hand_over,
     presets={
         "opencode": _preset("opencode", "acp", "opencode-ai"),
         "kimi": _preset("kimi", "acp", "@moonshot-ai/kimi-code"),

@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import shlex
 
 import pytest
 
-from bot.testing.model import Say
+from bot.testing.model import Say, Use
+from tests.harness.terminal import Terminal
 
 
 async def in_terminal(chat, claude, command, folder=None):
@@ -25,6 +27,47 @@ async def test_the_terminal_takes_the_conversation_and_a_message_takes_it_back(c
     assert "said in the chat" in model.heard("said in the terminal")
     await chat.owner.ask("back again")
     assert "said in the terminal" in model.heard("back again")
+
+
+@pytest.mark.occasional
+@pytest.mark.timeout(400)
+@pytest.mark.rotates("sandbox")
+@pytest.mark.parametrize("sandbox", [True, False])
+async def test_kimis_tools_work_in_a_terminal_and_ask_again_in_the_chat(
+    chat, use_agent, model, origin, workspace, bubblewrap, sandbox
+):
+    rig, section = use_agent("kimi"), chat.settings["agents"]["kimi"]
+    section |= {"permissions": "ask", "sandbox": sandbox}
+    model.script("cue-first", rig.shell("echo The-$((6*7)) > notes"))
+    await (await (await chat.owner.say("cue-first")).click("Allow")).until_done()
+
+    model.script("cue-helper", Use("Read", {"path": "notes"}), Say("Helped."))
+    helper = Use("Agent", {"prompt": "cue-helper", "description": "Help"})
+    model.script("cue-typed", Use("Read", {"path": "notes"}), helper, Say("Typed."))
+    said = (await chat.owner.say("/terminal")).text
+    typed = re.search(r"(cd |\S+ terminal --).*", said)[0]
+    command = typed if sandbox else shlex.join(("sh", "-c", typed.replace("&&", "&& exec")))
+    env = chat.gateway.environ | section["env"] | {"HTTPS_PROXY": model.url}
+    async with (terminal := Terminal()).running(command, env):
+        await terminal.shows("Trust this folder?")
+        terminal.type("\r")
+        await terminal.shows("Finished.")
+        terminal.type("cue-typed§")
+        await terminal.shows("§")
+        await terminal.enter(until="Typed.")
+    assert model.heard("cue-typed", "The-42")
+    assert model.heard("cue-helper", "The-42")
+
+    model.script("cue-resumed", rig.write("unasked", "by-the-subagent"))
+    resumed = Use("Agent", {"prompt": "cue-resumed", "description": "Help", "resume": "agent-0"})
+    model.script(
+        "cue-back", rig.write("unasked", "by-the-agent"), rig.shell("touch unasked"), resumed
+    )
+    card = await chat.owner.say("cue-back")
+    for request in ("+by-the-agent", "touch unasked", "+by-the-subagent"):
+        card = await (await card.until(request)).click("Deny")
+    await card.until_done()
+    assert not [*chat.gateway.state_dir.rglob("unasked"), *workspace.rglob("unasked")]
 
 
 async def test_an_owner_adopts_a_conversation_of_a_workspace(chat, claude, model, workspace):

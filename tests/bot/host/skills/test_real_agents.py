@@ -148,7 +148,7 @@ async def test_a_terminal_has_the_skills_of_the_latest_turn(
     await chat.owner.ask("cue-hello")
     trust(chat, workspace)
     [folder] = sets(chat)
-    mention = {"codex": "$ship ", "kimi": "/skill:ship "}.get(agent, "")
+    mention = "$ship " if agent == "codex" else ""
     loading = [] if mention else [load(agent, "ship", folder)]
     model.script("cue-typed", *loading, Say("Typed."))
     env = chat.gateway.environ | {"HTTPS_PROXY": model.url}  # It may look for an update.

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bot.host.drivers.acp.flavours import kimi_home, kimi_hook
+from bot.host.drivers.acp.flavours import kimi_home, kimi_hook, kimi_runtimes
 from bot.host.drivers.acp.flavours.kimi_calls import KimiCalls
 from bot.host.drivers.acp.flavours.plain import Flavour
 from bot.host.drivers.acp.protocol import files
@@ -70,6 +70,9 @@ class Kimi(Flavour):
         except (RpcError, tomllib.TOMLDecodeError, AttributeError, TypeError) as error:
             problem = f"{place.source}/config.toml could not be copied: {error}"
             raise self._cannot_start(problem) from error
+        if turn.resume:
+            bind = kimi_runtimes.bind_subagents_to_acp
+            await asyncio.to_thread(bind, turn.resume, site, self.launch.agent)
         furnished = await replace(self.launch, site=self._furnishings.added_to(site)).furnished()
         self._site = shared(furnished, is_first=False)
         self._is_hooked, self._sessions = False, place.inside / "sessions"
