@@ -97,7 +97,7 @@ async def test_connectors_webhooks_and_bridges_get_an_answer(ca, server, monkeyp
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(ca))
     async with (
         http_relay.new_client() as http,
-        await http_relay._send(http, "GET", url, {}, None) as answer,
+        await http_relay.send(http, "GET", url, {}, None) as answer,
     ):
         assert answer.status == 404
 
