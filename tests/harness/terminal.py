@@ -85,7 +85,7 @@ class Terminal:
             raise AssertionError(f"{text!r} is not in {self.letters[-1400:]!r}") from None
 
     async def enter(self, *, until):
-        """An agent takes Enter for part of a paste if it comes right after the text."""
+        """An agent ignores an Enter that comes right after a text, or with a dialog just drawn."""
         for _ in range(20):
             self.type("\r")
             with contextlib.suppress(TimeoutError):

@@ -50,8 +50,7 @@ async def test_kimis_tools_work_in_a_terminal_and_ask_again_in_the_chat(
     env = chat.gateway.environ | section["env"] | {"HTTPS_PROXY": model.url}
     async with (terminal := Terminal()).running(command, env):
         await terminal.shows("Trust this folder?")
-        terminal.type("\r")
-        await terminal.shows("Finished.")
+        await terminal.enter(until="Finished.")
         terminal.type("cue-typed§")
         await terminal.shows("§")
         await terminal.enter(until="Typed.")

@@ -88,7 +88,7 @@ async def test_a_conversation_moves_in_and_is_undone_forked_and_taken_to_a_termi
     async with (terminal := Terminal()).running(command, env) as process:
         if name == "kimi":
             await terminal.shows("Trust this folder?")
-            terminal.type("\r")
+            await terminal.enter(until="Nothing is scripted")
         await terminal.shows("Nothing is scripted")
         terminal.type("cue-typed§")
         await terminal.shows("§")  # Other parts of the screen may be drawn between the letters.

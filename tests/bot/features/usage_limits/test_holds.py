@@ -86,8 +86,7 @@ async def test_every_session_waits_and_one_turn_probes(chat, claude, model, pass
     assert not probe.buttons
     assert WAITS in second
 
-    again = chat.having(WAITS)[-1]
-    assert again.chat == third.chat
+    again = (await chat.sees("will be continued here", where=third.chat)).shown
     model.script("cue-", Say("Back", hold := asyncio.Event()))
     pass_time(HOUR)
     await chat.restart()

@@ -84,6 +84,8 @@ def with_own_skill(chat, use_agent):
 async def test_an_agent_uses_skills_beside_its_users_and_gets_their_changes(
     chat, with_own_skill, model, teach, origin, git, workspace, sweep_after, agent, sandbox
 ):
+    if sandbox is None and chat.member == chat.owner:  # The web chat has no members.
+        sandbox = True
     rig, _ = with_own_skill(agent, sandbox)
     teach("ship", header=POWERS, body="!`touch inline`", files=FILES)
     await chat.member.ask("cue-hello")
@@ -155,7 +157,7 @@ async def test_a_terminal_has_the_skills_of_the_latest_turn(
     async with (terminal := Terminal()).running(await terminal_command(chat), env):
         if agent in ("codex", "kimi"):
             await terminal.shows("Trust this folder?")
-            terminal.type("\r")
+            await terminal.enter(until="Nothing is scripted")
         await terminal.shows("Nothing is scripted")
         terminal.type(f"{mention}cue-typed§")
         await terminal.shows("§")
