@@ -4,8 +4,6 @@ import pytest
 
 from bot.testing.gateway import eventually
 
-pytestmark = pytest.mark.platforms("slack")
-
 
 @pytest.mark.parametrize("where", ["folder", "worktree", "clone"])
 async def test_steps_run_at_once_and_their_work_comes_back(

@@ -33,7 +33,6 @@ async def test_one_card_takes_a_release_to_its_end(chat, define, maker):
     assert len(chat.having("Workflow release")) == 1
 
 
-@one_platform
 async def test_a_click_counts_once_and_reject_ends_the_run(chat, define):
     define("steps: [approve: First, approve: Second, run: touch ran]")
     card = await (await chat.owner.say("/workflow run release")).until("for approval")
@@ -44,7 +43,6 @@ async def test_a_click_counts_once_and_reject_ends_the_run(chat, define):
     assert not (chat.workspace / "ran").exists()
 
 
-@one_platform
 async def test_results_conditions_and_a_bounded_repeat(chat, define, maker):
     define("""
     inputs: {channel: stable}
@@ -67,7 +65,6 @@ async def test_results_conditions_and_a_bounded_repeat(chat, define, maker):
     assert (chat.workspace / "result").read_text() == "$(touch pwned) all well0"
 
 
-@one_platform
 async def test_a_failed_step_is_retried_or_skipped(chat, define):
     define("""
     steps:
@@ -93,7 +90,6 @@ async def test_a_failed_step_is_retried_or_skipped(chat, define):
     assert card.text.count("skipped by") == 2
 
 
-@one_platform
 async def test_stop_ends_the_command_and_closing_the_session_ends_the_run(chat, define, gates):
     define(f"steps: [run: gate slow, run: touch {chat.workspace}/after]")
     define("steps: [approve: Go on]", "waits")
@@ -109,7 +105,6 @@ async def test_stop_ends_the_command_and_closing_the_session_ends_the_run(chat, 
     assert not (chat.workspace / "after").exists()
 
 
-@one_platform
 async def test_a_run_keeps_its_definition_and_a_second_gets_its_own_session(chat, define):
     define("steps: [approve: Go on, run: echo old >> log]")
     first = await (await chat.owner.say("/workflow run release")).until("for approval")
