@@ -65,13 +65,21 @@ class _ProcessTable:
                 self._by_session[session].append(entry.process)
                 self._by_mark[entry.mark].append(entry.process)
 
-    def tree(self, mark: str, session: int | None) -> set[psutil.Process]:
-        tree: set[psutil.Process] = set()
-        new = {*self._by_mark[mark], *self._by_session[session]}
-        while new:
-            tree |= new
-            new = {child for parent in new for child in self._by_parent[parent.pid]} - tree
+    def tree(self, mark: str, session: int | None) -> list[psutil.Process]:
+        """A program's processes, each before its children."""
+        ours = {*self._by_mark[mark], *self._by_session[session]}
+        new = ours
+        while new := self._children_of(new) - ours:
+            ours |= new
+        tree: list[psutil.Process] = []
+        generation = ours - self._children_of(ours)
+        while generation:
+            tree += generation
+            generation = self._children_of(generation)
         return tree
+
+    def _children_of(self, parents: set[psutil.Process]) -> set[psutil.Process]:
+        return {child for parent in parents for child in self._by_parent[parent.pid]}
 
 
 class _Scanner:
@@ -109,15 +117,17 @@ async def reap(record: Path, *, session: int | None = None) -> None:
     asked_at: float | None = None
     while True:
         tree = (await _SCANNER.scan()).tree(record.name, session)
-        if not (living := set(filter(_is_alive, found | tree))):
+        # A shell whose child ended first would go on to its next command.
+        if not (living := [*filter(_is_alive, (*tree, *found.difference(tree)))]):
             break
         asked_at = asked_at or time.monotonic()
         waited = time.monotonic() - asked_at
-        for process in living if waited > GRACE else living - found:
-            _signal(process, by_force=waited > GRACE)
+        for process in living:
+            if waited > GRACE or process not in found:
+                _signal(process, by_force=waited > GRACE)
         if waited > 2 * GRACE:
             break  # Not ours to end: it changed its user, or is stuck in the kernel.
-        found |= living
+        found.update(living)
         # A sandbox's first process outlasts its program by a moment, which every git call awaits.
         await asyncio.sleep(min(0.001 + waited / 4, 0.02))
     record.unlink(missing_ok=True)  # noqa: ASYNC240

@@ -57,3 +57,20 @@ def test_a_scan_forgets_a_parent_that_has_ended_since_its_id_may_be_reused(tmp_p
     child.kill()
     assert before._by_parent[parent.pid] == [child]
     assert after._by_parent[parent.pid] == []
+
+
+async def test_no_shell_goes_on_to_its_next_command(start, tmp_path, monkeypatch):
+    (tmp_path / "nest").write_text(
+        'if [ "$1" = 0 ]; then echo $$ > new; mv new child; exec sleep 600; fi\n'
+        "sh nest $(($1 - 1)); touch went-on\n"
+    )
+    process = await start("exec sh nest 12")
+    innermost = psutil.Process(child_in(tmp_path))
+    outermost_first = [*reversed(innermost.parents()[:12]), innermost]
+    signalled, terminate = [], psutil.Process.terminate
+    monkeypatch.setattr(
+        psutil.Process, "terminate", lambda it: signalled.append(it) or terminate(it)
+    )
+    await process.end()
+    assert signalled == outermost_first
+    assert not (tmp_path / "went-on").exists()
