@@ -133,7 +133,10 @@ class Preparation:
         await self.open_remote(Turn(start, unreported), workspace)
         if workspace.is_cloned:
             await wiring.connect_clone(workspace)
-        site = online(await asyncio.to_thread(workspace.open_for_agent), workspace)
+        site = await asyncio.to_thread(workspace.open_for_agent)
+        # The agent's home can hold a copy of its login.
+        sandbox = site.sandbox and dataclasses.replace(site.sandbox, home=None)
+        site = online(dataclasses.replace(site, sandbox=sandbox), workspace)
         return site.under(Quota.of(workspace.session, workspace.spec))
 
     async def open_remote(self, turn: Turn, workspace: Workspace) -> None:

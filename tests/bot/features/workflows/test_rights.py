@@ -104,3 +104,10 @@ async def test_no_command_runs_once_its_workspaces_rules_are_unknown(chat, defin
     await chat.restart()
     await (await card.click("Skip")).until("bot.yaml")
     assert not (chat.workspace / "ran").exists()
+
+
+async def test_a_sandboxed_command_does_not_get_the_agents_home(chat, define, repository, maker):
+    maker.sandbox()
+    maker.does("echo login > ~/login && test -s ~/login && touch logged-in")
+    define("steps: [agent: Log in., run: test -e logged-in && ! test -e ~/login]")
+    await (await chat.member.say("/workflow run release")).until("release: finished")
