@@ -77,6 +77,8 @@ class UsageLimit(Record, frozen=True, tag="UsageLimit"):
     is_for_all_models: bool = False
     needs_payment: bool = False
     """The account has no credit left, so waiting is of no use."""
+    model: str = ""
+    """The one that the turn was started with. Empty for the agent's default."""
 
 
 class Failure(Record, frozen=True, tag="Failure"):

@@ -48,10 +48,13 @@ def guest_of(turn: Turn) -> str | None:
     return turn.asker if turn.role == str(Role.GUEST) else None
 
 
+def of_agent(tx: Transaction, session: Session) -> list[Hold]:
+    return [hold for hold in every(tx) if (hold.agent, hold.host) == (session.agent, session.host)]
+
+
 def of_session(tx: Transaction, session: Session) -> list[Hold]:
     """The holds on a session's agent and model, whoever's turns they keep waiting."""
-    same = (hold for hold in every(tx) if (hold.agent, hold.host) == (session.agent, session.host))
-    return [hold for hold in same if hold.model in (None, model_of(tx, session))]
+    return [hold for hold in of_agent(tx, session) if hold.model in (None, model_of(tx, session))]
 
 
 def over(tx: Transaction, turn: Turn) -> list[Hold]:

@@ -40,9 +40,9 @@ def note_ending(tx: Transaction, ended: Ended) -> None:
 
 
 def _begin(tx: Transaction, turn: Turn, session: Session, limit: link.UsageLimit) -> None:
-    model = None if limit.is_for_all_models else holds.model_of(tx, session)
+    model = None if limit.is_for_all_models else limit.model
     guest, resets_at = holds.guest_of(turn), holds.plausible(limit.resets_at, tx.now)
-    same = (it for it in holds.of_session(tx, session) if (it.model, it.guest) == (model, guest))
+    same = (it for it in holds.of_agent(tx, session) if (it.model, it.guest) == (model, guest))
     if not (hold := next(same, None)):
         hold = Hold(
             agent=session.agent,

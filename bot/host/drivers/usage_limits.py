@@ -39,7 +39,9 @@ def explained(turn: Turn, failure: Failure, retry_at: float | None = None) -> Fa
     """A turn's failure with all that is known of the usage limit behind it, if there is one."""
     now, seen = time.time(), turn.rejection
     seen = seen if seen and now - seen.at < RECENT else None
-    return classify(failure, now, rejection=seen, retry_at=retry_at, zone=_zone_of(turn))
+    failure = classify(failure, now, rejection=seen, retry_at=retry_at, zone=_zone_of(turn))
+    limit = failure.limit and replace(failure.limit, model=turn.start.agent.model or "")
+    return replace(failure, limit=limit)
 
 
 def lasting(turn: Turn, failure: Failure, retry_at: float | None = None) -> Failure | None:

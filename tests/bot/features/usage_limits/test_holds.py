@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.testing.gateway import eventually
-from bot.testing.model import Refuse, Say
+from bot.testing.model import Refuse, Say, Use
 
 on_slack = pytest.mark.platforms("slack")
 HOUR = 3600
@@ -205,3 +205,17 @@ async def test_a_workflows_step_waits_even_if_it_may_fail(chat, model):
     model.script("cue-step", Say("Fine."))
     await chat.owner.send("/continue now")
     await card.until("release: finished")
+
+
+@on_slack
+async def test_a_model_chosen_during_the_failing_turn_is_not_held(chat, model):
+    working = Use("Bash", {"command": "until [ -e go ]; do sleep 0.02; done"})
+    model.script("cue-first", working, limit(time.time() + HOUR, "seven_day_opus"))
+    card = await (await chat.owner.say("cue-first")).click("Allow")
+    await chat.owner.say("/model haiku")
+    (chat.workspace / "go").touch()
+    assert "Failed" in await card.until_done()
+    assert chat.gateway.select("model FROM usage_limits") == [("",)]
+    model.script("cue-first", Say("Fine."))
+    await chat.owner.send("/continue")
+    await chat.sees("Fine.")
