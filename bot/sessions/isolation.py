@@ -10,7 +10,7 @@ from bot.base.codec import decode, encode
 from bot.core.transaction import Transaction
 from bot.link.messages import WorkspaceSpec
 from bot.sessions import audience, session_config
-from storage import turns
+from storage import marks, turns
 from storage.slots import QueueEntry
 from storage.tables import Session
 
@@ -33,6 +33,13 @@ def undecided(session: Session) -> WorkspaceSpec | None:
 def decide(session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
     decided = replace(spec, has_clone=has_own) if spec.sandbox else replace(spec, worktrees=has_own)
     store(session, decided)
+
+
+def take_answer(tx: Transaction, session: Session, spec: WorkspaceSpec, *, has_own: bool) -> None:
+    """Decide as the host has said. With a sandbox, it has also shown that it can make one."""
+    decide(session, spec, has_own=has_own)
+    if spec.sandbox:
+        marks.put(tx.db, marks.CONFINED, 1)
 
 
 def wants_checkout(tx: Transaction, entry: QueueEntry) -> bool:

@@ -28,7 +28,7 @@ from bot.sessions.attachments import DropFiles
 from bot.sessions.fair_shares import FairShares
 from bot.sessions.waits import Wait
 from connectors.model import Person
-from storage import jobs, marks, sessions, slots, turns
+from storage import jobs, sessions, slots, turns
 from storage.slots import QueueEntry
 from storage.tables import Session, Turn, TurnState
 from storage.tables.askers import Origin
@@ -200,9 +200,7 @@ class Inspection(Job, frozen=True, tag="inspection"):
         line = [t for t in turns.unfinished(tx.db, self.request.session) if t.state != "parked"]
         is_same = session and session.host == self.host and line and _undecided(tx, line[0]) == spec
         if session and is_same and isinstance(answer, bool):
-            isolation.decide(session, spec, has_own=answer)
-            if spec.sandbox:
-                marks.put(tx.db, marks.CONFINED, 1)
+            isolation.take_answer(tx, session, spec, has_own=answer)
         elif is_same and isinstance(answer, link.Failure) and answer.kind != "host_away":
             fail(tx, line[0], answer)
         if line:

@@ -6,7 +6,6 @@ from bot.features.flows.plan import FlowRun, FlowStep
 from bot.link import messages as link
 from bot.sessions import audience, confinement, isolation
 from bot.sessions.queue import INSPECTION_DEADLINE
-from storage import marks
 from storage.tables import Session
 
 
@@ -34,6 +33,4 @@ async def ask_host(gateway: Gateway, step: FlowStep, spec: link.WorkspaceSpec | 
 def settle(run: FlowRun, session: str, asked: link.WorkspaceSpec | None, *, has_own: bool) -> None:
     """Store the host's answer, unless a turn has settled the question meanwhile."""
     if asked and asked == question(run, session):
-        isolation.decide(run.session(session), asked, has_own=has_own)
-        if asked.sandbox:
-            marks.put(run.tx.db, marks.CONFINED, 1)
+        isolation.take_answer(run.tx, run.session(session), asked, has_own=has_own)
