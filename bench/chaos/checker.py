@@ -256,7 +256,18 @@ def _was_parked(evidence: Evidence, start: Deed) -> bool:
     has_acted = any(deed.what == "act" and deed.pid == start.pid for deed in deeds)
     is_resumed = any(deed.what == "resume" and deed.at > start.at for deed in deeds)
     must_ask = message.kind == "schedule" and message.text.endswith(" ask")
-    return must_ask and is_resumed and not has_acted
+    return must_ask and not has_acted and (is_resumed or _died_resuming(evidence, message))
+
+
+def _died_resuming(evidence: Evidence, message: Message) -> bool:
+    """Whether a parked turn was allowed, and lost its host before its next agent could begin."""
+    return any(
+        post.ending == "Interrupted"
+        and f"Scheduled: {message.job} ask\nAllowed by" in post.text
+        and any("(parked)" in text for text in post.texts)
+        and _has_cause(evidence, post)
+        for post in evidence.history.posts
+    )
 
 
 def _order(evidence: Evidence) -> Iterator[Violation]:

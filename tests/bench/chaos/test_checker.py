@@ -182,6 +182,18 @@ def test_only_a_parked_runs_agent_may_be_ended_unasked(history, kind, has_acted,
     assert ("cut short without cause" not in rules(history)) == is_excused
 
 
+@pytest.mark.parametrize(
+    ("was_parked", "is_host_killed"), [(True, True), (True, False), (False, True)]
+)
+def test_a_parked_run_may_lose_a_later_host_as_it_resumes(history, was_parked, is_host_killed):
+    history.messages[1].kind, history.messages[1].text = "schedule", "job2 ask"
+    history.deeds.pop()
+    waiting = "Waiting for approval (parked)" if was_parked else "Waiting for approval"
+    history.posts[1] = card("two", 25, waiting, "Interrupted\nScheduled: job2 ask\nAllowed by @a")
+    history.blows += [kill("host", HOST + 1, 24)] * is_host_killed
+    assert ("cut short without cause" not in rules(history)) == (was_parked and is_host_killed)
+
+
 def test_messages_that_overtook_each_other_on_the_way_may_run_in_either_order(history):
     history.messages[0].ended = 20.5
     history.deeds = history.deeds[2:] + history.deeds[:2]
